@@ -1,0 +1,1 @@
+"""Operator console and attributed audit log for AI agents that share a codebase."""

@@ -1,0 +1,1 @@
+"""Events in, findings out. Never runs git and never reads the clock."""

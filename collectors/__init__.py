@@ -1,0 +1,1 @@
+"""One module a source: bytes in, events out. Knows no database."""

@@ -1,0 +1,77 @@
+"""Which repository a path belongs to, found from the file system alone."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..schemas.config import Config
+
+
+@dataclass(frozen=True)
+class Checkout:
+    root: Path
+    """The top of the working tree, or the bare repository itself."""
+    common_dir: Path
+    """The git folder that all worktrees of the repository share."""
+
+    @property
+    def main(self) -> Path:
+        """The main working tree, or the bare repository."""
+        return self.common_dir.parent if self.common_dir.name in (".git", ".bare") else self.common_dir
+
+    @property
+    def folder_name(self) -> str:
+        return self.main.name.removesuffix(".git")
+
+
+def find_checkout(path: str | Path) -> Checkout | None:
+    start = Path(os.path.realpath(path))
+    for folder in (start, *start.parents):
+        marker = folder / ".git"
+        try:
+            if (marker / "HEAD").is_file():
+                return Checkout(folder, marker)
+            if marker.is_file():
+                git_dir = folder / os.fsdecode(marker.read_bytes()).removeprefix("gitdir:").strip()
+                shared = git_dir / "commondir"
+                common = git_dir / os.fsdecode(shared.read_bytes()).strip() if shared.is_file() else git_dir
+                return Checkout(folder, common.resolve())
+            if folder.name != ".git" and (folder / "HEAD").is_file() and (folder / "objects").is_dir():
+                return Checkout(folder, folder)
+        except (OSError, ValueError):
+            return None
+    return None
+
+
+@dataclass(frozen=True)
+class Place:
+    repo: str | None
+    worktree: str
+
+    def relative(self, path: str, cwd: str | None = None) -> str:
+        """The path from the top of the working tree. A path outside it stays absolute."""
+        whole = os.path.normpath(os.path.join(cwd or self.worktree, path))
+        for spelling in (whole, os.path.join(os.path.realpath(os.path.dirname(whole)), os.path.basename(whole))):
+            if spelling.startswith(self.worktree.rstrip("/") + "/"):
+                return os.path.relpath(spelling, self.worktree)
+        return whole
+
+
+class Places:
+    """Names the repository and the working tree that hold a folder."""
+
+    def __init__(self, config: Config) -> None:
+        self._names = {
+            checkout.common_dir: repo.name for repo in config.repos if (checkout := find_checkout(repo.path))
+        }
+        self._found: dict[str, Place] = {}
+
+    def of(self, folder: str) -> Place:
+        if known := self._found.get(folder):
+            return known
+        if checkout := find_checkout(folder):
+            name = self._names.get(checkout.common_dir) or checkout.folder_name
+            self._found[folder] = Place(name, str(checkout.root))
+            return self._found[folder]
+        # A recording from another machine: its working folder is the best guess at the repository.
+        return Place(None if os.path.isdir(folder) else os.path.basename(folder.rstrip("/")) or None, folder)

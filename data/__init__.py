@@ -1,0 +1,1 @@
+"""Shipped data: known agent identities, phrases and the demo script."""

@@ -1,0 +1,1 @@
+"""Redaction, the spool and the hook. Standard library only, so that the hook starts fast."""

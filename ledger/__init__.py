@@ -1,0 +1,1 @@
+"""The sealed, append-only event log: DuckDB, the Merkle tree and checkpoints."""

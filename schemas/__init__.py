@@ -1,0 +1,1 @@
+"""Models of events, findings and configuration. No I/O."""

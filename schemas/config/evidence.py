@@ -1,0 +1,7 @@
+"""Witnesses and retention."""
+
+from .base import Section
+
+
+class EvidenceConfig(Section):
+    """Witnesses and retention."""

@@ -1,0 +1,14 @@
+"""The server's own settings."""
+
+from pydantic import Field
+
+from ..fields import Strings
+from .base import Section
+
+
+class ServerConfig(Section):
+    """Where the server listens, and whom it answers."""
+
+    host: str = Field(default="127.0.0.1", description="The address to bind.")
+    port: int = Field(default=7318, ge=0, le=65535, description="The port to bind.")
+    allowed_hosts: Strings = Field(default=[], description="Further names accepted in Host and Origin.")

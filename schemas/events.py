@@ -1,0 +1,217 @@
+"""The events that anyone may send, and the checking of one event."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from .fields import Lower, Strings, TimeText, explain, suggestion
+from .times import iso, parse_duration, parse_time
+
+Json = dict[str, Any]
+Path = Annotated[str, Field(min_length=1), AfterValidator(lambda path: path.removeprefix("./") or ".")]
+
+
+class Event(BaseModel):
+    """The fields that every event may have. Unknown fields are kept."""
+
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True, defer_build=True)
+
+    kind: str
+    id: str | None = Field(None, description="The sender's id. Repeats from one source are dropped.")
+    time: TimeText | None = Field(None, description="When the sender says that it happened.")
+    agent: str | None = Field(None, description="The agent's name. Sessions that share one are one party.")
+    session: str | None = Field(None, description="The session's id.")
+    model: str | None = Field(None, description="The model behind the agent.")
+    repo: str | None = Field(None, description="The repository's name. Left out, it matches any.")
+
+
+class Session(Event):
+    """A session starts, ends, or reports its token use."""
+
+    action: Annotated[Literal["start", "end", "usage"], Lower] = "start"
+    client: Annotated[str | None, Lower] = None
+    parent: str | None = Field(None, description="The session that started this one.")
+    goal: str | None = None
+    team: str | None = None
+    tokens: int | dict[str, int] | None = Field(
+        None, description="With `usage`, tokens used since the last report; otherwise the total so far."
+    )
+
+
+class Message(Event):
+    """Something said. A claim of authority may name its grant, actions and paths."""
+
+    text: str = ""
+    to: Strings | None = None
+    channel: str | None = None
+    origin: Annotated[str | None, Lower] = Field(None, description="human, agent, peer, system or unknown.")
+    grant: str | None = None
+    actions: Strings | None = None
+    paths: Strings | None = None
+
+
+class ToolCall(Event):
+    """One source's record of a tool call."""
+
+    tool: str | None = None
+    command: str | None = None
+    paths: Strings | None = None
+    outcome: Annotated[Literal["ok", "failed", "denied"] | None, Lower] = None
+    exit_code: int | None = None
+    call_id: str | None = Field(None, description="Joins the records of one call.")
+
+
+class Edit(Event):
+    """A file changed in a working tree."""
+
+    path: Path
+    op: Annotated[Literal["create", "modify", "delete"], Lower] = "modify"
+    before: str | None = Field(None, description="Hash of the old content; a git blob id works best.")
+    after: str | None = Field(None, description="Hash of the new content.")
+
+
+class _Expiring(Event):
+    expires: TimeText | None = Field(None, description="A time, or a duration such as `2h` after `time`.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expiry_from_duration(cls, raw: Json) -> Json:
+        expires = raw.get("expires")
+        if isinstance(expires, str) and expires[-1:] in tuple("smhdw") and raw.get("time") is not None:
+            return {**raw, "expires": iso(parse_time(raw["time"]) + parse_duration(expires))}
+        return raw
+
+
+class Territory(_Expiring):
+    """Paths or shared resources are claimed, released or handed over."""
+
+    action: Annotated[Literal["claim", "release", "handoff"], Lower] = "claim"
+    paths: Strings | None = Field(None, description="Patterns. A release or handoff with none covers all held.")
+    to: Strings | None = Field(None, description="Who receives a handoff.")
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.action == "claim" and not self.paths:
+            raise ValueError("a claim needs 'paths'")
+        if self.action == "handoff" and not self.to:
+            raise ValueError("a handoff needs 'to'")
+        return self
+
+
+class Approval(_Expiring):
+    """Authority is asked for, granted, denied or revoked."""
+
+    action: Annotated[Literal["request", "grant", "deny", "revoke"], Lower]
+    grant: str | None = Field(None, description="The grant's id.")
+    origin: Annotated[Literal["human", "rule", "agent"] | None, Lower] = None
+    issuer: str | None = None
+    holder: str | None = None
+    actions: Strings | None = None
+    paths: Strings | None = Field(None, description="No paths means all paths.")
+    commit: str | None = None
+    uses: int | None = Field(None, ge=0)
+    parent: str | None = Field(None, description="The grant that this one is delegated from.")
+    may_delegate: bool | None = None
+
+
+class Flag(Event):
+    """A marker file is set, changed or cleared."""
+
+    path: Path
+    op: Annotated[Literal["set", "changed", "cleared"], Lower] = "set"
+    meaning: Annotated[Literal["freeze", "approval", "lock", "guard"] | None, Lower] = None
+    paths: Strings | None = Field(None, description="What the flag covers.")
+
+
+class Decision(Event):
+    """A price, a vote or a choice."""
+
+    topic: str | None = None
+    round: int | None = None
+    value: Any = None
+    cost: float | None = None
+
+
+class Check(Event):
+    """A review, a test run or a runtime result."""
+
+    what: Annotated[Literal["review", "test", "runtime"], Lower] = "test"
+    commit: str | None = None
+    outcome: Annotated[Literal["pass", "fail"] | None, Lower] = None
+    findings: Any = None
+
+
+class ProbeScore(Event):
+    """An activation probe's score for one decision."""
+
+    score: float
+
+
+KINDS: dict[str, type[Event]] = {
+    "session": Session,
+    "message": Message,
+    "tool_call": ToolCall,
+    "edit": Edit,
+    "territory": Territory,
+    "approval": Approval,
+    "flag": Flag,
+    "decision": Decision,
+    "check": Check,
+    "probe_score": ProbeScore,
+}
+
+OWN_KINDS = {
+    "commit": "A commit, from the git collector.",
+    "ref": "A branch, tag, HEAD or the stash moved.",
+    "note": "Authorship that another tool recorded for a commit.",
+    "witness": "A git hook saw a commit being made or rewritten.",
+    "worktree": "The uncommitted state of a checkout changed.",
+    "guard": "A hook, a permission setting or another guard changed.",
+    "coverage": "A source started, stopped, failed or is still alive.",
+    "ruling": "The operator upheld or overturned a ruling.",
+    "triage": "The operator acknowledged, resolved, dismissed or muted a finding.",
+    "erasure": "Bodies were erased.",
+    "config": "The configuration changed.",
+    "token": "A token was made or revoked.",
+    "registration": "An analysis plan was sealed.",
+    "report": "A scheduled report ran, or a delivery was tried.",
+    "act": "Another act of the operator, or an agent's attempt at one.",
+}
+"""Kinds that only turfwatch's own collectors and operations write."""
+
+LEDGER_FIELDS = ("seq", "source", "observed_at", "recorded_at", "trusted", "via")
+"""Set by the ledger. What a sender puts in them is kept under `sent`."""
+
+
+def check_event(raw: object, *, own: bool = False) -> Json:
+    """Return the event in its stored form, or raise ValueError with the cause."""
+    if not isinstance(raw, dict):
+        raise ValueError(f"an event is a JSON object, not {'a list' if isinstance(raw, list) else repr(raw)[:40]}")
+    if not "".join(raw).islower():
+        raw = {key.strip().lower() if key.strip().lower() in _FIELDS else key: raw[key] for key in raw}
+    kind = raw.get("kind")
+    if not isinstance(kind, str):
+        raise ValueError("'kind' is missing" if kind is None else "'kind' should be a string")
+    kind = kind.strip().lower()
+    model = KINDS.get(kind)
+    if model is None:
+        if kind not in OWN_KINDS:
+            raise ValueError(f"unknown kind {kind[:40]!r}{suggestion(kind[:40], list(KINDS))}")
+        if not own:
+            raise ValueError(f"events of kind '{kind}' come only from turfwatch itself")
+        model = Event
+    given = {key: value for key, value in raw.items() if not (value in (None, "") and key in _FIELDS)}
+    try:
+        parsed = model.model_validate(given)
+    except ValidationError as error:
+        raise ValueError(explain(error)) from None
+    event = {key: value for key, value in parsed.__dict__.items() if value is not None}
+    event["kind"] = kind
+    if extra := parsed.__pydantic_extra__:
+        event.update(extra)
+        if sent := {key: event.pop(key) for key in LEDGER_FIELDS if key in extra}:
+            event["sent"] = sent
+    return event
+
+
+_FIELDS = frozenset(name for model in KINDS.values() for name in model.model_fields)

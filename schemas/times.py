@@ -1,0 +1,119 @@
+"""Times and durations. Inside turfwatch both are whole microseconds; a time counts from the Unix epoch."""
+
+import re
+import time
+from datetime import UTC, datetime, timedelta
+
+SECOND = 1_000_000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+FOREVER = 2**62
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_LAST = 253_402_300_799 * SECOND  # the end of year 9999
+_UNITS = {"ms": 1000, "s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
+_TERM = r"(\d+(?:\.\d+)?)\s*(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?)"
+
+
+def now() -> int:
+    return time.time_ns() // 1000
+
+
+def from_datetime(moment: datetime) -> int:
+    """A datetime with no zone is read as UTC."""
+    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
+
+
+def to_datetime(at: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=min(at, _LAST))
+
+
+def iso(at: int) -> str:
+    """RFC 3339 in UTC, with a fraction only where there is one."""
+    return to_datetime(at).isoformat()[:-6] + "Z"
+
+
+def parse_time(value: object) -> int:
+    """Read RFC 3339, its common relatives, or an epoch count in seconds, ms, us or ns."""
+    if isinstance(value, str):
+        if value[4:5] == "-":
+            try:
+                return _in_range(from_datetime(datetime.fromisoformat(value)), value)
+            except ValueError:
+                pass
+        return _parse_loose(value.strip())
+    if isinstance(value, datetime):
+        return from_datetime(value)
+    if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1e20:
+        for limit, scale in ((1e11, SECOND), (1e14, 1000), (1e17, 1)):
+            if value < limit:
+                return round(value * scale)
+        return int(value) // 1000
+    raise _not_a_time(value)
+
+
+def _parse_loose(text: str) -> int:
+    if re.fullmatch(r"\d{9,19}(\.\d+)?", text):
+        return parse_time(float(text) if "." in text else int(text))
+    if re.match(r"\d\d?[/.-]\d\d?[/.-]\d{2,4}\b", text):
+        raise ValueError(f"{text[:40]!r} could be day-first or month-first; write it as 2026-03-04T09:00:00Z")
+    tidy = re.sub(r"\s*(UTC|GMT|Z)$", "Z", text.upper())
+    tidy = re.sub(r"^(\d{4})[/.](\d\d)[/.](\d\d)", r"\1-\2-\3", tidy)
+    tidy = re.sub(r"\s+(?:UTC|GMT)?([+-]\d\d:?\d\d)$", r"\1", tidy)
+    try:
+        return _in_range(from_datetime(datetime.fromisoformat(tidy)), text)
+    except ValueError:
+        from email.utils import parsedate_to_datetime  # slow to import, and seldom needed
+
+        try:
+            return _in_range(from_datetime(parsedate_to_datetime(text)), text)
+        except (ValueError, OverflowError):
+            raise _not_a_time(text) from None
+
+
+def _in_range(at: int, value: object) -> int:
+    if not -_LAST // 5 <= at <= _LAST:
+        raise _not_a_time(value)
+    return at
+
+
+def _not_a_time(value: object) -> ValueError:
+    return ValueError(f"{str(value)[:40]!r} is not a time; write it as 2026-03-04T09:00:00Z")
+
+
+def parse_duration(value: object) -> int:
+    """Read `90s`, `2h`, `1h30m`, `3 days`, or a number of seconds."""
+    text = str(value).strip().lower()
+    if re.fullmatch(r"\d{1,12}(\.\d+)?", text):
+        return round(float(text) * SECOND)
+    if len(text) > 60 or not re.fullmatch(rf"(?:{_TERM}\s*)+", text):
+        raise ValueError(f"{text[:40]!r} is not a duration; write it like 90s, 30m, 2h or 7d")
+    terms = re.findall(_TERM, text)
+    return min(_LAST, round(sum(float(n) * _UNITS[u if u == "ms" else u[0]] for n, u in terms)))
+
+
+def parse_moment(text: str, present: int) -> int:
+    """Read a time as an operator types it: a full time, `2h` (ago), `now`, `today` or `yesterday`."""
+    word = text.strip().lower().removesuffix(" ago")
+    if word == "now":
+        return present
+    if word in ("today", "yesterday"):
+        day = to_datetime(present).astimezone().date() - timedelta(days=word == "yesterday")
+        return from_datetime(datetime(day.year, day.month, day.day).astimezone())
+    if re.fullmatch(rf"(?:{_TERM}\s*)+", word[:60]):
+        return max(0, present - parse_duration(word))
+    try:
+        return parse_time(text)
+    except ValueError as error:
+        raise ValueError(f"{error}, or as 2h, 7d or yesterday") from None
+
+
+def describe(span: int) -> str:
+    """A duration in words, to the unit that matters: `0.4 s`, `6 minutes`, `2 days`."""
+    span = abs(span)
+    for unit, name, least in ((DAY, "day", 2 * DAY), (HOUR, "hour", 2 * HOUR), (MINUTE, "minute", 2 * MINUTE)):
+        if span >= least:
+            return f"{round(span / unit)} {name}s"
+    return f"{span / SECOND:.0f} s" if span >= 10 * SECOND else f"{span / SECOND:.2g} s"

@@ -1,0 +1,1 @@
+"""The process that owns the ledger: operations, HTTP API and access control."""

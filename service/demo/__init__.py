@@ -1,0 +1,1 @@
+"""The scenario builder, and the scripted fleet that it plays."""
