@@ -1,0 +1,120 @@
+"""Who is who: from a session, or a name, to the party that answers for it."""
+
+import sqlite3
+from dataclasses import dataclass
+
+from ..schemas.entry import Entry
+
+SCHEMA = """
+CREATE TABLE sessions (
+    session TEXT PRIMARY KEY, party TEXT, name TEXT, tag TEXT, client TEXT, model TEXT, parent TEXT,
+    team TEXT, goal TEXT, repo TEXT, worktree TEXT, first_at INT, last_at INT, ended_at INT,
+    tokens_total INT, first_seq INT, end_seq INT);
+CREATE INDEX sessions_party ON sessions (party);
+CREATE INDEX sessions_parent ON sessions (parent);
+CREATE INDEX sessions_tag ON sessions (tag);
+CREATE INDEX sessions_time ON sessions (last_at);
+CREATE TABLE session_ends (session TEXT, at INT, seq INT, PRIMARY KEY (session, at)) WITHOUT ROWID;
+CREATE TABLE session_usage (
+    session TEXT, source TEXT, tokens INT, PRIMARY KEY (session, source)) WITHOUT ROWID;
+CREATE TABLE agents (name TEXT PRIMARY KEY, model TEXT, first_at INT, last_at INT) WITHOUT ROWID;
+"""
+
+
+@dataclass(slots=True)
+class SessionFacts:
+    """A row of `sessions`. `name` is the name that it was given; `tag` is the short hash of its id."""
+
+    session: str
+    party: str
+    name: str | None
+    tag: str
+    client: str | None
+    model: str | None
+    parent: str | None
+    team: str | None
+    goal: str | None
+    repo: str | None
+    worktree: str | None
+    first_at: int
+    last_at: int
+    ended_at: int | None
+    """The last end on record. The session was resumed if `last_at` is well past it."""
+    tokens_total: int | None
+    first_seq: int
+    end_seq: int | None
+
+
+class Parties:
+    """A party's name can change as more is learned of a session. So a stage stores an event's `agent`
+    and `session` as they came, asks for the party when it judges, and judges again in the `party` windows.
+    """
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._sessions: dict[str, SessionFacts] = {}
+
+    def forget(self) -> None:
+        self._sessions.clear()
+
+    def session(self, session: str) -> SessionFacts | None:
+        if (facts := self._sessions.get(session)) is None:
+            row = self._db.execute("SELECT * FROM sessions WHERE session = ?", (session,)).fetchone()
+            if row is not None:
+                facts = self._sessions[session] = SessionFacts(*row)
+        return facts
+
+    def remember(self, facts: SessionFacts) -> None:
+        self._sessions[facts.session] = facts
+
+    def name(self, agent: str | None, session: str | None) -> str | None:
+        """The party behind an `agent` and a `session` field."""
+        if agent or not session:
+            return agent or None
+        facts = self.session(session)
+        return facts.party if facts else session
+
+    def of(self, entry: Entry) -> str | None:
+        return self.name(entry.agent, entry.session)
+
+    def resolve(self, name_or_session: str) -> str:
+        """The party meant by a name or a session id, as in `--agent`, `holder` or `to`."""
+        facts = self.session(name_or_session)
+        return facts.party if facts else name_or_session
+
+    def sessions_of(self, party: str) -> list[str]:
+        return [row[0] for row in self._db.execute("SELECT session FROM sessions WHERE party = ?", (party,))]
+
+    def lineage(self, session: str) -> list[str]:
+        """The session, its parent, and so on up."""
+        line = [session]
+        while (facts := self.session(line[-1])) and facts.parent and facts.parent not in line:
+            line.append(facts.parent)
+        return line
+
+    def end_after(self, session: str, at: int) -> tuple[int, int] | None:
+        """The time and `seq` of the session's first end at or after a time."""
+        row = self._db.execute(
+            "SELECT at, seq FROM session_ends WHERE session = ? AND at >= ? ORDER BY at LIMIT 1", (session, at)
+        ).fetchone()
+        return row and (row[0], row[1])
+
+    def is_agent(self, name: str) -> bool:
+        """Whether a name or id is on record as an agent's."""
+        query = "SELECT 1 FROM agents WHERE name = :n UNION ALL SELECT 1 FROM sessions WHERE party = :n"
+        return bool(self.session(name) or self._db.execute(query, {"n": name}).fetchone())
+
+    def model(self, party: str) -> str | None:
+        row = self._db.execute(
+            "SELECT model FROM sessions WHERE party = :n AND model IS NOT NULL"
+            " UNION ALL SELECT model FROM agents WHERE name = :n LIMIT 1",
+            {"n": party},
+        ).fetchone()
+        return row and row[0]
+
+    def tokens(self, session: str) -> int | None:
+        """Sources report the same tokens, so the fullest account stands."""
+        facts = self.session(session)
+        query = "SELECT max(tokens) FROM session_usage WHERE session = ?"
+        counts = (facts and facts.tokens_total, self._db.execute(query, (session,)).fetchone()[0])
+        return max((count for count in counts if count is not None), default=None)
