@@ -1,0 +1,1 @@
+"""Alerts on the ways around a guard, and the catalogue and tuning of all alert rules."""
