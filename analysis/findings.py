@@ -9,14 +9,14 @@ from ..schemas.findings import SEVERITIES, Finding, Status
 F = TypeVar("F", bound=Finding)
 
 SCHEMA = """
-CREATE TABLE findings (
+CREATE TABLE IF NOT EXISTS findings (
     id TEXT PRIMARY KEY, stage TEXT, subject TEXT, type TEXT, label TEXT, rank INT,
     at INT, last_at INT, repo TEXT, data TEXT, withdrawn_by INT);
-CREATE INDEX findings_subject ON findings (stage, subject);
-CREATE INDEX findings_time ON findings (type, last_at);
-CREATE TABLE finding_links (
+CREATE INDEX IF NOT EXISTS findings_subject ON findings (stage, subject);
+CREATE INDEX IF NOT EXISTS findings_time ON findings (type, last_at);
+CREATE TABLE IF NOT EXISTS finding_links (
     finding TEXT, kind TEXT, value TEXT, PRIMARY KEY (kind, value, finding)) WITHOUT ROWID;
-CREATE INDEX finding_links_owner ON finding_links (finding);
+CREATE INDEX IF NOT EXISTS finding_links_owner ON finding_links (finding);
 CREATE TABLE finding_status (finding TEXT PRIMARY KEY, status TEXT, note TEXT, at INT, until INT);
 """
 

@@ -1,0 +1,106 @@
+"""From a delivered batch to the exact bytes that will be hashed: check, stamp, redact, fingerprint."""
+
+import json
+import re
+from dataclasses import dataclass
+from hashlib import blake2b
+from typing import Any
+
+import orjson
+
+from ..intake.redact import may_hold_secret, redact, redact_value
+from ..schemas.delivery import Batch, Record, Reject
+from ..schemas.events import Json, check_event
+from ..schemas.limits import MAX_EVENT, MAX_NAME, MAX_NESTING, size_text
+from ..schemas.times import iso
+
+
+@dataclass(slots=True)
+class Draft:
+    kind: str
+    body: bytes
+    key: int | None
+    """Fingerprint of the sender's id within its source."""
+    twin: int | None
+    """Fingerprint of the collector's key. With either fingerprint on record, the event is a repeat."""
+
+
+def source_name(source: str) -> str:
+    """A source is one line of the leaf's envelope."""
+    return re.sub(r"[\x00-\x1f\x7f\ud800-\udfff]", "?", redact(source))[:MAX_NAME] or "unknown"
+
+
+def draft_batch(batch: Batch, fingerprint_key: bytes, now: int) -> tuple[list[Draft], list[Reject]]:
+    # Keyed, so that nobody can craft a collision to keep another's event out. Trust is in the scope,
+    # so that an agent cannot take a trusted event's id first.
+    by_id = blake2b(f"{batch.trusted}\n{batch.source}\n".encode(errors="replace"), key=fingerprint_key, digest_size=8)
+    scope = "import" if batch.source.startswith("import:") else batch.source
+    by_key = blake2b(f"{batch.trusted}\t{scope}\n".encode(errors="replace"), key=fingerprint_key, digest_size=8)
+    drafts, rejects = [], list(batch.rejects)
+    for record in batch.records:
+        try:
+            event = _stamped(record, batch, now)
+            body = _serialise(event)
+        except ValueError as error:
+            rejects.append(Reject(record.where or batch.source, str(error), _as_text(record.event)))
+            continue
+        sender_id, key = event.get("id"), record.key
+        drafts.append(Draft(event["kind"], body, sender_id and _print(by_id, sender_id), key and _print(by_key, key)))  # type: ignore[arg-type]
+    return drafts, [Reject(redact(bad.where), redact(bad.cause), redact(bad.text[:100_000])) for bad in rejects]
+
+
+def _print(scope: Any, text: str) -> int:
+    digest = scope.copy()
+    digest.update(text.encode(errors="replace"))
+    return int.from_bytes(digest.digest())
+
+
+def _stamped(record: Record, batch: Batch, now: int) -> Json:
+    event = check_event(record.event, own=batch.own)
+    for field in ("agent", "session", "repo"):
+        if field in event and len(event[field]) > MAX_NAME:
+            raise ValueError(f"'{field}' is longer than {MAX_NAME} characters")
+    via = batch.via
+    if batch.trusted:
+        event["trusted"] = True
+        event["observed_at"] = event.get("time") or iso(record.observed_at or now)
+    elif record.observed_at is not None:
+        event["observed_at"] = iso(record.observed_at)
+    elif record.after is not None:
+        via = {**via, "after": record.after}
+    if via:
+        event["via"] = via
+    return event
+
+
+def _serialise(event: Json) -> bytes:
+    try:
+        body = orjson.dumps(event)
+    except orjson.JSONEncodeError:
+        try:
+            # Half a surrogate pair, as from a file name that is not UTF-8, or an integer past 64 bits.
+            body = orjson.dumps(orjson.loads(json.dumps(event, ensure_ascii=False).encode(errors="replace")))
+        except (ValueError, TypeError, RecursionError):
+            raise ValueError(f"is not plain JSON, or is nested deeper than {MAX_NESTING} levels") from None
+    if len(body) > 2 * MAX_NESTING:
+        if len(body) > MAX_EVENT:
+            raise ValueError(f"is larger than {size_text(MAX_EVENT)}")
+        if body.count(b"{") + body.count(b"[") > MAX_NESTING and _too_deep(event):
+            raise ValueError(f"is nested deeper than {MAX_NESTING} levels")
+    return orjson.dumps(redact_value(orjson.loads(body))) if may_hold_secret(body) else body
+
+
+def _too_deep(event: Json) -> bool:
+    level: list[Any] = [event]
+    for _ in range(MAX_NESTING):
+        children = (child for item in level for child in (item.values() if isinstance(item, dict) else item))
+        if not (level := [child for child in children if isinstance(child, dict | list)]):
+            return False
+    return True
+
+
+def _as_text(event: object) -> str:
+    try:
+        return json.dumps(redact_value(event), default=str)
+    except (ValueError, RecursionError):
+        return "(nested too deeply to keep)"

@@ -1,0 +1,34 @@
+"""What is hashed for one event, and how its query columns follow from the hashed bytes.
+
+This is a stored format: a change here needs a new envelope version, with the old one still read.
+"""
+
+from hashlib import sha256
+
+from ..schemas.entry import Entry, place
+from ..schemas.events import Json
+from ..schemas.times import parse_time
+
+SALT_BYTES = 16
+
+
+def body_hash(salt: bytes, body: bytes) -> bytes:
+    """Salted, so that an erased body cannot be found again by guessing."""
+    return sha256(salt + body).digest()
+
+
+def envelope(seq: int, recorded_at: int, source: str, kind: str, hashed_body: bytes) -> bytes:
+    """The leaf's data: all that is left of an event once its body is erased."""
+    return f"turfwatch-leaf-v1\n{seq}\n{recorded_at}\n{source}\n{kind}\n{hashed_body.hex()}\n".encode()
+
+
+def entry_of(seq: int, recorded_at: int, source: str, kind: str, body: Json) -> Entry:
+    get = body.get
+    claimed, seen, via = get("time"), get("observed_at"), get("via")
+    time = None if claimed is None else parse_time(claimed)
+    observed_at = time if seen == claimed else None if seen is None else parse_time(seen)
+    at = place(observed_at, time, recorded_at, via and via.get("after"))
+    return Entry(
+        seq, kind, source, recorded_at, observed_at, time, at, get("trusted", False),
+        get("agent"), get("session"), get("repo"), body,
+    )  # fmt: skip

@@ -1,0 +1,97 @@
+"""Reading events back."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import orjson
+
+from ..schemas.entry import Entry
+from .database import Database, literal, timestamp
+from .leaf import entry_of
+
+_COLUMNS = "seq, epoch_us(recorded_at), source, kind, body"
+PAGE = 10_000
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which events. Every part is optional."""
+
+    kinds: Sequence[str] = ()
+    not_kinds: Sequence[str] = ()
+    since: int | None = None
+    until: int | None = None
+    repo: str | None = None
+    agent: str | None = None
+    sessions: Sequence[str] = ()
+    """With `agent`: that party's sessions, whose events may carry no name."""
+    source: str | None = None
+    words: str | None = None
+    after: int | None = None
+    before: int | None = None
+
+    @property
+    def sql(self) -> str:
+        def one_of(values: Sequence[str]) -> str:
+            return f"({', '.join(map(literal, values))})"
+
+        in_sessions = f"session IN {one_of(self.sessions)}" if self.sessions else "false"
+        clauses = [
+            self.kinds and f"kind IN {one_of(self.kinds)}",
+            self.not_kinds and f"kind NOT IN {one_of(self.not_kinds)}",
+            self.since is not None and f"placed_at >= {timestamp(self.since)}",
+            self.until is not None and f"placed_at <= {timestamp(self.until)}",
+            self.repo and f"(repo = {literal(self.repo)} OR repo IS NULL)",
+            self.agent and f"(agent = {literal(self.agent)} OR (agent IS NULL AND {in_sessions}))",
+            not self.agent and self.sessions and in_sessions,
+            self.source and f"source = {literal(self.source)}",
+            self.after is not None and f"seq > {int(self.after)}",
+            self.before is not None and f"seq < {int(self.before)}",
+            self.words and f"contains(lower(body), {literal(orjson.dumps(self.words.lower()).decode()[1:-1])})",
+        ]
+        return " AND ".join(str(clause) for clause in clauses if clause) or "true"
+
+
+class Reader:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def entries(self, seqs: Iterable[int]) -> list[Entry]:
+        """These events, by `seq`. Numbers that are not on record are left out."""
+        wanted = sorted({int(seq) for seq in seqs if 0 < seq < 2**62})
+        if not wanted:
+            return []
+        listed = ", ".join(map(str, wanted))
+        return self._fetch(f"seq BETWEEN {wanted[0]} AND {wanted[-1]} AND seq IN ({listed})")
+
+    def pages(self, after: int, last: int) -> Iterator[list[Entry]]:
+        """Every event after one `seq` and up to another, in order."""
+        for start in range(after, last, PAGE):
+            if page := self._fetch(f"seq > {start} AND seq <= {min(start + PAGE, last)}"):
+                yield page
+
+    def select(self, which: Selection, limit: int | None, offset: int = 0, newest_first: bool = False) -> list[Entry]:
+        if limit is None or limit > PAGE:
+            page = f"ORDER BY seq {'DESC' * newest_first} LIMIT {literal(limit)} OFFSET {int(offset)}"
+            return list(map(_entry, self._database.rows(f"SELECT {_COLUMNS} FROM log WHERE {which.sql} {page}")))
+        # Find the page on the narrow columns first: unpacking bodies is most of the cost of a scan.
+        order = f"ORDER BY seq {'DESC' * newest_first} LIMIT {int(limit)} OFFSET {int(offset)}"
+        found = self.entries(row[0] for row in self._database.rows(f"SELECT seq FROM log WHERE {which.sql} {order}"))
+        return found[::-1] if newest_first else found
+
+    def count(self, which: Selection) -> int:
+        return self._database.rows(f"SELECT count(*) FROM log WHERE {which.sql}")[0][0]
+
+    def _fetch(self, where: str) -> list[Entry]:
+        rows = self._database.rows(f"SELECT {_COLUMNS} FROM log WHERE {where}")
+        return sorted(map(_entry, rows), key=lambda entry: entry.seq)
+
+
+def _entry(row: tuple) -> Entry:
+    seq, recorded_at, source, kind, body = row
+    if body is None:
+        return entry_of(seq, recorded_at or 0, source, kind, {"erased": True})
+    try:
+        return entry_of(seq, recorded_at or 0, source, kind, orjson.loads(body))
+    except (ValueError, AttributeError, TypeError):
+        return entry_of(seq, recorded_at or 0, source, kind, {"damaged": True})  # `verify` says more
