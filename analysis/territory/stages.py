@@ -1,0 +1,6 @@
+"""The stages of this package, in order."""
+
+from ..stage import Stage
+from .rulings import Rulings
+
+STAGES: list[type[Stage]] = [Rulings]
