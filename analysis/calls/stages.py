@@ -1,0 +1,140 @@
+"""Joins the records of each tool call, and marks other events that a second source repeats.
+
+Touches `call` (id to `Call`) for every call that is new or has a new record, and `echo` (see `echoes`).
+Records are taken one at a time in the order of the log, so batch boundaries change nothing.
+"""
+
+from collections import defaultdict
+
+import orjson
+
+from ...schemas.entry import Entry
+from ...schemas.times import FOREVER
+from ..context import Context
+from ..stage import Stage, Step
+from . import table
+from .echoes import Echoes
+from .likeness import SLACK, best_match
+from .model import FINISHED, FROM_CLIENT, SLOTS, Call, read_record, related
+
+_CANDIDATES = 48
+_HOOK_PRE = SLOTS["hook", "pre"]
+
+
+class Calls(Stage):
+    name = "calls"
+    schema = table.SCHEMA
+
+    def update(self, step: Step) -> None:
+        entries = step.events("tool_call")
+        turn_ends = [entry for entry in step.events("session", "message") if _ends_turn(entry)]
+        joiner = _Joiner(self.cx, step.touched("call"), entries)
+        for entry in sorted(entries + turn_ends, key=lambda entry: entry.seq) if turn_ends else entries:
+            if entry.kind == "tool_call":
+                joiner.add(read_record(entry))
+            else:
+                joiner.end_turn(entry)
+        joiner.flush()
+
+
+def _ends_turn(entry: Entry) -> bool:
+    get = entry.body.get
+    return get("seen_by") == "hook" and (get("action") == "end" or get("channel") == "reply")
+
+
+class _Joiner:
+    """The work of one step. Writes wait until a query needs them, or until the step ends."""
+
+    def __init__(self, cx: Context, touched: dict[int, Call], entries: list[Entry]) -> None:
+        self._cx = cx
+        self._touched = touched
+        self._held: dict[int, Call] = {}
+        self._unsaved: dict[int, Call] = {}
+        self._by_id: dict[str, list[Call]] = defaultdict(list)
+        self._has_nameless: dict[int, bool] = {}
+        keys = {table.name_hash(call_id) for entry in entries if (call_id := entry.body.get("call_id"))}
+        clauses = "WHERE key IN (SELECT value FROM json_each(?)) ORDER BY c.id"
+        for call in table.select(cx.db, clauses, (orjson.dumps(list(keys)).decode(),)) if keys else ():
+            self._held[call.id] = call
+            self._by_id[call.call_id or ""].append(call)
+
+    def add(self, record: Call) -> None:
+        call = self._same_id(record) if record.call_id in self._by_id else None
+        if call is None:
+            call = self._alike(record) or record
+            if record.call_id:
+                self._by_id[record.call_id].append(call)
+            elif call is record and record.client == "codex":
+                self._has_nameless[table.scope(record)] = True
+        if call is not record:
+            call.absorb(record)
+        self._touched[call.id] = self._held[call.id] = self._unsaved[call.id] = call
+
+    def end_turn(self, entry: Entry) -> None:
+        """A call that is refused fires the hook before it and none after, in all three clients."""
+        for call in self._stored("who = ? AND waiting", table.who(entry.session, None)):
+            # Codex also fires no second hook for a file tool that fails.
+            unclear = call.client == "codex" and call.use != "shell"
+            if call.session == entry.session and call.slots & _HOOK_PRE and not unclear:
+                if entry.time is not None and (call.said_start or 0) > entry.time:
+                    continue
+                call.abandoned = True
+                call.evidence.append(entry.seq)
+                self._touched[call.id] = self._unsaved[call.id] = call
+
+    def flush(self) -> None:
+        if self._unsaved:
+            table.save(self._cx, self._unsaved.values())
+            self._unsaved.clear()
+
+    def _same_id(self, record: Call) -> Call | None:
+        for call in sorted(self._by_id[record.call_id or ""], key=lambda call: -call.id):
+            if call.session and record.session:
+                if not related(call.session, call.root, record.session, record.root):
+                    continue
+            elif call.agent and record.agent and call.agent != record.agent:
+                continue
+            # Some senders reuse ids. A second result, for another command, is another call.
+            differs = call.command and record.command and call.command != record.command
+            if not (differs and call.slots & record.slots):
+                return call
+        return None
+
+    def _alike(self, record: Call) -> Call | None:
+        if record.call_id is None:
+            if not record.slots & FROM_CLIENT:
+                return None
+        elif record.client != "gemini" and not (record.client == "codex" and self._may_be_blocked(record)):
+            return None
+        scope, moment = table.scope(record), record.said_end or record.said_start
+        near = f"scope = ? AND clock BETWEEN ? AND ? ORDER BY clock {{}}, c.id DESC LIMIT {_CANDIDATES}"
+        edge = FOREVER if moment is None else moment + SLACK
+        candidates = self._stored(near.format("DESC"), scope, table.NO_CLOCK + 1, edge, lacking=record.slots)
+        candidates += self._stored(
+            near.format("DESC"), scope, table.NO_CLOCK, table.NO_CLOCK, lacking=record.slots
+        )
+        if moment is not None and not record.slots & FINISHED:
+            candidates += self._stored(near.format("ASC"), scope, edge + 1, FOREVER, lacking=record.slots)
+        return best_match(record, candidates)
+
+    def _may_be_blocked(self, record: Call) -> bool:
+        if record.slots & FINISHED and record.stated_outcome != "denied":
+            return False
+        scope = table.scope(record)
+        if scope not in self._has_nameless:
+            query = "SELECT 1 FROM calls WHERE scope = ? AND call_id IS NULL"
+            self._has_nameless[scope] = bool(self._cx.db.execute(query, (scope,)).fetchone())
+        return self._has_nameless[scope]
+
+    def _stored(self, where: str, *values: int, lacking: int = 0) -> list[Call]:
+        self.flush()
+        rows = self._cx.db.execute(f"{table.SELECT} WHERE {where}", values).fetchall()
+        held = self._held
+        return [
+            held.get(row[0]) or held.setdefault(row[0], table.load(row))
+            for row in rows
+            if not row[-1] >> 9 & lacking
+        ]
+
+
+STAGES: list[type[Stage]] = [Calls, Echoes]
