@@ -8,6 +8,7 @@ and the transports through which a partial clone would fetch.
 import os
 import select
 import shutil
+import stat
 import subprocess
 import tempfile
 import weakref
@@ -182,6 +183,11 @@ class Git(Runner):
         return self.folder / os.fsdecode(self.run("rev-parse", "--git-common-dir").removesuffix(b"\n"))
 
     @cached_property
+    def git_dir(self) -> Path:
+        """This worktree's own git folder."""
+        return self.folder / os.fsdecode(self.run("rev-parse", "--git-dir").removesuffix(b"\n"))
+
+    @cached_property
     def objects(self) -> "Objects":
         return Objects(self.common_dir, self.text("rev-parse", "--show-object-format"))
 
@@ -228,6 +234,11 @@ class Objects(Runner):
             "XDG_CONFIG_HOME": str(self._blank),
         }
 
+    def writing_to(self, store: str) -> dict[str, str]:
+        """The variables under which new objects go to a folder of ours, and the repository's can be read."""
+        escaped = str(self.folder / "objects").replace("\\", "\\\\").replace('"', '\\"')
+        return {"GIT_OBJECT_DIRECTORY": store, "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{escaped}"'}
+
     def sizes(self, names: Sequence[str], kind: str | None = None) -> dict[str, int]:
         """The size of each of these objects that is present, and of the given kind if there is one."""
         if not names:
@@ -262,6 +273,20 @@ class Objects(Runner):
             content = bytes(held[: min(size, limit)])
             del held[: size + 1 - dropped]
             yield name, content
+
+
+def read_plain_file(path: Path, start: int = 0, limit: int = 1 << 20) -> bytes:
+    """Part of a file in a repository. Nothing if it is absent, a symbolic link, or a pipe that would block."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError:
+        return b""
+    try:
+        status = os.fstat(descriptor)
+        wanted = min(limit, status.st_size - start) if stat.S_ISREG(status.st_mode) else 0
+        return os.pread(descriptor, wanted, start) if wanted > 0 else b""
+    finally:
+        os.close(descriptor)
 
 
 def lines(names: Sequence[str]) -> bytes:

@@ -1,0 +1,172 @@
+"""What changed between commits: first which files, then which lines.
+
+`git log -p` would do both, but it dies at the first blob that a partial clone lacks. Listing files needs
+no blob. The pairs of blobs that are present and of a sensible size are then compared in one run.
+"""
+
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..schemas.git import Hunk
+from .runner import GitError, Objects, decode, lines
+
+MAX_BLOB = 2 << 20
+"""A larger file is recorded by its blob ids alone."""
+
+Span = tuple[str | None, str]
+"""An old commit (None for nothing at all), and a new one."""
+Pair = tuple[str | None, str | None]
+"""A blob before and after."""
+
+_SUBMODULE = b"160000"
+_HUNK = re.compile(rb"\n@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
+_REMOVED = re.compile(rb"\n-([^\n]*)")
+_ADDED = re.compile(rb"\n\+([^\n]*)")
+
+
+class Change(NamedTuple):
+    path: str
+    old_path: str | None
+    before: str | None
+    after: str | None
+    submodule: bool
+
+    @property
+    def pair(self) -> Pair:
+        return self.before, self.after
+
+
+@dataclass(slots=True)
+class Patch:
+    hunks: list[Hunk]
+    removed: list[bytes]
+    added: list[bytes]
+
+
+def changes(objects: Objects, spans: Sequence[Span], *, similar: bool = False) -> dict[Span, list[Change]]:
+    """The files that differ across each span. A span is left out if an object that it needs is missing.
+
+    A file moved unchanged is always a rename. With `similar`, so is one moved and edited, which reads blobs.
+    """
+    if not spans:
+        return {}
+    options = ("-r", "-z", "--raw", "--no-abbrev", "--root", "--always", "--ignore-submodules=none")
+    renames = ("-M", "-l1000") if similar else ("-M100%",)
+    request = lines([f"{new} {old}" if old else new for old, new in spans])
+    try:
+        output = objects.run("diff-tree", *options, *renames, "--stdin", stdin=request)
+    except GitError:
+        output = b""
+    found = _parse_raw(output)
+    if len(found) == len(spans):
+        return dict(zip(spans, found, strict=True))
+    if len(spans) == 1:
+        return {}
+    half = len(spans) // 2
+    return changes(objects, spans[:half], similar=similar) | changes(objects, spans[half:], similar=similar)
+
+
+def _parse_raw(output: bytes) -> list[list[Change]]:
+    found: list[list[Change]] = []
+    words = iter(output.split(b"\0")[:-1])
+    for word in words:
+        if word[:1] != b":":
+            found.append([])
+            continue
+        old_mode, new_mode, before, after, status = word[1:].split()
+        old_path = decode(next(words)) if status[:1] == b"R" else None
+        found[-1].append(
+            Change(
+                decode(next(words)),
+                old_path,
+                None if status == b"A" else before.decode(),
+                None if status == b"D" else after.decode(),
+                _SUBMODULE in (old_mode, new_mode),
+            )
+        )
+    return found
+
+
+def with_renames(objects: Objects, found: dict[Span, list[Change]]) -> dict[Span, list[Change]]:
+    """Look again, for files that were moved and edited, wherever one file came and another went."""
+    blobs: dict[Span, list[str]] = {}
+    for span, files in found.items():
+        gone = [file.before for file in files if file.before and not file.after and not file.submodule]
+        come = [file.after for file in files if file.after and not file.before and not file.submodule]
+        if gone and come:
+            blobs[span] = gone + come
+    sizes = objects.sizes(list({blob for ids in blobs.values() for blob in ids}))
+    readable = [span for span, ids in blobs.items() if all(blob in sizes for blob in ids)]
+    return found | changes(objects, readable, similar=True)
+
+
+def patches(objects: Objects, pairs: Sequence[Pair]) -> Iterator[tuple[Pair, Patch]]:
+    """The changed lines of each pair of blobs, but for those that are missing, binary or too large."""
+    sizes = objects.sizes(list({blob for pair in pairs for blob in pair if blob}), "blob")
+    usable = [pair for pair in pairs if all(sizes.get(blob, MAX_BLOB + 1) <= MAX_BLOB for blob in pair if blob)]
+    yield from ((pair, Patch([], [], [])) for pair in usable if pair[0] == pair[1])
+    if not (usable := [pair for pair in usable if pair[0] != pair[1]]):
+        return
+    # Git compares many blobs at once only as trees. So build two, in a scratch store, with numbers for names.
+    listings = (
+        "".join(f"100644 blob {pair[side]}\t{n:07}\n" for n, pair in enumerate(usable) if pair[side])
+        for side in (0, 1)
+    )
+    with tempfile.TemporaryDirectory(prefix="turfwatch-git-") as store:
+        env = objects.writing_to(store)
+        trees = [objects.run("mktree", "--missing", stdin=text.encode(), env=env).decode().strip() for text in listings]
+        output = objects.stream("diff-tree", "-p", "-U0", "--no-renames", "--full-index", *trees, env=env)
+        for section in _sections(output):
+            if (patch := _parse_patch(section)) is not None:
+                yield usable[int(section[:7])], patch
+
+
+def _sections(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """One file's patch at a time. No line of content can look like a header: each starts with + or -."""
+    mark = b"\ndiff --git a/"
+    held = bytearray(b"\n")
+    for chunk in chunks:
+        searched = max(len(held) - len(mark), 1)
+        held += chunk
+        if (last := held.rfind(mark, searched)) > 0:
+            yield from bytes(held[:last]).split(mark)[1:]
+            del held[:last]
+    yield from bytes(held).split(mark)[1:]
+
+
+def _parse_patch(section: bytes) -> Patch | None:
+    start = section.find(b"\n@@ ")
+    if start < 0:
+        return None if b"\nBinary files " in section else Patch([], [], [])
+    hunks = []
+    for old_line, old_count, new_line, new_count in _HUNK.findall(section, start):
+        removed, added = int(old_count or 1), int(new_count or 1)
+        # An empty range names the line before it; any other names its first line.
+        hunks.append(Hunk(int(old_line) - bool(removed), removed, int(new_line) - bool(added), added))
+    return Patch(hunks, _REMOVED.findall(section, start), _ADDED.findall(section, start))
+
+
+def diff_text(objects: Objects, span: Span, paths: Sequence[str], limit: int) -> tuple[str, list[str], bool]:
+    """A patch for people to read, the files left out of it for want of their blobs, and whether it was cut."""
+    files = changes(objects, [span]).get(span)
+    if files is None:
+        raise GitError(f"The files of commit {span[1][:12]} are not in the repository.")
+    files = [file for file in files if not paths or file.path in paths or file.old_path in paths]
+    blobs = {file: [blob for blob in file.pair if blob and not file.submodule] for file in files}
+    sizes = objects.sizes([blob for ids in blobs.values() for blob in ids])
+    absent = [file for file, ids in blobs.items() if any(sizes.get(b, MAX_BLOB + 1) > MAX_BLOB for b in ids)]
+    if len(absent) == len(files):
+        return "", [file.path for file in absent], False
+    chosen = [f":(literal){path}" for file in files if paths for path in (file.path, file.old_path) if path]
+    chosen += [f":(literal,exclude){path}" for file in absent for path in (file.path, file.old_path) if path]
+    ends = [span[0], span[1]] if span[0] else ["--root", span[1]]
+    options = ("-p", "-M", "--no-commit-id", "--ignore-submodules=none")
+    text = bytearray()
+    for chunk in objects.stream("diff-tree", *options, *ends, "--", *chosen):
+        text += chunk
+        if len(text) > limit:
+            break
+    return text[:limit].decode(errors="replace"), [file.path for file in absent], len(text) > limit
