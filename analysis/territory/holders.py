@@ -1,0 +1,140 @@
+"""Reading the leases: who held a path at a time."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import orjson
+
+from ..clock import Stamp
+from ..context import Context, same_repo
+from ..patterns import stem
+from .areas import Area
+
+
+@dataclass(slots=True)
+class Lease:
+    """One party's hold on one area, from one act to the next. A renewal or a handoff begins a new lease."""
+
+    id: str
+    start: int
+    end: int
+    expires: int
+    holder: str | None
+    """None for a lock file whose maker is not known."""
+    session: str | None
+    repo: str | None
+    area: Area
+    first: Stamp
+    """The claim that gives it its rank, kept through renewals and handoffs."""
+    since: Stamp
+    """The claim or handoff by which this holder came to hold it."""
+    act: Stamp
+    """The act that began this lease."""
+    giver: str | None = None
+    lock: str | None = None
+    ended_by: int | None = None
+    """The `seq` of the act that cut it short."""
+
+    @property
+    def pattern(self) -> str:
+        return self.area.pattern
+
+    def row(self) -> tuple:
+        stamps = (self.first.pack(), self.since.pack(), self.act.pack())
+        return (
+            self.id, self.start, self.end, self.expires, self.holder, self.session, self.repo,
+            orjson.dumps(tuple(self.area)), *stamps, self.giver, self.lock, self.ended_by,
+        )  # fmt: skip
+
+    @classmethod
+    def of(cls, row: sqlite3.Row) -> "Lease":
+        pattern, within, without = orjson.loads(row["area"])
+        stamps = (Stamp.unpack(row[name]) for name in ("first", "since", "act"))
+        area = Area(pattern, tuple(within), tuple(without))
+        return cls(*row[:7], area, *stamps, *row[11:])  # type: ignore[arg-type]
+
+
+def senior(leases: Iterable[Lease]) -> Lease | None:
+    """The lease that holds where all of these overlap: the first claimed.
+
+    A claim that was not seen live outranks one that was only if it was on record by then.
+    """
+    ranked = sorted(leases, key=lambda lease: (lease.holder is None, *lease.first[:2], lease.id))
+    seen = next((lease for lease in ranked if lease.first.observed and lease.holder), None)
+    for lease in ranked:
+        if seen is None or lease is seen or (lease.first.bounds[1], lease.first.seq) < seen.first[:2]:
+            return lease
+    return None
+
+
+def leases_between(cx: Context, start: int, end: int, repo: str | None = None) -> list[Lease]:
+    """The leases in force at any time from `start` to `end`."""
+    query = "SELECT * FROM leases WHERE end > ? AND start <= ? AND end > start"
+    return [Lease.of(row) for row in cx.db.execute(query, (start, end)) if same_repo(row["repo"], repo)]
+
+
+def get_lease(cx: Context, id: str) -> Lease:
+    return Lease.of(cx.db.execute("SELECT * FROM leases WHERE id = ?", (id,)).fetchone())
+
+
+class Ground:
+    """The leases of a span of time, arranged to be asked about many paths."""
+
+    def __init__(self, leases: Iterable[Lease]) -> None:
+        self._by_stem: dict[str, dict[Area, list[Lease]]] = defaultdict(lambda: defaultdict(list))
+        for lease in leases:
+            self._by_stem[stem(lease.pattern)][lease.area].append(lease)
+        self._lengths = sorted({len(start) for start in self._by_stem})
+        self._by_path: dict[str, list[Lease]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._by_stem)
+
+    def over(self, path: str) -> list[Lease]:
+        """Every lease that covers a path, at any time."""
+        if (found := self._by_path.get(path)) is None:
+            near = (self._by_stem.get(path[:length], {}) for length in self._lengths if length <= len(path))
+            found = [
+                lease
+                for areas in near
+                for area, leases in areas.items()
+                if area.holds(path)
+                for lease in leases
+            ]
+            self._by_path[path] = found
+        return found
+
+    def at(self, repo: str | None, path: str, at: int) -> list[Lease]:
+        return [one for one in self.over(path) if one.start <= at < one.end and same_repo(one.repo, repo)]
+
+
+def holder_at(cx: Context, repo: str | None, path: str, at: int) -> Lease | None:
+    """The declared lease that held a path or a resource at a time."""
+    return senior(lease for lease in leases_between(cx, at, at, repo) if lease.area.holds(path))
+
+
+def handed_over(
+    cx: Context, repo: str | None, path: str, giver: str, taker: str | None, start: int, end: int
+) -> int | None:
+    """The `seq` of an act between two times by which `giver` released a path or handed it to `taker`."""
+    rows = cx.db.execute(
+        "SELECT * FROM territory_acts WHERE at BETWEEN ? AND ? AND action IN ('release', 'handoff', 'award')",
+        (start, end),
+    )
+    for row in rows.fetchall():
+        if not same_repo(row["repo"], repo):
+            continue
+        if row["recipient"] is not None and cx.parties.resolve(row["recipient"]) != taker:
+            continue
+        party = cx.parties.name(row["agent"], row["session"])
+        if party != giver and not (party is None and row["operator"]):
+            continue
+        areas = [Area(pattern, (), tuple(without)) for pattern, _, without in orjson.loads(row["areas"])]
+        if areas and not any(area.holds(path) for area in areas):
+            continue
+        held = leases_between(cx, row["at"] - 1, row["at"], repo) if party is None or not areas else None
+        if held is None or any(lease.holder == giver and lease.area.holds(path) for lease in held):
+            return row["seq"]
+    return None
