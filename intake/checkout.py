@@ -1,0 +1,86 @@
+"""Where a checkout stands, read from git's files. Running git would double the cost of the hook."""
+
+import os
+
+from .files import read_file, read_text
+
+CONNECTED = "turfwatch/connected"
+"""The file in the git folder by which `turfwatch init` marks a repository."""
+
+_MAX_PACKED_REFS = 64 * 1024 * 1024
+
+
+class Checkout:
+    __slots__ = ("common_dir", "git_dir", "root")
+
+    def __init__(self, root: str, git_dir: str) -> None:
+        self.root = root
+        self.git_dir = git_dir
+        self.common_dir = os.path.normpath(os.path.join(git_dir, read_text(f"{git_dir}/commondir")))
+
+    def is_connected(self) -> bool:
+        return os.path.exists(f"{self.common_dir}/{CONNECTED}")
+
+    def head(self) -> "tuple[str | None, str | None]":
+        """The commit and the branch. Either is None when there is none, and both are with a reftable."""
+        head = read_text(f"{self.git_dir}/HEAD")
+        if not head.startswith("ref:"):
+            return _commit(head), None
+        ref = head[4:].strip()
+        if not ref.startswith("refs/") or ".." in ref or ref == "refs/heads/.invalid":
+            return None, None
+        return self._resolve(ref), ref.removeprefix("refs/heads/")
+
+    def _resolve(self, ref: str) -> "str | None":
+        if loose := read_text(f"{self.common_dir}/{ref}"):
+            return _commit(loose)
+        packed = read_file(f"{self.common_dir}/packed-refs", _MAX_PACKED_REFS) or b""
+        end = packed.find(b" " + os.fsencode(ref) + b"\n")
+        return _commit(os.fsdecode(packed[packed.rfind(b"\n", 0, end) + 1 : end])) if end > 0 else None
+
+    def picked(self) -> "str | None":
+        """The commit that is being cherry-picked."""
+        return _commit(read_text(f"{self.git_dir}/CHERRY_PICK_HEAD"))
+
+    def moves(self, count: int) -> "list[list[str]]":
+        """The last moves of HEAD, oldest first, each as old commit, new commit and reason."""
+        moves = []
+        for line in (read_file(f"{self.git_dir}/logs/HEAD", 16384, tail=True) or b"").split(b"\n")[
+            -count - 1 :
+        ]:
+            facts, _, message = line.decode(errors="replace").partition("\t")
+            old, _, rest = facts.partition(" ")
+            new = rest.partition(" ")[0]
+            if _commit(old) and _commit(new):
+                moves.append([old, new, _reason(message)])
+        return moves
+
+
+def _reason(message: str) -> str:
+    """`commit (amend)` from `commit (amend): Fix the tax`. The rest may be a subject or a remote's address."""
+    action, _, detail = message.partition(": ")
+    verb = action.partition(" ")[0]
+    if verb in ("merge", "pull") and detail.startswith("Fast-forward"):
+        return "fast-forward"
+    return f"{verb} {action[action.rindex('(') :]}" if action.endswith(")") and " (" in action else verb
+
+
+def _commit(text: str) -> "str | None":
+    return text if len(text) in (40, 64) and not text.strip("0123456789abcdef") else None
+
+
+def find_checkout(path: str) -> "Checkout | None":
+    """The working tree that holds a file or folder."""
+    try:
+        folder = os.path.realpath(path)
+    except (OSError, ValueError):
+        return None
+    while True:
+        marker = os.path.join(folder, ".git")
+        if os.path.isfile(f"{marker}/HEAD"):
+            return Checkout(folder, marker)
+        if (link := read_text(marker)).startswith("gitdir:"):
+            return Checkout(folder, os.path.normpath(os.path.join(folder, link[7:].strip())))
+        folder, last = os.path.split(folder)
+        if not last:
+            return None

@@ -1,0 +1,108 @@
+"""Which agent, if any, this process works for.
+
+Variables are inherited and a command can overwrite them, so all of this is a claim. The ancestry is
+harder to forge: the service compares it with the processes of the sessions that it recorded.
+"""
+
+import os
+
+from .files import read_file
+
+RUN_SESSION = "TURFWATCH_SESSION"
+RUN_AGENT = "TURFWATCH_AGENT"
+
+CLIENT_VARIABLES = {
+    "claude": ("CLAUDE_CODE_SESSION_ID", "CLAUDECODE"),
+    "codex": ("CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_TOOL_CALL_ID"),
+    "gemini": ("GEMINI_SESSION_ID", "GEMINI_CLI"),
+}
+"""What each client sets in the commands that it runs."""
+
+_MAX_DEPTH = 32
+_SHELLS = frozenset({"sh", "bash", "dash", "zsh", "fish", "ksh", "env"})
+
+
+class Process:
+    """An ancestor. Its `id` is `pid:starttime`, which stays unique when a pid is used again."""
+
+    __slots__ = ("id", "name", "pid")
+
+    def __init__(self, pid: int, started: str, name: str) -> None:
+        self.pid = pid
+        self.id = f"{pid}:{started}"
+        self.name = name
+
+    def words(self) -> "list[str]":
+        """The start of its command line."""
+        return os.fsdecode(read_file(f"/proc/{self.pid}/cmdline", 2048) or b"").split("\0")
+
+    def runs(self, client: str) -> bool:
+        if self.name.startswith(client):
+            return True
+        return self.name.startswith("node") and any(client in word for word in self.words()[:4])
+
+
+def ancestors(pid: "int | None" = None) -> "list[Process]":
+    """From a process (by default our parent) upward, leaving out init. Empty where there is no /proc."""
+    line: list[Process] = []
+    pid = os.getppid() if pid is None else pid
+    while pid > 1 and len(line) < _MAX_DEPTH and (status := read_file(f"/proc/{pid}/stat", 1024)):
+        # The name may hold spaces and brackets, so the fields are counted from its end: see proc_pid_stat(5).
+        name, _, rest = status.partition(b"(")[2].rpartition(b")")
+        fields = rest.split()
+        line.append(Process(pid, fields[19].decode(), os.fsdecode(name)))
+        pid = int(fields[1])
+    return line
+
+
+def client_process(client: str, line: "list[Process]") -> "str | None":
+    """The client that started this hook: the nearest ancestor but for shells, if it looks like that client."""
+    nearest = next((process for process in line if process.name not in _SHELLS), None)
+    if nearest and (nearest.runs(client) or str(nearest.pid) == os.environ.get("CLAUDE_PID")):
+        return nearest.id
+    return None
+
+
+def given_identity(client: "str | None", line: "list[Process]") -> "tuple[str | None, str | None]":
+    """The agent's given name, and the session of `turfwatch run` around it."""
+    if client == "codex" and any(_is_shared_server(process) for process in line):
+        return None, None  # it keeps the variables of whoever happened to start it
+    return os.environ.get(RUN_AGENT) or None, os.environ.get(RUN_SESSION) or None
+
+
+def _is_shared_server(process: Process) -> bool:
+    return process.runs("codex") and "app-server" in process.words()
+
+
+def local_agent() -> dict:
+    """`session`, `agent`, `client`, `call_id` and `run`, each None where unknown, and the ancestors' `pids`."""
+    environ, line = os.environ, ancestors()
+    client = _innermost_client(line)
+    agent, run = given_identity(client, line)
+    session = call_id = None
+    if client == "claude":
+        session = environ.get("CLAUDE_CODE_SESSION_ID")
+    elif client == "codex":
+        session = environ.get("CODEX_THREAD_ID") or environ.get("CODEX_SESSION_ID")
+        call_id = environ.get("CODEX_TOOL_CALL_ID")
+    elif client == "gemini":
+        session = environ.get("GEMINI_SESSION_ID")
+    return {
+        "session": session or run,
+        "agent": agent,
+        "client": client,
+        "call_id": call_id or None,
+        "run": run,
+        "pids": [process.id for process in line],
+    }
+
+
+def _innermost_client(line: "list[Process]") -> "str | None":
+    """An agent started from another's shell carries the variables of both."""
+    marked = [client for client, names in CLIENT_VARIABLES.items() if any(map(os.environ.get, names))]
+    if len(marked) > 1:
+        for process in line:
+            for client in marked:
+                if process.runs(client):
+                    return client
+    return marked[0] if marked else None
