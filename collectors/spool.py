@@ -68,7 +68,7 @@ class SpoolCollector(Collector):
         self._places = Places(self.setup.config)
         spool.make_folder(str(self._folder))
         marker = self._folder / spool.NO_PROMPTS
-        if self.setup.config.clients.prompt_text:
+        if getattr(self.setup.config.clients, "prompt_text", True):
             marker.unlink(missing_ok=True)
         elif not os.path.lexists(marker):
             marker.touch(exist_ok=False)
@@ -197,7 +197,7 @@ def _parse(line: bytes) -> Json:
 
 
 def _parse_broken_text(line: bytes) -> object:
-    """Clients cut text in the middle of an emoji, and file names need not be UTF-8. Both leave lone surrogates."""
+    """Text cut in the middle of an emoji, and file names that are not UTF-8, leave lone surrogates."""
     import json
 
     try:

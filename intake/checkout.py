@@ -57,7 +57,7 @@ class Checkout:
 
 
 def _reason(message: str) -> str:
-    """`commit (amend)` from `commit (amend): Fix the tax`. The rest may be a subject or a remote's address."""
+    """`commit (amend)` from `commit (amend): Fix the tax`. The rest may hold a remote's address."""
     action, _, detail = message.partition(": ")
     verb = action.partition(" ")[0]
     if verb in ("merge", "pull") and detail.startswith("Fast-forward"):

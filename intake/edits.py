@@ -9,7 +9,7 @@ _PATCH_OPS = {"*** Add File": "create", "*** Update File": "modify", "*** Delete
 
 
 def edits_of(payload: dict) -> "list[dict]":
-    """For each file of a tool payload: `path` and `op`, and where known `before`, `after`, `added`, `removed`."""
+    """For each file: `path` and `op`, and where known `before`, `after`, `added`, `removed`."""
     given, tool = payload.get("tool_input"), payload.get("tool_name")
     if not isinstance(given, dict) or not isinstance(tool, str) or tool not in EDIT_TOOLS:
         return []

@@ -56,7 +56,7 @@ def ancestors(pid: "int | None" = None) -> "list[Process]":
 
 
 def client_process(client: str, line: "list[Process]") -> "str | None":
-    """The client that started this hook: the nearest ancestor but for shells, if it looks like that client."""
+    """The client that started this hook: the nearest ancestor but for shells, if it looks like it."""
     nearest = next((process for process in line if process.name not in _SHELLS), None)
     if nearest and (nearest.runs(client) or str(nearest.pid) == os.environ.get("CLAUDE_PID")):
         return nearest.id
@@ -75,7 +75,7 @@ def _is_shared_server(process: Process) -> bool:
 
 
 def local_agent() -> dict:
-    """`session`, `agent`, `client`, `call_id` and `run`, each None where unknown, and the ancestors' `pids`."""
+    """`session`, `agent`, `client`, `call_id` and `run`, None where unknown, and the ancestors' `pids`."""
     environ, line = os.environ, ancestors()
     client = _innermost_client(line)
     agent, run = given_identity(client, line)

@@ -9,6 +9,7 @@ import re
 from .redact import HEADER_NAMES, REDACTED, STRONG_NAMES
 
 _KEY_GAP = r"(?:\s|\\+[nr]|[\"',+]){0,40}+"
+_WORD = r"(?P<secret>[^\s'\"`$;|&()<>]+)"
 _SHAPES = [
     (mark, re.compile(pattern, re.ASCII))
     for mark, pattern in [
@@ -37,13 +38,13 @@ _SHAPES = [
         ("earer ", r"\b[Bb]earer (?P<secret>(?=[A-Za-z_.+/~-]{0,64}+\d)[\w.+/~-]{16,}=*)"),
         (
             "curl",
-            r"\bcurl\b[^\n;|&]{0,300}? (?:-u ?|--user[ =])['\"]?[\w.@-]{0,128}+:(?P<secret>[^\s'\"`$;|&()<>]+)",
+            r"\bcurl\b[^\n;|&]{0,300}? (?:-u ?|--user[ =])['\"]?[\w.@-]{0,128}+:" + _WORD,
         ),
-        ("mysql", r"\bmysql[a-z]{0,8}\b[^\n;|&]{0,300}? -p['\"]?(?P<secret>[^\s'\"`$;|&()<>]+)"),
-        ("sshpass", r"\bsshpass -p ?['\"]?(?P<secret>[^\s'\"`$;|&()<>]+)"),
+        ("mysql", r"\bmysql[a-z]{0,8}\b[^\n;|&]{0,300}? -p['\"]?" + _WORD),
+        ("sshpass", r"\bsshpass -p ?['\"]?" + _WORD),
         (
             " login ",
-            r"\b(?:docker|podman|az) login [^\n;|&]{0,300}?(?<= )-p ['\"]?(?P<secret>[^\s'\"`$;|&()<>]+)",
+            r"\b(?:docker|podman|az) login [^\n;|&]{0,300}?(?<= )-p ['\"]?" + _WORD,
         ),
     ]
 ]
