@@ -1,0 +1,79 @@
+"""Hears of changes in chosen folders, through one inotify descriptor and no thread.
+
+watchdog cannot leave ignored trees out of a recursive watch, and starts a thread for each folder that is
+watched on its own. So this calls the kernel directly. Where it cannot, the caller falls back on polling.
+"""
+
+import ctypes
+import errno
+import os
+import struct
+import sys
+from collections.abc import Iterator
+from typing import Generic, NamedTuple, TypeVar
+
+# From <sys/inotify.h>.
+_MODIFY, _MOVED_FROM, _MOVED_TO, _CREATE, _DELETE, _DELETE_SELF = 0x2, 0x40, 0x80, 0x100, 0x200, 0x400
+_OVERFLOW, _IGNORED, _ONLY_DIR, _DONT_FOLLOW, _IS_DIR = 0x4000, 0x8000, 1 << 24, 1 << 25, 1 << 30
+_MASK = _MODIFY | _MOVED_FROM | _MOVED_TO | _CREATE | _DELETE | _DELETE_SELF | _ONLY_DIR | _DONT_FOLLOW
+_HEADER = struct.Struct("iIII")
+
+Tag = TypeVar("Tag")
+
+
+class Notice(NamedTuple):
+    watch: int | None
+    """None when the kernel dropped notices: anything may have changed."""
+    name: bytes
+    is_folder: bool
+
+
+class Notifier(Generic[Tag]):
+    def __init__(self) -> None:
+        self.tags: dict[int, Tag] = {}
+        self._fd = -1
+        if sys.platform == "linux":
+            self._libc = ctypes.CDLL(None, use_errno=True)
+            self._fd = self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
+
+    def watch(self, folder: bytes, tag: Tag) -> int | None:
+        """Watch one folder; None if it cannot be entered. Raises OSError when no watch is to be had."""
+        if self._fd < 0:
+            raise OSError(errno.ENOSYS, "inotify is not available")
+        watch = self._libc.inotify_add_watch(self._fd, folder, _MASK)
+        if watch >= 0:
+            self.tags[watch] = tag
+            return watch
+        if (code := ctypes.get_errno()) in (errno.ENOSPC, errno.ENOMEM):
+            raise OSError(code, "no inotify watches are left")
+        return None
+
+    def unwatch(self, watch: int) -> None:
+        if self.tags.pop(watch, None) is not None:
+            self._libc.inotify_rm_watch(self._fd, watch)
+
+    def notices(self) -> Iterator[Notice]:
+        """What has happened since the last call. Never waits."""
+        # A writer that never pauses must not keep us here; the rest is read next time.
+        for _ in range(64 if self._fd >= 0 else 0):
+            try:
+                data = os.read(self._fd, 1 << 16)
+            except BlockingIOError:
+                return
+            offset = 0
+            while offset < len(data):
+                watch, mask, _, length = _HEADER.unpack_from(data, offset)
+                offset += _HEADER.size + length
+                if mask & _OVERFLOW:
+                    yield Notice(None, b"", True)
+                elif mask & _IGNORED:
+                    self.tags.pop(watch, None)
+                elif watch in self.tags:
+                    name = data[offset - length : offset].rstrip(b"\0")
+                    yield Notice(watch, name, bool(mask & (_IS_DIR | _DELETE_SELF)))
+
+    def close(self) -> None:
+        if self._fd >= 0:
+            os.close(self._fd)
+        self._fd = -1
+        self.tags.clear()

@@ -1,0 +1,140 @@
+"""Copies of uncommitted files, kept in the turfwatch home under their blob ids.
+
+A copy's modification time is when it was last known to matter. The oldest go first.
+"""
+
+import os
+import re
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from ...intake.redact import redact
+from ...schemas.config.work import WorkConfig
+from ...schemas.events import Json
+from ...schemas.limits import MIB
+from ...schemas.times import HOUR
+
+SECRET_NAMES = """
+.env .env.* *.env .envrc *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore *.kdbx *.gpg *.asc *.ovpn
+id_rsa* id_dsa* id_ecdsa* id_ed25519* .netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials .dockercfg
+*.tfvars *.tfstate *.tfstate.* kubeconfig credentials credentials.json credentials.y*ml credentials.toml
+secrets.json secrets.y*ml secrets.toml *.secret *.secrets service-account*.json
+.ssh/ .aws/ .gnupg/ .kube/ .docker/ .secrets/
+""".split()  # noqa: SIM905
+
+_BLOB = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
+_BLOCK = 4096
+
+
+class Snapshots:
+    def __init__(self, home: Path, settings: WorkConfig) -> None:
+        self._home = home
+        self._settings = settings
+        self._secret = GitIgnoreSpec.from_lines([*SECRET_NAMES, *map(str.lower, settings.never_snapshot)])
+        self._pruned_at: int | None = None
+        self._room = 0
+
+    def is_secret(self, path: str) -> bool:
+        return self._secret.match_file(path.lower())
+
+    def keep(self, path: str, blob: str, content: bytes, now: int) -> None:
+        """Copy one version of a file, unless a setting or a secret forbids it."""
+        if not self._settings.snapshots or len(content) > self._settings.snapshot_file_kib * 1024:
+            return
+        if self.is_secret(path) or self.renew(blob, now):
+            return
+        text = content.decode(errors="replace")
+        if redact(text) != text or not (target := _place(self._home, blob)):
+            return
+        packed = zlib.compress(content, 1)
+        if _on_disk(len(packed)) > self._room:
+            self._prune(now, _on_disk(len(packed)))
+        if _on_disk(len(packed)) > self._room:
+            return
+        self._room -= _on_disk(len(packed))
+        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=target.parent, delete=False) as file:
+            file.write(packed)
+        os.replace(file.name, target)
+        self.renew(blob, now)
+
+    def renew(self, blob: str, now: int) -> bool:
+        """Start a copy's retention afresh. False if there is no such copy."""
+        try:
+            os.utime(_place(self._home, blob) or "", ns=(now * 1000, now * 1000))
+        except OSError:
+            return False
+        return True
+
+    def read(self, blob: str) -> bytes | None:
+        return read_snapshot(self._home, blob)
+
+    def tidy(self, now: int, in_use: Iterable[str]) -> None:
+        """Once an hour, apply the retention. `in_use` are the versions that are still uncommitted."""
+        if self._pruned_at is not None and now - self._pruned_at < HOUR:
+            return
+        self._pruned_at = now
+        if not self._settings.snapshots:
+            shutil.rmtree(_folder(self._home), ignore_errors=True)
+            return
+        for blob in in_use:
+            self.renew(blob, now)
+        self._prune(now, 0)
+
+    def _prune(self, now: int, needed: int) -> None:
+        copies = []
+        for copy in _folder(self._home).glob("*"):
+            with suppress(FileNotFoundError):  # another repository's collector prunes too
+                facts = copy.stat()
+                copies.append((facts.st_mtime_ns // 1000, _on_disk(facts.st_size), copy))
+        cap = self._settings.snapshot_total_mib * MIB
+        # Each collector counts only its own writes, so it takes a small share of room at a time.
+        share = min(cap, max(needed, cap // 20))
+        total = sum(size for _, size, _ in copies)
+        for at, size, copy in sorted(copies):
+            if total + share <= cap and now - at <= self._settings.snapshot_retention:
+                break
+            copy.unlink(missing_ok=True)
+            total -= size
+        self._room = share
+
+
+def read_snapshot(home: Path, blob: str) -> bytes | None:
+    try:
+        return zlib.decompress(copy.read_bytes()) if (copy := _place(home, blob)) else None
+    except (OSError, zlib.error):
+        return None
+
+
+def blob_ids_of(body: Json) -> set[str]:
+    """The file versions that a `worktree` or `edit` event names."""
+    files = body.get("files") if body.get("kind") == "worktree" else [body]
+    named = (file.get(side) for file in files or () for side in ("before", "after"))
+    return {blob for blob in named if isinstance(blob, str)}
+
+
+def drop_snapshots(home: Path, blobs: Iterable[str]) -> int:
+    """Delete the copies of these versions, as an erasure must. Returns how many there were."""
+    copies = [copy for blob in set(blobs) if (copy := _place(home, blob)) and copy.exists()]
+    for copy in copies:
+        copy.unlink(missing_ok=True)
+    return len(copies)
+
+
+def _folder(home: Path) -> Path:
+    return home / "snapshots"
+
+
+def _place(home: Path, blob: str) -> Path | None:
+    """An id can come from any sender, so only a real one may become part of a path."""
+    return _folder(home) / blob if _BLOB.fullmatch(blob) else None
+
+
+def _on_disk(size: int) -> int:
+    return -(-size // _BLOCK) * _BLOCK
