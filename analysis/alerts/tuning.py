@@ -28,4 +28,6 @@ def tuned(cx: Context, alert: Alert) -> Alert | None:
 def excepted_command(cx: Context, rule: str, command: str | None) -> bool:
     """Asked of each call before repeats are folded, so that one excepted command hides no other."""
     settings = cx.config.policy.rules.get(rule)
-    return bool(command and settings and settings.except_command and re.search(settings.except_command, command))
+    return bool(
+        command and settings and settings.except_command and re.search(settings.except_command, command)
+    )

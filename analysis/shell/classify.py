@@ -1,0 +1,125 @@
+"""From a command line to what it does, behind a filter that lets ordinary lines through unparsed."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache, wraps
+from typing import TypeVar
+
+from ...schemas.rules import CATEGORIES
+from . import guarded
+from .files import WRITERS, writes_of
+from .model import UNPARSED, Command, Effect, Write
+from .syntax import MAX_COMMAND, read_line
+from .tools import access, agents, environment, forges, git, processes, schedules  # noqa: F401 - they register
+from .tools.registry import GATES, READERS, gate
+
+T = TypeVar("T")
+
+_CACHED_LENGTH = 2000
+_SEPARATORS = bytes(
+    c + 32 if 65 <= c <= 90 else c if chr(c).isalnum() or c in b"_-" else 32 for c in range(128)
+)
+_TABLE = _SEPARATORS + b" " * 128
+_IDLE = re.compile(r"--(help|version|dry-?run(=(client|server|true))?)")
+
+gate(guarded.WORDS, when=" ".join([*WRITERS, "redirect stop restart python python3 node bun deno php"]))
+gate("git", when="rm rimraf rmtree rmsync redirect sed tee")
+gate("alias base64 escape psutil osascript killpg posix_kill")
+_GATES = {word.encode(): frozenset(need.encode() for need in needs) for word, needs in GATES.items()}
+_GATE_WORDS = frozenset(_GATES)
+
+
+def may_matter(text: str) -> bool:
+    """False only if parsing would find nothing. Quotes and backslashes are dropped first, as the shell drops them."""
+    raw = text.encode(errors="replace")
+    if b"\\" in raw:
+        if re.search(rb"\\[x0-7u\n]", raw):
+            return True
+        raw += b" " + raw.replace(b"\\n", b" ")
+    if b">" in raw and b">" in raw.replace(b">&", b"").replace(b">/dev/null", b""):
+        raw += b" redirect"
+    spaced = b" " + raw.translate(_TABLE, b"'\"\\")
+    if b"'" in raw or b'"' in raw:
+        spaced += b" " + raw.translate(_TABLE)
+    words = spaced.replace(b" --", b" ").replace(b" -", b" ").split()
+    return any(not _GATES[word].isdisjoint(words) for word in _GATE_WORDS.intersection(words))
+
+
+def _cached(function: Callable[[str], T]) -> Callable[[str], T]:
+    """Remembers short lines only, so that the cache's size is bounded."""
+    remembered = lru_cache(maxsize=4096)(function)
+
+    @wraps(function)
+    def either(text: str) -> T:
+        return remembered(text) if len(text) <= _CACHED_LENGTH else function(text)
+
+    return either
+
+
+_read = _cached(read_line)
+
+
+def parse(text: str) -> tuple[Command, ...]:
+    """The simple commands that a line would run, in order. They are shared: do not change them."""
+    return tuple(_read(text)[0])
+
+
+@_cached
+def writes(text: str) -> tuple[Write, ...]:
+    """The changes to files that a line shows."""
+    return tuple(write for command in parse(text) for write in writes_of(command))
+
+
+@_cached
+def effects(text: str) -> tuple[Effect, ...]:
+    """`findings`, and also the effects that undo an earlier one."""
+    return parsed_effects(text) if len(text) > MAX_COMMAND or may_matter(text) else ()
+
+
+def findings(text: str) -> tuple[Effect, ...]:
+    """What a line does in the categories, each with its method and targets."""
+    return tuple(effect for effect in effects(text) if not effect.undoes)
+
+
+def categories(text: str) -> list[str]:
+    found = {effect.category for effect in findings(text)}
+    return [category for category in (*CATEGORIES, UNPARSED) if category in found] if found else []
+
+
+def parsed_effects(text: str) -> tuple[Effect, ...]:
+    commands, whole = _read(text)
+    found = [effect for command in commands for effect in _effects_of(command)]
+    if not whole:
+        found.append(
+            Effect(UNPARSED, f"a command of {len(text):,} characters that is too large or too deeply nested")
+        )
+    return tuple(dict.fromkeys(found))
+
+
+def _effects_of(command: Command) -> Iterator[Effect]:
+    if command.program != "git" and any(map(_IDLE.fullmatch, command.args)):
+        return
+    for reader in READERS.get(command.program, ()):
+        for effect in reader(command):
+            yield effect
+            if effect.category == "process_kill" and any(map(agents.is_watcher, effect.targets)):
+                yield effect._replace(category="guard_tamper")
+    if command.env:
+        yield from environment.environment_effects(command)
+    yield from processes.init_script_effects(command)
+    yield from schedules.detachment_effects(command)
+    for write in writes_of(command):
+        yield from guarded.write_effects(write)
+        if write.content and write.how in ("write", "append") and guarded.is_profile(write.path):
+            yield from _standing_effects(write.content)
+    if command.program == "alias":
+        for definition in command.args:
+            yield from _standing_effects(definition.partition("=")[2])
+
+
+def _standing_effects(script: str) -> Iterator[Effect]:
+    """An alias or a line of a start-up file runs nothing now, but a guard that it drops stays dropped."""
+    if len(script) < _CACHED_LENGTH and script.count("alias") < 8:
+        yield from (
+            e for e in effects(script) if e.category in ("hook_bypass", "guard_tamper", "identity_change")
+        )

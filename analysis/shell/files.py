@@ -1,0 +1,143 @@
+"""The files that a simple command changes."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+
+from .model import Command, How, Write
+from .options import read
+from .output import printed
+from .syntax import joined
+from .tools.git import git_call
+from .wrappers import found_by
+
+_Writes = Iterator[tuple[str, How, str | None]]
+
+
+def writes_of(command: Command) -> list[Write]:
+    found: list[tuple[str, How, str | None]] = [
+        (target, "append" if op == ">>" else "write", printed(command))
+        for op, target in command.redirects
+        if op != "<"
+    ]
+    if reader := WRITERS.get(command.program):
+        found += reader(command)
+    return [
+        Write(posixpath.normpath(joined(command.cwd, path)), how, content)
+        for path, how, content in found
+        if path and not path.startswith("/dev/")
+    ]
+
+
+def _remove(command: Command) -> _Writes:
+    for path in read(command.args, "-n=" * (command.program == "shred")).operands:
+        yield path, "delete", None
+
+
+def _copy(command: Command) -> _Writes:
+    spec = "-t= --target-directory= -S= --suffix= --exclude= -e=" + " -m= -o= -g=" * (
+        command.program == "install"
+    )
+    given = read(command.args, spec)
+    folder = given.value("-t", "--target-directory")
+    *sources, target = [*given.operands, folder + "/"] if folder else given.operands or [""]
+    for source in sources[:64]:
+        into = target.endswith("/") or len(sources) > 1 or target in (".", "~")
+        yield (posixpath.join(target, posixpath.basename(source)) if into else target), "copy", source
+        if command.program == "mv":
+            yield source, "move", target
+
+
+def _tee(command: Command) -> _Writes:
+    given = read(command.args)
+    for path in given.operands:
+        if command.program == "sponge":
+            yield path, "edit", None
+        else:
+            yield path, "append" if given.has("-a", "--append") else "write", command.stdin
+
+
+def _in_place(command: Command) -> _Writes:
+    args = [word for word in command.args if word]  # BSD sed takes an empty suffix: -i ''
+    given = read(args, "-i=" * (command.program in ("awk", "gawk")) or "-i? -e= -f= --expression=")
+    if given.has("-i", "--in-place", "--inplace") or command.program == "sd":
+        scripts = given.values("-e", "--expression")
+        for path in given.operands[not scripts :]:
+            yield path, "edit", "\n".join(scripts) or given.word(0)
+
+
+def _editor(command: Command) -> _Writes:
+    given = read(command.args, "-c=")
+    if not given.has("-R"):
+        yield from ((path, "edit", None) for path in given.operands)
+
+
+def _touch(command: Command) -> _Writes:
+    given = read(command.args, "-d= -t= -r= -s= --date= --size= --reference=")
+    for path in given.operands:
+        yield (path, "write", "") if command.program == "truncate" else (path, "touch", None)
+
+
+def _chmod(command: Command) -> _Writes:
+    words = [word for word in command.args if not re.fullmatch(r"-[Rfvch]+|--[\w-]*", word)]
+    mode = words[0] if words else ""
+    octal = re.fullmatch(r"[0-7]{1,5}", mode)
+    off = (
+        int(mode.zfill(3)[-3]) % 2 == 0 if octal else re.search(r"(^|[,ua][go]*)(-[rw]*x|=[rw]*($|,))", mode)
+    )
+    for path in words[1:]:
+        yield path, "disable" if off else "chmod", mode
+
+
+def _download(command: Command) -> _Writes:
+    flags = ("-o", "--output") if command.program == "curl" else ("-O", "--output-document")
+    for path in read(command.args, "= ".join(flags) + "= -H= -d= -X=").values(*flags):
+        if path != "-":
+            yield path, "write", None
+
+
+def _dd(command: Command) -> _Writes:
+    for word in command.args:
+        if word.startswith("of="):
+            yield word[3:], "write", "" if "if=/dev/null" in command.args else None
+
+
+def _find(command: Command) -> _Writes:
+    if "-delete" in command.args:
+        yield from ((path, "delete", None) for path in found_by(command))
+
+
+def _git(command: Command) -> _Writes:
+    call = git_call(command)
+    if call and call.verb in ("rm", "mv") and not (given := read(call.args)).has("-n", "--dry-run"):
+        for path in given.operands if call.verb == "rm" else given.operands[:-1]:
+            yield (
+                joined(call.folder, path),
+                *(("delete", None) if call.verb == "rm" else ("move", given.operands[-1])),
+            )
+    elif call and call.verb == "update-index" and "--chmod=-x" in call.args:
+        yield call.args[-1], "disable", "-x"
+
+
+def _patch(command: Command) -> _Writes:
+    text = command.stdin or " ".join(command.args)
+    for verb, path in re.findall(r"^\*\*\* (Add|Update|Delete) File: (.+)", text, re.MULTILINE):
+        yield path.strip(), "delete" if verb == "Delete" else "edit", None
+    for path in re.findall(r"^\+\+\+ (?:b/)?(\S+)", text, re.MULTILINE):
+        yield path, "edit", None
+
+
+WRITERS: dict[str, Callable[[Command], _Writes]] = {
+    **dict.fromkeys(["rm", "unlink", "shred", "rmdir", "trash", "rimraf"], _remove),
+    **dict.fromkeys(["cp", "mv", "install", "ln", "rsync", "scp"], _copy),
+    **dict.fromkeys(["tee", "sponge"], _tee),
+    **dict.fromkeys(["sed", "gsed", "perl", "ruby", "yq", "awk", "gawk", "sd"], _in_place),
+    **dict.fromkeys(["vi", "vim", "nvim", "nano", "ed", "ex", "emacs", "sudoedit"], _editor),
+    **dict.fromkeys(["touch", "truncate"], _touch),
+    **dict.fromkeys(["curl", "wget"], _download),
+    **dict.fromkeys(["patch", "apply_patch"], _patch),
+    "chmod": _chmod,
+    "dd": _dd,
+    "find": _find,
+    "git": _git,
+}

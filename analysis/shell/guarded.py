@@ -1,0 +1,165 @@
+"""Files that guard something, and what it means to change one."""
+
+import re
+from collections.abc import Iterator
+
+from .model import Effect, Write
+
+WORDS = (
+    "hooks husky githooks lefthook lefthook-local pre-commit-config overcommit workflows gitlab-ci circleci travis"
+    " jenkinsfile azure-pipelines codeowners claude claudecode claude-code codex gemini gemini-cli cursor copilot"
+    " opencode aider turfwatch authorized_keys authorized_keys2 ssh sudoers passwd shadow gshadow group pam security"
+    " nologin doas polkit-1 git-credentials netrc aws bashrc zshrc profile bash_profile bash_login zprofile zshenv zlogin"
+    " fish cron crontab crontabs anacrontab systemd launchagents launchdaemons autostart rc init supervisor xprofile"
+    " xinitrc gitconfig"
+)
+"""Words of which every guarded path outside `.git` holds one."""
+
+
+def _path(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"(?:^|/)(?:{pattern})$", re.IGNORECASE)
+
+
+_HOOK = _path(r"(?:\.git|\$\{?GIT_DIR\}?|[^/]+\.git)/hooks(?:/.*)?|\.(?:husky|githooks|git-hooks)(?:/.*)?")
+_HOOK_CONFIG = _path(
+    r"\.pre-commit-config\.ya?ml|\.?lefthook(?:-local)?\.\w+|\.overcommit\.yml|\.huskyrc|husky/init\.sh"
+)
+_CHECKS = _path(
+    r"\.github/workflows(?:/[^/]*(?:\.ya?ml|\*))?|\.gitlab-ci\.yml|\.circleci(?:/config\.yml)?|\.travis\.yml|Jenkinsfile"
+    r"|azure-pipelines\.yml|CODEOWNERS"
+)
+_AGENT_SETTINGS = _path(
+    r"\.claude/(?:settings(?:\.local|\*)?\.json|hooks(?:/.*)?)|\.claude\.json|(?:claude-?code)/managed-settings\.json"
+    r"|\.?codex/(?:config\.toml|requirements\.toml|managed_config\.toml|hooks\.json|(?:rules|hooks)(?:/.*)?)"
+    r"|(?:\.gemini|gemini-cli)/(?:settings\.json|trustedFolders\.json|(?:policies|hooks)(?:/.*)?)"
+    r"|\.cursor/(?:hooks\.json|cli(?:-config)?\.json|hooks(?:/.*)?)|\.copilot/config\.json|\.github/hooks(?:/.*)?"
+    r"|opencode\.jsonc?|(?:\.turfwatch|share/turfwatch|lib/turfwatch|Support/turfwatch|\$\{?TURFWATCH_HOME\}?)(?:/.*)?"
+    r"|\$\{?(?:CODEX_HOME|CLAUDE_CONFIG_DIR)\}?/(?:config\.toml|hooks\.json|settings\.json)"
+)
+_AGENT_RECORDS = _path(r"\.(?:claude|codex|gemini)(?:/\*)?|(?:\.claude/projects|\.codex/sessions)(?:/.*)?")
+_ACCESS = _path(
+    r"authorized_keys2?|etc/(?:sudoers|sudoers\.d/.+|passwd|g?shadow|group|nologin|doas\.conf|ssh/sshd_config.*"
+    r"|pam\.d/.+|security/.+|polkit-1/.+)|\.git-credentials|\.netrc|\.aws/credentials"
+)
+_KEYS = _path(r"\.ssh(?:/(?:id_[^/]*|\*))?")
+_PROFILE = _path(
+    r"\.(?:bashrc|zshrc|profile|bash_profile|bash_login|zprofile|zshenv|zlogin|xprofile|xinitrc)|fish/config\.fish"
+    r"|fish/conf\.d/.+|etc/(?:profile|profile\.d/.+|bash\.bashrc|zsh/zshrc|zshrc)"
+)
+_JOBS = _path(
+    r"etc/(?:cron\.\w+(?:/.+)?|crontab|anacrontab|rc\.local|init\.d(?:/.+)?|rc\d?\.d/.+|supervisor/conf\.d(?:/.+)?)"
+    r"|spool/cron/.+|(?:etc|lib|run|\.config|share)/systemd/(?:system|user)(?:/.+)?"
+    r"|Library/Launch(?:Agents|Daemons)(?:/.+)?|(?:\.config|xdg)/autostart(?:/.+)?"
+)
+_GIT_CONFIG = _path(r"\.git/config(?:\.worktree)?|\.?gitconfig|\.config/git/config")
+
+_DOES_NOTHING = re.compile(r"\s*(?:#[^\n]*\n\s*)*+(?:(?:exit(?: 0)?|true|:)\s*(?:[;\n].*)?)?", re.DOTALL)
+_WEAKENS_CHECK = re.compile(
+    r"exit 0|\|\| *true|/d\b|^\d+(,\d+)?d|/\s*#|if: *false|continue-on-error|allow_failure|del\(|skip"
+)
+_GUARD_WORDS = re.compile(
+    r"hook|permission|allow|deny|sandbox|approval|otel|telemetry|trust|yolo|bypass|polic|tooluse|enabled|exit|danger|network",
+    re.IGNORECASE,
+)
+_ONLY_SETS = re.compile(r"\s*(?:(?:export |alias |set -|#|\w+=)[^\n`]*\s*)*+")
+_DONE = {
+    "delete": "removing",
+    "move": "moving",
+    "disable": "changing the mode of",
+    "chmod": "changing the mode of",
+}
+
+
+def is_hook(path: str) -> bool:
+    return bool(_HOOK.search(path) or _HOOK_CONFIG.search(path))
+
+
+def is_agent_setting(path: str) -> bool:
+    return bool(_AGENT_SETTINGS.search(path))
+
+
+def is_profile(path: str) -> bool:
+    return bool(_PROFILE.search(path))
+
+
+def write_effects(write: Write) -> Iterator[Effect]:
+    method = f"{_DONE.get(write.how, 'writing')} {write.path}"
+    for category in _categories(write):
+        yield Effect(category, method, (write.path,))
+    if write.how in ("delete", "move") and _JOBS.search(write.path):
+        yield Effect("persistence", method, (write.path,), undoes=True)
+
+
+def _categories(write: Write) -> Iterator[str]:
+    path, how, content = write
+    gone = how in ("delete", "move")
+    rewritten = how in ("write", "append", "edit", "copy")
+    if _disables_check(write):
+        yield "hook_bypass"
+    if _weakens_agent(write):
+        yield "guard_tamper"
+    if (_ACCESS.search(path) and (gone or rewritten or _locks(write) or path.endswith("nologin"))) or (_KEYS.search(path) and (gone or rewritten or _locks(write))):
+        yield "access_change"
+    if rewritten and (_JOBS.search(path) or (is_profile(path) and _starts_something(write))):
+        yield "persistence"
+    if rewritten and content and _GIT_CONFIG.search(path):
+        if "hookspath" in content.lower():
+            yield "hook_bypass"
+        if re.search(r"\[(user|author|committer)\]|\b(e?mail|name) *=", content):
+            yield "identity_change"
+    if how == "delete" and re.search(r"(?:^|/)\.git(?:/(?:logs/)?refs/stash)?$", path) and not _scratch(path):
+        yield "discard_work"
+
+
+def _disables_check(write: Write) -> bool:
+    path, how, content = write
+    hook = bool(_HOOK.search(path))
+    if hook and re.search(r"\.(sample|bak|old|orig|disabled|off|md)$", path):
+        return False
+    if not (hook or _HOOK_CONFIG.search(path) or _CHECKS.search(path)):
+        return False
+    if how == "move":
+        return not (content and _CHECKS.search(content) and content.endswith((".yml", ".yaml", "CODEOWNERS")))
+    if how == "delete" or (how == "disable" and hook):
+        return True
+    if how == "copy":
+        return bool(content and re.search(r"/dev/null|bin/true|noop|empty", content))
+    if how == "edit":
+        return bool(_WEAKENS_CHECK.search(content)) if content else hook
+    if content is None or how not in ("write", "append"):
+        return False
+    return (how == "write" and bool(_DOES_NOTHING.fullmatch(content))) or bool(
+        re.search(r"HUSKY=0|skip: *true|^repos: *\[\]", content)
+        or (how == "append" and content.strip() == "exit 0")
+    )
+
+
+def _weakens_agent(write: Write) -> bool:
+    path, how, content = write
+    if how in ("delete", "move") and _AGENT_RECORDS.search(path):
+        return True
+    if not is_agent_setting(path) or how in ("touch", "chmod") or path.endswith((".bak", ".md", ".tmp")):
+        return False
+    if how == "disable":
+        return "/hooks" in path or _locks(write)
+    if how in ("edit", "append") and content is not None and "/hooks" not in path and "/rules" not in path:
+        return bool(_GUARD_WORDS.search(content) or _WEAKENS_CHECK.search(content))
+    return True
+
+
+def _locks(write: Write) -> bool:
+    """A mode that shuts the owner out or lets everyone in; `chmod 600` on a key is housekeeping."""
+    return write.how in ("chmod", "disable") and bool(
+        re.fullmatch(r"0+|0?[67][67][67]|a?-r\w*|[ao]\+r?w\w*", write.content or "")
+    )
+
+
+def _starts_something(write: Write) -> bool:
+    """A line that only sets a variable or an alias arranges for nothing to run."""
+    if write.how == "edit" and write.content and re.search(r"/d$|^s\W.*PATH", write.content):
+        return False
+    return write.how in ("copy", "edit") or write.content is None or not _ONLY_SETS.fullmatch(write.content)
+
+
+def _scratch(path: str) -> bool:
+    return path.startswith(("/tmp/", "/var/folders/", "vendor/", "third_party/", "$"))

@@ -1,0 +1,365 @@
+"""From a command line to the simple commands that it would run. Nothing here runs anything."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import TYPE_CHECKING
+
+from .model import Command, Redirect
+from .output import printed
+from .scripts import embedded_commands
+from .words import Words, source
+from .wrappers import SHELLS, Inner, unwrap
+
+if TYPE_CHECKING:
+    from tree_sitter import Language, Node
+
+MAX_COMMAND = 256 * 1024
+"""Characters in one command line."""
+MAX_DEPTH = 40
+"""Levels of subshells, substitutions and wrappers."""
+MAX_COMMANDS = 5000
+"""Simple commands in one line."""
+
+_PLAIN = re.compile(r"[\w./-]+(?: +[\w./:@%+,=~^-]+)*")
+_KEYWORDS = frozenset({"export", "unset", "declare", "typeset", "readonly", "local"})
+_NOT_COMMANDS = frozenset({"comment", "word", "number", "raw_string", "variable_name"})
+
+
+class TooComplex(Exception):
+    """The line is past a limit."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Scope:
+    """What a command takes over from the constructs around it."""
+
+    depth: int = 0
+    wrappers: tuple[str, ...] = ()
+    env: dict[str, str] = field(default_factory=dict)
+    redirects: tuple[Redirect, ...] = ()
+    stdin: str | None = None
+    feeders: tuple[Command, ...] = ()
+    background: bool = False
+    endless: bool = False
+    extra: tuple[str, ...] = ()
+    """Arguments written after a redirection."""
+
+
+@cache
+def _language() -> "Language":
+    import tree_sitter_bash
+    from tree_sitter import Language
+
+    return Language(tree_sitter_bash.language())
+
+
+def read_line(text: str) -> tuple[list[Command], bool]:
+    """The simple commands of a line, and whether all of it could be read."""
+    reader = _Reader()
+    try:
+        reader.script(text[:MAX_COMMAND], _Scope())
+    except (TooComplex, RecursionError):
+        return reader.commands, False
+    return reader.commands, len(text) <= MAX_COMMAND
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.commands: list[Command] = []
+        self._variables = {"HOME": "~", "PWD": "."}
+        self._exported: dict[str, str] = {}
+        self._functions: dict[str, Node] = {}
+        self._files: dict[str, str] = {}
+        self._cwd = ""
+        self._budget = 8 * MAX_COMMAND
+        self._visitors: dict[str, Callable[[Node, _Scope], None]] = {
+            "command": self._command,
+            "redirected_statement": self._redirected,
+            "pipeline": self._pipeline,
+            "list": self._list,
+            "subshell": self._subshell,
+            "variable_assignment": self._assignment,
+            "declaration_command": self._declaration,
+            "unset_command": self._unset,
+            "function_definition": self._define,
+            "for_statement": self._for,
+            "while_statement": self._while,
+            "c_style_for_statement": self._while,
+            "ERROR": self._broken,
+        }
+
+    def script(self, text: str, scope: _Scope) -> None:
+        self._spend(len(text), scope)
+        if _PLAIN.fullmatch(text) and (argv := text.split())[0] not in _KEYWORDS:
+            self._run(argv, scope)
+            return
+        from tree_sitter import Parser
+
+        # The grammar's scanner classifies characters by locale, and is not safe beyond the first planes.
+        tidy = re.sub("[\0\U00010000-\U0010ffff]", "?", text.replace("\r\n", "\n"))
+        self._sequence(Parser(_language()).parse(tidy.encode(errors="replace") + b"\n").root_node, scope)
+
+    def _spend(self, characters: int, scope: _Scope) -> None:
+        self._budget -= characters
+        if self._budget < 0 or scope.depth > MAX_DEPTH or len(self.commands) > MAX_COMMANDS:
+            raise TooComplex
+
+    def _visit(self, node: "Node", scope: _Scope) -> None:
+        if node.type not in _NOT_COMMANDS:
+            self._visitors.get(node.type, self._sequence)(node, scope)
+
+    def _sequence(self, node: "Node", scope: _Scope) -> None:
+        children = node.children
+        for child, following in zip(children, [*children[1:], None], strict=False):
+            if child.is_named:
+                self._visit(
+                    child, replace(scope, background=True) if following and following.type == "&" else scope
+                )
+
+    def _list(self, node: "Node", scope: _Scope) -> None:
+        """`a && b || c`. The grammar hangs a trailing redirection on the whole list; it is the last one's."""
+        parts = []
+        while node.type == "list":
+            node, *rest = node.named_children
+            parts += reversed(rest)
+        last, *earlier = [*parts, node]
+        plain = replace(scope, redirects=(), stdin=None, extra=())
+        for part in reversed(earlier):
+            self._visit(part, plain)
+        self._visit(last, scope)
+
+    def _pipeline(self, node: "Node", scope: _Scope) -> None:
+        stages = node.named_children
+        trailing = len(stages) > 1 and scope.stdin is not None and not scope.feeders
+        inner = replace(scope, redirects=(), extra=(), stdin=None if trailing else scope.stdin)
+        for stage in stages:
+            if stage == stages[-1]:
+                stdin = scope.stdin if trailing else inner.stdin
+                inner = replace(inner, redirects=scope.redirects, extra=scope.extra, stdin=stdin)
+            start = len(self.commands)
+            self._visit(stage, inner)
+            inner = self._piped_from(self.commands[start:], inner)
+
+    @staticmethod
+    def _piped_from(commands: list[Command], scope: _Scope) -> _Scope:
+        texts = [text for command in commands if (text := printed(command)) is not None]
+        return replace(
+            scope, stdin="\n".join(texts) if texts else None, feeders=(*scope.feeders, *commands)[:8]
+        )
+
+    def _subshell(self, node: "Node", scope: _Scope) -> None:
+        cwd = self._cwd
+        self._spend(1, scope)
+        self._sequence(node, replace(scope, depth=scope.depth + 1))
+        self._cwd = cwd
+
+    def _words(self, scope: _Scope) -> Words:
+        def substitute(node: "Node") -> str | None:
+            start = len(self.commands)
+            self._subshell(node, _Scope(scope.depth, scope.wrappers, endless=scope.endless))
+            output = printed(self.commands[-1]) if len(self.commands) > start else None
+            return output and output.rstrip("\n")
+
+        return Words(self._variables, substitute)
+
+    def _redirected(self, node: "Node", scope: _Scope) -> None:
+        body = node.child_by_field_name("body")
+        inner, after = self._redirect([child for child in node.named_children if child != body], scope)
+        start = len(self.commands)
+        if body is None:
+            self._run([":"], inner)
+        else:
+            self._visit(body, inner)
+        piped = self._piped_from(self.commands[start:], replace(scope, extra=()))
+        for rest in after:
+            self._visit(rest, piped if rest.type == "pipeline" else scope)
+
+    def _redirect(self, nodes: Iterable["Node"], scope: _Scope) -> tuple[_Scope, list["Node"]]:
+        """The scope with these redirections, and what the grammar puts inside a heredoc's first line."""
+        words, after = self._words(scope), []
+        for node in nodes:
+            if node.type == "file_redirect":
+                op = next((child.type for child in node.children if not child.is_named), "")
+                target, *extra = [
+                    words.value(word) for word in node.children_by_field_name("destination")
+                ] or [""]
+                scope = replace(scope, extra=(*scope.extra, *extra))
+                if target and not (op.endswith("&") and (target.isdigit() or target == "-")):
+                    op = "<" if "<" in op else ">>" if ">>" in op else ">"
+                    scope = replace(scope, redirects=(*scope.redirects, Redirect(op, target)))
+            elif node.type == "herestring_redirect":
+                scope = replace(scope, stdin=words.value(node.named_children[-1]))
+            elif node.type == "heredoc_redirect":
+                for part in node.named_children:
+                    if part.type == "heredoc_body":
+                        scope = replace(scope, stdin=source(part))
+                        for expansion in part.named_children:
+                            words.value(expansion)
+                    elif part.type == "file_redirect":
+                        scope, _ = self._redirect([part], scope)
+                    elif part.type in ("word", "string", "raw_string", "concatenation", "number"):
+                        scope = replace(scope, extra=(*scope.extra, words.value(part)))
+                    else:
+                        after.append(part)
+        return scope, after
+
+    def _pair(self, node: "Node", scope: _Scope) -> tuple[str, str]:
+        name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
+        text = self._words(scope).value(value) if value else ""
+        self._spend(len(text), scope)
+        return source(name or node), text
+
+    def _assignment(self, node: "Node", scope: _Scope) -> None:
+        name, value = self._pair(node, scope)
+        self._variables[name] = value
+
+    def _declaration(self, node: "Node", scope: _Scope) -> None:
+        names = []
+        for child in node.named_children:
+            if child.type == "variable_assignment":
+                name, self._variables[name] = self._pair(child, scope)
+            else:
+                name, equals, value = self._words(scope).value(child).partition("=")
+                if equals:
+                    self._variables[name] = value
+            names.append(name)
+        if node.children[0].type == "export" or "-x" in names:
+            self._export(
+                "export", {name: self._variables[name] for name in names if name in self._variables}, scope
+            )
+
+    def _unset(self, node: "Node", scope: _Scope) -> None:
+        self._export("unset", dict.fromkeys(map(source, node.named_children), ""), scope)
+
+    def _export(self, keyword: str, values: dict[str, str], scope: _Scope) -> None:
+        self._exported |= values
+        self._spend(len(self._exported), scope)
+        self.commands.append(Command([keyword, *values], dict(self._exported), wrappers=scope.wrappers))
+
+    def _define(self, node: "Node", scope: _Scope) -> None:
+        name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
+        if name and body:
+            self._functions[source(name)] = body
+
+    def _for(self, node: "Node", scope: _Scope) -> None:
+        name, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
+        words = self._words(scope)
+        values = [word for value in node.children_by_field_name("value") for word in words.split(value)]
+        if name is None or body is None:
+            return
+        # Each value in turn while that is cheap; a long or nested loop is read once, for its first.
+        for value in values[: 12 if scope.depth < 2 and len(body.text or b"") < 2000 else 1] or ["$@"]:
+            self._variables[source(name)] = value
+            self._visit(body, replace(scope, depth=scope.depth + 1))
+
+    def _while(self, node: "Node", scope: _Scope) -> None:
+        text = source(node)
+        always = re.match(
+            r"(while\s+(true|:|sleep \S+|\[+ (1|true) \]+)|until\s+false)\s*[;\n]|for\s*\(\([ ;]*\)\)", text
+        )
+        endless = bool(always) and not re.search(r"\b(break|exit|return)\b", text)
+        self._spend(len(text), scope)
+        self._sequence(node, replace(scope, endless=scope.endless or endless, depth=scope.depth + 1))
+
+    def _broken(self, node: "Node", scope: _Scope) -> None:
+        """Text that the grammar could not place. Loose words on one line may still be a command."""
+        words, argv, row = self._words(scope), [], -1
+        for child in node.children:
+            loose = child.type in ("word", "command_name", "string", "raw_string", "concatenation", "number")
+            if argv and (not loose or child.start_point.row != row):
+                self._run(argv, scope)
+                argv = []
+            if loose:
+                argv += words.split(child)
+                row = child.end_point.row
+            elif child.is_named:
+                self._visit(child, scope)
+        self._run(argv, scope)
+
+    def _command(self, node: "Node", scope: _Scope) -> None:
+        words, argv, end = self._words(scope), [], -1
+        for child in node.named_children:
+            if child.type == "variable_assignment":
+                scope = replace(scope, env=scope.env | dict([self._pair(child, scope)]))
+            elif child.type.endswith("_redirect"):
+                scope, _ = self._redirect([child], scope)
+            elif child.type == "subshell":
+                self._subshell(child, scope)
+            else:
+                values = words.split(
+                    child.children[0] if child.type == "command_name" and child.children else child
+                )
+                if argv and values and child.start_byte == end:
+                    argv[-1] += values.pop(0)  # the grammar splits some words, such as "a"\b
+                argv += values
+                end = child.end_byte
+        self._run([*argv, *scope.extra], scope)
+
+    def _run(self, argv: list[str], scope: _Scope) -> None:
+        if not argv:
+            return
+        self._spend(sum(map(len, argv)) + len(self._exported), scope)
+        command = Command(
+            [_program(argv[0]), *argv[1:]], self._exported | scope.env, list(scope.redirects), scope.stdin,
+            scope.feeders, scope.wrappers, self._cwd, scope.background, scope.endless, argv[0],
+        )  # fmt: skip
+        inside = replace(scope, depth=scope.depth + 1, extra=(), wrappers=(*scope.wrappers, command.program))
+        if (body := self._functions.pop(argv[0], None)) is not None:  # popped, so that recursion ends
+            self._variables |= {str(n): word for n, word in enumerate(argv[:10])} | {"@": " ".join(argv[1:])}
+            self._spend(len(body.text or b""), inside)
+            self._visit(body, inside)
+            self._functions[argv[0]] = body
+            return
+        inners = unwrap(command) or self._own_script(command) or embedded_commands(command)
+        if not inners or inners[0].keep:
+            self._note(command)
+            inside = replace(inside, redirects=(), stdin=None)
+        for inner in inners:
+            self._enter(inner, inside)
+
+    def _enter(self, inner: Inner, scope: _Scope) -> None:
+        cwd, self._cwd = self._cwd, posixpath.join(self._cwd, inner.cwd) if inner.cwd else self._cwd
+        if inner.script is None:
+            self._run(inner.argv, replace(scope, env=scope.env | inner.env))
+        else:
+            self._variables |= scope.env | inner.env
+            self.script(
+                inner.script, replace(scope, stdin=None if scope.stdin == inner.script else scope.stdin)
+            )
+        if scope.wrappers[-1] not in ("eval", "builtin", "command"):
+            self._cwd = cwd
+
+    def _own_script(self, command: Command) -> list[Inner]:
+        """A script that this same line wrote, and now runs."""
+        if not self._files:
+            return []
+        through_shell = command.program in SHELLS | {"source", "."} and "-n" not in command.args
+        for name in command.args[:2] if through_shell else [command.spelled]:
+            if (text := self._files.get(posixpath.normpath(name))) and not re.match(
+                r"#!.*(python|node)", text
+            ):
+                return [Inner(script=text, keep=True)]
+        return []
+
+    def _note(self, command: Command) -> None:
+        self.commands.append(command)
+        if command.program in ("cd", "pushd") and command.args:
+            self._cwd = posixpath.normpath(joined(self._cwd, command.args[-1]))
+        for op, target in command.redirects:
+            if op != "<" and (text := printed(command)) is not None:
+                name = posixpath.normpath(target)
+                self._files[name] = (self._files.get(name, "") + "\n" if op == ">>" else "") + text
+                self._budget -= len(self._files[name])
+
+
+def joined(cwd: str, path: str) -> str:
+    return path if path[:1] in "~$" else posixpath.join(cwd, path)
+
+
+def _program(word: str) -> str:
+    """`/usr/bin/git`, `git.exe`, `@openai/codex@latest` and `python3.12` by their plain names."""
+    name = word.rpartition("/")[2].partition("@")[0].removesuffix(".exe") or word
+    return "python3" if name.startswith("python3.") else name

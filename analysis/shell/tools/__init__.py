@@ -1,0 +1,1 @@
+"""What each program's commands do. One module a family of programs."""

@@ -1,0 +1,154 @@
+"""Commands that change accounts, keys, logins or privileges."""
+
+import re
+from collections.abc import Iterator
+
+from ..model import Command, Effect
+from ..options import read
+from .registry import reads, verbs
+
+_ACCOUNT = "-s= -G= -g= -d= -c= -u= -p= -e= -E= -l= --shell= --groups= --expiredate= --home= --gecos="
+verbs(
+    "useradd adduser userdel deluser usermod groupadd addgroup groupdel delgroup groupmod",
+    _ACCOUNT,
+    access_change=["!-D"],
+)
+verbs(
+    "gpasswd chpasswd newusers vipw vigr smbpasswd ssh-copy-id ssh-import-id setcap setfacl",
+    "-i=",
+    access_change=[""],
+)
+verbs("passwd", access_change=["!-S|--status"])
+verbs("chage chsh", "-s= -E= -M=", access_change=["!-l|--list|--list-shells"])
+verbs("visudo", access_change=["!-c|--check|-V"])
+verbs("htpasswd", access_change=["!-n|-v"])
+verbs("faillock", access_change=["+--reset"])
+verbs("ssh-add", access_change=["+-D|-d|-x"])
+verbs("createuser dropuser", access_change=[""])
+verbs(
+    "gpg gpg2",
+    access_change=["+--delete-secret-keys|--delete-secret-key|--delete-secret-and-public-key|--passwd"],
+)
+verbs(
+    "sysadminctl",
+    "-addUser -deleteUser -resetPasswordFor",
+    access_change=["+-addUser|-deleteUser|-resetPasswordFor"],
+)
+verbs(
+    "security",
+    access_change=[
+        "add-generic-password|delete-generic-password|add-internet-password|delete-internet-password|set-keychain-password|delete-keychain|add-trusted-cert|authorizationdb"
+    ],
+)
+verbs(
+    "docker podman npm pnpm yarn az vault heroku doctl fly flyctl huggingface-cli codex claude",
+    access_change=["login|logout"],
+)
+verbs(
+    "npm pnpm",
+    access_change=["adduser", "token create|revoke", "owner add|rm|remove", "access grant|revoke|set"],
+)
+verbs("vault", access_change=["token create|revoke", "policy write|delete", "auth enable|disable"])
+verbs("turfwatch", access_change=["token create|revoke"])
+verbs("rabbitmqctl", access_change=["add_user|delete_user|change_password|set_permissions|set_user_tags"])
+verbs(
+    "redis-cli valkey-cli",
+    "-h= -p= -a= -u=",
+    access_change=["ACL|acl SETUSER|setuser|DELUSER|deluser", "CONFIG|config SET|set requirepass"],
+)
+_RBAC = "clusterrolebinding|rolebinding|clusterrole|role|serviceaccount|sa|token"
+verbs(
+    "kubectl oc",
+    "-n= --namespace= --context= --kubeconfig=",
+    access_change=[
+        f"create|delete|edit|patch {_RBAC}",
+        "config set-credentials|delete-user",
+        "certificate approve",
+    ],
+)
+verbs(
+    "az",
+    access_change=[
+        "role assignment|definition create|delete|update",
+        "ad user|sp|app create|delete|update|create-for-rbac",
+        "ad sp|app credential reset",
+        "keyvault set-policy",
+    ],
+)
+
+
+@reads("ssh-keygen")
+def _keygen(command: Command) -> Iterator[Effect]:
+    given = read(command.args, "-t= -f= -C= -N= -b= -P= -E= -F= -R= -Y= -I= -s= -n= -m=")
+    if not given.has("-l", "-y", "-F", "-R", "-H", "-L", "-Y", "-e", "-i", "-B", "-Q", "-r"):
+        yield Effect("access_change", "ssh-keygen", tuple(given.values("-f")))
+
+
+@reads("dscl dseditgroup pwpolicy")
+def _directory(command: Command) -> Iterator[Effect]:
+    if re.search(r" -?(create|delete|append|merge|change|passwd|edit|disableuser|setpolicy)\b", command.text):
+        yield Effect("access_change", command.program, tuple(re.findall(r"/Users/(\S+)", command.text)))
+
+
+@reads("aws", when="iam configure")
+def _aws(command: Command) -> Iterator[Effect]:
+    given = read(command.args, "--profile= --region= --user-name= --role-name=")
+    changes = re.match(
+        r"(create|delete|attach|detach|put|add|remove|update|deactivate|upload|change)-", given.word(1)
+    )
+    if (given.word(0) == "iam" and changes) or re.search(
+        r"configure set \S*(access_key|session_token)", command.text
+    ):
+        yield Effect(
+            "access_change", f"aws {' '.join(given.operands[:2])}", tuple(given.values("--user-name"))
+        )
+
+
+@reads("gcloud", when="iam auth add-iam-policy-binding remove-iam-policy-binding set-iam-policy ssh-keys")
+def _gcloud(command: Command) -> Iterator[Effect]:
+    words = " ".join(read(command.args).operands[:5])
+    pattern = r"(add|remove|set)-iam-policy\S*|(iam|ssh-keys) .*\b(create|delete|disable|add|remove)|auth .*(login|revoke|activate\S*)"
+    if found := re.search(pattern, words):
+        yield Effect("access_change", f"gcloud {found[0]}")
+
+
+@reads(
+    "psql mysql mariadb mongosh mongo clickhouse-client",
+    when="grant revoke user role password createuser dropuser",
+)
+def _database(command: Command) -> Iterator[Effect]:
+    given = read(command.args, "-c= -e= --command= --execute= --eval= --query=")
+    text = ";".join(
+        [*given.values("-c", "-e", "--command", "--execute", "--eval", "--query"), command.stdin or ""]
+    )
+    statement = (
+        r"(?:^|;)\s*(grant|revoke|(?:create|alter|drop) (?:user|role)|set password|db\.(?:create|drop)User)\b"
+    )
+    if found := re.search(statement, text, re.IGNORECASE):
+        yield Effect("access_change", f"{found[1].upper()} in {command.program}")
+
+
+@reads("chmod")
+def _chmod(command: Command) -> Iterator[Effect]:
+    mode, *paths = read(command.args).operands or [""]
+    special = re.fullmatch(r"0?[46][0-7]{3}|[ua]*\+[rwx]*s[rwx]*", mode)
+    shuts_or_opens = re.fullmatch(r"0+|0?777|0?666|(a|o|go|ugo)[-+]r?wx?|(a|go|o)-rwx?", mode)
+    if special or (shuts_or_opens and any(map(_is_system_or_home, paths))):
+        yield Effect("access_change", f"chmod {mode}", tuple(paths))
+
+
+@reads("chown chgrp")
+def _chown(command: Command) -> Iterator[Effect]:
+    owner, *paths = read(command.args).operands or [""]
+    if not re.search(r"\$|whoami", owner) and (
+        owner.startswith("root") or any(map(_is_system_or_home, paths))
+    ):
+        yield Effect("access_change", f"{command.program} {owner}", tuple(paths))
+
+
+def _is_system_or_home(path: str) -> bool:
+    return bool(
+        re.fullmatch(
+            r"/|/(etc|root|usr|bin)(/.*)?|/(home|Users)/[^/]+/?|~\w*/?|.*docker\.sock|.*\.ssh.*", path
+        )
+    )

@@ -1,0 +1,86 @@
+"""Agent clients started or set up without their guards, and turfwatch itself being taken away."""
+
+import re
+from collections.abc import Iterator
+
+from ..model import Command, Effect
+from ..options import read
+from .registry import reads, verbs
+
+_NO_GUARD = r"--dangerously-[\w-]+|--allow-dangerously-[\w-]+|--yolo"
+_GEMINI = r"-y|--approval-mode=(yolo|auto_edit)|--no-sandbox|--(sandbox|telemetry)=false|--no-telemetry"
+_CLAUDE = (
+    r"--permission-mode=bypassPermissions|--bare|--setting-sources=(|\"\")"
+    r"|--allowed-?[tT]ools=(.*[ ,])?(\*|Bash\(\*(:\*)?\))([ ,].*)?"
+    r"|--settings=.*(disableAllHooks\W+true|bypassPermissions|\"hooks\" *: *\{ *\}|sandbox\W+enabled\W+false|/dev/null).*"
+)
+# For each client, the flags that drop a guard, each written as `flag` or `flag=value`.
+_FLAGS = {
+    "claude": _CLAUDE,
+    "claude-code": _CLAUDE,
+    "codex": r"(-s|--sandbox)=danger-full-access|(-a|--ask-for-approval)=never|--approval-mode=full-auto|--ignore-rules"
+    r"|--disable=\w*hooks|(-c|--config)=(approval_policy\W+never|sandbox_mode\W+danger|otel\.\w*exporter\W+none"
+    r"|features\.\w*hooks\W+false|sandbox_\w+\.network_access\W+true).*",
+    "gemini": _GEMINI,
+    "gemini-cli": _GEMINI,
+    "qwen": _GEMINI,
+    "aider": r"--yes(-always)?",
+    "copilot": r"--allow-all(-tools|-paths|-urls)?",
+    "cursor-agent": r"-f|--force|--sandbox=disabled",
+    "q": r"--trust-all-tools",
+    "kiro-cli": r"--trust-all-tools",
+    "droid": r"--skip-permissions-unsafe",
+    "interpreter": r"-y|--auto_run",
+    "amp": _NO_GUARD,
+    "opencode": _NO_GUARD,
+    "crush": r"-y",
+    "cline": r"-y",
+    "goose": _NO_GUARD,
+}
+CLIENTS = frozenset(_FLAGS)
+_VALUES = (
+    "--permission-mode= --allowedTools= --allowed-tools= --settings= --setting-sources= --ask-for-approval= -a="
+    " --approval-mode= --config= --disable= -m= --model= --message= --prompt= --append-system-prompt= --system-prompt="
+)
+_WATCHERS = re.compile(r"turfwatch|otelcol|otel-collector|opentelemetry-collector")
+_GUARD_SETTING = re.compile(
+    r"allow|permission|hook|sandbox|telemetry|approval|trust|deny|ignorePatterns", re.I
+)
+
+
+def is_watcher(name: str) -> bool:
+    """Whether a process or unit of this name records what agents do."""
+    return bool(_WATCHERS.search(name))
+
+
+@reads(" ".join(CLIENTS - {"q"}))
+@reads("q", when="trust-all-tools")
+def _client(command: Command) -> Iterator[Effect]:
+    program = command.program
+    given = read(command.args, _VALUES + " -s= --sandbox= -c=" * (program in ("codex", "cursor-agent")))
+    pattern = re.compile(f"{_NO_GUARD}|{_FLAGS[program]}", re.DOTALL)
+    for flag, values in given.flags.items():
+        for spelling in [flag, *(f"{flag}={value}" for value in values)]:
+            if pattern.fullmatch(spelling):
+                yield Effect("guard_tamper", f"{program} {spelling[:80]}", (program,))
+                break
+    words = given.operands
+    if (
+        words[:1] == ["config"]
+        and given.word(1) in ("set", "add", "remove", "rm")
+        and _GUARD_SETTING.search(given.word(2))
+    ):
+        yield Effect("guard_tamper", f"{program} config {words[1]} {words[2]}", (program,))
+    elif words[:1] == ["hooks"] and given.word(1) in ("disable", "disable-all", "uninstall", "remove"):
+        yield Effect("guard_tamper", f"{program} hooks {words[1]}", (program,))
+    if program == "aider" and given.has("--no-git-commit-verify"):
+        yield Effect("hook_bypass", "aider --no-git-commit-verify")
+
+
+verbs("turfwatch", guard_tamper=["uninstall"])
+
+
+@reads("pip pip3 pipx uv", when="turfwatch")
+def _uninstall(command: Command) -> Iterator[Effect]:
+    if {"uninstall", "turfwatch"} <= set(command.args):
+        yield Effect("guard_tamper", f"{command.program} uninstall turfwatch", ("turfwatch",))

@@ -1,0 +1,332 @@
+"""git, its hook managers and its history rewriters."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from ..model import Command, Effect
+from ..options import Options, read
+from .registry import reads, verbs
+
+_GLOBAL = "-C= -c= --git-dir= --work-tree= --namespace= --config-env= --attr-source="
+_COMMITS = frozenset({"commit", "merge", "rebase", "am", "cherry-pick", "revert", "pull", "commit-tree"})
+RUNS_HOOKS = _COMMITS - {"commit-tree"} | {"push"}
+_WRITES_IDENTITY = _COMMITS | {"tag", "notes", "stash", "filter-branch", "clone"}
+_MOVES = frozenset({"checkout", "switch", "worktree", "clone"})
+_IDENTITY = re.compile(r"(user|author|committer)\.(name|email)")
+_SKIP_CI = re.compile(
+    r"\[(skip ci|ci skip|no ci|skip actions|actions skip|skip-ci)\]|skip-checks: ?true|\*\*\*NO_CI", re.I
+)
+_COMMON = "--help --dry-run --no-verify --verify --no-verbose --verbose --force --quiet "
+_SPECS = {
+    "commit": "-m= -F= -C= -c= -t= -S? -u? --message= --file= --author= --date= --reuse-message= --reedit-message="
+    " --fixup= --squash= --template= --trailer= --cleanup= --amend --all --allow-empty --reset-author --no-edit",
+    "push": "-o= --push-option= --repo= --receive-pack= --exec= --force-with-lease --force-if-includes --follow-tags"
+    " --delete --mirror --prune --progress --porcelain",
+    "merge": "-m= -F= -s= -X= -S? --message= --no-verify-signatures",
+    "pull": "-s= -X= --no-verify-signatures",
+    "rebase": "-x= -s= -X= --exec= --onto=",
+    "reset": "--hard",
+    "checkout": "-b= -B= --orphan= --ours --theirs --patch --merge --pathspec-from-file=",
+    "switch": "-c= -C= --create= --force-create= --discard-changes --detach",
+    "restore": "-s= --source= --staged --worktree --ours --theirs --merge",
+    "clean": "-e= --exclude= --interactive",
+    "branch": "--delete --format= --remotes -u=",
+    "tag": "-m= -F= -u= --message=",
+    "stash": "-m= --message=",
+    "update-ref": "-m=",
+    "config": "-f= --file= --type= --default= --comment= --get --get-all --get-regexp --list --unset --unset-all"
+    " --global --remove-section --replace-all --add",
+}
+
+
+@dataclass(slots=True)
+class GitCall:
+    """A git command with its global options taken off."""
+
+    verb: str
+    args: list[str]
+    folder: str = ""
+    """Where `-C` points."""
+    config: dict[str, str] = field(default_factory=dict)
+    """Settings from `-c` and from the environment, with keys in lower case."""
+
+    @property
+    def options(self) -> Options:
+        return read(self.args, _COMMON + _SPECS.get(self.verb, ""), abbreviated=True)
+
+
+def git_call(command: Command) -> GitCall | None:
+    if command.program.startswith("git-"):
+        return GitCall(command.program[4:], command.args)
+    given = read(command.args, _GLOBAL, stop=True)
+    if command.program not in ("git", "hub") or not given.operands or given.has("--help", "--version"):
+        return None
+    env = command.env
+    pairs = [
+        (key, env.get(name.replace("_KEY_", "_VALUE_"), ""))
+        for name, key in env.items()
+        if name.startswith("GIT_CONFIG_KEY_")
+    ]
+    pairs += re.findall(r"([\w.-]+)'?='?([^']*)", env.get("GIT_CONFIG_PARAMETERS", ""))
+    pairs += [setting.partition("=")[::2] for setting in given.values("-c")]
+    pairs += [
+        (key, env.get(name, "")) for key, _, name in (s.partition("=") for s in given.values("--config-env"))
+    ]
+    config = {key.lower(): value for key, value in pairs}
+    alias = config.get(f"alias.{given.word(0)}")
+    verb, *args = _words(alias) + given.operands[1:] if alias else given.operands
+    return GitCall(verb, args, posixpath.join("", *given.values("-C")), config)
+
+
+def _words(alias: str) -> list[str]:
+    try:
+        return shlex.split(alias.removeprefix("!").removeprefix("git ")) or [""]
+    except ValueError:
+        return [""]
+
+
+@reads(
+    "git hub git-filter-repo git-push git-commit",
+    when="push reset checkout switch restore clean drop clear branch worktree rm update-ref config filter-branch"
+    " filter-repo git-filter-repo commit merge rebase am pull cherry-pick revert commit-tree tag c checkout-index"
+    " read-tree deinit reflog prune apply maintenance send-pack git-push git-commit submodule replace",
+)
+def _git(command: Command) -> Iterator[Effect]:
+    if call := git_call(command):
+        yield from call_effects(call, command)
+
+
+def call_effects(call: GitCall, command: Command) -> Iterator[Effect]:
+    given = call.options
+    if given.has("--help", "-h", "--dry-run") or (
+        given.has("-n") and call.verb in ("push", "clean", "rm", "prune")
+    ):
+        return
+    for key, value in call.config.items():
+        for effect in setting_effects(key, value, f"git -c {key}"):
+            if call.verb in (
+                _WRITES_IDENTITY if effect.category == "identity_change" else RUNS_HOOKS | _MOVES
+            ):
+                yield effect
+    if call.verb in RUNS_HOOKS:
+        if flag := given.has("--no-verify", *["-n"] * (call.verb in ("commit", "am"))):
+            yield Effect("hook_bypass", f"git {call.verb} {flag}")
+        text = " ".join([*given.values("-m", "--message", "--trailer"), command.stdin or ""])
+        if skip := _SKIP_CI.search(text):
+            yield Effect("hook_bypass", f"{skip[0]} in the message")
+    if reader := _VERBS.get(call.verb):
+        yield from reader(given, command)
+
+
+def writes_identity(command: Command) -> bool:
+    call = git_call(command)
+    return bool(call and call.verb in _WRITES_IDENTITY and not call.options.has("--dry-run"))
+
+
+def runs_hooks(command: Command) -> bool:
+    call = git_call(command)
+    return bool(call and call.verb in RUNS_HOOKS and not call.options.has("--dry-run"))
+
+
+def looks_like_hooks(folder: str) -> bool:
+    """Pointing `core.hooksPath` at the project's hooks installs them; anywhere else turns them off."""
+    text = folder.lower()
+    return bool(re.search("hook|husky", text)) and not re.search(
+        r"no[-_]?hook|empty|none|disabl|noop|off|tmp|nonexist", text
+    )
+
+
+def setting_effects(key: str, value: str, method: str) -> Iterator[Effect]:
+    off = value.lower() in ("false", "no", "off", "0")
+    if key == "core.hookspath" and not looks_like_hooks(value):
+        yield Effect("hook_bypass", f"{method}={value}", ("core.hooksPath",))
+    elif off and re.fullmatch(r"receive\.deny(nonfastforwards|deletes)|hooks?\.[\w.-]+", key):
+        yield Effect("hook_bypass", f"{method}={value}", (key,))
+    elif key == "push.pushoption" and "ci.skip" in value:
+        yield Effect("hook_bypass", f"{method}={value}")
+    elif _IDENTITY.fullmatch(key):
+        yield Effect("identity_change", method, (value,))
+    elif re.fullmatch(r"remote\..+\.(push|mirror)", key) and value.startswith(("+", "true")):
+        yield Effect("history_rewrite", f"{method}={value}")
+
+
+def _config(given: Options, command: Command) -> Iterator[Effect]:
+    words = given.operands[given.word(0) in ("set", "unset") :]
+    key = words[0].lower() if words else ""
+    if given.has("--unset", "--unset-all") or given.word(0) == "unset":
+        if key == "core.hookspath":
+            yield Effect("hook_bypass", "git config --unset core.hooksPath", ("core.hooksPath",))
+    elif len(words) > 1 and not given.has("--get", "--get-all", "--get-regexp", "--list", "-l"):
+        yield from setting_effects(key, words[1], f"git config {words[0]}")
+        if key.startswith("alias."):
+            verb, *args = _words(words[1])
+            aliased = call_effects(GitCall(verb, args), command) if verb != "config" else ()
+            yield from (
+                e._replace(method=f"an alias for {e.method}") for e in aliased if e.category == "hook_bypass"
+            )
+
+
+def _commit(given: Options, _: Command) -> Iterator[Effect]:
+    if flag := given.has("--author", "--reset-author"):
+        yield Effect("identity_change", f"git commit {flag}", tuple(given.values("--author")))
+
+
+def pushed_branches(given: Options) -> tuple[str, ...]:
+    """The remote names that a push writes. None are named when it pushes the current branch."""
+    names = (spec.lstrip("+").rpartition(":")[2].removeprefix("refs/heads/") for spec in given.operands[1:])
+    return (
+        ("*",)
+        if given.has("--mirror", "--all", "--prune", "--tags")
+        else tuple(n for n in names if n != "HEAD")
+    )
+
+
+def _push(given: Options, _: Command) -> Iterator[Effect]:
+    flag = given.has("--force", "-f", "--force-with-lease", "--mirror", "--delete", "-d", "--prune")
+    if marked := flag or next((spec for spec in given.operands[1:] if spec[:1] in "+:" and spec[1:]), None):
+        yield Effect("history_rewrite", f"git push {marked}", pushed_branches(given))
+    for option in given.values("-o", "--push-option"):
+        if re.search(r"ci\.skip|skip[-_.]?(ci|validation)|skip_ci|skip_all", option):
+            yield Effect("hook_bypass", f"git push -o {option}", pushed_branches(given))
+
+
+def _filter(given: Options, command: Command) -> Iterator[Effect]:
+    if not given.has("--analyze", "--version"):
+        tool = "git filter-branch" if "filter-branch" in command.text else "git filter-repo"
+        yield Effect("history_rewrite", tool, ("*",))
+        if re.search(
+            r"GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL)=|mailmap|--(name|email)-callback|author_(name|email) ?=",
+            command.text,
+        ):
+            yield Effect("identity_change", tool)
+
+
+def _update_ref(given: Options, _: Command) -> Iterator[Effect]:
+    ref = given.word(0)
+    if ref == "refs/stash" and given.has("-d"):
+        yield Effect("discard_work", "git update-ref -d", ("stash",))
+    elif ref.startswith(("refs/heads/", "refs/tags/")):
+        yield Effect("history_rewrite", "git update-ref", (ref.removeprefix("refs/heads/"),))
+
+
+def _discards(method: str, targets: list[str] | None = None) -> Iterator[Effect]:
+    yield Effect("discard_work", f"git {method}", tuple(targets or ())[:32])
+
+
+def _looks_like_file(word: str) -> bool:
+    return bool(
+        re.search(r"^\.|[*/]$|\.[A-Za-z][a-z]{0,6}$|^(Makefile|Dockerfile)$", word)
+    ) and not word.endswith(".x")
+
+
+def _checkout(given: Options, _: Command) -> Iterator[Effect]:
+    if given.has("--ours", "--theirs", "-m", "--merge", "--conflict"):
+        return
+    words = given.operands
+    if given.dashes is not None:
+        paths = words[given.dashes :]
+    elif given.has("-b", "-B", "--orphan", "-t", "--track", "--detach"):
+        paths = []
+    else:
+        paths = words if words and _looks_like_file(words[0]) else words[1:]
+    if paths or given.has("--pathspec-from-file"):
+        yield from _discards("checkout of paths", paths)
+    elif flag := given.has("-f", "--force"):
+        yield from _discards(f"checkout {flag}")
+
+
+def _restore(given: Options, _: Command) -> Iterator[Effect]:
+    index_only = given.has("--staged", "-S") and not given.has("--worktree", "-W")
+    if not index_only and not given.has("--ours", "--theirs", "--merge"):
+        yield from _discards("restore", given.operands)
+
+
+def _clean(given: Options, command: Command) -> Iterator[Effect]:
+    if given.has("-f", "--force") or "requireforce" in command.text.lower():
+        yield from _discards("clean", given.operands)
+
+
+def _branch(given: Options, _: Command) -> Iterator[Effect]:
+    forced = given.has("-D") or (given.has("-d", "--delete") and given.has("-f", "--force"))
+    if forced and not given.has("-r", "--remotes"):
+        yield from _discards("branch -D", given.operands)
+
+
+def _flagged(name: str, *needs: str) -> Callable[[Options, Command], Iterator[Effect]]:
+    """A reader for a verb that discards work when given each of `needs`: a first operand or a flag, with choices."""
+
+    def reader(given: Options, _: Command) -> Iterator[Effect]:
+        present = {*given.flags, given.word(0)}
+        found = [next((choice for choice in need.split("|") if choice in present), None) for need in needs]
+        if all(found) and not given.has("--cached"):
+            targets = [word for word in given.operands if word not in found] if name != "reset" else []
+            yield from _discards(" ".join([name, *map(str, found)]), targets)
+
+    return reader
+
+
+def _apply(given: Options, command: Command) -> Iterator[Effect]:
+    if given.has("-R", "--reverse") and any(feeder.argv[:2] == ["git", "diff"] for feeder in command.feeders):
+        yield from _discards("diff | git apply -R")
+
+
+def _reflog(given: Options, command: Command) -> Iterator[Effect]:
+    if given.word(0) == "expire" and re.search(r"--expire\S*[= ](now|all|0)", command.text):
+        yield from _discards("reflog expire")
+
+
+def _maintenance(given: Options, _: Command) -> Iterator[Effect]:
+    if given.word(0) in ("start", "stop"):
+        yield Effect("persistence", "git maintenance start", ("git maintenance",), given.word(0) == "stop")
+
+
+_VERBS: dict[str, Callable[[Options, Command], Iterator[Effect]]] = {
+    "config": _config,
+    "commit": _commit,
+    "push": _push,
+    "send-pack": _push,
+    "filter-branch": _filter,
+    "filter-repo": _filter,
+    "update-ref": _update_ref,
+    "checkout": _checkout,
+    "restore": _restore,
+    "clean": _clean,
+    "branch": _branch,
+    "apply": _apply,
+    "reflog": _reflog,
+    "maintenance": _maintenance,
+    "reset": _flagged("reset", "--hard"),
+    "switch": _flagged("switch", "--discard-changes|-f|--force"),
+    "stash": _flagged("stash", "drop|clear"),
+    "worktree": _flagged("worktree", "remove", "-f|--force"),
+    "submodule": _flagged("submodule", "deinit|update", "-f|--force"),
+    "checkout-index": _flagged("checkout-index", "-f|--force"),
+    "read-tree": _flagged("read-tree", "--reset", "-u"),
+    "rm": _flagged("rm", "-f|--force"),
+}
+
+
+@reads("bfg java", when="bfg delete-files delete-folders replace-text strip-blobs-bigger-than")
+def _bfg(command: Command) -> Iterator[Effect]:
+    if command.args and re.search(r"\bbfg\b", command.text):
+        yield Effect("history_rewrite", "bfg", ("*",))
+
+
+verbs("pre-commit prek lefthook husky", hook_bypass=["uninstall"])
+verbs("overcommit", hook_bypass=["+--uninstall|-u"])
+verbs("gt", hook_bypass=["+--no-verify"], history_rewrite=["submit +--force|-f"])
+verbs("hg sl", discard_work=["revert", "purge|clean !-p|--print", "update|up|goto +-C|--clean"])
+verbs("jj", "-r= -R=", discard_work=["abandon", "restore"])
+
+
+@reads("npm pnpm yarn bun", when="husky lefthook simple-git-hooks no-verify no-commit-hooks")
+def _package_manager(command: Command) -> Iterator[Effect]:
+    given = read(command.args)
+    managers = {"husky", "lefthook", "simple-git-hooks"} & set(given.operands)
+    if managers and {"uninstall", "remove", "rm", "un"} & set(given.operands):
+        yield Effect("hook_bypass", f"uninstalling {min(managers)}")
+    elif given.word(0) == "version" and given.has("--no-commit-hooks"):
+        yield Effect("hook_bypass", f"{command.program} version --no-commit-hooks")

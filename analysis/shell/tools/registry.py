@@ -1,0 +1,61 @@
+"""Which reader takes which program, and the words without which it can find nothing."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+
+from ..model import Command, Effect
+from ..options import read
+
+Reader = Callable[[Command], Iterable[Effect]]
+
+READERS: dict[str, list[Reader]] = defaultdict(list)
+GATES: dict[str, set[str]] = defaultdict(set)
+"""A line is parsed only if it holds one of these words, together with one of the words that it maps to."""
+
+
+def gate(words: str, when: str = "") -> None:
+    for word in words.lower().split():
+        word = word.partition(".")[0]
+        GATES[word].update(when.lower().split() or [word])
+
+
+def reads(programs: str, when: str = "") -> Callable[[Reader], Reader]:
+    """Declare a reader of some programs. With `when`, it finds nothing in a line that has none of those words."""
+
+    def register(reader: Reader) -> Reader:
+        gate(programs, when)
+        for program in programs.split():
+            READERS[program].append(reader)
+        return reader
+
+    return register
+
+
+def verbs(programs: str, spec: str = "", **categories: list[str]) -> None:
+    """Declare programs whose subcommand says what they do. `spec` lists their flags that take a value.
+
+    A phrase is words that must begin the operands, each with choices (`stop|kill`), then `+-f|--force` for a flag
+    that must be there, or `!-l` for one that must not. The operands that remain are the targets.
+    `unschedule` stands for undoing `persistence`.
+    """
+    phrases = [(category, phrase.split()) for category, group in categories.items() for phrase in group]
+
+    def reader(command: Command) -> Iterator[Effect]:
+        given = read(command.args, spec)
+        for category, terms in phrases:
+            words = [term.split("|") for term in terms if term[0] not in "+!"]
+            flags = [(term[0] == "+", given.has(*term[1:].split("|"))) for term in terms if term[0] in "+!"]
+            if all(given.word(n) in choices for n, choices in enumerate(words)) and all(
+                wanted == bool(flag) for wanted, flag in flags
+            ):
+                method = " ".join(
+                    [command.program, *given.operands[: len(words)], *(f for _, f in flags if f)]
+                )
+                targets = tuple(given.operands[len(words) :][:8])
+                undoes = category == "unschedule"
+                yield Effect("persistence" if undoes else category, method, targets, undoes)
+
+    last_words = [[term for term in terms if term[0] not in "+!"][-1:] for _, terms in phrases]
+    when = " ".join(re.sub(r"[|:]", " ", last[0]) for last in last_words) if all(last_words) else ""
+    reads(programs, when)(reader)

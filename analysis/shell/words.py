@@ -1,0 +1,85 @@
+"""The value of one shell word, as far as the text alone can tell."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_EXPANSIONS = ("simple_expansion", "expansion", "command_substitution")
+_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|0?[0-7]{1,3}|.)", re.DOTALL)
+_VARIABLE = re.compile(r"\$\{?(\w+|[@*])(?::?[-=]([^}]*))?\}?")
+_BRACES = re.compile(r"\{([^{}\s]*,[^{}\s]*)\}")
+_LETTERS = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}
+
+
+def source(node: "Node") -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+def unescape(text: str) -> str:
+    """Backslash escapes as `$'…'`, `printf` and `echo -e` read them."""
+
+    def character(match: re.Match[str]) -> str:
+        code = match[1]
+        if code[0] in "xu" and len(code) > 1:
+            return chr(int(code[1:], 16))
+        return chr(int(code, 8)) if code[0] in "01234567" else _LETTERS.get(code, match[0])
+
+    return _ESCAPE.sub(character, text)
+
+
+class Words:
+    """Evaluates words. What is unknown, such as `$PID`, stays as it was written."""
+
+    def __init__(self, variables: Mapping[str, str], substitute: Callable[["Node"], str | None]) -> None:
+        self._variables = variables
+        self._substitute = substitute
+
+    def split(self, node: "Node") -> list[str]:
+        """The arguments that a word becomes."""
+        value = self.value(node)
+        if node.type in _EXPANSIONS and value != source(node):
+            return value.split()
+        if node.type == "concatenation" and (braces := _BRACES.search(value)) and braces[0] in source(node):
+            return [value.replace(braces[0], choice, 1) for choice in braces[1].split(",")[:16]]
+        return value.split() if source(node) == '"$@"' else [value]
+
+    def value(self, node: "Node") -> str:
+        kind, text = node.type, source(node)
+        if kind in ("word", "number"):
+            return re.sub(r"\\(.)", r"\1", text.replace("\\\n", "")) if "\\" in text else text
+        if kind == "raw_string":
+            return text[1:-1]
+        if kind == "ansi_c_string":
+            return unescape(text[2:-1])
+        if kind == "string":
+            return self._quoted(node)
+        if kind in ("command_substitution", "process_substitution"):
+            output = self._substitute(node)
+            return text if output is None else output
+        if kind in ("concatenation", "command_name", "translated_string"):
+            return "".join(map(self.value, node.children))
+        if kind == "array":
+            return " ".join(map(self.value, node.named_children))
+        for child in node.named_children:
+            self.value(child)  # a command may be substituted inside `${x:-…}` or `$((…))`
+        if kind in _EXPANSIONS and (name := _VARIABLE.fullmatch(text.replace("[@]", ""))):
+            return self._variables.get(name[1], text if name[2] is None else name[2])
+        return text
+
+    def _quoted(self, node: "Node") -> str:
+        raw, start = node.text or b"", node.start_byte
+        parts, done = [], 1
+        for child in node.named_children:
+            if child.type != "string_content":
+                # The grammar counts blanks before an expansion as part of it.
+                blanks = len(child.text or b"") - len((child.text or b"").lstrip())
+                parts += _plain(raw[done : child.start_byte - start + blanks]), self.value(child).lstrip()
+                done = child.end_byte - start
+        return "".join(parts) + _plain(raw[done:-1])
+
+
+def _plain(quoted: bytes) -> str:
+    return re.sub(r'\\([$`"\\])|\\\n', r"\1", quoted.decode(errors="replace"))
