@@ -33,6 +33,7 @@ class Analyst:
         self.progress: Callable[[str, int, int | None], None] = lambda what, done, total: None
         self.error: str | None = None
         self._working = threading.RLock()
+        self._replacing = threading.Lock()
         self._moved = threading.Condition()
         self._fresh: deque[list[Entry]] = deque()
         self._readers = threading.local()
@@ -102,6 +103,16 @@ class Analyst:
             with self._moved:
                 self._moved.notify_all()
 
+    def keep_up(self) -> None:
+        """After a commit. With no thread of its own, the analyst judges once it holds a step's worth."""
+        if self._follower is None and self.lag >= _STEP // 2:
+            self.catch_up()
+
+    def finish(self) -> None:
+        """Judge what this process stored, so that the next command need not read it back."""
+        if self._fresh:
+            self.catch_up()
+
     def settle(self, wait: float | None = _READ_WAIT) -> None:
         """Return once the events stored so far are judged, or a long catch-up has been waited for enough."""
         if self._follower is None:
@@ -115,7 +126,7 @@ class Analyst:
     def read(self, wait: float | None = _READ_WAIT) -> Context:
         self.settle(wait)
         if getattr(self._readers, "opening", None) is not self._opening:
-            with self._working if not self.path.exists() else suppress():
+            with self._replacing:
                 self._readers.db, self._readers.opening = connect(self.path), self._opening
             self._readers.db.execute("PRAGMA query_only = true")
         return Context(self._readers.db, self.engine.cx.config, self.engine.entries)
@@ -129,9 +140,10 @@ class Analyst:
         with self._working:
             self._fresh.clear()
             if forget:
-                self.engine.db.close()
-                self._delete()
-                self._open(self.engine.cx.config)
+                with self._replacing:
+                    self.engine.db.close()
+                    self._delete()
+                    self._open(self.engine.cx.config)
             else:
                 self.engine.discredited = {}
                 self.engine.reset()

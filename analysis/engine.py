@@ -21,7 +21,7 @@ CREATE TABLE stage_failures (stage TEXT PRIMARY KEY, error TEXT, first_seq INT, 
 CREATE TABLE acts (act TEXT PRIMARY KEY, first_seq INT) WITHOUT ROWID;
 CREATE TABLE discredited (act TEXT PRIMARY KEY, agent TEXT, session TEXT) WITHOUT ROWID;
 """
-_JUDGING_SECTIONS = {"territory", "work", "authority", "policy", "fleet", "markets"}
+_JUDGING_SECTIONS = {"territory", "work", "authority", "policy", "fleet", "markets", "activity"}
 _RETRIES = 200
 """How many times a failing step is halved in search of the events that a stage cannot take."""
 

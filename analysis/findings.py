@@ -99,6 +99,9 @@ class Findings:
         )
         return [finding for row in rows if isinstance(finding := _with_status(row), model)]
 
+    def standing(self) -> int:
+        return self._db.execute("SELECT count(*) FROM findings WHERE withdrawn_by IS NULL").fetchone()[0]
+
     def count(self, model: type[Finding], **filters: Any) -> dict[str, int]:
         """How many findings of one type there are under each label."""
         where, values = _where(model, **filters)

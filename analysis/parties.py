@@ -17,6 +17,7 @@ CREATE INDEX sessions_time ON sessions (last_at);
 CREATE TABLE session_ends (session TEXT, at INT, seq INT, PRIMARY KEY (session, at)) WITHOUT ROWID;
 CREATE TABLE session_usage (
     session TEXT, source TEXT, tokens INT, PRIMARY KEY (session, source)) WITHOUT ROWID;
+CREATE TABLE session_processes (process TEXT PRIMARY KEY, session TEXT) WITHOUT ROWID;
 CREATE TABLE agents (name TEXT PRIMARY KEY, model TEXT, first_at INT, last_at INT) WITHOUT ROWID;
 """
 
@@ -98,6 +99,11 @@ class Parties:
             "SELECT at, seq FROM session_ends WHERE session = ? AND at >= ? ORDER BY at LIMIT 1", (session, at)
         ).fetchone()
         return row and (row[0], row[1])
+
+    def running_as(self, processes: list[str]) -> str | None:
+        """The session of the first of these processes (`pid:starttime`) that is on record as an agent's."""
+        query = "SELECT session FROM session_processes WHERE process = ?"
+        return next((row[0] for process in processes for row in self._db.execute(query, (process,))), None)
 
     def is_agent(self, name: str) -> bool:
         """Whether a name or id is on record as an agent's."""

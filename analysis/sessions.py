@@ -77,6 +77,9 @@ class Sessions(Stage):
         facts.team = facts.team or _text(entry, "team")
         facts.goal = _text(entry, "goal") or facts.goal
         self._count_tokens(facts, entry)
+        if isinstance(pids := entry.body.get("pids"), list) and pids and isinstance(pids[0], str):
+            # Only the agent's own process: those above it, such as the terminal, are the operator's too.
+            self.db.execute("INSERT OR REPLACE INTO session_processes VALUES (?, ?)", (pids[0], facts.session))
         if entry.body.get("action") == "end":
             self.db.execute("INSERT OR IGNORE INTO session_ends VALUES (?, ?, ?)", (facts.session, entry.at, entry.seq))
             if facts.ended_at is None or entry.at > facts.ended_at:

@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from .activity import ActivityConfig
 from .authority import AuthorityConfig
 from .base import Section
 from .buses import BusConfig
@@ -28,6 +29,7 @@ class Config(Section):
     policy: PolicyConfig = Field(default_factory=PolicyConfig)
     fleet: FleetConfig = Field(default_factory=FleetConfig)
     markets: MarketsConfig = Field(default_factory=MarketsConfig)
+    activity: ActivityConfig = Field(default_factory=ActivityConfig)
     clients: ClientsConfig = Field(default_factory=ClientsConfig)
     reports: ReportsConfig = Field(default_factory=ReportsConfig)
     evidence: EvidenceConfig = Field(default_factory=EvidenceConfig)

@@ -1,0 +1,5 @@
+"""`python -m turfwatch`."""
+
+from .cli.main import main
+
+main()

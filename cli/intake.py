@@ -1,0 +1,103 @@
+"""`scan`, `import`, `emit` and `forget`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..intake.home import home_path
+from ..schemas.errors import BadInput
+from .output import AsJson, connect, note, print_json, say
+from .progress import ProgressBar, watching
+
+_ERRORS_SHOWN = 20
+
+
+def _report(result: dict[str, Any], as_json: bool, summary: str | None = None) -> None:
+    for error in result["errors"][:_ERRORS_SHOWN]:
+        note(f"{error['where']}: {error['cause']}")
+    if result["rejected"]:
+        note(f"{result['rejected']:,} rejected, and kept in the quarantine: see `turfwatch quarantine`.")
+    if as_json:
+        print_json(result)
+    else:
+        counts = [f"{result[name]:,} {name}" for name in ("accepted", "duplicates", "rejected")]
+        say(summary or ", ".join(counts + [f"{result['skipped']:,} skipped"] * bool(result["skipped"])) + ".")
+
+
+def scan(
+    repo: Annotated[Path, typer.Argument(help="A clone, a bare repository or a worktree.")] = Path(),
+    as_json: AsJson = False,
+) -> None:
+    """Read what is new in a repository, once, and remember it. File buses and flags are read too.
+
+    Example: turfwatch scan ~/src/shop
+    """
+    with connect() as door, watching(door):
+        result = door.post("scan", path=os.path.abspath(repo))
+    for problem in result["problems"]:
+        note(problem)
+    _report(result, as_json, f"{result['repo']}: {result['commits']:,} new commits, {result['accepted']:,} new events.")
+
+
+def forget(repo: Annotated[Path, typer.Argument(help="Its path.")], as_json: AsJson = False) -> None:
+    """Stop watching a repository. What is on record stays."""
+    with connect() as door:
+        result = door.post("repos/forget", path=os.path.abspath(repo))
+    print_json(result) if as_json else say(f"{result['forgotten']} is no longer watched.")
+
+
+def import_files(
+    files: Annotated[list[Path], typer.Argument(help="Files or folders, or - for standard input.")],
+    trusted: Annotated[bool, typer.Option("--trusted", help="Agents could not write them: believe their times and humans.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Import history. The format is recognised by content, and importing a file again adds nothing.
+
+    Example: turfwatch import --trusted approvals.jsonl
+    """
+    from ..collectors.base import Setup
+    from ..collectors.documents import Document
+    from ..service.importing import documents, import_documents
+    from ..service.settings import Settings
+
+    found = documents(file for file in files if str(file) != "-")
+    if Path("-") in files:
+        found.append((Document("stdin", content=sys.stdin.buffer.read()), True))
+    home = Path(home_path())
+    with connect() as door, ProgressBar() as bar:
+        setup = Setup(home, Settings(home).config, progress=bar.update)
+        result = import_documents(door, setup, found, trusted=trusted)
+    if refusal := result.get("refused"):
+        note(f"{refusal} The events are imported as untrusted.")
+    _report(result, as_json)
+    if result["unusable"]:
+        raise BadInput(" ".join(result["unusable"]))
+    if refusal:
+        raise typer.Exit(1)
+
+
+def emit(as_json: AsJson = False) -> None:
+    """Record live events from standard input, with an agent's rights.
+
+    Example: echo '{"kind":"message","agent":"ada","text":"Taking billing."}' | turfwatch emit
+    """
+    from collections import Counter
+
+    from ..collectors.lines import batches_of
+    from ..collectors.stream import arrivals
+
+    counts: Counter[str] = Counter(accepted=0, duplicates=0, rejected=0, skipped=0)
+    errors = []
+    for values in arrivals(sys.stdin.buffer, "stdin"):
+        # The home is held only while there is something to store, so a long pipe keeps no one waiting.
+        with connect() as door:
+            for batch in batches_of("emit", values):
+                answer = door.post("emit", batch=batch)
+                errors += answer.pop("errors")[: 1000 - len(errors)]
+                counts.update(answer)
+    _report({**counts, "errors": errors}, as_json)
+    if not (counts["accepted"] or counts["duplicates"] or counts["skipped"]):
+        raise BadInput("Standard input holds no event that turfwatch can use.")

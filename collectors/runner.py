@@ -1,0 +1,217 @@
+"""Runs collectors: one thread each, woken by the file system and by a timer."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Protocol
+
+from ..schemas.delivery import Batch, Receipt, Record
+from ..schemas.errors import TurfwatchError, Unavailable
+from ..schemas.events import Json
+from .base import Collector, Setup
+
+log = logging.getLogger(__name__)
+
+_SETTLE = 0.05
+"""A writer is given this long to finish before its change is read."""
+_LONGEST_PAUSE = 30.0
+
+
+class Sink(Protocol):
+    """Where batches go. `ingest` returns only once the batch and its position are safe."""
+
+    def ingest(self, batch: Batch) -> Receipt: ...
+
+    def position(self, source: str) -> Json: ...
+
+
+def poll_once(
+    collector: Collector, sink: Sink, *, live: bool, stopped: Callable[[], bool] = lambda: False
+) -> Receipt:
+    total = Receipt()
+    for batch in collector.poll(live=live):
+        total.add(sink.ingest(batch))
+        if batch.source == collector.source:
+            for key, value in batch.position.items():
+                if value is None:
+                    collector.position.pop(key, None)
+                else:
+                    collector.position[key] = value
+        if stopped():
+            break
+    return total
+
+
+class Runner:
+    """Keeps the running collectors in step with the configuration, and records when each was watching."""
+
+    def __init__(
+        self, setup: Callable[[], Setup], build: Callable[[Setup], list[Collector]], sink: Sink, heartbeat: int
+    ) -> None:
+        from .watcher import Watcher  # only a long-running process needs watchdog
+
+        self.sink = sink
+        self.watcher = Watcher()
+        self._current_setup = setup
+        self._build = build
+        self._heartbeat = heartbeat
+        self._setup = setup()
+        self._workers: dict[str, Worker] = {}
+        self._stop = threading.Event()
+        self._syncing = threading.Lock()
+        self._thread = threading.Thread(target=self._supervise, name="collectors", daemon=True)
+
+    def start(self) -> None:
+        self.sync()
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stop.set()
+        if self._thread.is_alive():
+            self._thread.join()
+        self._retire(list(self._workers))
+        self.watcher.close()
+
+    def worker(self, source: str) -> "Worker | None":
+        return self._workers.get(source)
+
+    def fresh(self, source: str) -> Collector:
+        return next(collector for collector in self._build(self._setup) if collector.source == source)
+
+    def sync(self) -> None:
+        with self._syncing:
+            setup = self._current_setup()
+            if self._workers and setup.config is self._setup.config:
+                return
+            self._setup = setup
+            wanted = {collector.source: collector for collector in self._build(setup)}
+            self._retire([source for source in self._workers if source not in wanted])
+            for source, collector in wanted.items():
+                if source in self._workers:
+                    self._workers[source].renew()
+                else:
+                    self._workers[source] = Worker(self, collector)
+
+    def report(self, state: str, sources: list[str], error: str | None = None) -> None:
+        now = self._setup.clock()
+        events = [{"kind": "coverage", "collector": source, "state": state} for source in sources]
+        records = [Record({**event, "error": error} if error else event, now) for event in events]
+        with suppress(TurfwatchError):  # with the sink away, the missing heartbeat tells of it
+            self.sink.ingest(Batch("service", records, own=True))
+
+    def _retire(self, sources: list[str]) -> None:
+        workers = [self._workers.pop(source) for source in sources]
+        for worker in workers:
+            worker.stop()
+        for worker in workers:
+            worker.join(15)
+        if sources:
+            self.report("down", sources)
+
+    def _supervise(self) -> None:
+        last_beat = self._setup.clock()
+        while not self._stop.wait(1):
+            try:
+                self.sync()
+            except TurfwatchError as error:
+                log.warning("%s", error)
+            if self._setup.clock() - last_beat >= self._heartbeat:
+                last_beat = self._setup.clock()
+                self.report("alive", [source for source, worker in self._workers.items() if not worker.error])
+
+
+class Worker(threading.Thread):
+    def __init__(self, runner: Runner, collector: Collector) -> None:
+        super().__init__(name=collector.source, daemon=True)
+        self.source = collector.source
+        self.error: str | None = None
+        self._runner = runner
+        self._collector: Collector | None = None
+        self._live = False
+        self._stale = False
+        self._stopping = False
+        self._wake = threading.Event()
+        self._polled = threading.Condition()
+        self._asked: list[Receipt] = []
+        self.start()
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._wake.set()
+
+    def renew(self) -> None:
+        """Build the collector again from the new configuration, without a break in the watch."""
+        self._stale = True
+        self._wake.set()
+
+    def poll_now(self) -> Receipt:
+        """Have the collector read its source, and wait for it."""
+        with self._polled:
+            self._asked.append(receipt := Receipt())
+            self._wake.set()
+            self._polled.wait_for(lambda: self._stopping or not any(one is receipt for one in self._asked))
+        if self.error:
+            raise TurfwatchError(self.error)
+        return receipt
+
+    def run(self) -> None:
+        pause = 0.0
+        while not self._stopping:
+            self._wake.clear()
+            asked = list(self._asked)
+            try:
+                receipt, pause = self._poll()
+                for one in asked:
+                    one.add(receipt)
+            except Exception as error:
+                self._fail(error)
+                pause = min(pause * 2 + 0.5, _LONGEST_PAUSE)
+            with self._polled:
+                del self._asked[: len(asked)]
+                self._polled.notify_all()
+            if self._wake.wait(pause):
+                time.sleep(_SETTLE)
+        self._drop()
+        with self._polled:
+            self._polled.notify_all()
+
+    def _poll(self) -> tuple[Receipt, float]:
+        if self._stale:
+            self._stale = False
+            self._drop()
+        if self._collector is None:
+            collector = self._runner.fresh(self.source)
+            collector.resume(self._runner.sink.position(self.source))
+            self._collector = collector
+            self._runner.watcher.watch(self.source, collector.watches(), self._wake)
+        receipt = poll_once(self._collector, self._runner.sink, live=self._live, stopped=lambda: self._stopping)
+        self._runner.watcher.watch(self.source, self._collector.watches(), self._wake)
+        for reject in receipt.rejects[:3]:
+            log.warning("%s: %s", reject.where, reject.cause)
+        if not self._live:
+            self._runner.report("up", [self.source])
+        self._live, self.error = True, None
+        return receipt, self._collector.interval
+
+    def _fail(self, error: Exception) -> None:
+        if isinstance(error, OSError) and error.errno:
+            message = f"{os.strerror(error.errno)}: {error.filename or self.source}"
+        else:
+            message = str(error) if isinstance(error, TurfwatchError) else f"{type(error).__name__}: {error}"
+        if message != self.error:
+            log.warning("%s: %s", self.source, message)
+            log.debug("The failure:", exc_info=error)
+            if not isinstance(error, Unavailable) or self.error is None:
+                self._runner.report("failed", [self.source], message)
+        self._live, self.error = False, message
+        self._drop()
+
+    def _drop(self) -> None:
+        self._runner.watcher.watch(self.source, [], self._wake)
+        if self._collector is not None:
+            with suppress(Exception):
+                self._collector.close()
+            self._collector = None

@@ -1,0 +1,1 @@
+"""Findings to HTML, Markdown and JSON, and their delivery."""

@@ -1,0 +1,112 @@
+"""How a command reaches the operations: over HTTP if a server is up, otherwise by opening the home itself.
+
+Only the standard library is imported at the top, since a command that finds a server needs no more.
+"""
+
+import json
+import os
+import sys
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..intake.home import home_path
+from ..schemas.errors import Unavailable
+
+if TYPE_CHECKING:
+    from .core import Service
+    from .operation import Caller
+
+_WAIT_FOR_HOME = 600
+SERVER_FILE = "server.json"
+
+
+class Door(ABC):
+    """Answers are plain JSON values, and failures are `schemas.errors`. Parameters that are None are left out."""
+
+    def get(self, operation: str, /, **params: Any) -> Any:
+        return self._call("GET", operation, {key: value for key, value in params.items() if value is not None})
+
+    def post(self, operation: str, /, **params: Any) -> Any:
+        return self._call("POST", operation, {key: value for key, value in params.items() if value is not None})
+
+    @abstractmethod
+    def _call(self, method: str, operation: str, params: dict[str, Any]) -> Any: ...
+
+
+class LocalDoor(Door):
+    """The operations of a service in this process."""
+
+    def __init__(self, service: "Service", caller: "Caller") -> None:
+        self.service = service
+        self.caller = caller
+
+    def _call(self, method: str, operation: str, params: dict[str, Any]) -> Any:
+        from pydantic_core import to_jsonable_python
+
+        result = self.service.call(self.caller, method, operation, params)
+        return to_jsonable_python(result, inf_nan_mode="null")
+
+
+def local_identity() -> dict[str, Any]:
+    """Who and what this process is, for the service to tell the operator from an agent."""
+    from getpass import getuser
+
+    from ..intake.identity import local_agent
+
+    try:
+        user = os.environ.get("SUDO_USER") or getuser()
+    except (KeyError, OSError):
+        user = "operator"
+    argv = [word[:200] for word in sys.argv[1:40]]
+    return {**local_agent(), "user": user, "act": os.urandom(8).hex(), "argv": argv}
+
+
+def find_server(home: Path, role: str = "operator") -> Door | None:
+    """The server of this home, if it is up. `$TURFWATCH_URL` and `$TURFWATCH_TOKEN` name one elsewhere."""
+    if url := os.environ.get("TURFWATCH_URL"):
+        from .client import HttpDoor
+
+        return HttpDoor(url, os.environ.get("TURFWATCH_TOKEN", ""), local=local_identity())
+    try:
+        server = json.loads((home / SERVER_FILE).read_bytes())
+    except (OSError, ValueError):
+        return None
+    from .client import HttpDoor
+
+    local = local_identity() if role == "operator" else None
+    door = HttpDoor(server["url"], server["tokens"][role], local=local, certificate=server.get("certificate"))
+    # The file outlives a killed server, and another program may have the port by now: send it no token.
+    return door if door.instance() == server["instance"] else None
+
+
+@contextmanager
+def connect(
+    home: Path | None = None, progress: Callable[[str, int, int | None], None] | None = None
+) -> Iterator[Door]:
+    home = home or Path(home_path())
+    deadline = time.monotonic() + _WAIT_FOR_HOME
+    while (door := find_server(home)) is None:
+        from .core import Busy, Service
+        from .sources import drain_spool
+
+        try:
+            service = Service(home, wait=0.3)
+        except Busy:
+            if time.monotonic() > deadline:
+                raise Unavailable(f"Another turfwatch command has held {home} for ten minutes.") from None
+            if progress:
+                progress("Waiting for another turfwatch command", 0, None)
+            continue
+        try:
+            service.progress = progress or service.progress
+            drain_spool(service)
+            yield LocalDoor(service, service.local_caller(local_identity()))
+            service.analyst.finish()
+        finally:
+            service.close()
+        return
+    yield door

@@ -1,0 +1,141 @@
+"""The ways in: collectors' batches, imports, live events and scans."""
+
+from dataclasses import replace
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from ...ledger.reader import Selection
+from ...schemas.delivery import Batch, Receipt
+from ...schemas.errors import NotFound, Refused, TurfwatchError
+from ...schemas.events import Json
+from ..operation import Params, Request, command, query
+from ..sources import all_collectors, read_once
+
+_VIA_OF_COLLECTORS = ("host", "slack")
+
+
+class Stored(BaseModel):
+    accepted: int
+    duplicates: int
+    rejected: int
+    skipped: int = Field(description="Records that were understood and map to no event.")
+    errors: list[dict[str, str]] = Field(description="Where and why, for the first thousand that were rejected.")
+
+    @classmethod
+    def of(cls, receipt: Receipt) -> "Stored":
+        return cls(
+            accepted=receipt.accepted,
+            duplicates=receipt.duplicates,
+            rejected=len(receipt.rejects),
+            skipped=receipt.skipped,
+            errors=[{"where": bad.where, "cause": bad.cause} for bad in receipt.rejects[:1000]],
+        )
+
+
+class BatchParams(Params):
+    batch: Batch
+
+
+@command("batches", roles=("collector",))
+def deliver(request: Request, params: BatchParams) -> Stored:
+    """Store a collector's batch. Only this role may state a source, observed times and trust."""
+    stated = params.batch.via
+    via: Json = {key: stated[key] for key in _VIA_OF_COLLECTORS if type(stated.get(key)) is (str if key == "host" else int)}
+    return Stored.of(request.service.ingest(replace(params.batch, via=via)))
+
+
+class PositionParams(Params):
+    source: str
+
+
+@query("position", roles=("collector",))
+def position(request: Request, params: PositionParams) -> dict[str, Any]:
+    """The position saved with a source's last batch."""
+    return request.service.position(params.source)
+
+
+class ImportParams(BatchParams):
+    trusted: bool = False
+
+
+@command("imports")
+def import_batch(request: Request, params: ImportParams) -> Stored:
+    """Store part of an imported file, as history. Asking for trust is an operator act."""
+    given, caller, trusted = params.batch, request.caller, params.trusted
+    via = {**caller.via, "operator": caller.name} if trusted else {}
+    via.pop("argv", None)
+    for record in given.records:
+        record.observed_at = record.after = None
+    source = f"import:{given.source.removeprefix('import:')}"
+    batch = Batch(source, given.records, trusted, trusted, rejects=given.rejects, skipped=given.skipped, via=via)
+    if trusted and (caller.is_agent or caller.via.get("act") in request.service.analyst.engine.discredited):
+        batch = replace(batch, trusted=False, own=False, via={})
+    return Stored.of(request.service.ingest(batch))
+
+
+class VouchParams(Params):
+    files: list[str]
+
+
+@command("imports/vouch")
+def vouch(request: Request, params: VouchParams) -> dict[str, Any]:
+    """Say that the files about to be imported are trusted. From an agent, that is recorded as an attempt."""
+    try:
+        request.act({"kind": "act", "what": "import --trusted", "files": params.files[:50]})
+    except Refused as refusal:
+        return {"trusted": False, "reason": str(refusal)}
+    return {"trusted": True}
+
+
+@command("emit", roles=("ingest", "collector", "operator"))
+def emit(request: Request, params: BatchParams) -> Stored:
+    """Store live events with an agent's rights, whoever calls."""
+    batch = request.service.live_batch(request.caller, params.batch.records)
+    return Stored.of(request.service.ingest(replace(batch, rejects=params.batch.rejects, skipped=params.batch.skipped)))
+
+
+class ScanParams(Params):
+    path: str = Field(description="A repository on the server's machine.")
+
+
+class Scanned(Stored):
+    repo: str
+    path: str
+    commits: int = Field(description="How many commits are new.")
+    problems: list[str] = Field(description="Other sources that could not be read.")
+
+
+@command("scan")
+def scan(request: Request, params: ScanParams) -> Scanned:
+    """Remember a repository and read what is new in it, and in the file buses and flags."""
+    service, total, problems = request.service, Receipt(), []
+    repo = service.settings.remember(params.path)
+    service.refresh_config()
+    if service.runner:
+        service.runner.sync()
+    its_commits = Selection(kinds=["commit"], source=f"git:{repo.name}")
+    before = service.ledger.read.count(its_commits)
+    for collector in all_collectors(service.setup()):
+        if collector.repo not in (None, repo.name) or "://" in collector.source:
+            continue
+        worker = service.runner and service.runner.worker(collector.source)
+        try:
+            total.add(worker.poll_now() if worker else read_once(service, collector))
+        except (TurfwatchError, OSError) as error:
+            if collector.source.startswith("git:"):
+                raise TurfwatchError(str(error)) from None
+            problems.append(f"{collector.source}: {error}")
+    service.analyst.settle(None)
+    commits = service.ledger.read.count(its_commits) - before
+    return Scanned(**dict(Stored.of(total)), repo=repo.name or "", path=repo.path, commits=commits, problems=problems)
+
+
+@command("repos/forget")
+def forget(request: Request, params: ScanParams) -> dict[str, str]:
+    """Stop watching a remembered repository. What is on record stays."""
+    request.act({"kind": "act", "what": "forget", "path": params.path})
+    if not request.service.settings.forget(params.path):
+        raise NotFound(f"{params.path} is not a remembered repository; one in config.toml is removed there.")
+    request.service.refresh_config()
+    return {"forgotten": params.path}
