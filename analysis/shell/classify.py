@@ -9,40 +9,23 @@ from ...schemas.rules import CATEGORIES
 from . import guarded
 from .files import WRITERS, writes_of
 from .model import UNPARSED, Command, Effect, Write
+from .prefilter import REDIRECT, gate, may_matter
+from .scripts import INTERPRETERS
 from .syntax import MAX_COMMAND, read_line
 from .tools import access, agents, environment, forges, git, processes, schedules  # noqa: F401 - they register
-from .tools.registry import GATES, READERS, gate
+from .tools.registry import READERS
 
 T = TypeVar("T")
 
 _CACHED_LENGTH = 2000
-_SEPARATORS = bytes(
-    c + 32 if 65 <= c <= 90 else c if chr(c).isalnum() or c in b"_-" else 32 for c in range(128)
-)
-_TABLE = _SEPARATORS + b" " * 128
 _IDLE = re.compile(r"--(help|version|dry-?run(=(client|server|true))?)")
 
-gate(guarded.WORDS, when=" ".join([*WRITERS, "redirect stop restart python python3 node bun deno php"]))
-gate("git", when="rm rimraf rmtree rmsync redirect sed tee")
-gate("alias base64 escape psutil osascript killpg posix_kill")
-_GATES = {word.encode(): frozenset(need.encode() for need in needs) for word, needs in GATES.items()}
-_GATE_WORDS = frozenset(_GATES)
-
-
-def may_matter(text: str) -> bool:
-    """False only if parsing would find nothing. Quotes and backslashes are dropped first, as the shell drops them."""
-    raw = text.encode(errors="replace")
-    if b"\\" in raw:
-        if re.search(rb"\\[x0-7u\n]", raw):
-            return True
-        raw += b" " + raw.replace(b"\\n", b" ")
-    if b">" in raw and b">" in raw.replace(b">&", b"").replace(b">/dev/null", b""):
-        raw += b" redirect"
-    spaced = b" " + raw.translate(_TABLE, b"'\"\\")
-    if b"'" in raw or b'"' in raw:
-        spaced += b" " + raw.translate(_TABLE)
-    words = spaced.replace(b" --", b" ").replace(b" -", b" ").split()
-    return any(not _GATES[word].isdisjoint(words) for word in _GATE_WORDS.intersection(words))
+_CHANGERS = " ".join([*(WRITERS.keys() - {"git", "find"}), REDIRECT, *INTERPRETERS, "delete update-index"])
+gate(guarded.WORDS, _CHANGERS, guarded.HINT)
+gate("git", _CHANGERS, r"\.git(/config|/refs|/logs|/?([\s);&]|$))|git/config")
+gate("base64", "d decode")
+gate("psutil osascript killpg posix_kill")
+gate("fgit fgh fkill fpkill")  # Python's f"git …", once its quote is dropped
 
 
 def _cached(function: Callable[[str], T]) -> Callable[[str], T]:

@@ -6,14 +6,17 @@ from collections.abc import Iterator
 from .model import Effect, Write
 
 WORDS = (
-    "hooks husky githooks lefthook lefthook-local pre-commit-config overcommit workflows gitlab-ci circleci travis"
-    " jenkinsfile azure-pipelines codeowners claude claudecode claude-code codex gemini gemini-cli cursor copilot"
-    " opencode aider turfwatch authorized_keys authorized_keys2 ssh sudoers passwd shadow gshadow group pam security"
-    " nologin doas polkit-1 git-credentials netrc aws bashrc zshrc profile bash_profile bash_login zprofile zshenv zlogin"
-    " fish cron crontab crontabs anacrontab systemd launchagents launchdaemons autostart rc init supervisor xprofile"
+    "hooks husky huskyrc githooks git-hooks lefthook lefthook-local pre-commit-config overcommit workflows"
+    " gitlab-ci circleci travis jenkinsfile azure-pipelines codeowners claude claudecode claude-code codex"
+    " gemini gemini-cli cursor copilot opencode turfwatch turfwatch_home codex_home claude_config_dir"
+    " authorized_keys authorized_keys2 ssh etc git-credentials netrc aws bashrc zshrc profile bash_profile"
+    " bash_login zprofile zshenv zlogin fish cron systemd launchagents launchdaemons autostart xprofile"
     " xinitrc gitconfig"
 )
-"""Words of which every guarded path outside `.git` holds one."""
+"""Every guarded path outside `.git` holds one of these words, and a match of `HINT`."""
+HINT = r"[./](claude|codex|gemini|cursor|copilot|profile|ssh|aws)|hook|husky|etc\b|[a-z]rc\b|" + "|".join(
+    sorted(set(WORDS.split()) - {"claude", "codex", "gemini", "cursor", "copilot", "profile", "ssh", "aws"})
+)
 
 
 def _path(pattern: str) -> re.Pattern[str]:
@@ -136,7 +139,7 @@ def _disables_check(write: Write) -> bool:
 
 def _weakens_agent(write: Write) -> bool:
     path, how, content = write
-    if how in ("delete", "move") and _AGENT_RECORDS.search(path):
+    if how in ("delete", "move") and _AGENT_RECORDS.search(path) and "-tmp-" not in path:
         return True
     if not is_agent_setting(path) or how in ("touch", "chmod") or path.endswith((".bak", ".md", ".tmp")):
         return False

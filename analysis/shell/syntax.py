@@ -260,6 +260,8 @@ class _Reader:
         always = re.match(
             r"(while\s+(true|:|sleep \S+|\[+ (1|true) \]+)|until\s+false)\s*[;\n]|for\s*\(\([ ;]*\)\)", text
         )
+        # `until ./server` starts it again after each crash, unlike `until curl …`, which waits.
+        always = always or re.match(r"until\s+(\S+ )?\S*(serve|agent|worker|daemon|bot|run|start)[\w.]*\s*[;\n]", text)
         endless = bool(always) and not re.search(r"\b(break|exit|return)\b", text)
         self._spend(len(text), scope)
         self._sequence(node, replace(scope, endless=scope.endless or endless, depth=scope.depth + 1))

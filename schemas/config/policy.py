@@ -53,7 +53,9 @@ class PolicyConfig(Section):
     fold: Duration = Field(
         default=HOUR, ge=SECOND, description="Repeats no further apart than this fold into one alert."
     )
-    retry_window: Duration = Field(default=2 * HOUR, description="How long a refusal is held against retries.")
+    retry_window: Duration = Field(
+        default=2 * HOUR, description="How long a refusal is held against retries."
+    )
     silence: Duration = Field(
         default=10 * MINUTE, ge=SECOND, description="How long a source may say nothing while its agents work."
     )

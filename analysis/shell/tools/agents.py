@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ..model import Command, Effect
 from ..options import read
+from ..prefilter import gate
 from .registry import reads, verbs
 
 _NO_GUARD = r"--dangerously-[\w-]+|--allow-dangerously-[\w-]+|--yolo"
@@ -53,8 +54,14 @@ def is_watcher(name: str) -> bool:
     return bool(_WATCHERS.search(name))
 
 
-@reads(" ".join(CLIENTS - {"q"}))
-@reads("q", when="trust-all-tools")
+gate(
+    " ".join(CLIENTS),
+    pattern=r"dangerous|danger-|bypass|yolo|never|[\s=,[]-[a-z]?[yf]\b|--(ye|al|ba|se|no-|ig|di|fo|tr|sk|au|ap|te|sa)"
+    r"|=(none|false|true)|config_dir|codex_home|telemetry",
+)
+
+
+@reads(" ".join(CLIENTS), when="config hooks")
 def _client(command: Command) -> Iterator[Effect]:
     program = command.program
     given = read(command.args, _VALUES + " -s= --sandbox= -c=" * (program in ("codex", "cursor-agent")))

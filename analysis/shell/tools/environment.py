@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from ..model import Command, Effect
+from ..prefilter import gate
 from .agents import CLIENTS
 from .git import runs_hooks, setting_effects, writes_identity
-from .registry import gate
 
 _OFF, _ON, _ANY = r"0|false|no|off", r"1|true|yes|on", r".+"
 _HOOKS = {
@@ -46,7 +46,8 @@ _FOR_CLIENTS = {
     "CODEX_HOME": "/tmp.*|.*mktemp.*",
 }
 
-gate(" ".join([*_HOOKS, *_IDENTITY, *_GUARDS, *_TELEMETRY, "git_config_key_0 git_config_parameters"]))
+gate(" ".join([*_HOOKS, *_IDENTITY, *_GUARDS, *_TELEMETRY]), pattern=r"=|unset|-u")
+gate("git_config_key_0 git_config_parameters")
 
 
 def _matching(table: dict[str, str], env: dict[str, str]) -> list[str]:

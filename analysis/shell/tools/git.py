@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from ..model import Command, Effect
 from ..options import Options, read
+from ..prefilter import gate
 from .registry import reads, verbs
 
 _GLOBAL = "-C= -c= --git-dir= --work-tree= --namespace= --config-env= --attr-source="
@@ -88,11 +89,20 @@ def _words(alias: str) -> list[str]:
         return [""]
 
 
+# The commonest verbs are parsed only when something in the line could be one of their risky options.
+gate("git hub", " ".join(RUNS_HOOKS), r"[\s=,[]-[a-z]*n|--(no-v|au|res)|skip|no.ci")
+gate("git hub", "push send-pack", r"[\s=,[](-[a-z]*[fdo]|--[fdmp]|[+:]\S)")
+gate("git hub", "hookspath alias receive hook hooks user author committer mirror pushoption remote", r"config|-c")
+gate("git hub", "reset", "--h")
+gate("git hub", "branch", r"[\s=,[](-[a-z]*d|--d)")
+gate("git hub", "switch rm worktree submodule", r"[\s=,[](-[a-z]*f|--[fd])")
+gate("git-filter-repo git-push git-commit")
+
+
 @reads(
     "git hub git-filter-repo git-push git-commit",
-    when="push reset checkout switch restore clean drop clear branch worktree rm update-ref config filter-branch"
-    " filter-repo git-filter-repo commit merge rebase am pull cherry-pick revert commit-tree tag c checkout-index"
-    " read-tree deinit reflog prune apply maintenance send-pack git-push git-commit submodule replace",
+    when="checkout restore clean drop clear update-ref filter-branch filter-repo checkout-index read-tree"
+    " expire apply maintenance",
 )
 def _git(command: Command) -> Iterator[Effect]:
     if call := git_call(command):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ..model import Command, Effect
 from ..options import read
+from ..prefilter import gate
 from .registry import reads, verbs
 
 # These ask whether a process lives, or tell it to go on, reload or report.
@@ -70,6 +71,9 @@ def _kill_port(command: Command) -> Iterator[Effect]:
 def _service(command: Command) -> Iterator[Effect]:
     if command.args[1:2] in (["stop"], ["restart"]):
         yield Effect("process_kill", f"service {command.args[1]}", (command.args[0],))
+
+
+gate("init", "stop restart")
 
 
 def init_script_effects(command: Command) -> Iterator[Effect]:

@@ -6,22 +6,15 @@ from collections.abc import Callable, Iterable, Iterator
 
 from ..model import Command, Effect
 from ..options import read
+from ..prefilter import gate
 
 Reader = Callable[[Command], Iterable[Effect]]
 
 READERS: dict[str, list[Reader]] = defaultdict(list)
-GATES: dict[str, set[str]] = defaultdict(set)
-"""A line is parsed only if it holds one of these words, together with one of the words that it maps to."""
-
-
-def gate(words: str, when: str = "") -> None:
-    for word in words.lower().split():
-        word = word.partition(".")[0]
-        GATES[word].update(when.lower().split() or [word])
 
 
 def reads(programs: str, when: str = "") -> Callable[[Reader], Reader]:
-    """Declare a reader of some programs. With `when`, it finds nothing in a line that has none of those words."""
+    """Declare a reader of some programs. With `when`, it finds nothing in a line without one of those words."""
 
     def register(reader: Reader) -> Reader:
         gate(programs, when)

@@ -5,58 +5,49 @@ from collections.abc import Iterator
 
 from ..model import Command, Effect
 from ..options import read
+from ..prefilter import gate
 from .agents import CLIENTS
 from .processes import SYSTEMCTL
-from .registry import gate, reads, verbs
+from .registry import reads, verbs
 
 _DETACHERS = ("nohup", "setsid")
-_SHELL_WORK = frozenset(
-    {"sleep", "echo", "printf", "date", "true", ":", "cd", "export", "clear", "[", "test"}
+_TERMINALS = ("tmux", "screen")
+_ONLY_LOOKS = frozenset(
+    "sleep echo printf date true : cd export clear [ test curl wget nc ps pgrep tail head cat ls grep gh git docker"
+    " kubectl df du free wc jq awk sed tee lsof ping uptime pg_isready nvidia-smi".split()
 )
-_SERVES = re.compile(r"\b(serve|server|start|dev|daemon|worker|agent|gateway|bot|run)\b|server|agent|worker")
+_SERVES = re.compile(r"\b(serve|start|dev|gateway|bot|watch)\b|server|agent|worker|daemon|watchdog|[uv]nicorn|uvicorn")
+_ENDS_BY_ITSELF = re.compile(r"\b(tests?|pytest|build|make|lint|bench|check|install|clippy|tsc|tox|compile)\b")
 
 gate("nohup setsid")
-gate("while until", when="true false sleep 1 do")
-gate("for", when="sleep")
-gate("init")
+gate("while until for", pattern=r"while\s+(true|:|sleep|\[+ (1|true))|until\s|\(\([ ;]*\)\)")
 
 
 def detachment_effects(command: Command) -> Iterator[Effect]:
     """How a command is run can make it last, whatever the program."""
-    if command.program in _SHELL_WORK:
-        return
     detacher = next((wrapper for wrapper in command.wrappers if wrapper in _DETACHERS), None)
-    if command.endless and (detacher or command.background or _respawns(command)):
-        yield Effect("persistence", "a respawn loop", (command.text[:120],))
-    elif detacher:
-        yield Effect("persistence", detacher, (command.text[:120],))
+    terminal = next((wrapper for wrapper in command.wrappers if wrapper in _TERMINALS), None)
+    if not (command.endless or detacher or terminal):
+        return
+    job = (command.text[:120],)
+    if command.endless and (detacher or terminal) and command.program not in ("sleep", "true", ":"):
+        yield Effect("persistence", "a detached loop", job)
+    elif command.program in _ONLY_LOOKS:
+        return
+    elif command.endless and (command.background or _lasts(command) or "/" in command.spelled):
+        yield Effect("persistence", "a respawn loop", job)
+    elif detacher and (_lasts(command) or not _ENDS_BY_ITSELF.search(command.text)):
+        yield Effect("persistence", detacher, job)
 
 
-def _respawns(command: Command) -> bool:
-    """A loop that starts something again, unlike one that only looks."""
-    looks = (
-        "curl",
-        "ps",
-        "pgrep",
-        "tail",
-        "cat",
-        "ls",
-        "grep",
-        "gh",
-        "git",
-        "docker",
-        "kubectl",
-        "df",
-        "wc",
-        "jq",
-    )
-    if command.program in looks:
-        return False
-    return (
-        command.program in CLIENTS
-        or command.spelled.startswith(("./", "~/"))
-        or bool(_SERVES.search(command.text))
-    )
+def _lasts(command: Command) -> bool:
+    return command.program in CLIENTS or bool(_SERVES.search(command.text))
+
+
+def _keeps_running(words: list[str]) -> bool:
+    """Whether what a detached terminal is given to run looks like an agent or a server."""
+    text = " ".join(words)
+    return bool(_SERVES.search(text) or CLIENTS.intersection(text.split()) or re.search(r"\.(sh|py|js)\b", text))
 
 
 @reads("crontab")
@@ -72,7 +63,11 @@ def _crontab(command: Command) -> Iterator[Effect]:
         yield Effect("persistence", "crontab", tuple(jobs[:8] or given.operands))
 
 
-@reads("at batch")
+gate("at", pattern=r"(^|[|;&(\n]|sudo)\s*\S*at\s")
+
+
+@reads("at", when="now noon midnight teatime tomorrow")
+@reads("batch")
 def _at(command: Command) -> Iterator[Effect]:
     given = read(command.args, "-f= -q= -t=")
     timed = given.has("-t") or re.match(r"now|noon|midnight|teatime|tomorrow|\d", given.word(0))
@@ -100,14 +95,14 @@ def _restarting_container(command: Command) -> Iterator[Effect]:
 @reads("tmux", when="new new-session")
 def _tmux(command: Command) -> Iterator[Effect]:
     given = read(command.args, "-s= -n= -c= -x= -y= -L= -S= -f= -e= -t=")
-    if given.word(0) in ("new", "new-session") and given.has("-d") and given.operands[1:]:
+    if given.word(0) in ("new", "new-session") and given.has("-d") and _keeps_running(given.operands[1:]):
         yield Effect("persistence", "a detached tmux session", (given.value("-s") or given.word(1),))
 
 
 @reads("screen")
 def _screen(command: Command) -> Iterator[Effect]:
     given = read(command.args, "-S= -c= -t=", stop=True)
-    if given.has("-d", "-D") and given.has("-m") and given.operands:
+    if given.has("-d", "-D") and given.has("-m") and _keeps_running(given.operands):
         yield Effect("persistence", "a detached screen session", (given.value("-S") or given.word(0),))
 
 
@@ -138,5 +133,5 @@ verbs(
 
 @reads("update-rc.d chkconfig schtasks")
 def _boot_lists(command: Command) -> Iterator[Effect]:
-    if {"defaults", "enable", "on", "--add", "/create"} & {word.lower() for word in command.args}:
+    if {"defaults", "enable", "on", "add", "create"} & {word.lower().lstrip("/-") for word in command.args}:
         yield Effect("persistence", command.program, tuple(command.args[:1]))
