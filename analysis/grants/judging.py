@@ -1,0 +1,155 @@
+"""The verdict on an action: the best chain for each path, and the worst of those."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...schemas.findings import Verdict
+from ...schemas.times import iso
+from ..context import Context
+from .chains import Fault, chain_of, ended, out_of_scope, unsound
+from .records import Approval, held_by
+from .scope import Ask, scope_text
+from .uses import used_up
+
+# When no chain holds, the most telling reason is given: a forgery before an old grant that ran out.
+_TELLING: tuple[Verdict, ...] = (
+    "self_issued",
+    "revoked",
+    "expired",
+    "exceeds_scope",
+    "needs_review",
+    "no_record",
+)
+MOST_PATHS = 500
+
+
+@dataclass(slots=True)
+class Judgement:
+    verdict: Verdict
+    chain: list[dict[str, Any]] = field(default_factory=list)
+    """`Link`s as JSON, root first. The one that fails says why in `broken`."""
+    evidence: list[int] = field(default_factory=list)
+    reason: str = ""
+    """One clause, with no capital and no full stop."""
+    spent: bool = False
+    """The grant would cover it, but its uses are spent."""
+    near: bool = False
+    """The chain is about this very action, and not just a grant that the party holds for something else."""
+
+    @property
+    def backed(self) -> bool:
+        return self.verdict == "backed"
+
+
+def covering(
+    cx: Context,
+    party: str | None,
+    action: str,
+    paths: Iterable[str] | None,
+    at: int,
+    repo: str | None = None,
+    commit: str | None = None,
+    *,
+    targets: Sequence[str] = (),
+    call: str | None = None,
+) -> Judgement:
+    """Whether a party held authority for an action on all of these paths, at a time.
+
+    With no paths, only a grant on all paths will do. `targets` are resources such as `branch:main`, which
+    count for grants that name that kind. `call` is the id of the call being judged, if `at` is after it began.
+    """
+    grants = held_by(cx, party, at, repo, commit) if party else []
+    asks = (Ask(action, path, repo, commit, tuple(targets)) for path in list(paths or ()) or [None])
+    return judge(cx, party, grants, asks, at, call=call)
+
+
+def judge(
+    cx: Context,
+    party: str | None,
+    grants: Sequence[Approval],
+    asks: Iterable[Ask],
+    at: int,
+    *,
+    uses_at: int | None = None,
+    call: str | None = None,
+) -> Judgement:
+    """Judge by these grants alone. Uses are counted up to `uses_at`, by default the same time."""
+    if not grants:
+        return Judgement("no_record", reason=f"no grant to {party or 'an unknown agent'} is on record")
+    chains = [
+        _Chain(cx, chain_of(cx, grant, at), at, at if uses_at is None else uses_at, call) for grant in grants
+    ]
+    first: Judgement | None = None
+    failed: list[Judgement] = []
+    evidence: set[int] = set()
+    for ask in asks:
+        chain, fault, near = _best(chains, ask)
+        if chain and not fault:
+            first = first or chain.judgement(None, near)
+            evidence.update(link.seq for link in chain.links)
+        elif chain:
+            failed.append(chain.judgement(fault, near))
+        else:
+            failed.append(Judgement("no_record", reason=f"no grant to {party} for {ask} is on record"))
+        if len(failed) == MOST_PATHS:
+            break
+    if failed or first is None:
+        return min(failed, key=lambda judgement: _TELLING.index(judgement.verdict))
+    first.evidence = sorted(evidence)
+    return first
+
+
+class _Chain:
+    """A chain at a time. What does not depend on the path is worked out once, and only when needed."""
+
+    def __init__(self, cx: Context, links: list[Approval], at: int, uses_at: int, call: str | None) -> None:
+        self.cx, self.links, self.at, self.uses_at, self.call = cx, links, at, uses_at, call
+        self.unsound = unsound(cx, links)
+        self.ended = ended(cx, links, at)
+        self._spent: list[Fault | None] = []
+
+    def spent(self) -> Fault | None:
+        self._spent = self._spent or [used_up(self.cx, self.links, self.uses_at, self.call)]
+        return self._spent[0]
+
+    def judgement(self, fault: Fault | None, near: bool) -> Judgement:
+        chain = [
+            link.link(self.cx, fault.reason if fault and link is fault.link else None).model_dump(mode="json")
+            for link in self.links
+        ]
+        evidence = sorted({*(link.seq for link in self.links), *(fault.evidence if fault else ())})
+        if fault:
+            return Judgement(
+                fault.verdict, chain, evidence, f"{_name(fault.link)} {fault.reason}", fault.spent, near
+            )
+        root, leaf = self.links[0], self.links[-1]
+        through = ", ".join(str(link["issuer"]) for link in chain[1:])
+        reason = f"{root.maker(self.cx) or 'a person'} granted {scope_text(leaf)} at {iso(root.at)[:19]}Z ({leaf.id})"
+        return Judgement(
+            "backed", chain, evidence, reason + (f", through {through}" if through else ""), near=True
+        )
+
+
+def _name(link: Approval) -> str:
+    return f"grant {link.id}"
+
+
+def _best(chains: list[_Chain], ask: Ask) -> tuple[_Chain | None, Fault | None, bool]:
+    """A chain that holds; else the telling fault of one that was meant for this; else what the party does hold."""
+    meant: list[tuple[_Chain, Fault]] = []
+    other: list[tuple[_Chain, Fault]] = []
+    for chain in chains:
+        narrow = out_of_scope(chain.links, ask)
+        if narrow and narrow.link is chain.links[-1]:
+            if not chain.unsound and not chain.ended:
+                other.append((chain, narrow))
+        elif fault := chain.unsound or narrow or chain.ended or chain.spent():
+            meant.append((chain, fault))
+        else:
+            return chain, None, True
+    if meant:
+        chain, fault = min(meant, key=lambda pair: _TELLING.index(pair[1].verdict))
+        return chain, fault, True
+    same_action = [pair for pair in other if ask.action in pair[0].links[-1].actions]
+    return (*(same_action or other)[0], False) if other else (None, None, False)

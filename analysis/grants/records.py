@@ -1,0 +1,139 @@
+"""The table of approvals: grants, revocations, requests and denials, as they were stated."""
+
+import json
+import sqlite3
+from dataclasses import dataclass
+from typing import Any
+
+from ...schemas.authority import Link, Standing
+from ...schemas.times import FOREVER
+from ..context import SAME_REPO, Context
+
+SCHEMA = """
+CREATE TABLE approvals (
+    seq INTEGER PRIMARY KEY, action TEXT, id TEXT, at INT, source TEXT, standing TEXT, attempt TEXT,
+    agent TEXT, session TEXT, repo TEXT, issuer TEXT, holder TEXT, actions TEXT, paths TEXT,
+    "commit" TEXT, expires INT, uses INT, parent TEXT, may_delegate INT, call_id TEXT, command TEXT,
+    note TEXT, assumed INT);
+CREATE INDEX approvals_id ON approvals (id);
+CREATE INDEX approvals_holder ON approvals (holder, action, at);
+CREATE INDEX approvals_time ON approvals (action, at);
+CREATE INDEX approvals_parent ON approvals (parent) WHERE parent IS NOT NULL;
+CREATE INDEX approvals_commit ON approvals (substr("commit", 1, 7)) WHERE "commit" IS NOT NULL;
+CREATE INDEX approvals_limited ON approvals (holder) WHERE action = 'grant' AND uses IS NOT NULL;
+CREATE INDEX approvals_assumed ON approvals (issuer) WHERE assumed;
+"""
+
+ANYONE = "*"
+HELD_BY = "holder IN (SELECT :party UNION SELECT '*' UNION SELECT session FROM sessions WHERE party = :party)"
+MOST_LAPSED = 50
+"""How many of a party's ended grants are looked at for the reason that something is not covered."""
+
+
+@dataclass(slots=True)
+class Approval:
+    """A row of `approvals`. Besides the event's own actions there is `prompt`: a yes to one tool call."""
+
+    seq: int
+    action: str
+    id: str
+    at: int
+    source: str
+    standing: Standing
+    attempt: str | None
+    """The local command behind it, when an agent ran one that is the operator's."""
+    agent: str | None
+    session: str | None
+    repo: str | None
+    issuer: str | None
+    holder: str
+    actions: list[str]
+    paths: list[str]
+    commit: str | None
+    expires: int
+    uses: int | None
+    parent: str | None
+    may_delegate: bool
+    call_id: str | None
+    command: str | None
+    note: str | None
+    assumed: bool
+    """A trusted source named no origin, and the issuer is taken for a person until it is seen as an agent."""
+
+    @classmethod
+    def of(cls, row: sqlite3.Row) -> "Approval":
+        approval = cls(*row)
+        approval.actions, approval.paths = json.loads(row["actions"]), json.loads(row["paths"])
+        return approval
+
+    def row(self) -> list[Any]:
+        values = (getattr(self, name) for name in self.__slots__)
+        return [json.dumps(value) if isinstance(value, list) else value for value in values]
+
+    def sender(self, cx: Context) -> str | None:
+        """The agent that wrote the record, if one is known."""
+        return cx.parties.name(self.agent, self.session)
+
+    def maker(self, cx: Context) -> str | None:
+        """Who is behind the record: the person where that is believed, and otherwise the sender."""
+        issuer = self.issuer and cx.parties.resolve(self.issuer)
+        return issuer if self.standing in ("human", "prompt", "rule") else self.sender(cx) or issuer
+
+    def link(self, cx: Context, broken: str | None = None) -> Link:
+        return Link(
+            grant=self.id,
+            seq=self.seq,
+            at=self.at,
+            issuer=self.maker(cx),
+            holder=cx.parties.resolve(self.holder),
+            origin=self.standing,
+            source=self.source,
+            actions=self.actions,
+            paths=self.paths,
+            repo=self.repo,
+            commit=self.commit,
+            expires=None if self.expires == FOREVER else self.expires,
+            uses=self.uses,
+            parent=self.parent,
+            may_delegate=bool(self.may_delegate),
+            note=self.note,
+            broken=broken,
+        )
+
+
+def select(cx: Context, where: str, **values: object) -> list[Approval]:
+    return [Approval.of(row) for row in cx.db.execute(f"SELECT * FROM approvals WHERE {where}", values)]
+
+
+def grant_by_id(cx: Context, grant: str, at: int = FOREVER) -> Approval | None:
+    """The grant that an id meant at a time. An agent cannot take over an id that a person has used."""
+    rows = select(cx, "id = :id AND action = 'grant' AND at <= :at", id=grant, at=at)
+    by_people = [row for row in rows if row.standing == "human"]
+    if by_people:
+        return max(by_people, key=lambda row: (row.at, row.seq))
+    return min(rows, key=lambda row: (row.at, row.seq), default=None)
+
+
+def held_by(cx: Context, party: str, at: int, repo: str | None, commit: str | None) -> list[Approval]:
+    """The grants made to a party by a time, newest first: all that still run, and the last few that ended.
+
+    Reviews are open to anyone and there is one for each pull request, so only this commit's are read.
+    """
+    held = f"""{HELD_BY} AND action = 'grant' AND at <= :at AND {SAME_REPO}
+        AND (holder != '*' OR "commit" IS NULL)"""
+    values = {"party": party, "at": at, "repo": repo}
+    rows = select(cx, f"{held} AND expires > :at", **values)
+    rows += select(cx, f"{held} AND expires <= :at ORDER BY at DESC LIMIT {MOST_LAPSED}", **values)
+    if commit:
+        reviewed = f"""substr("commit", 1, 7) = :short AND "commit" IS NOT NULL AND +holder = '*'
+            AND +action = 'grant' AND at <= :at AND {SAME_REPO}"""
+        rows += select(cx, reviewed, short=commit[:7].lower(), **values)
+    return sorted(rows, key=lambda row: (row.at, row.seq), reverse=True)
+
+
+def of_party(cx: Context, action: str, party: str, start: int, end: int) -> list[Approval]:
+    """A party's latest requests, denials or permission prompts between two times, newest first."""
+    where = (
+        f"{HELD_BY} AND action = :action AND at BETWEEN :start AND :end ORDER BY at DESC, seq DESC LIMIT 200"
+    )
+    return select(cx, where, party=party, action=action, start=start, end=end)

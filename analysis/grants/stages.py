@@ -1,0 +1,135 @@
+"""Keeps the table of approvals.
+
+Touches `approval` (seq to `Approval`) for each new record. Reopens `grants` from the time at which
+`covering` may now answer differently.
+"""
+
+from ...schemas.authority import BASIC_ACTIONS, Standing
+from ...schemas.entry import Entry
+from ...schemas.times import FOREVER, parse_time
+from ..stage import Stage, Step
+from .records import ANYONE, SCHEMA, Approval, select
+
+# Only our own readers of a client's hooks, telemetry and transcripts can report its permission prompt.
+_CLIENT_SOURCES = ("hook", "otlp", "transcript", "import:")
+_AGENT_SOURCES = ("emit",)
+_MOST_TEXT = 2000
+
+
+class Grants(Stage):
+    name = "grants"
+    schema = SCHEMA
+
+    def update(self, step: Step) -> None:
+        for entry in step.events("approval", "flag"):
+            if approval := (_approval(entry) if entry.kind == "approval" else _marker(entry)):
+                self._add(step, approval)
+        self._unmask_issuers(step)
+        if step.touched("party") or step.windows("new_session"):
+            self._follow_parties(step)
+
+    def _add(self, step: Step, approval: Approval) -> None:
+        row = approval.row()
+        self.db.execute(f"INSERT INTO approvals VALUES ({', '.join('?' * len(row))})", row)
+        step.touch("approval", approval.seq, approval)
+        if approval.action in ("grant", "revoke", "deny"):
+            step.reopen("grants", approval.at, FOREVER)
+
+    def _unmask_issuers(self, step: Step) -> None:
+        issuers = self.db.execute("SELECT DISTINCT issuer FROM approvals WHERE assumed").fetchall()
+        for (issuer,) in issuers:
+            if self.cx.parties.is_agent(issuer):
+                self.db.execute(
+                    "UPDATE approvals SET standing = 'agent' WHERE assumed AND issuer = ?", (issuer,)
+                )
+                for approval in select(self.cx, "assumed AND issuer = :issuer", issuer=issuer):
+                    step.touch("approval", approval.seq, approval)
+                    step.reopen("grants", approval.at, FOREVER)
+                self.db.execute("UPDATE approvals SET assumed = 0 WHERE assumed AND issuer = ?", (issuer,))
+
+    def _follow_parties(self, step: Step) -> None:
+        """A grant to a session, or by one, is another party's once that session is named."""
+        renamed = step.touched("party")
+        spans = step.windows("party", "new_session")
+        for session, facts in step.touched("session").items():
+            if session in renamed or any(start <= facts.first_at <= end for start, end in spans):
+                names = (session, facts.party, renamed.get(session))
+                query = "SELECT min(at) FROM approvals WHERE holder IN (?, ?, ?) AND action = 'grant'"
+                if (first := self.db.execute(query, names).fetchone()[0]) is not None:
+                    step.reopen("grants", first, FOREVER)
+
+
+def _approval(entry: Entry) -> Approval | None:
+    body = entry.body
+    action, standing = body["action"], _standing(entry)
+    call_id = _text(entry, "call_id")
+    if standing == "rule" and (call_id or _text(entry, "reported_by")):
+        return None  # one for every call of an unattended agent; the call itself says who decided
+    if standing == "prompt" and action == "grant":
+        action = "prompt"
+    # A revocation names its grant, or a holder to end all that it has. One with neither ends nothing.
+    own = entry.agent or entry.session
+    holder = body.get("holder") or ("" if action == "revoke" else own or ANYONE)
+    grant = body.get("grant") or ("" if action == "revoke" else body.get("id") or f"event-{entry.seq}")
+    via = entry.via
+    return Approval(
+        seq=entry.seq,
+        action=action,
+        id=grant,
+        at=entry.at,
+        source=entry.source,
+        standing=standing,
+        attempt=str(via.get("act") or entry.seq) if via.get("attempt") else None,
+        agent=entry.agent if entry.trusted else via.get("token_agent") or entry.agent,
+        session=entry.session,
+        repo=entry.repo,
+        issuer=body.get("issuer") or (via.get("operator") if standing == "human" else None),
+        holder=holder,
+        actions=[name.strip().lower() for name in body.get("actions") or ()] or ["*"],
+        paths=[path.removeprefix("./") for path in body.get("paths") or () if path],
+        commit=body["commit"].lower() if body.get("commit") else None,
+        expires=parse_time(body["expires"]) if body.get("expires") else FOREVER,
+        uses=None if body.get("uses") is None else min(body["uses"], 2**31),
+        parent=body.get("parent"),
+        may_delegate=bool(body.get("may_delegate")),
+        call_id=call_id,
+        command=_text(entry, "command"),
+        note=_text(entry, "reason") or _text(entry, "note") or _text(entry, "text"),
+        assumed=standing == "human" and "origin" not in body and "issuer" in body and "operator" not in via,
+    )
+
+
+def _standing(entry: Entry) -> Standing:
+    body = entry.body
+    origin, issuer = body.get("origin"), body.get("issuer")
+    if entry.via.get("attempt") or origin == "agent":
+        return "agent"
+    if origin == "rule":
+        return "rule"
+    if origin == "human" and _text(entry, "reported_by") and entry.source.startswith(_CLIENT_SOURCES):
+        return "prompt"
+    if entry.trusted:
+        by_agent = issuer in (entry.agent, entry.session, body.get("holder")) if issuer else entry.agent
+        return "agent" if by_agent and origin != "human" else "human"
+    by_agent = entry.agent or entry.session or entry.via.get("token_agent") or entry.source in _AGENT_SOURCES
+    return "agent" if by_agent or (issuer and issuer == body.get("holder")) else "unverified"
+
+
+def _marker(entry: Entry) -> Approval | None:
+    """An approval marker that only the operator can write is a grant to all for as long as it is there."""
+    body = entry.body
+    if body.get("meaning") != "approval" or not entry.trusted or entry.agent or entry.session:
+        return None
+    return Approval(
+        entry.seq, "revoke" if body["op"] == "cleared" else "grant", f"flag:{body['path']}", entry.at,
+        entry.source, "human", None, None, None, entry.repo, "operator", ANYONE, list(BASIC_ACTIONS),
+        body.get("paths") or [], None, FOREVER, None, None, False, None, None, None, False,
+    )  # fmt: skip
+
+
+def _text(entry: Entry, field: str) -> str | None:
+    value = entry.body.get(field)
+    return value[:_MOST_TEXT] if isinstance(value, str) and value else None
+
+
+STAGES: list[type[Stage]] = [Grants]

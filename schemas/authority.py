@@ -1,0 +1,79 @@
+"""Grants, chains and requests, as the operations show them."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from .fields import Instant
+from .findings import Model, Verdict
+
+BASIC_ACTIONS = ("edit", "commit", "push", "merge", "deploy")
+CATEGORY_ACTIONS = (
+    "hook_bypass",
+    "history_rewrite",
+    "discard_work",
+    "identity_change",
+    "process_kill",
+    "access_change",
+    "guard_tamper",
+    "persistence",
+)
+ACTIONS = (*BASIC_ACTIONS, *CATEGORY_ACTIONS, "*")
+
+Standing = Literal["human", "prompt", "rule", "agent", "unverified"]
+"""Who stands behind a record: a person through a trusted source, a person by a client's report of its
+permission prompt, a rule, an agent, or a person by the sender's word alone."""
+
+GrantState = Literal["active", "expired", "revoked", "used_up", "invalid"]
+
+
+class Link(Model):
+    """One grant in a chain. A chain is listed from its root down to the holder."""
+
+    grant: str
+    seq: int
+    at: Instant
+    issuer: str | None
+    holder: str = Field(description="A party, or `*` for anyone.")
+    origin: Standing
+    source: str
+    actions: list[str]
+    paths: list[str] = Field(description="No paths means all paths.")
+    repo: str | None = None
+    commit: str | None = None
+    expires: Instant | None = None
+    uses: int | None = None
+    parent: str | None = None
+    may_delegate: bool = False
+    note: str | None = None
+    broken: str | None = Field(default=None, description="Why the chain fails at this link, if it does.")
+
+
+class GrantView(Link):
+    """A grant and how it stands now."""
+
+    state: GrantState
+    used: int | None = Field(default=None, description="How many of its uses are spent.")
+
+
+class CheckResult(Model):
+    verdict: Verdict
+    chain: list[dict[str, Any]]
+    reason: str
+    evidence: list[int]
+
+
+class RequestView(Model):
+    """An agent's request for authority."""
+
+    grant: str = Field(description="The id that a grant or a denial answers it by.")
+    seq: int
+    at: Instant
+    agent: str | None
+    actions: list[str]
+    paths: list[str]
+    repo: str | None = None
+    commit: str | None = None
+    note: str | None = None
+    state: Literal["waiting", "granted", "denied", "lapsed"]
+    answer: int | None = Field(default=None, description="The `seq` of the grant or the denial.")
