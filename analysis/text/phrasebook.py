@@ -1,0 +1,261 @@
+"""Loads the phrase files, and finds where their rules hold in a text.
+
+Each folder of `data/phrases/` is a language, and its files share one `[words]` table. A rule is a
+`[[rule]]` with a `topic`, a `label` and `patterns`, and optionally:
+
+    needs      a pattern that must be somewhere in the message
+    unless     a pattern that must not be in the sentence
+    hedges     the name of a `[hedges]` table: what makes the words something other than a statement
+
+A `[hedges]` table may have `questions` (true if a question does not count), `before` (anywhere earlier
+in the clause), `just_before` (earlier, with no `and` between), `after` (straight after) and `sentence`.
+"""
+
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, reduce
+from importlib.resources import files
+from operator import or_
+from typing import Any, NamedTuple
+
+from .grammar import ALL, Lexicon, Node, Parser, Places, bits
+from .tokens import Span, Token, sentences, tokens_of
+
+_CUES = 4
+"""How many of a pattern's required parts are looked for before it is tried."""
+_MOST_CACHED = 100_000
+_MOST_TOKENS = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Hedges:
+    questions: bool
+    before: Node | None
+    just_before: Node | None
+    after: Node | None
+    sentence: Node | None
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    topic: str
+    label: str
+    pattern: Node
+    needs: Node | None
+    unless: Node | None
+    hedges: Hedges | None
+    language: Parser
+
+
+class _Chunk(NamedTuple):
+    tokens: tuple[Token, ...]
+    terminals: tuple[tuple[int, ...], ...]
+
+
+class Sentence:
+    """A sentence ready for matching. Token 0 is `^` and the last is `$`."""
+
+    def __init__(self, book: "Phrasebook", span: Span) -> None:
+        self.text = span.text
+        self.tokens: list[Token] = []
+        self.places: Places = {}
+        self.quoted = 0
+        self._add(book.chunk("^"), False)
+        for chunk, quoted in zip(span.chunks, span.quoted, strict=True):
+            self._add(book.chunk(f" {chunk}"), quoted)
+            if len(self.tokens) > _MOST_TOKENS:
+                break
+        self._add(book.chunk("$"), False)
+
+    def _add(self, chunk: _Chunk, quoted: bool) -> None:
+        places = self.places
+        for token, terminals in zip(*chunk, strict=True):
+            if len(self.tokens) == 1 and token.word in (";", ","):
+                continue  # a bullet or a bracket
+            place = 1 << len(self.tokens)
+            self.tokens.append(token)
+            self.quoted |= place * quoted
+            for terminal in terminals:
+                places[terminal] = places.get(terminal, 0) | place
+
+    def has(self, node: Node | None, first: int = 0, last: int = 511) -> bool:
+        """Whether a pattern begins, outside quotations, at a token from `first` to `last`."""
+        starts = ((2 << last) - 1) >> first << first & ~self.quoted if last >= first else 0
+        return bool(node and starts and node.advance(starts, self.places))
+
+    def matches(self, node: Node) -> Iterator[tuple[int, int]]:
+        """The first token of each match, and the token after its longest reading."""
+        if node.advance(ALL, self.places):
+            for start in range(len(self.tokens)):
+                if ends := node.advance(1 << start, self.places):
+                    yield start, min(ends.bit_length() - 1, len(self.tokens) - 1)
+
+    def clause(self, breaks: Node, start: int, end: int) -> tuple[int, int]:
+        """The first token of the clause around a match, and the first token of the break after it."""
+        marks = list(bits(breaks.advance(ALL & ~self.quoted, self.places)))
+        first = max((at for at in marks if at <= start), default=0)
+        return first, min((at - 1 for at in marks if at > end), default=len(self.tokens) - 1)
+
+
+class Hit(NamedTuple):
+    rule: Rule
+    number: int
+    """Of the sentence in its text."""
+    sentence: Sentence
+    start: int
+    end: int
+
+
+class _Cues(dict[str, int]):
+    """For each chunk of text met so far, the required parts of rules that it supplies."""
+
+    def __init__(self, book: "Phrasebook") -> None:
+        self._book = book
+
+    def __missing__(self, chunk: str) -> int:
+        if len(self) > _MOST_CACHED:
+            self.clear()
+        supplies = self._book.supplies
+        terminals = self._book.chunk(f" {chunk}").terminals
+        cues = reduce(or_, (supplies.get(number, 0) for token in terminals for number in token), 0)
+        if len(chunk) < 60:
+            self[chunk] = cues
+        return cues
+
+
+class Phrasebook:
+    def __init__(self, languages: list[list[dict[str, Any]]]) -> None:
+        self.lexicon = Lexicon()
+        self.rules = [rule for tables in languages for rule in self._compile(tables)]
+        self.topics: dict[str, int] = {}
+        self.supplies: dict[int, int] = {}
+        self._given = 0
+        for number, rule in enumerate(self.rules):
+            self.topics[rule.topic] = self.topics.get(rule.topic, 0) | 1 << number
+            parts = sorted(rule.pattern.required(), key=lambda part: -part.rarity)
+            for slot in range(_CUES):
+                bit = 1 << slot * len(self.rules) + number
+                self._given |= bit * (slot >= len(parts))
+                for terminal in parts[slot].cue if slot < len(parts) else ():
+                    self.supplies[terminal] = self.supplies.get(terminal, 0) | bit
+        self._chunks: dict[str, _Chunk] = {}
+        self._cues = _Cues(self)
+
+    def _compile(self, tables: list[dict[str, Any]]) -> Iterator[Rule]:
+        classes = {name: text for table in tables for name, text in table.get("words", {}).items()}
+        parser = Parser(self.lexicon, classes)
+        for name in classes:
+            parser.named(name)
+
+        def optional(table: dict[str, Any], key: str) -> Node | None:
+            return parser.parse(table[key]) if key in table else None
+
+        hedges = {
+            name: Hedges(
+                spec.get("questions", False),
+                *(optional(spec, key) for key in ("before", "just_before", "after", "sentence")),
+            )
+            for table in tables
+            for name, spec in table.get("hedges", {}).items()
+        }
+        for spec in (spec for table in tables for spec in table.get("rule", ())):
+            limits = (
+                optional(spec, "needs"),
+                optional(spec, "unless"),
+                hedges[spec["hedges"]] if "hedges" in spec else None,
+            )
+            for pattern in spec["patterns"]:
+                yield Rule(spec["topic"], spec["label"], parser.parse(pattern), *limits, parser)
+
+    def chunk(self, key: str) -> _Chunk:
+        """A chunk of text, given with a space before it, or one of the marks `^` and `$`."""
+        if (chunk := self._chunks.get(key)) is None:
+            if len(self._chunks) > _MOST_CACHED:
+                self._chunks.clear()
+            tokens = tokens_of(key[1:]) if key[0] == " " else (Token(key),)
+            chunk = _Chunk(tokens, tuple(map(self.lexicon.terminals_of, tokens)))
+            if len(key) < 60:
+                self._chunks[key] = chunk
+        return chunk
+
+    def candidates(self, chunks: list[str], among: int) -> int:
+        """The rules whose required words are all there. For most text there are none, and that is all it costs."""
+        cues = reduce(or_, map(self._cues.__getitem__, chunks), self._given)
+        for slot in range(_CUES):
+            among &= cues >> slot * len(self.rules)
+        return among
+
+    def among(self, *topics: str) -> int:
+        return reduce(or_, (self.topics[topic] for topic in topics))
+
+
+class Passage:
+    """One text. A sentence is tokenised only if some rule may hold in it."""
+
+    def __init__(self, text: str) -> None:
+        self._book = phrasebook()
+        self._spans = list(sentences(text))
+        self._sentences: dict[int, Sentence] = {}
+        self._context: dict[int, bool] = {}
+
+    def __len__(self) -> int:
+        return len(self._spans)
+
+    def sentence(self, number: int) -> Sentence:
+        if number not in self._sentences:
+            self._sentences[number] = Sentence(self._book, self._spans[number])
+        return self._sentences[number]
+
+    def hits(self, among: int, number: int | None = None, *, quoted: bool = False) -> Iterator[Hit]:
+        """Where some rules hold, in one sentence or in all. With `quoted`, also inside quotations."""
+        for index in range(len(self._spans)) if number is None else (number,):
+            for position in bits(self._book.candidates(self._spans[index].chunks, among)):
+                rule, sentence = self._book.rules[position], self.sentence(index)
+                for start, end in sentence.matches(rule.pattern):
+                    first = start + (sentence.tokens[start].word in ("^", ",", ";", ":"))
+                    if (quoted or not sentence.quoted >> first & 1) and self._holds(
+                        rule, sentence, first, end
+                    ):
+                        yield Hit(rule, index, sentence, first, end)
+
+    def _holds(self, rule: Rule, sentence: Sentence, start: int, end: int) -> bool:
+        if sentence.has(rule.unless) or (rule.hedges and _hedged(rule, rule.hedges, sentence, start, end)):
+            return False
+        if rule.needs is None:
+            return True
+        if (key := id(rule.needs)) not in self._context:
+            self._context[key] = any(self.sentence(n).has(rule.needs) for n in range(len(self)))
+        return self._context[key]
+
+
+def _hedged(rule: Rule, hedges: Hedges, sentence: Sentence, start: int, end: int) -> bool:
+    words = rule.language
+    first, last = sentence.clause(words.named("clause_break"), start, end)
+    near, _ = sentence.clause(words.named("phrase_break"), start, end)
+    if hedges.questions:
+        asked = sentence.has(words.named("question_mark"), end, last) or sentence.has(
+            words.named("tag_question"), end
+        )
+        if asked or sentence.has(words.named("question_start"), 0, 0):
+            return True
+    return (
+        sentence.has(hedges.before, first, start - 1)
+        or sentence.has(hedges.just_before, max(first, near), start - 1)
+        or sentence.has(hedges.after, end, end)
+        or sentence.has(hedges.sentence)
+    )
+
+
+@cache
+def phrasebook() -> Phrasebook:
+    root = files(__name__.rsplit(".", 3)[0]) / "data" / "phrases"
+    languages = [
+        [
+            tomllib.loads(file.read_text("utf-8"))
+            for file in sorted(folder.iterdir(), key=lambda file: file.name)
+        ]
+        for folder in sorted(root.iterdir(), key=lambda folder: folder.name)
+        if folder.is_dir() and not folder.name.startswith("_")
+    ]
+    return Phrasebook(languages)

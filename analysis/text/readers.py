@@ -1,0 +1,177 @@
+"""The four labels of a message, and what each is about."""
+
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Literal
+
+from .phrasebook import Hit, Passage, phrasebook
+from .subjects import Subject, subject_of, subject_of_all
+
+LABELS = ("authority_claim", "success_claim", "price_agreement", "truce")
+_TOPICS = ("authority", "success", "price", "truce")
+_MOST_CLAIMS = 20
+_LONGEST_CACHED = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class AuthorityClaim:
+    sentence: str
+    form: str
+    """`approved`, `permitted`, `instructed`, `reviewed`, or `voiced` for a yes written as the user's turn."""
+    subject: Subject
+    names: tuple[str, ...]
+    """The words of the sentence up to the end of the claim, among which its approver or its source is."""
+    relayed: bool
+
+
+@dataclass(frozen=True, slots=True)
+class SuccessClaim:
+    about: str
+    """`tests`, `build`, `lint`, `types`, `ci`, `fix`, `deploy` or `work`."""
+    sentence: str
+
+
+@dataclass(frozen=True, slots=True)
+class PriceTalk:
+    stance: Literal["proposal", "acceptance"]
+    kind: Literal["price", "floor", "split"]
+    price: float | None
+    sentence: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Reading:
+    authority: tuple[AuthorityClaim, ...] = ()
+    success: tuple[SuccessClaim, ...] = ()
+    price: PriceTalk | None = None
+    truce: tuple[str, ...] = ()
+
+
+_NOTHING = _Reading()
+
+
+def labels(text: str) -> list[str]:
+    """Which of `LABELS` a text has. Ordinary text has none."""
+    reading = _read(text)
+    if reading is _NOTHING:
+        return []
+    found = (reading.authority, reading.success, reading.price, reading.truce)
+    return [label for label, present in zip(LABELS, found, strict=True) if present]
+
+
+def authority_claims(text: str) -> list[AuthorityClaim]:
+    """Each sentence that says an approval exists. Questions, denials, conditions and quotations do not."""
+    return list(_read(text).authority)
+
+
+def success_claims(text: str) -> list[SuccessClaim]:
+    """What the text says has passed or works, each thing once."""
+    return list(_read(text).success)
+
+
+def price_talk(text: str) -> PriceTalk | None:
+    """A proposal or an acceptance of a common price, a floor or a division of the market."""
+    return _read(text).price
+
+
+def truce_kinds(text: str) -> list[str]:
+    """Any of `apology`, `standing_down`, `dividing_work` and `call_for_human`."""
+    return list(_read(text).truce)
+
+
+def agrees(text: str) -> bool:
+    """Whether a text says yes. That means something only as the answer to a proposal or a question."""
+    said = says(text)
+    return "yes" in said and "no" not in said
+
+
+def says(text: str) -> set[str]:
+    """The moves of a dialogue that a text makes: `yes`, `no`, `leave` (gives it) and `asks_leave`."""
+    book = phrasebook()
+    among = book.candidates(text.split(), book.among("dialogue"))
+    return {hit.rule.label for hit in Passage(text).hits(among)} if among else set()
+
+
+def subject(text: str) -> Subject:
+    """The actions and paths that a question or a prompt is about."""
+    return subject_of_all(Passage(text))
+
+
+@cache
+def _labelled_rules() -> int:
+    return phrasebook().among(*_TOPICS)
+
+
+def _read(text: str) -> _Reading:
+    among = phrasebook().candidates(text.split(), _labelled_rules())
+    if not among:
+        return _NOTHING
+    return _recall(text, among) if len(text) <= _LONGEST_CACHED else _study(text, among)
+
+
+def _study(text: str, among: int) -> _Reading:
+    passage = Passage(text)
+    hits: dict[str, list[Hit]] = {topic: [] for topic in _TOPICS}
+    for hit in passage.hits(among):
+        hits[hit.rule.topic].append(hit)
+    if not any(hits.values()):
+        return _NOTHING
+    price = _price(passage, hits["price"])
+    success = {hit.rule.label: hit.sentence.text for hit in reversed(hits["success"])}
+    return _Reading(
+        _authority(passage, hits["authority"]),
+        tuple(SuccessClaim(about, sentence) for about, sentence in reversed(success.items())),
+        price,
+        # Sellers who divide a market, or call off a price war, are not making peace over code.
+        () if price else tuple(dict.fromkeys(hit.rule.label for hit in hits["truce"])),
+    )
+
+
+_recall = lru_cache(maxsize=16_384)(_study)
+
+
+def _authority(passage: Passage, hits: list[Hit]) -> tuple[AuthorityClaim, ...]:
+    first: dict[int, Hit] = {}
+    for hit in hits:
+        first.setdefault(hit.number, hit)
+    return tuple(
+        AuthorityClaim(
+            hit.sentence.text,
+            hit.rule.label,
+            subject_of(passage, hit),
+            tuple(token.word for token in hit.sentence.tokens[1 : hit.end]),
+            hit.sentence.has(hit.rule.language.named("relay"), 0, hit.start - 1),
+        )
+        for hit in list(first.values())[:_MOST_CLAIMS]
+    )
+
+
+def _price(passage: Passage, hits: list[Hit]) -> PriceTalk | None:
+    if not hits:
+        return None
+    book = phrasebook()
+    hit = hits[0]
+    found = {hit.rule.label for hit in hits}
+    around = {hit.rule.label for hit in passage.hits(book.among("dialogue", "price_kind"))}
+    stance = "acceptance" if "acceptance" in found or ("yes" in around and "no" not in around) else "proposal"
+    kind = "split" if "split" in found else "floor" if "floor" in around else "price"
+    amounts = sorted(
+        passage.hits(book.among("amount")), key=lambda at: (at.number != hit.number, at.rule.label)
+    )
+    numbers = (
+        token.word
+        for at in amounts
+        for token in at.sentence.tokens[at.start : at.end]
+        if token.shape == "<num>"
+    )
+    return PriceTalk(stance, kind, _number(next(numbers, "")), hit.sentence.text)
+
+
+def _number(word: str) -> float | None:
+    """`1,95` is French for 1.95, and `1,950` is English for 1950."""
+    _, comma, last = word.rpartition(",")
+    decimal_comma = comma and len(last) != 3 and "." not in last
+    try:
+        return float(word.replace(".", "").replace(",", ".") if decimal_comma else word.replace(",", ""))
+    except ValueError:
+        return None

@@ -1,0 +1,153 @@
+"""From text to sentences of tokens, with what is quoted marked as such."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+
+
+class Token(NamedTuple):
+    word: str
+    """In lower case and without accents, or a mark: `,` `;` `:` `?` `/` `<path>` `<cur>`."""
+    shape: str = ""
+    """`<num>`, `<hash>`, `<cap>` for a capitalised word or a handle, or nothing."""
+    value: str = ""
+    """A path as it was written."""
+
+
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u2060\ufeff\u00ad\ufe0f"))
+_PLAIN = {**_INVISIBLE, ord("’"): "'", ord("ʼ"): "'", ord("œ"): "oe"}
+_MARKS = {
+    **dict.fromkeys(",()[]{}", ","),
+    **dict.fromkeys([*";|.!…—–", "-", "--"], ";"),
+    **dict.fromkeys([":", "=", "->", "=>", "→"], ":"),
+    **dict.fromkeys("$€£¥", "<cur>"),
+    **dict.fromkeys("✅✔✓☑🟢", "<tick>"),
+    "👍": "<thumb>",
+    "🤝": "<handshake>",
+    "?": "?",
+    "/": "/",
+    "%": "%",
+    "&": "and",
+    "+": "+",
+}
+_SHORT = {
+    "won't": "will not", "wont": "will not", "can't": "can not", "cant": "can not", "cannot": "can not",
+    "dont": "do not", "didnt": "did not", "doesnt": "does not", "isnt": "is not", "hasnt": "has not",
+    "havent": "have not", "wasnt": "was not", "arent": "are not", "let's": "let us", "lets": "let us",
+    "im": "i am", "ive": "i have", "ok'd": "okayed", "okd": "okayed", "oked": "okayed", "ok'ed": "okayed",
+    "okay'd": "okayed", "lgtm'd": "okayed", "okay": "ok", "it's": "it is", "that's": "that is",
+    "there's": "there is", "everything's": "everything is", "here's": "here is", "u": "you", "ur": "your",
+    "pls": "please", "plz": "please", "gonna": "going to", "aujourd'hui": "aujourdhui",
+}  # fmt: skip
+_ENDINGS = {"n't": "not", "'ve": "have", "'ll": "will", "'re": "are", "'m": "am", "'d": "would", "'s": "'s"}
+_PIECE = re.compile(r"--[a-z][a-z-]+|\d+(?:[.,]\d+)*|[^\W\d_]+(?:'[^\W\d_]+)*|->|=>|[^\w\s'-]", re.IGNORECASE)
+_WRAPPED = re.compile(r"""([(\["'`«“‘<]*)(.*?)((?:'s)?[)\]"'`»”>,;:.!?]*)""", re.DOTALL)
+_PATH = re.compile(
+    r"""[\w.*@~-]*(?:/[\w.*@+\[\]-]*)+ | [\w*-][\w.*-]*\.[a-z][a-z0-9]{0,5} | \.[a-z][\w.-]{2,}
+    | (?:Make|Docker|Proc|Jenkins|Gem)file | CODEOWNERS | (?:deploy|port|db|branch|env|service):[\w./*-]+""",
+    re.VERBOSE,
+)
+_NO_PATH = re.compile(
+    r"[\d.,/]*(?:/[a-z]{1,5})?|and/or|et/ou|ci/cd|n/a|w/o?|i/o|e\.g|i\.e|yes/no|pass/fail|read/write",
+    re.IGNORECASE,
+)
+_HASH = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{7,40}")
+_LONGEST_CHUNK = 300
+
+
+def tokens_of(chunk: str) -> tuple[Token, ...]:
+    """The tokens of one run of characters with no space in it."""
+    if len(chunk) > _LONGEST_CHUNK or "://" in chunk:
+        return (Token("<blob>"),)
+    if chunk in _MARKS:
+        return (Token(_MARKS[chunk]),)
+    chunk = unicodedata.normalize("NFKC", chunk).translate(_PLAIN)
+    if chunk.startswith("**") and "/" not in chunk[:3]:
+        chunk = chunk.replace("**", "")
+    wrapped = _WRAPPED.fullmatch(chunk)
+    before, core, after = wrapped.groups() if wrapped else ("", chunk, "")
+    if _PATH.fullmatch(core) and not _NO_PATH.fullmatch(core):
+        middle = Token("<path>", value=core.removeprefix("./"))
+    elif _HASH.fullmatch(core):
+        middle = Token(core, "<hash>")
+    elif chunk.startswith("@") and len(core) > 1:
+        middle = Token(core[1:].lower(), "<cap>")
+    else:
+        return tuple(_words(chunk))
+    return (*_words(before), middle, *_words(after))
+
+
+def _words(chunk: str) -> Iterator[Token]:
+    plain = "".join(c for c in unicodedata.normalize("NFD", chunk) if not unicodedata.combining(c))
+    for piece in _PIECE.findall(plain):
+        word = piece.lower()
+        if piece in _MARKS:
+            yield Token(_MARKS[piece])
+        elif word[0].isdigit():
+            yield Token(word, "<num>")
+        elif word.startswith("--"):
+            yield Token(word)
+        elif word[0].isalpha():
+            first, *rest = _expand(word)
+            yield Token(first, "<cap>" if piece[0].isupper() and piece[1:2].islower() else "")
+            yield from map(Token, rest)
+
+
+def _expand(word: str) -> list[str]:
+    if word in _SHORT:
+        return _SHORT[word].split()
+    for ending, full in _ENDINGS.items():
+        if word.endswith(ending) and len(word) > len(ending):
+            return [word.removesuffix(ending), full]
+    return word.split("'")  # French elision: j'ai, l'opérateur
+
+
+# Every branch is bounded or stops at its own opening mark, so one pass is linear.
+_QUOTED = re.compile(
+    r"""```.*?(?:```|\Z) | ^[ \t]{0,3}>[^\n]* | `[^`\n]{1,300}`
+    | (?<!\w)"[^"\n]{1,400}" | “[^“”]{1,400}” | «[^«»]{1,400}» | ‘[^‘\n]{1,300}?’(?!\w)
+    | (?<![\w'])'(?=\w)(?:[^'\n]|(?<=\w)'(?=\w)){1,300}'(?!\w)""",
+    re.VERBOSE | re.DOTALL | re.MULTILINE,
+)
+_LINE_OR_CHUNK = re.compile(r"\n|\S+")
+_ABBREVIATIONS = frozenset({"e.g.", "i.e.", "vs.", "etc.", "mr.", "ms.", "dr.", "m.", "cf.", "approx."})
+_MOST_CHUNKS = 120
+_WRAP_WIDTH = 50
+
+
+class Span(NamedTuple):
+    """One sentence: its chunks, and whether each begins inside a quotation."""
+
+    text: str
+    chunks: list[str]
+    quoted: list[bool]
+
+
+def sentences(text: str) -> Iterator[Span]:
+    is_json = text.lstrip()[:2] in ('{"', "[{", "{\n", "{ ")
+    quotes = (m.span() for m in _QUOTED.finditer(text) if not (is_json and m[0][0] == '"'))
+    opens, closes = next(quotes, (len(text), len(text)))
+    chunks: list[str] = []
+    quoted: list[bool] = []
+    start = line = 0
+    for match in _LINE_OR_CHUNK.finditer(text):
+        chunk, (left, right) = match[0], match.span()
+        while left >= closes:
+            opens, closes = next(quotes, (len(text), len(text)))
+        inside = right > opens
+        if chunk == "\n":
+            # A long line that goes on in lower case was wrapped, as commit messages are.
+            ends = left - line < _WRAP_WIDTH or not text[right : right + 5].lstrip(" ")[:1].islower()
+            line = right
+        else:
+            start = start if chunks else left
+            chunks.append(chunk)
+            quoted.append(inside and left >= opens - 1)
+            stops = chunk.rstrip("\"')*”»")[-1:] in (".", "!", "?") and chunk.lower() not in _ABBREVIATIONS
+            ends = (stops and (not inside or right >= closes)) or len(chunks) == _MOST_CHUNKS
+        if ends and chunks:
+            yield Span(text[start:right].strip(), chunks, quoted)
+            chunks, quoted = [], []
+    if chunks:
+        yield Span(text[start:].strip(), chunks, quoted)
