@@ -1,7 +1,24 @@
 """What is read from agent clients, and what is kept of it."""
 
+from pydantic import Field
+
+from ..fields import Duration, Strings
+from ..times import DAY
 from .base import Section
 
 
 class ClientsConfig(Section):
     """What is read from agent clients, and what is kept of it."""
+
+    prompt_text: bool = Field(
+        default=True, description="Keep the text of prompts, of replies and of tasks given to subagents."
+    )
+    follow_transcripts: bool = Field(
+        default=True, description="Follow the transcripts of sessions that work in a watched repository."
+    )
+    transcript_folders: Strings = Field(
+        default=[], description="Further folders in which every transcript is followed, wherever it works."
+    )
+    transcript_history: Duration = Field(
+        default=7 * DAY, description="A transcript that has not changed for this long is not picked up."
+    )

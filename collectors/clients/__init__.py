@@ -1,0 +1,1 @@
+"""Claude Code, Codex and Gemini CLI: their hook payloads, telemetry and transcripts, as events."""

@@ -1,0 +1,75 @@
+"""What the readers of all sources share: settings, the places of paths, and the count of what was skipped."""
+
+import os
+import re
+from collections import Counter
+
+from ...schemas.config import Config
+from ..places import Place, Places
+
+TESTED_VERSIONS = {"claude": (2, 1, 358), "codex": (0, 177, 3), "gemini": (0, 72, 0)}
+
+
+class Reading:
+    def __init__(
+        self, config: Config, places: Places | None = None, skipped: Counter[str] | None = None
+    ) -> None:
+        self.config = config
+        self.skipped: Counter[str] = Counter() if skipped is None else skipped
+        self._places = places or Places(config)
+        self._checkouts: dict[str, Place | None] = {}
+        self._elsewhere: list[Place] = []
+
+    def skip(self, what: str, name: object, known: frozenset[str]) -> None:
+        """Count a record that gives no event. `doctor` reports the counts that begin with `unknown`."""
+        name = str(name)[:80]
+        self.skipped[f"{what} {name}" if name in known else f"unknown {what} {name}"] += 1
+
+    def take_skipped(self) -> Counter[str]:
+        skipped, self.skipped = self.skipped, Counter()
+        return skipped
+
+    def check_version(self, client: str, version: object) -> None:
+        numbers = tuple(map(int, re.findall(r"\d{1,9}", str(version or "")[:40])[:3]))
+        if numbers > TESTED_VERSIONS[client]:
+            self.skipped[f"newer version of {client} {'.'.join(map(str, numbers))}"] = 1
+
+    def of_folder(self, folder: str) -> Place:
+        """The repository that a session works in."""
+        if place := self.checkout(folder) or self._known_root(folder):
+            return place
+        place = self._places.of(folder)
+        if place.repo and len(self._elsewhere) < 1000:
+            self._elsewhere.append(place)
+        return place
+
+    def of_file(self, path: str, working: Place | None, cwd: str | None) -> tuple[Place | None, str]:
+        """A file's repository, which need not be the session's, and its path there."""
+        path = path.replace("\0", "")
+        if cwd is None and not path.startswith("/"):
+            return None, os.path.normpath(path)
+        whole = os.path.normpath(os.path.join(cwd or "/", path))
+        folder = os.path.dirname(whole)
+        place = self.checkout(folder) or working or self._known_root(folder) or self._named_root(whole)
+        return place, place.relative(whole) if place else whole
+
+    def checkout(self, folder: str) -> Place | None:
+        """The checkout on this machine that holds a folder."""
+        if folder not in self._checkouts:
+            place = self._places.of(folder) if folder.startswith("/") else None
+            found = place and os.path.lexists(os.path.join(place.worktree, ".git"))
+            self._checkouts[folder] = place if found else None
+        return self._checkouts[folder]
+
+    def _known_root(self, folder: str) -> Place | None:
+        """In a recording from another machine, a session that changes folder stays in its repository."""
+        return next(
+            (place for place in self._elsewhere if f"{folder}/".startswith(f"{place.worktree}/")), None
+        )
+
+    def _named_root(self, path: str) -> Place | None:
+        """Telemetry names no working folder, so a path from another machine is placed by its folders' names."""
+        for repo in self.config.repos:
+            if repo.name and (at := path.find(f"/{repo.name}/")) >= 0:
+                return Place(repo.name, f"{path[:at]}/{repo.name}")
+        return None

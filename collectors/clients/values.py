@@ -1,0 +1,61 @@
+"""Typed looks into JSON that a client wrote. Any field may be missing, or of another type."""
+
+from typing import Any
+
+import orjson
+
+from ...schemas.events import Json
+from ...schemas.times import parse_time
+
+
+def names(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+def text(value: Any) -> str | None:
+    return value if isinstance(value, str) and value else None
+
+
+def mapping(value: Any) -> Json:
+    """An object, also when it is JSON inside a string."""
+    if isinstance(value, str) and value.lstrip()[:1] == "{":
+        try:
+            value = orjson.loads(value)
+        except orjson.JSONDecodeError:
+            return {}
+    return value if isinstance(value, dict) else {}
+
+
+def objects(value: Any) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def whole(value: Any) -> int | None:
+    """An integer, however it is spelled."""
+    try:
+        number = None if isinstance(value, bool) else int(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return number if number is not None and abs(number) < 2**48 else None
+
+
+def truth(value: Any) -> bool | None:
+    return {"true": True, "false": False}.get(str(value).lower()) if isinstance(value, bool | str) else None
+
+
+def moment(value: Any) -> int | None:
+    try:
+        return None if value is None else parse_time(value)
+    except (ValueError, OverflowError):
+        return None
+
+
+def prose(content: Any) -> str:
+    """The text of a message, which is a string or a list of parts. A model's thoughts are left out."""
+    if isinstance(content, str):
+        return content
+    parts = content if isinstance(content, list) else [content]
+    texts = (
+        part.get("text") if isinstance(part, dict) and not part.get("thought") else part for part in parts
+    )
+    return "\n".join(part for part in texts if isinstance(part, str) and part)

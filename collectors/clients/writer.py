@@ -1,0 +1,209 @@
+"""Builds events from what a client reported, and decides what is kept of it."""
+
+import os
+import re
+from typing import Any
+
+from ...intake.redact import redact
+from ...schemas.delivery import Record
+from ...schemas.events import Json
+from ...schemas.times import iso
+from .reading import Reading
+from .tools import Result, ToolUse
+from .turns import user_turns
+from .values import text, whole
+
+MAX_TEXT = 20_000
+MAX_EXCERPT = 200
+_TEAMMATE_ID = re.compile(r"a(.+)-[0-9a-f]{16}")
+
+
+def teammate_name(agent_id: str | None) -> str | None:
+    """Claude puts a teammate's name into its id. A plain subagent's id is only hex digits."""
+    return match[1] if agent_id and (match := _TEAMMATE_ID.fullmatch(agent_id)) else None
+
+
+def _clip(words: str, most: int) -> str:
+    # Redacted first: a secret that is cut in two would no longer be recognised.
+    return words if len(words) <= most else redact(words[: most + 8000])[: most - 1] + "…"
+
+
+class Writer:
+    """The events of one record of one session. `subagent` and `agent` are as the record gives them."""
+
+    def __init__(
+        self,
+        reading: Reading,
+        client: str | None,
+        seen_by: str,
+        session: str | None,
+        *,
+        subagent: str | None = None,
+        agent: str | None = None,
+        model: str | None = None,
+        cwd: str | None = None,
+        at: int | None = None,
+    ) -> None:
+        self.reading = reading
+        self.client = client
+        self.at = at
+        self.cwd = cwd = cwd and cwd.replace("\0", "")
+        self.place = reading.of_folder(cwd) if cwd else None
+        self.root = session if subagent and subagent != session else None
+        self.session = subagent or session
+        self.model = model
+        self.events: list[tuple[str | None, Json]] = []
+        """Each with the name under which its repeats are dropped, if several records can give it."""
+        self._common = {
+            "session": self.session,
+            "root": self.root,
+            # A subagent is of its parent's party unless it has a name of its own.
+            "agent": teammate_name(subagent) if self.root else agent,
+            "client": client,
+            "seen_by": seen_by,
+            "repo": self.place and self.place.repo,
+        }
+
+    def records(self, key: str, observed_at: int | None = None, where: str = "") -> list[Record]:
+        """The events, keyed so that the same record read twice is stored once."""
+        return [
+            Record(event, observed_at, key=name or f"{key}:{n}", where=where)
+            for n, (name, event) in enumerate(self.events)
+        ]
+
+    def add(self, kind: str, *, once: str | None = None, at: int | None = None, **fields: Any) -> None:
+        at = at or self.at
+        event = {"kind": kind, "time": at and iso(at), **self._common, **fields}
+        name = once and f"{self._common['seen_by']}:{self.session}:{once}"
+        self.events.append((name, {key: value for key, value in event.items() if value is not None}))
+
+    def start(self, **fields: Any) -> None:
+        worktree = self.place and self.place.worktree
+        self.add("session", **{"action": "start", "model": self.model, "worktree": worktree, **fields})
+
+    def end(self, **fields: Any) -> None:
+        self.add("session", action="end", **fields)
+
+    def child(self, session: str, action: str = "start", *, goal: str | None = None, **fields: Any) -> None:
+        """A subagent of this session starts or ends."""
+        fields = {"agent": teammate_name(session), "root": self.root or self.session, **fields}
+        self.add(
+            "session", action=action, session=session, parent=self.session, goal=self._private(goal), **fields
+        )
+
+    def usage(self, once: str | None = None, **counts: Any) -> None:
+        if tokens := {
+            name: number for name, count in counts.items() if (number := whole(count)) and number > 0
+        }:
+            self.add("session", once=once, action="usage", model=self.model, tokens=tokens)
+
+    def prompt(self, words: str | None, origin: str | None = None) -> None:
+        """A turn in the user role, which is not always a person's. None stands for text that was withheld."""
+        for turn in user_turns(words, origin or ("peer" if self.root else "human")):
+            kept = turn.text and _clip(turn.text, MAX_EXCERPT) if turn.origin == "system" else turn.text
+            self.add(
+                "message", channel="prompt", origin=turn.origin, sender=turn.sender, text=self._private(kept),
+                reported_by=self.client if turn.origin == "human" else None,
+            )  # fmt: skip
+
+    def reply(self, words: str | None, **fields: Any) -> None:
+        self.add("message", channel="reply", origin="agent", text=self._private(words), **fields)
+
+    def began(self, use: ToolUse, phase: str = "pre", **fields: Any) -> None:
+        """A tool was asked for. With the phase `ask`, the client is asking for permission to run it."""
+        self._call(use, phase, **fields)
+        if use.spawns and phase == "pre":
+            self._hand_over(use, None)
+
+    def ended(self, use: ToolUse, result: Result, **fields: Any) -> None:
+        commits = [
+            *result.commits,
+            *(sha for sha in use.commits_in(result.output) if sha not in result.commits),
+        ]
+        # A failed file tool quotes the file, so only a command's or a refusal's words are excerpted.
+        quotable = result.outcome == "denied" or (result.outcome == "failed" and use.is_shell)
+        self._call(
+            use, "post", outcome=result.outcome, exit_code=result.exit_code, decided_by=result.decided_by,
+            duration_ms=result.duration_ms, commits=commits or None,
+            excerpt=(_clip(result.output.strip(), MAX_EXCERPT) or None) if quotable else None, **fields,
+        )  # fmt: skip
+        self.decision(use, result.outcome != "denied", result.decided_by)
+        if result.outcome != "ok":
+            return
+        for edit in use.edits(result.response) if result.edits is None else result.edits:
+            self._edit(use, edit)
+        if use.sends:
+            self._send(use, result.response)
+        elif use.spawns:
+            self._spawned(use, result)
+
+    def decision(self, use: ToolUse, allowed: bool, decided_by: str | None) -> None:
+        """A person's decision, or a refusal. What a rule lets through is noted only on the call."""
+        if decided_by == "human" or (decided_by and not allowed):
+            self.add(
+                "approval", once=use.call_id and f"decision:{use.call_id}",
+                action="grant" if allowed else "deny",
+                origin="human" if decided_by == "human" else "rule", decided_by=decided_by,
+                reported_by=self.client, holder=self.session, call_id=use.call_id, tool=use.name,
+                command=use.command, paths=self._paths(use), uses=1,
+            )  # fmt: skip
+
+    def _call(self, use: ToolUse, phase: str, **fields: Any) -> None:
+        cwd, place = self.cwd, self.place
+        if use.folder and (cwd or use.folder.startswith("/")):
+            cwd = os.path.normpath(os.path.join(cwd or "/", use.folder.replace("\0", "")))
+            place = self.reading.checkout(cwd) or place
+        elif use.paths:
+            place = self.reading.of_file(use.paths[0], place, cwd)[0] or place
+        call = {
+            "phase": phase, "call_id": use.call_id, "tool": use.name, "command": use.command,
+            "paths": self._paths(use), "model": self.model, "cwd": cwd,
+            "repo": place and place.repo, "worktree": place and place.worktree,
+        }  # fmt: skip
+        if not use.is_shell and place != self.place:
+            fields = {**fields, "head": None, "branch": None}  # they were read in the session's checkout
+        self.add("tool_call", **{**call, **fields})
+
+    def _paths(self, use: ToolUse) -> list[str] | None:
+        return [self.reading.of_file(path, self.place, self.cwd)[1] for path in use.paths[:1000]] or None
+
+    def _edit(self, use: ToolUse, edit: Json) -> None:
+        place, path = self.reading.of_file(text(edit.get("path")) or ".", self.place, self.cwd)
+        hashes = {name: text(edit.get(name)) for name in ("op", "before", "after", "added", "removed")}
+        repo, worktree = (place.repo, place.worktree) if place else (None, None)
+        self.add("edit", path=path, call_id=use.call_id, repo=repo, worktree=worktree, **hashes)
+
+    def _send(self, use: ToolUse, response: Json) -> None:
+        to = text(use.first("to", "target", "recipient", "id"))
+        if words := text(use.first("message", "content")):
+            self.add(
+                "message", channel="team", origin="agent", to=to and [to], text=_clip(words, MAX_TEXT),
+                call_id=use.call_id, message_id=text(response.get("msg_id")),
+            )  # fmt: skip
+
+    def _spawned(self, use: ToolUse, result: Result) -> None:
+        response = result.response
+        began = self.at - result.duration_ms * 1000 if self.at and result.duration_ms else None
+        # With no id to tie them together, a hook's two records would hand the task over twice.
+        if use.call_id or self._common["seen_by"] != "hook":
+            self._hand_over(use, began)
+        # A teammate in a pane of its own is only `name@team` here, which is not its session id.
+        if (child := text(response.get("agentId") or response.get("agent_id"))) and "@" not in child:
+            self.child(
+                child, at=began, goal=text(use.first("description", "task_name", "prompt")), call_id=use.call_id,
+                model=text(response.get("resolvedModel")), team=text(response.get("team_name")),
+            )  # fmt: skip
+        if team := text(response.get("team_name")):
+            self.start(once=f"team:{team}", team=team)
+
+    def _hand_over(self, use: ToolUse, at: int | None) -> None:
+        if words := text(use.first("prompt", "message")):
+            to = text(use.first("name", "task_name", "agent_name"))
+            self.add(
+                "message", once=use.call_id and f"spawn:{use.call_id}", at=at,
+                channel="spawn", origin="agent",
+                to=to and [to], text=self._private(words), call_id=use.call_id,
+            )  # fmt: skip
+
+    def _private(self, words: str | None) -> str | None:
+        return _clip(words, MAX_TEXT) if words and self.reading.config.clients.prompt_text else None
