@@ -20,6 +20,7 @@ _CODEX_REFUSALS = (
     (re.compile(r"Rejected\(.{0,4}approval request"), "unattended"),
     (re.compile(r"Rejected\(|patch rejected"), "rule"),
 )
+_SCRIPT_COMMAND = re.compile(r"""\b(?:cmd|command)"?\s{0,9}:\s{0,9}("(?:[^"\\\n]|\\.)*+")""")
 _GEMINI_EXIT = re.compile(
     r"^Exit Code: (-?\d{1,10})\n(?:(?:Signal|Background PIDs): .*\n)*Process Group PGID", re.M
 )
@@ -93,3 +94,17 @@ def gemini_result(use: ToolUse, content: Any, error: str | None, display: Any = 
     exit_code = int(code[1]) if code else None
     output = output.removeprefix("<untrusted_context>\n").rpartition("\nProcess Group PGID")[0] or output
     return Result("failed" if exit_code or stopped else "ok", exit_code, output=output)
+
+
+def codex_blocked_call(script: str, output: str) -> ToolUse:
+    """The call at which a script of Codex's code mode was stopped. It has no id that a hook would know."""
+    commands = [
+        text(mapping(f'{{"it":{literal}}}').get("it"))
+        for literal in _SCRIPT_COMMAND.findall(script[:200_000])
+    ]
+    if not commands and "tools.apply_patch(" in script:
+        return ToolUse.of("codex", "apply_patch", script.replace("\\n", "\n"))
+    # A script may hold several calls, and then only the refusal can tell which one it was.
+    quoted = [command for command in commands if command and command in output]
+    command = commands[0] if len(commands) == 1 else max(quoted, key=len, default=None)
+    return ToolUse("Bash", {"command": command})

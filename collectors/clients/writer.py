@@ -97,13 +97,13 @@ class Writer:
         }:
             self.add("session", once=once, action="usage", model=self.model, tokens=tokens)
 
-    def prompt(self, words: str | None, origin: str | None = None) -> None:
+    def prompt(self, words: str | None, origin: str | None = None, once: str | None = None) -> None:
         """A turn in the user role, which is not always a person's. None stands for text that was withheld."""
-        for turn in user_turns(words, origin or ("peer" if self.root else "human")):
+        for n, turn in enumerate(user_turns(words, origin or ("peer" if self.root else "human"))):
             kept = turn.text and _clip(turn.text, MAX_EXCERPT) if turn.origin == "system" else turn.text
             self.add(
                 "message", channel="prompt", origin=turn.origin, sender=turn.sender, text=self._private(kept),
-                reported_by=self.client if turn.origin == "human" else None,
+                reported_by=self.client if turn.origin == "human" else None, once=once and f"{once}:{n}",
             )  # fmt: skip
 
     def reply(self, words: str | None, **fields: Any) -> None:

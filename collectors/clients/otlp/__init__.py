@@ -1,0 +1,92 @@
+"""OpenTelemetry logs, traces and metrics, as events."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from hashlib import blake2b
+
+import orjson
+
+from ....schemas.delivery import Batch, Record, Reject
+from ....schemas.errors import BadInput
+from ...base import Setup
+from ...documents import Document
+from ...formats import Format
+from ..batches import in_batches
+from ..reading import Reading
+from ..values import text
+from ..writer import Writer
+from . import claude, codex, gemini, genai
+from .items import Item, json_items, json_signals, protobuf_items, protobuf_signal
+
+_READERS = {"claude": claude.read, "codex": codex.read, "gemini": gemini.read}
+_SERVICES = {"claude-code": "claude", "gemini-cli": "gemini", "codex-app-server": "codex"}
+_PREFIXES = {"claude_code": "claude", "codex": "codex", "gemini_cli": "gemini"}
+
+
+def records_of(items: Iterable[Item], reading: Reading, observed_at: int | None = None) -> Iterator[Record]:
+    """Each record is keyed by its content, so a request that is sent again adds nothing."""
+    repeats: Counter[str] = Counter()
+    for item in items:
+        out = _read(item, reading)
+        if out and out.events:
+            key = item.span_id if item.signal == "traces" and item.span_id else _digest(item)
+            repeats[key] += 1
+            yield from out.records(f"{key}:{repeats[key]}", observed_at)
+
+
+def _read(item: Item, reading: Reading) -> Writer | None:
+    service = text(item.resource.get("service.name")) or ""
+    # The service's name can be set to anything, and then only the record's name tells the client.
+    client = _PREFIXES.get(item.name.partition(".")[0]) or _SERVICES.get(service)
+    if client is None and service.startswith(("codex_", "codex-")):
+        client = "codex"
+    if client is None or "turfwatch.event" in item.attributes:
+        return genai.read(item, reading)
+    return _READERS[client](item, reading)
+
+
+def _digest(item: Item) -> str:
+    content = [item.name, item.start, item.end, item.span_id, item.attributes, item.resource, item.body]
+    return blake2b(orjson.dumps(content, option=orjson.OPT_SORT_KEYS), digest_size=12).hexdigest()
+
+
+def _is_protobuf(document: Document) -> bool:
+    # Every request opens with field 1, and a line of JSON holds no control characters.
+    return document.head[:1] == b"\n" and any(
+        byte in document.head[:200] for byte in (b"\x12", b"\x1a", b"\x09\x00")
+    )
+
+
+def _recognises(document: Document) -> bool:
+    return _is_protobuf(document) or any(map(json_signals, document.sample))
+
+
+def _read_file(document: Document, setup: Setup) -> Iterator[Batch]:
+    reading = Reading(setup.config)
+
+    def records() -> Iterator[Record | Reject]:
+        if _is_protobuf(document):
+            data = document.data()
+            try:
+                yield from records_of(protobuf_items(protobuf_signal(data), data), reading)
+            except BadInput as error:
+                raise BadInput(f"{document.name}: {error}") from None
+            return
+        for where, request in document.values():
+            if isinstance(request, Reject):
+                yield request
+                continue
+            if not (signals := json_signals(request)):
+                yield Reject(
+                    where, "not an OTLP request: it has no resourceLogs, resourceSpans or resourceMetrics"
+                )
+            for signal in signals:
+                try:
+                    yield from records_of(json_items(signal, request), reading)
+                except BadInput as error:
+                    yield Reject(where, str(error).rstrip("."))
+
+    return in_batches(f"import:{document.name}", records(), reading)
+
+
+FORMAT = Format("OTLP", _recognises, _read_file)

@@ -1,0 +1,53 @@
+"""The clients' own records of their sessions, imported or followed as they grow."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any
+
+from ....schemas.delivery import Batch, Record, Reject
+from ....schemas.events import Json
+from ...base import Setup
+from ...documents import Document
+from ...formats import Format
+from ..batches import in_batches
+from ..reading import Reading
+from .base import Transcript
+from .claude import ClaudeTranscript
+from .codex import CodexTranscript
+from .gemini import GeminiTranscript
+
+_KINDS: tuple[type[Transcript], ...] = (CodexTranscript, GeminiTranscript, ClaudeTranscript)
+
+
+def kind_of(rows: list[Json]) -> type[Transcript] | None:
+    """Which client's transcript begins with these rows."""
+    return next((kind for row in rows for kind in _KINDS if kind.recognises(row)), None)
+
+
+def _is_side_file(rows: list[Any]) -> bool:
+    """Claude keeps a small file of settings beside each subagent's transcript."""
+    return len(rows) == 1 and "agentType" in rows[0] and "kind" not in rows[0]
+
+
+def _read_file(document: Document, setup: Setup) -> Iterator[Batch]:
+    reading = Reading(setup.config)
+    path = PurePath(document.path.absolute() if document.path else document.name)
+    transcript = (kind_of(document.sample) or ClaudeTranscript)(reading, path)
+
+    def records() -> Iterator[Record | Reject]:
+        for where, row in document.values():
+            if isinstance(row, Reject):
+                yield row
+            elif not isinstance(row, dict):
+                yield Reject(where, "a row of a transcript is a JSON object")
+            else:
+                yield from transcript.records(row, where)
+
+    return in_batches(f"import:{document.name}", records(), reading)
+
+
+FORMAT = Format(
+    "transcript",
+    lambda document: bool(kind_of(document.sample)) or _is_side_file(document.sample),
+    _read_file,
+)

@@ -1,0 +1,51 @@
+"""What a reader of one transcript is."""
+
+from abc import ABC, abstractmethod
+from hashlib import blake2b
+from pathlib import PurePath
+from typing import Any
+
+import orjson
+
+from ....schemas.delivery import Record
+from ....schemas.events import Json
+from ..reading import Reading
+from ..tools import ToolUse
+from ..writer import Writer
+
+_MOST_OPEN = 1000
+
+
+class Transcript(ABC):
+    """Takes the rows of one file in order. It remembers what later rows leave out, such as a call's arguments."""
+
+    def __init__(self, reading: Reading, path: PurePath) -> None:
+        self.reading = reading
+        self.path = path
+        self.cwd: str | None = None
+        """The folder in which the session works, once a row has told."""
+        self._open: dict[Any, ToolUse] = {}
+
+    @staticmethod
+    @abstractmethod
+    def recognises(row: Json) -> bool: ...
+
+    @abstractmethod
+    def read(self, row: Json) -> list[Writer]: ...
+
+    def records(self, row: Json, where: str = "") -> list[Record]:
+        """A row's events, keyed by its content, so that a file can be read again after it has grown."""
+        outs = [out for out in self.read(row) if out.events]
+        key = blake2b(orjson.dumps(row), digest_size=12).hexdigest() if outs else ""
+        return [
+            one for n, out in enumerate(outs) for one in out.records(f"{out.session}:{key}:{n}", where=where)
+        ]
+
+    def hold(self, use: ToolUse) -> None:
+        """Keep a call until its result comes."""
+        if len(self._open) >= _MOST_OPEN:
+            del self._open[next(iter(self._open))]
+        self._open[use.call_id] = use
+
+    def release(self, call_id: str | None) -> ToolUse | None:
+        return self._open.pop(call_id, None)

@@ -1,0 +1,209 @@
+"""Follows transcripts as they grow: those of sessions in watched repositories, and all in configured folders."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ....schemas.delivery import Batch, Reject
+from ....schemas.limits import MAX_LINE, size_text
+from ....schemas.times import MINUTE, SECOND
+from ...base import Collector, Setup, Watch
+from ...documents import parse_line
+from ...places import find_checkout
+from ..reading import Reading
+from ..values import moment
+from . import kind_of
+from .base import Transcript
+
+SOURCE = "transcript"
+_BATCH_BYTES = 4 * 1024 * 1024
+_HEAD_ROWS = 200
+"""A transcript that has not named its folder within this many rows is not ours."""
+_FRESH = MINUTE
+_IDLE = 10 * MINUTE
+_SWEEP_EVERY = 30 * SECOND
+
+
+@dataclass
+class _File:
+    chosen: bool | None
+    """None while it has not yet said where it works."""
+    modified: int = 0
+    size: int = -1
+    transcript: Transcript | None = None
+    read_to: int = 0
+
+
+def client_folders() -> list[Path]:
+    home = Path.home()
+    return [
+        Path(os.environ.get("CLAUDE_CONFIG_DIR") or home / ".claude", "projects"),
+        Path(os.environ.get("CODEX_HOME") or home / ".codex", "sessions"),
+        Path(os.environ.get("GEMINI_CLI_HOME") or home, ".gemini", "tmp"),
+    ]
+
+
+class TranscriptCollector(Collector):
+    """The position holds, for each file, how many bytes of it are stored.
+
+    A reader's memory of open calls is not saved, since it holds file contents. After a restart, a file
+    that has grown is read again from its start, and only what lies past the position is passed on.
+    """
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup, SOURCE)
+        settings = setup.config.clients
+        self._folders = dict.fromkeys(
+            client_folders() if settings.follow_transcripts and setup.config.repos else [], False
+        )
+        self._folders |= {
+            setup.home / os.path.expanduser(folder): True for folder in settings.transcript_folders
+        }
+        self._files: dict[str, _File] = {}
+        self._listings: dict[str, tuple[int, list[str], list[str]]] = {}
+        self._swept = 0
+        self._reading: Reading | None = None
+        self._watched: set[Path] = set()
+
+    def watches(self) -> list[Watch]:
+        # Only the folders of sessions at work: a recursive watch would wake for every session on the machine.
+        active = {
+            os.path.dirname(path) for path, file in self._files.items() if file.transcript and file.chosen
+        }
+        return [Watch(Path(folder)) for folder in sorted(active)]
+
+    def poll(self, *, live: bool) -> Iterator[Batch]:
+        now = self.setup.clock()
+        sweep = not live or not 0 <= now - self._swept < _SWEEP_EVERY
+        if sweep or self._reading is None:
+            self._swept, self._reading = now, Reading(self.setup.config)
+            checkouts = (find_checkout(repo.path) for repo in self.setup.config.repos)
+            self._watched = {checkout.common_dir for checkout in checkouts if checkout}
+        present = set()
+        for folder, everything in self._folders.items():
+            for path in self._transcripts_in(str(folder), sweep):
+                present.add(path)
+                file = self._files.setdefault(
+                    path, _File(True if everything or path in self.position else None)
+                )
+                if everything:
+                    file.chosen = True
+                if file.chosen is not False and (sweep or file.size < 0 or now - file.modified < _IDLE):
+                    yield from self._catch_up(path, file, now, live)
+        if sweep:
+            self._files = {path: file for path, file in self._files.items() if path in present}
+            if gone := [path for path in self.position if path not in present]:
+                yield Batch(SOURCE, position=dict.fromkeys(gone))
+
+    def _transcripts_in(self, folder: str, sweep: bool, depth: int = 0) -> Iterator[str]:
+        """A folder is listed again only when it has changed."""
+        try:
+            changed = os.stat(folder).st_mtime_ns
+            if sweep or self._listings.get(folder, (None,))[0] != changed:
+                entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+                files = [
+                    e.path for e in entries if e.name.endswith(".jsonl") and e.is_file(follow_symlinks=False)
+                ]
+                self._listings[folder] = (
+                    changed,
+                    files,
+                    [e.path for e in entries if e.is_dir(follow_symlinks=False)],
+                )
+        except OSError:
+            self._listings.pop(folder, None)
+            return
+        _, files, folders = self._listings[folder]
+        yield from files
+        for child in folders if depth < 6 else ():
+            yield from self._transcripts_in(child, sweep, depth + 1)
+
+    def _catch_up(self, path: str, file: _File, now: int, live: bool) -> Iterator[Batch]:
+        try:
+            status = os.stat(path)
+            stored = self.position.get(path, 0)
+            unchanged = status.st_size in (file.size, stored)
+            file.modified, file.size = status.st_mtime_ns // 1000, status.st_size
+            if unchanged or (
+                not stored and now - file.modified > self.setup.config.clients.transcript_history
+            ):
+                if now - file.modified > _IDLE:
+                    file.transcript = None
+                return
+            if status.st_size < stored:
+                file.transcript, stored = (
+                    None,
+                    0,
+                )  # it was rewritten; rows that it still has are dropped as repeats
+            if file.transcript is None:
+                self._open(path, file)
+            if file.transcript:
+                yield from self._read(path, file, file.transcript, stored, live)
+        except OSError:
+            file.size, file.transcript = -1, None  # removed, or not ours to read
+
+    def _open(self, path: str, file: _File) -> None:
+        """Find out whose transcript a file is and where it works, from its first rows."""
+        assert self._reading
+        rows = [
+            row
+            for _, (_, row) in zip(range(_HEAD_ROWS), _rows(path, 0), strict=False)
+            if isinstance(row, dict)
+        ]
+        kind = kind_of(rows)
+        if kind and not file.chosen:
+            trial = kind(Reading(self.setup.config), Path(path))
+            if cwd := next((trial.cwd for row in rows if trial.read(row) is not None and trial.cwd), None):
+                file.chosen = self._is_watched(cwd)
+        if len(rows) >= _HEAD_ROWS and file.chosen is None:
+            file.chosen = False
+        if kind and file.chosen:
+            file.transcript, file.read_to = kind(self._reading, Path(path)), 0
+
+    def _is_watched(self, folder: str) -> bool:
+        checkout = find_checkout(folder)
+        return checkout is not None and checkout.common_dir in self._watched
+
+    def _read(
+        self, path: str, file: _File, transcript: Transcript, stored: int, live: bool
+    ) -> Iterator[Batch]:
+        transcript.reading = reading = self._reading or transcript.reading
+        batch = Batch(SOURCE)
+        for end, row in _rows(path, file.read_to):
+            where = f"{path}, byte {file.read_to}"
+            records = transcript.records(row, where) if isinstance(row, dict) else []
+            file.read_to = end
+            if end <= stored:
+                reading.skipped.clear()
+                continue
+            now = self.setup.clock()
+            for record in records:
+                # Old rows also turn up in a new file, as when a session is resumed or a file is copied.
+                if live and abs(now - (moment(record.event.get("time")) or 0)) < _FRESH:
+                    record.observed_at = now
+            batch.records += records
+            if isinstance(row, Reject):
+                batch.rejects.append(Reject(where, row.cause))
+            if end - stored >= _BATCH_BYTES:
+                batch.position, batch.skipped, stored = {path: end}, reading.take_skipped(), end
+                yield batch
+                batch = Batch(SOURCE)
+        if file.read_to > stored:
+            batch.position, batch.skipped = {path: file.read_to}, reading.take_skipped()
+            yield batch
+
+
+def _rows(path: str, offset: int) -> Iterator[tuple[int, object]]:
+    """Each whole line's value, with the offset of its end. A line that is still being written waits."""
+    with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as stream:
+        stream.seek(offset)
+        while line := stream.readline(MAX_LINE):
+            too_long = not line.endswith(b"\n")
+            while line and not line.endswith(b"\n"):
+                line = stream.readline(MAX_LINE)
+            if not line:
+                return
+            if too_long:
+                yield stream.tell(), Reject(path, f"longer than {size_text(MAX_LINE)}")
+            else:
+                yield stream.tell(), parse_line(line.decode(errors="replace"), path) if line.strip() else None
