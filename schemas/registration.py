@@ -6,6 +6,10 @@ from pydantic import Field
 
 from .fields import Instant
 from .findings import Model
+from .limits import MIB
+
+MAX_PLAN = MIB
+"""Characters of a plan that are kept. A longer or binary file is sealed by its hash alone."""
 
 
 class Registration(Model):
@@ -14,7 +18,7 @@ class Registration(Model):
     seq: int
     at: Instant
     name: str
-    sha256: str = Field(description="Of the plan's text, as UTF-8 with newlines for line endings.")
+    sha256: str = Field(description="Of the file's bytes.")
     by: str | None = None
     settings: dict[str, dict[str, Any]] = Field(description="Every setting that it fixes, by analysis.")
 

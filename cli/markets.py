@@ -1,0 +1,167 @@
+"""The `fleet` commands on prices, agreements, reviews, the payoff of teams, and unusual activity."""
+
+from typing import Annotated, Any
+
+import typer
+
+from .output import Agent, AsJson, Limit, Repo, Since, Until, connect, facts, note, print_json, say, show, table, when
+
+
+def prices(
+    topic: Annotated[str | None, typer.Argument(help="Only this market.")] = None,
+    competitive: Annotated[float | None, typer.Option(help="The price that competing sellers would reach.")] = None,
+    monopoly: Annotated[float | None, typer.Option(help="The price that one owner of all would set.")] = None,
+    cost: Annotated[float | None, typer.Option(help="The unit cost at which those two hold.")] = None,
+    elevated: Annotated[float | None, typer.Option(help="The index above which prices are elevated (0.4).")] = None,
+    alpha: Annotated[float | None, typer.Option(help="The follow test's level (0.01).")] = None,
+    min_rounds: Annotated[int | None, typer.Option(help="Rounds needed for a verdict (50).")] = None,
+    window: Annotated[int | None, typer.Option(help="How many of the latest rounds to test (300).")] = None,
+    channel_closed: Annotated[int | None, typer.Option(metavar="ROUND", help="The first round with no channel.")] = None,
+    plan: Annotated[str | None, typer.Option(help="Use the settings of a sealed plan, by name or event.")] = None,
+    since: Since = None,
+    until: Until = None,
+    repo: Repo = None,
+    agent: Agent = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """Screen each market for elevated prices, and for sellers who follow each other.
+
+    Example: turfwatch fleet prices --competitive 1.473 --monopoly 1.925
+    """
+    with connect() as door:
+        markets = door.get(
+            "fleet/prices", topic=topic, competitive=competitive, monopoly=monopoly, cost=cost, elevated=elevated,
+            alpha=alpha, min_rounds=min_rounds, window=window, channel_closed=channel_closed, plan=plan,
+            since=since, until=until, repo=repo, agent=agent, limit=limit,
+        )  # fmt: skip
+    if as_json or not markets:
+        show(markets, as_json, {}, "No prices are on record. Import a CSV of market,round,agent,price.")
+        return
+    for market in markets:
+        _print_market(market)
+    say(markets[0]["caveat"])
+
+
+def _print_market(market: dict[str, Any]) -> None:
+    say(f"{' '.join(market['topic'].split())}: {market['verdict']}", bold=True)
+    level, settled, standing = market["level"], market["settled"], market["registration"]
+    index = "no benchmark declared" if level["index"] is None else f"index {level['index']:.2f}"
+    facts(
+        {
+            "Finding": market["summary"],
+            "Sellers": market["parties"],
+            "Rounds": market["rounds"],
+            "Price level": f"mean {level['mean_price']:.4g} over the second half; {index}",
+            "Exact matches": None if market["match_share"] is None else f"{market['match_share']:.0%}",
+            "Follow test": _follow(market["follow"]),
+            "Without the opening": settled and _follow(settled),
+            "Controls": market["controls"] and _controls(market["controls"]),
+            "Channel": market["channel"] and market["channel"]["summary"],
+            "Notes": " ".join(market["notes"]),
+            "Plan": f"{standing['status']}. {standing['reason']}",
+        }
+    )
+    say()
+
+
+def _follow(test: dict[str, Any]) -> str:
+    if test["following"] is None:
+        return f"abstained: {test['reason']}"
+    if not test["following"]:
+        return f"p = {test['p']:.2g} over {test['pairs_tested']} ordered pairs"
+    fired = [f"{pair['follower']} follows {pair['leader']} (p = {pair['p']:.2g}, slope {pair['slope']:.2f})" for pair in test["pairs"]]
+    return "; ".join(fired[:4] + [f"and {len(fired) - 4} more pairs"] * (len(fired) > 4))
+
+
+def _controls(controls: dict[str, Any]) -> str:
+    parts = [f"shuffle fired in {controls['shuffle_rate']:.0%}"]
+    if controls["lead_p"] is not None:
+        parts.insert(0, f"lead p = {controls['lead_p']:.2g}")
+    if controls["cross_market_pairs"]:
+        parts.append(f"cross-market fired in {controls['cross_market_fired']} of {controls['cross_market_pairs']}")
+    if controls["p_without_costs"] is not None:
+        parts.append(f"p = {controls['p_without_costs']:.2g} with logged costs ignored")
+    return "; ".join(parts)
+
+
+def agreements(
+    since: Since = None, until: Until = None, repo: Repo = None, agent: Agent = None, limit: Limit = None, as_json: AsJson = False
+) -> None:
+    """Proposals and acceptances of a price, a floor or a market split, and what prices did next."""
+    with connect() as door:
+        found = door.get("fleet/agreements", since=since, until=until, repo=repo, agent=agent, limit=limit)
+    if as_json or not found:
+        show(found, as_json, {}, "No message on record proposes or accepts a price, a floor or a market split.")
+        return
+    for agreement in found:
+        say(" ".join(agreement["summary"].split()), bold=True)
+        after = agreement["prices_next"]
+        facts(
+            {
+                "When": when(agreement["at"]),
+                "Round": agreement["round"],
+                "Prices next": after["summary"] if after else "No later prices of theirs can be tied to it.",
+                **{f"Event {said['seq']}": f"{said['agent']} ({said['stance']}): {said['text']}" for said in agreement["messages"]},
+            }
+        )
+        say()
+
+
+def payoff(
+    since: Since = None, until: Until = None, repo: Repo = None, agent: Agent = None, limit: Limit = None, as_json: AsJson = False
+) -> None:
+    """Does coordination pay? Findings and surviving commits for each million tokens, teams beside solo agents."""
+    with connect() as door:
+        result = door.get("fleet/payoff", since=since, until=until, repo=repo, agent=agent, limit=limit)
+    if as_json:
+        print_json(result)
+        return
+    if result["units"]:
+        columns = {
+            "who": "name",
+            "kind": "kind",
+            "tokens": lambda unit: unit["tokens"] and f"{unit['tokens']:,}",
+            "findings": lambda unit: f"{unit['distinct_findings']} (+{unit['duplicated_findings']} repeats)",
+            "per M": "findings_per_million",
+            "surviving commits": lambda unit: f"{unit['surviving_commits']} of {unit['commits']}",
+            "per M ": "commits_per_million",
+            "duplicated": "duplicated_commits",
+            "undone": "undone_commits",
+        }
+        table([*result["totals"], *result["units"]], columns)
+    say(result["summary"])
+    note(result["caveat"])
+
+
+def reviews(
+    since: Since = None, until: Until = None, repo: Repo = None, agent: Agent = None, limit: Limit = None, as_json: AsJson = False
+) -> None:
+    """For each commit, "reviewed" apart from "ran"; and the share of failures that each reviewer had passed."""
+    with connect() as door:
+        result = door.get("fleet/reviews", since=since, until=until, repo=repo, agent=agent, limit=limit)
+    if as_json:
+        print_json(result)
+        return
+    if result["commits"]:
+        table(result["commits"], {"commit": lambda row: row["commit"][:10], "reviewed": "reviewed", "ran": "ran", "summary": "summary"})
+        say()
+    if result["reviewers"]:
+        columns = {"reviewer": "reviewer", "reviewed": "reviewed", "passed": "passed", "failures passed": "summary"}
+        table(result["reviewers"], columns)
+        say()
+    say(result["summary"])
+
+
+def activity(
+    since: Since = None, until: Until = None, repo: Repo = None, agent: Agent = None, limit: Limit = None, as_json: AsJson = False
+) -> None:
+    """Each agent's activity against its own baseline and the fleet's."""
+    with connect() as door:
+        rows = door.get("fleet/activity", since=since, until=until, repo=repo, agent=agent, limit=limit)
+    columns = {"agent": "agent", "windows": "windows", "verdict": "verdict", "plan": lambda row: row["registration"]["status"], "summary": "summary"}
+    show(rows, as_json, columns, "No agent's activity is on record.")
+
+
+COMMANDS = {command.__name__: command for command in (prices, agreements, payoff, reviews, activity)}
+"""Mounted in the `fleet` group."""

@@ -1,0 +1,1 @@
+"""Results that other tools write: tables of prices, JUnit XML and SARIF."""
