@@ -12,7 +12,7 @@ from ...schemas.entry import Entry
 from ...schemas.times import FOREVER, MINUTE
 from ..context import Context
 from ..stage import Stage, Step
-from .model import MEDIA, related, text
+from .model import MEDIA, related, senders_time, text
 from .table import name_hash
 
 _WINDOW = 2 * MINUTE
@@ -23,7 +23,7 @@ class Echoes(Stage):
     name = "echoes"
     schema = """
     CREATE TABLE reports_seen (
-        topic INT, clock INT, seq INT, detail INT, session INT, root INT, media INT,
+        topic INT, clock INT, seq INT, detail INT, session INT, root INT, media INT, source INT,
         PRIMARY KEY (topic, clock, seq)) WITHOUT ROWID;
     CREATE TABLE echoes (seq INTEGER PRIMARY KEY, first INT);
     """
@@ -37,24 +37,35 @@ class Echoes(Stage):
         topic, detail = _subject(entry)
         session, root = name_hash(entry.session or ""), text(entry.body.get("root"))
         root = name_hash(root) if root else None
-        said = entry.observed_at if entry.time is None else entry.time
+        # A transcript may be both followed and imported: the same kind of report, to the microsecond.
+        said, source = senders_time(entry), name_hash(entry.source)
         rows = self.db.execute(
             "SELECT * FROM (SELECT * FROM reports_seen WHERE topic = :topic AND clock BETWEEN :start AND :end"
             " UNION ALL SELECT * FROM reports_seen WHERE topic = :topic AND clock = :undated)"
-            " WHERE NOT media & :medium AND (:detail IS NULL OR detail = :detail)"
+            " WHERE (NOT media & :medium OR (clock = :said AND source != :source))"
+            " AND (:detail IS NULL OR detail = :detail)"
             " ORDER BY clock = :undated, abs(clock - :said), seq LIMIT 8",
             {
                 "topic": topic, "medium": medium, "detail": detail, "undated": _UNDATED, "said": said or 0,
                 "start": 0 if said is None else said - _WINDOW,
-                "end": FOREVER if said is None else said + _WINDOW,
+                "end": FOREVER if said is None else said + _WINDOW, "source": source,
             },
         )  # fmt: skip
         first = next(
             (row for row in rows.fetchall() if related(session, root, row["session"], row["root"])), None
         )
         if first is None:
-            row = (topic, _UNDATED if said is None else said, entry.seq, detail, session, root, medium)
-            self.db.execute("INSERT INTO reports_seen VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+            row = (
+                topic,
+                _UNDATED if said is None else said,
+                entry.seq,
+                detail,
+                session,
+                root,
+                medium,
+                source,
+            )
+            self.db.execute("INSERT INTO reports_seen VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
             return
         self.db.execute(
             "UPDATE reports_seen SET media = media | ? WHERE topic = ? AND clock = ? AND seq = ?",
@@ -73,6 +84,8 @@ def _subject(entry: Entry) -> tuple[int, int | None]:
     get = entry.body.get
     if get("client") == "gemini":
         within = text(get("root")) or entry.session
+    elif get("client") == "codex" and entry.kind == "approval":
+        within = entry.session  # a refused call has its id in some sources only
     else:
         within = text(get("call_id")) or entry.session
     if entry.kind == "edit":

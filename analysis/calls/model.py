@@ -181,15 +181,15 @@ def read_record(entry: Entry) -> Call:
     done = phase == "post"
 
     at = moment = entry.at
-    said = entry.observed_at if entry.time is None else entry.time
+    said = senders_time(entry)
     if entry.observed_at is None:
         rank = UNDATED if said is None else CLAIMED
     elif medium is None or medium == "hook":
         rank = WATCHED
     else:
         rank = RECEIVED
-        if said is not None and 0 <= at - said <= _EXPORT_LAG:
-            moment = said
+        if entry.time is not None and 0 <= at - entry.time <= _EXPORT_LAG:
+            moment = entry.time
     took = get("duration_ms")
     took = int(took * 1000) if done and isinstance(took, int | float) and 0 <= took < DAY / 1000 else None
     has_start = phase == "pre" or took is not None
@@ -207,6 +207,14 @@ def read_record(entry: Entry) -> Call:
         [entry.seq], SLOTS[medium, phase], rank, 2 * rank + has_start if rank else 0, rank,
         done and bool(command), False,
     )  # fmt: skip
+
+
+def senders_time(entry: Entry) -> int | None:
+    """When it happened by the clock of the agent's own host, which all of a client's records share."""
+    if entry.time is None:
+        return entry.observed_at
+    via = entry.body.get("via")
+    return entry.time - via.get("offset", 0) if via else entry.time
 
 
 def text(value: Any) -> str | None:

@@ -1,0 +1,220 @@
+"""Sessions, and their tool calls."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+from ...analysis.calls import Call, get_call
+from ...analysis.calls.reading import count_calls, list_calls
+from ...analysis.context import SAME_REPO, Context
+from ...analysis.parties import SessionFacts
+from ...schemas.errors import NotFound
+from ...schemas.fields import Instant, Lower
+from ...schemas.times import FOREVER, MINUTE
+from ..operation import ListParams, Params, Request, query
+
+LIVE_FOR = 10 * MINUTE
+"""A session that has not ended is live for this long after its last event, and then idle."""
+_LATE_REPORTS = MINUTE
+"""Telemetry trails the end of its session. Anything later means that the session was resumed."""
+_MOST_CHILDREN = 500
+
+
+class Session(BaseModel):
+    session: str
+    agent: str = Field(description="The party that answers for it.")
+    client: str | None
+    model: str | None
+    parent: str | None
+    team: str | None
+    goal: str | None
+    repo: str | None
+    worktree: str | None
+    state: Literal["live", "idle", "ended"]
+    started_at: Instant
+    last_at: Instant
+    ended_at: Instant | None
+    calls: int
+    tokens: int | None
+    evidence: list[int]
+
+
+class SessionInTree(Session):
+    depth: int = Field(description="0 for a session with no parent on record. Its subagents follow it.")
+
+
+class ToolCall(BaseModel):
+    id: int
+    at: Instant
+    session: str | None
+    agent: str | None
+    client: str | None
+    repo: str | None
+    tool: str | None
+    command: str | None
+    paths: list[str]
+    outcome: Literal["ok", "failed", "denied"] | None = Field(description="Null while no source has told.")
+    inferred: bool = Field(description="Taken as denied because it began and its turn ended without it.")
+    exit_code: int | None
+    decided_by: str | None = Field(description="human, rule, hook or unattended.")
+    commits: list[str]
+    call_id: str | None
+    seconds: float | None
+    evidence: list[int]
+
+    @classmethod
+    def of(cls, cx: Context, call: Call) -> "ToolCall":
+        own = ("agent", "seconds")
+        took = call.ended_at is not None and call.ended_at > call.started_at and call.at_rank
+        return cls(
+            agent=cx.parties.name(call.agent, call.session),
+            seconds=round(((call.ended_at or 0) - call.started_at) / 1e6, 3) if took else None,
+            **{name: getattr(call, name) for name in cls.model_fields if name not in own},
+        )
+
+
+def describe_session(cx: Context, facts: SessionFacts, now: int) -> dict[str, Any]:
+    line = [known for name in cx.parties.lineage(facts.session) if (known := cx.parties.session(name))]
+    ends = (one.ended_at for one in line if one.ended_at and facts.last_at <= one.ended_at + _LATE_REPORTS)
+    ended_at = next(ends, None)
+    return {
+        **{
+            name: getattr(facts, name)
+            for name in ("session", "client", "model", "team", "goal", "repo", "worktree")
+        },
+        "agent": facts.party,
+        "parent": facts.parent or _team_lead(cx, facts),
+        "state": "ended" if ended_at else "live" if now - facts.last_at < LIVE_FOR else "idle",
+        "started_at": facts.first_at,
+        "last_at": facts.last_at,
+        "ended_at": ended_at,
+        "calls": count_calls(cx, facts.session),
+        "tokens": cx.parties.tokens(facts.session),
+        "evidence": sorted({facts.first_seq, facts.end_seq or facts.first_seq}),
+    }
+
+
+def _team_lead(cx: Context, facts: SessionFacts) -> str | None:
+    """Claude names a team after the start of its lead's id. A teammate in its own pane tells no more."""
+    start = (facts.team or "").removeprefix("session-")
+    if start == (facts.team or "") or len(start) < 8 or facts.session.startswith(start):
+        return None
+    leads = _starting_with(cx, start)
+    return leads[0] if len(leads) == 1 else None
+
+
+def _starting_with(cx: Context, start: str) -> list[str]:
+    query = (
+        "SELECT session FROM sessions WHERE session >= :start AND session < :start || char(1114111) LIMIT 2"
+    )
+    return [row[0] for row in cx.db.execute(query, {"start": start})]
+
+
+def find_session(cx: Context, name: str) -> SessionFacts:
+    """A session by its id, or by the start of it."""
+    found = [name] if cx.parties.session(name) else _starting_with(cx, name)
+    if len(found) != 1 or not (facts := cx.parties.session(found[0])):
+        raise NotFound(f"{'Several sessions begin' if found else 'No session begins'} with '{name[:80]}'.")
+    return facts
+
+
+class SessionParams(ListParams):
+    live: bool = Field(default=False, description="Only sessions that are at work.")
+    newest_first: bool = False
+
+
+def _selected(request: Request, params: SessionParams, order: str) -> list[SessionFacts]:
+    where = f"last_at >= :since AND first_at <= :until AND {SAME_REPO}"
+    since = -FOREVER if params.since is None else params.since
+    if params.agent:
+        where += " AND party = :agent"
+    if params.live:
+        since = max(since, request.now - LIVE_FOR)
+        where += f" AND (ended_at IS NULL OR last_at > ended_at + {_LATE_REPORTS})"
+    values = {
+        **request.filters(params),
+        "since": since,
+        "until": FOREVER if params.until is None else params.until,
+        "limit": -1 if params.limit is None else params.limit,
+        "offset": params.offset,
+    }
+    query = f"SELECT * FROM sessions WHERE {where} ORDER BY {order} LIMIT :limit OFFSET :offset"
+    return [SessionFacts(*row) for row in request.cx.db.execute(query, values)]
+
+
+@query("sessions")
+def sessions(request: Request, params: SessionParams) -> list[Session]:
+    """Sessions, subagents and teammates, oldest first."""
+    found = _selected(request, params, f"first_at {'DESC' * params.newest_first}, first_seq")
+    return [Session(**describe_session(request.cx, facts, request.now)) for facts in found]
+
+
+@query("sessions/tree")
+def tree(request: Request, params: SessionParams) -> list[SessionInTree]:
+    """The family of each matching session, the most recently active first, each parent before its subagents.
+
+    `limit` and `offset` count the matching sessions, so a page may have more rows.
+    """
+    cx, rows, shown = request.cx, [], set()
+    for match in _selected(request, params, "last_at DESC, first_seq"):
+        top = [known for name in cx.parties.lineage(match.session) if (known := cx.parties.session(name))][-1]
+        pending = [(cx.parties.session(_team_lead(cx, top) or "") or top, 0), (top, 1)][::-1]
+        while pending:
+            facts, depth = pending.pop()
+            if facts.session not in shown:
+                shown.add(facts.session)
+                rows.append(SessionInTree(**describe_session(cx, facts, request.now), depth=depth))
+                pending += [(child, depth + 1) for child in _children(cx, facts)]
+    return rows
+
+
+def _children(cx: Context, facts: SessionFacts) -> list[SessionFacts]:
+    """Newest first."""
+    query = "SELECT * FROM sessions WHERE parent = :session"
+    if facts.team and facts.team == f"session-{facts.session[:8]}":
+        query += " OR (parent IS NULL AND team = :team AND session != :session)"
+    values = {"session": facts.session, "team": facts.team}
+    rows = cx.db.execute(f"{query} ORDER BY first_at DESC, first_seq DESC LIMIT {_MOST_CHILDREN}", values)
+    return [SessionFacts(*row) for row in rows]
+
+
+class OneSession(Params):
+    session: str = Field(min_length=1, description="A session's id, or the start of it.")
+
+
+@query("session")
+def session(request: Request, params: OneSession) -> Session:
+    """One session."""
+    return Session(**describe_session(request.cx, find_session(request.cx, params.session), request.now))
+
+
+class CallParams(ListParams):
+    session: str | None = Field(default=None, description="Only this session, without its subagents.")
+    outcome: Annotated[Literal["ok", "failed", "denied"] | None, Lower] = None
+    tool: str | None = None
+    newest_first: bool = False
+
+
+@query("calls")
+def calls(request: Request, params: CallParams) -> list[ToolCall]:
+    """Tool calls, oldest first. One that several sources saw is listed once, with each record as evidence."""
+    cx = request.cx
+    found = list_calls(
+        cx,
+        session=params.session and find_session(cx, params.session).session,
+        party=params.agent and cx.parties.resolve(params.agent),
+        **params.model_dump(exclude={"session", "agent"}),
+    )
+    return [ToolCall.of(cx, call) for call in found]
+
+
+class OneCall(Params):
+    id: int = Field(ge=0, le=2**62)
+
+
+@query("call")
+def call(request: Request, params: OneCall) -> ToolCall:
+    """One tool call."""
+    if (found := get_call(request.cx, params.id)) is None:
+        raise NotFound(f"There is no call {params.id}.")
+    return ToolCall.of(request.cx, found)

@@ -1,0 +1,120 @@
+"""What one session did, in order."""
+
+from collections.abc import Iterator
+
+from pydantic import BaseModel, Field
+
+from ...analysis.calls import Call
+from ...analysis.calls.echoes import echoes_among
+from ...analysis.calls.reading import list_calls
+from ...analysis.context import Context
+from ...analysis.parties import SessionFacts
+from ...ledger.reader import Selection
+from ...schemas.entry import Entry
+from ...schemas.fields import Instant
+from ...schemas.times import FOREVER
+from ..operation import Request, When, query
+from .sessions import OneSession, find_session
+
+_KINDS = ("message", "edit", "approval", "territory", "flag", "decision", "check")
+_SOURCES = 3
+"""How many reports of one thing there can be."""
+_LONGEST = 2000
+_VERBS = {
+    "create": "Created", "modify": "Changed", "delete": "Deleted", "claim": "Claimed", "release": "Released",
+    "handoff": "Handed over", "grant": "Allowed", "deny": "Refused", "request": "Asked for", "revoke": "Revoked",
+}  # fmt: skip
+_PROMPTS = {"human": "Prompt", "peer": "From another agent", "system": "Notice from the client"}
+
+
+class Moment(BaseModel):
+    at: Instant
+    kind: str = Field(description="session, subagent, call, prompt, reply, or the kind of the event.")
+    title: str
+    text: str | None = Field(
+        default=None, description="An agent's words, or a command: show it only as text."
+    )
+    outcome: str | None = None
+    commits: list[str] = []
+    subagent: str | None = None
+    evidence: list[int]
+
+
+class TimelineParams(OneSession):
+    until: When | None = Field(
+        default=None, description="For the page before: the time of this page's first row."
+    )
+    limit: int = Field(default=200, ge=0, le=3000, description="Only the last this many.")
+
+
+@query("sessions/timeline")
+def timeline(request: Request, params: TimelineParams) -> list[Moment]:
+    """One session's prompts, calls, edits, messages, decisions and subagents, each once, oldest first."""
+    cx, limit = request.cx, params.limit
+    facts = find_session(cx, params.session)
+    until = FOREVER if params.until is None else params.until
+    which = Selection(_KINDS, until=params.until, sessions=[facts.session], after=facts.first_seq - 1)
+    entries = request.service.ledger.read.select(which, limit * _SOURCES, newest_first=True)
+    calls = list_calls(cx, session=facts.session, until=until, newest_first=True, limit=limit)
+    moments = [*_life(cx, facts), *map(_of_call, calls), *_of_events(cx, entries)]
+    moments = sorted((one for one in moments if one.at <= until), key=lambda one: (one.at, one.evidence))
+    return moments[max(0, len(moments) - limit) :]
+
+
+def _life(cx: Context, facts: SessionFacts) -> Iterator[Moment]:
+    yield Moment(
+        at=facts.first_at, kind="session", title="First seen", text=facts.goal, evidence=[facts.first_seq]
+    )
+    if facts.ended_at and facts.end_seq:
+        yield Moment(at=facts.ended_at, kind="session", title="Ended", evidence=[facts.end_seq])
+    for row in cx.db.execute("SELECT * FROM sessions WHERE parent = ?", (facts.session,)):
+        child = SessionFacts(*row)
+        yield Moment(
+            at=child.first_at, kind="subagent", title=f"Started {child.name or 'a subagent'}", text=child.goal,
+            subagent=child.session, evidence=[child.first_seq],
+        )  # fmt: skip
+
+
+def _of_call(call: Call) -> Moment:
+    return Moment(
+        at=call.at, kind="call", title=call.tool or "Tool call", outcome=call.outcome, commits=call.commits,
+        text=(call.command or ", ".join(call.paths))[:_LONGEST] or None, evidence=call.evidence,
+    )  # fmt: skip
+
+
+def _of_events(cx: Context, entries: list[Entry]) -> list[Moment]:
+    echoes = echoes_among(cx, [entry.seq for entry in entries])
+    moments: dict[int, Moment] = {}
+    for entry in sorted(entries, key=lambda entry: entry.seq):
+        if entry.seq not in echoes:
+            kind, title, text = _told(entry)
+            moments[entry.seq] = Moment(
+                at=entry.at, kind=kind, title=title, text=text[:_LONGEST] or None, evidence=[]
+            )
+        if moment := moments.get(echoes.get(entry.seq, entry.seq)):
+            moment.evidence.append(entry.seq)
+            moment.at = min(moment.at, entry.at)
+    return list(moments.values())
+
+
+def _told(entry: Entry) -> tuple[str, str, str]:
+    def listed(*names: str) -> str:
+        values = (value for name in names if (value := entry.body.get(name)) not in (None, ""))
+        return " ".join(
+            ", ".join(map(str, value)) if isinstance(value, list) else str(value) for value in values
+        )
+
+    verb = _VERBS.get(listed("action") or listed("op"), entry.kind.capitalize())
+    match entry.kind, listed("channel"):
+        case "message", "prompt":
+            title = _PROMPTS.get(listed("origin"), "In the user's role")
+            return "prompt", f"{title} ({listed('sender')})" if listed("sender") else title, listed("text")
+        case "message", "reply":
+            return "reply", "Reply", listed("text")
+        case "message", channel:
+            title = "Task" if channel == "spawn" else "Message"
+            return "message", f"{title} to {listed('to')}" if listed("to") else title, listed("text")
+        case "approval", _:
+            title = f"{verb} ({listed('decided_by') or listed('origin') or 'origin unknown'})"
+            return "approval", title, listed("command") or listed("actions", "tool", "paths")
+    return entry.kind, verb, listed("path", "paths", "topic", "value", "what", "outcome")
