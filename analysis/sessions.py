@@ -70,16 +70,19 @@ class Sessions(Stage):
         facts.client = facts.client or _text(entry, "client")
         facts.model = facts.model or _text(entry, "model")
         facts.worktree = facts.worktree or _text(entry, "worktree")
+        # A subagent's events name the top session as `root`, which serves until its own parent is known.
+        if facts.parent is None and (root := _text(entry, "root")) not in (None, facts.session):
+            facts.parent = root
         if entry.kind != "session":
             return
-        if facts.parent is None and (parent := _text(entry, "parent")) != facts.session:
+        if (parent := _text(entry, "parent")) not in (None, facts.session):
             facts.parent = parent
         facts.team = facts.team or _text(entry, "team")
         facts.goal = _text(entry, "goal") or facts.goal
         self._count_tokens(facts, entry)
-        if isinstance(pids := entry.body.get("pids"), list) and pids and isinstance(pids[0], str):
-            # Only the agent's own process: those above it, such as the terminal, are the operator's too.
-            self.db.execute("INSERT OR REPLACE INTO session_processes VALUES (?, ?)", (pids[0], facts.session))
+        # Only the agent's own process counts: those above it, such as the terminal, are the operator's too.
+        if process := _text(entry, "client_pid"):
+            self.db.execute("INSERT OR REPLACE INTO session_processes VALUES (?, ?)", (process, facts.session))
         if entry.body.get("action") == "end":
             self.db.execute("INSERT OR IGNORE INTO session_ends VALUES (?, ?, ?)", (facts.session, entry.at, entry.seq))
             if facts.ended_at is None or entry.at > facts.ended_at:
@@ -96,7 +99,7 @@ class Sessions(Stage):
         if entry.body.get("action") == "usage":
             self.db.execute(
                 "INSERT INTO session_usage VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET tokens = tokens + excluded.tokens",
-                (facts.session, entry.source, tokens),
+                (facts.session, _text(entry, "seen_by") or entry.source, tokens),
             )
         else:
             facts.tokens_total = max(tokens, facts.tokens_total or 0)

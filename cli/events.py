@@ -1,0 +1,96 @@
+"""`events` and `quarantine`."""
+
+import json
+import sys
+import time
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+
+from .output import Agent, AsJson, Limit, Repo, Since, Until, connect, note, one_line, print_json, say, show, when
+
+_PAGE = 5000
+_SCREENFUL = 50
+
+
+def _line(event: dict[str, Any]) -> str:
+    from ..schemas.wording import gist
+
+    cells = (when(event["placed_at"]), event["kind"].ljust(10), one_line(event["party"]).ljust(14), one_line(gist(event)))
+    return f"{event['seq']:>7}  " + "  ".join(cells)
+
+
+def _pages(filters: dict[str, Any], limit: int | None) -> Iterator[list[dict[str, Any]]]:
+    with connect() as door:
+        if limit is not None:
+            yield door.get("events", **filters, limit=limit, newest_first=True)[::-1]
+            return
+        while page := door.get("events", **filters, limit=_PAGE):
+            yield page
+            filters = {**filters, "after": page[-1]["seq"]}
+            if len(page) < _PAGE:
+                return
+
+
+def _follow(filters: dict[str, Any], limit: int | None, as_json: bool) -> None:
+    first: int | None = 10 if limit is None else limit
+    with connect() as door:
+        last = max((event["seq"] for event in door.get("events", limit=1, newest_first=True)), default=0)
+    while True:
+        for page in _pages(filters, first):
+            for event in page:
+                print(json.dumps(event), flush=True) if as_json else say(_line(event))
+                last = max(last, event["seq"])
+        filters, first = {**filters, "after": last}, None
+        time.sleep(0.5)
+
+
+def events(
+    kind: Annotated[list[str] | None, typer.Option(metavar="K", help="Only this kind. May be repeated.")] = None,
+    count: Annotated[bool, typer.Option("--count", help="Print only how many there are.")] = False,
+    words: Annotated[str | None, typer.Option("--grep", metavar="TEXT", help="Only events that hold this text.")] = None,
+    seq: Annotated[list[int] | None, typer.Option(metavar="N", help="Exactly this event, whole. May be repeated.")] = None,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on printing new events; with --json, one a line.")] = False,
+    since: Since = None,
+    until: Until = None,
+    repo: Repo = None,
+    agent: Agent = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """The audit log, oldest first. With --limit, the newest so many.
+
+    Example: turfwatch events --kind message --agent ada --since 2h
+    """
+    filters = {"kind": kind, "words": words, "since": since, "until": until, "repo": repo, "agent": agent}
+    if count or seq:
+        with connect() as door:
+            print_json(door.get("evidence", seq=seq) if seq else door.get("events/count", **filters))
+    elif follow:
+        _follow(filters, limit, as_json)
+    elif as_json:
+        opening = "["
+        for page in filter(None, _pages(filters, limit)):
+            sys.stdout.write(opening + json.dumps(page)[1:-1])
+            opening = ", "
+        print("[]" if opening == "[" else "]", flush=True)
+    else:
+        screenful = limit is None and sys.stdout.isatty()
+        shown = 0
+        for page in _pages(filters, _SCREENFUL if screenful else limit):
+            shown += len(page)
+            for event in page:
+                say(_line(event))
+        if not shown:
+            note("No event matches. `turfwatch status` shows which sources are connected.")
+        elif screenful and shown == _SCREENFUL:
+            note(f"These are the newest {_SCREENFUL}; --limit or a pipe gives more.")
+
+
+def quarantine(limit: Limit = 100, as_json: AsJson = False) -> None:
+    """Input that was rejected, with its place and cause, newest first. Secrets in it are redacted."""
+    with connect() as door:
+        rows = door.get("quarantine", limit=limit)
+    columns = {"time": lambda row: when(row["at"]), "where": "where", "cause": lambda row: f"{row['cause']}: {row['text'][:120]}"}
+    show(rows, as_json, columns, "Nothing has been rejected.")

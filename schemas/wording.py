@@ -1,0 +1,41 @@
+"""An event in a few words, for lists. It imports nothing, so that a short command can use it."""
+
+from typing import Any
+
+_TELLING = {
+    "session": ("action", "client", "model", "goal", "tokens"),
+    "message": ("text",),
+    "tool_call": ("tool", "command", "paths", "outcome"),
+    "edit": ("op", "path"),
+    "territory": ("action", "paths", "to"),
+    "approval": ("action", "grant", "actions", "paths", "command", "holder", "origin"),
+    "flag": ("meaning", "op", "path"),
+    "decision": ("topic", "round", "value"),
+    "check": ("what", "outcome", "commit"),
+    "commit": ("commit", "message"),
+    "ref": ("ref", "old", "new", "reason"),
+    "witness": ("hook", "commit"),
+    "coverage": ("collector", "state", "error"),
+    "config": ("path",),
+}
+_PREFIXES = {"to": "to ", "holder": "for ", "origin": "by ", "round": "round ", "new": "→ ", "tokens": "tokens "}
+_HASHES = ("commit", "old", "new")
+_COMMON = frozenset("seq kind source recorded_at observed_at placed_at time trusted via agent party session repo id".split())
+
+
+def gist(event: dict[str, Any], length: int = 200) -> str:
+    """The text is still the agent's own: whoever shows it must escape it."""
+    if event.get("erased"):
+        return "(erased)"
+    fields = _TELLING.get(event["kind"]) or [field for field in event if field not in _COMMON]
+    words = []
+    for field in fields:
+        value = event.get(field)
+        if isinstance(value, list):
+            value = ", ".join(str(item.get("path", "…") if isinstance(item, dict) else item) for item in value[:5])
+        if value is None or value == "" or isinstance(value, dict):
+            continue
+        text = str(value)[: 7 if field in _HASHES else length + 1]
+        words.append(_PREFIXES.get(field, "") + (text.partition("\n")[0] if field == "message" else text))
+    whole = " ".join(" ".join(words).split())
+    return whole if len(whole) <= length else f"{whole[: length - 1]}…"

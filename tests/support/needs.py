@@ -1,0 +1,23 @@
+"""What a test may need from outside. It skips without it, and under CI a skip fails the run."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+
+def program(*names):
+    """The path of the first of these programs that is installed."""
+    for name in names:
+        if found := shutil.which(name) or shutil.which(name, path="/usr/sbin:/sbin"):
+            return found
+    pytest.skip(f"{names[0]} is not installed")
+
+
+def outside_data(name):
+    """A file or folder under $TURFWATCH_TEST_DATA."""
+    root = os.environ.get("TURFWATCH_TEST_DATA")
+    if not root or not (Path(root) / name).exists():
+        pytest.skip(f"{name} is not under $TURFWATCH_TEST_DATA")
+    return Path(root) / name
