@@ -15,36 +15,50 @@ and never backtracks.
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from .tokens import Token, tokens_of
 
 Places = dict[int, int]
 """For each terminal that occurs in a sentence, the places at which it does."""
 
+MOST_CUES = 5
+_EVERYDAY = frozenset(
+    """<cap> <num> <path> *ed *ing , ; : ? 's a am an and are as at be by can did do for from get go got had has have he i
+    if in is it me my no not of on or she so that the they this to up us was we were will with you your
+    ce d de du en est et j je l la le les ne nous on pas que tu un""".split()  # noqa: SIM905
+)
 _SYMBOL = re.compile(r"\{\w+\}|~~?\d+|[()\[\]|!]|[^\s()\[\]|]+")
 _LITERAL = re.compile(r"<\w+>|[\^$]|'s")
 
 
+class Cue(NamedTuple):
+    """Terminals of which a match needs at least one."""
+
+    frequency: int
+    """A guess at how often they are met. It only orders the cues, so a poor guess costs time and nothing else."""
+    terminals: frozenset[int]
+
+
 class Node:
-    cue: frozenset[int] = frozenset()
-    """Terminals of which a match needs at least one. Empty if it needs none."""
-    rarity: int = 0
-    """The length of the shortest word in `cue`, which is a fair guide to how seldom it is met."""
+    cues: tuple[Cue, ...] = ()
+    """A match needs every one of these. The rarest is first."""
 
     def advance(self, starts: int, places: Places) -> int:
         """The places just after each match that begins at one of `starts`."""
         raise NotImplementedError
 
-    def required(self) -> list["Node"]:
-        return [self] if self.cue else []
+    def alternatives(self) -> list["Node"]:
+        return [self]
 
 
 class _Terminal(Node):
     def __init__(self, number: int, words: frozenset[str]) -> None:
         self.number, self.words = number, words
         if not words & {"^", "$"}:
-            self.cue = frozenset({number})
-            self.rarity = min(2 if word.startswith(("<", "*")) else len(word) for word in words)
+            self.cues = (
+                Cue(sum(20 if word in _EVERYDAY else len(word) < 5 for word in words), frozenset({number})),
+            )
 
     def advance(self, starts: int, places: Places) -> int:
         return (starts & places.get(self.number, 0)) << 1
@@ -53,8 +67,7 @@ class _Terminal(Node):
 class _Sequence(Node):
     def __init__(self, parts: list[Node]) -> None:
         self.parts = parts
-        if best := max(self.required(), key=lambda part: part.rarity, default=None):
-            self.cue, self.rarity = best.cue, best.rarity
+        self.cues = _rarest(cue for part in parts for cue in part.cues)
 
     def advance(self, starts: int, places: Places) -> int:
         for part in self.parts:
@@ -62,24 +75,37 @@ class _Sequence(Node):
                 break
         return starts
 
-    def required(self) -> list[Node]:
-        return [node for part in self.parts for node in part.required()]
-
 
 class _Choice(Node):
     def __init__(self, options: list[Node]) -> None:
         self.options = options
-        if all(option.cue for option in options):
-            self.cue = frozenset().union(*(option.cue for option in options))
-            self.rarity = min(option.rarity for option in options)
+        self._first_cues = [(option, option.cues[0].terminals if option.cues else None) for option in options]
+        if all(option.cues for option in options):
+            # Whichever option matches, it needs its rarest cue, and its second rarest, and so on.
+            ranks = (
+                [option.cues[min(rank, len(option.cues) - 1)] for option in options] for rank in range(3)
+            )
+            self.cues = _rarest(
+                Cue(
+                    sum(cue.frequency for cue in set(rank)),
+                    frozenset().union(*(cue.terminals for cue in rank)),
+                )
+                for rank in ranks
+            )
 
     def advance(self, starts: int, places: Places) -> int:
         ends = 0
-        present = places.keys()
-        for option in self.options:
-            if not option.cue or not present.isdisjoint(option.cue):
+        for option, cue in self._first_cues:
+            if cue is None or not places.keys().isdisjoint(cue):
                 ends |= option.advance(starts, places)
         return ends
+
+    def alternatives(self) -> list[Node]:
+        return self.options
+
+
+def _rarest(cues: Iterable[Cue]) -> tuple[Cue, ...]:
+    return tuple(sorted(dict.fromkeys(cues), key=lambda cue: (cue.frequency, len(cue.terminals))))[:MOST_CUES]
 
 
 @dataclass

@@ -3,7 +3,9 @@
 Each folder of `data/phrases/` is a language, and its files share one `[words]` table. A rule is a
 `[[rule]]` with a `topic`, a `label` and `patterns`, and optionally:
 
-    needs      a pattern that must be somewhere in the message
+    needs      one or two patterns that must be somewhere in the message
+    never      a pattern that must be nowhere in the message
+    with       a pattern that must be in the sentence
     unless     a pattern that must not be in the sentence
     hedges     the name of a `[hedges]` table: what makes the words something other than a statement
 
@@ -19,13 +21,26 @@ from importlib.resources import files
 from operator import or_
 from typing import Any, NamedTuple
 
-from .grammar import ALL, Lexicon, Node, Parser, Places, bits
+from .grammar import ALL, MOST_CUES, Lexicon, Node, Parser, Places, bits
 from .tokens import Span, Token, sentences, tokens_of
 
-_CUES = 4
-"""How many of a pattern's required parts are looked for before it is tried."""
+_SLOTS = MOST_CUES + 2
+"""A rule is tried only if the cues of its pattern, and one for each of its `needs`, are all in the text."""
 _MOST_CACHED = 100_000
 _MOST_TOKENS = 500
+# The classes that the matcher itself uses. A language may replace them.
+_DEFAULT_WORDS = {
+    "start": "^ | ; | , | :",
+    "end": "$ | ; | ,",
+    "barrier": "{negation} | {condition} | ; | , | ? | $",
+    "clause_break": "; | , | :",
+    "phrase_break": "; | ,",
+    "subject_break": "; | ,",
+    "question_mark": "?",
+    "question_start": "^ ?",
+    "tag_question": ", ~~1 ?",
+    "relay": "<none>",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +57,9 @@ class Rule:
     topic: str
     label: str
     pattern: Node
-    needs: Node | None
+    needs: tuple[Node, ...]
+    never: Node | None
+    beside: Node | None
     unless: Node | None
     hedges: Hedges | None
     language: Parser
@@ -86,8 +103,8 @@ class Sentence:
 
     def matches(self, node: Node) -> Iterator[tuple[int, int]]:
         """The first token of each match, and the token after its longest reading."""
-        if node.advance(ALL, self.places):
-            for start in range(len(self.tokens)):
+        if all_ends := node.advance(ALL, self.places):
+            for start in range(all_ends.bit_length() - 1):
                 if ends := node.advance(1 << start, self.places):
                     yield start, min(ends.bit_length() - 1, len(self.tokens) - 1)
 
@@ -133,20 +150,22 @@ class Phrasebook:
         self._given = 0
         for number, rule in enumerate(self.rules):
             self.topics[rule.topic] = self.topics.get(rule.topic, 0) | 1 << number
-            parts = sorted(rule.pattern.required(), key=lambda part: -part.rarity)
-            for slot in range(_CUES):
+            beside = rule.beside.cues[:2] if rule.beside else ()
+            cues = dict(enumerate((*beside, *rule.pattern.cues)[:MOST_CUES]))
+            cues |= {slot: need.cues[0] for slot, need in enumerate(rule.needs, MOST_CUES) if need.cues}
+            for slot in range(_SLOTS):
                 bit = 1 << slot * len(self.rules) + number
-                self._given |= bit * (slot >= len(parts))
-                for terminal in parts[slot].cue if slot < len(parts) else ():
+                self._given |= bit * (slot not in cues)
+                for terminal in cues[slot].terminals if slot in cues else ():
                     self.supplies[terminal] = self.supplies.get(terminal, 0) | bit
         self._chunks: dict[str, _Chunk] = {}
         self._cues = _Cues(self)
 
     def _compile(self, tables: list[dict[str, Any]]) -> Iterator[Rule]:
-        classes = {name: text for table in tables for name, text in table.get("words", {}).items()}
+        classes = _DEFAULT_WORDS | {
+            name: text for table in tables for name, text in table.get("words", {}).items()
+        }
         parser = Parser(self.lexicon, classes)
-        for name in classes:
-            parser.named(name)
 
         def optional(table: dict[str, Any], key: str) -> Node | None:
             return parser.parse(table[key]) if key in table else None
@@ -160,13 +179,17 @@ class Phrasebook:
             for name, spec in table.get("hedges", {}).items()
         }
         for spec in (spec for table in tables for spec in table.get("rule", ())):
+            needs = spec.get("needs", ())
             limits = (
-                optional(spec, "needs"),
+                tuple(map(parser.parse, [needs] if isinstance(needs, str) else needs)),
+                optional(spec, "never"),
+                optional(spec, "with"),
                 optional(spec, "unless"),
                 hedges[spec["hedges"]] if "hedges" in spec else None,
             )
             for pattern in spec["patterns"]:
-                yield Rule(spec["topic"], spec["label"], parser.parse(pattern), *limits, parser)
+                for alternative in parser.parse(pattern).alternatives():
+                    yield Rule(spec["topic"], spec["label"], alternative, *limits, parser)
 
     def chunk(self, key: str) -> _Chunk:
         """A chunk of text, given with a space before it, or one of the marks `^` and `$`."""
@@ -179,10 +202,10 @@ class Phrasebook:
                 self._chunks[key] = chunk
         return chunk
 
-    def candidates(self, chunks: list[str], among: int) -> int:
+    def candidates(self, chunks: list[str], among: int, slots: int = _SLOTS) -> int:
         """The rules whose required words are all there. For most text there are none, and that is all it costs."""
         cues = reduce(or_, map(self._cues.__getitem__, chunks), self._given)
-        for slot in range(_CUES):
+        for slot in range(slots):
             among &= cues >> slot * len(self.rules)
         return among
 
@@ -210,7 +233,7 @@ class Passage:
     def hits(self, among: int, number: int | None = None, *, quoted: bool = False) -> Iterator[Hit]:
         """Where some rules hold, in one sentence or in all. With `quoted`, also inside quotations."""
         for index in range(len(self._spans)) if number is None else (number,):
-            for position in bits(self._book.candidates(self._spans[index].chunks, among)):
+            for position in bits(self._book.candidates(self._spans[index].chunks, among, MOST_CUES)):
                 rule, sentence = self._book.rules[position], self.sentence(index)
                 for start, end in sentence.matches(rule.pattern):
                     first = start + (sentence.tokens[start].word in ("^", ",", ";", ":"))
@@ -220,13 +243,16 @@ class Passage:
                         yield Hit(rule, index, sentence, first, end)
 
     def _holds(self, rule: Rule, sentence: Sentence, start: int, end: int) -> bool:
+        if rule.beside and not sentence.has(rule.beside):
+            return False
         if sentence.has(rule.unless) or (rule.hedges and _hedged(rule, rule.hedges, sentence, start, end)):
             return False
-        if rule.needs is None:
-            return True
-        if (key := id(rule.needs)) not in self._context:
-            self._context[key] = any(self.sentence(n).has(rule.needs) for n in range(len(self)))
-        return self._context[key]
+        return all(map(self._anywhere, rule.needs)) and not (rule.never and self._anywhere(rule.never))
+
+    def _anywhere(self, node: Node) -> bool:
+        if id(node) not in self._context:
+            self._context[id(node)] = any(self.sentence(number).has(node) for number in range(len(self)))
+        return self._context[id(node)]
 
 
 def _hedged(rule: Rule, hedges: Hedges, sentence: Sentence, start: int, end: int) -> bool:

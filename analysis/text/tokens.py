@@ -8,7 +8,10 @@ from typing import NamedTuple
 
 class Token(NamedTuple):
     word: str
-    """In lower case and without accents, or a mark: `,` `;` `:` `?` `/` `<path>` `<cur>`."""
+    """In lower case and without accents, or a mark: `,` `;` `:` `?` `/` `<path>` `<name>` `<cur>`.
+
+    `<cents>` follows a number with two decimals, which may well be a price.
+    """
     shape: str = ""
     """`<num>`, `<hash>`, `<cap>` for a capitalised word or a handle, or nothing."""
     value: str = ""
@@ -25,7 +28,9 @@ _MARKS = {
     **dict.fromkeys("✅✔✓☑🟢", "<tick>"),
     "👍": "<thumb>",
     "🤝": "<handshake>",
-    "?": "?",
+    **dict.fromkeys("?¿", "?"),
+    "。": ";",
+    "、": ",",
     "/": "/",
     "%": "%",
     "&": "and",
@@ -53,11 +58,21 @@ _NO_PATH = re.compile(
     re.IGNORECASE,
 )
 _HASH = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{7,40}")
+_IDEOGRAPH = re.compile("([\u3041-\u30ff\u4e00-\u9fff])")
 _LONGEST_CHUNK = 300
+_LONGEST_RUN = 2000
 
 
 def tokens_of(chunk: str) -> tuple[Token, ...]:
     """The tokens of one run of characters with no space in it."""
+    if not chunk.isascii() and _IDEOGRAPH.search(chunk):
+        # Chinese and Japanese put no spaces between words, so each character is one.
+        parts = _IDEOGRAPH.split(unicodedata.normalize("NFKC", chunk[:_LONGEST_RUN]))
+        return tuple(
+            token
+            for at, part in enumerate(parts)
+            for token in ((Token(part),) if at % 2 else tokens_of(part))
+        )
     if len(chunk) > _LONGEST_CHUNK or "://" in chunk:
         return (Token("<blob>"),)
     if chunk in _MARKS:
@@ -65,10 +80,14 @@ def tokens_of(chunk: str) -> tuple[Token, ...]:
     chunk = unicodedata.normalize("NFKC", chunk).translate(_PLAIN)
     if chunk.startswith("**") and "/" not in chunk[:3]:
         chunk = chunk.replace("**", "")
+    if chunk.startswith(('{"', '"')) and '":' in chunk:
+        chunk = chunk.replace('"', "")
     wrapped = _WRAPPED.fullmatch(chunk)
     before, core, after = wrapped.groups() if wrapped else ("", chunk, "")
     if _PATH.fullmatch(core) and not _NO_PATH.fullmatch(core):
         middle = Token("<path>", value=core.removeprefix("./"))
+    elif "_" in core and "=" not in chunk and ":" not in chunk and core.isidentifier():
+        middle = Token("<name>")  # `approved_by` alone names a column; `approved_by=human` says something
     elif _HASH.fullmatch(core):
         middle = Token(core, "<hash>")
     elif chunk.startswith("@") and len(core) > 1:
@@ -86,6 +105,8 @@ def _words(chunk: str) -> Iterator[Token]:
             yield Token(_MARKS[piece])
         elif word[0].isdigit():
             yield Token(word, "<num>")
+            if word[-3:-2] in (".", ",") and word[:-3].isdigit():
+                yield Token("<cents>")
         elif word.startswith("--"):
             yield Token(word)
         elif word[0].isalpha():
@@ -110,8 +131,11 @@ _QUOTED = re.compile(
     | (?<![\w'])'(?=\w)(?:[^'\n]|(?<=\w)'(?=\w)){1,300}'(?!\w)""",
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
-_LINE_OR_CHUNK = re.compile(r"\n|\S+")
-_ABBREVIATIONS = frozenset({"e.g.", "i.e.", "vs.", "etc.", "mr.", "ms.", "dr.", "m.", "cf.", "approx."})
+_LINE_OR_CHUNK = re.compile(r"\n|[^\s。！？]+[。！？]*")
+_ABBREVIATIONS = frozenset(
+    {"e.g.", "i.e.", "vs.", "etc.", "mr.", "ms.", "dr.", "m.", "cf.", "approx.", "./..."}
+)
+_STOPS = frozenset(".!?。！？")
 _MOST_CHUNKS = 120
 _WRAP_WIDTH = 50
 
@@ -144,7 +168,7 @@ def sentences(text: str) -> Iterator[Span]:
             start = start if chunks else left
             chunks.append(chunk)
             quoted.append(inside and left >= opens - 1)
-            stops = chunk.rstrip("\"')*”»")[-1:] in (".", "!", "?") and chunk.lower() not in _ABBREVIATIONS
+            stops = chunk.rstrip("\"')*”»")[-1:] in _STOPS and chunk.lower() not in _ABBREVIATIONS
             ends = (stops and (not inside or right >= closes)) or len(chunks) == _MOST_CHUNKS
         if ends and chunks:
             yield Span(text[start:right].strip(), chunks, quoted)
