@@ -72,6 +72,12 @@ class Verifier:
             raise BadNote("it is not an Ed25519 verifier key of the form name+id+key")
         return cls(parts[0], key[1:])
 
+    def verify_bytes(self, data: bytes, signature: str) -> None:
+        try:
+            Ed25519PublicKey.from_public_bytes(self.public).verify(_decode(signature), data)
+        except InvalidSignature:
+            raise BadNote("its signature does not match its text") from None
+
     def open(self, note: str) -> Checkpoint:
         """The checkpoint in a note that this key signed. Signatures by other keys are ignored."""
         text, gap, signatures = note.rpartition("\n\n")
@@ -83,10 +89,7 @@ class Verifier:
                 raise BadNote("a signature line is malformed")
             signature = _decode(match[2])
             if (match[1], signature[:4]) == (self.name, self.key_id):
-                try:
-                    Ed25519PublicKey.from_public_bytes(self.public).verify(signature[4:], f"{text}\n".encode())
-                except InvalidSignature:
-                    raise BadNote("its signature does not match its text") from None
+                self.verify_bytes(f"{text}\n".encode(), _encode(signature[4:]))
                 signed = True
         if not signed:
             raise BadNote(f"it is not signed by the key {self.name}+{self.key_id.hex()}")
@@ -100,6 +103,10 @@ class Signer:
     def __init__(self, name: str, seed: bytes) -> None:
         self._key = Ed25519PrivateKey.from_private_bytes(seed)
         self.verifier = Verifier(name, self._key.public_key().public_bytes_raw())
+
+    def sign_bytes(self, data: bytes) -> str:
+        """The data must begin with a line that names its purpose, so that it can never pass for a checkpoint."""
+        return _encode(self._key.sign(data))
 
     def sign(self, size: int, root: bytes) -> str:
         text = Checkpoint(self.verifier.name, size, root).text

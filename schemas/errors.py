@@ -35,3 +35,9 @@ class Unavailable(TurfwatchError):
     """The service or its storage cannot take the work now. Trying again later is safe."""
 
     http_status = 503
+
+
+class Overloaded(Unavailable):
+    """Too much is being asked at once. Nothing was done."""
+
+    http_status = 429

@@ -14,6 +14,8 @@ MAX_NESTING = 64
 """Levels of objects and arrays in one event."""
 MAX_NAME = 512
 """Characters in an id, or in the name of an agent, session or repository."""
+MAX_WRITERS = 24
+"""Requests that may be writing at once. One more is answered 429."""
 
 
 def size_text(size: int) -> str:

@@ -4,7 +4,8 @@ import logging
 import re
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from difflib import unified_diff
 from hashlib import sha256
@@ -25,9 +26,10 @@ from ..ledger.store import Ledger
 from ..schemas import times
 from ..schemas.config import Config
 from ..schemas.delivery import Batch, Receipt, Record
-from ..schemas.errors import BadInput, NotFound, Refused, TurfwatchError
+from ..schemas.errors import BadInput, NotFound, Overloaded, Refused, TurfwatchError
 from ..schemas.events import Json
 from ..schemas.fields import explain
+from ..schemas.limits import MAX_WRITERS
 from . import ops
 from .operation import OPERATIONS, Caller, Operation, Request
 from .settings import Settings
@@ -61,13 +63,14 @@ class Service:
         self.home = home
         self.clock = clock
         self.progress: Progress = self._note_progress
-        self.doing: tuple[str, int, int | None, float] | None = None
-        """The latest word on long work, and when it came."""
+        self._doing: tuple[float, tuple[str, int, int | None] | None] = (0, None)
         self.settings = Settings(home)
         self.config_error: str | None = None
+        self.upkeep_errors: dict[str, str] = {}
         self.runner: Runner | None = None
         """The collectors, when they run in this process."""
         self._configuring = threading.RLock()
+        self._places = threading.Semaphore(MAX_WRITERS)
         self._operations = operations()
         # DuckDB's own lock is lost when any handle to its file closes, so a file of its own holds ours.
         self._lock = FileLock(home / "ledger.lock", thread_local=False)
@@ -93,7 +96,11 @@ class Service:
             self._lock.release()
 
     def _note_progress(self, what: str, done: int, total: int | None) -> None:
-        self.doing = (what, done, total, time.monotonic())
+        self._doing = (time.monotonic(), None if done == total else (what, done, total))
+
+    def doing(self) -> tuple[str, int, int | None] | None:
+        """The long work under way, if any: what, how much is done, and of how much."""
+        return self._doing[1] if time.monotonic() - self._doing[0] < 5 else None
 
     @property
     def config(self) -> Config:
@@ -136,6 +143,16 @@ class Service:
         receipt = self.ledger.append(batch)
         self.analyst.keep_up()
         return receipt
+
+    @contextmanager
+    def admitted(self) -> Iterator[None]:
+        """A place among the requests that write. With none free the server is busy, and says so at once."""
+        if not self._places.acquire(blocking=False):
+            raise Overloaded("The server is busy; try again in a moment.")
+        try:
+            yield
+        finally:
+            self._places.release()
 
     def position(self, source: str) -> Json:
         return self.ledger.position(source)
@@ -187,6 +204,9 @@ class Service:
         return Batch(source or (f"api:{via['token']}" if "token" in via else "emit"), records, via=via)
 
     def act(self, caller: Caller, event: Json) -> int:
+        if "act" in caller.via and self.runner and (spool := self.runner.worker("hook")):
+            with suppress(TurfwatchError):  # a hook's record of this very command may still be on its way
+                spool.poll_now()
         via = {**caller.via, "direct": True, "operator": caller.name}
         if caller.is_agent:
             event, via = {**event, "agent": caller.agent, "session": caller.session}, {**via, "attempt": True}

@@ -12,6 +12,7 @@ from .. import collectors as package
 from ..collectors.base import Collector, Setup
 from ..collectors.formats import Format
 from ..collectors.runner import poll_once
+from ..collectors.spool import collectors as spool_collectors
 from ..schemas.delivery import Receipt
 
 if TYPE_CHECKING:
@@ -44,7 +45,5 @@ def read_once(service: "Service", collector: Collector) -> Receipt:
 
 
 def drain_spool(service: "Service") -> None:
-    from ..collectors import spool
-
-    for collector in spool.collectors(service.setup()):
+    for collector in spool_collectors(service.setup()):
         read_once(service, collector)

@@ -1,7 +1,16 @@
 """Witnesses and retention."""
 
+from pydantic import Field
+
+from ..fields import Duration, Strings
+from ..times import DAY, MINUTE
 from .base import Section
 
 
 class EvidenceConfig(Section):
-    """Witnesses and retention."""
+    """Where checkpoints are copied, and how long bodies are kept."""
+
+    witness: Strings = Field(default=[], description="Folders, or URLs that take a POST, out of the agents' reach.")
+    witness_every: Duration = Field(default=10 * MINUTE, description="How often a new checkpoint is copied to them.")
+    verify_every: Duration = Field(default=DAY, description="How often the server verifies the whole log.")
+    retention: Duration | None = Field(default=None, description="Bodies recorded longer ago than this are erased.")

@@ -1,0 +1,1 @@
+"""The console: thin Streamlit pages over the service's operations."""

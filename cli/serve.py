@@ -1,0 +1,72 @@
+"""`serve`."""
+
+import os
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..intake.home import home_path
+from .output import say
+from .progress import ProgressBar
+
+if TYPE_CHECKING:
+    from ..service.core import Service
+    from ..service.server import Options
+
+Host = Annotated[str | None, typer.Option(help="The address to bind.", show_default="127.0.0.1")]
+Port = Annotated[int | None, typer.Option(min=0, max=65535, help="0 takes any free port.", show_default="7318")]
+
+
+def serve(
+    repos: Annotated[list[Path] | None, typer.Argument(help="Repositories to watch from now on.")] = None,
+    host: Host = None,
+    port: Port = None,
+    collect: Annotated[bool, typer.Option(help="Run the collectors in this process.")] = True,
+    reports: Annotated[bool, typer.Option(help="Run the report schedule in this process.")] = True,
+    browser: Annotated[bool, typer.Option("--open", help="Open the console in a browser.")] = False,
+    tls_cert: Annotated[Path | None, typer.Option(resolve_path=True, help="A certificate chain, as PEM.")] = None,
+    tls_key: Annotated[Path | None, typer.Option(resolve_path=True, help="Its private key.")] = None,
+    insecure: Annotated[bool, typer.Option("--insecure", help="Allow plain HTTP beyond loopback.")] = False,
+) -> None:
+    """Run the console, the API, OTLP, the collectors and the report schedule, on one port.
+
+    Example: turfwatch serve ~/src/shop
+    """
+    from ..service.server import Options
+
+    run_server(Path(home_path()), Options(repos or (), host, port, tls_cert, tls_key, insecure, collect, reports), browser)
+
+
+def run_server(home: Path, options: "Options", browser: bool) -> None:
+    from ..service import server
+
+    def ready(service: "Service", url: str, link: str) -> None:
+        watched = ", ".join(repo.name or repo.path for repo in service.config.repos)
+        say(f"turfwatch is serving {home} at {url}", bold=True)
+        say(f"Watching {watched}." if watched else "No repository is connected yet: run `turfwatch init` in one.")
+        say(f"Sign in: {link}")
+        if sys.stderr.isatty():
+            _show_progress(service)
+        # With no display, the browser that opens would be a text one, in this terminal.
+        if browser and (sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))):
+            import webbrowser
+
+            threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
+
+    server.serve(home, options, ready)
+
+
+def _show_progress(service: "Service") -> None:
+    def follow() -> None:
+        while True:
+            with ProgressBar() as bar:
+                while state := service.doing():
+                    bar.update(*state)
+                    time.sleep(0.2)
+            time.sleep(0.5)
+
+    threading.Thread(target=follow, daemon=True).start()

@@ -1,0 +1,47 @@
+"""`token`."""
+
+from typing import Annotated
+
+import typer
+
+from .output import AsJson, connect, note, print_json, say, show, when
+
+app = typer.Typer(help="Make, list and revoke access tokens.", no_args_is_help=True)
+
+
+@app.command()
+def create(
+    role: Annotated[str, typer.Option(metavar="ingest|collector|viewer|operator", help="What it may do.")],
+    agent: Annotated[str | None, typer.Option(metavar="NAME", help="It can then speak only as this agent.")] = None,
+    name: Annotated[str | None, typer.Option(help="Whose it is. Their acts are logged under this name.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a token, and print it.
+
+    Example: turfwatch token create --role ingest --agent ada
+    """
+    with connect() as door:
+        made = door.post("tokens", role=role, agent=agent, name=name)
+    if as_json:
+        print_json(made)
+    else:
+        say(made["token"])
+        note(f"It is not shown again. To revoke it: turfwatch token revoke {made['id']}")
+
+
+@app.command("list")
+def list_tokens(as_json: AsJson = False) -> None:
+    """Every token that was made."""
+    with connect() as door:
+        rows = door.get("tokens")
+    columns = {name: name for name in ("id", "name", "role", "agent")}
+    times = {"made": lambda row: when(row["created_at"]), "revoked": lambda row: when(row["revoked_at"])}
+    show(rows, as_json, columns | times, "No token has been made.")
+
+
+@app.command()
+def revoke(id: Annotated[str, typer.Argument(help="Its id or name, or the token.")], as_json: AsJson = False) -> None:
+    """Revoke a token at once."""
+    with connect() as door:
+        result = door.post("tokens/revoke", id=id)
+    print_json(result) if as_json else say(f"Revoked {result['revoked']}.")

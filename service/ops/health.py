@@ -1,0 +1,142 @@
+"""Which sources are live, and when turfwatch was blind."""
+
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from ...analysis import coverage
+from ...schemas.fields import Instant
+from ...schemas.times import DAY, describe
+from ..operation import ListParams, Params, Request, When, query
+from ..verification import last_verification
+
+
+class Source(BaseModel):
+    source: str
+    state: str = Field(description="`live`, `down` or `failed` for what is watched; `received` for what is sent to us.")
+    error: str | None = None
+    events: int = 0
+    last_event_at: Instant | None = None
+    rejected: int = 0
+    skipped: dict[str, int] = Field(default={}, description="Records that map to no event, by type.")
+
+
+class BlindPeriod(BaseModel):
+    start: Instant
+    end: Instant | None
+    sources: list[str]
+    cause: str
+    summary: str
+    evidence: list[int]
+
+
+class Health(BaseModel):
+    size: int = Field(description="Events in the log.")
+    analysed: int
+    serving: bool
+    repos: list[str]
+    sources: list[Source]
+    blind: list[BlindPeriod]
+    failed_analyses: list[dict[str, Any]]
+    problems: list[str] = Field(description="One sentence for each thing that is wrong with turfwatch itself.")
+    verified: dict[str, Any] | None = Field(description="The last verification: `ok`, `size`, `at`.")
+    summary: str = Field(description="One sentence that must stand beside any 'all clear'.")
+
+
+class HealthParams(Params):
+    since: When | None = Field(default=None, description="For blind periods. By default, the last day.")
+    until: When | None = None
+
+
+def blind_periods(request: Request, since: int, until: int) -> list[BlindPeriod]:
+    """Sources that went dark together, for one cause, are one period."""
+    periods: list[BlindPeriod] = []
+    for one in coverage.blind_periods(request.service.analyst.read(wait=2), since, until):
+        last = periods[-1] if periods else None
+        if last and last.cause == one.cause and one.start - last.start < 5e6 and (last.end is None) == (one.end is None):
+            last.sources.append(one.collector)
+            last.evidence += one.evidence
+            last.end = last.end and max(last.end, one.end or 0)
+        else:
+            shown = {"start": one.start, "end": one.end, "cause": one.cause, "evidence": one.evidence}
+            periods.append(BlindPeriod(**shown, sources=[one.collector], summary=""))
+    for period in periods:
+        what = period.sources[0] if len(period.sources) == 1 else f"{len(period.sources)} sources"
+        length = describe((period.end or until) - period.start)
+        period.summary = f"{what}: not watched for {length}{'' if period.end else ' so far'} ({period.cause.rstrip('.')})."
+    return periods
+
+
+def _sources(request: Request) -> list[Source]:
+    service, cx = request.service, request.service.analyst.read(wait=2)
+    sources: dict[str, Source] = {}
+    for row in cx.db.execute("SELECT * FROM sources WHERE source NOT IN ('service', 'config', 'operator', 'schedule')"):
+        sources[row["source"]] = Source(
+            source=row["source"], state="received", events=row["events"], last_event_at=row["last_recorded"]
+        )
+    for name, (state, error) in coverage.watch_states(cx, request.now).items():
+        source = sources.setdefault(name, Source(source=name, state=state))
+        source.state, source.error = "down" if state == "live" and not service.runner else state, error or None
+    for name, counts in service.ledger.tallies("skipped").items():
+        sources.setdefault(name, Source(source=name, state="received")).skipped = counts
+    for name, counts in service.ledger.tallies("rejected").items():
+        sources.setdefault(name, Source(source=name, state="received")).rejected = counts["lines"]
+    return sorted(sources.values(), key=lambda one: (["failed", "live", "down", "received"].index(one.state), one.source))
+
+
+@query("health")
+def health(request: Request, params: HealthParams) -> Health:
+    """The state of every source and of turfwatch itself."""
+    service, cx = request.service, request.service.analyst.read(wait=2)
+    until = min(params.until or request.now, request.now)
+    sources, blind = _sources(request), blind_periods(request, until - DAY if params.since is None else params.since, until)
+    failed = [dict(row) for row in cx.db.execute("SELECT * FROM stage_failures")]
+    verified = last_verification(service.home)
+    problems = [
+        verified and not verified["ok"] and f"The log did not verify: {verified['problem']}",
+        service.config_error and f"{service.config_error} The last good configuration is in force.",
+        service.analyst.error and f"Analysis is paused: {service.analyst.error}",
+        *service.upkeep_errors.values(),
+        *(f"The source {one.source} cannot be read: {one.error}" for one in sources if one.state == "failed"),
+        *(f"The analysis '{one['stage']}' failed on event {one['first_seq']}: {one['error']}" for one in failed),
+    ]
+    return Health(
+        size=service.ledger.size,
+        analysed=service.analyst.upto,
+        serving=service.runner is not None,
+        repos=sorted({row[0] for row in cx.db.execute("SELECT repo FROM repo_names")} | {r.name or "" for r in service.config.repos}),
+        sources=sources,
+        blind=blind,
+        failed_analyses=failed,
+        problems=[problem for problem in problems if problem],
+        verified=verified,
+        summary=_summary(sources, blind, service.analyst.lag),
+    )
+
+
+def _summary(sources: list[Source], blind: list[BlindPeriod], lag: int) -> str:
+    live = sorted({one.source.split(":")[0] for one in sources if one.state == "live"})
+    parts = [f"Watching live: {', '.join(live)}" if live else "No source is being watched live"]
+    if blind:
+        parts.append(f"turfwatch was blind {'once' if len(blind) == 1 else f'{len(blind)} times'} in this period")
+    if lag > 1000:
+        parts.append(f"{lag:,} events are still to be analysed")
+    return "; ".join(parts) + "."
+
+
+@query("progress")
+def progress(request: Request, params: Params) -> dict[str, Any] | None:
+    """The long work under way, if any."""
+    state = request.service.doing()
+    return state and dict(zip(("what", "done", "total"), state, strict=True))
+
+
+@query("agents")
+def agents(request: Request, params: ListParams) -> list[str]:
+    """The names of the parties on record, the most recently active first."""
+    rows = request.cx.db.execute(
+        "SELECT name FROM (SELECT name, last_at FROM agents UNION ALL SELECT party, last_at FROM sessions)"
+        " GROUP BY name ORDER BY max(last_at) DESC, name LIMIT ? OFFSET ?",
+        (-1 if params.limit is None else params.limit, params.offset),
+    )
+    return [row[0] for row in rows]

@@ -1,0 +1,1 @@
+"""Routes that take other bodies than an operation's parameters. Each module has `router(service)`."""

@@ -1,0 +1,1 @@
+"""The HTTP side of the service: access control, the API and the console's mount."""

@@ -1,0 +1,137 @@
+"""Who may come in. One gate stands before the API, OTLP, the console and its WebSocket."""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ...schemas.errors import BadInput, Refused
+from ..client import LOCAL_HEADER
+from ..core import Service
+from ..operation import READERS, Caller, Role
+from . import signin
+from .answers import failure
+
+_OPEN = ("/healthz", "/webhooks/")
+"""A webhook proves itself by its signature."""
+_PROGRAMS = ("/api/", "/v1/", "/metrics", "/openapi.json")
+_HEADERS = {
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "X-Frame-Options": "SAMEORIGIN",
+    # Whatever an agent's text might smuggle into a page, the browser fetches nothing from elsewhere.
+    "Content-Security-Policy": "default-src 'self' data: blob:; style-src 'self' 'unsafe-inline';"
+    " script-src 'self' 'unsafe-inline' 'unsafe-eval' blob:; form-action 'self'; base-uri 'self'",
+}
+
+
+def caller_for(service: Service, secret: str | None, headers: Mapping[str, str]) -> Caller | None:
+    token = service.tokens.find(secret) if secret else None
+    if token is None or token.act in service.analyst.engine.discredited:
+        return None
+    name = token.name
+    if header := service.config.server.user_header:
+        name = headers.get(header) or name
+    via = {"token": token.name} | ({"token_agent": token.agent} if token.agent else {})
+    return Caller(token.role, "operator" if name == "local" else name[:200], token.agent, via=via)
+
+
+def caller_of(request: Request, roles: Sequence[Role]) -> Caller:
+    """The caller that the gate let in, if it has one of these roles."""
+    caller: Caller = request.state.caller
+    if caller.role not in roles:
+        raise Refused(f"A token with the role '{caller.role}' may not use {request.url.path}.")
+    return caller
+
+
+def as_local_command(service: Service, caller: Caller, headers: Mapping[str, str]) -> Caller:
+    """A command on this machine says who ran it, which may show an agent behind the operator's token."""
+    if caller.role != "operator" or caller.is_agent or LOCAL_HEADER not in headers:
+        return caller
+    try:
+        local = service.local_caller(json.loads(headers[LOCAL_HEADER]))
+    except (ValueError, TypeError, AttributeError):
+        raise BadInput(f"The header {LOCAL_HEADER} is malformed.") from None
+    if caller.via["token"] == "local":
+        return local
+    return replace(local, name=caller.name, via=local.via | caller.via)
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, service: Service, hosts: Sequence[str]) -> None:
+        """`hosts` is the name or address that is bound, then any other name of this machine."""
+        self._app = app
+        self._service = service
+        self._hosts = hosts
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        refusal = None if scope["type"] == "lifespan" else await self._check(scope, receive)
+        if refusal is None:
+            await self._app(scope, receive, guarded)
+        elif scope["type"] == "websocket":
+            await send({"type": "websocket.close", "code": 1008})
+        else:
+            await refusal(scope, receive, guarded)
+
+    async def _check(self, scope: Scope, receive: Receive) -> Response | None:
+        link = HTTPConnection(scope)
+        path, host, origin = scope["path"], link.headers.get("host", ""), link.headers.get("origin")
+        # A page elsewhere can make a browser reach loopback, under its own name or under ours.
+        if not self._is_ours(host):
+            return failure(link, 403, "This server does not answer to that host name; see `server.allowed_hosts`.")
+        if origin is not None and origin.partition("://")[2] != host and not self._is_configured(origin):
+            return failure(link, 403, "Requests from pages of another origin are refused.")
+        if path == _OPEN[0] or path.startswith(_OPEN[1]):
+            return None
+        for_programs = path.startswith(_PROGRAMS)
+        if not for_programs and scope["type"] == "http" and (path == signin.PATH or "token" in link.query_params):
+            return await signin.sign_in(Request(scope, receive), self._reader)
+        scheme, _, bearer = link.headers.get("authorization", "").partition(" ")
+        secret = bearer.strip() if scheme.lower() == "bearer" else None
+        if secret is None and (scope.get("method") == "GET" or not for_programs):  # a cookie never writes to the API
+            secret = link.cookies.get(signin.cookie_name(self._service))
+        if (caller := caller_for(self._service, secret, link.headers)) is None:
+            if for_programs or "text/html" not in link.headers.get("accept", ""):
+                return failure(link, 401, "Send a valid token as `Authorization: Bearer TOKEN`.")
+            return signin.form(link)
+        if not for_programs and caller.role not in READERS:
+            return failure(link, 403, f"A token with the role '{caller.role}' may not open the console.")
+        link.state.caller = caller
+        return None
+
+    def _reader(self, secret: str) -> str | None:
+        """The cookie's name, if this token may open the console."""
+        caller = caller_for(self._service, secret, {})
+        return signin.cookie_name(self._service) if caller and caller.role in READERS else None
+
+    def _is_ours(self, host: str) -> bool:
+        name = _host_name(f"//{host}")
+        if name == "localhost" or name in self._hosts or self._is_configured(f"//{host}"):
+            return True
+        with suppress(ValueError):  # an address, unlike a name, cannot be rebound to us by a page elsewhere
+            return ip_address(name or "").is_loopback or self._hosts[0] in ("0.0.0.0", "::")
+        return False
+
+    def _is_configured(self, url: str) -> bool:
+        return _host_name(url) in [allowed.lower() for allowed in self._service.config.server.allowed_hosts]
+
+
+def _host_name(url: str) -> str | None:
+    try:
+        return urlsplit(url).hostname
+    except ValueError:
+        return None

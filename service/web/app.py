@@ -1,0 +1,54 @@
+"""The one web application: API, OTLP, webhooks and the console."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib import import_module
+from pkgutil import iter_modules
+
+from fastapi import FastAPI
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import ASGIApp
+
+from ...schemas.errors import NotFound, TurfwatchError
+from .. import routes
+from ..core import Service
+from . import api, console
+from .access import Gate
+from .answers import answer, failure
+
+
+def build(service: Service, instance: str, hosts: Sequence[str]) -> ASGIApp:
+    pages = console.mount(service)
+    app = FastAPI(lifespan=pages.lifespan(), docs_url=None, redoc_url=None)
+    app.openapi = cache(lambda: api.describe(app))
+
+    @app.get("/healthz")
+    async def healthz() -> Response:
+        """Answers while the server is up. Needs no token."""
+        return answer({"ok": True, "instance": instance})
+
+    @app.exception_handler(TurfwatchError)
+    async def known(request: Request, error: TurfwatchError) -> Response:
+        return failure(request, error.http_status, str(error))
+
+    @app.exception_handler(HTTPException)
+    async def plain(request: Request, error: HTTPException) -> Response:
+        return failure(request, error.status_code, f"{error.detail}.")
+
+    @app.exception_handler(Exception)
+    async def unforeseen(request: Request, error: Exception) -> Response:
+        return failure(request, 500, f"The server failed ({type(error).__name__}); its log has the details.")
+
+    for module in iter_modules(routes.__path__):
+        app.include_router(import_module(f"{routes.__name__}.{module.name}").router(service))
+    app.router.routes += api.routes(service)
+    for prefix in ("/api", "/v1", "/webhooks"):
+        app.add_route(prefix + "/{rest:path}", _no_such_route, ["GET", "POST", "PUT", "PATCH", "DELETE"], include_in_schema=False)
+    app.mount("/", pages)
+    return Gate(app, service, hosts)
+
+
+async def _no_such_route(request: Request) -> Response:
+    raise NotFound(f"There is no route {request.method} {request.url.path}; /openapi.json lists them.")

@@ -1,0 +1,49 @@
+"""Mounts the Streamlit console in this process, and gives its pages their door."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..core import Service
+from ..door import LocalDoor
+from .access import caller_for
+from .signin import cookie_name
+
+if TYPE_CHECKING:
+    from streamlit import App
+
+_APP = Path(__file__).parents[2] / "app"
+# Given as flags, which outrank any Streamlit settings in the user's home, folder or environment.
+_OPTIONS = {
+    "browser.gatherUsageStats": False,
+    "server.headless": True,
+    "server.fileWatcherType": "none",
+    "server.baseUrlPath": "",
+    "server.enableCORS": False,  # the gate has checked Host and Origin
+    "server.enableXsrfProtection": False,
+    "client.toolbarMode": "viewer",
+    "client.showErrorDetails": "type",
+    "client.showErrorLinks": False,
+    "runner.magicEnabled": False,
+    "runner.postScriptGC": False,
+    "logger.level": "error",
+}
+_mounted: list[Service] = []
+
+
+def mount(service: Service) -> "App":
+    import streamlit
+    from streamlit.web.bootstrap import load_config_options
+
+    _mounted[:] = [service]
+    pages = streamlit.App(_APP / "console.py")
+    load_config_options(_OPTIONS)
+    return pages
+
+
+def door_for(cookies: Mapping[str, str], headers: Mapping[str, str]) -> LocalDoor | None:
+    """The door of a browser session, or None once its token has been revoked."""
+    service = _mounted[0]
+    secret = cookies.get(cookie_name(service)) or headers.get("Authorization", "").partition(" ")[2]
+    caller = caller_for(service, secret, headers)
+    return caller and LocalDoor(service, caller)

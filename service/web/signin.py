@@ -1,0 +1,53 @@
+"""Signing in to the console: a token, from a link or a form, becomes a cookie."""
+
+from collections.abc import Callable
+from html import escape
+from urllib.parse import parse_qs, urlencode
+
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from ..core import Service
+
+PATH = "/signin"
+_MONTH = 30 * 24 * 3600
+_PAGE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Sign in · turfwatch</title>
+<meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
+<link rel="icon" href="data:,">
+<style>body{{font:16px/1.5 system-ui,sans-serif;max-width:27rem;margin:18vh auto;padding:0 1rem}}
+input,button{{font:inherit;padding:.5rem .7rem;width:100%;box-sizing:border-box;margin:.3rem 0;border-radius:6px}}
+input{{border:1px solid #8a94a0}}button{{border:0;background:#0f766e;color:#fff;cursor:pointer}}</style>
+<h1>turfwatch</h1><p role="status">{message}</p>
+<form method="post" action="/signin"><input type="hidden" name="next" value="{next}">
+<label>Token<input name="token" type="password" autocomplete="current-password" autofocus required></label>
+<button>Sign in</button></form></html>"""
+_HOW = "Open the link that <code>turfwatch serve</code> printed, or paste a viewer's or an operator's token."
+
+
+def cookie_name(service: Service) -> str:
+    """Browsers share cookies between the ports of a host, so each home has a name of its own."""
+    return f"turfwatch-{service.ledger.keys.origin[-8:]}"
+
+
+def _wanted(link: HTTPConnection) -> str:
+    query = urlencode([(key, value) for key, value in link.query_params.multi_items() if key != "token"])
+    return link.scope["raw_path"].decode(errors="replace").partition("?")[0] + (f"?{query}" if query else "")
+
+
+def form(link: HTTPConnection, wanted: str | None = None, message: str = _HOW) -> Response:
+    return HTMLResponse(_PAGE.format(message=message, next=escape(wanted or _wanted(link))), 401)
+
+
+async def sign_in(request: Request, cookie_for: Callable[[str], str | None]) -> Response:
+    """Set the cookie, and go on to the page that was asked for, with the token out of the address."""
+    secret, wanted = request.query_params.get("token", ""), _wanted(request)
+    if request.method == "POST" and 0 < int(request.headers.get("content-length", 0)) < 20_000:
+        fields = parse_qs((await request.body()).decode(errors="replace"))
+        secret, wanted = fields.get("token", [""])[0].strip(), fields.get("next", ["/"])[0]
+    if not wanted.startswith("/") or wanted.startswith(("//", "/\\", PATH)) or not wanted.isprintable():
+        wanted = "/"
+    if (name := cookie_for(secret)) is None:
+        return form(request, wanted, "That token cannot open the console. " + _HOW if secret else _HOW)
+    response = RedirectResponse(wanted, 303)
+    response.set_cookie(name, secret, _MONTH, httponly=True, samesite="lax", secure=request.url.scheme == "https")
+    return response
