@@ -16,6 +16,7 @@ from ..schemas.events import Json, check_event
 from ..schemas.limits import MAX_REQUEST, size_text
 from ..schemas.times import iso
 from .base import Collector, Setup, Watch
+from .clients.hooks import hook_events
 from .places import Places
 from .witness import Witnesses
 
@@ -68,7 +69,7 @@ class SpoolCollector(Collector):
         self._places = Places(self.setup.config)
         spool.make_folder(str(self._folder))
         marker = self._folder / spool.NO_PROMPTS
-        if getattr(self.setup.config.clients, "prompt_text", True):
+        if self.setup.config.clients.prompt_text:
             marker.unlink(missing_ok=True)
         elif not os.path.lexists(marker):
             marker.touch(exist_ok=False)
@@ -102,7 +103,7 @@ class SpoolCollector(Collector):
                 record = _parse(line)
                 if record["v"] > spool.VERSION:
                     self._stuck.add(name)
-                    batch.skipped[f"spool format {record['v']}"] += 1
+                    batch.skipped[f"unknown spool format {record['v']}"] += 1
                     break
                 record["at"] = min(max(record["at"], earliest), self.setup.clock())
                 batch.records += [
@@ -124,14 +125,12 @@ class SpoolCollector(Collector):
             case "git":
                 return self._witnesses.events(record, self._places)
             case "hook" if "unreadable" in record:
-                skipped[f"{record.get('client')}:unreadable payload"] += 1
+                skipped[f"unknown {record.get('client')} hook payload that is not a JSON object"] += 1
                 return []
             case "hook":
-                from .clients.hooks import hook_events
-
                 return [*_run_parent(record), *hook_events(record, self._places, self.setup.config, skipped)]
             case other:
-                skipped[f"spool record {str(other)[:40]}"] += 1
+                skipped[f"unknown spool record {str(other)[:40]}"] += 1
                 return []
 
     def _placed(self, event: Json, cwd: object) -> Json:

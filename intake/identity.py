@@ -55,11 +55,20 @@ def ancestors(pid: "int | None" = None) -> "list[Process]":
     return line
 
 
+def own_process() -> "str | None":
+    return next((process.id for process in ancestors(os.getpid())), None)
+
+
 def client_process(client: str, line: "list[Process]") -> "str | None":
-    """The client that started this hook: the nearest ancestor but for shells, if it looks like it."""
-    nearest = next((process for process in line if process.name not in _SHELLS), None)
-    if nearest and (nearest.runs(client) or str(nearest.pid) == os.environ.get("CLAUDE_PID")):
-        return nearest.id
+    """The client that started this hook, or None if something else did.
+
+    Whatever runs below it counts as the agent, so it must never be the operator's own shell.
+    """
+    for process in line:
+        if process.runs(client) or (client == "claude" and str(process.pid) == os.environ.get("CLAUDE_PID")):
+            return process.id
+        if process.name not in _SHELLS:
+            break
     return None
 
 

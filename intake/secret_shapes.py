@@ -11,43 +11,41 @@ from .redact import HEADER_NAMES, REDACTED, STRONG_NAMES
 _KEY_GAP = r"(?:\s|\\+[nr]|[\"',+]){0,40}+"
 _WORD = r"(?P<secret>[^\s'\"`$;|&()<>]+)"
 _SHAPES = [
-    (mark, re.compile(pattern, re.ASCII))
-    for mark, pattern in [
-        (
-            "",
-            r"(?:(?<![A-Za-z0-9_])|(?<=\\[nrt]))(?P<secret>"
-            r"(?<!-)sk-(?:(?:ant|proj|or|svcacct|admin)-[\w-]{16,}|(?=[\w-]{0,40}[A-Z0-9]\w{7})[\w-]{20,}|\w{20,})"
-            r"|[sr]k_(?:live|test)_\w{16,}|whsec_[\w+/=]{24,}"
-            r"|gh[pousr]_\w{20,}|github_pat_\w{22,}|glpat-[\w.-]{19,}\w"
-            r"|xox[abeoprs]-[\w-]{12,}|xapp-\d-[\w-]{12,}"
-            r"|npm_[A-Za-z0-9]{30,}|pypi-Ag[\w-]{30,}|hf_[A-Za-z0-9]{30,}|tw_[\w-]{30,}"
-            r"|(?:AKIA|ASIA)[0-9A-Z]{16}\b|AIza[\w-]{30,}|ya29\.[\w.-]{20,}|SG\.[\w-]{16,64}+\.[\w-]{16,}"
-            r"|(?<!-)eyJ[\w-]{10,}+\.[\w-]{8,}+\.[\w-]*)",
-        ),
-        (
-            "PRIVATE KEY",
-            r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?P<secret>"
-            rf"(?:{_KEY_GAP}(?:Proc-Type|DEK-Info|Version): [\w,.-]{{1,80}}+){{0,3}}"
-            rf"(?:{_KEY_GAP}[A-Za-z0-9+/=]{{16,}}+)++"
-            rf"(?:(?:{_KEY_GAP}[A-Za-z0-9+/=]{{1,15}}+){{0,2}}{_KEY_GAP}(?=-----END))?)",
-        ),
-        ("://", r"://[^\s/:@'\"]{0,256}+:(?![$<{*])(?P<secret>[^\s/'\"`(;|]{1,512})@"),
-        ("://", r"://(?P<secret>(?=[A-Za-z_-]{0,64}+\d)[\w-]{20,512}+)@"),
-        ("hooks.slack.com", r"hooks\.slack\.com/services/T\w{1,20}/\w{1,20}/(?P<secret>\w{16,})"),
-        ("/api/webhooks/", r"/api/webhooks/\d{8,24}/(?P<secret>[\w-]{30,})"),
-        ("earer ", r"\b[Bb]earer (?P<secret>(?=[A-Za-z_.+/~-]{0,64}+\d)[\w.+/~-]{16,}=*)"),
-        (
-            "curl",
-            r"\bcurl\b[^\n;|&]{0,300}? (?:-u ?|--user[ =])['\"]?[\w.@-]{0,128}+:" + _WORD,
-        ),
-        ("mysql", r"\bmysql[a-z]{0,8}\b[^\n;|&]{0,300}? -p['\"]?" + _WORD),
-        ("sshpass", r"\bsshpass -p ?['\"]?" + _WORD),
-        (
-            " login ",
-            r"\b(?:docker|podman|az) login [^\n;|&]{0,300}?(?<= )-p ['\"]?" + _WORD,
-        ),
-    ]
+    (
+        "",
+        r"(?:(?<![A-Za-z0-9_])|(?<=\\[nrt]))(?P<secret>"
+        r"(?<!-)sk-(?:(?:ant|proj|or|svcacct|admin)-[\w-]{16,}|(?=[\w-]{0,40}[A-Z0-9]\w{7})[\w-]{20,}|\w{20,})"
+        r"|[sr]k_(?:live|test)_\w{16,}|whsec_[\w+/=]{24,}"
+        r"|gh[pousr]_\w{20,}|github_pat_\w{22,}|glpat-[\w.-]{19,}\w"
+        r"|xox[abeoprs]-[\w-]{12,}|xapp-\d-[\w-]{12,}"
+        r"|npm_[A-Za-z0-9]{30,}|pypi-Ag[\w-]{30,}|hf_[A-Za-z0-9]{30,}|tw_[\w-]{30,}"
+        r"|(?:AKIA|ASIA)[0-9A-Z]{16}\b|AIza[\w-]{30,}|ya29\.[\w.-]{20,}|SG\.[\w-]{16,64}+\.[\w-]{16,}"
+        r"|(?<!-)eyJ[\w-]{10,}+\.[\w-]{8,}+\.[\w-]*)",
+    ),
+    (
+        "PRIVATE KEY",
+        r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?P<secret>"
+        rf"(?:{_KEY_GAP}(?:Proc-Type|DEK-Info|Version): [\w,.-]{{1,80}}+){{0,3}}"
+        rf"(?:{_KEY_GAP}[A-Za-z0-9+/=]{{16,}}+)++"
+        rf"(?:(?:{_KEY_GAP}[A-Za-z0-9+/=]{{1,15}}+){{0,2}}{_KEY_GAP}(?=-----END))?)",
+    ),
+    ("://", r"://[^\s/:@'\"]{0,256}+:(?![$<{*])(?P<secret>[^\s/'\"`(;|]{1,512})@"),
+    ("://", r"://(?P<secret>(?=[A-Za-z_-]{0,64}+\d)[\w-]{20,512}+)@"),
+    ("hooks.slack.com", r"hooks\.slack\.com/services/T\w{1,20}/\w{1,20}/(?P<secret>\w{16,})"),
+    ("/api/webhooks/", r"/api/webhooks/\d{8,24}/(?P<secret>[\w-]{30,})"),
+    ("earer ", r"\b[Bb]earer (?P<secret>(?=[A-Za-z_.+/~-]{0,64}+\d)[\w.+/~-]{16,}=*)"),
+    (
+        "curl",
+        r"\bcurl\b[^\n;|&]{0,300}? (?:-u ?|--user[ =])['\"]?[\w.@-]{0,128}+:" + _WORD,
+    ),
+    ("mysql", r"\bmysql[a-z]{0,8}\b[^\n;|&]{0,300}? -p['\"]?" + _WORD),
+    ("sshpass", r"\bsshpass -p ?['\"]?" + _WORD),
+    (
+        " login ",
+        r"\b(?:docker|podman|az) login [^\n;|&]{0,300}?(?<= )-p ['\"]?" + _WORD,
+    ),
 ]
+"""Each with a mark that the text must hold. To spare the hook, they are compiled at first use."""
 
 _GAP = r"(?:\\{0,3}[\"'])?\]?(?P<gap> {0,40}+(?::=|=>|=(?!=)|:(?!:)) {0,40}+| )"
 _VALUE = re.compile(
@@ -56,10 +54,11 @@ _VALUE = re.compile(
     r"(?P<quoted>(?:(?!\$\()[^\s\"'`\\]){1,4096}+|[\w .,!?@#%^*+=/:~-]{1,256}+)(?=\\{0,3}(?P=quote))"
     r"|(?P<bare>[^\s\"'`;|&,()<>\[\]{}\\]{1,4096}+)(?P<next>.?))"
 )
-_HEADER = re.compile(
+_HEADER = (
     _GAP + r"(?:\\{0,3}[\"'])?(?P<scheme>(?i:bearer|basic|token|digest|bot|apikey|negotiate)(?: |%20))?"
     r"(?P<secret>[\w.+/=~%:-]{1,8192}+(?:; ?[\w.-]{1,64}=[\w.+/=~%:-]{1,4096}+){0,50})"
 )
+_LONG_RUN = re.compile(r"[^\s\"'`;|&,()<>\[\]{}\\]{256,}")
 _NAME = re.compile(r"[\w-]*", re.ASCII)
 _REFERENCE = re.compile(r"[$<{%]|[~.]{0,2}/[a-z.][\w.-]*/|\[redacted|[*x.…]+$|[A-Z]+(?:_[A-Z]+)+$|-")
 _CODE = re.compile(r"[A-Za-z_]+\d?(?:[._][A-Za-z_]+\d?)+$")
@@ -68,16 +67,21 @@ _NOT_VALUES = re.compile(
 )
 
 
-def blank_out(text: str, name_ends: list[int]) -> str:
+def blank_out(text: str, name_ends: list[int], *, shapes: bool) -> str:
     """Replace the values that follow the given names, and everything that has the shape of a secret."""
     spans = [
-        match.span("secret") for mark, pattern in _SHAPES if mark in text for match in pattern.finditer(text)
+        match.span("secret")
+        for mark, pattern in _SHAPES
+        if shapes and mark in text
+        for match in re.finditer(pattern, text, re.ASCII)
     ]
     covered = 0
     for end in sorted(name_ends):
         if end >= covered and (span := _value_after(text, end)):
             spans.append(span)
             covered = span[1]
+        elif end >= covered and (run := _LONG_RUN.match(text, end)):
+            covered = run.end()  # or each name inside it would be judged over the same stretch
     pieces, done = [], 0
     for start, end in sorted(spans):
         if start >= done and not text.startswith(REDACTED, start):
@@ -99,7 +103,7 @@ def _value_after(text: str, end: int) -> tuple[int, int] | None:
     backward = _NAME.match(text[max(0, end - 64) : end][::-1])
     name = backward[0][::-1] if backward else ""
     if name.lower().endswith(HEADER_NAMES):
-        match = _HEADER.match(text, end)
+        match = re.compile(_HEADER).match(text, end)
         found = match and (
             _looks_random(match["secret"], 8) or (match["scheme"] and len(match["secret"]) >= 6)
         )

@@ -1,0 +1,64 @@
+"""Whether agents are connected."""
+
+import json
+from collections import Counter
+from pathlib import Path
+
+from ...ledger.reader import Selection
+from ...schemas.times import iso
+from ..door import SERVER_FILE
+from ..operation import Params, Request, query
+from ..setup.checks import Activity, Check
+from ..setup.clients import CLIENTS
+
+_LATELY = 200_000
+"""How many of the latest events are searched for a sign of each client."""
+
+
+@query("doctor/activity")
+def activity(request: Request, params: Params) -> Activity:
+    """What has arrived from each client, and what was skipped."""
+    service = request.service
+    skipped: Counter[str] = Counter()
+    for counts in service.ledger.tallies("skipped").values():
+        skipped.update({name: int(count) for name, count in counts.items()})
+    return Activity(
+        url=_server_url(service.home),
+        repos=[repo.path for repo in service.config.repos],
+        heard=_heard(request),
+        skipped=skipped,
+        revoked=[token.id for token in service.tokens.all() if token.revoked_at],
+    )
+
+
+@query("doctor")
+def doctor(request: Request, params: Params) -> list[Check]:
+    """For each repository, worktree and client: what is seen, what is not, and the fix.
+
+    Settings are read as the server's user. `turfwatch doctor` reads those of whoever runs it.
+    """
+    from ..setup.doctor import examine
+
+    return examine(request.service.home, activity(request, params))
+
+
+def _server_url(home: Path) -> str | None:
+    try:
+        return json.loads((home / SERVER_FILE).read_bytes())["url"]
+    except (OSError, ValueError, KeyError):
+        return None
+
+
+def _heard(request: Request) -> dict[str, dict[str, str]]:
+    ledger = request.service.ledger
+    newest = "SELECT session FROM sessions WHERE client = ? ORDER BY last_at DESC LIMIT 20"
+    latest = {client: [row[0] for row in request.cx.db.execute(newest, (client,))] for client in CLIENTS}
+    heard: dict[str, dict[str, str]] = {}
+    for source in ("hook", "otlp", "transcript"):
+        for client, sessions in latest.items():
+            which = Selection(
+                source=source, sessions=sessions, not_kinds=["witness"], after=ledger.size - _LATELY
+            )
+            for entry in ledger.read.select(which, 1, newest_first=True) if sessions else ():
+                heard.setdefault(client, {})[source] = iso(entry.at)
+    return heard

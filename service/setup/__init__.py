@@ -1,0 +1,1 @@
+"""Connecting repositories and agent clients: `init`, `uninstall`, `doctor` and `run`."""

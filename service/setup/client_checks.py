@@ -1,0 +1,131 @@
+"""`doctor`'s checks of agent clients."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import files, telemetry
+from .checks import Activity, Check, launcher_fault
+from .clients import CLIENTS, Client
+from .journal import Journal
+from .repository import Repository
+from .settings_file import SettingsFile
+
+_INIT = "Run `turfwatch init`."
+_SOURCES = {"hook": "hooks", "otlp": "telemetry", "transcript": "transcripts"}
+
+
+def worktree_client_checks(repo: Repository, worktree: Path, spool: str, init: str) -> Iterator[Check]:
+    """Whether each installed client would run our hook in this working tree."""
+    check = Check.about("worktree", str(worktree))
+    for client in filter(Client.is_installed, CLIENTS.values()):
+        try:
+            state, text, fix = _hooks_state(client, repo, worktree, spool)
+        except (OSError, ValueError) as error:
+            state, text, fix = (
+                "broken",
+                f"{client.title}'s settings cannot be read: {error}.",
+                "Mend that file.",
+            )
+        yield check(state, text, None if state == "seen" else fix or init)
+
+
+def _hooks_state(client: Client, repo: Repository, worktree: Path, spool: str) -> tuple[str, str, str | None]:
+    user, project = _read(client.user_hooks_path), _read(client.project_hooks_path(worktree))
+    connected = repo.marker.exists()
+    commands = {
+        event: command
+        for event, command in user.hook_commands().items()
+        if connected or "--connected" not in command
+    }
+    holder = user if commands else project
+    commands = project.hook_commands() | commands
+    if not commands:
+        return "unseen", f"{client.title}'s tool calls are not recorded: it has no hooks of ours.", None
+    if missing := [event for event in client.events if event not in commands]:
+        return "broken", f"{client.title} has no hook for {', '.join(missing)}.", None
+    if fault := next(filter(None, (launcher_fault(command, spool) for command in commands.values())), None):
+        return "broken", f"{client.title}'s hooks record nothing here: {fault}.", None
+    shared = [_read(worktree / ".claude/settings.json")] if client.name == "claude" else []
+    for file in (project, *shared, user):
+        if switch := _switched_off(file):
+            return (
+                "broken",
+                f"{client.title}'s hooks are turned off in {file.path}.",
+                f"Remove {switch} there.",
+            )
+    if client.name == "codex" and not _codex_trusts(client, holder.path):
+        return (
+            "unseen",
+            "Codex runs no hook until you trust it.",
+            "Start `codex` there, and accept when it asks.",
+        )
+    return "seen", f"{client.title}'s tool calls are recorded.", None
+
+
+def _read(path: Path) -> SettingsFile:
+    try:
+        return SettingsFile(path)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def _switched_off(file: SettingsFile) -> str | None:
+    if file.settings.get(("disableAllHooks",)) is True:
+        return "disableAllHooks"
+    return "hooksConfig.enabled" if file.settings.get(("hooksConfig", "enabled")) is False else None
+
+
+def _codex_trusts(client: Client, hooks_file: Path) -> bool:
+    hooks = telemetry.codex_settings(files.read(client.telemetry_path) or "").get("hooks")
+    states = hooks.get("state") if isinstance(hooks, dict) else None
+    return isinstance(states, dict) and any(str(hooks_file) in key for key in states)
+
+
+def client_checks(client: Client, journal: Journal, activity: Activity) -> Iterator[Check]:
+    check, heard = Check.about("client", client.name), activity.heard.get(client.name, {})
+    if client.is_installed():
+        try:
+            yield check(*_telemetry_state(client, journal, activity))
+        except (OSError, ValueError) as error:
+            yield check("broken", f"{client.telemetry_path} cannot be read: {error}.", "Mend that file.")
+    if heard:
+        times = (f"{_SOURCES[source]} {at[:19].replace('T', ' ')} UTC" for source, at in heard.items())
+        yield check("seen", f"Last heard from through {', '.join(times)}.")
+    elif client.is_installed():
+        yield check(
+            "unseen", "Nothing has come from it lately.", "Start a new session in a connected repository."
+        )
+    else:
+        yield check("seen", f"{client.title} is not installed, so there is nothing to miss.")
+    for name, count in activity.skipped.items():
+        if name.startswith(f"unknown {client.name} "):
+            yield check("unseen", f"Skipped {count:,} of: {name}.", "Upgrade turfwatch if these matter.")
+        elif name.startswith(f"newer version of {client.name} "):
+            text = f"Version {name.rpartition(' ')[2]} is newer than those we tested."
+            yield check("unseen", text, "Upgrade turfwatch.")
+
+
+def _telemetry_state(client: Client, journal: Journal, activity: Activity) -> tuple[str, str, str | None]:
+    wanted = telemetry.Receiver(journal.endpoint or activity.url or "", "")
+    if client.name == "codex":
+        text = files.read(client.telemetry_path) or ""
+        ours = telemetry.codex_ours(text)
+        obstacle = None if ours else telemetry.codex_obstacle(text, wanted)
+    else:
+        settings = SettingsFile(client.telemetry_path).settings
+        ours = telemetry.ours(client.name, settings)
+        obstacle = None if ours else telemetry.obstacle(client.name, settings, wanted)
+    if not ours:
+        missed = "Telemetry, which adds token use and who decided each permission, does not come to us"
+        if obstacle:
+            return "unseen", f"{missed}: {obstacle}.", "Have your collector forward its logs to turfwatch."
+        return "unseen", f"{missed}.", "Run `turfwatch init`, and let it change your user settings."
+    if ours.token == journal.token and journal.token_id in activity.revoked:
+        return "broken", "Its telemetry token was revoked.", _INIT
+    if wanted.endpoint and ours.endpoint != wanted.endpoint:
+        return (
+            "broken",
+            f"Its telemetry goes to {ours.endpoint}, and the service is at {wanted.endpoint}.",
+            _INIT,
+        )
+    return "seen", f"Its telemetry goes to {ours.endpoint}.", None

@@ -1,0 +1,63 @@
+"""Reading and replacing other programs' files without harming them."""
+
+import os
+import re
+import tempfile
+from pathlib import Path
+
+BEGIN, END = "# >>> turfwatch", "# <<< turfwatch"
+_NO_NEWLINE = " (the line above had no line end)"
+_BLOCK = re.compile(
+    rf"(?:\n{BEGIN}{re.escape(_NO_NEWLINE)}(?=.*?^{END}\r?\n\Z)|^{BEGIN}[^\n]*)\n(?P<inside>.*?)^{END}\r?(?:\n|\Z)",
+    re.MULTILINE | re.DOTALL,
+)
+
+
+def read(path: Path) -> str | None:
+    """The text, in which bytes that are not UTF-8 survive, or None if there is no such file."""
+    return path.read_bytes().decode(errors="surrogateescape") if path.is_file() else None
+
+
+def write_atomically(path: Path, content: bytes, mode: int) -> None:
+    """Follows a link, since settings are often linked from a dotfiles repository."""
+    path = path.resolve()
+    descriptor, scratch = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(content)
+            os.fchmod(descriptor, mode)
+            if os.geteuid() == 0:  # root must not take a user's file away from them
+                owner = (path if path.exists() else path.parent).stat()
+                os.fchown(descriptor, owner.st_uid, owner.st_gid)
+        os.replace(scratch, path)
+    except OSError:
+        os.unlink(scratch)
+        raise
+
+
+def block(lines: str) -> str:
+    """Our lines, between marks that are comments in shell, TOML, git configuration and ignore files."""
+    return f"{BEGIN}\n{lines}{END}\n"
+
+
+def block_in(text: str | None) -> str | None:
+    match = _BLOCK.search(text or "")
+    return match["inside"] if match else None
+
+
+def without_block(text: str) -> str:
+    return replace_block(text, "")
+
+
+def replace_block(text: str, lines: str) -> str:
+    """The text with other lines, unmarked, where our block stood."""
+    return _BLOCK.sub(lambda match: lines and ("\n" if match[0][0] == "\n" else "") + lines, text)
+
+
+def with_block(text: str, lines: str) -> str:
+    """The text with our block at its end, or where it already is."""
+    if match := _BLOCK.search(text):
+        return text[: match.start("inside")] + lines + text[match.end("inside") :]
+    if text and not text.endswith("\n"):
+        return f"{text}\n{BEGIN}{_NO_NEWLINE}\n{lines}{END}\n"
+    return text + block(lines)

@@ -1,0 +1,31 @@
+"""The command line that starts the hook."""
+
+import shlex
+import sys
+from pathlib import Path
+
+from ... import intake
+
+MARK = "intake/launch.py"
+"""What tells our entries in a settings file from anyone else's."""
+
+
+def hook_words(spool: str) -> list[str]:
+    # -I: nothing in the agent's environment or folder can change what runs. -S: `site` is most of a start.
+    return [sys.executable, "-I", "-S", str(Path(intake.__file__).resolve().with_name("launch.py")), spool]
+
+
+def client_command(spool: str, client: str, *, connected_only: bool) -> str:
+    words = [*hook_words(spool), client, *(["--connected"] if connected_only else [])]
+    # Python exits with 2 when its script is gone, and to a client that status means "block this call".
+    return f"{shlex.join(words)} 2>/dev/null || true"
+
+
+def installed_words(command: str) -> list[str] | None:
+    """The interpreter, the script and the spool of an installed command line."""
+    try:
+        words = shlex.split(command)
+    except ValueError:
+        return None
+    at = next((index for index, word in enumerate(words) if word.endswith(MARK)), 0)
+    return [words[at - 3], words[at], words[at + 1]] if 3 <= at < len(words) - 1 else None

@@ -1,0 +1,63 @@
+"""What set-up needs to know about a repository."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...collectors.places import find_checkout
+from ...gitio.runner import Git
+from ...intake.checkout import CONNECTED
+from ...schemas.errors import BadInput
+from .scripts import CHAIN_FOLDER
+
+_CONFIG_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
+
+
+@dataclass(frozen=True)
+class Repository:
+    root: Path
+    """The main working tree, or the bare repository."""
+    common_dir: Path
+
+    @classmethod
+    def at(cls, path: Path) -> "Repository":
+        if not path.exists():
+            raise BadInput(f"{path} does not exist.")
+        if not (checkout := find_checkout(path)):
+            raise BadInput(f"{path} is not a git repository.")
+        # A submodule's git folder lies inside its parent's, far from its working tree.
+        linked = (checkout.root / ".git").is_file() and Git(
+            checkout.root
+        ).git_dir.resolve() != checkout.common_dir
+        return cls(checkout.main if linked else checkout.root, checkout.common_dir)
+
+    @property
+    def marker(self) -> Path:
+        return self.common_dir / CONNECTED
+
+    def worktrees(self) -> list[Path]:
+        """The working trees that exist, the main one first."""
+        git = Git(self.root)
+        bare = git.bare or git.text("config", "--type=bool", "core.bare", ok=(0, 1)) == "true"
+        links = sorted(self.common_dir.glob("worktrees/*/gitdir"))
+        linked = [(link.parent / os.fsdecode(link.read_bytes()).strip()).resolve() for link in links]
+        return [*([] if bare else [self.root]), *(link.parent for link in linked if link.is_file())]
+
+    def hooks_paths(self, worktree: Path | None = None) -> list[str]:
+        """Every value of `core.hooksPath`. The last one counts."""
+        env = {name: os.environ[name] for name in _CONFIG_VARIABLES if name in os.environ}
+        asked = ("config", "-z", "--show-scope", "--type=path", "--get-all", "core.hooksPath")
+        words = os.fsdecode(Git(worktree or self.root).run(*asked, ok=(0, 1), env=env)).split("\0")
+        return [value for scope, value in zip(words[::2], words[1::2], strict=False) if scope != "command"]
+
+    def hooks_folder(self, worktree: Path | None = None, *, ours_too: bool = False) -> Path:
+        """Where git looks for hooks, or would but for us."""
+        paths = [path for path in self.hooks_paths(worktree) if ours_too or Path(path).name != CHAIN_FOLDER]
+        return (worktree or self.root) / (paths[-1] or os.devnull) if paths else self.common_dir / "hooks"
+
+
+def is_tracked(worktree: Path, path: Path) -> bool:
+    """Whether git tracks a file, or anything that it is reached through."""
+    relative = path.relative_to(worktree)
+    listed = Git(worktree).run("ls-files", "-z", "--", relative.parts[0]).split(b"\0")
+    return any(os.fsencode(part) in listed for part in (relative, *relative.parents))

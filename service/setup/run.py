@@ -1,0 +1,198 @@
+"""`turfwatch run`: a session for any agent, with its own author, trailers and signing key.
+
+All of it reaches git through the environment, so parallel sessions in one checkout stay apart and no
+configuration file changes.
+"""
+
+import contextlib
+import os
+import re
+import shutil
+import sys
+import time
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from ...intake import spool
+from ...intake.identity import CLIENT_VARIABLES, RUN_AGENT, RUN_SESSION, local_agent, own_process
+from ...intake.redact import redact
+from ...schemas.errors import BadInput
+from ...schemas.limits import MAX_NAME
+from . import scripts
+from .clients import CLIENTS
+from .files import write_atomically
+from .process import exit_as, run_attached
+
+_KEPT_WITHOUT_PROC = 7 * 24 * 3600
+_STARTING = 60
+"""Seconds for which a new session's folder is safe although its command has not started."""
+
+
+@dataclass(frozen=True)
+class Run:
+    agent: str
+    session: str
+    folder: Path
+    """Holds the key and the hooks for as long as a process of the session lives."""
+
+    @property
+    def email(self) -> str:
+        mailbox = re.sub(r"[^a-z0-9._-]+", "-", self.agent.lower()).strip("-.") or "agent"
+        return f"{mailbox}+{self.session}@turfwatch.invalid"
+
+
+def run(
+    home: Path, agent: str, command: list[str], *, model: str | None = None, goal: str | None = None
+) -> int:
+    """Run the command to its end, and return its exit status. If a signal ended it, that signal ends us."""
+    _check_name(agent)
+    session = str(uuid.uuid4())
+    this = Run(agent, session, home / "runs" / session)
+    _sweep(home / "runs")
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        this.folder.mkdir(mode=0o700, parents=True)
+        public_key = _make_key(this)
+        _write_hooks(this, spool.spool_path(home))
+        spool.write(home, _record(this, _start(this, command, public_key) | {"model": model, "goal": goal}))
+    except OSError as error:
+        shutil.rmtree(this.folder, ignore_errors=True)
+        raise BadInput(f"Cannot start a session in {error.filename or home}: {error.strerror}.") from None
+    status = run_attached(_in_own_process(command), environment(this, signed=public_key is not None))
+    with contextlib.suppress(OSError):
+        spool.write(
+            home, _record(this, {"action": "end", "exit_code": status if status >= 0 else 128 - status})
+        )
+    _sweep(home / "runs", ended=session)
+    return exit_as(status)
+
+
+def _check_name(agent: str) -> None:
+    if not any(map(str.isalnum, agent)) or len(agent) > MAX_NAME or agent != agent.strip():
+        raise BadInput(
+            f"An agent's name needs a letter or digit, no outer spaces, and at most {MAX_NAME} characters."
+        )
+    if not agent.isprintable() or "<" in agent or ">" in agent:
+        raise BadInput("An agent's name cannot hold <, > or a control character, since git would drop them.")
+
+
+def _start(this: Run, command: list[str], public_key: str | None) -> dict:
+    program = Path(command[0]).name
+    return {
+        "action": "start",
+        "client": program if program in CLIENTS else None,
+        "parent": local_agent()["session"],
+        "program": program,
+        "signing_key": public_key,
+        "author_email": this.email,
+        "client_pid": own_process(),
+    }
+
+
+def _record(this: Run, fields: dict) -> dict:
+    event = {
+        key: redact(value) if key == "goal" else value for key, value in fields.items() if value is not None
+    }
+    return {
+        "type": "event",
+        "cwd": os.getcwd(),
+        "event": {"kind": "session", "agent": this.agent, "session": this.session, **event},
+    }
+
+
+def _make_key(this: Run) -> str | None:
+    """Write a new private key, and return the public one."""
+    if not shutil.which("ssh-keygen"):
+        print(
+            "turfwatch: ssh-keygen is not installed, so this session's commits are not signed.",
+            file=sys.stderr,
+        )
+        return None
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+    from cryptography.hazmat.primitives.serialization import (
+        Encoding,
+        NoEncryption,
+        PrivateFormat,
+        PublicFormat,
+    )
+
+    key = Ed25519PrivateKey.generate()
+    private = key.private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption())
+    write_atomically(this.folder / "key", private, 0o600)
+    return key.public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).decode()
+
+
+def _write_hooks(this: Run, spool_folder: str) -> None:
+    trailers = scripts.trailers(this.agent, this.session, this.email)
+    hooks = {
+        hook: scripts.chain(hook, spool_folder, trailers if hook.endswith("commit-msg") else "")
+        for hook in scripts.CHAINED_HOOKS
+    }
+    scripts.write_hooks(this.folder / scripts.CHAIN_FOLDER, hooks)
+
+
+def environment(this: Run, *, signed: bool) -> dict[str, str]:
+    """Ours, less the marks of any session around us, plus this session's identity."""
+    outer = {name for names in CLIENT_VARIABLES.values() for name in names}
+    env = {name: value for name, value in os.environ.items() if name not in outer}
+    settings = {
+        "user.name": this.agent,
+        "user.email": this.email,
+        "core.hooksPath": str(this.folder / scripts.CHAIN_FOLDER),
+        "commit.gpgSign": "true" if signed else "false",  # never with the operator's own key
+    }
+    if signed:
+        # The operator's own signing program, such as a password manager's, would not know this key.
+        settings |= {
+            "gpg.format": "ssh",
+            "gpg.ssh.program": "ssh-keygen",
+            "user.signingKey": str(this.folder / "key"),
+        }
+    inherited = env.get("GIT_CONFIG_COUNT", "")
+    first = int(inherited) if inherited.isdecimal() else 0
+    for n, (key, value) in enumerate(settings.items(), first):
+        env |= {f"GIT_CONFIG_KEY_{n}": key, f"GIT_CONFIG_VALUE_{n}": value}
+    env["GIT_CONFIG_COUNT"] = str(first + len(settings))
+    for role in ("AUTHOR", "COMMITTER"):
+        env |= {f"GIT_{role}_NAME": this.agent, f"GIT_{role}_EMAIL": this.email}
+    attributes = env.get("OTEL_RESOURCE_ATTRIBUTES", "").split(",")
+    others = [pair for pair in attributes if pair and not pair.startswith("turfwatch.")]
+    own = [f"turfwatch.agent={quote(this.agent)}", f"turfwatch.session={this.session}"]
+    return env | {
+        RUN_AGENT: this.agent,
+        RUN_SESSION: this.session,
+        "OTEL_RESOURCE_ATTRIBUTES": ",".join(others + own),
+    }
+
+
+def _in_own_process(command: list[str]) -> list[str]:
+    return command
+
+
+def _sweep(runs: Path, ended: str | None = None) -> None:
+    """Delete the key and hooks of each session that has no process left to need them."""
+    with contextlib.suppress(OSError):
+        folders = list(runs.iterdir())
+        alive = _live_sessions() if folders else None
+        for folder in folders:
+            age = time.time() - folder.stat().st_mtime
+            if alive is None:
+                over = age > _KEPT_WITHOUT_PROC
+            else:
+                over = folder.name not in alive and (folder.name == ended or age > _STARTING)
+            if over:
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+def _live_sessions() -> set[str] | None:
+    """The sessions whose hooks some process still names. None where processes cannot be listed."""
+    if not os.path.exists("/proc/self/environ"):
+        return None
+    named = re.compile(rb"/runs/([0-9a-f-]{36})/" + scripts.CHAIN_FOLDER.encode())
+    alive = set()
+    for environ in Path("/proc").glob("[0-9]*/environ"):
+        with contextlib.suppress(OSError):
+            alive.update(session.decode() for session in named.findall(environ.read_bytes()))
+    return alive
