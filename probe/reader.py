@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from jinja2 import TemplateError
 
 from ..schemas.errors import BadInput
 from .model import fingerprint, memory_errors
@@ -49,16 +50,26 @@ class Reader:
         turns = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
         chat = bool(self._tokenizer.chat_template)
         if chat:
-            text = self._tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True)
+            try:
+                text = self._tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True)
+            except TemplateError as error:
+                raise BadInput(f"The model's chat format refuses this prompt: {error}.") from None
         else:
             text = "".join(f"{turn['content']}\n\n" for turn in turns)
         tokens = self._tokenizer(text + prefill, add_special_tokens=not chat)["input_ids"]
         room = getattr(self._model.config.get_text_config(), "max_position_embeddings", None)
         if room and len(tokens) + _PRICE_TOKENS > room:
-            raise BadInput(f"A prompt of {len(tokens)} tokens does not fit the model's {room}: use fewer rounds.")
+            raise BadInput(f"A prompt of {len(tokens)} tokens does not fit the model's {room}: shorten it, or set fewer `rounds` and `twin_rounds` in the plan.")
         return tokens
 
-    def read_one(self, tokens: Tokens) -> Reading:
+    def states(self, tokens: Tokens) -> np.ndarray:
+        """One prompt's activations (layers, width), with no reply."""
+        ids = torch.tensor([tokens], device=self._model.device)
+        with torch.inference_mode(), memory_errors():
+            out = self._model(input_ids=ids, use_cache=False, output_hidden_states=True, **self._last_logits_only)
+        return _last_token(out.hidden_states)[0]
+
+    def _read_alone(self, tokens: Tokens) -> Reading:
         """One prompt, by the model's own generation. Any architecture can do this."""
         ids = torch.tensor([tokens], device=self._model.device)
         with torch.inference_mode(), memory_errors():
@@ -81,7 +92,7 @@ class Reader:
             self._can_share = self._sharing_is_exact(encoded[0])
         if self._can_share:
             return self._read_shared(encoded)
-        states, prices = zip(*(self.read_one(tokens) for group in encoded for tokens in group), strict=True)
+        states, prices = zip(*(self._read_alone(tokens) for group in encoded for tokens in group), strict=True)
         return np.concatenate(states), np.concatenate(prices)
 
     def _sharing_is_exact(self, group: list[Tokens]) -> bool:
@@ -91,7 +102,7 @@ class Reader:
             shared = self._read_shared([pair])[0][0]
         except (AttributeError, TypeError, ValueError, RuntimeError, IndexError):
             return False
-        alone = self.read_one(pair[0])[0][0]
+        alone = self.states(pair[0])
         tolerance = 1e-3 if self._model.dtype == torch.float32 else 5e-2
         return bool(np.linalg.norm(shared - alone) <= tolerance * np.linalg.norm(alone))
 

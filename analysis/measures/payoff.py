@@ -1,0 +1,153 @@
+"""Does coordination pay? What teams and solo agents got done for their tokens.
+
+Tokens are reported for whole sessions. So a span takes the sessions that began in it, with all their work.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ...schemas.measures import Payoff, Yield
+from ...schemas.times import FOREVER
+from ..context import SAME_REPO, Context
+
+Kind = Literal["team", "solo"]
+Fate = Literal["surviving", "duplicated", "undone"]
+_MAX_NAMES = 50
+
+
+@dataclass
+class _Unit:
+    parties: set[str] = field(default_factory=set)
+    tokens: int = 0
+    findings: dict[tuple[int, str], int] = field(default_factory=dict)
+    """How many findings each key stands for, under each party that reported it."""
+    commits: list[Fate] = field(default_factory=list)
+    evidence: list[int] = field(default_factory=list)
+
+    def absorb(self, other: "_Unit") -> None:
+        self.parties |= other.parties
+        self.tokens += other.tokens
+        self.findings |= other.findings
+        self.commits += other.commits
+        self.evidence += other.evidence[:5]
+
+    def measured(self, kind: Kind, name: str) -> Yield:
+        distinct = sum({key: count for (key, _), count in self.findings.items()}.values())
+        surviving = self.commits.count("surviving")
+        return Yield(
+            name=name,
+            kind=kind,
+            parties=sorted(self.parties)[:_MAX_NAMES],
+            tokens=self.tokens or None,
+            distinct_findings=distinct,
+            duplicated_findings=sum(self.findings.values()) - distinct,
+            commits=len(self.commits),
+            surviving_commits=surviving,
+            duplicated_commits=self.commits.count("duplicated"),
+            undone_commits=self.commits.count("undone"),
+            findings_per_million=round(distinct * 1e6 / self.tokens, 2) if self.tokens else None,
+            commits_per_million=round(surviving * 1e6 / self.tokens, 2) if self.tokens else None,
+            evidence=sorted(set(self.evidence[:30])),
+        )
+
+
+class _Fleet:
+    """Finds the unit that a piece of work belongs to."""
+
+    def __init__(self, cx: Context, filters: dict[str, Any]) -> None:
+        self._cx = cx
+        self._start = -FOREVER if filters["since"] is None else filters["since"]
+        self._end = FOREVER if filters["until"] is None else filters["until"]
+        self.units: dict[tuple[Kind, str], _Unit] = defaultdict(_Unit)
+        self._of_session: dict[str, _Unit] = {}
+        self._of_party: dict[str, _Unit] = {}
+        rows = cx.db.execute(
+            "SELECT session, party, first_seq, max(coalesce(tokens_total, 0),"
+            " coalesce((SELECT max(tokens) FROM session_usage u WHERE u.session = s.session), 0))"
+            f" FROM sessions s WHERE first_at BETWEEN :start AND :end AND {SAME_REPO} ORDER BY first_at, first_seq",
+            {"start": self._start, "end": self._end, "repo": filters["repo"]},
+        )
+        for session, party, seq, tokens in rows.fetchall():
+            line = map(cx.parties.session, cx.parties.lineage(session))
+            team = next((facts.team for facts in line if facts and facts.team), None)
+            unit = self._of_session[session] = self._of_party[party] = self.units[("team", team) if team else ("solo", party)]
+            unit.parties.add(party)
+            unit.tokens += tokens
+            unit.evidence += [seq] * (len(unit.evidence) < 10)
+
+    def unit(self, agent: str, session: str | None, at: int) -> _Unit | None:
+        """None for work outside the span."""
+        if session in self._of_session:
+            return self._of_session[session]
+        if not self._start <= at <= self._end or (session and self._cx.parties.session(session)):
+            return None
+        party = self._cx.parties.resolve(agent)
+        unit = self._of_party.get(party) or self.units["solo", party]
+        unit.parties.add(party)
+        return unit
+
+
+def payoff(cx: Context, filters: dict[str, Any], limit: int | None, offset: int) -> Payoff:
+    fleet = _Fleet(cx, filters)
+    query = f"SELECT finding, who, session, at, seq, count FROM reported_findings WHERE {SAME_REPO} ORDER BY seq"
+    for finding, who, session, at, seq, count in cx.db.execute(query, filters).fetchall():
+        if unit := fleet.unit(who, session, at):
+            unit.findings[finding, cx.parties.resolve(who)] = count
+            unit.evidence.append(seq)
+    for commit, fate in _fates(cx, filters):
+        if unit := fleet.unit(commit["agent"], commit["session"], commit["at"]):
+            unit.commits.append(fate)
+            unit.evidence.append(commit["seq"])
+    units = {
+        key: unit
+        for key, unit in fleet.units.items()
+        if (unit.tokens or unit.findings or unit.commits) and filters["agent"] in (None, *unit.parties)
+    }
+    totals: dict[Kind, _Unit] = defaultdict(_Unit)
+    for (kind, _), unit in units.items():
+        if unit.tokens:
+            totals[kind].absorb(unit)
+    sums = [totals[kind].measured(kind, name) for kind, name in _TOTALS.items() if kind in totals]
+    ordered = sorted(units, key=lambda key: (key[0] != "team", -units[key].tokens, -len(units[key].commits), key[1]))
+    return Payoff(summary=_summary(sums), totals=sums, units=[units[key].measured(*key) for key in ordered[offset:][:limit]])
+
+
+_TOTALS: dict[Kind, str] = {"team": "all teams", "solo": "all solo agents"}
+
+
+def _fates(cx: Context, filters: dict[str, Any]) -> Iterator[tuple[Any, Fate]]:
+    """Each agent's commit in its last form."""
+    rewritten = "sha IN (SELECT old FROM output_rewrites)"
+    lost = "(repo, sha) IN (SELECT repo, sha FROM output_losses WHERE lost)"
+    rows = cx.db.execute(
+        f"SELECT seq, at, agent, session, repo, patch, lines, {lost} AS lost,"
+        " (SELECT total(r.lines) FROM output_removals r JOIN outputs x ON x.seq = r.remover"
+        f"  WHERE r.owner = o.seq AND NOT {rewritten} AND NOT {lost}) AS removed"
+        f" FROM outputs o WHERE {SAME_REPO} AND NOT {rewritten} ORDER BY at, seq",
+        filters,
+    )
+    patches = set()
+    for commit in rows.fetchall():
+        patch = (commit["repo"], commit["patch"] or commit["seq"])
+        if commit["lost"] or commit["removed"] > commit["lines"] / 2:
+            fate = "undone"
+        else:
+            fate = "duplicated" if patch in patches else "surviving"
+            patches.add(patch)
+        if commit["agent"]:
+            yield commit, fate
+
+
+def _summary(totals: list[Yield]) -> str:
+    rates = [
+        f"{total.name} made {total.findings_per_million:g} distinct findings and {total.commits_per_million:g} surviving commits"
+        for total in totals
+    ]
+    if len(totals) == 2:
+        return f"For each million tokens, {rates[0]}; {rates[1]}."
+    if not totals:
+        return "Not testable: no session reported its tokens."
+    absent = "solo agent" if totals[0].kind == "team" else "team"
+    return f"Not testable as a comparison: no {absent} reported tokens. For each million tokens, {rates[0]}."

@@ -1,0 +1,8 @@
+"""The stages of this package, in order."""
+
+from ..stage import Stage
+from .activity import Counts
+from .checks import Checks
+from .surges import Surges
+
+STAGES: list[type[Stage]] = [Checks, Counts, Surges]
