@@ -106,7 +106,9 @@ def with_renames(objects: Objects, found: dict[Span, list[Change]]) -> dict[Span
 def patches(objects: Objects, pairs: Sequence[Pair]) -> Iterator[tuple[Pair, Patch]]:
     """The changed lines of each pair of blobs, but for those that are missing, binary or too large."""
     sizes = objects.sizes(list({blob for pair in pairs for blob in pair if blob}), "blob")
-    usable = [pair for pair in pairs if all(sizes.get(blob, MAX_BLOB + 1) <= MAX_BLOB for blob in pair if blob)]
+    usable = [
+        pair for pair in pairs if all(sizes.get(blob, MAX_BLOB + 1) <= MAX_BLOB for blob in pair if blob)
+    ]
     yield from ((pair, Patch([], [], [])) for pair in usable if pair[0] == pair[1])
     if not (usable := [pair for pair in usable if pair[0] != pair[1]]):
         return
@@ -117,7 +119,10 @@ def patches(objects: Objects, pairs: Sequence[Pair]) -> Iterator[tuple[Pair, Pat
     )
     with tempfile.TemporaryDirectory(prefix="turfwatch-git-") as store:
         env = objects.writing_to(store)
-        trees = [objects.run("mktree", "--missing", stdin=text.encode(), env=env).decode().strip() for text in listings]
+        trees = [
+            objects.run("mktree", "--missing", stdin=text.encode(), env=env).decode().strip()
+            for text in listings
+        ]
         output = objects.stream("diff-tree", "-p", "-U0", "--no-renames", "--full-index", *trees, env=env)
         for section in _sections(output):
             if (patch := _parse_patch(section)) is not None:

@@ -51,7 +51,12 @@ def read_heads(git: Git, refs: dict[str, str]) -> list[Head]:
     """HEAD of the main worktree (or of the bare repository), then of each linked one."""
     common = Path(os.path.realpath(git.common_dir))
     own = not git.bare and common == Path(os.path.realpath(git.git_dir))
-    places = [(Path(os.path.realpath(git.folder)) if own else common.parent if common.name == ".git" else common, common)]
+    places = [
+        (
+            Path(os.path.realpath(git.folder)) if own else common.parent if common.name == ".git" else common,
+            common,
+        )
+    ]
     for folder in sorted(common.glob("worktrees/*")):
         if pointer := read_plain_file(folder / "gitdir", limit=8192).rstrip(b"\n"):
             places.append((Path(os.path.normpath(folder / os.fsdecode(pointer))).parent, folder))
@@ -109,5 +114,7 @@ def _entries(path: Path, offset: int) -> list[LogEntry]:
         offset += len(line) + 1
         if match := _LOG_LINE.fullmatch(line):
             old, new = (id.decode() if id.strip(b"0") else None for id in match.group(1, 2))
-            entries.append(LogEntry(old, new, int(match[3]), decode((match[4] or b"")[:300]), (offset, crc32(line))))
+            entries.append(
+                LogEntry(old, new, int(match[3]), decode((match[4] or b"")[:300]), (offset, crc32(line)))
+            )
     return entries

@@ -62,7 +62,9 @@ _SAFETY_FLAGS = {
     "show": _NO_DRIVERS,
     "blame": ("--no-textconv",),
 }
-_READ_NO_FILES = frozenset({"cat-file", "config", "for-each-ref", "ls-tree", "merge-base", "rev-list", "symbolic-ref"})
+_READ_NO_FILES = frozenset(
+    {"cat-file", "config", "for-each-ref", "ls-tree", "merge-base", "rev-list", "symbolic-ref"}
+)
 
 
 class GitError(TurfwatchError):

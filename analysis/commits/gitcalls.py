@@ -1,0 +1,172 @@
+"""The tool calls that may have made a commit or moved a ref, kept apart from the many that cannot have."""
+
+import re
+import sqlite3
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+import orjson
+
+from ...schemas.times import MINUTE
+from ..calls import Call
+from ..calls.reading import LONGEST_CALL
+from ..shell import Command, GitCall, git_call, parse
+from .spans import meeting, span_indexes
+from .store import name_key, subject_of
+
+SCHEMA = f"""
+CREATE TABLE git_calls (id INTEGER PRIMARY KEY, start INT, finish INT, call BLOB);
+CREATE TABLE git_call_keys (key INT, id INT, PRIMARY KEY (key, id)) WITHOUT ROWID;
+{span_indexes("git_calls")}
+"""
+MAKERS = frozenset({"commit", "merge", "rebase", "cherry-pick", "revert", "am", "pull"})
+_MOVERS = frozenset(
+    {"reset", "checkout", "switch", "branch", "stash", "push", "fetch", "update-ref", "worktree", "tag"}
+)
+_MENTION = re.compile(rf"\b(?:{'|'.join(sorted(MAKERS | _MOVERS))})\b")
+_MAKES_NOTHING = ("--dry-run", "--abort", "--quit", "--help", "--ff-only", "--no-commit")
+_HASH = re.compile(r"[0-9a-f]{7,64}")
+# A script can commit without saying so. Tests and builds take long enough for someone else to commit meanwhile.
+_MAY_COMMIT = re.compile(
+    r"commit|releas|bump|version|publish|ship|land|sync|save|\bgit (?!log|status|diff|show)|\.sh\b"
+)
+_UNFINISHED_FOR = 15 * MINUTE
+_MOST = 200
+
+
+class GitUse(NamedTuple):
+    """What one call did with git."""
+
+    id: int
+    agent: str | None
+    session: str | None
+    client: str | None
+    repo: str | None
+    worktree: str | None
+    """None if it is not known, or if the command names another folder."""
+    start: int
+    finish: int
+    makers: list[str]
+    """The subcommands in it that make commits."""
+    movers: list[str]
+    operands: list[str]
+    subjects: list[str]
+    """The subject of each commit that it makes, if it spells out every one."""
+    failed: bool
+    reported: list[str]
+    head_before: str | None
+    head_after: str | None
+    evidence: list[int]
+
+    @property
+    def keys(self) -> set[int]:
+        hashes = [*self.reported, *([self.head_after] if self.head_after else [])]
+        return {*(name_key(sha[:7]) for sha in hashes), *map(subject_key, self.subjects)}
+
+
+def subject_key(subject: str) -> int:
+    return name_key(f"subject {subject}")
+
+
+class _Reading(NamedTuple):
+    makers: list[str]
+    movers: list[str]
+    operands: list[str]
+    subjects: list[str]
+    elsewhere: bool
+    alone: bool
+
+
+_NOTHING = _Reading([], [], [], [], False, False)
+
+
+def read_use(call: Call) -> GitUse | None:
+    command = call.command or ""
+    moved = call.head_before and call.head_after and call.head_before != call.head_after
+    said = _read(command) if "git" in command and _MENTION.search(command) else _NOTHING
+    if not (said.makers or said.movers or call.commits or (moved and _MAY_COMMIT.search(command))):
+        return None
+    if call.outcome == "denied" or not (call.session or call.agent):
+        return None
+    failed = call.outcome == "failed"
+    if failed and said.alone and not moved and not call.commits and said.makers in ([], ["commit"]):
+        return None
+    # HEAD was read in the session's own checkout, which a command that goes elsewhere may not move.
+    heads = (None, None) if said.elsewhere and not moved else (call.head_before, call.head_after)
+    return GitUse(
+        call.id, call.agent, call.session, call.client, None if said.elsewhere else call.repo,
+        None if said.elsewhere else call.worktree,
+        call.started_at, call.started_at + _UNFINISHED_FOR if call.ended_at is None else call.ended_at,
+        said.makers, said.movers, said.operands, said.subjects, failed,
+        [sha for sha in call.commits if _HASH.fullmatch(sha)], *heads, call.evidence,
+    )  # fmt: skip
+
+
+@lru_cache(maxsize=1024)
+def _read(text: str) -> _Reading:
+    commands = parse(text)
+    gits = [
+        (command, git) for command in commands if (git := git_call(command)) and git.verb in MAKERS | _MOVERS
+    ]
+    making = [(command, git) for command, git in gits if git.verb in MAKERS and not _makes_nothing(git)]
+    subjects = [_subject(command, git) for command, git in making]
+    return _Reading(
+        sorted({git.verb for _, git in making}),
+        sorted({git.verb for _, git in gits if git.verb != "commit"}),
+        [word[:200] for _, git in gits if git.verb != "commit" for word in git.options.operands][:20],
+        subjects[:_MOST] if all(subjects) else [],
+        any(git.folder or command.cwd for command, git in gits),
+        len(commands) == 1,
+    )
+
+
+def _makes_nothing(git: GitCall) -> bool:
+    options = git.options
+    own = {"merge": ("--squash",), "cherry-pick": ("-n",), "revert": ("-n",)}.get(git.verb, ())
+    return bool(options.has(*_MAKES_NOTHING, *own))
+
+
+def _subject(command: Command, git: GitCall) -> str:
+    options = git.options
+    if git.verb not in ("commit", "merge") or options.has("--fixup", "--squash"):
+        return ""
+    piped = command.stdin if options.value("-F", "--file") == "-" else None
+    subject = subject_of(next(iter(options.values("-m", "--message")), piped or ""))
+    return "" if "$" in subject or "`" in subject else subject
+
+
+def replace_use(db: sqlite3.Connection, id: int, use: GitUse | None) -> GitUse | None:
+    """Store what is now known of a call. Returns what was stored before."""
+    row = db.execute("SELECT call FROM git_calls WHERE id = ?", (id,)).fetchone()
+    if use:
+        values = (id, use.start, use.finish, orjson.dumps(tuple(use)))
+        db.execute("INSERT OR REPLACE INTO git_calls VALUES (?, ?, ?, ?)", values)
+    elif row:
+        db.execute("DELETE FROM git_calls WHERE id = ?", (id,))
+    old = row and GitUse(*orjson.loads(row[0]))
+    keys, old_keys = use.keys if use else set(), old.keys if old else set()
+    db.executemany(
+        "DELETE FROM git_call_keys WHERE key = ? AND id = ?", [(key, id) for key in old_keys - keys]
+    )
+    db.executemany("INSERT INTO git_call_keys VALUES (?, ?)", [(key, id) for key in keys - old_keys])
+    return old
+
+
+_DURING = meeting("git_calls", "call", LONGEST_CALL, _MOST)
+
+
+def uses_during(db: sqlite3.Connection, start: int, finish: int) -> list[GitUse]:
+    return _load(db.execute(_DURING, {"start": start, "finish": finish}))
+
+
+def uses_with_key(db: sqlite3.Connection, key: int, start: int, finish: int) -> list[GitUse]:
+    query = (
+        "SELECT call FROM git_call_keys k CROSS JOIN git_calls c USING (id)"
+        f" WHERE key = ? AND finish >= ? AND start <= ? ORDER BY id DESC LIMIT {_MOST}"
+    )
+    return _load(db.execute(query, (key, start, finish)))
+
+
+def _load(rows: Iterable[sqlite3.Row]) -> list[GitUse]:
+    return [GitUse(*orjson.loads(row[0])) for row in rows]

@@ -1,0 +1,123 @@
+"""Which earlier commits a new one rewrites, where no git hook said so, and how much of it comes from each."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from ...schemas.times import DAY
+from ..context import Context
+from .graph import Graph
+from .model import TRIVIAL, Commit, FileChange, split_hashes
+from .ownership import LineIndex
+from .reading import files_of
+from .store import name_key, select_commits, seq_of
+
+SCHEMA = """
+CREATE TABLE commit_sources (old TEXT, seq INT, PRIMARY KEY (old, seq)) WITHOUT ROWID;
+"""
+_PICKED = re.compile(r"^\(cherry picked from commit ([0-9a-f]{40,64})\)", re.MULTILINE)
+_SQUASHED = re.compile(r"^commit ([0-9a-f]{40,64})\b", re.MULTILINE)
+_REPLAYS = ("rebase", "cherry-pick", "am")
+_SQUASHES_WITHIN = 7 * DAY
+"""In a first scan, older commits are not searched for squashes: no session on record made them."""
+_FILES, _CHANGES, _SOURCES = 20, 20, 100
+
+
+def infer_sources(
+    cx: Context, commit: Commit, message: str, replaces: str | None, recorded_at: int
+) -> list[int]:
+    """Looks only at commits already on record, so the answer does not depend on where batches end."""
+    if replaces and (amended := seq_of(cx.db, commit.repo, replaces)):
+        return [amended]
+    if commit.is_merge or commit.made_by == "revert":
+        return []
+    named = _PICKED.findall(message)[-1:] or (
+        _SQUASHED.findall(message) if "Squashed commit" in message else []
+    )
+    # A message can name any commit, so the named one must have had a part in the change.
+    if parts := [old for old in _on_record(cx, commit, named[:_SOURCES]) if _overlap(cx, commit, old)]:
+        return sorted(old.seq for old in parts)
+    copy = _copy_of(cx, commit)
+    if copy and copy.patch_id == commit.patch_id:
+        return [copy.seq]
+    recent = not commit.first_scan or commit.at > recorded_at - _SQUASHES_WITHIN
+    return sorted({*([copy.seq] if copy else []), *(_parts_of_squash(cx, commit, message) if recent else [])})
+
+
+def _on_record(cx: Context, commit: Commit, hashes: list[str]) -> list[Commit]:
+    clauses = "WHERE sha = ? AND repo = ? AND seq < ?"
+    return [old for sha in hashes for old in select_commits(cx.db, clauses, (sha, commit.repo, commit.seq))]
+
+
+def _copy_of(cx: Context, commit: Commit) -> Commit | None:
+    """A rebase, a pick and an amend all keep the author's date, and the patch or the subject as well."""
+    if commit.made_by == "commit":
+        return None
+    for test, value in (("patch_id = ?", commit.patch_id), ("subject_key = ?", name_key(commit.subject))):
+        clauses = f"WHERE {test} AND authored_at = ? AND repo = ? AND seq < ? ORDER BY seq DESC LIMIT 10"
+        for old in select_commits(cx.db, clauses, (value, commit.authored_at, commit.repo, commit.seq)):
+            if old.author_email != commit.author_email or old.is_merge:
+                continue
+            related = (
+                old.patch_id == commit.patch_id or commit.made_by in _REPLAYS or _overlap(cx, commit, old)
+            )
+            if related and (commit.made_by == "cherry-pick" or not Graph.of(cx).reaches(commit.seq, old.seq)):
+                return old
+    return None
+
+
+def _parts_of_squash(cx: Context, commit: Commit, message: str) -> list[int]:
+    """Commits beside this one's history whose new lines it repeats, if they make up most of it."""
+    index, graph = LineIndex(cx, commit.repo), Graph.of(cx)
+    query = (
+        f"SELECT seq, added FROM commit_files WHERE path = ? AND seq < ? ORDER BY at DESC LIMIT {_CHANGES}"
+    )
+    repeated: dict[int, set[tuple[str, str]]] = {}
+    total = 0
+    for file in files_of(cx, commit, _FILES):
+        lines = _substantial(file.added)
+        total += len(lines)
+        for seq, added in cx.db.execute(query, (index.find_path(file.path), commit.seq)) if lines else ():
+            theirs = _substantial(added.hex() if added else "")
+            if theirs and 2 * len(shared := theirs & lines) >= len(theirs):
+                repeated.setdefault(seq, set()).update((file.path, line) for line in shared)
+    parts, covered = [], set()
+    for seq in sorted(repeated, key=lambda seq: (-len(repeated[seq]), -seq)):
+        if not repeated[seq] <= covered and not graph.reaches(commit.seq, seq):
+            parts.append(seq)
+            covered |= repeated[seq]
+    if not parts or 2 * len(covered) < total:
+        return []
+    # Two agents can write the same line or two apart from each other.
+    sure = len(parts) > 1 or len(covered) >= 3 or commit.made_by in _REPLAYS
+    return parts if sure or select_commits(cx.db, "WHERE seq = ?", parts)[0].subject in message else []
+
+
+def _substantial(hashes: str) -> set[str]:
+    return set(split_hashes(hashes)) - {TRIVIAL}
+
+
+def _lines(files: Iterable[FileChange]) -> set[str]:
+    """What a commit adds and removes. A file whose lines are not known counts as one."""
+    lines: set[str] = set()
+    for file in files:
+        own = _substantial(file.added) | {f"-{line}" for line in _substantial(file.removed)}
+        lines |= own or {f"{file.path} {file.after}"}
+    return lines
+
+
+def _overlap(cx: Context, commit: Commit, old: Commit) -> bool:
+    return old.patch_id == commit.patch_id or bool(_lines(files_of(cx, commit)) & _lines(files_of(cx, old)))
+
+
+def shares(cx: Context, commit: Commit, sources: list[Commit]) -> tuple[Counter[int], int]:
+    """How many of a commit's changed lines come from each source (by `seq`), and how many from none."""
+    if len(sources) == 1 and sources[0].patch_id == commit.patch_id:
+        return Counter({sources[0].seq: 1}), 0
+    rest = _lines(files_of(cx, commit))
+    counts: Counter[int] = Counter()
+    for source in sources:
+        taken = rest & _lines(files_of(cx, source))
+        counts[source.seq] = len(taken)
+        rest -= taken
+    return counts, len(rest)

@@ -1,0 +1,156 @@
+"""The line-ownership index: which commit wrote each line of each version of each file.
+
+Each commit's diff is replayed once, on the version that its parent had. A file's version at a commit is the
+one stored by the nearest first-parent ancestor that changed it. A merge stores a pointer for each file that
+it takes whole from another parent. As in `git blame`, a line that several parents have goes to the first;
+unlike it, a change of layout alone leaves lines with their owner.
+"""
+
+import zlib
+from array import array
+from collections.abc import Iterator
+
+from ...schemas.git import Discarded, FileRecord, Hunk, unpack_hunks
+from ..context import Context
+from .graph import Graph, Node
+
+SCHEMA = """
+CREATE TABLE repo_paths (id INTEGER PRIMARY KEY, repo TEXT, path TEXT, UNIQUE (repo, path));
+CREATE TABLE file_versions (path INT, depth INT, made_in INT, taken_from INT, owners BLOB);
+CREATE INDEX file_versions_path ON file_versions (path, depth, made_in);
+"""
+NOBODY = 0
+"""The owner of a line whose past is not on record."""
+_CACHED_PATHS = 100_000
+_RAW, _DEFLATED = b"\0", b"\1"
+
+Owners = array
+"""The owning commit of each line in turn. The last item stands for any further lines, whose number is unknown."""
+
+
+def pack(owners: Owners) -> bytes:
+    raw = owners.tobytes()
+    return _RAW + raw if len(raw) < 96 else _DEFLATED + zlib.compress(raw, 1, wbits=-12)
+
+
+def unpack(packed: bytes) -> Owners:
+    return array("I", packed[1:] if packed[:1] == _RAW else zlib.decompress(packed[1:], wbits=-12))
+
+
+def _run(owner: int, length: int) -> Owners:
+    return array("I", (owner,)) * length
+
+
+class LineIndex:
+    """The index of one repository."""
+
+    def __init__(self, cx: Context, repo: str) -> None:
+        self._db = cx.db
+        self._repo = repo
+        self._graph = Graph.of(cx)
+        self._paths: dict[tuple[str, str], int] = cx.cache.setdefault("repo_paths", {})
+
+    def find_path(self, path: str) -> int | None:
+        key = (self._repo, path)
+        if key not in self._paths:
+            row = self._db.execute("SELECT id FROM repo_paths WHERE repo = ? AND path = ?", key).fetchone()
+            if row is None:
+                return None
+            if len(self._paths) > _CACHED_PATHS:
+                self._paths.clear()
+            self._paths[key] = row[0]
+        return self._paths[key]
+
+    def path_id(self, path: str) -> int:
+        insert = "INSERT INTO repo_paths VALUES (NULL, ?, ?)"
+        return self.find_path(path) or self._db.execute(insert, (self._repo, path)).lastrowid or 0
+
+    def owners(self, commit: int | None, path: str) -> Owners | None:
+        """None if the file is not there, or not on record."""
+        return self._owners(commit, self.find_path(path))
+
+    def tree(self, commit: int) -> Iterator[tuple[str, Owners]]:
+        for id, path in self._db.execute("SELECT id, path FROM repo_paths WHERE repo = ?", (self._repo,)):
+            if (owners := self._owners(commit, id)) is not None:
+                yield path, owners
+
+    def last_change(self, commit: int | None, path: int | None) -> tuple[Node, int] | None:
+        """The nearest commit by first parents that changed a path, and the row of that version."""
+        if commit is None or path is None:
+            return None
+        node = self._graph[commit]
+        query = "SELECT depth, made_in, rowid FROM file_versions WHERE path = ? AND depth <= ? ORDER BY depth DESC"
+        for depth, made_in, row in self._db.execute(query, (path, node.depth)):
+            if node.depth > depth:
+                node = self._graph.at_depth(node, depth)
+            if node.id == made_in:
+                return node, row
+        return None
+
+    def _owners(self, commit: int | None, path: int | None) -> Owners | None:
+        while change := self.last_change(commit, path):
+            query = "SELECT taken_from, owners FROM file_versions WHERE rowid = ?"
+            commit, packed = self._db.execute(query, (change[1],)).fetchone()
+            if packed is not None:
+                return unpack(packed)
+        return None
+
+    def replay(
+        self, node: Node, parents: list[int | None], files: list[FileRecord], taken: list[list[str]]
+    ) -> list[Owners]:
+        """Store the versions that a commit makes. Returns, for each file, the owners of the lines that it removed."""
+        versions: dict[str, tuple[int | None, bytes | None]] = {}
+        removed = []
+        for file in files:
+            if "old_path" in file:
+                versions.setdefault(file["old_path"], (None, None))
+            owners, gone = self._change(node.id, parents, file)
+            versions[file["path"]] = (None, None if file.get("op") == "delete" else pack(owners))
+            removed.append(gone)
+        for parent, paths in zip(parents[1:], taken, strict=False):
+            versions |= {path: (parent, None) for path in paths if path not in versions}
+        rows = [(self.path_id(path), node.depth, node.id, *version) for path, version in versions.items()]
+        self._db.executemany("INSERT INTO file_versions VALUES (?, ?, ?, ?, ?)", rows)
+        return removed
+
+    def discarded_owners(self, parents: list[int | None], lines: Discarded) -> Owners:
+        old = self.owners(parents[lines["parent"]], lines["path"])
+        return _apply(old, unpack_hunks(lines["hunks"]), NOBODY)[1]
+
+    def _change(self, commit: int, parents: list[int | None], file: FileRecord) -> tuple[Owners, Owners]:
+        created = file.get("op") == "create"
+        if "hunks" not in file and ("before" not in file or file["before"] != file.get("after")):
+            return _run(commit if created and len(parents) < 2 else NOBODY, 1), array("I")
+        old = None if created or not parents else self.owners(parents[0], file.get("old_path", file["path"]))
+        hunks = unpack_hunks(file.get("hunks", ""))
+        owners, gone = _apply(old, hunks, commit, keep=file.get("cosmetic", False))
+        for parent, side in zip(parents[1:], file.get("sides", ()), strict=False):
+            if "hunks" in side:
+                theirs = self.owners(parent, side.get("old_path", file["path"]))
+                _inherit(owners, hunks, _apply(theirs, unpack_hunks(side["hunks"]), commit)[0], commit)
+        return owners, gone
+
+
+def _apply(old: Owners | None, hunks: list[Hunk], commit: int, keep: bool = False) -> tuple[Owners, Owners]:
+    """The owners after some hunks, and the owners of the lines that they removed."""
+    old = old or _run(NOBODY, 1)
+    if hunks and (short := hunks[-1].old_at + hunks[-1].removed + 1 - len(old)) > 0:
+        old = old + _run(old[-1], short)
+    new, gone, done = array("I"), array("I"), 0
+    for old_at, removed, _, added in hunks:
+        new += old[done:old_at]
+        done = old_at + removed
+        gone += old[old_at:done]
+        if keep and removed:
+            new.extend(old[old_at + line * removed // added] for line in range(added))
+        else:
+            new += _run(commit, added)
+    return new + old[done:], gone
+
+
+def _inherit(owners: Owners, hunks: list[Hunk], theirs: Owners, merge: int) -> None:
+    """Give the lines that the first parent lacks to whoever wrote them in another."""
+    for hunk in hunks:
+        for line in range(hunk.new_at, hunk.new_at + hunk.added):
+            if owners[line] == merge:
+                owners[line] = theirs[min(line, len(theirs) - 1)]

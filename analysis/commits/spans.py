@@ -1,0 +1,23 @@
+"""Finding rows whose span of time meets another, without scanning past the few that last long."""
+
+from ...schemas.times import SECOND
+
+BRIEF = 30 * SECOND
+
+
+def span_indexes(table: str) -> str:
+    """For a table with the columns `start` and `finish`."""
+    return (
+        f"CREATE INDEX {table}_brief ON {table} (finish) WHERE finish - start <= {BRIEF};"
+        f"CREATE INDEX {table}_lasting ON {table} (finish) WHERE finish - start > {BRIEF};"
+    )
+
+
+def meeting(table: str, columns: str, longest: int, limit: int) -> str:
+    """A query for the rows that meet the span from `:start` to `:finish`, and last no longer than `longest`."""
+    parts = (
+        f"SELECT * FROM (SELECT {columns} FROM {table} WHERE finish - start {test} {BRIEF}"
+        f" AND finish BETWEEN :start AND :finish + {reach} AND start <= :finish ORDER BY finish LIMIT {limit})"
+        for test, reach in (("<=", BRIEF), (">", longest))
+    )
+    return " UNION ALL ".join(parts)
