@@ -1,0 +1,1 @@
+"""Commits, ref moves and other tools' authorship notes, from a repository."""

@@ -1,0 +1,130 @@
+"""The git collector.
+
+A look yields new commits (parents first), then other tools' notes, then ref moves. The position goes with
+the last batch, and every event's id depends only on the repository. So a look that is cut short, or made by
+two readers at once, repeats events that the ledger then drops, and misses none.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from ...gitio.commits import read_commits, walk
+from ...gitio.refs import read_shallow
+from ...gitio.runner import Git
+from ...schemas.delivery import Batch, Record
+from ...schemas.errors import BadInput
+from ...schemas.git import CommitEvent, RefEvent
+from ...schemas.times import MINUTE
+from ..base import Collector, Setup, Watch
+from ..places import find_checkout
+from .arrivals import Arrivals
+from .commits import CommitReader
+from .moves import Look, Move, known_tips, look
+from .notes import TRACES, read_notes
+from .refs import move_event, stash_events
+
+_COMMITS_AT_ONCE = 1_000
+_EVENTS_AT_ONCE = 5_000
+_SAVE_EVERY = MINUTE
+"""How often a live look that finds nothing saves its time. After a crash, that time bounds what we missed."""
+
+
+class GitCollector(Collector):
+    def __init__(self, setup: Setup, name: str, path: Path) -> None:
+        super().__init__(setup, f"git:{name}")
+        self.repo = name
+        self._path = path
+        self._protected = [
+            b for repo in setup.config.repos if repo.name == name for b in repo.protected_branches
+        ]
+        self._watches: list[Watch] = []
+
+    @cached_property
+    def _git(self) -> Git:
+        if not self._path.is_dir() or not (checkout := find_checkout(self._path)):
+            raise BadInput(f"{self._path} is not a git repository.")
+        # A linked worktree may be removed while the repository lives on.
+        return Git(checkout.main if find_checkout(checkout.main) else checkout.root)
+
+    def watches(self) -> list[Watch]:
+        return self._watches
+
+    def poll(self, *, live: bool) -> Iterator[Batch]:
+        now, before = self.setup.clock(), self.position.get("looked_at")
+        first = before is None
+        seen = look(self._git, self.position, self._protected)
+        self._watch(seen)
+
+        def records(events: Iterable[Mapping[str, Any]], *, history: bool = first) -> list[Record]:
+            if history:
+                return [Record({**event, "repo": self.repo, "first_scan": True}) for event in events]
+            return [
+                Record({**event, "repo": self.repo}, now if live else None, None if live else before)
+                for event in events
+            ]
+
+        shallow = read_shallow(self._git)
+        known = known_tips(self.position)
+        if shallow != self.position.get("shallow", []):
+            seen.position["shallow"] = shallow
+            for events in self._commits(self._deepened(shallow, seen), shallow, history=True):
+                yield Batch(self.source, records(events, history=True), own=True)
+        parents = walk(self._git.objects, {move.new for move in seen.moves if move.new} - known, known)
+        arrivals = Arrivals(parents, seen, first=first, bare=self._git.bare)
+        batch = Batch(self.source, own=True)
+        for events in self._commits(arrivals, shallow, history=first):
+            if batch.records:
+                yield batch
+            batch = Batch(self.source, records(events), own=True)
+
+        skipped: Counter[str] = Counter()
+        rest = chain(
+            read_notes(self._git.objects, seen, self.position, skipped), self._ref_events(seen, parents)
+        )
+        while events := list(islice(rest, _EVENTS_AT_ONCE)):
+            if len(batch.records) >= _EVENTS_AT_ONCE:
+                yield batch
+                batch = Batch(self.source, own=True)
+            batch.records += records(events)
+        changed = {key: value for key, value in seen.position.items() if value != self.position.get(key)}
+        if batch.records:
+            changed["turn"] = self.position.get("turn", 0) + 1
+        if changed or first or not live or now - before >= _SAVE_EVERY:
+            batch.position, batch.skipped = changed | {"looked_at": now}, skipped
+            yield batch
+
+    def _deepened(self, shallow: list[str], seen: Look) -> Arrivals:
+        """The history that has appeared behind the old edge of a shallow clone. It is as old as the first scan."""
+        edge = [id for id in self.position.get("shallow", []) if id not in shallow]
+        behind = [parent for commit in read_commits(self._git.objects, edge) for parent in commit.parents]
+        return Arrivals(walk(self._git.objects, behind), seen, first=True, bare=self._git.bare)
+
+    def _commits(
+        self, arrivals: Arrivals, shallow: list[str], *, history: bool
+    ) -> Iterator[list[CommitEvent]]:
+        reader, total, done = CommitReader(self._git.objects, set(shallow)), len(arrivals.order), 0
+        for start in range(0, total, _COMMITS_AT_ONCE):
+            for events in reader.events(arrivals.order[start : start + _COMMITS_AT_ONCE], history=history):
+                yield [event | arrivals.facts[event.get("commit", "")] for event in events]
+                done += len(events)
+                if total > _COMMITS_AT_ONCE // 4:
+                    self.setup.progress(f"Reading the commits of {self.repo}", done, total)
+
+    def _ref_events(self, seen: Look, parents: dict[str, list[str]]) -> Iterator[RefEvent]:
+        turn, moves = self.position.get("turn", 0), seen.moves
+        if seen.default != self.position.get("default"):
+            seen.position["default"] = seen.default
+            if (tip := seen.tips.get(seen.default or "")) and all(move.ref != seen.default for move in moves):
+                moves = [*moves, Move(seen.default or "", tip, tip)]
+        yield from stash_events(self._git, seen, self.position, turn)
+        yield from (move_event(self._git.objects, move, seen, parents, turn) for move in moves)
+
+    def _watch(self, seen: Look) -> None:
+        common = self._git.common_dir
+        trees = [Watch(common / name, recursive=True) for name in ("refs", "logs", "worktrees", "reftable")]
+        traces = [folder for head in seen.heads if (folder := head.worktree / TRACES.parent).is_dir()]
+        self._watches = [Watch(common), *trees, *map(Watch, traces)]

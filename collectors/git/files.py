@@ -1,0 +1,160 @@
+"""The files of commits as records: blob ids, hunks and line hashes, within a bounded size. No text is kept."""
+
+from collections.abc import Iterable
+from hashlib import blake2b
+from typing import NamedTuple
+
+from ...gitio.diffs import Change, Pair, patches
+from ...gitio.runner import Objects
+from ...intake.cosmetic import is_cosmetic
+from ...intake.hashes import line_hashes
+from ...schemas.git import HASH_WIDTH, FileRecord, Hunk, pack_hunks
+
+DIFFED_FILES = 3_000
+"""The files of one commit whose lines are read. The rest have paths and blob ids."""
+HASHED_LINES = 10_000
+"""Of one file, added and removed each."""
+DETAIL_BYTES = 1 << 20
+"""Hunks and line hashes in one event."""
+LISTING_BYTES = 5 << 20
+"""Paths and blob ids in one event."""
+
+_CACHED_BYTES = 32 << 20
+_PATH_COST = 32
+
+
+class Lines(NamedTuple):
+    """What is kept of the difference between two blobs."""
+
+    hunks: list[Hunk]
+    removed: str
+    added: str
+    cosmetic: bool
+    digest: bytes
+
+
+class Differ:
+    """Compares blobs. A rebase repeats the same pairs, so recent answers are kept."""
+
+    def __init__(self, objects: Objects) -> None:
+        self.objects = objects
+        self._known: dict[Pair, Lines | None] = {}
+        self._size = 0
+
+    def read(self, files: Iterable[Change]) -> None:
+        """Make ready the lines of these files, in one run of git. Earlier answers may be dropped."""
+        if self._size > _CACHED_BYTES:
+            self._known, self._size = {}, 0
+        pairs = list(dict.fromkeys(f.pair for f in files if not f.submodule and f.pair not in self._known))
+        found: dict[Pair, Lines | None] = dict.fromkeys(pairs)
+        for pair, patch in patches(self.objects, pairs):
+            text = b"\n".join(patch.removed) + b"\0" + b"\n".join(patch.added)
+            lines = found[pair] = Lines(
+                patch.hunks,
+                line_hashes(patch.removed[:HASHED_LINES]),
+                line_hashes(patch.added[:HASHED_LINES]),
+                bool(patch.removed and patch.added) and is_cosmetic(patch.removed, patch.added),
+                blake2b(text.translate(None, b" \t\r"), digest_size=12).digest(),
+            )
+            self._size += 400 + len(lines.removed) + len(lines.added) + 150 * len(lines.hunks)
+        self._known |= found
+
+    def lines(self, file: Change) -> Lines | None:
+        return None if file.submodule else self._known.get(file.pair)
+
+
+def diffed(files: list[Change]) -> list[Change]:
+    """The files whose lines are worth reading. In a huge commit, those that lose lines come first."""
+    return (
+        files
+        if len(files) <= DIFFED_FILES
+        else sorted(files, key=lambda file: not file.before)[:DIFFED_FILES]
+    )
+
+
+def file_record(file: Change, lines: Lines | None) -> FileRecord:
+    record = FileRecord(path=file.path)
+    if not (file.before and file.after):
+        record["op"] = "create" if file.after else "delete"
+    if file.old_path:
+        record["old_path"] = file.old_path
+    if file.before:
+        record["before"] = file.before
+    if file.after:
+        record["after"] = file.after
+    if lines:
+        record["hunks"] = pack_hunks(lines.hunks)
+        if lines.removed:
+            record["removed"] = lines.removed
+        if lines.added:
+            record["added"] = lines.added
+        if lines.cosmetic:
+            record["cosmetic"] = True
+    return record
+
+
+def file_records(differ: Differ, files: list[Change]) -> list[FileRecord]:
+    read = set(diffed(files))
+    return [file_record(file, differ.lines(file) if file in read else None) for file in files]
+
+
+def patch_id(differ: Differ, files: list[Change]) -> str:
+    digest, read = blake2b(digest_size=12), set(diffed(files))
+    for file in files:
+        lines = differ.lines(file) if file in read else None
+        digest.update(f"{file.old_path}\0{file.path}\0".encode())
+        digest.update(lines.digest if lines else f"{file.before} {file.after}".encode())
+    return digest.hexdigest()
+
+
+def bound(records: list[FileRecord]) -> str | None:
+    """Cut records to the limits of one event, and say what was lost.
+
+    Paths matter most, then hunks (the ownership of lines rests on them), then the hashes of removed lines.
+    """
+    lost = f"only {DIFFED_FILES:,} files have their lines recorded" if len(records) > DIFFED_FILES else None
+    room = DETAIL_BYTES
+    for key in ("hunks", "removed", "added"):
+        for record in records:
+            size = len(record.get(key, "")) + (len(str(record.get("sides", ""))) if key == "hunks" else 0)
+            if size <= room:
+                room -= size
+                continue
+            lost = lost or "some lines are not recorded"
+            if key == "hunks":
+                for detail in ("hunks", "sides", "removed", "added", "cosmetic"):
+                    record.pop(detail, None)
+            else:
+                record[key] = record.get(key, "")[: room - room % HASH_WIDTH]
+                room = 0
+    if sum(_listed(record) + 150 for record in records) > LISTING_BYTES:
+        lost = _bound_listing(records) or lost
+    return lost
+
+
+def _bound_listing(records: list[FileRecord]) -> str | None:
+    room, total = LISTING_BYTES, len(records)
+    records.sort(key=lambda record: ("hunks" not in record, record.get("op") == "create"))
+    for index, record in enumerate(records):
+        if "hunks" not in record:
+            record.pop("before", None)
+            record.pop("after", None)
+        room -= _listed(record) + 150 * ("hunks" in record)
+        if room < 0:
+            del records[index:]
+            return f"only {index:,} of its {total:,} files are listed"
+    return None
+
+
+def _listed(record: FileRecord) -> int:
+    names = record["path"] + record.get("old_path", "")
+    return _PATH_COST + (len(names) if names.isascii() and names.isprintable() else 6 * len(names))
+
+
+def bound_paths(paths: list[str], room: int) -> list[str]:
+    """As many of these paths as fit in some bytes."""
+    for index, path in enumerate(paths):
+        room -= _listed({"path": path})
+        if room < 0:
+            return paths[:index]
+    return paths

@@ -1,0 +1,247 @@
+"""Reads what git-ai, Entire and Agent Trace recorded about who wrote a change.
+
+Only tools, sessions, models and paths are kept. Their prompts and transcripts are not.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from ...gitio.diffs import changes
+from ...gitio.refs import log_size
+from ...gitio.runner import Objects, read_plain_file
+from ...schemas.events import Json
+from ...schemas.git import Contributor, NoteEvent
+from ...schemas.times import iso, parse_time
+from .moves import Look
+
+TRACES = Path(".agent-trace", "traces.jsonl")
+
+_GIT_AI = re.compile(r"refs/notes/ai(?:-remote/.+)?")
+_ENTIRE_BRANCH = re.compile(r"refs/(?:heads|remotes/[^/]+)/entire/checkpoints/v\d+")
+_ENTIRE_REF = re.compile(r"refs/entire/checkpoints/[^/]{2}/(\w+)")
+_ENTIRE_FILE = re.compile(r"(?:([0-9a-f]{2})/([0-9a-f]{10})/)?(?:\d+/)?metadata\.json")
+_HASH = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
+_RANGE = re.compile(rb"(\d{1,9})(?:-(\d{1,9}))?")
+_MAX_RECORD = 16 << 20
+_MOST_PATHS, _MOST_CONTRIBUTORS = 200, 16
+
+
+def read_notes(objects: Objects, seen: Look, position: Json, skipped: Counter[str]) -> Iterator[NoteEvent]:
+    """What is new in each store. Adds to `seen.position` as it goes."""
+    stores = {ref: id for ref, id in seen.values.items() if position.get(f"store {ref}") != id}
+    stores = {
+        ref: id
+        for ref, id in stores.items()
+        if any(p.fullmatch(ref) for p in (_GIT_AI, _ENTIRE_BRANCH, _ENTIRE_REF))
+    }
+    present = objects.sizes([id for ref in stores if (id := position.get(f"store {ref}"))])
+    spans = {
+        ref: (old if (old := position.get(f"store {ref}")) in present else None, id)
+        for ref, id in stores.items()
+    }
+    found = changes(objects, list(dict.fromkeys(spans.values())))
+    notes: dict[tuple[str, str], bool] = {}
+    checkpoints: dict[str, set[str]] = {}
+    # The local notes come last, so that they stand where a remote's differ.
+    for ref in sorted(spans, reverse=True):
+        seen.position[f"store {ref}"] = stores[ref]
+        for file in found.get(spans[ref], ()):
+            if file.after and _GIT_AI.fullmatch(ref):
+                if _HASH.fullmatch(commit := file.path.replace("/", "")) and file.before != file.after:
+                    notes[commit, file.after] = file.before is not None
+            elif file.after and (match := _ENTIRE_FILE.fullmatch(file.path)):
+                own = _ENTIRE_REF.fullmatch(ref)
+                if id := own[1] if own else match[1] and match[1] + match[2]:
+                    folder = "" if own else f"{match[1]}/{match[2]}/"
+                    names = checkpoints.setdefault(id, set())
+                    names |= {f"{stores[ref]}:{path}" for path in (file.path, f"{folder}metadata.json")}
+    yield from _git_ai(objects, notes, skipped)
+    yield from _entire(objects, checkpoints)
+    yield from _traces(objects, seen, position, skipped)
+
+
+def _object(raw: bytes) -> Json:
+    try:
+        return _dict(orjson.loads(raw.removeprefix(b"\xef\xbb\xbf")))
+    except orjson.JSONDecodeError:
+        return {}
+
+
+def _dict(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def _list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _contributor(tool: Any, session: Any, model: Any) -> Contributor:
+    fields = {"tool": tool, "session": session, "model": None if model == "unknown" else model}
+    return Contributor(
+        **{name: value[:200] for name, value in fields.items() if value and isinstance(value, str)}
+    )  # type: ignore[typeddict-item]
+
+
+def _paths(paths: Sequence[Any]) -> list[str]:
+    return [path[:1000] for path in paths if isinstance(path, str)][:_MOST_PATHS]
+
+
+def _digest(*parts: object) -> str:
+    return blake2b(repr(parts).encode(), digest_size=12).hexdigest()
+
+
+# git-ai: lines of attestations, `---`, then JSON that says who each key is.
+
+
+def _git_ai(
+    objects: Objects, notes: dict[tuple[str, str], bool], skipped: Counter[str]
+) -> Iterator[NoteEvent]:
+    shares: dict[str, Counter[str]] = {}
+    agents: dict[str, Contributor] = {}
+    own: dict[str, dict[str, Contributor]] = {}
+    for blob, content in objects.read(list({blob: None for _, blob in notes}), _MAX_RECORD):
+        divider = re.search(rb"^---\r?$", content, re.MULTILINE)
+        if divider is None:
+            skipped["git-ai note of an unknown form"] += 1
+            continue
+        shares[blob] = _attested(content[: divider.start()])
+        details = _object(content[divider.end() :])
+        records = _dict(details.get("prompts")) | _dict(details.get("sessions"))
+        ids = {key: _dict(_dict(record).get("agent_id")) for key, record in records.items()}
+        own[blob] = {
+            key: _contributor(id.get("tool"), id.get("id"), id.get("model")) for key, id in ids.items()
+        }
+        agents |= own[blob]
+    for (commit, blob), replaces in notes.items():
+        # A note can use a key that only another note defines.
+        lines = shares.get(blob, Counter()).most_common(_MOST_CONTRIBUTORS)
+        contributors = [
+            (own[blob].get(key) or agents.get(key, {})) | {"lines": count} for key, count in lines
+        ]
+        if contributors or replaces:
+            yield NoteEvent(
+                kind="note",
+                id=_digest(commit, blob),
+                format="git-ai",
+                commit=commit,
+                contributors=contributors,
+            )
+
+
+def _attested(attestations: bytes) -> Counter[str]:
+    """How many lines each agent's key has. People's keys start with `h_`."""
+    lines: Counter[str] = Counter()
+    for key, ranges in re.findall(rb"^  (\S+) (\S+)", attestations, re.MULTILINE):
+        if not key.startswith(b"h_"):
+            spans = _RANGE.findall(ranges)
+            lines[key.partition(b"::")[0].decode(errors="replace")] += sum(
+                int(b or a) - int(a) + 1 for a, b in spans
+            )
+    return +lines
+
+
+# Entire: one `metadata.json` for the checkpoint, and one in a numbered folder for each session.
+
+
+def _entire(objects: Objects, checkpoints: dict[str, set[str]]) -> Iterator[NoteEvent]:
+    files = {
+        name: _object(raw) for name, raw in objects.read(sorted(set().union(*checkpoints.values())), 1 << 20)
+    }
+    for id, names in checkpoints.items():
+        records = [files.get(name, {}) for name in sorted(names)]
+        sessions = [record for record in records if record.get("session_id") or record.get("agent")]
+        named = [_contributor(one.get("agent"), one.get("session_id"), one.get("model")) for one in sessions]
+        contributors = list({repr(who): who for who in named}.values())[:_MOST_CONTRIBUTORS]
+        paths = sorted({path for record in records for path in _paths(_list(record.get("files_touched")))})
+        if contributors:
+            event = NoteEvent(
+                kind="note", id=_digest(id, contributors, paths), format="entire", checkpoint=id
+            )
+            yield event | NoteEvent(paths=paths[:_MOST_PATHS], contributors=contributors)
+
+
+# Agent Trace: JSON Lines in each working tree, or committed.
+
+
+def _traces(objects: Objects, seen: Look, position: Json, skipped: Counter[str]) -> Iterator[NoteEvent]:
+    for head in seen.heads:
+        path, key = head.worktree / TRACES, f"traces {head.worktree}"
+        if head.worktree == head.git_dir:  # bare
+            lines = _committed_traces(objects, seen, position, key)
+        else:
+            lines = () if path.parent.is_symlink() else _appended(path, seen, position, key)
+        for line in lines:
+            if record := _object(line):
+                yield from _trace_events(record, str(head.worktree))
+            elif line.strip():
+                skipped["Agent Trace line that is not JSON"] += 1
+
+
+def _appended(path: Path, seen: Look, position: Json, key: str) -> Iterator[bytes]:
+    """A checkout can replace the file, so it is read again unless it still ends as it did where we stopped."""
+    size, (offset, ending) = log_size(path), position.get(key, (0, ""))
+
+    def ending_at(place: int) -> str:
+        return _digest(read_plain_file(path, max(0, place - 256), min(place, 256)))
+
+    if offset and ending_at(offset) != ending:
+        offset = 0
+    while offset < size and (block := read_plain_file(path, offset, _MAX_RECORD)):
+        whole, newline, rest = block.rpartition(b"\n")
+        if len(block) < _MAX_RECORD and _object(rest):  # complete, though no newline ends it
+            whole, newline = block, b""
+        elif not newline and len(block) < _MAX_RECORD:
+            break
+        yield from whole.split(b"\n")
+        offset += len(whole + newline) or len(block)
+    if [offset, ending := ending_at(offset)] != position.get(key, [0, ending]):
+        seen.position[key] = [offset, ending]
+
+
+def _committed_traces(objects: Objects, seen: Look, position: Json, key: str) -> Iterator[bytes]:
+    if (tip := seen.tips.get(seen.default or "")) and position.get(key, [None])[0] != tip:
+        content = b"".join(raw for _, raw in objects.read([f"{tip}:{TRACES.as_posix()}"], _MAX_RECORD))
+        seen.position[key] = [tip, _digest(content)]
+        if position.get(key, [None, None])[1] != seen.position[key][1]:
+            yield from content.split(b"\n")
+
+
+def _trace_events(record: Json, worktree: str) -> Iterator[NoteEvent]:
+    revision, metadata = _dict(record.get("vcs")).get("revision"), _dict(record.get("metadata"))
+    if not (isinstance(revision, str) and _HASH.fullmatch(revision)):
+        return
+    paths, model = [], None
+    for file in map(_dict, _list(record.get("files"))):
+        authors = [who for talk in _list(file.get("conversations")) for who in _authors(_dict(talk))]
+        agents = [who for who in authors if who.get("type") in ("ai", "mixed")]
+        path = str(file.get("path", "")).replace("\\", "/").removeprefix(f"{worktree}/").removeprefix("./")
+        if agents and path not in ("", ".shell-history", ".sessions") and not re.match(r"/|\w:/", path):
+            paths.append(path)
+            model = model or agents[0].get("model_id")
+    if not paths:
+        return
+    session = metadata.get("session_id") or metadata.get("conversation_id")
+    contributors = [_contributor(_dict(record.get("tool")).get("name"), session, model)]
+    event = NoteEvent(
+        kind="note", format="agent-trace", commit=revision, paths=_paths(paths), contributors=contributors
+    )
+    event["id"] = _digest(record.get("id"), record.get("timestamp"), revision, paths)
+    try:
+        event["time"] = iso(parse_time(record.get("timestamp")))
+    except ValueError:
+        return
+    yield event
+
+
+def _authors(conversation: Json) -> list[Json]:
+    """A range's own contributor overrides its conversation's."""
+    usual = _dict(conversation.get("contributor"))
+    return [
+        _dict(_dict(lines).get("contributor")) or usual for lines in _list(conversation.get("ranges"))
+    ] or [usual]
