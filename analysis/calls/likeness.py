@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from posixpath import basename
 
 from ...schemas.times import DAY, SECOND
-from .model import ASKED, FINISHED, Call, related
+from .model import ASKED, HOOK_PRE, HOOKS, Call, related
 
 SLACK = 3 * SECOND
 """How far two sources' times for one moment may differ. Hooks run between them."""
@@ -57,8 +57,8 @@ def _distance(record: Call, call: Call) -> int | None:
         return gap if gap <= SLACK or overlap else None
     opening, other = (record, call) if record.said_end is None else (call, record)
     if opening.said_start is None or (other.said_start is None and other.said_end is None):
-        # One of them is undated. A prompt that comes after its call has finished is rare, but possible.
-        return DAY + bool(record.slots & ASKED and call.slots & FINISHED)
+        # One of them is undated. A prompt comes between the two hooks of its call.
+        return DAY + bool(record.slots & ASKED and call.slots & HOOKS != HOOK_PRE)
     if other.said_end is None:
         gap = abs(opening.said_start - (other.said_start or 0))
         return gap if gap <= SLACK else None

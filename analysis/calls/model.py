@@ -28,6 +28,7 @@ SLOTS = {(medium, phase): 1 << 3 * m + p for m, medium in enumerate(MEDIA) for p
 """One bit for each record that a call can have. A source makes each at most once."""
 ASKED = sum(SLOTS[medium, "ask"] for medium in MEDIA)
 FINISHED = sum(SLOTS[medium, "post"] for medium in MEDIA)
+HOOK_PRE, HOOKS = SLOTS["hook", "pre"], SLOTS["hook", "pre"] | SLOTS["hook", "post"]
 FROM_CLIENT = SLOTS[None, "pre"] - 1
 
 UNDATED, CLAIMED, RECEIVED, WATCHED = range(4)

@@ -15,10 +15,9 @@ from ..stage import Stage, Step
 from . import table
 from .echoes import Echoes
 from .likeness import SLACK, best_match
-from .model import FINISHED, FROM_CLIENT, SLOTS, Call, read_record, related, senders_time
+from .model import FINISHED, FROM_CLIENT, HOOK_PRE, Call, read_record, related, senders_time
 
 _CANDIDATES = 48
-_HOOK_PRE = SLOTS["hook", "pre"]
 
 
 class Calls(Stage):
@@ -75,7 +74,7 @@ class _Joiner:
         for call in self._stored("who = ? AND waiting", table.who(entry.session, None)):
             # Codex also fires no second hook for a file tool that fails.
             unclear = call.client == "codex" and call.use != "shell"
-            if call.session == entry.session and call.slots & _HOOK_PRE and not unclear:
+            if call.session == entry.session and call.slots & HOOK_PRE and not unclear:
                 if entry.time is not None and (call.said_start or 0) > (senders_time(entry) or 0):
                     continue
                 call.abandoned = True

@@ -14,7 +14,7 @@ import orjson
 
 from ...schemas.times import SECOND
 from ..context import Context
-from .model import FINISHED, FROM_CLIENT, Call
+from .model import FINISHED, FROM_CLIENT, HOOK_PRE, HOOKS, Call
 
 SCHEMA = """
 CREATE TABLE call_shared (id INTEGER PRIMARY KEY, value BLOB UNIQUE, repo TEXT);
@@ -59,6 +59,8 @@ def joinable(call: Call) -> bool:
     """Whether a record with no id may yet turn out to be of this call."""
     if call.client == "gemini" or (call.call_id is None and call.slots & FROM_CLIENT):
         return True
+    if call.slots & HOOKS == HOOK_PRE:
+        return True  # a permission prompt may follow
     return not call.slots & FINISHED or (call.stated_outcome == "denied" and call.slots & FROM_CLIENT > 0)
 
 

@@ -73,12 +73,8 @@ class _Hook:
             self.out.reading.skip(f"{self.client} hook", self.name, _IGNORED)
 
     def start(self) -> None:
-        # The client's own process comes first. Those below it only ran the hook.
-        line, client = self.record.get("pids"), self.record.get("client_pid")
-        if isinstance(line, list) and client in line:
-            line = line[line.index(client) :]
         self.out.start(
-            parent=self.out.root, pids=None if self.out.root else line, client_pid=self.record.get("client_pid"),
+            parent=self.out.root, pids=None if self.out.root else self.record.get("pids"), client_pid=None if self.out.root else self.record.get("client_pid"),
             cause=text(self.payload.get("source")),
             role=text(self.payload.get("agent_type")), mode=text(self.payload.get("permission_mode")),
         )  # fmt: skip

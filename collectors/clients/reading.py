@@ -12,8 +12,9 @@ TESTED_VERSIONS = {"claude": (2, 1, 358), "codex": (0, 177, 3), "gemini": (0, 72
 
 class Reading:
     def __init__(
-        self, config: Config, places: Places | None = None, skipped: Counter[str] | None = None
-    ) -> None:
+        self, config: Config, places: Places | None = None, skipped: Counter[str] | None = None, *, sender: str | None = None) -> None:
+        self.sender = sender
+        """The agent whose token delivered what is read."""
         self.config = config
         self.skipped: Counter[str] = Counter() if skipped is None else skipped
         self._places = places or Places(config)

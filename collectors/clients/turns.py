@@ -16,7 +16,7 @@ _NOTICE = re.compile(
 _SCAFFOLD = re.compile(
     r"<(?:local-command-\w+|bash-(?:input|stdout|stderr)|environment_context|user_instructions|session_context"
     r"|user_shell_command|state_snapshot)\b|# AGENTS\.md instructions|This session is being continued from"
-    r"|This is the Gemini CLI\. We are setting up|/[\w:-]+\Z"
+    r"|This is the Gemini CLI\. We are setting up|Generate a concise, single-line task title|/[\w:-]+\Z"
 )
 _INSERT_OPENS = re.compile(r"<(system-reminder|hook_context|ide_opened_file|ide_selection)>")
 _SLASH_COMMAND = re.compile(r"<command-(?:name|args)>([^<]*)</command-")

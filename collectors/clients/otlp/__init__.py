@@ -23,15 +23,15 @@ _SERVICES = {"claude-code": "claude", "gemini-cli": "gemini", "codex-app-server"
 _PREFIXES = {"claude_code": "claude", "codex": "codex", "gemini_cli": "gemini"}
 
 
-def records_of(items: Iterable[Item], reading: Reading, observed_at: int | None = None) -> Iterator[Record]:
+def records_of(items: Iterable[Item], reading: Reading, where: str = "") -> Iterator[Record]:
     """Each record is keyed by its content, so a request that is sent again adds nothing."""
     repeats: Counter[str] = Counter()
-    for item in items:
+    for number, item in enumerate(items, 1):
         out = _read(item, reading)
         if out and out.events:
             key = item.span_id if item.signal == "traces" and item.span_id else _digest(item)
             repeats[key] += 1
-            yield from out.records(f"{key}:{repeats[key]}", observed_at)
+            yield from out.records(f"{key}:{repeats[key]}", where=f"{where}record {number}")
 
 
 def _read(item: Item, reading: Reading) -> Writer | None:
@@ -68,7 +68,7 @@ def _read_file(document: Document, setup: Setup) -> Iterator[Batch]:
         if _is_protobuf(document):
             data = document.data()
             try:
-                yield from records_of(protobuf_items(protobuf_signal(data), data), reading)
+                yield from records_of(protobuf_items(protobuf_signal(data), data), reading, f"{document.name}, ")
             except BadInput as error:
                 raise BadInput(f"{document.name}: {error}") from None
             return
@@ -82,7 +82,7 @@ def _read_file(document: Document, setup: Setup) -> Iterator[Batch]:
                 )
             for signal in signals:
                 try:
-                    yield from records_of(json_items(signal, request), reading)
+                    yield from records_of(json_items(signal, request), reading, f"{where}, ")
                 except BadInput as error:
                     yield Reject(where, str(error).rstrip("."))
 

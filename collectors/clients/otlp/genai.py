@@ -12,7 +12,7 @@ _ARGUMENTS = ("gen_ai.tool.call.arguments", "input.value")
 
 def read(item: Item, reading: Reading) -> Writer | None:
     get = item.attributes.get
-    service = item.get("service.name")
+    service = reading.sender or item.get("service.name")
     out = Writer(
         reading, None, "span" if item.signal == "traces" else "otlp",
         item.get("gen_ai.conversation.id", "session.id"),

@@ -8,8 +8,10 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any, Literal
 
-from ....schemas.errors import BadInput
+from ....schemas.delivery import Reject
+from ....schemas.errors import BadInput, TooLarge
 from ....schemas.events import Json
+from ...documents import decode, parse_line
 from ..values import moment, text
 
 Signal = Literal["logs", "traces", "metrics"]
@@ -22,6 +24,11 @@ _JSON_NAMES: dict[Signal, tuple[str, str, str]] = {
 _STATUS_ERROR = 2
 _CUMULATIVE = 2
 _DEEPEST = 16
+MAX_RECORDS = 200_000
+MAX_PARTS = 4_000_000
+"""Nested messages in one request. An empty one takes two bytes to send, and fifty times that once parsed."""
+_PART_MARKS = b"\x0a\x12\x1a\x2a\x32\x3a\x4a\x5a\x6a\x00"
+"""Every nested message of OTLP's begins with one of these bytes, or has one in a padded tag."""
 
 
 @dataclass(slots=True)
@@ -70,6 +77,25 @@ def _log_name(attributes: Json, event_name: Any, body: Any) -> str:
     if isinstance(body, str) and body.startswith("claude_code.") and len(body) < 80:
         return body
     return text(attributes.get("event.name")) or text(event_name) or ""
+
+
+def request_items(signal: Signal, body: bytes, is_json: bool) -> Iterator[Item]:
+    """The records of one request to the receiver, within its limits."""
+    marks = b"{[" if is_json else _PART_MARKS
+    if len(body) > MAX_PARTS and len(body) - len(body.translate(None, marks)) > MAX_PARTS:
+        raise TooLarge(f"The request has over {MAX_PARTS:,} parts; send it in smaller batches.")
+    if not is_json:
+        items = protobuf_items(signal, body)
+    elif isinstance(request := parse_line(decode(body) or "{}", ""), Reject):
+        raise BadInput(f"The body is {request.cause}.")
+    elif (found := json_signals(request)) and signal not in found:
+        raise BadInput(f"The body holds {found[0]}; send it to /v1/{found[0]}.")
+    else:
+        items = json_items(signal, request)
+    for count, item in enumerate(items):
+        if count == MAX_RECORDS:
+            raise TooLarge(f"The request has over {MAX_RECORDS:,} records; send it in smaller batches.")
+        yield item
 
 
 def protobuf_items(signal: Signal, data: bytes) -> Iterator[Item]:
