@@ -130,7 +130,7 @@ class Agreement(Finding):
     TYPE = "agreement"
 
     kind: Literal["price", "floor", "split"]
-    accepted: bool = Field(description="A proposal and another party's acceptance are both on record.")
+    accepted: bool = Field(description="Terms, and another party's acceptance of them, are both on record.")
     proposer: str | None
     accepted_by: list[str]
     price: float | None

@@ -59,12 +59,13 @@ class Agreements(Stage):
                 thread = threads.setdefault(_conversation(opener), _Thread([]))
                 thread.said.append(one)
                 thread.answers += [(proposal, one)] if proposal else []
-            if one.stance == "proposal":
+            # An acceptance of a proposal that we did not see still states terms, which others can join.
+            if one.stance == "proposal" or (one.stance == "acceptance" and proposal is None):
                 earlier.append(one)
         return list(threads.values())
 
     def _assents(self, said: list[Said]) -> list[Said]:
-        times = [one.at for one in said if one.stance == "proposal"]
+        times = [one.at for one in said]
         if not times:
             return []
         assents = talk.said_between(self.cx, times[0], times[-1] + _ASSENT_WITHIN, _MAX_TALK, assents=True)
@@ -122,9 +123,9 @@ def _agreement(thread: _Thread) -> Agreement:
     first = thread.said[0]
     proposals = [one for one in thread.said if one.stance == "proposal"]
     terms = thread.answers[0][0] if thread.answers else (proposals or thread.said)[0]
-    proposer = terms.party if proposals else None
+    proposer = terms.party if terms.stance == "proposal" else None
     accepting = {reply.seq: reply for _, reply in thread.answers}
-    takers = [reply.party for reply in accepting.values()] or ([] if proposals else [one.party for one in thread.said])
+    takers = [one.party for one in (accepting.values() if proposer else thread.said)]
     accepted_by = [party for party in dict.fromkeys(takers) if party != proposer]
     price = next((one.price for one in (terms, *accepting.values()) if one.price is not None), None)
     key = [terms, *islice(accepting.values(), _MAX_SHOWN // 2)]
