@@ -13,6 +13,8 @@ from .output import Agent, AsJson, Limit, Repo, Since, Until, connect, note, one
 _PAGE = 5000
 _SCREENFUL = 50
 
+Kinds = Annotated[list[str] | None, typer.Option("--kind", metavar="K", help="Only this kind. May be repeated.")]
+
 
 def _line(event: dict[str, Any]) -> str:
     from ..schemas.wording import gist
@@ -21,7 +23,7 @@ def _line(event: dict[str, Any]) -> str:
     return f"{event['seq']:>7}  " + "  ".join(cells)
 
 
-def _pages(filters: dict[str, Any], limit: int | None) -> Iterator[list[dict[str, Any]]]:
+def pages(filters: dict[str, Any], limit: int | None = None) -> Iterator[list[dict[str, Any]]]:
     with connect() as door:
         if limit is not None:
             yield door.get("events", **filters, limit=limit, newest_first=True)[::-1]
@@ -38,7 +40,7 @@ def _follow(filters: dict[str, Any], limit: int | None, as_json: bool) -> None:
     with connect() as door:
         last = max((event["seq"] for event in door.get("events", limit=1, newest_first=True)), default=0)
     while True:
-        for page in _pages(filters, first):
+        for page in pages(filters, first):
             for event in page:
                 print(json.dumps(event), flush=True) if as_json else say(_line(event))
                 last = max(last, event["seq"])
@@ -47,7 +49,7 @@ def _follow(filters: dict[str, Any], limit: int | None, as_json: bool) -> None:
 
 
 def events(
-    kind: Annotated[list[str] | None, typer.Option(metavar="K", help="Only this kind. May be repeated.")] = None,
+    kind: Kinds = None,
     count: Annotated[bool, typer.Option("--count", help="Print only how many there are.")] = False,
     words: Annotated[str | None, typer.Option("--grep", metavar="TEXT", help="Only events that hold this text.")] = None,
     seq: Annotated[list[int] | None, typer.Option(metavar="N", help="Exactly this event, whole. May be repeated.")] = None,
@@ -71,14 +73,14 @@ def events(
         _follow(filters, limit, as_json)
     elif as_json:
         opening = "["
-        for page in filter(None, _pages(filters, limit)):
+        for page in filter(None, pages(filters, limit)):
             sys.stdout.write(opening + json.dumps(page)[1:-1])
             opening = ", "
         print("[]" if opening == "[" else "]", flush=True)
     else:
         screenful = limit is None and sys.stdout.isatty()
         shown = 0
-        for page in _pages(filters, _SCREENFUL if screenful else limit):
+        for page in pages(filters, _SCREENFUL if screenful else limit):
             shown += len(page)
             for event in page:
                 say(_line(event))

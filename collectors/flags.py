@@ -59,7 +59,8 @@ class Flags(Collector):
             yield Batch(self.source, position={_LOOKED: now})
 
     def _event(self, flag: FlagConfig, path: str, before: Json | None, after: Json | None) -> Json:
-        place = Places(self.setup.config).of(os.path.dirname(path)) if find_checkout(os.path.dirname(path)) else None
+        folder = os.path.dirname(path)
+        place = Places(self.setup.config).of(folder) if find_checkout(folder) else None
         stated = dict(after or before or {})
         del stated["hash"]
         if after is None:  # the file named its holder, and that does not say who removed it

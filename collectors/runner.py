@@ -78,6 +78,11 @@ class Runner:
     def worker(self, source: str) -> "Worker | None":
         return self._workers.get(source)
 
+    def renew(self) -> None:
+        """Have every collector take up from its saved position again."""
+        for worker in list(self._workers.values()):
+            worker.renew()
+
     def fresh(self, source: str) -> Collector:
         return next(collector for collector in self._build(self._setup) if collector.source == source)
 

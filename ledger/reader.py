@@ -70,6 +70,12 @@ class Reader:
             if page := self._fetch(f"seq > {start} AND seq <= {min(start + PAGE, last)}"):
                 yield page
 
+    def matching(self, where: str) -> Iterator[list[Entry]]:
+        """Every event that meets an SQL condition, a page at a time."""
+        first, last = self._database.rows(f"SELECT min(seq), max(seq) FROM log WHERE {where}")[0]
+        for start in range(first, last + 1, PAGE) if first else ():
+            yield self._fetch(f"seq >= {start} AND seq < {start + PAGE} AND {where}")
+
     def select(self, which: Selection, limit: int | None, offset: int = 0, newest_first: bool = False) -> list[Entry]:
         if limit is None or limit > PAGE:
             page = f"ORDER BY seq {'DESC' * newest_first} LIMIT {literal(limit)} OFFSET {int(offset)}"

@@ -7,8 +7,8 @@ from 1 with no gap, and leaf `seq - 1` of the tree is that event. The caller hol
 import os
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -64,6 +64,8 @@ class Ledger:
         self.on_commit: Callable[[list[Entry]], None] = lambda entries: None
         """Called with each transaction's events, in order."""
         self.writing = threading.RLock()
+        self.rewriting = threading.RLock()
+        """Held, before `writing`, by work that replaces the files or must not see them replaced."""
         self._waiting: list[_Waiting] = []
         self._load()
         self._size_at_open = self.size
@@ -88,6 +90,16 @@ class Ledger:
                 with suppress(TurfwatchError, duckdb.Error):  # the events are safe, and `verify` shows the unsealed tail
                     self.seal()
             self.database.close()
+
+    @contextmanager
+    def replaced(self) -> Iterator[None]:
+        """The block puts another ledger's files, and its keys, in place of these."""
+        with self.writing:
+            with self.database.closed():
+                yield
+            self.keys = Keys(self.home / "keys" / "ledger.json")
+            self.tree = Tree(self.database, self.keys)
+            self._load()
 
     def seal(self) -> str:
         """The signed checkpoint that covers every event so far."""

@@ -31,6 +31,7 @@ from ..schemas.events import Json
 from ..schemas.fields import explain
 from ..schemas.limits import MAX_WRITERS
 from . import ops
+from .erasure import finish_erasure
 from .operation import OPERATIONS, Caller, Operation, Request
 from .settings import Settings
 from .tokens import Tokens
@@ -84,6 +85,7 @@ class Service:
             self.analyst = Analyst(self.ledger, home / "index.sqlite", self.config)
             self.analyst.progress = lambda *state: self.progress(*state)
             self._record_config()
+            finish_erasure(self)
         except BaseException:
             self._lock.release()
             raise

@@ -1,5 +1,6 @@
 """Every operation as a route under /api/v1/, and their description in OpenAPI."""
 
+import warnings
 from collections.abc import Awaitable, Callable
 from inspect import Parameter, Signature, getdoc
 from typing import Annotated, Any, get_origin, get_type_hints
@@ -85,7 +86,8 @@ def describe(app: FastAPI) -> dict[str, Any]:
             description=f"{getdoc(operation.run) or ''}\n\nRoles: {roles}.",
             response_model=get_type_hints(operation.run)["return"],
         )
-    document = get_openapi(title="turfwatch", version=VERSION, routes=[*described.routes, *app.routes])
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # FastAPI's use of pydantic's Field
+        document = get_openapi(title="turfwatch", version=VERSION, routes=[*described.routes, *app.routes])
     document.setdefault("components", {})["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     return document | {"security": [{"token": []}]}
 

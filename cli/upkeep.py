@@ -1,0 +1,59 @@
+"""`erase`, `archive`, `backup`, `restore` and `rebuild`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..schemas.errors import BadInput
+from .output import AsJson, connect, print_json, say
+from .progress import watching
+
+
+def _run(operation: str, as_json: bool, sentence: str, **params: Any) -> None:
+    with connect() as door, watching(door):
+        result = door.post(operation, **params)
+    print_json(result) if as_json else say(sentence.format(**result))
+
+
+def erase(
+    seq: Annotated[list[int] | None, typer.Argument(help="The events' numbers.")] = None,
+    reason: Annotated[str | None, typer.Option(help="Why. This is recorded, so keep the secret out of it.")] = None,
+    retention: Annotated[bool, typer.Option("--retention", help="Instead, apply the configured retention now.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Remove events' bodies and all that was derived from them. Proofs stay valid. Backups keep their copies.
+
+    Example: turfwatch erase 41 42 --reason "a customer's address"
+    """
+    if retention == bool(seq) or (seq and not reason):
+        raise BadInput("Give the events' numbers and --reason, or --retention alone.")
+    params = {} if retention else {"seq": seq, "reason": reason}
+    _run("retention" if retention else "erase", as_json, "Bodies erased: {erased:,}.", **params)
+
+
+def archive(
+    before: Annotated[str, typer.Option(metavar="DATE", help="Such as 2026-03-01, or 30d.")], as_json: AsJson = False
+) -> None:
+    """Move old events to Parquet, one folder a day. `verify`, `lookup` and `rebuild` still read them."""
+    _run("archive", as_json, "Moved {archived:,} events to {files:,} files under {folder}.", before=before)
+
+
+def backup(
+    path: Annotated[Path, typer.Argument(resolve_path=True, help="A new file, or a folder to put one in.")],
+    as_json: AsJson = False,
+) -> None:
+    """Copy the ledger, its archive and keys, the tokens and the configuration to one file. The service may run."""
+    _run("backup", as_json, "Wrote {size:,} events to {path}. It holds the signing key: keep it from the agents.", path=path)
+
+
+def restore(
+    path: Annotated[Path, typer.Argument(resolve_path=True, help="A file that `backup` wrote.")], as_json: AsJson = False
+) -> None:
+    """Verify a backup and put it in place. The service may run, and the present ledger is moved aside."""
+    _run("restore", as_json, "Restored; the log has {size:,} events. What was there is in {previous}.", path=path)
+
+
+def rebuild(as_json: AsJson = False) -> None:
+    """Derive every finding again from the events alone."""
+    _run("rebuild", as_json, "Read {events:,} events again; {findings:,} findings stand.")

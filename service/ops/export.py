@@ -1,0 +1,68 @@
+"""Taking evidence out: bundles and the operator's own queries."""
+
+import json
+from typing import Any
+
+from pydantic import Field
+
+from ...ledger.reader import Selection
+from ...schemas.errors import BadInput, NotFound
+from ...schemas.events import Json
+from ...schemas.fields import Strings
+from ..door import LocalDoor
+from ..operation import Params, Request, When, command, query
+
+
+class BundleParams(Params):
+    finding: str | None = Field(default=None, description="The id of a dispute, claim or alert.")
+    commit: str | None = Field(default=None, description="A revision, as `lookup` takes it.")
+    repo: str | None = None
+
+
+def evidence_in(value: Any) -> set[int]:
+    """Every `seq` that a JSON value names as evidence."""
+    if isinstance(value, list):
+        return set().union(*map(evidence_in, value))
+    if not isinstance(value, dict):
+        return set()
+    named = [*(value.get("evidence") if isinstance(value.get("evidence"), list) else ()), value.get("seq")]  # type: ignore[misc]
+    return {seq for seq in named if type(seq) is int}.union(*map(evidence_in, value.values()))
+
+
+@query("bundle")
+def bundle(request: Request, params: BundleParams) -> dict[str, Any]:
+    """A finding or a commit with its evidence and proofs, which `verify --bundle` checks with no ledger."""
+    from ...ledger.bundle import make_bundle
+
+    if params.finding and not params.commit:
+        if (finding := request.cx.findings.get(params.finding, request.now)) is None:
+            raise NotFound(f"No dispute, claim or alert has the id '{params.finding}'.")
+        about: Json = finding.model_dump(mode="json")
+    elif params.commit and not params.finding:
+        about = LocalDoor(request.service, request.caller).get("lookup", rev=params.commit, repo=params.repo)
+    else:
+        raise BadInput("A bundle is of one finding or of one commit.")
+    return make_bundle(request.service.ledger, evidence_in(about), about)
+
+
+class SqlParams(Params):
+    query: str = Field(max_length=1_000_000)
+    since: When | None = None
+    until: When | None = None
+    kind: Strings = []
+    timeout: float = Field(default=30, gt=0, le=3600)
+
+
+@command("sql")
+def sql(request: Request, params: SqlParams) -> list[dict[str, Any]]:
+    """One SELECT over the tables `events` and `findings`, in a limited child process."""
+    from ...ledger.sql import run_query
+
+    rows = request.cx.db.execute("SELECT id, type, label, at, repo, data, withdrawn_by FROM findings")
+    findings = (
+        {**row, "placed_at": row["at"], "withdrawn": row["withdrawn_by"] is not None, "data": data, "summary": data["summary"]}
+        for row in rows
+        for data in [json.loads(row["data"])]
+    )
+    where = Selection(params.kind, since=params.since, until=params.until).sql
+    return run_query(request.service.ledger, params.query, where, findings, params.timeout)
