@@ -39,7 +39,7 @@ CHANGES = {
     "removed, and the gap closed": "DELETE FROM events WHERE seq = {n}; UPDATE events SET seq = seq - 1 WHERE seq > {n}",
     "inserted": "INSERT INTO events FROM events WHERE seq = {n}",
     "inserted, and the rest moved up": "UPDATE events SET seq = seq + 1 WHERE seq >= {n};"
-    " INSERT INTO events SELECT * REPLACE ({n} AS seq) FROM events WHERE seq = {n} + 1",
+    " INSERT INTO events SELECT * REPLACE ({n} AS seq) FROM events WHERE seq = {m} + 1",
     "swapped": "UPDATE events SET seq = {n} + {m} - seq WHERE seq IN ({n}, {m})",
     "tail cut": "DELETE FROM events WHERE seq >= {n}",
 }

@@ -1,0 +1,83 @@
+"""Plays the demo: the scenes in `data/demo`, in the order of their names, in one scratch repository."""
+
+import json
+import shutil
+import tomllib
+from contextlib import closing
+from importlib.resources import files
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ... import data
+from ...collectors.base import Progress
+from ...schemas import times
+from ...schemas.errors import BadInput
+from ...schemas.events import Json
+from ..core import Busy, Service
+from .scenario import Scenario
+
+MARKER = "demo.json"
+"""In a home that holds the demo. The console and reports then say that the fleet is scripted."""
+
+_BETWEEN_SCENES = times.HOUR
+_PACE = "20s"
+
+
+def scenes() -> list[Json]:
+    found = sorted((files(data) / "demo").iterdir(), key=lambda file: file.name)
+    return [{"title": file.name, **tomllib.loads(file.read_text("utf-8"))} for file in found if file.name.endswith(".toml")]
+
+
+def is_demo(home: Path) -> bool:
+    return (home / MARKER).exists()
+
+
+def _clear(home: Path) -> None:
+    """An earlier demo is replaced. Anything else in the home is the operator's, and must not mix with a script."""
+    if is_demo(home):
+        try:
+            with FileLock(home / "ledger.lock", timeout=2):
+                for entry in home.iterdir():
+                    if entry.name not in (MARKER, "ledger.lock"):
+                        shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
+        except Timeout:
+            raise BadInput(f"The demo in {home} is being served; stop that server first.") from None
+    elif _in_use(home):
+        raise BadInput(f"{home} holds a real log or configuration; unset TURFWATCH_HOME, or point it at an empty folder.")
+
+
+def _in_use(home: Path) -> bool:
+    if (home / "config.toml").exists() or (home / "repos.json").exists():
+        return True
+    try:
+        with closing(Service(home, wait=2)) as service:
+            return service.ledger.size > 0
+    except Busy:
+        return True
+
+
+def play(home: Path, progress: Progress) -> Path:
+    """Returns the repository. The scripted day ends a little before now."""
+    _clear(home)
+    (home / MARKER).write_text(json.dumps({"scripted": True}))
+    script = scenes()
+    total, done = sum(len(scene["step"]) for scene in script), 0
+    begin = times.now() - _length(script)
+    with Scenario(home / "demo", home=home, start=begin - begin % times.MINUTE, files=script[0]["files"]) as fleet:
+        fleet.pace = _PACE
+        for number, scene in enumerate(script):
+            fleet.now += _BETWEEN_SCENES * bool(number)
+            for step in scene["step"]:
+                fleet.play([step])
+                progress("Playing the scripted fleet", done := done + 1, total)
+        return fleet.repo
+
+
+def _length(script: list[Json]) -> int:
+    """A little more than the script takes on its own clock."""
+    steps = [step for scene in script for step in scene["step"]]
+    waits = sum(times.parse_duration(step["duration"]) for step in steps if step["do"] == "wait")
+    # A commit is an edit and then a call; a step from another module, such as a market, may be many.
+    paces = sum(120 if "." in step["do"] else 2 for step in steps)
+    return waits + paces * times.parse_duration(_PACE) + _BETWEEN_SCENES * (len(script) - 1)
