@@ -15,7 +15,8 @@ _READ_TOOLS = frozenset(
     {"Read", "Grep", "Glob", "NotebookRead", "WebFetch", "WebSearch", "read_file", "read_many_files", "glob"}
     | {"grep_search", "search_file_content", "list_directory", "web_fetch", "google_web_search", "view_image"}
 )
-_AGENT_TOOLS = frozenset({"Agent", "Task", "SendMessage", "invoke_agent", "complete_task"})
+_SPAWN_TOOLS = frozenset({"Agent", "Task", "invoke_agent"})
+_AGENT_TOOLS = _SPAWN_TOOLS | {"SendMessage", "complete_task"}
 _FILE_TEXT = frozenset(
     {
         "content",
@@ -31,7 +32,8 @@ _FILE_TEXT = frozenset(
     | {"originalFile", "structuredPatch", "gitDiff", "originalContent", "newContent", "fileDiff", "base64"}
     | {"original_file", "updated_file", "ai_proposed_content", "inlineData"}
 )
-_PROMPT_TEXT = ("prompt", "custom_instructions")
+_PROMPT_TEXT = frozenset({"prompt", "custom_instructions", "last_assistant_message", "prompt_response"})
+_TASK_TEXT = frozenset({"message", "content", "llmContent"})
 _OUTCOME_LINES = ("Exit code", "Exit Code", "Process exited with code", "Signal: ")
 _MAX_SAID = 64 * 1024
 _MAX_COMMAND = 4 * 1024 * 1024
@@ -54,10 +56,23 @@ def cut(payload: dict, *, prompts: bool = True) -> dict:
             kept[key] = _cut_response(tool, value)
         elif key == "error":
             kept[key] = _trim(value, _first_line if tool in EDIT_TOOLS else excerpt)
-        elif key in _PROMPT_TEXT and not prompts:
-            kept[key] = ""
         else:
             kept[key] = _trim(value, _said)
+    if prompts:
+        return kept
+    spawns = tool in _SPAWN_TOOLS or tool.endswith("spawn_agent")
+    return _without_prompts(kept, _PROMPT_TEXT | _TASK_TEXT if spawns else _PROMPT_TEXT)
+
+
+def _without_prompts(fields: dict, keys: frozenset) -> dict:
+    kept = dict(fields)
+    for key, value in fields.items():
+        if key in keys:
+            # A turn that no person typed opens with a tag, and that is how it is told from a prompt.
+            tag = value[: value.find(">", 0, 200) + 1] if isinstance(value, str) and value[:1] == "<" else ""
+            kept[key] = tag + "[not kept]"
+        elif isinstance(value, dict):
+            kept[key] = _without_prompts(value, keys)
     return kept
 
 

@@ -26,6 +26,7 @@ class Settings:
     def __init__(self, text: str) -> None:
         self._newline = "\r\n" if "\r\n" in text else "\n"
         self._load(text)
+        self._step = match[1] if (match := re.search(r'\n([ \t]+)"', self._plain)) else "  "
 
     def _load(self, text: str) -> None:
         self.text = text
@@ -83,15 +84,14 @@ class Settings:
             comma = self._plain.index(",", member.end)
             after = text[member.end : comma] + text[comma + 1 :]
         else:
-            after = after.removeprefix(self._newline + self._indent_at(opening))
+            after = after.removeprefix(self._newline + self._indent_at(member.start).removesuffix(self._step))
         self._load(before + after)
 
     def _insert(self, keys: Keys, label: str, value: Any) -> None:
         opening = self._start_of(keys)
         members, outer = self._members(opening), self._indent_at(opening)
-        step = match[1] if (match := re.search(r'\n([ \t]+)"', self._plain)) else "  "
-        line = self._newline + outer + step
-        new = line + label + json.dumps(value, indent=step, ensure_ascii=False).replace("\n", line)
+        line = self._newline + outer + self._step
+        new = line + label + json.dumps(value, indent=self._step, ensure_ascii=False).replace("\n", line)
         at, new = (members[-1].end, "," + new) if members else (opening + 1, new + self._newline + outer)
         self._load(self.text[:at] + new + self.text[at:])
 

@@ -78,7 +78,7 @@ def obstacle(client: str, settings: Settings, receiver: Receiver) -> str | None:
 def _claude_obstacle(env: dict[str, Any], wanted: dict[str, Any], prefix: str) -> str | None:
     endpoints = {name: value for name, value in env.items() if _ENDPOINT_VARIABLE.fullmatch(name) and value}
     for name, value in endpoints.items():
-        if not str(value).startswith(wanted["OTEL_EXPORTER_OTLP_ENDPOINT"]):
+        if not f"{value}/".startswith(wanted["OTEL_EXPORTER_OTLP_ENDPOINT"] + "/"):
             return f"{prefix}{name} names another endpoint"
     for name, value in env.items():
         if _EXPORTER_VARIABLE.fullmatch(name) and "otlp" in str(value) and not endpoints:
