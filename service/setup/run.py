@@ -8,6 +8,7 @@ import contextlib
 import os
 import re
 import shutil
+import subprocess
 import sys
 import time
 import uuid
@@ -25,6 +26,8 @@ from .clients import CLIENTS
 from .files import write_atomically
 from .process import exit_as, run_attached
 
+_CODEX_OWN_WAYS = frozenset({"--no-daemon", "--remote", "exec", "e", "queue", "remote-control", "app-server"})
+"""With any of these, Codex uses no shared server, or refuses to do without one."""
 _KEPT_WITHOUT_PROC = 7 * 24 * 3600
 _STARTING = 60
 """Seconds for which a new session's folder is safe although its command has not started."""
@@ -168,7 +171,14 @@ def environment(this: Run, *, signed: bool) -> dict[str, str]:
 
 
 def _in_own_process(command: list[str]) -> list[str]:
-    return command
+    """Codex's terminal sessions share one server, which would sign everyone's commits with the first one's key."""
+    if Path(command[0]).name != "codex" or _CODEX_OWN_WAYS.intersection(command[1:]):
+        return command
+    try:
+        usage = subprocess.run([command[0], "--help"], capture_output=True, stdin=subprocess.DEVNULL, timeout=10)
+    except (OSError, subprocess.TimeoutExpired):
+        return command
+    return [command[0], "--no-daemon", *command[1:]] if b"--no-daemon" in usage.stdout else command
 
 
 def _sweep(runs: Path, ended: str | None = None) -> None:

@@ -23,7 +23,7 @@ FILE_TEXT = "THE_FILE_S_OWN_TEXT = 1\n"
 
 def output(*words):
     done = subprocess.run(words, cwd=REPO, capture_output=True, text=True, stdin=subprocess.DEVNULL)
-    if done.returncode > 1:
+    if done.returncode and not done.stdout:  # `doctor` says no with its status, and still answers
         sys.exit(f"{shlex.join(map(str, words))} failed: {done.stderr}")
     return done.stdout
 
