@@ -21,6 +21,15 @@ class Activity(BaseModel):
     skipped: dict[str, int] = Field(description="Records that gave no event, counted by type.")
     revoked: list[str] = Field(description="The ids of revoked tokens.")
 
+    def unknown(self, prefix: str) -> str | None:
+        """A sentence on the skipped records whose type is unknown and begins so."""
+        found = [
+            f"{name.removeprefix('unknown ')} ({count:,})"
+            for name, count in sorted(self.skipped.items())
+            if name.startswith(f"unknown {prefix}")
+        ]
+        return f"Skipped as unknown: {', '.join(found)}." if found else None
+
 
 class Check(BaseModel):
     area: Area

@@ -97,10 +97,10 @@ def client_checks(client: Client, journal: Journal, activity: Activity) -> Itera
         )
     else:
         yield check("seen", f"{client.title} is not installed, so there is nothing to miss.")
-    for name, count in activity.skipped.items():
-        if name.startswith(f"unknown {client.name} "):
-            yield check("unseen", f"Skipped {count:,} of: {name}.", "Upgrade turfwatch if these matter.")
-        elif name.startswith(f"newer version of {client.name} "):
+    if unknown := activity.unknown(f"{client.name} "):
+        yield check("unseen", unknown, "Upgrade turfwatch if these matter.")
+    for name in activity.skipped:
+        if name.startswith(f"newer version of {client.name} "):
             text = f"Version {name.rpartition(' ')[2]} is newer than those we tested."
             yield check("unseen", text, "Upgrade turfwatch.")
 

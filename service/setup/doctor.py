@@ -69,9 +69,8 @@ def _service_checks(folder: str, activity: Activity) -> Iterator[Check]:
         yield check("unseen", "No repository is watched.", "Run `turfwatch init` in one.")
     if not shutil.which("ssh-keygen"):
         yield check("unseen", "Without ssh-keygen, `turfwatch run` cannot sign commits.", "Install OpenSSH.")
-    for name, count in activity.skipped.items():
-        if name.startswith("unknown ") and not any(client in name for client in CLIENTS):
-            yield check("unseen", f"Skipped {count:,} times: {name}.", "Upgrade turfwatch.")
+    if unknown := activity.unknown("spool "):
+        yield check("unseen", unknown, "Upgrade the service to the version that the hooks have.")
 
 
 def _stale(folder: str) -> int:

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -5,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from support.connecting import make_repo, put, spooled
 from turfwatch.sdk import Recorder
@@ -68,9 +69,19 @@ def test_threads_share_a_recorder(home):
     assert len({event["text"] for event in events(home) if event["kind"] == "message"}) == 100
 
 
-def test_an_otlp_exporter_reaches_a_server(server):
-    headers = {"Authorization": f"Bearer {server.token('ingest')}"}
-    with Recorder("ada", exporter=OTLPSpanExporter(f"{server.url}/v1/traces", headers=headers)) as ada:
+def test_a_given_exporter_gets_spans_that_the_receiver_understands(cli, home, tmp_path):
+    exporter = InMemorySpanExporter()
+    with Recorder("ada", exporter=exporter) as ada:
         ada.message("Hello", to="bo")
-    (message,) = server.get("events", kind="message")
+    assert not spooled(home)
+    spans = [
+        {
+            "name": span.name,
+            "endTimeUnixNano": str(span.end_time),
+            "attributes": [{"key": key, "value": {"stringValue": text}} for key, text in span.attributes.items()],
+        }
+        for span in exporter.get_finished_spans()
+    ]
+    cli("import", put(tmp_path / "spans.json", json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]})))
+    (message,) = cli("events", "--kind", "message", "--json").json
     assert (message["text"], message["to"], message["session"]) == ("Hello", ["bo"], ada.session)
