@@ -1,0 +1,198 @@
+"""Reads from a command line what it does to the work in a checkout."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from ..shell import GitCall, git_call, parse
+
+Verb = Literal["discard", "stash", "pop", "apply", "drop", "clear", "switch", "stage", "commit", "bring"]
+"""`bring` fills the checkout with content made elsewhere: a merge, a pull, a patch."""
+
+_WORTH_PARSING = re.compile(
+    r"git\b.{0,300}?\b(reset|checkout|restore|clean|stash|switch|add|commit|merge|pull|rebase|cherry-pick|worktree)\b",
+    re.DOTALL,
+)
+_ELSEWHERE = frozenset({"ssh", "docker", "podman", "kubectl"})
+_ENTRY = re.compile(r"(?:(?:refs/)?stash@\{)?(\d{1,4})\}?")
+_FILE_NAME = re.compile(r".*\.[A-Za-z]\w{0,9}|.*[*?/]|\./.*|\.\.?|:/.*")
+_MOST = 20
+
+
+class Move(NamedTuple):
+    """One git command of a line."""
+
+    verb: Verb
+    tracked: bool = False
+    untracked: bool = False
+    """With `tracked`: which files it takes, among those that `paths` match."""
+    paths: tuple[str, ...] = ()
+    """Pathspecs. None at all is the whole checkout."""
+    target: str | None = None
+    """A branch, or the number of a stash entry."""
+    folder: str = ""
+    """Where `cd` and `-C` led."""
+    first: bool = True
+    """It opens a longer line, so it ran even if the line failed."""
+
+    def names(self, path: str) -> bool:
+        """Whether the pathspecs match a path, once both are taken from the top of the checkout."""
+        if any(_matches(spec[2:], path) for spec in self.paths if spec.startswith(":!")):
+            return False
+        wanted = [spec for spec in self.paths if not spec.startswith(":!")]
+        return not path.startswith("/") and (not wanted or any(_matches(spec, path) for spec in wanted))
+
+    def takes(self, path: str, is_new: bool) -> bool:
+        return (self.untracked if is_new else self.tracked) and self.names(path)
+
+    def rooted(self, prefix: str, top: str | None) -> "Move":
+        """With its pathspecs taken from the top of the checkout, where they were from the folder `prefix`."""
+
+        def root(spec: str) -> str:
+            mark = ":!" if spec.startswith((":!", ":^", ":(exclude)")) else ""
+            spec = re.sub(r"^:([!^]|\(exclude\))", "", spec)
+            if spec.startswith(":/"):
+                return mark + (spec[2:] or ".")
+            if top and spec.startswith("/"):
+                return mark + posixpath.relpath(spec, top)
+            return mark + posixpath.normpath(posixpath.join(prefix, spec))
+
+        return self._replace(paths=tuple(map(root, self.paths)), folder="")
+
+
+def _matches(spec: str, path: str) -> bool:
+    return (
+        spec in (".", path)
+        or path.startswith(spec + "/")
+        or (spec.count("*") < 6 and fnmatchcase(path, spec))
+    )
+
+
+def moves(line: str) -> tuple[Move, ...]:
+    if "git" not in line or not _WORTH_PARSING.search(line):
+        return ()
+    return _moves(line) if len(line) < 2000 else _moves.__wrapped__(line)
+
+
+@lru_cache(maxsize=1024)
+def _moves(line: str) -> tuple[Move, ...]:
+    commands = [command for command in parse(line) if command.program != "cd"]
+    found = []
+    for n, command in enumerate(commands):
+        call = git_call(command)
+        if call is None or call.verb not in _READERS or _ELSEWHERE & {*command.wrappers}:
+            continue
+        if call.options.has("--help", "-h", "--dry-run", "--patch", "-p", "--interactive"):
+            continue
+        folder = posixpath.join(command.cwd, call.folder)
+        for move in _READERS[call.verb](call):
+            found.append(
+                move._replace(folder=posixpath.join(folder, move.folder), first=n == 0 < len(commands) - 1)
+            )
+    return tuple(found[:_MOST])
+
+
+def _reset(call: GitCall) -> Iterator[Move]:
+    if call.options.has("--hard"):
+        yield Move("discard", tracked=True)
+
+
+def _checkout(call: GitCall) -> Iterator[Move]:
+    options = call.options
+    operands, created = options.operands, options.value("-b", "-B", "--orphan")
+    if options.has("--ours", "--theirs"):
+        return
+    if options.dashes is not None or len(operands) > 1:
+        first_is_file = options.dashes is None and _FILE_NAME.fullmatch(operands[0])
+        paths = operands[options.dashes :] if options.dashes is not None else operands[not first_is_file :]
+        if paths and not created:
+            yield Move("discard", tracked=True, paths=tuple(paths))
+            return
+    forced = options.has("-f", "--force")
+    if forced:
+        yield Move("discard", tracked=True)
+    elif len(operands) == 1 and not created:
+        # The text cannot tell a branch from a file. If it is a branch, no edited file has its name.
+        yield Move("discard", tracked=True, paths=(operands[0],))
+    branch = created or options.word(0)
+    if branch and branch != "HEAD" and (created or not _FILE_NAME.fullmatch(branch)):
+        yield Move("switch", target=branch)
+
+
+def _switch(call: GitCall) -> Iterator[Move]:
+    options = call.options
+    if options.has("-f", "--force", "--discard-changes"):
+        yield Move("discard", tracked=True)
+    if branch := options.value("-c", "-C", "--create", "--force-create") or options.word(0):
+        yield Move("switch", target=branch)
+
+
+def _restore(call: GitCall) -> Iterator[Move]:
+    options = call.options
+    only_index = options.has("-S", "--staged") and not options.has("-W", "--worktree")
+    if options.operands and not only_index and not options.has("--ours", "--theirs"):
+        yield Move("discard", tracked=True, paths=tuple(options.operands))
+
+
+def _clean(call: GitCall) -> Iterator[Move]:
+    options = call.options
+    if options.has("-f", "--force") and not options.has("-n", "-i", "-X"):
+        spared = [f":!{pattern}" for pattern in options.values("-e", "--exclude")]
+        yield Move("discard", untracked=True, paths=(*(options.operands or ["."]), *spared))
+
+
+def _stash(call: GitCall) -> Iterator[Move]:
+    options = call.options
+    verb, *rest = (
+        options.operands if options.operands and options.dashes != 0 else ["push", *options.operands]
+    )
+    if verb in ("push", "save"):
+        untracked = bool(options.has("-u", "--include-untracked", "-a", "--all"))
+        yield Move(
+            "stash", not options.has("-S", "--staged"), untracked, tuple(rest) if verb == "push" else ()
+        )
+    elif verb in ("pop", "apply", "drop", "branch"):
+        named = rest[verb == "branch" :]
+        entry = _ENTRY.fullmatch(named[0] if named else "0")
+        yield Move("pop" if verb == "branch" else verb, target=entry[1] if entry else None)  # type: ignore[arg-type]
+    elif verb == "clear":
+        yield Move("clear")
+
+
+def _add(call: GitCall) -> Iterator[Move]:
+    options = call.options
+    everything, known_only = options.has("-A", "--all"), options.has("-u", "--update")
+    if (options.operands or everything or known_only) and not options.has("-n", "-N", "--intent-to-add"):
+        yield Move("stage", True, not known_only, tuple(options.operands))
+
+
+def _commit(call: GitCall) -> Iterator[Move]:
+    options = call.options
+    yield Move("commit", bool(options.has("-a", "--all") or options.operands), paths=tuple(options.operands))
+
+
+def _worktree(call: GitCall) -> Iterator[Move]:
+    options = call.options
+    if options.word(0) == "remove" and options.word(1) and options.has("-f", "--force"):
+        yield Move("discard", True, True, target="worktree", folder=options.word(1))
+
+
+def _bring(call: GitCall) -> Iterator[Move]:
+    yield Move("bring", tracked=True, untracked=True)
+
+
+_READERS: dict[str, Callable[[GitCall], Iterator[Move]]] = {
+    "reset": _reset,
+    "checkout": _checkout,
+    "switch": _switch,
+    "restore": _restore,
+    "clean": _clean,
+    "stash": _stash,
+    "add": _add,
+    "commit": _commit,
+    "worktree": _worktree,
+    **dict.fromkeys(("merge", "pull", "rebase", "cherry-pick"), _bring),
+}

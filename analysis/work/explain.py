@@ -1,0 +1,186 @@
+"""Who made a change that the watcher saw. If the record allows more than one answer, nobody is named."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import orjson
+
+from ...schemas.times import SECOND
+from ..calls import Call, calls_between, calls_running
+from ..context import Context, same_repo
+from ..shell import git_call, parse, writes
+from . import acts
+from .changes import Change, Seen, changes_of, checkout_of, comparable, hand_id, same_blob
+
+SLACK = 20 * SECOND
+"""A call or an edit may be reported this long before or after its effect."""
+
+_MOST_CALLS = 2000
+_READ_ONLY = frozenset(
+    ": [ cat cd date diff du echo egrep file grep head jq less ls printf ps pwd rg sleep sort stat tail test"  # noqa: SIM905
+    " tree true uniq wc which".split()
+)
+_GIT_READ_ONLY = frozenset(
+    "add blame branch diff fetch grep log ls-files push remote rev-parse show status tag".split()  # noqa: SIM905
+)
+
+
+class _Clue(NamedTuple):
+    by: str
+    seq: int
+    agent: str | None
+    session: str | None
+    start: int
+    end: int
+    carried: bool = False
+
+
+def explain(cx: Context, watched: list[Change]) -> list[Change]:
+    """Explain these changes afresh. Returns those whose explanation is now different."""
+    by_event: dict[int, list[Change]] = defaultdict(list)
+    for change in watched:
+        by_event[change.seq].append(change)
+    different, rows = [], []
+    for changes in by_event.values():
+        window = _Window(cx, changes[0])
+        for change in changes:
+            assert change.seen
+            clue, suspects = window.explain(change, change.seen)
+            seen = change.seen._replace(
+                by=clue and clue.by,
+                source=clue and clue.seq,
+                suspects=suspects,
+                carried=change.seen.foreign or bool(clue and clue.carried),
+            )
+            hand = change.hand._replace(agent=clue and clue.agent, session=clue and clue.session)
+            if (seen, hand) != (change.seen, change.hand):
+                different.append(change)
+                rows.append((hand_id(cx, hand), orjson.dumps(tuple(seen)), change.id))
+    cx.db.executemany("UPDATE work_changes SET hand = ?, seen = ? WHERE id = ?", rows)
+    return different
+
+
+class _Window:
+    """What was going on in a checkout between one look of the watcher and the next."""
+
+    def __init__(self, cx: Context, change: Change) -> None:
+        assert change.seen
+        self._cx = cx
+        self._repo, self._worktree = change.hand.repo, change.worktree
+        self._start = max(change.seen.since or 0, change.at - cx.config.work.live)
+        self._end = change.at
+
+    def explain(self, change: Change, seen: Seen) -> tuple[_Clue | None, tuple[str, ...]]:
+        if seen.state == "committed":
+            return None, ()
+        history = changes_of(self._cx, change.path, self._start - 2 * SLACK, self._end + SLACK)
+        history = [other for other in history if other.shares_checkout(self._repo, self._worktree)]
+        edits = [edit for edit in history if not edit.seen and edit.at >= self._start - SLACK]
+        if exact := [edit for edit in edits if same_blob(edit.after, change.after)]:
+            return _of_edit(min(exact, key=lambda edit: abs(edit.at - change.at))), ()
+        looks = [other.at for other in history if other.seen and other.id < change.id]
+        tiers = [list(self._git_clues(change)), [*self._named_clues(change), *_edit_clues(change, edits)]]
+        if not change.cleans:
+            tiers.reverse()
+        for clues in tiers:
+            if within := [clue for clue in clues if clue.start <= self._end and clue.end >= self._start]:
+                return self._only(within)
+        # What came before the last change that we saw is spent on that one.
+        near = [clue for clues in tiers for clue in clues if clue.start > max(looks, default=0)]
+        if near:
+            return min(near, key=lambda clue: max(self._start - clue.end, clue.start - self._end)), ()
+        clue, suspects = self._only(self._running) if self._running else (None, ())
+        # Between two scans, that only one party ran commands says too little.
+        return (clue, suspects) if seen.live else (None, self._parties(self._running))
+
+    def _parties(self, clues: list[_Clue]) -> tuple[str, ...]:
+        return tuple(sorted({self._cx.parties.name(clue.agent, clue.session) or "" for clue in clues}))
+
+    def _only(self, clues: list[_Clue]) -> tuple[_Clue | None, tuple[str, ...]]:
+        parties = self._parties(clues)
+        return (
+            (max(clues, key=lambda clue: (clue.start, clue.seq)), ())
+            if len(parties) == 1
+            else (None, parties)
+        )
+
+    @cached_property
+    def _calls(self) -> list[Call]:
+        cx, repo = self._cx, self._repo
+        calls = calls_running(cx, self._start, repo=repo, margin=SLACK)
+        calls += calls_between(cx, self._start - SLACK, self._end + SLACK, repo=repo)[-_MOST_CALLS:]
+        return [call for call in {call.id: call for call in calls}.values() if call.outcome != "denied"]
+
+    @cached_property
+    def _calls_here(self) -> list[Call]:
+        cx = self._cx
+        return [c for c in self._calls if same_repo(checkout_of(cx, c.worktree, c.session), self._worktree)]
+
+    @cached_property
+    def _acts(self) -> list[tuple[acts.Act, Call]]:
+        calls = {call.id: call for call in self._calls}
+        start = min((call.started_at for call in self._calls), default=self._start)
+        found = acts.acts_in(self._cx, self._repo, self._worktree, start, self._end + SLACK)
+        return [(act, calls[act.call]) for act in found if act.call in calls]
+
+    @cached_property
+    def _running(self) -> list[_Clue]:
+        clues = (self._of_call("running", call) for call in self._calls_here if _may_write(call))
+        return [clue for clue in clues if clue.start <= self._end and clue.end >= self._start]
+
+    def _of_call(self, by: str, call: Call, carried: bool = False) -> _Clue:
+        end = max(self._end, call.started_at) if call.ended_at is None else call.ended_at
+        return _Clue(by, call.id, call.agent, call.session, call.started_at, end, carried)
+
+    def _git_clues(self, change: Change) -> Iterator[_Clue]:
+        for act, call in self._acts:
+            move = act.move
+            if change.cleans:
+                # A file that is staged but not yet in HEAD counts as tracked.
+                fits = act.verb in ("discard", "stash") and (move.tracked or change.op == "delete")
+            else:
+                fits = act.verb in ("pop", "apply", "bring") or (act.verb == "discard" and bool(move.paths))
+            if fits and move.names(change.path):
+                yield self._of_call("git", call, carried=not change.cleans)
+
+    def _named_clues(self, change: Change) -> Iterator[_Clue]:
+        for call in self._calls_here:
+            if call.use != "read" and any(_covers(path, change) for path in _written(call)):
+                yield self._of_call("command", call)
+
+
+def _of_edit(edit: Change) -> _Clue:
+    return _Clue("edit", edit.seq, edit.hand.agent, edit.hand.session, edit.at, edit.at)
+
+
+def _edit_clues(change: Change, edits: list[Change]) -> Iterator[_Clue]:
+    """The edits that are not shown to have left something else."""
+    for edit in edits:
+        if not comparable(edit.after, change.after) and (edit.op == "delete") == (change.op == "delete"):
+            yield _of_edit(edit)
+
+
+def _written(call: Call) -> list[str]:
+    paths = [write.path for write in writes(call.command)] if call.command else []
+    folder = call.cwd or ""
+    named = call.paths if call.use != "shell" or (not paths and _may_write(call)) else []
+    return [*named, *(posixpath.normpath(posixpath.join(folder, path)) for path in paths)]
+
+
+def _covers(path: str, change: Change) -> bool:
+    path = path.removeprefix(f"{change.worktree}/")
+    return path == change.path or (change.op == "delete" and change.path.startswith(f"{path}/"))
+
+
+def _may_write(call: Call) -> bool:
+    if call.use != "shell":
+        return call.use == "other"
+    if not call.command or writes(call.command):
+        return True
+    return any(
+        git.verb not in _GIT_READ_ONLY if (git := git_call(command)) else command.program not in _READ_ONLY
+        for command in parse(call.command)
+    )

@@ -1,0 +1,176 @@
+"""A loss: one cause took one party's work from one file or ref. Disputes are folded from these."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
+
+import orjson
+
+from ...schemas.times import DAY
+from ..calls import get_call
+from ..clock import Stamp
+from ..commits import Commit
+from ..context import Context
+from ..stage import Step
+from .acts import Act
+from .changes import Change
+
+SCHEMA = """
+CREATE TABLE work_losses (cause TEXT, subject TEXT, at INT, dormant TEXT, data BLOB);
+CREATE INDEX work_losses_cause ON work_losses (cause);
+CREATE INDEX work_losses_subject ON work_losses (subject);
+CREATE INDEX work_losses_time ON work_losses (at);
+CREATE INDEX work_losses_dormant ON work_losses (dormant) WHERE dormant IS NOT NULL;
+"""
+Way = Literal[
+    "undo", "rewrite", "delete", "stale",  # overwrite
+    "sweep",  # swept_up
+    "discard", "stash", "pop", "drop", "switch", "force", "unbranch",  # lost_work
+]  # fmt: skip
+OVERWRITES = frozenset({"undo", "rewrite", "delete", "stale"})
+
+_STAMPS_CACHED = 50_000
+_MOST_COMMAND = 200
+
+
+@dataclass(slots=True)
+class Side:
+    """The work, or the act that took it."""
+
+    party: str | None
+    session: str | None
+    seq: int
+    at: int
+    commit: str | None = None
+    stamp: Stamp | None = None
+    """Filled in from the event when the loss is saved."""
+
+    @classmethod
+    def of_change(cls, change: Change) -> "Side":
+        if change.commit:
+            return cls.of_commit(change.commit)
+        return cls(change.party, change.session, change.seq, change.at)
+
+    @classmethod
+    def of_commit(cls, commit: Commit) -> "Side":
+        return cls(
+            commit.party, commit.attribution.session, commit.seq, commit.at, commit.commit, commit.stamp
+        )
+
+    @classmethod
+    def of_act(cls, act: Act) -> "Side":
+        return cls(act.party, act.hand.session, act.call, act.at)
+
+
+@dataclass(slots=True)
+class Loss:
+    way: Way
+    repo: str | None
+    path: str | None
+    work: Side
+    act: Side
+    how: str
+    proven: bool = True
+    """The content shows that the act came after the work, whatever the clocks say."""
+    evidence: list[int] = field(default_factory=list)
+    uncommitted: bool = False
+    lost: str | None = None
+    left: str | None = None
+    """With `lost`: the blob that held the work, and the one that stood in its place. "" is no file."""
+    lines: int = 0
+    facts: dict[str, Any] = field(default_factory=dict)
+    """What the wording and `recover` need for this way."""
+    dormant: bool = False
+    """The work is no longer recent, and counts only if its session turns out to be at work still."""
+
+    @property
+    def subject(self) -> str:
+        return subject_of(self.work.party, self.act.party, self.act.at)
+
+    def by_call(self, cx: Context, id: int | None) -> "Loss":
+        """With what is known of the call behind the act, and of who allowed it."""
+        if call := get_call(cx, id) if id else None:
+            said = {
+                "call": call.id,
+                "call_id": call.call_id,
+                "command": call.command and " ".join(call.command.split())[:_MOST_COMMAND],
+                "decided_by": call.decided_by,
+                "mode": call.mode,
+            }
+            self.facts = self.facts | {name: value for name, value in said.items() if value}
+            self.evidence = [*self.evidence, *call.evidence]
+        return self
+
+
+def subject_of(one: str | None, other: str | None, at: int) -> str:
+    """Two parties on one day. That bounds what must be folded again when a loss changes."""
+    return orjson.dumps([at // DAY, *sorted((one or "", other or ""))]).decode()
+
+
+def save(cx: Context, step: Step, judged: dict[str, list[Loss]]) -> set[str]:
+    """Make these the losses of their causes. Returns the subjects whose losses have changed."""
+    _stamp(
+        cx, step, [side for losses in judged.values() for loss in losses for side in (loss.work, loss.act)]
+    )
+    stored: dict[str, set[tuple]] = {}
+    query = "SELECT * FROM work_losses WHERE cause IN (SELECT value FROM json_each(?))"
+    for row in cx.db.execute(query, (orjson.dumps(list(judged)).decode(),)):
+        stored.setdefault(row[0], set()).add(tuple(row))
+    changed: set[tuple] = set()
+    for cause, losses in judged.items():
+        rows = {_row(cause, loss) for loss in losses}
+        if (losses or cause in stored) and (difference := rows ^ stored.get(cause, set())):
+            changed |= difference
+            cx.db.execute("DELETE FROM work_losses WHERE cause = ?", (cause,))
+            cx.db.executemany("INSERT INTO work_losses VALUES (?, ?, ?, ?, ?)", rows)
+    # A loss with a known actor can stand in for one whose actor is unknown.
+    orphans = {subject_of(orjson.loads(row[4])["work"]["party"], None, row[2]) for row in changed}
+    return {row[1] for row in changed} | orphans
+
+
+def _row(cause: str, loss: Loss) -> tuple:
+    data = orjson.dumps(asdict(loss), default=tuple)
+    return cause, loss.subject, loss.act.at, loss.work.session if loss.dormant else None, data
+
+
+def _stamp(cx: Context, step: Step, sides: list[Side]) -> None:
+    known: dict[int, Stamp] = cx.cache.setdefault("work_stamps", {})
+    if len(known) > _STAMPS_CACHED:
+        known.clear()
+    if missing := {side.seq for side in sides if side.stamp is None} - known.keys():
+        known |= {entry.seq: Stamp.of(entry) for entry in step.entries if entry.seq in missing}
+    if missing := missing - known.keys():
+        known |= {entry.seq: Stamp.of(entry) for entry in cx.entries(missing)}
+    for side in sides:
+        side.stamp = side.stamp or known.get(side.seq, Stamp(0, side.seq, False))._replace(at=side.at)
+
+
+def select(cx: Context, clauses: str, *values: Any) -> list[tuple[str, Loss]]:
+    """Losses with their causes, in the order of their acts."""
+    rows = cx.db.execute(f"SELECT cause, data FROM work_losses {clauses}", values).fetchall()
+    found = [(cause, _load(data)) for cause, data in rows]
+    return sorted(found, key=lambda pair: _rank(pair[1]))
+
+
+def _rank(loss: Loss) -> tuple:
+    return loss.act.at, loss.act.seq, loss.path or "", loss.work.at, loss.work.seq, loss.way
+
+
+def _load(data: bytes) -> Loss:
+    loss = orjson.loads(data)
+    sides = {name: Side(**loss[name] | {"stamp": Stamp(*loss[name]["stamp"])}) for name in ("work", "act")}
+    return Loss(**loss | sides)
+
+
+def while_live(cx: Context, losses: Iterable[Loss]) -> list[Loss]:
+    """Those whose work is recent, or else uncommitted and of a session that has not ended."""
+    recent, kept = cx.config.work.recent, []
+    for loss in losses:
+        work, at = loss.work, loss.act.at
+        if at - work.at <= recent:
+            kept.append(loss)
+        elif loss.uncommitted and work.session and (facts := cx.parties.session(work.session)):
+            end = cx.parties.end_after(work.session, work.at)
+            if end is None or end[0] > at:
+                kept.append(replace(loss, dormant=facts.last_at < at - recent))
+    return kept

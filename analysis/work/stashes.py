@@ -1,0 +1,164 @@
+"""Who popped or dropped whose stash entry. All worktrees of a repository share one stash."""
+
+from ...schemas.times import DAY
+from ..commits import RefMove, commits_between, ref_moves
+from ..context import Context, same_repo
+from . import acts, changes
+from .acts import Act
+from .changes import Seen, same_blob
+from .explain import SLACK
+from .losses import Loss, Side
+
+STASH = "refs/stash"
+REACH = 14 * DAY
+"""How far back the making of an entry is looked for."""
+
+
+def _pushes(cx: Context, repo: str | None, start: int, end: int) -> list[RefMove]:
+    return [move for move in ref_moves(cx, start, end, repo, STASH) if move.new]
+
+
+def stash_holding(
+    cx: Context, repo: str | None, path: str, blob: str | None, at: int, seen: Seen
+) -> str | None:
+    """The entry made about the time of a watched change that holds the version which went."""
+    for push in _pushes(cx, repo, (seen.since or at) - SLACK, at + SLACK):
+        if any(file["path"] == path and file.get("after") == blob for file in push.files):
+            return push.new
+    return None
+
+
+def stash_made_by(cx: Context, act: Act) -> str | None:
+    pushes = _pushes(cx, act.hand.repo, act.at - SLACK, act.at + cx.config.work.live)
+    return next((push.new for push in pushes if (by := _act_behind(cx, push)) and by.call == act.call), None)
+
+
+def _stash_acts(cx: Context, repo: str | None, start: int, end: int) -> list[Act]:
+    clauses = f"WHERE {acts.ON_STASH} AND at BETWEEN ? AND ? ORDER BY at DESC, call DESC, n DESC LIMIT {acts.MOST_ACTS}"
+    return [act for act in acts.select(cx, clauses, start, end) if same_repo(act.hand.repo, repo)]
+
+
+def _act_behind(cx: Context, move: RefMove) -> Act | None:
+    """The command that made or removed an entry. Between two scans it may lie well before the sighting."""
+    verbs = ("stash",) if move.new else ("pop", "drop", "clear")
+    if move.call:
+        return next((act for act in acts.acts_of(cx, move.call) if act.verb in verbs), None)
+    start = move.at - SLACK if move.observed or move.after is None else move.after
+    fitting = [act for act in _stash_acts(cx, move.repo, start - SLACK, move.at + SLACK) if act.verb in verbs]
+    if move.new and fitting:  # an entry is dated, and its making is not
+        within = [
+            act for act in fitting if act.at <= move.at + SLACK / 10 and act.ended >= move.at - SLACK / 10
+        ]
+    else:
+        within = [act for act in fitting if start <= act.ended and act.at <= move.at]
+    candidates = within or fitting
+    return candidates[-1] if len({act.party for act in candidates}) == 1 else None
+
+
+def _side(cx: Context, move: RefMove) -> tuple[Side, Act | None]:
+    act = _act_behind(cx, move)
+    party, session = (act.party, act.hand.session) if act else (move.party, move.session)
+    return Side(party, session, move.seq, move.at, None, move.stamp), act
+
+
+def _writers(cx: Context, push: RefMove) -> list[Side]:
+    """The parties whose reported or watched changes an entry holds."""
+    sides = {}
+    for file in push.files[:50]:
+        for change in changes.changes_of(cx, file["path"], push.at - cx.config.work.live, push.at + SLACK):
+            if change.party and change.is_work and same_blob(change.after, file.get("after")):
+                sides.setdefault(change.party, Side.of_change(change))
+    return list(sides.values())
+
+
+def judge_removal(cx: Context, move: RefMove) -> list[Loss]:
+    """An entry that the git collector saw go."""
+    pushes = [
+        push for push in _pushes(cx, move.repo, move.at - REACH, move.at + SLACK) if push.new == move.old
+    ]
+    if move.new or not pushes:
+        return []
+    push = pushes[-1]
+    (pusher, pushing), (actor, act) = _side(cx, push), _side(cx, move)
+    writers = _writers(cx, push)
+    owner = pusher if pusher.party else writers[0] if len(writers) == 1 else None
+    if owner is None or actor.party in (owner.party, *(writer.party for writer in writers)):
+        return []
+    if (act and _taken_back(cx, act, pushing)) or (actor.party is None and not _vanished(cx, move, push, owner)):
+        return []
+    how = "The entry's id was recorded when it was made, and it left the stash"
+    how += (
+        " during that call."
+        if actor.party
+        else " with no call on record and without coming back to its checkout."
+    )
+    loss = Loss(
+        "pop" if act and act.verb == "pop" else "drop", move.repo, None, owner, actor, how, uncommitted=True
+    )
+    loss.evidence = [*push.evidence, *move.evidence, *([pushing.call] if pushing else [])]
+    loss.facts = {"object": move.old, "paths": [file["path"] for file in push.files]}
+    return [loss.by_call(cx, act.call if act else move.call)]
+
+
+def _vanished(cx: Context, move: RefMove, push: RefMove, owner: Side) -> bool:
+    """Whether an entry that nobody is known to have removed is shown not to have gone back to its owner."""
+    start = move.at - SLACK if move.observed or move.after is None else move.after - SLACK
+    if any(
+        act.party == owner.party
+        for act in _stash_acts(cx, move.repo, start, move.at + SLACK)
+        if act.verb != "stash"
+    ):
+        return False
+    for file in push.files[:50]:
+        history = changes.changes_of(cx, file["path"], push.at - SLACK, move.at + SLACK)
+        taken = next((c for c in history if c.cleans and same_blob(c.before, file.get("after"))), None)
+        if not taken or any(c.id > taken.id and c.shares_checkout(None, taken.worktree) for c in history):
+            return False
+    return bool(push.files) and not commits_between(cx, push.at, move.at + SLACK, move.repo, owner.party)
+
+
+def judge_act(cx: Context, act: Act) -> list[Loss]:
+    """A pop, drop or clear that only a call shows: the calls before it tell what the stash then held."""
+    if not act.ran or not act.party or act.verb not in ("pop", "drop", "clear"):
+        return []
+    seen = ref_moves(cx, act.at - SLACK, act.at + cx.config.work.live, act.hand.repo, STASH)
+    if any(not move.new and (by := _act_behind(cx, move)) and by.call == act.call for move in seen):
+        return []
+    stack: list[Act] = []
+    for earlier in _stash_acts(cx, act.hand.repo, act.at - REACH, act.at):
+        if earlier.ran and earlier.rank < act.rank:
+            stack = (
+                [earlier, *stack]
+                if earlier.verb == "stash"
+                else [e for e in stack if e not in _hit(earlier, stack)]
+            )
+    how = "The stash is shared, and by the calls on record that entry was the other party's."
+    losses = []
+    for push in _hit(act, stack):
+        if push.party not in (None, act.party) and not _taken_back(cx, act, push):
+            way = "pop" if act.verb == "pop" else "drop"
+            loss = Loss(
+                way, act.hand.repo, None, Side.of_act(push), Side.of_act(act), how, False, uncommitted=True
+            )
+            loss.facts = {"object": stash_made_by(cx, push)}
+            losses.append(loss.by_call(cx, act.call))
+    return losses
+
+
+def _hit(act: Act, stack: list[Act]) -> list[Act]:
+    if act.verb == "clear":
+        return stack
+    return stack[int(act.move.target) :][:1] if act.move.target else []
+
+
+def _taken_back(cx: Context, act: Act, push: Act | None) -> bool:
+    """Whether the entry holds the popper's own edits, which the other party had stashed."""
+    if push is None or act.verb != "pop":
+        return False
+    edits = changes.changes_in(
+        cx, push.hand.repo, push.worktree, push.at - cx.config.work.recent, push.at, 200
+    )
+    own = [edit for edit in edits if edit.party == act.party and edit.is_work]
+    return any(edit.worktree == push.worktree for edit in own) and not any(
+        edit.party == push.party for edit in edits
+    )

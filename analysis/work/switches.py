@@ -1,0 +1,135 @@
+"""A change of branch under a party that was working in the same checkout."""
+
+from typing import NamedTuple
+
+from ...schemas.times import FOREVER
+from ..calls import calls_between
+from ..commits import RefMove, commits_between, ref_moves
+from ..context import Context
+from . import acts, changes
+from .acts import Act
+from .changes import Change, checkout_of
+from .explain import SLACK
+from .losses import Loss, Side
+
+_MOST_CHANGES = 300
+
+
+class _Switch(NamedTuple):
+    side: Side
+    repo: str | None
+    worktree: str
+    branch: str | None
+    call: int | None
+    move: RefMove | None
+
+
+def is_switch(move: RefMove) -> bool:
+    return move.ref == "HEAD" and not move.first_scan and move.reason.startswith("checkout: moving")
+
+
+def judge_move(cx: Context, move: RefMove) -> list[Loss]:
+    if not is_switch(move) or not move.worktree or move.branch == move.old_branch:
+        return []
+    side, call = Side(move.party, move.session, move.seq, move.at, None, move.stamp), move.call
+    if not move.party:
+        start = move.at if move.after is None else min(move.at, move.after)
+        near = acts.acts_in(cx, move.repo, move.worktree, start - SLACK, move.at + SLACK)
+        fitting = [act for act in near if act.verb == "switch" and act.move.target == move.branch]
+        if len({act.party for act in fitting}) != 1:
+            return []  # most likely the party itself
+        side.party, side.session, call = fitting[-1].party, fitting[-1].hand.session, fitting[-1].call
+    return _judge(cx, _Switch(side, move.repo, move.worktree, move.branch, call, move))
+
+
+def judge_act(cx: Context, act: Act) -> list[Loss]:
+    """With only the call to go by, the checkout must be known: agents in their own switch all the time."""
+    if act.verb != "switch" or not act.ran or not act.worktree or act.move.target == _branch_before(cx, act):
+        return []
+    return _judge(cx, _Switch(Side.of_act(act), act.hand.repo, act.worktree, act.move.target, act.call, None))
+
+
+def _branch_before(cx: Context, act: Act) -> str | None:
+    earlier = acts.acts_in(cx, act.hand.repo, act.worktree, act.at - cx.config.work.live, act.at)
+    return next(
+        (e.move.target for e in reversed(earlier) if e.verb == "switch" and e.ran and e.rank < act.rank), None
+    )
+
+
+def _judge(cx: Context, switch: _Switch) -> list[Loss]:
+    side, recent = switch.side, cx.config.work.recent
+    if not side.party:
+        return []
+    end = side.at + recent
+    if not switch.move and not changes.has_other_hands(
+        cx, side.party, switch.worktree, side.at, end, _MOST_CHANGES
+    ):
+        return []
+    end = min(end, _next_switch(cx, switch))
+    earlier = changes.changes_in(cx, switch.repo, switch.worktree, side.at - recent, side.at, _MOST_CHANGES)
+    later = changes.changes_in(cx, switch.repo, switch.worktree, side.at + 1, end, _MOST_CHANGES)
+    if switch.move:
+        commits = commits_between(cx, side.at, end, switch.repo)
+        made_here = [c for c in commits if c.worktree == switch.worktree and c.branch == switch.branch]
+    else:
+        made_here = []
+    edits = [
+        change for change in later if change.party not in (None, side.party) and _is_here(cx, change, switch)
+    ]
+    after = [(Side.of_change(edit), edit.path) for edit in edits if edit.is_work]
+    after += [
+        (Side.of_commit(c), None)
+        for c in made_here
+        if c.is_agent and c.party != side.party and c.seq > side.seq
+    ]
+    losses = []
+    for party in dict.fromkeys(work.party for work, _ in after):
+        works = [(work, path) for work, path in after if work.party == party]
+        if active := _last_activity(cx, switch, works[0][0], earlier):
+            how = "The checkout's HEAD moved" if switch.move else "The command changes branch"
+            how += ", and the other party is on record in that checkout both before and after."
+            loss = Loss("switch", switch.repo, None, active, side, how, proven=False)
+            loss.evidence = [work.seq for work, _ in works[:20]]
+            loss.facts = {
+                "branch": switch.branch,
+                "old_branch": switch.move and switch.move.old_branch,
+                "worktree": switch.worktree,
+                "paths": list(dict.fromkeys(path for _, path in works if path)),
+                "commits": [work.commit for work, _ in works if work.commit],
+            }
+            losses.append(loss.by_call(cx, switch.call))
+    return losses
+
+
+def _next_switch(cx: Context, switch: _Switch) -> int:
+    start, end = switch.side.at, switch.side.at + cx.config.work.recent
+    later = acts.acts_in(cx, switch.repo, switch.worktree, start, end)
+    times = [act.at for act in later if act.verb == "switch" and act.ran and act.call != switch.call]
+    moves = (move for move in ref_moves(cx, start, end, switch.repo, "HEAD") if is_switch(move))
+    times += [
+        move.at for move in moves if move.worktree == switch.worktree and move.old_branch == switch.branch
+    ]
+    return min(times, default=FOREVER)
+
+
+def _is_here(cx: Context, change: Change, switch: _Switch) -> bool:
+    """An edit that names no checkout is in this one only if the repository is known to have no other."""
+    if change.worktree or not switch.move:
+        return change.worktree == switch.worktree
+    moves = ref_moves(cx, change.at - cx.config.work.live, change.at, switch.repo, "HEAD")
+    return all(move.worktree == switch.worktree for move in moves)
+
+
+def _last_activity(cx: Context, switch: _Switch, later: Side, earlier: list[Change]) -> Side | None:
+    """What shows the party at work in the checkout just before."""
+    at, start = switch.side.at, switch.side.at - cx.config.work.recent
+    sides = [Side.of_change(c) for c in earlier if c.party == later.party and _is_here(cx, c, switch)]
+    for call in calls_between(cx, start, at, repo=switch.repo, party=later.party):
+        if checkout_of(cx, call.worktree, call.session) == switch.worktree:
+            sides.append(Side(later.party, call.session, call.id, call.at))
+    facts = cx.parties.session(later.session) if later.session else None
+    if facts and start <= facts.first_at < at and facts.worktree == switch.worktree:
+        sides.append(Side(later.party, facts.session, facts.first_seq, facts.first_at))
+    # A session that began after the switch found the checkout on that branch.
+    sides = [side for side in sides if side.session == later.session or not (side.session and later.session)]
+    return max(sides, key=lambda side: (side.at, side.seq), default=None)
