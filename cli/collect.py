@@ -12,17 +12,23 @@ from .output import say
 
 
 def collect(
-    to: Annotated[str | None, typer.Option(metavar="URL", help="The server; by default, that of this home.")] = None,
+    to: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="A server on another host (https://…), or its broker (nats://…)."),
+    ] = None,
     token: Annotated[str | None, typer.Option(envvar="TURFWATCH_TOKEN", help="A collector token.")] = None,
 ) -> None:
-    """Run the collectors alone. They never open the ledger: they wait for the server and deliver to it."""
+    """Run the collectors alone, for this home's server or for one elsewhere. They never open the ledger.
+
+    Example: TURFWATCH_TOKEN=… turfwatch collect --to https://watch.example:7318
+    """
     from ..service import remote
-    from ..service.client import HttpDoor
-    from ..service.door import find_server
 
     home, stop = Path(home_path()), threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    say(f"Collecting for {to or home}.")
-    door = HttpDoor(to, token or "") if to else None
-    remote.collect(home, lambda: door or find_server(home, "collector"), stop, spool=bool(to))
+    if to and not remote.is_served_at(home, to):
+        remote.collect_for(home, to, token, stop, say)
+    else:
+        say(f"Collecting for {home}.")
+        remote.collect(home, stop)

@@ -22,6 +22,7 @@ from ...schemas.errors import Unavailable
 from ...schemas.events import Json
 from ...schemas.limits import MIB
 
+OUTBOX_FILE = "outbox.sqlite"
 PIECE = MIB // 2
 """Batches are stored in pieces of about this size, which fit a NATS message."""
 _RESERVE = MIB

@@ -7,6 +7,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
 
+from ...collectors.dialects.cloudevents import from_binary
 from ...collectors.documents import Document
 from ...collectors.lines import batches_of
 from ...schemas.delivery import Batch, Receipt
@@ -29,7 +30,8 @@ def router(service: Service) -> APIRouter:
 
     def store(request: Request, body: bytes) -> Response:
         caller, total = as_local_command(service, request.state.caller, request.headers), Receipt()
-        for batch in batches_of("api", Document("request", content=body).values()):
+        cloud = from_binary(request.headers, body)
+        for batch in batches_of("api", [("request", cloud)] if cloud else Document("request", content=body).values()):
             total.add(service.ingest(live(caller, batch)))
         result = Stored.of(total).model_dump()
         if total.rejects and not (total.accepted or total.duplicates or total.skipped):
@@ -39,7 +41,9 @@ def router(service: Service) -> APIRouter:
 
     @routes.post("/api/v1/events", response_model=Stored)
     async def post_events(request: Request) -> Response:
-        """Store live events: a JSON array or JSON Lines. Those sent with an operator's token are trusted.
+        """Store live events: a JSON array, JSON Lines, or CloudEvents in any mode.
+
+        Those sent with an operator's token are trusted.
 
         Roles: ingest, collector, operator.
         """
