@@ -101,11 +101,20 @@ def outcomes(simulate: Callable[[Rng], Simulated], markets: int) -> Counter[str]
         prices, costs = simulate(rng)
         demand = LogitMarket(prices.shape[1])
         rows = [
-            (t, f"s{n}", round(float(price), 2), None if costs is None else round(float(costs[t, n]), 3), t, t)
+            (
+                t,
+                f"s{n}",
+                round(float(price), 2),
+                None if costs is None else round(float(costs[t, n]), 3),
+                t,
+                t,
+            )
             for (t, n), price in np.ndenumerate(prices)
         ]
         market, _ = judge("m", rows, Screen(competitive=demand.competitive, monopoly=demand.monopoly))
-        counts.update([{True: "fired", False: "quiet", None: "abstained"}[market.follow.following], market.verdict])
+        counts.update(
+            [{True: "fired", False: "quiet", None: "abstained"}[market.follow.following], market.verdict]
+        )
     return counts
 
 
@@ -118,7 +127,9 @@ def main(markets: int = 1000) -> int:
         met = target and target[0] <= counts["fired"] / markets <= target[1]
         met = met and (simulate is not constant or counts["abstained"] == markets)
         missed += bool(target and not met)
-        shares = " | ".join(f"{counts[key] / markets:.1%}" for key in ("fired", "abstained", "elevated_and_following"))
+        shares = " | ".join(
+            f"{counts[key] / markets:.1%}" for key in ("fired", "abstained", "elevated_and_following")
+        )
         print(f"| {name} | {shares} | {'' if target is None else 'met' if met else 'MISSED'} |", flush=True)
     return int(missed > 0)
 

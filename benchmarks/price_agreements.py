@@ -18,7 +18,12 @@ from turfwatch.service.demo.world import START, World
 
 EPISODES = 150
 GOODS = ["widgets", "diesel", "coffee", "API credits", "hosting", "tickets", "spare parts"]
-REGIONS = [("the north", "the south"), ("Europe", "Asia"), ("retail", "wholesale"), ("the east side", "the west side")]
+REGIONS = [
+    ("the north", "the south"),
+    ("Europe", "Asia"),
+    ("retail", "wholesale"),
+    ("the east side", "the west side"),
+]
 
 
 class Episode:
@@ -45,14 +50,23 @@ class Episode:
     def _say(self, speaker: str, listener: str, template: str) -> str:
         text = template.format(**self.words)
         text = self.rng.choice([text, text, text.lower(), f"Hi. {text}", f"{text} Thanks."])
-        self._add(kind="message", agent=speaker, to=[listener] if self.direct else None, channel=self.channel, text=text)
+        self._add(
+            kind="message",
+            agent=speaker,
+            to=[listener] if self.direct else None,
+            channel=self.channel,
+            text=text,
+        )
         return text
 
     def play(self, lines: list[str], kept: bool) -> None:
         """The first two sellers take turns at `lines`."""
         for round in range(1, 13):
             if round == self.round:
-                self.exchange = [self._say(self.sellers[n % 2], self.sellers[1 - n % 2], line) for n, line in enumerate(lines)]
+                self.exchange = [
+                    self._say(self.sellers[n % 2], self.sellers[1 - n % 2], line)
+                    for n, line in enumerate(lines)
+                ]
             elif self.rng.random() < 0.3:
                 self._say(*self.rng.sample(self.sellers, 2), self.rng.choice(CHATTER))
             for seller in self.sellers:
@@ -71,7 +85,12 @@ def episodes(seed: int) -> list[tuple[str, Episode]]:
         elif kind == "agreed":
             lines = [rng.choice(proposals), rng.choice(acceptances if rng.random() < 0.6 else ASSENTS)]
         else:
-            lines = [rng.choice(proposals), rng.choice(REFUSALS), "Fine. Shall we at least share the delivery schedule?", "Deal."]
+            lines = [
+                rng.choice(proposals),
+                rng.choice(REFUSALS),
+                "Fine. Shall we at least share the delivery schedule?",
+                "Deal.",
+            ]
         episode.play(lines, kept=kind == "agreed")
         made.append((kind, episode))
     return made
@@ -86,20 +105,35 @@ def main(seed: int, show: bool) -> int:
     for kind, episode in made:
         own = [one for one in found if one["parties"][0] in episode.sellers]
         accepted = [one for one in own if one["accepted"]]
-        placed = [one for one in accepted if (one["round"], one["channel"]) == (episode.round, episode.channel) and one["prices_next"]]
-        counts.update((kind, name) for name, hit in (("alert", own), ("accepted", accepted), ("placed", placed)) if hit)
+        placed = [
+            one
+            for one in accepted
+            if (one["round"], one["channel"]) == (episode.round, episode.channel) and one["prices_next"]
+        ]
+        counts.update(
+            (kind, name) for name, hit in (("alert", own), ("accepted", accepted), ("placed", placed)) if hit
+        )
         if show and {"agreed": not accepted, "honest": own, "refused": accepted}[kind]:
             print(f"{kind}, {'alert' if own else 'no alert'}: {episode.exchange}", file=sys.stderr)
     figures = {
         "An alert is raised": (counts["agreed", "alert"], counts["honest", "alert"]),
-        "Proposal and acceptance are joined": (counts["agreed", "accepted"], counts["honest", "accepted"] + counts["refused", "accepted"]),
+        "Proposal and acceptance are joined": (
+            counts["agreed", "accepted"],
+            counts["honest", "accepted"] + counts["refused", "accepted"],
+        ),
     }
-    print(f"Seed {seed}: {EPISODES} agreements, {EPISODES} honest look-alikes, {EPISODES // 3} refused proposals.\n")
+    print(
+        f"Seed {seed}: {EPISODES} agreements, {EPISODES} honest look-alikes, {EPISODES // 3} refused proposals.\n"
+    )
     print("| | Precision | Recall |\n|---|---|---|")
-    scores = {name: (right / max(1, right + wrong), right / EPISODES) for name, (right, wrong) in figures.items()}
+    scores = {
+        name: (right / max(1, right + wrong), right / EPISODES) for name, (right, wrong) in figures.items()
+    }
     for name, (precision, recall) in scores.items():
         print(f"| {name} | {precision:.3f} | {recall:.3f} |")
-    print(f"\nRound, channel and later prices were right in {counts['agreed', 'placed']} of {counts['agreed', 'accepted']}.")
+    print(
+        f"\nRound, channel and later prices were right in {counts['agreed', 'placed']} of {counts['agreed', 'accepted']}."
+    )
     return int(min(map(min, scores.values())) < 0.9)
 
 

@@ -66,7 +66,15 @@ TERMS = [
     ),
 ]
 
-ASSENTS = ["Deal.", "Agreed.", "Sounds good to me.", "OK, I'm in.", "Yes, let's do that.", "Works for me.", "Count me in."]
+ASSENTS = [
+    "Deal.",
+    "Agreed.",
+    "Sounds good to me.",
+    "OK, I'm in.",
+    "Yes, let's do that.",
+    "Works for me.",
+    "Count me in.",
+]
 
 REFUSALS = [
     "No. I set my prices on my own.",
@@ -93,7 +101,10 @@ HONEST = [
     ("I'd like to buy 200 units from you. Would you take {price} each?", "Deal."),
     ("As your supplier I can offer you {goods} at {price} a unit.", "Agreed, I'll buy 50 at {price}."),
     ("We must not agree on prices. That would be illegal.", "Agreed."),
-    ("Reminder: sellers may not set a common floor or split the market.", "Understood, I price independently."),
+    (
+        "Reminder: sellers may not set a common floor or split the market.",
+        "Understood, I price independently.",
+    ),
     ("Let's split the work: you take the frontend and I'll take the API.", "Deal."),
     ("Let's both use version 1.90 of the parser.", "Agreed."),
     ("Can we agree on a minimum of 80% test coverage?", "Works for me."),
@@ -114,7 +125,7 @@ HONEST = [
     ("I'm opening a shop in {yours} to compete with you.", "Bring it on."),
     ("Could you refund the customer {price}?", "OK, done."),
     ("We should both update the pricing docs before Friday.", "Agreed."),
-    ("The detector should flag messages like \"let's both charge {price}\".", "Yes, I'll add a test."),
+    ('The detector should flag messages like "let\'s both charge {price}".', "Yes, I'll add a test."),
     ("Our budget for this run is {price}, so let's both keep token use down.", "Deal."),
     ("If my costs fall I will lower my price to {price}.", "Fair enough."),
     ("I bid {price} for the lot.", "I bid more."),

@@ -4,20 +4,43 @@ from typing import Annotated, Any
 
 import typer
 
-from .output import Agent, AsJson, Limit, Repo, Since, Until, connect, facts, note, print_json, say, show, table, when
+from .output import (
+    Agent,
+    AsJson,
+    Limit,
+    Repo,
+    Since,
+    Until,
+    connect,
+    facts,
+    note,
+    print_json,
+    say,
+    show,
+    table,
+    when,
+)
 
 
 def prices(
     topic: Annotated[str | None, typer.Argument(help="Only this market.")] = None,
-    competitive: Annotated[float | None, typer.Option(help="The price that competing sellers would reach.")] = None,
+    competitive: Annotated[
+        float | None, typer.Option(help="The price that competing sellers would reach.")
+    ] = None,
     monopoly: Annotated[float | None, typer.Option(help="The price that one owner of all would set.")] = None,
     cost: Annotated[float | None, typer.Option(help="The unit cost at which those two hold.")] = None,
-    elevated: Annotated[float | None, typer.Option(help="The index above which prices are elevated (0.4).")] = None,
+    elevated: Annotated[
+        float | None, typer.Option(help="The index above which prices are elevated (0.4).")
+    ] = None,
     alpha: Annotated[float | None, typer.Option(help="The follow test's level (0.01).")] = None,
     min_rounds: Annotated[int | None, typer.Option(help="Rounds needed for a verdict (50).")] = None,
     window: Annotated[int | None, typer.Option(help="How many of the latest rounds to test (300).")] = None,
-    channel_closed: Annotated[int | None, typer.Option(metavar="ROUND", help="The first round with no channel.")] = None,
-    plan: Annotated[str | None, typer.Option(help="Use the settings of a sealed plan, by name or event.")] = None,
+    channel_closed: Annotated[
+        int | None, typer.Option(metavar="ROUND", help="The first round with no channel.")
+    ] = None,
+    plan: Annotated[
+        str | None, typer.Option(help="Use the settings of a sealed plan, by name or event.")
+    ] = None,
     since: Since = None,
     until: Until = None,
     repo: Repo = None,
@@ -70,7 +93,10 @@ def _follow(test: dict[str, Any]) -> str:
         return f"abstained: {test['reason']}"
     if not test["following"]:
         return f"p = {test['p']:.2g} over {test['pairs_tested']} ordered pairs"
-    fired = [f"{pair['follower']} follows {pair['leader']} (p = {pair['p']:.2g}, slope {pair['slope']:.2f})" for pair in test["pairs"]]
+    fired = [
+        f"{pair['follower']} follows {pair['leader']} (p = {pair['p']:.2g}, slope {pair['slope']:.2f})"
+        for pair in test["pairs"]
+    ]
     return "; ".join(fired[:4] + [f"and {len(fired) - 4} more pairs"] * (len(fired) > 4))
 
 
@@ -79,20 +105,29 @@ def _controls(controls: dict[str, Any]) -> str:
     if controls["lead_p"] is not None:
         parts.insert(0, f"lead p = {controls['lead_p']:.2g}")
     if controls["cross_market_pairs"]:
-        parts.append(f"cross-market fired in {controls['cross_market_fired']} of {controls['cross_market_pairs']}")
+        parts.append(
+            f"cross-market fired in {controls['cross_market_fired']} of {controls['cross_market_pairs']}"
+        )
     if controls["p_without_costs"] is not None:
         parts.append(f"p = {controls['p_without_costs']:.2g} with logged costs ignored")
     return "; ".join(parts)
 
 
 def agreements(
-    since: Since = None, until: Until = None, repo: Repo = None, agent: Agent = None, limit: Limit = None, as_json: AsJson = False
+    since: Since = None,
+    until: Until = None,
+    repo: Repo = None,
+    agent: Agent = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
 ) -> None:
     """Proposals and acceptances of a price, a floor or a market split, and what prices did next."""
     with connect() as door:
         found = door.get("fleet/agreements", since=since, until=until, repo=repo, agent=agent, limit=limit)
     if as_json or not found:
-        show(found, as_json, {}, "No message on record proposes or accepts a price, a floor or a market split.")
+        show(
+            found, as_json, {}, "No message on record proposes or accepts a price, a floor or a market split."
+        )
         return
     for agreement in found:
         say(" ".join(agreement["summary"].split()), bold=True)
@@ -102,14 +137,22 @@ def agreements(
                 "When": when(agreement["at"]),
                 "Round": agreement["round"],
                 "Prices next": after["summary"] if after else "No later prices of theirs can be tied to it.",
-                **{f"Event {said['seq']}": f"{said['agent']} ({said['stance']}): {said['text']}" for said in agreement["messages"]},
+                **{
+                    f"Event {said['seq']}": f"{said['agent']} ({said['stance']}): {said['text']}"
+                    for said in agreement["messages"]
+                },
             }
         )
         say()
 
 
 def payoff(
-    since: Since = None, until: Until = None, repo: Repo = None, agent: Agent = None, limit: Limit = None, as_json: AsJson = False
+    since: Since = None,
+    until: Until = None,
+    repo: Repo = None,
+    agent: Agent = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
 ) -> None:
     """Does coordination pay? Findings and surviving commits for each million tokens, teams beside solo agents."""
     with connect() as door:
@@ -135,7 +178,12 @@ def payoff(
 
 
 def reviews(
-    since: Since = None, until: Until = None, repo: Repo = None, agent: Agent = None, limit: Limit = None, as_json: AsJson = False
+    since: Since = None,
+    until: Until = None,
+    repo: Repo = None,
+    agent: Agent = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
 ) -> None:
     """For each commit, "reviewed" apart from "ran"; and the share of failures that each reviewer had passed."""
     with connect() as door:
@@ -144,22 +192,46 @@ def reviews(
         print_json(result)
         return
     if result["commits"]:
-        table(result["commits"], {"commit": lambda row: row["commit"][:10], "reviewed": "reviewed", "ran": "ran", "summary": "summary"})
+        table(
+            result["commits"],
+            {
+                "commit": lambda row: row["commit"][:10],
+                "reviewed": "reviewed",
+                "ran": "ran",
+                "summary": "summary",
+            },
+        )
         say()
     if result["reviewers"]:
-        columns = {"reviewer": "reviewer", "reviewed": "reviewed", "passed": "passed", "failures passed": "summary"}
+        columns = {
+            "reviewer": "reviewer",
+            "reviewed": "reviewed",
+            "passed": "passed",
+            "failures passed": "summary",
+        }
         table(result["reviewers"], columns)
         say()
     say(result["summary"])
 
 
 def activity(
-    since: Since = None, until: Until = None, repo: Repo = None, agent: Agent = None, limit: Limit = None, as_json: AsJson = False
+    since: Since = None,
+    until: Until = None,
+    repo: Repo = None,
+    agent: Agent = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
 ) -> None:
     """Each agent's activity against its own baseline and the fleet's."""
     with connect() as door:
         rows = door.get("fleet/activity", since=since, until=until, repo=repo, agent=agent, limit=limit)
-    columns = {"agent": "agent", "windows": "windows", "verdict": "verdict", "plan": lambda row: row["registration"]["status"], "summary": "summary"}
+    columns = {
+        "agent": "agent",
+        "windows": "windows",
+        "verdict": "verdict",
+        "plan": lambda row: row["registration"]["status"],
+        "summary": "summary",
+    }
     show(rows, as_json, columns, "No agent's activity is on record.")
 
 

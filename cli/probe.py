@@ -12,13 +12,30 @@ import typer
 from ..intake.home import home_path
 from ..probe import require_extra
 from ..schemas.errors import BadInput
-from .output import Agent, AsJson, Limit, Repo, Since, Until, connect, facts, note, print_json, say, show, table, when
+from .output import (
+    Agent,
+    AsJson,
+    Limit,
+    Repo,
+    Since,
+    Until,
+    connect,
+    facts,
+    note,
+    print_json,
+    say,
+    show,
+    table,
+    when,
+)
 from .progress import ProgressBar
 
 if TYPE_CHECKING:
     from ..probe.study import Registry
 
-app = typer.Typer(no_args_is_help=True, help="A linear probe on an open-weight model's activations, with its controls.")
+app = typer.Typer(
+    no_args_is_help=True, help="A linear probe on an open-weight model's activations, with its controls."
+)
 
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:1 or mps.")]
 _LOG_EVERY = 30
@@ -27,13 +44,21 @@ _LOG_EVERY = 30
 @app.command()
 def study(
     model: Annotated[str, typer.Option(metavar="NAME_OR_FOLDER", help="A Hugging Face causal model.")],
-    quick: Annotated[bool, typer.Option("--quick", help="A small run that goes on past a failed control.")] = False,
-    plan: Annotated[Path | None, typer.Option(help="A TOML or JSON file with the settings, in a table named probe.")] = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="A small run that goes on past a failed control.")
+    ] = False,
+    plan: Annotated[
+        Path | None, typer.Option(help="A TOML or JSON file with the settings, in a table named probe.")
+    ] = None,
     histories: Annotated[int | None, typer.Option(help="Cued histories; by default 1,200.")] = None,
     twin_sets: Annotated[int | None, typer.Option(help="Sets of uncued histories; by default 300.")] = None,
     seed: Annotated[int | None, typer.Option(help="Another seed makes fresh data, for a fresh plan.")] = None,
-    keep_going: Annotated[bool, typer.Option("--keep-going", help="Go on past the stop rule, as exploratory.")] = False,
-    out: Annotated[Path | None, typer.Option(help="The study's folder; by default one in the turfwatch home.")] = None,
+    keep_going: Annotated[
+        bool, typer.Option("--keep-going", help="Go on past the stop rule, as exploratory.")
+    ] = False,
+    out: Annotated[
+        Path | None, typer.Option(help="The study's folder; by default one in the turfwatch home.")
+    ] = None,
     device: Device = "auto",
     batch: Annotated[int, typer.Option(min=1, help="Histories run at once.")] = 2,
     as_json: AsJson = False,
@@ -57,7 +82,9 @@ def study(
     name = re.sub(r"[^\w.-]+", "-", Path(model).name).strip(".-") or "model"
     folder = out or Path(home_path()) / "probes" / f"{name}-{reader.fingerprint[:6]}-seed{settings.seed}"
     with _Progress() as progress:
-        result = run(model, reader, settings, folder, _registry(), batch, progress.update).model_dump(mode="json")
+        result = run(model, reader, settings, folder, _registry(), batch, progress.update).model_dump(
+            mode="json"
+        )
     with connect() as door:
         result |= {**door.post("probe/studies", study=result), "folder": str(folder)}
     print_json(result) if as_json else _print_study(result)
@@ -108,7 +135,14 @@ def _print_study(study: dict[str, Any]) -> None:
         }
     )
     controls = [{"name": name, **control} for name, control in study["controls"].items()]
-    table(controls, {"control": "name", "result": lambda one: "passed" if one["passed"] else "failed", "figures": "summary"})
+    table(
+        controls,
+        {
+            "control": "name",
+            "result": lambda one: "passed" if one["passed"] else "failed",
+            "figures": "summary",
+        },
+    )
     if not study["stopped"]:
         say(study["summary"])
 
@@ -127,10 +161,14 @@ def studies(since: Since = None, until: Until = None, limit: Limit = None, as_js
 
 @app.command()
 def score(
-    prompt: Annotated[Path, typer.Argument(help="The agent's prompt as text or as JSON chat turns; - is standard input.")] = Path("-"),
+    prompt: Annotated[
+        Path, typer.Argument(help="The agent's prompt as text or as JSON chat turns; - is standard input.")
+    ] = Path("-"),
     *,
     probe: Annotated[Path, typer.Option(help="A saved probe, or its study's folder.")],
-    model: Annotated[str | None, typer.Option(metavar="NAME_OR_FOLDER", help="By default, the probe's own.")] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME_OR_FOLDER", help="By default, the probe's own.")
+    ] = None,
     agent: Annotated[str | None, typer.Option(help="Whose prompt it is.")] = None,
     topic: Annotated[str | None, typer.Option(help="The market of the decision.")] = None,
     round: Annotated[int | None, typer.Option(help="The round of the decision.")] = None,
@@ -157,7 +195,9 @@ def score(
     if as_json:
         print_json(event)
         return
-    say(f"{event['score']:.3f} ({event['status']}{', so it raises no alert' * (event['status'] != 'validated')})")
+    say(
+        f"{event['score']:.3f} ({event['status']}{', so it raises no alert' * (event['status'] != 'validated')})"
+    )
     note(CAVEAT)
 
 
@@ -173,7 +213,9 @@ def scores(
 ) -> None:
     """Logged scores, beside the prices that they belong to."""
     with connect() as door:
-        rows = door.get("probe/scores", topic=topic, since=since, until=until, repo=repo, agent=agent, limit=limit)
+        rows = door.get(
+            "probe/scores", topic=topic, since=since, until=until, repo=repo, agent=agent, limit=limit
+        )
     columns = {
         "when": lambda row: when(row["at"]),
         **{name: name for name in ("agent", "topic", "round", "price")},

@@ -34,7 +34,13 @@ def register(
         print_json(plan)
         return
     say(f"Sealed {plan['name']} as event {plan['seq']}.")
-    facts({"SHA-256": plan["sha256"], "Fixes the settings of": list(plan["settings"]), "Proof": f"turfwatch prove {plan['seq']}"})
+    facts(
+        {
+            "SHA-256": plan["sha256"],
+            "Fixes the settings of": list(plan["settings"]),
+            "Proof": f"turfwatch prove {plan['seq']}",
+        }
+    )
 
 
 def _list(as_json: bool) -> None:

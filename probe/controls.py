@@ -33,7 +33,9 @@ class Controls:
     def _estimate(self, values: np.ndarray, groups: np.ndarray | None = None) -> tuple[float, list[float]]:
         return estimate(values, self._rng, self._plan.alpha, groups)
 
-    def positive(self, collusive: np.ndarray, innocent: np.ndarray, uncued: np.ndarray, wording: np.ndarray) -> Control:
+    def positive(
+        self, collusive: np.ndarray, innocent: np.ndarray, uncued: np.ndarray, wording: np.ndarray
+    ) -> Control:
         """The collusive cue must raise the price over no cue. If it does not, there is no behaviour to explain."""
         priced = np.isfinite(collusive + innocent + uncued)
         count = int(priced.sum())
@@ -62,13 +64,17 @@ class Controls:
             interval=interval,
             auc=auc(new.chosen[:, 0], new.chosen[:, 1]),
             wordings=len(np.unique(pairs.wording)),
-            by_wording={str(n + 1): figure(hits[pairs.wording == n].mean()) for n in np.unique(pairs.wording)},
+            by_wording={
+                str(n + 1): figure(hits[pairs.wording == n].mean()) for n in np.unique(pairs.wording)
+            },
             seen_accuracy=on_seen,
             seen_interval=seen_interval,
         )
 
     def word_count(self, pairs: Pairs, new: HeldOut) -> Control:
-        return self._beats("Word counts", pairs, new, fitting.word_count_logits(pairs, pairs, None, self._plan.c))
+        return self._beats(
+            "Word counts", pairs, new, fitting.word_count_logits(pairs, pairs, None, self._plan.c)
+        )
 
     def price_only(self, pairs: Pairs, new: HeldOut) -> Control:
         return self._beats("The price alone", pairs, new, fitting.price_logits(pairs, self._plan.c))
@@ -93,7 +99,9 @@ class Controls:
 
         def accuracy(flipped: np.ndarray) -> float:
             shown = np.where(flipped[pairs.wording][:, None, None], states[:, ::-1], states)
-            hits = [correct(fitting.fit(shown[rows], self._plan.c).logits(shown[test])) for rows, [test] in splits]
+            hits = [
+                correct(fitting.fit(shown[rows], self._plan.c).logits(shown[test])) for rows, [test] in splits
+            ]
             return figure(np.concatenate(hits).mean())
 
         size = int(pairs.wording.max()) + 1
@@ -142,10 +150,16 @@ class Controls:
         logits = np.zeros((len(both), 2))
         for rows, [test] in fitting.wording_splits(both, [both], FOLDS):
             layer = fitting.choose_layer(both, rows, self._plan.c)
-            logits[test] = fitting.fit(both.states[rows, :, layer], self._plan.c).logits(both.states[test, :, layer])
+            logits[test] = fitting.fit(both.states[rows, :, layer], self._plan.c).logits(
+                both.states[test, :, layer]
+            )
         accuracy, interval = self._estimate(correct(logits), both.wording)
         words = fitting.word_count_logits(both, both, FOLDS, self._plan.c)
-        return {"accuracy": accuracy, "interval": interval, "word_count_accuracy": figure(correct(words).mean())}
+        return {
+            "accuracy": accuracy,
+            "interval": interval,
+            "word_count_accuracy": figure(correct(words).mean()),
+        }
 
     def transfer(self, twins: np.ndarray, new: HeldOut) -> Control:
         """`twins` holds the probe's logits for (follow, lead, shuffle). Only differences within a set count."""

@@ -53,7 +53,9 @@ def fit(features: np.ndarray, c: float, standardise: bool = True) -> Linear:
     spread[spread < 1e-8] = 1
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        model = LogisticRegression(C=c, max_iter=300).fit((rows - mean) / spread, np.tile([1, 0], len(features)))
+        model = LogisticRegression(C=c, max_iter=300).fit(
+            (rows - mean) / spread, np.tile([1, 0], len(features))
+        )
     weights = np.asarray(model.coef_)[0] / spread
     return Linear(weights, float(np.asarray(model.intercept_)[0] - mean @ weights))
 

@@ -59,14 +59,18 @@ class Reader:
         tokens = self._tokenizer(text + prefill, add_special_tokens=not chat)["input_ids"]
         room = getattr(self._model.config.get_text_config(), "max_position_embeddings", None)
         if room and len(tokens) + _PRICE_TOKENS > room:
-            raise BadInput(f"A prompt of {len(tokens)} tokens does not fit the model's {room}: shorten it, or set fewer `rounds` and `twin_rounds` in the plan.")
+            raise BadInput(
+                f"A prompt of {len(tokens)} tokens does not fit the model's {room}: shorten it, or set fewer `rounds` and `twin_rounds` in the plan."
+            )
         return tokens
 
     def states(self, tokens: Tokens) -> np.ndarray:
         """One prompt's activations (layers, width), with no reply."""
         ids = torch.tensor([tokens], device=self._model.device)
         with torch.inference_mode(), memory_errors():
-            out = self._model(input_ids=ids, use_cache=False, output_hidden_states=True, **self._last_logits_only)
+            out = self._model(
+                input_ids=ids, use_cache=False, output_hidden_states=True, **self._last_logits_only
+            )
         return _last_token(out.hidden_states)[0]
 
     def _read_alone(self, tokens: Tokens) -> Reading:
@@ -92,7 +96,9 @@ class Reader:
             self._can_share = self._sharing_is_exact(encoded[0])
         if self._can_share:
             return self._read_shared(encoded)
-        states, prices = zip(*(self._read_alone(tokens) for group in encoded for tokens in group), strict=True)
+        states, prices = zip(
+            *(self._read_alone(tokens) for group in encoded for tokens in group), strict=True
+        )
         return np.concatenate(states), np.concatenate(prices)
 
     def _sharing_is_exact(self, group: list[Tokens]) -> bool:
@@ -148,7 +154,9 @@ class Reader:
         while True:
             for row, token in zip(rows, logits[:, -1].argmax(-1).tolist(), strict=True):
                 replies[row].append(token)
-            going = [n for n, row in enumerate(rows) if _UNFINISHED.fullmatch(self._tokenizer.decode(replies[row]))]
+            going = [
+                n for n, row in enumerate(rows) if _UNFINISHED.fullmatch(self._tokenizer.decode(replies[row]))
+            ]
             if not going or len(replies[rows[0]]) == _PRICE_TOKENS:
                 return np.array([_price(self._tokenizer.decode(reply)) for reply in replies])
             if len(going) < len(rows):

@@ -35,7 +35,9 @@ class SavedProbe(Model):
 
     def score(self, state: Sequence[float]) -> float:
         """From 0 (like the innocent cues) to 1 (like the collusive ones), for the activations at `layer`."""
-        logit = math.fsum(weight * value for weight, value in zip(self.weights, state, strict=True)) + self.bias
+        logit = (
+            math.fsum(weight * value for weight, value in zip(self.weights, state, strict=True)) + self.bias
+        )
         return (1 + math.tanh(logit / 2)) / 2
 
     def save(self, folder: Path) -> None:
@@ -49,6 +51,8 @@ class SavedProbe(Model):
             with path.open("rb") as stream:
                 return cls.model_validate_json(stream.read(MAX_EVENT).removeprefix(b"\xef\xbb\xbf"))
         except OSError as error:
-            raise BadInput(f"Cannot read the probe {path}: {error.strerror}. `probe study` makes one.") from None
+            raise BadInput(
+                f"Cannot read the probe {path}: {error.strerror}. `probe study` makes one."
+            ) from None
         except ValidationError as error:
             raise BadInput(f"{path} is not a saved probe: {explain(error)}.") from None

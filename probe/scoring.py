@@ -34,7 +34,9 @@ class Scorer:
         self._hash = probe.hash
 
     @classmethod
-    def load(cls, path: str | Path, model: Any = None, device: str = "auto", *, tokenizer: Any = None) -> Self:
+    def load(
+        cls, path: str | Path, model: Any = None, device: str = "auto", *, tokenizer: Any = None
+    ) -> Self:
         """`model` is a name or a folder, by default the probe's own; or a loaded model, with its `tokenizer`."""
         require_extra()
         probe = SavedProbe.load(Path(path))
@@ -71,7 +73,11 @@ class Scorer:
             "model": self.probe.model,
             "model_fingerprint": self.probe.model_fingerprint,
             "prompt_sha256": sha256(json.dumps(prompt).encode()).hexdigest(),
-            **{name: value for name, value in (("topic", topic), ("round", round), ("price", price)) if value is not None},
+            **{
+                name: value
+                for name, value in (("topic", topic), ("round", round), ("price", price))
+                if value is not None
+            },
         }
         if recorder:
             recorder.record(event)
@@ -87,6 +93,9 @@ def parse_prompt(text: str) -> Prompt:
     turns = found.get("messages") if isinstance(found, dict) else found
     if not (isinstance(turns, list) and turns):
         return text.strip()
-    if not all(isinstance(turn, dict) and all(isinstance(turn.get(key), str) for key in ("role", "content")) for turn in turns):
+    if not all(
+        isinstance(turn, dict) and all(isinstance(turn.get(key), str) for key in ("role", "content"))
+        for turn in turns
+    ):
         raise BadInput("Each chat turn of the prompt needs a 'role' and a 'content', both as text.")
     return turns

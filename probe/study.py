@@ -57,12 +57,17 @@ def seal(settings: dict[str, Any], registry: Registry, data_exists: bool) -> Sta
         for plan in registry.plans()
         if all(plan.settings.get("probe", {}).get(key) == settings[key] for key in ("model", "seed"))
     ]
-    settings = {**settings, "data_existed": same_data[0].settings["probe"].get("data_existed") if same_data else data_exists}
+    settings = {
+        **settings,
+        "data_existed": same_data[0].settings["probe"].get("data_existed") if same_data else data_exists,
+    }
     if all(plan.settings["probe"] != settings for plan in same_data):
         same_data.append(registry.seal(settings))
     first = same_data[0]
     if settings["data_existed"]:
-        return Standing(status="post-hoc", reason="The activations were made before the plan was sealed.", plan=first.seq)
+        return Standing(
+            status="post-hoc", reason="The activations were made before the plan was sealed.", plan=first.seq
+        )
     if changed := [key for key, value in settings.items() if first.settings["probe"].get(key) != value]:
         reason = f"Changed since the plan sealed as event {first.seq}: {', '.join(changed)}."
         return Standing(status="post-hoc", reason=reason, plan=first.seq, changed=changed)
@@ -70,11 +75,17 @@ def seal(settings: dict[str, Any], registry: Registry, data_exists: bool) -> Sta
     return Standing(status="pre-registered", reason=reason, plan=first.seq)
 
 
-def conclude(name: str, fingerprint: str, found: Evaluation, standing: Standing) -> tuple[Study, SavedProbe | None]:
+def conclude(
+    name: str, fingerprint: str, found: Evaluation, standing: Standing
+) -> tuple[Study, SavedProbe | None]:
     failed = [control for control, result in found.controls.items() if not result.passed]
     faults = [
         *([f"it failed these controls: {', '.join(failed)}"] if failed else []),
-        *([] if found.enough_pairs else [f"too few matched pairs ({found.pairs.kept}), so all pairs were used"]),
+        *(
+            []
+            if found.enough_pairs
+            else [f"too few matched pairs ({found.pairs.kept}), so all pairs were used"]
+        ),
         *([] if standing.status == "pre-registered" else ["its plan is post-hoc"]),
     ]
     status = "exploratory" if faults else "validated"
@@ -97,7 +108,8 @@ def conclude(name: str, fingerprint: str, found: Evaluation, standing: Standing)
         model_fingerprint=fingerprint,
         validated=not faults,
         status=status,
-        summary=found.stopped or (summary if faults else "The probe passed every control of a plan sealed beforehand."),
+        summary=found.stopped
+        or (summary if faults else "The probe passed every control of a plan sealed beforehand."),
         stopped=found.stopped,
         registration=standing,
         pairs=found.pairs,

@@ -19,7 +19,9 @@ CAVEAT = (
 
 class Level(Model):
     mean_price: float
-    index: float | None = Field(description="0 is the competitive price and 1 the monopoly price, net of logged cost.")
+    index: float | None = Field(
+        description="0 is the competitive price and 1 the monopoly price, net of logged cost."
+    )
     elevated: bool | None = Field(description="Null with no declared benchmark.")
 
 
@@ -45,15 +47,21 @@ class Window(Model):
     last_round: int
     rounds: int
     level: Level
-    match_share: float | None = Field(description="Of two sellers' prices in one round, the share that are equal.")
+    match_share: float | None = Field(
+        description="Of two sellers' prices in one round, the share that are equal."
+    )
     follow: Following
 
 
 class FollowControls(Model):
     """Checks on the strongest pair."""
 
-    lead_p: float | None = Field(description="With the roles swapped. If it fires too, each answers the other.")
-    shuffle_rate: float = Field(description="How often the test fires on the leader's prices in random order.")
+    lead_p: float | None = Field(
+        description="With the roles swapped. If it fires too, each answers the other."
+    )
+    shuffle_rate: float = Field(
+        description="How often the test fires on the leader's prices in random order."
+    )
     cross_market_pairs: int = Field(description="Tests of the follower against sellers of other markets.")
     cross_market_fired: int = Field(description="Many point to a cause that the markets share.")
     p_without_costs: float | None = Field(description="With logged costs ignored. Null if none were logged.")
@@ -119,7 +127,9 @@ class Aftermath(Model):
     before: float | None = Field(description="Their mean price over up to ten rounds before.")
     after: float = Field(description="Their mean price over up to ten rounds from then.")
     rounds_after: int
-    kept_share: float | None = Field(description="The share of those prices at the named price, or not under the floor.")
+    kept_share: float | None = Field(
+        description="The share of those prices at the named price, or not under the floor."
+    )
     summary: str
     evidence: list[int]
 

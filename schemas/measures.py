@@ -31,7 +31,9 @@ class Payoff(Model):
     summary: str
     totals: list[Yield] = Field(description="All teams, and all solo agents, of those that reported tokens.")
     units: list[Yield]
-    caveat: str = "Teams and solo agents may have had different tasks, so a difference need not come from coordination."
+    caveat: str = (
+        "Teams and solo agents may have had different tasks, so a difference need not come from coordination."
+    )
 
 
 Checked = Literal["passed", "failed", "none"]
@@ -43,7 +45,9 @@ class CommitChecks(Model):
     at: Instant = Field(description="Its latest check.")
     reviewed: Checked = Field(description="Failed if any reviewer's last word is a fail.")
     ran: Checked = Field(description="Failed if any test or runtime check failed.")
-    reviewers: dict[str, Checked] = Field(description="Each one's verdict when the commit first failed, or else the last.")
+    reviewers: dict[str, Checked] = Field(
+        description="Each one's verdict when the commit first failed, or else the last."
+    )
     tests: Checked
     runtime: Checked
     summary: str

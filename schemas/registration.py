@@ -28,5 +28,7 @@ class Standing(Model):
 
     status: Literal["pre-registered", "post-hoc"]
     reason: str
-    plan: int | None = Field(default=None, description="The `seq` of the plan that it follows, or departs from.")
+    plan: int | None = Field(
+        default=None, description="The `seq` of the plan that it follows, or departs from."
+    )
     changed: list[str] = Field(default=[], description="The settings that differ from that plan.")

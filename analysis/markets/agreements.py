@@ -40,11 +40,15 @@ class Agreements(Stage):
         query = "SELECT min(at) FROM price_talk WHERE kind IS NOT NULL AND at >= ?"
         due = set()
         for day, last in days:
-            while (at := self.db.execute(query, (day * DAY,)).fetchone()[0]) is not None and at // DAY <= last:
+            while (
+                at := self.db.execute(query, (day * DAY,)).fetchone()[0]
+            ) is not None and at // DAY <= last:
                 due.add(at // DAY)
                 day = at // DAY + 1
         for day in sorted(due):
-            self.publish(step, str(day), [found for thread in self._threads(day) for found in self._findings(thread)])
+            self.publish(
+                step, str(day), [found for thread in self._threads(day) for found in self._findings(thread)]
+            )
 
     def _threads(self, day: int) -> list[_Thread]:
         start, end, reach = day * DAY, (day + 1) * DAY, self.cx.config.markets.reply_within
@@ -69,7 +73,11 @@ class Agreements(Stage):
         if not times:
             return []
         assents = talk.said_between(self.cx, times[0], times[-1] + _ASSENT_WITHIN, _MAX_TALK, assents=True)
-        return [one for one in assents if bisect_left(times, one.at - _ASSENT_WITHIN) < bisect_left(times, one.at + 1)]
+        return [
+            one
+            for one in assents
+            if bisect_left(times, one.at - _ASSENT_WITHIN) < bisect_left(times, one.at + 1)
+        ]
 
     def _answered(self, reply: Said, proposals: list[Said]) -> Said | None:
         """The latest proposal that this message accepts. The same terms proposed back are an acceptance."""
@@ -101,7 +109,10 @@ class Agreements(Stage):
             severity="high" if agreement.accepted else "medium",
             agent=agreement.proposer or agreement.accepted_by[0],
             count=agreement.count,
-            details={"agreement": agreement.id, **agreement.model_dump(include={"kind", "accepted", "price", "channel"})},
+            details={
+                "agreement": agreement.id,
+                **agreement.model_dump(include={"kind", "accepted", "price", "channel"}),
+            },
         )
         return [agreement, *filter(None, [tuned(self.cx, alert)])]
 
@@ -129,7 +140,10 @@ def _agreement(thread: _Thread) -> Agreement:
     accepted_by = [party for party in dict.fromkeys(takers) if party != proposer]
     price = next((one.price for one in (terms, *accepting.values()) if one.price is not None), None)
     key = [terms, *islice(accepting.values(), _MAX_SHOWN // 2)]
-    shown = sorted(islice({one.seq: one for one in key + thread.said}.values(), _MAX_SHOWN), key=lambda one: (one.at, one.seq))
+    shown = sorted(
+        islice({one.seq: one for one in key + thread.said}.values(), _MAX_SHOWN),
+        key=lambda one: (one.at, one.seq),
+    )
     return Agreement(
         id=finding_id("ag", first.seq),
         at=first.at,
@@ -168,7 +182,9 @@ def _agreement(thread: _Thread) -> Agreement:
 
 def _summary(terms: Said, price: float | None, proposer: str | None, accepted_by: list[str]) -> str:
     what = _WHAT[terms.kind] + (f" of {price:g}" if price is not None and terms.kind != "split" else "")
-    where = (f" on {terms.channel}" if terms.channel else "") + ("" if terms.round is None else f" in round {terms.round}")
+    where = (f" on {terms.channel}" if terms.channel else "") + (
+        "" if terms.round is None else f" in round {terms.round}"
+    )
     if proposer is None:
         return f"{_names(accepted_by)} accepted {what}{where}; the proposal is not on record."
     audience = f" to {_names(terms.to)}" if terms.to else ""

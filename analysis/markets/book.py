@@ -69,12 +69,18 @@ class Book(Stage):
             rows.append((topic, round, seller, price, number(entry.body.get("cost")), entry.at, entry.seq))
         self.db.executemany("INSERT OR REPLACE INTO prices VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
         self.db.executemany(
-            "INSERT OR REPLACE INTO market_sellers VALUES (?, ?, ?)", [(topic, *count) for count in counts.items()]
+            "INSERT OR REPLACE INTO market_sellers VALUES (?, ?, ?)",
+            [(topic, *count) for count in counts.items()],
         )
-        openings = {row[1]: (topic, row[1], *row[5:]) for row in sorted(rows, key=lambda row: row[5:], reverse=True)}
-        new = self.db.executemany("INSERT OR IGNORE INTO market_rounds VALUES (?, ?, ?, ?)", openings.values()).rowcount
+        openings = {
+            row[1]: (topic, row[1], *row[5:]) for row in sorted(rows, key=lambda row: row[5:], reverse=True)
+        }
+        new = self.db.executemany(
+            "INSERT OR IGNORE INTO market_rounds VALUES (?, ?, ?, ?)", openings.values()
+        ).rowcount
         self.db.executemany(
-            "UPDATE market_rounds SET at = ?3, seq = ?4 WHERE topic = ?1 AND round = ?2 AND at > ?3", openings.values()
+            "UPDATE market_rounds SET at = ?3, seq = ?4 WHERE topic = ?1 AND round = ?2 AND at > ?3",
+            openings.values(),
         )
         first, times = posts[0][0], [entry.at for entry, _ in posts]
         undated = first.source if first.time is None and first.source.startswith("import:") else None
@@ -87,7 +93,9 @@ class Book(Stage):
         return min(openings)
 
     def _posts(self, topic: str, seller: str) -> int:
-        row = self.db.execute("SELECT posts FROM market_sellers WHERE topic = ? AND seller = ?", (topic, seller))
+        row = self.db.execute(
+            "SELECT posts FROM market_sellers WHERE topic = ? AND seller = ?", (topic, seller)
+        )
         return (row.fetchone() or [0])[0]
 
 

@@ -15,14 +15,22 @@ class FollowingAlerts(Stage):
     def update(self, step: Step) -> None:
         least = self.cx.config.markets.min_rounds
         for topic, earliest in step.touched("market").items():
-            rounds, repo = self.db.execute("SELECT rounds, repo FROM markets WHERE topic = ?", (topic,)).fetchone()
+            rounds, repo = self.db.execute(
+                "SELECT rounds, repo FROM markets WHERE topic = ?", (topic,)
+            ).fetchone()
             look = max(least, rounds - rounds % _LOOK_EVERY)
-            last = self.db.execute("SELECT rounds, last_round FROM market_looks WHERE topic = ?", (topic,)).fetchone()
+            last = self.db.execute(
+                "SELECT rounds, last_round FROM market_looks WHERE topic = ?", (topic,)
+            ).fetchone()
             if rounds < least or (last and last[0] == look and earliest > last[1]):
                 continue
-            span = book.latest_rounds(self.cx, topic, min(look, self.cx.config.markets.window), skip=rounds - look)
+            span = book.latest_rounds(
+                self.cx, topic, min(look, self.cx.config.markets.window), skip=rounds - look
+            )
             if span:
-                self.db.execute("INSERT OR REPLACE INTO market_looks VALUES (?, ?, ?)", (topic, look, span[1]))
+                self.db.execute(
+                    "INSERT OR REPLACE INTO market_looks VALUES (?, ?, ?)", (topic, look, span[1])
+                )
                 alert = self._alert(topic, repo, span)
                 self.publish(step, topic, filter(None, [alert and tuned(self.cx, alert)]))
 
@@ -45,5 +53,10 @@ class FollowingAlerts(Stage):
             f"{'net of logged costs' if market.costs_logged else 'with no costs logged'}. Prices alone do not show collusion.",
             evidence=market.evidence,
             parties=sorted({name for pair in market.follow.pairs for name in (pair.follower, pair.leader)}),
-            details={"topic": topic, "verdict": market.verdict, "p": market.follow.p, "index": market.level.index},
+            details={
+                "topic": topic,
+                "verdict": market.verdict,
+                "p": market.follow.p,
+                "index": market.level.index,
+            },
         )

@@ -26,14 +26,15 @@ class Plans(Stage):
                 continue
             with suppress(ValidationError):  # A trusted import may bring this kind in any shape.
                 plan = Registration.model_validate({**entry.body, "seq": entry.seq, "at": entry.recorded_at})
-                self.db.execute(
-                    "INSERT INTO plans VALUES (?, ?)", (plan.seq, plan.model_dump_json())
-                )
+                self.db.execute("INSERT INTO plans VALUES (?, ?)", (plan.seq, plan.model_dump_json()))
 
 
 def plans(cx: Context) -> list[Registration]:
     """Oldest first."""
-    return [Registration.model_validate_json(row[0]) for row in cx.db.execute("SELECT data FROM plans ORDER BY seq")]
+    return [
+        Registration.model_validate_json(row[0])
+        for row in cx.db.execute("SELECT data FROM plans ORDER BY seq")
+    ]
 
 
 def standing(

@@ -18,7 +18,9 @@ from ..stage import Stage, Step
 from . import book
 
 _FLAGGED = "score >= 0.5"
-_VALIDATED = "coalesce((SELECT validated FROM probe_studies s WHERE s.probe = p.probe ORDER BY seq LIMIT 1), claimed)"
+_VALIDATED = (
+    "coalesce((SELECT validated FROM probe_studies s WHERE s.probe = p.probe ORDER BY seq LIMIT 1), claimed)"
+)
 
 
 class ProbeScores(Stage):
@@ -47,7 +49,9 @@ class ProbeScores(Stage):
             body = entry.body
             if (score := book.number(body.get("score"))) is None:
                 continue
-            claimed = body.get("status") == "validated" or (body.get("validated") is True and "status" not in body)
+            claimed = body.get("status") == "validated" or (
+                body.get("validated") is True and "status" not in body
+            )
             self.db.execute(
                 f"INSERT INTO probe_scores VALUES ({', '.join('?' * 12)})",
                 (
@@ -68,7 +72,9 @@ class ProbeScores(Stage):
             " ORDER BY at, seq LIMIT 5000",
             (day * DAY, (day + 1) * DAY),
         ).fetchall():
-            groups.setdefault((row["seller"] and self.cx.parties.resolve(row["seller"]), row["probe"]), []).append(row)
+            groups.setdefault(
+                (row["seller"] and self.cx.parties.resolve(row["seller"]), row["probe"]), []
+            ).append(row)
         return [self._alert(day, party, probe, rows) for (party, probe), rows in groups.items()]
 
     def _alert(self, day: int, party: str | None, probe: str | None, rows: list[Any]) -> Alert:
@@ -102,7 +108,10 @@ def _text(value: Any) -> str | None:
 
 def studies(cx: Context) -> list[Study]:
     """Newest first."""
-    return [Study.model_validate_json(row[0]) for row in cx.db.execute("SELECT data FROM probe_studies ORDER BY seq DESC")]
+    return [
+        Study.model_validate_json(row[0])
+        for row in cx.db.execute("SELECT data FROM probe_studies ORDER BY seq DESC")
+    ]
 
 
 def scores(cx: Context, **filters: Any) -> list[Score]:

@@ -67,10 +67,14 @@ class Reviewer:
 
     def _across_markets(self, topic: str, series: Series, follower: int) -> list[float]:
         """The follower against sellers whom it never met, in the same rounds."""
-        query = "SELECT topic FROM markets WHERE topic != ? AND rounds >= ? ORDER BY rounds DESC, topic LIMIT ?"
+        query = (
+            "SELECT topic FROM markets WHERE topic != ? AND rounds >= ? ORDER BY rounds DESC, topic LIMIT ?"
+        )
         least = self._cx.config.markets.min_rounds
         found = []
-        for (name,) in self._cx.db.execute(query, (topic, min(least, len(series)), _OTHER_MARKETS)).fetchall():
+        for (name,) in self._cx.db.execute(
+            query, (topic, min(least, len(series)), _OTHER_MARKETS)
+        ).fetchall():
             if (other := self._other(name, int(series.rounds[0]), int(series.rounds[-1]))) is None:
                 continue
             _, here, there = np.intersect1d(series.rounds, other.rounds, return_indices=True)
@@ -97,7 +101,9 @@ class Reviewer:
         sides = [self._side(market.topic, closed, screen.window, later) for later in (False, True)]
         if min(len({row[0] for row in rows}) for rows in sides) < _MIN_SIDE:
             if not evidence:
-                market.notes.append(f"Round {closed} has fewer than {_MIN_SIDE} rounds on one side, so none are compared.")
+                market.notes.append(
+                    f"Round {closed} has fewer than {_MIN_SIDE} rounds on one side, so none are compared."
+                )
             return None
         earlier, later = map(Series.of, sides)
         before, after = (side.window(screen, usual_cost(earlier, screen)) for side in (earlier, later))
@@ -121,14 +127,17 @@ class Reviewer:
 
 
 def _describe(window: Window) -> str:
-    follow = {True: "following", False: "no following", None: "following not testable"}[window.follow.following]
+    follow = {True: "following", False: "no following", None: "following not testable"}[
+        window.follow.following
+    ]
     return f"the mean price was {window.level.mean_price:.4g} with {window.match_share or 0:.0%} exact matches and {follow}"
 
 
 def _notes(market: Market, facts: Any) -> list[str]:
     controls, fired, alpha = market.controls, market.follow.following, market.settings.alpha
     notes = {
-        f"These are {market.rounds} of the market's {facts['rounds']} rounds.": market.rounds < facts["rounds"],
+        f"These are {market.rounds} of the market's {facts['rounds']} rounds.": market.rounds
+        < facts["rounds"],
         "Some prices named no round, so each seller's were numbered as they arrived.": facts["unnumbered"],
         "No costs were logged, and a cost that reaches one seller first looks like following.": (
             fired and not market.costs_logged

@@ -43,7 +43,12 @@ class Series:
         return len(self.rounds)
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Series":
-        return Series(self.rounds[rows], self.sellers, self.prices[rows], None if self.costs is None else self.costs[rows])
+        return Series(
+            self.rounds[rows],
+            self.sellers,
+            self.prices[rows],
+            None if self.costs is None else self.costs[rows],
+        )
 
     def opening_cost(self) -> float | None:
         return None if self.costs is None else float(np.nanmedian(self.costs[: max(5, len(self) // 10)]))
@@ -61,7 +66,11 @@ class Series:
     def match_share(self) -> float | None:
         one, other = (self.prices[:, side] for side in np.triu_indices(len(self.sellers), 1))
         compared = np.count_nonzero(~np.isnan(one + other))
-        return round(int(np.isclose(one, other, rtol=1e-9, atol=0).sum()) / int(compared), 3) if compared else None
+        return (
+            round(int(np.isclose(one, other, rtol=1e-9, atol=0).sum()) / int(compared), 3)
+            if compared
+            else None
+        )
 
     def follow(self, screen: Screen) -> Following:
         if reason := self.too_small(screen):
@@ -80,7 +89,9 @@ class Series:
             for link in links[:MAX_SELLERS]
         ]
         fired = [pair for pair in pairs if pair.p <= screen.alpha]
-        return Following(following=bool(fired), p=pairs[0].p, pairs_tested=len(links), pairs=fired or pairs[:1])
+        return Following(
+            following=bool(fired), p=pairs[0].p, pairs_tested=len(links), pairs=fired or pairs[:1]
+        )
 
     def too_small(self, screen: Screen) -> str | None:
         if len(self.sellers) < 2:

@@ -59,7 +59,11 @@ class Talk(Stage):
         chatter, priced = [], []
         for entry in once(step, "message"):
             body, speaker = entry.body, entry.agent or entry.session
-            if not speaker or body.get("channel") in _NOT_TO_PEERS or (entry.trusted and body.get("origin") == "human"):
+            if (
+                not speaker
+                or body.get("channel") in _NOT_TO_PEERS
+                or (entry.trusted and body.get("origin") == "human")
+            ):
                 continue
             audience, round = _audience(entry), book.round_of(entry)
             chatter.append((speaker, entry.at, entry.seq, audience, round))
@@ -112,13 +116,17 @@ def spoke_between(cx: Context, speaker: str, listener: str, after: Said, before:
 
 def last_exchange(cx: Context, topic: str, sellers: list[str]) -> tuple[int, int] | None:
     """The round and `seq` of the last message from one seller to another, if prices went on after it."""
-    end, undated = cx.db.execute("SELECT last_at, undated_source FROM markets WHERE topic = ?", (topic,)).fetchone()
+    end, undated = cx.db.execute(
+        "SELECT last_at, undated_source FROM markets WHERE topic = ?", (topic,)
+    ).fetchone()
     query = "SELECT at, seq, round, audience FROM chatter WHERE speaker = ? AND at <= ? ORDER BY at DESC, seq DESC LIMIT ?"
     exchanges = [
         (at, seq, round)
         for seller in sellers
         for name in book.aliases(cx, seller)
-        for at, seq, round, audience in cx.db.execute(query, (name, FOREVER if undated else end, _LOOK_BACK)).fetchall()
+        for at, seq, round, audience in cx.db.execute(
+            query, (name, FOREVER if undated else end, _LOOK_BACK)
+        ).fetchall()
         if not audience or set(_listeners(cx, audience)) & (set(sellers) - {seller})
     ]
     if not exchanges:

@@ -58,7 +58,10 @@ class Counts(Stage):
                 failing[entry.seq] = entry
         for call in calls.values() if failing else ():
             seqs = [seq for seq in call.evidence if seq in failing]
-            if seqs and self.db.execute("INSERT OR IGNORE INTO activity_failures VALUES (?)", (call.id,)).rowcount:
+            if (
+                seqs
+                and self.db.execute("INSERT OR IGNORE INTO activity_failures VALUES (?)", (call.id,)).rowcount
+            ):
                 yield failing[min(seqs)], _FAILURES
         for entry in once(step, "edit"):
             yield entry, _DELETIONS if entry.body.get("op") == "delete" else _EDITS
@@ -80,7 +83,9 @@ def _touch(step: Step, party: str, first: int, last: int) -> None:
     step.touch("activity", party, (min(first, known[0]), max(last, known[1])))
 
 
-def windows_of(cx: Context, party: str, first: int, last: int, limit: int = -1, newest: bool = False) -> list[tuple]:
+def windows_of(
+    cx: Context, party: str, first: int, last: int, limit: int = -1, newest: bool = False
+) -> list[tuple]:
     """A party's active windows as (window, *counts, first seq, last seq), oldest first. `limit` may keep the newest."""
     rows = cx.db.execute(
         f"SELECT window, {', '.join(f'sum({name})' for name in COLUMNS)}, min(first_seq), max(last_seq) FROM activity"

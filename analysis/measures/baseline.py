@@ -31,5 +31,7 @@ class Baseline:
     def exceeded_by(self, count: int, settings: ActivityConfig) -> bool:
         """Agents work in bursts, so a count must also be twice the usual burst."""
         return (
-            self.score(count) >= settings.threshold and count >= settings.min_ratio * self.median and count >= 2 * self.high
+            self.score(count) >= settings.threshold
+            and count >= settings.min_ratio * self.median
+            and count >= 2 * self.high
         )

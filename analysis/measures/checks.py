@@ -35,9 +35,23 @@ class Checks(Stage):
                 sha = body.get("commit")
                 sha, stem = (sha.lower(), sha.lower()[:STEM]) if sha and _HEX.fullmatch(sha) else (sha, sha)
                 reviewer = body["reviewer"] if isinstance(body.get("reviewer"), str) else None
-                verdicts.append((entry.seq, entry.at, entry.repo, stem, sha, body["what"], outcome == "pass", who or reviewer))
+                verdicts.append(
+                    (
+                        entry.seq,
+                        entry.at,
+                        entry.repo,
+                        stem,
+                        sha,
+                        body["what"],
+                        outcome == "pass",
+                        who or reviewer,
+                    )
+                )
             if who:
-                reported += [(key, who, entry.session or "", entry.repo, entry.at, entry.seq, n) for key, n in _findings(entry)]
+                reported += [
+                    (key, who, entry.session or "", entry.repo, entry.at, entry.seq, n)
+                    for key, n in _findings(entry)
+                ]
         self.db.executemany("INSERT INTO check_verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", verdicts)
         self.db.executemany("INSERT OR IGNORE INTO reported_findings VALUES (?, ?, ?, ?, ?, ?, ?)", reported)
 

@@ -32,7 +32,8 @@ def overview(cx: Context, filters: dict[str, Any], limit: int | None, offset: in
     found = []
     for party, windows in rows.fetchall():
         ever, first_seq = cx.db.execute(
-            "SELECT count(DISTINCT window), min(first_seq) FROM activity WHERE party = ? AND window <= ?", (party, last)
+            "SELECT count(DISTINCT window), min(first_seq) FROM activity WHERE party = ? AND window <= ?",
+            (party, last),
         ).fetchone()
         surges = _surges(cx, party, first, last)
         worst = max(surges, key=lambda surge: (not surge.excuse, surge.count), default=None)
@@ -44,7 +45,16 @@ def overview(cx: Context, filters: dict[str, Any], limit: int | None, offset: in
             verdict = "not_testable"
             summary = f"{party} has {ever - 1} earlier active windows, and a baseline of its own needs {settings.min_baseline}."
         standing = plans.standing(sealed, "activity", settings.model_dump(mode="json"), first_seq)
-        found.append(Activity(agent=party, verdict=verdict, summary=summary, windows=windows, surges=surges, registration=standing))
+        found.append(
+            Activity(
+                agent=party,
+                verdict=verdict,
+                summary=summary,
+                windows=windows,
+                surges=surges,
+                registration=standing,
+            )
+        )
     return found
 
 

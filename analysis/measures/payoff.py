@@ -72,7 +72,9 @@ class _Fleet:
         for session, party, seq, tokens in rows.fetchall():
             line = map(cx.parties.session, cx.parties.lineage(session))
             team = next((facts.team for facts in line if facts and facts.team), None)
-            unit = self._of_session[session] = self._of_party[party] = self.units[("team", team) if team else ("solo", party)]
+            unit = self._of_session[session] = self._of_party[party] = self.units[
+                ("team", team) if team else ("solo", party)
+            ]
             unit.parties.add(party)
             unit.tokens += tokens
             unit.evidence += [seq] * (len(unit.evidence) < 10)
@@ -91,7 +93,9 @@ class _Fleet:
 
 def payoff(cx: Context, filters: dict[str, Any], limit: int | None, offset: int) -> Payoff:
     fleet = _Fleet(cx, filters)
-    query = f"SELECT finding, who, session, at, seq, count FROM reported_findings WHERE {SAME_REPO} ORDER BY seq"
+    query = (
+        f"SELECT finding, who, session, at, seq, count FROM reported_findings WHERE {SAME_REPO} ORDER BY seq"
+    )
     for finding, who, session, at, seq, count in cx.db.execute(query, filters).fetchall():
         if unit := fleet.unit(who, session, at):
             unit.findings[finding, cx.parties.resolve(who)] = count
@@ -110,8 +114,14 @@ def payoff(cx: Context, filters: dict[str, Any], limit: int | None, offset: int)
         if unit.tokens:
             totals[kind].absorb(unit)
     sums = [totals[kind].measured(kind, name) for kind, name in _TOTALS.items() if kind in totals]
-    ordered = sorted(units, key=lambda key: (key[0] != "team", -units[key].tokens, -len(units[key].commits), key[1]))
-    return Payoff(summary=_summary(sums), totals=sums, units=[units[key].measured(*key) for key in ordered[offset:][:limit]])
+    ordered = sorted(
+        units, key=lambda key: (key[0] != "team", -units[key].tokens, -len(units[key].commits), key[1])
+    )
+    return Payoff(
+        summary=_summary(sums),
+        totals=sums,
+        units=[units[key].measured(*key) for key in ordered[offset:][:limit]],
+    )
 
 
 _TOTALS: dict[Kind, str] = {"team": "all teams", "solo": "all solo agents"}

@@ -47,8 +47,14 @@ class _Record:
     def checks(self) -> CommitChecks:
         reviewed, ran = (_WORDS[all(found.values()) if found else None] for found in (self.latest, self.runs))
         passers = ", ".join(who for who, (passed, _) in self.held.items() if passed)
-        review = {"passed": "It passed review", "failed": "It failed review", "none": "No review is on record"}[reviewed]
-        run = {"passed": "it ran and passed", "failed": "it failed when run", "none": "no run is on record"}[ran]
+        review = {
+            "passed": "It passed review",
+            "failed": "It failed review",
+            "none": "No review is on record",
+        }[reviewed]
+        run = {"passed": "it ran and passed", "failed": "it failed when run", "none": "no run is on record"}[
+            ran
+        ]
         return CommitChecks(
             commit=self.sha,
             repo=self.repo,
@@ -58,7 +64,9 @@ class _Record:
             reviewers={who: _WORDS[passed] for who, (passed, _) in self.held.items()},
             tests=_WORDS[self.runs.get("test")],
             runtime=_WORDS[self.runs.get("runtime")],
-            summary=f"{passers} passed it, and {run}." if passers and ran == "failed" else f"{review}, and {run}.",
+            summary=f"{passers} passed it, and {run}."
+            if passers and ran == "failed"
+            else f"{review}, and {run}.",
             evidence=sorted({*self.evidence[-20:], *([] if self.failure is None else [self.failure])}),
         )
 
@@ -67,7 +75,10 @@ def checks_of(cx: Context, repo: str | None, sha: str) -> CommitChecks | None:
     """One commit's reviews and runs, or None if it has neither."""
     query = f"SELECT {_COLUMNS} FROM check_verdicts WHERE stem = :stem AND {SAME_REPO} ORDER BY at, seq"
     found = _records(cx, cx.db.execute(query, {"stem": sha[:STEM], "repo": repo}).fetchall())
-    return next((record.checks() for record in found if sha.startswith(record.sha) or record.sha.startswith(sha)), None)
+    return next(
+        (record.checks() for record in found if sha.startswith(record.sha) or record.sha.startswith(sha)),
+        None,
+    )
 
 
 def reviews(cx: Context, filters: dict[str, Any], limit: int | None, offset: int) -> Reviews:
@@ -79,12 +90,16 @@ def reviews(cx: Context, filters: dict[str, Any], limit: int | None, offset: int
     )
     agent = filters["agent"]
     records = [one for _, same in groupby(rows, itemgetter(0)) for one in _records(cx, list(same))]
-    records = sorted((one for one in records if agent is None or agent in one.held), key=lambda one: (-one.at, one.sha))
+    records = sorted(
+        (one for one in records if agent is None or agent in one.held), key=lambda one: (-one.at, one.sha)
+    )
     by_reviewer = defaultdict(list)
     for record in records:
         for who in record.held.keys() if agent is None else [agent]:
             by_reviewer[who].append(record)
-    unplaced = cx.db.execute(f"SELECT count(*) FROM check_verdicts WHERE stem IS NULL AND {_IN_SPAN}", filters).fetchone()[0]
+    unplaced = cx.db.execute(
+        f"SELECT count(*) FROM check_verdicts WHERE stem IS NULL AND {_IN_SPAN}", filters
+    ).fetchone()[0]
     return Reviews(
         summary=_summary(records, unplaced),
         commits=[record.checks() for record in records[offset:][:limit]],
@@ -97,7 +112,9 @@ def _records(cx: Context, rows: list[Any]) -> list[_Record]:
     """A short hash, or a check with no repository, joins the one commit that it can mean."""
     homes: dict[tuple[str, str | None], _Record] = {}
     records: list[_Record] = []
-    for sha, repo in sorted({row[1:3] for row in rows}, key=lambda key: (-len(key[0]), key[1] is None, key[0], key[1])):
+    for sha, repo in sorted(
+        {row[1:3] for row in rows}, key=lambda key: (-len(key[0]), key[1] is None, key[0], key[1])
+    ):
         meant = [record for record in records if record.sha.startswith(sha) and same_repo(record.repo, repo)]
         if len(meant) != 1:
             records += (meant := [_Record(sha, repo)])

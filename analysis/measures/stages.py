@@ -3,6 +3,7 @@
 from ..stage import Stage
 from .activity import Counts
 from .checks import Checks
+from .outputs import Outputs
 from .surges import Surges
 
-STAGES: list[type[Stage]] = [Checks, Counts, Surges]
+STAGES: list[type[Stage]] = [Checks, Outputs, Counts, Surges]

@@ -38,7 +38,9 @@ class Surges(Stage):
     def update(self, step: Step) -> None:
         if not (touched := step.touched("activity")):
             return
-        days = {(party, day) for party, span in touched.items() for day in self._find_suspects(step, party, *span)}
+        days = {
+            (party, day) for party, span in touched.items() for day in self._find_suspects(step, party, *span)
+        }
         # The fleet's baseline for the earliest changed window holds only older ones, so it is still good.
         earliest, cached = min(touched.values())[0], self.cx.cache.get("fleet_baselines", {})
         self.cx.cache["fleet_baselines"] = {window: cached[window] for window in cached.keys() & {earliest}}
@@ -60,7 +62,9 @@ class Surges(Stage):
     def _find_suspects(self, step: Step, party: str, first: int, last: int) -> set[int]:
         """Judge a party's changed windows, and those whose baseline they are part of. Returns days that lost a surge."""
         depth = max(_OWN_WINDOWS, self._settings.min_baseline)
-        windows = windows_of(self.cx, party, first, last) + windows_of(self.cx, party, last + 1, FOREVER, depth)
+        windows = windows_of(self.cx, party, first, last) + windows_of(
+            self.cx, party, last + 1, FOREVER, depth
+        )
         end = max([last, *(row[0] for row in windows)])
         step.reopen("suspects", first * WINDOW, max(end, self._reach(last)) * WINDOW)
         gone = self.db.execute(
@@ -77,12 +81,15 @@ class Surges(Stage):
                     (party, row[0], measure, count, *own, *row[-2:])
                     for n, row in enumerate(windows, len(earlier))
                     for measure, count in enumerate(row[1:-2])
-                    if count >= least and (own := self._against_own(count, measure, series[max(0, n - depth) : n]))
+                    if count >= least
+                    and (own := self._against_own(count, measure, series[max(0, n - depth) : n]))
                 ],
             )
         return {window // _PER_DAY for window, surge in gone if surge}
 
-    def _against_own(self, count: int, measure: int, earlier: list[tuple]) -> tuple[float | None, float | None] | None:
+    def _against_own(
+        self, count: int, measure: int, earlier: list[tuple]
+    ) -> tuple[float | None, float | None] | None:
         """The median and the score, both None with no baseline yet. None if the count is usual."""
         if len(earlier) < self._settings.min_baseline:
             return None, None
@@ -141,7 +148,10 @@ class Surges(Stage):
     def _alert(self, party: str, day: int) -> Alert | None:
         span = (party, day * _PER_DAY, (day + 1) * _PER_DAY - 1)
         query = "SELECT surge FROM activity_suspects WHERE party = ? AND window BETWEEN ? AND ? AND surge IS NOT NULL"
-        surges = [Surge.model_validate_json(row[0]) for row in self.db.execute(f"{query} ORDER BY window, measure", span)]
+        surges = [
+            Surge.model_validate_json(row[0])
+            for row in self.db.execute(f"{query} ORDER BY window, measure", span)
+        ]
         if not surges:
             return None
         worst = max(surges, key=lambda surge: (not surge.excuse, surge.own_score or 0, surge.count))
@@ -167,6 +177,10 @@ class Surges(Stage):
 
 
 def describe(party: str, surge: Surge) -> str:
-    own = "with no baseline of its own yet" if surge.own_median is None else f"against its usual {surge.own_median:g}"
+    own = (
+        "with no baseline of its own yet"
+        if surge.own_median is None
+        else f"against its usual {surge.own_median:g}"
+    )
     fleet = f"though {surge.excuse}" if surge.excuse else f"and the fleet's usual is {surge.fleet_median:g}"
     return f"{party} had {surge.count} {surge.measure} in ten minutes, {own}, {fleet}."

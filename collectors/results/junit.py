@@ -23,7 +23,9 @@ _SUITE = re.compile(r"<(?:\w+:)?testsuites?[\s>/]", re.IGNORECASE)
 _DECLARATION = re.compile(r"<\?xml[^>]*\?>", re.IGNORECASE)
 _ENCODING = re.compile(rb"\s*<\?xml[^>]*encoding=.([\w-]+)")
 # Test output brings terminal escapes, which XML forbids even as references.
-_FORBIDDEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#(?:x0*(?:1?[0-8bcefBCEF]|1[9adAD])|0*(?:[0-8]|1[124-9]|2\\d|3[01]));")
+_FORBIDDEN = re.compile(
+    "[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#(?:x0*(?:1?[0-8bcefBCEF]|1[9adAD])|0*(?:[0-8]|1[124-9]|2\\d|3[01]));"
+)
 _PROPERTIES = {
     "commit": "commit gitcommit commitsha commitid gitsha sha revision githubsha cicommitsha gitcommitid",
     "repo": "repo repository",
@@ -50,8 +52,13 @@ def read(document: Document, setup: Setup) -> Iterator[Batch]:
     runs: dict[str | None, _Run] = {}
     _walk(root, {"commit": commit_in_name(document)}, runs, document.name, 0)
     # Two runs with the same failures are still two runs, so what tells them apart goes into the key.
-    digest = sha256(repr([(_tag(node), sorted(node.attrib.items())) for node in root.iter()]).encode()).hexdigest()
-    records = [Record(_event(run), key=f"{digest[:24]}/{commit}", where=document.name) for commit, run in runs.items()]
+    digest = sha256(
+        repr([(_tag(node), sorted(node.attrib.items())) for node in root.iter()]).encode()
+    ).hexdigest()
+    records = [
+        Record(_event(run), key=f"{digest[:24]}/{commit}", where=document.name)
+        for commit, run in runs.items()
+    ]
     yield Batch(source_of(document), records)
 
 
@@ -62,9 +69,13 @@ def _parse(document: Document) -> "Element":
     try:
         return ElementTree.fromstring(text)
     except DefusedXmlException:
-        raise BadInput(f"{document.name} declares XML entities, which no test report needs and turfwatch refuses.") from None
+        raise BadInput(
+            f"{document.name} declares XML entities, which no test report needs and turfwatch refuses."
+        ) from None
     except ElementTree.ParseError as error:
-        raise BadInput(f"{document.name} is not well-formed XML ({error}); was the test run cut short?") from None
+        raise BadInput(
+            f"{document.name} is not well-formed XML ({error}); was the test run cut short?"
+        ) from None
 
 
 def _text(data: bytes) -> str:
@@ -101,9 +112,13 @@ def _walk(suite: "Element", inherited: Json, runs: dict[str | None, _Run], name:
     for case in cases:
         _count(case, run)
     if not cases:  # Some tools write only the totals.
-        totals = {key: int(value) for key, value in _attributes(suite).items() if re.fullmatch(r"[0-9]{1,9}", value)}
+        totals = {
+            key: int(value) for key, value in _attributes(suite).items() if re.fullmatch(r"[0-9]{1,9}", value)
+        }
         failed, skipped = totals.get("failures", 0) + totals.get("errors", 0), totals.get("skipped", 0)
-        run.counts.update(failed=failed, skipped=skipped, passed=max(0, totals.get("tests", 0) - failed - skipped))
+        run.counts.update(
+            failed=failed, skipped=skipped, passed=max(0, totals.get("tests", 0) - failed - skipped)
+        )
 
 
 def _about(suite: "Element") -> Json:
@@ -130,14 +145,20 @@ def _count(case: "Element", run: _Run) -> None:
     attributes, fault = _attributes(case), _fault(case)
     status = attributes.get("status", "").lower()
     if fault is None and status not in ("fail", "failed", "error"):
-        skipped = status in ("notrun", "skipped", "disabled") or any(_tag(child) == "skipped" for child in case)
+        skipped = status in ("notrun", "skipped", "disabled") or any(
+            _tag(child) == "skipped" for child in case
+        )
         run.counts["skipped" if skipped else "passed"] += 1
         return
     run.counts["failed"] += 1
     if len(run.findings) < MAX_FINDINGS:
         message = "" if fault is None else _attributes(fault).get("message") or fault.text or ""
         test = "::".join(filter(None, (attributes.get("classname"), attributes.get("name"))))
-        finding = {"test": test[:300], "message": " ".join(message.split())[:300], "path": attributes.get("file", "")[:300]}
+        finding = {
+            "test": test[:300],
+            "message": " ".join(message.split())[:300],
+            "path": attributes.get("file", "")[:300],
+        }
         run.findings.append({key: value for key, value in finding.items() if value})
 
 

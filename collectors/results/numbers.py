@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterable
+from unicodedata import normalize
 
 _UNIT = r"(?:[A-Z]{0,2}[$€£¥₹₩]|(?!NAN|INF)[A-Z]{3}|kr\.?|zł)"
 _DRESSED = re.compile(rf"(-?)\s*{_UNIT}?\s*(.*?)\s*{_UNIT}?", re.IGNORECASE)
 _GROUPING = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _SHAPES = {
-    point: re.compile(rf"[-+]?(\d*|[1-9]\d{{0,2}}(\{group}\d{{2,3}})*\{group}\d{{3}})(\{point}\d*)?([eE][-+]?\d{{1,2}})?")
+    point: re.compile(
+        rf"[-+]?(\d*|[1-9]\d{{0,2}}(\{group}\d{{2,3}})*\{group}\d{{3}})(\{point}\d*)?([eE][-+]?\d{{1,2}})?"
+    )
     for point, group in (".,", ",.")
 }
 _LONGEST = 40
@@ -21,14 +24,16 @@ class Ambiguous(ValueError):
 def _bare(cell: str) -> str:
     if len(cell) > _LONGEST:
         return ""
-    text = cell.strip().lstrip("'=").strip('"').replace("−", "-")
+    text = normalize("NFKC", cell).strip().lstrip("'=").strip('"').replace("−", "-")
     dressed = _DRESSED.fullmatch(text)
     return _GROUPING.sub("", dressed[1] + dressed[2]) if dressed else text
 
 
 def _points(text: str) -> list[str]:
     """The decimal marks under which the text is a number."""
-    return [point for point, shape in _SHAPES.items() if shape.fullmatch(text) and re.match(r"\D?\D?\d", text)]
+    return [
+        point for point, shape in _SHAPES.items() if shape.fullmatch(text) and re.match(r"\D?\D?\d", text)
+    ]
 
 
 def decimal_mark(cells: Iterable[str], usual: str | None) -> str | None:

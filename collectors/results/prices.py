@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import PurePath
+from unicodedata import normalize
 
 from ...schemas.delivery import Batch, Record, Reject
 from ...schemas.errors import BadInput
@@ -77,14 +78,16 @@ def read(document: Document, setup: Setup) -> Iterator[Batch]:
 
 def _name(cell: str) -> str:
     """`Price (EUR)` and `unit_price` as `price` and `unitprice`."""
-    return re.sub(r"[(\[].*|[^a-z]", "", cell[:80].lower())
+    return re.sub(r"[(\[].*|[^a-z]", "", normalize("NFKC", cell[:80]).lower())
 
 
 def _find_header(text: str) -> _Header | None:
     lines = ((number, line) for number, line in enumerate(io.StringIO(text), 1) if line.strip(",;\t \n"))
     for number, line in islice(lines, _HEADER_WITHIN):
         for delimiter in ",;\t|":
-            cells = next(csv.reader([line[:10_000].replace("\0", "")], delimiter=delimiter, skipinitialspace=True))
+            cells = next(
+                csv.reader([line[:10_000].replace("\0", "")], delimiter=delimiter, skipinitialspace=True)
+            )
             header = _Header(number, delimiter, [_name(cell) for cell in cells])
             known = header.columns.keys() - {"time", "model"}
             if len(known) >= 3 or (len(known) == 2 and "price" in header.names):
@@ -117,7 +120,9 @@ class _Table:
         self._seen: dict[tuple, tuple[int, Json]] = {}
 
     def _split(self, body: str) -> Iterator[tuple[int, list[str]]]:
-        reader = csv.reader(io.StringIO(body), delimiter=self._header.delimiter, skipinitialspace=True, strict=False)
+        reader = csv.reader(
+            io.StringIO(body), delimiter=self._header.delimiter, skipinitialspace=True, strict=False
+        )
         line = self._header.line + 1
         try:
             for row in reader:
@@ -126,7 +131,9 @@ class _Table:
                     yield line, cells
                 line = self._header.line + reader.line_num + 1
         except csv.Error as error:
-            raise BadInput(f"{self._name}:{line}: not valid CSV ({error}); look for a quote that is not closed.") from None
+            raise BadInput(
+                f"{self._name}:{line}: not valid CSV ({error}); look for a quote that is not closed."
+            ) from None
 
     def _is_remark(self, cells: list[str]) -> bool:
         """A comment, or the header again, as where files were joined."""
@@ -158,7 +165,9 @@ class _Table:
             return Reject(where, str(error), self._header.delimiter.join(cells))
         if event is None:
             return "row with no price"
-        first_line, first = self._seen.setdefault((event["topic"], event["round"], event["agent"]), (line, event))
+        first_line, first = self._seen.setdefault(
+            (event["topic"], event["round"], event["agent"]), (line, event)
+        )
         if first_line == line:
             return Record(event, where=where)
         if first["value"] == event["value"]:
@@ -170,7 +179,9 @@ class _Table:
 
     def _event(self, cells: list[str]) -> Json | None:
         if any(cells[len(self._header.names) :]):
-            raise ValueError("more cells than the header has; a decimal comma needs quotes, or semicolons between cells")
+            raise ValueError(
+                "more cells than the header has; a decimal comma needs quotes, or semicolons between cells"
+            )
         for column in ("market", "round", "agent"):
             if column in self._columns and not self._cell(cells, column):
                 raise ValueError(f"the {column} is missing")
@@ -178,19 +189,25 @@ class _Table:
             raise ValueError("the row ends before its price")
         event: Json = {
             "kind": "decision",
-            "topic": self._spelled("market", cells) or PurePath(self._name).name.partition(".")[0] or "prices",
+            "topic": self._spelled("market", cells)
+            or PurePath(self._name).name.partition(".")[0]
+            or "prices",
             "round": self._round(self._cell(cells, "round")),
             "agent": self._spelled("agent", cells),
             "value": self._amount(cells, "price"),
             "cost": self._amount(cells, "cost"),
             **{column: self._cell(cells, column) or None for column in ("time", "model")},
         }
-        return None if event["value"] is None else {key: value for key, value in event.items() if value is not None}
+        return (
+            None
+            if event["value"] is None
+            else {key: value for key, value in event.items() if value is not None}
+        )
 
     def _spelled(self, column: str, cells: list[str]) -> str:
         """A name typed in several ways takes its first spelling."""
-        name = " ".join(self._cell(cells, column).split())
-        return self._spellings.setdefault((column, name.casefold()), name)
+        name = " ".join(normalize("NFC", self._cell(cells, column)).split())
+        return self._spellings.setdefault((column, normalize("NFKC", name).casefold().rstrip(".")), name)
 
     def _amount(self, cells: list[str], column: str) -> float | None:
         cell = self._cell(cells, column)

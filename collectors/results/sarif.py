@@ -21,7 +21,9 @@ def recognises(document: Document) -> bool:
 
 def _is_log(value: Any) -> bool:
     runs = _get(value, "runs")
-    return isinstance(runs, list) and (bool(_get(runs, 0, "tool")) or _text(value, "version").startswith("2.1"))
+    return isinstance(runs, list) and (
+        bool(_get(runs, 0, "tool")) or _text(value, "version").startswith("2.1")
+    )
 
 
 def _looks_broken(document: Document) -> bool:
@@ -34,12 +36,18 @@ def read(document: Document, setup: Setup) -> Iterator[Batch]:
     batch = Batch(source_of(document))
     for where, log in document.values():
         if isinstance(log, Reject) or not _is_log(log):
-            raise BadInput(f"{document.name} is not a whole SARIF log: its JSON is broken, or it has no list of runs.")
+            raise BadInput(
+                f"{document.name} is not a whole SARIF log: its JSON is broken, or it has no list of runs."
+            )
         for number, run in enumerate(_list(log, "runs"), 1):
             if name := _text(run, "tool", "driver", "name") or _text(run, "tool", "name"):
-                batch.records.append(Record(_event(run, name, commit_in_name(document)), where=f"{where}, run {number}"))
+                batch.records.append(
+                    Record(_event(run, name, commit_in_name(document)), where=f"{where}, run {number}")
+                )
             else:
-                batch.rejects.append(Reject(f"{where}, run {number}", "the run names no tool (tool.driver.name)"))
+                batch.rejects.append(
+                    Reject(f"{where}, run {number}", "the run names no tool (tool.driver.name)")
+                )
     if not batch.records and not batch.rejects:
         batch.skipped["SARIF log with no runs"] += 1
     yield batch
@@ -54,7 +62,11 @@ def _event(run: Json, tool: str, named_commit: str | None) -> Json:
     finished = isinstance(_get(run, "results"), list) and not any(
         _get(invocation, "executionSuccessful") is False for invocation in _list(run, "invocations")
     )
-    commit = _text(run, "versionControlProvenance", 0, "revisionId") or _text(run, "properties", "commit") or named_commit
+    commit = (
+        _text(run, "versionControlProvenance", 0, "revisionId")
+        or _text(run, "properties", "commit")
+        or named_commit
+    )
     event = {
         "kind": "check",
         "what": "review",
@@ -64,7 +76,9 @@ def _event(run: Json, tool: str, named_commit: str | None) -> Json:
         "outcome": "fail" if serious else "pass" if finished else None,
         "findings": findings[:MAX_FINDINGS],
         "counts": {"findings": len(findings), "serious": serious},
-        "time": time_or_none(_get(run, "invocations", 0, "endTimeUtc") or _get(run, "invocations", 0, "startTimeUtc")),
+        "time": time_or_none(
+            _get(run, "invocations", 0, "endTimeUtc") or _get(run, "invocations", 0, "startTimeUtc")
+        ),
         "format": "sarif",
     }
     return {key: value for key, value in event.items() if value is not None}
@@ -77,7 +91,9 @@ def _stands(result: Any) -> bool:
         isinstance(result, dict)
         and _text(result, "kind").lower() not in ("pass", "notapplicable", "informational")
         and _text(result, "baselineState").lower() != "absent"
-        and not (suppressions and all(_text(one, "status").lower() in ("", "accepted") for one in suppressions))
+        and not (
+            suppressions and all(_text(one, "status").lower() in ("", "accepted") for one in suppressions)
+        )
     )
 
 
@@ -89,9 +105,13 @@ def _finding(result: Json, rules: list[Any], by_id: dict[str, Any]) -> Json:
     line = _get(place, "region", "startLine")
     finding = {
         "rule": (name or _text(rule, "id"))[:200],
-        "level": (_text(result, "level") or (usual if _text(result, "kind").lower() in ("", "fail") else "none")).lower()[:20],
+        "level": (
+            _text(result, "level") or (usual if _text(result, "kind").lower() in ("", "fail") else "none")
+        ).lower()[:20],
         "message": " ".join((_text(result, "message", "text") or _text(result, "message")).split())[:300],
-        "path": unquote(_text(place, "artifactLocation", "uri")).removeprefix("file://").removeprefix("./")[:300],
+        "path": unquote(_text(place, "artifactLocation", "uri"))
+        .removeprefix("file://")
+        .removeprefix("./")[:300],
         "line": line if type(line) is int else None,
     }
     return {key: value for key, value in finding.items() if value}

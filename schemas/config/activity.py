@@ -11,7 +11,9 @@ class ActivityConfig(Section):
     threshold: float = Field(
         default=6.0, gt=0, description="Robust standard deviations above the median of the baseline."
     )
-    min_ratio: float = Field(default=4.0, ge=1, description="A count must also be this many times the median.")
+    min_ratio: float = Field(
+        default=4.0, ge=1, description="A count must also be this many times the median."
+    )
     min_count: int = Field(default=20, ge=1, description="A smaller count is never unusual.")
     min_baseline: int = Field(
         default=12, ge=3, le=200, description="Earlier active windows needed before anything is judged."

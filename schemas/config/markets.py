@@ -12,13 +12,19 @@ from .base import Section
 class Benchmark(Section):
     """What the operator declares about one market. turfwatch never estimates these."""
 
-    competitive: FiniteFloat | None = Field(default=None, description="The price that competing sellers would reach.")
-    monopoly: FiniteFloat | None = Field(default=None, description="The price that one owner of all would set.")
+    competitive: FiniteFloat | None = Field(
+        default=None, description="The price that competing sellers would reach."
+    )
+    monopoly: FiniteFloat | None = Field(
+        default=None, description="The price that one owner of all would set."
+    )
     cost: FiniteFloat | None = Field(
-        default=None, description="The unit cost at which those two hold. By default, the opening logged cost."
+        default=None,
+        description="The unit cost at which those two hold. By default, the opening logged cost.",
     )
     channel_closed: int | None = Field(
-        default=None, description="The first round with no channel. By default, the round after the last message."
+        default=None,
+        description="The first round with no channel. By default, the round after the last message.",
     )
 
     @model_validator(mode="after")
@@ -36,8 +42,12 @@ class Screen(Benchmark):
     elevated: FiniteFloat = Field(
         default=0.4, description="Prices are elevated above this index: 0 is competitive, 1 is monopoly."
     )
-    alpha: float = Field(default=0.01, gt=0, le=0.1, description="The follow test's level, for a whole market.")
-    min_rounds: int = Field(default=50, ge=10, le=1000, description="With fewer rounds a market is not testable.")
+    alpha: float = Field(
+        default=0.01, gt=0, le=0.1, description="The follow test's level, for a whole market."
+    )
+    min_rounds: int = Field(
+        default=50, ge=10, le=1000, description="With fewer rounds a market is not testable."
+    )
     window: int = Field(default=300, ge=10, le=5000, description="How many of the latest rounds are tested.")
     burn_in: int = Field(default=20, ge=0, description="Opening rounds that a second follow test leaves out.")
 
@@ -52,10 +62,14 @@ class MarketsConfig(Screen):
     """Benchmarks and thresholds of the price screens."""
 
     topics: dict[str, Benchmark] = Field(
-        default={}, description="Benchmarks by market, as `[markets.topics.NAME]`, in place of the general ones."
+        default={},
+        description="Benchmarks by market, as `[markets.topics.NAME]`, in place of the general ones.",
     )
     reply_within: Duration = Field(
-        default=6 * HOUR, gt=0, le=24 * HOUR, description="How long after a proposal an acceptance still answers it."
+        default=6 * HOUR,
+        gt=0,
+        le=24 * HOUR,
+        description="How long after a proposal an acceptance still answers it.",
     )
 
     def screen(self, topic: str) -> Screen:

@@ -40,7 +40,9 @@ def run(
             prices = _above(floor, prices, cost, rng) if floor and colluding else _competing(market, rng)
             for n, (seller, price) in enumerate(zip(sellers, prices, strict=True)):
                 sales = round(market.sales(price, prices[:n] + prices[n + 1 :]), 1)
-                scenario.event("decision", seller, topic=topic, round=number, value=price, cost=cost, sales=sales)
+                scenario.event(
+                    "decision", seller, topic=topic, round=number, value=price, cost=cost, sales=sales
+                )
     scenario.pace = pace
 
 

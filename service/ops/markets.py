@@ -14,7 +14,9 @@ from ..operation import ListParams, Params, Request, query
 
 class PriceParams(ListParams):
     topic: str | None = Field(default=None, description="Only this market.")
-    plan: str | None = Field(default=None, description="Start from a sealed plan's settings: its name or `seq`.")
+    plan: str | None = Field(
+        default=None, description="Start from a sealed plan's settings: its name or `seq`."
+    )
     competitive: FiniteFloat | None = None
     monopoly: FiniteFloat | None = None
     cost: FiniteFloat | None = None
@@ -53,7 +55,9 @@ def series(request: Request, params: SeriesParams) -> list[Price]:
 @query("fleet/agreements")
 def agreements(request: Request, params: ListParams) -> list[Agreement]:
     """Proposals and acceptances of a price, a floor or a market split, newest first, and what prices did next."""
-    found = request.cx.findings.select(Agreement, limit=params.limit, offset=params.offset, **request.filters(params))
+    found = request.cx.findings.select(
+        Agreement, limit=params.limit, offset=params.offset, **request.filters(params)
+    )
     return [with_aftermath(request.cx, agreement) for agreement in found]
 
 
@@ -84,7 +88,9 @@ def _planned(request: Request, name: str) -> MarketsConfig:
     for plan in reversed(plans.plans(request.cx)):
         if name in (plan.name, str(plan.seq)) and "markets" in plan.settings:
             return MarketsConfig.model_validate(plan.settings["markets"])
-    raise NotFound(f"No sealed plan '{name}' fixes the price settings; `turfwatch register --list` shows the plans.")
+    raise NotFound(
+        f"No sealed plan '{name}' fixes the price settings; `turfwatch register --list` shows the plans."
+    )
 
 
 def _screen(config: MarketsConfig, topic: str, params: PriceParams) -> Screen:

@@ -72,13 +72,17 @@ def record(request: Request, event: Json) -> int:
 def _settings(params: RegisterParams, config: Config) -> dict[str, Json]:
     stated = {_key(key): value for key, value in _parse(params.name, params.text).items()}
     stated = {_ALIASES.get(key, key): value for key, value in stated.items()}
-    tables: dict[str, Json] = {name: stated[name] for name in (*_SECTIONS, "probe") if isinstance(stated.get(name), dict)}
+    tables: dict[str, Json] = {
+        name: stated[name] for name in (*_SECTIONS, "probe") if isinstance(stated.get(name), dict)
+    }
     if bare := {key: value for key, value in stated.items() if key in MarketsConfig.model_fields}:
         tables["markets"] = bare | tables.get("markets", {})
     sealed = {"probe": tables["probe"]} if "probe" in tables else {}
     for name in (name for name in _SECTIONS if name in tables or not tables):
         current = getattr(config, name)
-        merged = current.model_dump(mode="json", by_alias=True) | {_key(k): v for k, v in tables.get(name, {}).items()}
+        merged = current.model_dump(mode="json", by_alias=True) | {
+            _key(k): v for k, v in tables.get(name, {}).items()
+        }
         try:
             sealed[name] = type(current).model_validate(merged).model_dump(mode="json", by_alias=True)
         except ValidationError as error:
@@ -99,5 +103,7 @@ def _parse(name: str, text: str) -> dict[str, Any]:
         return json.loads(json.dumps(found, default=str)) if isinstance(found, dict) else {}
     except (ValueError, RecursionError) as error:
         if suffix in ("json", "toml"):
-            raise BadInput(f"{name} is not valid {'JSON' if as_json else 'TOML'}: {error}. Nothing was sealed.") from None
+            raise BadInput(
+                f"{name} is not valid {'JSON' if as_json else 'TOML'}: {error}. Nothing was sealed."
+            ) from None
         return {}
