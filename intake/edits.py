@@ -41,7 +41,7 @@ def _file_edit(given: dict, response: object) -> dict:
     if old is not None and new is not None:
         edit.update(_changed(old.split("\n"), new.split("\n")))
     elif swaps:
-        found, put = ("\n".join(swap[side] for swap in swaps) for side in (0, 1))
+        found, put = "\n".join(swap[0] for swap in swaps), "\n".join(swap[1] for swap in swaps)
         edit.update(_changed(found.split("\n"), put.split("\n")))
     return edit
 
@@ -68,7 +68,8 @@ def patch_edits(patch: str) -> "list[dict]":
                 files[-1] = (files[-1][0], "delete", [], [])
                 files.append((path.strip(), "move", [], []))
         elif files and line[:1] in ("-", "+"):
-            files[-1][2 if line[0] == "-" else 3].append(line[1:])
+            _, _, removed, added = files[-1]
+            (removed if line[0] == "-" else added).append(line[1:])
     edits = []
     for path, op, removed, added in files:
         edit = {"path": path, "op": "create" if op == "move" else op}

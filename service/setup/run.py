@@ -171,11 +171,13 @@ def environment(this: Run, *, signed: bool) -> dict[str, str]:
 
 
 def _in_own_process(command: list[str]) -> list[str]:
-    """Codex's terminal sessions share one server, which would sign everyone's commits with the first one's key."""
+    """Codex's terminal sessions share a server, which would sign all their commits with the first key."""
     if Path(command[0]).name != "codex" or _CODEX_OWN_WAYS.intersection(command[1:]):
         return command
     try:
-        usage = subprocess.run([command[0], "--help"], capture_output=True, stdin=subprocess.DEVNULL, timeout=10)
+        usage = subprocess.run(
+            [command[0], "--help"], capture_output=True, stdin=subprocess.DEVNULL, timeout=10
+        )
     except (OSError, subprocess.TimeoutExpired):
         return command
     return [command[0], "--no-daemon", *command[1:]] if b"--no-daemon" in usage.stdout else command

@@ -1,4 +1,4 @@
-"""A scripted model that speaks the three clients' protocols: Anthropic Messages, OpenAI Responses and Gemini."""
+"""A scripted model that speaks Anthropic Messages, OpenAI Responses and Gemini."""
 
 import itertools
 import json

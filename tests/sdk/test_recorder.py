@@ -78,10 +78,15 @@ def test_a_given_exporter_gets_spans_that_the_receiver_understands(cli, home, tm
         {
             "name": span.name,
             "endTimeUnixNano": str(span.end_time),
-            "attributes": [{"key": key, "value": {"stringValue": text}} for key, text in span.attributes.items()],
+            "attributes": [
+                {"key": key, "value": {"stringValue": text}} for key, text in span.attributes.items()
+            ],
         }
         for span in exporter.get_finished_spans()
     ]
-    cli("import", put(tmp_path / "spans.json", json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]})))
+    cli(
+        "import",
+        put(tmp_path / "spans.json", json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]})),
+    )
     (message,) = cli("events", "--kind", "message", "--json").json
     assert (message["text"], message["to"], message["session"]) == ("Hello", ["bo"], ada.session)
