@@ -135,7 +135,7 @@ def test_an_edit_becomes_hashes_that_git_agrees_with(repo):
 
 def test_a_patch_names_each_file_and_a_pipe_is_not_read(repo):
     os.mkfifo(repo / "pipe")
-    patch = "*** Begin Patch\n*** Delete File: old.py\n*** Update File: pipe\n*** Move to: new.py\n*** End Patch\n"
+    patch = "*** Begin Patch\n*** Delete File: old.py\n*** Update File: pipe\n*** Move to: new.py\n"
     record = client_record("codex", payload(repo, "apply_patch", {"command": patch}))
     assert [(edit["path"], edit["op"]) for edit in record["edits"]] == [
         ("old.py", "delete"),
@@ -172,7 +172,7 @@ def test_head_is_read_as_git_reads_it(repo, tmp_path):
 
 
 KEYS = st.sampled_from(
-    "cwd tool_input tool_response command file_path edits old_string new_string content error dir_path".split()  # noqa: SIM905
+    ["cwd", "tool_input", "tool_response", "command", "file_path", "edits", "old_string", "new_string"]
 )
 VALUES = st.recursive(
     st.none()

@@ -67,7 +67,8 @@ def test_an_editor_s_message_gets_trailers_and_an_empty_one_aborts(run, repo):
     assert run("GIT_EDITOR=true git commit -v --allow-empty").status == 1
     assert (
         run(
-            """GIT_EDITOR='sed -i 1s/^/Typed/' git commit -v --allow-empty; git commit --amend --allow-empty --no-edit"""
+            """GIT_EDITOR='sed -i 1s/^/Typed/' git commit -v --allow-empty"""
+            "; git commit --amend --allow-empty --no-edit"
         ).status
         == 0
     )
@@ -88,7 +89,7 @@ def test_a_run_inside_another_session_is_its_child_with_one_identity(run, repo, 
     monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "outer")
     assert (
         run(
-            f'{sys.executable} -m turfwatch run --agent "bo\'s $(echo x)" git commit -q --allow-empty -m Inner'
+            f'{sys.executable} -m turfwatch run --agent "bo\'s $(echo x)" git commit --allow-empty -m Inner'
         ).status
         == 0
     )
