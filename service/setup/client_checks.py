@@ -53,7 +53,7 @@ def _hooks_state(client: Client, repo: Repository, worktree: Path, spool: str) -
                 f"{client.title}'s hooks are turned off in {file.path}.",
                 f"Remove {switch} there.",
             )
-    if client.name == "codex" and not _codex_trusts(client, holder.path):
+    if client.name == "codex" and not _codex_trusts(client, holder):
         return (
             "unseen",
             "Codex runs no hook until you trust it.",
@@ -75,10 +75,13 @@ def _switched_off(file: SettingsFile) -> str | None:
     return "hooksConfig.enabled" if file.settings.get(("hooksConfig", "enabled")) is False else None
 
 
-def _codex_trusts(client: Client, hooks_file: Path) -> bool:
+def _codex_trusts(client: Client, hooks_file: SettingsFile) -> bool:
+    """Codex keeps its trust by each hook's file and place. We cannot check the hash beside it."""
     hooks = telemetry.codex_settings(files.read(client.telemetry_path) or "").get("hooks")
     states = hooks.get("state") if isinstance(hooks, dict) else None
-    return isinstance(states, dict) and any(str(hooks_file) in key for key in states)
+    trusted = {key.replace("_", "").lower() for key in states} if isinstance(states, dict) else set()
+    places = (f"{hooks_file.path}:{event}:{group}:{n}" for _, event, group, _, n in hooks_file.our_hooks())
+    return all(place.replace("_", "").lower() in trusted for place in places)
 
 
 def client_checks(client: Client, journal: Journal, activity: Activity) -> Iterator[Check]:

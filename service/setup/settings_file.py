@@ -25,9 +25,10 @@ class SettingsFile:
 
     def hook_commands(self) -> dict[str, str]:
         """Our command for each event that has one."""
-        return {str(keys[1]): self.settings.get((*keys, "command")) for keys in self._our_hooks()}
+        return {str(keys[1]): self.settings.get((*keys, "command")) for keys in self.our_hooks()}
 
-    def _our_hooks(self) -> Iterator[Keys]:
+    def our_hooks(self) -> Iterator[Keys]:
+        """Where each stands: `hooks`, the event, its group, `hooks`, and its place in the group."""
         events = self.settings.get(("hooks",))
         for event, groups in events.items() if isinstance(events, dict) else ():
             for g, group in enumerate(groups if isinstance(groups, list) else ()):
@@ -56,7 +57,7 @@ class SettingsFile:
         return True
 
     def take_hooks(self, plan: Plan) -> None:
-        for keys in reversed(list(self._our_hooks())):
+        for keys in reversed(list(self.our_hooks())):
             alone = len(self.settings.get(keys[:-1])) == 1
             self.settings.remove(keys[:-2] if alone else keys)
             self._prune(plan, ("hooks", str(keys[1])))
