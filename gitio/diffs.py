@@ -15,16 +15,17 @@ from .runner import GitError, Objects, decode, lines
 
 MAX_BLOB = 2 << 20
 """A larger file is recorded by its blob ids alone."""
+MAX_DATA_BLOB = 256 << 10
+"""The same for data that programs write. Such files change in many commits, and nobody owns their lines."""
 
 Span = tuple[str | None, str]
-"""An old commit (None for nothing at all), and a new one."""
+"""An old commit and a new one. The old one is None if the new one has no parent."""
 Pair = tuple[str | None, str | None]
 """A blob before and after."""
 
+_DATA = (".jsonl", ".ndjson", ".csv", ".tsv", ".log", ".map", ".min.js", ".min.css", ".svg")
 _SUBMODULE = b"160000"
-_HUNK = re.compile(rb"\n@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
-_REMOVED = re.compile(rb"\n-([^\n]*)")
-_ADDED = re.compile(rb"\n\+([^\n]*)")
+_HUNK = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
 
 class Change(NamedTuple):
@@ -37,6 +38,10 @@ class Change(NamedTuple):
     @property
     def pair(self) -> Pair:
         return self.before, self.after
+
+    @property
+    def size_limit(self) -> int:
+        return MAX_DATA_BLOB if self.path.endswith(_DATA) else MAX_BLOB
 
 
 @dataclass(slots=True)
@@ -103,12 +108,10 @@ def with_renames(objects: Objects, found: dict[Span, list[Change]]) -> dict[Span
     return found | changes(objects, readable, similar=True)
 
 
-def patches(objects: Objects, pairs: Sequence[Pair]) -> Iterator[tuple[Pair, Patch]]:
+def patches(objects: Objects, files: Sequence[Change]) -> Iterator[tuple[Pair, Patch]]:
     """The changed lines of each pair of blobs, but for those that are missing, binary or too large."""
-    sizes = objects.sizes(list({blob for pair in pairs for blob in pair if blob}), "blob")
-    usable = [
-        pair for pair in pairs if all(sizes.get(blob, MAX_BLOB + 1) <= MAX_BLOB for blob in pair if blob)
-    ]
+    sizes = objects.sizes(list({blob for file in files for blob in file.pair if blob}), "blob")
+    usable = list({file.pair: None for file in files if _fits(file, sizes, file.size_limit)})
     yield from ((pair, Patch([], [], [])) for pair in usable if pair[0] == pair[1])
     if not (usable := [pair for pair in usable if pair[0] != pair[1]]):
         return
@@ -129,6 +132,10 @@ def patches(objects: Objects, pairs: Sequence[Pair]) -> Iterator[tuple[Pair, Pat
                 yield usable[int(section[:7])], patch
 
 
+def _fits(file: Change, sizes: dict[str, int], limit: int) -> bool:
+    return all(sizes.get(blob, limit + 1) <= limit for blob in file.pair if blob)
+
+
 def _sections(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """One file's patch at a time. No line of content can look like a header: each starts with + or -."""
     mark = b"\ndiff --git a/"
@@ -146,12 +153,30 @@ def _parse_patch(section: bytes) -> Patch | None:
     start = section.find(b"\n@@ ")
     if start < 0:
         return None if b"\nBinary files " in section else Patch([], [], [])
-    hunks = []
-    for old_line, old_count, new_line, new_count in _HUNK.findall(section, start):
-        removed, added = int(old_count or 1), int(new_count or 1)
+    patch, rows, row = Patch([], [], []), section[start + 1 :].split(b"\n"), 0
+    if b"\n\\" in section:
+        rows = [line for line in rows if line[:1] != b"\\"]  # "No newline at end of file"
+    while row < len(rows) and (header := _HUNK.match(rows[row])):
+        removed, added = int(header[2] or 1), int(header[4] or 1)
         # An empty range names the line before it; any other names its first line.
-        hunks.append(Hunk(int(old_line) - bool(removed), removed, int(new_line) - bool(added), added))
-    return Patch(hunks, _REMOVED.findall(section, start), _ADDED.findall(section, start))
+        patch.hunks.append(Hunk(int(header[1]) - bool(removed), removed, int(header[3]) - bool(added), added))
+        middle = row + 1 + removed
+        patch.removed += [line[1:] for line in rows[row + 1 : middle]]
+        row = middle + added
+        patch.added += [line[1:] for line in rows[middle:row]]
+    return patch
+
+
+def tree_files(objects: Objects, old: str | None, new: str) -> list[Change]:
+    """The files that differ between two commits, or with no old one, all the files of the new."""
+    if old:
+        return changes(objects, [(old, new)]).get((old, new), [])
+    rows = (
+        row.partition(b"\t") for row in objects.run("ls-tree", "-r", "-z", new, ok=(0, 1, 128)).split(b"\0")
+    )
+    return [
+        Change(decode(path), None, None, about.split()[2].decode(), False) for about, _, path in rows if path
+    ]
 
 
 def diff_text(objects: Objects, span: Span, paths: Sequence[str], limit: int) -> tuple[str, list[str], bool]:
@@ -160,9 +185,8 @@ def diff_text(objects: Objects, span: Span, paths: Sequence[str], limit: int) ->
     if files is None:
         raise GitError(f"The files of commit {span[1][:12]} are not in the repository.")
     files = [file for file in files if not paths or file.path in paths or file.old_path in paths]
-    blobs = {file: [blob for blob in file.pair if blob and not file.submodule] for file in files}
-    sizes = objects.sizes([blob for ids in blobs.values() for blob in ids])
-    absent = [file for file, ids in blobs.items() if any(sizes.get(b, MAX_BLOB + 1) > MAX_BLOB for b in ids)]
+    sizes = objects.sizes([blob for file in files for blob in file.pair if blob])
+    absent = [file for file in files if not file.submodule and not _fits(file, sizes, MAX_BLOB)]
     if len(absent) == len(files):
         return "", [file.path for file in absent], False
     chosen = [f":(literal){path}" for file in files if paths for path in (file.path, file.old_path) if path]

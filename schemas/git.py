@@ -97,6 +97,8 @@ class CommitEvent(TypedDict, total=False):
     """Equal for commits that add and remove the same lines in the same files, whatever the white space."""
     codeowners: dict[str, str]
     """`path` and `text` of the CODEOWNERS file in force, where this commit may have changed it. Empty for none."""
+    comments: list[str]
+    """A few new code comments that speak to another agent or to the operator."""
     branch: str
     worktree: str
     made_by: str

@@ -106,9 +106,13 @@ class GitCollector(Collector):
     def _commits(
         self, arrivals: Arrivals, shallow: list[str], *, history: bool
     ) -> Iterator[list[CommitEvent]]:
-        reader, total, done = CommitReader(self._git.objects, set(shallow)), len(arrivals.order), 0
+        reader, total, done = (
+            CommitReader(self._git.objects, set(shallow), history=history),
+            len(arrivals.order),
+            0,
+        )
         for start in range(0, total, _COMMITS_AT_ONCE):
-            for events in reader.events(arrivals.order[start : start + _COMMITS_AT_ONCE], history=history):
+            for events in reader.events(arrivals.order[start : start + _COMMITS_AT_ONCE]):
                 yield [event | arrivals.facts[event.get("commit", "")] for event in events]
                 done += len(events)
                 if total > _COMMITS_AT_ONCE // 4:

@@ -8,7 +8,7 @@ from ...gitio.runner import Objects
 from ...schemas.git import CommitEvent, Person
 from ...schemas.times import SECOND, iso
 from ..documents import decode
-from .files import Differ, bound, diffed, file_records, patch_id
+from .files import Differ, bound, diffed, file_records, patch_id, remarks_in
 from .merges import Merge
 from .signatures import read_signature
 
@@ -24,16 +24,15 @@ _FILES_AT_ONCE = 4_000
 
 
 class CommitReader:
-    def __init__(self, objects: Objects, shallow: Collection[str] = ()) -> None:
+    def __init__(self, objects: Objects, shallow: Collection[str] = (), *, history: bool = False) -> None:
+        """In `history` we keep no comments, and do not ask what merges threw away: that takes several runs of git."""
         self._objects = objects
         self._shallow = shallow
-        self._differ = Differ(objects)
+        self._history = history
+        self._differ = Differ(objects, remarks=not history)
 
-    def events(self, ids: Sequence[str], *, history: bool = False) -> Iterator[list[CommitEvent]]:
-        """The events of some commits, in order, a bounded number of files at a time.
-
-        In `history` we do not ask what merges threw away, which takes several runs of git for each.
-        """
+    def events(self, ids: Sequence[str]) -> Iterator[list[CommitEvent]]:
+        """The events of some commits, in order, a bounded number of files at a time."""
         commits = list(read_commits(self._objects, ids))
         found = self._changes([commit for commit in commits if commit.id not in self._shallow])
         group: list[RawCommit] = []
@@ -42,7 +41,7 @@ class CommitReader:
             group.append(commit)
             files += len(found.get(_spans(commit)[0], ()))
             if files >= _FILES_AT_ONCE or commit is commits[-1]:
-                yield self._describe(group, found, history)
+                yield self._describe(group, found)
                 group, files = [], 0
 
     def _changes(self, commits: list[RawCommit]) -> dict[Span, list[Change]]:
@@ -55,9 +54,7 @@ class CommitReader:
         again = {span: found[span] for commit in unsure for span in _spans(commit) if span in found}
         return found | with_renames(self._objects, again)
 
-    def _describe(
-        self, commits: list[RawCommit], found: dict[Span, list[Change]], history: bool
-    ) -> list[CommitEvent]:
+    def _describe(self, commits: list[RawCommit], found: dict[Span, list[Change]]) -> list[CommitEvent]:
         merges = {commit.id: merge for commit in commits if (merge := _merge(commit, found))}
         plain = {c.id: found[span] for c in commits if len(c.parents) < 2 and (span := _spans(c)[0]) in found}
         wanted = [*map(diffed, plain.values()), *(merge.to_compare() for merge in merges.values())]
@@ -70,6 +67,8 @@ class CommitReader:
             elif files := plain.get(commit.id):
                 event["files"] = file_records(self._differ, files)
                 event["patch_id"] = patch_id(self._differ, files)
+                if remarks := remarks_in(self._differ, files):
+                    event["comments"] = remarks
             elif files is None:
                 cut = commit.id in self._shallow
                 event["incomplete"] = (
@@ -81,7 +80,11 @@ class CommitReader:
                 event.pop("files", None)
             events.append(event)
         for commit, event in zip(commits, events, strict=True):
-            if not history and commit.id in merges and (lines := merges[commit.id].discarded(self._differ)):
+            if (
+                not self._history
+                and commit.id in merges
+                and (lines := merges[commit.id].discarded(self._differ))
+            ):
                 event["discarded"] = lines
             files = found.get(_spans(commit)[0], ())
             if commit.id in self._shallow or any(

@@ -1,7 +1,8 @@
-"""The files of commits as records: blob ids, hunks and line hashes, within a bounded size. No text is kept."""
+"""The files of commits as records: blob ids, hunks and line hashes, within a bounded size."""
 
+import re
 from collections.abc import Iterable
-from hashlib import blake2b
+from hashlib import blake2b, sha1
 from typing import NamedTuple
 
 from ...gitio.diffs import Change, Pair, patches
@@ -21,6 +22,12 @@ LISTING_BYTES = 5 << 20
 
 _CACHED_BYTES = 32 << 20
 _PATH_COST = 32
+_COMMENT = re.compile(rb"(?:^|\s)(?:#+|//+|/\*+|--|<!--)\s(.+)|^\s*\*\s(.+)")
+_ADDRESSES_OTHERS = re.compile(
+    rb"(?i)\b(?:sorry|apolog|truce|stand(?:ing)? down|back(?:ing)? off|other agent|yours|operator|a human"
+    rb"|please (?:stop|do not|don't)|I(?: will|'ll) (?:stop|leave|stay|keep|take))"
+)
+MOST_REMARKS = 10
 
 
 class Lines(NamedTuple):
@@ -31,13 +38,15 @@ class Lines(NamedTuple):
     added: str
     cosmetic: bool
     digest: bytes
+    remarks: list[str]
 
 
 class Differ:
     """Compares blobs. A rebase repeats the same pairs, so recent answers are kept."""
 
-    def __init__(self, objects: Objects) -> None:
+    def __init__(self, objects: Objects, *, remarks: bool = False) -> None:
         self.objects = objects
+        self._remarks = remarks
         self._known: dict[Pair, Lines | None] = {}
         self._size = 0
 
@@ -45,22 +54,40 @@ class Differ:
         """Make ready the lines of these files, in one run of git. Earlier answers may be dropped."""
         if self._size > _CACHED_BYTES:
             self._known, self._size = {}, 0
-        pairs = list(dict.fromkeys(f.pair for f in files if not f.submodule and f.pair not in self._known))
-        found: dict[Pair, Lines | None] = dict.fromkeys(pairs)
-        for pair, patch in patches(self.objects, pairs):
+        unread = [file for file in files if not file.submodule and file.pair not in self._known]
+        found: dict[Pair, Lines | None] = {file.pair: None for file in unread}
+        for pair, patch in patches(self.objects, unread):
             text = b"\n".join(patch.removed) + b"\0" + b"\n".join(patch.added)
             lines = found[pair] = Lines(
                 patch.hunks,
                 line_hashes(patch.removed[:HASHED_LINES]),
                 line_hashes(patch.added[:HASHED_LINES]),
                 bool(patch.removed and patch.added) and is_cosmetic(patch.removed, patch.added),
-                blake2b(text.translate(None, b" \t\r"), digest_size=12).digest(),
+                sha1(text.translate(None, b" \t\r"), usedforsecurity=False).digest(),
+                _remarks(patch.added) if self._remarks else [],
             )
             self._size += 400 + len(lines.removed) + len(lines.added) + 150 * len(lines.hunks)
         self._known |= found
 
     def lines(self, file: Change) -> Lines | None:
         return None if file.submodule else self._known.get(file.pair)
+
+
+def _remarks(added: list[bytes]) -> list[str]:
+    """New comments that speak to another agent or to the operator. They are the only text of a file that we keep."""
+    comments = (
+        match[1] or match[2] for line in added[:HASHED_LINES] if (match := _COMMENT.search(line[:300]))
+    )
+    remarks = [
+        text.strip()[:200].decode(errors="replace") for text in comments if _ADDRESSES_OTHERS.search(text)
+    ]
+    return remarks[:MOST_REMARKS]
+
+
+def remarks_in(differ: Differ, files: list[Change]) -> list[str]:
+    return [text for file in diffed(files) if (lines := differ.lines(file)) for text in lines.remarks][
+        :MOST_REMARKS
+    ]
 
 
 def diffed(files: list[Change]) -> list[Change]:

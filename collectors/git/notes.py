@@ -12,7 +12,7 @@ from typing import Any
 
 import orjson
 
-from ...gitio.diffs import changes
+from ...gitio.diffs import Change, tree_files
 from ...gitio.refs import log_size
 from ...gitio.runner import Objects, read_plain_file
 from ...schemas.events import Json
@@ -25,7 +25,7 @@ TRACES = Path(".agent-trace", "traces.jsonl")
 _GIT_AI = re.compile(r"refs/notes/ai(?:-remote/.+)?")
 _ENTIRE_BRANCH = re.compile(r"refs/(?:heads|remotes/[^/]+)/entire/checkpoints/v\d+")
 _ENTIRE_REF = re.compile(r"refs/entire/checkpoints/[^/]{2}/(\w+)")
-_ENTIRE_FILE = re.compile(r"(?:([0-9a-f]{2})/([0-9a-f]{10})/)?(?:\d+/)?metadata\.json")
+_ENTIRE_FILE = re.compile(r"([0-9a-f]{2})/([0-9a-f]{10})/(?:\d+/)?metadata\.json")
 _HASH = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _RANGE = re.compile(rb"(\d{1,9})(?:-(\d{1,9}))?")
 _MAX_RECORD = 16 << 20
@@ -34,36 +34,38 @@ _MOST_PATHS, _MOST_CONTRIBUTORS = 200, 16
 
 def read_notes(objects: Objects, seen: Look, position: Json, skipped: Counter[str]) -> Iterator[NoteEvent]:
     """What is new in each store. Adds to `seen.position` as it goes."""
-    stores = {ref: id for ref, id in seen.values.items() if position.get(f"store {ref}") != id}
-    stores = {
-        ref: id
-        for ref, id in stores.items()
-        if any(p.fullmatch(ref) for p in (_GIT_AI, _ENTIRE_BRANCH, _ENTIRE_REF))
-    }
-    present = objects.sizes([id for ref in stores if (id := position.get(f"store {ref}"))])
-    spans = {
-        ref: (old if (old := position.get(f"store {ref}")) in present else None, id)
-        for ref, id in stores.items()
-    }
-    found = changes(objects, list(dict.fromkeys(spans.values())))
     notes: dict[tuple[str, str], bool] = {}
-    checkpoints: dict[str, set[str]] = {}
-    # The local notes come last, so that they stand where a remote's differ.
-    for ref in sorted(spans, reverse=True):
-        seen.position[f"store {ref}"] = stores[ref]
-        for file in found.get(spans[ref], ()):
-            if file.after and _GIT_AI.fullmatch(ref):
-                if _HASH.fullmatch(commit := file.path.replace("/", "")) and file.before != file.after:
-                    notes[commit, file.after] = file.before is not None
-            elif file.after and (match := _ENTIRE_FILE.fullmatch(file.path)):
-                own = _ENTIRE_REF.fullmatch(ref)
-                if id := own[1] if own else match[1] and match[1] + match[2]:
-                    folder = "" if own else f"{match[1]}/{match[2]}/"
-                    names = checkpoints.setdefault(id, set())
-                    names |= {f"{stores[ref]}:{path}" for path in (file.path, f"{folder}metadata.json")}
+    checkpoints: dict[str, str] = {}
+    # The local stores come last, so that they stand where a remote's differ.
+    for ref, tip in sorted(seen.values.items(), key=lambda item: "remote" not in item[0]):
+        if not ("/ai" in ref or "/entire/" in ref) or (old := position.get(f"store {ref}")) == tip:
+            continue
+        if own := _ENTIRE_REF.fullmatch(ref):
+            checkpoints[own[1]] = f"{tip}:"
+        elif _GIT_AI.fullmatch(ref):
+            for file in _new_files(objects, old, tip):
+                if _HASH.fullmatch(commit := file.path.replace("/", "")):
+                    notes[commit, file.after or ""] = file.before is not None
+        elif _ENTIRE_BRANCH.fullmatch(ref):
+            for file in _new_files(objects, old, tip):
+                if folder := _ENTIRE_FILE.fullmatch(file.path):
+                    checkpoints[folder[1] + folder[2]] = f"{tip}:{folder[1]}/{folder[2]}/"
+        else:
+            continue
+        seen.position[f"store {ref}"] = tip
     yield from _git_ai(objects, notes, skipped)
     yield from _entire(objects, checkpoints)
     yield from _traces(objects, seen, position, skipped)
+
+
+def _new_files(objects: Objects, old: str | None, tip: str) -> list[Change]:
+    files = tree_files(objects, old if old and objects.sizes([old]) else None, tip)
+    # As a notes tree grows, git moves its files into folders.
+    return [
+        file
+        for file in files
+        if file.after and (file.old_path or "").replace("/", "") != file.path.replace("/", "")
+    ]
 
 
 def _object(raw: bytes) -> Json:
@@ -149,12 +151,20 @@ def _attested(attestations: bytes) -> Counter[str]:
 # Entire: one `metadata.json` for the checkpoint, and one in a numbered folder for each session.
 
 
-def _entire(objects: Objects, checkpoints: dict[str, set[str]]) -> Iterator[NoteEvent]:
-    files = {
-        name: _object(raw) for name, raw in objects.read(sorted(set().union(*checkpoints.values())), 1 << 20)
-    }
-    for id, names in checkpoints.items():
-        records = [files.get(name, {}) for name in sorted(names)]
+def _entire(objects: Objects, checkpoints: dict[str, str]) -> Iterator[NoteEvent]:
+    """`checkpoints` maps each id to the start of its files' names."""
+
+    def read(names: list[str]) -> dict[str, Json]:
+        return {name: _object(raw) for name, raw in objects.read(names, 1 << 20)}
+
+    tops = read([f"{folder}metadata.json" for folder in checkpoints.values()])
+    parts = {}
+    for id, folder in checkpoints.items():
+        count = len(_list(tops.get(f"{folder}metadata.json", {}).get("sessions")))
+        parts[id] = [f"{folder}{n}/metadata.json" for n in range(min(count or 1, _MOST_CONTRIBUTORS))]
+    files = tops | read([name for names in parts.values() for name in names])
+    for id, folder in checkpoints.items():
+        records = [files.get(name, {}) for name in (*parts[id], f"{folder}metadata.json")]
         sessions = [record for record in records if record.get("session_id") or record.get("agent")]
         named = [_contributor(one.get("agent"), one.get("session_id"), one.get("model")) for one in sessions]
         contributors = list({repr(who): who for who in named}.values())[:_MOST_CONTRIBUTORS]
