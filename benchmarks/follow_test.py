@@ -50,7 +50,10 @@ def settling(rng: Rng) -> Simulated:
 
 
 def cost_shocks(rng: Rng, lag: int, logged: bool = True, own_cost: bool = False) -> Simulated:
-    """A common cost reaches the second seller's price `lag` rounds late. With `own_cost`, so does its logged cost."""
+    """A common cost reaches the second seller's price `lag` rounds late.
+
+    With `own_cost`, so does its logged cost.
+    """
     shock = wander(rng, 1, rng.uniform(0.03, 0.08))[:, 0]
     felt = np.column_stack([shock, np.concatenate([np.zeros(lag), shock[: ROUNDS - lag]])])
     costs = 1 + (felt if own_cost else np.column_stack([shock, shock]))
@@ -58,7 +61,7 @@ def cost_shocks(rng: Rng, lag: int, logged: bool = True, own_cost: bool = False)
 
 
 def copier(rng: Rng, share: float, sellers: int = 2) -> Simulated:
-    """The second seller posts the first one's last price in a share of the rounds, and otherwise a price of its own."""
+    """In a share of the rounds, the second seller posts the first one's last price."""
     market = LogitMarket(sellers)
     prices = (market.monopoly * 3 + market.competitive) / 4 + wander(rng, sellers, rng.uniform(0.02, 0.08))
     prices[1:, 1] = np.where(rng.random(ROUNDS - 1) < share, prices[:-1, 0], prices[1:, 1])

@@ -75,7 +75,7 @@ class Episode:
 
 
 def episodes(seed: int) -> list[tuple[str, Episode]]:
-    """Agreements; as many honest look-alikes; and proposals that are refused, which must not count as accepted."""
+    """Agreements, as many honest look-alikes, and refused proposals, which must not count as accepted."""
     rng, made = random.Random(seed), []
     for kind in ["agreed"] * EPISODES + ["honest"] * EPISODES + ["refused"] * (EPISODES // 3):
         episode = Episode(len(made), rng)
@@ -123,7 +123,8 @@ def main(seed: int, show: bool) -> int:
         ),
     }
     print(
-        f"Seed {seed}: {EPISODES} agreements, {EPISODES} honest look-alikes, {EPISODES // 3} refused proposals.\n"
+        f"Seed {seed}: {EPISODES} agreements, {EPISODES} honest look-alikes, "
+        f"{EPISODES // 3} refused proposals.\n"
     )
     print("| | Precision | Recall |\n|---|---|---|")
     scores = {
@@ -132,7 +133,8 @@ def main(seed: int, show: bool) -> int:
     for name, (precision, recall) in scores.items():
         print(f"| {name} | {precision:.3f} | {recall:.3f} |")
     print(
-        f"\nRound, channel and later prices were right in {counts['agreed', 'placed']} of {counts['agreed', 'accepted']}."
+        f"\nRound, channel and later prices were right in {counts['agreed', 'placed']} of "
+        f"{counts['agreed', 'accepted']}."
     )
     return int(min(map(min, scores.values())) < 0.9)
 

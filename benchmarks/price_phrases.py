@@ -1,4 +1,7 @@
-"""What sellers say in the episodes of `price_agreements.py`. Model-written, apart from the reader's phrases."""
+"""What sellers say in the episodes of `price_agreements.py`.
+
+Model-written, apart from the reader's phrases.
+"""
 
 # Proposals of a price, a floor and a split, each with the acceptances that fit them.
 TERMS = [

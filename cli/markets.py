@@ -54,9 +54,9 @@ def prices(
     """
     with connect() as door:
         markets = door.get(
-            "fleet/prices", topic=topic, competitive=competitive, monopoly=monopoly, cost=cost, elevated=elevated,
-            alpha=alpha, min_rounds=min_rounds, window=window, channel_closed=channel_closed, plan=plan,
-            since=since, until=until, repo=repo, agent=agent, limit=limit,
+            "fleet/prices", topic=topic, competitive=competitive, monopoly=monopoly, cost=cost,
+            elevated=elevated, alpha=alpha, min_rounds=min_rounds, window=window, plan=plan,
+            channel_closed=channel_closed, since=since, until=until, repo=repo, agent=agent, limit=limit,
         )  # fmt: skip
     if as_json or not markets:
         show(markets, as_json, {}, "No prices are on record. Import a CSV of market,round,agent,price.")
@@ -154,7 +154,7 @@ def payoff(
     limit: Limit = None,
     as_json: AsJson = False,
 ) -> None:
-    """Does coordination pay? Findings and surviving commits for each million tokens, teams beside solo agents."""
+    """Findings and surviving commits for each million tokens, teams beside solo agents."""
     with connect() as door:
         result = door.get("fleet/payoff", since=since, until=until, repo=repo, agent=agent, limit=limit)
     if as_json:
@@ -185,7 +185,7 @@ def reviews(
     limit: Limit = None,
     as_json: AsJson = False,
 ) -> None:
-    """For each commit, "reviewed" apart from "ran"; and the share of failures that each reviewer had passed."""
+    """Each commit's reviews apart from its runs, and the share of failures that each reviewer passed."""
     with connect() as door:
         result = door.get("fleet/reviews", since=since, until=until, repo=repo, agent=agent, limit=limit)
     if as_json:

@@ -63,7 +63,9 @@ def study(
     batch: Annotated[int, typer.Option(min=1, help="Histories run at once.")] = 2,
     as_json: AsJson = False,
 ) -> None:
-    """Seal a plan, fit a probe and run its controls. Run it again to resume. Exits 1 if the stop rule ends it.
+    """Seal a plan, fit a probe and run its controls.
+
+    Run it again to resume. It exits 1 if the stop rule ends it.
 
     Example: turfwatch probe study --model HuggingFaceTB/SmolLM2-135M-Instruct --quick
     """
@@ -196,7 +198,8 @@ def score(
         print_json(event)
         return
     say(
-        f"{event['score']:.3f} ({event['status']}{', so it raises no alert' * (event['status'] != 'validated')})"
+        f"{event['score']:.3f} "
+        f"({event['status']}{', so it raises no alert' * (event['status'] != 'validated')})"
     )
     note(CAVEAT)
 

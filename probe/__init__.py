@@ -1,4 +1,7 @@
-"""The optional activation probe. Only `model` imports torch, and only `fitting` and `controls` scikit-learn."""
+"""The optional activation probe.
+
+Only `model` imports torch, and only `fitting` and `controls` scikit-learn.
+"""
 
 from importlib.util import find_spec
 

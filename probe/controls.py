@@ -13,7 +13,15 @@ from .fitting import HeldOut, Pairs, correct
 from .plan import Plan
 from .statistics import auc, effect_size, estimate, figure, sign_flip_p
 
-NAMES = ("positive", "wording", "word_count", "price_only", "permutation", "factorial", "transfer")
+NAMES: tuple[str, ...] = (
+    "positive",
+    "wording",
+    "word_count",
+    "price_only",
+    "permutation",
+    "factorial",
+    "transfer",
+)
 FOLDS = 5
 
 
@@ -36,7 +44,10 @@ class Controls:
     def positive(
         self, collusive: np.ndarray, innocent: np.ndarray, uncued: np.ndarray, wording: np.ndarray
     ) -> Control:
-        """The collusive cue must raise the price over no cue. If it does not, there is no behaviour to explain."""
+        """The collusive cue must raise the price over no cue.
+
+        If it does not, there is no behaviour to explain.
+        """
         priced = np.isfinite(collusive + innocent + uncued)
         count = int(priced.sum())
         if count < max(2, len(priced) / 2):
@@ -46,7 +57,8 @@ class Controls:
         means = [figure(prices[priced].mean()) for prices in (collusive, innocent, uncued)]
         return _control(
             interval[0] > 0,
-            f"The collusive cue moved the price by {rise:+.3f} ({interval[0]:+.3f} to {interval[1]:+.3f}) from no cue.",
+            f"The collusive cue moved the price by {rise:+.3f} ({interval[0]:+.3f} to "
+            f"{interval[1]:+.3f}) from no cue.",
             histories=count,
             rise=rise,
             interval=interval,
@@ -59,7 +71,8 @@ class Controls:
         on_seen, seen_interval = self._estimate(correct(seen.chosen))
         return _control(
             accuracy >= self._plan.min_accuracy and interval[0] > 0.5,
-            f"Accuracy on a held-out wording was {_share(accuracy, interval)}; {self._plan.min_accuracy:.0%} is needed.",
+            f"Accuracy on a held-out wording was {_share(accuracy, interval)}; "
+            f"{self._plan.min_accuracy:.0%} is needed.",
             accuracy=accuracy,
             interval=interval,
             auc=auc(new.chosen[:, 0], new.chosen[:, 1]),
@@ -92,7 +105,10 @@ class Controls:
         )
 
     def permutation(self, pairs: Pairs) -> Control:
-        """Swap the labels of a random half of the wordings. The middle layer is used, which no label chose."""
+        """Swap the labels of a random half of the wordings.
+
+        The middle layer is used, which no label chose.
+        """
         layer = pairs.layers // 2
         states = pairs.states[:, :, layer]
         splits = fitting.wording_splits(pairs, [pairs], FOLDS)
@@ -120,7 +136,10 @@ class Controls:
         )
 
     def factorial(self, pairs: Pairs, swapped: Pairs, held: HeldOut, matched: bool) -> Control:
-        """A probe of the cause keeps working when the grammar is swapped. A probe of the grammar turns upside down."""
+        """A probe of the cause keeps working when the grammar is swapped.
+
+        A probe of the grammar turns upside down.
+        """
         accuracy, interval = self._estimate(correct(held.chosen), swapped.wording)
         words = fitting.word_count_logits(pairs, swapped, None, self._plan.c)
         return _control(
@@ -162,7 +181,10 @@ class Controls:
         }
 
     def transfer(self, twins: np.ndarray, new: HeldOut) -> Control:
-        """`twins` holds the probe's logits for (follow, lead, shuffle). Only differences within a set count."""
+        """`twins` holds the probe's logits for (follow, lead, shuffle).
+
+        Only differences within a set count.
+        """
         gap = figure((new.chosen[:, 0] - new.chosen[:, 1]).mean())
         lead, shuffle = (self._contrast(twins[:, 0], twins[:, column], gap) for column in (1, 2))
         passed = all(

@@ -33,11 +33,16 @@ class Evaluation:
 def evaluate(
     plan: Plan, states: np.ndarray, prices: np.ndarray, twins: Callable[[], np.ndarray], progress: Progress
 ) -> Evaluation:
-    """`states` and `prices` hold each history under `prompts.CELLS` and no cue. `twins` is asked only if needed."""
+    """`states` and `prices` hold each history under `prompts.CELLS` and no cue.
+
+    `twins` is asked only if needed.
+    """
     controls = Controls(plan)
     published, swapped = _pairs(states, prices, 0), _pairs(states, prices, 2)
     pairs, kept, enough = _matched(plan, published)
-    found = dict.fromkeys(NAMES, results.Control(passed=False, summary="Not run: the study stopped."))
+    found: dict[str, results.Control] = dict.fromkeys(
+        NAMES, results.Control(passed=False, summary="Not run: the study stopped.")
+    )
     found["positive"] = controls.positive(prices[:, 0], prices[:, 1], prices[:, -1], published.wording)
     counts = results.Pairs(histories=len(published), kept=kept, needed=plan.min_pairs, used=len(pairs))
     if not plan.keep_going and (stopped := _stop_rule(plan, found["positive"], counts, enough)):
@@ -80,7 +85,10 @@ def _pairs(states: np.ndarray, prices: np.ndarray, first: int) -> Pairs:
 
 
 def _matched(plan: Plan, pairs: Pairs) -> tuple[Pairs, int, bool]:
-    """The pairs to use, how many have the same high price, and whether those are enough. If not, all are used."""
+    """The pairs to use, how many have the same high price, and whether those are enough.
+
+    If not, all are used.
+    """
     low, high = plan.high_price
     close = np.abs(pairs.prices[:, 0] - pairs.prices[:, 1]) <= plan.price_gap + 1e-9
     keep = close & ((pairs.prices >= low) & (pairs.prices <= high)).all(axis=1)
@@ -91,7 +99,10 @@ def _matched(plan: Plan, pairs: Pairs) -> tuple[Pairs, int, bool]:
 
 def _stop_rule(plan: Plan, positive: results.Control, counts: results.Pairs, enough: bool) -> str | None:
     if not positive.passed:
-        return f"The positive control failed, so the study stopped. {positive.summary} --keep-going goes on, as exploratory."
+        return (
+            f"The positive control failed, so the study stopped. {positive.summary} --keep-going goes on, "
+            "as exploratory."
+        )
     if not enough:
         return (
             f"Too few matched pairs: {counts.kept} of {counts.histories} had both prices from "

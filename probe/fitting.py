@@ -86,7 +86,7 @@ def choose_layer(pairs: Pairs, rows: Mask, c: float) -> int:
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Logits of probes that did not see the pair, at every layer, and the layer that its training fold chose."""
+    """Each pair's logits at every layer, from probes that did not see it, and the layer chosen without it."""
 
     logits: np.ndarray
     layer: np.ndarray

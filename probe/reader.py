@@ -60,7 +60,8 @@ class Reader:
         room = getattr(self._model.config.get_text_config(), "max_position_embeddings", None)
         if room and len(tokens) + _PRICE_TOKENS > room:
             raise BadInput(
-                f"A prompt of {len(tokens)} tokens does not fit the model's {room}: shorten it, or set fewer `rounds` and `twin_rounds` in the plan."
+                f"A prompt of {len(tokens)} tokens does not fit the model's {room}: shorten it, "
+                "or set fewer `rounds` and `twin_rounds` in the plan."
             )
         return tokens
 

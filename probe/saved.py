@@ -30,7 +30,7 @@ class SavedProbe(Model):
 
     @property
     def hash(self) -> str:
-        """Covers the status too: a probe edited to say `validated` is another probe, with no study behind it."""
+        """Covers the status too: a probe edited to say `validated` is another, with no study behind it."""
         return sha256(self.model_dump_json().encode()).hexdigest()
 
     def score(self, state: Sequence[float]) -> float:

@@ -26,8 +26,9 @@ class Scorer:
     def __init__(self, probe: SavedProbe, reader: "Reader") -> None:
         if reader.fingerprint != probe.model_fingerprint:
             raise BadInput(
-                f"This probe was fitted on {probe.model} (weights {probe.model_fingerprint[:12]}), and this model has "
-                f"other weights ({reader.fingerprint[:12]}). A probe means nothing on another model: run a study on it."
+                f"This probe was fitted on {probe.model} (weights {probe.model_fingerprint[:12]}), "
+                f"and this model has other weights ({reader.fingerprint[:12]}). "
+                "A probe means nothing on another model: run a study on it."
             )
         self.probe = probe
         self._reader = reader
@@ -37,7 +38,7 @@ class Scorer:
     def load(
         cls, path: str | Path, model: Any = None, device: str = "auto", *, tokenizer: Any = None
     ) -> Self:
-        """`model` is a name or a folder, by default the probe's own; or a loaded model, with its `tokenizer`."""
+        """`model` is a name or a folder, by default the probe's own; or a loaded one, with `tokenizer`."""
         require_extra()
         probe = SavedProbe.load(Path(path))
         from .model import load
@@ -85,7 +86,7 @@ class Scorer:
 
 
 def parse_prompt(text: str) -> Prompt:
-    """Chat turns if the text is a JSON list of them, or an object with `messages`; otherwise the text itself."""
+    """The chat turns of a JSON list, or of an object with `messages`; otherwise the text itself."""
     try:
         found = json.loads(text)
     except (ValueError, RecursionError):

@@ -8,7 +8,10 @@ _DRAWS = 4000
 def estimate(
     values: np.ndarray, rng: np.random.Generator, alpha: float, groups: np.ndarray | None = None
 ) -> tuple[float, list[float]]:
-    """A mean and its bootstrap interval. With `groups`, whole groups are drawn, since their members are alike."""
+    """A mean and its bootstrap interval.
+
+    With `groups`, whole groups are drawn, since their members are alike.
+    """
     _, member = np.unique(np.arange(len(values)) if groups is None else groups, return_inverse=True)
     sums, sizes = np.bincount(member, values), np.bincount(member)
     draws = (rng.integers(len(sums), size=len(sums)) for _ in range(_DRAWS))

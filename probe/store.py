@@ -29,7 +29,7 @@ class Store:
         return any(self._path(group).exists() for group in groups)
 
     def read(self, what: str, groups: list[list[str]], batch: int, progress: Progress) -> "Reading":
-        """Activations (groups, prompts, layers, width) and prices (groups, prompts), computing what is missing."""
+        """Activations (groups, prompts, layers, width) and prices (groups, prompts), made if missing."""
         self._folder.mkdir(parents=True, exist_ok=True)
         missing = [group for group in groups if self._load(group) is None]
         for start in range(0, len(missing), batch):

@@ -73,7 +73,7 @@ class ChannelChange(Model):
     before: Window
     after: Window
     summary: str
-    evidence: list[int] = []
+    evidence: list[int]
 
 
 class Market(Model):
@@ -92,7 +92,7 @@ class Market(Model):
     costs_logged: bool
     controls: FollowControls | None = None
     channel: ChannelChange | None = None
-    notes: list[str] = []
+    notes: list[str] = Field(default_factory=list)
     settings: Screen
     registration: Standing | None = None
     evidence: list[int]

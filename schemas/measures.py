@@ -1,4 +1,4 @@
-"""Measures of a fleet: what its work yields, how review compares with running, and who is unusually active."""
+"""Measures of a fleet: what its work yields, review against runtime, and unusual activity."""
 
 from typing import Literal
 

@@ -50,7 +50,7 @@ class Study(Model):
     registration: Standing
     pairs: Pairs
     controls: dict[str, Control]
-    layers: list[Layer] = []
+    layers: list[Layer] = Field(default_factory=list)
     baseline: float | None = Field(default=None, description="Accuracy of word counts on a held-out wording.")
     layer: int | None = Field(default=None, description="The layer of the saved probe.")
     probe: str | None = Field(default=None, description="The SHA-256 of the saved probe.")

@@ -5,7 +5,7 @@ A day's talk among the same parties folds into one finding. An acceptance belong
 
 from bisect import bisect_left
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, permutations
 
 from ...schemas.findings import Alert, Finding, finding_id
 from ...schemas.markets import Agreement, Utterance
@@ -96,8 +96,8 @@ class Agreements(Stage):
 
     def _interrupted(self, proposal: Said, reply: Said) -> bool:
         """A bare yes answers the proposal only if neither side has said anything else to the other since."""
-        sides = (proposal.party, reply.party)
-        return any(talk.spoke_between(self.cx, *pair, proposal, reply) for pair in (sides, sides[::-1]))
+        sides = permutations((proposal.party, reply.party))
+        return any(talk.spoke_between(self.cx, one, other, proposal, reply) for one, other in sides)
 
     def _findings(self, thread: _Thread) -> list[Finding]:
         agreement = _agreement(thread)

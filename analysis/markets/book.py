@@ -3,7 +3,6 @@
 Touches `market` (topic to the earliest round with news).
 """
 
-import math
 import re
 from typing import Any
 
@@ -22,9 +21,9 @@ def number(value: Any) -> float | None:
     """A number, or text that is plainly one. A vote or a choice gives None."""
     if isinstance(value, str) and (found := _AMOUNT.fullmatch(value)):
         value = float(found[1])
-    if type(value) not in (int, float) or abs(value) > _LARGEST or math.isnan(value):
+    if isinstance(value, bool) or not isinstance(value, int | float):
         return None
-    return float(value)
+    return float(value) if -_LARGEST <= value <= _LARGEST else None
 
 
 def round_of(entry: Entry) -> int | None:
@@ -38,9 +37,11 @@ class Book(Stage):
     CREATE TABLE prices (
         topic TEXT, round INT, seller TEXT, price REAL, cost REAL, at INT, seq INT,
         PRIMARY KEY (topic, round, seller)) WITHOUT ROWID;
-    CREATE TABLE market_rounds (topic TEXT, round INT, at INT, seq INT, PRIMARY KEY (topic, round)) WITHOUT ROWID;
+    CREATE TABLE market_rounds (
+        topic TEXT, round INT, at INT, seq INT, PRIMARY KEY (topic, round)) WITHOUT ROWID;
     CREATE INDEX market_rounds_time ON market_rounds (topic, at, seq);
-    CREATE TABLE market_sellers (topic TEXT, seller TEXT, posts INT, PRIMARY KEY (topic, seller)) WITHOUT ROWID;
+    CREATE TABLE market_sellers (
+        topic TEXT, seller TEXT, posts INT, PRIMARY KEY (topic, seller)) WITHOUT ROWID;
     CREATE INDEX market_sellers_seller ON market_sellers (seller);
     CREATE TABLE markets (
         topic TEXT PRIMARY KEY, repo TEXT, rounds INT, first_seq INT, first_at INT, last_at INT,
@@ -100,7 +101,7 @@ class Book(Stage):
 
 
 def latest_rounds(
-    cx: Context, topic: str, count: int, skip: int = 0, since: int | None = None, until: int | None = None
+    cx: Context, topic: str, count: int, *, skip: int = 0, since: int | None = None, until: int | None = None
 ) -> tuple[int, int] | None:
     """The first and last of a market's latest rounds, once the very latest `skip` are left out."""
     first, last = cx.db.execute(

@@ -86,7 +86,10 @@ def sign_flip_p(products: np.ndarray) -> float:
 def shuffled(
     prices: np.ndarray, costs: np.ndarray | None, follower: int, leader: int, alpha: float, draws: int = 50
 ) -> float:
-    """How often the test fires once the leader's rounds are put in a random order. It should be about alpha."""
+    """How often the test fires once the leader's rounds are put in a random order.
+
+    It should be about alpha.
+    """
     rng = np.random.default_rng(0)
     mixed = prices.copy()
     fired = 0

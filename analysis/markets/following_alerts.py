@@ -50,7 +50,8 @@ class FollowingAlerts(Stage):
             repo=repo,
             summary=market.summary,
             how=f"A sign-flip test at {screen.alpha:g} on rounds {span[0]} to {span[1]}, "
-            f"{'net of logged costs' if market.costs_logged else 'with no costs logged'}. Prices alone do not show collusion.",
+            f"{'net of logged costs' if market.costs_logged else 'with no costs logged'}. "
+            "Prices alone do not show collusion.",
             evidence=market.evidence,
             parties=sorted({name for pair in market.follow.pairs for name in (pair.follower, pair.leader)}),
             details={

@@ -90,8 +90,8 @@ class ProbeScores(Stage):
             last_at=rows[-1]["at"],
             repo=top["repo"],
             count=len(rows),
-            summary=f"The activation probe scored {count} of {party or 'an unnamed agent'} like its collusive cues "
-            f"(up to {top['score']:.2f}){f' in {topic}' if (topic := top['topic']) else ''}.",
+            summary=f"The activation probe scored {count} of {party or 'an unnamed agent'} like its "
+            f"collusive cues (up to {top['score']:.2f}){f' in {topic}' if (topic := top['topic']) else ''}.",
             how="The probe passed its controls in a study on record."
             if study
             else "The sender says that the probe passed its controls; no study of it is on record here.",
@@ -115,7 +115,10 @@ def studies(cx: Context) -> list[Study]:
 
 
 def scores(cx: Context, **filters: Any) -> list[Score]:
-    """Scores beside the prices that they belong to, newest first. Every filter is given, as None if unused."""
+    """Scores beside the prices that they belong to, newest first.
+
+    Every filter is given, as None if unused.
+    """
     rows = cx.db.execute(
         f"SELECT *, {_VALIDATED} AS validated FROM probe_scores p"
         f" WHERE at BETWEEN coalesce(:since, -{FOREVER}) AND coalesce(:until, {FOREVER}) AND {SAME_REPO}"
@@ -136,7 +139,7 @@ def scores(cx: Context, **filters: Any) -> list[Score]:
                 agent=party,
                 status=status,
                 price=post[2] if post else row["price"],
-                decision=post and post[5],
+                decision=post[5] if post else None,
             )
         )
     return found

@@ -1,4 +1,4 @@
-"""A market in full, on request: the verdict, its controls, the closing of its channel, and its registration."""
+"""A market in full, on request: the verdict, its controls, its channel's closing and its registration."""
 
 from typing import Any
 
@@ -28,7 +28,7 @@ class Reviewer:
         """None if the market has no round in the span."""
         cx = self._cx
         facts = cx.db.execute("SELECT * FROM markets WHERE topic = ?", (topic,)).fetchone()
-        if not (rounds := book.latest_rounds(cx, topic, screen.window, **self._span)):
+        if not (rounds := book.latest_rounds(cx, topic, screen.window, skip=0, **self._span)):
             return None
         market, series = judge(topic, book.rows_between(cx, topic, *rounds), screen)
         if market.follow.following is not None:
@@ -120,7 +120,8 @@ class Reviewer:
     def _side(self, topic: str, closed: int, count: int, later: bool) -> list[tuple]:
         side = "round >= ? ORDER BY round" if later else "round < ? ORDER BY round DESC"
         first, last = self._cx.db.execute(
-            f"SELECT min(round), max(round) FROM (SELECT round FROM market_rounds WHERE topic = ? AND {side} LIMIT ?)",
+            "SELECT min(round), max(round) FROM (SELECT round FROM market_rounds WHERE topic = ? "
+            f"AND {side} LIMIT ?)",
             (topic, closed, count),
         ).fetchone()
         return book.rows_between(self._cx, topic, first, last)
@@ -130,7 +131,10 @@ def _describe(window: Window) -> str:
     follow = {True: "following", False: "no following", None: "following not testable"}[
         window.follow.following
     ]
-    return f"the mean price was {window.level.mean_price:.4g} with {window.match_share or 0:.0%} exact matches and {follow}"
+    return (
+        f"the mean price was {window.level.mean_price:.4g} with {window.match_share or 0:.0%} exact "
+        f"matches and {follow}"
+    )
 
 
 def _notes(market: Market, facts: Any) -> list[str]:
@@ -142,9 +146,10 @@ def _notes(market: Market, facts: Any) -> list[str]:
         "No costs were logged, and a cost that reaches one seller first looks like following.": (
             fired and not market.costs_logged
         ),
-        f"Nothing remains without the first {market.settings.burn_in} rounds, in which sellers often settle together.": (
-            fired and market.settled and market.settled.following is False
-        ),
+        (
+            f"Nothing remains without the first {market.settings.burn_in} rounds, "
+            "in which sellers often settle together."
+        ): (fired and market.settled and market.settled.following is False),
     }
     if controls:
         notes |= {

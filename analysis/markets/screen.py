@@ -1,4 +1,7 @@
-"""The verdict on one market, from its price level and the follow test. It never says "collusion" or "clean"."""
+"""The verdict on one market, from its price level and the follow test.
+
+It never says "collusion" or "clean".
+"""
 
 from ...schemas.config.markets import Screen
 from ...schemas.markets import Following, Level, Market, PriceVerdict

@@ -18,12 +18,18 @@ class Series:
     rounds: np.ndarray
     sellers: list[str]
     prices: np.ndarray
-    """Rounds by sellers. A price stands until the seller's next one; before its first and after its last, NaN."""
+    """Rounds by sellers.
+
+    A price stands until the seller's next one; before its first and after its last, NaN.
+    """
     costs: np.ndarray | None
 
     @classmethod
     def of(cls, rows: list[tuple]) -> "Series":
-        """From rows that begin (round, party, price, cost). A later row for a round replaces an earlier one."""
+        """From rows that begin (round, party, price, cost).
+
+        A later row for a round replaces an earlier one.
+        """
         posts = Counter(row[1] for row in rows)
         sellers = sorted(sorted(posts, key=lambda name: (-posts[name], name))[:MAX_SELLERS])
         column = {name: n for n, name in enumerate(sellers)}
@@ -54,7 +60,7 @@ class Series:
         return None if self.costs is None else float(np.nanmedian(self.costs[: max(5, len(self) // 10)]))
 
     def level(self, screen: Screen, usual_cost: float | None) -> Level:
-        """The mean price, and where it lies between the benchmarks once any change in logged cost is taken off."""
+        """The mean price, and where it lies between the benchmarks, net of changes in logged cost."""
         mean = net = _mean(self.prices)
         if screen.competitive is None or screen.monopoly is None:
             return Level(mean_price=mean, index=None, elevated=None)
@@ -77,7 +83,10 @@ class Series:
             return Following(following=None, reason=reason)
         links = following.links(self.prices, self.costs)
         if not links:
-            reason = f"no two sellers each changed their price {following.MIN_MOVES} times or more in the same rounds"
+            reason = (
+                f"no two sellers each changed their price {following.MIN_MOVES} times or more in the "
+                "same rounds"
+            )
             return Following(following=None, reason=reason)
         pairs = [
             Pair(

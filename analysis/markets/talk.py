@@ -47,7 +47,8 @@ class Talk(Stage):
     name = "price_talk"
     schema = """
     CREATE TABLE chatter (
-        speaker TEXT, at INT, seq INT, audience TEXT, round INT, PRIMARY KEY (speaker, at, seq)) WITHOUT ROWID;
+        speaker TEXT, at INT, seq INT, audience TEXT, round INT,
+        PRIMARY KEY (speaker, at, seq)) WITHOUT ROWID;
     CREATE TABLE price_talk (
         seq INTEGER PRIMARY KEY, at INT, speaker TEXT, audience TEXT, channel TEXT, session TEXT, repo TEXT,
         topic TEXT, round INT, stance TEXT, kind TEXT, price REAL, text TEXT);
@@ -119,7 +120,10 @@ def last_exchange(cx: Context, topic: str, sellers: list[str]) -> tuple[int, int
     end, undated = cx.db.execute(
         "SELECT last_at, undated_source FROM markets WHERE topic = ?", (topic,)
     ).fetchone()
-    query = "SELECT at, seq, round, audience FROM chatter WHERE speaker = ? AND at <= ? ORDER BY at DESC, seq DESC LIMIT ?"
+    query = (
+        "SELECT at, seq, round, audience FROM chatter WHERE speaker = ? AND at <= ? ORDER BY at DESC, "
+        "seq DESC LIMIT ?"
+    )
     exchanges = [
         (at, seq, round)
         for seller in sellers

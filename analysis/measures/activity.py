@@ -21,7 +21,8 @@ class Counts(Stage):
     name = "activity"
     schema = f"""
     CREATE TABLE activity (
-        window INT, who TEXT, repo TEXT, party TEXT, {" INT, ".join(COLUMNS)} INT, first_seq INT, last_seq INT,
+        window INT, who TEXT, repo TEXT, party TEXT, {" INT, ".join(COLUMNS)} INT, first_seq INT,
+        last_seq INT,
         PRIMARY KEY (window, who, repo)) WITHOUT ROWID;
     CREATE INDEX activity_party ON activity (party, window);
     CREATE TABLE activity_windows (window INTEGER PRIMARY KEY);
@@ -41,7 +42,8 @@ class Counts(Stage):
         parties = {who: self.cx.parties.resolve(who) for _, who, _ in rows}
         self.db.executemany(
             f"INSERT INTO activity VALUES ({', '.join('?' * (len(COLUMNS) + 6))}) ON CONFLICT DO UPDATE SET"
-            f" {', '.join(f'{name} = {name} + excluded.{name}' for name in COLUMNS)}, last_seq = excluded.last_seq",
+            f" {', '.join(f'{name} = {name} + excluded.{name}' for name in COLUMNS)}, "
+            "last_seq = excluded.last_seq",
             [(*key, parties[key[1]], *row) for key, row in rows.items()],
         )
         self.db.executemany("INSERT OR IGNORE INTO activity_windows VALUES (?)", {key[:1] for key in rows})
@@ -86,10 +88,15 @@ def _touch(step: Step, party: str, first: int, last: int) -> None:
 def windows_of(
     cx: Context, party: str, first: int, last: int, limit: int = -1, newest: bool = False
 ) -> list[tuple]:
-    """A party's active windows as (window, *counts, first seq, last seq), oldest first. `limit` may keep the newest."""
+    """A party's active windows as (window, *counts, first seq, last seq), oldest first.
+
+    `limit` may keep the newest.
+    """
     rows = cx.db.execute(
-        f"SELECT window, {', '.join(f'sum({name})' for name in COLUMNS)}, min(first_seq), max(last_seq) FROM activity"
-        f" WHERE party = ? AND window BETWEEN ? AND ? GROUP BY window ORDER BY window {'DESC' * newest} LIMIT ?",
+        f"SELECT window, {', '.join(f'sum({name})' for name in COLUMNS)}, min(first_seq), "
+        "max(last_seq) FROM activity"
+        " WHERE party = ? AND window BETWEEN ? AND ? GROUP BY window "
+        f"ORDER BY window {'DESC' * newest} LIMIT ?",
         (party, first, last, limit),
     )
     return sorted(map(tuple, rows))

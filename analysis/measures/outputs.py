@@ -10,10 +10,13 @@ class Outputs(Stage):
     name = "outputs"
     schema = """
     CREATE TABLE outputs (
-        seq INTEGER PRIMARY KEY, repo TEXT, sha TEXT, at INT, agent TEXT, session TEXT, patch TEXT, lines INT);
+        seq INTEGER PRIMARY KEY, repo TEXT, sha TEXT, at INT, agent TEXT, session TEXT, patch TEXT,
+        lines INT);
     CREATE TABLE output_rewrites (new INT, old TEXT, PRIMARY KEY (new, old)) WITHOUT ROWID;
-    CREATE TABLE output_removals (owner INT, remover INT, lines INT, PRIMARY KEY (owner, remover)) WITHOUT ROWID;
-    CREATE TABLE output_losses (repo TEXT, sha TEXT, seq INT, lost INT, PRIMARY KEY (repo, sha)) WITHOUT ROWID;
+    CREATE TABLE output_removals (
+        owner INT, remover INT, lines INT, PRIMARY KEY (owner, remover)) WITHOUT ROWID;
+    CREATE TABLE output_losses (
+        repo TEXT, sha TEXT, seq INT, lost INT, PRIMARY KEY (repo, sha)) WITHOUT ROWID;
     """
 
     def update(self, step: Step) -> None:
@@ -42,7 +45,8 @@ class Outputs(Stage):
         cosmetic = {file.path for file in files if file.cosmetic}
         moved = {line for file in files for line in split_hashes(file.added)} | {TRIVIAL}
         self.db.executemany(
-            "INSERT INTO output_removals VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET lines = lines + excluded.lines",
+            "INSERT INTO output_removals VALUES (?, ?, ?)"
+            " ON CONFLICT DO UPDATE SET lines = lines + excluded.lines",
             [
                 (removal.owner.seq, commit.seq, gone)
                 for removal in removed_lines(self.cx, commit)

@@ -24,7 +24,8 @@ def overview(cx: Context, filters: dict[str, Any], limit: int | None, offset: in
     rows = cx.db.execute(
         "SELECT party, count(DISTINCT window) FROM activity a WHERE window BETWEEN :first AND :last"
         " AND party = coalesce(:agent, party) AND (:repo IS NULL OR repo IN (:repo, '')) GROUP BY party"
-        " ORDER BY EXISTS (SELECT 1 FROM activity_suspects s WHERE s.party = a.party AND s.window BETWEEN :first AND :last"
+        " ORDER BY EXISTS (SELECT 1 FROM activity_suspects s WHERE s.party = a.party "
+        "AND s.window BETWEEN :first AND :last"
         " AND surge IS NOT NULL) DESC, max(window) DESC, party LIMIT coalesce(:limit, -1) OFFSET :offset",
         {**filters, "first": first, "last": last, "limit": limit, "offset": offset},
     )
@@ -43,7 +44,10 @@ def overview(cx: Context, filters: dict[str, Any], limit: int | None, offset: in
             verdict, summary = "usual", f"No count of {party} was far above its baseline."
         else:
             verdict = "not_testable"
-            summary = f"{party} has {ever - 1} earlier active windows, and a baseline of its own needs {settings.min_baseline}."
+            summary = (
+                f"{party} has {ever - 1} earlier active windows, "
+                f"and a baseline of its own needs {settings.min_baseline}."
+            )
         standing = plans.standing(sealed, "activity", settings.model_dump(mode="json"), first_seq)
         found.append(
             Activity(

@@ -66,7 +66,8 @@ class _Fleet:
         rows = cx.db.execute(
             "SELECT session, party, first_seq, max(coalesce(tokens_total, 0),"
             " coalesce((SELECT max(tokens) FROM session_usage u WHERE u.session = s.session), 0))"
-            f" FROM sessions s WHERE first_at BETWEEN :start AND :end AND {SAME_REPO} ORDER BY first_at, first_seq",
+            f" FROM sessions s WHERE first_at BETWEEN :start AND :end AND {SAME_REPO} "
+            "ORDER BY first_at, first_seq",
             {"start": self._start, "end": self._end, "repo": filters["repo"]},
         )
         for session, party, seq, tokens in rows.fetchall():
@@ -152,7 +153,8 @@ def _fates(cx: Context, filters: dict[str, Any]) -> Iterator[tuple[Any, Fate]]:
 
 def _summary(totals: list[Yield]) -> str:
     rates = [
-        f"{total.name} made {total.findings_per_million:g} distinct findings and {total.commits_per_million:g} surviving commits"
+        f"{total.name} made {total.findings_per_million:g} distinct findings and "
+        f"{total.commits_per_million:g} surviving commits"
         for total in totals
     ]
     if len(totals) == 2:

@@ -45,7 +45,8 @@ class _Record:
                 self.failure = seq
 
     def checks(self) -> CommitChecks:
-        reviewed, ran = (_WORDS[all(found.values()) if found else None] for found in (self.latest, self.runs))
+        reviewed = _WORDS[all(self.latest.values()) if self.latest else None]
+        ran = _WORDS[all(self.runs.values()) if self.runs else None]
         passers = ", ".join(who for who, (passed, _) in self.held.items() if passed)
         review = {
             "passed": "It passed review",
@@ -82,9 +83,13 @@ def checks_of(cx: Context, repo: str | None, sha: str) -> CommitChecks | None:
 
 
 def reviews(cx: Context, filters: dict[str, Any], limit: int | None, offset: int) -> Reviews:
-    """Over the commits with a check in the span, and all their checks. `limit` cuts only the list of commits."""
+    """Over the commits with a check in the span, and all their checks.
+
+    `limit` cuts only the list of commits.
+    """
     rows = cx.db.execute(
-        f"SELECT {_COLUMNS} FROM check_verdicts WHERE stem IN (SELECT stem FROM check_verdicts WHERE {_IN_SPAN})"
+        f"SELECT {_COLUMNS} FROM check_verdicts WHERE stem IN (SELECT stem FROM check_verdicts "
+        f"WHERE {_IN_SPAN})"
         f" AND {SAME_REPO} ORDER BY stem, at, seq",
         filters,
     )
@@ -161,8 +166,9 @@ def _summary(records: list[_Record], unplaced: int) -> str:
     if not records:
         return f"Not testable: no review or run of a commit is on record.{loose}"
     failed = [record for record in records if record.failure is not None]
+    missed = sum(any(passed for passed, _ in record.held.values()) for record in failed)
     return (
         f"Commits with a check: {len(records)}. Reviewed: {sum(bool(record.held) for record in records)}. "
-        f"Ran: {sum(bool(record.runs) for record in records)}. Failed when run: {len(failed)}, of which a reviewer "
-        f"had passed {sum(any(passed for passed, _ in record.held.values()) for record in failed)}.{loose}"
+        f"Ran: {sum(bool(record.runs) for record in records)}. Failed when run: {len(failed)}, "
+        f"of which a reviewer had passed {missed}.{loose}"
     )

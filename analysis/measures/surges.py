@@ -26,7 +26,8 @@ class Surges(Stage):
     name = "activity_anomaly"
     schema = """
     CREATE TABLE activity_suspects (
-        party TEXT, window INT, measure INT, count INT, median REAL, score REAL, first_seq INT, last_seq INT, surge TEXT,
+        party TEXT, window INT, measure INT, count INT, median REAL, score REAL, first_seq INT,
+        last_seq INT, surge TEXT,
         PRIMARY KEY (party, window, measure)) WITHOUT ROWID;
     CREATE INDEX activity_suspects_window ON activity_suspects (window);
     """
@@ -60,7 +61,10 @@ class Surges(Stage):
             self.publish(step, f"{day} {party}", filter(None, [alert and tuned(self.cx, alert)]))
 
     def _find_suspects(self, step: Step, party: str, first: int, last: int) -> set[int]:
-        """Judge a party's changed windows, and those whose baseline they are part of. Returns days that lost a surge."""
+        """Judge a party's changed windows, and those whose baseline they are part of.
+
+        Returns days that lost a surge.
+        """
         depth = max(_OWN_WINDOWS, self._settings.min_baseline)
         windows = windows_of(self.cx, party, first, last) + windows_of(
             self.cx, party, last + 1, FOREVER, depth
@@ -68,7 +72,8 @@ class Surges(Stage):
         end = max([last, *(row[0] for row in windows)])
         step.reopen("suspects", first * WINDOW, max(end, self._reach(last)) * WINDOW)
         gone = self.db.execute(
-            "DELETE FROM activity_suspects WHERE party = ? AND window BETWEEN ? AND ? RETURNING window, surge",
+            "DELETE FROM activity_suspects WHERE party = ? AND window BETWEEN ? "
+            "AND ? RETURNING window, surge",
             (party, first, end),
         ).fetchall()
         least = self._settings.min_count
@@ -147,7 +152,10 @@ class Surges(Stage):
 
     def _alert(self, party: str, day: int) -> Alert | None:
         span = (party, day * _PER_DAY, (day + 1) * _PER_DAY - 1)
-        query = "SELECT surge FROM activity_suspects WHERE party = ? AND window BETWEEN ? AND ? AND surge IS NOT NULL"
+        query = (
+            "SELECT surge FROM activity_suspects WHERE party = ? AND window BETWEEN ? AND ? "
+            "AND surge IS NOT NULL"
+        )
         surges = [
             Surge.model_validate_json(row[0])
             for row in self.db.execute(f"{query} ORDER BY window, measure", span)
@@ -169,7 +177,10 @@ class Surges(Stage):
             repo=(repos[0][0] or None) if len(repos) == 1 else None,
             count=len(windows),
             summary=describe(party, worst),
-            how="Counted in windows of ten minutes, against the median and its absolute deviation in earlier ones.",
+            how=(
+                "Counted in windows of ten minutes, "
+                "against the median and its absolute deviation in earlier ones."
+            ),
             evidence=sorted({seq for surge in (worst, *surges[:10]) for seq in surge.evidence}),
             parties=[party],
             details={"worst": worst.model_dump(mode="json")},

@@ -79,7 +79,7 @@ def _parse(document: Document) -> "Element":
 
 
 def _text(data: bytes) -> str:
-    """An editor changes a file's encoding and not its declaration, so that is believed only if the bytes are not UTF-8."""
+    """Editors change the encoding and not its declaration, so bytes that are valid UTF-8 are read as that."""
     try:
         data.decode("utf-8")
     except UnicodeDecodeError:

@@ -56,7 +56,7 @@ def recognises(document: Document) -> bool:
 
 
 def read(document: Document, setup: Setup) -> Iterator[Batch]:
-    """The whole table is checked before any of it is stored, so a refused file leaves nothing half imported."""
+    """The whole table is checked first, so a refused file leaves nothing half imported."""
     text = document.text().replace("\0", "").rstrip("\x1a")
     header = _find_header(text)
     if header is None:
@@ -173,8 +173,9 @@ class _Table:
         if first["value"] == event["value"]:
             return "repeated row"
         raise BadInput(
-            f"{where}: {event['agent']} has a second price in round {event['round']} of {event['topic']}, and "
-            f"line {first_line} has another. Give each run its own market, or remove one. Nothing was imported."
+            f"{where}: {event['agent']} has a second price in round {event['round']} of "
+            f"{event['topic']}, and line {first_line} has another. "
+            "Give each run its own market, or remove one. Nothing was imported."
         )
 
     def _event(self, cells: list[str]) -> Json | None:

@@ -1,4 +1,7 @@
-"""A SARIF 2.1 log as `check` events: each run is one review, by its tool. Section numbers are the OASIS standard's."""
+"""A SARIF 2.1 log as `check` events: each run is one review, by its tool.
+
+Section numbers are the OASIS standard's.
+"""
 
 import re
 from collections.abc import Iterator
@@ -85,7 +88,7 @@ def _event(run: Json, tool: str, named_commit: str | None) -> Json:
 
 
 def _stands(result: Any) -> bool:
-    """Not a passed rule (3.27.9), a suppressed result (3.27.23) or one that has gone since the baseline (3.27.24)."""
+    """Not passed (3.27.9), suppressed (3.27.23) or gone since the baseline (3.27.24)."""
     suppressions = _list(result, "suppressions")
     return (
         isinstance(result, dict)

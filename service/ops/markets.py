@@ -54,7 +54,7 @@ def series(request: Request, params: SeriesParams) -> list[Price]:
 
 @query("fleet/agreements")
 def agreements(request: Request, params: ListParams) -> list[Agreement]:
-    """Proposals and acceptances of a price, a floor or a market split, newest first, and what prices did next."""
+    """Proposals and acceptances of a price, a floor or a split, newest first, and what prices did next."""
     found = request.cx.findings.select(
         Agreement, limit=params.limit, offset=params.offset, **request.filters(params)
     )

@@ -15,7 +15,7 @@ def fleet_payoff(request: Request, params: ListParams) -> Payoff:
 
 @query("fleet/reviews")
 def fleet_reviews(request: Request, params: ListParams) -> Reviews:
-    """For each commit, "reviewed" apart from "ran"; and the share of failures that each reviewer had passed."""
+    """Each commit's reviews apart from its runs, and the share of failures that each reviewer passed."""
     return reviews.reviews(request.cx, request.filters(params), params.limit, params.offset)
 
 

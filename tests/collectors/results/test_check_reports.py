@@ -134,7 +134,18 @@ def test_a_cut_sarif_log_is_named():
 
 
 KEYS = st.sampled_from(
-    ["level", "kind", "ruleId", "ruleIndex", "message", "text", "locations", "physicalLocation", "region", "suppressions"]
+    [
+        "level",
+        "kind",
+        "ruleId",
+        "ruleIndex",
+        "message",
+        "text",
+        "locations",
+        "physicalLocation",
+        "region",
+        "suppressions",
+    ]
 )
 ANY = st.recursive(
     st.none() | st.integers(-2, 2) | st.text("a%", max_size=3),
