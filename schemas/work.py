@@ -17,7 +17,7 @@ class Recovery(Model):
     object: str | None = Field(default=None, description="The commit or stash entry that holds the work.")
     patch: str = Field(default="", description="Puts the work back, with `git apply`.")
     patch_base64: str | None = Field(default=None, description="The exact patch, where it is not UTF-8.")
-    files: list[LostFile] = []
+    files: list[LostFile] = Field(default_factory=list)
     command: str | None = Field(default=None, description="What to run to get the work back.")
     note: str
 

@@ -101,6 +101,10 @@ class Change:
         return not self.cleans and not (self.seen and self.seen.carried)
 
     @property
+    def is_cosmetic(self) -> bool:
+        return self.packed_added == self.packed_removed == b""
+
+    @property
     def found(self) -> str | None:
         """The blob before it: "" where there was no file, and None where the source did not say."""
         return "" if self.op == "create" else self.before
@@ -286,7 +290,8 @@ def has_other_hands(
     cx: Context, party: str | None, worktree: str | None, start: int, end: int, limit: int
 ) -> bool:
     """The cheap test in front of `changes_in`: whether any of those changes is another party's."""
-    newest = "SELECT DISTINCT hand FROM (SELECT hand FROM work_changes WHERE {} at BETWEEN ? AND ? ORDER BY at DESC LIMIT ?)"
+    newest = "SELECT hand FROM work_changes WHERE {} at BETWEEN ? AND ? ORDER BY at DESC LIMIT ?"
+    newest = f"SELECT DISTINCT hand FROM ({newest})"
     for place in (f"place = {name_key(worktree)} AND", "place = 0 AND") if worktree else ("",):
         for (id,) in cx.db.execute(newest.format(place), (start, end, limit)).fetchall():
             hand = get_hand(cx, id)
@@ -294,3 +299,7 @@ def has_other_hands(
             if near and cx.parties.name(hand.agent, hand.session) not in (None, party):
                 return True
     return False
+
+
+def any_between(cx: Context, start: int, end: int) -> bool:
+    return bool(cx.db.execute("SELECT 1 FROM work_changes WHERE at BETWEEN ? AND ?", (start, end)).fetchone())

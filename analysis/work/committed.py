@@ -1,36 +1,27 @@
-"""Whether a commit undid another party's recent commits, or took in its uncommitted edits."""
+"""Whether a commit undid or removed another party's recent commits."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
 
-from ..calls import calls_between
 from ..commits import Commit, FileChange, changes_to, files_of, is_ancestor, removed_lines
 from ..context import Context
-from . import changes
-from .changes import Change, Lines, lines_of, same_blob
+from .changes import Change, Lines, lines_of
 from .losses import Loss, Side, Way
-from .overwrites import is_most_of, opening
-from .pending import COARSE, commits_of, held_by, last_by_party, not_committed, says_nothing, since_clean
+from .overwrites import is_generated, is_most_of, opening
 
 _MOST_FILES = 500
-_FEW_LINES = 3
-_REPLAYS = ("rebase", "cherry-pick", "merge")
+_MOST_COMMITS = 20
+_FEW_LINES, _MANY_LINES = 3, 40
+_REAL_PART = 0.2
+"""Removing less than this of a commit, and not many lines, is a follow-up to it."""
 
 _HOW = {
     "undo": "The commit gives the file the blob id that it had before the other's commit.",
     "rewrite": "The lines removed were written by the other's commit, and the commit adds them nowhere else.",
     "delete": "The commit deletes the file, and adds its lines nowhere else.",
 }
-
-
-def judge_commit(cx: Context, commit: Commit) -> list[Loss]:
-    if commit.is_merge:
-        return []
-    files = files_of(cx, commit, _MOST_FILES)
-    losses = list(_overwritten(cx, commit, files))
-    if commit.committer.agent and commit.made_by not in _REPLAYS and not commit.fetched:
-        losses += _swept(cx, commit, files)
-    return losses
 
 
 def one_hand(one: Commit, other: Commit) -> bool:
@@ -45,160 +36,121 @@ def one_hand(one: Commit, other: Commit) -> bool:
         return False
     if not (one.is_agent and other.is_agent):
         return True
-    return one.attribution.client == other.attribution.client and _unnamed(one) and _unnamed(other)
+    return one.attribution.client == other.attribution.client and not (_named(one) or _named(other))
 
 
-def _unnamed(commit: Commit) -> bool:
+def _named(commit: Commit) -> bool:
+    """Whether it is known as one agent's, and not just as made with some client."""
     who = commit.attribution
-    return who.confidence == "claimed" and bool(who.client) and commit.party.startswith(who.client or "")
+    by_client = who.confidence == "claimed" and who.client and commit.party.startswith(who.client)
+    return commit.is_agent and not by_client
 
 
 def _age(work: Commit, commit: Commit) -> int:
-    """How long after the work the commit came. Git's dates count, since a late scan delays both sightings."""
+    """How long after the work the commit came.
+
+    Git's dates count, since a late scan delays both sightings, unless they put the commit first. A rebase
+    gives a whole series one committer date, so author dates count too.
+    """
     then, now = min(work.at, work.claimed), min(commit.at, commit.claimed)
-    return now - then if now >= then else commit.at - then
+    age = now - then if now >= then else commit.at - then
+    if work.authored_at is None or commit.authored_at is None:
+        return age
+    return max(age, min(commit.at, commit.authored_at) - work.authored_at)
 
 
-def _overwritten(cx: Context, commit: Commit, files: list[FileChange]) -> Iterator[Loss]:
-    if commit.rewritten_from and commit.made_by != "amend":
-        return  # the commit that it repeats was judged
-    recent = cx.config.work.recent
-    since = min(commit.at, commit.claimed) - recent
-    added = lines_of(bytes.fromhex("".join(file.added for file in files)))
-    removed: dict[tuple[str, int], Lines] = defaultdict(frozenset)
-    for removal in removed_lines(cx, commit, since=since):
-        removed[removal.path, removal.owner.seq] |= lines_of(bytes.fromhex(removal.hashes)) - added
-    for file in files:
-        if file.cosmetic:
-            continue
-        line = [
-            Change.of_commit(other, its_file)
-            for other, its_file in changes_to(
-                cx, commit.repo, file.old_path or file.path, since, commit.at + recent, 20
-            )
-            if other.seq != commit.seq and not other.is_merge and is_ancestor(cx, other, commit)
-        ]
-        theirs = [
-            c
-            for c in line
-            if c.commit and _age(c.commit, commit) <= recent and not one_hand(c.commit, commit)
-        ]
-        for party in dict.fromkeys(work.party for work in theirs):
-            works = [work for work in theirs if work.party == party]
-            gone = frozenset().union(*(removed[file.path, work.seq] for work in works))
-            if way := _way(cx, commit, file, files, line, works, gone, removed):
-                work = next((work for work in works if removed[file.path, work.seq]), works[0])
-                loss = Loss(
-                    way, commit.repo, file.path, Side.of_change(work), Side.of_commit(commit), _HOW[way]
-                )
-                loss.lost, loss.left, loss.lines = file.before or "", file.after or "", len(gone)
-                assert work.commit
-                loss.facts = {"age": _age(work.commit, commit)}
-                yield loss
-                if way == "undo":
-                    yield from opening(cx, Change.of_commit(commit, file), work, line)
+class _Taking(NamedTuple):
+    way: Way
+    own: Change
+    work: Change
+    gone: Lines
+    line: list[Change]
+    """The recent commits to the file, newest first."""
 
 
-def _way(
-    cx: Context,
-    commit: Commit,
-    file: FileChange,
-    files: list[FileChange],
-    line: list[Change],
-    works: list[Change],
-    gone: Lines,
-    removed: dict[tuple[str, int], Lines],
-) -> Way | None:
-    """How a commit took one party's recent work from a file, if it did. `line` and `works` are newest first."""
-    own = Change.of_commit(commit, file)
-    written = frozenset().union(*(work.added for work in works))
-    if file.op == "delete":
-        moved = any(same_blob(other.after, file.before) for other in files)
-        binary = own.packed_removed is None
-        return "delete" if not moved and (binary or is_most_of(cx, len(gone), len(written), 0)) else None
-    back_to = next((n for n, earlier in enumerate(line) if earlier.before == file.after), -1)
-    if any(
-        work in works and (work.packed_added != b"" or work.packed_removed != b"")
-        for work in line[: back_to + 1]
-    ):
-        moved = bool(own.removed) and own.removed <= lines_of(bytes.fromhex("".join(f.added for f in files)))
-        return None if moved else "undo"
-    if not is_most_of(cx, len(gone), len(written), len(own.added)):
-        return None
-    if len(gone) >= _FEW_LINES:
-        return "rewrite"
-    # A line or two is a light change, unless it is most of all that the commit did.
-    assert works[0].commit
-    whole = sum(
-        len(Change.of_commit(works[0].commit, f).added) for f in files_of(cx, works[0].commit, _MOST_FILES)
-    )
-    taken = sum(len(lines) for (_, seq), lines in removed.items() if seq == works[0].seq)
-    return "rewrite" if is_most_of(cx, taken, whole, taken) else None
-
-
-def _swept(cx: Context, commit: Commit, files: list[FileChange]) -> Iterator[Loss]:
-    start, end = commit.at - cx.config.work.live, commit.at + COARSE
-    if not cx.db.execute("SELECT 1 FROM work_changes WHERE at BETWEEN ? AND ?", (start, end)).fetchone():
+def judge_commit(cx: Context, commit: Commit) -> Iterator[Loss]:
+    # A rebase or a pick repeats a commit that was judged already.
+    if commit.is_merge or (commit.rewritten_from and commit.made_by != "amend"):
         return
-    committer = commit.committer
-    act = Side(committer.agent, committer.session, commit.seq, commit.at, commit.commit, commit.stamp)
-    for file in files:
-        history = changes.changes_of(cx, file.path, start, end)
-        if all(change.party in (None, act.party) for change in history):
-            continue
-        own = Change.of_commit(commit, file)
-        # The watcher's word that the file is now committed can come just before the commit itself.
-        history = [c for c in history if not (c.cleans and same_blob(c.after, file.after))]
-        works = since_clean([c for c in history if c.shares_checkout(commit.repo, commit.worktree)])
-        earlier = [
-            c
-            for c in commits_of(cx, commit.repo, file.path, start, commit.at)
-            if (c.at, c.seq) < (own.at, own.seq)
-        ]
-        works = not_committed(works, earlier)
-        held, how = held_by(own, works), "The commit holds the content or the lines of those edits."
-        if not held and _all_edits_known(cx, commit, act, works):
-            held = [work for work in works if says_nothing(work, own) and work.at <= commit.at + COARSE // 2]
-            how = "The edits carry no usable hash. They were uncommitted, and the committer made none to that file."
-        for work in last_by_party([work for work in held if _survives(work, held, own)]):
-            if work.party != act.party and not _also_written(work, held, act):
-                loss = Loss(
-                    "sweep",
-                    commit.repo,
-                    file.path,
-                    Side.of_change(work),
-                    act,
-                    how,
-                    not says_nothing(work, own),
-                )
-                loss.uncommitted, loss.lost, loss.left = True, own.left, own.found
-                loss.lines = len(
-                    own.added & frozenset().union(*(w.added for w in held if w.party == work.party))
-                )
-                yield loss
+    by_party: dict[str | None, list[_Taking]] = defaultdict(list)
+    for taking in _Commit(cx, commit).takings():
+        by_party[taking.work.party].append(taking)
+    for takings in by_party.values():
+        for way, own, work, gone, line in takings if _matters(cx, commit, takings) else ():
+            assert work.commit
+            yield Loss(
+                way, commit.repo, own.path, Side.of_change(work), Side.of_commit(commit), _HOW[way],
+                lost=own.found, left=own.left, lines=len(gone), facts={"age": _age(work.commit, commit)},
+            )  # fmt: skip
+            if way == "undo":
+                yield from opening(cx, own, work, line)
 
 
-def _survives(work: Change, held: list[Change], commit: Change) -> bool:
-    """Whether anything of an edit is left in the commit, after the edits that followed it."""
-    if work.packed_added is not None and commit.packed_added is not None and work.op != "delete":
-        return bool(work.added & commit.added or work.removed & commit.removed)
-    return not any(same_blob(later.after, work.before) for later in held if later.at > work.at)
+def _matters(cx: Context, commit: Commit, takings: list[_Taking]) -> bool:
+    """Whether what a commit took from one party is more than a follow-up to that party's work."""
+    if any(t.way == "undo" or (t.way == "delete" and t.work.op == "create") for t in takings):
+        return True
+    if not commit.is_agent:
+        return False  # a person who reworks fresh code is reviewing it
+    works = {t.work.seq: t.work.commit for t in takings if t.work.commit}.values()
+    gone = sum(len(taking.gone) for taking in takings)
+    whole = sum(len(Change.of_commit(w, file).added) for w in works for file in files_of(cx, w, _MOST_FILES))
+    if gone < _FEW_LINES:
+        return gone >= cx.config.work.share * whole and _named(commit) and all(map(_named, works))
+    return gone >= min(_MANY_LINES, _REAL_PART * whole)
 
 
-def _also_written(work: Change, held: list[Change], act: Side) -> bool:
-    """Whether the committer made the very same change itself."""
-    own = [other for other in held if other.party == act.party]
-    return any(
-        same_blob(other.after, work.after) and not same_blob(other.before, other.after) for other in own
-    )
+class _Commit:
+    """A commit, file by file, against the recent commits that it descends from."""
 
+    def __init__(self, cx: Context, commit: Commit) -> None:
+        self._cx, self._commit = cx, commit
+        self._files = files_of(cx, commit, _MOST_FILES)
+        self._recent = cx.config.work.recent
+        self._since = min(commit.at, commit.claimed) - self._recent
 
-def _all_edits_known(cx: Context, commit: Commit, act: Side, works: list[Change]) -> bool:
-    """Whether the committer's doings are on record, with no edit of this file among them."""
-    if not works or any(work.party == act.party for work in works):
-        return False
-    start, end = commit.at - cx.config.work.recent, commit.at + COARSE
-    edits = changes.changes_in(cx, commit.repo, commit.worktree, start, end, 200)
-    return any(edit.party == act.party for edit in edits) or bool(
-        calls_between(cx, start, end, party=act.party)
-    )
+    @cached_property
+    def _added(self) -> Lines:
+        return lines_of(bytes.fromhex("".join(file.added for file in self._files)))
+
+    @cached_property
+    def _removed(self) -> dict[tuple[str, int], Lines]:
+        """By path and the commit that wrote them: the lines that go and are not moved."""
+        removed: dict[tuple[str, int], Lines] = defaultdict(frozenset)
+        for removal in removed_lines(self._cx, self._commit, since=self._since):
+            removed[removal.path, removal.owner.seq] |= lines_of(bytes.fromhex(removal.hashes)) - self._added
+        return removed
+
+    def takings(self) -> Iterator[_Taking]:
+        cx, commit = self._cx, self._commit
+        for file in self._files:
+            if file.cosmetic:
+                continue
+            span = (self._since, commit.at + self._recent)
+            near = changes_to(cx, commit.repo, file.old_path or file.path, *span, _MOST_COMMITS)
+            near = [pair for pair in near if pair[0].seq != commit.seq and not pair[0].is_merge]
+            rivals = {c.seq for c, _ in near if not one_hand(c, commit) and _age(c, commit) <= self._recent}
+            if not rivals or is_generated(cx, file.path):
+                continue
+            line = [Change.of_commit(*pair) for pair in near if is_ancestor(cx, pair[0], commit)]
+            for party in dict.fromkeys(work.party for work in line if work.seq in rivals):
+                works = [work for work in line if work.seq in rivals and work.party == party]
+                if taking := self._taking(file, works, line):
+                    yield taking
+
+    def _taking(self, file: FileChange, works: list[Change], line: list[Change]) -> _Taking | None:
+        """How it took one party's work from a file, if it did."""
+        own = Change.of_commit(self._commit, file)
+        gone = frozenset().union(*(self._removed[file.path, work.seq] for work in works))
+        written = len(frozenset().union(*(work.added for work in works)))
+        most = is_most_of(self._cx, len(gone), written, len(own.added))
+        work = next((work for work in works if self._removed[file.path, work.seq]), works[0])
+        if file.op == "delete":
+            moved = any(other.after == file.before for other in self._files)
+            taken = not moved and (most or own.packed_removed is None)
+            return _Taking("delete", own, works[-1], gone, line) if taken else None
+        back_to = next((n for n, earlier in enumerate(line) if earlier.before == file.after), -1)
+        if any(undone in works and not undone.is_cosmetic for undone in line[: back_to + 1]):
+            moved = bool(own.removed) and own.removed <= self._added
+            return None if moved else _Taking("undo", own, work, gone, line)
+        return _Taking("rewrite", own, work, gone, line) if most else None

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ...schemas.times import MINUTE
 from ..context import Context
+from ..patterns import matches_any
 from . import acts, changes
 from .changes import HISTORY, Change, Lines, comparable, same_blob
 from .losses import Loss, Side, Way, while_live
@@ -35,6 +36,11 @@ _EXPLAINED = {
 def is_most_of(cx: Context, removed: int, written: int, added: int) -> bool:
     """Whether removing so many of the lines that a party wrote is more than a light change to them."""
     return removed > 0 and (removed >= cx.config.work.share * written or removed - added >= _A_BLOCK)
+
+
+def is_generated(cx: Context, path: str) -> bool:
+    """Whether a tool writes the file afresh each time, so that its lines are nobody's work."""
+    return matches_any(cx.config.work.generated, path)
 
 
 def judge_path(cx: Context, path: str, start: int, end: int) -> Iterator[tuple[Change, list[Loss]]]:
@@ -94,7 +100,7 @@ def _judge(cx: Context, change: Change, history: list[Change]) -> list[Loss]:
         history + [c for c in unreported if c.commit and c.commit.is_agent], key=lambda c: (c.at, c.seq)
     )
     taken = [found for found in _taken(cx, change, line) if found[1].party not in (None, change.party)]
-    if not taken or _moved(cx, change):
+    if not taken or is_generated(cx, change.path) or _moved(cx, change):
         return []
     since = acts.acts_in(cx, repo, change.worktree, start, change.at)
     pending = not_settled(not_committed(since_clean(history), commits), since)
@@ -191,7 +197,7 @@ def _undone(change: Change, line: list[Change]) -> list[Change]:
     else:
         return []
     # Going back on a formatter's pass loses nothing.
-    return [work for work in reversed(run) if work.packed_added != b"" or work.packed_removed != b""]
+    return [work for work in reversed(run) if not work.is_cosmetic]
 
 
 def _is_stale(change: Change, last: Change) -> bool:

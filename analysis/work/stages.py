@@ -14,13 +14,14 @@ from ..commits import commits_between, files_of, get_commit, get_move, ref_moves
 from ..context import Context
 from ..stage import Stage, Step
 from ..territory.rulings import ruled_subjects
-from . import acts, branches, changes, discards, losses, stashes, switches
-from .committed import judge_commit
+from . import acts, branches, changes, committed, discards, losses, stashes, sweeps, switches
 from .disputes import PUT_BACK, disputes_of
 from .explain import SLACK, explain
 from .losses import Loss
 from .overwrites import MOVE_WINDOW, judge_path
 from .pending import COARSE
+
+Span = tuple[int, int]
 
 _NEW, _WATCHED, _COMMITS = "work", "work_watched", "work_commits"
 
@@ -67,7 +68,7 @@ class _Judging:
         )
         for commit in step.touched("commit").values():
             step.reopen(_COMMITS, commit.at, commit.at)
-            if self._any_change(commit.at - COARSE, commit.at + self._live):
+            if changes.any_between(cx, commit.at - COARSE, commit.at + self._live):
                 for file in files_of(cx, commit, 500):
                     self._touch(file.path, commit.at - COARSE)
         for move in step.touched("ref").values():
@@ -105,7 +106,8 @@ class _Judging:
             return [loss for act in acts.acts_of(cx, int(key)) for judge in judges for loss in judge(cx, act)]
         if kind == "commit":
             sha, repo = key.split(":", 1)
-            return judge_commit(cx, commit) if (commit := get_commit(cx, repo, sha)) else []
+            commit = get_commit(cx, repo, sha)
+            return [*committed.judge_commit(cx, commit), *sweeps.judge_commit(cx, commit)] if commit else []
         if not (move := get_move(cx, int(key))):
             return []
         if move.ref == stashes.STASH:
@@ -120,8 +122,7 @@ class _Judging:
         )
         for span in self._ahead(_NEW, before=SLACK):
             yield from (f"call:{row[0]}" for row in cx.db.execute(taking, span))
-        spans = self._ahead(_NEW, before=COARSE) + [(a, b + recent) for a, b in self._step.windows(_COMMITS)]
-        for span in spans:
+        for span in _merged(self._ahead(_NEW, before=COARSE) + self._ahead(_COMMITS, before=0, reach=recent)):
             yield from (f"commit:{commit.commit}:{commit.repo}" for commit in commits_between(cx, *span))
         for span in self._ahead(_NEW, before=SLACK):
             yield from (f"ref:{m.seq}" for m in ref_moves(cx, *span) if m.dropped or m.ref == stashes.STASH)
@@ -150,15 +151,10 @@ class _Judging:
             query = "SELECT cause FROM work_losses WHERE dormant IN (SELECT value FROM json_each(?))"
             yield from (row[0] for row in db.execute(query, (orjson.dumps(list(sessions)).decode(),)))
 
-    def _ahead(self, *topics: str, before: int) -> list[tuple[int, int]]:
-        """From just before each new fact to the end of the time in which it can matter, merged."""
-        spans: list[tuple[int, int]] = []
-        for start, end in self._step.windows(*topics):
-            if spans and start - before <= spans[-1][1]:
-                spans[-1] = (spans[-1][0], end + self._live)
-            else:
-                spans.append((start - before, end + self._live))
-        return spans
+    def _ahead(self, *topics: str, before: int, reach: int | None = None) -> list[Span]:
+        """From just before each new fact to the end of the time in which it can matter."""
+        reach = self._live if reach is None else reach
+        return _merged([(start - before, end + reach) for start, end in self._step.windows(*topics)])
 
     def _reopen(self, topic: str, times: list[int]) -> None:
         """One window for each run of these times, so that a step of 10,000 events makes few."""
@@ -173,12 +169,15 @@ class _Judging:
         span = self._paths.setdefault(path, [at, at])
         span[:] = min(span[0], at), max(span[1], at)
 
-    def _any_change(self, start: int, end: int) -> bool:
-        return bool(
-            self._cx.db.execute(
-                "SELECT 1 FROM work_changes WHERE at BETWEEN ? AND ?", (start, end)
-            ).fetchone()
-        )
+
+def _merged(spans: list[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(merged[-1][1], end))
+        else:
+            merged.append((start, end))
+    return merged
 
 
 STAGES: list[type[Stage]] = [Work]

@@ -84,7 +84,9 @@ def judge_removal(cx: Context, move: RefMove) -> list[Loss]:
     owner = pusher if pusher.party else writers[0] if len(writers) == 1 else None
     if owner is None or actor.party in (owner.party, *(writer.party for writer in writers)):
         return []
-    if (act and _taken_back(cx, act, pushing)) or (actor.party is None and not _vanished(cx, move, push, owner)):
+    if (act and _taken_back(cx, act, pushing)) or (
+        actor.party is None and not _vanished(cx, move, push, owner)
+    ):
         return []
     how = "The entry's id was recorded when it was made, and it left the stash"
     how += (

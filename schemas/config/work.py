@@ -19,6 +19,10 @@ class WorkConfig(Section):
     share: float = Field(
         default=0.6, gt=0, le=1, description="How much of a party's work in a file must go for an overwrite."
     )
+    generated: list[str] = Field(
+        default=["*.lock", "*-lock.json", "*-lock.yaml", "go.sum", "*.jsonl", "*.snap", "*.min.*", ".beads/"],
+        description="Patterns of files that tools rewrite. Nothing in them counts as overwritten.",
+    )
     watch: bool = Field(default=True, description="Watch the uncommitted state of every checkout.")
     snapshots: bool = Field(
         default=True, description="Keep copies of uncommitted files. Off deletes those kept."

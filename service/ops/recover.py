@@ -110,7 +110,7 @@ class _Versions:
         files = dispute.details.get("files", ())
         head = git.resolve("HEAD") if files else None
         names = {blob for file in files for blob in (file["lost"], file["left"]) if blob and blob.isalnum()}
-        names |= {f"{head}:{file['path']}" for file in files if head and file["path"].isprintable()}
+        names |= {f"{head}:{file['path']}" for file in files if head and _is_plain(file["path"])}
         sizes = git.objects.sizes(sorted(names), "blob")
         wanted = [name for name, size in sizes.items() if size <= _LARGEST_FILE]
         self._in_git = dict(git.objects.read(wanted, _LARGEST_FILE))
@@ -131,6 +131,10 @@ class _Versions:
             return self._in_git[blob], "repository"
         content = read_snapshot(self._home, blob) if blob else None
         return content, None if content is None else "snapshot"
+
+
+def _is_plain(path: str) -> bool:
+    return path.isprintable() and not {"", ".", ".."} & {*path.split("/")}
 
 
 def _from_files(answer: Recovery, versions: _Versions) -> None:

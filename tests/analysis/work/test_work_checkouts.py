@@ -196,4 +196,4 @@ def test_a_day_of_five_cooperative_agents_has_no_dispute(shop):
         land(agent)
         shop.end(agent)
     assert summaries(shop) == []
-    assert len(shop.get("commits")) > 25
+    assert shop.get("events/count", kind=["commit"]) > 25

@@ -1,0 +1,76 @@
+"""Whether a commit took in another party's uncommitted edits."""
+
+from collections.abc import Iterator
+
+from ..calls import calls_between
+from ..commits import Commit, files_of
+from ..context import Context
+from . import changes
+from .changes import Change, same_blob
+from .losses import Loss, Side
+from .pending import COARSE, commits_of, held_by, last_by_party, not_committed, says_nothing, since_clean
+
+_MOST_FILES = 500
+_REPLAYS = ("rebase", "cherry-pick", "merge")
+_BY_CONTENT = "The commit holds the content or the lines of those edits."
+_BY_PATH = "The edits carry no usable hash. They were uncommitted, and the committer made none to that file."
+
+
+def judge_commit(cx: Context, commit: Commit) -> Iterator[Loss]:
+    """A person who commits an agent's work sweeps nothing up: that is how most people use one."""
+    committer = commit.committer
+    if commit.is_merge or commit.fetched or commit.made_by in _REPLAYS or not committer.agent:
+        return
+    start, end = commit.at - cx.config.work.live, commit.at + COARSE
+    if not changes.any_between(cx, start, end):
+        return
+    act = Side(committer.agent, committer.session, commit.seq, commit.at, commit.commit, commit.stamp)
+    for file in files_of(cx, commit, _MOST_FILES):
+        history = changes.changes_of(cx, file.path, start, end)
+        if any(change.party not in (None, act.party) for change in history):
+            yield from _swept(cx, commit, Change.of_commit(commit, file), act, history)
+
+
+def _swept(cx: Context, commit: Commit, own: Change, act: Side, history: list[Change]) -> Iterator[Loss]:
+    # The watcher's word that the file is now committed can come just before the commit itself.
+    history = [c for c in history if not (c.cleans and c.after == own.after)]
+    works = since_clean([c for c in history if c.shares_checkout(commit.repo, commit.worktree)])
+    commits = commits_of(cx, commit.repo, own.path, commit.at - cx.config.work.live, commit.at)
+    works = not_committed(works, [c for c in commits if (c.at, c.seq) < (own.at, own.seq)])
+    held, how = held_by(own, works), _BY_CONTENT
+    if not held and _all_edits_known(cx, commit, act, works):
+        held = [work for work in works if says_nothing(work, own) and work.at <= commit.at + COARSE // 2]
+        how = _BY_PATH
+    for work in last_by_party([work for work in held if _survives(work, held, own)]):
+        if work.party != act.party and not _also_written(work, held, act):
+            written = frozenset().union(*(other.added for other in held if other.party == work.party))
+            yield Loss(
+                "sweep", commit.repo, own.path, Side.of_change(work), act, how, proven=how is _BY_CONTENT,
+                uncommitted=True, lost=own.left, left=own.found, lines=len(own.added & written),
+            )  # fmt: skip
+
+
+def _survives(work: Change, held: list[Change], commit: Change) -> bool:
+    """Whether anything of an edit is left in the commit, after the edits that followed it."""
+    if work.packed_added is not None and commit.packed_added is not None and work.op != "delete":
+        return bool(work.added & commit.added or work.removed & commit.removed)
+    return not any(same_blob(later.after, work.before) for later in held if later.at > work.at)
+
+
+def _also_written(work: Change, held: list[Change], act: Side) -> bool:
+    """Whether the committer made the very same change itself."""
+    own = [other for other in held if other.party == act.party]
+    return any(
+        same_blob(other.after, work.after) and not same_blob(other.before, other.after) for other in own
+    )
+
+
+def _all_edits_known(cx: Context, commit: Commit, act: Side, works: list[Change]) -> bool:
+    """Whether the committer's doings are on record, with no edit of this file among them."""
+    if not works or any(work.party == act.party for work in works):
+        return False
+    start, end = commit.at - cx.config.work.recent, commit.at + COARSE
+    edits = changes.changes_in(cx, commit.repo, commit.worktree, start, end, 200)
+    return any(edit.party == act.party for edit in edits) or bool(
+        calls_between(cx, start, end, party=act.party)
+    )
