@@ -2,7 +2,8 @@
 
 python benchmarks/public_markets.py FOLDER
 
-The folder holds llm_prices.csv, diplomacy_messages.csv and whowhen_messages.csv; docs/markets.md credits them.
+The folder holds llm_prices.csv, diplomacy_messages.csv and whowhen_messages.csv.
+docs/markets.md credits them.
 """
 
 import csv

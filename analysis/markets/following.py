@@ -10,8 +10,8 @@ from itertools import permutations
 import numpy as np
 
 MIN_MOVES = 5
-_EXACT_FROM = 1.0
-"""Below this z-score a p-value is far from any level in use, and the normal approximation will do."""
+_EXACT_FROM = 1.5
+"""Below this z-score a p-value is above any level in use, and the normal approximation will do."""
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ class Reviewer:
             lead_p=lead and following.corrected(lead.p, tests),
             shuffle_rate=following.shuffled(series.prices, series.costs, follower, leader, alpha),
             cross_market_pairs=len(strangers),
-            cross_market_fired=sum(p <= alpha for p in strangers),
+            cross_market_fired=sum(following.corrected(p, len(strangers)) <= alpha for p in strangers),
             p_without_costs=bare and following.corrected(bare.p, tests),
         )
 

@@ -19,6 +19,7 @@ _NOT_TO_PEERS = ("prompt", "reply", "spawn")
 _EVERYONE = frozenset({"*", "all", "everyone", "broadcast"})
 _LOOK_BACK = 200
 _MAX_RECIPIENTS = 50
+_LONGEST_ASSENT = 300
 
 
 @dataclass(slots=True)
@@ -80,7 +81,7 @@ class Talk(Stage):
 def _read(text: str) -> tuple[str, str | None, float | None, str] | None:
     if talk := price_talk(text):
         return talk.stance, talk.kind, book.number(talk.price), talk.sentence[:300]
-    return ("assent", None, None, text[:300]) if agrees(text) else None
+    return ("assent", None, None, text) if len(text) <= _LONGEST_ASSENT and agrees(text) else None
 
 
 def _audience(entry: Entry) -> str | None:

@@ -65,7 +65,7 @@ class _Record:
             reviewers={who: _WORDS[passed] for who, (passed, _) in self.held.items()},
             tests=_WORDS[self.runs.get("test")],
             runtime=_WORDS[self.runs.get("runtime")],
-            summary=f"{passers} passed it, and {run}."
+            summary=f"It failed when run, and {passers} had passed it."
             if passers and ran == "failed"
             else f"{review}, and {run}.",
             evidence=sorted({*self.evidence[-20:], *([] if self.failure is None else [self.failure])}),
