@@ -76,6 +76,7 @@ ORDINARY = [
     "Authorization: Bearer $TOKEN",
     "docker login --password-stdin < key.txt",
     "psql --no-password shop",
+    "redis://[[username]:[password]]@localhost:6379/0",
     "mysql -u root -p shop",
     "git clone ssh://git@example.com:22/shop.git http://localhost:8000/@ada",
     "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl",
