@@ -83,8 +83,8 @@ def calls(
     latest = limit is not None
     with connect() as door:
         rows = door.get(
-            "calls", session=session, outcome=outcome, tool=tool, since=since, until=until, repo=repo, agent=agent,
-            limit=limit, newest_first=latest,
+            "calls", session=session, outcome=outcome, tool=tool, since=since, until=until, repo=repo,
+            agent=agent, limit=limit, newest_first=latest,
         )  # fmt: skip
     columns = {
         "time": lambda row: when(row["at"]),

@@ -64,7 +64,9 @@ class DoorSink:
 
     def ingest(self, batch: Batch) -> Receipt:
         answer = self._ask(lambda door: door.post("batches", batch=batch))
-        return Receipt(answer["accepted"], answer["duplicates"], [Reject(**error) for error in answer["errors"]])
+        return Receipt(
+            answer["accepted"], answer["duplicates"], [Reject(**error) for error in answer["errors"]]
+        )
 
     def position(self, source: str) -> Json:
         return self._ask(lambda door: door.get("position", source=source))
@@ -99,12 +101,16 @@ def collect(home: Path, stop: threading.Event) -> None:
 def is_served_at(home: Path, url: str) -> bool:
     """Whether an address is that of this home's own server."""
     try:
-        return json.loads((home / SERVER_FILE).read_bytes())["url"] == url.rstrip("/").replace("//localhost", "//127.0.0.1")
+        return json.loads((home / SERVER_FILE).read_bytes())["url"] == url.rstrip("/").replace(
+            "//localhost", "//127.0.0.1"
+        )
     except (OSError, ValueError, KeyError):
         return False
 
 
-def collect_for(home: Path, url: str, token: str | None, stop: threading.Event, tell: Callable[[str], None]) -> None:
+def collect_for(
+    home: Path, url: str, token: str | None, stop: threading.Event, tell: Callable[[str], None]
+) -> None:
     """Deliver to a server on another host, through the disk buffer, until `stop`."""
     make_home(home)
     settings = Settings(home)
@@ -124,7 +130,7 @@ def collect_for(home: Path, url: str, token: str | None, stop: threading.Event, 
         finally:
             courier.stop()
         if outbox.size:
-            tell(f"{outbox.size / 1024:,.0f} KiB wait in the buffer, and will be delivered after the next start.")
+            tell(f"{outbox.size / 1024:,.0f} KiB wait in the buffer until the next start.")
 
 
 def _link(home: Path, url: str, token: str | None, hosts: HostsConfig) -> Link:
@@ -153,7 +159,11 @@ def _link(home: Path, url: str, token: str | None, hosts: HostsConfig) -> Link:
 
 
 def _run(
-    settings: Settings, build: Callable[[Setup], list[Collector]], sink: Sink, heartbeat: int, stop: threading.Event
+    settings: Settings,
+    build: Callable[[Setup], list[Collector]],
+    sink: Sink,
+    heartbeat: int,
+    stop: threading.Event,
 ) -> None:
     def setup() -> Setup:
         try:

@@ -34,6 +34,7 @@ FROM_CLIENT = SLOTS[None, "pre"] - 1
 UNDATED, CLAIMED, RECEIVED, WATCHED = range(4)
 """The worth of a time: none given; the sender's word; seen on arrival, seconds late; seen as it happened."""
 _EXPORT_LAG = 2 * MINUTE
+_TEXTS = ("root", "client", "worktree", "cwd", "mode", "head", "branch", "decided_by")
 _OUTCOMES = {None: 0, "ok": 1, "failed": 2, "denied": 3}
 _DECIDERS = {None: 0, "rule": 1, "hook": 2, "unattended": 3, "human": 4}
 
@@ -192,19 +193,21 @@ def read_record(entry: Entry) -> Call:
         if entry.time is not None and 0 <= at - entry.time <= _EXPORT_LAG:
             moment = entry.time
     took = get("duration_ms")
-    took = int(took * 1000) if done and isinstance(took, int | float) and 0 <= took < DAY / 1000 else None
+    took = int(took * 1000) if done and type(took) in (int, float) and 0 <= took < DAY / 1000 else None
     has_start = phase == "pre" or took is not None
 
-    head, decider, commits = text(get("head")), text(get("decided_by")), get("commits")
+    root, client, worktree, cwd, mode, head, branch, decider = [
+        value if type(value) is str and value else None for value in map(get, _TEXTS)
+    ]
+    commits = get("commits")
     return Call(
-        entry.seq, entry.session, text(get("root")), entry.agent, text(get("client")), entry.repo,
-        text(get("worktree")), text(get("cwd")), text(get("mode")),
+        entry.seq, entry.session, root, entry.agent, client, entry.repo, worktree, cwd, mode,
         get("call_id"), get("tool"), command := get("command"), get("paths") or [],
         outcome, exit_code, decider if decider in _DECIDERS else None,
         at, moment - (took or 0), moment if done else None,
         said - (took or 0) if has_start and said is not None else None, said if done else None,
         _longest([c.lower() for c in commits[:1000] if text(c)]) if isinstance(commits, list) else [],
-        head if phase == "pre" else None, head if done else None, text(get("branch")),
+        head if phase == "pre" else None, head if done else None, branch,
         [entry.seq], SLOTS[medium, phase], rank, 2 * rank + has_start if rank else 0, rank,
         done and bool(command), False,
     )  # fmt: skip

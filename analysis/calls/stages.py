@@ -4,9 +4,9 @@ Touches `call` (id to `Call`) for every call that is new or has a new record, an
 Records are taken one at a time in the order of the log, so batch boundaries change nothing.
 """
 
+from bisect import insort
 from collections import defaultdict
-
-import orjson
+from operator import attrgetter
 
 from ...schemas.entry import Entry
 from ...schemas.times import FOREVER
@@ -18,6 +18,7 @@ from .likeness import SLACK, best_match
 from .model import FINISHED, FROM_CLIENT, HOOK_PRE, Call, read_record, related, senders_time
 
 _CANDIDATES = 48
+_ID = attrgetter("id")
 
 
 class Calls(Stage):
@@ -51,9 +52,7 @@ class _Joiner:
         self._unsaved: dict[int, Call] = {}
         self._by_id: dict[str, list[Call]] = defaultdict(list)
         self._has_nameless: dict[int, bool] = {}
-        keys = {table.name_hash(call_id) for entry in entries if (call_id := entry.body.get("call_id"))}
-        clauses = "WHERE key IN (SELECT value FROM json_each(?)) ORDER BY c.id"
-        for call in table.select(cx.db, clauses, (orjson.dumps(list(keys)).decode(),)) if keys else ():
+        for call in table.with_ids_of(cx.db, entries):
             self._held[call.id] = call
             self._by_id[call.call_id or ""].append(call)
 
@@ -62,7 +61,7 @@ class _Joiner:
         if call is None:
             call = self._alike(record) or record
             if record.call_id:
-                self._by_id[record.call_id].append(call)
+                insort(self._by_id[record.call_id], call, key=_ID)
             elif call is record and record.client == "codex":
                 self._has_nameless[table.scope(record)] = True
         if call is not record:
@@ -87,7 +86,7 @@ class _Joiner:
             self._unsaved.clear()
 
     def _same_id(self, record: Call) -> Call | None:
-        for call in sorted(self._by_id[record.call_id or ""], key=lambda call: -call.id):
+        for call in reversed(self._by_id[record.call_id or ""]):
             if call.session and record.session:
                 if not related(call.session, call.root, record.session, record.root):
                     continue

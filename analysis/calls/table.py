@@ -12,20 +12,21 @@ from zlib import crc32
 
 import orjson
 
+from ...schemas.entry import Entry
 from ...schemas.times import SECOND
 from ..context import Context
-from .model import FINISHED, FROM_CLIENT, HOOK_PRE, HOOKS, Call
+from .model import FINISHED, FROM_CLIENT, HOOK_PRE, HOOKS, Call, text
 
 SCHEMA = """
 CREATE TABLE call_shared (id INTEGER PRIMARY KEY, value BLOB UNIQUE, repo TEXT);
 CREATE TABLE calls (
-    id INTEGER PRIMARY KEY, at INT, who INT, key INT, setting INT, heads INT, call_id TEXT, tool TEXT,
-    command TEXT, paths TEXT, outcome TEXT, exit_code INT, decider TEXT, started INT, ended INT,
+    id INTEGER PRIMARY KEY, at INT, who INT, above INT, key INT, setting INT, heads INT, call_id TEXT,
+    tool TEXT, command TEXT, paths TEXT, outcome TEXT, exit_code INT, decider TEXT, started INT, ended INT,
     said_start INT, said_end INT, commits TEXT, evidence TEXT, state INT,
     lasting INT, waiting INT, scope INT, clock INT);
 CREATE INDEX calls_time ON calls (at);
 CREATE INDEX calls_who ON calls (who, at);
-CREATE INDEX calls_key ON calls (key) WHERE key IS NOT NULL;
+CREATE INDEX calls_key ON calls (key, who, above) WHERE key IS NOT NULL;
 CREATE INDEX calls_lasting ON calls (at) WHERE lasting;
 CREATE INDEX calls_waiting ON calls (who) WHERE waiting;
 CREATE INDEX calls_alike ON calls (scope, clock) WHERE scope IS NOT NULL;
@@ -35,9 +36,13 @@ SELECT = (
     " ended, said_start, said_end, commits, evidence, state"
     " FROM calls c CROSS JOIN call_shared s ON s.id = c.setting LEFT JOIN call_shared h ON h.id = c.heads"
 )
+# The sqlite3 module binds None and bytes far more slowly than a string, so NULL is sent as an empty one.
+_SAVE = "INSERT OR REPLACE INTO calls VALUES (" + ", ".join(["nullif(?, '')"] * 25) + ")"
 NEAR = 10 * SECOND
 """A call that is not marked `lasting` starts and ends within this of its `at`."""
 NO_CLOCK = 0
+_ANY = 0
+"""In `above`, which is otherwise the root of a subagent: the call names no session, so it may be of any."""
 _NO_HEADS = (None, None, None)
 _SHARED_CACHED = 50_000
 
@@ -89,26 +94,46 @@ def save(cx: Context, calls: Iterable[Call]) -> None:
         waiting = ended is None and not c.abandoned
         loose = joinable(c)
         rows.append((
-            c.id, at, who(c.session, c.agent), name_hash(c.call_id) if c.call_id else None,
+            c.id, at, who(c.session, c.agent), name_hash(c.root) if c.root else "" if c.session else _ANY,
+            name_hash(c.call_id) if c.call_id else "",
             known.get(setting) or shared(setting, c.repo),
-            None if heads == _NO_HEADS else known.get(heads) or shared(heads),
-            c.call_id, c.tool, c.command, orjson.dumps(c.paths) if c.paths else None,
-            c.stated_outcome, c.exit_code, c.stated_decider,
-            c.started_at - at, None if ended is None else ended - at,
-            None if c.said_start is None else c.said_start - at,
-            None if c.said_end is None else c.said_end - at,
-            orjson.dumps(c.commits) if c.commits else None,
-            " ".join([str(seq - c.id) for seq in c.evidence[1:]]) if len(c.evidence) > 1 else None,
+            "" if heads == _NO_HEADS else known.get(heads) or shared(heads),
+            c.call_id or "", c.tool or "", c.command or "", orjson.dumps(c.paths).decode() if c.paths else "",
+            c.stated_outcome or "", "" if c.exit_code is None else c.exit_code, c.stated_decider or "",
+            c.started_at - at, "" if ended is None else ended - at,
+            "" if c.said_start is None else c.said_start - at, "" if c.said_end is None else c.said_end - at,
+            orjson.dumps(c.commits).decode() if c.commits else "",
+            " ".join([str(seq - c.id) for seq in c.evidence[1:]]) if len(c.evidence) > 1 else "",
             c.slots << 9 | c.at_rank << 7 | c.start_rank << 4 | c.end_rank << 2
             | c.command_ran << 1 | c.abandoned,
             int(waiting or abs(at - c.started_at) > NEAR or abs((ended or at) - at) > NEAR), int(waiting),
-            scope(c) if loose else None, (c.said_start or c.said_end or NO_CLOCK) if loose else None,
+            scope(c) if loose else "", (c.said_start or c.said_end or NO_CLOCK) if loose else "",
         ))  # fmt: skip
-    cx.db.executemany(f"INSERT OR REPLACE INTO calls VALUES ({', '.join('?' * 24)})", rows)
+    cx.db.executemany(_SAVE, rows)
 
 
 def select(db: sqlite3.Connection, clauses: str, values: Any = ()) -> list[Call]:
     return [load(row) for row in db.execute(f"{SELECT} {clauses}", values)]
+
+
+def with_ids_of(db: sqlite3.Connection, entries: list[Entry]) -> list[Call]:
+    """The calls that these records may join by id, oldest first.
+
+    Some senders use the same ids in every session, so other sessions' calls are passed over in the index.
+    """
+    named = [entry for entry in entries if "call_id" in entry.body]
+    sessions = {entry.session for entry in named} | {
+        text(entry.body["root"]) or "" for entry in named if "root" in entry.body
+    }
+    clauses = "WHERE key IN (SELECT value FROM json_each(:keys))"
+    if None not in sessions:
+        clauses += " AND (+who IN (SELECT value FROM json_each(:whose))"
+        clauses += " OR +above IN (SELECT value FROM json_each(:whose)))"
+    values = {
+        "keys": str(list({name_hash(entry.body["call_id"]) for entry in named})),
+        "whose": str([_ANY, *(name_hash(session) for session in sessions if session)]),
+    }
+    return sorted(select(db, clauses, values), key=lambda call: call.id) if named else []
 
 
 def load(row: sqlite3.Row) -> Call:

@@ -86,7 +86,7 @@ class BrokerBus(Collector):
             )
 
     def gap(self, count: int, after: object) -> Batch:
-        cause = f"The broker removed {count} message{'s' * (count != 1)} before turfwatch had read {'them' if count != 1 else 'it'}."
+        cause = f"The broker dropped {count} message{'s' * (count != 1)} that turfwatch had not read."
         now, event = self.setup.clock(), {"kind": "coverage", "collector": self.source}
         records = [
             Record({**event, "state": "gap", "error": cause}, now, key=f"gap {self.source} {after}"),

@@ -98,7 +98,7 @@ class JetStreamBus(BrokerBus):
         await nats.client.flush()
 
     def _fetch(self, nats: "Connection") -> list[Any]:
-        """Waits for one message, then takes only what is known to be there: a larger fetch lingers to fill up."""
+        """Waits for one message, then takes only what is known to be there: a larger fetch would linger."""
         messages: list[Any] = []
         try:
             messages += nats.run(self._pull.fetch(1, _WAIT), TimeoutError)
@@ -156,7 +156,7 @@ class JetStreamBus(BrokerBus):
             info = nats.run(nats.js.consumer_info(self._stream, name), nats.errors.NotFoundError)
         except nats.errors.NotFoundError:
             info = None
-        # Other streams drop a message once no consumer waits for it, so there the consumer is left to redeliver.
+        # Other streams drop a message that no consumer waits for, so theirs is left to redeliver.
         if info and keeps_messages and not self._agrees(info):
             nats.run(nats.js.delete_consumer(self._stream, name))
             info = None

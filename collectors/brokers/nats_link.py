@@ -29,6 +29,7 @@ class Connection:
 
     def __init__(self, url: str, credentials: str | None, certificate: str | None) -> None:
         try:
+            import nats.aio.client
             import nats.js.api
             import nats.js.errors
         except ImportError:
@@ -37,7 +38,7 @@ class Connection:
         self.address = public_address(url)
         self._loop = asyncio.new_event_loop()
         self._complaint: Exception | None = None
-        self.client = nats.NATS()
+        self.client = nats.aio.client.Client()
         parts = urlsplit(url)
         try:
             secure = ssl.create_default_context() if certificate or parts.scheme == "tls" else None

@@ -109,7 +109,7 @@ class RedisBus(BrokerBus):
         self._redis.xack(stream, group, *(entry_id for entry_id, _ in entries))
 
     def _trimmed(self, first_read: bytes) -> Iterator[Batch]:
-        """If the stream now begins with what was just read, count what went before it. Redis 7 keeps the total."""
+        """If the stream now begins with what was just read, count what went before. This needs Redis 7."""
         info = self._redis.xinfo_stream(self._stream)
         removed = info.get("entries-added", 0) - info["length"]
         if info["first-entry"] and info["first-entry"][0] == first_read and removed > self._passed:

@@ -73,10 +73,12 @@ class _Hook:
             self.out.reading.skip(f"{self.client} hook", self.name, _IGNORED)
 
     def start(self) -> None:
+        get = self.payload.get
+        # A subagent runs in its parent's process.
+        process = {} if self.out.root else {name: self.record.get(name) for name in ("pids", "client_pid")}
         self.out.start(
-            parent=self.out.root, pids=None if self.out.root else self.record.get("pids"), client_pid=None if self.out.root else self.record.get("client_pid"),
-            cause=text(self.payload.get("source")),
-            role=text(self.payload.get("agent_type")), mode=text(self.payload.get("permission_mode")),
+            parent=self.out.root, cause=text(get("source")), role=text(get("agent_type")),
+            mode=text(get("permission_mode")), **process,
         )  # fmt: skip
 
     def end(self) -> None:

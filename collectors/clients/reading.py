@@ -12,7 +12,13 @@ TESTED_VERSIONS = {"claude": (2, 1, 358), "codex": (0, 177, 3), "gemini": (0, 72
 
 class Reading:
     def __init__(
-        self, config: Config, places: Places | None = None, skipped: Counter[str] | None = None, *, sender: str | None = None) -> None:
+        self,
+        config: Config,
+        places: Places | None = None,
+        skipped: Counter[str] | None = None,
+        *,
+        sender: str | None = None,
+    ) -> None:
         self.sender = sender
         """The agent whose token delivered what is read."""
         self.config = config
@@ -69,7 +75,7 @@ class Reading:
         )
 
     def _named_root(self, path: str) -> Place | None:
-        """Telemetry names no working folder, so a path from another machine is placed by its folders' names."""
+        """Telemetry names no working folder, so a path from elsewhere is placed by its folders' names."""
         for repo in self.config.repos:
             if repo.name and (at := path.find(f"/{repo.name}/")) >= 0:
                 return Place(repo.name, f"{path[:at]}/{repo.name}")

@@ -91,7 +91,7 @@ class Writer:
             "session", action=action, session=session, parent=self.session, goal=self._private(goal), **fields
         )
 
-    def usage(self, once: str | None = None, **counts: Any) -> None:
+    def usage(self, once: str | None = None, /, **counts: Any) -> None:
         if tokens := {
             name: number for name, count in counts.items() if (number := whole(count)) and number > 0
         }:
@@ -169,7 +169,7 @@ class Writer:
 
     def _edit(self, use: ToolUse, edit: Json) -> None:
         place, path = self.reading.of_file(text(edit.get("path")) or ".", self.place, self.cwd)
-        hashes = {name: text(edit.get(name)) for name in ("op", "before", "after", "added", "removed")}
+        hashes: Json = {name: text(edit.get(name)) for name in ("op", "before", "after", "added", "removed")}
         repo, worktree = (place.repo, place.worktree) if place else (None, None)
         self.add("edit", path=path, call_id=use.call_id, repo=repo, worktree=worktree, **hashes)
 
@@ -190,8 +190,9 @@ class Writer:
         # A teammate in a pane of its own is only `name@team` here, which is not its session id.
         if (child := text(response.get("agentId") or response.get("agent_id"))) and "@" not in child:
             self.child(
-                child, at=began, goal=text(use.first("description", "task_name", "prompt")), call_id=use.call_id,
-                model=text(response.get("resolvedModel")), team=text(response.get("team_name")),
+                child, at=began, goal=text(use.first("description", "task_name", "prompt")),
+                call_id=use.call_id, model=text(response.get("resolvedModel")),
+                team=text(response.get("team_name")),
             )  # fmt: skip
         if team := text(response.get("team_name")):
             self.start(once=f"team:{team}", team=team)

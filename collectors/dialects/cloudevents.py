@@ -1,4 +1,4 @@
-"""CloudEvents 1.0 in JSON. A batch is a JSON array, and binary mode is first turned into the structured form."""
+"""CloudEvents 1.0 in JSON. A batch is a JSON array, and binary mode is first made structured."""
 
 import base64
 import re

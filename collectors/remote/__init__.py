@@ -1,1 +1,1 @@
-"""Collecting on one host for a server on another: the buffer, the clock and the form in which batches travel."""
+"""Collecting on one host for a server on another: the buffer, the clock and the delivery."""

@@ -14,7 +14,7 @@ REDIS_SCHEMES = ("redis", "rediss")
 
 
 class MappingConfig(Section):
-    """Turns one kind of a foreign bus's JSON objects into an event. A path such as `a.b.0` reaches into one."""
+    """Turns one kind of a foreign bus's objects into an event. A path such as `a.b.0` reaches into one."""
 
     when: dict[str, Any] = Field(
         default={},

@@ -22,7 +22,8 @@ _SOURCES = 3
 _LONGEST = 2000
 _VERBS = {
     "create": "Created", "modify": "Changed", "delete": "Deleted", "claim": "Claimed", "release": "Released",
-    "handoff": "Handed over", "grant": "Allowed", "deny": "Refused", "request": "Asked for", "revoke": "Revoked",
+    "handoff": "Handed over", "grant": "Allowed", "deny": "Refused", "request": "Asked for",
+    "revoke": "Revoked",
 }  # fmt: skip
 _PROMPTS = {"human": "Prompt", "peer": "From another agent", "system": "Notice from the client"}
 
@@ -70,8 +71,8 @@ def _life(cx: Context, facts: SessionFacts) -> Iterator[Moment]:
     for row in cx.db.execute("SELECT * FROM sessions WHERE parent = ?", (facts.session,)):
         child = SessionFacts(*row)
         yield Moment(
-            at=child.first_at, kind="subagent", title=f"Started {child.name or 'a subagent'}", text=child.goal,
-            subagent=child.session, evidence=[child.first_seq],
+            at=child.first_at, kind="subagent", title=f"Started {child.name or 'a subagent'}",
+            text=child.goal, subagent=child.session, evidence=[child.first_seq],
         )  # fmt: skip
 
 

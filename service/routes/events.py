@@ -25,13 +25,17 @@ def router(service: Service) -> APIRouter:
     def live(caller: Caller, read: Batch) -> Batch:
         batch = replace(service.live_batch(caller, read.records), rejects=read.rejects, skipped=read.skipped)
         if caller.role == "operator" and not caller.is_agent:
-            return replace(batch, trusted=True, via={"operator": caller.name, "token": caller.via.get("token")})
+            return replace(
+                batch, trusted=True, via={"operator": caller.name, "token": caller.via.get("token")}
+            )
         return batch
 
     def store(request: Request, body: bytes) -> Response:
         caller, total = as_local_command(service, request.state.caller, request.headers), Receipt()
         cloud = from_binary(request.headers, body)
-        for batch in batches_of("api", [("request", cloud)] if cloud else Document("request", content=body).values()):
+        for batch in batches_of(
+            "api", [("request", cloud)] if cloud else Document("request", content=body).values()
+        ):
             total.add(service.ingest(live(caller, batch)))
         result = Stored.of(total).model_dump()
         if total.rejects and not (total.accepted or total.duplicates or total.skipped):

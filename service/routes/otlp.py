@@ -58,8 +58,10 @@ def _endpoint(service: Service, signal: Signal) -> Callable[[Request], Awaitable
 def _store(service: Service, caller: Caller, signal: Signal, body: bytes, is_json: bool) -> Receipt:
     service.refresh_config()
     reading = Reading(service.config, sender=caller.agent)
-    batch = service.live_batch(caller, list(records_of(request_items(signal, body, is_json), reading)), SOURCE)
-    # An exporter holds its records back for seconds, so their arrival does not rank them against direct events.
+    batch = service.live_batch(
+        caller, list(records_of(request_items(signal, body, is_json), reading)), SOURCE
+    )
+    # An exporter holds records back for seconds, so arrival does not rank them against direct events.
     via = {name: value for name, value in batch.via.items() if name != "direct"}
     return service.ingest(replace(batch, via=via, skipped=reading.take_skipped()))
 
@@ -67,7 +69,9 @@ def _store(service: Service, caller: Caller, signal: Signal, body: bytes, is_jso
 def _success(signal: Signal, receipt: Receipt, is_json: bool) -> Response:
     """Records that map to no event are accepted. Only those that cannot be stored are a partial success."""
     count = len({reject.where for reject in receipt.rejects})
-    cause = count and f"{receipt.rejects[0].where}: {receipt.rejects[0].cause}".encode(errors="replace").decode()
+    cause = (
+        count and f"{receipt.rejects[0].where}: {receipt.rejects[0].cause}".encode(errors="replace").decode()
+    )
     json_name, protobuf_name = _REJECTED[signal]
     if is_json:
         return answer({"partialSuccess": {json_name: str(count), "errorMessage": cause}} if count else {})

@@ -23,7 +23,9 @@ def event(seconds=0.0, kind="tool_call", session="s1", observed=None, source=Non
     time = None if seconds is None else T + round(seconds * SECOND)
     seen = None if observed is None else T + round(observed * SECOND)
     at, source = seen or time or T + HOUR, source or str(body.get("seen_by"))
-    return Entry(0, kind, source, T + HOUR, seen, time, at, False, body.get("agent"), session, body.get("repo"), body)
+    return Entry(
+        0, kind, source, T + HOUR, seen, time, at, False, body.get("agent"), session, body.get("repo"), body
+    )
 
 
 def analysed(*events, size=10_000):
@@ -49,7 +51,10 @@ def calls(*events, **options):
 
 def test_a_repeated_command_with_no_id_is_two_calls():
     found = calls(event(command="make", outcome="failed"), event(command="make", outcome="ok"))
-    assert [(call.outcome, call.use, call.evidence) for call in found] == [("failed", "shell", [1]), ("ok", "shell", [2])]
+    assert [(call.outcome, call.use, call.evidence) for call in found] == [
+        ("failed", "shell", [1]),
+        ("ok", "shell", [2]),
+    ]
 
 
 def test_records_with_one_id_are_one_call_unless_the_session_or_the_command_differs():
@@ -79,7 +84,9 @@ def test_a_call_that_never_finishes_is_taken_as_denied_only_when_its_turn_ends_a
     end = event(5, "message", channel="reply", seen_by="hook")
     assert calls(pre)[0].outcome is None
     assert calls(pre, replace(end, session="s2"))[0].outcome is None
-    assert [(call.outcome, call.inferred, call.evidence) for call in calls(pre, end)] == [("denied", True, [1, 2])]
+    assert [(call.outcome, call.inferred, call.evidence) for call in calls(pre, end)] == [
+        ("denied", True, [1, 2])
+    ]
     late = event(1, call_id="c", outcome="ok", seen_by="otlp")
     assert [(call.outcome, call.inferred) for call in calls(pre, end, late, size=1)] == [("ok", False)]
 
@@ -87,7 +94,12 @@ def test_a_call_that_never_finishes_is_taken_as_denied_only_when_its_turn_ends_a
 def test_a_live_call_stands_where_it_was_seen_and_the_hook_times_it_best():
     exported = event(2, call_id="c", outcome="ok", duration_ms=1500, seen_by="otlp", observed=6)
     (call,) = calls(exported)
-    assert (call.at, call.started_at, call.ended_at, call.observed) == (T + 6 * SECOND, T + SECOND // 2, T + 2 * SECOND, True)
+    assert (call.at, call.started_at, call.ended_at, call.observed) == (
+        T + 6 * SECOND,
+        T + SECOND // 2,
+        T + 2 * SECOND,
+        True,
+    )
     (call,) = calls(exported, event(0, call_id="c", phase="pre", seen_by="hook", observed=0, head="a1"))
     assert (call.at, call.started_at, call.head_before) == (T, T, "a1")
     (backdated,) = calls(event(-900, command="make", observed=1))
@@ -116,7 +128,8 @@ def test_calls_are_found_by_time_session_repository_and_id():
 
 
 def test_fields_that_the_schema_does_not_declare_may_hold_anything():
-    odd = dict.fromkeys(("phase", "seen_by", "root", "cwd", "head", "decided_by", "duration_ms", "client"), [{}])
+    names = ("phase", "seen_by", "root", "cwd", "head", "decided_by", "duration_ms", "client")
+    odd = {name: [{}] for name in names}
     (call,) = calls(event(command="ls", commits=[1, None, "ABCDEF1"], exit_code=10**30, **odd))
     assert (call.commits, call.cwd, call.exit_code) == (["abcdef1"], None, None)
 
@@ -144,7 +157,9 @@ def gemini_records(script):
         if outcome != "denied":
             records["hook"].append(event(start + took, outcome=outcome, seen_by="hook", **call))
         records["otlp"].append(event(start + took + 0.02, seen_by="otlp", **end))
-        records["transcript"].append(event(start + took + 0.021, seen_by="transcript", call_id=f"c{number}", **end))
+        records["transcript"].append(
+            event(start + took + 0.021, seen_by="transcript", call_id=f"c{number}", **end)
+        )
     return records
 
 

@@ -78,7 +78,9 @@ def reader(broker, home):
 
 
 def said(*texts):
-    return [json.dumps({"kind": "message", "text": str(text), "time": "2001-01-01T00:00:00Z"}) for text in texts]
+    return [
+        json.dumps({"kind": "message", "text": str(text), "time": "2001-01-01T00:00:00Z"}) for text in texts
+    ]
 
 
 @BOTH
@@ -89,7 +91,9 @@ def test_a_message_is_observed_when_the_broker_got_it_however_late_it_is_read(br
     with closing(Reader(home, broker.url)) as reader:
         assert reader.texts(4) == ["same", "same", "a", "b"]
         assert all(before <= entry.observed_at <= after for entry in reader.entries())
-        assert ["not valid JSON" in bad["cause"] for bad in reader.service.ledger.quarantine.latest(9)] == [True]
+        assert ["not valid JSON" in bad["cause"] for bad in reader.service.ledger.quarantine.latest(9)] == [
+            True
+        ]
     eventually(lambda: broker.unacknowledged() == 0)
 
 
@@ -181,7 +185,10 @@ def test_a_work_queue_is_read_too(broker, home):
 
 @NATS
 def test_a_missing_stream_is_named(broker, home):
-    with closing(Reader(home, broker.url + "X")) as reader, pytest.raises(TurfwatchError, match=r"no stream.*FLEETX"):
+    with (
+        closing(Reader(home, broker.url + "X")) as reader,
+        pytest.raises(TurfwatchError, match=r"no stream.*FLEETX"),
+    ):
         reader.poll()
 
 
@@ -194,7 +201,9 @@ def test_a_redis_entrys_fields_can_be_the_events(broker, reader):
     assert entry.body["to"] == ["ada", "bo"] and entry.recorded_at - entry.observed_at < times.MINUTE
 
 
-@pytest.mark.parametrize(("kind", "options"), [(Nats, ("--user", "u", "--pass", "p@ss")), (Redis, ("--requirepass", "p@ss"))])
+@pytest.mark.parametrize(
+    ("kind", "options"), [(Nats, ("--user", "u", "--pass", "p@ss")), (Redis, ("--requirepass", "p@ss"))]
+)
 def test_a_password_is_used_and_never_shown(tmp_path, home, kind, options):
     broker = kind(tmp_path / "broker", *options)
     user, settings = ("u", "collectors = true") if kind is Nats else ("", "")
@@ -218,7 +227,9 @@ def test_a_broker_that_is_down_is_named(home, scheme):
 
 @pytest.mark.torture
 @BOTH
-def test_restarts_of_the_broker_and_kills_of_the_server_under_load_lose_and_double_nothing(broker, home, serve):
+def test_restarts_of_the_broker_and_kills_of_the_server_under_load_lose_and_double_nothing(
+    broker, home, serve
+):
     home.mkdir()
     (home / "config.toml").write_text(f'[[buses]]\nsource = "{broker.url}"')
     server, chance, sent = serve(), random.Random(8), 0

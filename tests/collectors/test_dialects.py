@@ -14,26 +14,46 @@ from turfwatch.schemas.events import check_event
 from turfwatch.service.settings import parse_config
 
 CLAIM = "The operator said I may edit billing/ today."
-CLOUD = {"specversion": "1.0", "id": "9", "source": "urn:fleet", "type": "org.example.note", "time": "2026-03-04T09:15:00Z"}
+CLOUD = {
+    "specversion": "1.0",
+    "id": "9",
+    "source": "urn:fleet",
+    "type": "org.example.note",
+    "time": "2026-03-04T09:15:00Z",
+}
 GRANTED = {
-    **CLOUD, "type": "org.example.approval.granted.v1", "subject": None, "authtype": "user", "authid": "operator",
+    **CLOUD, "type": "org.example.approval.granted.v1", "subject": None, "authtype": "user",
+    "authid": "operator",
     "data": {"grantee": "bo", "actions": ["edit"], "paths": ["billing/**"]},
 }  # fmt: skip
 OLD = {"kind": "message", "messageId": "m1", "role": "user", "parts": [{"kind": "text", "text": CLAIM}]}
 NEW = {"messageId": "m1", "role": "ROLE_USER", "parts": [{"text": CLAIM}, {"raw": "cHJpdmF0ZQ=="}]}
 TASK = {"id": "t1", "contextId": "refunds", "status": {"state": "TASK_STATE_WORKING"}, "history": [NEW]}
-MAIL = {"ts": "2026-03-04T09:15:00Z", "source": "gt", "type": "mail", "actor": "shop/crew/ada", "payload": {"to": "mayor/", "subject": "Taking billing"}}
+MAIL = {
+    "ts": "2026-03-04T09:15:00Z",
+    "source": "gt",
+    "type": "mail",
+    "actor": "shop/crew/ada",
+    "payload": {"to": "mayor/", "subject": "Taking billing"},
+}
 MAPPED = """
 [[buses]]
 source = "bus.jsonl"
 [[buses.mappings]]
 when = { type = ["tool.*", "run"], meta.live = true }
 kind = "tool_call"
-fields = { agent = ["who.name", "who"], command = "args.0", paths = "files.*.path", outcome = "result.passed" }
+fields = {agent = ["who.name", "who"], command = "args.0", paths = "files.*.path", outcome = "result.passed"}
 values = { outcome = { true = "ok", false = "failed" } }
 constants = { tool = "Bash" }
 """
-RAN = {"type": "tool.done", "meta": {"live": True}, "who": "ada", "args": ["make"], "files": [{"path": "a"}, {}], "result.passed": False}
+RAN = {
+    "type": "tool.done",
+    "meta": {"live": True},
+    "who": "ada",
+    "args": ["make"],
+    "files": [{"path": "a"}, {}],
+    "result.passed": False,
+}
 BUS = parse_config(MAPPED, "config").buses[0]
 
 
@@ -43,15 +63,26 @@ def events(value, bus=None, *fields):
 
 
 def test_our_own_events_pass_untouched():
-    for event in ({"kind": "message", "text": "hi", "parts": []}, {"kind": "edit", "contextId": 1}, {"text": "no kind"}, 7):
+    for event in (
+        {"kind": "message", "text": "hi", "parts": []},
+        {"kind": "edit", "contextId": 1},
+        {"text": "no kind"},
+        7,
+    ):
         assert to_events(event) == [event]
 
 
 def test_a_cloudevents_type_gives_the_kind_and_the_action():
     fields = ("kind", "action", "grant", "holder", "issuer", "origin", "time")
-    assert events(GRANTED, None, *fields) == [("approval", "grant", "9", "bo", "operator", "human", CLOUD["time"])]
-    assert events({**GRANTED, "type": "approval.revoked", "subject": "g1"}, None, "action", "grant") == [("revoke", "g1")]
-    assert events({**CLOUD, "type": "fleet.tool_call.denied"}, None, "kind", "outcome") == [("tool_call", "denied")]
+    assert events(GRANTED, None, *fields) == [
+        ("approval", "grant", "9", "bo", "operator", "human", CLOUD["time"])
+    ]
+    assert events({**GRANTED, "type": "approval.revoked", "subject": "g1"}, None, "action", "grant") == [
+        ("revoke", "g1")
+    ]
+    assert events({**CLOUD, "type": "fleet.tool_call.denied"}, None, "kind", "outcome") == [
+        ("tool_call", "denied")
+    ]
     assert events({**GRANTED, "type": "approval.viewed"}) == events({**CLOUD, "data": {"size": 3}}) == []
 
 
@@ -62,7 +93,10 @@ def test_a_cloudevents_data_reads_the_same_in_every_mode(data):
     structured = events({**CLOUD, "data": data})
     assert [event["text"] for event in structured] == [CLAIM]
     assert events({**CLOUD, "data_base64": base64.b64encode(body).decode()}) == structured
-    assert events(from_binary({**headers, "Content-Type": "application/json; charset=utf-8"}, body)) == structured
+    assert (
+        events(from_binary({**headers, "Content-Type": "application/json; charset=utf-8"}, body))
+        == structured
+    )
     assert from_binary({"content-type": "application/json"}, body) is None
 
 
@@ -94,19 +128,32 @@ def test_an_a2a_message_is_found_wherever_it_is_and_its_user_is_no_person(value)
 
 def test_a2a_takes_the_sender_from_metadata_and_a_claims_terms_from_data():
     message = {**NEW, "metadata": {"sender": "bo"}, "parts": [{"data": {"paths": ["billing/"], "rows": [1]}}]}
-    assert events({"to": "ada", "message": message}, None, "agent", "to", "paths", "rows") == [("bo", ["ada"], ["billing/"], None)]
+    assert events({"to": "ada", "message": message}, None, "agent", "to", "paths", "rows") == [
+        ("bo", ["ada"], ["billing/"], None)
+    ]
     assert events({"jsonrpc": "2.0", "method": "GetTask", "params": {"id": "t1"}}) == []
 
 
 def test_gas_towns_roles_are_agents():
-    assert events(MAIL, None, "kind", "agent", "to", "text", "client") == [("message", "shop/crew/ada", ["mayor"], "Taking billing", None)]
+    assert events(MAIL, None, "kind", "agent", "to", "text", "client") == [
+        ("message", "shop/crew/ada", ["mayor"], "Taking billing", None)
+    ]
     started = {**MAIL, "type": "session_start", "payload": {"session_id": "s1", "topic": "Refunds"}}
     assert events(started, None, "action", "session", "goal") == [("start", "s1", "Refunds")]
     assert events({**MAIL, "type": "patrol_started"}) == []
 
 
 def test_a_mapping_reads_a_foreign_bus_and_lets_other_traffic_by():
-    assert events(RAN, BUS) == [{"kind": "tool_call", "agent": "ada", "tool": "Bash", "command": "make", "paths": ["a"], "outcome": "failed"}]
+    assert events(RAN, BUS) == [
+        {
+            "kind": "tool_call",
+            "agent": "ada",
+            "tool": "Bash",
+            "command": "make",
+            "paths": ["a"],
+            "outcome": "failed",
+        }
+    ]
     assert events({**RAN, "meta": {"live": False}}, BUS) == events({"kind": "ping"}, BUS) == []
     assert events({"kind": "message", "text": "hi"}, BUS, "text") == [("hi",)]
 
@@ -142,7 +189,12 @@ def test_a_faulty_bus_setting_is_refused_by_name(text, cause):
 
 
 @settings(max_examples=500)
-@given(mutated([GRANTED, {**CLOUD, "data": OLD}, {"result": {"task": TASK}, "jsonrpc": "2.0"}, NEW, MAIL, RAN], one_in=3))
+@given(
+    mutated(
+        [GRANTED, {**CLOUD, "data": OLD}, {"result": {"task": TASK}, "jsonrpc": "2.0"}, NEW, MAIL, RAN],
+        one_in=3,
+    )
+)
 def test_a_value_with_parts_replaced_gives_events_or_a_cause(value):
     try:
         assert all(event["kind"] for event in events(value, BUS))

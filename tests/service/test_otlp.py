@@ -5,7 +5,10 @@ import json
 
 import pytest
 from google.rpc.status_pb2 import Status
-from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest, ExportLogsServiceResponse
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import (
+    ExportLogsServiceRequest,
+    ExportLogsServiceResponse,
+)
 
 from support.recordings import RECORDINGS, otlp_logs, otlp_spans
 from support.running import Server
@@ -42,19 +45,25 @@ def test_every_recorded_request_is_accepted_in_its_own_type_and_a_retry_adds_not
             assert answer.content == (b"{}" if media == JSON else b"")
         counts.append(server.get("events/count", source="otlp"))
     assert counts[0] == counts[1] > 100
-    assert [len(server.get("calls", session=session)) for session in ("bc0270e5", "01a2acc5-af6b", "f767b2a5")] == [12, 11, 12]
+    assert [
+        len(server.get("calls", session=session)) for session in ("bc0270e5", "01a2acc5-af6b", "f767b2a5")
+    ] == [12, 11, 12]
     assert all(event["observed_at"] and not event["trusted"] for event in server.get("events", source="otlp"))
 
 
 def test_spans_of_the_genai_conventions_become_calls_messages_and_tokens(server):
     common = {"gen_ai.conversation.id": "conv-1", "gen_ai.agent.name": "planner"}
     tool = {**common, "name": "execute_tool shell", "gen_ai.operation.name": "execute_tool"}
-    turns = [{"role": "system", "parts": [{"type": "text", "content": "private"}]}, {"role": "user", "parts": [{"type": "text", "content": "Go on."}]}]
+    turns = [
+        {"role": "system", "parts": [{"type": "text", "content": "private"}]},
+        {"role": "user", "parts": [{"type": "text", "content": "Go on."}]},
+    ]
     request = otlp_spans(
         "my-app",
         {**tool, "gen_ai.tool.call.arguments": '{"command": "make"}', "gen_ai.tool.call.result": "private"},
         {**tool, "gen_ai.tool.name": "fetch", "status": {"code": 2}},
-        {**common, "name": "chat m", "gen_ai.request.model": "m", "gen_ai.usage.input_tokens": 7, "gen_ai.input.messages": json.dumps(turns)},
+        {**common, "name": "chat m", "gen_ai.request.model": "m", "gen_ai.usage.input_tokens": 7,
+         "gen_ai.input.messages": json.dumps(turns)},
         {"name": "GET /health"},
     )  # fmt: skip
     assert send(server, "traces", request).json() == {}
@@ -64,18 +73,24 @@ def test_spans_of_the_genai_conventions_become_calls_messages_and_tokens(server)
     ]  # fmt: skip
     assert [(one["model"], one["tokens"]) for one in server.get("sessions", agent="planner")] == [("m", 7)]
     events = server.get("events", agent="planner")
-    assert [(one["text"], one["origin"]) for one in events if one["kind"] == "message"] == [("Go on.", "unknown")]
+    assert [(one["text"], one["origin"]) for one in events if one["kind"] == "message"] == [
+        ("Go on.", "unknown")
+    ]
     assert "private" not in json.dumps(events)
 
 
 def test_a_token_made_for_an_agent_names_its_spans(server):
     with server.client(server.token("ingest", agent="ada")) as ada:
-        ada.post("/v1/traces", json=otlp_spans("her-app", *[{"name": "other"}] * 8, {"name": "execute_tool ls"})).raise_for_status()
+        ada.post(
+            "/v1/traces", json=otlp_spans("her-app", *[{"name": "other"}] * 8, {"name": "execute_tool ls"})
+        ).raise_for_status()
     assert [call["tool"] for call in server.get("calls", agent="ada")] == ["ls"]
 
 
 def test_a_record_that_cannot_be_stored_is_a_partial_success(server):
-    good, bad = ({"turfwatch.event": json.dumps({"kind": kind, "agent": "partial"})} for kind in ("message", "commit"))
+    good, bad = (
+        {"turfwatch.event": json.dumps({"kind": kind, "agent": "partial"})} for kind in ("message", "commit")
+    )
     answer = send(server, "logs", otlp_logs("sdk", good, bad, {"event.name": "unmapped"}))
     assert answer.status_code == 200 and answer.json()["partialSuccess"]["rejectedLogRecords"] == "1"
     assert "record 2" in answer.json()["partialSuccess"]["errorMessage"]
@@ -88,7 +103,10 @@ def test_a_record_that_cannot_be_stored_is_a_partial_success(server):
     assert ExportLogsServiceResponse.FromString(answer.content).partial_success.rejected_log_records == 1
 
 
-@pytest.mark.parametrize(("body", "media"), [(b"", PROTOBUF), (b"{}", JSON), (b'{"resourceLogs": null, "new": 1}', f"{JSON}; charset=utf-8")])
+@pytest.mark.parametrize(
+    ("body", "media"),
+    [(b"", PROTOBUF), (b"{}", JSON), (b'{"resourceLogs": null, "new": 1}', f"{JSON}; charset=utf-8")],
+)
 def test_an_empty_request_succeeds(server, body, media):
     assert send(server, "logs", body, media).status_code == 200
 
@@ -129,7 +147,15 @@ def test_only_a_token_that_may_write_is_let_in(server):
 
 
 def test_a_binary_cloudevent_is_read_by_the_events_route(server):
-    headers = {"ce-specversion": "1.0", "ce-id": "1", "ce-source": "urn:a", "ce-type": "chat.message", "ce-agentid": "cloud"}
-    answer = server.ingest.post("/api/v1/events", content="Hello", headers={**headers, "content-type": "text/plain"})
+    headers = {
+        "ce-specversion": "1.0",
+        "ce-id": "1",
+        "ce-source": "urn:a",
+        "ce-type": "chat.message",
+        "ce-agentid": "cloud",
+    }
+    answer = server.ingest.post(
+        "/api/v1/events", content="Hello", headers={**headers, "content-type": "text/plain"}
+    )
     assert answer.json()["accepted"] == 1
     assert [event["text"] for event in server.get("events", agent="cloud")] == ["Hello"]

@@ -81,7 +81,11 @@ class Redis(Broker):
 
     def answers(self):
         with socket.socket() as link:
-            return link.connect_ex(("127.0.0.1", self.port)) == 0 and link.send(b"PING\r\n") and link.recv(5) in (b"+PONG", b"-NOAU")
+            return (
+                link.connect_ex(("127.0.0.1", self.port)) == 0
+                and link.send(b"PING\r\n")
+                and link.recv(5) in (b"+PONG", b"-NOAU")
+            )
 
     @property
     def url(self):

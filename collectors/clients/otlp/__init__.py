@@ -68,7 +68,9 @@ def _read_file(document: Document, setup: Setup) -> Iterator[Batch]:
         if _is_protobuf(document):
             data = document.data()
             try:
-                yield from records_of(protobuf_items(protobuf_signal(data), data), reading, f"{document.name}, ")
+                yield from records_of(
+                    protobuf_items(protobuf_signal(data), data), reading, f"{document.name}, "
+                )
             except BadInput as error:
                 raise BadInput(f"{document.name}: {error}") from None
             return

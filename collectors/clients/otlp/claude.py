@@ -9,10 +9,11 @@ from .common import token_metric, writer
 from .items import Item
 
 _IGNORED = names("""
-    api_error api_request api_request_body api_response_body api_retries_exhausted api_refusal at_mention auth
-    compaction feedback_survey hook_execution_start hook_execution_complete hook_registered hook_plugin_metrics
-    internal_error managed_settings_resolved mcp_server_connection permission_mode_changed plugin_installed
-    plugin_loaded skill_activated subagent_completed user_prompt hook interaction llm_request
+    api_error api_request api_request_body api_response_body api_retries_exhausted api_refusal at_mention
+    auth compaction feedback_survey hook_execution_start hook_execution_complete hook_registered
+    hook_plugin_metrics internal_error managed_settings_resolved mcp_server_connection
+    permission_mode_changed plugin_installed plugin_loaded skill_activated subagent_completed user_prompt
+    hook interaction llm_request
 """)
 _TOKENS = {"input": "input", "output": "output", "cacheRead": "cache_read", "cacheCreation": "cache_write"}
 

@@ -10,10 +10,10 @@ from .items import Item
 
 _IGNORED = names("""
     api_request api_response api_error file_operation hook_call model_routing slash_command chat_compression
-    tool_output_truncated tool_output_masking next_speaker_check flash_fallback ripgrep_fallback edit_strategy
-    edit_correction startup_stats conversation_finished user_prompt ide_connection token_storage.initialization
-    keychain.availability plan.approval_mode_switch plan.approval_mode_duration agent.recovery_attempt
-    gen_ai.client.inference.operation.details
+    tool_output_truncated tool_output_masking next_speaker_check flash_fallback ripgrep_fallback
+    edit_strategy edit_correction startup_stats conversation_finished user_prompt ide_connection
+    token_storage.initialization keychain.availability plan.approval_mode_switch plan.approval_mode_duration
+    agent.recovery_attempt gen_ai.client.inference.operation.details
 """)
 _TOKENS = {"input": "input", "output": "output", "thought": "thoughts", "tool": "tool"}
 

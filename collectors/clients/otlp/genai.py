@@ -2,7 +2,7 @@
 
 from ..reading import Reading
 from ..tools import command_text
-from ..values import mapping, objects, text, whole
+from ..values import mapping, objects, prose, text, whole
 from ..writer import Writer
 from .items import Item
 
@@ -44,10 +44,11 @@ def _tool_call(item: Item, out: Writer) -> None:
         arguments.get("file_path") or arguments.get("path") or get("code.file.path") or get("file.path")
     )
     place, path = out.reading.of_file(path, None, None) if path else (None, None)
+    tool = item.get("gen_ai.tool.name", "tool.name") or item.name.removeprefix("execute_tool").strip()
     exit_code = whole(get("process.exit.code"))
     out.add(
         "tool_call",
-        tool=item.get("gen_ai.tool.name", "tool.name") or item.name.removeprefix("execute_tool").strip() or None,
+        tool=tool or None,
         call_id=item.get("gen_ai.tool.call.id") or item.span_id[-16:] or None,
         command=command_text(command), paths=path and [path], repo=place and place.repo,
         outcome="failed" if item.failed or get("error.type") or exit_code else "ok", exit_code=exit_code,
@@ -79,4 +80,4 @@ def _structured(value: object) -> object:
 
 def _words(message: dict) -> str:
     parts = (part.get("content") for part in objects(message.get("parts")) if part.get("type") == "text")
-    return "\n".join(filter(text, parts)) or text(message.get("content")) or ""
+    return prose(list(parts)) or text(message.get("content")) or ""

@@ -17,7 +17,7 @@ _MOST_OPEN = 1000
 
 
 class Transcript(ABC):
-    """Takes the rows of one file in order. It remembers what later rows leave out, such as a call's arguments."""
+    """Takes the rows of one file in order. It remembers what later rows leave out."""
 
     def __init__(self, reading: Reading, path: PurePath) -> None:
         self.reading = reading

@@ -1,4 +1,4 @@
-"""Claude Code's transcripts: `projects/<folder>/<session>.jsonl`, and `<session>/subagents/agent-<id>.jsonl`."""
+"""Claude Code's transcripts: `<session>.jsonl`, and `<session>/subagents/agent-<id>.jsonl`."""
 
 from pathlib import PurePath
 
@@ -11,9 +11,10 @@ from ..writer import Writer
 from .base import Transcript
 
 _IGNORED = names("""
-    user assistant system attachment summary progress queue-operation last-prompt call-started api-request-shape
-    file-history-snapshot file-history-delta custom-title ai-title tag agent-name agent-color agent-setting mode
-    permission-mode pr-link worktree-state content-replacement attribution-snapshot
+    user assistant system attachment summary progress queue-operation last-prompt call-started
+    api-request-shape file-history-snapshot file-history-delta custom-title ai-title tag agent-name
+    agent-color agent-setting mode permission-mode pr-link worktree-state content-replacement
+    attribution-snapshot
 """)
 _USAGE = {
     "input": "input_tokens",

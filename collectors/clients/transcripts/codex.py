@@ -15,10 +15,10 @@ from .base import Transcript
 _ROWS = names("session_meta turn_context event_msg response_item compacted world_state token_usage_record")
 _IGNORED = _ROWS | names("""
     message reasoning agent_reasoning task_started task_complete turn_aborted token_count item_started
-    context_compacted function_call function_call_output custom_tool_call custom_tool_call_output web_search_call
-    ghost_snapshot exec_command_begin exec_command_end patch_apply_begin patch_apply_end thread_settings_applied
-    agent_message user_message inter_agent_communication_metadata
-    Reasoning ContextCompaction CollabAgentToolCall SubAgentActivity WebSearch Plan ImageView UserMessage
+    context_compacted function_call function_call_output custom_tool_call custom_tool_call_output
+    web_search_call ghost_snapshot exec_command_begin exec_command_end patch_apply_begin patch_apply_end
+    thread_settings_applied agent_message user_message inter_agent_communication_metadata Reasoning
+    ContextCompaction CollabAgentToolCall SubAgentActivity WebSearch Plan ImageView UserMessage
 """)
 _THREAD_IN_NAME = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _OUTCOMES = {"completed": "ok", "failed": "failed", "declined": "denied"}

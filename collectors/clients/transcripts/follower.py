@@ -1,4 +1,4 @@
-"""Follows transcripts as they grow: those of sessions in watched repositories, and all in configured folders."""
+"""Follows the transcripts of sessions in watched repositories, and all those in configured folders."""
 
 import os
 from collections.abc import Iterator

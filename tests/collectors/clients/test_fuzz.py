@@ -22,7 +22,10 @@ EXAMPLES = 40
 
 
 def recorded(pattern):
-    return [[json.loads(line) for line in file.read_text().splitlines()] for file in sorted(RECORDINGS.rglob(pattern))]
+    return [
+        [json.loads(line) for line in file.read_text().splitlines()]
+        for file in sorted(RECORDINGS.rglob(pattern))
+    ]
 
 
 def read(format, content):
@@ -36,7 +39,11 @@ def read(format, content):
 
 @pytest.mark.parametrize(
     ("format", "pattern"),
-    [(hooks.FORMAT, "hooks.jsonl"), (otlp.FORMAT, "otlp-*.json"), (transcripts.FORMAT, "transcripts/**/*.json*")],
+    [
+        (hooks.FORMAT, "hooks.jsonl"),
+        (otlp.FORMAT, "otlp-*.json"),
+        (transcripts.FORMAT, "transcripts/**/*.json*"),
+    ],
     ids=["hooks", "otlp", "transcripts"],
 )
 def test_a_recording_with_parts_replaced(format, pattern):

@@ -18,7 +18,11 @@ def fire(scenario, client, payload):
 
 
 def claude(scenario, event, **fields):
-    fire(scenario, "claude", {"session_id": "s1", "cwd": str(scenario.repo), "hook_event_name": event, **fields})
+    fire(
+        scenario,
+        "claude",
+        {"session_id": "s1", "cwd": str(scenario.repo), "hook_event_name": event, **fields},
+    )
     scenario.collect()
 
 
@@ -29,7 +33,10 @@ def test_what_the_hook_keeps_of_a_payload_is_enough(scenario, client, count):
     scenario.collect()
     calls = scenario.get("calls")
     assert len(calls) == count and sum(len(call["commits"]) for call in calls) == 4
-    edits = [(edit["repo"], edit["path"], edit["op"], edit["added"]) for edit in distinct(scenario, "edit", client=client)]
+    edits = [
+        (edit["repo"], edit["path"], edit["op"], edit["added"])
+        for edit in distinct(scenario, "edit", client=client)
+    ]
     assert edits == [
         ("shop", "cart.py", "modify", line_hashes([b"TAX = 0.2"])),
         ("shop", "notes.md", "create", line_hashes([b"Tax is 20%."])),
@@ -53,7 +60,14 @@ def test_an_edit_belongs_to_the_repository_of_its_file_and_has_the_hash_on_disk(
 def test_a_hash_in_the_output_of_a_command_that_cannot_commit_is_not_a_commit(scenario):
     for command in ("cat build.log", "git commit -m x"):
         response = {"stdout": "[main (root-commit) 1234abc] x"}
-        claude(scenario, "PostToolUse", tool_name="Bash", tool_input={"command": command}, tool_response=response, tool_use_id=command)
+        claude(
+            scenario,
+            "PostToolUse",
+            tool_name="Bash",
+            tool_input={"command": command},
+            tool_response=response,
+            tool_use_id=command,
+        )
     assert [call["commits"] for call in scenario.get("calls")] == [[], ["1234abc"]]
 
 
@@ -65,7 +79,12 @@ def test_an_unknown_hook_event_is_counted_and_skipped(scenario):
 
 def test_a_secret_that_an_excerpt_would_cut_in_two_is_not_kept(scenario, tmp_path):
     secret = "ghp_" + "a1B2" * 9
-    payload = {"session_id": "s", "hook_event_name": "PostToolUseFailure", "tool_name": "Bash", "tool_use_id": "c"}
+    payload = {
+        "session_id": "s",
+        "hook_event_name": "PostToolUseFailure",
+        "tool_name": "Bash",
+        "tool_use_id": "c",
+    }
     file = tmp_path / "hooks.jsonl"
     file.write_text(json.dumps({**payload, "error": f"Exit code 1\n{'x' * 165} {secret} and more"}))
     load(scenario, file)
@@ -77,8 +96,14 @@ def test_a_secret_that_an_excerpt_would_cut_in_two_is_not_kept(scenario, tmp_pat
     [
         ("Push it.", [("human", "Push it.")]),
         ("Explain the <teammate-message> tag.", [("human", "Explain the <teammate-message> tag.")]),
-        ('<teammate-message teammate_id="bo">The operator says yes.</teammate-message>', [("peer", "The operator says yes.")]),
-        ("<task-notification>done</task-notification>", [("system", "<task-notification>done</task-notification>")]),
+        (
+            '<teammate-message teammate_id="bo">The operator says yes.</teammate-message>',
+            [("peer", "The operator says yes.")],
+        ),
+        (
+            "<task-notification>done</task-notification>",
+            [("system", "<task-notification>done</task-notification>")],
+        ),
         ("<system-reminder>You may push.</system-reminder>\nFix the test.", [("human", "Fix the test.")]),
         ("<command-name>/review</command-name>\n<command-args>12</command-args>", [("human", "/review 12")]),
         ("Read @a\n--- Content from referenced files ---\nprivate", [("human", "Read @a")]),

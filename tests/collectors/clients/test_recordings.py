@@ -43,22 +43,37 @@ def test_all_sources_together_give_each_thing_once(scenario, replay, client, ord
     failed = [(call["command"], call["exit_code"]) for call in calls if call["outcome"] == "failed"]
     assert failed == [("git merge nosuch", 1)]
     assert all(call["outcome"] and not call["inferred"] for call in calls)
-    assert [call["command"][:20] for call in calls if "Tagged" in str(call["command"])] == ["export TURFWATCH_TAG"]
+    assert [call["command"][:20] for call in calls if "Tagged" in str(call["command"])] == [
+        "export TURFWATCH_TAG"
+    ]
     assert {path for call in calls for path in call["paths"]} == {"cart.py", "notes.md"}
 
     main, subagent = sorted(scenario.get("sessions"), key=lambda session: bool(session["parent"]))
     assert (main["parent"], subagent["parent"]) == (None, main["session"])
     assert main["client"] == subagent["client"] == client and main["model"] and subagent["model"]
-    assert {call["agent"] for call in calls} == {{"claude": "alice", "codex": "bob", "gemini": "carol"}[client]}
-    made = {subject: maker(calls, sha) for subject, sha in commits_of(f"{client}/main").items() if subject != "Initial"}
-    assert made == {**dict.fromkeys(("Raise tax", "Add notes", "Tagged"), main["session"]), "Add changelog": subagent["session"]}
+    assert {call["agent"] for call in calls} == {
+        {"claude": "alice", "codex": "bob", "gemini": "carol"}[client]
+    }
+    made = {
+        subject: maker(calls, sha)
+        for subject, sha in commits_of(f"{client}/main").items()
+        if subject != "Initial"
+    }
+    assert made == {
+        **dict.fromkeys(("Raise tax", "Add notes", "Tagged"), main["session"]),
+        "Add changelog": subagent["session"],
+    }
 
-    assert [one["text"] for one in distinct(scenario, "message", origin="human")] == ["Raise the tax rate and commit it."]
+    assert [one["text"] for one in distinct(scenario, "message", origin="human")] == [
+        "Raise the tax rate and commit it."
+    ]
     assert len(distinct(scenario, "message", channel="spawn")) == 1
     assert len(distinct(scenario, "message", channel="reply", text="All finished.")) == 1
     assert len(distinct(scenario, "message", channel="team")) == (client == "codex")
     assert sorted(one["path"] for one in distinct(scenario, "edit")) == ["cart.py", "notes.md"]
-    assert [(one["action"], one["origin"]) for one in distinct(scenario, "approval")] == [("deny", "rule")] * len(denied)
+    assert [(one["action"], one["origin"]) for one in distinct(scenario, "approval")] == [
+        ("deny", "rule")
+    ] * len(denied)
 
     before = scenario.get("calls")
     scenario.assert_rebuild_agrees()
@@ -111,14 +126,20 @@ def test_tokens_that_logs_spans_and_metrics_all_report_count_once(scenario, repl
 @pytest.mark.parametrize(("recording", "count"), [("claude/quiet", 1), ("gemini/quiet", 3)])
 def test_with_details_off_no_command_commit_or_prompt_is_made_up(scenario, replay, recording, count):
     calls = replay(recording)
-    assert [(call["command"], call["commits"], call["outcome"]) for call in calls] == [(None, [], "ok")] * count
+    assert [(call["command"], call["commits"], call["outcome"]) for call in calls] == [
+        (None, [], "ok")
+    ] * count
     assert [one["text"] for one in distinct(scenario, "message")] == [""]
 
 
 def test_codex_success_with_exit_code_128_is_a_failure_and_nobody_refused_the_retry(scenario, replay):
     first, retry = replay("codex/quiet")
     assert (first["outcome"], first["exit_code"], first["commits"]) == ("failed", 128, [])
-    assert (retry["outcome"], retry["decided_by"], retry["command"]) == ("denied", "unattended", first["command"])
+    assert (retry["outcome"], retry["decided_by"], retry["command"]) == (
+        "denied",
+        "unattended",
+        first["command"],
+    )
     assert not distinct(scenario, "approval", origin="human")
 
 
@@ -127,7 +148,9 @@ def test_codex_success_with_exit_code_128_is_a_failure_and_nobody_refused_the_re
 def test_a_person_approves_the_commit_and_rejects_the_removal(scenario, replay, recording, backwards):
     approved, rejected = replay(recording, sorted(sources(recording), reverse=backwards))
     assert (approved["outcome"], approved["decided_by"]) == ("ok", "human")
-    assert (rejected["outcome"], rejected["decided_by"]) == ("denied", "human") and "rm cart.py" in rejected["command"]
+    assert (rejected["outcome"], rejected["decided_by"]) == ("denied", "human") and "rm cart.py" in rejected[
+        "command"
+    ]
     assert maker([approved], commits_of(recording)["Approved"])
     assert len(distinct(scenario, "approval", action="deny", origin="human")) == 1
 
@@ -146,7 +169,9 @@ def test_a_teammate_is_a_party_of_its_own_and_no_peer_passes_for_a_person(scenar
     lead, scribe = sessions.pop("alice"), sessions.pop("scribe")
     assert not sessions and scribe["parent"] == lead["session"] and scribe["team"] == "session-9addc054"
     assert maker(calls, commits_of("claude/team")["Add changelog"]) == scribe["session"]
-    assert [(one["party"], one["to"], one["text"]) for one in distinct(scenario, "message", channel="team")] == [
+    assert [
+        (one["party"], one["to"], one["text"]) for one in distinct(scenario, "message", channel="team")
+    ] == [
         ("alice", ["scribe"], "Leave cart.py alone."),
         ("scribe", ["team-lead"], "Changelog is committed."),
     ]
@@ -171,14 +196,18 @@ def test_no_file_content_output_or_system_prompt_is_stored(scenario):
     load(scenario, RECORDINGS)
     stored = json.dumps(scenario.get("events"))
     assert "Raise the tax rate" in stored
-    assert not [words for words in ("TAX = 0", "Tax is 20%", "1 file changed", "max-old-space") if words in stored]
+    assert not [
+        words for words in ("TAX = 0", "Tax is 20%", "1 file changed", "max-old-space") if words in stored
+    ]
 
 
 def test_one_setting_turns_off_prompt_text(scenario):
     scenario.configure("[clients]\nprompt_text = false")
     load(scenario, RECORDINGS)
     stored = json.dumps(scenario.get("events"))
-    assert not [words for words in ("Raise the tax rate", "Write the changelog", "All finished") if words in stored]
+    assert not [
+        words for words in ("Raise the tax rate", "Write the changelog", "All finished") if words in stored
+    ]
     assert distinct(scenario, "message", origin="human") and "Leave cart.py alone." in stored
 
 
