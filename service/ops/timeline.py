@@ -85,6 +85,7 @@ def _of_call(call: Call) -> Moment:
 
 def _of_events(cx: Context, entries: list[Entry]) -> list[Moment]:
     echoes = echoes_among(cx, [entry.seq for entry in entries])
+    entries = entries + cx.entries(set(echoes.values()) - {entry.seq for entry in entries})
     moments: dict[int, Moment] = {}
     for entry in sorted(entries, key=lambda entry: entry.seq):
         if entry.seq not in echoes:
