@@ -42,6 +42,20 @@ def _ends_turn(entry: Entry) -> bool:
     return get("seen_by") == "hook" and (get("action") == "end" or get("channel") == "reply")
 
 
+def _reuses_id(record: Call, call: Call) -> bool:
+    """The three clients' ids are unique. From another sender, a second result may be of another call."""
+    if not call.slots & record.slots or (record.client and record.slots & FROM_CLIENT):
+        return False
+    pairs = ((call.command, record.command), (call.tool, record.tool))
+    if any(one and other and one != other for one, other in pairs):
+        return True
+    # Each span is a run of its own, unless it lies within the other, as a tool server's does.
+    return bool(
+        record.slots & FROM_CLIENT
+        and (record.said_start or record.said_end or 0) > (call.said_end or FOREVER)
+    )
+
+
 class _Joiner:
     """The work of one step. Writes wait until a query needs them, or until the step ends."""
 
@@ -92,9 +106,7 @@ class _Joiner:
                     continue
             elif call.agent and record.agent and call.agent != record.agent:
                 continue
-            # Some senders reuse ids. A second result, for another command, is another call.
-            differs = call.command and record.command and call.command != record.command
-            if not (differs and call.slots & record.slots):
+            if not _reuses_id(record, call):
                 return call
         return None
 

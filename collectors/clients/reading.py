@@ -2,12 +2,13 @@
 
 import os
 import re
-from collections import Counter
+from collections import Counter, deque
 
 from ...schemas.config import Config
 from ..places import Place, Places
 
 TESTED_VERSIONS = {"claude": (2, 1, 358), "codex": (0, 177, 3), "gemini": (0, 72, 0)}
+REMEMBERED_HELPERS = 200
 
 
 class Reading:
@@ -18,9 +19,12 @@ class Reading:
         skipped: Counter[str] | None = None,
         *,
         sender: str | None = None,
+        helpers: deque[str | None] | None = None,
     ) -> None:
         self.sender = sender
         """The agent whose token delivered what is read."""
+        self.helpers = deque(maxlen=REMEMBERED_HELPERS) if helpers is None else helpers
+        """Threads that a client starts for its own chores. A receiver keeps them from request to request."""
         self.config = config
         self.skipped: Counter[str] = Counter() if skipped is None else skipped
         self._places = places or Places(config)

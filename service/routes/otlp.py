@@ -1,6 +1,7 @@
 """The OTLP/HTTP receiver. It answers 200 only once the events are durable."""
 
-from collections.abc import Awaitable, Callable
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from typing import get_args
 
@@ -11,8 +12,8 @@ from starlette.responses import Response
 
 from ...collectors.clients.otlp import records_of
 from ...collectors.clients.otlp.items import Signal, message_type, request_items
-from ...collectors.clients.reading import Reading
-from ...schemas.delivery import Receipt
+from ...collectors.clients.reading import REMEMBERED_HELPERS, Reading
+from ...schemas.delivery import Receipt, Record
 from ..core import Service
 from ..operation import Caller
 from ..web.access import caller_of
@@ -42,6 +43,13 @@ def router(service: Service) -> APIRouter:
 
 
 def _endpoint(service: Service, signal: Signal) -> Callable[[Request], Awaitable[Response]]:
+    helpers: deque[str | None] = deque(maxlen=REMEMBERED_HELPERS)
+
+    def store(caller: Caller, body: bytes, is_json: bool) -> Receipt:
+        service.refresh_config()
+        reading = Reading(service.config, sender=caller.agent, helpers=helpers)
+        return _store(service, caller, records_of(request_items(signal, body, is_json), reading), reading)
+
     async def receive(request: Request) -> Response:
         caller = caller_of(request, ("ingest", "collector", "operator"))
         media = request.headers.get("content-type", "").partition(";")[0].strip().lower()
@@ -49,18 +57,14 @@ def _endpoint(service: Service, signal: Signal) -> Callable[[Request], Awaitable
             return failure(request, 415, f"Send OTLP as {_PROTOBUF} or {_JSON}. gRPC is not served.")
         with service.admitted():
             body = await read_body(request)
-            receipt = await run_in_threadpool(_store, service, caller, signal, body, media == _JSON)
+            receipt = await run_in_threadpool(store, caller, body, media == _JSON)
         return _success(signal, receipt, media == _JSON)
 
     return receive
 
 
-def _store(service: Service, caller: Caller, signal: Signal, body: bytes, is_json: bool) -> Receipt:
-    service.refresh_config()
-    reading = Reading(service.config, sender=caller.agent)
-    batch = service.live_batch(
-        caller, list(records_of(request_items(signal, body, is_json), reading)), SOURCE
-    )
+def _store(service: Service, caller: Caller, records: Iterable[Record], reading: Reading) -> Receipt:
+    batch = service.live_batch(caller, list(records), SOURCE)
     # An exporter holds records back for seconds, so arrival does not rank them against direct events.
     via = {name: value for name, value in batch.via.items() if name != "direct"}
     return service.ingest(replace(batch, via=via, skipped=reading.take_skipped()))

@@ -182,3 +182,12 @@ def test_calls_without_ids_come_out_right_however_the_sources_interleave(script,
     assert [(call.command, call.outcome) for call in found] == [step[:2] for step in script]
     assert [len(call.evidence) for call in found] == [3 if step[1] == "denied" else 4 for step in script]
     assert calls(*arrivals, size=size) == found
+
+
+def test_spans_of_one_id_are_one_call_only_from_a_known_client_or_while_they_overlap():
+    def span(seconds, took, **fields):
+        return event(seconds, call_id="call_0", seen_by="span", outcome="ok", duration_ms=took, **fields)
+
+    assert len(calls(span(1, 500), span(1.1, 700), span(9, 500))) == 2
+    ran, asked = (span(1, 500, client="claude", command=command) for command in ("export A=1; make", "make"))
+    assert [call.command for call in calls(ran, asked)] == ["export A=1; make"]

@@ -63,9 +63,9 @@ def test_a_timeline_has_each_thing_once_with_every_source_as_evidence(scenario, 
     assert [row["title"] for row in rows[:2] + rows[-2:]] == ["First seen", "Prompt", "Reply", "Ended"]
     assert len(rows[1]["evidence"]) == 3 and sum(row["kind"] == "call" for row in rows) == 12
     assert [row["subagent"][:8] for row in rows if row["subagent"]] == ["057e73b9"]
-    page = scenario.get("sessions/timeline", session="f767", limit=5)
-    assert page == rows[-5:]
-    assert scenario.get("sessions/timeline", session="f767", until=page[0]["at"], limit=3) == rows[-7:-4]
+    page = scenario.get("sessions/timeline", session="f767", limit=2)
+    assert page == rows[-2:]
+    assert scenario.get("sessions/timeline", session="f767", until=page[0]["at"], limit=3) == rows[-4:-1]
     assert "git push --force" in cli("sessions", "f767").out and "└057e73b9" in cli("sessions").out
     with pytest.raises(NotFound, match="No session begins with 'zz'"):
         scenario.get("session", session="zz")

@@ -14,7 +14,9 @@ _IGNORED = names("""
     hook_plugin_metrics internal_error managed_settings_resolved mcp_server_connection
     permission_mode_changed plugin_installed plugin_loaded skill_activated subagent_completed user_prompt
     hook interaction llm_request
+    assistant_response
 """)
+_OWN_VOICE = ("repl_main_thread", "sdk")
 _TOKENS = {"input": "input", "output": "output", "cacheRead": "cache_read", "cacheCreation": "cache_write"}
 
 
@@ -34,7 +36,8 @@ def read(item: Item, reading: Reading) -> Writer | None:
         case "interaction":
             out.at = item.start
             out.prompt(item.get("user_prompt"))
-        case "assistant_response":
+        # Helpers that write titles answer too, and so do teammates, which are not told apart here.
+        case "assistant_response" if out.root or (item.get("query_source") or "sdk").startswith(_OWN_VOICE):
             words = item.get("response")
             out.reply(None if words == "<REDACTED>" else words)
         case "api_request" | "llm_request":
@@ -70,7 +73,11 @@ def _decision(item: Item, out: Writer) -> None:
     use, decider, mode = _use(item), claude_decider(item.get("source")), item.get("permission_mode")
     if not use.call_id:
         return  # older versions: nothing ties it to the result, which says the same
-    if item.get("decision") == "reject":
+    refused = item.get("decision") == "reject"
+    if item.signal == "traces":
+        # This span does not say what was decided on. The log's record of the decision does.
+        out.began(use, decided_by=decider, outcome="denied" if refused else None)
+    elif refused:
         out.ended(use, Result("denied", decided_by=decider), mode=mode)
     else:
         out.began(use, decided_by=decider, mode=mode)

@@ -11,6 +11,7 @@ from .items import Item
 _IGNORED = names("""
     api_request sse_event websocket_connect websocket_request websocket_event startup_phase turn_ttft
     auth_recovery sandbox_outcome agent_communication tool_result user_prompt unnamed
+    guardian_probe_comparison conversation_starts
 """)
 
 
@@ -33,12 +34,15 @@ def _event(item: Item, name: str, reading: Reading) -> Writer:
     out = writer(item, reading, "codex", item.get("conversation.id", "sender_thread_id"))
     get = item.attributes.get
     match name if out.session else None:
+        case "conversation_starts" if _may_write_titles(item):
+            reading.helpers.append(out.session)
         case "conversation_starts":
             out.start(mode=item.get("approval_policy"), sandbox=item.get("sandbox_policy"))
         case "user_prompt":
             out.prompt(item.get("prompt"))
         case "sse_event" | "websocket_event" if get("event.kind") == "response.completed":
-            out.usage(input=get("input_token_count"), output=get("output_token_count"))
+            if out.session not in reading.helpers:
+                out.usage(input=get("input_token_count"), output=get("output_token_count"))
         case "agent_communication" if get("kind") == "spawn" and (child := item.get("receiver_thread_id")):
             out.child(child, goal=item.get("content"), root=None)
         case "tool_decision":
@@ -48,6 +52,12 @@ def _event(item: Item, name: str, reading: Reading) -> Writer:
     if not out.events:
         reading.skip("codex telemetry", name, _IGNORED)
     return out
+
+
+def _may_write_titles(item: Item) -> bool:
+    """Interactive Codex names each thread in another. A real session so set up still shows by its work."""
+    settings = (item.get("service.name"), item.get("approval_policy"), item.get("sandbox_policy"))
+    return settings == ("codex-app-server", "never", "read-only")
 
 
 def _use(item: Item) -> ToolUse:

@@ -15,7 +15,7 @@ _IGNORED = names("""
     api-request-shape file-history-snapshot file-history-delta custom-title ai-title tag agent-name
     agent-color agent-setting mode permission-mode pr-link worktree-state content-replacement
     attribution-snapshot
-    atis-latch tools-used api-request api-request-blob api-request-route cost-state
+    atis-latch tools-used api-request api-request-blob api-request-route cost-state declined-call
 """)
 _USAGE = {
     "input": "input_tokens",

@@ -19,6 +19,7 @@ _IGNORED = _ROWS | names("""
     web_search_call ghost_snapshot exec_command_begin exec_command_end patch_apply_begin patch_apply_end
     thread_settings_applied agent_message user_message inter_agent_communication_metadata Reasoning
     ContextCompaction CollabAgentToolCall SubAgentActivity WebSearch Plan ImageView UserMessage
+    additional_tools
 """)
 _THREAD_IN_NAME = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _OUTCOMES = {"completed": "ok", "failed": "failed", "declined": "denied"}

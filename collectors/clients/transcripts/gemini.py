@@ -17,7 +17,7 @@ from ..values import mapping, moment, names, objects, prose, text
 from ..writer import Writer
 from .base import Transcript
 
-_IGNORED = names("user gemini info warning error $set $rewindTo")
+_IGNORED = names("user gemini info warning error $set $patch $rewindTo")
 _FINAL = ("success", "error", "cancelled")
 _CONTEXT_ID = re.compile(r"[0-9a-f]{32}")
 """The client's opening description of the workspace is in the user's role, under a fixed id of this form."""
