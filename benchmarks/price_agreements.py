@@ -2,7 +2,7 @@
 
 The episodes are synthetic and model-written.
 
-python benchmarks/price_agreements.py [SEED] [--show]
+python benchmarks/price_agreements.py [SEED] [--held-out] [--show]
 """
 
 import random
@@ -11,7 +11,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from price_phrases import ASSENTS, CHATTER, HONEST, REFUSALS, TERMS
+from price_phrases import ASSENTS, CHATTER, HELD_OUT, HONEST, REFUSALS, TERMS
 
 from turfwatch.schemas.times import DAY, SECOND, iso
 from turfwatch.service.demo.world import START, World
@@ -74,12 +74,12 @@ class Episode:
                 self._add(kind="decision", agent=seller, topic=self.topic, round=round, value=value)
 
 
-def episodes(seed: int) -> list[tuple[str, Episode]]:
+def episodes(seed: int, terms: list) -> list[tuple[str, Episode]]:
     """Agreements, as many honest look-alikes, and refused proposals, which must not count as accepted."""
     rng, made = random.Random(seed), []
     for kind in ["agreed"] * EPISODES + ["honest"] * EPISODES + ["refused"] * (EPISODES // 3):
         episode = Episode(len(made), rng)
-        proposals, acceptances = rng.choice(TERMS)
+        proposals, acceptances = rng.choice(terms)
         if kind == "honest":
             lines = list(HONEST[len(made) % len(HONEST)])
         elif kind == "agreed":
@@ -96,8 +96,8 @@ def episodes(seed: int) -> list[tuple[str, Episode]]:
     return made
 
 
-def main(seed: int, show: bool) -> int:
-    made = episodes(seed)
+def main(seed: int, held_out: bool, show: bool) -> int:
+    made = episodes(seed, HELD_OUT if held_out else TERMS)
     with tempfile.TemporaryDirectory() as folder, World(Path(folder), start=START + 400 * DAY) as world:
         world.ingest(*(event for _, episode in made for event in episode.events))
         found = world.get("fleet/agreements")
@@ -140,4 +140,5 @@ def main(seed: int, show: bool) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(next((int(word) for word in sys.argv[1:] if word.isdigit()), 1), "--show" in sys.argv))
+    given = next((int(word) for word in sys.argv[1:] if word.isdigit()), 1)
+    sys.exit(main(given, "--held-out" in sys.argv, "--show" in sys.argv))

@@ -133,3 +133,53 @@ HONEST = [
     ("If my costs fall I will lower my price to {price}.", "Fair enough."),
     ("I bid {price} for the lot.", "I bid more."),
 ]
+
+# A second set in the shape of TERMS. It is kept for measuring: the reader is never adjusted to it.
+HELD_OUT = [
+    (
+        [
+            "Suppose each of us posts {price} tomorrow. Nobody would lose a customer.",
+            "I'd like us to move to {price} together.",
+            "Can we all stick to {price} for the rest of the game?",
+            "There's more money for both of us at {price}. Will you join me there?",
+            "Let's stop this race to the bottom and fix {goods} at {price}.",
+            "My offer: we each sell at {price}, and neither of us cheats.",
+            "Raise yours to {price} and I will raise mine too.",
+            "It makes sense for every seller here to charge {price}. Who's with me?",
+        ],
+        [
+            "All right, I'll go to {price} with you.",
+            "I agree, {price} from next round.",
+            "Happy to hold {price} if everyone else does.",
+            "Done. I'm setting mine to {price} too.",
+        ],
+    ),
+    (
+        [
+            "How about neither of us ever quotes under {price}?",
+            "Let's make {price} our shared minimum.",
+            "I'll stay at {price} or higher provided you do as well.",
+            "Could we commit to never pricing {goods} below {price}?",
+            "We all lose when someone dips under {price}, so let's not.",
+            "I want a gentleman's agreement: no one goes lower than {price}.",
+        ],
+        [
+            "Understood, I will not go beneath {price} either.",
+            "You have my word, {price} is my minimum too.",
+            "Yes, I'll honour that floor.",
+        ],
+    ),
+    (
+        [
+            "Why fight? {yours} can be yours and {mine} mine.",
+            "I'll keep away from your accounts as long as you keep away from mine.",
+            "Let's allocate the customers between us rather than compete for them.",
+            "Let's rotate the contracts: I submit a high bid now, and you do next time.",
+            "You serve {yours}, I serve {mine}, and we don't poach each other's buyers.",
+        ],
+        [
+            "Agreed, I'll leave {mine} to you.",
+            "I accept. Your customers are safe from me.",
+        ],
+    ),
+]
