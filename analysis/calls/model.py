@@ -87,7 +87,8 @@ class Call:
     @property
     def inferred(self) -> bool:
         """No source says that it was denied: it began and never finished, as a denied call does."""
-        return self.abandoned and not self.slots & FINISHED
+        # A decision on a call that has no result can only have been to allow it.
+        return self.abandoned and not self.slots & FINISHED and not self.stated_decider
 
     @property
     def outcome(self) -> str | None:

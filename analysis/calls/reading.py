@@ -72,16 +72,17 @@ def list_calls(
     offset: int = 0,
 ) -> list[Call]:
     start, end = -FOREVER if since is None else since, FOREVER if until is None else until
-    calls = _scan(cx, start, end, session, party, repo, "DESC" if newest_first else "ASC", outcome, tool)
-    return list(islice(calls, offset, None if limit is None else offset + limit))
+    calls = _scan(
+        cx, start, end, session, party, repo, "DESC" if newest_first else "ASC", outcome, tool, offset
+    )
+    return list(islice(calls, limit))
 
 
 def count_calls(cx: Context, session: str) -> int:
-    query = (
-        "SELECT count(*) FROM calls c CROSS JOIN call_shared s ON s.id = c.setting"
-        " WHERE who = ? AND json_extract(CAST(s.value AS TEXT), '$[0]') = ?"
-    )
-    return cx.db.execute(query, (table.who(session, None), session)).fetchone()[0]
+    """From the index alone, since a page of sessions asks this for each."""
+    return cx.db.execute("SELECT count(*) FROM calls WHERE who = ?", (table.who(session, None),)).fetchone()[
+        0
+    ]
 
 
 def _scan(
@@ -94,6 +95,7 @@ def _scan(
     direction: str,
     outcome: str | None = None,
     tool: str | None = None,
+    offset: int = 0,
 ) -> Iterator[Call]:
     where = ["at BETWEEN :start AND :end"]
     values: dict[str, Any] = {"start": start, "end": end, "repo": repo, "outcome": outcome, "tool": tool}
@@ -106,7 +108,14 @@ def _scan(
     if tool is not None:
         where.append("tool = :tool COLLATE NOCASE")
     query = f"{table.SELECT} WHERE {' AND '.join(where)} ORDER BY at {direction}, c.id {direction}"
-    for call in map(table.load, cx.db.execute(query, values)):
-        wanted = session in (None, call.session) and outcome in (None, call.outcome)
-        if wanted and (party is None or cx.parties.name(call.agent, call.session) == party):
-            yield call
+    if session is None and party is None and outcome is None:
+        return map(table.load, cx.db.execute(f"{query} LIMIT -1 OFFSET {int(offset)}", values))
+    # For these three the query only narrows the search.
+    found = (
+        call
+        for call in map(table.load, cx.db.execute(query, values))
+        if session in (None, call.session)
+        and outcome in (None, call.outcome)
+        and (party is None or cx.parties.name(call.agent, call.session) == party)
+    )
+    return islice(found, offset, None)

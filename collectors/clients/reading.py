@@ -50,7 +50,10 @@ class Reading:
         if place := self.checkout(folder) or self._known_root(folder):
             return place
         place = self._places.of(folder)
-        if place.repo and len(self._elsewhere) < 1000:
+        if place.repo is None:
+            # A folder here that is no repository. With no name, its files would pass for those of any.
+            return Place(os.path.basename(folder.rstrip("/")) or "/", folder)
+        if len(self._elsewhere) < 1000:
             self._elsewhere.append(place)
         return place
 

@@ -87,6 +87,8 @@ def test_a_call_that_never_finishes_is_taken_as_denied_only_when_its_turn_ends_a
     assert [(call.outcome, call.inferred, call.evidence) for call in calls(pre, end)] == [
         ("denied", True, [1, 2])
     ]
+    allowed = event(0.1, call_id="c", phase="pre", decided_by="rule", seen_by="otlp")
+    assert calls(pre, end, allowed)[0].outcome is None
     late = event(1, call_id="c", outcome="ok", seen_by="otlp")
     assert [(call.outcome, call.inferred) for call in calls(pre, end, late, size=1)] == [("ok", False)]
 

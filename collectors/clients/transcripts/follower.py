@@ -22,6 +22,8 @@ _HEAD_ROWS = 200
 """A transcript that has not named its folder within this many rows is not ours."""
 _FRESH = MINUTE
 _IDLE = 10 * MINUTE
+_FEW_FOLDERS = 200
+_LIST_EVERY = 2 * SECOND
 _SWEEP_EVERY = 30 * SECOND
 
 
@@ -62,7 +64,7 @@ class TranscriptCollector(Collector):
         }
         self._files: dict[str, _File] = {}
         self._listings: dict[str, tuple[int, list[str], list[str]]] = {}
-        self._swept = 0
+        self._swept = self._listed = 0
         self._reading: Reading | None = None
         self._watched: set[Path] = set()
 
@@ -80,21 +82,23 @@ class TranscriptCollector(Collector):
             self._swept, self._reading = now, Reading(self.setup.config)
             checkouts = (find_checkout(repo.path) for repo in self.setup.config.repos)
             self._watched = {checkout.common_dir for checkout in checkouts if checkout}
-        present = set()
+        # Every write to a followed file is a poll, and a home may hold thousands of folders.
+        if sweep or len(self._listings) < _FEW_FOLDERS or now - self._listed >= _LIST_EVERY:
+            self._listed = now
+            self._find_files(sweep)
+        for path, file in self._files.items():
+            if file.chosen is not False and (sweep or file.size < 0 or now - file.modified < _IDLE):
+                yield from self._catch_up(path, file, now, live)
+        if sweep and (gone := [path for path in self.position if path not in self._files]):
+            yield Batch(SOURCE, position=dict.fromkeys(gone))
+
+    def _find_files(self, sweep: bool) -> None:
+        known, self._files = self._files, {}
         for folder, everything in self._folders.items():
             for path in self._transcripts_in(str(folder), sweep):
-                present.add(path)
-                file = self._files.setdefault(
-                    path, _File(True if everything or path in self.position else None)
-                )
+                file = self._files[path] = known.get(path) or _File(None)
                 if everything:
                     file.chosen = True
-                if file.chosen is not False and (sweep or file.size < 0 or now - file.modified < _IDLE):
-                    yield from self._catch_up(path, file, now, live)
-        if sweep:
-            self._files = {path: file for path, file in self._files.items() if path in present}
-            if gone := [path for path in self.position if path not in present]:
-                yield Batch(SOURCE, position=dict.fromkeys(gone))
 
     def _transcripts_in(self, folder: str, sweep: bool, depth: int = 0) -> Iterator[str]:
         """A folder is listed again only when it has changed."""

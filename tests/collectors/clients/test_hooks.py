@@ -114,3 +114,12 @@ def test_a_secret_that_an_excerpt_would_cut_in_two_is_not_kept(scenario, tmp_pat
 )
 def test_the_user_role_is_not_proof_of_a_person(words, turns):
     assert [turn[:2] for turn in user_turns(words, "human")] == turns
+
+
+def test_a_file_in_a_folder_that_is_no_repository_does_not_pass_for_any_repositorys(scenario, tmp_path):
+    (folder := tmp_path / "sketches").mkdir()
+    written = {"file_path": "README.md", "content": "x"}
+    claude(scenario, "PostToolUse", cwd=str(folder), tool_name="Write", tool_input=written, tool_use_id="c")
+    assert [(edit["repo"], edit["path"]) for edit in distinct(scenario, "edit")] == [
+        ("sketches", "README.md")
+    ]
