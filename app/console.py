@@ -1,3 +1,5 @@
-import streamlit as st
+"""The script that Streamlit runs for every view of the console."""
 
-st.title("turfwatch")
+from turfwatch.app.shell import run
+
+run()

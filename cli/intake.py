@@ -1,6 +1,7 @@
 """`scan`, `import`, `emit` and `forget`."""
 
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -52,6 +53,9 @@ def forget(repo: Annotated[Path, typer.Argument(help="Its path.")], as_json: AsJ
 def import_files(
     files: Annotated[list[Path], typer.Argument(help="Files or folders, or - for standard input.")],
     trusted: Annotated[bool, typer.Option("--trusted", help="Agents could not write them: believe their times and humans.")] = False,
+    agent: Annotated[str | None, typer.Option(metavar="NAME", help="The agent of events that name none.")] = None,
+    repo: Annotated[str | None, typer.Option(metavar="NAME", help="The repository of events that name none.")] = None,
+    commit: Annotated[str | None, typer.Option(metavar="REV", help="The commit that JUnit or SARIF results are of.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Import history. The format is recognised by content, and importing a file again adds nothing.
@@ -69,7 +73,9 @@ def import_files(
     home = Path(home_path())
     with connect() as door, ProgressBar() as bar:
         setup = Setup(home, Settings(home).config, progress=bar.update)
-        result = import_documents(door, setup, found, trusted=trusted)
+        given = {"agent": agent, "repo": repo, "commit": commit and _full_hash(commit)}
+        defaults = {name: value for name, value in given.items() if value}
+        result = import_documents(door, setup, found, trusted=trusted, defaults=defaults)
     if refusal := result.get("refused"):
         note(f"{refusal} The events are imported as untrusted.")
     _report(result, as_json)
@@ -77,6 +83,18 @@ def import_files(
         raise BadInput(" ".join(result["unusable"]))
     if refusal:
         raise typer.Exit(1)
+
+
+def _full_hash(revision: str) -> str:
+    from ..collectors.places import find_checkout
+    from ..gitio.runner import Git
+
+    checkout = find_checkout(".")
+    if found := checkout and Git(checkout.root).resolve(revision):
+        return found
+    if not re.fullmatch(r"[0-9a-fA-F]{7,64}", revision):
+        raise BadInput(f"'{revision}' is neither a hash nor a revision of a repository here.")
+    return revision.lower()
 
 
 def emit(as_json: AsJson = False) -> None:

@@ -34,7 +34,8 @@ def draft_batch(batch: Batch, fingerprint_key: bytes, now: int) -> tuple[list[Dr
     # Keyed, so that nobody can craft a collision to keep another's event out. Trust is in the scope,
     # so that an agent cannot take a trusted event's id first.
     by_id = blake2b(f"{batch.trusted}\n{batch.source}\n".encode(errors="replace"), key=fingerprint_key, digest_size=8)
-    scope = "import" if batch.source.startswith("import:") else batch.source
+    # Files share one scope, so that a file adds nothing under another name, nor a transcript that was followed.
+    scope = "import" if batch.source.startswith(("import:", "transcript")) else batch.source
     by_key = blake2b(f"{batch.trusted}\t{scope}\n".encode(errors="replace"), key=fingerprint_key, digest_size=8)
     drafts, rejects = [], list(batch.rejects)
     for record in batch.records:

@@ -15,7 +15,7 @@ from ..collectors.formats import Format
 from ..collectors.lines import EVENTS
 from ..schemas.delivery import Batch, Reject
 from ..schemas.errors import BadInput, TooLarge
-from ..schemas.events import Json
+from ..schemas.events import KINDS, Json
 from .door import Door
 from .sources import all_formats
 
@@ -40,8 +40,13 @@ def documents(paths: Iterable[Path]) -> list[tuple[Document, bool]]:
     return found
 
 
-def import_documents(door: Door, setup: Setup, files: list[tuple[Document, bool]], *, trusted: bool) -> Json:
-    """Returns the counts, the first errors, and under `unusable` a sentence for each file that gave nothing."""
+def import_documents(
+    door: Door, setup: Setup, files: list[tuple[Document, bool]], *, trusted: bool, defaults: Json
+) -> Json:
+    """Returns the counts, the first errors, and under `unusable` a sentence for each file that gave nothing.
+
+    `defaults` are fields for the events that lack them.
+    """
     counts: Counter[str] = Counter()
     errors, unusable = [], []
     formats = all_formats()
@@ -52,7 +57,7 @@ def import_documents(door: Door, setup: Setup, files: list[tuple[Document, bool]
             format = _format_of(document, formats)
             if not named and format is EVENTS and not any("kind" in row for row in document.sample):
                 continue
-            for batch in _keyed(format.read(document, setup)):
+            for batch in _keyed(_filled(batch, defaults) for batch in format.read(document, setup)):
                 for answer in _deliver(door, batch, trusted):
                     errors += answer.pop("errors")[: _SHOWN - len(errors)]
                     mine.update(answer)
@@ -69,12 +74,23 @@ def import_documents(door: Door, setup: Setup, files: list[tuple[Document, bool]
 
 
 def _format_of(document: Document, formats: list[Format]) -> Format:
-    if document.sample and all(isinstance(row.get("kind"), str) for row in document.sample):
+    if document.sample and all(str(row.get("kind")) in KINDS for row in document.sample):
         return EVENTS
     format = next((format for format in formats if format.recognises(document)), EVENTS)
     if format is EVENTS and b"\0" in document.head[:1024] and encoding_of(document.head).startswith("utf-8") and not document.sample:
         raise BadInput(f"{document.name} is a binary file in no format that turfwatch reads.")
     return format
+
+
+def _filled(batch: Batch, defaults: Json) -> Batch:
+    for record in batch.records if defaults else ():
+        if isinstance(event := record.event, dict):
+            lacking = {name: value for name, value in defaults.items() if not event.get(name)}
+            if event.get("kind") != "check":
+                lacking.pop("commit", None)  # on a grant it would narrow the authority
+            record.event = event | lacking
+            record.key = record.key and f"{record.key} {sorted(lacking.items())}"
+    return batch
 
 
 def _keyed(batches: Iterator[Batch]) -> Iterator[Batch]:

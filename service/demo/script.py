@@ -15,10 +15,8 @@ from ...schemas import times
 from ...schemas.errors import BadInput
 from ...schemas.events import Json
 from ..core import Busy, Service
+from . import MARKER, is_demo
 from .scenario import Scenario
-
-MARKER = "demo.json"
-"""In a home that holds the demo. The console and reports then say that the fleet is scripted."""
 
 _BETWEEN_SCENES = times.HOUR
 _PACE = "20s"
@@ -27,10 +25,6 @@ _PACE = "20s"
 def scenes() -> list[Json]:
     found = sorted((files(data) / "demo").iterdir(), key=lambda file: file.name)
     return [{"title": file.name, **tomllib.loads(file.read_text("utf-8"))} for file in found if file.name.endswith(".toml")]
-
-
-def is_demo(home: Path) -> bool:
-    return (home / MARKER).exists()
 
 
 def _clear(home: Path) -> None:

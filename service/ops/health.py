@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from ...analysis import coverage
 from ...schemas.fields import Instant
 from ...schemas.times import DAY, describe
+from ..demo import is_demo
 from ..operation import ListParams, Params, Request, When, query
 from ..verification import last_verification
 
@@ -34,6 +35,7 @@ class Health(BaseModel):
     size: int = Field(description="Events in the log.")
     analysed: int
     serving: bool
+    scripted: bool = Field(description="This home holds the demo.")
     repos: list[str]
     sources: list[Source]
     blind: list[BlindPeriod]
@@ -104,6 +106,7 @@ def health(request: Request, params: HealthParams) -> Health:
         size=service.ledger.size,
         analysed=service.analyst.upto,
         serving=service.runner is not None,
+        scripted=is_demo(service.home),
         repos=sorted({row[0] for row in cx.db.execute("SELECT repo FROM repo_names")} | {r.name or "" for r in service.config.repos}),
         sources=sources,
         blind=blind,

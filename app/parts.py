@@ -1,0 +1,188 @@
+"""Pieces that several pages are made of: titles, tabs, paged lists, forms, findings and evidence."""
+
+import io
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import streamlit as st
+from markupsafe import Markup
+
+from ..reports.tables import write_csv
+from ..schemas.errors import TurfwatchError
+from ..schemas.wording import gist
+from . import markup as m
+from .view import Row, View, asked
+
+PAGE = 25
+_MOST_EXPORTED = 100_000
+_MOST_EVIDENCE = 60
+
+
+def title(view: View, text: str, about: str = "", back: tuple[str, str] | None = None) -> None:
+    """The top of a page, with the outcome of the operator's last act."""
+    health, lag = view.health, view.health["size"] - view.health["analysed"]
+    outcome = st.session_state.get("outcome")
+    m.show(
+        m.link(f"← {back[0]}", view.url(back[1]), "tw-small") if back else None,
+        m.tag("h1", _named(text, health["scripted"])),
+        m.paragraph(about, "tw-dim"),
+        m.notice(f"Catching up: {lag:,} events are still to be analysed.") if lag > 5000 else None,
+        m.notice(*outcome[1:]) if outcome and outcome[0] == _place() else None,
+    )
+
+
+def _named(text: str, scripted: bool) -> Markup:
+    return m.join([text, m.badge("demo: this fleet is scripted", "note") if scripted else None])
+
+
+def _place() -> tuple:
+    return st.context.url, st.query_params.to_dict()
+
+
+def tabs(view: View, page: str, names: Mapping[str, str]) -> str:
+    """Tabs that are links, so that each has an address and only the chosen one is drawn."""
+    chosen = asked("tab") if asked("tab") in names else next(iter(names))
+    links = (m.link(label, view.url(page, tab=key), "tw-chosen" * (key == chosen)) for key, label in names.items())
+    m.show(m.tag("nav", m.join(links, ""), "tw-tabs"))
+    return chosen or ""
+
+
+def paged(
+    view: View,
+    operation: str,
+    draw: Callable[[list[Row]], Markup],
+    empty: str,
+    *,
+    size: int = PAGE,
+    **params: Any,
+) -> list[Row]:
+    """One page of a list, asked of the service, with buttons to turn it and to export the whole."""
+    state = f"offset {operation} {view.filters} {params}"
+    offset = st.session_state.get(state, 0)
+    rows = view.rows(operation, **params, limit=size + 1, offset=offset)
+    m.show(draw(rows[:size]) if rows else m.empty(view.why_empty(empty)))
+    if not rows and not offset:
+        return []
+
+    def turn(by: int) -> None:
+        st.session_state[state] = max(0, offset + by)
+
+    def export() -> bytes:
+        everything = view.rows(operation, **params, limit=_MOST_EXPORTED)
+        write_csv(text := io.StringIO(), list(dict.fromkeys(key for row in everything for key in row)), everything)
+        return text.getvalue().encode("utf-8-sig")
+
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        if offset or len(rows) > size:
+            for label, by, possible in (("Previous", -size, offset > 0), ("Next", size, len(rows) > size)):
+                st.button(label, key=f"{label} {operation}", on_click=turn, args=(by,), disabled=not possible)
+            st.caption(f"Rows {offset + 1:,} to {offset + len(rows[:size]):,}", width="content")
+        st.download_button(
+            "Export CSV", export, f"{operation.replace('/', '-')}.csv", "text/csv", key=f"export {operation}",
+            on_click="ignore", type="tertiary", icon=":material/download:",
+        )  # fmt: skip
+    return rows[:size]
+
+
+def act(view: View, operation: str, done: str, **params: Any) -> None:
+    """Run an operator's act, and draw the page again with its outcome at the top."""
+    try:
+        view.door.post(operation, **params)
+        st.session_state["outcome"] = (_place(), done, "good")
+        st.session_state["acts"] = st.session_state.get("acts", 0) + 1
+    except TurfwatchError as error:
+        st.session_state["outcome"] = (_place(), str(error), "bad")
+    st.rerun()
+
+
+def form(name: str) -> Any:
+    """A form that keeps its text through a refresh or a refusal, and is emptied by an act that succeeds."""
+    return st.form(f"{name} {st.session_state.get('acts', 0)}", border=False, enter_to_submit=False)
+
+
+def read_only(what: str) -> None:
+    m.show(m.paragraph(f"You are signed in as a viewer. Only an operator can {what}.", "tw-dim tw-small"))
+
+
+def listed(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+def finding_item(view: View, row: Row, type: str | None = None) -> Markup:
+    type = type or row["type"]
+    label = row.get("rule") or row.get("kind") or row.get("label")
+    ruling, status = row.get("ruling"), row.get("status", "open")
+    return m.item(
+        m.badge(row.get("severity") or row.get("verdict") or label),
+        row["summary"],
+        m.url_of(view, type, row["id"]),
+        m.words(label) if "severity" in row else None,
+        m.agents(view, [row.get("agent"), *row["parties"]]),
+        ruling and m.join(["ruling:", ruling["holder"] or "nobody", f"({ruling['basis']})"]),
+        f"{row['count']:,} times" if row.get("count", 1) > 1 else None,
+        m.when(row.get("last_at") or row["at"]),
+        m.badge(status) if status != "open" else None,
+    )
+
+
+def finding_list(view: View, type: str | None = None) -> Callable[[list[Row]], Markup]:
+    return lambda rows: m.items(finding_item(view, row, type) for row in rows)
+
+
+def finding_head(view: View, row: Row, *badges: Markup) -> None:
+    m.show(
+        m.join([*badges, m.badge(row["status"])]),
+        m.tag("h2", m.sentence(row["summary"])),
+        m.notice(row["status_note"], "plain") if row["status_note"] else None,
+    )
+
+
+def finding_facts(view: View, row: Row, **more: object) -> Markup:
+    last = row["last_at"] if row["last_at"] != row["at"] else None
+    return m.facts(
+        {
+            **more,
+            "How it is known": m.sentence(row["how"]),
+            "Parties": m.agents(view, [row.get("agent"), *row["parties"]]),
+            "First" if last else "When": m.when(row["at"]),
+            "Last": m.when(last),
+            "Repository": row["repo"],
+            "Paths": m.join(m.link(m.code(path), view.url("search", q=path)) for path in row["paths"][:12]),
+            "Commits": m.join(m.commit(view, sha, row["repo"]) for sha in row["commits"][:20]),
+            "Sessions": m.join(m.session(view, id) for id in row["sessions"][:8]),
+            "Id": m.code(row["id"]),
+        }
+    )
+
+
+def event_table(view: View, events: list[Row], *, opened: bool = False) -> Markup:
+    def whole(event: Row) -> Markup:
+        text = json.dumps(event, indent=2, ensure_ascii=False)
+        return m.folded(gist(event) or "details", m.block(text[:20_000] + "\n…" * (len(text) > 20_000)), opened=opened)
+
+    def seen(event: Row) -> Markup:
+        how = "trusted" if event["trusted"] else "observed" if event["observed_at"] else "claimed"
+        return m.join([m.when(event["placed_at"]), m.dim(how) if how == "claimed" else None])
+
+    columns = {
+        "Event": lambda event: m.evidence(view, [event["seq"]]),
+        "Time": seen,
+        "Kind": lambda event: m.words(event["kind"]),
+        "Agent": lambda event: m.agents(view, [event["party"]]),
+        "What": whole,
+        "Source": lambda event: m.dim(m.join([event["source"].split(":")[0], "(trusted)" if event["trusted"] else None])),
+    }
+    return m.table(events, columns)
+
+
+def evidence(view: View, seqs: list[int], bundle: Row | None = None) -> None:
+    """The events behind a finding. `bundle` names it for export."""
+    events = sorted(view.get("evidence", seq=seqs[:_MOST_EVIDENCE]), key=lambda event: (event["placed_at"][:19], event["seq"]))
+    more = m.paragraph(m.join(["All of it:", m.evidence(view, seqs)])) if len(seqs) > _MOST_EVIDENCE else None
+    m.show(m.heading("Evidence"), event_table(view, events), more)
+    if bundle:
+        st.download_button(
+            "Download an evidence bundle", lambda: json.dumps(view.get("bundle", **bundle), indent=1), "evidence.json",
+            "application/json", on_click="ignore", type="tertiary", icon=":material/verified:",
+        )  # fmt: skip

@@ -1,0 +1,108 @@
+"""What surrounds every page: sign-in, navigation, search, filters and refreshing."""
+
+import time
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+import streamlit as st
+
+from ..schemas.errors import TurfwatchError
+from ..service.door import LocalDoor
+from ..service.web.console import door_for
+from . import markup
+from .view import FILTERS, View, asked
+from .views import alerts, authority, commits, coverage, disputes, fleet, log, overview, reports, search, sessions, territories
+
+_HERE = Path(__file__).parent
+PAGES: dict[str, tuple[str, str, Callable[[View], None]]] = {
+    "overview": ("Overview", "space_dashboard", overview.page),
+    "alerts": ("Alerts", "notifications", alerts.page),
+    "disputes": ("Disputes", "gavel", disputes.page),
+    "authority": ("Authority", "key", authority.page),
+    "territories": ("Territories", "grid_view", territories.page),
+    "commits": ("Commits", "commit", commits.page),
+    "sessions": ("Sessions", "account_tree", sessions.page),
+    "fleet": ("Fleet", "hub", fleet.page),
+    "reports": ("Reports", "description", reports.page),
+    "log": ("Audit log", "receipt_long", log.page),
+    "coverage": ("Coverage", "monitor_heart", coverage.page),
+    "search": ("Search", "search", search.page),
+}
+_SPANS = {"1h": "Last hour", "12h": "Last 12 hours", "24h": "Last 24 hours", "7d": "Last 7 days", "30d": "Last 30 days"}
+_CHECK_EVERY = 0.4
+_STALE_AFTER = 60
+"""Leases run out and sessions fall idle with no event, so even a quiet page is drawn again."""
+
+
+@cache
+def _asset(name: str) -> str:
+    return (_HERE / name).read_text("utf-8")
+
+
+def run() -> None:
+    st.set_page_config(page_icon=_asset("icon.svg"), layout="wide", initial_sidebar_state=230)
+    door = door_for(st.context.cookies, st.context.headers)
+    if door is None:
+        st.error("This token is no longer valid. Load the page again to sign in.")
+        return
+    began, drawn_at = time.monotonic(), door.service.analyst.upto
+    health = door.get("health")
+    pages = {
+        path: st.Page(
+            lambda draw=draw: draw(view), title=title, icon=f":material/{icon}:", url_path=path,
+            default=path == "overview", visibility="hidden" if path == "search" else "visible",
+        )
+        for path, (title, icon, draw) in PAGES.items()
+    }  # fmt: skip
+    page = st.navigation(list(pages.values()), expanded=True)
+    st.set_page_config(page_title=f"{page.title} · turfwatch")
+    st.logo(_asset("logo.svg"), icon_image=_asset("icon.svg"))
+    view = View(door, _sidebar(door, health["repos"]), health)
+    if wanted := st.session_state.pop("search for", None):
+        st.switch_page(pages["search"], query_params={**view.filters, "q": wanted})
+    with st.sidebar.container(key="machinery"):
+        st.html(f"<style>{_asset('console.css')}</style>")
+        st.html(f"<script>{_asset('links.js')}</script>", unsafe_allow_javascript=True)
+        st.session_state["drawn"] = None
+        _refresh(door)
+    try:
+        page.run()
+    except TurfwatchError as error:
+        markup.show(markup.notice(error, "bad"))
+    # Drawing takes the service's time, so a page that is slow to draw is drawn less often.
+    now = time.monotonic()
+    st.session_state["drawn"] = (drawn_at, now + min(3 * (now - began), 10) * st.session_state.pop("refreshed", 0), now)
+
+
+def _sidebar(door: LocalDoor, repos: list[str]) -> dict[str, str]:
+    def searched() -> None:
+        st.session_state["search for"], st.session_state["search box"] = st.session_state["search box"].strip(), ""
+
+    choices = {"since": list(_SPANS), "repo": repos, "agent": door.get("agents", limit=500)}
+    labels = {"since": ("Time", "All time"), "repo": ("Repository", "All repositories"), "agent": ("Agent", "All agents")}
+    with st.sidebar:
+        st.text_input(
+            "Search", key="search box", on_change=searched, placeholder="Commit, path, agent, words",
+            icon=":material/search:", label_visibility="collapsed",
+        )  # fmt: skip
+        for name in FILTERS:
+            given = [value for value in (asked(name), st.session_state.get(name)) if value]
+            st.selectbox(
+                labels[name][0], list(dict.fromkeys([*choices[name], *given])), index=None, key=name,
+                format_func=(lambda span: _SPANS.get(span, span)) if name == "since" else str,
+                placeholder=labels[name][1], label_visibility="collapsed", bind="query-params", persist_state="session",
+            )  # fmt: skip
+        markup.show(markup.paragraph(f"Signed in as {door.caller.name} ({door.caller.role}).", "tw-dim tw-small"))
+    return {name: st.session_state[name] for name in FILTERS if st.session_state.get(name)}
+
+
+@st.fragment(run_every=_CHECK_EVERY)
+def _refresh(door: LocalDoor) -> None:
+    """Draws the page again once there is something new. Widgets keep their state, and a form its text."""
+    if drawn := st.session_state["drawn"]:
+        upto, not_before, at = drawn
+        now = time.monotonic()
+        if (door.service.analyst.upto != upto and now >= not_before) or now - at > _STALE_AFTER:
+            st.session_state["refreshed"] = door.service.analyst.upto - upto > 50
+            st.rerun()

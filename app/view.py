@@ -1,0 +1,62 @@
+"""What every page is given: its door to the operations, the filters, and the viewer's clock."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from typing import Any
+from urllib.parse import urlencode
+from zoneinfo import ZoneInfo
+
+import streamlit as st
+
+from ..service.door import LocalDoor
+
+Row = dict[str, Any]
+FILTERS = ("since", "repo", "agent")
+
+
+@dataclass(frozen=True)
+class View:
+    door: LocalDoor
+    filters: dict[str, str]
+    """Those of `FILTERS` that are set. They go into every list and every link."""
+    health: Row
+
+    def get(self, operation: str, **params: Any) -> Any:
+        return self.door.get(operation, **params)
+
+    def rows(self, operation: str, **params: Any) -> Any:
+        """A list under the viewer's filters."""
+        return self.door.get(operation, **{**self.filters, **params})
+
+    @property
+    def can_act(self) -> bool:
+        return self.door.caller.role == "operator"
+
+    def url(self, page: str, **params: object) -> str:
+        query = urlencode({key: value for key, value in {**self.filters, **params}.items() if value}, doseq=True)
+        return f"/{page}?{query}" if query else f"/{page}"
+
+    def why_empty(self, usual: str) -> str:
+        """An empty list is no all-clear unless it says what was looked at."""
+        if self.filters:
+            usual += " The filters in the sidebar are narrowing this list."
+        return f"{usual} {self.health['summary']}"
+
+
+def asked(name: str) -> str | None:
+    """A parameter of the page's address."""
+    return st.query_params.get(name) or None
+
+
+def zone() -> tzinfo:
+    try:
+        return ZoneInfo(st.context.timezone or "UTC")
+    except (KeyError, ValueError, OSError):
+        return UTC
+
+
+def local(moment: str) -> datetime:
+    try:
+        return datetime.fromisoformat(moment).astimezone(zone())
+    except OverflowError:  # a claimed time at the very edge of the calendar
+        return datetime.fromisoformat(moment)

@@ -1,0 +1,73 @@
+"""What turfwatch sees, when it was blind, and whether its log holds."""
+
+import streamlit as st
+
+from .. import markup as m
+from .. import parts
+from ..view import View
+
+_TABS = {"sources": "Sources", "hooks": "Hooks and clients", "rejected": "Rejected input", "integrity": "Integrity"}
+
+
+def page(view: View) -> None:
+    parts.title(view, "Coverage", view.health["summary"])
+    m.show(*(m.notice(problem, "bad") for problem in view.health["problems"]))
+    {"sources": _sources, "hooks": _hooks, "rejected": _rejected, "integrity": _integrity}[parts.tabs(view, "coverage", _TABS)](view)
+
+
+def _sources(view: View) -> None:
+    health = view.get("health", since=view.filters.get("since", "30d"))
+    sources = {
+        "Source": lambda row: m.tag("span", row["source"], "tw-long"),
+        "State": lambda row: m.join([m.badge(row["state"]), row["error"]]),
+        "Events": "events",
+        "Last event": lambda row: m.when(row["last_event_at"]),
+        "Rejected": "rejected",
+        "Not understood": lambda row: row["skipped"] and m.folded(f"{sum(row['skipped'].values()):,}", m.facts(row["skipped"])) or 0,
+    }
+    blind = {
+        "From": lambda row: m.when(row["start"]),
+        "To": lambda row: m.when(row["end"]) if row["end"] else "now",
+        "What": "summary",
+        "Evidence": lambda row: m.evidence(view, row["evidence"], 1),
+    }
+    never = "No watched source has had a gap in this period, or in the last 30 days if no time is chosen."
+    m.show(
+        m.table(health["sources"][:200], sources) if health["sources"] else m.empty("No source has delivered yet."),
+        m.heading("When turfwatch was blind"),
+        m.table(health["blind"][::-1][:100], blind) if health["blind"] else m.empty(never),
+    )
+
+
+def _hooks(view: View) -> None:
+    columns = {
+        "Of": "area",
+        "Which": lambda row: m.tag("span", row["subject"], "tw-long"),
+        "State": lambda row: m.badge(row["state"]),
+        "What": lambda row: m.sentence(row["text"]),
+        "Fix": lambda row: row["fix"] and m.sentence(row["fix"]),
+    }
+    m.show(m.table(view.get("doctor"), columns))
+
+
+def _rejected(view: View) -> None:
+    columns = {"Time": lambda row: m.when(row["at"]), "Where": lambda row: m.tag("span", row["where"], "tw-long"), "Cause": lambda row: m.folded(row["cause"], m.block(row["text"][:2000]))}
+    rows = view.get("quarantine")
+    m.show(m.table(rows, columns) if rows else m.empty("Nothing has been rejected."))
+
+
+def _integrity(view: View) -> None:
+    verified = view.health["verified"]
+    outcome = verified and m.join([m.badge("verified" if verified["ok"] else "failed"), f"{verified['size']:,} events,", m.when(verified["at"])])
+    m.show(m.facts({"Last check": outcome or "never", "Events now": view.health["size"]}))
+    if st.button("Verify the log now"):
+        with st.spinner("Recomputing every hash"):
+            parts.act(view, "verify", "The check has run.")
+    signed = view.get("checkpoint")
+    m.show(
+        m.heading("Checkpoint"),
+        m.paragraph("Keep a copy where agents cannot write. Only such a copy exposes a log that was rewritten with its own key."),
+        m.block(signed["note"]),
+        m.facts({"Verifier key": m.code(signed["key"])}),
+    )
+    st.download_button("Download the checkpoint", signed["note"], f"{signed['size']}.checkpoint", on_click="ignore")

@@ -1,0 +1,73 @@
+"""The tree of sessions, and one session's timeline."""
+
+import streamlit as st
+from markupsafe import Markup
+
+from .. import markup as m
+from .. import parts
+from ..view import Row, View, asked
+
+_STEPS = 100
+
+
+def page(view: View) -> None:
+    if id := asked("id"):
+        _one(view, view.get("session", session=id))
+        return
+    parts.title(view, "Sessions", "Every session on record, with its subagents and teammates under it.")
+    live = st.toggle("Only live sessions") or None
+    empty = "No session is on record. `turfwatch init` connects Claude Code, Codex and Gemini CLI."
+    parts.paged(view, "sessions/tree", lambda rows: tree(view, rows), empty, live=live)
+
+
+def tree(view: View, rows: list[Row]) -> Markup:
+    def named(row: Row) -> Markup:
+        depth = min(row.get("depth", 0), 8)
+        return m.tag("span", m.join([m.dim("\u2003" * (depth - 1) + "└") if depth else None, m.agent(view, row["agent"])]), "tw-seq")
+
+    columns = {
+        "Agent": named,
+        "Session": lambda row: m.session(view, row["session"]),
+        "State": lambda row: m.badge(row["state"]),
+        "Client": "client",
+        "Model": lambda row: row["model"] and m.tag("span", row["model"][:40], "tw-seq"),
+        "Goal": lambda row: (row["goal"] or "")[:140],
+        "Calls": "calls",
+        "Last seen": lambda row: m.when(row["last_at"]),
+    }
+    return m.table(rows, columns)
+
+
+def _one(view: View, session: Row) -> None:
+    id = session["session"]
+    parts.title(view, "Session", back=("All sessions", "sessions"))
+    about = {
+        "Agent": m.join([m.agent(view, session["agent"]), m.badge(session["state"])]),
+        "Session": m.code(id),
+        "Started by": m.session(view, session["parent"]),
+        "Client": m.join([session["client"], session["model"]], ", "),
+        "Team": session["team"],
+        "Goal": session["goal"],
+        "Checkout": m.code(session["worktree"]),
+        "Seen": m.join([m.when(session["started_at"]), "to", m.when(session["last_at"])]),
+        "Tool calls": session["calls"],
+        "Tokens": session["tokens"],
+    }
+    m.show(m.card(m.facts(about)))
+    if findings := view.get("findings", session=id, limit=8):
+        m.show(m.heading("Latest findings"), parts.finding_list(view)(findings))
+    steps = view.get("sessions/timeline", session=id, until=asked("until"), limit=_STEPS)
+    columns = {
+        "Time": lambda step: m.when(step["at"]),
+        "Step": "title",
+        "What": lambda step: m.join([_said(step), *(m.commit(view, sha) for sha in step["commits"]), step["subagent"] and m.session(view, step["subagent"])]),
+        "Outcome": lambda step: m.badge(step["outcome"]),
+        "Evidence": lambda step: m.evidence(view, step["evidence"], 1),
+    }
+    earlier = m.link("Earlier steps", view.url("sessions", id=id, until=steps[0]["at"])) if len(steps) == _STEPS else None
+    m.show(m.heading("Timeline"), earlier, m.table(steps, columns))
+
+
+def _said(step: Row) -> Markup | None:
+    text = step["text"] and step["text"][:400] + "…" * (len(step["text"]) > 400)
+    return text and m.tag("span", m.code(text) if step["kind"] in ("call", "edit") else text, "tw-long")

@@ -1,0 +1,30 @@
+"""`status`."""
+
+from .output import Agent, AsJson, Limit, Repo, Since, connect, print_json, say, table, when
+
+
+def status(since: Since = None, repo: Repo = None, agent: Agent = None, limit: Limit = 5, as_json: AsJson = False) -> None:
+    """The few things that need you most, and which sources are live.
+
+    Example: turfwatch status --since yesterday
+    """
+    with connect() as door:
+        items = door.get("attention", since=since, repo=repo, agent=agent, limit=limit)
+        health = door.get("health", since=since)
+    if as_json:
+        print_json({"attention": items, "health": health})
+        return
+    if health["scripted"]:
+        say("This is the demo: its fleet is scripted.\n")
+    if items:
+        table(items, {"severity": "severity", "id": "id", "needs attention": "summary"})
+    elif health["size"]:
+        say("Nothing needs attention.", bold=True)
+    else:
+        say("Nothing is on record yet. Run `turfwatch init` in a repository, or `turfwatch demo` to look around.")
+    say(f"\n{health['summary']}" + ("" if health["serving"] else " Start `turfwatch serve` to watch."))
+    for period in health["blind"][-5:]:
+        say(f"  {when(period['start'])}  {period['summary']}")
+    verified = health["verified"]
+    checked = f"last verified {when(verified['at'])}" if verified and verified["ok"] else "not verified: run `turfwatch verify`"
+    say(f"{health['size']:,} events, {checked}.")
