@@ -58,7 +58,8 @@ class _Hook:
         self.record = record
         self.payload = payload = mapping(record.get("payload"))
         self.client = text(record.get("client")) or client_of(payload)
-        self.name = text(payload.get("hook_event_name"))
+        spelled = (text(payload.get("hook_event_name")) or "").strip()
+        self.name = _SPELLINGS.get(spelled.lower().replace("_", ""), spelled)
         self.out = Writer(
             reading, self.client, "hook", text(payload.get("session_id")),
             subagent=text(payload.get("agent_id")), agent=text(record.get("agent")),
@@ -67,7 +68,7 @@ class _Hook:
         )  # fmt: skip
 
     def read(self) -> None:
-        if self.out.session and (handle := _HANDLERS.get(self.name or "")):
+        if self.out.session and (handle := _HANDLERS.get(self.name)):
             handle(self)
         if not self.out.events:
             self.out.reading.skip(f"{self.client} hook", self.name, _IGNORED)
@@ -181,6 +182,7 @@ _HANDLERS: dict[str, Callable[[_Hook], None]] = {
     }.items()
     for name in events.split()
 }
+_SPELLINGS = {name.lower(): name for name in _HANDLERS}
 
 
 def _read_file(document: Document, setup: Setup) -> Iterator[Batch]:

@@ -121,7 +121,7 @@ def _from_type(cloud: Json, data: Any) -> list[Json]:
 
 def _speaker(cloud: Json, kind: str, fields: Json) -> Json:
     """What the auth extension asserts. Like any `origin: human`, it is believed only of a trusted source."""
-    human = cloud.get("authtype") in ("user", "app_user")
+    human = str(cloud.get("authtype")).strip().lower() in ("user", "app_user")
     if kind != "approval":
         return (
             {"origin": "human"}

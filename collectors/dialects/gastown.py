@@ -20,11 +20,16 @@ class _Blank(dict):
 
 
 def recognises(value: Json) -> bool:
-    return "actor" in value and "ts" in value and "type" in value and value.get("source") == "gt"
+    return (
+        "actor" in value
+        and "ts" in value
+        and "type" in value
+        and str(value.get("source")).strip().lower() == "gt"
+    )
 
 
 def read(value: Json) -> list[Json]:
-    kind, payload = str(value["type"]), value.get("payload") or {}
+    kind, payload = str(value["type"]).strip().lower(), value.get("payload") or {}
     if not isinstance(payload, dict):
         raise ValueError("a Gas Town event's 'payload' should be an object")
     common = {"time": value["ts"], "agent": _role(value["actor"])}
