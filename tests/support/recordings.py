@@ -22,7 +22,9 @@ def commits_of(recording):
 
 
 def load(scenario, *paths):
-    result = import_documents(scenario.door, scenario.service.setup(), documents(paths), trusted=False)
+    result = import_documents(
+        scenario.door, scenario.service.setup(), documents(paths), trusted=False, defaults={}
+    )
     assert not result["errors"] and not result["unusable"], result
     return result
 

@@ -145,7 +145,6 @@ def test_an_older_codex_transcript_gives_its_calls_prompts_and_tokens(scenario, 
 def test_an_older_gemini_transcript_is_one_object_that_is_rewritten_as_it_grows(scenario, tmp_path):
     (recorded,) = (RECORDINGS / "gemini/main/transcripts/shop/chats").glob("session-*")
     header, *rows = map(json.loads, recorded.read_text().splitlines())
-    del header["kind"]
     messages = list({row["id"]: row for row in rows if "id" in row}.values())
     file = tmp_path / "session.json"
     for length in (8, len(messages)):
