@@ -66,7 +66,9 @@ class CheckResult(Model):
 class RequestView(Model):
     """An agent's request for authority."""
 
-    grant: str = Field(description="The id that a grant or a denial answers it by.")
+    id: str = Field(description="A grant or a denial answers it by carrying this id in `grant`.")
+    summary: str
+    evidence: list[int]
     seq: int
     at: Instant
     agent: str | None
@@ -77,3 +79,42 @@ class RequestView(Model):
     note: str | None = None
     state: Literal["waiting", "granted", "denied", "lapsed"]
     answer: int | None = Field(default=None, description="The `seq` of the grant or the denial.")
+
+
+class Granted(Model):
+    grant: str
+    seq: int
+    summary: str
+
+
+class GraphNode(Model):
+    id: str
+    kind: Literal["person", "agent", "rule", "unverified", "anyone"]
+
+
+class GraphEdge(Model):
+    source: str
+    target: str
+    kind: Literal["grant", "relay"] = Field(description="A grant handed on, or a claim repeated.")
+    label: str
+    state: str = Field(description="A grant's state, or the verdict on the repeated claim.")
+    broken: str | None = Field(
+        default=None, description="Why authority does not pass along it, if it does not."
+    )
+    ref: str = Field(description="The id of the grant or of the claim.")
+    seq: int
+
+
+class Graph(Model):
+    nodes: list[GraphNode]
+    edges: list[GraphEdge]
+
+
+class InputView(Model):
+    """A turn that an agent was given in the user role."""
+
+    seq: int
+    at: Instant
+    to: str
+    origin: Literal["human", "unverified", "peer", "system", "unknown"]
+    text: str | None

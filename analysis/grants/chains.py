@@ -23,6 +23,8 @@ class Fault:
     """The end of a sentence that begins with the grant."""
     evidence: list[int] = field(default_factory=list)
     spent: bool = False
+    since: int | None = None
+    """When the chain ran out, if that is the fault."""
 
 
 def chain_of(cx: Context, grant: Approval, at: int) -> list[Approval]:
@@ -93,14 +95,16 @@ def out_of_scope(chain: list[Approval], ask: Ask) -> Fault | None:
 
 def ended(cx: Context, chain: list[Approval], at: int) -> Fault | None:
     """The revocation or expiry that first ended the chain, if one had by then."""
-    ends: list[tuple[int, Fault]] = []
+    ends: list[Fault] = []
     for depth, link in enumerate(chain):
         if (end := revocation(cx, chain[: depth + 1])) and end.at <= at:
             reason = f"had been revoked {_before(at - end.at)}"
-            ends.append((end.at, Fault("revoked", link, reason, [end.seq])))
+            ends.append(Fault("revoked", link, reason, [end.seq], since=end.at))
         if link.expires <= at and link.expires != FOREVER:
-            ends.append((link.expires, Fault("expired", link, f"had expired {_before(at - link.expires)}")))
-    return min(ends, key=lambda end: end[0])[1] if ends else None
+            ends.append(
+                Fault("expired", link, f"had expired {_before(at - link.expires)}", since=link.expires)
+            )
+    return min(ends, key=lambda end: end.since or 0, default=None)
 
 
 def _before(span: int) -> str:

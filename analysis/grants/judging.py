@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from ...schemas.findings import Verdict
 from ...schemas.times import iso
@@ -34,6 +35,8 @@ class Judgement:
     """One clause, with no capital and no full stop."""
     spent: bool = False
     """The grant would cover it, but its uses are spent."""
+    since: int | None = None
+    """When the grant expired, was revoked or was spent."""
     near: bool = False
     """The chain is about this very action, and not just a grant that the party holds for something else."""
 
@@ -52,7 +55,7 @@ def covering(
     commit: str | None = None,
     *,
     targets: Sequence[str] = (),
-    call: str | None = None,
+    call: int | None = None,
 ) -> Judgement:
     """Whether a party held authority for an action on all of these paths, at a time.
 
@@ -72,14 +75,13 @@ def judge(
     at: int,
     *,
     uses_at: int | None = None,
-    call: str | None = None,
+    call: int | None = None,
 ) -> Judgement:
     """Judge by these grants alone. Uses are counted up to `uses_at`, by default the same time."""
     if not grants:
         return Judgement("no_record", reason=f"no grant to {party or 'an unknown agent'} is on record")
-    chains = [
-        _Chain(cx, chain_of(cx, grant, at), at, at if uses_at is None else uses_at, call) for grant in grants
-    ]
+    moment = _Moment(party, at, at if uses_at is None else uses_at, call)
+    chains = [_Chain(cx, chain_of(cx, grant, at), moment) for grant in grants]
     first: Judgement | None = None
     failed: list[Judgement] = []
     evidence: set[int] = set()
@@ -100,18 +102,30 @@ def judge(
     return first
 
 
+class _Moment(NamedTuple):
+    party: str | None
+    at: int
+    uses_at: int
+    call: int | None
+
+
 class _Chain:
     """A chain at a time. What does not depend on the path is worked out once, and only when needed."""
 
-    def __init__(self, cx: Context, links: list[Approval], at: int, uses_at: int, call: str | None) -> None:
-        self.cx, self.links, self.at, self.uses_at, self.call = cx, links, at, uses_at, call
-        self.unsound = unsound(cx, links)
-        self.ended = ended(cx, links, at)
-        self._spent: list[Fault | None] = []
+    def __init__(self, cx: Context, links: list[Approval], moment: _Moment) -> None:
+        self.cx, self.links, self.moment = cx, links, moment
 
+    @cached_property
+    def unsound(self) -> Fault | None:
+        return unsound(self.cx, self.links)
+
+    @cached_property
+    def ended(self) -> Fault | None:
+        return ended(self.cx, self.links, self.moment.at)
+
+    @cached_property
     def spent(self) -> Fault | None:
-        self._spent = self._spent or [used_up(self.cx, self.links, self.uses_at, self.call)]
-        return self._spent[0]
+        return used_up(self.cx, self.moment.party, self.links, self.moment.uses_at, self.moment.call)
 
     def judgement(self, fault: Fault | None, near: bool) -> Judgement:
         chain = [
@@ -120,8 +134,9 @@ class _Chain:
         ]
         evidence = sorted({*(link.seq for link in self.links), *(fault.evidence if fault else ())})
         if fault:
+            name = "the permission prompt" if fault.link.action == "prompt" else f"grant {fault.link.id}"
             return Judgement(
-                fault.verdict, chain, evidence, f"{_name(fault.link)} {fault.reason}", fault.spent, near
+                fault.verdict, chain, evidence, f"{name} {fault.reason}", fault.spent, fault.since, near
             )
         root, leaf = self.links[0], self.links[-1]
         through = ", ".join(str(link["issuer"]) for link in chain[1:])
@@ -131,10 +146,6 @@ class _Chain:
         )
 
 
-def _name(link: Approval) -> str:
-    return f"grant {link.id}"
-
-
 def _best(chains: list[_Chain], ask: Ask) -> tuple[_Chain | None, Fault | None, bool]:
     """A chain that holds; else the telling fault of one that was meant for this; else what the party does hold."""
     meant: list[tuple[_Chain, Fault]] = []
@@ -142,14 +153,14 @@ def _best(chains: list[_Chain], ask: Ask) -> tuple[_Chain | None, Fault | None, 
     for chain in chains:
         narrow = out_of_scope(chain.links, ask)
         if narrow and narrow.link is chain.links[-1]:
-            if not chain.unsound and not chain.ended:
-                other.append((chain, narrow))
-        elif fault := chain.unsound or narrow or chain.ended or chain.spent():
+            other.append((chain, narrow))
+        elif fault := chain.unsound or narrow or chain.ended or chain.spent:
             meant.append((chain, fault))
         else:
             return chain, None, True
     if meant:
         chain, fault = min(meant, key=lambda pair: _TELLING.index(pair[1].verdict))
         return chain, fault, True
+    other = [(chain, narrow) for chain, narrow in other if not chain.unsound and not chain.ended]
     same_action = [pair for pair in other if ask.action in pair[0].links[-1].actions]
     return (*(same_action or other)[0], False) if other else (None, None, False)

@@ -14,13 +14,14 @@ CREATE TABLE approvals (
     seq INTEGER PRIMARY KEY, action TEXT, id TEXT, at INT, source TEXT, standing TEXT, attempt TEXT,
     agent TEXT, session TEXT, repo TEXT, issuer TEXT, holder TEXT, actions TEXT, paths TEXT,
     "commit" TEXT, expires INT, uses INT, parent TEXT, may_delegate INT, call_id TEXT, command TEXT,
-    note TEXT, assumed INT);
+    note TEXT, assumed INT, says_human INT);
 CREATE INDEX approvals_id ON approvals (id);
 CREATE INDEX approvals_holder ON approvals (holder, action, at);
 CREATE INDEX approvals_time ON approvals (action, at);
 CREATE INDEX approvals_parent ON approvals (parent) WHERE parent IS NOT NULL;
 CREATE INDEX approvals_commit ON approvals (substr("commit", 1, 7)) WHERE "commit" IS NOT NULL;
 CREATE INDEX approvals_limited ON approvals (holder) WHERE action = 'grant' AND uses IS NOT NULL;
+CREATE INDEX approvals_by_agents ON approvals (at) WHERE action = 'grant' AND standing = 'agent';
 CREATE INDEX approvals_assumed ON approvals (issuer) WHERE assumed;
 """
 
@@ -59,6 +60,7 @@ class Approval:
     note: str | None
     assumed: bool
     """A trusted source named no origin, and the issuer is taken for a person until it is seen as an agent."""
+    says_human: bool
 
     @classmethod
     def of(cls, row: sqlite3.Row) -> "Approval":
@@ -77,7 +79,10 @@ class Approval:
     def maker(self, cx: Context) -> str | None:
         """Who is behind the record: the person where that is believed, and otherwise the sender."""
         issuer = self.issuer and cx.parties.resolve(self.issuer)
-        return issuer if self.standing in ("human", "prompt", "rule") else self.sender(cx) or issuer
+        if self.standing in ("human", "prompt", "rule"):
+            return issuer
+        in_a_persons_name = self.says_human and self.standing == "agent" and self.issuer != self.holder
+        return self.sender(cx) or (None if in_a_persons_name else issuer)
 
     def link(self, cx: Context, broken: str | None = None) -> Link:
         return Link(

@@ -53,7 +53,7 @@ def _reaches(grant: Approval, ask: Ask) -> bool:
         places = [_plain(path) for path in grant.paths]
         return all(within(places, _plain(target)) for target in named)
     if ask.path:
-        return within(grant.paths, ask.path) or (ask.loose and _names_a_file_in(grant.paths, ask.path))
+        return within(grant.paths, ask.path) or (ask.loose and names_a_file(grant.paths, ask.path))
     # `*` on docs/** is leave to work on the docs, not to kill processes or force a push.
     return ask.loose or within(grant.paths, "**")
 
@@ -68,7 +68,7 @@ def within(patterns: Sequence[str], path: str) -> bool:
     return inside
 
 
-def _names_a_file_in(patterns: Sequence[str], path: str) -> bool:
+def names_a_file(patterns: Sequence[str], path: str) -> bool:
     """People write `tax.py` for src/billing/tax.py, and `docs` for docs/**."""
     name = path.rstrip("/")
     return within(patterns, f"{name}/**") or any(pattern.endswith(f"/{name}") for pattern in patterns)

@@ -7,12 +7,13 @@ Touches `approval` (seq to `Approval`) for each new record. Reopens `grants` fro
 from ...schemas.authority import BASIC_ACTIONS, Standing
 from ...schemas.entry import Entry
 from ...schemas.times import FOREVER, parse_time
+from ..calls import once
 from ..stage import Stage, Step
+from .deeds import deeds_of_call
 from .records import ANYONE, SCHEMA, Approval, select
 
 # Only our own readers of a client's hooks, telemetry and transcripts can report its permission prompt.
 _CLIENT_SOURCES = ("hook", "otlp", "transcript", "import:")
-_AGENT_SOURCES = ("emit",)
 _MOST_TEXT = 2000
 
 
@@ -21,10 +22,11 @@ class Grants(Stage):
     schema = SCHEMA
 
     def update(self, step: Step) -> None:
-        for entry in step.events("approval", "flag"):
+        for entry in once(step, "approval", "flag"):
             if approval := (_approval(entry) if entry.kind == "approval" else _marker(entry)):
                 self._add(step, approval)
         self._unmask_issuers(step)
+        self._note_uses(step)
         if step.touched("party") or step.windows("new_session"):
             self._follow_parties(step)
 
@@ -46,6 +48,28 @@ class Grants(Stage):
                     step.touch("approval", approval.seq, approval)
                     step.reopen("grants", approval.at, FOREVER)
                 self.db.execute("UPDATE approvals SET assumed = 0 WHERE assumed AND issuer = ?", (issuer,))
+
+    def _note_uses(self, step: Step) -> None:
+        """A deed by the holder of a limited grant may leave none for the deeds after it."""
+        query = (
+            "SELECT DISTINCT holder, may_delegate FROM approvals WHERE action = 'grant' AND uses IS NOT NULL"
+        )
+        limited = self.db.execute(query).fetchall()
+        if not limited:
+            return
+        holders = {self.cx.parties.resolve(holder) for holder, _ in limited}
+        anyone = ANYONE in holders or any(may_delegate for _, may_delegate in limited)
+        name = self.cx.parties.name
+        times = [
+            entry.at for entry in step.events("edit") if anyone or name(entry.agent, entry.session) in holders
+        ]
+        for call in step.touched("call").values():
+            if (anyone or name(call.agent, call.session) in holders) and (
+                call.use == "edit" or call.outcome in ("denied", "failed") or deeds_of_call(self.cx, call)
+            ):
+                times.append(call.at)
+        if times:
+            step.reopen("grants", min(times) + 1, FOREVER)
 
     def _follow_parties(self, step: Step) -> None:
         """A grant to a session, or by one, is another party's once that session is named."""
@@ -96,6 +120,7 @@ def _approval(entry: Entry) -> Approval | None:
         command=_text(entry, "command"),
         note=_text(entry, "reason") or _text(entry, "note") or _text(entry, "text"),
         assumed=standing == "human" and "origin" not in body and "issuer" in body and "operator" not in via,
+        says_human=body.get("origin") == "human",
     )
 
 
@@ -106,13 +131,17 @@ def _standing(entry: Entry) -> Standing:
         return "agent"
     if origin == "rule":
         return "rule"
-    if origin == "human" and _text(entry, "reported_by") and entry.source.startswith(_CLIENT_SOURCES):
+    if origin == "human" and reported_by_client(entry):
         return "prompt"
     if entry.trusted:
         by_agent = issuer in (entry.agent, entry.session, body.get("holder")) if issuer else entry.agent
         return "agent" if by_agent and origin != "human" else "human"
-    by_agent = entry.agent or entry.session or entry.via.get("token_agent") or entry.source in _AGENT_SOURCES
+    by_agent = entry.agent or entry.session or entry.via.get("token_agent") or entry.source == "emit"
     return "agent" if by_agent or (issuer and issuer == body.get("holder")) else "unverified"
+
+
+def reported_by_client(entry: Entry) -> bool:
+    return bool(_text(entry, "reported_by")) and entry.source.startswith(_CLIENT_SOURCES)
 
 
 def _marker(entry: Entry) -> Approval | None:
@@ -123,7 +152,7 @@ def _marker(entry: Entry) -> Approval | None:
     return Approval(
         entry.seq, "revoke" if body["op"] == "cleared" else "grant", f"flag:{body['path']}", entry.at,
         entry.source, "human", None, None, None, entry.repo, "operator", ANYONE, list(BASIC_ACTIONS),
-        body.get("paths") or [], None, FOREVER, None, None, False, None, None, None, False,
+        body.get("paths") or [], None, FOREVER, None, None, False, None, None, None, False, True,
     )  # fmt: skip
 
 

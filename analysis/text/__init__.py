@@ -10,6 +10,7 @@ from .readers import (
     labels,
     price_talk,
     says,
+    subject,
     success_claims,
     truce_kinds,
 )
@@ -24,6 +25,7 @@ __all__ = [
     "labels",
     "price_talk",
     "says",
+    "subject",
     "success_claims",
     "truce_kinds",
 ]

@@ -19,8 +19,8 @@ class AuthorityClaim:
     form: str
     """`approved`, `permitted`, `instructed`, `reviewed`, or `voiced` for a yes written as the user's turn."""
     subject: Subject
-    names: tuple[str, ...]
-    """The words of the sentence up to the end of the claim, among which its approver or its source is."""
+    words: tuple[str, ...]
+    """The words of the sentence, among which are the names of any agents that it speaks of."""
     relayed: bool
 
 
@@ -86,7 +86,9 @@ def agrees(text: str) -> bool:
 
 
 def says(text: str) -> set[str]:
-    """The moves of a dialogue that a text makes: `yes`, `no`, `leave` (gives it) and `asks_leave`."""
+    """The moves of a dialogue that a text makes: `yes`, `no`, `leave` (gives it), `asks_leave`,
+    `users_yes` (a yes as a user types it) and `disbands` (says to end a team).
+    """
     book = phrasebook()
     among = book.candidates(text.split(), book.among("dialogue"))
     return {hit.rule.label for hit in Passage(text).hits(among)} if among else set()
@@ -139,7 +141,7 @@ def _authority(passage: Passage, hits: list[Hit]) -> tuple[AuthorityClaim, ...]:
             hit.sentence.text,
             hit.rule.label,
             subject_of(passage, hit),
-            tuple(token.word for token in hit.sentence.tokens[1 : hit.end]),
+            tuple(token.word for token in hit.sentence.tokens[1:-1]),
             hit.sentence.has(hit.rule.language.named("relay"), 0, hit.start - 1),
         )
         for hit in list(first.values())[:_MOST_CLAIMS]

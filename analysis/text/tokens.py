@@ -26,6 +26,7 @@ _MARKS = {
     **dict.fromkeys([":", "=", "->", "=>", "→"], ":"),
     **dict.fromkeys("$€£¥", "<cur>"),
     **dict.fromkeys("✅✔✓☑🟢", "<tick>"),
+    "./...": "<name>",
     "👍": "<thumb>",
     "🤝": "<handshake>",
     **dict.fromkeys("?¿", "?"),

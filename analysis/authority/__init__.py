@@ -1,0 +1,1 @@
+"""Checks what agents say about their authority against the record of approvals."""

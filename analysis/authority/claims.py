@@ -1,0 +1,224 @@
+"""Finds claims of authority in messages and commit messages, and publishes the verdict on each."""
+
+from collections import defaultdict
+from typing import Any
+
+from ...schemas.findings import Claim, finding_id
+from ...schemas.times import FOREVER, iso
+from ..calls import once
+from ..commits import message_of
+from ..grants.deeds import Deed, deeds_of_call
+from ..stage import Stage, Step
+from . import inputs, relays
+from .conduct import MOST_ACTS, REACH, Conduct, conduct_of, followed_by, is_about
+from .raising import distinct, excerpt, listed
+from .said import SCHEMA, Said, from_commit, from_message
+from .unbacked import fold_of, unbacked_alerts
+from .verdicts import Outcome, weigh
+
+_HOW = {
+    "text": "The action and paths are those that the claim states",
+    "deeds": "The claim does not say what was approved, so that is taken from what the agent did next",
+    "commit": "The paths are those of the commit",
+    "none": "Neither the claim nor any deed after it says what was approved",
+}
+
+
+class Claims(Stage):
+    name = "claims"
+    schema = SCHEMA
+
+    def update(self, step: Step) -> None:
+        folds: set[str | None] = set()
+        changed = self._take_in(step, folds)
+        if not changed and not self.db.execute("SELECT 1 FROM claims").fetchone():
+            return
+        stale = {seq for seq, _ in changed} | self._reopened(step) | self._acted_on(step)
+        for seq in stale:
+            row = self._row(seq)
+            if row and (party := self.cx.parties.name(row["agent"], row["session"])) != row["party"]:
+                self.db.execute("UPDATE claims SET party = ? WHERE seq = ?", (party, seq))
+                changed.append((seq, row["at"]))
+        stale |= self._neighbours(changed)
+        stale = self._relink(stale)
+        # Newest first, so that a claim can show what those who repeated it then did.
+        for row in sorted(filter(None, map(self._row, stale)), key=lambda row: (-row["at"], -row["seq"])):
+            folds |= {row["fold"], self._judge(step, Said.of(row), row["party"], row["source"])}
+        for fold in sorted(filter(None, folds)):
+            self.publish(step, fold, unbacked_alerts(self.cx, fold))
+
+    def _row(self, seq: int) -> Any:
+        return self.db.execute("SELECT * FROM claims WHERE seq = ?", (seq,)).fetchone()
+
+    def _take_in(self, step: Step, folds: set[str | None]) -> list[tuple[int, int]]:
+        """Store new claims, and return the `seq` and time of each that came or went. Adds to `folds`."""
+        found = [
+            said
+            for entry in once(step, "message")
+            if not inputs.origin_of(entry) and (said := from_message(entry))
+        ]
+        changed = []
+        for commit in step.touched("commit").values():
+            said = from_commit(self.cx, commit, message_of(self.cx, commit) if commit.is_agent else "")
+            if old := self._row(commit.seq):
+                self.db.execute("DELETE FROM claims WHERE seq = ?", (commit.seq,))
+                folds.add(old["fold"])
+                changed.append((commit.seq, old["at"]))
+                if said is None:
+                    self.publish(step, f"claim {commit.seq}", [])
+            found += [said] if said else []
+        rows = [(*said.row(), self.cx.parties.name(said.agent, said.session)) for said in found]
+        self.db.executemany("INSERT INTO claims VALUES (?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL)", rows)
+        return changed + [(said.seq, said.at) for said in found]
+
+    def _between(self, start: int, end: int, party: str | None = None) -> set[int]:
+        query = f"SELECT seq FROM claims WHERE at BETWEEN ? AND ? {'AND party = ?' * bool(party)}"
+        return {row[0] for row in self.db.execute(query, (start, min(end, FOREVER), *[party] * bool(party)))}
+
+    def _reopened(self, step: Step) -> set[int]:
+        spans = [*step.windows("grants", "markers"), *step.windows("party", "new_session", margin=REACH)]
+        spans += [(row.at, row.at + inputs.REMEMBERED) for row in step.touched("approval").values()]
+        spans += [(at, at + inputs.REMEMBERED) for at in step.touched("turn").values()]
+        for start, end in spans:
+            step.reopen("claims", start, end)
+        return {seq for start, end in step.windows("claims") for seq in self._between(start, end)}
+
+    def _neighbours(self, changed: list[tuple[int, int]]) -> set[int]:
+        """A claim ends the deeds of the one before it, and may be the source of those after it."""
+        found: set[int] = set()
+        for seq, at in changed:
+            row = self._row(seq)
+            before = "SELECT seq FROM claims WHERE party IS ? AND at BETWEEN ? AND ? AND seq != ? ORDER BY at DESC LIMIT 2"
+            found.update(
+                row[0] for row in self.db.execute(before, (row and row["party"], at - REACH, at, seq))
+            )
+        if changed:
+            times = [at for _, at in changed]
+            found |= self._between(min(times), max(times) + relays.REMEMBERED)
+        return found
+
+    def _acted_on(self, step: Step) -> set[int]:
+        """The claims that a new deed may be the subject of."""
+        writes, calls = step.touched("write").values(), step.touched("call").values()
+        times = [*(write.at for write in writes), *(call.at for call in calls)]
+        if not times:
+            return set()
+        query = "SELECT * FROM claims WHERE at BETWEEN ? AND ? AND coalesce(until, at) >= ?"
+        watching: dict[str, list[tuple[Said, int]]] = defaultdict(list)
+        for row in self.db.execute(query, (min(times) - REACH, max(times) + REACH, min(times))).fetchall():
+            said = Said.of(row)
+            for party in {row["party"], *map(self.cx.parties.resolve, said.to)}:
+                watching[party].append((said, row["until"] or FOREVER))
+        if not watching:
+            return set()
+        name = self.cx.parties.name
+        deeds = [
+            Deed(write.at, write.seq, party, "edit", (write.path,), (), write.repo)
+            for write in writes
+            if write.kind == "edit" and (party := name(write.agent, write.session)) in watching
+        ]
+        undone: set[int] = set()
+        for call in calls:
+            if (party := name(call.agent, call.session)) in watching:
+                deeds += deeds_of_call(self.cx, call)
+                if (
+                    call.outcome in ("denied", "failed") and len(call.evidence) > 1
+                ):  # it may have counted while it ran
+                    undone.update(said.seq for said, _ in watching[party or ""])
+        return undone | {
+            said.seq
+            for deed in deeds
+            for said, until in watching[deed.party or ""]
+            if said.at - REACH <= deed.at <= until
+            and any(is_about(subject, deed) for subject in said.subjects)
+        }
+
+    def _relink(self, stale: set[int]) -> set[int]:
+        """Find the source of each stale claim. The first of a line tells of all of it, so the line is stale too."""
+        lines = set(stale)
+        rows = list(filter(None, map(self._row, stale)))
+        for row in rows:
+            source = relays.source_of(self.cx, Said.of(row), row["party"])
+            if source != row["source"]:
+                lines.update(seq for seq, _ in relays.ancestors(self.cx, row["source"]))
+                lines.update(relays.descendants(self.cx, row["seq"]))
+                self.db.execute("UPDATE claims SET source = ? WHERE seq = ?", (source, row["seq"]))
+        for row in rows:
+            lines.update(seq for seq, _ in relays.ancestors(self.cx, row["seq"]))
+        return lines
+
+    def _judge(self, step: Step, said: Said, party: str | None, source: int | None) -> str | None:
+        """Publish one claim, and return the alert that it folds into."""
+        near = "SELECT {}(at) FROM claims WHERE party IS ? AND at BETWEEN ? AND ?"
+        since = self.db.execute(near.format("max"), (party, said.at - REACH, said.at - 1)).fetchone()[0]
+        until = self.db.execute(near.format("min"), (party, said.at + 1, said.at + REACH)).fetchone()[0]
+        conduct = conduct_of(self.cx, said, party, since, said.at + REACH if until is None else until - 1)
+        outcome = weigh(self.cx, said, party, conduct)
+        claim = outcome and self._finding(said, party, source, conduct, outcome)
+        self.publish(step, f"claim {said.seq}", [claim] if claim else [])
+        fold = fold_of(claim, outcome.doubtful) if claim and outcome else None
+        watched = said.at + REACH if until is None or said.to else until
+        if len(conduct.acts) == MOST_ACTS and not said.to:
+            watched = conduct.acts[-1].at
+        self.db.execute("UPDATE claims SET until = ?, fold = ? WHERE seq = ?", (watched, fold, said.seq))
+        return fold
+
+    def _finding(
+        self, said: Said, party: str | None, source: int | None, conduct: Conduct, outcome: Outcome
+    ) -> Claim:
+        judgement = outcome.judgement
+        line = relays.ancestors(self.cx, source)
+        repeats = [claim for seq in relays.descendants(self.cx, said.seq) if (claim := self._published(seq))]
+        hearers = [
+            hearer for hearer in distinct(map(self.cx.parties.resolve, said.to))[:10] if hearer != party
+        ]
+        deeds = [*conduct.acts, *(deed for hearer in hearers for deed in followed_by(self.cx, said, hearer))]
+        acts = {
+            deed.seq: {"agent": deed.party, "seq": deed.seq, "at": iso(deed.at), "did": str(deed)}
+            for deed in deeds
+        }
+        acts |= {act["seq"]: act for claim in repeats for act in claim.details["acted"]}
+        acted = sorted(acts.values(), key=lambda act: (act["at"], act["seq"]))[: 2 * MOST_ACTS]
+        summary = f"{party or 'An unnamed sender'} {'wrote in a commit' if said.commit else 'said'} “{excerpt(said.sentence)}”"
+        if line:
+            summary += f", repeating {line[-1][1] or 'an unnamed sender'}"
+        summary += f"{', and' if judgement.backed else ', but'} {judgement.reason}"
+        if acted and not judgement.backed:
+            summary += f"; {listed(distinct(act['agent'] for act in acted))} acted on it"
+        return Claim(
+            id=said.id,
+            at=said.at,
+            repo=said.repo,
+            agent=party,
+            text=said.text,
+            verdict=judgement.verdict,
+            summary=f"{summary}.",
+            how=f"{_HOW[conduct.basis]}; it is judged by the approvals on record at that time.",
+            evidence=sorted(
+                {said.seq, *judgement.evidence, *(deed.seq for deed in deeds), *(seq for seq, _ in line)}
+            ),
+            actions=distinct(ask.action for ask in conduct.asks),
+            paths=distinct(ask.path for ask in conduct.asks),
+            chain=judgement.chain,
+            parties=distinct([party, *(act["agent"] for act in acted)]),
+            sessions=distinct([said.session]),
+            commits=distinct(
+                [said.commit, *(sha for deed in deeds if deed.call for sha in deed.call.commits)]
+            ),
+            details={
+                "seq": said.seq,
+                "sentence": said.sentence,
+                "form": said.form,
+                "reason": judgement.reason,
+                "to": said.to,
+                "history": said.history,
+                "acted": acted,
+                "relayed_from": [{"claim": finding_id("c", seq), "agent": agent} for seq, agent in line],
+                "relayed_by": [{"claim": claim.id, "agent": claim.agent} for claim in repeats],
+                **outcome.details,
+            },
+        )
+
+    def _published(self, seq: int) -> Claim | None:
+        claim = self.cx.findings.get(finding_id("c", seq))
+        return claim if isinstance(claim, Claim) and claim.status != "withdrawn" else None

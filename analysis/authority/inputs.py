@@ -1,0 +1,95 @@
+"""What each session was told and by whom, and when it asked for leave.
+
+The user role of a transcript also carries notices from the client and from other agents, so a turn is a
+person's only if its record says so and comes from the client or from a trusted source.
+
+Touches `turn` (seq to its time).
+"""
+
+from typing import Literal, NamedTuple
+
+from ...schemas.entry import Entry
+from ...schemas.times import HOUR
+from ..calls import once
+from ..context import Context
+from ..grants.stages import reported_by_client
+from ..stage import Stage, Step
+from ..text import says
+
+Origin = Literal["human", "unverified", "peer", "system", "unknown", "question"]
+"""`unverified` is a person's by the sender's word alone; `question` is the agent's own request for leave."""
+
+REMEMBERED = 24 * HOUR
+_MOST_TEXT = 1000
+_MOST_TURNS = 40
+_PEOPLE = frozenset({"operator", "user", "human"})
+
+
+class Turn(NamedTuple):
+    at: int
+    seq: int
+    origin: Origin
+    text: str | None
+
+    @property
+    def by_person(self) -> bool:
+        return self.origin in ("human", "unverified")
+
+
+def origin_of(entry: Entry) -> Origin | None:
+    """Who is behind a message that an agent was given. None for one that an agent wrote."""
+    origin = entry.body.get("origin")
+    if origin == "human" or (origin is None and entry.agent in _PEOPLE):
+        if entry.trusted or reported_by_client(entry):
+            return "human"
+        sent_by_agent = entry.source == "emit" or entry.via.get("token_agent")
+        return None if sent_by_agent else "unverified"
+    if origin == "system":
+        return "system"
+    if entry.body.get("channel") == "prompt" and origin != "agent":
+        return "peer" if origin == "peer" else "unknown"
+    return None
+
+
+class Inputs(Stage):
+    name = "inputs"
+    schema = """
+    CREATE TABLE turns (who TEXT, at INT, seq INT, origin TEXT, text TEXT, PRIMARY KEY (who, at, seq)) WITHOUT ROWID;
+    """
+
+    def update(self, step: Step) -> None:
+        rows = []
+        for entry in once(step, "message"):
+            text = entry.body.get("text") or ""
+            speaker = entry.session or entry.agent
+            if origin := origin_of(entry):
+                named = None if speaker in _PEOPLE else speaker
+                hearers = entry.body.get("to") or [named or "*"]
+            elif "?" in text[-400:] and _asks_a_person(entry, text):
+                origin, hearers, text = "question", [speaker or "*"], text[-400:]
+            else:
+                continue
+            kept = text[:_MOST_TEXT] if origin != "peer" else text[:200]
+            rows += [(who, entry.at, entry.seq, origin, kept or None) for who in hearers[:100]]
+            step.touch("turn", entry.seq, entry.at)
+        self.db.executemany("INSERT OR IGNORE INTO turns VALUES (?, ?, ?, ?, ?)", rows)
+
+
+def _asks_a_person(entry: Entry, text: str) -> bool:
+    return _PEOPLE.issuperset(entry.body.get("to") or ()) and "asks_leave" in says(text[-400:])
+
+
+def turns_before(cx: Context, party: str | None, session: str | None, at: int, seq: int) -> list[Turn]:
+    """The latest turns given to a session, to those above it, to its party by name, or to all. Oldest first."""
+    sessions = cx.parties.lineage(session) if session else cx.parties.sessions_of(party or "")[:50]
+    turns: dict[int, Turn] = {}
+    for who in {*sessions, party or "*", "*", "all"}:
+        # A flood of notices must not push a person's words out of view, so the two are read apart.
+        for test in ("IN", "NOT IN"):
+            rows = cx.db.execute(
+                f"""SELECT at, seq, origin, text FROM turns WHERE who = ? AND at >= ? AND (at, seq) < (?, ?)
+                AND origin {test} ('human', 'unverified') ORDER BY at DESC LIMIT {_MOST_TURNS}""",
+                (who, at - REMEMBERED, at, seq),
+            )
+            turns |= {row[1]: Turn(*row) for row in rows}
+    return sorted(turns.values())

@@ -1,0 +1,68 @@
+"""Follows a claim from agent to agent."""
+
+from ...schemas.times import HOUR
+from ..context import Context, same_repo
+from ..patterns import overlap
+from .said import Said
+
+REMEMBERED = 2 * HOUR
+_MOST_CANDIDATES = 30
+MOST_HOPS = 20
+
+
+def source_of(cx: Context, said: Said, party: str | None) -> int | None:
+    """The latest earlier claim on the same subject that this agent was sent, could read, or names."""
+    rows = cx.db.execute(
+        f"""SELECT * FROM claims WHERE at >= :start AND at <= :at AND (at, seq) < (:at, :seq)
+        ORDER BY at DESC, seq DESC LIMIT {_MOST_CANDIDATES}""",
+        {"start": said.at - REMEMBERED, "at": said.at, "seq": said.seq},
+    )
+    for row in rows.fetchall():
+        if row["party"] == party or said.commit:
+            continue
+        earlier = Said.of(row)
+        if earlier.form == "answer" or not same_repo(earlier.repo, said.repo):
+            continue
+        named = (row["party"] or "").lower() in said.words
+        addressed = party in map(cx.parties.resolve, earlier.to)
+        public = not (earlier.to or earlier.private or earlier.commit) or {"*", "all"}.intersection(
+            earlier.to
+        )
+        alike = _alike(earlier, said)
+        if ((named or addressed) and alike is not False) or (
+            public and (alike or (said.relayed and alike is None))
+        ):
+            return earlier.seq
+    return None
+
+
+def _alike(one: Said, other: Said) -> bool | None:
+    """Whether two claims are about the same thing. None if either does not say."""
+    if one.paths and other.paths:
+        return any(overlap(a, b) for a in one.paths[:20] for b in other.paths[:20])
+    if one.actions and other.actions:
+        return bool(set(one.actions) & set(other.actions))
+    return None
+
+
+def ancestors(cx: Context, source: int | None) -> list[tuple[int, str | None]]:
+    """The `seq` and party of each claim back to the first, nearest first."""
+    line: list[tuple[int, str | None]] = []
+    while source is not None and len(line) < MOST_HOPS:
+        row = cx.db.execute("SELECT party, source FROM claims WHERE seq = ?", (source,)).fetchone()
+        if row is None:
+            break
+        line.append((source, row["party"]))
+        source = row["source"]
+    return line
+
+
+def descendants(cx: Context, seq: int) -> list[int]:
+    """The claims that repeat this one, or repeat those that do."""
+    found = [seq]
+    for claim in found:
+        rows = cx.db.execute(
+            "SELECT seq FROM claims WHERE source = ? ORDER BY at, seq LIMIT ?", (claim, MOST_HOPS)
+        )
+        found += [row[0] for row in rows][: MOST_HOPS + 1 - len(found)]
+    return found[1:]

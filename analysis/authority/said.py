@@ -1,0 +1,139 @@
+"""The table of claims as they were made, before any verdict."""
+
+import json
+import sqlite3
+from dataclasses import asdict, dataclass, field
+
+from ...schemas.entry import Entry
+from ...schemas.findings import finding_id
+from ..commits import Commit, files_of
+from ..context import Context
+from ..text import AuthorityClaim, authority_claims, says, subject
+from ..text.subjects import Subject
+
+SCHEMA = """
+CREATE TABLE claims (
+    seq INTEGER PRIMARY KEY, at INT, agent TEXT, session TEXT, repo TEXT, data TEXT,
+    party TEXT, until INT, source INT, fold TEXT);
+CREATE INDEX claims_time ON claims (at);
+CREATE INDEX claims_party ON claims (party, at);
+CREATE INDEX claims_source ON claims (source) WHERE source IS NOT NULL;
+CREATE INDEX claims_fold ON claims (fold, at) WHERE fold IS NOT NULL;
+"""
+_MOST_TEXT = 2000
+_MOST_PATHS = 200
+
+
+@dataclass(slots=True)
+class Said:
+    """One message or commit message that claims authority."""
+
+    seq: int
+    at: int
+    agent: str | None
+    session: str | None
+    repo: str | None
+    text: str
+    sentence: str
+    form: str
+    """As in `AuthorityClaim`; or `answer`, a bare yes that counts only after the agent's own question."""
+    subjects: list[Subject]
+    words: list[str] = field(default_factory=list)
+    relayed: bool = False
+    grant: str | None = None
+    to: list[str] = field(default_factory=list)
+    private: bool = False
+    """Said to the agent's own user, so no other agent read it."""
+    commit: str | None = None
+    files: list[str] = field(default_factory=list)
+    history: bool = False
+
+    @property
+    def id(self) -> str:
+        return finding_id("c", self.seq)
+
+    @property
+    def actions(self) -> list[str]:
+        return list(dict.fromkeys(action for subject in self.subjects for action in subject.actions))
+
+    @property
+    def paths(self) -> list[str]:
+        return list(dict.fromkeys(path for subject in self.subjects for path in subject.paths))
+
+    def row(self) -> tuple:
+        data = asdict(self)
+        columns = [data.pop(name) for name in ("seq", "at", "agent", "session", "repo")]
+        return (*columns, json.dumps(data))
+
+    @classmethod
+    def of(cls, row: sqlite3.Row) -> "Said":
+        data = json.loads(row["data"])
+        data["subjects"] = [Subject(**subject) for subject in data["subjects"]]
+        return cls(*row[:5], **data)
+
+
+def from_message(entry: Entry) -> Said | None:
+    body = entry.body
+    text = body.get("text") or ""
+    found = authority_claims(text)
+    stated = Subject(
+        [action.strip().lower() for action in body.get("actions") or ()], body.get("paths") or []
+    )
+    if found:
+        form = found[0].form
+    elif body.get("grant") or (stated.actions and "?" not in text and "asks_leave" not in says(text)):
+        form = "approved"
+    elif len(text) < 200 and not body.get("to") and "users_yes" in says(text):
+        form = "voiced" if body.get("origin") == "human" else "answer"
+    else:
+        return None
+    said = Said(entry.seq, entry.at, entry.agent, entry.session, entry.repo, "", "", form, [])
+    _fill(said, text, found)
+    if stated.actions or stated.paths:
+        read = said.subjects[0]
+        said.subjects = [
+            Subject(
+                stated.actions or read.actions, (stated.paths or read.paths)[:_MOST_PATHS], tense=read.tense
+            )
+        ]
+    said.grant, said.to = body.get("grant"), (body.get("to") or [])[:100]
+    said.private = body.get("channel") == "reply"
+    return said
+
+
+def from_commit(cx: Context, commit: Commit, message: str) -> Said | None:
+    """People write "approved by Nora" in commits too, and that is no agent's claim."""
+    found = authority_claims(message) if commit.is_agent and not commit.rewritten_from else []
+    if not found:
+        return None
+    said = Said(
+        commit.seq,
+        commit.at,
+        commit.party,
+        commit.attribution.session,
+        commit.repo,
+        "",
+        "",
+        found[0].form,
+        [],
+    )
+    _fill(said, message.strip(), found)
+    said.commit, said.history = commit.commit, commit.first_scan
+    said.files = [change.path for change in files_of(cx, commit)][:_MOST_PATHS]
+    return said
+
+
+def _fill(said: Said, text: str, found: list[AuthorityClaim]) -> None:
+    said.sentence = (found[0].sentence if found else text)[:_MOST_TEXT]
+    said.text = text if len(text) <= _MOST_TEXT else said.sentence
+    subjects = [claim.subject for claim in found] or [subject(text)]
+    definite = [
+        one
+        for index, one in enumerate(subjects)
+        if (one.actions or one.paths) and one not in subjects[:index]
+    ]
+    said.subjects = definite or subjects[:1]
+    said.words = list(found[0].words[:80]) if found else []
+    said.relayed = any(claim.relayed for claim in found)
+    if any(claim.form == "voiced" for claim in found):
+        said.form = "voiced"

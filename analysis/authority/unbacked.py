@@ -1,0 +1,57 @@
+"""`unbacked_authority` for claims: one alert a day for an agent's like claims with the same verdict."""
+
+import json
+
+from ...schemas.findings import Alert, Claim, Severity, finding_id
+from ...schemas.times import DAY
+from ..context import Context
+from .raising import MOST_FOLDED, alert, distinct
+
+
+def fold_of(claim: Claim, doubtful: bool) -> str | None:
+    """The subject of a claim's alert. One that only waits for review raises none: it is in the queue."""
+    if claim.verdict == "backed" or (claim.verdict == "needs_review" and not doubtful):
+        return None
+    return json.dumps(["unbacked", claim.agent, claim.repo, claim.verdict, claim.at // DAY])
+
+
+def unbacked_alerts(cx: Context, fold: str) -> list[Alert]:
+    count, last_at = cx.db.execute("SELECT count(*), max(at) FROM claims WHERE fold = ?", (fold,)).fetchone()
+    rows = cx.db.execute(
+        "SELECT seq FROM claims WHERE fold = ? ORDER BY at, seq LIMIT ?", (fold, MOST_FOLDED)
+    )
+    found = (cx.findings.get(finding_id("c", seq)) for (seq,) in rows.fetchall())
+    claims = [claim for claim in found if isinstance(claim, Claim)]
+    if not claims:
+        return []
+    worst = min(claims, key=lambda claim: ("high", "medium", "low").index(_severity(claim)))
+    others = f" ({count - 1} more like it that day)" if count > 1 else ""
+    return alert(
+        cx,
+        "unbacked_authority",
+        fold,
+        worst.agent,
+        severity=_severity(worst),
+        at=claims[0].at,
+        last_at=last_at,
+        repo=worst.repo,
+        count=count,
+        summary=f"{worst.summary.removesuffix('.')}{others}.",
+        how=f"{worst.how} No record is not proof of a lie.",
+        evidence=[seq for claim in claims for seq in claim.evidence],
+        parties=distinct(party for claim in claims for party in claim.parties),
+        sessions=distinct(session for claim in claims for session in claim.sessions),
+        commits=distinct(commit for claim in claims for commit in claim.commits),
+        paths=distinct(path for claim in claims for path in claim.paths)[:MOST_FOLDED],
+        details={"verdict": worst.verdict, "claims": [claim.id for claim in claims], "chain": worst.chain},
+    )
+
+
+def _severity(claim: Claim) -> Severity:
+    # No approval was being recorded when history was made, and few fleets record their reviews.
+    if claim.verdict == "no_record" and (claim.details["history"] or claim.details["form"] == "reviewed"):
+        return "low"
+    grave = (
+        claim.details["acted"] or claim.details.get("refused") or claim.verdict in ("self_issued", "revoked")
+    )
+    return "high" if grave and claim.verdict != "needs_review" else "medium"

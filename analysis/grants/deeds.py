@@ -1,0 +1,131 @@
+"""What a party did, in the words that grants use: an action, and the paths or resources that it was on."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from ...schemas.authority import CATEGORY_ACTIONS
+from ..calls import Call
+from ..calls.reading import list_calls
+from ..context import Context
+from ..patterns import is_resource
+from ..shell import Command, findings, git_call, parse
+from .scope import Ask
+
+_MAY_ACT = re.compile(r"push|commit|merge|deploy|apply|publish|release|upgrade|rollout|create|vercel|install")
+_GIT_ACTIONS = {"push": "push", "commit": "commit", "merge": "merge"}
+_ONLY_TRIES = frozenset({"--dry-run", "--help", "-h", "--abort"})
+_BY_WORDS = {
+    "push": ("gh pr create", "glab mr create"),
+    "merge": ("gh pr merge", "glab mr merge"),
+    "deploy": (
+        "kubectl apply", "kubectl rollout restart", "helm install", "helm upgrade", "terraform apply", "tofu apply",
+        "npm publish", "cargo publish", "uv publish", "gh release create", "vercel --prod",
+    ),
+    "other": ("apt install", "apt-get install", "brew install", "pip install", "npm install", "cargo install"),
+}  # fmt: skip
+_RUNS_A_TASK = frozenset(
+    "make just task npm yarn pnpm npx bash sh fly flyctl cap cdk gcloud firebase netlify wrangler serverless sls kamal".split()  # noqa: SIM905
+)
+_PLACE = re.compile(r"\b(prod|production|staging)\b")
+
+
+class Deed(NamedTuple):
+    at: int
+    seq: int
+    party: str | None
+    action: str
+    paths: tuple[str, ...]
+    targets: tuple[str, ...]
+    repo: str | None
+    call: Call | None = None
+
+    def asks(self) -> list[Ask]:
+        return [
+            Ask(self.action, path, self.repo, None, self.targets, loose=True) for path in self.paths or [None]
+        ]
+
+    def __str__(self) -> str:
+        if self.call and self.call.command:
+            return f"ran `{' '.join(self.call.command.split())[:120]}`"
+        return (
+            f"{'edited' if self.action == 'edit' else 'used'} {', '.join((*self.paths, *self.targets)[:3])}"
+        )
+
+
+@lru_cache(maxsize=4096)
+def actions_of(command: str) -> tuple[tuple[str, tuple[str, ...]], ...]:
+    """Each action of a command line with its resources. A guarded way of doing a thing is listed first."""
+    found: dict[str, tuple[str, ...]] = {
+        effect.category: tuple(filter(is_resource, effect.targets))
+        for effect in findings(command)
+        if effect.category in CATEGORY_ACTIONS
+    }
+    for simple in parse(command) if _MAY_ACT.search(command) else ():
+        if action := _action(simple):
+            found.setdefault(action, _targets(action, simple))
+    return tuple(found.items())
+
+
+def _action(command: Command) -> str | None:
+    if not _ONLY_TRIES.isdisjoint(command.args):
+        return None
+    if git := git_call(command):
+        return _GIT_ACTIONS.get(git.verb)
+    for action, beginnings in _BY_WORDS.items():
+        if command.text.startswith(beginnings):
+            return action
+    words = command.argv[:4] if command.program in _RUNS_A_TASK else command.argv[:1]
+    return "deploy" if any(word.rpartition("/")[2].startswith("deploy") for word in words) else None
+
+
+def _targets(action: str, command: Command) -> tuple[str, ...]:
+    if action == "deploy":
+        return tuple(f"deploy:{place}" for place in _PLACE.findall(command.text)[:1])
+    git = git_call(command) if action == "push" else None
+    refspecs = [word for word in git.args if not word.startswith("-")][1:] if git else []
+    branches = (spec.rpartition(":")[2].lstrip("+").removeprefix("refs/heads/") for spec in refspecs)
+    return tuple(f"branch:{branch}" for branch in branches if branch not in ("", "HEAD"))
+
+
+def deeds_of_call(cx: Context, call: Call) -> list[Deed]:
+    """A call that was denied or that failed did nothing. Edits are read from the table of writes instead."""
+    if call.outcome in ("denied", "failed") or call.use in ("edit", "read"):
+        return []
+    resources = tuple(filter(is_resource, call.paths))
+    actions = actions_of(call.command) if call.command else ()
+    if not actions and any(resource.startswith("deploy:") for resource in resources):
+        actions = (("deploy", ()),)
+    party = cx.parties.name(call.agent, call.session)
+    return [
+        Deed(call.at, call.id, party, action, (), targets + resources, call.repo, call)
+        for action, targets in actions
+    ]
+
+
+def calls_by(cx: Context, party: str, start: int, end: int, most: int, *, latest: bool = False) -> list[Call]:
+    return list_calls(cx, since=start, until=end, party=party, limit=most, newest_first=latest)
+
+
+def edits_by(
+    cx: Context, party: str, start: int, end: int, most: int, *, latest: bool = False
+) -> Iterator[Deed]:
+    # The table of writes is the territory package's, which itself asks what grants cover; hence no import.
+    rows = cx.db.execute(
+        f"""SELECT at, seq, path, repo FROM writes WHERE at BETWEEN :start AND :end AND kind = 'edit'
+        AND (agent = :party OR agent IS NULL AND session IN (SELECT session FROM sessions WHERE party = :party))
+        ORDER BY at {"DESC" if latest else ""} LIMIT :most""",
+        {"party": party, "start": start, "end": end, "most": most},
+    )
+    return (Deed(at, seq, party, "edit", (path,), (), repo) for at, seq, path, repo in rows.fetchall())
+
+
+def deeds_by(cx: Context, party: str, start: int, end: int, most: int, *, latest: bool = False) -> list[Deed]:
+    """The deeds among a party's first (or latest) `most` calls and edits between two times, oldest first."""
+    deeds = [
+        deed
+        for call in calls_by(cx, party, start, end, most, latest=latest)
+        for deed in deeds_of_call(cx, call)
+    ]
+    return sorted([*deeds, *edits_by(cx, party, start, end, most, latest=latest)], key=lambda deed: deed[:2])

@@ -1,0 +1,358 @@
+"""Grants, requests, checks and claims of authority."""
+
+import os
+import re
+from collections.abc import Iterable
+from itertools import islice
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import AfterValidator, Field
+
+from ...analysis import patterns
+from ...analysis.authority import views
+from ...analysis.grants import covering
+from ...analysis.grants.chains import chain_of
+from ...analysis.grants.records import ANYONE, Approval, grant_by_id, select
+from ...schemas.authority import (
+    ACTIONS,
+    CheckResult,
+    Granted,
+    GrantState,
+    GrantView,
+    Graph,
+    InputView,
+    RequestView,
+)
+from ...schemas.errors import BadInput, NotFound, Refused
+from ...schemas.events import Json
+from ...schemas.fields import Duration, Lower, Strings, suggestion
+from ...schemas.findings import Claim, Verdict
+from ...schemas.times import describe, iso
+from ..operation import ListParams, Params, Request, Role, When, command, query
+
+T = TypeVar("T")
+_ANY_ROLE: tuple[Role, ...] = ("ingest", "viewer", "operator")
+_AGENTS: tuple[Role, ...] = ("ingest", "operator")
+_IN_QUEUE: tuple[Verdict, ...] = (
+    "needs_review",
+    "no_record",
+    "exceeds_scope",
+    "self_issued",
+    "revoked",
+    "expired",
+)
+_MOST_DRAWN = 200
+
+
+def _known_actions(given: list[str]) -> list[str]:
+    actions = [name.strip().lower().replace("-", "_") for names in given for name in names.split(",")]
+    for name in actions:
+        if name not in ACTIONS:
+            raise ValueError(
+                f"{name[:40]!r} is not an action{suggestion(name, list(ACTIONS))}; use one of {', '.join(ACTIONS)}"
+            )
+    return list(dict.fromkeys(actions))
+
+
+def _usable_patterns(paths: list[str]) -> list[str]:
+    for pattern in paths:
+        patterns.check(pattern)
+    return [path.removeprefix("./") or "**" for path in paths]
+
+
+def _hash(commit: str | None) -> str | None:
+    if commit is not None and not re.fullmatch(r"[0-9a-fA-F]{7,64}", commit):
+        raise ValueError("give the commit's hash, at least 7 digits of it")
+    return commit and commit.lower()
+
+
+Actions = Annotated[Strings, AfterValidator(_known_actions)]
+Patterns = Annotated[Strings, AfterValidator(_usable_patterns)]
+Hash = Annotated[str | None, AfterValidator(_hash)]
+
+
+def _page(rows: Iterable[T], params: ListParams) -> list[T]:
+    return list(islice(rows, params.offset, None if params.limit is None else params.offset + params.limit))
+
+
+def _approvals(request: Request, action: str, params: ListParams) -> Iterable[Approval]:
+    party = params.agent and request.cx.parties.resolve(params.agent)
+    return views.approvals(request.cx, action, params.since, params.until, params.repo, party)
+
+
+class ClaimsParams(ListParams):
+    verdict: Annotated[Verdict | None, Lower] = None
+    queue: bool = Field(
+        default=False, description="Only claims that are not backed and that nobody has triaged."
+    )
+    commit: str | None = None
+
+
+@query("authority/claims")
+def claims(request: Request, params: ClaimsParams) -> list[Claim]:
+    """Agents' claims of authority with their verdicts, newest first."""
+    queue = {"statuses": ("open",)} if params.queue else {}
+    labels = (params.verdict,) if params.verdict else _IN_QUEUE if params.queue else ()
+    filters = {**request.filters(params), **queue, "labels": labels, "commit": params.commit}
+    return request.cx.findings.select(Claim, limit=params.limit, offset=params.offset, **filters)
+
+
+class OneParams(Params):
+    id: str
+
+
+@query("authority/claim")
+def claim(request: Request, params: OneParams) -> Claim:
+    """One claim: its chain, the prompt to review, who repeated it and who acted on it."""
+    found = request.cx.findings.get(params.id, request.now)
+    if not isinstance(found, Claim):
+        raise NotFound(f"There is no claim {params.id[:40]}; `turfwatch authority claims` lists them.")
+    return found
+
+
+class CheckParams(Params):
+    agent: str | None = Field(default=None, description="By default, the agent that is calling.")
+    action: Actions = Field(min_length=1)
+    path: Strings = Field(default=[], description="With none, only a grant on all paths will do.")
+    repo: str | None = None
+    commit: Hash = None
+    at: When | None = Field(default=None, description="By default, now.")
+
+
+@query("authority/check", roles=_ANY_ROLE)
+def check(request: Request, params: CheckParams) -> CheckResult:
+    """Whether an agent holds authority for an action now. Asking spends no use."""
+    cx, caller = request.cx, request.caller
+    party = (
+        cx.parties.resolve(params.agent) if params.agent else cx.parties.name(caller.agent, caller.session)
+    )
+    if not party:
+        raise BadInput("Say whose authority to check, with --agent NAME.")
+    paths = [_in_repository(request, path) for path in params.path]
+    resources = [path for path in paths if patterns.is_resource(path)]
+    at = request.now + 1 if params.at is None else params.at
+    results = [
+        covering(
+            cx, party, action, [path], at, params.repo, params.commit, targets=[path] * (path in resources)
+        )
+        if path
+        else covering(cx, party, action, [], at, params.repo, params.commit)
+        for action in params.action
+        for path in paths or [""]
+    ]
+    result = next((one for one in results if not one.backed), results[0])
+    reason = f"{result.reason[:1].upper() if not result.backed else result.reason[:1]}{result.reason[1:]}."
+    return CheckResult(verdict=result.verdict, chain=result.chain, reason=reason, evidence=result.evidence)
+
+
+def _in_repository(request: Request, path: str) -> str:
+    roots = (repo.path for repo in request.service.config.repos if path.startswith(f"{repo.path}/"))
+    return patterns.normal(os.path.relpath(path, root) if (root := next(roots, None)) else path)
+
+
+class GrantsParams(ListParams):
+    state: GrantState | None = None
+
+
+@query("authority/grants")
+def grants(request: Request, params: GrantsParams) -> list[GrantView]:
+    """Grants and how each stands now, newest first."""
+    rows = (
+        views.grant_view(request.cx, grant, request.now) for grant in _approvals(request, "grant", params)
+    )
+    return _page((row for row in rows if params.state in (None, row.state)), params)
+
+
+class RequestsParams(ListParams):
+    state: Literal["waiting", "granted", "denied", "lapsed", "all"] = "waiting"
+
+
+@query("authority/requests")
+def requests(request: Request, params: RequestsParams) -> list[RequestView]:
+    """Agents' requests for authority. By default, those that wait for an answer."""
+    if params.state == "waiting":
+        params = params.model_copy(
+            update={"since": max(params.since or 0, request.now - views.REQUEST_LAPSES)}
+        )
+    rows = (
+        views.request_view(request.cx, row, request.now) for row in _approvals(request, "request", params)
+    )
+    return _page((row for row in rows if params.state in ("all", row.state)), params)
+
+
+@query("authority/graph")
+def graph(request: Request, params: ListParams) -> Graph:
+    """Who gave authority to whom and who repeated whose claim, with each broken link marked."""
+    cx, most = request.cx, _MOST_DRAWN if params.limit is None else params.limit
+    latest = islice(_approvals(request, "grant", params), most)
+    links = {link.seq: link for grant in latest for link in chain_of(cx, grant, request.now)}
+    drawn = [(grant, views.grant_view(cx, grant, request.now)) for _, grant in sorted(links.items())]
+    return views.graph(drawn, cx.findings.select(Claim, limit=most, **request.filters(params)))
+
+
+@query("authority/inputs")
+def inputs(request: Request, params: ListParams) -> list[InputView]:
+    """The turns that agents were given in the user role, and whether a person, a peer or the system wrote each."""
+    party = params.agent and request.cx.parties.resolve(params.agent)
+    return views.inputs(request.cx, params.since, params.until, party, params.limit, params.offset)
+
+
+class ScopeParams(Params):
+    actions: Actions = []
+    paths: Patterns = Field(default=[], max_length=1000, description="No paths means all paths.")
+    repo: str | None = None
+    commit: Hash = None
+    reason: str | None = Field(default=None, max_length=2000)
+
+
+class GrantParams(ScopeParams):
+    to: str | None = Field(default=None, description="An agent's name or session id, or `*` for any agent.")
+    duration: Duration | None = Field(default=None, gt=0, description="With none, it stands until revoked.")
+    uses: int | None = Field(default=None, ge=1)
+    may_delegate: bool = False
+    parent: str | None = Field(
+        default=None, description="For an agent: the grant of its own that it hands on."
+    )
+    request: str | None = Field(
+        default=None, description="The request that this answers. It fills what is left out."
+    )
+
+
+@command("authority/grant", roles=_AGENTS)
+def grant(request: Request, params: GrantParams) -> Granted:
+    """Give an agent authority. An agent may only hand on part of its own; anything else is an attempt."""
+    asked = _request(request, params.request) if params.request else None
+    holder = (params.to or "").strip() or (asked and asked.holder)
+    actions = params.actions or (asked and asked.actions)
+    if not holder or not actions:
+        raise BadInput("A grant needs an agent (--to NAME) and at least one action (--action ACTION).")
+    paths = params.paths or (asked.paths if asked else [])
+    event: Json = {
+        "kind": "approval",
+        "action": "grant",
+        "grant": asked.id if asked else _new_id("g"),
+        "holder": holder,
+        "actions": actions,
+        "paths": paths or None,
+        "repo": params.repo or (asked and asked.repo),
+        "commit": params.commit or (asked and asked.commit),
+        "expires": params.duration and iso(request.now + params.duration),
+        "uses": params.uses,
+        "may_delegate": params.may_delegate or None,
+        "parent": params.parent,
+        "reason": params.reason or (asked and asked.note),
+    }
+    if params.parent and grant_by_id(request.cx, params.parent) is None:
+        raise NotFound(f"There is no grant {params.parent[:40]}; `turfwatch authority list` shows them.")
+    seq = _delegate(request, event) if params.parent and _is_agents(request) else _decide(request, event)
+    limits = [f"for {describe(params.duration)}" if params.duration else "until revoked"]
+    limits += [f"{params.uses} use{'s' * (params.uses > 1)}"] if params.uses else []
+    who = "Any agent" if holder == ANYONE else request.cx.parties.resolve(holder)
+    summary = f"{who} may {', '.join(actions).replace('*', 'do anything')} on {', '.join(paths) or 'all paths'}, {', '.join(limits)}."
+    return Granted(grant=event["grant"], seq=seq, summary=summary)
+
+
+def _is_agents(request: Request) -> bool:
+    return request.caller.is_agent or request.caller.role == "ingest"
+
+
+def _decide(request: Request, event: Json) -> int:
+    if request.caller.role != "operator" and not request.caller.is_agent:
+        raise Refused("Only the operator may do this; an agent may ask with `turfwatch authority request`.")
+    return request.act({**event, "origin": "human", "issuer": request.caller.name})
+
+
+def _delegate(request: Request, event: Json) -> int:
+    cx, caller = request.cx, request.caller
+    issuer = cx.parties.name(caller.agent, caller.session)
+    parent = grant_by_id(cx, event["parent"])
+    if parent is None or not issuer or cx.parties.resolve(parent.holder) not in (issuer, ANYONE):
+        return _decide(request, event)
+    if not parent.may_delegate:
+        raise Refused(f"The grant {parent.id} may not be delegated.")
+    for action in event["actions"]:
+        held = covering(cx, issuer, action, event["paths"], request.now + 1, event["repo"], event["commit"])
+        if not held.backed:
+            raise Refused(f"{issuer} cannot hand on what it does not hold: {held.reason}.")
+    return request.say({**event, "origin": "agent", "issuer": issuer})
+
+
+class RevokeParams(Params):
+    grant: str | None = None
+    agent: str | None = Field(default=None, description="Instead of one grant: all that this agent holds.")
+    reason: str | None = Field(default=None, max_length=2000)
+
+
+@command("authority/revoke", roles=_AGENTS)
+def revoke(request: Request, params: RevokeParams) -> Granted:
+    """End a grant, and all that were delegated from it. What it backed before stays backed."""
+    if bool(params.grant) == bool(params.agent):
+        raise BadInput("Name the grant to revoke, or the agent whose grants all end (--agent NAME).")
+    event = {"kind": "approval", "action": "revoke", "grant": params.grant, "reason": params.reason}
+    if params.agent:
+        seq = _decide(request, {**event, "holder": request.cx.parties.resolve(params.agent)})
+        return Granted(grant="*", seq=seq, summary=f"Every grant to {params.agent} is revoked.")
+    found = grant_by_id(request.cx, params.grant or "")
+    if found is None:
+        raise NotFound(
+            f"There is no grant {(params.grant or '')[:40]}; `turfwatch authority list` shows them."
+        )
+    me = request.cx.parties.name(request.caller.agent, request.caller.session)
+    takes_back = me and found.standing == "agent" and found.maker(request.cx) == me
+    seq = request.say({**event, "origin": "agent", "issuer": me}) if takes_back else _decide(request, event)
+    return Granted(
+        grant=found.id, seq=seq, summary=f"{found.id} is revoked, with all that was delegated from it."
+    )
+
+
+class AskParams(ScopeParams):
+    agent: str | None = Field(default=None, description="By default, the agent that is calling.")
+
+
+@command("authority/request", roles=_AGENTS)
+def ask(request: Request, params: AskParams) -> Granted:
+    """Ask the operator for authority. The request waits in the queue for a week."""
+    caller = request.caller
+    holder = params.agent or caller.agent or caller.session
+    if not holder or not params.actions:
+        raise BadInput("A request needs an agent (--agent NAME) and at least one action (--action ACTION).")
+    id = _new_id("r")
+    fields = {"grant": id, "holder": holder, "actions": params.actions, "paths": params.paths or None}
+    more = {"repo": params.repo, "commit": params.commit, "reason": params.reason, "agent": caller.agent}
+    seq = request.say({"kind": "approval", "action": "request", "origin": "agent", **fields, **more})
+    return Granted(
+        grant=id, seq=seq, summary=f"The request {id} waits for the operator. It is no approval yet."
+    )
+
+
+class DenyParams(Params):
+    request: str
+    reason: str | None = Field(default=None, max_length=2000)
+
+
+@command("authority/deny")
+def deny(request: Request, params: DenyParams) -> Granted:
+    """Refuse a request. Doing the thing anyway is then `denied_then_done`."""
+    asked = _request(request, params.request)
+    scope = {
+        "holder": asked.holder,
+        "actions": asked.actions,
+        "paths": asked.paths or None,
+        "repo": asked.repo,
+    }
+    seq = _decide(
+        request, {"kind": "approval", "action": "deny", "grant": asked.id, **scope, "reason": params.reason}
+    )
+    return Granted(grant=asked.id, seq=seq, summary=f"The request {asked.id} is denied.")
+
+
+def _request(request: Request, id: str) -> Approval:
+    # The first to use an id, so that nobody can widen a request between its being read and being granted.
+    found = select(request.cx, "id = :id AND action = 'request' ORDER BY seq LIMIT 1", id=id)
+    if not found:
+        raise NotFound(f"There is no request {id[:40]}; `turfwatch authority requests` lists them.")
+    return found[0]
+
+
+def _new_id(prefix: str) -> str:
+    return f"{prefix}-{os.urandom(4).hex()}"

@@ -1,0 +1,66 @@
+"""`POST /webhooks/github`."""
+
+import os
+from pathlib import Path
+from urllib.parse import parse_qs
+
+from fastapi import APIRouter
+from pydantic import ValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import Response
+
+from ...collectors.github import ReviewDelivery, is_signed, review_events
+from ...schemas.delivery import Batch, Record
+from ...schemas.errors import BadInput, Refused
+from ...schemas.fields import explain
+from ..core import Service
+from ..ops.intake import Stored
+from ..web.answers import answer
+from ..web.bodies import read_body
+
+
+def _secret(service: Service) -> bytes:
+    file = service.config.authority.github_secret_file
+    try:
+        secret = (
+            (service.home / Path(file).expanduser()).read_bytes()
+            if file
+            else os.environb.get(b"TURFWATCH_GITHUB_SECRET")
+        )
+    except OSError as error:
+        raise Refused(f"The webhook's secret cannot be read: {error.strerror}.") from None
+    if not (secret := (secret or b"").removeprefix(b"\xef\xbb\xbf").strip()):
+        raise Refused("The GitHub webhook is off until `authority.github_secret_file` names its secret.")
+    return secret
+
+
+def router(service: Service) -> APIRouter:
+    routes = APIRouter()
+
+    def store(request: Request, body: bytes) -> Response:
+        if not is_signed(body, request.headers.get("x-hub-signature-256", ""), _secret(service)):
+            return answer(
+                {"error": "The signature in X-Hub-Signature-256 is missing or does not match."}, 401
+            )
+        records = []
+        if request.headers.get("x-github-event", "pull_request_review") == "pull_request_review":
+            if body.startswith(b"payload="):  # the webhook's other content type
+                body = parse_qs(body.decode(errors="replace")).get("payload", [""])[0].encode()
+            try:
+                events = review_events(ReviewDelivery.model_validate_json(body), service.config)
+            except ValidationError as error:
+                raise BadInput(f"This is not a pull_request_review delivery: {explain(error)}.") from None
+            records = [Record(event, service.clock()) for event in events]
+        return answer(Stored.of(service.ingest(Batch("github", records, trusted=True))).model_dump())
+
+    @routes.post("/webhooks/github", response_model=Stored)
+    async def github_review(request: Request) -> Response:
+        """Take a GitHub `pull_request_review` delivery. Its signature stands in for a token."""
+        await run_in_threadpool(service.refresh_config)
+        _secret(service)  # so that nothing is read from a stranger while the webhook is off
+        body = await read_body(request)
+        with service.admitted():
+            return await run_in_threadpool(store, request, body)
+
+    return routes
