@@ -24,9 +24,9 @@ Places = dict[int, int]
 
 MOST_CUES = 5
 _EVERYDAY = frozenset(
-    """<cap> <num> <path> *ed *ing , ; : ? 's a am an and are as at be by can did do for from get go got had has have he i
-    if in is it me my no not of on or she so that the they this to up us was we were will with you your
-    ce d de du en est et j je l la le les ne nous on pas que tu un""".split()  # noqa: SIM905
+    """<cap> <num> <path> *ed *ing , ; : ? 's a am an and are as at be by can did do for from get go got had
+    has have he i if in is it me my no not of on or she so that the they this to up us was we were will with
+    you your ce d de du en est et j je l la le les ne nous pas que tu un""".split()  # noqa: SIM905
 )
 _SYMBOL = re.compile(r"\{\w+\}|~~?\d+|[()\[\]|!]|[^\s()\[\]|]+")
 _LITERAL = re.compile(r"<\w+>|[\^$]|'s")
@@ -36,7 +36,7 @@ class Cue(NamedTuple):
     """Terminals of which a match needs at least one."""
 
     frequency: int
-    """A guess at how often they are met. It only orders the cues, so a poor guess costs time and nothing else."""
+    """A guess at how often they are met. It only orders the cues, so a poor guess costs only time."""
     terminals: frozenset[int]
 
 

@@ -10,7 +10,8 @@ Each folder of `data/phrases/` is a language, and its files share one `[words]` 
     hedges     the name of a `[hedges]` table: what makes the words something other than a statement
 
 A `[hedges]` table may have `questions` (true if a question does not count), `before` (anywhere earlier
-in the clause), `just_before` (earlier, with no `and` between), `after` (straight after) and `sentence`.
+in the clause), `just_before` (earlier, with no `and` between), `after` (straight after), `clause` and
+`sentence` (anywhere in them).
 """
 
 import tomllib
@@ -49,6 +50,7 @@ class Hedges:
     before: Node | None
     just_before: Node | None
     after: Node | None
+    clause: Node | None
     sentence: Node | None
 
 
@@ -173,7 +175,7 @@ class Phrasebook:
         hedges = {
             name: Hedges(
                 spec.get("questions", False),
-                *(optional(spec, key) for key in ("before", "just_before", "after", "sentence")),
+                *(optional(spec, key) for key in ("before", "just_before", "after", "clause", "sentence")),
             )
             for table in tables
             for name, spec in table.get("hedges", {}).items()
@@ -203,7 +205,7 @@ class Phrasebook:
         return chunk
 
     def candidates(self, chunks: list[str], among: int, slots: int = _SLOTS) -> int:
-        """The rules whose required words are all there. For most text there are none, and that is all it costs."""
+        """The rules whose required words are all there. Most text has none, and costs no more."""
         cues = reduce(or_, map(self._cues.__getitem__, chunks), self._given)
         for slot in range(slots):
             among &= cues >> slot * len(self.rules)
@@ -269,6 +271,7 @@ def _hedged(rule: Rule, hedges: Hedges, sentence: Sentence, start: int, end: int
         sentence.has(hedges.before, first, start - 1)
         or sentence.has(hedges.just_before, max(first, near), start - 1)
         or sentence.has(hedges.after, end, end)
+        or sentence.has(hedges.clause, first, last)
         or sentence.has(hedges.sentence)
     )
 

@@ -13,7 +13,7 @@ class Token(NamedTuple):
     `<cents>` follows a number with two decimals, which may well be a price.
     """
     shape: str = ""
-    """`<num>`, `<hash>`, `<cap>` for a capitalised word or a handle, or nothing."""
+    """`<num>`, `<hash>`, `<cap>` (a capitalised word or a handle), `<whole>` (the second 58 of 58/58)."""
     value: str = ""
     """A path as it was written."""
 
@@ -58,6 +58,7 @@ _NO_PATH = re.compile(
     r"[\d.,/]*(?:/[a-z]{1,5})?|and/or|et/ou|ci/cd|n/a|w/o?|i/o|e\.g|i\.e|yes/no|pass/fail|read/write",
     re.IGNORECASE,
 )
+_WHOLE = re.compile(r"([1-9]\d*)/\1([.,;!)]*)")
 _HASH = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{7,40}")
 _IDEOGRAPH = re.compile("([\u3041-\u30ff\u4e00-\u9fff])")
 _LONGEST_CHUNK = 300
@@ -83,11 +84,13 @@ def tokens_of(chunk: str) -> tuple[Token, ...]:
         chunk = chunk.replace("**", "")
     if chunk.startswith(('{"', '"')) and '":' in chunk:
         chunk = chunk.replace('"', "")
+    if whole := _WHOLE.fullmatch(chunk):
+        return (Token(whole[1], "<num>"), Token("/"), Token(whole[1], "<whole>"), *_words(whole[2]))
     wrapped = _WRAPPED.fullmatch(chunk)
     before, core, after = wrapped.groups() if wrapped else ("", chunk, "")
     if _PATH.fullmatch(core) and not _NO_PATH.fullmatch(core):
         middle = Token("<path>", value=core.removeprefix("./"))
-    elif "_" in core and "=" not in chunk and ":" not in chunk and core.isidentifier():
+    elif "_" in core.strip("_") and "=" not in chunk and ":" not in chunk and core.isidentifier():
         middle = Token("<name>")  # `approved_by` alone names a column; `approved_by=human` says something
     elif _HASH.fullmatch(core):
         middle = Token(core, "<hash>")
