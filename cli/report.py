@@ -1,0 +1,108 @@
+"""`turfwatch report`."""
+
+import signal
+import sys
+import threading
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..intake.home import home_path
+from ..schemas.errors import BadInput
+from .output import Agent, Limit, Repo, Row, Since, Until, connect, note, print_json, say, show, when
+
+_BY_SUFFIX = {".html": "html", ".htm": "html", ".md": "md", ".markdown": "md", ".txt": "md", ".json": "json"}
+
+
+def report(
+    run: Annotated[
+        str | None, typer.Argument(help="Fetch this scheduled report instead of making one.")
+    ] = None,
+    since: Since = None,
+    until: Until = None,
+    format: Annotated[
+        str | None,
+        typer.Option(metavar="html|md|json", help="By default, as the file's name says, or Markdown."),
+    ] = None,
+    out: Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="Write it here.")] = None,
+    schedule: Annotated[
+        bool, typer.Option("--schedule", help="Keep the configured schedules until stopped.")
+    ] = False,
+    runs: Annotated[
+        bool, typer.Option("--runs", help="List the scheduled runs and their deliveries.")
+    ] = False,
+    repo: Repo = None,
+    agent: Agent = None,
+    limit: Limit = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON value.")] = False,
+) -> None:
+    """Write an anomaly report on the last 24 hours, or on the period given.
+
+    Example: turfwatch report --since yesterday --out morning.html
+    """
+    if schedule:
+        if since or until or out or format or run:
+            raise BadInput(
+                "--schedule takes no other option; its settings are under [reports] in config.toml."
+            )
+        _keep_schedule()
+    elif runs:
+        with connect() as door:
+            rows = door.get("reports", since=since, until=until, limit=limit)
+        columns = {
+            "run": "id",
+            "when": lambda row: when(row["at"]),
+            "headline": "headline",
+            "sent": _deliveries,
+        }
+        show(rows, as_json, columns, "No scheduled report has run yet. `turfwatch serve` runs them.")
+    else:
+        by_name = out and _BY_SUFFIX.get(out.suffix.lower(), "html")
+        format = {"markdown": "md"}.get(format or "", format) or (
+            "json" if as_json and not out else by_name or "md"
+        )
+        if as_json and not out and format.lower() != "json":
+            raise BadInput(f"--json prints JSON, so --format {format} needs --out FILE.")
+        with connect() as door:
+            if run:
+                made = door.get("reports/file", id=run, format=format)
+            else:
+                made = door.get(
+                    "report/rendered", since=since, until=until, repo=repo, agent=agent, format=format
+                )
+        _write(made["content"], out)
+        if out and as_json:
+            print_json({"out": str(out), "format": made["format"]})
+
+
+def _write(content: str, out: Path | None) -> None:
+    data = content.encode(errors="backslashreplace")
+    if out is None or str(out) == "-":
+        sys.stdout.flush()
+        sys.stdout.buffer.write(data)  # every format has made agents' text safe already
+        sys.stdout.buffer.flush()
+        return
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        out.write_bytes(data)
+    except OSError as error:
+        raise BadInput(f"Cannot write {out}: {error.strerror}.") from None
+    note(f"Wrote {out}.")
+
+
+def _deliveries(run: Row) -> list[str]:
+    return [
+        f"{one['target']}: {one['state']}" + (f" ({one['error']})" if one["error"] else "")
+        for one in run["deliveries"]
+    ]
+
+
+def _keep_schedule() -> None:
+    from ..service.schedule import follow_server
+
+    home, stop = Path(home_path()), threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    say(f"Keeping the report schedule for {home}.")
+    follow_server(home, stop, say)

@@ -1,0 +1,89 @@
+"""What is sent to people, and sending it through Apprise."""
+
+import logging
+import re
+from collections.abc import Sequence
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from ..schemas.findings import SEVERITIES, Alert
+from ..schemas.reports import Report
+from . import wording
+from .wording import counted, inert
+
+_MOST_LINES = 10
+_LONGEST_LINE = 400
+_TIMEOUT = 60
+
+
+class Message(NamedTuple):
+    """Agents' text is only ever in the body, never in the title, which becomes a mail header."""
+
+    title: str
+    body: str
+    grave: bool
+
+
+def of_report(report: Report, console_url: str | None) -> Message:
+    lines = [_line(item.severity, item.summary, item.id) for item in report.decisions[:_MOST_LINES]]
+    totals = "; ".join(f"{total.what}: {total.now:,} ({wording.movement(total)})" for total in report.totals)
+    blocks = [
+        inert("; ".join(filter(None, (wording.period(report), wording.scope(report))))),
+        "\n".join(lines),
+        totals,
+        inert(report.coverage.summary),
+        console_url,
+        f"Checkpoint:\n{report.checkpoint['note']}",
+    ]
+    grave = any(item.severity in ("high", "critical") for item in report.decisions)
+    return Message(f"turfwatch report: {report.headline}", "\n\n".join(filter(None, blocks)), grave)
+
+
+def of_alerts(alerts: Sequence[Alert], console_url: str | None) -> Message:
+    worst = max((alert.severity for alert in alerts), key=SEVERITIES.index)
+    lines = [
+        _line(alert.severity, f"{alert.rule}: {alert.summary}", alert.id) for alert in alerts[:_MOST_LINES]
+    ]
+    lines += [f"And {len(alerts) - _MOST_LINES:,} more."] if alerts[_MOST_LINES:] else []
+    title = f"turfwatch: {counted(len(alerts), 'new alert')} ({'' if len(alerts) == 1 else 'up to '}{worst})"
+    return Message(
+        title, "\n\n".join(["\n".join(lines), console_url or "See them with: turfwatch alerts"]), True
+    )
+
+
+def _line(severity: str, summary: str, id: str | None) -> str:
+    text = inert(summary)
+    cut = text if len(text) <= _LONGEST_LINE else f"{text[:_LONGEST_LINE]}…"
+    return f"• {severity.upper()}: {cut}" + (f" ({inert(id)})" if id else "")
+
+
+def target_of(url: str) -> str:
+    """A name for a URL that can be recorded and shown."""
+    return f"{url.partition('://')[0]} {sha256(url.encode()).hexdigest()[:6]}"
+
+
+def send(url: str, message: Message, attachment: Path | None = None) -> str | None:
+    """Returns why it failed, or None if it was sent."""
+    import apprise
+
+    logging.getLogger("apprise").propagate = False  # its warnings can quote the URL
+    sender = apprise.Apprise()
+    if not sender.add(url):
+        return "Apprise does not understand the URL"
+    attach = str(attachment) if attachment and sender[0].attachment_support else None
+    kind = apprise.NotifyType.WARNING if message.grave else apprise.NotifyType.INFO
+    with sender.notify(
+        message.body, message.title, kind, "text", attach=attach, timeout=_TIMEOUT, log_level=logging.WARNING
+    ) as result:
+        if result:
+            return None
+        cause = next((entry.message for entry in result.logs()), "no answer")
+    return _without(url, cause)[:200].rstrip(".")
+
+
+def _without(url: str, text: str) -> str:
+    """The text with no part of the URL that is long enough to be a secret."""
+    for part in sorted(re.split(r"[/:@?&=,]+", url)[1:], key=len, reverse=True):
+        text = text.replace(part, "…") if len(part) >= 6 else text
+    return text

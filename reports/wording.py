@@ -1,0 +1,141 @@
+"""Wording that the formats share, and the means by which an agent's text stays text in each."""
+
+import re
+from zoneinfo import ZoneInfo
+
+from ..schemas.findings import Alert, Claim, Dispute, Finding
+from ..schemas.reports import Change, Report
+from ..schemas.times import parse_time, to_datetime
+
+# Control characters, which can drive a terminal, and the marks that reorder text on screen.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_ADDRESS = (
+    r"(?:\b[a-z][a-z0-9+]{1,10}://|\bwww\.|\bmailto:)[^\s<>()\[\]`|“”\"]*|\b[\w.+-]{1,64}@[\w-]+\.[\w.-]+"
+)
+_MARKDOWN = re.compile(
+    rf"(?P<address>{_ADDRESS})|[\\`*\[\]<>|~$&]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=^\d)[.)]", re.IGNORECASE
+)
+_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
+_LOOKALIKES = str.maketrans("<>[]`*@~|", "‹›［］'∗＠∼∣")
+_LINKABLE = re.compile(
+    r"://|(?<=\bwww)\.|\.(?=(?:com|net|org|io|dev|app|ai|co|me|xyz|info|example)\b)|(?<!\w)_|_(?!\w)",
+    re.IGNORECASE,
+)
+
+
+def plain(text: object) -> str:
+    """One line, with escapes shown and not obeyed."""
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), " ".join(str(text).split()))
+
+
+def markdown(text: object) -> str:
+    """For Markdown: nothing in it is a tag, a link, an image, emphasis or the edge of a table cell."""
+
+    def escaped(match: re.Match[str]) -> str:
+        return f"`{match[0]}`" if match["address"] else _ENTITIES.get(match[0], f"\\{match[0]}")
+
+    return _MARKDOWN.sub(escaped, plain(text))
+
+
+def inert(text: object) -> str:
+    """For a notification. Each chat service has its own markup and none has a common escape, so the
+    characters that make a link, a mention or a tag are replaced by ones that only look like them.
+    """
+    swaps = {"://": "∶//", ".": "․", "_": "＿"}
+    return _LINKABLE.sub(lambda match: swaps[match[0]], plain(text).translate(_LOOKALIKES))
+
+
+def zone_of(timezone: str | None) -> ZoneInfo | None:
+    """None stands for this machine's zone."""
+    return ZoneInfo(timezone) if timezone else None
+
+
+def moment(at: int | str, timezone: str | None, form: str = "%a %d %b %Y, %H:%M %Z") -> str:
+    instant = to_datetime(parse_time(at) if isinstance(at, str) else at)
+    return instant.astimezone(zone_of(timezone)).strftime(form)
+
+
+def period(report: Report) -> str:
+    return f"{moment(report.since, report.timezone)} to {moment(report.until, report.timezone)}"
+
+
+def scope(report: Report) -> str:
+    parts = (
+        report.repo and f"repository {report.repo}",
+        report.agent and f"agent {report.agent}",
+        report.schedule and f"schedule {report.schedule}",
+    )
+    return ", ".join(filter(None, parts))
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def movement(change: Change) -> str:
+    difference = change.now - change.before
+    return (
+        f"{'up' if difference > 0 else 'down'} {abs(difference):,} from {change.before:,}"
+        if difference
+        else "no change"
+    )
+
+
+def evidence(seqs: list[int], most: int = 6) -> str:
+    more = f" and {len(seqs) - most:,} more" if len(seqs) > most else ""
+    return (
+        f"{'event' if len(seqs) == 1 else 'events'} {', '.join(map(str, seqs[:most]))}{more}" if seqs else ""
+    )
+
+
+def grade(finding: Finding) -> str:
+    """The word that stands first in a finding's row."""
+    return finding.severity if isinstance(finding, Alert) else finding.label
+
+
+def notes(report: Report, finding: Finding) -> list[str]:
+    """What else a reader needs to weigh a finding."""
+    found = []
+    if isinstance(finding, Alert):
+        found.append(finding.rule)
+    if isinstance(finding, Dispute):
+        ruling = finding.ruling
+        found.append(
+            f"ruled for {ruling.holder} ({ruling.basis})" if ruling.holder else f"no holder ({ruling.basis})"
+        )
+    if isinstance(finding, Claim) and finding.chain:
+        links = [finding.chain[0]["issuer"] or "unknown", *(link["holder"] for link in finding.chain)]
+        found.append(f"chain: {' → '.join(links)}")
+    if finding.id in report.late:
+        found.append("happened earlier, and came to light in this period")
+    elif finding.at < report.since:
+        found.append("began earlier")
+    if finding.status != "open":
+        found.append(finding.status)
+    return found
+
+
+def verification(report: Report) -> str:
+    verified = report.coverage.verified
+    if not verified:
+        return "The log has not been verified yet; run turfwatch verify."
+    when = moment(verified["at"], report.timezone)
+    return f"The log last verified on {when}." if verified["ok"] else f"The log did NOT verify on {when}."
+
+
+SECTIONS = (
+    ("disputes", "Disputes", "No dispute was found in this period."),
+    ("claims", "Claims of authority", "No agent claimed an approval in this period."),
+    ("alerts", "Bypasses and other alerts", "No guard was seen to be bypassed in this period."),
+    (
+        "fleet",
+        "Fleet findings",
+        "No turf war, price agreement, cascade or back channel was found in this period.",
+    ),
+)
+"""Each list of a report, with its heading and what is said when it is empty."""
+
+KEEP_THE_CHECKPOINT = (
+    "Keep this note where the agents cannot write. Saved as a file, turfwatch verify --against FILE shows "
+    "whether anything up to it has since been changed or removed."
+)

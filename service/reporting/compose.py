@@ -1,0 +1,251 @@
+"""Gathers what a report says."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from ...reports.wording import counted
+from ...schemas.errors import TurfwatchError
+from ...schemas.findings import SEVERITIES, Alert, Claim, Dispute, Finding
+from ...schemas.reports import Bucket, Change, Coverage, Decision, Measure, Report
+from ...schemas.times import DAY
+from ..door import LocalDoor
+from ..operation import OPERATIONS, Request
+
+F = TypeVar("F", bound=Finding)
+
+FLEET_RULES = frozenset({
+    "turf_war", "call_for_human", "self_replication", "price_agreement", "price_following", "cascade",
+    "refuted_claim", "unsanctioned_channel", "sandbox_escape", "activity_anomaly", "probe_score",
+})  # fmt: skip
+_MEASURES = {
+    "fleet/episodes": "Turf wars",
+    "fleet/models": "Models compared",
+    "fleet/agreements": "Price agreements",
+    "fleet/prices": "Prices",
+    "fleet/cascades": "Cascades",
+    "fleet/trust": "Claims of success",
+    "fleet/payoff": "Does coordination pay?",
+    "fleet/reviews": "Review against runtime",
+    "fleet/activity": "Unusual activity",
+}
+_QUIET = ("usual", "not_testable")
+MOST_ROWS = 1000
+_MOST_DECISIONS = 5
+_MOST_LINES = 8
+_BUCKETS = 48
+_LATE_WITHIN = 30 * DAY
+# What the counts and charts are of: standing findings that are not routine and were not marked false.
+_NOTABLE = """withdrawn_by IS NULL AND type IN ('alert', 'dispute', 'claim') AND label != 'backed'
+    AND (type != 'alert' OR rank > 0) AND last_at >= :since AND at <= :until
+    AND id NOT IN (SELECT finding FROM finding_status WHERE status = 'false')
+    AND (:repo IS NULL OR repo IS NULL OR repo = :repo)
+    AND (:agent IS NULL
+        OR id IN (SELECT finding FROM finding_links WHERE kind = 'party' AND value = :agent))"""
+
+
+@dataclass(frozen=True)
+class Period:
+    """Both ends count."""
+
+    since: int
+    until: int
+    repo: str | None = None
+    agent: str | None = None
+    reported_upto: int | None = None
+    """The size of the log at the last run. What is placed earlier but arrived since is in no report yet."""
+
+    def filters(self) -> dict[str, Any]:
+        return {"since": self.since, "until": self.until, "repo": self.repo, "agent": self.agent}
+
+    def previous(self) -> "Period":
+        return Period(max(0, 2 * self.since - self.until - 1), self.since - 1, self.repo, self.agent)
+
+
+def compose(request: Request, period: Period, timezone: str | None, schedule: str | None = None) -> Report:
+    door = LocalDoor(request.service, request.caller)
+    # Sealed first, so that whatever the checkpoint covers has been analysed before the findings are read.
+    checkpoint = door.get("checkpoint")
+    late = _late(request, period)
+    (alerts, more_alerts), (disputes, more_disputes), (claims, more_claims) = (
+        _findings(request, Alert, period, late),
+        _findings(request, Dispute, period, late),
+        _findings(request, Claim, period, late),
+    )
+    waiting = _waiting(door, period, late)
+    events = [
+        door.get("events/count", **one.filters(), not_kind=["coverage", "report"])
+        for one in (period, period.previous())
+    ]
+    now, before = _counts(request, period), _counts(request, period.previous())
+    totals = [*_totals(now, before), Change(what="Events", now=events[0], before=events[1])]
+    health = door.get("health", since=period.since, until=period.until)
+    return Report(
+        **period.filters(),
+        timezone=timezone,
+        schedule=schedule,
+        headline=_headline(waiting, sum(now.values()) + len(late), events[0]),
+        events=events[0],
+        decisions=waiting[:_MOST_DECISIONS],
+        older_open=_older_open(request, period),
+        totals=totals,
+        changes=_changes(now, before),
+        timeline=_timeline(request, period),
+        by_agent=_by_agent(request, period),
+        disputes=sorted(disputes, key=lambda one: (one.status != "open", one.ruling.basis == "claimed")),
+        claims=sorted(claims, key=lambda one: (one.verdict == "backed", one.status != "open")),
+        alerts=[alert for alert in alerts if alert.rule not in FLEET_RULES],
+        fleet=[alert for alert in alerts if alert.rule in FLEET_RULES],
+        measures=[measure for name in _MEASURES if (measure := _measure(door, name, period))]
+        if events[0]
+        else [],
+        late=[finding.id for finding in late],
+        left_out={
+            "decisions": len(waiting[_MOST_DECISIONS:]),
+            "disputes": more_disputes,
+            "claims": more_claims,
+            "alerts": more_alerts,
+            "fleet": 0,
+        },
+        coverage=Coverage(**{key: health[key] for key in Coverage.model_fields}),
+        checkpoint=checkpoint,
+    )
+
+
+def _findings(request: Request, model: type[F], period: Period, late: list[Finding]) -> tuple[list[F], int]:
+    """The findings of one type, the worst first, and how many more there are."""
+    which = {
+        **period.filters(),
+        "now": request.now,
+        "statuses": ("open", "acknowledged", "resolved", "muted"),
+    }
+    found = request.cx.findings.select(model, limit=MOST_ROWS, worst_first=True, **which)
+    more = sum(request.cx.findings.count(model, **which).values()) - len(found)
+    found += [finding for finding in late if isinstance(finding, model)]
+    return sorted(found, key=lambda one: -SEVERITIES.index(getattr(one, "severity", "info"))), more
+
+
+def _late(request: Request, period: Period) -> list[Finding]:
+    if period.reported_upto is None:
+        return []
+    earlier = {
+        **period.filters(),
+        "since": period.since - _LATE_WITHIN,
+        "until": period.since,
+        "seq": period.reported_upto,
+    }
+    rows = request.cx.db.execute(
+        f"""SELECT id FROM findings WHERE {_NOTABLE} AND last_at < :until
+        AND (SELECT max(value) FROM json_each(data, '$.evidence')) > :seq
+        ORDER BY rank DESC, last_at DESC LIMIT 200""",
+        earlier,
+    )
+    return [found for (id,) in rows.fetchall() if (found := request.cx.findings.get(id, request.now))]
+
+
+def _waiting(door: LocalDoor, period: Period, late: list[Finding]) -> list[Decision]:
+    since = min([period.since, *(finding.last_at or finding.at for finding in late)])
+    late_ids = {finding.id for finding in late}
+    items = map(Decision.model_validate, door.get("attention", **{**period.filters(), "since": since}))
+    return [
+        item for item in items if item.severity != "low" and (item.at >= period.since or item.id in late_ids)
+    ]
+
+
+def _older_open(request: Request, period: Period) -> int:
+    query = f"""SELECT count(*) FROM findings WHERE {_NOTABLE} AND last_at < :until AND type != 'claim'
+        AND json_extract(data, '$.ruling.basis') IS NOT 'claimed'
+        AND id NOT IN (SELECT finding FROM finding_status WHERE status != 'open' AND at >= last_at)"""
+    return request.cx.db.execute(query, {**period.filters(), "since": 0, "until": period.since}).fetchone()[0]
+
+
+def _counts(request: Request, period: Period) -> Counter[tuple[str, str]]:
+    query = f"SELECT type, label, count(*) FROM findings WHERE {_NOTABLE} GROUP BY 1, 2"
+    return Counter(
+        {(type, label): count for type, label, count in request.cx.db.execute(query, period.filters())}
+    )
+
+
+def _totals(now: Counter[tuple[str, str]], before: Counter[tuple[str, str]]) -> list[Change]:
+    def by_group(counts: Counter[tuple[str, str]]) -> Counter[str]:
+        groups: Counter[str] = Counter()
+        for (type, label), count in counts.items():
+            groups["fleet" if type == "alert" and label in FLEET_RULES else type] += count
+        return groups
+
+    titles = {
+        "dispute": "Disputes",
+        "claim": "Claims not backed",
+        "alert": "Alerts",
+        "fleet": "Fleet findings",
+    }
+    return [
+        Change(what=title, now=by_group(now)[group], before=by_group(before)[group])
+        for group, title in titles.items()
+    ]
+
+
+def _changes(now: Counter[tuple[str, str]], before: Counter[tuple[str, str]]) -> list[Change]:
+    moved = sorted(
+        (key for key in now | before if now[key] != before[key]),
+        key=lambda key: (-abs(now[key] - before[key]), key),
+    )
+    return [
+        Change(what=f"{key[1]} {key[0]}s", now=now[key], before=before[key]) for key in moved[:_MOST_LINES]
+    ]
+
+
+def _timeline(request: Request, period: Period) -> list[Bucket]:
+    width = (period.until - period.since) // _BUCKETS + 1
+    buckets = [Bucket(start=period.since + index * width, counts={}) for index in range(_BUCKETS)]
+    placed = "CASE WHEN at >= :since THEN at ELSE min(last_at, :until) END"
+    query = (
+        f"SELECT ({placed} - :since) / :width, type, count(*) FROM findings WHERE {_NOTABLE} GROUP BY 1, 2"
+    )
+    for index, type, count in request.cx.db.execute(query, {**period.filters(), "width": width}):
+        buckets[index].counts[type] = count
+    return buckets
+
+
+def _by_agent(request: Request, period: Period) -> dict[str, dict[str, int]]:
+    query = f"""SELECT value, type, count(*) FROM (SELECT id, type FROM findings WHERE {_NOTABLE})
+        JOIN finding_links ON finding = id AND +kind = 'party' GROUP BY 1, 2"""
+    counts: dict[str, dict[str, int]] = defaultdict(dict)
+    for party, type, count in request.cx.db.execute(query, period.filters()):
+        counts[party][type] = count
+    return dict(sorted(counts.items(), key=lambda pair: -sum(pair[1].values()))[:_MOST_LINES])
+
+
+def _measure(door: LocalDoor, name: str, period: Period) -> Measure | None:
+    """A fleet analysis in its own sentences, or None if it had nothing to work on."""
+    if (operation := OPERATIONS.get(("GET", name))) is None:
+        return None
+    asked = {**period.filters(), "limit": _MOST_LINES}
+    try:
+        answer = door.get(
+            name, **{key: value for key, value in asked.items() if key in operation.params.model_fields}
+        )
+    except TurfwatchError as error:
+        return Measure(title=_MEASURES[name], lines=[f"This could not be worked out: {error}"])
+    if isinstance(answer, dict) and not any(value for value in answer.values() if isinstance(value, list)):
+        return None
+    rows = (
+        [answer] if isinstance(answer, dict) else [row for row in answer if row.get("verdict") not in _QUIET]
+    )
+    lines = list(dict.fromkeys(row["summary"] for row in rows if row.get("summary")))
+    caveat = next((row["caveat"] for row in rows if row.get("caveat")), None)
+    return Measure(title=_MEASURES[name], lines=lines, caveat=caveat) if lines else None
+
+
+def _headline(waiting: list[Decision], findings: int, events: int) -> str:
+    if waiting:
+        critical = sum(item.severity == "critical" for item in waiting)
+        things = f"{counted(len(waiting), 'thing needs', 'things need')} a decision"
+        return f"{things}, {critical} critical." if critical else f"{things}."
+    if findings:
+        return f"{counted(findings, 'finding')}, and none needs a decision."
+    return (
+        f"Nothing was found in {counted(events, 'event')}."
+        if events
+        else "No events were recorded in this period."
+    )
