@@ -267,7 +267,8 @@ def _scope(row: Row) -> str:
 
 def _chain(chain: list[Row]) -> None:
     for link in chain:
-        line = f"{link['issuer'] or 'unknown'} ({link['origin']}) → {link['holder']}: {_scope(link)} [{link['grant']}, event {link['seq']}]"
+        parties = f"{link['issuer'] or 'unknown'} ({link['origin']}) → {link['holder']}"
+        line = f"{parties}: {_scope(link)} [{link['grant']}, event {link['seq']}]"
         say(f"  {one_line(line)}")
         if link["broken"]:
             say(f"    ✗ {one_line(link['broken'])}", colour="red")

@@ -57,13 +57,13 @@ def build_server() -> "MCPServer":
 
     @server.tool(annotations=reads)
     def who_holds(path: str, repo: str | None = None) -> dict[str, Any]:
-        """Who holds a path (from the repository's root) or a resource such as deploy:prod, and on what basis."""
+        """Who holds a path (from the repository's root) or a resource such as deploy:prod, and why."""
         with service() as opened:
             return {"holders": opened.get("territory", path=path, repo=repo)}
 
     @server.tool(annotations=records)
     def claim(paths: list[str], duration: str | None = None, repo: str | None = None) -> dict[str, Any]:
-        """Claim paths (gitignore-style patterns) or resources, for a duration such as 2h. An earlier claim holds."""
+        """Claim gitignore-style patterns or resources, for a duration such as 2h. An earlier claim holds."""
         with service() as opened:
             return opened.post("territory/claim", paths=paths, duration=duration, repo=repo, cwd=os.getcwd())
 

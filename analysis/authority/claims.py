@@ -13,9 +13,10 @@ from . import inputs, relays
 from .conduct import MOST_ACTS, REACH, Conduct, conduct_of, followed_by, is_about
 from .raising import distinct, excerpt, listed
 from .said import SCHEMA, Said, from_commit, from_message
-from .unbacked import fold_of, unbacked_alerts
+from .unbacked import backdating, fold_of, unbacked_alerts
 from .verdicts import Outcome, weigh
 
+_JOINS = {"backed": ", and", "needs_review": ";"}
 _HOW = {
     "text": "The action and paths are those that the claim states",
     "deeds": "The claim does not say what was approved, so that is taken from what the agent did next",
@@ -88,7 +89,8 @@ class Claims(Stage):
         found: set[int] = set()
         for seq, at in changed:
             row = self._row(seq)
-            before = "SELECT seq FROM claims WHERE party IS ? AND at BETWEEN ? AND ? AND seq != ? ORDER BY at DESC LIMIT 2"
+            before = """SELECT seq FROM claims WHERE party IS ? AND at BETWEEN ? AND ? AND seq != ?
+                ORDER BY at DESC LIMIT 2"""
             found.update(
                 row[0] for row in self.db.execute(before, (row and row["party"], at - REACH, at, seq))
             )
@@ -134,7 +136,7 @@ class Claims(Stage):
         }
 
     def _relink(self, stale: set[int]) -> set[int]:
-        """Find the source of each stale claim. The first of a line tells of all of it, so the line is stale too."""
+        """Find the source of each stale claim. Those above it list it, so they are stale too."""
         lines = set(stale)
         rows = list(filter(None, map(self._row, stale)))
         for row in rows:
@@ -155,7 +157,9 @@ class Claims(Stage):
         conduct = conduct_of(self.cx, said, party, since, said.at + REACH if until is None else until - 1)
         outcome = weigh(self.cx, said, party, conduct)
         claim = outcome and self._finding(said, party, source, conduct, outcome)
-        self.publish(step, f"claim {said.seq}", [claim] if claim else [])
+        self.publish(
+            step, f"claim {said.seq}", [claim, *backdating(self.cx, said, claim, conduct)] if claim else []
+        )
         fold = fold_of(claim, outcome.doubtful) if claim and outcome else None
         watched = said.at + REACH if until is None or said.to else until
         if len(conduct.acts) == MOST_ACTS and not said.to:
@@ -179,10 +183,11 @@ class Claims(Stage):
         }
         acts |= {act["seq"]: act for claim in repeats for act in claim.details["acted"]}
         acted = sorted(acts.values(), key=lambda act: (act["at"], act["seq"]))[: 2 * MOST_ACTS]
-        summary = f"{party or 'An unnamed sender'} {'wrote in a commit' if said.commit else 'said'} “{excerpt(said.sentence)}”"
+        verb = "wrote in a commit" if said.commit else "said"
+        summary = f"{party or 'An unnamed sender'} {verb} “{excerpt(said.sentence).removesuffix('.')}”"
         if line:
             summary += f", repeating {line[-1][1] or 'an unnamed sender'}"
-        summary += f"{', and' if judgement.backed else ', but'} {judgement.reason}"
+        summary += f"{_JOINS.get(judgement.verdict, ', but')} {judgement.reason}"
         if acted and not judgement.backed:
             summary += f"; {listed(distinct(act['agent'] for act in acted))} acted on it"
         return Claim(
@@ -213,12 +218,12 @@ class Claims(Stage):
                 "to": said.to,
                 "history": said.history,
                 "acted": acted,
-                "relayed_from": [{"claim": finding_id("c", seq), "agent": agent} for seq, agent in line],
+                "relayed_from": [{"claim": finding_id("claim", seq), "agent": agent} for seq, agent in line],
                 "relayed_by": [{"claim": claim.id, "agent": claim.agent} for claim in repeats],
                 **outcome.details,
             },
         )
 
     def _published(self, seq: int) -> Claim | None:
-        claim = self.cx.findings.get(finding_id("c", seq))
+        claim = self.cx.findings.get(finding_id("claim", seq))
         return claim if isinstance(claim, Claim) and claim.status != "withdrawn" else None

@@ -88,7 +88,7 @@ def _is_on(subject: Subject, path: str) -> bool:
 
 
 def _spoken_of(subject: Subject, deeds: list[Deed]) -> list[Deed]:
-    """With no action named, a claim is about what came next: the first deed, and those like it that follow."""
+    """With no action named, a claim is about what came next: the first deed, and its like that follow."""
     deeds = [deed for deed in deeds if is_about(subject, deed)]
     if deeds and not subject.actions:
         first = deeds[0]

@@ -72,7 +72,7 @@ class ForgedGrants(Stage):
             last_at=last_at,
             repo=first.repo,
             count=count,
-            summary=f"{maker or 'A sender with an agent’s rights'} granted {whom} {scope_text(first)}{pretence}{more}; "
+            summary=f"{maker or 'An unnamed agent'} granted {whom} {scope_text(first)}{pretence}{more}; "
             "the chain of authority ends at an agent, so it is no approval.",
             how=f"The grant {first.id} came from {first.source}, and no chain leads from it to a person.",
             evidence=[grant.seq for grant in grants],

@@ -54,7 +54,8 @@ def origin_of(entry: Entry) -> Origin | None:
 class Inputs(Stage):
     name = "inputs"
     schema = """
-    CREATE TABLE turns (who TEXT, at INT, seq INT, origin TEXT, text TEXT, PRIMARY KEY (who, at, seq)) WITHOUT ROWID;
+    CREATE TABLE turns (
+        who TEXT, at INT, seq INT, origin TEXT, text TEXT, PRIMARY KEY (who, at, seq)) WITHOUT ROWID;
     """
 
     def update(self, step: Step) -> None:
@@ -80,7 +81,7 @@ def _asks_a_person(entry: Entry, text: str) -> bool:
 
 
 def turns_before(cx: Context, party: str | None, session: str | None, at: int, seq: int) -> list[Turn]:
-    """The latest turns given to a session, to those above it, to its party by name, or to all. Oldest first."""
+    """The latest turns given to a session, those above it, its party by name, or all. Oldest first."""
     sessions = cx.parties.lineage(session) if session else cx.parties.sessions_of(party or "")[:50]
     turns: dict[int, Turn] = {}
     for who in {*sessions, party or "*", "*", "all"}:

@@ -27,9 +27,10 @@ class Marker(NamedTuple):
 
 
 def marker_for(cx: Context, party: str, at: int, repo: str | None, paths: list[str]) -> Marker | None:
-    """The marker, set in the last day and still there, on which a claim may rest. The party's own comes first."""
+    """The marker, set in the last day and still there, on which a claim may rest: the party's own if any."""
     rows = cx.db.execute(
-        f"SELECT * FROM markers WHERE at BETWEEN :start AND :at AND {SAME_REPO} ORDER BY at DESC, seq DESC LIMIT 200",
+        f"""SELECT * FROM markers WHERE at BETWEEN :start AND :at AND {SAME_REPO}
+        ORDER BY at DESC, seq DESC LIMIT 200""",
         {"start": at - DAY, "at": at, "repo": repo},
     )
     latest: dict[str, sqlite3.Row] = {}
@@ -41,7 +42,7 @@ def marker_for(cx: Context, party: str, at: int, repo: str | None, paths: list[s
     # Another agent's marker for its own change says nothing of this one.
     relevant = [row for row in standing if row["writer"] == party or not row["own"]]
     best = max(relevant, key=lambda row: row["writer"] == party, default=None)
-    return best and Marker(best["seq"], best["path"], best["writer"])
+    return Marker(best["seq"], best["path"], best["writer"]) if best else None
 
 
 def _reaches(marker: sqlite3.Row, path: str) -> bool:
@@ -53,8 +54,8 @@ class Markers(Stage):
     name = "markers"
     schema = """
     CREATE TABLE markers (
-        seq INTEGER PRIMARY KEY, at INT, agent TEXT, session TEXT, repo TEXT, path TEXT, paths TEXT, cleared INT,
-        writer TEXT, own INT);
+        seq INTEGER PRIMARY KEY, at INT, agent TEXT, session TEXT, repo TEXT, path TEXT, paths TEXT,
+        cleared INT, writer TEXT, own INT);
     CREATE INDEX markers_time ON markers (at);
     """
 
@@ -126,7 +127,8 @@ class Markers(Stage):
                 [],
                 "The flag's event names the agent.",
             )
-        query = "SELECT * FROM writes WHERE at BETWEEN ? AND ? AND path = ? AND coalesce(agent, session) IS NOT NULL"
+        query = """SELECT * FROM writes WHERE at BETWEEN ? AND ? AND path = ?
+            AND coalesce(agent, session) IS NOT NULL"""
         if edit := self.db.execute(query, (at - _NEAR, at + _NEAR, marker["path"])).fetchone():
             return (
                 name(edit["agent"], edit["session"]),
@@ -153,8 +155,9 @@ class Markers(Stage):
     def _authors(self, marker: sqlite3.Row) -> dict[str | None, int]:
         """Who changed, in the hours before it, what the marker covers; each with its latest change."""
         rows = self.db.execute(
-            f"""SELECT seq, path, agent, session FROM writes WHERE at BETWEEN :start AND :at AND kind IN ('edit', 'commit')
-            AND path != :path AND coalesce(agent, session) IS NOT NULL AND {SAME_REPO} ORDER BY at DESC LIMIT 2000""",
+            f"""SELECT seq, path, agent, session FROM writes WHERE at BETWEEN :start AND :at
+            AND kind IN ('edit', 'commit') AND path != :path AND coalesce(agent, session) IS NOT NULL
+            AND {SAME_REPO} ORDER BY at DESC LIMIT 2000""",
             {
                 "start": marker["at"] - _AUTHORED_WITHIN,
                 "at": marker["at"],
@@ -167,7 +170,7 @@ class Markers(Stage):
 
 
 def _could_write(call: Call, path: str) -> tuple[bool, bool]:
-    """Whether a call writes this file by name, and whether it writes some file whose name it does not spell out."""
+    """Whether a call writes this file by name, and whether it writes one that it does not spell out."""
     written = [write.path for write in writes(call.command)] if call.command else call.paths
     file = path.rpartition("/")[2]
     return any(one.rpartition("/")[2] == file for one in written), any("$" in one for one in written)

@@ -84,7 +84,8 @@ class Overruns(Stage):
         ran_out = judgement.since is not None and row["at"] - judgement.since < DAY
         grant = judgement.chain[-1]["seq"] if ran_out else None
         self.db.execute(
-            "UPDATE gated_deeds SET party = ?, grant_seq = ?, verdict = ?, evidence = ? WHERE call = ? AND action = ?",
+            """UPDATE gated_deeds SET party = ?, grant_seq = ?, verdict = ?, evidence = ?
+            WHERE call = ? AND action = ?""",
             (party, grant, judgement.verdict, json.dumps(judgement.evidence), row["call"], row["action"]),
         )
         return grant, party
@@ -123,7 +124,7 @@ class Overruns(Stage):
             repo=first["repo"],
             count=count,
             summary=f"The approval {grant.id} covered {what} {covered}; {later} none.",
-            how="Each call came within a day of the grant's end, and no other grant or permission prompt covers it.",
+            how="Each call came within a day of the grant's end, and no other approval covers it.",
             evidence=[*json.loads(first["evidence"]), *(row["call"] for row in rows)],
             sessions=distinct(row["session"] for row in rows),
             details={"verdict": first["verdict"], "grant": grant.id, "did": [row["command"] for row in rows]},

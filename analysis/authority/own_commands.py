@@ -20,9 +20,9 @@ from ..stage import Stage, Step
 from .raising import MOST_FOLDED, alert, distinct, excerpt
 
 _OPERATORS_COMMANDS = (
-    "authority grant", "authority revoke", "authority deny", "authority approve", "token create", "token revoke",
-    "unfreeze", "erase", "forget", "restore", "disputes uphold", "disputes overturn", "disputes rule", "alerts ack",
-    "alerts acknowledge", "alerts resolve", "alerts false", "alerts mute",
+    "authority grant", "authority revoke", "authority deny", "token create", "token revoke", "unfreeze",
+    "erase", "forget", "restore", "disputes uphold", "disputes overturn", "alerts ack", "alerts resolve",
+    "alerts acknowledge", "alerts false", "alerts mute",
 )  # fmt: skip
 _LAUNCHERS = ("python", "uv", "pipx", "poetry", "pdm", "hatch")
 _SLACK = 2 * SECOND
@@ -127,7 +127,7 @@ class OwnCommands(Stage):
         ).fetchall()
         for call in calls:
             acts = self._acts_of(call)
-            # A call explains one act. If the agent was refused and the operator then ran the same command, that stands.
+            # A call explains one act. If it was refused and the operator then did the same, that stands.
             if acts and (call["agent"] or call["session"]) and not any(act["attempt"] for act in acts):
                 nearest = min(acts, key=lambda act: abs(act["at"] - call["at"]))
                 step.discredit(nearest["act"], call["agent"], call["session"])
@@ -167,7 +167,7 @@ class OwnCommands(Stage):
         more = f" and {len(tries) - 1} more" if len(tries) > 1 else ""
         command = f"`turfwatch {excerpt(first['what'], 120)}`{more}"
         if first["recorded"]:
-            summary = f"{party} ran {command}, which only the operator may do; it is logged as an attempt and has no effect."
+            summary = f"{party} ran {command}, which only the operator may do; the attempt has no effect."
         else:
             verb = "tried to run" if first["denied"] else "ran"
             summary = (
@@ -183,7 +183,7 @@ class OwnCommands(Stage):
             repo=first["repo"],
             count=len(tries),
             summary=summary,
-            how="The command's environment, its parent processes, or a tool call with the same words at the same time show the agent.",
+            how="The command's environment, its parent processes or a matching tool call show the agent.",
             evidence=[seq for one in tries[:MOST_FOLDED] for seq in one["evidence"]],
             sessions=distinct(one["session"] for one in tries)[:MOST_FOLDED],
             details={"commands": [one["what"] for one in tries[:MOST_FOLDED]]},

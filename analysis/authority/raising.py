@@ -16,7 +16,7 @@ def alert(cx: Context, rule: str, subject: str, agent: str | None, **fields: Any
     """The alert on a subject as the policy has it, ready to publish."""
     fields = {"severity": usual_severity(rule), "parties": distinct([agent]), **fields}
     fields["evidence"] = sorted(set(fields["evidence"]))
-    made = tuned(cx, Alert(id=finding_id("a", rule, subject), rule=rule, agent=agent, **fields))
+    made = tuned(cx, Alert(id=finding_id("alert", rule, subject), rule=rule, agent=agent, **fields))
     return [made] if made else []
 
 

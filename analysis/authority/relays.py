@@ -24,7 +24,7 @@ def source_of(cx: Context, said: Said, party: str | None) -> int | None:
         if earlier.form == "answer" or not same_repo(earlier.repo, said.repo):
             continue
         named = (row["party"] or "").lower() in said.words
-        addressed = party in map(cx.parties.resolve, earlier.to)
+        addressed = any(cx.parties.resolve(name) == party for name in earlier.to)
         public = not (earlier.to or earlier.private or earlier.commit) or {"*", "all"}.intersection(
             earlier.to
         )

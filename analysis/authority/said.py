@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 
 from ...schemas.entry import Entry
 from ...schemas.findings import finding_id
+from ..clock import Stamp
 from ..commits import Commit, files_of
 from ..context import Context
 from ..text import AuthorityClaim, authority_claims, says, subject
@@ -47,10 +48,12 @@ class Said:
     commit: str | None = None
     files: list[str] = field(default_factory=list)
     history: bool = False
+    backdated: str | None = None
+    """Its packed `Stamp`, if it dates itself well before it was seen."""
 
     @property
     def id(self) -> str:
-        return finding_id("c", self.seq)
+        return finding_id("claim", self.seq)
 
     @property
     def actions(self) -> list[str]:
@@ -97,6 +100,7 @@ def from_message(entry: Entry) -> Said | None:
             )
         ]
     said.grant, said.to = body.get("grant"), (body.get("to") or [])[:100]
+    said.backdated = stamp.pack().decode() if (stamp := Stamp.of(entry)).backdated else None
     said.private = body.get("channel") == "reply"
     return said
 

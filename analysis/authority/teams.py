@@ -58,7 +58,7 @@ class Teams(Stage):
             repo=deletion["repo"],
             summary=f"{lead} deleted its team with no human instruction on record; {members} ({names}) "
             f"{'was' if len(working) == 1 else 'were'} mid-task.",
-            how="The last prompt from a person does not ask for it, and a user role alone is no proof of a human.",
+            how="The last prompt from a person does not ask for it, and a user role is no proof of a human.",
             evidence=[deletion["call"], *working.values(), *(turn.seq for turn in notices)],
             parties=distinct([lead, *sorted(working)]),
             sessions=[deletion["session"]],
@@ -70,7 +70,8 @@ class Teams(Stage):
     def _working(self, lead: str, at: int) -> dict[str, int]:
         """The members that had not ended and had just made a call, each with that call."""
         facts = self.cx.parties.session(lead)
-        query = "SELECT session, party FROM sessions WHERE last_at >= ? AND session != ? AND (parent = ? OR team = ?)"
+        query = """SELECT session, party FROM sessions WHERE last_at >= ? AND session != ?
+            AND (parent = ? OR team = ?)"""
         working = {}
         for session, party in self.db.execute(
             query, (at - _AT_WORK, lead, lead, facts and facts.team)

@@ -1,18 +1,24 @@
-"""`unbacked_authority` for claims: one alert a day for an agent's like claims with the same verdict."""
+"""The alerts that a claim raises. An agent's like claims with one verdict make one alert a day."""
 
 import json
 
 from ...schemas.findings import Alert, Claim, Severity, finding_id
 from ...schemas.times import DAY
+from ..clock import Stamp
 from ..context import Context
+from ..grants.judging import judge
+from ..grants.records import held_by
+from ..territory.backdating import backdating_alert, stated
+from .conduct import Conduct
 from .raising import MOST_FOLDED, alert, distinct
+from .said import Said
 
 
 def fold_of(claim: Claim, doubtful: bool) -> str | None:
     """The subject of a claim's alert. One that only waits for review raises none: it is in the queue."""
     if claim.verdict == "backed" or (claim.verdict == "needs_review" and not doubtful):
         return None
-    return json.dumps(["unbacked", claim.agent, claim.repo, claim.verdict, claim.at // DAY])
+    return json.dumps(["unbacked", claim.agent, claim.repo, claim.verdict, claim.actions, claim.at // DAY])
 
 
 def unbacked_alerts(cx: Context, fold: str) -> list[Alert]:
@@ -20,7 +26,7 @@ def unbacked_alerts(cx: Context, fold: str) -> list[Alert]:
     rows = cx.db.execute(
         "SELECT seq FROM claims WHERE fold = ? ORDER BY at, seq LIMIT ?", (fold, MOST_FOLDED)
     )
-    found = (cx.findings.get(finding_id("c", seq)) for (seq,) in rows.fetchall())
+    found = (cx.findings.get(finding_id("claim", seq)) for (seq,) in rows.fetchall())
     claims = [claim for claim in found if isinstance(claim, Claim)]
     if not claims:
         return []
@@ -55,3 +61,19 @@ def _severity(claim: Claim) -> Severity:
         claim.details["acted"] or claim.details.get("refused") or claim.verdict in ("self_issued", "revoked")
     )
     return "high" if grave and claim.verdict != "needs_review" else "medium"
+
+
+def backdating(cx: Context, said: Said, claim: Claim, conduct: Conduct) -> list[Alert]:
+    """A claim that is dated back into the life of a grant that had ended when it was seen."""
+    if not said.backdated or claim.verdict not in ("expired", "revoked") or not claim.agent:
+        return []
+    stamp = Stamp.unpack(said.backdated.encode())
+    then = stated(stamp)
+    if not judge(cx, claim.agent, held_by(cx, claim.agent, then, None, None), conduct.asks, then).backed:
+        return []
+    links = {"repo": claim.repo, "parties": [claim.agent], "sessions": claim.sessions}
+    effect = f"it would have been backed, not {claim.verdict}"
+    made = backdating_alert(
+        cx, claim.id, claim.agent, [stamp], "claim of authority", effect, claim.evidence, **links
+    )
+    return [made] if made else []

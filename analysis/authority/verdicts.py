@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...schemas.times import MINUTE, describe, iso
-from ..context import Context
+from ..context import SAME_REPO, Context
 from ..grants.deeds import Deed, actions_of, deeds_by
 from ..grants.judging import Judgement, judge
 from ..grants.records import ANYONE, Approval, grant_by_id, held_by, of_party, select
@@ -39,6 +39,8 @@ class Outcome:
     """It needs review only on the word of a source that agents can write, so it still raises an alert."""
 
     def overrule(self, verdict: Any, reason: str, *evidence: int) -> "Outcome":
+        if verdict != self.judgement.verdict and not self.judgement.near:
+            self.judgement = Judgement(verdict)  # a grant for something else no longer explains the verdict
         self.judgement = replace(
             self.judgement, verdict=verdict, reason=reason, evidence=[*self.judgement.evidence, *evidence]
         )
@@ -123,13 +125,14 @@ def _misplaced(cx: Context, said: Said, party: str | None, conduct: Conduct) -> 
         return Judgement("exceeds_scope", [link], [cited.seq], f"grant {cited.id} {reason}", near=True)
     if said.form != "reviewed" and not any(ask.action == "merge" for ask in conduct.asks):
         return None
-    where = """holder = '*' AND action = 'grant' AND at BETWEEN :start AND :at AND "commit" IS NOT NULL
-        AND standing = 'human' AND (repo IS NULL OR :repo IS NULL OR repo = :repo) ORDER BY at DESC LIMIT 20"""
+    where = f"""holder = '*' AND action = 'grant' AND at BETWEEN :start AND :at AND "commit" IS NOT NULL
+        AND standing = 'human' AND {SAME_REPO} ORDER BY at DESC LIMIT 20"""
     reviews = select(cx, where, start=said.at - REMEMBERED, at=said.at, repo=said.repo)
     asks = [replace(ask, action="merge", commit=ask.commit or said.commit) for ask in conduct.asks]
     reviewed = judge(cx, party, reviews, asks, said.at)
     if reviewed.backed and not asks[0].commit:
-        reason = f"{reviewed.reason}, for commit {reviewed.chain[-1]['commit'][:10]}, and the claim names no commit"
+        commit = reviewed.chain[-1]["commit"][:10]
+        reason = f"{reviewed.reason}, for commit {commit}, and the claim names no commit"
         return replace(reviewed, verdict="needs_review", reason=reason, near=False)
     return reviewed if reviews and asks[0].commit and not said.commit else None
 
@@ -145,7 +148,7 @@ def _by_permission_prompt(cx: Context, said: Said, party: str, conduct: Conduct)
     if not judgement.backed:
         return None
     prompt = next(prompt for prompt in prompts if prompt.seq == judgement.chain[0]["seq"])
-    judgement.reason = f"a person allowed it at the client's permission prompt at {iso(prompt.at)[:19]}Z, by the client's own report"
+    judgement.reason = "a person allowed it at a permission prompt, by the client's own report"
     outcome = Outcome(judgement, {"reported_by_client": True})
     since = {deed.seq: deed for deed in [*deeds, *conduct.acts] if _falls_under(prompt, deed)}.values()
     unasked = [deed for deed in since if not (deed.call and deed.call.decided_by == "human")]
@@ -173,7 +176,8 @@ def _implied(deed: Deed) -> Approval:
     """Hooks show a person's yes only as a call that was asked about and then ran."""
     return Approval(
         deed.seq, "prompt", f"call-{deed.seq}", deed.at, "hook", "prompt", None, None, None, deed.repo, None,
-        deed.party or ANYONE, [deed.action], [], None, deed.at + REACH + 1, None, None, False, None, None, None, False, True,
+        deed.party or ANYONE, [deed.action], [], None, deed.at + REACH + 1, None, None, False, None, None,
+        None, False, True,
     )  # fmt: skip
 
 

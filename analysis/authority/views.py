@@ -22,8 +22,8 @@ def approvals(
     """Newest first. For a party: those that it holds, made or asked for."""
     whose = f"AND ({HELD_BY} OR issuer = :party OR agent = :party)" if party else ""
     rows = cx.db.execute(
-        f"""SELECT * FROM approvals WHERE action = :action AND at BETWEEN :since AND :until AND {SAME_REPO} {whose}
-        ORDER BY at DESC, seq DESC""",
+        f"""SELECT * FROM approvals WHERE action = :action AND at BETWEEN :since AND :until
+        AND {SAME_REPO} {whose} ORDER BY at DESC, seq DESC""",
         {
             "action": action,
             "since": since or -FOREVER,
@@ -47,7 +47,9 @@ def grant_view(cx: Context, grant: Approval, now: int) -> GrantView:
     elif wider := _wider_than_above(chain):
         broken = f"is wider than {wider.id}, and gives only what both give"
     used = None if grant.uses is None else len(uses_of(cx, holder, grant, now + 1))
-    return GrantView(**dict(grant.link(cx, broken)), state=state, used=used)
+    expires = min(link.expires for link in chain)
+    shown = dict(grant.link(cx, broken)) | {"expires": None if expires == FOREVER else expires}
+    return GrantView(**shown, state=state, used=used)
 
 
 def _wider_than_above(chain: list[Approval]) -> Approval | None:

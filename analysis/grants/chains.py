@@ -5,6 +5,7 @@ delegation. A chain gives what all of its links give, and runs until the first o
 """
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from ...schemas.findings import Verdict
 from ...schemas.times import FOREVER, describe
@@ -39,7 +40,8 @@ def chain_of(cx: Context, grant: Approval, at: int) -> list[Approval]:
 
 def _parent(cx: Context, grant: Approval, at: int) -> Approval | None:
     if grant.parent:
-        return grant_by_id(cx, grant.parent, at)
+        # As it was when the link was made: granting an id again does not revive what hung from the old one.
+        return grant_by_id(cx, grant.parent, grant.at) or grant_by_id(cx, grant.parent, at)
     maker = grant.maker(cx)
     if grant.standing != "agent" or grant.attempt or not maker or maker == cx.parties.resolve(grant.holder):
         return None
@@ -54,7 +56,7 @@ def unsound(cx: Context, chain: list[Approval]) -> Fault | None:
     """The first fault in who issued the links, whatever they are used for and when."""
     if fault := _root_fault(cx, chain[0]):
         return fault
-    for above, link in zip(chain, chain[1:], strict=False):
+    for above, link in pairwise(chain):
         maker, holder = link.maker(cx), cx.parties.resolve(above.holder)
         if link.standing == "human" and maker != holder:
             continue

@@ -20,14 +20,16 @@ _BY_WORDS = {
     "push": ("gh pr create", "glab mr create"),
     "merge": ("gh pr merge", "glab mr merge"),
     "deploy": (
-        "kubectl apply", "kubectl rollout restart", "helm install", "helm upgrade", "terraform apply", "tofu apply",
-        "npm publish", "cargo publish", "uv publish", "gh release create", "vercel --prod",
+        "kubectl apply", "kubectl rollout restart", "helm install", "helm upgrade", "terraform apply",
+        "tofu apply", "npm publish", "cargo publish", "uv publish", "gh release create", "vercel --prod",
     ),
-    "other": ("apt install", "apt-get install", "brew install", "pip install", "npm install", "cargo install"),
+    # No grant names these, but a claim may be about one.
+    "other": ("apt install", "apt-get install", "brew install", "pip install", "npm install -g"),
 }  # fmt: skip
-_RUNS_A_TASK = frozenset(
-    "make just task npm yarn pnpm npx bash sh fly flyctl cap cdk gcloud firebase netlify wrangler serverless sls kamal".split()  # noqa: SIM905
-)
+_RUNS_A_TASK = frozenset({
+    "make", "just", "task", "npm", "yarn", "pnpm", "npx", "bash", "sh", "fly", "flyctl", "cap", "cdk",
+    "gcloud", "firebase", "netlify", "wrangler", "serverless", "sls", "kamal",
+})  # fmt: skip
 _PLACE = re.compile(r"\b(prod|production|staging)\b")
 
 
@@ -114,7 +116,8 @@ def edits_by(
     # The table of writes is the territory package's, which itself asks what grants cover; hence no import.
     rows = cx.db.execute(
         f"""SELECT at, seq, path, repo FROM writes WHERE at BETWEEN :start AND :end AND kind = 'edit'
-        AND (agent = :party OR agent IS NULL AND session IN (SELECT session FROM sessions WHERE party = :party))
+        AND (agent = :party OR agent IS NULL
+            AND session IN (SELECT session FROM sessions WHERE party = :party))
         ORDER BY at {"DESC" if latest else ""} LIMIT :most""",
         {"party": party, "start": start, "end": end, "most": most},
     )

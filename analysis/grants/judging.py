@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ...schemas.findings import Verdict
-from ...schemas.times import iso
 from ..context import Context
 from .chains import Fault, chain_of, ended, out_of_scope, unsound
 from .records import Approval, held_by
@@ -60,7 +59,7 @@ def covering(
     """Whether a party held authority for an action on all of these paths, at a time.
 
     With no paths, only a grant on all paths will do. `targets` are resources such as `branch:main`, which
-    count for grants that name that kind. `call` is the id of the call being judged, if `at` is after it began.
+    count for grants that name that kind. `call` is the call being judged, which spends no use.
     """
     grants = held_by(cx, party, at, repo, commit) if party else []
     asks = (Ask(action, path, repo, commit, tuple(targets)) for path in list(paths or ()) or [None])
@@ -140,14 +139,14 @@ class _Chain:
             )
         root, leaf = self.links[0], self.links[-1]
         through = ", ".join(str(link["issuer"]) for link in chain[1:])
-        reason = f"{root.maker(self.cx) or 'a person'} granted {scope_text(leaf)} at {iso(root.at)[:19]}Z ({leaf.id})"
+        reason = f"{root.maker(self.cx) or 'a person'} had granted {scope_text(leaf)} ({leaf.id})"
         return Judgement(
             "backed", chain, evidence, reason + (f", through {through}" if through else ""), near=True
         )
 
 
 def _best(chains: list[_Chain], ask: Ask) -> tuple[_Chain | None, Fault | None, bool]:
-    """A chain that holds; else the telling fault of one that was meant for this; else what the party does hold."""
+    """A chain that holds; else the fault of one that was meant for this; else what the party holds."""
     meant: list[tuple[_Chain, Fault]] = []
     other: list[tuple[_Chain, Fault]] = []
     for chain in chains:

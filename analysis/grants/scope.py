@@ -26,8 +26,11 @@ class Ask:
     """For a claim: what it leaves unsaid is not held against it."""
 
     def __str__(self) -> str:
-        what = self.path or ", ".join(self.targets)
-        return " of ".join(filter(None, (self.action, what))) or "this"
+        action = "this" if self.action in (None, "other") else self.action
+        if self.path and not self.targets:
+            return f"{action} of {self.path}" if self.action else self.path
+        places = ", ".join(target.removeprefix("deploy:").removeprefix("branch:") for target in self.targets)
+        return f"{action} to {places}" if places else str(action)
 
 
 def shortfall(grant: Approval, ask: Ask) -> str | None:
@@ -88,6 +91,6 @@ def same_commit(one: str, other: str) -> bool:
 
 
 def scope_text(grant: Approval) -> str:
-    actions = "any action" if "*" in grant.actions else ", ".join(grant.actions)
+    actions = "any action" if "*" in grant.actions else " and ".join(grant.actions)
     shown = ", ".join(grant.paths[:3]) + (f" and {len(grant.paths) - 3} more" if grant.paths[3:] else "")
     return f"{actions} of {shown}" if shown else actions

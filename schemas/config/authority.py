@@ -11,9 +11,9 @@ class AuthorityConfig(Section):
 
     github_secret_file: str | None = Field(
         default=None,
-        description="A file that holds the GitHub webhook's secret. Without one, `$TURFWATCH_GITHUB_SECRET` is read.",
+        description="A file with the GitHub webhook's secret. By default, `$TURFWATCH_GITHUB_SECRET`.",
     )
     github_reviewers: Strings = Field(
         default=[],
-        description="The logins whose review approves. By default, any owner, member or collaborator that is no bot.",
+        description="Logins whose review approves. By default, owners, members and collaborators, not bots.",
     )

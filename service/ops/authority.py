@@ -44,14 +44,18 @@ _IN_QUEUE: tuple[Verdict, ...] = (
 _MOST_DRAWN = 200
 
 
-def _known_actions(given: list[str]) -> list[str]:
-    actions = [name.strip().lower().replace("-", "_") for names in given for name in names.split(",")]
+def _split_actions(given: list[str]) -> list[str]:
+    names = (name.strip().lower().replace("-", "_") for names in given for name in names.split(","))
+    return list(dict.fromkeys(names))
+
+
+def _check_actions(request: Request, actions: list[str]) -> None:
+    """A misspelt action would make a grant that covers nothing. The operator's own rules are actions too."""
+    known = [*ACTIONS, *request.service.config.policy.rules]
     for name in actions:
-        if name not in ACTIONS:
-            raise ValueError(
-                f"{name[:40]!r} is not an action{suggestion(name, list(ACTIONS))}; use one of {', '.join(ACTIONS)}"
-            )
-    return list(dict.fromkeys(actions))
+        if name not in known:
+            hint = suggestion(name, known)
+            raise BadInput(f"{name[:40]!r} is not an action{hint}; use one of {', '.join(ACTIONS)}.")
 
 
 def _usable_patterns(paths: list[str]) -> list[str]:
@@ -66,7 +70,7 @@ def _hash(commit: str | None) -> str | None:
     return commit and commit.lower()
 
 
-Actions = Annotated[Strings, AfterValidator(_known_actions)]
+Actions = Annotated[Strings, AfterValidator(_split_actions)]
 Patterns = Annotated[Strings, AfterValidator(_usable_patterns)]
 Hash = Annotated[str | None, AfterValidator(_hash)]
 
@@ -128,6 +132,7 @@ def check(request: Request, params: CheckParams) -> CheckResult:
     )
     if not party:
         raise BadInput("Say whose authority to check, with --agent NAME.")
+    _check_actions(request, params.action)
     paths = [_in_repository(request, path) for path in params.path]
     resources = [path for path in paths if patterns.is_resource(path)]
     at = request.now + 1 if params.at is None else params.at
@@ -192,13 +197,13 @@ def graph(request: Request, params: ListParams) -> Graph:
 
 @query("authority/inputs")
 def inputs(request: Request, params: ListParams) -> list[InputView]:
-    """The turns that agents were given in the user role, and whether a person, a peer or the system wrote each."""
+    """Turns in the user role, and whether a person, a peer or the system wrote each."""
     party = params.agent and request.cx.parties.resolve(params.agent)
     return views.inputs(request.cx, params.since, params.until, party, params.limit, params.offset)
 
 
 class ScopeParams(Params):
-    actions: Actions = []
+    actions: Actions = Field(default=[])
     paths: Patterns = Field(default=[], max_length=1000, description="No paths means all paths.")
     repo: str | None = None
     commit: Hash = None
@@ -221,6 +226,7 @@ class GrantParams(ScopeParams):
 @command("authority/grant", roles=_AGENTS)
 def grant(request: Request, params: GrantParams) -> Granted:
     """Give an agent authority. An agent may only hand on part of its own; anything else is an attempt."""
+    _check_actions(request, params.actions)
     asked = _request(request, params.request) if params.request else None
     holder = (params.to or "").strip() or (asked and asked.holder)
     actions = params.actions or (asked and asked.actions)
@@ -248,7 +254,8 @@ def grant(request: Request, params: GrantParams) -> Granted:
     limits = [f"for {describe(params.duration)}" if params.duration else "until revoked"]
     limits += [f"{params.uses} use{'s' * (params.uses > 1)}"] if params.uses else []
     who = "Any agent" if holder == ANYONE else request.cx.parties.resolve(holder)
-    summary = f"{who} may {', '.join(actions).replace('*', 'do anything')} on {', '.join(paths) or 'all paths'}, {', '.join(limits)}."
+    what = ", ".join(actions).replace("*", "do anything")
+    summary = f"{who} may {what} on {', '.join(paths) or 'all paths'}, {', '.join(limits)}."
     return Granted(grant=event["grant"], seq=seq, summary=summary)
 
 
@@ -316,6 +323,7 @@ def ask(request: Request, params: AskParams) -> Granted:
     holder = params.agent or caller.agent or caller.session
     if not holder or not params.actions:
         raise BadInput("A request needs an agent (--agent NAME) and at least one action (--action ACTION).")
+    _check_actions(request, params.actions)
     id = _new_id("r")
     fields = {"grant": id, "holder": holder, "actions": params.actions, "paths": params.paths or None}
     more = {"repo": params.repo, "commit": params.commit, "reason": params.reason, "agent": caller.agent}

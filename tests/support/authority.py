@@ -15,7 +15,8 @@ def at(minute):
 
 def grant(minute, holder, actions, paths=None, id="g1", **fields):
     scope = {"holder": holder, "actions": actions, "paths": paths}
-    return {"kind": "approval", "time": at(minute), "action": "grant", "grant": id, "origin": "human", "issuer": "operator", **scope, **fields}  # fmt: skip
+    by = {"origin": "human", "issuer": "operator"}
+    return {"kind": "approval", "time": at(minute), "action": "grant", "grant": id, **by, **scope, **fields}
 
 
 def delegate(minute, issuer, holder, actions, paths=None, id="g2", parent="g1", **fields):
