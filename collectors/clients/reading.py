@@ -9,6 +9,12 @@ from ..places import Place, Places
 
 TESTED_VERSIONS = {"claude": (2, 1, 358), "codex": (0, 177, 3), "gemini": (0, 72, 0)}
 REMEMBERED_HELPERS = 200
+_PATH_MAX = 4096
+
+
+def usable_path(path: str) -> str:
+    """No real path is longer or holds a NUL, and placing a longer one would take quadratic time."""
+    return path[:_PATH_MAX].replace("\0", "")
 
 
 class Reading:
@@ -59,7 +65,7 @@ class Reading:
 
     def of_file(self, path: str, working: Place | None, cwd: str | None) -> tuple[Place | None, str]:
         """A file's repository, which need not be the session's, and its path there."""
-        path = path.replace("\0", "")
+        path = usable_path(path)
         if cwd is None and not path.startswith("/"):
             return None, os.path.normpath(path)
         whole = os.path.normpath(os.path.join(cwd or "/", path))

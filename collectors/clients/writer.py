@@ -8,7 +8,7 @@ from ...intake.redact import redact
 from ...schemas.delivery import Record
 from ...schemas.events import Json
 from ...schemas.times import iso
-from .reading import Reading
+from .reading import Reading, usable_path
 from .tools import Result, ToolUse
 from .turns import user_turns
 from .values import text, whole
@@ -47,7 +47,7 @@ class Writer:
         self.reading = reading
         self.client = client
         self.at = at
-        self.cwd = cwd = cwd and cwd.replace("\0", "")
+        self.cwd = cwd = cwd and usable_path(cwd)
         self.place = reading.of_folder(cwd) if cwd else None
         self.root = session if subagent and subagent != session else None
         self.session = subagent or session
@@ -151,7 +151,7 @@ class Writer:
     def _call(self, use: ToolUse, phase: str, **fields: Any) -> None:
         cwd, place = self.cwd, self.place
         if use.folder and (cwd or use.folder.startswith("/")):
-            cwd = os.path.normpath(os.path.join(cwd or "/", use.folder.replace("\0", "")))
+            cwd = os.path.normpath(os.path.join(cwd or "/", usable_path(use.folder)))
             place = self.reading.checkout(cwd) or place
         elif use.paths:
             place = self.reading.of_file(use.paths[0], place, cwd)[0] or place

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 ODD = [
     None, True, 0, -1, 1e308, 2**63, "", "x", "\0", "/", "../..", "{", "{}", "-1", "9" * 30, "²",
-    [], [None], [[]], [{}], ["x"], {}, {"type": []}, {"text": 1}, {"stringValue": []},
+    "/a" * 100_000, [], [None], [[]], [{}], ["x"], {}, {"type": []}, {"text": 1}, {"stringValue": []},
 ]  # fmt: skip
 
 

@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 
 from ....intake.files import read_file
 from ....schemas.events import Json
-from ..reading import Reading
+from ..reading import Reading, usable_path
 from ..results import gemini_result
 from ..tools import ToolUse
 from ..values import mapping, moment, names, objects, prose, text
@@ -88,7 +88,12 @@ class GeminiTranscript(Transcript):
         uses = [ToolUse.of("gemini", call.get("name"), call.get("args"), call.get("id")) for call in calls]
         if self.cwd is None:
             self._find_root(
-                [folder for use in uses for path in use.paths for folder in PurePath(path[:4096]).parents]
+                [
+                    folder
+                    for use in uses
+                    for path in use.paths
+                    for folder in PurePath(usable_path(path)).parents
+                ]
             )
         out = self._writer(row.get("timestamp"), row.get("model"))
         name, words = str(row.get("id")), prose(row.get("displayContent") or row.get("content")).strip()
