@@ -34,6 +34,12 @@ class Act(NamedTuple):
     reach: Literal["all", "seen", "unseen"] = "all"
     """Whether it applies to leases that were seen live, to the others, or to all."""
 
+    @property
+    def soonest(self) -> int:
+        """The earliest that any stated time could make it act on a lease that was seen live."""
+        earliest, latest = self.stamp.bounds
+        return latest if self.stamp.earliest is None else earliest
+
     def row(self) -> tuple:
         areas = orjson.dumps([tuple(area) for area in self.areas])
         backdated = self.stamp.observed and self.stamp.backdated and self.action != "end"

@@ -2,13 +2,13 @@
 
 Leases follow from the acts in order of time, so an act that arrives late is put in its place and the
 acts from there on are played again. Reopens `territory` wherever a lease came out differently, and
-touches `contest` with each subject whose dispute was judged.
+`lease_changed` where more than its end did.
 """
 
 from collections.abc import Iterable
 
 from ...schemas.findings import Basis, Dispute, finding_id
-from ...schemas.times import describe
+from ...schemas.times import FOREVER, describe
 from ..clock import Order, order
 from ..stage import Stage, Step
 from .acts import Act, acts_of
@@ -42,10 +42,12 @@ class Leases(Stage):
             act for entry in step.events("territory", "flag", "session", "ruling") for act in acts_of(entry)
         ]
         self.db.executemany(f"INSERT INTO territory_acts VALUES ({', '.join('?' * 15)})", map(Act.row, acts))
+        for act in acts:
+            if not act.stamp.observed and act.action != "claim":
+                step.reopen("territory", act.soonest, FOREVER)
         starts = [act.at for act in acts] + list(self._renamed(step))
         subjects = self._replay(step, min(starts)) if starts else set()
         for subject in sorted(subjects | ruled_subjects(self.cx, step, self.name)):
-            step.touch("contest", subject)
             self.publish(step, subject, self._disputes(subject))
 
     def _renamed(self, step: Step) -> Iterable[int]:
@@ -88,6 +90,8 @@ class Leases(Stage):
                 step.reopen("territory", min(old[2], lease.end), max(old[2], lease.end))
             else:
                 step.reopen("territory", lease.start, max(lease.end, old[2] if old else 0))
+                if old:
+                    step.reopen("lease_changed", lease.start, lease.end)
         for _, start, end, *_ in before.values():
             step.reopen("territory", start, end)
         self.db.executemany("DELETE FROM leases WHERE id = ?", [(id,) for id in before])

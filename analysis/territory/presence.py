@@ -1,0 +1,111 @@
+"""Where each session is at work, and which live ones share a file, a checkout or a branch."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from ...schemas.territory import Sharing
+from ..context import Context, same_repo
+from ..stage import Stage, Step
+from .wording import listed
+
+_MOST_WRITES = 50_000
+
+
+class Presence(Stage):
+    name = "presence"
+    schema = """
+    CREATE TABLE whereabouts (
+        who TEXT, fact TEXT, value TEXT, agent TEXT, session TEXT, repo TEXT, at INT, seq INT,
+        PRIMARY KEY (who, fact)) WITHOUT ROWID;
+    CREATE INDEX whereabouts_time ON whereabouts (at);
+    """
+    # `who` is a session or an agent, with the facts `worktree` and `branch`; or a checkout, with `head`.
+
+    def update(self, step: Step) -> None:
+        latest: dict[tuple[str, str], tuple] = {}
+
+        def note(who: str | None, fact: str, value: object, *rest: object) -> None:
+            if who and value and isinstance(value, str):
+                old = latest.get((who, fact))
+                if old is None or old[-2:] < rest[-2:]:
+                    latest[who, fact] = (who, fact, value, *rest)
+
+        for entry in step.entries:
+            body = entry.body
+            if ("worktree" in body or "branch" in body) and entry.kind in ("session", "tool_call", "edit"):
+                rest = (entry.agent, entry.session, entry.repo, entry.at, entry.seq)
+                note(entry.session or entry.agent, "worktree", body.get("worktree"), *rest)
+                note(entry.session or entry.agent, "branch", body.get("branch"), *rest)
+        for move in step.touched("ref").values():
+            if move.ref == "HEAD":
+                note(move.worktree, "head", move.branch, None, None, move.repo, move.at, move.seq)
+        self.db.executemany(
+            "INSERT INTO whereabouts VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
+            " (value, agent, session, repo, at, seq) = (excluded.value, excluded.agent, excluded.session,"
+            " excluded.repo, excluded.at, excluded.seq) WHERE (excluded.at, excluded.seq) > (at, seq)",
+            latest.values(),
+        )
+
+
+class _Use(NamedTuple):
+    agent: str | None
+    session: str | None
+    repo: str | None
+    at: int
+    seq: int
+
+
+def sharing(cx: Context, now: int, repo: str | None = None) -> list[Sharing]:
+    """What two or more live parties have in common, files first."""
+    uses: dict[tuple[str, str], list[_Use]] = defaultdict(list)
+    since = now - cx.config.territory.lease
+    recent = f"SELECT * FROM writes WHERE at >= ? AND kind != 'history' ORDER BY at DESC LIMIT {_MOST_WRITES}"
+    for row in cx.db.execute(
+        f"SELECT path, agent, session, repo, max(at), seq FROM ({recent}) GROUP BY 1, 2, 3, 4", (since,)
+    ):
+        uses["file", row[0]].append(_Use(*row[1:]))
+    facts = {(row["who"], row["fact"]): row for row in cx.db.execute("SELECT * FROM whereabouts WHERE at >= ?", (since,))}
+    for who in {who for who, fact in facts if fact != "head"}:
+        checkout, branch = facts.get((who, "worktree")), facts.get((who, "branch"))
+        if checkout:
+            uses["checkout", checkout["value"]].append(_Use(*checkout[3:]))
+            # Another session may have switched the checkout's branch since this one last said.
+            head = cx.db.execute("SELECT * FROM whereabouts WHERE who = ? AND fact = 'head'", (checkout["value"],))
+            branch = max(filter(None, (branch, head.fetchone())), key=lambda row: row["at"], default=None)
+        if branch and (own := checkout or branch):
+            uses["branch", branch["value"].removeprefix("refs/heads/")].append(_Use(*own[3:6], *branch[6:]))
+    found = [
+        shared
+        for (kind, name), all_uses in uses.items()
+        if len(all_uses) > 1
+        for one_repo in {use.repo for use in all_uses if use.repo} or [None]
+        if same_repo(one_repo, repo)
+        and (shared := _shared(cx, kind, name, one_repo, [use for use in all_uses if is_live(cx, use.agent, use.session, now)]))
+    ]
+    return sorted(found, key=lambda one: (("file", "checkout", "branch").index(one.kind), -one.last_at, one.name))
+
+
+def is_live(cx: Context, agent: str | None, session: str | None, now: int) -> bool:
+    """Whether a session, or an agent that names none, was heard from lately and has not ended since."""
+    since = now - cx.config.territory.idle
+    if session and (facts := cx.parties.session(session)):
+        return facts.last_at >= since and (facts.ended_at is None or facts.ended_at < facts.last_at - cx.config.territory.tolerance)
+    return bool(cx.db.execute("SELECT 1 FROM agents WHERE name = ? AND last_at >= ?", (agent, since)).fetchone())
+
+
+def _shared(cx: Context, kind: str, name: str, repo: str | None, uses: list[_Use]) -> Sharing | None:
+    uses = [use for use in uses if same_repo(use.repo, repo)]
+    parties = sorted({party for use in uses if (party := cx.parties.name(use.agent, use.session))})
+    if len(parties) < 2:
+        return None
+    doing = {"file": "have changed", "checkout": "are working in", "branch": "are on the branch"}[kind]
+    return Sharing(
+        kind=kind,  # type: ignore[arg-type]
+        name=name,
+        repo=repo,
+        parties=parties,
+        sessions=sorted({use.session for use in uses if use.session}),
+        last_at=max(use.at for use in uses),
+        summary=f"{listed(parties, 5)} {doing} {name}.",
+        evidence=sorted({use.seq for use in uses}),
+    )
