@@ -1,0 +1,70 @@
+"""`gate`: fail a CI job on a range of commits that has an open dispute or a high alert."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..schemas.errors import BadInput
+from ..service.door import Door
+from .disputes import COLUMNS
+from .output import AsJson, Repo, connect, print_json, say, table
+
+_COMMITS_A_REQUEST = 100
+
+
+def gate(
+    span: Annotated[str, typer.Argument(metavar="BASE..HEAD", help="The commits that HEAD has and BASE lacks.")],
+    repo: Repo = None,
+    as_json: AsJson = False,
+) -> None:
+    """Exit 1 if a range has an open dispute, an open high alert, or a commit that turfwatch has not seen.
+
+    Example: turfwatch gate origin/main..HEAD
+    """
+    folder = repo if repo and repo.startswith("/") else os.getcwd()
+    with connect() as door:
+        if os.environ.get("TURFWATCH_URL"):
+            result = _from_own_clone(door, span, folder, None if repo == folder else repo)
+        else:
+            result = door.get("gate", range=span, repo=repo, cwd=folder)
+            if result["unseen"]:
+                door.post("scan", path=result["path"])
+                result = door.get("gate", range=span, repo=repo, cwd=folder)
+    print_json(result) if as_json else _print(span, result)
+    if not result["ok"]:
+        raise typer.Exit(1)
+
+
+def _from_own_clone(door: Door, span: str, folder: str, repo: str | None) -> dict[str, Any]:
+    """A server elsewhere does not have this job's refs, so it is asked about hashes."""
+    from ..collectors.places import find_checkout
+    from ..gitio.ranges import commits_in
+    from ..gitio.runner import Git
+
+    checkout = find_checkout(folder)
+    if checkout is None:
+        raise BadInput(f"{folder} is not in a git repository.")
+    shas = commits_in(Git(Path(checkout.root)), span)
+    parts = [
+        door.get("gate", commits=shas[at : at + _COMMITS_A_REQUEST], repo=repo)
+        for at in range(0, len(shas), _COMMITS_A_REQUEST)
+    ]
+    found = {kind: list({one["id"]: one for part in parts for one in part[kind]}.values()) for kind in ("disputes", "alerts")}
+    unseen = [sha for part in parts for sha in part["unseen"]]
+    return {"ok": all(part["ok"] for part in parts), "commits": len(shas), **found, "unseen": unseen, "path": folder}
+
+
+def _print(span: str, result: dict[str, Any]) -> None:
+    commits = f"{result['commits']:,} commit{'s' * (result['commits'] != 1)}"
+    if result["ok"]:
+        say(f"{span}: no open dispute and no high alert is on record for its {commits}.", colour="green")
+        return
+    say(f"{span} ({commits}) does not pass.", colour="red", bold=True)
+    if result["disputes"]:
+        table(result["disputes"], COLUMNS)
+    if result["alerts"]:
+        table(result["alerts"], {name: name for name in ("id", "rule", "severity", "summary")})
+    if result["unseen"]:
+        say(f"Not on record, and so not judged: {', '.join(sha[:12] for sha in result['unseen'][:20])}.")
