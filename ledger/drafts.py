@@ -37,11 +37,12 @@ def draft_batch(batch: Batch, fingerprint_key: bytes, now: int) -> tuple[list[Dr
     # Files share one scope, so that a file adds nothing under another name, nor a transcript that was followed.
     scope = "import" if batch.source.startswith(("import:", "transcript")) else batch.source
     by_key = blake2b(f"{batch.trusted}\t{scope}\n".encode(errors="replace"), key=fingerprint_key, digest_size=8)
+    via = json.dumps({key: redact_value(value) for key, value in batch.via.items()}, separators=(",", ":"), ensure_ascii=False).encode(errors="replace")
     drafts, rejects = [], list(batch.rejects)
     for record in batch.records:
         try:
             event = _stamped(record, batch, now)
-            body = _serialise(event)
+            body = _with_via(_serialise(event), record, batch, via)
         except ValueError as error:
             rejects.append(Reject(record.where or batch.source, str(error), _as_text(record.event)))
             continue
@@ -61,17 +62,19 @@ def _stamped(record: Record, batch: Batch, now: int) -> Json:
     for field in ("agent", "session", "repo"):
         if field in event and len(event[field]) > MAX_NAME:
             raise ValueError(f"'{field}' is longer than {MAX_NAME} characters")
-    via = batch.via
     if batch.trusted:
         event["trusted"] = True
         event["observed_at"] = event.get("time") or iso(record.observed_at or now)
     elif record.observed_at is not None:
         event["observed_at"] = iso(record.observed_at)
-    elif record.after is not None:
-        via = {**via, "after": record.after}
-    if via:
-        event["via"] = via
     return event
+
+
+def _with_via(body: bytes, record: Record, batch: Batch, via: bytes) -> bytes:
+    """Added after redaction, since its key `token` would send every event down the slow path."""
+    if record.after is not None and record.observed_at is None and not batch.trusted:
+        via = orjson.dumps({**orjson.loads(via), "after": record.after})
+    return body if via == b"{}" else b'%s,"via":%s}' % (body[:-1], via)
 
 
 def _serialise(event: Json) -> bytes:

@@ -18,7 +18,7 @@ from ..schemas.delivery import Receipt
 if TYPE_CHECKING:
     from .core import Service
 
-_FIRST = ("hook", "flags", "bus", "git", "worktree")
+_FIRST = ("hook", "flags", "bus", "git", "worktree", "guards")
 """What agents did is read before its effects, so that a change is usually explained when it arrives."""
 
 
@@ -45,5 +45,7 @@ def read_once(service: "Service", collector: Collector) -> Receipt:
 
 
 def drain_spool(service: "Service") -> None:
+    if (service.home / "outbox.sqlite").exists():
+        return  # the home of `collect --to`, whose spool belongs to a server elsewhere
     for collector in spool_collectors(service.setup()):
         read_once(service, collector)

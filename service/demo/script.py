@@ -20,6 +20,7 @@ from .scenario import Scenario
 
 _BETWEEN_SCENES = times.HOUR
 _PACE = "20s"
+_CONFIG = ""
 
 
 def scenes() -> list[Json]:
@@ -58,7 +59,7 @@ def play(home: Path, progress: Progress) -> Path:
     script = scenes()
     total, done = sum(len(scene["step"]) for scene in script), 0
     begin = times.now() - _length(script)
-    with Scenario(home / "demo", home=home, start=begin - begin % times.MINUTE, files=script[0]["files"]) as fleet:
+    with Scenario(home / "demo", home=home, start=begin - begin % times.MINUTE, files=script[0]["files"], config=_CONFIG) as fleet:
         fleet.pace = _PACE
         for number, scene in enumerate(script):
             fleet.now += _BETWEEN_SCENES * bool(number)
