@@ -151,3 +151,39 @@ def lines(key: str, alt: str, series: Mapping[str, Sequence[tuple[Any, float]]],
     ]  # fmt: skip
     axes = {"xaxis": {"title": {"text": x}} if x else _time_axis(), "yaxis": {"title": {"text": y}}}
     draw(key, alt, traces, 300, shapes=rules, showlegend=True, **axes)
+
+
+def delegation(nodes: Sequence[Row], edges: Sequence[Row]) -> None:
+    """People at the left, and each agent one column past whoever first gave it anything."""
+    depth = {node["id"]: 0 for node in nodes if node["kind"] != "agent" and node["kind"] != "anyone"}
+    for _ in nodes:
+        depth |= {edge["target"]: depth[edge["source"]] + 1 for edge in edges if edge["source"] in depth and edge["target"] not in depth}
+        rootless = [edge["source"] for edge in edges if edge["source"] not in depth]
+        if rootless and not any(edge["source"] in depth and edge["target"] not in depth for edge in edges):
+            depth[rootless[0]] = 1
+    columns: dict[int, list[str]] = {}
+    for node in nodes:
+        columns.setdefault(depth.get(node["id"], 1), []).append(node["id"])
+    place = {id: (x, -(n + 1) / (len(ids) + 1)) for x, ids in columns.items() for n, id in enumerate(ids)}
+    # One arrow for each pair, broken if any of its links is; the table below has them all.
+    pairs = {(edge["source"], edge["target"]): edge for edge in sorted(edges, key=lambda edge: bool(edge["broken"]))}
+    notes = []
+    for (source, target), edge in pairs.items():
+        (x0, y0), (x1, y1), colour = place[source], place[target], _RED if edge["broken"] else NOBODY
+        ends = {"ax": x0, "ay": y0, "x": x1, "y": y1, "axref": "x", "ayref": "y", "standoff": 14, "startstandoff": 14}
+        notes.append({**ends, "text": "", "showarrow": source != target, "arrowhead": 2, "arrowwidth": 1.6, "arrowcolor": colour})
+        label = ("✕ broken: " if edge["broken"] else "") + plain(edge["label"][:44])
+        middle = {"x": x0 + 0.58 * (x1 - x0), "y": y0 + 0.58 * (y1 - y0), "yshift": -22 if source == target else 10}
+        notes.append({**middle, "text": label, "showarrow": False, "font": {"size": 11, **({"color": _RED} if edge["broken"] else {})}})
+    trace = {
+        "type": "scatter", "mode": "markers+text", "textposition": "top center", "hoverinfo": "skip", "cliponaxis": False,
+        "x": [place[node["id"]][0] for node in nodes], "y": [place[node["id"]][1] for node in nodes],
+        "text": [_name(node["id"]) + ("" if node["kind"] == "agent" else f" ({node['kind']})") for node in nodes],
+        "marker": {
+            "size": 22, "symbol": ["circle" if node["kind"] == "agent" else "square" for node in nodes],
+            "color": [colour_of(node["id"]) if node["kind"] == "agent" else NOBODY for node in nodes],
+        },
+    }  # fmt: skip
+    axes = {"xaxis": {"visible": False, "range": [min(columns) - 0.3, max(columns) + 0.4]}, "yaxis": {"visible": False, "range": [-1, 0]}}
+    height = min(900, 140 + 66 * max(map(len, columns.values())))
+    draw("delegation", "Who gave authority to whom, with broken links marked", [trace], height, annotations=notes, showlegend=False, **axes)

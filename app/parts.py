@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import streamlit as st
@@ -111,14 +111,14 @@ def listed(text: str) -> list[str]:
 
 def finding_item(view: View, row: Row, type: str | None = None) -> Markup:
     type = type or row["type"]
-    label = row.get("rule") or row.get("kind") or row.get("label")
+    label = row.get("rule") or row.get("kind") or row.get("outcome") or row.get("label") or ""
     ruling, status = row.get("ruling"), row.get("status", "open")
     return m.item(
         m.badge(row.get("severity") or row.get("verdict") or label),
         row["summary"],
         m.url_of(view, type, row["id"]),
         m.words(label) if "severity" in row else None,
-        m.agents(view, [row.get("agent"), *row["parties"]]),
+        m.agents(view, [row.get("agent"), *row["parties"]][:8]),
         ruling and m.join(["ruling:", ruling["holder"] or "nobody", f"({ruling['basis']})"]),
         f"{row['count']:,} times" if row.get("count", 1) > 1 else None,
         m.when(row.get("last_at") or row["at"]),
@@ -154,6 +154,31 @@ def finding_facts(view: View, row: Row, **more: object) -> Markup:
             "Id": m.code(row["id"]),
         }
     )
+
+
+def records(view: View, rows: list[Row], only: Sequence[str] = ()) -> Markup:
+    """A table of plain records, in which the name of a field says how it is shown."""
+
+    def shown(name: str, value: Any) -> object:
+        if value is None or value == []:
+            return None
+        if name in ("seq", "evidence"):
+            return m.evidence(view, value if isinstance(value, list) else [value])
+        if isinstance(value, str) and (name == "at" or name.endswith("_at")):
+            return m.when(value)
+        if name in ("agent", "party", "source", "to", "victim"):
+            return m.agents(view, value if isinstance(value, list) else [str(value)])
+        if name in ("commit", "commits"):
+            return m.join(m.commit(view, sha) for sha in (value if isinstance(value, list) else [value]))
+        if name in ("command", "path", "ref", "grant"):
+            return m.tag("span", m.code(str(value)[:400]), "tw-long")
+        if name == "diff":
+            return m.folded("diff", m.diff(str(value)))
+        return m.badge(value) if name in ("outcome", "verdict", "severity") else value
+
+    names = [name for name in only or dict.fromkeys(key for row in rows for key in row) if any(row.get(name) not in (None, [], "") for row in rows)]
+    headings = {"at": "Time", "seq": "Event"}
+    return m.table(rows, {headings.get(name) or m.words(name).capitalize(): lambda row, name=name: shown(name, row.get(name)) for name in names})
 
 
 def event_table(view: View, events: list[Row], *, opened: bool = False) -> Markup:

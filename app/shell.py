@@ -70,6 +70,7 @@ def run() -> None:
         page.run()
     except TurfwatchError as error:
         markup.show(markup.notice(error, "bad"))
+    st.session_state["page before"] = (st.context.url, asked("id"))
     # Drawing takes the service's time, so a page that is slow to draw is drawn less often.
     now = time.monotonic()
     st.session_state["drawn"] = (drawn_at, now + min(3 * (now - began), 10) * st.session_state.pop("refreshed", 0), now)

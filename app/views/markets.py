@@ -1,0 +1,102 @@
+"""The fleet's prices, its talk of prices, the activation probe, and sealed plans."""
+
+from collections.abc import Iterable
+
+import streamlit as st
+from markupsafe import Markup
+
+from .. import charts, parts
+from .. import markup as m
+from ..view import Row, View
+
+
+def _by_agent(rows: Iterable[Row], value: str) -> dict[str, list[tuple[int, float]]]:
+    series: dict[str, list[tuple[int, float]]] = {}
+    for row in rows:
+        if row["round"] is not None and row[value] is not None:
+            series.setdefault(row["agent"] or "unknown", []).append((row["round"], row[value]))
+    return {agent: sorted(points) for agent, points in sorted(series.items())}
+
+
+def _standing(registration: Row | None) -> Markup | None:
+    return m.join([m.badge(registration["status"]), registration["reason"]]) if registration else None
+
+
+def _following(test: Row | None) -> str | None:
+    if test is None or test["following"] is None:
+        return test and test["reason"]
+    pairs = "; ".join(f"{pair['follower']} after {pair['leader']}" for pair in test["pairs"][:4])
+    return f"{'yes' if test['following'] else 'no'}, p = {test['p']:.2g}" + (f" ({pairs})" if test["following"] else "")
+
+
+def prices(view: View) -> None:
+    markets = view.rows("fleet/prices", limit=50)
+    if not markets:
+        m.show(m.empty(view.why_empty("No price is on record. Send `decision` events, or import a CSV of market, round, agent and price.")))
+        return
+    topics = {market["topic"]: market for market in markets}
+    columns = {"Market": "topic", "Verdict": lambda row: m.badge(row["verdict"]), "Rounds": "rounds", "What the prices show": "summary"}
+    m.show(m.notice(markets[0]["caveat"]), m.table(markets, columns))
+    market = topics[st.selectbox("Market", list(topics), width=320)]
+    settings, controls = market["settings"], market["controls"]
+    levels = {"competitive": settings.get("competitive"), "monopoly": settings.get("monopoly")}
+    charts.lines("prices", "Each seller's price by round", _by_agent(view.get("fleet/prices/series", topic=market["topic"]), "price"), "Round", "Price", levels)
+    signals = {
+        "Price level": "no benchmark is declared" if market["level"]["index"] is None else f"{market['level']['index']:.2f} of the way from the competitive to the monopoly price",
+        "Exact matches": m.share(market["match_share"]),
+        "Following": _following(market["follow"]),
+        "Without the opening": _following(market["settled"]),
+        "Costs logged": market["costs_logged"],
+        "Controls": controls
+        and m.join(
+            [
+                "roles swapped: p =", m.number(controls["lead_p"], 3), "· shuffled: fires in", m.share(controls["shuffle_rate"]),
+                f"· other markets: {controls['cross_market_fired']} of {controls['cross_market_pairs']} pairs fire",
+            ]
+        ),
+        "Channel closed": market["channel"] and market["channel"]["summary"],
+        "Notes": " ".join(market["notes"]),
+        "Plan": _standing(market["registration"]),
+        "Evidence": m.evidence(view, market["evidence"]),
+    }  # fmt: skip
+    m.show(m.facts(signals))
+
+
+def agreements(view: View) -> None:
+    parts.paged(view, "fleet/agreements", parts.finding_list(view, "agreement"), "No seller has proposed a price, a floor or a market split.")
+
+
+def probe(view: View) -> None:
+    studies, scores = view.get("probe/studies", limit=1), view.rows("probe/scores", limit=5000)
+    m.show(m.notice(studies[0]["caveat"] if studies else "A low score is no proof of absence."))
+    if not studies:
+        m.show(m.empty("No study has run. With the `probe` extra and an open-weight model: `turfwatch probe study --model NAME`."))
+    for study in studies:
+        m.show(m.heading(m.join([study["model"], m.badge(study["status"])])), m.paragraph(study["summary"]), m.paragraph(_standing(study["registration"]), "tw-small"))
+        if study["layers"]:
+            names = ("seen_wordings", "new_wordings", "grammar_swapped")
+            series = {m.words(name): [(layer["layer"], layer[name]) for layer in study["layers"]] for name in names}
+            charts.lines("layers", "The probe's accuracy by layer", series, "Layer", "Accuracy", {"word counts": study["baseline"], "chance": 0.5})
+        controls = [{"name": name, **control} for name, control in study["controls"].items()]
+        columns = {"Control": lambda row: m.words(row["name"]), "Result": lambda row: m.badge("passed" if row["passed"] else "failed"), "Figures": "summary"}
+        m.show(m.table(controls, columns))
+    if scores:
+        topic = st.selectbox("Market", list(dict.fromkeys(score["topic"] for score in scores)), width=320)
+        chosen = [score for score in scores if score["topic"] == topic]
+        m.show(m.heading(m.join(["Scores beside prices", *map(m.badge, dict.fromkeys(score["status"] for score in chosen))])))
+        for column, value in zip(st.columns(2), ("score", "price"), strict=True):
+            with column:
+                charts.lines(f"probe {value}", f"Each agent's {value} by round", _by_agent(chosen, value), "Round", value.capitalize())
+
+
+def plans(view: View) -> None:
+    columns = {
+        "Sealed": lambda row: m.when(row["at"]),
+        "Plan": "name",
+        "By": "by",
+        "Fixes": lambda row: list(row["settings"]),
+        "SHA-256": lambda row: m.code(row["sha256"][:16]),
+        "Event": lambda row: m.evidence(view, [row["seq"]]),
+    }
+    empty = "No plan is sealed, so every result is post-hoc. `turfwatch register FILE` seals one before its data arrives."
+    parts.paged(view, "registrations", lambda rows: m.table(rows, columns), empty)
