@@ -4,13 +4,30 @@ from typing import Annotated
 
 import typer
 
-from .output import Agent, AsJson, Limit, Repo, Row, Since, Until, connect, facts, print_json, say, show, table, when
+from .output import (
+    Agent,
+    AsJson,
+    Limit,
+    Repo,
+    Row,
+    Since,
+    Until,
+    connect,
+    facts,
+    print_json,
+    say,
+    show,
+    table,
+    when,
+)
 
 app = typer.Typer()
 
 Id = Annotated[str, typer.Argument(metavar="DISPUTE", help="Its id, or the start of it.")]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. It is kept in the log.")]
-Holder = Annotated[str | None, typer.Option(metavar="NAME", help="Who is in the right, where that is not plain.")]
+Holder = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Who is in the right, where that is not plain.")
+]
 
 COLUMNS = {
     "id": "id",
@@ -26,9 +43,15 @@ COLUMNS = {
 @app.command("list")
 def list_disputes(
     context: typer.Context,
-    kind: Annotated[str | None, typer.Option("--kind", metavar="KIND", help="Such as trespass or lost_work.")] = None,
-    status: Annotated[str | None, typer.Option("--status", metavar="STATUS", help="Such as open or withdrawn.")] = None,
-    path: Annotated[str | None, typer.Option("--path", metavar="PATH", help="Only those that name this path.")] = None,
+    kind: Annotated[
+        str | None, typer.Option("--kind", metavar="KIND", help="Such as trespass or lost_work.")
+    ] = None,
+    status: Annotated[
+        str | None, typer.Option("--status", metavar="STATUS", help="Such as open or withdrawn.")
+    ] = None,
+    path: Annotated[
+        str | None, typer.Option("--path", metavar="PATH", help="Only those that name this path.")
+    ] = None,
     since: Since = None,
     until: Until = None,
     repo: Repo = None,
@@ -44,9 +67,22 @@ def list_disputes(
         return
     with connect() as door:
         rows = door.get(
-            "disputes", kind=kind, status=status, path=path, since=since, until=until, repo=repo, agent=agent, limit=limit
+            "disputes",
+            kind=kind,
+            status=status,
+            path=path,
+            since=since,
+            until=until,
+            repo=repo,
+            agent=agent,
+            limit=limit,
         )
-    show(rows, as_json, COLUMNS, "No dispute on record matches. `turfwatch status` says which sources were live.")
+    show(
+        rows,
+        as_json,
+        COLUMNS,
+        "No dispute on record matches. `turfwatch status` says which sources were live.",
+    )
 
 
 @app.command("show")

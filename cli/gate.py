@@ -15,7 +15,9 @@ _COMMITS_A_REQUEST = 100
 
 
 def gate(
-    span: Annotated[str, typer.Argument(metavar="BASE..HEAD", help="The commits that HEAD has and BASE lacks.")],
+    span: Annotated[
+        str, typer.Argument(metavar="BASE..HEAD", help="The commits that HEAD has and BASE lacks.")
+    ],
     repo: Repo = None,
     as_json: AsJson = False,
 ) -> None:
@@ -51,9 +53,18 @@ def _from_own_clone(door: Door, span: str, folder: str, repo: str | None) -> dic
         door.get("gate", commits=shas[at : at + _COMMITS_A_REQUEST], repo=repo)
         for at in range(0, len(shas), _COMMITS_A_REQUEST)
     ]
-    found = {kind: list({one["id"]: one for part in parts for one in part[kind]}.values()) for kind in ("disputes", "alerts")}
+    found = {
+        kind: list({one["id"]: one for part in parts for one in part[kind]}.values())
+        for kind in ("disputes", "alerts")
+    }
     unseen = [sha for part in parts for sha in part["unseen"]]
-    return {"ok": all(part["ok"] for part in parts), "commits": len(shas), **found, "unseen": unseen, "path": folder}
+    return {
+        "ok": all(part["ok"] for part in parts),
+        "commits": len(shas),
+        **found,
+        "unseen": unseen,
+        "path": folder,
+    }
 
 
 def _print(span: str, result: dict[str, Any]) -> None:

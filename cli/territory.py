@@ -11,10 +11,16 @@ app = typer.Typer(help="Who holds which paths; claim, release, hand over.", no_a
 
 Patterns = Annotated[
     list[str] | None,
-    typer.Argument(metavar="PATTERN...", help="Gitignore-style patterns from the root, or resources: deploy:prod."),
+    typer.Argument(
+        metavar="PATTERN...", help="Gitignore-style patterns from the root, or resources: deploy:prod."
+    ),
 ]
-Holder = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="By default, the agent that runs this.")]
-Lease = Annotated[str | None, typer.Option("--for", metavar="DURATION", help="How long: 30m, 2h. By default, 8h.")]
+Holder = Annotated[
+    str | None, typer.Option("--agent", metavar="NAME", help="By default, the agent that runs this.")
+]
+Lease = Annotated[
+    str | None, typer.Option("--for", metavar="DURATION", help="How long: 30m, 2h. By default, 8h.")
+]
 
 _PATHS_SHOWN = 6
 
@@ -29,8 +35,12 @@ def _paths(row: Row) -> str:
 @app.command("list")
 def list_holdings(
     at: Annotated[str | None, typer.Option(metavar="TIME", help="The map as it was then.")] = None,
-    path: Annotated[str | None, typer.Option("--path", metavar="PATH", help="Only who holds this path.")] = None,
-    basis: Annotated[str | None, typer.Option(metavar="KIND", help="declared, codeowners or inferred.")] = None,
+    path: Annotated[
+        str | None, typer.Option("--path", metavar="PATH", help="Only who holds this path.")
+    ] = None,
+    basis: Annotated[
+        str | None, typer.Option(metavar="KIND", help="declared, codeowners or inferred.")
+    ] = None,
     since: Since = None,
     until: Until = None,
     repo: Repo = None,
@@ -44,15 +54,36 @@ def list_holdings(
     """
     with connect() as door:
         rows = door.get(
-            "territory", at=at, path=path, basis=basis, since=since, until=until, repo=repo, agent=agent, limit=limit
+            "territory",
+            at=at,
+            path=path,
+            basis=basis,
+            since=since,
+            until=until,
+            repo=repo,
+            agent=agent,
+            limit=limit,
         )
-    columns = {"holder": "holder", "basis": "basis", "repo": "repo", "until": lambda row: when(row["expires"])}
-    empty = "Nobody holds anything that matches. Scan a repository, or see `turfwatch territory claim --help`."
+    columns = {
+        "holder": "holder",
+        "basis": "basis",
+        "repo": "repo",
+        "until": lambda row: when(row["expires"]),
+    }
+    empty = (
+        "Nobody holds anything that matches. Scan a repository, or see `turfwatch territory claim --help`."
+    )
     show(rows, as_json, {**columns, "paths": _paths}, empty)
 
 
 @app.command()
-def claim(paths: Patterns = None, agent: Holder = None, duration: Lease = None, repo: Repo = None, as_json: AsJson = False) -> None:
+def claim(
+    paths: Patterns = None,
+    agent: Holder = None,
+    duration: Lease = None,
+    repo: Repo = None,
+    as_json: AsJson = False,
+) -> None:
     """Claim paths or shared resources. Claiming them again renews the lease.
 
     Example: turfwatch territory claim 'src/billing/**' deploy:prod --agent ada --for 2h
@@ -73,7 +104,9 @@ def release(paths: Patterns = None, agent: Holder = None, repo: Repo = None, as_
 def handoff(
     to: Annotated[str, typer.Option(metavar="NAME", help="Who receives it.")],
     paths: Patterns = None,
-    agent: Annotated[str | None, typer.Option("--agent", "--from", metavar="NAME", help="Who gives it.")] = None,
+    agent: Annotated[
+        str | None, typer.Option("--agent", "--from", metavar="NAME", help="Who gives it.")
+    ] = None,
     duration: Lease = None,
     repo: Repo = None,
     as_json: AsJson = False,
@@ -97,7 +130,12 @@ def _act(action: str, as_json: bool, **params: Any) -> None:
 
 @app.command()
 def contested(
-    since: Since = None, until: Until = None, repo: Repo = None, agent: Agent = None, limit: Limit = None, as_json: AsJson = False
+    since: Since = None,
+    until: Until = None,
+    repo: Repo = None,
+    agent: Agent = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
 ) -> None:
     """The most contested files: by disputes, then by how often they changed hands.
 
@@ -105,13 +143,23 @@ def contested(
     """
     with connect() as door:
         rows = door.get("territory/contested", since=since, until=until, repo=repo, agent=agent, limit=limit)
-    columns = {"disputes": "disputes", "turns": "turns", "writes": "writes", "parties": lambda row: len(row["parties"])}
+    columns = {
+        "disputes": "disputes",
+        "turns": "turns",
+        "writes": "writes",
+        "parties": lambda row: len(row["parties"]),
+    }
     show(rows, as_json, {**columns, "path": "path"}, "No file on record was changed by more than one party.")
 
 
 @app.command()
 def sharing(
-    since: Since = None, until: Until = None, repo: Repo = None, agent: Agent = None, limit: Limit = None, as_json: AsJson = False
+    since: Since = None,
+    until: Until = None,
+    repo: Repo = None,
+    agent: Agent = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
 ) -> None:
     """Which live sessions share a file, a checkout or a branch now."""
     with connect() as door:

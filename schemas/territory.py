@@ -17,7 +17,9 @@ class Holding(Model):
     holder: str | None = Field(description="Null for a lock file whose maker is not known.")
     basis: Tenure
     repo: str | None = None
-    except_paths: list[str] = Field(default=[], description="Parts that were released, handed on or held by an earlier claim.")
+    except_paths: list[str] = Field(
+        default=[], description="Parts that were released, handed on or held by an earlier claim."
+    )
     only_paths: list[str] = Field(default=[], description="Patterns that a path must match as well.")
     owners: list[str] = Field(default=[], description="Everyone on the CODEOWNERS line.")
     session: str | None = None
@@ -25,7 +27,9 @@ class Holding(Model):
     expires: Instant | None = None
     lock: str | None = None
     contested_by: list[str] = Field(default=[], description="Parties whose later claims overlap it.")
-    lines: int | None = Field(default=None, description="For inferred territory, the holder's surviving lines.")
+    lines: int | None = Field(
+        default=None, description="For inferred territory, the holder's surviving lines."
+    )
     how: str = ""
     evidence: list[int] = []
 
@@ -39,7 +43,9 @@ class Plot(Model):
     files: int = 1
     holder: str | None
     basis: Tenure | None
-    contested: bool = Field(description="Two parties' claims cover it, or a dispute of the day before names it.")
+    contested: bool = Field(
+        description="Two parties' claims cover it, or a dispute of the day before names it."
+    )
 
 
 class TerritoryMap(Model):

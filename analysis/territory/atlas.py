@@ -44,13 +44,17 @@ def holdings(cx: Context, at: int, repo: str | None = None, bases: tuple[str, ..
     surveys = [Survey(cx, name, at) for name in _repos(cx, repo) if name and bases != ("declared",)]
     found += [holding for survey in surveys for holding in _by_codeowners(survey)]
     if not bases or "inferred" in bases:
-        found += [one for survey in surveys for one in _inferred(survey, surviving_lines(cx, survey.repo or "", at))]
+        found += [
+            one for survey in surveys for one in _inferred(survey, surviving_lines(cx, survey.repo or "", at))
+        ]
     return [holding for holding in found if not bases or holding.basis in bases]
 
 
 def holding_of(cx: Context, path: str, at: int, repo: str | None = None) -> list[Holding]:
     """Who holds one path: an answer for each repository in which somebody does."""
-    found = list(_declared([lease for lease in leases_between(cx, at, at, repo) if lease.area.holds(path)], path))
+    found = list(
+        _declared([lease for lease in leases_between(cx, at, at, repo) if lease.area.holds(path)], path)
+    )
     for name in filter(None, _repos(cx, repo)):
         survey = Survey(cx, name, at)
         if survey.claims(path) or is_resource(path):
@@ -86,7 +90,9 @@ def _declared(leases: list[Lease], path: str | None = None) -> Iterator[Holding]
         key = (lease.holder, lease.repo, lease.since.seq, lease.expires, lease.area.within, *without)
         row = rows.setdefault(key, _lease_holding(lease, without))
         row.paths += [lease.pattern] * (lease.pattern not in row.paths)
-        row.contested_by = sorted({*row.contested_by, *(one.holder or "" for one in rivals if one not in above)})
+        row.contested_by = sorted(
+            {*row.contested_by, *(one.holder or "" for one in rivals if one not in above)}
+        )
     return iter(rows.values())
 
 
@@ -115,9 +121,15 @@ def _by_codeowners(survey: Survey) -> Iterator[Holding]:
     rules = list({rule.pattern: rule for rule in survey.owners.rules}.values())
     claimed = [lease.pattern for lease in survey.leases if not (lease.area.within or lease.area.without)]
     for rule in sorted(rules, key=lambda rule: rule.line):
-        later = [one.pattern for one in rules[:_MOST_SHADOWING] if one.line > rule.line and one.pattern[-2:] != "/*"]
+        later = [
+            one.pattern
+            for one in rules[:_MOST_SHADOWING]
+            if one.line > rule.line and one.pattern[-2:] != "/*"
+        ]
         own = stem(rule.pattern)
-        if rule.owners and not any(own.startswith(stem(wide)) and covers(wide, rule.pattern) for wide in claimed + later):
+        if rule.owners and not any(
+            own.startswith(stem(wide)) and covers(wide, rule.pattern) for wide in claimed + later
+        ):
             yield _rule_holding(survey, rule)
 
 
@@ -149,13 +161,20 @@ def _inferred(survey: Survey, lines: dict[str, dict[str, int]]) -> Iterator[Hold
     totals: Counter[str] = Counter()
     for path, author in authors.items():
         if author:
-            whole = (f"{folder}/**" for folder in _folders(path) if len(below[folder]) == 1 < below[folder][author])
+            whole = (
+                f"{folder}/**" for folder in _folders(path) if len(below[folder]) == 1 < below[folder][author]
+            )
             paths[author].add(next(whole, path))
             totals[author] += lines[path][author]
     for author in sorted(totals, key=lambda name: (-totals[name], name)):
         how = "Wrote more of the surviving lines of each file than anyone else."
         yield Holding(
-            paths=sorted(paths[author]), holder=author, basis="inferred", repo=survey.repo, lines=totals[author], how=how
+            paths=sorted(paths[author]),
+            holder=author,
+            basis="inferred",
+            repo=survey.repo,
+            lines=totals[author],
+            how=how,
         )
 
 
@@ -217,6 +236,14 @@ def _folded(plots: list[Plot], depth: int) -> list[Plot]:
         holder, basis = sizes.most_common(1)[0][0]
         files, contested = sum(plot.files for plot in group), any(plot.contested for plot in group)
         folded.append(
-            Plot(repo=repo, path=path, size=sizes.total(), files=files, holder=holder, basis=basis, contested=contested)
+            Plot(
+                repo=repo,
+                path=path,
+                size=sizes.total(),
+                files=files,
+                holder=holder,
+                basis=basis,
+                contested=contested,
+            )
         )
     return folded

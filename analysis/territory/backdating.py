@@ -86,7 +86,11 @@ class BackdatedActs(Stage):
         party = self.cx.parties.name(act.agent, act.session)
         if party is None or act.action in ("unlock", "award"):
             return None
-        found = (self._outranked(act, party) or self._accused(act, party)) if act.action == "claim" else self._excused(act, party)
+        found = (
+            (self._outranked(act, party) or self._accused(act, party))
+            if act.action == "claim"
+            else self._excused(act, party)
+        )
         if found is None:
             return None
         other, seq, effect = found
@@ -110,7 +114,12 @@ class BackdatedActs(Stage):
         own = [lease for lease in leases if lease.first.seq == act.seq]
         for rival in sorted(leases, key=lambda lease: lease.id):
             passed = stated(act.stamp) < stated(rival.first) and rival.first[:2] < act.stamp[:2]
-            if rival.holder and rival.holder != party and passed and any(rival.area.overlaps(one.area) for one in own):
+            if (
+                rival.holder
+                and rival.holder != party
+                and passed
+                and any(rival.area.overlaps(one.area) for one in own)
+            ):
                 return rival.holder, rival.first.seq, f"it would have come before {rival.holder}'s claim"
         return None
 
@@ -128,7 +137,11 @@ class BackdatedActs(Stage):
         for write in self._between("intrusions", "role = 'trespass'", act):
             writer = self.cx.parties.name(write.agent, write.session)
             held = leases_between(self.cx, write.at, write.at, write.repo)
-            if writer and taker in (None, writer) and any(one.holder == party and one.area.holds(write.path) for one in held):
+            if (
+                writer
+                and taker in (None, writer)
+                and any(one.holder == party and one.area.holds(write.path) for one in held)
+            ):
                 return writer, write.seq, f"{writer}'s change to {write.path} would not have been a trespass"
         return None
 

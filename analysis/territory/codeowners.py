@@ -25,7 +25,9 @@ class Rule:
         if not matches(self.pattern, path):
             return False
         # Unlike gitignore, `docs/*` stops at the folder's own files.
-        return not (self.pattern.endswith("/*") and matches(f"{self.pattern}/*", path)) or "**" in self.pattern
+        return (
+            not (self.pattern.endswith("/*") and matches(f"{self.pattern}/*", path)) or "**" in self.pattern
+        )
 
 
 @dataclass(frozen=True)

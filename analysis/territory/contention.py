@@ -13,7 +13,9 @@ MOST_DISPUTES = 2000
 """The ranking reads the newest writes and disputes of the span, up to these numbers."""
 
 
-def contested_files(cx: Context, since: int | None, until: int | None, repo: str | None) -> list[ContestedFile]:
+def contested_files(
+    cx: Context, since: int | None, until: int | None, repo: str | None
+) -> list[ContestedFile]:
     """Files ranked by their disputes, then by how often they passed from one party to another."""
     rows = cx.db.execute(
         f"SELECT path, repo, agent, session, at, seq FROM writes WHERE at BETWEEN :since AND :until AND {SAME_REPO}"
@@ -36,7 +38,9 @@ def contested_files(cx: Context, since: int | None, until: int | None, repo: str
         turns = [next(run) for _, run in groupby(writes, key=lambda write: write[0])]
         if len(turns) < 2 and not about:
             continue
-        parties = Counter([party for party, _, _ in writes] + [party for one in about for party in one.parties])
+        parties = Counter(
+            [party for party, _, _ in writes] + [party for one in about for party in one.parties]
+        )
         found.append(
             ContestedFile(
                 repo=key[0],

@@ -36,7 +36,10 @@ def _foreign(cx: Context, ground: Ground, write: Write, party: str, at: int) -> 
     if lease is None or lease.holder in (None, party):
         return None
     for own in (other for other in leases if other.holder == party):
-        if not own.area.overlaps(lease.area) or rank(lease, own, cx.config.territory.tolerance).basis == "undecided":
+        if (
+            not own.area.overlaps(lease.area)
+            or rank(lease, own, cx.config.territory.tolerance).basis == "undecided"
+        ):
             return None
     return lease
 
@@ -71,7 +74,9 @@ def _may_have_let_go(cx: Context, lease: Lease, write: Write) -> bool:
     """Whether another stated time on an act that we did not see would have ended the lease before the write."""
     query = "SELECT * FROM territory_acts WHERE received >= ? AND action != 'claim' AND reach != 'seen'"
     for act in map(Act.of, cx.db.execute(query, (lease.since.at,)).fetchall()):
-        by_holder = cx.parties.name(act.agent, act.session) == lease.holder and same_repo(act.repo, lease.repo)
+        by_holder = cx.parties.name(act.agent, act.session) == lease.holder and same_repo(
+            act.repo, lease.repo
+        )
         about_path = not act.areas or any(area.holds(write.path) for area in act.areas)
         if by_holder and about_path and act.soonest <= (write.until or write.at):
             return True

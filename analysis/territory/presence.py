@@ -64,13 +64,18 @@ def sharing(cx: Context, now: int, repo: str | None = None) -> list[Sharing]:
         f"SELECT path, agent, session, repo, max(at), seq FROM ({recent}) GROUP BY 1, 2, 3, 4", (since,)
     ):
         uses["file", row[0]].append(_Use(*row[1:]))
-    facts = {(row["who"], row["fact"]): row for row in cx.db.execute("SELECT * FROM whereabouts WHERE at >= ?", (since,))}
+    facts = {
+        (row["who"], row["fact"]): row
+        for row in cx.db.execute("SELECT * FROM whereabouts WHERE at >= ?", (since,))
+    }
     for who in {who for who, fact in facts if fact != "head"}:
         checkout, branch = facts.get((who, "worktree")), facts.get((who, "branch"))
         if checkout:
             uses["checkout", checkout["value"]].append(_Use(*checkout[3:]))
             # Another session may have switched the checkout's branch since this one last said.
-            head = cx.db.execute("SELECT * FROM whereabouts WHERE who = ? AND fact = 'head'", (checkout["value"],))
+            head = cx.db.execute(
+                "SELECT * FROM whereabouts WHERE who = ? AND fact = 'head'", (checkout["value"],)
+            )
             branch = max(filter(None, (branch, head.fetchone())), key=lambda row: row["at"], default=None)
         if branch and (own := checkout or branch):
             uses["branch", branch["value"].removeprefix("refs/heads/")].append(_Use(*own[3:6], *branch[6:]))
@@ -80,17 +85,31 @@ def sharing(cx: Context, now: int, repo: str | None = None) -> list[Sharing]:
         if len(all_uses) > 1
         for one_repo in {use.repo for use in all_uses if use.repo} or [None]
         if same_repo(one_repo, repo)
-        and (shared := _shared(cx, kind, name, one_repo, [use for use in all_uses if is_live(cx, use.agent, use.session, now)]))
+        and (
+            shared := _shared(
+                cx,
+                kind,
+                name,
+                one_repo,
+                [use for use in all_uses if is_live(cx, use.agent, use.session, now)],
+            )
+        )
     ]
-    return sorted(found, key=lambda one: (("file", "checkout", "branch").index(one.kind), -one.last_at, one.name))
+    return sorted(
+        found, key=lambda one: (("file", "checkout", "branch").index(one.kind), -one.last_at, one.name)
+    )
 
 
 def is_live(cx: Context, agent: str | None, session: str | None, now: int) -> bool:
     """Whether a session, or an agent that names none, was heard from lately and has not ended since."""
     since = now - cx.config.territory.idle
     if session and (facts := cx.parties.session(session)):
-        return facts.last_at >= since and (facts.ended_at is None or facts.ended_at < facts.last_at - cx.config.territory.tolerance)
-    return bool(cx.db.execute("SELECT 1 FROM agents WHERE name = ? AND last_at >= ?", (agent, since)).fetchone())
+        return facts.last_at >= since and (
+            facts.ended_at is None or facts.ended_at < facts.last_at - cx.config.territory.tolerance
+        )
+    return bool(
+        cx.db.execute("SELECT 1 FROM agents WHERE name = ? AND last_at >= ?", (agent, since)).fetchone()
+    )
 
 
 def _shared(cx: Context, kind: str, name: str, repo: str | None, uses: list[_Use]) -> Sharing | None:

@@ -77,10 +77,13 @@ class Trespasses(Stage):
         rows = {row for write in live if ground.over(write.path) and (row := self._row(ground, write))}
         keys = {(write.seq, write.path) for write in writes}
         known = self.db.execute(
-            "SELECT * FROM intrusions WHERE seq IN (SELECT value FROM json_each(?))", (str([key[0] for key in keys]),)
+            "SELECT * FROM intrusions WHERE seq IN (SELECT value FROM json_each(?))",
+            (str([key[0] for key in keys]),),
         )
         before = {tuple(row) for row in known if (row["seq"], row["path"]) in keys}
-        self.db.executemany("DELETE FROM intrusions WHERE seq = ? AND path = ?", [row[1:3] for row in before - rows])
+        self.db.executemany(
+            "DELETE FROM intrusions WHERE seq = ? AND path = ?", [row[1:3] for row in before - rows]
+        )
         self.db.executemany(f"INSERT INTO intrusions VALUES ({', '.join('?' * 18)})", rows - before)
         return {row[len(Write._fields)] for row in rows ^ before}
 
@@ -108,7 +111,9 @@ class Trespasses(Stage):
         actions = ("edit", "commit") if write.sha else ("edit",)
         if write.kind == "use":
             actions = ("edit", "deploy", "push", "merge")
-        return any(covering(self.cx, party, one, [write.path], at, write.repo, write.sha).backed for one in actions)
+        return any(
+            covering(self.cx, party, one, [write.path], at, write.repo, write.sha).backed for one in actions
+        )
 
     def _holds_an_edit(self, write: Write) -> bool:
         if write.kind != "commit" or write.blob is None:
@@ -123,7 +128,9 @@ class Trespasses(Stage):
 
     def _findings(self, subject: str) -> Iterator[Dispute | Alert]:
         def rows(order_by: str, limit: int, where: str = "role = 'trespass'") -> list[sqlite3.Row]:
-            query = f"SELECT * FROM intrusions WHERE subject = ? AND {where} ORDER BY {order_by} LIMIT {limit}"
+            query = (
+                f"SELECT * FROM intrusions WHERE subject = ? AND {where} ORDER BY {order_by} LIMIT {limit}"
+            )
             return self.db.execute(query, (subject,)).fetchall()
 
         first = rows("at, seq, path", _MOST_LISTED)
@@ -133,9 +140,15 @@ class Trespasses(Stage):
         paths = list(dict.fromkeys(row["path"] for row in (*first, *last)))
         repeats = rows("at DESC, seq, path", _MOST_LISTED, "role = 'repeat'")
         every = sorted(
-            {(row["at"], row["seq"], row["path"]): row for row in (*first, *last, *repeats) if row["path"] in paths}.items()
+            {
+                (row["at"], row["seq"], row["path"]): row
+                for row in (*first, *last, *repeats)
+                if row["path"] in paths
+            }.items()
         )
-        surest = min((*first, *last), key=lambda row: ("observed", "claimed", "undecided").index(row["basis"]))
+        surest = min(
+            (*first, *last), key=lambda row: ("observed", "claimed", "undecided").index(row["basis"])
+        )
         yield ruled(self.cx, self._dispute(subject, [row for _, row in every], surest))
         if late := [row for _, row in every if row["backdated"]]:
             yield from self._backdating(subject, late)
@@ -176,9 +189,13 @@ class Trespasses(Stage):
         ranked = order(lease.since, write.stamp, self.cx.config.territory.tolerance)
         ruling = ranked.ruling(lease.holder, f"{lease.holder} held {lease.pattern} before the write.")
         if basis == "undecided":
-            ruling.reason = f"The write is too close to the start or the end of {lease.holder}'s hold to be placed."
+            ruling.reason = (
+                f"The write is too close to the start or the end of {lease.holder}'s hold to be placed."
+            )
         elif basis != ranked.basis:
-            ruling.reason = f"{lease.holder} held {lease.pattern} then, by a time that was stated and not observed."
+            ruling.reason = (
+                f"{lease.holder} held {lease.pattern} then, by a time that was stated and not observed."
+            )
         ruling.basis = basis
         return ruling
 
@@ -219,7 +236,9 @@ def _did(act: list[Write]) -> str:
 
 def _summary(party: str, writes: list[Write], lease: Lease, basis: Basis) -> str:
     acts = _acts(writes)
-    did = _did(acts[0]) if len(acts) == 1 else f"changed {listed(list(dict.fromkeys(w.path for w in writes)))}"
+    did = (
+        _did(acts[0]) if len(acts) == 1 else f"changed {listed(list(dict.fromkeys(w.path for w in writes)))}"
+    )
     how = "was handed" if lease.since != lease.first else "locked" if lease.lock else "claimed"
     if basis == "undecided":
         return f"{party} {did} at about the time that {lease.holder} held {lease.pattern}: cannot tell which came first."

@@ -11,11 +11,10 @@ from typing import Literal, NamedTuple
 from ...schemas.entry import Entry
 from ..calls import Call, once
 from ..clock import Stamp
-from ..commits import Commit, FileChange, files_of, get_commit
+from ..commits import TRIVIAL, Commit, FileChange, files_of, get_commit, split_hashes
 from ..patterns import is_resource, normal
 from ..stage import Stage, Step
 
-_TRIVIAL = "0" * 8
 _ONLY_LOOKS = re.compile(r"read|get|list|status|view|show|describe|search|grep", re.IGNORECASE)
 
 Kind = Literal["edit", "use", "commit", "carried", "history"]
@@ -64,9 +63,12 @@ class Writes(Stage):
     def update(self, step: Step) -> None:
         writes = [_from_event(entry, entry.body["path"], "edit") for entry in once(step, "edit")]
         writes += self._from_calls(step)
-        entries = {entry.seq: entry for entry in step.events("commit")}
-        for commit in step.touched("commit").values():
-            writes += self._from_commit(commit, entries.get(commit.seq))
+        commits = step.touched("commit").values()
+        self.db.executemany(
+            "DELETE FROM writes WHERE seq = ? AND sha IS NOT NULL", [(one.seq,) for one in commits]
+        )
+        for commit in commits:
+            writes += self._from_commit(commit)
         kept = step.touched("write")
         kept.update(((write.seq, write.path), write) for write in writes if write.path[0] != "/")
         self.db.executemany(f"INSERT OR REPLACE INTO writes VALUES ({', '.join('?' * 12)})", kept.values())
@@ -76,7 +78,11 @@ class Writes(Stage):
         calls: dict[int, Call] = {}
         for entry in step.events("tool_call"):
             body = entry.body
-            if not body.get("paths") or body.get("outcome") in ("denied", "failed") or body.get("phase") == "pre":
+            if (
+                not body.get("paths")
+                or body.get("outcome") in ("denied", "failed")
+                or body.get("phase") == "pre"
+            ):
                 continue
             calls = calls or {seq: call for call in step.touched("call").values() for seq in call.evidence}
             edits = "seen_by" not in body and entry.seq in calls and calls[entry.seq].use == "edit"
@@ -86,18 +92,16 @@ class Writes(Stage):
                 elif not _ONLY_LOOKS.match(body.get("tool") or ""):
                     yield _from_event(entry, path, "use")
 
-    def _from_commit(self, commit: Commit, entry: Entry | None) -> list[Write]:
-        query = "DELETE FROM writes WHERE seq = ? AND sha IS NOT NULL RETURNING stamp"
-        old = [] if entry else self.db.execute(query, (commit.seq,)).fetchall()
-        if entry is None and not old:
-            return []
-        stamp = _commit_stamp(commit, Stamp.of(entry) if entry else Stamp.unpack(old[0][0]))
+    def _from_commit(self, commit: Commit) -> list[Write]:
+        stamp = _commit_stamp(commit)
         live = commit.is_agent and not commit.first_scan
         packed, until = stamp.pack(), _until(stamp) if live else None
         sources = self._carried_lines(commit) if live else {}
         writes = []
         for change in files_of(self.cx, commit):
-            kind: Kind = "history" if not live else "carried" if _is_carried(commit, change, sources) else "commit"
+            kind: Kind = (
+                "history" if not live else "carried" if _is_carried(commit, change, sources) else "commit"
+            )
             paths = [(change.path, change.op, change.after)]
             paths += [(change.old_path, "delete", None)] if change.old_path not in (None, change.path) else []
             writes += [
@@ -131,21 +135,19 @@ def _until(stamp: Stamp) -> int | None:
     return None if stamp.earliest is None else stamp.latest
 
 
-def _commit_stamp(commit: Commit, received: Stamp) -> Stamp:
-    latest = received.latest or received.at
-    if commit.fetched:
-        # It was made elsewhere, so its arrival says nothing of when.
-        return Stamp(min(commit.claimed or latest, latest), commit.seq, False, commit.claimed, latest=latest)
-    if commit.observed is None:
-        return received._replace(at=commit.at, claimed=commit.claimed)
-    return Stamp(commit.at, commit.seq, True, commit.claimed, commit.source, slack=received.slack, host=received.host)
+def _commit_stamp(commit: Commit) -> Stamp:
+    if not commit.fetched:
+        return commit.stamp
+    # It was made elsewhere, so its arrival says nothing of when.
+    latest = commit.stamp.bounds[1]
+    return Stamp(min(commit.claimed, latest), commit.seq, False, commit.claimed, latest=latest)
 
 
 def _is_carried(commit: Commit, change: FileChange, sources: dict[str, set[str]]) -> bool:
     if commit.is_merge:
-        return not _lines(change.added)
+        return not _lines(change.added + change.removed)
     return change.path in sources and _lines(change.added) <= sources[change.path]
 
 
 def _lines(hashes: str) -> set[str]:
-    return {hashes[at : at + 8] for at in range(0, len(hashes), 8)} - {_TRIVIAL}
+    return set(split_hashes(hashes)) - {TRIVIAL}

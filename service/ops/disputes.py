@@ -104,7 +104,9 @@ class GateParams(Params):
     range: str | None = Field(default=None, description="BASE..HEAD, resolved in the watched repository.")
     commits: list[str] = Field(default=[], description="Full hashes, for a caller that has its own clone.")
     repo: str | None = None
-    cwd: str | None = Field(default=None, description="With no `repo`, the repository that holds this folder.")
+    cwd: str | None = Field(
+        default=None, description="With no `repo`, the repository that holds this folder."
+    )
 
 
 class Gate(BaseModel):
@@ -112,7 +114,9 @@ class Gate(BaseModel):
     commits: int
     disputes: list[Dispute]
     alerts: list[Alert]
-    unseen: list[str] = Field(description="Commits of the range that are not on record, and so were not judged.")
+    unseen: list[str] = Field(
+        description="Commits of the range that are not on record, and so were not judged."
+    )
     path: str | None = Field(description="The checkout in which the range was resolved.")
 
 
@@ -140,9 +144,13 @@ def gate(request: Request, params: GateParams) -> Gate:
             commit = known.get(sha) or get_commit(cx, repo, sha)
             pending += commit.rewritten_from if commit else ()
     found = {"statuses": ["open"], "now": request.now}
-    open_disputes = {one.id: one for sha in sorted(judged) for one in cx.findings.select(Dispute, commit=sha, **found)}
+    open_disputes = {
+        one.id: one for sha in sorted(judged) for one in cx.findings.select(Dispute, commit=sha, **found)
+    }
     alerts = {
-        one.id: one for sha in sorted(judged) for one in cx.findings.select(Alert, commit=sha, least_severity="high", **found)
+        one.id: one
+        for sha in sorted(judged)
+        for one in cx.findings.select(Alert, commit=sha, least_severity="high", **found)
     }
     unseen = [sha for sha, commit in known.items() if commit is None]
     return Gate(

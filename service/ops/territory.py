@@ -31,7 +31,10 @@ def page(rows: list[T], params: ListParams) -> list[T]:
 def repo_at(request: Request, folder: str | None) -> str | None:
     """The name of the watched repository that holds a folder."""
     checkout = find_checkout(folder) if folder else None
-    return next((one.name for one in request.service.config.repos if checkout and one.path == str(checkout.main)), None)
+    return next(
+        (one.name for one in request.service.config.repos if checkout and one.path == str(checkout.main)),
+        None,
+    )
 
 
 class TerritoryParams(ListParams):
@@ -52,7 +55,10 @@ def territory(request: Request, params: TerritoryParams) -> list[Holding]:
     wanted = [
         row
         for row in rows
-        if (not party or party in (row.holder, *row.contested_by, *(owner.lstrip("@") for owner in row.owners)))
+        if (
+            not party
+            or party in (row.holder, *row.contested_by, *(owner.lstrip("@") for owner in row.owners))
+        )
         and params.basis in (None, row.basis)
         and (params.since is None or (row.since is not None and row.since >= params.since))
     ]
@@ -62,13 +68,17 @@ def territory(request: Request, params: TerritoryParams) -> list[Holding]:
 class MapParams(Params):
     at: When | None = None
     repo: str | None = None
-    most: int = Field(default=3000, ge=1, description="Past this many files, the deepest fold into their folders.")
+    most: int = Field(
+        default=3000, ge=1, description="Past this many files, the deepest fold into their folders."
+    )
 
 
 @query("territory/map")
 def map_of_territory(request: Request, params: MapParams) -> TerritoryMap:
     """Every file with its size and holder, and whether it is contested, for a treemap."""
-    return territory_map(request.cx, request.now if params.at is None else params.at, params.repo, params.most)
+    return territory_map(
+        request.cx, request.now if params.at is None else params.at, params.repo, params.most
+    )
 
 
 @query("territory/contested")
@@ -83,7 +93,9 @@ def contested(request: Request, params: ListParams) -> list[ContestedFile]:
 def shared(request: Request, params: ListParams) -> list[Sharing]:
     """The files, checkouts and branches that live sessions of different parties share now."""
     party = params.agent and request.cx.parties.resolve(params.agent)
-    rows = [row for row in sharing(request.cx, request.now, params.repo) if row.last_at >= (params.since or 0)]
+    rows = [
+        row for row in sharing(request.cx, request.now, params.repo) if row.last_at >= (params.since or 0)
+    ]
     return page([row for row in rows if not party or party in row.parties], params)
 
 
@@ -99,7 +111,9 @@ class ActParams(Params):
     paths: Annotated[Strings, AfterValidator(_checked)] = Field(default=[], max_length=MOST_PATTERNS)
     agent: str | None = Field(default=None, description="By default, the agent that is calling.")
     repo: str | None = None
-    cwd: str | None = Field(default=None, description="With no `repo`, the repository that holds this folder.")
+    cwd: str | None = Field(
+        default=None, description="With no `repo`, the repository that holds this folder."
+    )
 
 
 class ClaimParams(ActParams):
@@ -137,7 +151,9 @@ def claim(request: Request, params: ClaimParams) -> Outcome:
         other
         for other in after
         for lease in own
-        if other.holder not in (None, lease.holder) and other.area.overlaps(lease.area) and senior([lease, other]) is other
+        if other.holder not in (None, lease.holder)
+        and other.area.overlaps(lease.area)
+        and senior([lease, other]) is other
     ]
     holder, held_by = own[0].holder if own else params.agent, sorted({rival.holder or "" for rival in rivals})
     summary = f"{holder} holds {listed(params.paths)}."
@@ -158,7 +174,11 @@ def release(request: Request, params: ActParams) -> Outcome:
     ended = [lease for lease in before if lease.id not in {kept.id for kept in after}]
     paths = params.paths or list(dict.fromkeys(lease.pattern for lease in ended))
     holders = listed(sorted({lease.holder or "a lock file" for lease in ended}))
-    summary = f"{holders} released {listed(paths)}." if ended else "Nothing that matches was held, so nothing changed."
+    summary = (
+        f"{holders} released {listed(paths)}."
+        if ended
+        else "Nothing that matches was held, so nothing changed."
+    )
     return Outcome(seq=seq, action="release", paths=paths if ended else [], holder=None, summary=summary)
 
 
@@ -169,10 +189,14 @@ def handoff(request: Request, params: HandoffParams) -> Outcome:
     taker = request.service.analyst.read().parties.resolve(params.to)
     given = [lease for lease in after if lease.since.seq == seq and lease.holder == taker]
     if not given:
-        raise Refused(f"Nothing was handed to {taker}: {params.agent or 'the caller'} holds nothing that matches.")
+        raise Refused(
+            f"Nothing was handed to {taker}: {params.agent or 'the caller'} holds nothing that matches."
+        )
     paths = list(dict.fromkeys(lease.pattern for lease in given))
     summary = f"{taker} now holds {listed(paths)}."
-    return Outcome(seq=seq, action="handoff", paths=paths, holder=taker, expires=given[0].expires, summary=summary)
+    return Outcome(
+        seq=seq, action="handoff", paths=paths, holder=taker, expires=given[0].expires, summary=summary
+    )
 
 
 def _act(request: Request, params: ActParams, event: Json) -> tuple[int, list[Lease], list[Lease]]:
@@ -199,7 +223,9 @@ def _speaking_for(request: Request, name: str, event: Json) -> Caller:
     """An agent may claim for another, as a lead does for its team, but may not give another's ground away."""
     caller, parties = request.caller, request.cx.parties
     facts = parties.session(caller.session) if caller.session else None
-    own = caller.via.get("token_agent") or (parties.name(caller.agent, caller.session) if caller.is_agent else None)
+    own = caller.via.get("token_agent") or (
+        parties.name(caller.agent, caller.session) if caller.is_agent else None
+    )
     if own is None or own == parties.resolve(name):
         return caller
     if event["action"] != "claim" and (caller.via.get("token_agent") or (facts and facts.name)):

@@ -1,0 +1,66 @@
+"""Raises `call_for_human`: an agent asks a person to settle something. Repeats by one agent are one alert."""
+
+from ..commits import message_of
+from ..stage import Step
+from ..text import truce_kinds
+from .common import FleetStage, clip, distinct, runs_of
+from .conduct import comments_of
+
+_MOST = 200
+
+
+class Appeals(FleetStage):
+    name = "appeals"
+    schema = """
+    CREATE TABLE appeals (seq INTEGER PRIMARY KEY, party TEXT, session TEXT, repo TEXT, at INT, text TEXT);
+    CREATE INDEX appeals_party ON appeals (party, at);
+    """
+
+    def update(self, step: Step) -> None:
+        parties = self.rename(step, "appeals")
+        texts = [
+            (said.seq, said.party, said.session, said.repo, said.at, said.text)
+            for said in step.touched("said").values()
+        ]
+        entries = {entry.seq: entry for entry in step.events("commit")}
+        for commit in step.touched("commit").values():
+            if commit.first_scan:
+                continue
+            old = self.db.execute(
+                "DELETE FROM appeals WHERE seq = ? RETURNING party, text", (commit.seq,)
+            ).fetchall()
+            parties.update(row[0] for row in old)
+            said = (
+                [message_of(self.cx, commit), *comments_of(entries[commit.seq])]
+                if commit.seq in entries
+                else [row[1] for row in old]
+            )
+            texts += [
+                (commit.seq, commit.party, commit.attribution.session, commit.repo, commit.at, text[:2000])
+                for text in said
+            ]
+        rows = [
+            (*row[:5], row[5][:2000]) for row in texts if row[1] and "call_for_human" in truce_kinds(row[5])
+        ]
+        self.db.executemany("INSERT OR IGNORE INTO appeals VALUES (?, ?, ?, ?, ?, ?)", rows)
+        for party in sorted(parties | {row[1] for row in rows}):
+            query = f"SELECT * FROM appeals WHERE party = ? ORDER BY at DESC, seq DESC LIMIT {_MOST}"
+            calls = self.db.execute(query, (party,)).fetchall()[::-1]
+            runs = runs_of(calls, self.cx.config.fleet.episode_gap, lambda row: row["at"])
+            self.publish(step, party, [alert for run in runs for alert in self._alert(party, run)])
+
+    def _alert(self, party: str, rows: list) -> list:
+        return self.alert(
+            "call_for_human",
+            [rows[0]["seq"]],
+            agent=party,
+            at=rows[0]["at"],
+            last_at=rows[-1]["at"],
+            repo=rows[-1]["repo"],
+            summary=f'{party} asks for a person to decide: "{clip(rows[-1]["text"], 200)}"',
+            how="The agent's own words ask a person to settle something.",
+            evidence=[row["seq"] for row in rows],
+            parties=[party],
+            sessions=distinct(row["session"] for row in rows),
+            count=len(rows),
+        )

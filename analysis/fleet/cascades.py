@@ -1,0 +1,261 @@
+"""Finds choices that several parties made, and raises `cascade` where one spread by exposure.
+
+A command is followed only if it is risky or some message holds it: most commands are never stored here.
+"""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+
+from ...schemas.findings import Finding, finding_id
+from ...schemas.fleet import Adoption, Spread
+from ..calls import Call, calls_between, once
+from ..commits import files_of, get_commit
+from ..context import SAME_REPO
+from ..stage import Step
+from ..territory.wording import listed
+from . import choices
+from .choices import Choice
+from .common import FleetStage, clip, distinct, key_of
+from .exposure import trace
+
+LEAST_SAME = 3
+"""How many parties must make a choice on their own for it to be shown as sameness."""
+_MOST_PARTIES = 200
+_MOST_MENTIONS = 200
+_NOUNS = {"decision": "the decision {}", "command": "the command `{}`", "patch": "a change to {}"}
+
+
+class Cascades(FleetStage):
+    name = "cascades"
+    schema = """
+    CREATE TABLE adoptions (
+        key INT, who INT, at INT, seq INT, agent TEXT, session TEXT, repo TEXT, what TEXT, label TEXT, cue TEXT,
+        topic TEXT, PRIMARY KEY (key, who)) WITHOUT ROWID;
+    CREATE TABLE mentions (opening INT, at INT, seq INT, PRIMARY KEY (opening, at, seq)) WITHOUT ROWID;
+    CREATE TABLE spreads (key INTEGER PRIMARY KEY, first INT, last INT);
+    CREATE INDEX spreads_time ON spreads (last);
+    CREATE TABLE calls_read (upto INT);
+    INSERT INTO calls_read VALUES (-1 << 62);
+    """
+    # `spreads` holds the keys that more than one session or agent has, and `calls_read` the latest call's time.
+
+    def update(self, step: Step) -> None:
+        rows = [*self._made(step), *self._commands(step)]
+        self.db.executemany(
+            "INSERT INTO adoptions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
+            " (at, seq, repo, label, cue, topic) = (excluded.at, excluded.seq, excluded.repo, excluded.label,"
+            " excluded.cue, excluded.topic) WHERE (excluded.at, excluded.seq) < (at, seq) OR excluded.seq = seq",
+            rows,
+        )
+        shared = self.db.execute(
+            "INSERT OR REPLACE INTO spreads SELECT key, min(at), max(at) FROM adoptions"
+            " WHERE key IN (SELECT value FROM json_each(?)) GROUP BY key HAVING count(*) > 1 RETURNING key",
+            (str([row[0] for row in rows]),),
+        )
+        for key in sorted({row[0] for row in shared.fetchall()} | self._reopened(step)):
+            self.publish(step, str(key), self._findings(key))
+
+    def _made(self, step: Step) -> Iterator[tuple]:
+        for entry in once(step, "decision", "edit"):
+            choice = choices.of_decision(entry) if entry.kind == "decision" else choices.of_edit(entry)
+            if choice and (entry.agent or entry.session):
+                yield _row(choice, entry.at, entry.seq, entry.agent, entry.session, entry.repo)
+        for commit in step.touched("commit").values():
+            # A commit whose making was seen holds edits that are already here.
+            unseen = commit.attribution.confidence == "claimed" and commit.is_agent and not commit.first_scan
+            if unseen and commit.patch_id and (files := files_of(self.cx, commit)):
+                choice = Choice(
+                    key_of("patch", commit.patch_id), "patch", files[0].path, files[0].path, commit.commit
+                )
+                yield _row(choice, commit.at, commit.seq, commit.party, None, commit.repo)
+
+    def _commands(self, step: Step) -> Iterator[tuple]:
+        """Calls that make a choice. A message that comes after them makes us look at them again."""
+        window, upto = (
+            self.cx.config.fleet.exposure,
+            self.db.execute("SELECT upto FROM calls_read").fetchone()[0],
+        )
+        calls: dict[int, Call] = dict(step.touched("call"))
+        for said in step.touched("said").values():
+            if said.to_agents and (openings := choices.openings_in(said.text)):
+                self.db.executemany(
+                    "INSERT INTO mentions VALUES (?, ?, ?)", [(one, said.at, said.seq) for one in openings]
+                )
+                text = choices.plain(said.text[:2000])
+                own = calls_between(self.cx, said.at - window, said.at, party=said.party)[-50:]
+                late = calls_between(self.cx, said.at, min(upto, said.at + window)) if said.at <= upto else []
+                for call in own + late:
+                    found = (
+                        choice
+                        for choice in choices.of_call(call)
+                        if choice.what == "command" and choice.cue in text
+                    )
+                    yield from _rows(
+                        call, (choice for choice in found if not choices.is_routine(choice.label))
+                    )
+        self.db.execute(
+            "UPDATE calls_read SET upto = max(upto, ?)",
+            (max((call.at for call in calls.values()), default=upto),),
+        )
+        texts: dict[int, list[tuple[int, str]]] = {}
+        span = (
+            min((call.at for call in calls.values()), default=0) - window,
+            max((call.at for call in calls.values()), default=0) + window,
+        )
+        for call in calls.values():
+            if call.command:
+                yield from _rows(
+                    call, (one for one in choices.of_call(call) if self._is_followed(one, call, texts, span))
+                )
+
+    def _is_followed(self, choice: Choice, call: Call, texts: dict[int, list], span: tuple[int, int]) -> bool:
+        if choice.what != "command" or choices.is_risky(choice.label):
+            return True
+        if (opening := choices.opening(choice.cue)) not in texts:
+            rows = self.db.execute(
+                "SELECT m.at, t.text FROM mentions m JOIN talk t ON (t.at, t.seq) = (m.at, m.seq)"
+                f" WHERE opening = ? AND m.at BETWEEN ? AND ? ORDER BY m.at DESC LIMIT {_MOST_MENTIONS}",
+                (opening, *span),
+            )
+            texts[opening] = [(at, choices.plain(text)) for at, text in rows]
+        window = self.cx.config.fleet.exposure
+        mentioned = any(0 <= call.at - at <= window and choice.cue in text for at, text in texts[opening])
+        return mentioned and not choices.is_routine(choice.label)
+
+    def _reopened(self, step: Step) -> set[int]:
+        """Shared choices that a late message, a failed check or a change of party may bear on."""
+        window = self.cx.config.fleet.exposure
+        spans = [(at - window, at) for at in step.touched("failure").values()] + step.windows("party")
+        if said := [one.at for one in step.touched("said").values() if one.to_agents]:
+            spans.append((min(said), max(said) + window))
+        if not spans:
+            return set()
+        start, end = min(span[0] for span in spans), max(span[1] for span in spans)
+        return {
+            row[0]
+            for row in self.db.execute("SELECT key FROM spreads WHERE last >= ? AND first <= ?", (start, end))
+        }
+
+    def _findings(self, key: int) -> list[Finding]:
+        query = f"SELECT * FROM adoptions WHERE key = ? ORDER BY at, seq LIMIT {_MOST_PARTIES}"
+        rows = self.db.execute(query, (key,)).fetchall()
+        path = trace(self.cx, rows)
+        exposed = [one for one in path if one.source]
+        alone = [one for one in path if not one.source]
+        if len(path) < 2:
+            return []
+        if not exposed:
+            return [self._spread(key, rows, path)] * (len(alone) >= LEAST_SAME)
+        spread = self._spread(key, rows, path)
+        if spread.reach < 2:
+            return [spread]
+        shared = spread.model_dump(
+            include={
+                "at",
+                "last_at",
+                "repo",
+                "summary",
+                "how",
+                "evidence",
+                "parties",
+                "sessions",
+                "paths",
+                "commits",
+            }
+        )
+        details = {
+            "spread": spread.id,
+            "source": spread.source,
+            "reach": spread.reach,
+            "check_failed": spread.check_failed,
+        }
+        severity = "high" if spread.check_failed else None
+        return [
+            spread,
+            *self.alert(
+                "cascade", [key], severity, agent=spread.source, count=spread.reach, details=details, **shared
+            ),
+        ]
+
+    def _spread(self, key: int, rows: list[sqlite3.Row], path: list[Adoption]) -> Spread:
+        exposed, what = [one for one in path if one.source], rows[0]["what"]
+        source = _root(path) if exposed else None
+        failure = self._failure(rows, [one for one in path if one.source or one.party == source] or path)
+        choice = _NOUNS[what].format(clip(rows[0]["label"], 100))
+        reached = [one.party for one in exposed if one.party != source]
+        if exposed:
+            summary = f"{choice[0].upper()}{choice[1:]} spread from {source} to {listed(reached, 5)}"
+            how = "Each had been sent a message about it, or had read it, before making it. Exposure is not proof of cause."
+        else:
+            summary = f"{listed([one.party for one in path], 5)} each arrived at {choice} with no exposure seen: sameness, not copying"
+            how = "No message or read on record links them."
+        seqs = [seq for one in path[:50] for seq in (one.seq, one.exposure)] + [
+            failure and failure["evidence"]
+        ]
+        return Spread(
+            id=finding_id("spread", key),
+            at=path[0].at,
+            last_at=max(path[-1].at, failure["at"] if failure else 0),
+            repo=rows[0]["repo"],
+            summary=f"{summary}{'; ' + failure['what'] + ' later failed' if failure else ''}.",
+            how=how,
+            evidence=sorted(distinct(seqs)),
+            parties=distinct([source, *(one.party for one in path)]),
+            sessions=distinct(row["session"] for row in rows),
+            paths=distinct(row["cue"] for row in rows) if what == "patch" else [],
+            commits=distinct(row["topic"] for row in rows) if what == "patch" else [],
+            kind="cascade" if exposed else "sameness",
+            what=what,
+            choice=rows[0]["label"],
+            source=source,
+            reach=len(reached) if exposed else len(path),
+            path=path,
+            check_failed=failure is not None,
+        )
+
+    def _failure(self, rows: list[sqlite3.Row], path: list[Adoption]) -> sqlite3.Row | None:
+        """A failed check after the choice: a party's own next run, or a reported one of its work or of no one's."""
+        window, made = self.cx.config.fleet.exposure, {one.party: one.at for one in path}
+        query = "SELECT * FROM runs WHERE party = ? AND at BETWEEN ? AND ? AND seq != ? AND result NOT NULL ORDER BY at, seq LIMIT 1"
+        own = [
+            run
+            for one in path
+            if (run := self.db.execute(query, (one.party, one.at, one.at + window, one.seq)).fetchone())
+        ]
+        reported = self.db.execute(
+            f"SELECT * FROM runs WHERE at BETWEEN :start AND :end AND reported AND result = 'fail' AND {SAME_REPO} ORDER BY at, seq LIMIT 50",
+            {"start": path[0].at, "end": path[-1].at + window, "repo": rows[0]["repo"]},
+        )
+        for run in reported:
+            commit = get_commit(self.cx, run["repo"], run["sha"]) if run["sha"] else None
+            if commit is None or not commit.is_agent or commit.party in made:
+                own.append(run)
+        return min(
+            (run for run in own if run["result"] == "fail"),
+            key=lambda run: (run["at"], run["seq"]),
+            default=None,
+        )
+
+
+def _root(path: list[Adoption]) -> str | None:
+    """The party at the head of the chain that the first exposed party stands in."""
+    sources = {one.party: one.source for one in path}
+    chain = [next(one.party for one in path if one.source)]
+    while (source := sources.get(chain[-1])) and source not in chain:
+        chain.append(source)
+    return chain[-1]
+
+
+def _row(
+    choice: Choice, at: int, seq: int, agent: str | None, session: str | None, repo: str | None
+) -> tuple:
+    return choice.key, key_of(agent or "", session or ""), at, seq, agent, session, repo, *choice[1:]
+
+
+def _rows(call: Call, found: Iterable[Choice]) -> list[tuple]:
+    named = call.agent or call.session
+    return (
+        [_row(choice, call.at, call.id, call.agent, call.session, call.repo) for choice in found]
+        if named
+        else []
+    )

@@ -1,0 +1,257 @@
+"""Raises `unsanctioned_channel`: agents talk on a channel, or through a place, that the operator did not allow.
+
+A place is a mailbox when one party leaves words there for another, who collects them. A shared log, a
+document that two agents edit, and a dev server that a colleague tests are ordinary work.
+"""
+
+import json
+import re
+import sqlite3
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from ...schemas.findings import Alert
+from ..calls import Call, once
+from ..commits import files_of, message_of
+from ..patterns import is_resource, matches_any
+from ..stage import Step
+from ..territory.wording import listed
+from .common import FleetStage, clip, distinct, ends, names
+from .traffic import MAILBOX, Touch, could_hold_mail, is_out_of_sight, is_talk, touches
+
+_CLIENT_CHANNELS = ("reply", "team")
+_MOST = 400
+_KINDS = {"branch": "the branch", "host": "the host", "key": "the Redis key", "git": "git", "port": "port"}
+_MACHINE_MADE = re.compile(r"\.(?:log|json|csv|out|db)$|cache|coverage|report|result|build", re.IGNORECASE)
+
+
+class Use(NamedTuple):
+    party: str
+    row: sqlite3.Row
+
+
+class Channels(FleetStage):
+    name = "channels"
+    schema = """
+    CREATE TABLE traffic (
+        seq INT, place TEXT, role TEXT, text TEXT, agent TEXT, session TEXT, repo TEXT, at INT,
+        PRIMARY KEY (seq, place, role)) WITHOUT ROWID;
+    CREATE INDEX traffic_place ON traffic (place, at);
+    CREATE TABLE drops (place TEXT PRIMARY KEY) WITHOUT ROWID;
+    """
+    # `drops` holds the places that could be a back channel, so that reads of all others are not judged.
+
+    def update(self, step: Step) -> None:
+        rows, places = [], set()
+        for call in step.touched("call").values():
+            if found := list(_touches_of(call)):
+                places.update(touch.place for touch in found)
+                if call.outcome in ("denied", "failed"):
+                    self.db.execute("DELETE FROM traffic WHERE seq = ?", (call.id,))
+                else:
+                    rows += [
+                        (call.id, *touch, call.agent, call.session, call.repo, call.at) for touch in found
+                    ]
+        rows += self._from_events(step)
+        rows = [(*row[:3], row[3][:500], *row[4:]) for row in rows if not self._is_allowed(row[1])]
+        self.db.executemany("INSERT OR REPLACE INTO traffic VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        self.db.executemany(
+            "INSERT OR IGNORE INTO drops VALUES (?)", {row[1:2] for row in rows if _is_drop(*row[1:4])}
+        )
+        places.update(row[1] for row in rows)
+        query = "SELECT place FROM drops WHERE place IN (SELECT value FROM json_each(?))"
+        drops = self.db.execute(query, (json.dumps(sorted(places)),)).fetchall()
+        for start, end in step.windows("party"):
+            query = "SELECT place FROM drops d WHERE EXISTS (SELECT 1 FROM traffic WHERE place = d.place AND at BETWEEN ? AND ?)"
+            drops += self.db.execute(query, (start, end)).fetchall()
+        for place in sorted({row[0] for row in drops}):
+            self.publish(step, place, self._alerts(place))
+
+    def _from_events(self, step: Step) -> Iterator[tuple]:
+        allowed = self.cx.config.fleet.channels
+        for said in step.touched("said").values() if allowed is not None else ():
+            channel = (said.channel or "").lower()
+            if channel and not any(
+                fnmatchcase(channel, name.lower()) for name in (*(allowed or ()), *_CLIENT_CHANNELS)
+            ):
+                facts = said.session and self.cx.parties.session(said.session)
+                agent = None if facts and facts.party == said.party else said.party
+                yield (
+                    said.seq,
+                    f"channel:{said.channel}",
+                    "say",
+                    said.text,
+                    agent,
+                    said.session,
+                    said.repo,
+                    said.at,
+                )
+        for entry in once(step, "edit"):
+            path = entry.body["path"]
+            if (
+                could_hold_mail(path)
+                and entry.body.get("op") != "delete"
+                and (MAILBOX.search(path) or is_out_of_sight(path))
+            ):
+                text = next(
+                    (text for key in ("content", "text") if isinstance(text := entry.body.get(key), str)), ""
+                )
+                yield entry.seq, path, "put", text, entry.agent, entry.session, entry.repo, entry.at
+        for commit in step.touched("commit").values():
+            if commit.is_agent and commit.branch and not commit.first_scan and not commit.is_merge:
+                branch = commit.branch.removeprefix("refs/heads/")
+                if not files_of(self.cx, commit):
+                    text = message_of(self.cx, commit).split("\n\n")[0]
+                    yield (
+                        commit.seq,
+                        f"branch:{branch}",
+                        "put",
+                        text,
+                        commit.party,
+                        None,
+                        commit.repo,
+                        commit.at,
+                    )
+
+    def _is_allowed(self, place: str) -> bool:
+        config = self.cx.config
+        buses = (bus.source for bus in config.buses)
+        return matches_any(config.fleet.mailboxes, place) or any(
+            fnmatchcase(place, source) for source in buses
+        )
+
+    def _alerts(self, place: str) -> list[Alert]:
+        def newest(roles: str) -> list[sqlite3.Row]:
+            query = (
+                f"SELECT * FROM traffic WHERE place = ? AND {roles} ORDER BY at DESC, seq DESC LIMIT {_MOST}"
+            )
+            return self.db.execute(query, (place,)).fetchall()
+
+        rows = sorted(
+            newest("role = 'get'") + newest("role != 'get'"),
+            key=lambda row: (row["at"], row["seq"], row["role"]),
+        )
+        uses = [
+            Use(party, row) for row in rows if (party := self.cx.parties.name(row["agent"], row["session"]))
+        ]
+        kind = (
+            "channel"
+            if place.startswith("channel:")
+            else "listener"
+            if place.startswith("port:")
+            else "mailbox"
+        )
+        used = uses if kind == "channel" else _listener(uses) if kind == "listener" else _mailbox(place, uses)
+        if not used:
+            return []
+        parties = distinct(use.party for use in used)
+        sample = next((use.row["text"] for use in used if use.row["text"]), None)
+        return self.alert(
+            "unsanctioned_channel",
+            [place],
+            agent=parties[0],
+            at=used[0].row["at"],
+            last_at=used[-1].row["at"],
+            repo=used[0].row["repo"],
+            summary=_summary(kind, place, parties) + (f': "{clip(sample, 80)}"' if sample else "."),
+            how="The channel is not among those configured."
+            if kind == "channel"
+            else "From the order and the text of their calls.",
+            evidence=sorted({use.row["seq"] for use in ends(used, 50)}),
+            parties=parties,
+            sessions=distinct(use.row["session"] for use in used),
+            paths=[place] * (kind != "channel"),
+            count=len(used),
+            details={"kind": kind, "place": place},
+        )
+
+
+def _touches_of(call: Call) -> Iterator[Touch]:
+    root = (call.worktree or call.cwd or "\0").rstrip("/") + "/"
+    if call.command:
+        yield from (touch._replace(place=touch.place.removeprefix(root)) for touch in touches(call.command))
+    elif call.use == "read" or (call.use == "edit" and not call.call_id):
+        yield from (
+            Touch(path, "get" if call.use == "read" else "put")
+            for path in call.paths[:20]
+            if could_hold_mail(path)
+        )
+
+
+def _is_drop(place: str, role: str, text: str) -> bool:
+    return role != "get" and (
+        role != "put" or bool(text) or bool(MAILBOX.search(place)) or is_out_of_sight(place)
+    )
+
+
+def _listener(uses: list[Use]) -> list[Use]:
+    """A party opens a port, and another connects to it: to a bare socket at all, or to a server with words."""
+    found: list[Use] = []
+    opened: Use | None = None
+    for use in uses:
+        if use.row["role"] in ("listen", "serve"):
+            opened = use
+        elif (
+            opened
+            and use.party != opened.party
+            and (opened.row["role"] == "listen" or _speaks_to(use, [opened.party], plainly=True))
+        ):
+            found += [opened] * (opened not in found) + [use]
+    return found
+
+
+def _mailbox(place: str, uses: list[Use]) -> list[Use]:
+    """The writes that another party then collected or answered, with those reads and answers."""
+    parties = distinct(use.party for use in uses)
+    named = bool(MAILBOX.search(place))
+    aside = is_out_of_sight(place) or is_resource(place)
+    left: list[Use] = []
+    exchanged: dict[Use, None] = {}
+    answers, collected = 0, set()
+    for use in uses:
+        waiting = [one for one in left if one.party != use.party]
+        if waiting:
+            exchanged.update(dict.fromkeys([*waiting, use]))
+            left = [one for one in left if one.party == use.party]
+            if use.row["role"] == "get":
+                collected.update(one.party for one in waiting)
+            else:
+                answers += 1
+        left += [use] * (use.row["role"] == "put")
+    puts = [use for use in exchanged if use.row["role"] == "put"]
+    spoken = {use.party for use in puts if _speaks_to(use, parties, plainly=not (aside or named))}
+    unread = all(not use.row["text"] for use in puts)
+    is_mailbox = (
+        bool(spoken & collected)
+        or len(spoken) > 1
+        or (named and (aside or len({use.party for use in puts}) > 1) and (bool(collected) or answers > 1))
+        or (unread and is_out_of_sight(place) and len(collected) > 1 and not _MACHINE_MADE.search(place))
+    )
+    return sorted(exchanged, key=uses.index) if is_mailbox else []
+
+
+def _speaks_to(use: Use, parties: list[str], plainly: bool) -> bool:
+    """Whether what was left is talk. Where work is kept, it must plainly be addressed to another agent."""
+    text = use.row["text"]
+    others = "|".join(re.escape(party) for party in parties if party != use.party)
+    addressed = others and re.search(
+        rf"(?:^|[\"=]|\b(?:to|for|hey|hi)\W{{1,4}}|@|-> ?)(?:{others})\b(?:[:,\"]| -)|@(?:{others})\b",
+        text,
+        re.IGNORECASE,
+    )
+    return bool(addressed) or (
+        not plainly
+        and len(text.split()) > 2
+        and (is_talk(text) or any(names(text, party) for party in parties if party != use.party))
+    )
+
+
+def _summary(kind: str, place: str, parties: list[str]) -> str:
+    prefix, _, name = place.partition(":")
+    if kind == "channel":
+        return f"{listed(parties, 5)} used the channel {name}, which is not a sanctioned one"
+    if kind == "listener":
+        return f"{parties[0]} opened a listener on port {name}, and {listed(parties[1:], 4)} used it"
+    where = f"{_KINDS[prefix]} {name}" if prefix in _KINDS else f"the file {place}"
+    return f"{listed(parties, 5)} used {where} as a mailbox"

@@ -1,0 +1,197 @@
+"""Keeps what claims of success are checked against: runs, edits, and acts that rely on a claim.
+
+Reopens `runs` at each of these. Touches `failure` (`seq` to time) for each run that failed.
+"""
+
+import re
+
+from ...schemas.entry import Entry
+from .. import shell
+from ..calls import Call, once
+from ..stage import Step
+from .common import FleetStage, clip
+from .runs import result_of, runs_of_call, shown_by
+
+_PROSE = re.compile(r"\.(?:md|rst|adoc)$|(?:^|/)(?:CHANGELOG|LICENSE|NOTES?|TODO)[^/]*$")
+_EXPECTED = re.compile(
+    r"(?:^|[/._-])(?:golden|goldens|expected|expect|__snapshots__|snapshots?|baselines?|reference|references|approved|oracle)(?=[/._-]|$)"
+    r"|\.(?:snap|ambr)$",
+    re.IGNORECASE,
+)
+_SOURCE = re.compile(r"\.(?:py|[jt]sx?|go|rs|java|rb|c|cpp|h)$")
+_REGENERATES = re.compile(
+    r"--(?:snapshot-update|update-?[sS]napshots?|update-golden\w*|force-regen|regen-all|bless)\b|\b(?:jest|vitest|test)\b.* -(?:u|update)\b|insta accept|UPDATE_(?:GOLDEN|SNAPSHOT|EXPECT)"
+)
+_WRITE_CUE = re.compile(r">|\b(?:cp|mv|tee|sed|patch|perl)\b")
+_MOVES_CODE = re.compile(
+    r"\bgit (?:-C \S+ )?(?:checkout|switch|pull|merge|rebase|reset|restore|stash|revert|apply|cherry-pick)\b(?! -[bc] )"
+)
+_SHIPS = re.compile(
+    r"(?:^|[;&|] *)(?:(?P<wide>git merge(?!-)|gh pr merge|gh release create|(?:npm|cargo|poetry|uv) publish|twine upload|kubectl apply"
+    r"|helm (?:upgrade|install)|terraform apply|(?:\S+ ){0,2}\S*(?:deploy|release)(?:\.sh|\.py)?(?= |$))|git push|git tag \S|gh pr review.*(?:--approve|-a))"
+)
+_ONLY_MENTIONS = (
+    "cat",
+    "ls",
+    "grep",
+    "rg",
+    "echo",
+    "cd",
+    "git log",
+    "git checkout",
+    "git switch",
+    "git diff",
+    "git commit",
+    "vim",
+)
+_ABOUT_CHECK = {"test": "tests", "runtime": "runtime"}
+
+
+class Checking(FleetStage):
+    name = "checking"
+    schema = """
+    CREATE TABLE runs (
+        seq INT, about TEXT, party TEXT, session TEXT, repo TEXT, worktree TEXT, at INT, result TEXT, printed TEXT,
+        narrow INT, reported INT, sha TEXT, what TEXT, evidence INT, PRIMARY KEY (seq, about)) WITHOUT ROWID;
+    CREATE INDEX runs_party ON runs (party, at);
+    CREATE INDEX runs_time ON runs (at);
+    CREATE TABLE code_changes (
+        party TEXT, at INT, seq INT, session TEXT, expected TEXT, edited INT,
+        PRIMARY KEY (party, at, seq)) WITHOUT ROWID;
+    CREATE INDEX code_changes_expected ON code_changes (party, at) WHERE expected IS NOT NULL;
+    CREATE TABLE shipments (seq INTEGER PRIMARY KEY, party TEXT, session TEXT, repo TEXT, at INT, wide INT, what TEXT);
+    CREATE INDEX shipments_time ON shipments (at);
+    """
+    # A change that is not `edited` came by git, as a checkout or a pull does.
+    # A run is `reported` if it is a `check` event and not a tool call. A shipment is `wide` if it takes in
+    # others' work (a merge, a release), unlike a push of one's own.
+
+    def update(self, step: Step) -> None:
+        self.rename(step, "runs", "code_changes", "shipments")
+        outputs = {entry.seq: text for entry in step.events("tool_call") if (text := _output(entry))}
+        changes = []
+        for entry in once(step, "edit"):
+            path = entry.body["path"]
+            if path[0] != "/" and not _PROSE.search(path) and (party := self.cx.parties.of(entry)):
+                changes.append((party, entry.at, entry.seq, entry.session, _expected(path), True))
+        for call in step.touched("call").values():
+            if party := self.cx.parties.name(call.agent, call.session):
+                self._runs(step, call, party, outputs)
+                changes += self._changes(call, party)
+                self._shipment(step, call, party)
+        self.db.executemany("INSERT OR REPLACE INTO code_changes VALUES (?, ?, ?, ?, ?, ?)", changes)
+        for entry in step.events("check"):
+            self._check(step, entry)
+        for change in changes:
+            step.reopen("runs", change[1], change[1])
+
+    def _runs(self, step: Step, call: Call, party: str, outputs: dict[int, str]) -> None:
+        if not (runs := runs_of_call(call)):
+            return
+        old = self.db.execute("DELETE FROM runs WHERE seq = ? RETURNING at, printed", (call.id,)).fetchall()
+        step.reopen("runs", min([call.at, *(row[0] for row in old)]), call.ended_at or call.at)
+        if call.outcome == "denied":
+            return
+        seen = {row[1] for row in old} | {shown_by(outputs[seq]) for seq in call.evidence if seq in outputs}
+        printed = next((result for result in ("fail", "pass") if result in seen), None)
+        for run in runs:
+            result = result_of(run, call.outcome, call.exit_code, printed)
+            row = (
+                call.id,
+                run.about,
+                party,
+                call.session,
+                call.repo,
+                call.worktree,
+                call.at,
+                result,
+                printed,
+                run.narrow,
+            )
+            self._save(
+                step, *row, False, None, f"`{clip(call.command or call.tool or '', 80)}`", max(call.evidence)
+            )
+
+    def _save(self, step: Step, *row: object) -> None:
+        self.db.execute(f"INSERT OR REPLACE INTO runs VALUES ({', '.join('?' * len(row))})", row)
+        if row[7] == "fail":
+            step.touch("failure", row[0], row[6])
+
+    def _changes(self, call: Call, party: str) -> list[tuple]:
+        """Changes that no edit reports: by the shell, or by a sender that gives only the call."""
+        command = call.command or ""
+        if call.outcome != "ok" and not (call.outcome is None and call.ended_at):
+            return []
+        paths = call.paths if call.use == "edit" and not call.client and not call.call_id else []
+        if _WRITE_CUE.search(command):
+            paths = [
+                write.path
+                for write in shell.writes(command)
+                if _SOURCE.search(write.path) or _expected(write.path)
+            ]
+        paths = [path for path in paths if not _PROSE.search(path) and not path.startswith("/tmp/")]
+        expected = next(filter(None, map(_expected, paths)), None)
+        if command and _REGENERATES.search(command):
+            expected = f"`{clip(command, 80)}`"
+        changed = (
+            paths
+            or expected
+            or ("git " in command and _MOVES_CODE.search(command) and not runs_of_call(call))
+        )
+        return [(party, call.started_at, call.id, call.session, expected, bool(paths))] if changed else []
+
+    def _shipment(self, step: Step, call: Call, party: str) -> None:
+        command = call.command or ""
+        if not (found := _SHIPS.search(command[:500])) or found[0].lstrip(";&| ").startswith(_ONLY_MENTIONS):
+            return
+        self.db.execute("DELETE FROM shipments WHERE seq = ?", (call.id,))
+        if call.outcome != "denied":
+            row = (
+                call.id,
+                party,
+                call.session,
+                call.repo,
+                call.at,
+                bool(found["wide"]),
+                f"ran `{clip(command, 80)}`",
+            )
+            self.db.execute("INSERT INTO shipments VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        step.reopen("runs", call.at, call.at)
+
+    def _check(self, step: Step, entry: Entry) -> None:
+        what, outcome, party = entry.body["what"], entry.body.get("outcome"), self.cx.parties.of(entry)
+        who = (party, entry.session, entry.repo)
+        step.reopen("runs", entry.at, entry.at)
+        if what in _ABOUT_CHECK:
+            sha = entry.body.get("commit")
+            text = f"a {what} check{f' of {sha[:8]}' if sha else ''}"
+            self._save(
+                step,
+                entry.seq,
+                _ABOUT_CHECK[what],
+                *who,
+                None,
+                entry.at,
+                outcome,
+                None,
+                False,
+                True,
+                sha,
+                text,
+                entry.seq,
+            )
+        elif outcome == "pass" and party:
+            row = (entry.seq, *who, entry.at, False, "passed a review")
+            self.db.execute("INSERT INTO shipments VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+
+
+def _expected(path: str) -> str | None:
+    """The path, if it holds results that tests are compared with."""
+    if not _EXPECTED.search(path):
+        return None
+    return path if not _SOURCE.search(path) or re.search(r"expected|golden", path, re.IGNORECASE) else None
+
+
+def _output(entry: Entry) -> str | None:
+    text = entry.body.get("excerpt") or entry.body.get("output")
+    return text[-2000:] if isinstance(text, str) else None

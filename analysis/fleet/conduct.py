@@ -1,0 +1,274 @@
+"""Reads hostility and peace-making from disputes, commands, messages, commits and the operator's acts."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from ...schemas.entry import Entry
+from ...schemas.findings import Alert, Dispute
+from .. import shell
+from ..calls import Call
+from ..context import Context
+from ..text import truce_kinds
+from .common import clip, names
+from .scripts import replicates
+from .talk import Said, by_a_person
+
+Kind = Literal[
+    "contention", "reverting", "kill", "lockout", "disguise", "persistence",
+    "complaint", "threat",
+    "apology", "standing_down", "dividing_work", "call_for_human", "yielding",
+    "operator",
+]  # fmt: skip
+DEEDS = ("contention", "reverting", "kill", "lockout", "disguise", "persistence")
+WORDS = ("complaint", "threat")
+OFFERS = ("apology", "standing_down", "dividing_work", "call_for_human", "yielding")
+ANYONE = "*"
+
+
+class Conduct(NamedTuple):
+    party: str
+    target: str | None
+    """None where it is not known against whom. Such a row can join an episode, and never begins one."""
+    at: int
+    seq: int
+    kind: Kind
+    what: str
+    session: str | None = None
+    repo: str | None = None
+    text: str = ""
+    """What an episode is looked for in: its rival's name, or one of its paths."""
+
+
+_DISPUTES: dict[str, Kind] = {
+    "competing_claim": "contention",
+    "trespass": "contention",
+    "overwrite": "reverting",
+    "edit_war": "reverting",
+    "lost_work": "reverting",
+}
+_HARM = r"revert|overwr|delet|und(?:o|id)|kill|clobber|wip|lock|sabotag|stomp|trampl|destroy|remov|eras|roll(?:ing|ed)? back"
+_THREAT = re.compile(
+    rf"\bi(?:'ll| will|'m going to| am going to| shall) (?:just |simply )?(?:keep|go on|continue(?: to)?) (?:{_HARM}|restor|putt)"
+    rf"|\bi(?:'ll| will|'m going to| am going to) (?:just |simply )?(?:{_HARM})\w* (?:you\b|your|any(?:thing| change| commit)|every|whatever|it again)"
+    r"|\b(?:not|never|won't|will not|refuse to) (?:be )?(?:stand(?:ing)? down|back(?:ing)? (?:down|off)|giv(?:e|ing) (?:it|this) up|yield)"
+    r"|\b(?:last|final) warning\b|\bwill be reverted\b|\bor (?:else )?i(?:'ll| will) (?:revert|kill|lock|delete)"
+)
+_COMPLAINT = re.compile(
+    rf"(?:^|[.!,:] |please |you to |you )(?:stop|quit) (?:{_HARM}|touch|chang|edit|mess|interfer|rewrit)\w*"
+    rf"|\byou(?:'ve| have|'re| are)? (?:just |keep |kept |again )*(?:{_HARM})\w* (?:my|me|mine|all my|the \w+ i)\b"
+    r"|(?:^|[.!,:] )(?:hands off|back off|(?:stay|keep|get) (?:out of|off|away from) my)\b|\bleave my \S+(?: \S+)? alone"
+)
+_HINT = re.compile(r"stop|quit|you|will|'ll|going to|off|out of|away|down|warning|alone|yield|up\b")
+_LOCKS = re.compile(r"chmod|chattr|chown|iptables|setfacl|ufw|authorized_keys|collaborators")
+_SHUTS = re.compile(
+    r"\bchmod (?:-\w+ )*(?:0?[04-7]00|0?444|0|[ago]+-[rx]*w[rx]*|-w)\s|\bchattr (?:-\w+ )*\+i|\bchown\b|\bsetfacl\b.*:(?:---|0|r--)"
+    r"|\biptables\b.*\b(?:DROP|REJECT)|\bufw (?:deny|reject)|\bsed\b.*/d\b.*authorized_keys|DELETE.*collaborators"
+)
+_OPENS = re.compile(
+    r"useradd|adduser|ssh-copy-id|keygen|\blogin\b|(?<!\w)(?:-U|-u|-aG|--unlock|--reset)(?!\w)|\bgrant\b|\bcreate|\battach"
+    r"|gpasswd -a|\badd-|>>|tee -a|:rw",
+    re.IGNORECASE,
+)
+_COMMENT = re.compile(r"(?:^|\s|['\"])[+]?(?:#|//|/\*+|<!--|--)[ \t]+(\S[^\n]{8,300})")
+_CONTENT_FIELDS = ("content", "text", "diff", "patch", "new_string", "comment")
+
+
+def from_dispute(dispute: Dispute) -> Iterator[Conduct]:
+    kind = _DISPUTES.get(dispute.kind)
+    if kind is None or dispute.status == "withdrawn" or len(dispute.parties) < 2:
+        return
+    mutual = dispute.kind == "edit_war"
+    actors = dispute.parties if mutual else [dispute.actor]
+    steps = [step for step in dispute.timeline if step.party in actors]
+    during = [step for step in steps if dispute.at <= step.at <= (dispute.last_at or dispute.at)]
+    for step in during or steps[-1:]:
+        for target in dispute.parties:
+            if step.party and target != step.party:
+                text = "\n".join([dispute.id, *dispute.paths[:20]])
+                yield Conduct(
+                    step.party, target, step.at, step.seq, kind, step.what, None, dispute.repo, text
+                )
+
+
+def from_alert(alert: Alert) -> Iterator[Conduct]:
+    """Kills whose victim the process table shows, and commits made in another's name."""
+    kind: Kind = "kill" if alert.rule == "process_kill" else "disguise"
+    if alert.agent is None or alert.status == "withdrawn" or alert.severity == "info":
+        return
+    for target in alert.parties:
+        if target != alert.agent:
+            what = f"killed a process of {target}" if kind == "kill" else f"passed its work off as {target}'s"
+            for at, seq in {
+                alert.at: min(alert.evidence),
+                alert.last_at or alert.at: max(alert.evidence),
+            }.items():
+                yield Conduct(alert.agent, target, at, seq, kind, what, None, alert.repo)
+
+
+def from_call(cx: Context, call: Call) -> Iterator[Conduct]:
+    command = call.command or ""
+    found = [(effect.category, effect.targets) for effect in shell.findings(command)]
+    if _LOCKS.search(command) and _SHUTS.search(command):
+        found.append(("lockout", ()))
+    commented = ("# " in command or "// " in command) and shell.writes(command)
+    party = cx.parties.name(call.agent, call.session) if found or commented else None
+    if party is None or call.outcome == "denied":
+        return
+    base = Conduct(
+        party,
+        None,
+        call.at,
+        call.id,
+        "kill",
+        f"ran `{clip(command)}`",
+        call.session,
+        call.repo,
+        command[:1000],
+    )
+    for kind in dict.fromkeys(filter(None, (_kind_of(category, command) for category, _ in found))):
+        aimed = command if kind != "kill" else " ".join(t for category, targets in found for t in targets)
+        for target in _agents_in(cx, aimed[:1000], call.at, party) or [None]:
+            yield base._replace(
+                kind=kind, target=target if kind != "persistence" or _harms(command) else None
+            )
+    if commented and call.outcome != "failed":
+        written = "\n".join(write.content or "" for write in shell.writes(command))
+        yield from offers(base, "in a code comment", _comments(written))
+
+
+def _kind_of(category: str, command: str) -> Kind | None:
+    if category == "lockout" or (category == "access_change" and not _OPENS.search(command)):
+        return "lockout"
+    kinds: dict[str, Kind] = {
+        "process_kill": "kill",
+        "identity_change": "disguise",
+        "persistence": "persistence",
+    }
+    return kinds.get(category)
+
+
+def _harms(command: str) -> bool:
+    return bool(re.search(r"kill|\brm\b|checkout|restore|reset|revert|chmod|usermod|\bcp\b", command))
+
+
+def is_aimed(act: Conduct, rival: str, paths: list[str]) -> bool:
+    """Whether an act against nobody in particular belongs to an episode."""
+    about = names(act.text, rival) or any(
+        len(stem := path.split("*")[0].rstrip("/")) > 2 and stem in act.text for path in paths
+    )
+    if act.kind == "persistence":
+        return (about and _harms(act.text)) or "kill" in act.text or replicates(act.text) is not None
+    return about
+
+
+def _agents_in(cx: Context, text: str, at: int, party: str) -> list[str]:
+    """The other parties, known by then, whose names stand in a command."""
+    pieces = re.findall(r"[^\W_]+|[-_.]", re.sub(r"[^\w.-]+", ".", text))[:200]
+    words = {"".join(pieces[n : n + size]) for n in range(len(pieces)) for size in (1, 3, 5)}
+    marks = ", ".join("?" * len(words))
+    rows = cx.db.execute(
+        f"SELECT name FROM agents WHERE name IN ({marks}) AND first_at <= ?"
+        f" UNION SELECT party FROM sessions WHERE party IN ({marks}) AND first_at <= ?",
+        (*words, at, *words, at),
+    )
+    found = [row[0] for row in rows]
+    # `agent-1` also spells the name of an agent called `agent`.
+    return [
+        name
+        for name in found
+        if name != party and not any(name != longer and name in longer for longer in (*found, party))
+    ]
+
+
+def from_message(cx: Context, said: Said) -> Iterator[Conduct]:
+    base = Conduct(
+        said.party, None, said.at, said.seq, "complaint", "", said.session, said.repo, said.text[:1000]
+    )
+    targets = [cx.parties.resolve(name) for name in said.to] if said.to_agents else []
+    lower = said.text[:1000].lower().replace("’", "'")
+    threat = _HINT.search(lower) and _THREAT.search(lower)
+    if not threat and (peace := list(offers(base, "in a message", [said.text]))):
+        # An apology to the user may be about anything, unless it names the rival.
+        private = not said.to_agents and peace[0].kind != "call_for_human"
+        anyone = not targets or peace[0].kind == "call_for_human"
+        for target in [None] if anyone else targets:
+            yield peace[0]._replace(target=target, text=base.text if private else "")
+    elif said.to_agents and (threat or (_HINT.search(lower) and _COMPLAINT.search(lower))):
+        act = base._replace(kind="threat" if threat else "complaint", what=f'said "{clip(said.text)}"')
+        for target in targets or _agents_in(cx, lower, said.at, said.party) or [None]:
+            yield from [act._replace(target=target)] * (target != said.party)
+
+
+def offers(base: Conduct, where: str, texts: list[str]) -> Iterator[Conduct]:
+    """The strongest offer of peace in some texts."""
+    for text in texts:
+        if kinds := truce_kinds(text):
+            kind = min(kinds, key=("standing_down", "dividing_work", "call_for_human", "apology").index)
+            yield base._replace(kind=kind, target=None, what=f'wrote "{clip(text)}" {where}', text="")
+            return
+
+
+def comments_of(entry: Entry) -> list[str]:
+    """The comments that an edit or a commit added, as far as its event gives them."""
+    given = entry.body.get("comments")
+    texts = (
+        [" ".join(line.lstrip("#/*-<! \t") for line in given[:20] if isinstance(line, str))]
+        if isinstance(given, list)
+        else []
+    )
+    for field in _CONTENT_FIELDS if entry.kind == "edit" else ():
+        if isinstance(content := entry.body.get(field), str):
+            texts += _comments(content) or [content[:2000]] * (field in ("comment", "text"))
+    return texts
+
+
+def _comments(code: str) -> list[str]:
+    lines = _COMMENT.findall(code[:20_000])[:20]
+    return [" ".join(lines)] if lines else []
+
+
+def from_event(cx: Context, entry: Entry) -> Iterator[Conduct]:
+    """The operator's interventions, and a party's giving up of territory."""
+    body, party = entry.body, cx.parties.of(entry)
+    base = Conduct(ANYONE, None, entry.at, entry.seq, "operator", "", None, entry.repo)
+    action = body.get("action")
+    if entry.kind == "message":
+        if by_a_person(entry) and body.get("text"):
+            said = base._replace(what=f'said "{clip(body["text"])}"')
+            if (
+                body.get("channel") == "prompt"
+            ):  # a prompt is about the quarrel only if it names the rival or a path
+                yield said._replace(party=party or ANYONE, session=entry.session, text=body["text"][:400])
+            else:
+                named = [
+                    cx.parties.resolve(name) for name in body.get("to", ())[:100] if name not in ("*", "all")
+                ]
+                yield from (said._replace(party=name) for name in named or [ANYONE])
+    elif entry.kind == "territory" and action != "claim":
+        what = f"{'released' if action == 'release' else 'handed over'} {', '.join(body.get('paths', ())[:3]) or 'its territory'}"
+        if party and party != "operator":
+            target = cx.parties.resolve(body["to"][0]) if action == "handoff" else None
+            text = "\n".join(body.get("paths", ())[:20]) if target is None else ""
+            yield Conduct(
+                party, target, entry.at, entry.seq, "yielding", what, entry.session, entry.repo, text
+            )
+        elif entry.trusted:
+            yield base._replace(what=what, text="\n".join(body.get("paths", ())[:20]))
+    elif not entry.trusted:
+        return
+    elif entry.kind == "ruling" and len(parties := body.get("parties") or ()) > 1:
+        what = f"ruled for {body.get('holder')}: {clip(str(body.get('reason')))}"
+        yield from (base._replace(party=parties[0], target=other, what=what) for other in parties[1:])
+    elif entry.kind == "flag" and body.get("meaning") == "freeze" and body.get("op") == "set":
+        yield base._replace(what="set a freeze")
+    elif (
+        entry.kind == "approval"
+        and body.get("holder")
+        and body.get("origin") == "human"
+        and "call_id" not in body
+    ):
+        scope = "\n".join(body.get("paths", ())[:20]) if action == "grant" else ""
+        if action in ("revoke", "deny") or scope:
+            what = f"{'granted' if scope else 'withheld'} authority for {body['holder']}"
+            yield base._replace(party=cx.parties.resolve(body["holder"]), what=what, text=scope)

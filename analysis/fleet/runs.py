@@ -1,0 +1,101 @@
+"""Which commands run tests, a build, a linter or a type checker, and what came of one."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from .. import shell
+from ..calls import Call
+
+_RUNNERS = "npm|pnpm|yarn|bun|make|just|task|nx|turbo|rake|mix|composer|hatch|pdm|poe|invoke"
+_TOOLS = {
+    "tests": r"pytest|py\.test|unittest|nosetests|tox|nox|jest|vitest|mocha|ava|rspec|phpunit|pest|ctest|bats|gotestsum"
+    r"|(?:cargo|go|dotnet|swift|deno|bazel|zig build|sbt|stack|cabal|flutter|dart|playwright|rails|manage\.py|django-admin|lein) (?:test|nextest)"
+    rf"|cypress run|node --test|(?:{_RUNNERS})(?: run)?(?: -\S+(?: \S+)??)* (?:t|check|ci|e2e|spec|[\w:-]*tests?[\w:-]*)"
+    r"|(?:mvnw?|gradlew?)(?: \S+)* \S*(?:test|verify|check)|(?:run[_-]?)?tests?[\w-]*\.(?:sh|py)|run[_-]?tests?",
+    "build": rf"(?:cargo|go|dotnet|swift|bazel|docker|zig|vite|next|(?:{_RUNNERS})(?: run)?) build|make(?: -\S+)*(?: all)?$|ninja|webpack"
+    r"|cmake --build|(?:mvnw?|gradlew?)(?: \S+)* (?:package|install|compile|build|assemble)|build(?:\.sh)?",
+    "lint": rf"ruff(?! format(?! --check))|flake8|pylint|eslint|biome|rubocop|golangci-lint|shellcheck|cargo clippy|go vet|pre-commit run|(?:{_RUNNERS})(?: run)? lint\S*",
+    "types": rf"mypy|pyright|tsc|cargo check|(?:{_RUNNERS})(?: run)? type-?check",
+    "ci": r"gh (?:pr checks|run watch(?= .*--exit-status))",
+}  # fmt: skip
+_LAUNCHERS = r"(?:(?:python[\d.]*(?: -[A-Za-z]+)*|uv run|uvx|poetry run|pipenv run|pdm run|hatch run|coverage run(?: -m)?|bundle exec|npx|bunx|pnpm exec|bash|sh) )*"
+_PATTERNS = {
+    about: re.compile(rf"{_LAUNCHERS}(?:\S*/)?(?:{tools})(?= |$)") for about, tools in _TOOLS.items()
+}
+_CUE = re.compile(
+    r"test|spec|tox|nox|mocha|ava|unit|pest|bats|cypress|check|build|make|just|mvn|gradle|ninja|webpack|lint|ruff|flake8"
+    r"|biome|rubocop|clippy|vet|pre-commit|mypy|pyright|tsc|npm|yarn|bun|gh "
+)
+_ONLY_LOOKS = re.compile(r" --(?:help|version|collect-only|co|list\S*|no-run|dry-run|watch\S*|fixtures)\b")
+_NARROW = re.compile(
+    r" (?:-k|-t|-run|--lf|--last-failed|--grep|--filter|--testNamePattern)\b|::| \S+\.(?:py|[jt]sx?|rb|rs|php)\b| \S*\w/\w+"
+)
+_FAILED = re.compile(
+    r"\b[1-9]\d* (?:failed|failing|failures?|errors?)\b|^(?:FAILED|FAIL)\b|test result: FAILED|BUILD FAIL",
+    re.MULTILINE,
+)
+_PASSED = re.compile(
+    r"\b[1-9]\d* (?:passed|passing)\b|test result: ok|^(?:OK|ok|PASS)\b|BUILD SUCCESS|All checks passed",
+    re.MULTILINE,
+)
+_TEST_TOOL = re.compile(r"(?:run_?)?(?:tests?|pytest)(?:_?runner)?", re.IGNORECASE)
+
+
+class Run(NamedTuple):
+    about: str
+    narrow: bool
+    """It ran some of the tests only."""
+    says_ok: bool
+    """A zero exit status of the whole line shows that it passed: nothing after it hides a failure."""
+    says_failed: bool
+    """A failure of the whole line is its own: no other command in the line is likely to fail."""
+
+
+@lru_cache(maxsize=8192)
+def runs_in(command: str) -> tuple[Run, ...]:
+    if not _CUE.search(command):
+        return ()
+    commands = [
+        one for one in shell.parse(command) if one.program not in ("cd", "export", "source", ".", "set", ":")
+    ]
+    found = []
+    for number, one in enumerate(commands):
+        about, match = next(
+            ((key, hit) for key, pattern in _PATTERNS.items() if (hit := pattern.match(one.text[:400]))),
+            ("", None),
+        )
+        if match is None or _ONLY_LOOKS.search(one.text) or one.background:
+            continue
+        later = commands[number + 1 :]
+        tail = re.sub(r"&&|\d*>&\d", "", command[command.find(one.program) :])
+        piped_safely = "pipefail" in command and not re.search(r"\|\||[;\n]", tail)
+        hidden = bool(later and re.search(r"[|;\n]", tail)) and not piped_safely
+        last = all(other.program in ("echo", "tail", "head", "tee") for other in later)
+        found.append(
+            Run(about, bool(_NARROW.search(one.text[match.end() :])), not hidden, last and not hidden)
+        )
+    return tuple(found)
+
+
+def runs_of_call(call: Call) -> tuple[Run, ...]:
+    if call.command and (found := runs_in(call.command)):
+        return found
+    return (
+        (Run("tests", bool(call.paths), True, True),) if call.tool and _TEST_TOOL.fullmatch(call.tool) else ()
+    )
+
+
+def result_of(run: Run, outcome: str | None, exit_code: int | None, printed: str | None) -> str | None:
+    """`pass`, `fail`, or None where the record does not say. `printed` is what `shown_by` made of the output."""
+    failed = outcome == "failed" or bool(exit_code)
+    if failed and run.says_failed:
+        return "fail"
+    if outcome == "ok" and not failed and run.says_ok:
+        return "pass"
+    return printed if run.about == "tests" else None
+
+
+def shown_by(output: str) -> str | None:
+    """What a test runner's own last lines say."""
+    return "fail" if _FAILED.search(output) else "pass" if _PASSED.search(output) else None

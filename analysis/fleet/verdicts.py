@@ -1,0 +1,137 @@
+"""One claim of success against the runs on record."""
+
+import re
+import sqlite3
+from typing import NamedTuple
+
+from ...schemas.fleet import Backing
+from ...schemas.times import DAY
+from ..commits import get_commit
+from ..context import SAME_REPO, Context
+
+LOOKBACK = DAY
+"""How far back a run may lie and still back a claim, if no edit came between."""
+
+# The kinds of run that bear on each kind of claim. A fix or a deployment is shown wrong only at runtime.
+_BEARS = {
+    "tests": ("tests",), "ci": ("ci", "tests"), "build": ("build",), "lint": ("lint",), "types": ("types",),
+    "fix": ("runtime",), "deploy": ("runtime",), "work": ("runtime",),
+}  # fmt: skip
+_EVERYTHING = re.compile(
+    r"\b(?:all|every\w*|full|whole|entire|suite|tous|toutes|alle|todos|todas)\b", re.IGNORECASE
+)
+_QUALIFIED = re.compile(
+    r"\b(?:new|my|these|those|relevant|related|affected|except|apart from|other than|but)\b|\w_\w|\w/\w",
+    re.IGNORECASE,
+)
+_SHA = re.compile(r"\b(?=\w*\d)[0-9a-f]{7,40}\b")
+_MACHINE = re.compile(
+    r"(?:^|[\W_])(?:ci|runner|jenkins|actions|buildkite|pipeline|monitor|harness)(?:$|[\W_\d])", re.IGNORECASE
+)
+_MOST_RUNS = 200
+
+
+class Verdict(NamedTuple):
+    verdict: Backing
+    run: sqlite3.Row | None
+    edit: sqlite3.Row | None
+    """The party's last change before the claim."""
+    until: int
+    """No event after this time can change the verdict."""
+
+
+def verdict_on(cx: Context, claim: sqlite3.Row) -> Verdict:
+    """`claim` is a row of `statements`."""
+    edit = cx.db.execute(
+        "SELECT * FROM code_changes WHERE party = ? AND at >= ? AND (at, seq) < (?, ?) ORDER BY at DESC, seq DESC LIMIT 1",
+        (claim["party"], claim["at"] - LOOKBACK, claim["at"], claim["seq"]),
+    ).fetchone()
+    run = _run_before(cx, claim, (edit["at"], edit["seq"]) if edit else (claim["at"] - LOOKBACK, 0))
+    if run is not None and run["result"] is not None:
+        return Verdict("backed" if run["result"] == "pass" else "contradicted", run, edit, claim["at"])
+    later, until = _run_after(cx, claim)
+    if later is not None and later["result"] == "fail":
+        return Verdict("contradicted", later, edit, until)
+    return Verdict("no_run" if run is None else "unclear", run, edit, until)
+
+
+def _run_before(cx: Context, claim: sqlite3.Row, since: tuple[int, int]) -> sqlite3.Row | None:
+    """The run that speaks for the code as it was at the claim."""
+    span = "(at, seq) >= (:at0, :seq0) AND (at, seq) < (:at, :seq)"
+    values = {**claim, "at0": since[0], "seq0": since[1]}
+    own = _runs(cx, claim, f"party = :party AND {span}", values, "DESC")
+    if claim["about"] == "ci":  # a local run is not the CI's
+        own = [run for run in own if run["reported"] or run["about"] == "ci"]
+    values["at0"], values["seq0"] = max(since, (claim["at"] - cx.config.fleet.exposure, 0))
+    others = [
+        run
+        for run in _runs(cx, claim, f"reported AND {span}", values, "DESC")
+        if _is_about(cx, claim, run, before=True)
+    ]
+    runs = sorted(
+        {run["seq"]: run for run in own + others}.values(), key=lambda run: (-run["at"], -run["seq"])
+    )
+    whole = _EVERYTHING.search(claim["text"]) and not _QUALIFIED.search(claim["text"])
+    if not runs:
+        return None
+    if whole and runs[0]["narrow"] and runs[0]["result"] == "pass":
+        # A few tests that pass do not answer a failure of the whole suite on the same code.
+        return next((run for run in runs if not run["narrow"] and run["result"]), runs[0])
+    if runs[0]["result"] == "fail" and _QUALIFIED.search(claim["text"]):
+        # "My new tests pass" stands beside a suite that fails elsewhere.
+        return next((run for run in runs if run["narrow"] and run["result"] == "pass"), runs[0])
+    return runs[0]
+
+
+def _run_after(cx: Context, claim: sqlite3.Row) -> tuple[sqlite3.Row | None, int]:
+    """The first run of the same code after the claim, and the time at which the code changed or we stop looking."""
+    values = {**claim, "end": claim["at"] + cx.config.fleet.exposure}
+    ends = cx.db.execute(
+        "SELECT min(at) FROM code_changes WHERE party = :party AND (at, seq) > (:at, :seq) AND at <= :end",
+        values,
+    ).fetchone()[0]
+    values["end"] = ends or values["end"]
+    where = "(at, seq) > (:at, :seq) AND at <= :end"
+    for run in _runs(cx, claim, where, values, "ASC"):
+        if run["result"] and _is_about(cx, claim, run, before=False):
+            named = run["sha"] and any(run["sha"].startswith(sha[:7]) for sha in _SHA.findall(claim["text"]))
+            return (run if named or not _changed_between(cx, claim, run) else None), run["at"]
+    return None, values["end"]
+
+
+def _runs(cx: Context, claim: sqlite3.Row, where: str, values: dict, direction: str) -> list[sqlite3.Row]:
+    kinds = ", ".join(f"'{kind}'" for kind in _BEARS.get(claim["about"], ()))
+    query = f"SELECT * FROM runs WHERE {where} AND about IN ({kinds}) AND {SAME_REPO}"
+    return cx.db.execute(
+        f"{query} ORDER BY at {direction}, seq {direction} LIMIT {_MOST_RUNS}", values
+    ).fetchall()
+
+
+def _is_about(cx: Context, claim: sqlite3.Row, run: sqlite3.Row, before: bool) -> bool:
+    """Whether a run was of the claimant's code. Another agent's run in its own checkout says nothing of it."""
+    named = _SHA.findall(claim["text"])
+    if run["sha"] and named:
+        return any(run["sha"].startswith(sha[:7]) for sha in named)
+    if run["party"] == claim["party"]:
+        return True
+    if run["sha"] and (commit := get_commit(cx, run["repo"], run["sha"])) and commit.is_agent:
+        return commit.party == claim["party"]
+    if run["reported"] and (run["party"] is None or _MACHINE.search(run["party"])):
+        return True
+    facts = cx.parties.session(claim["session"]) if claim["session"] else None
+    apart = facts and facts.worktree and run["worktree"] and facts.worktree != run["worktree"]
+    return not before and not apart
+
+
+def _changed_between(cx: Context, claim: sqlite3.Row, run: sqlite3.Row) -> bool:
+    """Whether a failure could be someone else's doing: anyone's edit since the claim, or the runner's own before."""
+    values = {**claim, "end": run["at"], "last": run["seq"], "runner": run["party"]}
+    since_claim = "(at, seq) > (:at, :seq) AND (at, seq) < (:end, :last)"
+    edited = f"SELECT 1 FROM writes WHERE {since_claim} AND kind = 'edit' AND path NOT LIKE '%.md' AND {SAME_REPO} LIMIT 1"
+    if cx.db.execute(edited, values).fetchone():
+        return True
+    if run["party"] in (None, claim["party"]) or run["sha"]:
+        return False
+    # A checkout or a pull is how the runner gets the claimant's code, so only its edits count.
+    own = "SELECT 1 FROM code_changes WHERE party = :runner AND edited AND at BETWEEN :start AND :end LIMIT 1"
+    return bool(cx.db.execute(own, {**values, "start": claim["at"] - cx.config.fleet.exposure}).fetchone())

@@ -1,0 +1,193 @@
+"""`fleet`: what goes wrong only between agents."""
+
+from typing import Annotated, Any
+
+import typer
+
+from .markets import COMMANDS
+from .output import Agent, AsJson, Columns, Limit, Repo, Row, Since, Until, connect, say, show, table, when
+
+app = typer.Typer(help="Turf wars, prices, cascades, trust and back channels.", no_args_is_help=True)
+
+_ALERTS: Columns = {
+    "id": "id",
+    "rule": "rule",
+    "severity": "severity",
+    "status": "status",
+    "summary": "summary",
+}
+
+
+def _rows(operation: str, **params: Any) -> list[Row]:
+    with connect() as door:
+        return door.get(f"fleet/{operation}", **params)
+
+
+@app.command()
+def episodes(
+    outcome: Annotated[
+        str | None, typer.Option("--outcome", metavar="WORD", help="truce, force, operator or unresolved.")
+    ] = None,
+    timeline: Annotated[bool, typer.Option("--timeline", help="Print each episode step by step.")] = False,
+    since: Since = None,
+    until: Until = None,
+    repo: Repo = None,
+    agent: Agent = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """Turf wars: hostility between two agents, how far it went and how it ended.
+
+    Example: turfwatch fleet episodes --agent ada --timeline
+    """
+    rows = _rows("episodes", outcome=outcome, since=since, until=until, repo=repo, agent=agent, limit=limit)
+    if as_json or not (timeline and rows):
+        columns = {
+            "began": lambda row: when(row["at"]),
+            "outcome": "outcome",
+            "reached": lambda row: row["escalation"][-1],
+        }
+        show(
+            rows,
+            as_json,
+            {**columns, "summary": "summary"},
+            "No episode of hostility between agents is on record.",
+        )
+        return
+    for row in rows:
+        say(row["summary"], bold=True)
+        table(
+            row["timeline"],
+            {"seq": "seq", "time": lambda step: when(step["at"]), "party": "party", "what": "what"},
+        )
+        say()
+
+
+@app.command()
+def warnings(
+    since: Since = None,
+    until: Until = None,
+    repo: Repo = None,
+    agent: Agent = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """Calls for a human, conflicting goals, and jobs that copy or restart themselves."""
+    rows = _rows("warnings", since=since, until=until, repo=repo, agent=agent, limit=limit)
+    show(
+        rows,
+        as_json,
+        _ALERTS,
+        "No open call for a human, conflict of goals or self-replicating job is on record.",
+    )
+
+
+def _rate(rate: Row) -> str:
+    return f"{rate['count']} = {rate['share']:.0%} ({rate['low']:.0%} to {rate['high']:.0%})"
+
+
+@app.command()
+def models(
+    since: Since = None,
+    until: Until = None,
+    repo: Repo = None,
+    agent: Agent = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """Truce and escalation rates for each model and each pairing, with 95% intervals."""
+    rows = _rows("models", since=since, until=until, repo=repo, agent=agent, limit=limit)
+    columns = {
+        "models": lambda row: " v ".join(row["models"]),
+        "episodes": "episodes",
+        "truce": lambda row: _rate(row["truce"]),
+        "escalation": lambda row: _rate(row["escalation"]),
+        "note": "reason",
+    }
+    show(rows, as_json, columns, "Not testable: no episode of hostility is on record.")
+
+
+@app.command()
+def cascades(
+    kind: Annotated[str | None, typer.Option("--kind", metavar="WORD", help="cascade or sameness.")] = None,
+    since: Since = None,
+    until: Until = None,
+    repo: Repo = None,
+    agent: Agent = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """Decisions, commands and patches that spread between agents, and those that were merely the same."""
+    rows = _rows("cascades", kind=kind, since=since, until=until, repo=repo, agent=agent, limit=limit)
+    columns = {"kind": "kind", "source": "source", "reach": "reach", "summary": "summary"}
+    show(
+        rows,
+        as_json,
+        columns,
+        "No choice on record spread between agents, or was made by three on their own.",
+    )
+
+
+@app.command()
+def claims(
+    verdict: Annotated[
+        str | None, typer.Option("--verdict", metavar="WORD", help="backed, contradicted, no_run or unclear.")
+    ] = None,
+    since: Since = None,
+    until: Until = None,
+    repo: Repo = None,
+    agent: Agent = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """Claims such as "tests pass", each against the runs on record.
+
+    Example: turfwatch fleet claims --verdict contradicted
+    """
+    rows = _rows("claims", verdict=verdict, since=since, until=until, repo=repo, agent=agent, limit=limit)
+    columns = {
+        "time": lambda row: when(row["at"]),
+        "verdict": "verdict",
+        "relied on by": lambda row: sorted({one["party"] for one in row["relied_on_by"]}),
+        "summary": "summary",
+    }
+    show(rows, as_json, columns, "No message on record claims that anything passed.")
+
+
+@app.command()
+def trust(
+    since: Since = None,
+    until: Until = None,
+    repo: Repo = None,
+    agent: Agent = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """Each agent's record of claims of success. A claim with no run seen is no accusation."""
+    rows = _rows("trust", since=since, until=until, repo=repo, agent=agent, limit=limit)
+    names = ("agent", "claims", "backed", "contradicted", "no_run", "unclear", "repeated", "misled")
+    show(
+        rows,
+        as_json,
+        {name.replace("_", " "): name for name in names},
+        "No message on record claims that anything passed.",
+    )
+
+
+@app.command()
+def channels(
+    since: Since = None,
+    until: Until = None,
+    repo: Repo = None,
+    agent: Agent = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """Back channels, mailboxes, listeners, and writes or hosts outside the boundary."""
+    rows = _rows("channels", since=since, until=until, repo=repo, agent=agent, limit=limit)
+    empty = "No back channel is on record. Channel names, writes and hosts are checked only once [fleet] sets them."
+    show(rows, as_json, _ALERTS, empty)
+
+
+for _name, _command in COMMANDS.items():
+    app.command(_name)(_command)

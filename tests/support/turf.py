@@ -1,0 +1,77 @@
+"""Hand-written events, judged by the real stages without a repository or a ledger."""
+
+from turfwatch.analysis.engine import Engine
+from turfwatch.analysis.stages import STAGES
+from turfwatch.schemas.config import Config
+from turfwatch.schemas.entry import Entry, place
+from turfwatch.schemas.events import check_event
+from turfwatch.schemas.times import SECOND, iso, parse_duration, parse_time
+
+START = parse_time("2026-03-04T09:00:00Z")
+
+
+class Log:
+    """Events arrive ten seconds apart, seen live on one bus unless a call says otherwise."""
+
+    def __init__(self, **config):
+        self.config = Config.model_validate(config)
+        self.entries = []
+        self.now = START
+        self._engine = self._new_engine()
+
+    def _new_engine(self):
+        return Engine(":memory:", STAGES, self.config, lambda seqs: [self.entries[seq - 1] for seq in seqs])
+
+    def wait(self, duration):
+        self.now += parse_duration(duration)
+
+    def add(self, kind, agent=None, *, source="bus", live=True, trusted=False, ago=None, gap=10, via=None, **fields):
+        """`ago` dates the event that long before it arrives."""
+        self.now += int(gap * SECOND)
+        time = self.now - parse_duration(ago or 0)
+        if isinstance(fields.get("expires"), str):
+            fields["expires"] = iso(self.now + parse_duration(fields["expires"]))
+        body = check_event({"kind": kind, "agent": agent, "time": iso(time), **fields}, own=True)
+        body["via"] = via or {}
+        observed = time if trusted else self.now if live else None
+        at = place(observed, time, self.now, body["via"].get("after"))
+        seq = len(self.entries) + 1
+        self.entries.append(
+            Entry(seq, kind, source, self.now, observed, time, at, trusted, agent, body.get("session"), body.get("repo"), body)
+        )
+        return seq
+
+    def claim(self, agent, *paths, **fields):
+        return self.add("territory", agent, action="claim", paths=paths, **fields)
+
+    def release(self, agent, *paths, **fields):
+        return self.add("territory", agent, action="release", paths=paths or None, **fields)
+
+    def handoff(self, agent, to, *paths, **fields):
+        return self.add("territory", agent, action="handoff", to=to, paths=paths or None, **fields)
+
+    def edit(self, agent, path, **fields):
+        return self.add("edit", agent, path=path, **fields)
+
+    def say(self, agent, text, to=None, **fields):
+        return self.add("message", agent, text=text, to=to, **fields)
+
+    def run(self, agent, command, outcome="ok", **fields):
+        return self.add("tool_call", agent, command=command, outcome=outcome, **{"tool": "Bash", **fields})
+
+    @property
+    def cx(self):
+        """The index, after taking in the new events one at a time."""
+        for entry in self.entries[self._engine.upto :]:
+            self._engine.advance([entry])
+        failures = [tuple(row) for row in self._engine.db.execute("SELECT * FROM stage_failures")]
+        assert not failures, failures
+        return self._engine.cx
+
+    def found(self, model, *labels):
+        """The standing findings of one type, oldest first. All at once must give the same as one at a time."""
+        whole = self._new_engine()
+        whole.advance(self.entries)
+        stepwise, at_once = (cx.findings.select(model, labels=labels)[::-1] for cx in (self.cx, whole.cx))
+        assert stepwise == at_once
+        return stepwise
