@@ -20,7 +20,7 @@ from .scenario import Scenario
 
 _BETWEEN_SCENES = times.HOUR
 _PACE = "20s"
-_CONFIG = ""
+_CONFIG = "[policy]\nwatch_user_settings = false"
 
 
 def scenes() -> list[Json]:
