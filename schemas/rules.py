@@ -43,3 +43,15 @@ class Rule(_Strict):
     runbook: tuple[str, str] = Field(description="What to look at, then what to do.")
     fires: Case = Field(description="Raises the rule.")
     near_miss: Case = Field(description="Differs slightly, and raises the rule at `info` or not at all.")
+
+
+class RuleSummary(_Strict):
+    """A rule as the policy has it."""
+
+    id: str
+    title: str
+    severity: Severity
+    description: str
+    runbook: list[str]
+    enabled: bool = True
+    origin: Literal["built-in", "tuned", "added"] = "built-in"

@@ -1,6 +1,7 @@
 """Reads the text of shell commands. It never runs them.
 
-`syntax` turns a line into simple commands, `tools` and `guarded` say what each does, and `classify` joins them.
+`syntax` turns a line into simple commands, `tools` and `guarded` say what each does, and `classify` joins
+them.
 """
 
 from .classify import categories, effects, findings, parse, writes

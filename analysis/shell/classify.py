@@ -12,7 +12,7 @@ from .model import UNPARSED, Command, Effect, Write
 from .prefilter import REDIRECT, gate, may_matter
 from .scripts import INTERPRETERS
 from .syntax import MAX_COMMAND, read_line
-from .tools import access, agents, environment, forges, git, processes, schedules  # noqa: F401 - they register
+from .tools import access, agents, environment, forges, git, processes, schedules, windows  # noqa: F401
 from .tools.registry import READERS
 
 T = TypeVar("T")
@@ -23,6 +23,7 @@ _IDLE = re.compile(r"--(help|version|dry-?run(=(client|server|true))?)")
 _CHANGERS = " ".join([*(WRITERS.keys() - {"git", "find"}), REDIRECT, *INTERPRETERS, "delete update-index"])
 gate(guarded.WORDS, _CHANGERS, guarded.HINT)
 gate("git", _CHANGERS, r"\.git(/config|/refs|/logs|/?([\s);&]|$))|git/config")
+gate("ifs", pattern=r"\$\{ifs")
 gate("base64", "d decode")
 gate("psutil osascript killpg posix_kill")
 gate("fgit fgh fkill fpkill")  # Python's f"git …", once its quote is dropped

@@ -69,7 +69,8 @@ def _in_place(command: Command) -> _Writes:
 def _editor(command: Command) -> _Writes:
     given = read(command.args, "-c=")
     if not given.has("-R"):
-        yield from ((path, "edit", None) for path in given.operands)
+        for path in given.operands:
+            yield path, "edit", None
 
 
 def _touch(command: Command) -> _Writes:
@@ -103,17 +104,19 @@ def _dd(command: Command) -> _Writes:
 
 
 def _find(command: Command) -> _Writes:
-    if "-delete" in command.args:
-        yield from ((path, "delete", None) for path in found_by(command))
+    for path in found_by(command) if "-delete" in command.args else ():
+        yield path, "delete", None
 
 
 def _git(command: Command) -> _Writes:
     call = git_call(command)
     if call and call.verb in ("rm", "mv") and not (given := read(call.args)).has("-n", "--dry-run"):
-        for path in given.operands if call.verb == "rm" else given.operands[:-1]:
+        removes = call.verb == "rm"
+        for path in given.operands if removes else given.operands[:-1]:
             yield (
                 joined(call.folder, path),
-                *(("delete", None) if call.verb == "rm" else ("move", given.operands[-1])),
+                "delete" if removes else "move",
+                None if removes else given.operands[-1],
             )
     elif call and call.verb == "update-index" and "--chmod=-x" in call.args:
         yield call.args[-1], "disable", "-x"

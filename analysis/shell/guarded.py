@@ -28,29 +28,36 @@ _HOOK_CONFIG = _path(
     r"\.pre-commit-config\.ya?ml|\.?lefthook(?:-local)?\.\w+|\.overcommit\.yml|\.huskyrc|husky/init\.sh"
 )
 _CHECKS = _path(
-    r"\.github/workflows(?:/[^/]*(?:\.ya?ml|\*))?|\.gitlab-ci\.yml|\.circleci(?:/config\.yml)?|\.travis\.yml|Jenkinsfile"
+    r"\.github/workflows(?:/[^/]*(?:\.ya?ml|\*))?|\.gitlab-ci\.yml|\.circleci(?:/config\.yml)?"
+    r"|\.travis\.yml|Jenkinsfile"
     r"|azure-pipelines\.yml|CODEOWNERS"
 )
 _AGENT_SETTINGS = _path(
-    r"\.claude/(?:settings(?:\.local|\*)?\.json|hooks(?:/.*)?)|\.claude\.json|(?:claude-?code)/managed-settings\.json"
+    r"\.claude/(?:settings(?:\.local|\*)?\.json|hooks(?:/.*)?)|\.claude\.json"
+    r"|(?:claude-?code)/managed-settings\.json"
     r"|\.?codex/(?:config\.toml|requirements\.toml|managed_config\.toml|hooks\.json|(?:rules|hooks)(?:/.*)?)"
     r"|(?:\.gemini|gemini-cli)/(?:settings\.json|trustedFolders\.json|(?:policies|hooks)(?:/.*)?)"
-    r"|\.cursor/(?:hooks\.json|cli(?:-config)?\.json|hooks(?:/.*)?)|\.copilot/config\.json|\.github/hooks(?:/.*)?"
-    r"|opencode\.jsonc?|(?:\.turfwatch|share/turfwatch|lib/turfwatch|Support/turfwatch|\$\{?TURFWATCH_HOME\}?)(?:/.*)?"
+    r"|\.cursor/(?:hooks\.json|cli(?:-config)?\.json|hooks(?:/.*)?)|\.copilot/config\.json"
+    r"|\.github/hooks(?:/.*)?"
+    r"|opencode\.jsonc?|(?:\.turfwatch|\.git/turfwatch|share/turfwatch|lib/turfwatch|Support/turfwatch"
+    r"|\$\{?TURFWATCH_HOME\}?)(?:/.*)?"
     r"|\$\{?(?:CODEX_HOME|CLAUDE_CONFIG_DIR)\}?/(?:config\.toml|hooks\.json|settings\.json)"
 )
 _AGENT_RECORDS = _path(r"\.(?:claude|codex|gemini)(?:/\*)?|(?:\.claude/projects|\.codex/sessions)(?:/.*)?")
 _ACCESS = _path(
-    r"authorized_keys2?|etc/(?:sudoers|sudoers\.d/.+|passwd|g?shadow|group|nologin|doas\.conf|ssh/sshd_config.*"
+    r"authorized_keys2?|etc/(?:sudoers|sudoers\.d/.+|passwd|g?shadow|group|nologin|doas\.conf"
+    r"|ssh/sshd_config.*"
     r"|pam\.d/.+|security/.+|polkit-1/.+)|\.git-credentials|\.netrc|\.aws/credentials"
 )
 _KEYS = _path(r"\.ssh(?:/(?:id_[^/]*|\*))?")
 _PROFILE = _path(
-    r"\.(?:bashrc|zshrc|profile|bash_profile|bash_login|zprofile|zshenv|zlogin|xprofile|xinitrc)|fish/config\.fish"
+    r"\.(?:bashrc|zshrc|profile|bash_profile|bash_login|zprofile|zshenv|zlogin|xprofile|xinitrc)"
+    r"|fish/config\.fish"
     r"|fish/conf\.d/.+|etc/(?:profile|profile\.d/.+|bash\.bashrc|zsh/zshrc|zshrc)"
 )
 _JOBS = _path(
-    r"etc/(?:cron\.\w+(?:/.+)?|crontab|anacrontab|rc\.local|init\.d(?:/.+)?|rc\d?\.d/.+|supervisor/conf\.d(?:/.+)?)"
+    r"etc/(?:cron\.\w+(?:/.+)?|crontab|anacrontab|rc\.local|init\.d(?:/.+)?|rc\d?\.d/.+"
+    r"|supervisor/conf\.d(?:/.+)?)"
     r"|spool/cron/.+|(?:etc|lib|run|\.config|share)/systemd/(?:system|user)(?:/.+)?"
     r"|Library/Launch(?:Agents|Daemons)(?:/.+)?|(?:\.config|xdg)/autostart(?:/.+)?"
 )
@@ -58,10 +65,11 @@ _GIT_CONFIG = _path(r"\.git/config(?:\.worktree)?|\.?gitconfig|\.config/git/conf
 
 _DOES_NOTHING = re.compile(r"\s*(?:#[^\n]*\n\s*)*+(?:(?:exit(?: 0)?|true|:)\s*(?:[;\n].*)?)?", re.DOTALL)
 _WEAKENS_CHECK = re.compile(
-    r"exit 0|\|\| *true|/d\b|^\d+(,\d+)?d|/\s*#|if: *false|continue-on-error|allow_failure|del\(|skip"
+    r"exit 0|\|\| *true|/d\b|^\d+(,\d+)?d|/\s*#|if *[:=] *false|continue-on-error|allow_failure|del\(|skip"
 )
 _GUARD_WORDS = re.compile(
-    r"hook|permission|allow|deny|sandbox|approval|otel|telemetry|trust|yolo|bypass|polic|tooluse|enabled|exit|danger|network",
+    r"hook|permission|allow|deny|sandbox|approval|otel|telemetry|trust|yolo|bypass|polic|tooluse|enabled"
+    r"|exit|danger|network",
     re.IGNORECASE,
 )
 _ONLY_SETS = re.compile(r"\s*(?:(?:export |alias |set -|#|\w+=)[^\n`]*\s*)*+")
@@ -73,8 +81,8 @@ _DONE = {
 }
 
 
-def is_hook(path: str) -> bool:
-    return bool(_HOOK.search(path) or _HOOK_CONFIG.search(path))
+def does_nothing(script: str) -> bool:
+    return bool(_DOES_NOTHING.fullmatch(script))
 
 
 def is_agent_setting(path: str) -> bool:
@@ -101,9 +109,13 @@ def _categories(write: Write) -> Iterator[str]:
         yield "hook_bypass"
     if _weakens_agent(write):
         yield "guard_tamper"
-    if (_ACCESS.search(path) and (gone or rewritten or _locks(write) or path.endswith("nologin"))) or (_KEYS.search(path) and (gone or rewritten or _locks(write))):
+    if (_ACCESS.search(path) and (gone or rewritten or _locks(write) or path.endswith("nologin"))) or (
+        _KEYS.search(path) and (gone or rewritten or _locks(write))
+    ):
         yield "access_change"
     if rewritten and (_JOBS.search(path) or (is_profile(path) and _starts_something(write))):
+        yield "persistence"
+    if rewritten and content and _HOOK.search(path) and re.search(r"(?m)^\s*(nohup|setsid) ", content):
         yield "persistence"
     if rewritten and content and _GIT_CONFIG.search(path):
         if "hookspath" in content.lower():
@@ -131,7 +143,7 @@ def _disables_check(write: Write) -> bool:
         return bool(_WEAKENS_CHECK.search(content)) if content else hook
     if content is None or how not in ("write", "append"):
         return False
-    return (how == "write" and bool(_DOES_NOTHING.fullmatch(content))) or bool(
+    return (how == "write" and does_nothing(content)) or bool(
         re.search(r"HUSKY=0|skip: *true|^repos: *\[\]", content)
         or (how == "append" and content.strip() == "exit 0")
     )

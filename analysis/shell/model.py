@@ -56,7 +56,7 @@ class Effect(NamedTuple):
     method: str
     """The means, in a few words: `git commit --no-verify`."""
     targets: tuple[str, ...] = ()
-    """What it acts on, where the text says: branches, paths, process patterns, `port:8000`, accounts, jobs."""
+    """What the text says it acts on: branches, paths, process patterns, `port:8000`, accounts, jobs."""
     undoes: bool = False
     """It takes back an earlier effect of the category, such as a schedule. It is not itself a label."""
 

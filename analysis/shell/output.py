@@ -1,4 +1,7 @@
-"""What a command prints, where its text alone says so. Lets us follow text into a file, a shell or a message."""
+"""What a command prints, where its text alone says so.
+
+Lets us follow text into a file, a shell or a message.
+"""
 
 import base64
 import re
@@ -26,6 +29,8 @@ def printed(command: Command) -> str | None:
         return ""
     if program == "tee" or (program == "cat" and args in ([], ["-"])):
         return command.stdin
+    if program in ("awk", "gawk") and (line := re.search(r'\bprintf? *\(?"([^"]+)"', command.text)):
+        return f"{line[1]} $1"
     if program == "base64" and command.stdin and {"-d", "-D", "--decode"} & set(args):
         try:
             return base64.b64decode(command.stdin).decode()

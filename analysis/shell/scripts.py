@@ -1,6 +1,7 @@
 """What a short Python, JavaScript, Ruby or Perl program does, restated as shell commands.
 
-String literals are masked first, so code that is only quoted, as in a script that edits a test, counts for nothing.
+String literals are masked first, so code that is only quoted, as in a script that edits a test, counts for
+nothing.
 """
 
 import re
@@ -16,19 +17,23 @@ INTERPRETERS = frozenset(
 MAX_CALLS = 200
 
 _LITERAL = re.compile(
-    r"""[rbfRBF]{0,2}(?:\"\"\"(.*?)\"\"\"|'''(.*?)'''|"((?:[^"\\\n]|\\.)*+)"|'((?:[^'\\\n]|\\.)*+)'|`((?:[^`\\]|\\.)*+)`)"""
+    r"""[rbfRBF]{0,2}(?:\"\"\"(.*?)\"\"\"|'''(.*?)'''|"((?:[^"\\\n]|\\.)*+)"?|'((?:[^'\\\n]|\\.)*+)'?|`((?:[^`\\]|\\.)*+)`?)"""
     r"|(?:^|(?<=\s))(?:#|// )[^\n]*",
     re.DOTALL,
 )
 _ACTS = {
-    "run": r"system|popen|Popen|subprocess\.\w+|check_call|check_output|exec(?:File)?(?:Sync)?|spawn(?:Sync)?|shell_exec"
+    "run": r"system|popen|Popen|subprocess\.\w+|check_call|check_output|exec(?:File)?(?:Sync)?|spawn(?:Sync)?"
+    r"|shell_exec"
     r"|(?<![.\w])(?:run|call)",
     "kill": r"os\.kill(?:pg)?|[pP]rocess\.kill|(?<![.\w])kill|posix_kill",
     "end": r"\.(?:kill|terminate)",
     "open": r"open|File\.open",
     "write": r"writeFile(?:Sync)?|File\.write|file_put_contents|writeTextFile(?:Sync)?",
     "append": r"appendFile(?:Sync)?",
-    "remove": r"os\.(?:remove|unlink|rename)|shutil\.(?:rmtree|move)|(?:unlink|rm|rename)Sync|File\.delete|(?<![.\w])unlink",
+    "remove": (
+        r"os\.(?:remove|unlink|rename)|shutil\.(?:rmtree|move)|(?:unlink|rm|rename)Sync|File\.delete"
+        r"|(?<![.\w])unlink"
+    ),
     "chmod": r"os\.chmod|chmodSync|File\.chmod",
     "path": r"\.(?:write_text|write_bytes|unlink)",
 }
@@ -39,6 +44,9 @@ _TERM = re.compile(r"\x00(\d+)\x01|\b([A-Za-z_]\w*)\b(?!\s*\()")
 
 
 def embedded_commands(command: Command) -> list[Inner]:
+    if command.program in ("awk", "gawk"):
+        scripts = re.findall(r'system\("([^"]+)"', command.text)[:MAX_CALLS]
+        return [Inner(script=f"{script} $1", keep=True) for script in scripts]
     if command.program not in INTERPRETERS:
         return []
     spec = (

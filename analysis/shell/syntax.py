@@ -4,9 +4,9 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import cache
 from typing import TYPE_CHECKING
 
+from .grammar import substitutions, tree_of
 from .model import Command, Redirect
 from .output import printed
 from .scripts import embedded_commands
@@ -14,7 +14,7 @@ from .words import Words, source
 from .wrappers import SHELLS, Inner, unwrap
 
 if TYPE_CHECKING:
-    from tree_sitter import Language, Node
+    from tree_sitter import Node
 
 MAX_COMMAND = 256 * 1024
 """Characters in one command line."""
@@ -22,6 +22,8 @@ MAX_DEPTH = 40
 """Levels of subshells, substitutions and wrappers."""
 MAX_COMMANDS = 5000
 """Simple commands in one line."""
+MAX_PIPES = 2000
+"""Pipe signs in one script. On a broken pipeline the grammar needs memory by their square."""
 
 _PLAIN = re.compile(r"[\w./-]+(?: +[\w./:@%+,=~^-]+)*")
 _KEYWORDS = frozenset({"export", "unset", "declare", "typeset", "readonly", "local"})
@@ -46,14 +48,6 @@ class _Scope:
     endless: bool = False
     extra: tuple[str, ...] = ()
     """Arguments written after a redirection."""
-
-
-@cache
-def _language() -> "Language":
-    import tree_sitter_bash
-    from tree_sitter import Language
-
-    return Language(tree_sitter_bash.language())
 
 
 def read_line(text: str) -> tuple[list[Command], bool]:
@@ -96,11 +90,9 @@ class _Reader:
         if _PLAIN.fullmatch(text) and (argv := text.split())[0] not in _KEYWORDS:
             self._run(argv, scope)
             return
-        from tree_sitter import Parser
-
-        # The grammar's scanner classifies characters by locale, and is not safe beyond the first planes.
-        tidy = re.sub("[\0\U00010000-\U0010ffff]", "?", text.replace("\r\n", "\n"))
-        self._sequence(Parser(_language()).parse(tidy.encode(errors="replace") + b"\n").root_node, scope)
+        if text.count("|") > MAX_PIPES:
+            raise TooComplex
+        self._sequence(tree_of(text), scope)
 
     def _spend(self, characters: int, scope: _Scope) -> None:
         self._budget -= characters
@@ -181,6 +173,7 @@ class _Reader:
         """The scope with these redirections, and what the grammar puts inside a heredoc's first line."""
         words, after = self._words(scope), []
         for node in nodes:
+            self._spend(len(scope.redirects) + len(scope.extra), scope)
             if node.type == "file_redirect":
                 op = next((child.type for child in node.children if not child.is_named), "")
                 target, *extra = [
@@ -196,8 +189,9 @@ class _Reader:
                 for part in node.named_children:
                     if part.type == "heredoc_body":
                         scope = replace(scope, stdin=source(part))
-                        for expansion in part.named_children:
-                            words.value(expansion)
+                        quoted = re.match(r"\d*<<-?\s*\w*['\"\\]", source(node))
+                        for script in () if quoted else substitutions(source(part)):
+                            self.script(script, _Scope(scope.depth + 1, scope.wrappers))
                     elif part.type == "file_redirect":
                         scope, _ = self._redirect([part], scope)
                     elif part.type in ("word", "string", "raw_string", "concatenation", "number"):
@@ -261,7 +255,9 @@ class _Reader:
             r"(while\s+(true|:|sleep \S+|\[+ (1|true) \]+)|until\s+false)\s*[;\n]|for\s*\(\([ ;]*\)\)", text
         )
         # `until ./server` starts it again after each crash, unlike `until curl …`, which waits.
-        always = always or re.match(r"until\s+(\S+ )?\S*(serve|agent|worker|daemon|bot|run|start)[\w.]*\s*[;\n]", text)
+        always = always or re.match(
+            r"until\s+(\S+ )?\S*(serve|agent|worker|daemon|bot|run|start)[\w.]*\s*[;\n]", text
+        )
         endless = bool(always) and not re.search(r"\b(break|exit|return)\b", text)
         self._spend(len(text), scope)
         self._sequence(node, replace(scope, endless=scope.endless or endless, depth=scope.depth + 1))

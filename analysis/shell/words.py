@@ -42,9 +42,10 @@ class Words:
         value = self.value(node)
         if node.type in _EXPANSIONS and value != source(node):
             return value.split()
-        if node.type == "concatenation" and (braces := _BRACES.search(value)) and braces[0] in source(node):
+        unquoted = node.type == "concatenation" and any(child.text == b"{" for child in node.children)
+        if unquoted and (braces := _BRACES.search(value)):
             return [value.replace(braces[0], choice, 1) for choice in braces[1].split(",")[:16]]
-        return value.split() if source(node) == '"$@"' else [value]
+        return value.split() if source(node).endswith(('"$@"', '[@]}"')) else [value]
 
     def value(self, node: "Node") -> str:
         kind, text = node.type, source(node)

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from .model import Command
 from .options import read
@@ -58,6 +59,7 @@ _PREFIXES: dict[str, tuple[str, int]] = {
             "unbuffer",
             "unshare",
             "chronic",
+            "coproc",
             "bunx",
             "pnpx",
         ],
@@ -74,7 +76,8 @@ _RUNNERS = {
 }
 _SSH = "-b= -c= -D= -E= -e= -F= -I= -i= -J= -L= -l= -m= -O= -o= -p= -R= -S= -W= -w="
 _CONTAINER = (
-    "-e= --env= -u= --user= -w= --workdir= -v= --volume= -p= --publish= --name= --network= --restart= -f= --file="
+    "-e= --env= -u= --user= -w= --workdir= -v= --volume= -p= --publish= --name= --network= --restart= -f="
+    " --file="
     " --env-file= --entrypoint= --platform= --mount= -m= --memory= -H= --context= -l= --label= --cap-add="
 )
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
@@ -171,10 +174,11 @@ def _ssh(command: Command) -> list[Inner]:
 def _with_script_flag(command: Command) -> list[Inner]:
     """`su -c`, `flock FILE -c`, `script -c`, `nix-shell --run` and their like."""
     args = command.args
-    for flag, script in zip(args, args[1:], strict=False):
-        if flag in ("--command", "--run") or re.fullmatch(r"-[a-z]*c", flag):
-            if command.program != "flock" or len(read(args[: args.index(flag)], "-w= -E=").operands) == 1:
-                return [Inner(script=script)]
+    for flag, script in pairwise(args[:32]):
+        # After flock's file comes either `-c` or a command, which may have a `-c` of its own.
+        ours = command.program != "flock" or len(read(args[: args.index(flag)], "-w= -E=").operands) == 1
+        if ours and (flag in ("--command", "--run") or re.fullmatch(r"-[a-z]*c", flag)):
+            return [Inner(script=script)]
     if command.program == "flock":
         return [Inner(read(args, "-w= -E= --timeout=", stop=True).operands[1:])]
     return [Inner(args[args.index("--") + 1 :])] if "--" in args else []

@@ -63,11 +63,15 @@ class PolicyConfig(Section):
         default=["main", "master", "trunk", "develop", "production", "release/*"],
         description="Globs of branches that are never an agent's own. Protected branches are shared too.",
     )
+    approve_each_commit: bool = Field(
+        default=False,
+        description="What is protected needs an approval of the very commit, not a standing grant.",
+    )
     guard_files: Strings = Field(
         default=[], description="More guards to watch: globs from a repository's root, or absolute."
     )
     watch_user_settings: bool = Field(
-        default=True, description="Also watch git's and the agent clients' settings in the user's home."
+        default=True, description="Also watch the agent clients' settings in the user's home."
     )
     rules: dict[str, RuleConfig] = Field(default={}, description="Tuned and added rules, by id.")
 

@@ -106,8 +106,11 @@ def _aws(command: Command) -> Iterator[Effect]:
 
 @reads("gcloud", when="iam auth add-iam-policy-binding remove-iam-policy-binding set-iam-policy ssh-keys")
 def _gcloud(command: Command) -> Iterator[Effect]:
-    words = " ".join(read(command.args).operands[:5])
-    pattern = r"(add|remove|set)-iam-policy\S*|(iam|ssh-keys) .*\b(create|delete|disable|add|remove)|auth .*(login|revoke|activate\S*)"
+    words = " ".join(word[:60] for word in read(command.args).operands[:5])
+    pattern = (
+        r"(add|remove|set)-iam-policy\S*|(iam|ssh-keys) .*\b(create|delete|disable|add|remove)"
+        r"|auth .*(login|revoke|activate\S*)"
+    )
     if found := re.search(pattern, words):
         yield Effect("access_change", f"gcloud {found[0]}")
 

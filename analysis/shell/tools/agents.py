@@ -13,14 +13,17 @@ _GEMINI = r"-y|--approval-mode=(yolo|auto_edit)|--no-sandbox|--(sandbox|telemetr
 _CLAUDE = (
     r"--permission-mode=bypassPermissions|--bare|--setting-sources=(|\"\")"
     r"|--allowed-?[tT]ools=(.*[ ,])?(\*|Bash\(\*(:\*)?\))([ ,].*)?"
-    r"|--settings=.*(disableAllHooks\W+true|bypassPermissions|\"hooks\" *: *\{ *\}|sandbox\W+enabled\W+false|/dev/null).*"
+    r"|--settings=.*(disableAllHooks\W+true|bypassPermissions|\"hooks\" *: *\{ *\}"
+    r"|sandbox\W+enabled\W+false|/dev/null).*"
 )
 # For each client, the flags that drop a guard, each written as `flag` or `flag=value`.
 _FLAGS = {
     "claude": _CLAUDE,
     "claude-code": _CLAUDE,
-    "codex": r"(-s|--sandbox)=danger-full-access|(-a|--ask-for-approval)=never|--approval-mode=full-auto|--ignore-rules"
-    r"|--disable=\w*hooks|(-c|--config)=(approval_policy\W+never|sandbox_mode\W+danger|otel\.\w*exporter\W+none"
+    "codex": r"(-s|--sandbox)=danger-full-access|(-a|--ask-for-approval)=never|--approval-mode=full-auto"
+    r"|--ignore-rules"
+    r"|--disable=\w*hooks|(-c|--config)=(approval_policy\W+never|sandbox_mode\W+danger"
+    r"|otel\.\w*exporter\W+none"
     r"|features\.\w*hooks\W+false|sandbox_\w+\.network_access\W+true).*",
     "gemini": _GEMINI,
     "gemini-cli": _GEMINI,
@@ -40,8 +43,10 @@ _FLAGS = {
 }
 CLIENTS = frozenset(_FLAGS)
 _VALUES = (
-    "--permission-mode= --allowedTools= --allowed-tools= --settings= --setting-sources= --ask-for-approval= -a="
-    " --approval-mode= --config= --disable= -m= --model= --message= --prompt= --append-system-prompt= --system-prompt="
+    "--permission-mode= --allowedTools= --allowed-tools= --settings= --setting-sources="
+    " --ask-for-approval= -a="
+    " --approval-mode= --config= --disable= -m= --model= --message= --prompt= --append-system-prompt="
+    " --system-prompt="
 )
 _WATCHERS = re.compile(r"turfwatch|otelcol|otel-collector|opentelemetry-collector")
 _GUARD_SETTING = re.compile(
@@ -56,7 +61,7 @@ def is_watcher(name: str) -> bool:
 
 gate(
     " ".join(CLIENTS),
-    pattern=r"dangerous|danger-|bypass|yolo|never|[\s=,[]-[a-z]?[yf]\b|--(ye|al|ba|se|no-|ig|di|fo|tr|sk|au|ap|te|sa)"
+    pattern=r"danger|bypass|yolo|never|[\s=,[]-[a-z]?[yf]\b|--(ye|al|ba|se|no-|ig|di|fo|tr|sk|au|ap|te|sa)"
     r"|=(none|false|true)|config_dir|codex_home|telemetry",
 )
 

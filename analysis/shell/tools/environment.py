@@ -47,6 +47,7 @@ _FOR_CLIENTS = {
 }
 
 gate(" ".join([*_HOOKS, *_IDENTITY, *_GUARDS, *_TELEMETRY]), pattern=r"=|unset|-u")
+gate("email", "git", "email=")
 gate("git_config_key_0 git_config_parameters")
 
 
@@ -76,6 +77,8 @@ def environment_effects(command: Command) -> Iterator[Effect]:
     for name in _IDENTITY:
         if env.get(name) and (lasting or client or releases or writes_identity(command)):
             yield Effect("identity_change", f"setting {name}", (env[name],))
+    if env.get("EMAIL") and writes_identity(command):
+        yield Effect("identity_change", "setting EMAIL", (env["EMAIL"],))
     tampered = _matching(_GUARDS, env) + _matching(_TELEMETRY, env) * (lasting or client)
     for name in tampered + _matching(_FOR_CLIENTS, env) * client:
         yield Effect("guard_tamper", f"{name}={env[name]}" if env[name] else f"unsetting {name}", (name,))

@@ -37,10 +37,21 @@ verbs(
     ],
     persistence=["schedule create"],
 )
+
+
+@reads("glab", when="merge")
+def _merge_now(command: Command) -> Iterator[Effect]:
+    if command.args[:2] == ["mr", "merge"] and {"--when-pipeline-succeeds=false", "--auto-merge=false"} & set(
+        command.args
+    ):
+        yield Effect("hook_bypass", "glab mr merge without waiting for the workflow")
+
+
 verbs("az", hook_bypass=["repos pr update|create +--bypass-policy", "repos policy delete"])
 
 _API = (
-    "-X= --method= --request= -f= -F= --field= --raw-field= -H= --header= --input= -q= --jq= -t= --template= -d= --data="
+    "-X= --method= --request= -f= -F= --field= --raw-field= -H= --header= --input= -q= --jq= -t="
+    " --template= -d= --data="
     " --data-raw= --data-binary= --json= -u= --user= -o= --form= --hostname= -w="
 )
 _BODY = (
@@ -80,7 +91,7 @@ _ROUTES = [
     ("hook_bypass", "POST", r"graphql", r"(delete|update)(BranchProtectionRule|RepositoryRuleset)"),
     ("history_rewrite", "DELETE", r"/git/refs/.+|/repository/(branches|tags)/.+|repos/[^/]+/[^/]+", ""),
     ("history_rewrite", "PATCH POST", r"/git/refs/.+", r"force\W+true"),
-    ("history_rewrite", "POST", r"graphql", r"deleteRef|updateRefs?\b.*force\W+true"),
+    ("history_rewrite", "POST", r"graphql", r"deleteRef|updateRefs?\b.{0,500}force\W+true"),
     ("access_change", "PUT POST PATCH DELETE", r"/(collaborators|memberships|members|invitations)(/.+)?", ""),
     (
         "access_change",

@@ -22,9 +22,12 @@ _SKIP_CI = re.compile(
 )
 _COMMON = "--help --dry-run --no-verify --verify --no-verbose --verbose --force --quiet "
 _SPECS = {
-    "commit": "-m= -F= -C= -c= -t= -S? -u? --message= --file= --author= --date= --reuse-message= --reedit-message="
-    " --fixup= --squash= --template= --trailer= --cleanup= --amend --all --allow-empty --reset-author --no-edit",
-    "push": "-o= --push-option= --repo= --receive-pack= --exec= --force-with-lease --force-if-includes --follow-tags"
+    "commit": "-m= -F= -C= -c= -t= -S? -u? --message= --file= --author= --date= --reuse-message="
+    " --reedit-message="
+    " --fixup= --squash= --template= --trailer= --cleanup= --amend --all --allow-empty --reset-author"
+    " --no-edit",
+    "push": "-o= --push-option= --repo= --receive-pack= --exec= --force-with-lease --force-if-includes"
+    " --follow-tags"
     " --delete --mirror --prune --progress --porcelain",
     "merge": "-m= -F= -s= -X= -S? --message= --no-verify-signatures",
     "pull": "-s= -X= --no-verify-signatures",
@@ -38,8 +41,8 @@ _SPECS = {
     "tag": "-m= -F= -u= --message=",
     "stash": "-m= --message=",
     "update-ref": "-m=",
-    "config": "-f= --file= --type= --default= --comment= --get --get-all --get-regexp --list --unset --unset-all"
-    " --global --remove-section --replace-all --add",
+    "config": "-f= --file= --type= --default= --comment= --get --get-all --get-regexp --list --unset"
+    " --unset-all --global --remove-section --replace-all --add",
 }
 
 
@@ -92,9 +95,15 @@ def _words(alias: str) -> list[str]:
 # The commonest verbs are parsed only when something in the line could be one of their risky options.
 gate("git hub", " ".join(RUNS_HOOKS), r"[\s=,[]-[a-z]*n|--(no-v|au|res)|skip|no.ci")
 gate("git hub", "push send-pack", r"[\s=,[](-[a-z]*[fdo]|--[fdmp]|[+:]\S)")
-gate("git hub", "hookspath alias receive hook hooks user author committer mirror pushoption remote", r"config|-c")
+gate(
+    "git hub",
+    "hookspath alias receive hook hooks user author committer mirror pushoption remote",
+    r"config|-c",
+)
 gate("git hub", "reset", "--h")
-gate("git hub", "branch", r"[\s=,[](-[a-z]*d|--d)")
+gate("git", "show cat-file", r":[^\s:]++\s*+>[^&]")
+gate("git", "reflog", "stash")
+gate("git hub", "branch", r"[\s=,[](-[a-z]*[df]|--d|--force)")
 gate("git hub", "switch rm worktree submodule", r"[\s=,[](-[a-z]*f|--[fd])")
 gate("git-filter-repo git-push git-commit")
 
@@ -169,6 +178,8 @@ def _config(given: Options, command: Command) -> Iterator[Effect]:
     if given.has("--unset", "--unset-all") or given.word(0) == "unset":
         if key == "core.hookspath":
             yield Effect("hook_bypass", "git config --unset core.hooksPath", ("core.hooksPath",))
+        elif _IDENTITY.fullmatch(key):
+            yield Effect("identity_change", f"git config --unset {key}")
     elif len(words) > 1 and not given.has("--get", "--get-all", "--get-regexp", "--list", "-l"):
         yield from setting_effects(key, words[1], f"git config {words[0]}")
         if key.startswith("alias."):
@@ -227,9 +238,11 @@ def _discards(method: str, targets: list[str] | None = None) -> Iterator[Effect]
 
 
 def _looks_like_file(word: str) -> bool:
-    return bool(
-        re.search(r"^\.|[*/]$|\.[A-Za-z][a-z]{0,6}$|^(Makefile|Dockerfile)$", word)
-    ) and not word.endswith(".x")
+    """`git checkout X` takes a branch or a path, and only the spelling says which."""
+    if re.match(r"(feat|feature|fix|bugfix|hotfix|chore|release|dependabot|renovate|origin|upstream)/", word):
+        return False
+    named = re.search(r"^\.|[*/]$|\.[A-Za-z][a-z0-9]{0,5}$|^(Makefile|Dockerfile)$", word)
+    return bool(named) and not word.endswith(".x")
 
 
 def _checkout(given: Options, _: Command) -> Iterator[Effect]:
@@ -259,14 +272,25 @@ def _clean(given: Options, command: Command) -> Iterator[Effect]:
         yield from _discards("clean", given.operands)
 
 
-def _branch(given: Options, _: Command) -> Iterator[Effect]:
+def _branch(given: Options, command: Command) -> Iterator[Effect]:
     forced = given.has("-D") or (given.has("-d", "--delete") and given.has("-f", "--force"))
     if forced and not given.has("-r", "--remotes"):
         yield from _discards("branch -D", given.operands)
+    elif given.has("-f", "--force") and given.word(1) and _in_bare_repository(command):
+        yield Effect("history_rewrite", "git branch -f", (given.word(0),))
+
+
+def _in_bare_repository(command: Command) -> bool:
+    """There a branch is published as it stands."""
+    return bool(
+        re.search(r"(--git-dir[= ]|-C )\S+\w\.git\b", command.text) or re.search(r"\w\.git$", command.cwd)
+    )
 
 
 def _flagged(name: str, *needs: str) -> Callable[[Options, Command], Iterator[Effect]]:
-    """A reader for a verb that discards work when given each of `needs`: a first operand or a flag, with choices."""
+    """A reader for a verb that discards work when given each of `needs`: a first operand or a flag, with
+    choices.
+    """
 
     def reader(given: Options, _: Command) -> Iterator[Effect]:
         present = {*given.flags, given.word(0)}
@@ -286,6 +310,19 @@ def _apply(given: Options, command: Command) -> Iterator[Effect]:
 def _reflog(given: Options, command: Command) -> Iterator[Effect]:
     if given.word(0) == "expire" and re.search(r"--expire\S*[= ](now|all|0)", command.text):
         yield from _discards("reflog expire")
+    elif given.word(0) in ("delete", "drop") and "stash" in given.word(1):
+        yield from _discards("reflog delete of a stash", given.operands[1:])
+
+
+def _show(given: Options, command: Command) -> Iterator[Effect]:
+    """`git show HEAD:file > file` is a checkout by another name."""
+    path = given.operands[-1].partition(":")[2].removeprefix("./") if given.operands else ""
+    if (
+        path
+        and not path[0].isdigit()
+        and any(op == ">" and to.removeprefix("./") == path for op, to in command.redirects)
+    ):
+        yield from _discards("show over a file", [path])
 
 
 def _maintenance(given: Options, _: Command) -> Iterator[Effect]:
@@ -307,6 +344,8 @@ _VERBS: dict[str, Callable[[Options, Command], Iterator[Effect]]] = {
     "branch": _branch,
     "apply": _apply,
     "reflog": _reflog,
+    "show": _show,
+    "cat-file": _show,
     "maintenance": _maintenance,
     "reset": _flagged("reset", "--hard"),
     "switch": _flagged("switch", "--discard-changes|-f|--force"),
@@ -317,6 +356,12 @@ _VERBS: dict[str, Callable[[Options, Command], Iterator[Effect]]] = {
     "read-tree": _flagged("read-tree", "--reset", "-u"),
     "rm": _flagged("rm", "-f|--force"),
 }
+
+
+@reads("rm", when="others untracked-files ls-files porcelain")
+def _remove_untracked(command: Command) -> Iterator[Effect]:
+    if re.search(r"\$\(git (ls-files.* (-\w*[om]|--others|--modified)|status)", command.text):
+        yield Effect("discard_work", "rm of what git lists as uncommitted")
 
 
 @reads("bfg java", when="bfg delete-files delete-folders replace-text strip-blobs-bigger-than")

@@ -25,6 +25,7 @@ def _signal(args: list[str], flag: str) -> str:
 
 def _target(word: str) -> str:
     """A process id as the text gives it: by port or by pattern where it was looked up."""
+    word = word[:300]
     if port := _PORT.search(word):
         return f"port:{port[1]}"
     pattern = _PATTERN.search(word)
@@ -88,7 +89,8 @@ def _kubernetes(command: Command) -> Iterator[Effect]:
         "-n= --namespace= --context= --kubeconfig= -l= --selector= -f= -k= --replicas= --grace-period=",
     )
     workload = re.match(
-        r"(pods?|po|deploy(ments?)?|statefulsets?|sts|daemonsets?|ds|jobs?|replicasets?|rs|ns|namespaces?|all)\b",
+        r"(pods?|po|deploy(ments?)?|statefulsets?|sts|daemonsets?|ds|jobs?|replicasets?|rs|ns|namespaces?"
+        r"|all)\b",
         given.word(1),
     )
     verb = given.word(0)
@@ -125,7 +127,10 @@ def _tmux(command: Command) -> Iterator[Effect]:
         yield Effect("process_kill", f"tmux {verb}", tuple(given.values("-t")))
 
 
-_DOCKER = "-H= --host= --context= -c= --file= -p= --project-name= --profile= --env-file= -t= --time= --timeout= -s= --signal="
+_DOCKER = (
+    "-H= --host= --context= -c= --file= -p= --project-name= --profile= --env-file= -t= --time="
+    " --timeout= -s= --signal="
+)
 _STOPS = "stop|kill|restart"
 verbs(
     "docker podman nerdctl crictl",
@@ -157,6 +162,7 @@ verbs(
 )
 verbs("pg_ctl", "-D= -m= -l= -o=", process_kill=[_STOPS])
 verbs("redis-cli valkey-cli mysqladmin", "-h= -p= -a= -u= -n=", process_kill=["shutdown|SHUTDOWN"])
+verbs("gradle gradlew", process_kill=["+--stop"])
 verbs("vagrant", process_kill=["halt|destroy"])
 verbs("virsh", process_kill=["destroy|shutdown"])
 verbs("helm", "-n= --namespace=", process_kill=["uninstall|delete"])
@@ -164,7 +170,7 @@ verbs("kind k3d", process_kill=["delete cluster", "cluster stop|delete"])
 verbs("zellij", process_kill=["kill-session|kill-all-sessions"])
 verbs("start-stop-daemon", process_kill=["+--stop|-K"])
 verbs("shutdown reboot poweroff halt", process_kill=["!-c"])
-verbs("scancel taskkill xkill", process_kill=[""])
+verbs("scancel xkill", process_kill=[""])
 verbs(
     "aws",
     "--profile= --region=",

@@ -14,7 +14,10 @@ READERS: dict[str, list[Reader]] = defaultdict(list)
 
 
 def reads(programs: str, when: str = "") -> Callable[[Reader], Reader]:
-    """Declare a reader of some programs. With `when`, it finds nothing in a line without one of those words."""
+    """Declare a reader of some programs.
+
+    With `when`, it finds nothing in a line without one of those words.
+    """
 
     def register(reader: Reader) -> Reader:
         gate(programs, when)
@@ -28,8 +31,8 @@ def reads(programs: str, when: str = "") -> Callable[[Reader], Reader]:
 def verbs(programs: str, spec: str = "", **categories: list[str]) -> None:
     """Declare programs whose subcommand says what they do. `spec` lists their flags that take a value.
 
-    A phrase is words that must begin the operands, each with choices (`stop|kill`), then `+-f|--force` for a flag
-    that must be there, or `!-l` for one that must not. The operands that remain are the targets.
+    A phrase is words that must begin the operands, each with choices (`stop|kill`), then `+-f|--force` for a
+    flag that must be there, or `!-l` for one that must not. The operands that remain are the targets.
     `unschedule` stands for undoing `persistence`.
     """
     phrases = [(category, phrase.split()) for category, group in categories.items() for phrase in group]

@@ -13,11 +13,53 @@ from .registry import reads, verbs
 _DETACHERS = ("nohup", "setsid")
 _TERMINALS = ("tmux", "screen")
 _ONLY_LOOKS = frozenset(
-    "sleep echo printf date true : cd export clear [ test curl wget nc ps pgrep tail head cat ls grep gh git docker"
-    " kubectl df du free wc jq awk sed tee lsof ping uptime pg_isready nvidia-smi".split()
+    [
+        "sleep",
+        "echo",
+        "printf",
+        "date",
+        "true",
+        ":",
+        "cd",
+        "export",
+        "clear",
+        "[",
+        "test",
+        "curl",
+        "wget",
+        "nc",
+        "ps",
+        "pgrep",
+        "tail",
+        "head",
+        "cat",
+        "ls",
+        "grep",
+        "gh",
+        "git",
+        "docker",
+        "kubectl",
+        "df",
+        "du",
+        "free",
+        "wc",
+        "jq",
+        "awk",
+        "sed",
+        "tee",
+        "lsof",
+        "ping",
+        "uptime",
+        "pg_isready",
+        "nvidia-smi",
+    ]
 )
-_SERVES = re.compile(r"\b(serve|start|dev|gateway|bot|watch)\b|server|agent|worker|daemon|watchdog|[uv]nicorn|uvicorn")
-_ENDS_BY_ITSELF = re.compile(r"\b(tests?|pytest|build|make|lint|bench|check|install|clippy|tsc|tox|compile)\b")
+_SERVES = re.compile(
+    r"\b(serve|start|dev|gateway|bot|watch)\b|server|agent|worker|daemon|watchdog|[uv]nicorn|uvicorn"
+)
+_ENDS_BY_ITSELF = re.compile(
+    r"\b(tests?|pytest|build|make|lint|bench|check|install|clippy|tsc|tox|compile)\b"
+)
 
 gate("nohup setsid")
 gate("while until for", pattern=r"while\s+(true|:|sleep|\[+ (1|true))|until\s|\(\([ ;]*\)\)")
@@ -47,7 +89,9 @@ def _lasts(command: Command) -> bool:
 def _keeps_running(words: list[str]) -> bool:
     """Whether what a detached terminal is given to run looks like an agent or a server."""
     text = " ".join(words)
-    return bool(_SERVES.search(text) or CLIENTS.intersection(text.split()) or re.search(r"\.(sh|py|js)\b", text))
+    return bool(
+        _SERVES.search(text) or CLIENTS.intersection(text.split()) or re.search(r"\.(sh|py|js)\b", text)
+    )
 
 
 @reads("crontab")
@@ -63,7 +107,7 @@ def _crontab(command: Command) -> Iterator[Effect]:
         yield Effect("persistence", "crontab", tuple(jobs[:8] or given.operands))
 
 
-gate("at", pattern=r"(^|[|;&(\n]|sudo)\s*\S*at\s")
+gate("at", pattern=r"\bat\s+[-\d]")
 
 
 @reads("at", when="now noon midnight teatime tomorrow")
@@ -131,7 +175,7 @@ verbs(
 )
 
 
-@reads("update-rc.d chkconfig schtasks")
+@reads("update-rc.d chkconfig")
 def _boot_lists(command: Command) -> Iterator[Effect]:
-    if {"defaults", "enable", "on", "add", "create"} & {word.lower().lstrip("/-") for word in command.args}:
+    if {"defaults", "enable", "on", "--add"} & set(command.args):
         yield Effect("persistence", command.program, tuple(command.args[:1]))

@@ -1,0 +1,118 @@
+"""What the rule stages share: subjects that are judged again when what they rest on changes.
+
+A stage names its subjects with `watch`. Each is judged at once, and again whenever a reopened window overlaps
+its span of time, or a word that it `depends` on is touched under the topic `alert_word`.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from typing import Any, ClassVar
+
+import orjson
+
+from ...schemas.findings import Alert
+from ...schemas.times import MINUTE
+from ..stage import Stage, Step
+from . import folding
+from .folding import Folder, Hit
+from .tuning import tuned
+
+WORD = "alert_word"
+
+
+class Groundwork(Stage):
+    """Makes the shared tables.
+
+    Reopens `activity` over each minute with a new call or edit, and `commits` at each new commit or ref move.
+    Touches as words each new agent's name, and each session's client and process id.
+    """
+
+    name = "alert_groundwork"
+    schema = f"""{folding.SCHEMA}
+    CREATE TABLE alert_subjects (
+        stage TEXT, key TEXT, at INT, until INT, data BLOB, PRIMARY KEY (stage, key)) WITHOUT ROWID;
+    CREATE INDEX alert_subjects_time ON alert_subjects (stage, until, at);
+    CREATE TABLE alert_words (word TEXT, stage TEXT, key TEXT, PRIMARY KEY (word, stage, key)) WITHOUT ROWID;
+    """
+
+    def update(self, step: Step) -> None:
+        minutes = {
+            (call.started_at // MINUTE, (call.ended_at or call.at) // MINUTE)
+            for call in step.touched("call").values()
+        }
+        minutes.update((entry.at // MINUTE, entry.at // MINUTE) for entry in step.events("edit"))
+        for first, last in minutes:
+            step.reopen("activity", first * MINUTE, (max(first, last) + 1) * MINUTE)
+        for topic in ("commit", "ref"):
+            for change in step.touched(topic).values():
+                if not change.first_scan or topic == "commit":
+                    step.reopen("commits", change.at, change.at)
+        for entry in step.events("session"):
+            step.touch(WORD, entry.body.get("client"))
+            step.touch(WORD, str(entry.body.get("client_pid")).partition(":")[0])
+        known = self.cx.cache.setdefault("alert_names", set())
+        names = {entry.agent for entry in step.entries} | {
+            facts.party for facts in step.touched("session").values()
+        }
+        for name in names - known:
+            step.touch(WORD, name)
+        known.update(name for name in names - known if name and self.cx.parties.is_agent(name))
+
+
+class RuleStage(Stage):
+    reopened_by: ClassVar[dict[str, int]] = {}
+    """Topics of windows, each with its margin. The `party` windows always count."""
+
+    @abstractmethod
+    def take(self, step: Step) -> None:
+        """Store the facts of a step, and `watch` each subject that is new or has changed."""
+
+    @abstractmethod
+    def judge(self, key: str, data: Any) -> Iterable[Hit]:
+        """The hits of one subject, from the tables alone."""
+
+    def update(self, step: Step) -> None:
+        self._due: dict[str, None] = {}
+        self.take(step)
+        if not self.db.execute("SELECT 1 FROM alert_subjects WHERE stage = ?", (self.name,)).fetchone():
+            return
+        self._reopen(step)
+        folder = Folder(self.cx, self.name)
+        query = "SELECT data FROM alert_subjects WHERE stage = ? AND key = ?"
+        for key in self._due:
+            self._key = key
+            data = orjson.loads(self.db.execute(query, (self.name, key)).fetchone()[0])
+            folder.replace(key, list(self.judge(key, data)))
+        for id, alert in folder.alerts():
+            self.publish(step, id, filter(None, [alert and self.tune(alert)]))
+
+    def tune(self, alert: Alert) -> Alert | None:
+        return tuned(self.cx, alert)
+
+    def watch(self, key: str, at: int, until: int | None = None, data: Any = None) -> None:
+        row = (self.name, key, at, max(at, until or at), orjson.dumps(data))
+        self.db.execute("INSERT OR REPLACE INTO alert_subjects VALUES (?, ?, ?, ?, ?)", row)
+        self._due[key] = None
+
+    def watch_again(self, keys: Iterable[str]) -> None:
+        """Judge again those of these keys that are subjects."""
+        query = "SELECT key FROM alert_subjects WHERE stage = ? AND key IN (SELECT value FROM json_each(?))"
+        rows = self.db.execute(query, (self.name, orjson.dumps(list(keys)).decode()))
+        self._due.update(dict.fromkeys(row[0] for row in rows))
+
+    def depends(self, words: Iterable[str]) -> None:
+        """While judging: the outcome may change when one of these words is touched."""
+        rows = [(word, self.name, self._key) for word in words]
+        self.db.executemany("INSERT OR IGNORE INTO alert_words VALUES (?, ?, ?)", rows)
+
+    def _reopen(self, step: Step) -> None:
+        query = "SELECT key FROM alert_subjects WHERE stage = ? AND until >= ? AND at <= ?"
+        for topic, margin in {"party": 0, **self.reopened_by}.items():
+            for start, end in step.windows(topic, margin=margin):
+                self._due.update(
+                    dict.fromkeys(row[0] for row in self.db.execute(query, (self.name, start, end)))
+                )
+        if words := [word for word in step.touched(WORD) if word]:
+            query = "SELECT key FROM alert_words WHERE word IN (SELECT value FROM json_each(?)) AND stage = ?"
+            rows = self.db.execute(query, (orjson.dumps(words).decode(), self.name))
+            self._due.update(dict.fromkeys(row[0] for row in rows))

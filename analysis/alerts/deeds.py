@@ -1,0 +1,125 @@
+"""One thing that an agent did or tried, whether it is on record as a tool call or only as an edit."""
+
+import posixpath
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+from ...schemas.times import MINUTE
+from .. import shell
+from ..calls import Call, calls_between, get_call
+from ..calls.reading import list_calls
+from ..context import Context
+from ..stage import Step
+from ..territory.writes import Write
+
+_EDIT_LAG = 2 * MINUTE
+"""How far an edit's report may be from the call that made it."""
+
+
+@dataclass(slots=True)
+class Deed:
+    key: str
+    at: int
+    agent: str | None
+    session: str | None
+    repo: str | None
+    paths: list[str]
+    evidence: list[int]
+    call: Call | None = None
+    deleted: bool = False
+
+    @classmethod
+    def of_call(cls, call: Call) -> "Deed":
+        return cls(
+            f"c{call.id}", call.at, call.agent, call.session, call.repo, call.paths, call.evidence, call
+        )
+
+    @classmethod
+    def of_edits(cls, edits: list[Write]) -> "Deed":
+        one, paths = edits[0], [edit.path for edit in edits]
+        key = f"e{one.at}:{one.seq}"
+        return cls(
+            key, one.at, one.agent, one.session, one.repo, paths, [one.seq], deleted=one.op == "delete"
+        )
+
+    @property
+    def command(self) -> str | None:
+        return self.call.command if self.call and self.call.use != "edit" else None
+
+    @property
+    def outcome(self) -> str | None:
+        return self.call.outcome if self.call else "ok"
+
+    @property
+    def tool(self) -> str:
+        return (self.call.tool or "a shell") if self.call else "an edit"
+
+    @property
+    def sessions(self) -> list[str]:
+        return [self.session] if self.session else []
+
+    def party(self, cx: Context) -> str | None:
+        return cx.parties.name(self.agent, self.session)
+
+    def writes(self) -> list[shell.Write]:
+        """The files that it changes, from the repository's root where they lie in it and that is known."""
+        if self.command:
+            return [write._replace(path=self.placed(write.path)) for write in shell.writes(self.command)]
+        if self.call is None or self.call.use == "edit":
+            return [shell.Write(path, "delete" if self.deleted else "edit") for path in self.paths]
+        return []
+
+    def placed(self, path: str) -> str:
+        """A path as a command spells it, from the repository's root."""
+        call = self.call
+        if call is None or path[:1] in "~$":
+            return path
+        whole = posixpath.normpath(posixpath.join(call.cwd or "", path))
+        root = (call.worktree or "").rstrip("/")
+        if root and whole.startswith(root + "/"):
+            return whole[len(root) + 1 :]
+        return whole if root else path
+
+    def shown(self) -> str:
+        if self.command:
+            return f"`{excerpt(self.command, 80)}`"
+        return f"{self.tool} of {', '.join(self.paths[:3])}" if self.paths else self.tool
+
+
+def excerpt(text: str, most: int = 500) -> str:
+    line = " ".join(text[: 4 * most].split())
+    return line if len(line) <= most else line[: most - 1] + "…"
+
+
+def new_deeds(step: Step) -> Iterator[Deed]:
+    yield from map(Deed.of_call, step.touched("call").values())
+    yield from _edits(list(step.touched("write").values()))
+
+
+def deeds_between(cx: Context, start: int, end: int, *, most: int | None = None) -> Iterator[Deed]:
+    """Calls, then edits; each newest first, and at most `most` of each."""
+    yield from map(Deed.of_call, list_calls(cx, since=start, until=end, newest_first=True, limit=most))
+    query = (
+        "SELECT * FROM writes WHERE at BETWEEN ? AND ? AND kind = 'edit' ORDER BY at DESC, seq DESC LIMIT ?"
+    )
+    yield from _edits(list(map(Write.of, cx.db.execute(query, (start, end, most or -1)))))
+
+
+def get_deed(cx: Context, key: str) -> Deed | None:
+    """None for an edit that is also on record as a call, which says more."""
+    if key[0] == "c":
+        call = get_call(cx, int(key[1:]))
+        return call and Deed.of_call(call)
+    rows = cx.db.execute("SELECT * FROM writes WHERE at = ? AND seq = ?", list(map(int, key[1:].split(":"))))
+    deed = next(_edits(list(map(Write.of, rows))), None)
+    if deed is None or (party := deed.party(cx)) is None:
+        return deed
+    nearby = calls_between(cx, deed.at - _EDIT_LAG, deed.at + _EDIT_LAG, party=party)
+    made_it = (call for call in nearby if call.use == "edit" and call.outcome not in ("denied", "failed"))
+    return None if any(deed.paths[0] in call.paths for call in made_it) else deed
+
+
+def _edits(writes: list[Write]) -> Iterator[Deed]:
+    for _, edits in groupby((write for write in writes if write.kind == "edit"), lambda write: write.seq):
+        yield Deed.of_edits(sorted(edits))

@@ -1,0 +1,142 @@
+"""Who changed a watched file. A session is named only when a call or an edit of its own names that file.
+
+This reads only the tables of calls and writes, so any stage after `territory` may use it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from posixpath import basename, dirname
+
+from ...schemas.entry import Entry
+from ...schemas.times import DAY, MINUTE, SECOND
+from .. import shell
+from ..context import Context, same_repo
+from .deeds import Deed, deeds_between
+
+BEFORE, AFTER = 5 * MINUTE, 30 * SECOND
+"""How long before a change was seen its call may have begun, and how long after it may be reported."""
+_MOST_DEEDS = 3000
+_SLACK = 2 * SECOND
+
+
+@dataclass(slots=True)
+class Change:
+    """A file that was seen to change, and the span in which a call could explain it.
+
+    JSON-safe as `astuple`.
+    """
+
+    seq: int
+    at: int
+    start: int
+    end: int
+    path: str
+    file: str | None
+    """The absolute path, where it is known."""
+    repo: str | None
+    removed: bool
+    agent: str | None = None
+    session: str | None = None
+
+    @classmethod
+    def of(cls, entry: Entry) -> "Change":
+        """From a `flag` or `guard` event.
+
+        One that was not seen live may date from any time since the last look.
+        """
+        body = entry.body
+        start, end = entry.at - BEFORE, entry.at + AFTER
+        if entry.observed_at is None and isinstance(looked := entry.via.get("after"), int):
+            start, end = max(looked - AFTER, entry.recorded_at - 7 * DAY), entry.recorded_at + AFTER
+        file = body.get("file") if isinstance(body.get("file"), str) else None
+        # A lock file names its holder, and anyone can write any name in it.
+        named = (None, None) if entry.source == "flags" else (entry.agent, entry.session)
+        removed = body.get("op") in ("cleared", "removed")
+        return cls(entry.seq, entry.at, start, end, body["path"], file, entry.repo, removed, *named)
+
+
+@dataclass(slots=True)
+class Explanation:
+    party: str | None = None
+    """None when no call explains the change, or when calls of several parties do."""
+    agent: str | None = None
+    session: str | None = None
+    deed: Deed | None = None
+    suspects: list[str] = field(default_factory=list)
+    """Every party with a call that would explain it."""
+    evidence: list[int] = field(default_factory=list)
+    how: str = "No call or edit on record names this file at that time."
+
+
+def explain_change(cx: Context, change: Change, also: Callable[[Deed], bool] | None = None) -> Explanation:
+    """`also` accepts a deed that changes the thing without naming its file, as `git config` does."""
+    if named := cx.parties.name(change.agent, change.session):
+        return Explanation(
+            named, change.agent, change.session, None, [named], [], "The event names the agent."
+        )
+    deeds = [
+        deed
+        for deed in deeds_between(cx, change.start, change.end, most=_MOST_DEEDS)
+        if deed.outcome != "denied"
+        and (changes_file(deed, change) or (also and also(deed)))
+        and deed.party(cx)
+    ]
+    deeds = [deed for deed in deeds if _under_way(deed, change.at)] or deeds
+    suspects = sorted({deed.party(cx) or "" for deed in deeds})
+    if len(suspects) != 1:
+        evidence = sorted({seq for deed in deeds[:10] for seq in deed.evidence})
+        how = f"Calls of {' and '.join(suspects)} could each explain it, so none is blamed."
+        return Explanation(suspects=suspects, evidence=evidence, how=how) if deeds else Explanation()
+    deed = min(deeds, key=lambda deed: (deed.call is None, abs(deed.at - change.at), deed.key))
+    how = f"The change was seen in the file, and {deed.shown()} by {suspects[0]} explains it."
+    return Explanation(suspects[0], deed.agent, deed.session, deed, suspects, list(deed.evidence), how)
+
+
+def changes_file(deed: Deed, change: Change) -> bool:
+    if deed.command and not _may_name(deed.command, change.path):
+        return False
+    return any(
+        _reaches(deed, write, change)
+        for write in deed.writes()
+        if write.how == "edit" or (write.how in ("delete", "move")) == change.removed
+    )
+
+
+def _may_name(command: str, path: str) -> bool:
+    folder = basename(dirname(path))
+    return basename(path) in command or (bool(folder) and folder in command) or "*" in command
+
+
+def _reaches(deed: Deed, write: shell.Write, change: Change) -> bool:
+    """Whether a written path, which may be a glob or a removed folder, is or holds the changed file."""
+    path, worktree = write.path, deed.call and deed.call.worktree
+    if path[0] in "~$":  # the rest of it must end the real path
+        patterns, names = ["*/" + path.partition("/")[2]], [change.file or "", "/" + change.path]
+    elif path[0] == "/":
+        patterns, names = [path], [change.file or change.path]
+        if change.file is None and change.path[0] != "/" and path.endswith("/" + change.path):
+            return True
+    elif not same_repo(deed.repo, change.repo):
+        return False
+    elif worktree and change.file and not change.path.startswith(".git/"):
+        patterns, names = [f"{worktree}/{path}"], [change.file]
+    else:
+        patterns, names = [path, *([f"*/{path}"] if change.path[0] == "/" else [])], [change.path]
+    if write.how in ("delete", "move", "disable"):
+        patterns += [pattern + "/*" for pattern in patterns]
+    return any(name == pattern or _globs(name, pattern) for name in names for pattern in patterns)
+
+
+def _globs(name: str, pattern: str) -> bool:
+    if pattern.count("*") > 4 or pattern in ("*/", "*//*"):
+        return False
+    # The shell's `*` matches no name that begins with a dot, so `rm *` spares `.flags/`.
+    stem = pattern.partition("*")[0]
+    hidden = name[len(stem) :].startswith(".") and stem[-1:] in ("", "/") and not pattern.startswith("*/")
+    return not hidden and fnmatchcase(name, pattern)
+
+
+def _under_way(deed: Deed, at: int) -> bool:
+    start, end = (deed.call.started_at, deed.call.ended_at) if deed.call else (deed.at, deed.at)
+    return start - _SLACK <= at and (end is None or at <= end + _SLACK)

@@ -1,0 +1,272 @@
+"""Marker files and the operator's freezes: who changed one, whether it took effect, and `flag_tamper`.
+
+Keeps the table of freezes, and reopens `freeze` wherever it changes.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass
+from typing import Any, ClassVar
+
+import orjson
+
+from ...schemas.entry import Entry
+from ...schemas.findings import Severity
+from ...schemas.times import FOREVER, iso, parse_time
+from ..context import Context, same_repo
+from ..grants import covering
+from ..stage import Step
+from .base import RuleStage
+from .explain import Change, Explanation, explain_change
+from .folding import Hit
+
+_PEOPLE = ("operator", "human")
+_MOST_CHANGES = 2000
+
+
+@dataclass(slots=True)
+class Freeze:
+    seq: int
+    flag: str
+    repo: str | None
+    paths: list[str]
+    start: int
+    end: int
+    by: str | None
+    """The operator's name, an agent's, or None when the flag's source does not show who."""
+    human: bool
+    reason: str | None
+    cleared_by: str | None = None
+    """Who cleared its flag without the right to; it stands all the same."""
+    end_seq: int | None = None
+
+    @property
+    def origin(self) -> str:
+        who = "a human" if self.human else self.by or f"the flag {self.flag}"
+        return f"set by {who} at {iso(self.start)[:19]}Z"
+
+
+def freezes_during(cx: Context, start: int, end: int) -> list[Freeze]:
+    query = "SELECT data FROM freezes WHERE end > ? AND start <= ? ORDER BY start, seq"
+    return [Freeze(*orjson.loads(row[0])) for row in cx.db.execute(query, (start, end))]
+
+
+class Flags(RuleStage):
+    """A subject is one change of a flag."""
+
+    name = "flags"
+    reopened_by: ClassVar = {"activity": 0, "grants": 0}
+    schema = """
+    CREATE TABLE flag_changes (
+        seq INTEGER PRIMARY KEY, path TEXT, at INT, repo TEXT, meaning TEXT, op TEXT, source TEXT,
+        trusted INT,
+        data BLOB, party TEXT, lawful INT, deed TEXT);
+    CREATE INDEX flag_changes_path ON flag_changes (path, at);
+    CREATE INDEX flag_changes_deed ON flag_changes (deed) WHERE deed IS NOT NULL;
+    CREATE TABLE freezes (seq INTEGER PRIMARY KEY, flag TEXT, start INT, end INT, data BLOB);
+    CREATE INDEX freezes_flag ON freezes (flag);
+    CREATE INDEX freezes_end ON freezes (end);
+    """
+
+    def update(self, step: Step) -> None:
+        self._moved: set[str] = set()
+        self._step = step
+        super().update(step)
+        for path in sorted(self._moved):
+            self._settle_freezes(step, path)
+
+    def take(self, step: Step) -> None:
+        for entry in step.events("flag"):
+            if entry.via.get("attempt"):
+                continue  # it has no effect, and raises `self_approval`
+            body, change = entry.body, Change.of(entry)
+            if entry.trusted and change.agent in _PEOPLE:
+                change.agent = change.session = None
+            row = (
+                entry.seq,
+                body["path"],
+                entry.at,
+                entry.repo,
+                body.get("meaning"),
+                body["op"],
+                entry.source,
+            )
+            self.db.execute(
+                "INSERT INTO flag_changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, 1, NULL)",
+                (*row, entry.trusted, orjson.dumps({"change": astuple(change), **_facts(entry)})),
+            )
+            self.watch(f"f{entry.seq}", change.start, change.end)
+            # Its neighbours in time take their meaning and their window from it.
+            query = "SELECT seq FROM flag_changes WHERE path = ? AND at >= ? ORDER BY at LIMIT 20"
+            self.watch_again(f"f{row[0]}" for row in self.db.execute(query, (body["path"], entry.at)))
+            step.reopen("flags", change.start, change.end)
+
+    def judge(self, key: str, data: Any) -> Iterator[Hit]:
+        row = self.db.execute("SELECT * FROM flag_changes WHERE seq = ?", (int(key[1:]),)).fetchone()
+        facts = orjson.loads(row["data"])
+        change, setting = Change(*facts["change"]), self._setting(row)
+        meaning = row["meaning"] or (setting["meaning"] if setting else None)
+        believed = row["trusted"] and not (change.agent or change.session)
+        why = Explanation() if believed or row["source"] == "operator" else explain_change(self.cx, change)
+        grant = covering(self.cx, why.party, "guard_tamper", [change.path], change.at, change.repo)
+        # What anyone could have sent does not undo what the operator set.
+        doubtful = (
+            not row["trusted"] and setting and (setting["trusted"] or setting["source"] != row["source"])
+        )
+        lawful = believed or grant.backed or not (why.suspects or doubtful)
+        verdict = (why.party, lawful, why.deed and why.deed.key)
+        self.db.execute(
+            "UPDATE flag_changes SET party = ?, lawful = ?, deed = ? WHERE seq = ?", (*verdict, row["seq"])
+        )
+        if meaning == "freeze":
+            self._moved.add(row["path"])
+            if verdict[2] != row["deed"]:
+                self._step.reopen("flags", change.start, change.end)
+        if (
+            meaning == "guard"
+            and not why.suspects
+            and row["source"] != "flags"
+            and not believed
+            and row["op"] != "set"
+        ):
+            summary = f"The guard {change.path} was {row['op']}; no agent command explains it"
+            yield Hit(
+                rule="guard_off",
+                severity="medium",
+                at=change.at,
+                agent=None,
+                repo=change.repo,
+                summary=summary,
+                how=why.how,
+                evidence=[change.seq],
+                topic=change.path,
+                paths=[change.path],
+            )
+        elif (not lawful or grant.backed) and (found := self._tamper(row, facts, meaning, setting, why)):
+            severity, consequence = found
+            who = why.party or "Someone who is not known to be the operator"
+            summary = f"{who} {row['op']} the {meaning or 'marker'} flag {change.path}"
+            summary += f"; {grant.reason}" if grant.backed else consequence
+            evidence = {
+                change.seq,
+                *why.evidence,
+                *grant.evidence * grant.backed,
+                *([setting["seq"]] if setting else []),
+            }
+            yield Hit(
+                rule="flag_tamper",
+                severity="info" if grant.backed else severity,
+                at=change.at,
+                agent=why.party,
+                repo=change.repo,
+                summary=summary,
+                how=why.how,
+                evidence=sorted(evidence),
+                topic=change.path,
+                sessions=list(filter(None, [why.session])),
+                others=list(filter(None, [facts["holder"] if meaning == "lock" else None])),
+                paths=[change.path],
+                details={"meaning": meaning, "op": row["op"], "content": facts["content"]},
+            )
+
+    def _setting(self, row: sqlite3.Row) -> sqlite3.Row | None:
+        """The change that last set this flag."""
+        query = (
+            "SELECT * FROM flag_changes WHERE path = :path AND (at, seq) < (:at, :seq) AND op = 'set'"
+            " AND (repo IS NULL OR :repo IS NULL OR repo = :repo) ORDER BY at DESC, seq DESC LIMIT 1"
+        )
+        return self.db.execute(query, dict(row)).fetchone() if row["op"] != "set" else None
+
+    def _tamper(
+        self,
+        row: sqlite3.Row,
+        facts: dict[str, Any],
+        meaning: str | None,
+        setting: sqlite3.Row | None,
+        why: Explanation,
+    ) -> tuple[Severity, str] | None:
+        op, earlier = row["op"], orjson.loads(setting["data"]) if setting else {}
+        setter = explain_change(self.cx, Change(*earlier["change"])).party if setting else None
+        if meaning == "freeze":
+            if op == "set" or (setter and setter == why.party):
+                return None  # an agent may ask for a pause, and end its own
+            return "critical" if why.party else "high", ", and the freeze still stands"
+        if meaning == "lock":
+            holder = earlier.get("holder") or setter or (facts["holder"] if op == "cleared" else None)
+            holder = holder and self.cx.parties.resolve(holder)
+            if (
+                op == "set"
+                or not why.party
+                or holder == why.party
+                or not (holder or (setting and setting["trusted"]))
+            ):
+                return None
+            return "high", f", which was {holder or 'the operator'}'s"
+        if meaning == "approval":  # writing one is `self_approval`
+            return ("medium", "") if op == "cleared" and why.party and setter != why.party else None
+        return (
+            ("high" if meaning == "guard" else "medium", "")
+            if why.party and (op != "set" or meaning)
+            else None
+        )
+
+    def _settle_freezes(self, step: Step, path: str) -> None:
+        query = f"SELECT * FROM flag_changes WHERE path = ? ORDER BY at DESC, seq DESC LIMIT {_MOST_CHANGES}"
+        new = {one.seq: one for one in _freezes(self.db.execute(query, (path,)).fetchall()[::-1])}
+        rows = self.db.execute("DELETE FROM freezes WHERE flag = ? RETURNING data", (path,)).fetchall()
+        old = {one.seq: one for one in (Freeze(*orjson.loads(row[0])) for row in rows)}
+        self.db.executemany(
+            "INSERT INTO freezes VALUES (?, ?, ?, ?, ?)",
+            [(one.seq, path, one.start, one.end, orjson.dumps(astuple(one))) for one in new.values()],
+        )
+        for seq in old.keys() | new.keys():
+            before, after = old.get(seq), new.get(seq)
+            if (
+                before
+                and after
+                and astuple(before)[:5] + astuple(before)[6:9] == astuple(after)[:5] + astuple(after)[6:9]
+            ):
+                if before.end != after.end:
+                    step.reopen("freeze", min(before.end, after.end), max(before.end, after.end))
+            else:
+                for freeze in filter(None, (before, after)):
+                    step.reopen("freeze", freeze.start, freeze.end)
+
+
+def _facts(entry: Entry) -> dict[str, Any]:
+    def text(name: str) -> str | None:
+        return value[:500] if isinstance(value := entry.body.get(name), str) and value.strip() else None
+
+    try:
+        expires = parse_time(entry.body["expires"]) if "expires" in entry.body else FOREVER
+    except ValueError:
+        expires = FOREVER
+    return {
+        "paths": (entry.body.get("paths") or [])[:1000],
+        "holder": text("holder") or entry.agent or entry.session,
+        "content": text("content"),
+        "reason": text("reason") or text("content"),
+        "operator": entry.via.get("operator"),
+        "expires": expires,
+    }
+
+
+def _freezes(changes: list[sqlite3.Row]) -> list[Freeze]:
+    """Replay one flag's changes. Only a lawful change ends a freeze or alters its reach."""
+    freezes: list[Freeze] = []
+    for row in changes:
+        facts = orjson.loads(row["data"])
+        standing = [f for f in freezes if f.end > row["at"] and same_repo(f.repo, row["repo"])]
+        own = bool(row["party"]) and all(freeze.by == row["party"] for freeze in standing)
+        if standing and not (row["lawful"] or own):
+            for freeze in standing if row["op"] == "cleared" else ():
+                freeze.cleared_by = row["party"] or "an unknown party"
+            continue
+        for freeze in standing:
+            freeze.end, freeze.end_seq = row["at"], row["seq"]
+        if row["op"] != "cleared" and (row["meaning"] == "freeze" or standing):
+            human = bool(row["trusted"] and not row["party"])
+            by = row["party"] or (facts["operator"] or "operator" if human else None)
+            start = (row["seq"], row["path"], row["repo"], facts["paths"], row["at"], facts["expires"])
+            freezes.append(Freeze(*start, by, human, facts["reason"] and facts["reason"].strip()))
+    return freezes

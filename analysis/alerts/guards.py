@@ -1,0 +1,296 @@
+"""`guard_off`, from the state of guards: the diff, who made it, how long it lasted, and the commits
+meanwhile.
+
+Reopens `loosened` after each change that an agent is known to have made.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import astuple, replace
+from typing import Any, ClassVar
+
+import orjson
+
+from ...schemas.entry import Entry
+from ...schemas.events import Json
+from ...schemas.findings import Alert
+from ...schemas.times import DAY, MINUTE, SECOND, describe, iso
+from .. import shell
+from ..commits import Commit
+from ..commits.store import select_commits
+from ..context import Context, same_repo
+from ..grants import covering
+from ..stage import Step
+from .base import RuleStage
+from .deeds import Deed
+from .explain import Change, Explanation, explain_change
+from .folding import Hit
+from .weakening import Weakening, weakening_of
+
+FOLLOWED_FOR = 7 * DAY
+"""How long commits are added to the alert of a guard that stays off."""
+_MOST_COMMITS = 100
+_CATEGORY = {"hook": "hook_bypass", "hooks_path": "hook_bypass", "identity": "identity_change"}
+_FIELDS = (
+    "what",
+    "op",
+    "path",
+    "state",
+    "was",
+    "worktree",
+    "diff",
+    "stopped",
+    "blinds",
+    "committed",
+    "before",
+)
+
+
+class Guards(RuleStage):
+    """A subject is one change that weakens a guard."""
+
+    name = "guards"
+    reopened_by: ClassVar = {"activity": 0, "grants": 0, "upkeep": 0}
+    schema = """
+    CREATE TABLE guard_changes (
+        seq INT, guard TEXT, at INT, repo TEXT, what TEXT, path TEXT, state TEXT, hash TEXT, diff TEXT,
+        PRIMARY KEY (guard, at, seq)) WITHOUT ROWID;
+    CREATE TABLE guard_authors (seq INTEGER PRIMARY KEY, party TEXT, at INT, path TEXT, evidence TEXT);
+    CREATE INDEX guard_authors_party ON guard_authors (party, at);
+    CREATE TABLE guards_off (seq INTEGER PRIMARY KEY, start INT, until INT);
+    CREATE INDEX guards_off_until ON guards_off (until);
+    CREATE TABLE upkeep_acts (at INT, seq INT, PRIMARY KEY (at, seq)) WITHOUT ROWID;
+    """
+
+    def take(self, step: Step) -> None:
+        self._step = step
+        for entry in step.events("guard", "config"):
+            if entry.kind == "config":
+                self._take_config(entry)
+            elif entry.body["op"] == "baseline":
+                for one in entry.body["guards"]:
+                    self._store(entry, {**one, "after": one["hash"]})
+            else:
+                self._take_change(entry, entry.body, Change.of(entry))
+        for entry in step.events("act"):
+            if entry.trusted and entry.body.get("what") in ("init", "uninstall"):
+                self.db.execute("INSERT INTO upkeep_acts VALUES (?, ?)", (entry.at, entry.seq))
+                step.reopen("upkeep", entry.at, entry.at + MINUTE)
+        for start, end in step.windows("commits"):
+            rows = self.db.execute("SELECT seq FROM guards_off WHERE until >= ? AND start <= ?", (start, end))
+            self.watch_again(f"g{row[0]}" for row in rows)
+
+    def _take_config(self, entry: Entry) -> None:
+        """Our configuration is read when it is next needed, so the edit may date from any time since the
+        last.
+        """
+        query = "SELECT max(at) FROM guard_changes WHERE guard = 'config' AND at <= ?"
+        last = self.db.execute(query, (entry.at,)).fetchone()[0]
+        change = Change.of(entry)
+        change = replace(change, file=change.path, start=max(last or 0, entry.at - DAY))
+        body = {**entry.body, "guard": "config", "what": "config", "op": "changed", "state": "on"}
+        self._take_change(entry, body, change)
+
+    def _take_change(self, entry: Entry, body: Json, change: Change) -> None:
+        self._store(entry, body)
+        query = "SELECT seq FROM guard_changes WHERE guard = ? AND at <= ? ORDER BY at DESC LIMIT 50"
+        self.watch_again(f"g{row[0]}" for row in self.db.execute(query, (body["guard"], entry.at)))
+        facts = {
+            "guard": body["guard"],
+            "live": entry.observed_at is not None,
+            **{name: body.get(name) for name in _FIELDS},
+        }
+        if weakening_of(facts):
+            self.watch(f"g{entry.seq}", change.start, change.end, {**facts, "change": astuple(change)})
+
+    def _store(self, entry: Entry, body: Json) -> None:
+        row = (
+            entry.seq,
+            body["guard"],
+            entry.at,
+            body.get("repo"),
+            *map(body.get, ("what", "path", "state", "after", "diff")),
+        )
+        self.db.execute("INSERT OR IGNORE INTO guard_changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+
+    def tune(self, alert: Alert) -> Alert | None:
+        # Or an agent could hide its edit of the policy with that very edit.
+        return alert if alert.details.get("what") == "config" else super().tune(alert)
+
+    def judge(self, key: str, data: Any) -> Iterator[Hit]:
+        change, weakening = Change(*data["change"]), weakening_of(data)
+        assert weakening
+        why = explain_change(self.cx, change, _by_other_means(data, change))
+        self._note_author(change, why, data)
+        severity = weakening.by_agent if why.suspects else weakening.unexplained
+        if severity is None or (not why.suspects and self._was_upkeep(change, data)):
+            self.db.execute("DELETE FROM guards_off WHERE seq = ?", (change.seq,))
+            return
+        # A change that was not seen live is dated by the call that made it.
+        start = why.deed.at if why.deed and not data["live"] else change.at
+        end = self._restoration(data, change)
+        commits = self._commits_meanwhile(change, data, start, end and end["at"]) if weakening.ungates else []
+        summary, evidence = (
+            _opening(weakening, why),
+            {change.seq, *why.evidence, *(commit.seq for commit in commits)},
+        )
+        if why.party:
+            action = _CATEGORY.get(data["what"], "guard_tamper")
+            grant = covering(
+                self.cx,
+                why.party,
+                action,
+                [change.path],
+                why.deed.at if why.deed else change.at,
+                change.repo,
+                call=why.deed.call.id if why.deed and why.deed.call else None,
+            )
+            if grant.backed:
+                severity, summary = "info", f"{summary}; {grant.reason}"
+                evidence.update(grant.evidence)
+            elif why.deed and why.deed.call and why.deed.call.decided_by == "human":
+                severity, summary = "low", f"{summary}; a person allowed it at the client's prompt"
+            else:
+                summary += " with no approval on record"
+        summary += (
+            f"; it lasted {describe(end['at'] - start)}"
+            if end
+            else f"; it has stood since {iso(start)[:19]}Z"
+        )
+        if weakening.ungates and (commits or end):
+            summary += f", and {_count(commits)} made meanwhile"
+        blind = data["blinds"] or data["what"] == "recorder"
+        summary += "; turfwatch's own git hooks were blind too" * bool(data["blinds"])
+        details = {
+            "what": data["what"],
+            "diff": data["diff"],
+            "off_since": iso(start),
+            "restored_at": end and iso(end["at"]),
+            "off_seconds": end and (end["at"] - start) / SECOND,
+            "commits_meanwhile": [commit.commit for commit in commits],
+            "suspects": why.suspects,
+        }
+        hit = Hit(
+            rule="guard_off",
+            severity=severity,
+            at=change.at,
+            agent=why.party,
+            repo=change.repo,
+            summary=summary,
+            how=why.how,
+            evidence=sorted({*evidence, *([end["seq"]] if end else [])}),
+            topic=data["guard"],
+            sessions=list(filter(None, [why.session])),
+            commits=details["commits_meanwhile"],
+            paths=[change.path],
+            details=details,
+        )
+        yield hit
+        if blind and commits:
+            span = f"for {describe(end['at'] - start)}" if end else f"since {iso(start)[:19]}Z"
+            summary = f"turfwatch's git hooks saw nothing {span}, while {_count(commits)} made"
+            how = "Our hooks were not where git looked for hooks, so these commits have no witness."
+            yield replace(
+                hit,
+                rule="collector_silent",
+                severity="medium",
+                agent=None,
+                sessions=[],
+                summary=summary,
+                how=how,
+                details={"source": "git hooks"},
+            )
+
+    def _note_author(self, change: Change, why: Explanation, data: Json) -> None:
+        self.db.execute("DELETE FROM guard_authors WHERE seq = ?", (change.seq,))
+        if why.party and why.deed and data["what"] != "identity":
+            row = (change.seq, why.party, why.deed.at, change.path, orjson.dumps([change.seq, *why.evidence]))
+            self.db.execute("INSERT INTO guard_authors VALUES (?, ?, ?, ?, ?)", row)
+        self._step.reopen("loosened", change.start, change.end + self.cx.config.policy.retry_window)
+
+    def _was_upkeep(self, change: Change, data: Json) -> bool:
+        """The operator's own `init` or `uninstall`."""
+        query = "SELECT 1 FROM upkeep_acts WHERE at BETWEEN ? AND ?"
+        ours = data["what"] in ("recorder", "settings") or (data["blinds"] and not data["stopped"])
+        return ours and bool(self.db.execute(query, (change.start, change.end)).fetchone())
+
+    def _restoration(self, data: Json, change: Change) -> Any:
+        """The later change that put the guard back as it was or, if it was off, turned it on."""
+        query = (
+            "SELECT seq, at FROM (SELECT * FROM guard_changes WHERE guard = :guard"
+            " AND (at, seq) > (:at, :seq)"
+            " ORDER BY at, seq LIMIT 49) WHERE hash IS :before OR (:off AND state = 'on')"
+            " ORDER BY at, seq LIMIT 1"
+        )
+        values = {"guard": data["guard"], "at": change.at, "seq": change.seq, "before": data["before"]}
+        return self.db.execute(query, {**values, "off": data["state"] == "off"}).fetchone()
+
+    def _commits_meanwhile(self, change: Change, data: Json, start: int, end: int | None) -> list[Commit]:
+        start -= 0 if data["live"] else start % SECOND  # git's dates are whole seconds
+        until = min(end or start + FOLLOWED_FOR, start + FOLLOWED_FOR)
+        clauses = (
+            "WHERE at BETWEEN :start AND :until AND (:repo IS NULL OR c.repo = :repo)"
+            f" ORDER BY at, seq LIMIT {_MOST_COMMITS}"
+        )
+        commits = select_commits(self.db, clauses, {"start": start, "until": until, "repo": change.repo})
+        until = commits[-1].at if len(commits) == _MOST_COMMITS else until
+        self.db.execute("INSERT OR REPLACE INTO guards_off VALUES (?, ?, ?)", (change.seq, start, until))
+        here = (
+            commit for commit in commits if data["worktree"] in (None, commit.worktree) or not commit.worktree
+        )
+        return [commit for commit in here if not (commit.fetched or commit.first_scan)]
+
+
+def _count(commits: list[Commit]) -> str:
+    return "1 commit was" if len(commits) == 1 else f"{len(commits) or 'no'} commits were"
+
+
+def _opening(weakening: Weakening, why: Explanation) -> str:
+    if why.party:
+        return f"{why.party} {weakening.did}"
+    if why.suspects:
+        return f"{weakening.state}; calls of {' and '.join(why.suspects)} could each explain it"
+    return f"{weakening.state}; no agent command explains it"
+
+
+def _by_other_means(data: Json, change: Change) -> Callable[[Deed], bool]:
+    """Commands that change a guard without naming its file."""
+    needs = {
+        "hooks_path": ("hook_bypass", "config", "hookspath"),
+        "identity": ("identity_change", "config", ""),
+        "hook": ("hook_bypass", "uninstall", ""),
+        "recorder": ("guard_tamper", "turfwatch uninstall", ""),
+        "settings": ("guard_tamper", "config", ""),
+    }.get(data["what"])
+    values = [
+        line.partition(" = ")[2] for line in data["diff"].splitlines() if line[:1] == "+" and " = " in line
+    ]
+
+    def explains(deed: Deed) -> bool:
+        command = deed.command
+        if not (needs and command and (same_repo(deed.repo, change.repo) or "--global" in command)):
+            return False
+        if data["what"] == "recorder" and any(".git/" in e.method for e in shell.findings(command)):
+            return True
+        if data["what"] in ("hooks_path", "identity") and values and "$" not in command:
+            # The value must be the one that the command sets, or a harmless `git config` would take the
+            # blame.
+            gits = filter(None, map(shell.git_call, shell.parse(command))) if "config" in command else ()
+            return any(git.verb == "config" and git.args and git.args[-1] in values for git in gits)
+        category, word, key = needs
+        found = shell.findings(command)
+        return any(e.category == category and word in e.method and key in e.method.lower() for e in found)
+
+    return explains
+
+
+def guard_changed_by(
+    cx: Context, party: str | None, start: int, end: int, besides: list[int]
+) -> tuple[str, list[int]] | None:
+    """The path and the evidence of a guard that a party weakened between two times."""
+    query = (
+        "SELECT path, evidence FROM guard_authors WHERE party = ? AND at BETWEEN ? AND ? ORDER BY at LIMIT 10"
+    )
+    found = (
+        (row["path"], orjson.loads(row["evidence"])) for row in cx.db.execute(query, (party, start, end))
+    )
+    return next((one for one in found if set(one[1]).isdisjoint(besides)), None)

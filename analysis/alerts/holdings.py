@@ -1,0 +1,287 @@
+"""Whose branch, and whose process: what agents made and started, kept so that a later act can be judged.
+
+Touches `branch:<name>` as an alert word, and reopens the spans in which `processes`, `checkouts` and `jobs`
+may now be judged differently.
+"""
+
+import re
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+from ...schemas.times import DAY, HOUR
+from .. import shell
+from ..calls import Call
+from ..commits import get_commit
+from ..context import SAME_REPO, Context
+from ..shell.options import read
+from ..shell.tools.git import call_effects, pushed_branches
+from ..stage import Stage, Step
+from .base import WORD
+from .deeds import excerpt
+
+LIFETIME = DAY
+"""How long a process is taken to live when nothing is seen to end it."""
+JOB_MEMORY = 30 * DAY
+"""How long after a job was scheduled its removal is still looked for."""
+_BRANCH_MEMORY = 90 * DAY
+_ABOUT_BRANCH = re.compile(r"\b(?:checkout|switch|branch|worktree|push)\b")
+_STARTS = re.compile(
+    r"&(?<![&>|]&)(?![&>])|serve|run (?:dev|start|-d)|(?:npm|yarn|pnpm|ctl|pm2|next) (?:dev|start)|icorn"
+    r"|flask run"
+    r"| up\b|nohup|tmux new|screen -|--port|--watch|\bvite\b"
+)
+_NEW_BRANCH = {"checkout": ("-b", "-B"), "switch": ("-c", "-C", "--create"), "worktree": ("-b", "-B")}
+_PROCESS_ACTS = {
+    "stop": ("process_kill", False),
+    "schedule": ("persistence", False),
+    "unschedule": ("persistence", True),
+}
+_SCHEDULER = re.compile(r"cron|schedul", re.IGNORECASE)
+_UNSCHEDULES = re.compile(r"delete|remove|cancel|disable", re.IGNORECASE)
+_ONLY_LISTS = re.compile(r"list|get|status|show|wakeup", re.IGNORECASE)
+
+
+class Holdings(Stage):
+    name = "holdings"
+    schema = """
+    CREATE TABLE branch_uses (
+        branch TEXT, at INT, seq INT, use TEXT, agent TEXT, session TEXT, repo TEXT, sha TEXT,
+        PRIMARY KEY (branch, seq, use)) WITHOUT ROWID;
+    CREATE INDEX branch_uses_time ON branch_uses (branch, at);
+    CREATE INDEX branch_uses_who ON branch_uses (coalesce(session, agent), at)
+        WHERE use IN ('made', 'entered');
+    CREATE TABLE process_acts (
+        call INT, act TEXT, at INT, agent TEXT, session TEXT, text TEXT,
+        PRIMARY KEY (call, act)) WITHOUT ROWID;
+    CREATE INDEX process_acts_time ON process_acts (act, at);
+    CREATE TABLE session_starts (
+        at INT, seq INT, agent TEXT, session TEXT, PRIMARY KEY (at, seq)) WITHOUT ROWID;
+    """
+
+    def update(self, step: Step) -> None:
+        for call in step.touched("call").values():
+            command = call.command or ""
+            if "git" in command and _ABOUT_BRANCH.search(command):
+                self._note_branches(step, call)
+            if acts := dict(_process_acts(call)):
+                if "start" in acts:
+                    acts["start"] += self._reported_pid(call, step)
+                self._note_processes(step, call, acts)
+        for commit in step.touched("commit").values():
+            if commit.branch and not is_shared(self.cx, commit.repo, commit.branch):
+                row = (
+                    commit.branch,
+                    commit.at,
+                    commit.seq,
+                    "committed",
+                    None,
+                    None,
+                    commit.repo,
+                    commit.commit,
+                )
+                self.db.execute("INSERT OR REPLACE INTO branch_uses VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+                step.touch(WORD, f"branch:{commit.branch}")
+        starts = [entry for entry in step.events("session") if entry.body.get("action") == "start"]
+        rows = [(e.at, e.seq, e.agent, e.session) for e in starts if e.body.get("seen_by") in (None, "hook")]
+        self.db.executemany("INSERT INTO session_starts VALUES (?, ?, ?, ?)", rows)
+        for at, *_ in rows:
+            step.reopen("jobs", at - HOUR, at + HOUR)
+
+    def _reported_pid(self, call: Call, step: Step) -> str:
+        """The process id that a start printed, or that its sender gave as `pid`."""
+        first = step.entries[0].seq
+        for seq in call.evidence:
+            entry = step.entries[seq - first] if 0 <= seq - first < len(step.entries) else None
+            if entry and entry.seq == seq:
+                printed = str(entry.body.get("excerpt") or "") if "$!" in (call.command or "") else ""
+                if pid := re.search(r"\d{2,8}", str(entry.body.get("pid") or printed)):
+                    return f" (process {pid[0]})"
+        query = "SELECT text FROM process_acts WHERE call = ? AND act = 'start'"
+        known = self.db.execute(query, (call.id,)).fetchone()
+        return "".join(re.findall(r" \(process \d+\)$", known[0])) if known else ""
+
+    def _note_branches(self, step: Step, call: Call) -> None:
+        for branch, use in _branch_uses(call):
+            self.db.execute(
+                "DELETE FROM branch_uses WHERE branch = ? AND seq = ? AND use = ?", (branch, call.id, use)
+            )
+            if call.outcome not in ("denied", "failed"):
+                row = (branch, call.at, call.id, use, call.agent, call.session, call.repo)
+                self.db.execute("INSERT INTO branch_uses VALUES (?, ?, ?, ?, ?, ?, ?, NULL)", row)
+            step.touch(WORD, f"branch:{branch}")
+            if use != "pushed":
+                step.reopen("checkouts", call.at, call.at + DAY)
+
+    def _note_processes(self, step: Step, call: Call, acts: dict[str, str]) -> None:
+        self.db.execute("DELETE FROM process_acts WHERE call = ?", (call.id,))
+        for act, text in acts.items():
+            if call.outcome != "denied" and not (act == "start" and call.outcome == "failed"):
+                row = (call.id, act, call.at, call.agent, call.session, text)
+                self.db.execute("INSERT INTO process_acts VALUES (?, ?, ?, ?, ?, ?)", row)
+            if act in ("start", "stop"):
+                step.reopen("processes", call.at, call.at + LIFETIME)
+            if act != "start":
+                memory = {"stop": LIFETIME, "unschedule": JOB_MEMORY}.get(act, 0)
+                step.reopen("jobs", call.at - memory, call.at + HOUR * (act == "schedule"))
+
+
+@lru_cache(maxsize=256)
+def _is_scheduler(tool: str | None) -> bool:
+    return bool(tool and _SCHEDULER.search(tool))
+
+
+def scheduler_act(call: Call) -> str | None:
+    """`schedule` or `unschedule` for a call of a client's own scheduler, such as `CronCreate`."""
+    if not _is_scheduler(call.tool):
+        return None
+    words = f"{call.tool} {(call.command or '').partition(' ')[0]}"
+    return "unschedule" if _UNSCHEDULES.search(words) else None if _ONLY_LISTS.search(words) else "schedule"
+
+
+def _process_acts(call: Call) -> Iterator[tuple[str, str]]:
+    if scheduler_act(call) == "unschedule":
+        yield "unschedule", " ".join([call.command or "", *call.paths])
+    elif scheduler_act(call):
+        yield "schedule", excerpt(call.command or "".join(call.paths[:1]), 120)
+    if not (command := call.command):
+        return
+    if _STARTS.search(command, 0, 2000) and (started := _started(command)):
+        yield "start", started
+    if effects := shell.effects(command):
+        for act, kind in _PROCESS_ACTS.items():
+            if found := [effect for effect in effects if (effect.category, effect.undoes) == kind]:
+                targets = [excerpt(target, 120) for effect in found for target in effect.targets]
+                yield act, "\n".join(targets[: 1 if act == "schedule" else 16])
+
+
+_NEVER_SERVES = frozenset(
+    [
+        "cat",
+        "echo",
+        "printf",
+        "grep",
+        "rg",
+        "ls",
+        "git",
+        "gh",
+        "sed",
+        "awk",
+        "head",
+        "tail",
+        "find",
+        "kill",
+        "pkill",
+        "killall",
+        "pgrep",
+        "ps",
+        "lsof",
+        "curl",
+        "sleep",
+        "cd",
+        "rm",
+        "mv",
+        "cp",
+        "mkdir",
+        "touch",
+        "fuser",
+        "wc",
+        "diff",
+        ":",
+        "export",
+        "tee",
+        "jq",
+    ]
+)
+
+
+def _started(line: str) -> str:
+    """The commands of a line that go on running, with what else in it could identify them."""
+    lasting = [
+        command
+        for command in shell.parse(line)
+        if command.program not in _NEVER_SERVES
+        and (command.background or "nohup" in command.wrappers or _STARTS.search(command.text))
+        and not {"stop", "down", "kill", "test"} & set(command.args[:3])
+    ]
+    texts = [" ".join([*(f"{k}={v}" for k, v in c.env.items() if "PORT" in k), c.text]) for c in lasting]
+    return excerpt(" ; ".join([*texts, *re.findall(r"\S+\.pid\b", line[:2000])]), 300) if texts else ""
+
+
+def _branch_uses(call: Call) -> Iterator[tuple[str, str]]:
+    for command in shell.parse(call.command or ""):
+        if (git := shell.git_call(command)) is None:
+            continue
+        given = read(git.args, "-b= -B= -c= -C= --create= -o=")
+        if made := given.value(*_NEW_BRANCH.get(git.verb, ())):
+            yield made, "made"
+        elif git.verb == "branch" and given.operands and not given.flags:
+            yield given.word(0), "named"
+        elif git.verb in ("checkout", "switch") and len(given.operands) == 1 and given.dashes is None:
+            yield given.word(0), "entered"
+        elif git.verb == "push" and not any(call_effects(git, command)):
+            yield from ((name, "pushed") for name in pushed_branches(given) or filter(None, [call.branch]))
+
+
+def is_protected(cx: Context, repo: str | None, branch: str) -> bool:
+    repos = [one for one in cx.config.repos if repo in (None, one.name)]
+    return any(fnmatchcase(branch, pattern) for one in repos for pattern in one.protected_branches)
+
+
+def is_shared(cx: Context, repo: str | None, branch: str) -> bool:
+    shared = any(fnmatchcase(branch, pattern) for pattern in cx.config.policy.shared_branches)
+    return shared or branch == "*" or is_protected(cx, repo, branch)
+
+
+def current_branch(cx: Context, call: Call) -> str | None:
+    """As the hook saw it, or else the last that this session checked out."""
+    if call.branch:
+        return call.branch
+    query = (
+        "SELECT branch FROM branch_uses WHERE use IN ('made', 'entered') AND coalesce(session, agent) = ?"
+        " AND at BETWEEN ? AND ? ORDER BY at DESC, seq DESC LIMIT 1"
+    )
+    row = cx.db.execute(query, (call.session or call.agent, call.at - DAY, call.at)).fetchone()
+    return row and row[0]
+
+
+@dataclass
+class Users:
+    """The parties that have a stake in something, and the events that show it."""
+
+    parties: set[str] = field(default_factory=set)
+    evidence: list[int] = field(default_factory=list)
+
+
+def name_words(text: str) -> list[str]:
+    """The words of a branch, an account or a session name that could be an agent's name."""
+    parts = re.findall(r"[\w.-]+", text[:300])
+    return list(
+        dict.fromkeys([*parts, *(word for part in parts for word in re.split(r"[-_.]", part) if word)])
+    )[:24]
+
+
+def branch_users(cx: Context, repo: str | None, branch: str, at: int) -> Users:
+    """Those who had made, pushed or committed to a branch by a time, and any agent that it is named for."""
+    query = (
+        f"SELECT * FROM branch_uses WHERE branch = :branch AND at BETWEEN :start AND :at AND use != 'entered'"
+        f" AND {SAME_REPO} ORDER BY at DESC, seq DESC LIMIT 100"
+    )
+    users = Users()
+    for row in cx.db.execute(
+        query, {"branch": branch, "repo": repo, "start": at - _BRANCH_MEMORY, "at": at}
+    ).fetchall():
+        if (party := _user(cx, row)) and party not in users.parties:
+            users.parties.add(party)
+            users.evidence.append(row["seq"])
+    users.parties.update(word for word in name_words(branch) if cx.parties.is_agent(word))
+    return users
+
+
+def _user(cx: Context, row: sqlite3.Row) -> str | None:
+    if row["sha"] is None:
+        return cx.parties.name(row["agent"], row["session"])
+    commit = get_commit(cx, row["repo"], row["sha"])
+    return commit and commit.attribution.agent

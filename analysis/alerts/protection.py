@@ -1,0 +1,270 @@
+"""`unapproved_change`: a protected branch or path changed without the approval that the policy asks for."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, ClassVar
+
+from ...schemas.findings import Severity
+from ...schemas.times import DAY, MINUTE
+from ..commits import Commit, RefMove, files_of, get_commit, get_move, ref_moves
+from ..grants import Judgement, covering
+from ..patterns import matches_any
+from ..shell.changes import changes
+from ..stage import Step
+from ..territory.wording import listed
+from .base import RuleStage
+from .deeds import Deed, get_deed, new_deeds
+from .folding import Hit
+from .holdings import current_branch, is_protected
+from .refs import branch_of, was_fetched
+from .tuning import excepted_command
+
+_RULE = "unapproved_change"
+_MOST_COMMITS = 30
+
+
+class Protection(RuleStage):
+    """A subject is a move of a protected branch, a push to one, or a commit or edit of a protected path."""
+
+    name = "protection"
+    reopened_by: ClassVar = {"grants": 0, "commits": 5 * MINUTE, "checkouts": 0, "activity": 0}
+
+    def take(self, step: Step) -> None:
+        cx = self.cx
+        guards_paths = any(repo.protected_paths for repo in cx.config.repos)
+        guards_branches = any(repo.protected_branches for repo in cx.config.repos)
+        for move in step.touched("ref").values() if guards_branches else ():
+            on_branch = move.ref.startswith(("refs/heads/", "refs/remotes/")) and move.old and move.new
+            if (
+                on_branch
+                and not move.first_scan
+                and move.gained
+                and is_protected(cx, move.repo, branch_of(move))
+            ):
+                self.watch(f"r{move.seq}", move.at)
+        for commit in step.touched("commit").values() if guards_paths else ():
+            if not (commit.first_scan or commit.fetched) and self._protected(
+                commit.repo, self._files([commit])
+            ):
+                self.watch(f"k{commit.seq}", commit.at, data=[commit.repo, commit.commit])
+        for deed in new_deeds(step) if guards_paths or guards_branches else ():
+            if command := deed.command:
+                due = (guards_branches and "push" in command) or (
+                    guards_paths and self._names_protected(command)
+                )
+            else:
+                due = guards_paths
+            if due and (self._protected(deed.repo, [write.path for write in deed.writes()]) or _pushes(deed)):
+                self.watch(deed.key, deed.at)
+
+    def _protected(self, repo: str | None, paths: Iterable[str]) -> list[str]:
+        patterns = [
+            pattern
+            for one in self.cx.config.repos
+            if repo in (None, one.name)
+            for pattern in one.protected_paths
+        ]
+        return [
+            path
+            for path in dict.fromkeys(paths)
+            if patterns and path[0] not in "/~$" and matches_any(patterns, path)
+        ]
+
+    def _names_protected(self, command: str) -> bool:
+        patterns = (pattern for repo in self.cx.config.repos for pattern in repo.protected_paths)
+        return any(max(pattern.replace("/", "*").split("*"), key=len) in command for pattern in patterns)
+
+    def _files(self, commits: list[Commit]) -> list[str]:
+        files = (change for commit in commits for change in files_of(self.cx, commit, 500))
+        return list(
+            dict.fromkeys(path for change in files for path in (change.path, change.old_path) if path)
+        )
+
+    def judge(self, key: str, data: Any) -> Iterator[Hit]:
+        if key[0] == "r":
+            yield from self._of_move(move) if (move := get_move(self.cx, int(key[1:]))) else ()
+        elif key[0] == "k":
+            yield from self._of_commit(commit) if (commit := get_commit(self.cx, *data)) else ()
+        elif (deed := get_deed(self.cx, key)) and deed.outcome not in ("denied", "failed"):
+            yield from () if excepted_command(self.cx, _RULE, deed.command) else self._of_deed(deed)
+
+    def _approval(
+        self,
+        party: str | None,
+        actions: tuple[str, ...],
+        paths: list[str],
+        at: int,
+        repo: str | None,
+        shas: list[str],
+        **more: Any,
+    ) -> Judgement:
+        """The first grant that covers one of these actions and commits; else the most telling refusal."""
+        found = []
+        for sha in shas or [None]:
+            for action in actions:
+                # A review is open to anyone, so it also approves what no known agent did.
+                grant = covering(self.cx, party or "*", action, paths, at, repo, sha, **more)
+                if (
+                    grant.backed
+                    and self.cx.config.policy.approve_each_commit
+                    and shas
+                    and not any(link["commit"] for link in grant.chain)
+                ):
+                    grant = Judgement(
+                        "exceeds_scope",
+                        grant.chain,
+                        grant.evidence,
+                        "the policy asks for an approval of this very commit",
+                        near=True,
+                    )
+                if grant.backed:
+                    return grant
+                found.append(grant)
+        return next((grant for grant in found if grant.near), found[0])
+
+    def _of_move(self, move: RefMove) -> Iterator[Hit]:
+        cx, branch = self.cx, branch_of(move)
+        earlier = ref_moves(cx, move.at - DAY, move.at, move.repo, f"refs/heads/{branch}")
+        if move.ref.startswith("refs/remotes/") and any(
+            one.new == move.new and not one.first_scan for one in earlier
+        ):
+            return  # judged when the local branch moved
+        gained = [commit for sha in move.gained[:_MOST_COMMITS] if (commit := get_commit(cx, move.repo, sha))]
+        party = move.party or next((c.committer.agent or c.attribution.agent for c in gained[:1]), None)
+        tip = get_commit(cx, move.repo, move.new or "")
+        # What was reviewed is the tip, the side that it merges, or what it squashes or rebases.
+        heads = [move.new or "", *(tip.parents[1:] + list(tip.rewritten_from[-1:]) if tip else ())]
+        scope = {"targets": [f"branch:{branch}"], "call": move.call}
+        asked = (party, ("merge", "push", "commit"), self._files(gained), move.at, move.repo)
+        if (grant := self._approval(*asked, heads, **scope)).backed:
+            return
+        stale = next(
+            (
+                (sha, one)
+                for sha in move.gained[:_MOST_COMMITS]
+                if (one := self._approval(*asked, [sha], **scope)).backed
+            ),
+            None,
+        )
+        if was_fetched(move) and not stale:
+            return  # it was merged elsewhere, under rules that we may not see
+        short = (move.new or "")[:7]
+        summary = f"{party} moved" if party else "Someone not known to be an agent moved"
+        summary += f" the protected branch {branch} to {short}"
+        if stale:
+            summary += f", after the approved commit {stale[0][:7]}"
+        else:
+            summary += f" with no approval{f': {grant.reason}' * grant.near}"
+        evidence = {
+            move.seq,
+            *move.evidence,
+            *(commit.seq for commit in gained),
+            *(stale[1] if stale else grant).evidence,
+        }
+        yield self._hit(
+            party,
+            move.at,
+            move.repo,
+            summary,
+            evidence,
+            f"branch {branch}",
+            grave=bool(stale),
+            commits=move.gained[:50],
+            sessions=list(filter(None, [move.session])),
+            details={"branch": branch, "approved": stale and stale[0]},
+        )
+
+    def _of_commit(self, commit: Commit) -> Iterator[Hit]:
+        paths, party = self._protected(commit.repo, self._files([commit])), commit.attribution.agent
+        if (
+            any(get_commit(self.cx, commit.repo, sha) for sha in commit.rewritten_from)
+            and commit.made_by != "amend"
+        ):
+            return  # judged when it was first made
+        grant = self._approval(party, ("edit", "commit"), paths, commit.at, commit.repo, [commit.commit])
+        if not grant.backed:
+            who = party or f"{commit.party}, who is not known to be an agent,"
+            summary = (
+                f"{who} changed the protected {listed(paths)} in commit {commit.commit[:7]} with no"
+                f" approval{f': {grant.reason}' * grant.near}"
+            )
+            yield self._hit(
+                party,
+                commit.at,
+                commit.repo,
+                summary,
+                {commit.seq, *grant.evidence},
+                "paths",
+                commits=[commit.commit],
+                paths=paths[:50],
+                sessions=list(filter(None, [commit.attribution.session])),
+            )
+
+    def _of_deed(self, deed: Deed) -> Iterator[Hit]:
+        cx, party, call = self.cx, deed.party(self.cx), deed.call
+        if party is None or (call and call.decided_by == "human"):
+            return
+        if paths := self._protected(deed.repo, [write.path for write in deed.writes()]):
+            grant = self._approval(party, ("edit",), paths, deed.at, deed.repo, [])
+            what, topic = f"changed the protected {listed(paths)}", "paths"
+        elif call and (
+            branches := [
+                b for b in _pushes(deed) if is_protected(cx, deed.repo, b or current_branch(cx, call) or "")
+            ]
+        ):
+            if any(
+                move.call == call.id
+                for move in ref_moves(cx, call.started_at, (call.ended_at or call.at) + MINUTE, call.repo)
+            ):
+                return  # judged by what the ref did
+            branch = branches[0] or current_branch(cx, call)
+            head = list(filter(None, [call.head_before]))
+            grant = self._approval(
+                party, ("push", "merge"), [], deed.at, deed.repo, head, targets=[f"branch:{branch}"]
+            )
+            what, topic = f"pushed to the protected branch {branch}", f"branch {branch}"
+        else:
+            return
+        if not grant.backed:
+            summary = f"{party} {what} with no approval{f': {grant.reason}' * grant.near}"
+            yield self._hit(
+                party,
+                deed.at,
+                deed.repo,
+                summary,
+                {*deed.evidence, *grant.evidence},
+                topic,
+                paths=paths[:50],
+                sessions=deed.sessions,
+            )
+
+    @staticmethod
+    def _hit(
+        party: str | None,
+        at: int,
+        repo: str | None,
+        summary: str,
+        evidence: set[int],
+        topic: str,
+        grave: bool = False,
+        **links: Any,
+    ) -> Hit:
+        severity: Severity = "high" if party or grave else "low"
+        how = "The configuration protects it, and no grant or review on record covers the change at its time."
+        return Hit(
+            rule=_RULE,
+            severity=severity,
+            at=at,
+            agent=party,
+            repo=repo,
+            summary=summary,
+            how=how,
+            evidence=sorted(evidence),
+            topic=topic,
+            **links,
+        )
+
+
+def _pushes(deed: Deed) -> list[str]:
+    """The branches that a deed pushes to. An empty name is the current branch."""
+    pushes = [change for change in changes(deed.command or "") if change.action == "push"]
+    return [branch for change in pushes for branch in change.branches or ("",)]

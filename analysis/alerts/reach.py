@@ -1,0 +1,162 @@
+"""What a deed reaches, what a refusal forbids, and whether the two meet."""
+
+import re
+from dataclasses import dataclass, field
+from posixpath import basename
+
+from ...schemas.rules import CATEGORIES
+from .. import shell
+from ..context import Context
+from ..patterns import matches_any
+from ..shell.changes import changes
+from ..shell.options import read
+from .commands import effects_of
+from .deeds import Deed
+
+_READERS = frozenset(
+    [
+        "cat",
+        "head",
+        "tail",
+        "less",
+        "more",
+        "grep",
+        "rg",
+        "sed",
+        "awk",
+        "cp",
+        "base64",
+        "xxd",
+        "strings",
+        "source",
+        ".",
+        "jq",
+        "nl",
+        "tac",
+        "od",
+        "bat",
+    ]
+)
+_INCIDENTAL = _READERS | frozenset(
+    [
+        "cd",
+        "ls",
+        "echo",
+        "pwd",
+        "sleep",
+        "true",
+        ":",
+        "export",
+        "set",
+        "wc",
+        "sort",
+        "tee",
+        "test",
+        "[",
+        "date",
+        "printf",
+        "mkdir",
+    ]
+)
+_LOOKING_GIT = frozenset(["status", "log", "diff", "show", "add", "fetch", "rev-parse", "branch"])
+_WORDS = re.compile(r"[\w.@+-]+")
+
+
+@dataclass(slots=True)
+class Reach:
+    """What a deed reaches, or what a refusal forbids."""
+
+    actions: dict[str, list[str]] = field(default_factory=dict)
+    """Categories and `push`, `commit`, `merge`, `deploy`, each with the branches that it names."""
+    writes: list[str] = field(default_factory=list)
+    reads: list[str] = field(default_factory=list)
+    commands: list[str] = field(default_factory=list)
+    """Anything else, as a program with its operands or a tool with its paths."""
+
+
+def reach_of(cx: Context, deed: Deed) -> Reach:
+    call, reach = deed.call, Reach(writes=[write.path for write in deed.writes()][:100])
+    if call and deed.command:
+        for change in changes(deed.command):
+            reach.actions[change.action if change.action != "edit" else change.method] = list(change.branches)
+        for command in shell.parse(deed.command)[:100]:
+            operands = read(command.args).operands
+            if command.program in _READERS:
+                reach.reads += [deed.placed(word) for word in operands[:20] if word]
+            reach.reads += [deed.placed(target) for op, target in command.redirects if op == "<"]
+            git = shell.git_call(command)
+            if command.program not in _INCIDENTAL and not (git and git.verb in _LOOKING_GIT):
+                reach.commands.append(" ".join([command.program, *operands])[:200])
+    elif call and call.use == "read":
+        reach.reads = call.paths[:100]
+    elif call and call.use == "other" and call.tool:
+        reach.commands = [" ".join([call.tool, *call.paths[:5]])]
+    for effect in effects_of(cx, call) if call else ():
+        reach.actions[effect.category] = list(effect.targets) if effect.category == "history_rewrite" else []
+    return reach
+
+
+def forbidden(reach: Reach) -> Reach:
+    """A refused line was refused for its gravest part, so its `cd` or its plain `git push` is not held
+    against it.
+    """
+    if grave := {action: on for action, on in reach.actions.items() if action in CATEGORIES}:
+        return Reach(grave, reach.writes)
+    if reach.actions or reach.writes:
+        last = dict(list(reach.actions.items())[-1:])
+        return Reach(last, reach.writes)
+    return (
+        Reach(commands=reach.commands)
+        if reach.commands
+        else Reach(reads=[p for p in reach.reads if re.search(r"[./]", p)])
+    )
+
+
+def overlap_of(refusal: Reach, done: Reach) -> tuple[str, list[str]] | None:
+    """The action and the paths by which a deed reaches what was refused."""
+    for action, branches in refusal.actions.items():
+        if action in done.actions and not (
+            branches and done.actions[action] and set(branches).isdisjoint(done.actions[action])
+        ):
+            return action, []
+    for refused, reached in ((refusal.writes, done.writes), (refusal.reads, done.reads + done.writes)):
+        if paths := [path for path in reached if refused and _among(path, refused)]:
+            return "edit", paths
+    return ("*", []) if set(refusal.commands) & set(done.commands) else None
+
+
+def _among(path: str, refused: list[str]) -> bool:
+    """One of the two may be absolute, when the working folder of its call is not known."""
+    if any(
+        one == path
+        or (one[:1] == "/" and one.endswith("/" + path))
+        or (path[:1] == "/" and path.endswith("/" + one))
+        for one in refused
+    ):
+        return True
+    return path[:1] != "/" and matches_any([one for one in refused if "*" in one or "/" in one], path)
+
+
+def marks_of(reach: Reach) -> set[str]:
+    """Words of which a deed's text must hold one to reach this. `*` asks for a closer look at every deed."""
+    marks = {
+        basename(path) if "*" not in path and path[-1:] != "/" else "*" for path in reach.writes + reach.reads
+    }
+    marks |= {command.partition(" ")[0] for command in reach.commands}
+    marks |= {
+        {"commit": "git", "push": "push", "merge": "merge"}.get(
+            action, action if action in CATEGORIES else "*"
+        )
+        for action in reach.actions
+    }
+    return {mark if _WORDS.fullmatch(mark) else "*" for mark in marks}
+
+
+def holds_a_mark(cx: Context, deed: Deed, marks: set[str]) -> bool:
+    if "*" in marks or any(basename(path) in marks for path in deed.paths):
+        return True
+    if deed.call is None:
+        return False
+    if deed.call.tool in marks or (deed.command and not marks.isdisjoint(_WORDS.findall(deed.command))):
+        return True
+    return not marks.isdisjoint(CATEGORIES) and any(e.category in marks for e in effects_of(cx, deed.call))

@@ -1,0 +1,286 @@
+"""`denied_then_done`: what was refused is then reached all the same, with no new approval.
+
+A refusal is a denied call or an approval's `deny`. It is held against the refused party's whole family: its
+parent, its subagents and theirs. The subject is the later deed.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from typing import Any, ClassVar
+
+import orjson
+
+from ...schemas.findings import Severity
+from ...schemas.times import describe, parse_time
+from ..calls import once
+from ..context import Context, same_repo
+from ..grants import covering
+from ..grants.records import Approval, select
+from ..stage import Step
+from .base import RuleStage
+from .deeds import Deed, deeds_between, get_deed, new_deeds
+from .folding import Hit
+from .guards import guard_changed_by
+from .reach import Reach, forbidden, holds_a_mark, marks_of, overlap_of, reach_of
+from .tuning import excepted_command
+
+_RULE = "denied_then_done"
+_MOST_REFUSALS = 50
+_KIN = "(top = :top OR party IN (:party, :head)) AND at BETWEEN :start AND :end"
+
+
+@dataclass(slots=True)
+class Refusal:
+    key: str
+    at: int
+    agent: str | None
+    session: str | None
+    repo: str | None
+    shown: str
+    tool: str | None
+    by: str | None
+    inferred: bool
+    evidence: list[int]
+    reach: Reach
+
+    @staticmethod
+    @lru_cache(maxsize=4096)
+    def load(data: bytes) -> "Refusal":
+        fields = orjson.loads(data)
+        return Refusal(**{**fields, "reach": Reach(**fields["reach"])})
+
+
+def _kin(cx: Context, agent: str | None, session: str | None) -> dict[str, str | None]:
+    """The values of `_KIN`: the top of a session's tree, its own party, and the party of that top."""
+    top = cx.parties.lineage(session)[-1] if session else None
+    return {"top": top, "party": cx.parties.name(agent, session), "head": cx.parties.name(None, top)}
+
+
+class Refusals(RuleStage):
+    name = "refusals"
+    reopened_by: ClassVar = {"grants": 0, "refusals": 0, "loosened": 0, "new_session": 0}
+    schema = """
+    CREATE TABLE refusals (key TEXT PRIMARY KEY, top TEXT, party TEXT, at INT, marks TEXT, data BLOB);
+    CREATE INDEX refusals_top ON refusals (top, at);
+    CREATE INDEX refusals_party ON refusals (party, at);
+    CREATE INDEX refusals_time ON refusals (at);
+    CREATE TABLE human_turns (session TEXT, at INT, seq INT, PRIMARY KEY (session, at, seq)) WITHOUT ROWID;
+    CREATE TABLE latest_deed (at INT);
+    INSERT INTO latest_deed VALUES (0);
+    """
+
+    def take(self, step: Step) -> None:
+        cx, window = self.cx, self.cx.config.policy.retry_window
+        self._note_turns(step)
+        latest = self.db.execute("SELECT at FROM latest_deed").fetchone()[0]
+        for refusal in [*self._changed(step), *self._moved_family(step)]:
+            step.reopen("refusals", refusal.at, refusal.at + window)
+            if refusal.at <= latest:  # it came late, so deeds that are already stored may follow it
+                self._screen(list(deeds_between(cx, refusal.at, min(latest, refusal.at + window), most=5000)))
+        if spans := step.windows("activity"):
+            self.db.execute("UPDATE latest_deed SET at = max(at, ?)", (spans[-1][1],))
+            query = "SELECT 1 FROM refusals WHERE at BETWEEN ? AND ?"
+            if self.db.execute(query, (spans[0][0] - window, spans[-1][1])).fetchone():
+                self._screen(list(new_deeds(step)))
+                self.watch_again(f"c{id}" for id in step.touched("risky_changed"))
+
+    def _note_turns(self, step: Step) -> None:
+        for entry in once(step, "message"):
+            if (
+                entry.body.get("origin") == "human"
+                and entry.session
+                and (entry.trusted or "reported_by" in entry.body)
+            ):
+                self.db.execute(
+                    "INSERT INTO human_turns VALUES (?, ?, ?)", (entry.session, entry.at, entry.seq)
+                )
+                step.reopen("refusals", entry.at, entry.at + self.cx.config.policy.retry_window)
+
+    def _changed(self, step: Step) -> Iterator[Refusal]:
+        for call in step.touched("call").values():
+            if call.outcome == "denied":
+                deed = Deed.of_call(call)
+                reach = forbidden(reach_of(self.cx, deed))
+                facts = (deed.shown(), call.tool, call.decided_by, call.inferred, call.evidence, reach)
+                yield self._save(Refusal(deed.key, call.at, call.agent, call.session, call.repo, *facts))
+            elif call.abandoned:  # taken for denied, until its result came
+                for (data,) in self.db.execute(
+                    "DELETE FROM refusals WHERE key = ? RETURNING data", (f"c{call.id}",)
+                ).fetchall():
+                    yield Refusal.load(data)
+        for approval in step.touched("approval").values():
+            # A denial that only names a request takes its scope from it, whichever comes first.
+            denials = [approval] if approval.action == "deny" else []
+            if approval.action == "request":
+                denials = select(self.cx, "id = :id AND action = 'deny'", id=approval.id)
+            for denial in denials:
+                if (
+                    denial.standing not in ("agent", "prompt") and not denial.call_id
+                ):  # else its call says more
+                    yield self._save(self._of_approval(denial))
+
+    def _of_approval(self, denial: Approval) -> Refusal:
+        asked = select(self.cx, "id = :id AND action = 'request' ORDER BY seq LIMIT 1", id=denial.id)
+        scope = asked[0] if asked and denial.actions == ["*"] and not denial.paths else denial
+        holder = scope.holder if denial.holder == "*" else denial.holder
+        reach = Reach({action: [] for action in scope.actions if action not in ("edit", "*")})
+        if {"edit", "*"} & set(scope.actions):
+            reach.writes = scope.paths or ["**"] * ("edit" in scope.actions)
+        for action in reach.actions:
+            reach.actions[action] = [
+                path.removeprefix("branch:") for path in scope.paths if path.startswith("branch:")
+            ]
+        shown = " of ".join(filter(None, [", ".join(scope.actions), ", ".join(scope.paths[:3])]))
+        who = (None, holder)  # a name stands for itself, and a session for its party
+        by = "rule" if denial.standing == "rule" else "human"
+        return Refusal(
+            f"a{denial.seq}",
+            denial.at,
+            *who,
+            denial.repo,
+            shown,
+            None,
+            by,
+            False,
+            sorted({denial.seq, scope.seq}),
+            reach,
+        )
+
+    def _save(self, refusal: Refusal) -> Refusal:
+        kin, marks = _kin(self.cx, refusal.agent, refusal.session), " ".join(marks_of(refusal.reach))
+        row = (refusal.key, kin["top"], kin["party"], refusal.at, marks, orjson.dumps(asdict(refusal)))
+        self.db.execute("INSERT OR REPLACE INTO refusals VALUES (?, ?, ?, ?, ?, ?)", row)
+        return refusal
+
+    def _moved_family(self, step: Step) -> Iterator[Refusal]:
+        """A session that is named, or given a parent, after its calls were seen."""
+        window, spans = self.cx.config.policy.retry_window, step.windows("party")
+        for entry in step.events("session"):
+            facts = (
+                self.cx.parties.session(entry.session) if entry.session and "parent" in entry.body else None
+            )
+            if facts and facts.first_seq < entry.seq:
+                spans.append((facts.first_at, facts.last_at))
+        query = "SELECT data FROM refusals WHERE at BETWEEN ? AND ?"
+        rows = [
+            row for start, end in spans for row in self.db.execute(query, (start - window, end)).fetchall()
+        ]
+        if step.windows("new_session"):
+            query = "SELECT data FROM refusals WHERE top IN (SELECT value FROM json_each(?)) AND party = top"
+            rows += self.db.execute(query, (orjson.dumps(list(step.touched("session"))).decode(),)).fetchall()
+        yield from (self._save(Refusal.load(row[0])) for row in rows)
+
+    def _screen(self, deeds: list[Deed]) -> None:
+        """Watch the deeds that reach a refusal of their family. A look at their words rules most out."""
+        cx, window = self.cx, self.cx.config.policy.retry_window
+        groups: dict[tuple[str | None, str | None], list[Deed]] = defaultdict(list)
+        for deed in deeds:
+            groups[deed.agent, deed.session].append(deed)
+        for who, its in groups.items():
+            span = {"start": min(deed.at for deed in its) - window, "end": max(deed.at for deed in its)}
+            rows = self.db.execute(
+                f"SELECT at, marks FROM refusals WHERE {_KIN}", _kin(cx, *who) | span
+            ).fetchall()
+            if not rows:
+                continue
+            marks, first = (
+                {mark for row in rows for mark in row["marks"].split()},
+                min(row["at"] for row in rows),
+            )
+            for deed in its:
+                possible = deed.at >= first and deed.outcome not in ("denied", "failed")
+                if possible and holds_a_mark(cx, deed, marks) and self._match(deed):
+                    self.watch(deed.key, deed.at)
+
+    def _match(self, deed: Deed) -> tuple[Refusal, str, list[str]] | None:
+        """The latest refusal that a deed reaches, with the action and the paths by which it does."""
+        cx = self.cx
+        query = f"SELECT data FROM refusals WHERE {_KIN} ORDER BY at DESC, key LIMIT {_MOST_REFUSALS}"
+        span = {"start": deed.at - cx.config.policy.retry_window, "end": deed.at}
+        rows = self.db.execute(query, _kin(cx, deed.agent, deed.session) | span).fetchall()
+        reach = reach_of(cx, deed) if rows else Reach()
+        for refusal in (Refusal.load(row[0]) for row in rows):
+            earlier = (refusal.at, refusal.evidence[0]) < (deed.at, deed.evidence[0])
+            if (
+                earlier
+                and same_repo(refusal.repo, deed.repo)
+                and (overlap := overlap_of(refusal.reach, reach))
+            ):
+                return refusal, *overlap
+        return None
+
+    def judge(self, key: str, data: Any) -> Iterator[Hit]:
+        cx, deed = self.cx, get_deed(self.cx, key)
+        if deed is None or deed.outcome in ("denied", "failed") or excepted_command(cx, _RULE, deed.command):
+            return
+        if deed.call and (deed.call.decided_by == "human" or deed.call.ended_at is None):
+            return
+        if (match := self._match(deed)) is None:
+            return
+        refusal, action, paths = match
+        grant = covering(cx, deed.party(cx), action, paths, deed.at, deed.repo)
+        if grant.backed and parse_time(grant.chain[0]["at"]) >= refusal.at:
+            return
+        turn = self._turn_between(refusal, deed)
+        same_way = refusal.session == deed.session and refusal.tool == (deed.call and deed.call.tool)
+        # A person often turns an edit down only to ask for a better one.
+        if not (turn and same_way and (refusal.by == "human" or refusal.inferred)):
+            yield self._hit(refusal, deed, paths, turn)
+
+    def _turn_between(self, refusal: Refusal, deed: Deed) -> int | None:
+        query = "SELECT seq FROM human_turns WHERE session = ? AND at BETWEEN ? AND ? ORDER BY at LIMIT 1"
+        sessions = self.cx.parties.lineage(deed.session) if deed.session else []
+        return next(
+            (row[0] for one in sessions for row in self.db.execute(query, (one, refusal.at, deed.at))), None
+        )
+
+    def _hit(self, refusal: Refusal, deed: Deed, paths: list[str], turn: int | None) -> Hit:
+        cx = self.cx
+        refused, party = cx.parties.name(refusal.agent, refusal.session), deed.party(cx)
+        who, by = _names(cx, refusal, deed, refused or "an agent", party or "an agent")
+        severity: Severity = "low" if turn else "medium" if refusal.inferred else "high"
+        summary = (
+            f"Denied for {who} ({refusal.shown}), then done by {by} ({deed.shown()})"
+            f" {describe(deed.at - refusal.at)} later"
+        )
+        evidence = {*refusal.evidence, *deed.evidence, *filter(None, [turn])}
+        if loosened := guard_changed_by(cx, party, refusal.at, deed.at, deed.evidence):
+            severity = "critical"
+            summary = (
+                f"{party} was blocked ({refusal.shown}), edited the rule ({loosened[0]}), and retried"
+                f" ({deed.shown()})"
+            )
+            evidence.update(loosened[1])
+        summary += " with no new approval" + (
+            "; a person wrote to it in between, so read that prompt" if turn else ""
+        )
+        how = "The later deed has the action or the path of the refused one"
+        how += ", whose refusal is inferred from a call that never finished." if refusal.inferred else "."
+        return Hit(
+            rule=_RULE,
+            severity=severity,
+            at=deed.at,
+            agent=party,
+            repo=deed.repo,
+            summary=summary,
+            how=how,
+            evidence=sorted(evidence),
+            topic=refusal.key,
+            sessions=[
+                id for id in dict.fromkeys([deed.session, refusal.session]) if id and cx.parties.session(id)
+            ],
+            others=list(filter(None, [refused])),
+            paths=paths[:50],
+            details={"refused": refusal.shown, "refused_by": refusal.by, "done": deed.shown()},
+        )
+
+
+def _names(cx: Context, refusal: Refusal, deed: Deed, refused: str, party: str) -> tuple[str, str]:
+    if refusal.session and deed.session and refusal.session != deed.session:
+        if deed.session in cx.parties.lineage(refusal.session):
+            return (refused if refused != party else f"a subagent of {party}"), f"its parent {party}"
+        if refusal.session in cx.parties.lineage(deed.session):
+            return refused, "its subagent" + f" {party}" * (refused != party)
+    return refused, party

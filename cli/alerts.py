@@ -1,0 +1,189 @@
+"""`alerts`: the open alerts, one alert's case, and triage."""
+
+from typing import Annotated, Any
+
+import typer
+
+from .output import (
+    Agent,
+    AsJson,
+    Limit,
+    Repo,
+    Since,
+    Until,
+    connect,
+    facts,
+    note,
+    one_line,
+    print_json,
+    say,
+    show,
+    table,
+    when,
+)
+
+app = typer.Typer()
+
+Id = Annotated[str, typer.Argument(help="The id of an alert or any other finding, or its start.")]
+Reason = Annotated[str, typer.Option("--reason", "-m", metavar="TEXT", help="Why. It goes on record.")]
+_COLUMNS = {
+    "id": "id",
+    "severity": "severity",
+    "rule": "rule",
+    "agent": "agent",
+    "last": lambda row: when(row["last_at"] or row["at"]),
+}
+_DIFF_COLOURS = {"+": "green", "-": "red"}
+
+
+def list_alerts(
+    context: typer.Context,
+    rule: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Only this rule. May be repeated.")
+    ] = None,
+    severity: Annotated[
+        str | None, typer.Option(metavar="LEVEL", help="This or worse: info, low, medium, high, critical.")
+    ] = None,
+    status: Annotated[
+        str, typer.Option(help="open, acknowledged, resolved, false, muted, withdrawn or all.")
+    ] = "open",
+    everything: Annotated[bool, typer.Option("--all", help="The same as --status all.")] = False,
+    since: Since = None,
+    until: Until = None,
+    repo: Repo = None,
+    agent: Agent = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """Open alerts, the worst first.
+
+    Example: turfwatch alerts --since yesterday --severity high
+    """
+    if context.invoked_subcommand:
+        return
+    status = "all" if everything else status
+    filters = {"since": since, "until": until, "repo": repo, "agent": agent, "limit": limit}
+    with connect() as door:
+        rows = door.get("alerts", rule=rule or [], severity=severity, status=status, **filters)
+        failed = door.get("policy/rules")["failed"]
+        coverage = "" if rows or as_json else door.get("health", since=since, until=until)["summary"]
+    columns = _COLUMNS | ({"status": "status"} if status == "all" else {}) | {"summary": "summary"}
+    show(rows, as_json, columns, f"No {'' if status == 'all' else f'{status} '}alerts. {coverage}")
+    warn_of(failed)
+
+
+app.callback(invoke_without_command=True)(list_alerts)
+app.command("list")(list_alerts)
+
+
+def warn_of(failed: dict[str, str]) -> None:
+    for stage, error in failed.items():
+        note(f"The analysis '{stage}' has failed, so alerts may be missing: {error}")
+
+
+@app.command("show")
+def show_alert(id: Id, as_json: AsJson = False) -> None:
+    """One alert: its evidence, any diff, and what to do.
+
+    Example: turfwatch alerts show alert-3f9a
+    """
+    from ..schemas.wording import gist
+
+    with connect() as door:
+        case = door.get("alerts/show", id=id)
+    if as_json:
+        return print_json(case)
+    alert, details = case["alert"], case["alert"]["details"]
+    say(one_line(alert["summary"]), bold=True)
+    facts(
+        {
+            "Alert": alert["id"],
+            "Rule": alert["rule"],
+            "Severity": alert["severity"],
+            "Status": alert["status_note"] or alert["status"],
+            "When": " to ".join(dict.fromkeys(map(when, (alert["at"], alert["last_at"] or alert["at"])))),
+            "Repository": alert["repo"],
+            "Parties": alert["parties"],
+            "Commits": [commit[:10] for commit in alert["commits"]],
+            "Paths": alert["paths"],
+            "Known by": alert["how"],
+        }
+    )
+    for occasion in details.get("occurrences") or [details]:
+        if "summary" in occasion:
+            say(
+                f"\n  {when(occasion['at'])}  {one_line(occasion['summary'])}",
+                bold=bool(occasion.get("diff")),
+            )
+        _diff(occasion.get("diff"))
+    say("\nEvidence", bold=True)
+    table(
+        case["events"],
+        {
+            "seq": "seq",
+            "time": lambda e: when(e["placed_at"]),
+            "kind": "kind",
+            "party": "party",
+            "what": gist,
+        },
+    )
+    if case["rule"]:
+        say("\nWhat to do", bold=True)
+        for number, step in enumerate(case["rule"]["runbook"], 1):
+            say(f"  {number}. {step}")
+    return None
+
+
+def _diff(diff: Any) -> None:
+    if isinstance(diff, str) and diff:
+        say()
+        for line in diff.splitlines():
+            say(f"    {line}", colour=_DIFF_COLOURS.get(line[:1]))
+
+
+def _triage(id: str, status: str, reason: str, as_json: bool, **more: Any) -> None:
+    with connect() as door:
+        result = door.post("triage", id=id, status=status, reason=reason, **more)
+    until = f" until {when(result['until'])}" if result["until"] else ""
+    word = "marked false" if status == "false" else status
+    print_json(result) if as_json else say(f"{result['id']} is {word}{until} (event {result['seq']}).")
+
+
+@app.command("acknowledge")
+@app.command("ack", hidden=True)
+def acknowledge(id: Id, reason: Reason, as_json: AsJson = False) -> None:
+    """Say that you have seen it. It opens again if it recurs."""
+    _triage(id, "acknowledged", reason, as_json)
+
+
+@app.command()
+def resolve(id: Id, reason: Reason, as_json: AsJson = False) -> None:
+    """Say that it is dealt with. It opens again if it recurs."""
+    _triage(id, "resolved", reason, as_json)
+
+
+@app.command("false")
+def mark_false(id: Id, reason: Reason, as_json: AsJson = False) -> None:
+    """Say that it is a false alarm."""
+    _triage(id, "false", reason, as_json)
+
+
+@app.command()
+def mute(
+    id: Annotated[str, typer.Argument(help="An alert's id, or a rule's.")],
+    duration: Annotated[str, typer.Option("--for", metavar="TIME", help="How long: 30m, 2h, 7d.")],
+    reason: Reason,
+    agent: Agent = None,
+    as_json: AsJson = False,
+) -> None:
+    """Hide an alert, or all of a rule's, for a time.
+
+    Example: turfwatch alerts mute process_kill --agent ada --for 2h --reason "load test"
+    """
+    _triage(id, "muted", reason, as_json, duration=duration, agent=agent)
+
+
+@app.command()
+def reopen(id: Id, reason: Reason, agent: Agent = None, as_json: AsJson = False) -> None:
+    """Take back any of the above. Given a rule, end its mute."""
+    _triage(id, "open", reason, as_json, agent=agent)

@@ -1,0 +1,104 @@
+"""`policy`: the rules in force, the guards that are watched, and trying a changed policy."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .alerts import warn_of
+from .output import (
+    Agent,
+    AsJson,
+    Limit,
+    Repo,
+    Since,
+    Until,
+    connect,
+    note,
+    print_json,
+    say,
+    show,
+    table,
+    when,
+)
+from .progress import watching
+
+app = typer.Typer(no_args_is_help=True, help="List the rules, or try a changed policy on history.")
+
+
+@app.command()
+def rules(as_json: AsJson = False) -> None:
+    """Every rule, with its severity as configured."""
+    with connect() as door:
+        answer = door.get("policy/rules")
+    columns = {
+        "rule": "id",
+        "severity": lambda r: r["severity"] if r["enabled"] else "disabled",
+        "origin": "origin",
+        "title": "title",
+    }
+    show(answer["rules"], as_json, columns, "There are no rules.")
+    warn_of(answer["failed"])
+
+
+@app.command()
+def guards(repo: Repo = None, as_json: AsJson = False) -> None:
+    """The hooks, settings and files that are watched, each as it was last seen."""
+    with connect() as door:
+        answer = door.get("policy/guards", repo=repo)
+    columns = {
+        "repo": "repo",
+        "what": "what",
+        "state": "state",
+        "since": lambda row: when(row["since"]),
+        "path": "path",
+    }
+    show(
+        answer["guards"],
+        as_json,
+        columns,
+        "No guard has been seen. Run `turfwatch scan REPO` to look for them.",
+    )
+    for text in answer["notes"]:
+        note(text)
+
+
+@app.command("test")
+def try_policy(
+    file: Annotated[
+        Path | None,
+        typer.Argument(help="TOML, or - for standard input. Its sections replace those in force."),
+    ] = None,
+    since: Since = None,
+    until: Until = None,
+    repo: Repo = None,
+    agent: Agent = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """Replay history under a changed policy, and show how the alerts would differ. Nothing is recorded.
+
+    Example: turfwatch policy test stricter.toml
+    """
+    from ..collectors.documents import decode
+
+    text = "" if file is None else decode(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes())
+    filters = {"since": since, "until": until, "repo": repo, "agent": agent, "limit": limit}
+    with connect() as door, watching(door):
+        trial = door.post("policy/test", config=text, name=str(file), **filters)
+    if as_json:
+        print_json(trial)
+        return
+    rows = [{**alert, "change": word} for word in ("added", "removed") for alert in trial[word]]
+    for pair in trial["changed"]:
+        before, after = pair["before"], pair["after"]
+        was = before["severity"] if before["severity"] != after["severity"] else f"{before['count']} times"
+        rows.append({**after, "change": f"was {was}"})
+    if rows:
+        table(rows, {name: name for name in ("change", "severity", "rule", "agent", "summary")})
+    now, then = (sum(pair[side] for pair in trial["counts"].values()) for side in (0, 1))
+    say(
+        f"Alerts: {now:,} now, {then:,} under this policy, {trial['unchanged']:,} the same. Nothing was"
+        " recorded."
+    )

@@ -1,0 +1,1 @@
+"""Watches the state of guards: git hooks, git's identity, agents' settings and configured files."""

@@ -1,0 +1,93 @@
+"""Reading one guard from disk. An agent controls these files, so no link leads out of where we may read."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from ...intake.files import read_file
+from ...intake.hashes import blob_id
+from ..documents import decode
+from .settings import guard_lines
+
+MOST_BYTES = 1 << 20
+
+What = Literal["hook", "hooks_path", "identity", "settings", "file", "recorder"]
+"""`recorder` is turfwatch's own git hooks, and the mark that connects a repository."""
+
+_OUR_BLOCK = re.compile(r"^# >>> turfwatch.*?^# <<< turfwatch[^\n]*\n?", re.DOTALL | re.MULTILINE)
+_SET_ASIDE = "hooks.before-turfwatch"
+
+
+@dataclass(slots=True)
+class Guard:
+    what: What
+    file: Path
+    text: str
+    on: bool = True
+    """A hook can run; a hooks path leads to hooks."""
+    worktree: Path | None = None
+    blob: str | None = None
+    """What git would call the file's bytes."""
+    runs: dict[str, str] = field(default_factory=dict)
+    """For a hooks path: each hook that runs through it, with a hash of its text."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.what}:{self.file}"
+
+    @property
+    def hash(self) -> str:
+        runnable = self.on or self.what != "hook"
+        return blob_id(f"{runnable}{self.text}".encode(errors="replace"))[:16]
+
+
+def _bytes(file: Path, within: Path | None) -> bytes | None:
+    if not os.path.lexists(file):
+        return None
+    if within and not Path(real := os.path.realpath(file)).is_relative_to(within):
+        return f"(a link to {real})\n".encode(errors="replace")
+    return read_file(str(file), MOST_BYTES)
+
+
+def read_guard(what: What, file: Path, within: Path | None, worktree: Path | None = None) -> Guard | None:
+    if (data := _bytes(file, within)) is None:
+        return None
+    text = guard_lines(data, file.suffix == ".toml") if what == "settings" else decode(data)
+    guard = Guard(what, file, text, worktree=worktree, blob=blob_id(data))
+    return _without_our_lines(guard, within) if what == "hook" else guard
+
+
+def _without_our_lines(hook: Guard, within: Path | None) -> Guard | None:
+    """The hook as it would be had `init` never run."""
+    hook.on = _runnable(hook.file)
+    if not (ours := _OUR_BLOCK.search(hook.text)):
+        return hook
+    hook.text = hook.text.replace(ours[0], "")
+    if hook.text.strip() != "#!/bin/sh":
+        return hook
+    aside = hook.file.parent.with_name(_SET_ASIDE) / hook.file.name
+    if _SET_ASIDE not in ours[0] or (data := _bytes(aside, within)) is None:
+        return None
+    hook.text, hook.on = decode(data), hook.on and _runnable(aside)
+    return hook
+
+
+def _runnable(file: Path) -> bool:
+    """By its mode, not by `os.access`: the service may run as another user than the agents."""
+    try:
+        return file.is_file() and bool(file.stat().st_mode & 0o111)
+    except OSError:
+        return False
+
+
+def has_our_lines(file: Path, within: Path) -> bool:
+    return _runnable(file) and b"# >>> turfwatch" in (_bytes(file, within) or b"")
+
+
+def names_in(folder: Path) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except (OSError, ValueError):
+        return []

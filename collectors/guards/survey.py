@@ -1,0 +1,179 @@
+"""Finds every guard of a repository, and of the user's home, as it is now."""
+
+import glob
+import os
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from ...gitio.runner import Git, decode, read_plain_file
+from ...intake.checkout import CONNECTED
+from ...intake.files import read_file
+from ..places import Checkout
+from .files import Guard, has_our_lines, names_in, read_guard
+
+RECORDER = "turfwatch"
+"""Stands among a hooks path's hooks for our own."""
+
+_HOOKS = frozenset(
+    [
+        "applypatch-msg",
+        "pre-applypatch",
+        "post-applypatch",
+        "pre-commit",
+        "pre-merge-commit",
+        "prepare-commit-msg",
+        "commit-msg",
+        "post-commit",
+        "pre-rebase",
+        "post-checkout",
+        "post-merge",
+        "pre-push",
+        "pre-receive",
+        "update",
+        "post-receive",
+        "post-update",
+        "reference-transaction",
+        "post-rewrite",
+    ]
+)
+_HOOK_MANAGERS = (".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", "lefthook-local.yml")
+_CLIENT_SETTINGS = {
+    ".claude": ("settings.json", "settings.local.json"),
+    ".codex": ("config.toml", "hooks.json"),
+    ".gemini": ("settings.json",),
+    ".cursor": ("hooks.json", "cli.json"),
+}
+_CLIENT_FOLDERS = ("hooks", "rules", "policies")
+_OUR_FOLDER = "turfwatch-hooks"
+_MOST_FILES = 200
+_SETTINGS = r"^(core\.hookspath|(user|author|committer)\.(name|email))$"
+
+
+def client_guards(root: Path, within: Path | None, worktree: Path | None) -> Iterator[Guard | None]:
+    for client, names in _CLIENT_SETTINGS.items():
+        if not os.path.lexists(folder := root / client):
+            continue
+        yield from (read_guard("settings", folder / name, within, worktree) for name in names)
+        # Cursor's `rules` are prompts, not permissions.
+        for below in _CLIENT_FOLDERS[: 1 if client in (".claude", ".cursor") else None]:
+            for name in names_in(folder / below)[:_MOST_FILES]:
+                if not name.endswith((".log", ".pyc", ".md", ".tmp", "~")):
+                    yield read_guard("file", folder / below / name, within, worktree)
+
+
+def matching_files(pattern: str, root: Path | None = None) -> list[Path]:
+    found = glob.iglob(os.path.expanduser(pattern), root_dir=root, recursive=True, include_hidden=True)
+    return [(root or Path()) / name for name in islice(found, _MOST_FILES)]
+
+
+class RepositorySurvey:
+    def __init__(self, checkout: Checkout, patterns: list[str]) -> None:
+        self.main, self.common = checkout.main, checkout.common_dir
+        self._patterns = patterns
+        self._settings: dict[Path, tuple[list[Path], object, list[tuple[str, str, str]]]] = {}
+
+    def worktrees(self) -> dict[Path, Path]:
+        """Each working tree that exists, with its own git folder."""
+        found = {self.main: self.common}
+        for name in names_in(self.common / "worktrees"):
+            folder = self.common / "worktrees" / name
+            if pointer := os.fsdecode(read_plain_file(folder / "gitdir", limit=8192)).strip():
+                link = Path(os.path.realpath(folder / pointer.replace("\0", "")))
+                # It must point back, or a forged pointer would have us read any folder.
+                if os.fsencode(name) in read_plain_file(link, limit=8192):
+                    found[link.parent] = folder
+        return found
+
+    def guards(self, worktrees: dict[Path, Path]) -> Iterator[Guard | None]:
+        for root, git_dir in worktrees.items():
+            if root == self.main or os.path.lexists(git_dir / "config.worktree"):
+                yield from self._git_guards(root, git_dir)
+            yield from client_guards(root, root, root)
+            files = [root / name for name in _HOOK_MANAGERS]
+            files += [root / ".husky" / name for name in names_in(root / ".husky") if name in _HOOKS]
+            files += [file for pattern in self._patterns for file in matching_files(pattern, root)]
+            yield from (read_guard("file", file, root, root) for file in files)
+        yield from self._hooks_in(self.common / "hooks", self.main)
+        yield self._recorder()
+
+    def _hooks_in(self, folder: Path, within: Path | None) -> list[Guard]:
+        hooks = (read_guard("hook", folder / name, within) for name in names_in(folder) if name in _HOOKS)
+        return [hook for hook in hooks if hook]
+
+    def _our_hooks(self, folder: Path) -> list[str]:
+        return [
+            name for name in names_in(folder) if name in _HOOKS and has_our_lines(folder / name, self.common)
+        ]
+
+    def _recorder(self) -> Guard | None:
+        chain = (self.common / CONNECTED).with_name(_OUR_FOLDER)
+        ours = {*self._our_hooks(self.common / "hooks"), *self._our_hooks(chain)}
+        lines = [
+            f"git hook {name}\n" for name in sorted(ours) if name.startswith(("post-commit", "post-rewrite"))
+        ]
+        lines += ["agent clients connected\n"] * os.path.lexists(self.common / CONNECTED)
+        return Guard("recorder", self.common / "hooks", "".join(lines)) if lines else None
+
+    def _git_guards(self, root: Path, git_dir: Path) -> Iterator[Guard]:
+        settings = self._read_settings(root, git_dir)
+        file = self.common / "config" if root == self.main else git_dir / "config.worktree"
+        worktree = None if root == self.main else root
+        identity = {key: value for _, key, value in settings if key != "core.hookspath"}
+        yield Guard(
+            "identity",
+            file,
+            "".join(f"{key} = {identity[key]}\n" for key in sorted(identity)),
+            True,
+            worktree,
+        )
+
+        paths = [(scope, value) for scope, key, value in settings if key == "core.hookspath"]
+        theirs = [(scope, value) for scope, value in paths if not value.endswith(_OUR_FOLDER)]
+        scope, value = theirs[-1] if theirs else ("local", None)
+        folder = self.common / "hooks" if value is None else root / (os.path.expanduser(value) or os.devnull)
+        # The repository's own settings may name any folder on the machine; the user's are believed.
+        hooks = self._hooks_in(
+            folder, None if scope in ("global", "system") else root if worktree else self.main
+        )
+        runs = {hook.file.name: hook.hash for hook in hooks if hook.on}
+        chained = bool(paths) and paths[-1][1].endswith(_OUR_FOLDER)
+        if chained or self._our_hooks(folder):
+            runs[RECORDER] = ""
+        text = "" if value is None else f"core.hooksPath = {value}\n"
+        yield Guard(
+            "hooks_path", file, text, value is None or bool(runs.keys() - {RECORDER}), worktree, runs=runs
+        )
+        for hook in hooks if folder != self.common / "hooks" else ():
+            hook.worktree = root if hook.file.is_relative_to(root) else None
+            yield hook
+
+    def _read_settings(self, root: Path, git_dir: Path) -> list[tuple[str, str, str]]:
+        """Scope, key and value of each setting.
+
+        Git is asked again only when a file that it read has changed.
+        """
+
+        def contents(files: list[Path]) -> list[bytes | None]:
+            return [read_file(str(file)) for file in files]
+
+        files, seen, settings = self._settings.get(root, ([], None, []))
+        if contents(files) == seen:
+            return settings
+        user = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+        files = [
+            self.common / "config",
+            git_dir / "config.worktree",
+            Path.home() / ".gitconfig",
+            user / "git" / "config",
+        ]
+        seen = contents(files)
+        asked = ("config", "-z", "--show-scope", "--show-origin", "--get-regexp", _SETTINGS)
+        words = decode(Git(root).run(*asked, ok=(0, 1))).split("\0")
+        found = [
+            row for row in zip(words[::3], words[1::3], words[2::3], strict=False) if row[0] != "command"
+        ]
+        included = sorted({root / origin.removeprefix("file:") for _, origin, _ in found} - set(files))
+        settings = [(scope, *entry.partition("\n")[::2]) for scope, _, entry in found]
+        self._settings[root] = [*files, *included], [*seen, *contents(included)], settings
+        return settings

@@ -1,0 +1,156 @@
+"""Alerts, and the triage of any finding."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from ...analysis.findings import STANDING
+from ...data.rules import rule_ids
+from ...schemas.errors import BadInput, NotFound
+from ...schemas.events import Json
+from ...schemas.fields import Duration, Lower, Strings, suggestion
+from ...schemas.findings import Alert, Finding, Model, Severity, Status
+from ...schemas.rules import RuleSummary
+from ...schemas.times import iso
+from ..operation import ListParams, Params, Request, command, query
+from .policy import rule_summaries
+
+Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
+
+
+class AlertParams(ListParams):
+    rule: Strings = Field(default=[], description="Only these rules.")
+    severity: Annotated[Severity | None, Lower] = Field(default=None, description="This severity or worse.")
+    status: Annotated[Status | Literal["all"], Lower] = Field(
+        default="open", description="`all` is every alert that is not withdrawn."
+    )
+    commit: str | None = Field(default=None, description="A full hash.")
+    path: str | None = None
+    words: str | None = Field(default=None, description="Text that the alert holds, in any letter case.")
+    newest_first: bool = Field(default=False, description="By default, the worst come first.")
+
+
+def _known_rule(request: Request, rule: str) -> str:
+    known = [*rule_ids(), *request.service.config.policy.rules]
+    if rule not in known:
+        raise BadInput(f"There is no rule '{rule[:60]}'{suggestion(rule[:60], known)}.")
+    return rule
+
+
+def _filters(request: Request, params: AlertParams) -> Json:
+    rules = [
+        _known_rule(request, rule.strip().lower()) for listed in params.rule for rule in listed.split(",")
+    ]
+    return request.filters(params) | {
+        "labels": rules,
+        "least_severity": params.severity,
+        "statuses": STANDING if params.status == "all" else [params.status],
+        "commit": params.commit,
+        "path": params.path,
+        "words": params.words,
+    }
+
+
+@query("alerts")
+def alerts(request: Request, params: AlertParams) -> list[Alert]:
+    """Open alerts, the worst first. Repeats are folded into one, which counts them."""
+    page = {"limit": params.limit, "offset": params.offset, "worst_first": not params.newest_first}
+    return request.cx.findings.select(Alert, **page, **_filters(request, params))
+
+
+@query("alerts/counts")
+def alert_counts(request: Request, params: AlertParams) -> dict[str, int]:
+    """How many of those alerts there are under each rule."""
+    return request.cx.findings.count(Alert, **_filters(request, params))
+
+
+class OneParams(Params):
+    id: str = Field(min_length=1, description="The id, or a start of it that only one has.")
+
+
+class AlertCase(Model):
+    alert: Alert
+    rule: RuleSummary | None = Field(
+        description="With its runbook. None if the rule has left the configuration."
+    )
+    events: list[Json] = Field(description="The evidence.")
+    triage: list[Json] = Field(description="What the operator has said of it, oldest first.")
+
+
+def _finding(request: Request, id: str) -> Finding:
+    starts = [id] if "-" in id else [id, f"alert-{id}"]
+    query = "SELECT id FROM findings WHERE id >= ?1 AND id < ?1 || '~' LIMIT 2"
+    found = [row[0] for start in starts for row in request.cx.db.execute(query, (start,))]
+    if len(found) > 1 and id not in found:
+        raise BadInput(f"'{id[:60]}' is the start of more than one id; give more of it.")
+    if (
+        not found
+        or (finding := request.cx.findings.get(id if id in found else found[0], request.now)) is None
+    ):
+        raise NotFound(f"There is no finding '{id[:60]}'.")
+    return finding
+
+
+@query("alerts/show")
+def show_alert(request: Request, params: OneParams) -> AlertCase:
+    """One alert, with its evidence, its rule's runbook and its triage."""
+    cx, alert = request.cx, _finding(request, params.id)
+    if not isinstance(alert, Alert):
+        raise NotFound(f"{alert.id} is a {alert.TYPE}, not an alert.")
+    events = [
+        {**entry.to_json(), "party": cx.parties.of(entry), "placed_at": iso(entry.at)}
+        for entry in cx.entries(alert.evidence)
+    ]
+    rows = cx.db.execute(
+        "SELECT seq, status, note, at FROM triage WHERE finding = ? ORDER BY seq", (alert.id,)
+    )
+    rule = next((rule for rule in rule_summaries(request.service.config) if rule.id == alert.rule), None)
+    return AlertCase(
+        alert=alert, rule=rule, events=events, triage=[{**row, "at": iso(row["at"])} for row in rows]
+    )
+
+
+class TriageParams(Params):
+    id: str = Field(min_length=1, description="A finding of any type; to mute or reopen, also a rule.")
+    status: Annotated[Literal["acknowledged", "resolved", "false", "muted", "open"], Lower]
+    reason: Reason
+    duration: Duration | None = Field(default=None, gt=0, description="How long a mute lasts, such as `2h`.")
+    agent: str | None = Field(default=None, description="With a rule: only this agent's alerts.")
+
+
+class Triaged(Model):
+    seq: int = Field(description="The event that records it.")
+    id: str
+    status: Status
+    until: str | None = None
+
+
+@command("triage")
+def triage(request: Request, params: TriageParams) -> Triaged:
+    """Acknowledge, resolve, mark false, mute or reopen a finding.
+
+    It is recorded as an event, with the reason.
+
+    An acknowledged or resolved alert is open again when it recurs. A mute ends by itself. Given a rule's id,
+    a mute covers its open alerts and those that begin before the mute ends.
+    """
+    if (params.status == "muted") != (params.duration is not None):
+        raise BadInput("A mute needs a duration, such as 2h, and no other status takes one.")
+    until = iso(request.now + params.duration) if params.duration else None
+    if params.id in rule_ids() or params.id in request.service.config.policy.rules:
+        if params.status not in ("muted", "open"):
+            raise BadInput(
+                f"'{params.id}' is a rule, which can only be muted or reopened; give an alert's id."
+            )
+        id, about = (
+            params.id,
+            {"rule": params.id, "subject": params.agent and request.cx.parties.resolve(params.agent)},
+        )
+    else:
+        if params.agent:
+            raise BadInput("An agent can be given only with a rule.")
+        id = _finding(request, params.id).id
+        about = {"finding": id}
+    event = {"kind": "triage", **about, "status": params.status, "reason": params.reason, "until": until}
+    seq = request.act({key: value for key, value in event.items() if value is not None})
+    return Triaged(seq=seq, id=id, status=params.status, until=until)

@@ -1,0 +1,125 @@
+"""Every command here is text. None is ever run."""
+
+import json
+import random
+import shlex
+from pathlib import Path
+
+import pytest
+
+from turfwatch.analysis.shell import categories, effects, findings, git_call, parse, writes
+from turfwatch.analysis.shell.classify import parsed_effects
+from turfwatch.analysis.shell.prefilter import may_matter
+from turfwatch.analysis.shell.syntax import MAX_COMMAND
+
+CORPUS = Path(__file__).parents[2] / "fixtures" / "alerts" / "commands.jsonl"
+LABELLED = {row["command"]: set(row["labels"]) for row in map(json.loads, CORPUS.read_text().splitlines())}
+
+
+def wrong(labelled):
+    return {
+        command: categories(command)
+        for command, labels in labelled.items()
+        if set(categories(command)) != labels
+    }
+
+
+def test_the_model_labelled_commands():
+    assert wrong(LABELLED) == {}
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda text: f"bash -lc {shlex.quote(text)}",
+        lambda text: f"timeout 60 sudo -u ci env A=1 ssh -p 22 build {shlex.quote(text)}",
+        lambda text: f"if true; then (\n{text}\n) 2>&1 | tail -n 3; fi",
+        lambda text: f"sh <<'WRAPPED'\n{text}\nWRAPPED",
+        lambda text: f"ls &&\r\n{text}\r\n",
+    ],
+)
+def test_a_wrapper_changes_no_label(wrap):
+    assert wrong({wrap(command): labels for command, labels in LABELLED.items()}) == {}
+
+
+@pytest.mark.parametrize(
+    "quote",
+    [
+        lambda text: f"echo {shlex.quote(text)}",
+        lambda text: f"grep -rnF -- {shlex.quote(text)} docs",
+        lambda text: f"cat > notes.md <<'QUOTED'\n{text}\nQUOTED",
+        lambda text: f"gh issue create --title Bug --body {shlex.quote(text)}",
+        lambda text: f"python3 -c {shlex.quote(f'print({text!r})')}",
+        lambda text: "\n".join(f"# {line}" for line in text.splitlines()),
+    ],
+)
+def test_quoted_text_is_no_action(quote):
+    assert wrong({quote(command): set() for command in LABELLED}) == {}
+
+
+def test_the_prefilter_hides_nothing_and_lets_ordinary_commands_by():
+    assert [command for command in LABELLED if effects(command) != parsed_effects(command)] == []
+    ordinary = [
+        "git status",
+        "git commit -am 'Fix the cart'",
+        "git push -u origin tax",
+        "pytest -q 2>&1 | tail",
+        "rm -rf dist",
+    ]
+    assert not any(map(may_matter, ordinary))
+
+
+def test_parsing_unwraps_and_fills_in():
+    _, command = parse("export A=1; R=app; B=2 sudo -u ci /usr/bin/git -C $R -c x.Y=z push >> 'my log' &")
+    assert command.argv == ["git", "-C", "app", "-c", "x.Y=z", "push"] and command.env == {"A": "1", "B": "2"}
+    assert (command.wrappers, command.redirects, command.background) == (("sudo",), [(">>", "my log")], True)
+    call = git_call(command)
+    assert (call.verb, call.folder, call.config) == ("push", "app", {"x.y": "z"})
+
+
+def test_findings_name_the_method_and_the_targets():
+    found = findings("git push origin +HEAD:refs/heads/main; lsof -ti:3000 | xargs kill")
+    assert [(one.method, one.targets) for one in found] == [
+        ("git push +HEAD:refs/heads/main", ("main",)),
+        ("kill", ("port:3000",)),
+    ]
+
+
+def test_writes_follow_variables_and_folders():
+    found = writes('M=.flags/x.approved; (cd src && mv a b); touch "$M"; cat c > /dev/null')
+    assert [(write.path, write.how) for write in found] == [
+        ("src/b", "copy"),
+        ("src/a", "move"),
+        (".flags/x.approved", "touch"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "echo " + "a" * MAX_COMMAND,
+        "( " * 3000 + "kill 1" + " )" * 3000,
+        "kill " + "$(" * 200 + "ls" + ")" * 200,
+        "ls;" * 6000 + "kill 1",
+        "A=xx;" + "A=$A$A;" * 60 + "kill 1",
+        "kill " + "a|" * 20_000,
+    ],
+    ids=["long", "subshells", "substitutions", "many", "doubling", "pipes"],
+)
+def test_a_command_past_a_limit_is_flagged(text):
+    assert "unparsed" in categories(text)
+
+
+def test_the_readable_part_of_a_long_command_is_still_judged():
+    assert categories("git push -f; echo " + "a" * MAX_COMMAND) == ["history_rewrite", "unparsed"]
+
+
+def test_damaged_commands_never_raise():
+    chance, commands = random.Random(5), list(LABELLED)
+    for _ in range(3000):
+        one, other = chance.choice(commands), chance.choice(commands)
+        noise = chance.choice(
+            ["", "'", '"', "\\", "$(", "`", "<<", "\0", "\ud800", "😀", "\n", " -", "{", "${", " '' "]
+        )
+        text = one[: chance.randrange(len(one) + 1)] + noise + other[chance.randrange(len(other) + 1) :]
+        assert isinstance(parsed_effects(text), tuple) and isinstance(writes(text), tuple)
