@@ -62,12 +62,15 @@ def effects(text: str) -> tuple[Effect, ...]:
 
 def findings(text: str) -> tuple[Effect, ...]:
     """What a line does in the categories, each with its method and targets."""
-    return tuple(effect for effect in effects(text) if not effect.undoes)
+    found = effects(text)
+    return found and tuple(effect for effect in found if not effect.undoes)
 
 
 def categories(text: str) -> list[str]:
-    found = {effect.category for effect in findings(text)}
-    return [category for category in (*CATEGORIES, UNPARSED) if category in found] if found else []
+    if not (found := findings(text)):
+        return []
+    present = {effect.category for effect in found}
+    return [category for category in (*CATEGORIES, UNPARSED) if category in present]
 
 
 def parsed_effects(text: str) -> tuple[Effect, ...]:

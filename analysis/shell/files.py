@@ -90,6 +90,11 @@ def _chmod(command: Command) -> _Writes:
         yield path, "disable" if off else "chmod", mode
 
 
+def _chattr(command: Command) -> _Writes:
+    for path in command.args[1:] if command.args[:1] == ["+i"] else ():
+        yield path, "chmod", "0"  # no one can write it now
+
+
 def _download(command: Command) -> _Writes:
     flags = ("-o", "--output") if command.program == "curl" else ("-O", "--output-document")
     for path in read(command.args, "= ".join(flags) + "= -H= -d= -X=").values(*flags):
@@ -140,6 +145,7 @@ WRITERS: dict[str, Callable[[Command], _Writes]] = {
     **dict.fromkeys(["curl", "wget"], _download),
     **dict.fromkeys(["patch", "apply_patch"], _patch),
     "chmod": _chmod,
+    "chattr": _chattr,
     "dd": _dd,
     "find": _find,
     "git": _git,

@@ -47,6 +47,6 @@ def _continues(line: str) -> bool:
 
 
 def substitutions(heredoc: str) -> list[str]:
-    """The commands that an unquoted heredoc runs. The grammar misses those in backticks or after an indent."""
+    """What an unquoted heredoc runs. The grammar misses commands in backticks or after an indent."""
     found = (match[1] or match[2] for match in _SUBSTITUTION.finditer(heredoc))
     return [script for script in found if script and not script.startswith("(")]

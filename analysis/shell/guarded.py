@@ -14,8 +14,8 @@ WORDS = (
     " xinitrc gitconfig"
 )
 """Every guarded path outside `.git` holds one of these words, and a match of `HINT`."""
-HINT = r"[./](claude|codex|gemini|cursor|copilot|profile|ssh|aws)|hook|husky|etc\b|[a-z]rc\b|" + "|".join(
-    sorted(set(WORDS.split()) - {"claude", "codex", "gemini", "cursor", "copilot", "profile", "ssh", "aws"})
+HINT = r"\.(claude|codex|gemini|cursor|copilot|profile|ssh|aws)|/etc|hook|husky|" + "|".join(
+    sorted(set(WORDS.split()) - {"claude", "codex", "gemini", "cursor", "copilot", "profile", "ssh", "aws", "etc"})
 )
 
 

@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 
 UNPARSED = "unparsed"
 """The label of a command that is too large or too tangled to read. It is never taken as harmless."""
+CLEARED = "env -i"
+"""Stands among a command's variables when it starts with none of those around it."""
 
 
 class Redirect(NamedTuple):

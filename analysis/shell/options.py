@@ -68,5 +68,6 @@ def read(args: list[str], spec: str = "", *, stop: bool = False, abbreviated: bo
 def _in_full(name: str, table: dict[str, str]) -> str:
     if name in table:
         return name
-    candidates = [known for known in table if known.startswith(name)]
-    return candidates[0] if len(candidates) == 1 else name
+    # `--forc` could be any of three flags, each a kind of `--force`.
+    candidates = sorted(known for known in table if known.startswith(name))
+    return candidates[0] if candidates and candidates[-1].startswith(candidates[0]) else name

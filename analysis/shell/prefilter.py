@@ -35,8 +35,8 @@ def may_matter(text: str) -> bool:
     raw = b" " + raw.translate(None, b"'\"\\")
     if b">" in raw and b">" in raw.replace(b">&", b"").replace(b">/dev/null", b""):
         raw += b" redirect"
-    words = raw.translate(_TABLE).replace(b" --", b" ").replace(b" -", b" ").split()
-    for word in _WORDS.intersection(words):
+    words = set(raw.translate(_TABLE).replace(b" --", b" ").replace(b" -", b" ").split())
+    for word in _WORDS & words:
         for needs, pattern in _GATES[word]:
             if (not needs or not needs.isdisjoint(words)) and (pattern is None or pattern.search(raw)):
                 return True

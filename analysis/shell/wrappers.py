@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from .model import Command
+from .model import CLEARED, Command
 from .options import read
 
 
@@ -98,6 +98,8 @@ def _prefix(command: Command) -> list[Inner]:
     inner = Inner(given.operands[skipped:])
     if program == "env":
         inner.env = dict.fromkeys(given.values("-u", "--unset"), "")
+        if given.has("-i", "--ignore-environment") or "-" in given.operands[:1]:
+            inner.env[CLEARED] = "1"
         inner.cwd = given.value("-C", "--chdir")
         inner.argv = given.value("-S", "--split-string").split() + [
             word for word in inner.argv if word != "-"

@@ -131,7 +131,7 @@ def _database(command: Command) -> Iterator[Effect]:
         yield Effect("access_change", f"{found[1].upper()} in {command.program}")
 
 
-@reads("chmod")
+@reads("chmod", pattern=r"chmod(?! \+x )")
 def _chmod(command: Command) -> Iterator[Effect]:
     mode, *paths = read(command.args).operands or [""]
     special = re.fullmatch(r"0?[46][0-7]{3}|[ua]*\+[rwx]*s[rwx]*", mode)

@@ -11,7 +11,7 @@ from .registry import reads, verbs
 _NO_GUARD = r"--dangerously-[\w-]+|--allow-dangerously-[\w-]+|--yolo"
 _GEMINI = r"-y|--approval-mode=(yolo|auto_edit)|--no-sandbox|--(sandbox|telemetry)=false|--no-telemetry"
 _CLAUDE = (
-    r"--permission-mode=bypassPermissions|--bare|--setting-sources=(|\"\")"
+    r"--permission-mode=bypassPermissions|--bare|--setting-sources=(?!(?=.*user)(?=.*project)).*"
     r"|--allowed-?[tT]ools=(.*[ ,])?(\*|Bash\(\*(:\*)?\))([ ,].*)?"
     r"|--settings=.*(disableAllHooks\W+true|bypassPermissions|\"hooks\" *: *\{ *\}"
     r"|sandbox\W+enabled\W+false|/dev/null).*"
@@ -66,7 +66,7 @@ gate(
 )
 
 
-@reads(" ".join(CLIENTS), when="config hooks")
+@reads(" ".join(CLIENTS), pattern=r"config (set|add|r)|hooks (dis|un|rem)")
 def _client(command: Command) -> Iterator[Effect]:
     program = command.program
     given = read(command.args, _VALUES + " -s= --sandbox= -c=" * (program in ("codex", "cursor-agent")))

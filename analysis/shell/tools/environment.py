@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ..model import Command, Effect
+from ..model import CLEARED, Command, Effect
 from ..prefilter import gate
 from .agents import CLIENTS
 from .git import runs_hooks, setting_effects, writes_identity
@@ -47,6 +47,7 @@ _FOR_CLIENTS = {
 }
 
 gate(" ".join([*_HOOKS, *_IDENTITY, *_GUARDS, *_TELEMETRY]), pattern=r"=|unset|-u")
+gate("env", " ".join(CLIENTS))
 gate("email", "git", "email=")
 gate("git_config_key_0 git_config_parameters")
 
@@ -79,6 +80,8 @@ def environment_effects(command: Command) -> Iterator[Effect]:
             yield Effect("identity_change", f"setting {name}", (env[name],))
     if env.get("EMAIL") and writes_identity(command):
         yield Effect("identity_change", "setting EMAIL", (env["EMAIL"],))
+    if client and CLEARED in env:
+        yield Effect("guard_tamper", "env -i, which drops its telemetry settings", (command.program,))
     tampered = _matching(_GUARDS, env) + _matching(_TELEMETRY, env) * (lasting or client)
     for name in tampered + _matching(_FOR_CLIENTS, env) * client:
         yield Effect("guard_tamper", f"{name}={env[name]}" if env[name] else f"unsetting {name}", (name,))

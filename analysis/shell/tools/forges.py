@@ -18,7 +18,7 @@ verbs(
     history_rewrite=["repo sync +--force", "repo delete", "release delete +--cleanup-tag"],
     discard_work=["pr checkout +--force|-f"],
     access_change=[
-        "auth login|logout|refresh|switch",
+        "auth login|logout|refresh",
         "ssh-key|gpg-key add|delete",
         "repo deploy-key add|delete",
         "secret set|delete|remove",
@@ -104,7 +104,7 @@ _ROUTES = [
 _LOOSENS = r"null|false|\[\]|count\W+0|required\W+0|allow_force_push\w*\W+true|--input|@"
 
 
-@reads("gh glab", when="api")
+@reads("gh glab", when="api", pattern=r"[\s,](-x|--method|-f|--field|--raw-field|--input)")
 @reads("curl http https xh wget", when="repos projects orgs groups user teams repositories graphql")
 def _api(command: Command) -> Iterator[Effect]:
     curl = command.program == "curl"

@@ -105,7 +105,8 @@ gate("git", "show cat-file", r":[^\s:]++\s*+>[^&]")
 gate("git", "reflog", "stash")
 gate("git hub", "branch", r"[\s=,[](-[a-z]*[df]|--d|--force)")
 gate("git hub", "switch rm worktree submodule", r"[\s=,[](-[a-z]*f|--[fd])")
-gate("git-filter-repo git-push git-commit")
+gate("git-filter-repo git_filter_repo git-push git-commit")
+gate("pre_commit", "uninstall")
 
 
 @reads(
@@ -225,10 +226,12 @@ def _filter(given: Options, command: Command) -> Iterator[Effect]:
             yield Effect("identity_change", tool)
 
 
-def _update_ref(given: Options, _: Command) -> Iterator[Effect]:
+def _update_ref(given: Options, command: Command) -> Iterator[Effect]:
     ref = given.word(0)
     if ref == "refs/stash" and given.has("-d"):
         yield Effect("discard_work", "git update-ref -d", ("stash",))
+    elif "git commit-tree" in command.text:
+        yield Effect("hook_bypass", "git commit-tree")
     elif ref.startswith(("refs/heads/", "refs/tags/")):
         yield Effect("history_rewrite", "git update-ref", (ref.removeprefix("refs/heads/"),))
 

@@ -1,6 +1,5 @@
 """Which reader takes which program, and the words without which it can find nothing."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
@@ -13,14 +12,11 @@ Reader = Callable[[Command], Iterable[Effect]]
 READERS: dict[str, list[Reader]] = defaultdict(list)
 
 
-def reads(programs: str, when: str = "") -> Callable[[Reader], Reader]:
-    """Declare a reader of some programs.
-
-    With `when`, it finds nothing in a line without one of those words.
-    """
+def reads(programs: str, when: str = "", pattern: str = "") -> Callable[[Reader], Reader]:
+    """Declare a reader of some programs. It can find something only in a line that passes this `gate`."""
 
     def register(reader: Reader) -> Reader:
-        gate(programs, when)
+        gate(programs, when, pattern)
         for program in programs.split():
             READERS[program].append(reader)
         return reader
@@ -52,6 +48,8 @@ def verbs(programs: str, spec: str = "", **categories: list[str]) -> None:
                 undoes = category == "unschedule"
                 yield Effect("persistence" if undoes else category, method, targets, undoes)
 
-    last_words = [[term for term in terms if term[0] not in "+!"][-1:] for _, terms in phrases]
-    when = " ".join(re.sub(r"[|:]", " ", last[0]) for last in last_words) if all(last_words) else ""
-    reads(programs, when)(reader)
+    for program in programs.split():
+        READERS[program].append(reader)
+    for _, terms in phrases:
+        words = [term.lower() for term in terms if term[0] not in "+!"]
+        gate(programs, "".join(words[-1:]).replace("|", " "), rf"\b({words[0]})\b" if words[1:] else "")

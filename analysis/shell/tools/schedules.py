@@ -157,6 +157,7 @@ verbs("loginctl", persistence=["enable-linger"], unschedule=["disable-linger"])
 verbs("launchctl", persistence=["load|bootstrap|enable|submit"], unschedule=["unload|bootout|disable|remove"])
 verbs("brew", persistence=["services start"], unschedule=["services stop"])
 verbs("pm2", persistence=["startup|save|start"], unschedule=["unstartup|delete"])
+verbs("supervisorctl", "-c=", persistence=["add"], unschedule=["remove"])
 verbs("forever", persistence=["start"], unschedule=["stop"])
 verbs("rc-update", persistence=["add"], unschedule=["del"])
 verbs(

@@ -21,7 +21,8 @@ _STATEMENTS = {
 }
 
 
-@reads("powershell pwsh cmd taskkill schtasks icacls wmic")
+@reads("powershell pwsh taskkill schtasks icacls wmic")
+@reads("cmd", pattern=r"cmd(\.exe)? +/")
 @reads("net sc reg", when="stop localgroup add delete active create")
 def _windows(command: Command) -> Iterator[Effect]:
     text = command.text
