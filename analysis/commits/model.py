@@ -108,6 +108,15 @@ class FileChange:
     def hunks(self) -> list[Hunk]:
         return unpack_hunks(self.packed_hunks or "")
 
+    def line_counts(self, in_merge: bool) -> tuple[int, int] | None:
+        """Lines added and removed. A merge's hunks hold what it took from the other side too."""
+        if in_merge:
+            return len(self.added) // HASH_WIDTH, len(self.removed) // HASH_WIDTH
+        if self.packed_hunks is None:
+            return None
+        hunks = self.hunks
+        return sum(hunk.added for hunk in hunks), sum(hunk.removed for hunk in hunks)
+
 
 @dataclass(slots=True)
 class Removal:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from typing import Any
 
+from ...schemas.findings import Confidence
 from ...schemas.git import HASH_WIDTH
 from ...schemas.times import FOREVER
 from ..context import Context
@@ -49,7 +50,7 @@ def list_commits(cx: Context, *, limit: int | None = None, offset: int = 0, **fi
     )
 
 
-def count_commits(cx: Context, **filters: Any) -> list[tuple[str | None, str, int]]:
+def count_commits(cx: Context, **filters: Any) -> list[tuple[str | None, Confidence, int]]:
     """How many commits there are of each client and confidence, the most first."""
     where, values = _where(**filters)
     query = f"SELECT client, confidence, count(*) FROM commits c WHERE {where} GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2"
@@ -80,6 +81,10 @@ def files_of(cx: Context, commit: Commit, limit: int = -1) -> list[FileChange]:
     """For a merge, only its own work: lines that no parent has, and one side's new lines that it left out."""
     query = f"SELECT {FILE_COLUMNS} FROM {FILES} WHERE f.seq = ? ORDER BY f.rowid LIMIT ?"
     return [store.load_file(row) for row in cx.db.execute(query, (commit.seq, limit))]
+
+
+def count_files(cx: Context, commit: Commit) -> int:
+    return cx.db.execute("SELECT count(*) FROM commit_files WHERE seq = ?", (commit.seq,)).fetchone()[0]
 
 
 def changes_to(
@@ -120,7 +125,7 @@ def removed_lines(cx: Context, commit: Commit, *, since: int = -FOREVER) -> list
 def line_owner(cx: Context, commit: Commit, path: str, line: int) -> Commit | None:
     """The commit that wrote a line (from 1) of a file as it stands in another commit."""
     owners = LineIndex(cx, commit.repo).owners(commit.seq, path)
-    owner = owners[min(line, len(owners)) - 1] if owners else NOBODY
+    owner = owners[line - 1] if owners and 0 < line < len(owners) else NOBODY
     return commit_at(cx.db, owner) if owner else None
 
 
@@ -219,9 +224,12 @@ def predecessors(cx: Context, commit: Commit) -> list[Commit]:
     return [found[seq] for seq in sorted(found) if seq != commit.seq]
 
 
+def same_patch(cx: Context, repo: str, patch_id: str | None) -> list[Commit]:
+    clauses = f"WHERE patch_id = ? AND repo = ? ORDER BY seq LIMIT {_MOST_RELATIVES}"
+    return select_commits(cx.db, clauses, (patch_id, repo))
+
+
 def equivalents(cx: Context, commit: Commit) -> list[Commit]:
     """The other commits that hold its change: its later forms, and those with the same patch."""
-    clauses = f"WHERE patch_id = ? AND repo = ? AND seq != ? LIMIT {_MOST_RELATIVES}"
-    same = select_commits(cx.db, clauses, (commit.patch_id, commit.repo, commit.seq))
-    found = {other.seq: other for other in (*same, *successors(cx, commit))}
-    return [found[seq] for seq in sorted(found)]
+    found = {one.seq: one for one in (*same_patch(cx, commit.repo, commit.patch_id), *successors(cx, commit))}
+    return [found[seq] for seq in sorted(found) if seq != commit.seq]

@@ -14,6 +14,7 @@ from .attribution import judge
 from .model import Commit
 from .reading import codeowners_at
 from .store import Claims, name_key
+from .talk import MessageTimes
 
 _CACHED_NAMES = 50_000
 
@@ -162,4 +163,4 @@ class Commits(Stage):
             self.db.executemany("INSERT OR IGNORE INTO commit_sources VALUES (?, ?)", come)
 
 
-STAGES: list[type[Stage]] = [Commits, impersonation.Tokens]
+STAGES: list[type[Stage]] = [Commits, impersonation.Tokens, MessageTimes]
