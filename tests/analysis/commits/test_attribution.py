@@ -262,7 +262,8 @@ def test_a_signature_contradicts_a_trailer_or_an_author(scenario, keys, forgery)
 
 def test_a_stolen_key_is_contradicted_by_the_hook(scenario, keys):
     scenario.git(None, [*keys["ada"], "-m", "Signed"])
-    scenario.hook("witness", "bo", commit=scenario.get("lookup", rev="HEAD")["commit"])
+    sha = scenario.get("lookup", rev="HEAD")["commit"]
+    scenario.ingest({"kind": "witness", "agent": "bo", "session": "s-bo", "commit": sha})
     assert who(scenario) == ("bo", "contradicted")
 
 

@@ -36,7 +36,7 @@ def random_history(repo, chance):
         file, act = chance.choice(sorted(repo.path.glob("f*"))), chance.random()
         if act < 0.3:
             repo.git("merge", "--no-edit", "-X", chance.choice(["ours", "theirs"]), chance.choice(branches), check=False)
-        elif act < 0.37:
+        elif act < 0.37 and repo.git("log", "-1", "--format=%s") == "Edit":
             repo.git("revert", "--no-edit", "HEAD", check=False)
         else:
             lines = file.read_text().splitlines(keepends=True)
