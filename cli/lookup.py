@@ -54,7 +54,7 @@ def _section(title: str, lines: Iterable[str]) -> None:
     if shown := list(lines):
         say(f"\n{title}", bold=True)
         for line in shown:
-            say("  " + " " * (len(line) - len(line.lstrip(" "))) + one_line(line))
+            say("  " + line.replace("\n", " "))
 
 
 def _who(who: Case, otherwise: str) -> str:

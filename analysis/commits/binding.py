@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ...schemas.times import FOREVER, MINUTE, SECOND
 from ..context import Context, same_repo
-from .gitcalls import GitUse, subject_key, uses_during, uses_with_key
+from .gitcalls import GitUse, any_uses, subject_key, uses_during, uses_with_key
 from .model import Commit
 from .store import name_key
 
@@ -63,7 +63,7 @@ class Match(NamedTuple):
 
 def matches(cx: Context, commit: Commit) -> list[Match]:
     """Every call that may have made a commit, the best first. `commit.stamp` must be the collector's own."""
-    found = {use.id: use for use in _candidates(cx, commit)}
+    found = {use.id: use for use in _candidates(cx, commit)} if any_uses(cx.db) else {}
     rated = (Match(strength, use) for use in found.values() if (strength := _rate(cx, commit, use)))
     return sorted(rated, key=lambda match: (-match.strength, match.use.id))
 

@@ -156,6 +156,10 @@ def replace_use(db: sqlite3.Connection, id: int, use: GitUse | None) -> GitUse |
 _DURING = meeting("git_calls", "call", LONGEST_CALL, _MOST)
 
 
+def any_uses(db: sqlite3.Connection) -> bool:
+    return bool(db.execute("SELECT 1 FROM git_calls LIMIT 1").fetchone())
+
+
 def uses_during(db: sqlite3.Connection, start: int, finish: int) -> list[GitUse]:
     return _load(db.execute(_DURING, {"start": start, "finish": finish}))
 

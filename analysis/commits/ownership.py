@@ -22,6 +22,7 @@ CREATE INDEX file_versions_path ON file_versions (path, depth, made_in);
 NOBODY = 0
 """The owner of a line whose past is not on record."""
 _CACHED_PATHS = 100_000
+_WINDOW = 11
 _RAW, _DEFLATED = b"\0", b"\1"
 
 Owners = array
@@ -30,11 +31,14 @@ Owners = array
 
 def pack(owners: Owners) -> bytes:
     raw = owners.tobytes()
-    return _RAW + raw if len(raw) < 96 else _DEFLATED + zlib.compress(raw, 1, wbits=-12)
+    if len(raw) < 96:
+        return _RAW + raw
+    deflate = zlib.compressobj(1, zlib.DEFLATED, -_WINDOW, memLevel=4)  # setting up the default takes longer than the work
+    return _DEFLATED + deflate.compress(raw) + deflate.flush()
 
 
 def unpack(packed: bytes) -> Owners:
-    return array("I", packed[1:] if packed[:1] == _RAW else zlib.decompress(packed[1:], wbits=-12))
+    return array("I", packed[1:] if packed[:1] == _RAW else zlib.decompress(packed[1:], wbits=-_WINDOW))
 
 
 def _run(owner: int, length: int) -> Owners:

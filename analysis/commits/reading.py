@@ -166,17 +166,25 @@ def surviving_lines(
         if cached.get(repo, (None,))[0] != tip:
             cached[repo] = tip, {name: Counter(owners[:-1]) for name, owners in index.tree(tip)}
         counts = cached[repo][1]
-    parties: dict[int, str] = {}
+    return _by_party(cx, counts)
+
+
+def lines_before(cx: Context, commit: Commit, paths: list[str]) -> dict[str, dict[str, int]]:
+    """The same, for some files as a commit found them."""
+    index, parent = LineIndex(cx, commit.repo), Graph.of(cx)[commit.seq].parent
+    return _by_party(cx, {path: Counter(owners[:-1]) for path in paths if (owners := index.owners(parent, path))})
+
+
+def _by_party(cx: Context, counts: dict[str, Counter[int]]) -> dict[str, dict[str, int]]:
+    ids = {id for by_commit in counts.values() for id in by_commit}
+    query = "SELECT seq, party FROM commits WHERE seq IN (SELECT value FROM json_each(?))"
+    parties = dict(map(tuple, cx.db.execute(query, (str(list(ids)),))))
     shares: dict[str, dict[str, int]] = {}
-    for name, by_commit in counts.items():
-        share = shares[name] = {}
+    for path, by_commit in counts.items():
+        share = shares[path] = {}
         for id, lines in by_commit.items():
-            if id != NOBODY:
-                if id not in parties:
-                    parties[id] = cx.db.execute("SELECT party FROM commits WHERE seq = ?", (id,)).fetchone()[
-                        0
-                    ]
-                share[parties[id]] = share.get(parties[id], 0) + lines
+            if party := parties.get(id):
+                share[party] = share.get(party, 0) + lines
     return shares
 
 

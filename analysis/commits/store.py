@@ -2,6 +2,7 @@
 
 import sqlite3
 from dataclasses import dataclass
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, cast
 
@@ -72,6 +73,7 @@ class Claims:
         return cls(**kept | {"stamp": Stamp(*kept["stamp"]), "signals": signals})
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> int:
     """A name as a number, to keep indexes small. Whoever reads a match checks it."""
     return int.from_bytes(blake2b(name.encode(errors="replace"), digest_size=6).digest())

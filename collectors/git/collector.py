@@ -1,6 +1,6 @@
 """The git collector.
 
-A look yields new commits (parents first), then other tools' notes, then ref moves. The position goes with
+A look yields other tools' notes, then new commits (parents first), then ref moves. The position goes with
 the last batch, and every event's id depends only on the repository. So a look that is cut short, or made by
 two readers at once, repeats events that the ledger then drops, and misses none.
 """
@@ -29,6 +29,8 @@ from .refs import move_event, stash_events
 
 _COMMITS_AT_ONCE = 1_000
 _EVENTS_AT_ONCE = 5_000
+_BATCH_WEIGHT = 200
+"""A batch of fewer events and files than this waits for more, so that a commit and its ref move arrive together."""
 _SAVE_EVERY = MINUTE
 """How often a live look that finds nothing saves its time. After a crash, that time bounds what we missed."""
 
@@ -75,18 +77,15 @@ class GitCollector(Collector):
                 yield Batch(self.source, records(events, history=True), own=True)
         parents = walk(self._git.objects, {move.new for move in seen.moves if move.new} - known, known)
         arrivals = Arrivals(parents, seen, first=first, bare=self._git.bare)
-        batch = Batch(self.source, own=True)
-        for events in self._commits(arrivals, shallow, history=first):
-            if batch.records:
-                yield batch
-            batch = Batch(self.source, records(events), own=True)
-
         skipped: Counter[str] = Counter()
-        rest = chain(
-            read_notes(self._git.objects, seen, self.position, skipped), self._ref_events(seen, parents)
+        groups = chain(
+            _in_groups(read_notes(self._git.objects, seen, self.position, skipped)),
+            self._commits(arrivals, shallow, history=first),
+            _in_groups(self._ref_events(seen, parents)),
         )
-        while events := list(islice(rest, _EVENTS_AT_ONCE)):
-            if len(batch.records) >= _EVENTS_AT_ONCE:
+        batch = Batch(self.source, own=True)
+        for events in groups:
+            if _weight(batch) >= _BATCH_WEIGHT:
                 yield batch
                 batch = Batch(self.source, own=True)
             batch.records += records(events)
@@ -132,3 +131,12 @@ class GitCollector(Collector):
         trees = [Watch(common / name, recursive=True) for name in ("refs", "logs", "worktrees", "reftable")]
         traces = [folder for head in seen.heads if (folder := head.worktree / TRACES.parent).is_dir()]
         self._watches = [Watch(common), *trees, *map(Watch, traces)]
+
+
+def _in_groups(events: Iterator[Mapping[str, Any]]) -> Iterator[list[Mapping[str, Any]]]:
+    while group := list(islice(events, _EVENTS_AT_ONCE)):
+        yield group
+
+
+def _weight(batch: Batch) -> int:
+    return sum(1 + len(record.event.get("files", ())) for record in batch.records)

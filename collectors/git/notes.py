@@ -27,7 +27,7 @@ _ENTIRE_BRANCH = re.compile(r"refs/(?:heads|remotes/[^/]+)/entire/checkpoints/v\
 _ENTIRE_REF = re.compile(r"refs/entire/checkpoints/[^/]{2}/(\w+)")
 _ENTIRE_FILE = re.compile(r"([0-9a-f]{2})/([0-9a-f]{10})/(?:\d+/)?metadata\.json")
 _HASH = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
-_RANGE = re.compile(rb"(\d{1,9})(?:-(\d{1,9}))?")
+_RANGE = re.compile(rb"\b(\d{1,9})-(\d{1,9})")
 _MAX_RECORD = 16 << 20
 _MOST_PATHS, _MOST_CONTRIBUTORS = 200, 16
 
@@ -108,12 +108,11 @@ def _git_ai(
     agents: dict[str, Contributor] = {}
     own: dict[str, dict[str, Contributor]] = {}
     for blob, content in objects.read(list({blob: None for _, blob in notes}), _MAX_RECORD):
-        divider = re.search(rb"^---\r?$", content, re.MULTILINE)
-        if divider is None:
+        attestations, divider, rest = (b"\n" + content).partition(b"\n---")
+        if not divider:
             skipped["git-ai note of an unknown form"] += 1
             continue
-        shares[blob] = _attested(content[: divider.start()])
-        details = _object(content[divider.end() :])
+        shares[blob], details = _attested(attestations), _object(rest)
         records = _dict(details.get("prompts")) | _dict(details.get("sessions"))
         ids = {key: _dict(_dict(record).get("agent_id")) for key, record in records.items()}
         own[blob] = {
@@ -139,12 +138,11 @@ def _git_ai(
 def _attested(attestations: bytes) -> Counter[str]:
     """How many lines each agent's key has. People's keys start with `h_`."""
     lines: Counter[str] = Counter()
-    for key, ranges in re.findall(rb"^  (\S+) (\S+)", attestations, re.MULTILINE):
+    for key, ranges in re.findall(rb"\n  (\S+) (\S+)", attestations):
         if not key.startswith(b"h_"):
-            spans = _RANGE.findall(ranges)
-            lines[key.partition(b"::")[0].decode(errors="replace")] += sum(
-                int(b or a) - int(a) + 1 for a, b in spans
-            )
+            # A single line counts one, and a range one more than its ends are apart.
+            count = ranges.count(b",") + 1 + sum([int(last) - int(first) for first, last in _RANGE.findall(ranges)])
+            lines[key.partition(b"::")[0].decode(errors="replace")] += count
     return +lines
 
 

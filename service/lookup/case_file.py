@@ -14,9 +14,8 @@ from ...analysis.commits import (
     predecessors,
     removed_lines,
     successors,
-    surviving_lines,
 )
-from ...analysis.commits.reading import count_files
+from ...analysis.commits.reading import count_files, lines_before
 from ...analysis.commits.refs import moves_that_dropped
 from ...analysis.commits.store import load_claims
 from ...analysis.commits.talk import messages_near
@@ -105,13 +104,10 @@ def _signature(format: str | None, fingerprint: str | None) -> str | None:
 
 
 def _files(cx: Context, commit: Commit, files: list[FileChange]) -> list[FileRow]:
-    just_before = commit.at - 1
-    survey, rows = Survey(cx, commit.repo, just_before), []
-    for number, file in enumerate(files):
-        holder, basis = survey.holder(file.path, {})
-        if basis is None and number < _INFERRED_FILES:
-            old = file.old_path or file.path
-            holder, basis = survey.holder(file.path, surviving_lines(cx, commit.repo, just_before, old).get(old, {}))
+    survey, rows = Survey(cx, commit.repo, commit.at - 1), []
+    lines = lines_before(cx, commit, [file.old_path or file.path for file in files[:_INFERRED_FILES]])
+    for file in files:
+        holder, basis = survey.holder(file.path, lines.get(file.old_path or file.path, {}))
         added, removed = file.line_counts(commit.is_merge) or (None, None)
         rows.append(
             FileRow(path=file.path, old_path=file.old_path, op=file.op, added=added, removed=removed, holder=holder, basis=basis)
