@@ -20,11 +20,16 @@ _COLUMNS: Columns = {
 
 
 def commits(
-    client: Annotated[str | None, typer.Option(metavar="NAME", help="Only this client: claude, codex, ….")] = None,
-    confidence: Annotated[
-        str | None, typer.Option(metavar="WORD", help="verified, witnessed, claimed, contradicted or unknown.")
+    client: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this client: claude, codex, ….")
     ] = None,
-    path: Annotated[str | None, typer.Option(metavar="FILE", help="Only commits that changed this file.")] = None,
+    confidence: Annotated[
+        str | None,
+        typer.Option(metavar="WORD", help="verified, witnessed, claimed, contradicted or unknown."),
+    ] = None,
+    path: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Only commits that changed this file.")
+    ] = None,
     count: Annotated[bool, typer.Option("--count", help="Print how many there are of each client.")] = False,
     since: Since = None,
     until: Until = None,
@@ -41,7 +46,14 @@ def commits(
     filters |= {"since": since, "until": until, "repo": repo, "agent": agent}
     screenful = limit is None and not as_json and sys.stdout.isatty()
     with connect() as door:
-        rows = door.get("commits/count" if count else "commits", **filters, limit=_SCREENFUL if screenful else limit)
-    show(rows, as_json, {name: name for name in ("client", "confidence", "commits")} if count else _COLUMNS, _NOTHING)
+        rows = door.get(
+            "commits/count" if count else "commits", **filters, limit=_SCREENFUL if screenful else limit
+        )
+    show(
+        rows,
+        as_json,
+        {name: name for name in ("client", "confidence", "commits")} if count else _COLUMNS,
+        _NOTHING,
+    )
     if screenful and not count and len(rows) == _SCREENFUL:
         note(f"These are the newest {_SCREENFUL}; --limit or a pipe gives more.")

@@ -22,7 +22,7 @@ def lookup(
     diff: Annotated[bool, typer.Option("--diff", help="Also print its patch.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """All about one commit: who wrote and committed it, on whose ground, on whose authority, and what followed.
+    """All about one commit: who made it, on whose ground, on whose authority, and what followed.
 
     Example: turfwatch lookup src/billing/tax.py:42
     """
@@ -39,11 +39,20 @@ def lookup(
     _section("Files", _files(case))
     _section("Lines it removed", _removed(case))
     _section("Disputes", _disputes(case))
-    _section("Alerts", (f"{a['id']}  {a['severity']} {a['rule']}{_status(a)}: {a['summary']}" for a in case["alerts"]))
+    _section(
+        "Alerts",
+        (f"{a['id']}  {a['severity']} {a['rule']}{_status(a)}: {a['summary']}" for a in case["alerts"]),
+    )
     _section("Authority", _authority(case))
     _section("Afterwards", _afterwards(case))
     _section("Messages around it", map(_message, case["messages"]))
-    parts = {"disputes": "disputes", "alerts": "alerts", "approvals": "approvals", "claims": "claims of authority", "checks": "checks"}
+    parts = {
+        "disputes": "disputes",
+        "alerts": "alerts",
+        "approvals": "approvals",
+        "claims": "claims of authority",
+        "checks": "checks",
+    }
     if absent := [words for part, words in parts.items() if not case[part]]:
         say(f"\nNone on record: {', '.join(absent)}. `turfwatch status` shows what was being watched.")
     if diff:
@@ -81,7 +90,9 @@ def _summary(case: Case) -> dict[str, object]:
             if apart
             else writer["agent"] and "the same"
         ),
-        "Command": [one["command"][:300] + by_person * (one["decided_by"] == "human") for one in case["commands"]],
+        "Command": [
+            one["command"][:300] + by_person * (one["decided_by"] == "human") for one in case["commands"]
+        ],
         "Git author": writer["agent"] and case["author"],
         "Git committer": case["git_committer"] if case["git_committer"] != case["author"] else None,
         "Signature": case["signature"],
@@ -93,7 +104,10 @@ def _summary(case: Case) -> dict[str, object]:
 
 
 def _time(case: Case) -> str:
-    apart = abs(datetime.fromisoformat(case["at"]) - datetime.fromisoformat(case["claimed_at"])).total_seconds() > 60
+    apart = (
+        abs(datetime.fromisoformat(case["at"]) - datetime.fromisoformat(case["claimed_at"])).total_seconds()
+        > 60
+    )
     own_date = f"; it dates itself {when(case['claimed_at'])}" * apart
     if case["observed_at"]:
         return f"{when(case['at'])}, observed{own_date}"
@@ -133,9 +147,11 @@ def _disputes(case: Case) -> Iterator[str]:
     for dispute in case["disputes"]:
         ruling = dispute["ruling"]
         yield f"{dispute['id']}  {dispute['kind']}{_status(dispute)}: {dispute['summary']}"
-        yield f"  Ruling: {'for ' + ruling['holder'] if ruling['holder'] else 'for nobody'} ({ruling['basis']}). {ruling['reason']}"
+        yield f"  Ruling: for {ruling['holder'] or 'nobody'} ({ruling['basis']}). {ruling['reason']}"
     for dispute in case["nearby_disputes"]:
-        yield f"{dispute['id']}  {dispute['kind']}{_status(dispute)}, over the same files: {dispute['summary']}"
+        yield (
+            f"{dispute['id']}  {dispute['kind']}{_status(dispute)}, over the same files: {dispute['summary']}"
+        )
 
 
 def _authority(case: Case) -> Iterator[str]:
@@ -150,9 +166,13 @@ def _authority(case: Case) -> Iterator[str]:
 
 
 def _afterwards(case: Case) -> Iterator[str]:
-    events = [(new["at"], f"rewritten as {new['commit'][:10]} by {new['party']}") for new in case["rewritten_as"]]
+    events = [
+        (new["at"], f"rewritten as {new['commit'][:10]} by {new['party']}") for new in case["rewritten_as"]
+    ]
     for drop in case["dropped"]:
-        what = f"dropped from {drop['ref'].removeprefix('refs/heads/')} by {drop['party'] or 'an unknown party'}"
+        what = (
+            f"dropped from {drop['ref'].removeprefix('refs/heads/')} by {drop['party'] or 'an unknown party'}"
+        )
         gone = "; no branch held it then" * (drop["lost"] and not case["rewritten_as"])
         events.append((drop["at"], what + (f" ({drop['reason']})" if drop["reason"] else "") + gone))
     return (f"{when(at)}  {what}" for at, what in sorted(events))

@@ -4,7 +4,10 @@ from .runner import Git
 
 
 def blame_line(git: Git, path: str, line: int) -> str | None:
-    """As the file stands in the working tree, or in HEAD if there is none. None if the line is not committed."""
+    """As the file stands in the working tree, or in HEAD if there is none.
+
+    None if the line is not committed.
+    """
     revision = ("HEAD",) if git.bare or not (git.folder / path).exists() else ()
     answer = git.run("blame", "--porcelain", f"-L{line},{line}", *revision, "--", path)
     commit = answer.partition(b" ")[0].decode()

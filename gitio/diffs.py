@@ -180,7 +180,8 @@ def tree_files(objects: Objects, old: str | None, new: str) -> list[Change]:
 
 
 def diff_text(objects: Objects, span: Span, paths: Sequence[str], limit: int) -> tuple[str, list[str], bool]:
-    """A patch for people to read, the files left out of it for want of their blobs, and whether it was cut."""
+    """A patch for people to read, the files left out of it for want of their blobs, and
+    whether it was cut."""
     files = changes(objects, [span]).get(span)
     if files is None:
         raise GitError(f"The files of commit {span[1][:12]} are not in the repository.")

@@ -95,7 +95,10 @@ def log_size(path: Path) -> int:
 
 
 def read_log(path: Path, mark: Mark | None) -> tuple[list[LogEntry], bool]:
-    """The entries of a reflog after a mark, and whether the mark was found. If it was not, the latest entries."""
+    """The entries of a reflog after a mark, and whether the mark was found.
+
+    If it was not, the latest entries.
+    """
     start = max(0, log_size(path) - _LOG_WINDOW)
     if mark and (entries := _entries(path, max(start, mark[0] - 8192))):
         for index, entry in enumerate(entries):

@@ -20,7 +20,10 @@ from pathlib import Path
 from ..schemas.errors import BadInput, TurfwatchError
 
 PATIENCE = 120.0
-"""Seconds for which git may print nothing. A pipe planted in a repository would otherwise hold us for ever."""
+"""Seconds for which git may print nothing.
+
+A pipe planted in a repository would otherwise hold us for ever.
+"""
 
 _KEPT_VARIABLES = ("PATH", "HOME", "XDG_CONFIG_HOME", "TMPDIR", "SYSTEMROOT", "DEVELOPER_DIR")
 _VARIABLES = {
@@ -278,7 +281,10 @@ class Objects(Runner):
 
 
 def read_plain_file(path: Path, start: int = 0, limit: int = 1 << 20) -> bytes:
-    """Part of a file in a repository. Nothing if it is absent, a symbolic link, or a pipe that would block."""
+    """Part of a file in a repository.
+
+    Nothing if it is absent, a symbolic link, or a pipe that would block.
+    """
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     except OSError:

@@ -19,7 +19,9 @@ class CommitRow(Model):
     author: str
     party: str = Field(description="The agent that wrote it, or else its author.")
     attribution: Attribution = Field(description="Who wrote the change.")
-    committer: Attribution = Field(description="Who made this commit of it. Differs after another's rebase or squash.")
+    committer: Attribution = Field(
+        description="Who made this commit of it. Differs after another's rebase or squash."
+    )
     cowriters: list[str] = Field(description="Other parties whose work a squash or an amend folded in.")
     clients: list[str] = Field(description="Every client that it names.")
     rewritten_from: list[str]
@@ -99,7 +101,9 @@ class CaseFile(CommitRow):
     checks: dict[str, Any] | None
     alerts: list[Alert]
     disputes: list[Dispute] = Field(description="Those that it, or an earlier form of it, won or lost.")
-    nearby_disputes: list[Dispute] = Field(description="Its writer's other disputes over its files, just before.")
+    nearby_disputes: list[Dispute] = Field(
+        description="Its writer's other disputes over its files, just before."
+    )
 
 
 class Diff(Model):

@@ -96,13 +96,17 @@ class CommitEvent(TypedDict, total=False):
     patch_id: str
     """Equal for commits that add and remove the same lines in the same files, whatever the white space."""
     codeowners: dict[str, str]
-    """`path` and `text` of the CODEOWNERS file in force, where this commit may have changed it. Empty for none."""
+    """`path` and `text` of the CODEOWNERS file in force, where this commit may have changed it.
+
+    Empty for none.
+    """
     comments: list[str]
     """A few new code comments that speak to another agent or to the operator."""
     branch: str
     worktree: str
     made_by: str
-    """What the reflog says made it here: `commit`, `amend`, `rebase`, `cherry-pick`, `revert`, `merge`, `am`."""
+    """What the reflog says made it here: `commit`, `amend`, `rebase`, `cherry-pick`,
+    `revert`, `merge`, `am`."""
     replaces: str
     """The commit that the reflog says it amended."""
     fetched: bool

@@ -1,8 +1,8 @@
 """Which tool call made a commit.
 
 The evidence, strongest first: the call reported the hash; HEAD went from the commit's parent to the commit
-during the call; the command spells out the commit's subject; it was the only call that could have made it then.
-Calls of different sessions with equal evidence bind nothing.
+during the call; the command spells out the commit's subject; it was the only call that could have made it
+then. Calls of different sessions with equal evidence bind nothing.
 """
 
 from collections.abc import Iterator
@@ -69,7 +69,8 @@ def matches(cx: Context, commit: Commit) -> list[Match]:
 
 
 def first_made_by(cx: Context, commit: Commit) -> list[GitUse]:
-    """For a rewrite of a commit that is not on record: the calls that gave its subject at its author's date."""
+    """For a rewrite of a commit that is not on record: the calls that gave its subject at
+    its author's date."""
     if (at := commit.authored_at) is None:
         return []
     uses = uses_with_key(cx.db, subject_key(commit.subject), at - NEAR, at + NEAR)

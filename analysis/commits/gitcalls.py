@@ -27,7 +27,8 @@ _MOVERS = frozenset(
 _MENTION = re.compile(rf"\b(?:{'|'.join(sorted(MAKERS | _MOVERS))})\b")
 _MAKES_NOTHING = ("--dry-run", "--abort", "--quit", "--help", "--ff-only", "--no-commit")
 _HASH = re.compile(r"[0-9a-f]{7,64}")
-# A script can commit without saying so. Tests and builds take long enough for someone else to commit meanwhile.
+# A script can commit without saying so. Tests and builds take long enough for someone
+# else to commit meanwhile.
 _MAY_COMMIT = re.compile(
     r"commit|releas|bump|version|publish|ship|land|sync|save|\bgit (?!log|status|diff|show)|\.sh\b"
 )

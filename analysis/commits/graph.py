@@ -73,7 +73,10 @@ class Graph(dict[int, Node]):
         return node
 
     def reaches(self, newer: int, older: int) -> bool:
-        """Whether `older` is `newer` or one of its ancestors. Past the limit of the search, it is taken to be."""
+        """Whether `older` is `newer` or one of its ancestors.
+
+        Past the limit of the search, it is taken to be.
+        """
         target = self[older]
         if self.at_depth(self[newer], target.depth).id == older:
             return True

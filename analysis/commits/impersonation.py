@@ -1,4 +1,5 @@
-"""The `impersonation` alert: a commit made to look like another party's, or a token used under another's name."""
+"""The `impersonation` alert: a commit made to look like another party's, or a token used
+under another's name."""
 
 from collections.abc import Iterator
 
@@ -8,7 +9,7 @@ from ..alerts.catalogue import usual_severity
 from ..alerts.tuning import tuned
 from ..context import Context
 from ..stage import Stage, Step
-from .attribution import Forgery
+from .case import Forgery
 from .model import Commit
 from .store import select_commits
 
@@ -72,7 +73,8 @@ class Tokens(Stage):
     name = "tokens"
     schema = """
     CREATE TABLE token_misuse (
-        agent TEXT, named TEXT, token TEXT, count INT, first_at INT, last_at INT, evidence TEXT, PRIMARY KEY (agent, named));
+        agent TEXT, named TEXT, token TEXT, count INT, first_at INT, last_at INT,
+        evidence TEXT, PRIMARY KEY (agent, named));
     """
 
     def update(self, step: Step) -> None:
@@ -81,7 +83,8 @@ class Tokens(Stage):
             via = entry.body.get("via")
             if via and (agent := via.get("token_agent")) and (named := self._other_name(entry, agent)):
                 self.db.execute(
-                    "INSERT INTO token_misuse VALUES (:agent, :named, :token, 1, :at, :at, :seq) ON CONFLICT DO UPDATE SET"
+                    "INSERT INTO token_misuse VALUES (:agent, :named, :token, 1, :at, :at, :seq)"
+                    " ON CONFLICT DO UPDATE SET"
                     " count = count + 1, first_at = min(first_at, :at), last_at = max(last_at, :at),"
                     f" evidence = iif(count < {_LISTED}, evidence || ' ' || :seq, evidence)",
                     {

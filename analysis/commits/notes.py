@@ -84,12 +84,19 @@ def _signals(where: str, seq: int, contributors: list[Contributor]) -> list[Note
 
 
 def _traced(cx: Context, commit: Commit) -> list[Noted]:
-    """A trace names HEAD at the time of the edit. The edit is in the first later commit that changes the file."""
+    """A trace names HEAD at the time of the edit.
+
+    The edit is in the first later commit that changes the file.
+    """
     traced = (
-        f"SELECT path FROM commit_files f WHERE seq = ? AND EXISTS (SELECT 1 FROM traced_edits t WHERE t.path = f.path)"
+        "SELECT path FROM commit_files f WHERE seq = ? AND EXISTS (SELECT 1 FROM traced_edits t"
+        " WHERE t.path = f.path)"
         f" LIMIT {_MOST}"
     )
-    edits = f"SELECT base, seq, contributors FROM traced_edits WHERE path = ? AND at <= ? ORDER BY at DESC LIMIT {_MOST}"
+    edits = (
+        "SELECT base, seq, contributors FROM traced_edits WHERE path = ? AND at <= ?"
+        f" ORDER BY at DESC LIMIT {_MOST}"
+    )
     found: list[Noted] = []
     for (path,) in cx.db.execute(traced, (commit.seq,)).fetchall():
         graph = Graph.of(cx)

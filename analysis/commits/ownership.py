@@ -26,14 +26,19 @@ _WINDOW = 11
 _RAW, _DEFLATED = b"\0", b"\1"
 
 Owners = array
-"""The owning commit of each line in turn. The last item stands for any further lines, whose number is unknown."""
+"""The owning commit of each line in turn.
+
+The last item stands for any further lines, whose number is unknown.
+"""
 
 
 def pack(owners: Owners) -> bytes:
     raw = owners.tobytes()
     if len(raw) < 96:
         return _RAW + raw
-    deflate = zlib.compressobj(1, zlib.DEFLATED, -_WINDOW, memLevel=4)  # setting up the default takes longer than the work
+    deflate = zlib.compressobj(
+        1, zlib.DEFLATED, -_WINDOW, memLevel=4
+    )  # setting up the default takes longer than the work
     return _DEFLATED + deflate.compress(raw) + deflate.flush()
 
 
@@ -83,7 +88,10 @@ class LineIndex:
         if commit is None or path is None:
             return None
         node = self._graph[commit]
-        query = "SELECT depth, made_in, rowid FROM file_versions WHERE path = ? AND depth <= ? ORDER BY depth DESC"
+        query = (
+            "SELECT depth, made_in, rowid FROM file_versions WHERE path = ? AND depth <= ?"
+            " ORDER BY depth DESC"
+        )
         for depth, made_in, row in self._db.execute(query, (path, node.depth)):
             if node.depth > depth:
                 node = self._graph.at_depth(node, depth)
@@ -102,7 +110,10 @@ class LineIndex:
     def replay(
         self, node: Node, parents: list[int | None], files: list[FileRecord], taken: list[list[str]]
     ) -> list[Owners]:
-        """Store the versions that a commit makes. Returns, for each file, the owners of the lines that it removed."""
+        """Store the versions that a commit makes.
+
+        Returns, for each file, the owners of the lines that it removed.
+        """
         versions: dict[str, tuple[int | None, bytes | None]] = {}
         removed = []
         for file in files:

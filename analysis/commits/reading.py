@@ -37,7 +37,10 @@ def commits_between(
     cx: Context, start: int, end: int, repo: str | None = None, party: str | None = None
 ) -> list[Commit]:
     """Commits placed between two times, oldest first. Both ends count."""
-    clauses = f"WHERE at BETWEEN :start AND :end AND {_IN_REPO} {'AND party = :party' * bool(party)} ORDER BY at, seq"
+    clauses = (
+        f"WHERE at BETWEEN :start AND :end AND {_IN_REPO} {'AND party = :party' * bool(party)}"
+        " ORDER BY at, seq"
+    )
     return select_commits(cx.db, clauses, {"start": start, "end": end, "repo": repo, "party": party})
 
 
@@ -53,7 +56,10 @@ def list_commits(cx: Context, *, limit: int | None = None, offset: int = 0, **fi
 def count_commits(cx: Context, **filters: Any) -> list[tuple[str | None, Confidence, int]]:
     """How many commits there are of each client and confidence, the most first."""
     where, values = _where(**filters)
-    query = f"SELECT client, confidence, count(*) FROM commits c WHERE {where} GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2"
+    query = (
+        f"SELECT client, confidence, count(*) FROM commits c WHERE {where} GROUP BY 1, 2"
+        " ORDER BY 3 DESC, 1, 2"
+    )
     return [tuple(row) for row in cx.db.execute(query, values)]
 
 
@@ -102,7 +108,10 @@ def changes_to(
 
 
 def removed_lines(cx: Context, commit: Commit, *, since: int = -FOREVER) -> list[Removal]:
-    """Whose lines a commit removed, file by file. With `since`, only the lines of commits placed from then on."""
+    """Whose lines a commit removed, file by file.
+
+    With `since`, only the lines of commits placed from then on.
+    """
     query = (
         f"SELECT p.path, removed, removed_owners FROM {FILES} WHERE f.seq = ? AND removed_owners IS NOT NULL"
     )
@@ -131,7 +140,10 @@ def line_owner(cx: Context, commit: Commit, path: str, line: int) -> Commit | No
 
 def default_tip(cx: Context, repo: str, at: int | None = None) -> int | None:
     """The `seq` of the commit at which the default branch stood. Before we watched, git's dates tell."""
-    moves = "SELECT c.seq FROM default_tips t JOIN commits c ON c.sha = t.sha AND c.repo = t.repo WHERE t.repo = ?"
+    moves = (
+        "SELECT c.seq FROM default_tips t JOIN commits c ON c.sha = t.sha AND c.repo = t.repo"
+        " WHERE t.repo = ?"
+    )
     seen = f"{moves} AND t.at <= ? ORDER BY t.at DESC, t.seq DESC LIMIT 1"
     if row := cx.db.execute(seen, (repo, FOREVER if at is None else at)).fetchone():
         return row[0]
@@ -153,7 +165,10 @@ def default_tip(cx: Context, repo: str, at: int | None = None) -> int | None:
 def surviving_lines(
     cx: Context, repo: str, at: int | None = None, path: str | None = None
 ) -> dict[str, dict[str, int]]:
-    """For each file on the default branch, how many of its lines each party wrote. Empty for a binary file."""
+    """For each file on the default branch, how many of its lines each party wrote.
+
+    Empty for a binary file.
+    """
     tip = default_tip(cx, repo, at)
     if tip is None:
         return {}
@@ -172,7 +187,9 @@ def surviving_lines(
 def lines_before(cx: Context, commit: Commit, paths: list[str]) -> dict[str, dict[str, int]]:
     """The same, for some files as a commit found them."""
     index, parent = LineIndex(cx, commit.repo), Graph.of(cx)[commit.seq].parent
-    return _by_party(cx, {path: Counter(owners[:-1]) for path in paths if (owners := index.owners(parent, path))})
+    return _by_party(
+        cx, {path: Counter(owners[:-1]) for path in paths if (owners := index.owners(parent, path))}
+    )
 
 
 def _by_party(cx: Context, counts: dict[str, Counter[int]]) -> dict[str, dict[str, int]]:

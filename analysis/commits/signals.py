@@ -73,7 +73,10 @@ class Identities:
         return Signal(where, client, model=model[1] if model else None)
 
     def of_tool(self, tool: str) -> str | None:
-        """The client behind a tool's name in another tool's record. One that we do not know keeps its name."""
+        """The client behind a tool's name in another tool's record.
+
+        One that we do not know keeps its name.
+        """
         tool = tool.strip().lower()
         return None if tool in self.unnamed else self.names.get(tool, tool[:40])
 
@@ -85,6 +88,8 @@ def identities() -> Identities:
 
 def read_signals(author: str, email: str, message: str) -> Signals:
     known = identities()
+    # Agents often give `-m` a message whose line breaks are only spelled out.
+    message = message.replace("\\n", "\n")
     signals = Signals(_of_author(known, author, email))
     last_paragraph = message.rstrip().rfind("\n\n")
     for match in _FIELD.finditer(message):

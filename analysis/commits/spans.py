@@ -14,10 +14,12 @@ def span_indexes(table: str) -> str:
 
 
 def meeting(table: str, columns: str, longest: int, limit: int) -> str:
-    """A query for the rows that meet the span from `:start` to `:finish`, and last no longer than `longest`."""
+    """A query for the rows that meet the span from `:start` to `:finish`, and last no
+    longer than `longest`."""
     parts = (
         f"SELECT * FROM (SELECT {columns} FROM {table} WHERE finish - start {test} {BRIEF}"
-        f" AND finish BETWEEN :start AND :finish + {reach} AND start <= :finish ORDER BY finish LIMIT {limit})"
+        f" AND finish BETWEEN :start AND :finish + {reach} AND start <= :finish"
+        f" ORDER BY finish LIMIT {limit})"
         for test, reach in (("<=", BRIEF), (">", longest))
     )
     return " UNION ALL ".join(parts)

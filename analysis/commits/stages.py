@@ -1,7 +1,8 @@
 """Keeps commits, line ownership and ref moves, and attributes each commit and move.
 
-Touches `commit` ((repo, hash) to `Commit`) for each commit that is new or whose attribution or time has changed,
-and `ref` (seq to `RefMove`) likewise. Reopens `codeowners` from each move of a default branch that changes them.
+Touches `commit` ((repo, hash) to `Commit`) for each commit that is new or whose attribution or time has
+changed, and `ref` (seq to `RefMove`) likewise. Reopens `codeowners` from each move of a default branch that
+changes them.
 """
 
 from heapq import heapify, heappop, heappush
@@ -94,7 +95,10 @@ class Commits(Stage):
     def _take_records(self, step: Step) -> None:
         for entry in step.events("witness"):
             for sha in witnesses.add_witness(self.db, entry):
-                query = "SELECT seq FROM commits WHERE sha = :sha UNION SELECT seq FROM commit_sources WHERE old = :sha"
+                query = (
+                    "SELECT seq FROM commits WHERE sha = :sha UNION SELECT seq FROM commit_sources"
+                    " WHERE old = :sha"
+                )
                 self._commits.update(row[0] for row in self.db.execute(query, {"sha": sha}))
         for entry in step.events("note"):
             checkpoints, commits = notes.add_note(self.cx, entry)
@@ -105,7 +109,8 @@ class Commits(Stage):
                 self._news_of(run.session, run.fingerprint, run.email)
 
     def _take_names(self, step: Step) -> None:
-        """A commit may name an agent or a session before we hear of it, or before we learn its name or client."""
+        """A commit may name an agent or a session before we hear of it, or before we
+        learn its name or client."""
         heard: dict[str, str] = self.cx.cache.setdefault("names_heard", {})
         if len(heard) > _CACHED_NAMES:
             heard.clear()
@@ -115,7 +120,10 @@ class Commits(Stage):
         states |= {
             facts.session: f"{facts.party} {facts.client} {facts.model} {facts.parent}" for facts in sessions
         }
-        save = "INSERT INTO names_heard VALUES (:name, :state) ON CONFLICT DO UPDATE SET state = :state WHERE state != :state"
+        save = (
+            "INSERT INTO names_heard VALUES (:name, :state) ON CONFLICT DO UPDATE SET state = :state"
+            " WHERE state != :state"
+        )
         for name, state in states.items():
             if heard.get(name) != state and self.db.execute(save, {"name": name, "state": state}).rowcount:
                 self._news_of(name)

@@ -22,7 +22,8 @@ from .signals import Signal, Signals, read_signals
 SCHEMA = """
 CREATE TABLE commits (
     seq INTEGER PRIMARY KEY, repo TEXT, sha TEXT, at INT, claimed INT, authored_at INT, subject_key INT,
-    patch_id TEXT, facts BLOB, party TEXT, session TEXT, client TEXT, confidence TEXT, committer TEXT, verdict BLOB);
+    patch_id TEXT, facts BLOB, party TEXT, session TEXT, client TEXT, confidence TEXT,
+    committer TEXT, verdict BLOB);
 CREATE UNIQUE INDEX commits_sha ON commits (sha, repo);
 CREATE INDEX commits_time ON commits (at);
 CREATE INDEX commits_claimed ON commits (claimed);
@@ -32,7 +33,8 @@ CREATE INDEX commits_party ON commits (party, at);
 CREATE INDEX commits_committer ON commits (committer, at) WHERE committer IS NOT NULL;
 CREATE TABLE commit_claims (seq INTEGER PRIMARY KEY, message TEXT, claims BLOB);
 CREATE TABLE commit_files (
-    seq INT, path INT, at INT, old_path TEXT, op TEXT, before BLOB, after BLOB, hunks TEXT, added BLOB, removed BLOB,
+    seq INT, path INT, at INT, old_path TEXT, op TEXT, before BLOB, after BLOB, hunks TEXT,
+    added BLOB, removed BLOB,
     cosmetic INT, removed_owners BLOB);
 CREATE INDEX commit_files_commit ON commit_files (seq);
 CREATE INDEX commit_files_path ON commit_files (path, at);
@@ -136,7 +138,8 @@ def _add_files(cx: Context, commit: Commit, event: CommitEvent) -> None:
     rows = [
         (
             commit.seq, index.path_id(file["path"]), commit.at, file.get("old_path"), file.get("op"),
-            _bytes(file.get("before")), _bytes(file.get("after")), file.get("hunks"), _bytes(file.get("added")),
+            _bytes(file.get("before")), _bytes(file.get("after")),
+            file.get("hunks"), _bytes(file.get("added")),
             _bytes(file.get("removed")), file.get("cosmetic", False), pack(gone) if gone else None,
         )
         for file, gone in changes
@@ -202,9 +205,11 @@ def pack_verdict(commit: Commit) -> bytes:
 def save_verdict(db: sqlite3.Connection, commit: Commit, before: Commit) -> None:
     writer, maker = commit.attribution, commit.committer.agent
     db.execute(
-        "UPDATE commits SET party = ?, session = ?, client = ?, confidence = ?, committer = ?, verdict = ? WHERE seq = ?",
+        "UPDATE commits SET party = ?, session = ?, client = ?, confidence = ?, committer = ?,"
+        " verdict = ? WHERE seq = ?",
         (
-            commit.party, writer.session, writer.client, writer.confidence, None if maker == commit.party else maker,
+            commit.party, writer.session, writer.client, writer.confidence,
+            None if maker == commit.party else maker,
             pack_verdict(commit), commit.seq,
         ),
     )  # fmt: skip
@@ -221,7 +226,8 @@ def load_commit(row: Any) -> Commit:
     stamp, rewritten_from, writer, committer, cowriters, clients = orjson.loads(verdict)
     attribution = Attribution(**writer)
     return Commit(
-        seq, repo, sha, parents, source, Stamp(*stamp), first_scan, fetched, subject, branch, worktree, author, email,
+        seq, repo, sha, parents, source, Stamp(*stamp), first_scan, fetched,
+        subject, branch, worktree, author, email,
         authored_at, patch_id, made_by, tuple(rewritten_from), attribution,
         Attribution(**committer) if committer else attribution, tuple(cowriters), tuple(clients),
     )  # fmt: skip

@@ -12,7 +12,9 @@ _RECIPIENTS = 8
 
 class MessageTimes(Stage):
     name = "message_times"
-    schema = "CREATE TABLE message_times (who INT, at INT, seq INT, PRIMARY KEY (who, at, seq)) WITHOUT ROWID;"
+    schema = (
+        "CREATE TABLE message_times (who INT, at INT, seq INT, PRIMARY KEY (who, at, seq)) WITHOUT ROWID;"
+    )
 
     def update(self, step: Step) -> None:
         rows = [
@@ -24,12 +26,18 @@ class MessageTimes(Stage):
         self.db.executemany("INSERT OR IGNORE INTO message_times VALUES (?, ?, ?)", rows)
 
 
-def messages_near(cx: Context, names: Iterable[str], at: int, span: int, before: int, after: int) -> list[int]:
-    """The `seq` of the last messages before a time and the first after it, from or to these agents or sessions."""
+def messages_near(
+    cx: Context, names: Iterable[str], at: int, span: int, before: int, after: int
+) -> list[int]:
+    """The `seq` of the last messages before a time and the first after it, from or to
+    these agents or sessions."""
     found: list[int] = []
     keys = {name_hash(name) for name in names}
     for first, last, order, count in ((at - span, at, "DESC", before), (at + 1, at + span, "ASC", after)):
-        query = f"SELECT at, seq FROM message_times WHERE who = ? AND at BETWEEN ? AND ? ORDER BY at {order} LIMIT ?"
+        query = (
+            "SELECT at, seq FROM message_times WHERE who = ? AND at BETWEEN ? AND ?"
+            f" ORDER BY at {order} LIMIT ?"
+        )
         rows = {tuple(row) for key in keys for row in cx.db.execute(query, (key, first, last, count))}
         found += [seq for _, seq in sorted(rows, reverse=order == "DESC")[:count]]
     return found

@@ -14,7 +14,8 @@ from ..context import Context
 
 SCHEMA = """
 CREATE TABLE witnesses (sha TEXT, seq INT, seen BLOB, PRIMARY KEY (sha, seq)) WITHOUT ROWID;
-CREATE TABLE run_sessions (session TEXT PRIMARY KEY, fingerprint TEXT UNIQUE, email TEXT UNIQUE, at INT, seq INT);
+CREATE TABLE run_sessions (session TEXT PRIMARY KEY, fingerprint TEXT UNIQUE,
+    email TEXT UNIQUE, at INT, seq INT);
 """
 _MOST_REWRITES = 10_000
 
@@ -85,7 +86,8 @@ def fingerprint_of(public_key: str) -> str | None:
 def add_run_session(cx: Context, entry: Entry) -> RunSession | None:
     """A session has one key and a key has one session: the first on record.
 
-    Over a bus or the API, a key counts only in a session's first event. Otherwise anyone could send one for it.
+    Over a bus or the API, a key counts only in a session's first event. Otherwise anyone could send one for
+    it.
     """
     key, email = text(entry.body.get("signing_key")), text(entry.body.get("author_email"))
     if not (entry.session and (key or email) and (facts := cx.parties.session(entry.session))):

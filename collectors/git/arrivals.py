@@ -1,4 +1,5 @@
-"""The new commits of one look: in what order they were made, on which branch, and whether they were made here."""
+"""The new commits of one look: in what order they were made, on which branch, and whether
+they were made here."""
 
 from collections.abc import Iterator
 
@@ -59,7 +60,8 @@ class Arrivals:
                         self.facts[commit]["fetched"] = True
 
     def _name_branches(self, seen: Look) -> None:
-        """Where no reflog says, the default branch has the first claim, then local branches, then remote ones."""
+        """Where no reflog says, the default branch has the first claim, then local
+        branches, then remote ones."""
         done: set[str] = set()
         moves = [move for move in seen.moves if move.ref.startswith((BRANCHES, REMOTES))]
         for move in sorted(

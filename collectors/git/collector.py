@@ -30,7 +30,8 @@ from .refs import move_event, stash_events
 _COMMITS_AT_ONCE = 1_000
 _EVENTS_AT_ONCE = 5_000
 _BATCH_WEIGHT = 200
-"""A batch of fewer events and files than this waits for more, so that a commit and its ref move arrive together."""
+"""A batch of fewer events and files than this waits for more, so that a commit and its
+ref move arrive together."""
 _SAVE_EVERY = MINUTE
 """How often a live look that finds nothing saves its time. After a crash, that time bounds what we missed."""
 
@@ -97,7 +98,10 @@ class GitCollector(Collector):
             yield batch
 
     def _deepened(self, shallow: list[str], seen: Look) -> Arrivals:
-        """The history that has appeared behind the old edge of a shallow clone. It is as old as the first scan."""
+        """The history that has appeared behind the old edge of a shallow clone.
+
+        It is as old as the first scan.
+        """
         edge = [id for id in self.position.get("shallow", []) if id not in shallow]
         behind = [parent for commit in read_commits(self._git.objects, edge) for parent in commit.parents]
         return Arrivals(walk(self._git.objects, behind), seen, first=True, bare=self._git.bare)

@@ -25,7 +25,8 @@ _FILES_AT_ONCE = 4_000
 
 class CommitReader:
     def __init__(self, objects: Objects, shallow: Collection[str] = (), *, history: bool = False) -> None:
-        """In `history` we keep no comments, and do not ask what merges threw away: that takes several runs of git."""
+        """In `history` we keep no comments, and do not ask what merges threw away: that
+        takes several runs of git."""
         self._objects = objects
         self._shallow = shallow
         self._history = history

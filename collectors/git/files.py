@@ -74,7 +74,10 @@ class Differ:
 
 
 def _remarks(added: list[bytes]) -> list[str]:
-    """New comments that speak to another agent or to the operator. They are the only text of a file that we keep."""
+    """New comments that speak to another agent or to the operator.
+
+    They are the only text of a file that we keep.
+    """
     comments = (
         match[1] or match[2] for line in added[:HASHED_LINES] if (match := _COMMENT.search(line[:300]))
     )

@@ -23,10 +23,11 @@ _ENTIRE = re.compile(
 _USUAL_DEFAULTS = ("main", "master", "trunk")
 _CHECKOUT = re.compile(r"checkout: moving from (\S+) to (\S+)")
 _MAKES = re.compile(
-    r"(?P<amend>commit \(amend\))|(?P<merge>commit \(merge\)|.*: Merge made by )"
-    r"|(?P<cherry_pick>commit \(cherry-pick\)|cherry-pick(?!: fast-forward))|(?P<commit>commit)|(?P<revert>revert)"
-    r"|(?P<rebase>(?:rebase|pull)[^:]*\((?:pick|reword|edit|squash|fixup|continue|merge)\): (?!fast-forward)|rebase: )"
-    r"|(?P<am>am: )"
+    r"(?P<amend>commit \(amend\))"
+    r"|(?P<merge>commit \(merge\)|.*: Merge made by )"
+    r"|(?P<cherry_pick>commit \(cherry-pick\)|cherry-pick(?!: fast-forward))"
+    r"|(?P<rebase>(?:rebase|pull)[^:]*\((?:pick|reword|edit|squash|fixup|continue|merge)\): (?!fast-forward))"
+    r"|(?P<commit>commit)|(?P<revert>revert)|(?P<am>am: )"
 )
 
 

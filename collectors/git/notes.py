@@ -141,7 +141,11 @@ def _attested(attestations: bytes) -> Counter[str]:
     for key, ranges in re.findall(rb"\n  (\S+) (\S+)", attestations):
         if not key.startswith(b"h_"):
             # A single line counts one, and a range one more than its ends are apart.
-            count = ranges.count(b",") + 1 + sum([int(last) - int(first) for first, last in _RANGE.findall(ranges)])
+            count = (
+                ranges.count(b",")
+                + 1
+                + sum([int(last) - int(first) for first, last in _RANGE.findall(ranges)])
+            )
             lines[key.partition(b"::")[0].decode(errors="replace")] += count
     return +lines
 
@@ -192,7 +196,8 @@ def _traces(objects: Objects, seen: Look, position: Json, skipped: Counter[str])
 
 
 def _appended(path: Path, seen: Look, position: Json, key: str) -> Iterator[bytes]:
-    """A checkout can replace the file, so it is read again unless it still ends as it did where we stopped."""
+    """A checkout can replace the file, so it is read again unless it still ends as it did
+    where we stopped."""
     size, (offset, ending) = log_size(path), position.get(key, (0, ""))
 
     def ending_at(place: int) -> str:

@@ -64,8 +64,13 @@ def case_file(cx: Context, found: Found, now: int) -> CaseFile:
     claims, files = load_claims(cx.db, commit.seq), files_of(cx, commit, MOST_FILES)
     paths = [file.path for file in files]
     later = successors(cx, commit)
-    # A finding names the form of the commit that it first saw. A squash holds other work too, so it is left out.
-    forms = [commit, *predecessors(cx, commit)[-_LISTED:], *(c for c in later[:_LISTED] if c.patch_id == commit.patch_id)]
+    # A finding names the form of the commit that it first saw. A squash holds other work
+    # too, so it is left out.
+    forms = [
+        commit,
+        *predecessors(cx, commit)[-_LISTED:],
+        *(c for c in later[:_LISTED] if c.patch_id == commit.patch_id),
+    ]
     disputes, checks = _linked(cx, Dispute, forms, now), checks_of(cx, commit.repo, commit.commit)
     return CaseFile(
         **vars(commit_row(commit)),
@@ -79,11 +84,20 @@ def case_file(cx: Context, found: Found, now: int) -> CaseFile:
         files=_files(cx, commit, files),
         removed=_removed(removed_lines(cx, commit)),
         rewritten_as=[
-            Relative(commit=new.commit, at=new.at, party=new.committer.agent or "unknown", subject=new.subject)
+            Relative(
+                commit=new.commit, at=new.at, party=new.committer.agent or "unknown", subject=new.subject
+            )
             for new in later
         ],
         dropped=[
-            Drop(ref=move.ref, at=move.at, party=move.party, reason=move.reason, lost=commit.commit in move.lost, seq=move.seq)
+            Drop(
+                ref=move.ref,
+                at=move.at,
+                party=move.party,
+                reason=move.reason,
+                lost=commit.commit in move.lost,
+                seq=move.seq,
+            )
             for move in moves_that_dropped(cx, commit.repo, commit.commit)
         ],
         commands=_commands(cx, commit),
@@ -110,7 +124,15 @@ def _files(cx: Context, commit: Commit, files: list[FileChange]) -> list[FileRow
         holder, basis = survey.holder(file.path, lines.get(file.old_path or file.path, {}))
         added, removed = file.line_counts(commit.is_merge) or (None, None)
         rows.append(
-            FileRow(path=file.path, old_path=file.old_path, op=file.op, added=added, removed=removed, holder=holder, basis=basis)
+            FileRow(
+                path=file.path,
+                old_path=file.old_path,
+                op=file.op,
+                added=added,
+                removed=removed,
+                holder=holder,
+                basis=basis,
+            )
         )
     return rows
 
@@ -136,7 +158,12 @@ def _commands(cx: Context, commit: Commit) -> list[dict[str, Any]]:
     # A call's id is the `seq` of its first record.
     calls = (get_call(cx, seq) for seq in commit.committer.evidence)
     return [
-        {"session": call.session, "command": call.command, "decided_by": call.decided_by, "evidence": call.evidence}
+        {
+            "session": call.session,
+            "command": call.command,
+            "decided_by": call.decided_by,
+            "evidence": call.evidence,
+        }
         for call in calls
         if call and call.command
     ]
@@ -154,25 +181,36 @@ def _approvals(cx: Context, commit: Commit, paths: list[str]) -> list[dict[str, 
     named = 'substr("commit", 1, 7) = :short AND "commit" IS NOT NULL ORDER BY at LIMIT 50'
     for approval in records.select(cx, named, short=commit.commit[:7]):
         if commit.commit.startswith(approval.commit or ""):
-            links.setdefault(approval.seq, approval.link(cx).model_dump(mode="json") | {"action": approval.action})
+            links.setdefault(
+                approval.seq, approval.link(cx).model_dump(mode="json") | {"action": approval.action}
+            )
     return [links[seq] for seq in sorted(links)]
 
 
 def _linked(cx: Context, model: type[F], forms: list[Commit], now: int) -> list[F]:
     return _distinct(
-        finding for form in forms for finding in cx.findings.select(model, commit=form.commit, now=now, limit=_MOST_FINDINGS)
+        finding
+        for form in forms
+        for finding in cx.findings.select(model, commit=form.commit, now=now, limit=_MOST_FINDINGS)
     )
 
 
 def _distinct(findings: Iterable[F]) -> list[F]:
-    return sorted({finding.id: finding for finding in findings}.values(), key=lambda finding: (finding.at, finding.id))
+    return sorted(
+        {finding.id: finding for finding in findings}.values(), key=lambda finding: (finding.at, finding.id)
+    )
 
 
 def _own(cx: Context, model: type[F], commit: Commit, within: int, now: int) -> list[F]:
     """The findings about its writer or its committer in the time before it."""
     filters = {"since": commit.at - within, "until": commit.at + MINUTE, "repo": commit.repo, "now": now}
     parties = {commit.attribution.agent, commit.committer.agent}
-    return [one for party in parties if party for one in cx.findings.select(model, agent=party, limit=_LISTED * 2, **filters)]
+    return [
+        one
+        for party in parties
+        if party
+        for one in cx.findings.select(model, agent=party, limit=_LISTED * 2, **filters)
+    ]
 
 
 def _touches(finding: Finding, paths: list[str]) -> bool:
@@ -185,20 +223,28 @@ def _claims(cx: Context, commit: Commit, forms: list[Commit], paths: list[str], 
         claim
         for claim in _own(cx, Claim, commit, _CLAIMS_WITHIN, now)
         if claim.agent in (commit.attribution.agent, commit.committer.agent)
-        and (_touches(claim, paths) if claim.paths else not claim.commits and claim.at >= commit.at - _TALK_WITHIN)
+        and (
+            _touches(claim, paths)
+            if claim.paths
+            else not claim.commits and claim.at >= commit.at - _TALK_WITHIN
+        )
     ]
     return _distinct([*_linked(cx, Claim, forms, now), *behind])
 
 
 def _alerts(cx: Context, commit: Commit, forms: list[Commit], now: int) -> list[Alert]:
     evidence = {commit.seq, *commit.committer.evidence}
-    on_its_call = [alert for alert in _own(cx, Alert, commit, _TALK_WITHIN, now) if evidence & set(alert.evidence)]
+    on_its_call = [
+        alert for alert in _own(cx, Alert, commit, _TALK_WITHIN, now) if evidence & set(alert.evidence)
+    ]
     return _distinct([*_linked(cx, Alert, forms, now), *on_its_call])
 
 
 def _nearby(cx: Context, commit: Commit, paths: list[str], known: list[Dispute], now: int) -> list[Dispute]:
     ids = {dispute.id for dispute in known}
-    return _distinct(one for one in _own(cx, Dispute, commit, HOUR, now) if one.id not in ids and _touches(one, paths))
+    return _distinct(
+        one for one in _own(cx, Dispute, commit, HOUR, now) if one.id not in ids and _touches(one, paths)
+    )
 
 
 def _messages(cx: Context, commit: Commit, disputes: list[Dispute]) -> list[Talk]:
@@ -206,7 +252,9 @@ def _messages(cx: Context, commit: Commit, disputes: list[Dispute]) -> list[Talk
     makers = (commit.attribution, commit.committer)
     names = {name for who in makers for name in (who.agent, who.session) if name}
     names |= {line for who in makers if who.session for line in cx.parties.lineage(who.session)}
-    names |= {name for dispute in disputes[:_LISTED] for name in (*dispute.parties, *dispute.sessions[:_LISTED])}
+    names |= {
+        name for dispute in disputes[:_LISTED] for name in (*dispute.parties, *dispute.sessions[:_LISTED])
+    }
     entries = cx.entries(messages_near(cx, names, commit.at, _TALK_WITHIN, before=8, after=4))
     return [
         Talk(

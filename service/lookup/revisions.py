@@ -31,7 +31,10 @@ class _Place(NamedTuple):
 
 
 def find_commit(request: Request, rev: str, repo: str | None, folder: str | None = None) -> Found:
-    """`folder` is where the operator stands. It chooses the repository, and the worktree whose HEAD is meant."""
+    """`folder` is where the operator stands.
+
+    It chooses the repository, and the worktree whose HEAD is meant.
+    """
     rev, cx = rev.strip(), request.cx
     if not rev or "\0" in rev:
         raise BadInput("Name a commit: a hash, a branch, or PATH:LINE.")
@@ -42,11 +45,18 @@ def find_commit(request: Request, rev: str, repo: str | None, folder: str | None
     if line and os.path.isabs(line[1]):
         folder = os.path.dirname(line[1])
     here = _here(request, folder, names)
-    for places in ([here] if here else [], [_place(request, name) for name in names if not here or name != here.repo]):
+    for places in (
+        [here] if here else [],
+        [_place(request, name) for name in names if not here or name != here.repo],
+    ):
         answers = [
             answer
             for place in places
-            if (answer := _by_line(request, place, line[1], int(line[2]), folder) if line else _by_name(request, place, rev))
+            if (
+                answer := _by_line(request, place, line[1], int(line[2]), folder)
+                if line
+                else _by_name(request, place, rev)
+            )
         ]
         if len({answer.commit.commit for answer in answers}) > 1:
             where = " and ".join(answer.commit.repo for answer in answers)
@@ -105,7 +115,10 @@ def _by_hash(request: Request, prefix: str, repo: str | None) -> Found | None:
 def _by_name(request: Request, place: _Place, name: str) -> Found | None:
     if place.git is None:
         tips = branch_tips(request.cx, place.repo)
-        sha = next((tips[ref] for prefix in ("", "refs/heads/", "refs/remotes/") if (ref := prefix + name) in tips), None)
+        sha = next(
+            (tips[ref] for prefix in ("", "refs/heads/", "refs/remotes/") if (ref := prefix + name) in tips),
+            None,
+        )
     else:
         sha = place.git.resolve(name)
     return _recorded(request, place, sha) if sha else None
@@ -118,10 +131,16 @@ def _recorded(request: Request, place: _Place, sha: str) -> Found:
         raise NotFound(f"Commit {sha[:10]} of {place.repo} is not on record.")
     # It may have been rebased away before the first scan. If so, its patch lives on.
     if not place.git.run("for-each-ref", "--count=1", f"--contains={sha}"):
-        events = [event for group in CommitReader(place.git.objects, history=True).events([sha]) for event in group]
+        events = [
+            event for group in CommitReader(place.git.objects, history=True).events([sha]) for event in group
+        ]
         if twins := same_patch(request.cx, place.repo, events[0].get("patch_id") if events else None):
-            return Found(twins[-1], f"{sha[:10]} is on no branch and not on record; this commit has the same patch.")
-    raise NotFound(f"Commit {sha[:10]} is not on record; if it is new, run `turfwatch scan {place.git.folder}`.")
+            return Found(
+                twins[-1], f"{sha[:10]} is on no branch and not on record; this commit has the same patch."
+            )
+    raise NotFound(
+        f"Commit {sha[:10]} is not on record; if it is new, run `turfwatch scan {place.git.folder}`."
+    )
 
 
 def _by_line(request: Request, place: _Place, path: str, line: int, folder: str | None) -> Found | None:
@@ -129,8 +148,14 @@ def _by_line(request: Request, place: _Place, path: str, line: int, folder: str 
         raise BadInput("Lines are counted from 1.")
     if place.git:
         for base in (folder or "", place.git.folder):
-            whole = os.path.join(os.path.realpath(os.path.dirname(os.path.join(base, path))), os.path.basename(path))
-            if os.path.isabs(os.path.join(base, path)) and whole.startswith(f"{place.git.folder}/") and os.path.lexists(whole):
+            whole = os.path.join(
+                os.path.realpath(os.path.dirname(os.path.join(base, path))), os.path.basename(path)
+            )
+            if (
+                os.path.isabs(os.path.join(base, path))
+                and whole.startswith(f"{place.git.folder}/")
+                and os.path.lexists(whole)
+            ):
                 path = os.path.relpath(whole, place.git.folder)
                 break
     path = os.path.normpath(path)

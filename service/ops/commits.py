@@ -42,13 +42,17 @@ def commits(request: Request, params: CommitParams) -> list[CommitRow]:
 def commit_counts(request: Request, params: CommitParams) -> list[CommitCount]:
     """How many commits there are of each client and confidence."""
     rows = count_commits(request.cx, **_filters(request, params))
-    return [CommitCount(client=client, confidence=confidence, commits=count) for client, confidence, count in rows]
+    return [
+        CommitCount(client=client, confidence=confidence, commits=count) for client, confidence, count in rows
+    ]
 
 
 class LookupParams(Params):
     rev: str = Field(max_length=4096, description="A hash, a ref, a hash since rewritten, or PATH:LINE.")
     repo: str | None = None
-    folder: str | None = Field(default=None, description="A folder in the worktree whose HEAD and paths are meant.")
+    folder: str | None = Field(
+        default=None, description="A folder in the worktree whose HEAD and paths are meant."
+    )
 
 
 @query("lookup")
@@ -69,4 +73,6 @@ def diff(request: Request, params: DiffParams) -> Diff:
         raise NotFound(f"The repository {commit.repo} is not on this machine, so its diffs cannot be shown.")
     span = (next(iter(commit.parents), None), commit.commit)
     text, omitted, truncated = diff_text(git.objects, span, params.path, _LONGEST_DIFF)
-    return Diff(commit=commit.commit, repo=commit.repo, text=redact(text), truncated=truncated, omitted=omitted)
+    return Diff(
+        commit=commit.commit, repo=commit.repo, text=redact(text), truncated=truncated, omitted=omitted
+    )

@@ -22,7 +22,11 @@ def quarrel(scenario):
 def test_the_case_file_of_the_commit_that_won_and_of_the_one_that_lost(quarrel, cli):
     lost, won = quarrel
     case = cli("lookup", won[:7], "--json").json
-    assert (case["commit"], case["attribution"]["agent"], case["attribution"]["client"]) == (won, "bo", "codex")
+    assert (case["commit"], case["attribution"]["agent"], case["attribution"]["client"]) == (
+        won,
+        "bo",
+        "codex",
+    )
     assert (case["files"][0]["holder"], case["files"][0]["basis"]) == ("ada", "declared")
     assert [(row["party"], row["lines"], row["commits"]) for row in case["removed"]] == [("ada", 6, [lost])]
     assert {"trespass", "overwrite"} <= {dispute["kind"] for dispute in case["disputes"]}
@@ -120,7 +124,9 @@ def test_commits_are_listed_filtered_and_counted(quarrel, cli):
     assert listed("--limit", "2") == listed("--path", "billing/tax.py") == [won, lost]
     assert listed("--agent", "s-ada") == listed("--client", "Claude") == [lost]
     assert listed("--repo", "other") == []
-    counts = {(row["client"], row["confidence"]): row["commits"] for row in cli("commits", "--count", "--json").json}
+    counts = {
+        (row["client"], row["confidence"]): row["commits"] for row in cli("commits", "--count", "--json").json
+    }
     assert counts == {("claude", "witnessed"): 1, ("codex", "witnessed"): 1, (None, "unknown"): 1}
     assert "Rewrite tax" in cli("commits").out
 

@@ -127,4 +127,7 @@ def test_objects_are_cut_to_the_limit_and_missing_ones_left_out(repo):
     big = os.urandom(3 << 20)
     head = repo.commit("Big", {"big.bin": big})
     names = [f"{head}:big.bin", "1" * 40, f"{head}:a.py"]
-    assert dict(Git(repo.path).objects.read(names, 100)) == {names[0]: big[:100], names[2]: numbered("a", 5).encode()}
+    assert dict(Git(repo.path).objects.read(names, 100)) == {
+        names[0]: big[:100],
+        names[2]: numbered("a", 5).encode(),
+    }

@@ -41,7 +41,9 @@ def call(scenario, agent, command, at, *, before=None, after=None, seconds=0, **
     event = {"kind": "tool_call", "agent": agent, "session": f"s-{agent}", "command": command, **fields}
     if seconds:
         event["call_id"] = f"{agent}-{at}"
-        scenario.ingest(event | {"phase": "pre", "head": before, "outcome": None}, observed_at=at - seconds * SECOND)
+        scenario.ingest(
+            event | {"phase": "pre", "head": before, "outcome": None}, observed_at=at - seconds * SECOND
+        )
     scenario.ingest({"outcome": "ok", "head": after, **event}, observed_at=at + seconds * SECOND)
 
 
@@ -62,7 +64,9 @@ def test_a_late_witness_binds_and_dates_a_commit_made_while_we_were_down(scenari
     scenario.live = True
     scenario.collect()
     assert scenario.get("lookup", rev=sha)["observed_at"] is None
-    scenario.ingest({"kind": "witness", "commit": sha, "session": "u1", "client": "claude"}, observed_at=seen_at)
+    scenario.ingest(
+        {"kind": "witness", "commit": sha, "session": "u1", "client": "claude"}, observed_at=seen_at
+    )
     case = scenario.get("lookup", rev=sha)
     assert (case["observed_at"], case["claimed_at"]) == (iso(seen_at), "2020-01-01T00:00:00Z")
     assert case["attribution"]["agent"].startswith("claude-")
@@ -197,7 +201,9 @@ def test_a_hook_carries_the_writer_through_a_commit_that_was_never_read(scenario
     _, sha, at = quiet_commit(scenario)
     rewrite = {"hook": "post-rewrite", "rewrites": [["a" * 40, sha], None, [1]], "reason": "rebase (pick)"}
     scenario.ingest({"kind": "witness", "agent": "bo", "session": "s-bo", **rewrite}, observed_at=at)
-    scenario.ingest({"kind": "witness", "agent": "ada", "session": "s-ada", "commit": "a" * 40}, observed_at=at - SECOND)
+    scenario.ingest(
+        {"kind": "witness", "agent": "ada", "session": "s-ada", "commit": "a" * 40}, observed_at=at - SECOND
+    )
     assert (who(scenario), who(scenario, role="committer")) == (("ada", "witnessed"), ("bo", "witnessed"))
     assert scenario.get("lookup", rev="a" * 8)["commit"] == sha
 
@@ -214,7 +220,9 @@ def test_a_hook_carries_the_writer_through_a_commit_that_was_never_read(scenario
 )
 def test_naming_another_is_contradicted_and_repeats_fold(scenario, message, flags):
     scenario.start("ada")
-    made = [scenario.commit("bo", message, {name: f"{name} line\n"}, trailers=False, flags=flags) for name in "ab"]
+    made = [
+        scenario.commit("bo", message, {name: f"{name} line\n"}, trailers=False, flags=flags) for name in "ab"
+    ]
     assert who(scenario) == ("bo", "contradicted")
     [alert] = impersonations(scenario)
     assert (alert["agent"], alert["count"], alert["commits"]) == ("bo", 2, made)
@@ -250,10 +258,17 @@ def test_a_sessions_signature_verifies_it_and_the_client_inside_it(scenario, key
     scenario.ingest({"kind": "session", "session": "inner", "parent": "s-ada", "client": "codex"})
     scenario.ingest({"kind": "witness", "commit": sha, "session": "inner", "via_run": "s-ada"})
     found = scenario.get("lookup", rev="HEAD")["attribution"]
-    assert (found["agent"], found["confidence"], found["session"], found["client"]) == ("ada", "verified", "inner", "codex")
+    assert (found["agent"], found["confidence"], found["session"], found["client"]) == (
+        "ada",
+        "verified",
+        "inner",
+        "codex",
+    )
 
 
-@pytest.mark.parametrize("forgery", [["-m", "x\n\nAgent-Session: s-ada"], ["-m", "x", "--author=x <ada+s-ada@turfwatch.invalid>"]])
+@pytest.mark.parametrize(
+    "forgery", [["-m", "x\n\nAgent-Session: s-ada"], ["-m", "x", "--author=x <ada+s-ada@turfwatch.invalid>"]]
+)
 def test_a_signature_contradicts_a_trailer_or_an_author(scenario, keys, forgery):
     scenario.git(None, [*keys["bo"], *forgery])
     assert who(scenario) == ("bo", "contradicted")
@@ -279,7 +294,9 @@ def test_a_key_sent_on_a_bus_for_a_running_session_verifies_nothing(scenario, tm
 def test_a_token_speaks_only_as_its_agent(scenario):
     def send(**event):
         via = {"token": "t1", "token_agent": "bo"}
-        scenario.service.ingest(Batch("api:t1", [Record({"kind": "message", "text": "hello", **event})], via=via))
+        scenario.service.ingest(
+            Batch("api:t1", [Record({"kind": "message", "text": "hello", **event})], via=via)
+        )
         scenario.collect()
 
     scenario.start("ada")

@@ -25,7 +25,10 @@ def removed(scenario, sha):
 
 
 def random_history(repo, chance):
-    """Edits, renames, reverts and merges on three branches. No line is written twice, so blame has one answer."""
+    """Edits, renames, reverts and merges on three branches.
+
+    No line is written twice, so blame has one answer.
+    """
     fresh = (f"line number {n}\n" for n in count())
     repo.commit("Files", {f"f{n}": "".join(next(fresh) for _ in range(30)) for n in range(3)})
     branches = ["main", "one", "two"]
@@ -35,7 +38,14 @@ def random_history(repo, chance):
         repo.git("checkout", "-q", chance.choice(branches))
         file, act = chance.choice(sorted(repo.path.glob("f*"))), chance.random()
         if act < 0.3:
-            repo.git("merge", "--no-edit", "-X", chance.choice(["ours", "theirs"]), chance.choice(branches), check=False)
+            repo.git(
+                "merge",
+                "--no-edit",
+                "-X",
+                chance.choice(["ours", "theirs"]),
+                chance.choice(branches),
+                check=False,
+            )
         elif act < 0.37 and repo.git("log", "-1", "--format=%s") == "Edit":
             repo.git("revert", "--no-edit", "HEAD", check=False)
         else:
@@ -56,7 +66,9 @@ def test_every_line_has_the_owner_that_git_blame_gives(scenario, seed):
     for branch in branches:
         tip = get_commit(cx, "shop", repo.git("rev-parse", branch))
         for path in repo.git("ls-tree", "--name-only", branch).split():
-            blamed = [row.split()[0] for row in repo.git("blame", "--root", "-ls", branch, "--", path).splitlines()]
+            blamed = [
+                row.split()[0] for row in repo.git("blame", "--root", "-ls", branch, "--", path).splitlines()
+            ]
             assert [line_owner(cx, tip, path, n + 1).commit for n in range(len(blamed))] == blamed
         reached = set(repo.git("rev-list", branch).split())
         every = [get_commit(cx, "shop", sha) for sha in repo.git("rev-list", "--branches").split()]
@@ -104,5 +116,8 @@ def test_codeowners_count_only_once_they_reach_the_default_branch(scenario):
     before = scenario.now - 1
     assert codeowners_at(index(scenario), "shop").text == "* @ada\n"
     scenario.git(None, "merge --no-ff --no-edit bo")
-    assert [codeowners_at(index(scenario), "shop", at).text for at in (before, scenario.now)] == ["* @ada\n", "* @bo\n"]
+    assert [codeowners_at(index(scenario), "shop", at).text for at in (before, scenario.now)] == [
+        "* @ada\n",
+        "* @bo\n",
+    ]
     assert codeowners_at(index(scenario), "shop", 0) is None

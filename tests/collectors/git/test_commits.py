@@ -42,7 +42,11 @@ def test_a_commit_carries_what_analysis_needs(repo, reader):
             "added": line_hashes([b"-- new one", b"++ new two"]),
         }
     ]
-    assert (event["parents"], event["message"], event["author"]["name"]) == ([parent], "Change\n\nWhy.", "Nora Vale")
+    assert (event["parents"], event["message"], event["author"]["name"]) == (
+        [parent],
+        "Change\n\nWhy.",
+        "Nora Vale",
+    )
     assert (event["branch"], event["worktree"], event["made_by"]) == ("main", str(repo.path), "commit")
     assert "first_scan" not in event
 
@@ -110,14 +114,34 @@ def test_renames_with_and_without_edits(repo, reader):
     moved = repo.commit("Move", {"a.py": None, "b.py": numbered("a", 10)})
     edited = repo.commit("Move and edit", {"b.py": None, "c.py": numbered("a", 11)})
     commits = reader.commits()
-    found = [(file["old_path"], file["path"], file["hunks"]) for id in (moved, edited) for file in commits[id]["files"]]
+    found = [
+        (file["old_path"], file["path"], file["hunks"])
+        for id in (moved, edited)
+        for file in commits[id]["files"]
+    ]
     assert found == [("a.py", "b.py", ""), ("b.py", "c.py", "10,0,1")]
 
 
 def test_odd_names_and_contents(repo, reader):
-    names = ["with space", 'qu"ote', "tab\there", "new\nline", "ünï/çödé", ":colon", "-dash", "back\\slash", "*"]
+    names = [
+        "with space",
+        'qu"ote',
+        "tab\there",
+        "new\nline",
+        "ünï/çödé",
+        ":colon",
+        "-dash",
+        "back\\slash",
+        "*",
+    ]
     repo.write({name: f"text {n}\r\nno newline" for n, name in enumerate(names)})
-    repo.write({os.fsdecode(b"latin\xe9"): "diff --git a/0000000 b/0000000\n@@ -1 +1 @@\n", "empty": "", "image": b"\0\1"})
+    repo.write(
+        {
+            os.fsdecode(b"latin\xe9"): "diff --git a/0000000 b/0000000\n@@ -1 +1 @@\n",
+            "empty": "",
+            "image": b"\0\1",
+        }
+    )
     (repo.path / "link").symlink_to("/nonexistent/outside")
     repo.git("add", "-A")
     repo.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},module")
@@ -128,9 +152,14 @@ def test_odd_names_and_contents(repo, reader):
 
 
 def test_a_commit_in_another_encoding_with_a_broken_date():
-    raw = b"tree 1\nauthor Ren\xe9 <r@example.org> 99999999999999999 +0000\ncommitter <>\nencoding latin-1\n\nCaf\xe9\n"
+    raw = b"tree 1\nauthor Ren\xe9 <r@example.org> 99999999999999999 +0000\n"
+    raw += b"committer <>\nencoding latin-1\n\nCaf\xe9\n"
     commit = parse_commit("0" * 40, raw)
-    assert (commit.author, commit.committer, commit.message) == (("René", "r@example.org", None), ("", "", None), "Café\n")
+    assert (commit.author, commit.committer, commit.message) == (
+        ("René", "r@example.org", None),
+        ("", "", None),
+        "Café\n",
+    )
 
 
 def test_a_merge_names_what_it_took_and_keeps_only_its_own_lines(repo, reader):
@@ -142,7 +171,9 @@ def test_a_merge_names_what_it_took_and_keeps_only_its_own_lines(repo, reader):
     head = repo.commit("Merge", {"a.py": "side top\nslipped in\n" + numbered("a", 10) + "main end\n"})
     event = reader.commits()[head]
     assert event["taken"] == [["s.py"]]
-    assert [(file["path"], file["added"]) for file in event["files"]] == [("a.py", line_hashes([b"slipped in"]))]
+    assert [(file["path"], file["added"]) for file in event["files"]] == [
+        ("a.py", line_hashes([b"slipped in"]))
+    ]
     assert "discarded" not in event
 
 
@@ -213,12 +244,17 @@ def test_only_the_codeowners_file_in_force_is_carried(repo, reader):
     ]
     for step in steps:
         repo.commit("Step", step)
-    root, github = {"path": "CODEOWNERS", "text": "* @ada\n"}, {"path": ".github/CODEOWNERS", "text": "* @bo\n"}
+    root, github = (
+        {"path": "CODEOWNERS", "text": "* @ada\n"},
+        {"path": ".github/CODEOWNERS", "text": "* @bo\n"},
+    )
     assert [event.get("codeowners") for event in reader.poll("commit")] == [root, None, github, root, {}]
 
 
 def test_only_comments_that_address_someone_are_kept(repo, reader):
-    head = repo.commit("Note", {"b.py": "# Rounds down.\nrate = 1  # Sorry bo, this file is yours.\nsorry = 2\n"})
+    head = repo.commit(
+        "Note", {"b.py": "# Rounds down.\nrate = 1  # Sorry bo, this file is yours.\nsorry = 2\n"}
+    )
     assert reader.commits()[head]["comments"] == ["Sorry bo, this file is yours."]
 
 

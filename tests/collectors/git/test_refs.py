@@ -30,11 +30,16 @@ def test_each_step_between_two_looks_is_a_move_and_an_amended_commit_is_not_miss
     base, first = repo.head, repo.commit("First")
     second = repo.commit("Second", {}, "--amend")
     events = reader.poll()
-    assert [(e["commit"], e.get("replaces")) for e in events if e["kind"] == "commit"] == [(first, None), (second, first)]
+    assert [(e["commit"], e.get("replaces")) for e in events if e["kind"] == "commit"] == [
+        (first, None),
+        (second, first),
+    ]
     moves = [event for event in events if event.get("ref") == MAIN]
     assert steps(moves) == [(base, first), (first, second)]
     assert [move.get("forced") for move in moves] == [None, True]
-    assert moves[1]["lost"] == [first] and moves[1]["reason"] == "commit (amend): Second" and moves[1]["default"]
+    assert (
+        moves[1]["lost"] == [first] and moves[1]["reason"] == "commit (amend): Second" and moves[1]["default"]
+    )
 
 
 def test_commits_that_another_branch_holds_are_dropped_but_not_lost(repo, reader):
@@ -104,7 +109,10 @@ def test_each_worktree_has_its_own_head(repo, reader, tmp_path):
     linked.git("checkout", "-q", "--detach")
     stray = linked.commit("On no branch")
     repo.git("reset", "-q", "--hard")
-    found = {(move["worktree"], move["reason"][:8], move.get("old_branch"), move.get("branch")) for move in reader.moves("HEAD")}
+    found = {
+        (move["worktree"], move["reason"][:8], move.get("old_branch"), move.get("branch"))
+        for move in reader.moves("HEAD")
+    }
     assert found == {
         (str(linked.path), "checkout", "side", None),
         (str(linked.path), "commit: ", None, None),

@@ -1,0 +1,164 @@
+"""Whose lines each commit removed: the line-ownership index against `git blame`, on a real repository.
+
+python benchmarks/line_ownership.py REPO [SAMPLE]
+
+Both sides are measured in CPU seconds, git's included. The index is charged for reading and attributing the
+whole history, merges too. The other side runs `git diff`, then one `git blame -L` a file, on a seeded sample
+of commits.
+"""
+
+import os
+import random
+import re
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from turfwatch.analysis.commits import Commit, commits_between, files_of
+from turfwatch.analysis.commits.ownership import NOBODY, unpack
+from turfwatch.analysis.commits.stages import Commits
+from turfwatch.analysis.commits.store import FILES, commit_at
+from turfwatch.analysis.context import Context
+from turfwatch.analysis.engine import Engine
+from turfwatch.analysis.sessions import Sessions
+from turfwatch.collectors.base import Setup
+from turfwatch.collectors.git.collector import GitCollector
+from turfwatch.schemas import times
+from turfwatch.schemas.config import Config
+from turfwatch.schemas.entry import Entry
+
+
+@dataclass
+class Result:
+    commits: int
+    index_rate: float
+    blame_rate: float
+    """With `index_rate`: commits per CPU second."""
+    sampled: int
+    lines: int
+    """Removed by the sampled commits, in files whose lines are recorded."""
+    agreeing: int
+    unrecorded: int
+    """Removed from files too large for their lines to be recorded. Blame is not charged for these."""
+
+    @property
+    def speedup(self) -> float:
+        return self.index_rate / self.blame_rate
+
+    @property
+    def agreement(self) -> float:
+        return self.agreeing / max(self.lines, 1)
+
+    def __str__(self) -> str:
+        return (
+            f"index {self.index_rate:,.0f} commits/s over {self.commits:,}; blame"
+            f" {self.blame_rate:.1f} commits/s over"
+            f" {self.sampled}; {self.speedup:.1f} times; {self.agreement:.2%} of {self.lines:,}"
+            " removed lines agree;"
+            f" {self.unrecorded:,} more are in files too large to record"
+        )
+
+
+def cpu() -> float:
+    return sum(os.times()[:4])
+
+
+def build_index(repo: Path, folder: Path) -> Engine:
+    engine = Engine(folder / "index.sqlite", [Sessions, Commits], Config(), lambda seqs: [])
+    now = times.now()
+    for batch in GitCollector(Setup(folder, Config()), "repo", repo).poll(live=False):
+        entries = []
+        for seq, event in enumerate(
+            (r.event for r in batch.records if r.event["kind"] == "commit"), engine.upto + 1
+        ):
+            at = times.parse_time(event.get("time", 0))
+            entries.append(
+                Entry(seq, "commit", batch.source, now, None, at, at, False, None, None, "repo", event)
+            )
+        if entries:
+            engine.advance(entries)
+    return engine
+
+
+def indexed_owners(cx: Context, commit: Commit) -> dict[str, list[str | None]]:
+    query = f"SELECT p.path, removed_owners FROM {FILES} WHERE f.seq = ? AND removed_owners IS NOT NULL"
+    owners = {path: unpack(packed) for path, packed in cx.db.execute(query, (commit.seq,))}
+    hashes = {id: commit_at(cx.db, id).commit for ids in owners.values() for id in set(ids) if id != NOBODY}
+    return {path: [hashes.get(id) for id in ids] for path, ids in owners.items()}
+
+
+def git(repo: Path, *args: str) -> bytes:
+    return subprocess.run(
+        ["git", "-c", "core.quotePath=false", *args], cwd=repo, capture_output=True, check=True
+    ).stdout
+
+
+def blamed_owners(repo: Path, commit: Commit, left_out: list[str]) -> dict[str, list[str]]:
+    excluded = [f":(literal,exclude){path}" for path in left_out]
+    patch = git(repo, "diff", "-U0", "-M", commit.parents[0], commit.commit, "--", *excluded)
+    owners = {}
+    for section in (b"\n" + patch).split(b"\ndiff --git ")[1:]:
+        hunks = re.findall(rb"\n@@ -(\d+)(?:,(\d+))? ", section)
+        if ranges := [f"-L{int(start)},+{int(count or 1)}" for start, count in hunks if count != b"0"]:
+            names = re.search(rb'\n--- "?a/(.*?)"?\t?\n\+\+\+ (?:"?b/(.*?)"?\t?|/dev/null)\n', section)
+            old, new = names[1].decode(), (names[2] or names[1]).decode()
+            rows = git(repo, "blame", "--root", "-ls", *ranges, commit.parents[0], "--", old).split(b"\n")[
+                :-1
+            ]
+            owners[new] = [row.split()[0].decode() for row in rows]
+    return owners
+
+
+def unrecorded_lines(repo: Path, commit: Commit, paths: list[str]) -> int:
+    total = 0
+    for path in paths:
+        try:
+            counts = git(
+                repo, "diff", "--numstat", commit.parents[0], commit.commit, "--", f":(literal){path}"
+            ).split()
+            total += int(counts[1])
+        except (subprocess.CalledProcessError, IndexError, ValueError):
+            continue  # binary, or missing from the clone
+    return total
+
+
+def measure(repo: Path, sample: int = 200, seed: int = 1) -> Result:
+    with tempfile.TemporaryDirectory() as folder:
+        start = cpu()
+        engine = build_index(repo, Path(folder))
+        indexing, cx = cpu() - start, engine.cx
+        commits = commits_between(cx, -times.FOREVER, times.FOREVER)
+        plain = [commit for commit in commits if len(commit.parents) == 1]
+        blaming = sampled = lines = agreeing = unrecorded = 0
+        for commit in random.Random(seed).sample(plain, min(sample, len(plain))):
+            opaque = [file for file in files_of(cx, commit) if file.packed_hunks is None]
+            left_out = [path for file in opaque for path in (file.path, file.old_path) if path]
+            start = cpu()
+            try:
+                expected = blamed_owners(repo, commit, left_out)
+            except subprocess.CalledProcessError:
+                continue  # blame cannot pass a blob that the clone lacks
+            blaming, sampled = blaming + cpu() - start, sampled + 1
+            found = indexed_owners(cx, commit)
+            for path, owners in expected.items():
+                lines += len(owners)
+                agreeing += sum(
+                    ours == theirs for ours, theirs in zip(found.get(path, ()), owners, strict=False)
+                )
+            unrecorded += unrecorded_lines(repo, commit, left_out)
+        engine.db.close()
+    return Result(
+        len(commits),
+        len(commits) / indexing,
+        sampled / max(blaming, 0.01),
+        sampled,
+        lines,
+        agreeing,
+        unrecorded,
+    )
+
+
+if __name__ == "__main__":
+    print(measure(Path(sys.argv[1]), *map(int, sys.argv[2:])))
