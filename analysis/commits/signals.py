@@ -8,9 +8,11 @@ import tomllib
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from ... import data
+
+T = TypeVar("T")
 
 _FIELD = re.compile(r"^[ \t*>-]{0,12}([A-Za-z][A-Za-z-]{2,30}):[ \t]*(\S.{0,500})$", re.MULTILINE)
 _GENERATED = re.compile(
@@ -105,10 +107,12 @@ def read_signals(author: str, email: str, message: str) -> Signals:
             where = f"its {match[1]} trailer" if is_trailer else f"the {match[1]} line in its message"
             signals.found += filter(None, [_of_field(known, where, key, value)])
     signals.found += _of_body(known, message)
-    return Signals(
-        *(list(dict.fromkeys(kept))[:_MOST] for kept in (signals.found, signals.names, signals.sessions)),
-        signals.checkpoints[:_MOST],
-    )
+    found, names, sessions = signals.found, signals.names, signals.sessions
+    return Signals(_few(found), _few(names), _few(sessions), _few(signals.checkpoints))
+
+
+def _few(items: list[T]) -> list[T]:
+    return list(dict.fromkeys(items))[:_MOST]
 
 
 def _of_author(known: Identities, name: str, email: str) -> list[Signal]:

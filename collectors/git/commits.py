@@ -121,16 +121,17 @@ def _header(commit: RawCommit) -> CommitEvent:
     message = commit.message.rstrip().replace("\r\n", "\n")
     if len(message) > MAX_MESSAGE:  # trailers are at the end
         message = f"{message[: MAX_MESSAGE // 2]}\n[…]\n{message[-MAX_MESSAGE // 2 :]}"
+    committer = _person(commit.committer)
     event = CommitEvent(
         kind="commit",
         id=commit.id,
         commit=commit.id,
         parents=commit.parents[:MAX_PARENTS],
         author=_person(commit.author),
-        committer=_person(commit.committer),
+        committer=committer,
         message=message,
     )
-    if time := event["committer"].pop("time", None):
+    if time := committer.pop("time", None):
         event["time"] = time
     if commit.signature:
         event["signature"] = read_signature(commit.signature, commit.signed)

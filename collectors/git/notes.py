@@ -84,10 +84,11 @@ def _list(value: Any) -> list[Any]:
 
 
 def _contributor(tool: Any, session: Any, model: Any) -> Contributor:
-    fields = {"tool": tool, "session": session, "model": None if model == "unknown" else model}
-    return Contributor(
-        **{name: value[:200] for name, value in fields.items() if value and isinstance(value, str)}
-    )  # type: ignore[typeddict-item]
+    who = Contributor()
+    for name, value in (("tool", tool), ("session", session), ("model", model)):
+        if isinstance(value, str) and value not in ("", "unknown"):
+            who[name] = value[:200]
+    return who
 
 
 def _paths(paths: Sequence[Any]) -> list[str]:
