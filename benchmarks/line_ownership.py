@@ -40,6 +40,8 @@ class Result:
     lines: int
     """Removed by the sampled commits, in files whose lines are recorded."""
     agreeing: int
+    ownerless: int
+    """Of those that do not agree: the index names no owner, as their file was once too large."""
     unrecorded: int
     """Removed from files too large for their lines to be recorded. Blame is not charged for these."""
 
@@ -53,10 +55,9 @@ class Result:
 
     def __str__(self) -> str:
         return (
-            f"index {self.index_rate:,.0f} commits/s over {self.commits:,}; blame"
-            f" {self.blame_rate:.1f} commits/s over"
-            f" {self.sampled}; {self.speedup:.1f} times; {self.agreement:.2%} of {self.lines:,}"
-            " removed lines agree;"
+            f"index {self.index_rate:,.0f} commits/s over {self.commits:,};"
+            f" blame {self.blame_rate:.1f} commits/s over {self.sampled}; {self.speedup:.1f} times;"
+            f" {self.agreement:.2%} of {self.lines:,} removed lines agree, {self.ownerless:,} have no owner;"
             f" {self.unrecorded:,} more are in files too large to record"
         )
 
@@ -131,7 +132,7 @@ def measure(repo: Path, sample: int = 200, seed: int = 1) -> Result:
         indexing, cx = cpu() - start, engine.cx
         commits = commits_between(cx, -times.FOREVER, times.FOREVER)
         plain = [commit for commit in commits if len(commit.parents) == 1]
-        blaming = sampled = lines = agreeing = unrecorded = 0
+        blaming = sampled = lines = agreeing = ownerless = unrecorded = 0
         for commit in random.Random(seed).sample(plain, min(sample, len(plain))):
             opaque = [file for file in files_of(cx, commit) if file.packed_hunks is None]
             left_out = [path for file in opaque for path in (file.path, file.old_path) if path]
@@ -144,6 +145,7 @@ def measure(repo: Path, sample: int = 200, seed: int = 1) -> Result:
             found = indexed_owners(cx, commit)
             for path, owners in expected.items():
                 lines += len(owners)
+                ownerless += found.get(path, []).count(None)
                 agreeing += sum(
                     ours == theirs for ours, theirs in zip(found.get(path, ()), owners, strict=False)
                 )
@@ -156,6 +158,7 @@ def measure(repo: Path, sample: int = 200, seed: int = 1) -> Result:
         sampled,
         lines,
         agreeing,
+        ownerless,
         unrecorded,
     )
 
