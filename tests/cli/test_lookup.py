@@ -34,7 +34,7 @@ def test_the_case_file_of_the_commit_that_won_and_of_the_one_that_lost(quarrel, 
     assert [link["grant"] for link in case["approvals"]] == ["g1"]
     assert "hook_bypass" in {alert["rule"] for alert in case["alerts"]}
     assert [message["party"] for message in case["messages"]] == ["bo", "ada"]
-    assert case["checks"]["ran"] == "fail"
+    assert case["checks"]["ran"] == "failed"
     assert "overwrite" in {dispute["kind"] for dispute in cli("lookup", lost, "--json").json["disputes"]}
 
     text = cli("lookup", "main", "--diff").out

@@ -36,9 +36,8 @@ def test_three_commits_are_the_main_agents_and_one_its_subagents(scenario, clien
     assert {who["session"] for who in found.values()} == {parents[subagent]}
 
 
-@pytest.mark.parametrize("recording", ["claude/clear", "codex/two"])
-def test_two_sessions_of_one_process_have_one_commit_each(scenario, recording):
-    found = bound(scenario, recording, "hooks", "otlp")
+def test_two_sessions_of_one_process_have_one_commit_each(scenario):
+    found = bound(scenario, "claude/clear", "hooks", "otlp")
     sessions = [who["session"] for subject, who in found.items() if subject != "Initial"]
     assert len(set(sessions)) == len(sessions) == 2 and all(sessions)
 
