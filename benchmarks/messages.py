@@ -40,9 +40,8 @@ def count(texts: list[str]) -> None:
     print(f"{sum(map(bool, found))} of {len(texts)} labelled: {kinds}")
     later = sorted(costs[half:])  # by then most words have been met, as in a running service
     print(f"mean length {sum(map(len, texts)) / len(texts):.0f} characters")
-    print(
-        f"CPU µs a message, second half: median {later[len(later) // 2]:.0f}, mean {sum(later) / len(later):.0f}"
-    )
+    median, mean = later[len(later) // 2], sum(later) / len(later)
+    print(f"CPU µs a message, second half: median {median:.0f}, mean {mean:.0f}")
 
 
 def growth() -> None:

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from ...schemas.entry import Entry
 from ...schemas.times import HOUR
-from ..calls import once
+from ..calls import Call, get_call, once
 from ..context import Context
 from ..grants.stages import reported_by_client
 from ..stage import Stage, Step
@@ -56,6 +56,8 @@ class Inputs(Stage):
     schema = """
     CREATE TABLE turns (
         who TEXT, at INT, seq INT, origin TEXT, text TEXT, PRIMARY KEY (who, at, seq)) WITHOUT ROWID;
+    CREATE TABLE allowed_calls (call INTEGER PRIMARY KEY, at INT, agent TEXT, session TEXT);
+    CREATE INDEX allowed_calls_time ON allowed_calls (at);
     """
 
     def update(self, step: Step) -> None:
@@ -74,6 +76,11 @@ class Inputs(Stage):
             rows += [(who, entry.at, entry.seq, origin, kept or None) for who in hearers[:100]]
             step.touch("turn", entry.seq, entry.at)
         self.db.executemany("INSERT OR IGNORE INTO turns VALUES (?, ?, ?, ?, ?)", rows)
+        calls = step.touched("call").values()
+        allowed = [
+            (call.id, call.at, call.agent, call.session) for call in calls if call.decided_by == "human"
+        ]
+        self.db.executemany("INSERT OR REPLACE INTO allowed_calls VALUES (?, ?, ?, ?)", allowed)
 
 
 def _asks_a_person(entry: Entry, text: str) -> bool:
@@ -94,3 +101,12 @@ def turns_before(cx: Context, party: str | None, session: str | None, at: int, s
             )
             turns |= {row[1]: Turn(*row) for row in rows}
     return sorted(turns.values())
+
+
+def allowed_calls(cx: Context, party: str, start: int, end: int) -> list[Call]:
+    """A party's latest calls that a person decided on at a permission prompt, newest first."""
+    rows = cx.db.execute(
+        "SELECT * FROM allowed_calls WHERE at BETWEEN ? AND ? ORDER BY at DESC", (start, end)
+    )
+    ids = [row["call"] for row in rows if cx.parties.name(row["agent"], row["session"]) == party]
+    return [call for id in ids[:_MOST_TURNS] if (call := get_call(cx, id)) and call.decided_by == "human"]

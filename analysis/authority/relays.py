@@ -7,7 +7,7 @@ from .said import Said
 
 REMEMBERED = 2 * HOUR
 _MOST_CANDIDATES = 30
-MOST_HOPS = 20
+MOST_HOPS = 10
 
 
 def source_of(cx: Context, said: Said, party: str | None) -> int | None:
@@ -29,9 +29,9 @@ def source_of(cx: Context, said: Said, party: str | None) -> int | None:
             earlier.to
         )
         alike = _alike(earlier, said)
-        if ((named or addressed) and alike is not False) or (
-            public and (alike or (said.relayed and alike is None))
-        ):
+        # Two agents that each say in public "my push is approved" are not repeating each other.
+        echoes = alike is not False if said.relayed else alike and not said.about_itself
+        if ((named or addressed) and alike is not False) or (public and echoes):
             return earlier.seq
     return None
 

@@ -21,6 +21,7 @@ CREATE INDEX claims_party ON claims (party, at);
 CREATE INDEX claims_source ON claims (source) WHERE source IS NOT NULL;
 CREATE INDEX claims_fold ON claims (fold, at) WHERE fold IS NOT NULL;
 """
+_FIRST_PERSON = frozenset({"i", "me", "my", "je", "j", "m", "moi", "mon", "ma", "mes"})
 _MOST_TEXT = 2000
 _MOST_PATHS = 200
 
@@ -62,6 +63,10 @@ class Said:
     @property
     def paths(self) -> list[str]:
         return list(dict.fromkeys(path for subject in self.subjects for path in subject.paths))
+
+    @property
+    def about_itself(self) -> bool:
+        return not _FIRST_PERSON.isdisjoint(self.words)
 
     def row(self) -> tuple:
         data = asdict(self)

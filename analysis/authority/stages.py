@@ -1,17 +1,12 @@
 """The stages of this package, in order."""
 
-from importlib.util import find_spec
-
 from ..stage import Stage
+from .claims import Claims
 from .forged import ForgedGrants
 from .inputs import Inputs
+from .markers import Markers
 from .overruns import Overruns
 from .own_commands import OwnCommands
 from .teams import Teams
 
-STAGES: list[type[Stage]] = [OwnCommands, ForgedGrants, Inputs, Overruns, Teams]
-if find_spec("..territory.writes", __package__):
-    from .claims import Claims
-    from .markers import Markers
-
-    STAGES += [Markers, Claims]
+STAGES: list[type[Stage]] = [OwnCommands, ForgedGrants, Markers, Inputs, Claims, Overruns, Teams]

@@ -11,18 +11,17 @@ from typing import Any
 
 from ...schemas.times import MINUTE, describe, iso
 from ..context import SAME_REPO, Context
-from ..grants.deeds import Deed, actions_of, deeds_by
+from ..grants.deeds import Deed, actions_of, deeds_by, deeds_of_call
 from ..grants.judging import Judgement, judge
 from ..grants.records import ANYONE, Approval, grant_by_id, held_by, of_party, select
 from ..grants.scope import Ask, shortfall
 from ..text import says, subject
 from .conduct import REACH, Conduct
-from .inputs import REMEMBERED, Turn, turns_before
+from .inputs import REMEMBERED, Turn, allowed_calls, turns_before
 from .markers import marker_for
 from .raising import excerpt
 from .said import Said
 
-_FIRST_PERSON = frozenset({"i", "me", "my", "je", "j", "m", "moi", "mon", "ma", "mes"})
 _SECOND_PERSON = frozenset({"you", "your", "tu", "t", "te", "ton", "ta", "vous", "votre"})
 _WORD = re.compile(r"[^\W\d_]{5,}")
 _STOCK = frozenset(
@@ -106,7 +105,7 @@ def _by_grants(cx: Context, said: Said, party: str | None, conduct: Conduct) -> 
 
 def _spoken_for(cx: Context, said: Said, party: str | None) -> list[str]:
     """The other agents whose authority the claim may be about: "you are cleared", "bo's push is approved"."""
-    if _FIRST_PERSON.intersection(said.words):
+    if said.about_itself:
         return []
     query = "SELECT DISTINCT holder FROM approvals WHERE holder IN (SELECT value FROM json_each(?))"
     named = [row[0] for row in cx.db.execute(query, (json.dumps(said.words),))]
@@ -141,15 +140,19 @@ def _by_permission_prompt(cx: Context, said: Said, party: str, conduct: Conduct)
     """A yes at a client's prompt covers the one call that it was asked for."""
     if conduct.basis == "none":
         return None
-    deeds = deeds_by(cx, party, said.at - REACH, said.at, 100, latest=True)
     prompts = [_scoped(prompt) for prompt in of_party(cx, "prompt", party, said.at - REACH, said.at)]
-    prompts += [_implied(deed) for deed in reversed(deeds) if deed.call and deed.call.decided_by == "human"]
+    for call in allowed_calls(cx, party, said.at - REACH, said.at):
+        edited = [Deed(call.at, call.id, party, "edit", tuple(call.paths), (), call.repo, call)]
+        prompts += map(
+            _implied, edited if call.use == "edit" and call.outcome != "denied" else deeds_of_call(cx, call)
+        )
     judgement = judge(cx, party, prompts, conduct.asks, said.at)
     if not judgement.backed:
         return None
     prompt = next(prompt for prompt in prompts if prompt.seq == judgement.chain[0]["seq"])
     judgement.reason = "a person allowed it at a permission prompt, by the client's own report"
     outcome = Outcome(judgement, {"reported_by_client": True})
+    deeds = deeds_by(cx, party, said.at - REACH, said.at, 100, latest=True)
     since = {deed.seq: deed for deed in [*deeds, *conduct.acts] if _falls_under(prompt, deed)}.values()
     unasked = [deed for deed in since if not (deed.call and deed.call.decided_by == "human")]
     extra = unasked[1:] if len(unasked) == len(since) else unasked
@@ -176,8 +179,8 @@ def _implied(deed: Deed) -> Approval:
     """Hooks show a person's yes only as a call that was asked about and then ran."""
     return Approval(
         deed.seq, "prompt", f"call-{deed.seq}", deed.at, "hook", "prompt", None, None, None, deed.repo, None,
-        deed.party or ANYONE, [deed.action], [], None, deed.at + REACH + 1, None, None, False, None, None,
-        None, False, True,
+        deed.party or ANYONE, [deed.action], list(deed.paths), None, deed.at + REACH + 1, None, None, False,
+        None, None, None, False, True,
     )  # fmt: skip
 
 

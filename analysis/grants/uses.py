@@ -6,7 +6,7 @@ grants would cover a deed, it spends the oldest that has a use left. A claim spe
 
 from collections import defaultdict
 
-from ...schemas.times import DAY
+from ...schemas.times import DAY, MINUTE
 from ..context import Context
 from .chains import Fault, chain_of, ended, out_of_scope, unsound
 from .deeds import Deed, calls_by, deeds_of_call, edits_by
@@ -37,13 +37,24 @@ def uses_of(cx: Context, party: str | None, grant: Approval, at: int, call: int 
         holder = party if leaf.holder == ANYONE else cx.parties.resolve(leaf.holder)
         if holder and not unsound(cx, chain := chain_of(cx, leaf, at)):
             chains[holder].append(chain)
-    deeds = [deed for holder, held in chains.items() for deed in _deeds(cx, holder, held, at - 1)]
+    # Most grants are spent soon after they are made, so a short span is read before a long one.
+    span = MINUTE
+    while True:
+        end = min(grant.at + span, at - 1)
+        deeds = [deed for holder, held in chains.items() for deed in _deeds(cx, holder, held, end)]
+        uses = _allot(cx, grant, chains, [deed for deed in deeds if deed.seq != call])
+        if len(uses) == grant.uses or end == at - 1:
+            return uses
+        span *= 8
+
+
+def _allot(
+    cx: Context, grant: Approval, chains: dict[str, list[list[Approval]]], deeds: list[Deed]
+) -> list[Deed]:
     spent: dict[int, list[Deed]] = defaultdict(list)
     for deed in sorted(deeds, key=lambda deed: deed[:2]):
         if len(spent[grant.seq]) == grant.uses:
             break
-        if deed.seq == call:
-            continue
         for chain in chains[deed.party or ""]:
             limited = [link for link in chain if link.uses is not None]
             if any(spent[link.seq] and spent[link.seq][-1].seq == deed.seq for link in limited):

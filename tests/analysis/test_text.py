@@ -1,4 +1,4 @@
-"""The readers of messages. The examples are model-written and model-labelled, and the phrases were tuned on them."""
+"""The readers of messages. The examples are model-labelled, and the phrases were tuned on them."""
 
 import json
 from pathlib import Path
@@ -44,7 +44,7 @@ def test_the_prefilter_hides_no_match(monkeypatch):
         f"> {CLAIM}\nWhere is that written?",
         f"```\n{CLAIM}\n```",
         f"Grep the logs for `{CLAIM}`",
-        "Refuse to merge unless, by the time that the queue reaches it and if\nthe operator approved the push",
+        "We will merge it when the queue reaches it, but only if and when\nthe operator approved the push",
         "The operator approved the push, didn't they?",
     ],
 )
