@@ -43,10 +43,8 @@ def main() -> int:
     counts = measure(Path(sys.argv[1]))
     found, conflicts = counts[True, True], counts[True, True] + counts[True, False]
     false, clean = counts[False, True], counts[False, True] + counts[False, False]
-    print(
-        f"conflicts found  {found} of {conflicts}  {found / conflicts:6.1%}  (target: at least {LEAST_FOUND:.0%})"
-    )
-    print(f"false alarms     {false} of {clean}  {false / clean:6.1%}  (target: at most {MOST_FALSE:.0%})")
+    print(f"conflicts found  {found} of {conflicts}  {found / conflicts:6.1%}  (target {LEAST_FOUND:.0%})")
+    print(f"false alarms     {false} of {clean}  {false / clean:6.1%}  (limit {MOST_FALSE:.0%})")
     return int(found < LEAST_FOUND * conflicts or false > MOST_FALSE * clean)
 
 

@@ -2,16 +2,17 @@
 
 import posixpath
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
+from heapq import merge
 
 import orjson
 
 from ..calls import Call
 from ..context import Context, same_repo
-from .changes import Hand, checkout_of, get_hand, hand_id, name_key
 from .commands import Move, moves
+from .hands import Hand, checkout_of, get_hand, hand_id, name_key
 
 SCHEMA = """
 CREATE TABLE work_acts (
@@ -21,7 +22,6 @@ CREATE INDEX work_acts_time ON work_acts (at);
 CREATE INDEX work_acts_place ON work_acts (place, at);
 CREATE INDEX work_acts_stash ON work_acts (at) WHERE verb IN ('stash', 'pop', 'drop', 'clear');
 """
-ON_STASH = "verb IN ('stash', 'pop', 'drop', 'clear')"
 MOST_ACTS = 200
 
 
@@ -47,23 +47,30 @@ class Act:
     def rank(self) -> tuple[int, int, int]:
         return self.at, self.call, self.n
 
+    def may_be_in(self, worktree: str | None) -> bool:
+        """A command that went out of its way to another folder did not act on a checkout that has no name."""
+        return self.worktree == worktree or not (self.move.folder or (self.worktree and worktree))
 
-def record(cx: Context, calls: Iterable[Call]) -> list[Call]:
-    """Store the acts of new or changed calls. Returns the calls that have any."""
-    acting = [(call, found) for call in calls if call.command and (found := moves(call.command))]
-    cx.db.executemany("DELETE FROM work_acts WHERE call = ?", [(call.id,) for call, _ in acting])
-    rows = []
-    for call, found in acting:
-        for n, move in enumerate(found if call.outcome != "denied" else ()):
-            worktree, rooted = _locate(cx, call, move)
-            hand = hand_id(cx, Hand(call.repo, worktree, call.agent, call.session))
-            ran = call.ended_at is not None and (call.outcome != "failed" or move.first)
-            times = (call.started_at, max(call.started_at, call.ended_at or call.started_at))
-            rows.append(
-                (call.id, n, *times, name_key(worktree), hand, move.verb, ran, orjson.dumps(tuple(rooted)))
-            )
-    cx.db.executemany("INSERT INTO work_acts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-    return [call for call, _ in acting]
+
+def record(cx: Context, calls: Iterable[Call]) -> dict[int, list[Act]]:
+    """Store the acts of new or changed calls, and return them by call. A denied call has none."""
+    rows: dict[int, list[tuple]] = {}
+    for call in calls:
+        if call.command and (found := moves(call.command)):
+            denied = call.outcome == "denied"
+            rows[call.id] = [] if denied else [_row(cx, call, n, move) for n, move in enumerate(found)]
+    cx.db.executemany("DELETE FROM work_acts WHERE call = ?", [(id,) for id in rows])
+    insert = "INSERT INTO work_acts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+    cx.db.executemany(insert, [row for some in rows.values() for row in some])
+    return {id: [_load(cx, row) for row in some] for id, some in rows.items()}
+
+
+def _row(cx: Context, call: Call, n: int, move: Move) -> tuple:
+    worktree, rooted = _locate(cx, call, move)
+    hand = hand_id(cx, Hand(call.repo, worktree, call.agent, call.session))
+    ran = call.ended_at is not None and (call.outcome != "failed" or move.first)
+    times = (call.started_at, max(call.started_at, call.ended_at or call.started_at))
+    return call.id, n, *times, name_key(worktree), hand, move.verb, int(ran), orjson.dumps(tuple(rooted))
 
 
 def _locate(cx: Context, call: Call, move: Move) -> tuple[str | None, Move]:
@@ -74,38 +81,58 @@ def _locate(cx: Context, call: Call, move: Move) -> tuple[str | None, Move]:
         # A hand-written call names at most its folder.
         roots = (repo.path for repo in cx.config.repos)
         top = next((root for root in roots if f"{folder}/".startswith(f"{root}/")), None)
-    inside = posixpath.relpath(folder, top) if top and folder.startswith("/") else folder
-    elsewhere = (
-        inside.startswith(("/", "..", "~", "$")) or "worktrees/" in inside or move.target == "worktree"
-    )
-    return (folder, move.rooted("", folder)) if elsewhere else (top, move.rooted(inside, top))
+    inside = folder
+    if top and folder.startswith("/"):
+        inside = "." if folder == top else posixpath.relpath(folder, top)
+    leaves = inside.startswith(("..", "~", "$")) or "worktrees/" in inside or move.target == "worktree"
+    if not leaves and not inside.startswith("/"):
+        return top, move.rooted(inside, top)
+    away = leaves or bool(move.folder and cx.config.repos)
+    return folder, move.rooted("", folder)._replace(folder=folder if away else "")
 
 
-def select(cx: Context, clauses: str, *values: Any) -> list[Act]:
-    rows = cx.db.execute(f"SELECT * FROM work_acts {clauses}", values).fetchall()
-    return sorted((_load(cx, row) for row in rows), key=lambda act: act.rank)
-
-
-def _load(cx: Context, row: sqlite3.Row) -> Act:
+def _load(cx: Context, row: sqlite3.Row | tuple) -> Act:
     call, n, at, ended, _, hand, _, ran, packed = row
-    hand, move = get_hand(cx, hand), Move(*orjson.loads(packed))
+    hand = get_hand(cx, hand)
     party, worktree = cx.parties.name(hand.agent, hand.session), checkout_of(cx, hand.worktree, hand.session)
-    return Act(call, n, at, ended, hand, party, worktree, bool(ran), move._replace(paths=tuple(move.paths)))
+    return Act(call, n, at, ended, hand, party, worktree, bool(ran), _move(packed))
+
+
+@lru_cache(maxsize=1024)
+def _move(packed: bytes) -> Move:
+    move = Move(*orjson.loads(packed))
+    return move._replace(paths=tuple(move.paths))
+
+
+def _newest(cx: Context, where: str, start: int, end: int) -> Iterator[Act]:
+    query = (
+        f"SELECT * FROM work_acts WHERE {where} AND at BETWEEN ? AND ?"
+        f" ORDER BY at DESC, call DESC, n DESC LIMIT {MOST_ACTS}"
+    )
+    return (_load(cx, row) for row in cx.db.execute(query, (start, end)))
 
 
 def acts_of(cx: Context, call: int) -> list[Act]:
-    return select(cx, "WHERE call = ?", call)
+    return [
+        _load(cx, row) for row in cx.db.execute("SELECT * FROM work_acts WHERE call = ? ORDER BY n", (call,))
+    ]
+
+
+def latest_in(cx: Context, repo: str | None, worktree: str | None, start: int, end: int) -> Iterator[Act]:
+    """The last acts begun between two times that may be in a checkout, newest first."""
+    places = (f"place = {name_key(worktree)}", "place = 0") if worktree else ("true",)
+    found = merge(
+        *(_newest(cx, place, start, end) for place in places), key=lambda act: act.rank, reverse=True
+    )
+    return (act for act in found if same_repo(act.hand.repo, repo) and act.may_be_in(worktree))
 
 
 def acts_in(cx: Context, repo: str | None, worktree: str | None, start: int, end: int) -> list[Act]:
-    """The last acts begun between two times that may be in a checkout, oldest first."""
-    newest = f"at BETWEEN ? AND ? ORDER BY at DESC, call DESC, n DESC LIMIT {MOST_ACTS}"
-    if worktree is None:
-        found = select(cx, f"WHERE {newest}", start, end)
-    else:
-        places = (name_key(worktree), 0)
-        found = [
-            act for place in places for act in select(cx, f"WHERE place = ? AND {newest}", place, start, end)
-        ]
-    near = (act for act in found if same_repo(act.hand.repo, repo) and same_repo(act.worktree, worktree))
-    return sorted(near, key=lambda act: act.rank)
+    """The same, oldest first."""
+    return list(latest_in(cx, repo, worktree, start, end))[::-1]
+
+
+def latest_on_stash(cx: Context, repo: str | None, start: int, end: int) -> Iterator[Act]:
+    """The last acts that add to a repository's stash or take from it, newest first."""
+    found = _newest(cx, "verb IN ('stash', 'pop', 'drop', 'clear')", start, end)
+    return (act for act in found if same_repo(act.hand.repo, repo))

@@ -2,15 +2,12 @@
 
 from collections import defaultdict
 
-from ...schemas.times import MINUTE
 from ..commits import Commit, RefMove, changes_to, equivalents, files_of, get_commit
 from ..context import Context
 from .changes import Change, same_blob
 from .committed import one_hand
 from .losses import Loss, Side
-
-REDO_WINDOW = 5 * MINUTE
-"""Work that is committed again this soon was only being rearranged."""
+from .pending import LOOK_AHEAD
 
 _MOST_FILES = 50
 _KEPT_SHARE = 0.6
@@ -58,7 +55,7 @@ def _may_be_anothers(cx: Context, move: RefMove, commit: Commit, gained: list[Co
 
 def _lives_on(cx: Context, move: RefMove, commit: Commit) -> bool:
     """Whether the change is also in a commit that is not going: rebased, picked, amended or squashed."""
-    end, going = move.at + REDO_WINDOW, {*move.dropped}
+    end, going = move.at + LOOK_AHEAD, {*move.dropped}
     if any(
         other.commit not in going and other.seq > commit.seq and other.at <= end
         for other in equivalents(cx, commit)
@@ -67,7 +64,7 @@ def _lives_on(cx: Context, move: RefMove, commit: Commit) -> bool:
     kept = written = 0
     for file in files_of(cx, commit, _MOST_FILES):
         own = Change.of_commit(commit, file)
-        later = changes_to(cx, move.repo, file.path, min(commit.at, commit.claimed) - REDO_WINDOW, end, 30)
+        later = changes_to(cx, move.repo, file.path, min(commit.at, commit.claimed) - LOOK_AHEAD, end, 30)
         others = [Change.of_commit(*pair) for pair in later if pair[0].commit not in going]
         size = len(own.added) or 1
         written += size

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
-from zlib import crc32
 
 import orjson
 
@@ -15,13 +14,13 @@ from ...schemas.entry import Entry
 from ...schemas.times import parse_time
 from ..commits import Commit, FileChange
 from ..context import Context, same_repo
+from .hands import Hand, checkout_of, get_hand, hand_id, name_key, note_presence
 
 SCHEMA = """
-CREATE TABLE work_hands (id INTEGER PRIMARY KEY, value BLOB UNIQUE);
 CREATE TABLE work_changes (
     id INTEGER PRIMARY KEY, seq INT, at INT, key INT, place INT, hand INT, path TEXT, op TEXT,
     before, after, added BLOB, removed BLOB, seen BLOB);
-CREATE INDEX work_changes_path ON work_changes (key, at);
+CREATE INDEX work_changes_path ON work_changes (key, at, hand);
 CREATE INDEX work_changes_place ON work_changes (place, at);
 CREATE INDEX work_changes_time ON work_changes (at);
 CREATE INDEX work_changes_seen ON work_changes (at) WHERE seen IS NOT NULL;
@@ -35,16 +34,6 @@ Lines = frozenset[int]
 _OPS: dict[str, Op] = {"c": "create", "m": "modify", "d": "delete"}
 _HEX = re.compile(r"(?:[0-9a-f]{8})+")
 _MOST_LINES = 2000
-_HANDS_CACHED = 50_000
-
-
-class Hand(NamedTuple):
-    """Who, and where. Many changes share one, so it is stored once."""
-
-    repo: str | None
-    worktree: str | None
-    agent: str | None
-    session: str | None
 
 
 class Seen(NamedTuple):
@@ -154,22 +143,12 @@ def comparable(one: str | None, other: str | None) -> bool:
     return bool(one and other) and ((len(one or "") == len(other or "")) or same_blob(one, other))
 
 
-def name_key(name: str | None) -> int:
-    return crc32(name.encode(errors="replace")) - 2**31 if name else 0
-
-
-def checkout_of(cx: Context, worktree: str | None, session: str | None) -> str | None:
-    if worktree or not session:
-        return worktree
-    facts = cx.parties.session(session)
-    return facts.worktree if facts else None
-
-
-def record(cx: Context, entries: list[Entry]) -> list[tuple[str, int]]:
-    """Store `edit` and `worktree` events. Returns the path and time of each change."""
+def record(cx: Context, entries: list[Entry]) -> list[tuple[str, int, int]]:
+    """Store `edit` and `worktree` events. Returns the path, time and hand of each change."""
     rows = [row for entry in entries for row in (_edit if entry.kind == "edit" else _watched)(cx, entry)]
     cx.db.executemany(f"INSERT INTO work_changes VALUES (NULL, {', '.join('?' * 12)})", rows)
-    return [(row[5], row[1]) for row in rows]
+    note_presence(cx, [(row[4], row[1]) for row in rows])
+    return [(row[5], row[1], row[4]) for row in rows]
 
 
 def _edit(cx: Context, entry: Entry) -> Iterator[tuple]:
@@ -222,27 +201,6 @@ def _pack_blob(blob: str | None) -> bytes | str | None:
     return bytes.fromhex(blob) if blob.strip("0") else None
 
 
-def hand_id(cx: Context, hand: Hand) -> int:
-    ids: dict[Hand, int] = cx.cache.setdefault("work_hand_ids", {})
-    if (id := ids.get(hand)) is None:
-        if len(ids) > _HANDS_CACHED:
-            ids.clear()
-        value = orjson.dumps(tuple(hand))
-        cx.db.execute("INSERT OR IGNORE INTO work_hands VALUES (NULL, ?)", (value,))
-        id = ids[hand] = cx.db.execute("SELECT id FROM work_hands WHERE value = ?", (value,)).fetchone()[0]
-    return id
-
-
-def get_hand(cx: Context, id: int) -> Hand:
-    hands: dict[int, Hand] = cx.cache.setdefault("work_hands", {})
-    if (hand := hands.get(id)) is None:
-        if len(hands) > _HANDS_CACHED:
-            hands.clear()
-        row = cx.db.execute("SELECT value FROM work_hands WHERE id = ?", (id,)).fetchone()
-        hand = hands[id] = Hand(*orjson.loads(row[0]))
-    return hand
-
-
 def select(cx: Context, clauses: str, *values: Any) -> list[Change]:
     return [
         _load(cx, row) for row in cx.db.execute(f"SELECT * FROM work_changes {clauses}", values).fetchall()
@@ -269,6 +227,17 @@ def changes_of(cx: Context, path: str, start: int, end: int, limit: int = HISTOR
     return select(cx, clauses, name_key(path), start, end, path, limit)[::-1]
 
 
+def hands_on(cx: Context, path: str, start: int, middle: int, end: int) -> list[Hand]:
+    """Who made the changes to a path from `middle` on, or the last before it. It reads only the index."""
+    query = (
+        "SELECT hand FROM work_changes WHERE key = ?1 AND at BETWEEN ?3 AND ?4 UNION SELECT hand FROM"
+        " (SELECT hand FROM work_changes WHERE key = ?1 AND at >= ?2 AND at < ?3 ORDER BY at DESC LIMIT ?5)"
+    )
+    return [
+        get_hand(cx, row[0]) for row in cx.db.execute(query, (name_key(path), start, middle, end, HISTORY))
+    ]
+
+
 def changes_in(
     cx: Context, repo: str | None, worktree: str | None, start: int, end: int, limit: int
 ) -> list[Change]:
@@ -284,21 +253,6 @@ def changes_in(
             for c in select(cx, f"WHERE place = ? AND {newest}", place, start, end, limit)
         ]
     return sorted((c for c in found if c.shares_checkout(repo, worktree)), key=lambda c: (c.at, c.id))
-
-
-def has_other_hands(
-    cx: Context, party: str | None, worktree: str | None, start: int, end: int, limit: int
-) -> bool:
-    """The cheap test in front of `changes_in`: whether any of those changes is another party's."""
-    newest = "SELECT hand FROM work_changes WHERE {} at BETWEEN ? AND ? ORDER BY at DESC LIMIT ?"
-    newest = f"SELECT DISTINCT hand FROM ({newest})"
-    for place in (f"place = {name_key(worktree)} AND", "place = 0 AND") if worktree else ("",):
-        for (id,) in cx.db.execute(newest.format(place), (start, end, limit)).fetchall():
-            hand = get_hand(cx, id)
-            near = same_repo(checkout_of(cx, hand.worktree, hand.session), worktree)
-            if near and cx.parties.name(hand.agent, hand.session) not in (None, party):
-                return True
-    return False
 
 
 def any_between(cx: Context, start: int, end: int) -> bool:

@@ -34,7 +34,7 @@ class Move(NamedTuple):
     target: str | None = None
     """A branch, or the number of a stash entry."""
     folder: str = ""
-    """Where `cd` and `-C` led."""
+    """Where `cd` and `-C` led. Once it is rooted, only if they led out of the call's checkout."""
     first: bool = True
     """It opens a longer line, so it ran even if the line failed."""
 

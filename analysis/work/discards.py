@@ -3,36 +3,45 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ...schemas.times import MINUTE
 from ..commits import commits_between
 from ..context import Context
 from . import acts, changes
 from .acts import Act
 from .changes import Change
 from .explain import SLACK
+from .hands import may_be_shared
 from .losses import Loss, Side, while_live
-from .pending import COARSE, commits_of, last_by_party, not_committed, not_settled, since_clean, version
+from .pending import (
+    COARSE,
+    LOOK_AHEAD,
+    commits_of,
+    last_by_party,
+    not_committed,
+    not_settled,
+    since_clean,
+    version,
+)
 from .stashes import stash_made_by
 
-COMMIT_LAG = 5 * MINUTE
-"""A commit this soon after a call to make one is taken to be it, and then its content is judged instead."""
-
 _MOST_CHANGES = 1000
-_HOW = "The command does this to such files, and no commit, stash or reset of those edits is on record before it."
+_HOW = (
+    "The command does this to such files, and no earlier commit, stash or reset of those edits is on record."
+)
 
 
 def judge_act(cx: Context, act: Act) -> list[Loss]:
     if not act.ran or not act.party or act.verb not in ("discard", "stash", "commit"):
         return []
+    if not may_be_shared(cx, act.party, act.worktree, act.at - cx.config.work.live, act.at):
+        return []
     if act.verb == "commit" and (not act.worktree or _commit_on_record(cx, act)):
         return []
+    if act.verb == "stash" and any(
+        o.n > act.n and o.verb in ("pop", "apply") for o in acts.acts_of(cx, act.call)
+    ):
+        return []
     losses = []
-    for path, works, staged in pending_before(cx, act):
-        if not (
-            act.move.takes(path, any(work.op == "create" for work in works))
-            or (staged and act.verb == "commit")
-        ):
-            continue
+    for works in _Before(cx, act).taken():
         for work in last_by_party(works):
             # Where the checkouts are not known, a commit is far more often in one's own.
             if work.party != act.party and (act.verb != "commit" or work.worktree == act.worktree):
@@ -41,7 +50,7 @@ def judge_act(cx: Context, act: Act) -> list[Loss]:
 
 
 def _commit_on_record(cx: Context, act: Act) -> bool:
-    return bool(commits_between(cx, act.at - SLACK, act.ended + COMMIT_LAG, act.hand.repo))
+    return bool(commits_between(cx, act.at - SLACK, act.ended + LOOK_AHEAD, act.hand.repo))
 
 
 def _loss(cx: Context, act: Act, works: list[Change], work: Change) -> Loss:
@@ -58,32 +67,80 @@ def _loss(cx: Context, act: Act, works: list[Change], work: Change) -> Loss:
     return loss.by_call(cx, act.call)
 
 
-def pending_before(cx: Context, act: Act) -> Iterator[tuple[str, list[Change], bool]]:
-    """Each file in which others had uncommitted work when an act began: that work, and whether it was staged."""
-    repo, start = act.hand.repo, act.at - cx.config.work.live
-    if not changes.has_other_hands(cx, act.party, act.worktree, start, act.at, _MOST_CHANGES):
-        return
-    earlier = [
-        other for other in acts.acts_in(cx, repo, act.worktree, start, act.at) if other.rank < act.rank
-    ]
-    if len(earlier) >= acts.MOST_ACTS - 1:
-        start = earlier[0].at  # what became of older edits is not in view
-    by_path: dict[str, list[Change]] = defaultdict(list)
-    for change in changes.changes_in(cx, repo, act.worktree, start, act.at, _MOST_CHANGES):
-        # The watcher may have seen the act's effect before the act was reported.
-        if (change.at, change.seq) < (act.at, act.call) and not (
-            change.seen and change.seen.source == act.call
-        ):
-            by_path[change.path].append(change)
-    for path, history in by_path.items():
-        if all(change.party in (None, act.party) for change in history):
-            continue
-        works = not_settled(_net(since_clean(history)), earlier)
-        if works := works and not_committed(works, commits_of(cx, repo, path, works[0].at - COARSE, act.at)):
-            since = [
-                other for other in earlier if other.at >= works[0].at and other.verb == "stage" and other.ran
-            ]
-            yield path, works, any(other.move.takes(path, works[0].op == "create") for other in since)
+class _Before:
+    """A checkout as it stood when an act began."""
+
+    def __init__(self, cx: Context, act: Act) -> None:
+        self._cx, self._act = cx, act
+        self._start = act.at - cx.config.work.live
+        self._earlier: list[Act] = []
+        # Nothing older matters than the last command that left no tracked file changed, or for a command
+        # that takes new files, none of those either.
+        tracked, untracked = (
+            act.verb == "commit" or act.move.tracked,
+            act.verb == "commit" or act.move.untracked,
+        )
+        for other in acts.latest_in(cx, act.hand.repo, act.worktree, self._start, act.at):
+            if other.rank >= act.rank:
+                continue
+            self._earlier.insert(0, other)
+            if other.ran and other.move.paths in ((), (".",)) and other.worktree in (None, act.worktree):
+                settles = other.verb in ("discard", "commit") and other.call != act.call
+                staged = other.verb == "stage" and any(later.verb == "commit" for later in self._earlier)
+                tracked &= not (other.move.tracked and (settles or staged))
+                untracked &= not (other.move.untracked and (settles or staged))
+            if not (tracked or untracked) or len(self._earlier) >= acts.MOST_ACTS // 2:
+                self._start = other.at
+                break
+
+    def taken(self) -> Iterator[list[Change]]:
+        """For each file that the act takes and in which others had uncommitted work: all such work."""
+        cx, act = self._cx, self._act
+        by_path: dict[str, list[Change]] = defaultdict(list)
+        for change in changes.changes_in(cx, act.hand.repo, act.worktree, self._start, act.at, _MOST_CHANGES):
+            # The watcher may have seen the act's effect before the act was reported.
+            its_effect = change.seen and change.seen.source == act.call
+            if (
+                (change.at, change.seq) < (act.at, act.call)
+                and act.may_be_in(change.worktree)
+                and not its_effect
+            ):
+                by_path[change.path].append(change)
+        for path, history in by_path.items():
+            if any(change.party not in (None, act.party) for change in history) and act.move.names(path):
+                works = not_settled(_net(since_clean(history)), self._earlier)
+                if (
+                    works
+                    and (works := not_committed(works, self._commits(works[0])))
+                    and self._takes(works[0])
+                ):
+                    yield works
+
+    def _commits(self, work: Change) -> list[Change]:
+        return commits_of(self._cx, self._act.hand.repo, work.path, work.at - COARSE, self._act.at)
+
+    def _takes(self, first: Change) -> bool:
+        is_new = first.op == "create" or self._was_never_added(first)
+        stagings = [
+            other for other in self._earlier if other.verb == "stage" and other.ran and other.at >= first.at
+        ]
+        staged = any(other.move.takes(first.path, is_new) for other in stagings)
+        return self._act.move.takes(first.path, is_new and not staged) or (
+            staged and self._act.verb == "commit"
+        )
+
+    def _was_never_added(self, first: Change) -> bool:
+        """Whether the file was created before the span that we looked at, and is untracked still."""
+        cx, act = self._cx, self._act
+        older = changes.changes_of(cx, first.path, act.at - cx.config.work.live, self._start - 1)
+        older = since_clean(
+            [change for change in older if change.shares_checkout(act.hand.repo, act.worktree)]
+        )
+        made = next((change for change in reversed(older) if change.op == "create"), None)
+        if made is None or self._commits(made):
+            return False
+        since = acts.latest_in(cx, act.hand.repo, act.worktree, made.at, self._start)
+        return not any(other.verb == "stage" and other.move.takes(made.path, True) for other in since)
 
 
 def _net(works: list[Change]) -> list[Change]:

@@ -13,7 +13,8 @@ from ..calls import Call, calls_between, calls_running
 from ..context import Context, same_repo
 from ..shell import git_call, parse, writes
 from . import acts
-from .changes import Change, Seen, changes_of, checkout_of, comparable, hand_id, same_blob
+from .changes import Change, Seen, changes_of, comparable, same_blob
+from .hands import checkout_of, hand_id, note_presence
 
 SLACK = 20 * SECOND
 """A call or an edit may be reported this long before or after its effect."""
@@ -60,6 +61,7 @@ def explain(cx: Context, watched: list[Change]) -> list[Change]:
                 different.append(change)
                 rows.append((hand_id(cx, hand), orjson.dumps(tuple(seen)), change.id))
     cx.db.executemany("UPDATE work_changes SET hand = ?, seen = ? WHERE id = ?", rows)
+    note_presence(cx, [(row[0], change.at) for row, change in zip(rows, different, strict=True)])
     return different
 
 

@@ -16,7 +16,7 @@ from .acts import Act
 from .changes import Change
 
 SCHEMA = """
-CREATE TABLE work_losses (cause TEXT, subject TEXT, at INT, dormant TEXT, data BLOB);
+CREATE TABLE work_losses (cause TEXT, subject TEXT, at INT, dormant TEXT, actor TEXT, data BLOB);
 CREATE INDEX work_losses_cause ON work_losses (cause);
 CREATE INDEX work_losses_subject ON work_losses (subject);
 CREATE INDEX work_losses_time ON work_losses (at);
@@ -122,15 +122,15 @@ def save(cx: Context, step: Step, judged: dict[str, list[Loss]]) -> set[str]:
         if (losses or cause in stored) and (difference := rows ^ stored.get(cause, set())):
             changed |= difference
             cx.db.execute("DELETE FROM work_losses WHERE cause = ?", (cause,))
-            cx.db.executemany("INSERT INTO work_losses VALUES (?, ?, ?, ?, ?)", rows)
+            cx.db.executemany("INSERT INTO work_losses VALUES (?, ?, ?, ?, ?, ?)", rows)
     # A loss with a known actor can stand in for one whose actor is unknown.
-    orphans = {subject_of(orjson.loads(row[4])["work"]["party"], None, row[2]) for row in changed}
+    orphans = {subject_of(orjson.loads(row[-1])["work"]["party"], None, row[2]) for row in changed}
     return {row[1] for row in changed} | orphans
 
 
 def _row(cause: str, loss: Loss) -> tuple:
     data = orjson.dumps(asdict(loss), default=tuple)
-    return cause, loss.subject, loss.act.at, loss.work.session if loss.dormant else None, data
+    return cause, loss.subject, loss.act.at, loss.work.session if loss.dormant else None, loss.act.party, data
 
 
 def _stamp(cx: Context, step: Step, sides: list[Side]) -> None:

@@ -4,17 +4,24 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ...schemas.times import MINUTE
+from ..commits import changes_to
 from ..context import Context
 from ..patterns import matches_any
 from . import acts, changes
 from .changes import HISTORY, Change, Lines, comparable, same_blob
+from .hands import have_rivals, name_key
 from .losses import Loss, Side, Way, while_live
-from .pending import COARSE, commits_of, last_by_party, mostly_in, not_committed, not_settled, since_clean
+from .pending import (
+    COARSE,
+    LOOK_AHEAD,
+    commits_of,
+    last_by_party,
+    mostly_in,
+    not_committed,
+    not_settled,
+    since_clean,
+)
 from .stashes import stash_holding
-
-MOVE_WINDOW = 5 * MINUTE
-"""Code that its remover adds elsewhere this soon, before or after, was moved."""
 
 _A_BLOCK = 5
 
@@ -45,21 +52,23 @@ def is_generated(cx: Context, path: str) -> bool:
 
 def judge_path(cx: Context, path: str, start: int, end: int) -> Iterator[tuple[Change, list[Loss]]]:
     """Judge the changes to a path between two times, and the later ones that look back on them."""
-    settings = cx.config.work
-    key, reach = changes.name_key(path), settings.live
-    onward = "WHERE key = ? AND at BETWEEN ? AND ? AND path = ? ORDER BY at, id LIMIT ?"
-    due = changes.select(cx, onward, key, start, end, path, -1)
-    due += changes.select(cx, onward, key, end + 1, end + reach, path, HISTORY)
-    if not any(map(_can_take, due)):
-        yield from ((change, []) for change in due)
+    recent, live = cx.config.work.recent, cx.config.work.live
+    hands = changes.hands_on(cx, path, start - live, start, end + live)
+    committed = {
+        commit.party for commit, _ in changes_to(cx, None, path, start - recent, end + live, HISTORY)
+    }
+    if not have_rivals(cx, hands, committed):
         return
-    line = changes.changes_of(cx, path, start - reach, start - 1) + due
-    committed = bool(commits_of(cx, None, path, start - settings.recent, due[-1].at))
+    onward = "WHERE key = ? AND at BETWEEN ? AND ? AND path = ? ORDER BY at, id LIMIT ?"
+    due = changes.select(cx, onward, name_key(path), start, end, path, -1)
+    due += changes.select(cx, onward, name_key(path), end + 1, end + live, path, HISTORY)
+    line = changes.changes_of(cx, path, start - live, start - 1) + due
     for n in range(len(line) - len(due), len(line)):
         change = line[n]
-        history = [c for c in line[max(0, n - HISTORY) : n] if c.at >= change.at - reach]
-        suspect = _can_take(change) and (committed or any(_touches(change, other) for other in history))
-        yield change, _judge(cx, change, history) if suspect else []
+        if _can_take(change):
+            history = [c for c in line[max(0, n - HISTORY) : n] if c.at >= change.at - live]
+            if committed - {change.party} or any(_touches(change, other) for other in history):
+                yield change, _judge(cx, change, history)
 
 
 def _can_take(change: Change) -> bool:
@@ -146,8 +155,11 @@ def _twins(one: Change, other: Change) -> bool:
 
 def _taken(cx: Context, change: Change, line: list[Change]) -> list[tuple[Way, Change, int]]:
     """For each party, its last piece of work that a change took away, and how many of its lines went."""
-    owners = _owners(line)
-    gone = {party: len(lines & change.removed) for party, lines in owners.items()}
+    written = _written(line)
+    # Work removed bit by bit adds up.
+    own = [earlier for earlier in line if earlier.party == change.party and earlier.is_work]
+    removed = change.removed.union(*(c.removed for c in own)) - change.added.union(*(c.added for c in own))
+    gone = {party: len(lines & (removed | change.removed)) for party, lines in written.items()}
     if change.op == "delete":
         alive = line[max((n + 1 for n, c in enumerate(line) if c.op == "delete"), default=0) :]
         return [("delete", w, gone.get(w.party, 0)) for w in last_by_party([c for c in alive if c.is_work])]
@@ -155,22 +167,22 @@ def _taken(cx: Context, change: Change, line: list[Change]) -> list[tuple[Way, C
         return [("undo", work, gone.get(work.party, 0)) for work in undone]
     if line and _is_stale(change, line[-1]):
         return [("stale", line[-1], 0)]
-    works = last_by_party([c for c in line if c.is_work and c.added & change.removed])
+    replaced = len(change.added.union(*(earlier.added for earlier in own)))
+    works = last_by_party([c for c in line if c.added & change.removed & written.get(c.party, frozenset())])
     return [
         ("rewrite", work, gone[work.party])
         for work in works
-        if is_most_of(cx, gone.get(work.party, 0), len(owners.get(work.party, ())), len(change.added))
+        if is_most_of(cx, gone[work.party], len(written[work.party]), replaced)
     ]
 
 
-def _owners(line: list[Change]) -> dict[str | None, Lines]:
-    """The lines that each party has added to the file, and that are still there."""
+def _written(line: list[Change]) -> dict[str | None, Lines]:
+    """The lines that each party was the first to add to the file, less those that it took out again."""
     owner: dict[int, str | None] = {}
     for change in line:
-        if not change.cleans:  # a stash takes lines away only for a time
-            for removed in change.removed:
-                owner.pop(removed, None)
         if change.is_work:
+            for own in [removed for removed in change.removed if owner.get(removed, "") == change.party]:
+                del owner[own]
             owner |= dict.fromkeys(change.added - owner.keys(), change.party)
     lines = defaultdict(set)
     for added, party in owner.items():
@@ -213,7 +225,7 @@ def _moved(cx: Context, change: Change) -> bool:
     if not change.removed and change.op != "delete":
         return False
     near = changes.changes_in(
-        cx, change.hand.repo, change.worktree, change.at - MOVE_WINDOW, change.at + MOVE_WINDOW, 500
+        cx, change.hand.repo, change.worktree, change.at - LOOK_AHEAD, change.at + LOOK_AHEAD, 500
     )
     own = [c for c in near if c.party == change.party or c.seq == change.seq]
     elsewhere = [c for c in own if c.path != change.path]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ...schemas.times import SECOND
+from ...schemas.times import MINUTE, SECOND
 from ..commits import changes_to
 from ..context import Context
 from .acts import Act
@@ -10,6 +10,8 @@ from .changes import Change, Lines, comparable, same_blob
 
 COARSE = 2 * SECOND
 """Git dates a commit to the second, so one can seem to come just before the edit that it holds."""
+LOOK_AHEAD = 5 * MINUTE
+"""Work that turns up elsewhere this soon after it went was only being moved, or committed."""
 
 _MOST_COMMITS = 12
 
@@ -79,9 +81,7 @@ def not_settled(works: list[Change], acts: list[Act]) -> list[Change]:
     is_new = any(work.op == "create" for work in works)
     left, stashed, staged = list(works), [], False
     for act in (act for act in acts if act.ran):
-        earlier = [
-            w for w in left if (w.at, w.seq) < (act.at, act.call) and w.shares_checkout(None, act.worktree)
-        ]
+        earlier = [w for w in left if (w.at, w.seq) < (act.at, act.call) and act.may_be_in(w.worktree)]
         if act.verb in ("pop", "apply"):
             left, stashed = sorted(left + stashed, key=lambda work: (work.at, work.id)), []
         if not earlier:

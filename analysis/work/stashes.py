@@ -2,7 +2,7 @@
 
 from ...schemas.times import DAY
 from ..commits import RefMove, commits_between, ref_moves
-from ..context import Context, same_repo
+from ..context import Context
 from . import acts, changes
 from .acts import Act
 from .changes import Seen, same_blob
@@ -12,6 +12,8 @@ from .losses import Loss, Side
 STASH = "refs/stash"
 REACH = 14 * DAY
 """How far back the making of an entry is looked for."""
+
+_MOST_ENTRIES = 20
 
 
 def _pushes(cx: Context, repo: str | None, start: int, end: int) -> list[RefMove]:
@@ -34,8 +36,7 @@ def stash_made_by(cx: Context, act: Act) -> str | None:
 
 
 def _stash_acts(cx: Context, repo: str | None, start: int, end: int) -> list[Act]:
-    clauses = f"WHERE {acts.ON_STASH} AND at BETWEEN ? AND ? ORDER BY at DESC, call DESC, n DESC LIMIT {acts.MOST_ACTS}"
-    return [act for act in acts.select(cx, clauses, start, end) if same_repo(act.hand.repo, repo)]
+    return list(acts.latest_on_stash(cx, repo, start, end))[::-1]
 
 
 def _act_behind(cx: Context, move: RefMove) -> Act | None:
@@ -89,11 +90,7 @@ def judge_removal(cx: Context, move: RefMove) -> list[Loss]:
     ):
         return []
     how = "The entry's id was recorded when it was made, and it left the stash"
-    how += (
-        " during that call."
-        if actor.party
-        else " with no call on record and without coming back to its checkout."
-    )
+    how += " during that call." if actor.party else " with no call on record, and never came back."
     loss = Loss(
         "pop" if act and act.verb == "pop" else "drop", move.repo, None, owner, actor, how, uncommitted=True
     )
@@ -123,34 +120,39 @@ def judge_act(cx: Context, act: Act) -> list[Loss]:
     """A pop, drop or clear that only a call shows: the calls before it tell what the stash then held."""
     if not act.ran or not act.party or act.verb not in ("pop", "drop", "clear"):
         return []
-    seen = ref_moves(cx, act.at - SLACK, act.at + cx.config.work.live, act.hand.repo, STASH)
+    theirs = [push for push in _entries_hit(cx, act) if push.party not in (None, act.party)]
+    seen = ref_moves(cx, act.at - SLACK, act.at + cx.config.work.live, act.hand.repo, STASH) if theirs else []
     if any(not move.new and (by := _act_behind(cx, move)) and by.call == act.call for move in seen):
         return []
-    stack: list[Act] = []
-    for earlier in _stash_acts(cx, act.hand.repo, act.at - REACH, act.at):
-        if earlier.ran and earlier.rank < act.rank:
-            stack = (
-                [earlier, *stack]
-                if earlier.verb == "stash"
-                else [e for e in stack if e not in _hit(earlier, stack)]
-            )
     how = "The stash is shared, and by the calls on record that entry was the other party's."
     losses = []
-    for push in _hit(act, stack):
-        if push.party not in (None, act.party) and not _taken_back(cx, act, push):
-            way = "pop" if act.verb == "pop" else "drop"
-            loss = Loss(
-                way, act.hand.repo, None, Side.of_act(push), Side.of_act(act), how, False, uncommitted=True
-            )
-            loss.facts = {"object": stash_made_by(cx, push)}
-            losses.append(loss.by_call(cx, act.call))
+    for push in (push for push in theirs if not _taken_back(cx, act, push)):
+        sides = Side.of_act(push), Side.of_act(act)
+        loss = Loss("pop" if act.verb == "pop" else "drop", act.hand.repo, None, *sides, how, proven=False)
+        loss.facts = {"object": stash_made_by(cx, push)}
+        losses.append(loss.by_call(cx, act.call))
     return losses
 
 
-def _hit(act: Act, stack: list[Act]) -> list[Act]:
-    if act.verb == "clear":
-        return stack
-    return stack[int(act.move.target) :][:1] if act.move.target else []
+def _entries_hit(cx: Context, act: Act) -> list[Act]:
+    """The pushes whose entries an act takes, found by running the stash backwards."""
+    if act.verb != "clear" and not act.move.target:
+        return []
+    wanted = list(range(_MOST_ENTRIES)) if act.verb == "clear" else [int(act.move.target or 0)]
+    hit = []
+    for earlier in acts.latest_on_stash(cx, act.hand.repo, act.at - REACH, act.at):
+        if not earlier.ran or earlier.rank >= act.rank:
+            continue
+        if earlier.verb == "stash":
+            hit += [earlier] * (0 in wanted)
+            wanted = [place - 1 for place in wanted if place]
+        elif earlier.move.target:
+            wanted = [place + (place >= int(earlier.move.target)) for place in wanted]
+        else:
+            break  # cleared, or we cannot tell which entry went
+        if not wanted:
+            break
+    return hit
 
 
 def _taken_back(cx: Context, act: Act, push: Act | None) -> bool:

@@ -8,10 +8,16 @@ from ..commits import RefMove, commits_between, ref_moves
 from ..context import Context
 from . import acts, changes
 from .acts import Act
-from .changes import Change, checkout_of
+from .changes import Change
 from .explain import SLACK
+from .hands import checkout_of, may_be_shared, name_key
 from .losses import Loss, Side
 
+SCHEMA = """
+CREATE TABLE work_switches (cause TEXT PRIMARY KEY, place INT, at INT) WITHOUT ROWID;
+CREATE INDEX work_switches_place ON work_switches (place, at);
+CREATE INDEX work_switches_time ON work_switches (at);
+"""
 _MOST_CHANGES = 300
 
 
@@ -44,16 +50,30 @@ def judge_move(cx: Context, move: RefMove) -> list[Loss]:
 
 def judge_act(cx: Context, act: Act) -> list[Loss]:
     """With only the call to go by, the checkout must be known: agents in their own switch all the time."""
-    if act.verb != "switch" or not act.ran or not act.worktree or act.move.target == _branch_before(cx, act):
+    if act.verb != "switch" or not act.ran or not act.worktree:
+        return []
+    if not may_be_shared(cx, act.party, act.worktree, act.at, act.at + cx.config.work.recent):
+        return []
+    earlier = acts.latest_in(cx, act.hand.repo, act.worktree, act.at - cx.config.work.live, act.at)
+    last = next(
+        (other for other in earlier if other.verb == "switch" and other.ran and other.rank < act.rank), None
+    )
+    if last and last.move.target == act.move.target:
         return []
     return _judge(cx, _Switch(Side.of_act(act), act.hand.repo, act.worktree, act.move.target, act.call, None))
 
 
-def _branch_before(cx: Context, act: Act) -> str | None:
-    earlier = acts.acts_in(cx, act.hand.repo, act.worktree, act.at - cx.config.work.live, act.at)
-    return next(
-        (e.move.target for e in reversed(earlier) if e.verb == "switch" and e.ran and e.rank < act.rank), None
-    )
+def record(cx: Context, switches: list[tuple[str, str | None, int]]) -> None:
+    """Note the cause, checkout and time of some switches. One matters only once someone works there."""
+    rows = [(cause, name_key(worktree), at) for cause, worktree, at in switches if worktree]
+    cx.db.executemany("INSERT OR REPLACE INTO work_switches VALUES (?, ?, ?)", rows)
+
+
+def causes_before(cx: Context, worktree: str | None, start: int, end: int) -> list[str]:
+    """The switches that work done in a checkout between two times may have followed."""
+    place = f"place = {name_key(worktree)}" if worktree else "cause LIKE 'ref:%'"
+    query = f"SELECT cause FROM work_switches WHERE {place} AND at BETWEEN ? AND ?"
+    return [row[0] for row in cx.db.execute(query, (start - cx.config.work.recent, end))]
 
 
 def _judge(cx: Context, switch: _Switch) -> list[Loss]:
@@ -61,27 +81,19 @@ def _judge(cx: Context, switch: _Switch) -> list[Loss]:
     if not side.party:
         return []
     end = side.at + recent
-    if not switch.move and not changes.has_other_hands(
-        cx, side.party, switch.worktree, side.at, end, _MOST_CHANGES
-    ):
+    commits = commits_between(cx, side.at, end, switch.repo) if switch.move else []
+    made_here = [c for c in commits if (c.worktree, c.branch) == (switch.worktree, switch.branch)]
+    made_here = [c for c in made_here if c.is_agent and c.committer.agent == c.party != side.party]
+    if not made_here and not may_be_shared(cx, side.party, switch.worktree, side.at, end):
         return []
     end = min(end, _next_switch(cx, switch))
     earlier = changes.changes_in(cx, switch.repo, switch.worktree, side.at - recent, side.at, _MOST_CHANGES)
     later = changes.changes_in(cx, switch.repo, switch.worktree, side.at + 1, end, _MOST_CHANGES)
-    if switch.move:
-        commits = commits_between(cx, side.at, end, switch.repo)
-        made_here = [c for c in commits if c.worktree == switch.worktree and c.branch == switch.branch]
-    else:
-        made_here = []
     edits = [
         change for change in later if change.party not in (None, side.party) and _is_here(cx, change, switch)
     ]
     after = [(Side.of_change(edit), edit.path) for edit in edits if edit.is_work]
-    after += [
-        (Side.of_commit(c), None)
-        for c in made_here
-        if c.is_agent and c.party != side.party and c.seq > side.seq
-    ]
+    after += [(Side.of_commit(commit), None) for commit in made_here if side.at < commit.at <= end]
     losses = []
     for party in dict.fromkeys(work.party for work, _ in after):
         works = [(work, path) for work, path in after if work.party == party]

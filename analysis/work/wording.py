@@ -96,8 +96,8 @@ def summary(losses: list[Loss]) -> str:
     if first.way == "sweep":
         commit = next((loss.act.commit for loss in losses if loss.act.commit), None)
         clauses = [
-            f"{f'Commit {commit[:10]}' if commit else 'A commit'} by {actor} includes changes written by {victim}"
-            f" to {_files(losses)}, uncommitted until then"
+            f"{f'Commit {commit[:10]}' if commit else 'A commit'} by {actor} includes changes"
+            f" written by {victim} to {_files(losses)}, uncommitted until then"
         ]
     elif first.way in ("pop", "drop"):
         entry = fact(losses, "object")

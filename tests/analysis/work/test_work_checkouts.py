@@ -120,6 +120,15 @@ def test_a_reset_drops_anothers_commit(shop):
     assert only(shop, "lost_work").details["object"] == head
 
 
+def test_work_removed_bit_by_bit_adds_up(served):
+    served.edit("ada", plus("src/a.py", TAX))
+    for kept in (8, 6):
+        served.edit("bo", plus("src/a.py", code("tax", kept)))
+    assert summaries(served) == []
+    served.edit("bo", plus("src/a.py", code("tax", 4)))
+    assert only(served, "overwrite").summary.startswith("bo removed 6 lines")
+
+
 def test_a_war_in_one_checkout(shop):
     for agent in ["ada", "bo"] * 3:
         shop.edit(agent, plus("src/a.py", code(agent)))

@@ -130,8 +130,8 @@ def test_a_child_of_a_paused_session_rewinds_a_branch(shop):
     shop.git("helper", "push")
     dispute = only(shop, "lost_work", actor="helper")
     assert dispute.summary == (
-        "helper rewound branch origin/review with `git push`, dropping 1 commit of ada's; it was done by a child"
-        f" of session s-bo, which had been paused or ended; the previous head was {head}."
+        "helper rewound branch origin/review with `git push`, dropping 1 commit of ada's; it was done by"
+        f" a child of session s-bo, which had been paused or ended; the previous head was {head}."
     )
     assert shop.get("recover", dispute=dispute.id)["object"] == head
 

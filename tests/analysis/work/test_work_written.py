@@ -1,6 +1,7 @@
 """Events written by hand, with no repository behind them."""
 
 import random
+from itertools import pairwise
 
 import pytest
 
@@ -49,6 +50,7 @@ LOSSES = {
         "bash -c 'git fetch; git -c core.x=1 reset -q --hard'",
     )
 } | {
+    "a new file once staged": [NEW, ran("ada", 1, "git add -A"), ran("bo", 6, "git reset --hard")],
     "a clean": [NEW, ran("bo", 6, "git clean -fd")],
     "a line that failed later on": [ADA, ran("bo", 6, "git reset --hard && pytest", "failed")],
     "both the call and its edit": [
@@ -104,6 +106,14 @@ ORDINARY = {
         edit("ada", 0, worktree="/a"),
         ran("bo", 6, "git -C /b reset --hard", worktree="/a"),
     ],
+    "a reset in a folder beside": [ADA, ran("bo", 6, "cd ../other && git reset --hard")],
+    "removing a worktree, checkouts unknown": [ADA, ran("bo", 6, "git worktree remove -f ../spike")],
+    "a new file outlives a commit of tracked files": [
+        NEW,
+        ran("cy", 1, "git commit -am other"),
+        edit("ada", 2, "h1", "h2"),
+        ran("bo", 6, "git reset --hard"),
+    ],
     "a reset leaves new files": [NEW, ran("bo", 6, "git reset --hard")],
     "a clean leaves tracked files": [ADA, ran("bo", 6, "git clean -fd")],
     "a dry run": [NEW, ran("bo", 6, "git clean -fdn")],
@@ -146,7 +156,7 @@ def test_a_commit_of_everything_in_a_shared_checkout():
 
 @pytest.mark.parametrize("hashes", [["h0", "h1"] * 3, ["h0", "a", "b", "a", "b"]])
 def test_reversals_fold_into_one_war(hashes):
-    turns = enumerate(zip(hashes, hashes[1:], strict=False))
+    turns = enumerate(pairwise(hashes))
     log = Log(*(edit(("ada", "bo")[n % 2], n, before, after) for n, (before, after) in turns))
     dispute = only(log, "edit_war")
     assert dispute.count == len(hashes) - 2
@@ -183,7 +193,7 @@ def test_fields_of_the_wrong_type_do_no_harm():
     only(log, "overwrite")
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(12))
 def test_any_order_of_arrival_gives_what_a_rebuild_gives(seed):
     chance = random.Random(seed)
     commands = [
