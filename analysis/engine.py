@@ -186,10 +186,10 @@ class Engine:
         """An event of a discredited command, as it would have been stored had we known at the time."""
         if not entry.trusted or (who := self.discredited.get(entry.via.get("act", ""))) is None:
             return entry
-        body = {**entry.body, "trusted": False, "via": {**entry.via, "attempt": True}}
-        if entry.source != "operator":
-            del body["via"]["attempt"], body["observed_at"]
+        body = {**entry.body, "trusted": False}
+        if entry.source != "operator":  # an import, whose events keep their own senders
+            body |= {"via": {**entry.via, "attempt_by": list(who)}, "observed_at": None}
             at = place(None, entry.time, entry.recorded_at, None)
             return replace(entry, trusted=False, observed_at=None, at=at, body=body)
-        body |= {"agent": who[0], "session": who[1]}
+        body |= {"agent": who[0], "session": who[1], "via": {**entry.via, "attempt": True}}
         return replace(entry, trusted=False, agent=who[0], session=who[1], body=body)

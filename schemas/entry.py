@@ -35,6 +35,7 @@ class Entry:
         `operator`: who did this operator act.
         `act`, `argv`: the id and the words of the local command behind an operator act.
         `attempt`: an agent ran that command, so it has no effect.
+        `attempt_by`: the agent and the session that turned out to have run a trusted import.
         """
         return self.body.get("via") or {}
 

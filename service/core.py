@@ -205,10 +205,15 @@ class Service:
                 record.event = {**record.event, "agent": agent}
         return Batch(source or (f"api:{via['token']}" if "token" in via else "emit"), records, via=via)
 
-    def act(self, caller: Caller, event: Json) -> int:
-        if "act" in caller.via and self.runner and (spool := self.runner.worker("hook")):
-            with suppress(TurfwatchError):  # a hook's record of this very command may still be on its way
+    def read_spool(self) -> None:
+        """Before a local command is believed: a hook's record of that very command may still be on its way."""
+        if self.runner and (spool := self.runner.worker("hook")):
+            with suppress(TurfwatchError):
                 spool.poll_now()
+
+    def act(self, caller: Caller, event: Json) -> int:
+        if "act" in caller.via:
+            self.read_spool()
         via = {**caller.via, "direct": True, "operator": caller.name}
         if caller.is_agent:
             event, via = {**event, "agent": caller.agent, "session": caller.session}, {**via, "attempt": True}

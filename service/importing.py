@@ -50,7 +50,6 @@ def import_documents(
     counts: Counter[str] = Counter()
     errors, unusable = [], []
     formats = all_formats()
-    refused = door.post("imports/vouch", files=[one.name for one, _ in files]).get("reason") if trusted else None
     for document, named in files:
         mine: Counter[str] = Counter()
         try:
@@ -69,6 +68,7 @@ def import_documents(
         counts.update(mine)
     if not unusable and not counts.total():
         unusable.append("There is nothing there that turfwatch can use.")
+    refused = door.post("imports/vouch", files=[one.name for one, _ in files]).get("reason") if trusted else None
     totals = {name: counts[name] for name in ("accepted", "duplicates", "rejected", "skipped")}
     return {**totals, "errors": errors, "unusable": unusable, **({"refused": refused} if refused else {})}
 

@@ -59,19 +59,30 @@ class ImportParams(BatchParams):
     trusted: bool = False
 
 
+def _may_vouch(request: Request) -> bool:
+    caller = request.caller
+    return not caller.is_agent and caller.via.get("act") not in request.service.analyst.engine.discredited
+
+
 @command("imports")
 def import_batch(request: Request, params: ImportParams) -> Stored:
     """Store part of an imported file, as history. Asking for trust is an operator act."""
-    given, caller, trusted = params.batch, request.caller, params.trusted
-    via = {**caller.via, "operator": caller.name} if trusted else {}
-    via.pop("argv", None)
-    for record in given.records:
+    service, given, total = request.service, params.batch, Receipt()
+    source, records = f"import:{given.source.removeprefix('import:')}", given.records
+    for record in records:
         record.observed_at = record.after = None
-    source = f"import:{given.source.removeprefix('import:')}"
-    batch = Batch(source, given.records, trusted, trusted, rejects=given.rejects, skipped=given.skipped, via=via)
-    if trusted and (caller.is_agent or caller.via.get("act") in request.service.analyst.engine.discredited):
-        batch = replace(batch, trusted=False, own=False, via={})
-    return Stored.of(request.service.ingest(batch))
+    via = {**request.caller.via, "operator": request.caller.name}
+    if params.trusted and _may_vouch(request) and "argv" in via and records:
+        # One event carries the command's words, by which a tool call can show that an agent ran it.
+        service.read_spool()
+        total.add(service.ingest(Batch(source, records[:1], trusted=True, own=True, via=via)))
+        records = records[1:]
+        if total.accepted:
+            via = {key: value for key, value in via.items() if key != "argv"}
+    trusted = params.trusted and _may_vouch(request)
+    rest = Batch(source, records, trusted, trusted, {}, given.rejects, given.skipped, via if trusted else {})
+    total.add(service.ingest(rest))
+    return Stored.of(total)
 
 
 class VouchParams(Params):
@@ -80,9 +91,11 @@ class VouchParams(Params):
 
 @command("imports/vouch")
 def vouch(request: Request, params: VouchParams) -> dict[str, Any]:
-    """Say that the files about to be imported are trusted. From an agent, that is recorded as an attempt."""
+    """Whether this command's import was trusted. If an agent ran it, that is recorded as an attempt."""
+    request.service.analyst.settle()
     try:
-        request.act({"kind": "act", "what": "import --trusted", "files": params.files[:50]})
+        if not _may_vouch(request):
+            request.act({"kind": "act", "what": "import --trusted", "files": params.files[:50]})
     except Refused as refusal:
         return {"trusted": False, "reason": str(refusal)}
     return {"trusted": True}

@@ -24,7 +24,7 @@ from .bodies import read_body
 
 PREFIX = "/api/v1/"
 PAGE = 1000
-_OTHER_NAMES = {"territory": "territories", "territory/list": "territories", "claims": "authority/claims"}
+_OTHER_NAMES = {"territories": "territory", "territory/list": "territory", "claims": "authority/claims"}
 
 
 def routes(service: Service) -> list[Route]:

@@ -77,7 +77,7 @@ def test_an_agents_trusted_import_is_an_attempt_and_is_not_trusted(cli, tmp_path
     events = cli("events", "--json").json
 
     assert (result.status, [event["trusted"] for event in events]) == (1, [False] * 3)
-    assert (events[0]["session"], events[0]["via"]["attempt"]) == ("s9", True)
+    assert (events[-1]["session"], events[-1]["via"]["attempt"]) == ("s9", True)
 
 
 def test_a_bad_line_is_named_and_kept_and_the_others_go_in(cli, tmp_path):

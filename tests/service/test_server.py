@@ -78,15 +78,15 @@ def test_signing_in_keeps_the_page_and_a_cookie_cannot_write(shared, stranger):
 @pytest.mark.parametrize(
     ("role", "allowed"),
     [
-        ("ingest", {"POST events", "GET territories"}),
+        ("ingest", {"POST events", "GET territory"}),
         ("collector", {"POST events", "POST batches"}),
-        ("viewer", {"GET events", "GET territories"}),
-        ("operator", {"POST events", "GET events", "GET territories", "POST tokens"}),
+        ("viewer", {"GET events", "GET territory"}),
+        ("operator", {"POST events", "GET events", "GET territory", "POST tokens"}),
     ],
 )
 def test_what_each_role_may_do(shared, role, allowed):
     client = shared.client(shared.token(role))
-    tried = ["POST events", "GET events", "GET territories", "POST batches", "POST tokens"]
+    tried = ["POST events", "GET events", "GET territory", "POST batches", "POST tokens"]
     answers = {one: client.request(one.split()[0], f"/api/v1/{one.split()[1]}").status_code for one in tried}
 
     assert {one for one, status in answers.items() if status != 403} == allowed
@@ -141,7 +141,7 @@ def test_a_bad_body_is_refused_with_its_cause(shared, body, status):
 
 def test_a_busy_server_says_when_to_come_back(shared):
     port, token = int(shared.url.rpartition(":")[2]), shared.tokens["operator"]
-    slow = [socket.create_connection(("127.0.0.1", port)) for _ in range(24)]
+    slow = [socket.create_connection(("127.0.0.1", port)) for _ in range(40)]
     for link in slow:
         link.sendall(f"POST /api/v1/events HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\nContent-Length: 9\r\n\r\n".encode())
     refused = eventually(lambda: (answer := shared.http.post("/api/v1/events", json=[])).status_code == 429 and answer)
