@@ -2,12 +2,12 @@
 
 import copy
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...intake import spool
-from ...schemas.errors import BadInput, Refused
+from ...schemas.errors import BadInput, Refused, TurfwatchError
 from ...schemas.fields import suggestion
 from ..door import Door
 from . import access
@@ -104,17 +104,25 @@ def uninstall(home: Path, path: Path | None, connect: Connect, *, everything: bo
     )
     if not plan.changes and not home.exists():
         return plan
+    if plan.changes:
+        _announce(connect, "uninstall")
     plan.apply(home)
     if not journal.repos and not plan.problems:
         if journal.token_id:
             try:
                 with connect() as door:
                     access.revoke_token(door, journal.token_id)
-            except Refused as refusal:
+            except TurfwatchError as refusal:
                 plan.notes.append(f"The clients' token was not revoked. {refusal}")
                 return plan
         Journal.delete(home)
     return plan
+
+
+def _announce(connect: Connect, what: str) -> None:
+    """Put it on record that the operator is removing hooks, so that no alert follows."""
+    with suppress(TurfwatchError), connect() as door:  # a home that cannot be opened must not trap anyone
+        door.post("policy/upkeep", what=what)
 
 
 def _meant(journal: Journal, path: Path | None) -> list[Path]:

@@ -186,3 +186,16 @@ def test_doctor_names_each_fault_and_init_mends_it(cli, user, repo, home):
     assert not broken()
     put(repo / ".claude/settings.json", '{"disableAllHooks": true}')
     assert "turned off" in broken()
+
+
+@pytest.mark.parametrize("hooks_path", [None, ".husky"])
+def test_the_operator_s_own_set_up_raises_no_alert(cli, user, repo, hooks_path):
+    put(repo / (hooks_path or ".git/hooks") / "post-commit", "#!/bin/sh\ntrue\n", 0o755)
+    put(repo / (hooks_path or ".git/hooks") / "prepare-commit-msg", "#!/usr/bin/env python3\n", 0o755)
+    if hooks_path:
+        git(repo, "config", "core.hooksPath", hooks_path)
+    cli("scan", repo)
+    for words in (("init", repo, "--local"), ("init", repo, "--yes"), ("uninstall",)):
+        assert cli(*words).status == 0
+        cli("scan", repo)
+        assert cli("alerts", "--json").json == [], words
