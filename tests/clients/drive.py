@@ -175,7 +175,7 @@ def other_faults(scenario, sessions):
     if status := output("git", "status", "--porcelain"):
         yield f"git status is not clean: {status}"
     output(*TURFWATCH, "uninstall")
-    for path in (*HOME.glob(".*/*.json"), HOME / ".codex/config.toml"):
+    for path in (*HOME.rglob("settings*.json"), *HOME.rglob("hooks.json"), HOME / ".codex/config.toml"):
         if re.search("launch.py|Bearer tw_", path.read_text()):
             yield f"uninstall left our settings in {path}"
 
