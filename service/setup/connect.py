@@ -78,6 +78,8 @@ class Init:
                 notes.append(f"Telemetry needs a token, and was not set up. {refusal}")
         plan = plan_init(self._journal, self.repo, choices)
         plan.notes += notes
+        if plan.changes and self.repo.marker.exists():  # our hooks may move from one file to another
+            _announce(self._connect, "init")
         plan.apply(self._home)
         spool.make_folder(choices.spool)
         return plan
