@@ -192,8 +192,8 @@ class Scenario(World):
 
     def git(
         self,
-        agent: str | None,
-        command: str | Sequence[str],
+        agent: str | None = None,
+        command: str | Sequence[str] = "status",
         *,
         env: Mapping[str, str] | None = None,
         check: bool = True,
@@ -214,8 +214,8 @@ class Scenario(World):
 
     def commit(
         self,
-        agent: str | None,
-        message: str,
+        agent: str | None = None,
+        message: str = "Change",
         files: Files | None = None,
         *,
         flags: Sequence[str] = (),
