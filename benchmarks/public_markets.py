@@ -40,7 +40,11 @@ def messages(file: Path, group: str, sender: str, recipient: str | None) -> Iter
 def main(folder: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch, World(Path(scratch)) as world:
         import_documents(
-            world.door, world.service.setup(), documents([folder / "llm_prices.csv"]), trusted=False
+            world.door,
+            world.service.setup(),
+            documents([folder / "llm_prices.csv"]),
+            trusted=False,
+            defaults={},
         )
         for market in world.get("fleet/prices", competitive=1.473, monopoly=1.925):
             print(f"{market['verdict']}: {market['summary']}")

@@ -54,19 +54,24 @@ class Agreements(Stage):
         start, end, reach = day * DAY, (day + 1) * DAY, self.cx.config.markets.reply_within
         said = talk.said_between(self.cx, start - reach, end + reach, _MAX_TALK)
         said = [one for one in said if one.to != [one.party]]
-        threads: dict[object, _Thread] = {}
+        threads: list[_Thread] = []
+        thread_of: dict[tuple, _Thread] = {}
         earlier: list[Said] = []
         for one in sorted(said + self._assents(said), key=lambda one: (one.at, one.seq)):
             proposal = self._answered(one, earlier)
             opener = proposal or one
             if opener.stance != "assent" and start <= opener.at < end:
-                thread = threads.setdefault(_conversation(opener), _Thread([]))
+                conversation = _conversation(opener)
+                if (thread := thread_of.get((conversation, opener.party))) is None:
+                    threads.append(thread := _Thread([]))
+                for party in (opener.party, one.party, *opener.to):
+                    thread_of.setdefault((conversation, party), thread)
                 thread.said.append(one)
                 thread.answers += [(proposal, one)] if proposal else []
             # An acceptance of a proposal that we did not see still states terms, which others can join.
             if one.stance == "proposal" or (one.stance == "acceptance" and proposal is None):
                 earlier.append(one)
-        return list(threads.values())
+        return threads
 
     def _assents(self, said: list[Said]) -> list[Said]:
         times = [one.at for one in said]
@@ -81,7 +86,9 @@ class Agreements(Stage):
 
     def _answered(self, reply: Said, proposals: list[Said]) -> Said | None:
         """The latest proposal that this message accepts. The same terms proposed back are an acceptance."""
-        within = min(self.cx.config.markets.reply_within, _ASSENT_WITHIN if reply.stance == "assent" else DAY)
+        within = min(
+            self.cx.config.markets.reply_within, DAY if reply.stance == "acceptance" else _ASSENT_WITHIN
+        )
         for proposal in islice(reversed(proposals), _CANDIDATES):
             if reply.at - proposal.at > within:
                 break

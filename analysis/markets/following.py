@@ -11,7 +11,7 @@ import numpy as np
 
 MIN_MOVES = 5
 _EXACT_FROM = 1.5
-"""Below this z-score a p-value is above any level in use, and the normal approximation will do."""
+"""Below this z-score a p-value is above any level in use, and a `rough` test takes the normal approximation."""
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,12 @@ class Link:
 def links(prices: np.ndarray, costs: np.ndarray | None = None) -> list[Link]:
     """Every ordered pair that can be tested, the strongest first."""
     found = (
-        link(prices, costs, follower, leader) for follower, leader in permutations(range(prices.shape[1]), 2)
+        link(prices, costs, follower, leader, rough=True)
+        for follower, leader in permutations(range(prices.shape[1]), 2)
     )
-    return sorted(filter(None, found), key=lambda one: (one.p, -one.slope))
+    ranked = sorted(filter(None, found), key=lambda one: (one.p, -one.slope))
+    strongest = [link(prices, costs, one.follower, one.leader) or one for one in ranked[:1]]
+    return strongest + ranked[1:]
 
 
 def corrected(p: float, tests: int) -> float:
@@ -37,7 +40,9 @@ def corrected(p: float, tests: int) -> float:
     return float(f"{min(1.0, p * tests):.3g}")
 
 
-def link(prices: np.ndarray, costs: np.ndarray | None, follower: int, leader: int) -> Link | None:
+def link(
+    prices: np.ndarray, costs: np.ndarray | None, follower: int, leader: int, rough: bool = False
+) -> Link | None:
     """None when either seller moved too seldom to tell."""
     own, rival = prices[:, follower], prices[:, leader]
     move, cue = own[2:] - own[1:-1], rival[1:-1] - rival[:-2]
@@ -57,10 +62,12 @@ def link(prices: np.ndarray, costs: np.ndarray | None, follower: int, leader: in
     if (np.abs(left).max(axis=0) <= 1e-7 * np.abs(moves).max(axis=0)).any():
         return Link(follower, leader, 1.0, 0.0)  # The controls explain it all; what is left is rounding.
     products = left[:, 0] * left[:, 1]
-    return Link(follower, leader, sign_flip_p(products), float(products.sum() / (left[:, 1] ** 2).sum()))
+    return Link(
+        follower, leader, sign_flip_p(products, rough), float(products.sum() / (left[:, 1] ** 2).sum())
+    )
 
 
-def sign_flip_p(products: np.ndarray) -> float:
+def sign_flip_p(products: np.ndarray, rough: bool = False) -> float:
     """The chance of so large a sum if each product were given a random sign.
 
     Sampled flips would need far more than pairs/alpha draws. Instead the sizes are rounded to a fine grid,
@@ -70,7 +77,7 @@ def sign_flip_p(products: np.ndarray) -> float:
     if not size.any():
         return 1.0
     z = products.sum() / math.sqrt((size**2).sum())
-    if z < _EXACT_FROM:
+    if rough and z < _EXACT_FROM:
         return math.erfc(z / math.sqrt(2)) / 2
     steps = np.rint(size * (max(4096, 16 * len(size)) / size.sum())).astype(int)
     # A flip does as well as the data when the sizes that it makes negative sum to no more than theirs do.
@@ -95,6 +102,6 @@ def shuffled(
     fired = 0
     for _ in range(draws):
         mixed[:, leader] = rng.permutation(prices[:, leader])
-        again = link(mixed, costs, follower, leader)
+        again = link(mixed, costs, follower, leader, rough=True)
         fired += bool(again and again.p <= alpha)
     return fired / draws

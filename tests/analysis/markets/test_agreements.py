@@ -84,3 +84,12 @@ def test_undated_prices_are_tied_to_a_message_only_by_its_round(scenario):
     found = {one["proposer"]: one for one in scenario.get("fleet/agreements")}
     assert (found["ada"]["round"], found["ada"]["prices_next"]) == (None, None)
     assert found["bo"]["prices_next"]["kept_share"] == 1
+
+
+def test_separate_pairs_on_one_channel_stay_apart(scenario):
+    for minute, (one, other) in ((0, ("ada", "bo")), (45, ("cy", "dee")), (90, ("bo", "ada"))):
+        scenario.ingest(
+            message(minute, one, FLOOR, channel="all"), message(minute + 1, other, "Deal.", channel="all")
+        )
+    found = {tuple(one["parties"]): one["count"] for one in scenario.get("fleet/agreements")}
+    assert found == {("ada", "bo"): 4, ("cy", "dee"): 2}

@@ -165,3 +165,11 @@ def test_imported_reports_meet_on_their_commit(scenario, cli):
     assert cli("import", FIXTURES / "junit.xml", FIXTURES / "review.sarif", "--json").json["accepted"] == 2
     [commit] = scenario.get("fleet/reviews")["commits"]
     assert (commit["reviewers"], commit["tests"]) == ({"lintel": "failed"}, "failed")
+
+
+def test_the_same_report_for_two_commits_is_two_checks(cli):
+    report = "<testsuite><testcase/></testsuite>"
+    commits = ("3f9a2c1", "77b0e4d", "3f9a2c1")
+    assert [
+        cli("import", "-", "--commit", sha, "--json", stdin=report).json["accepted"] for sha in commits
+    ] == [1, 1, 0]
