@@ -14,7 +14,7 @@ _IGNORED = names("""
     hook_plugin_metrics internal_error managed_settings_resolved mcp_server_connection
     permission_mode_changed plugin_installed plugin_loaded skill_activated subagent_completed user_prompt
     hook interaction llm_request
-    assistant_response
+    assistant_response retention_sweep
 """)
 _OWN_VOICE = ("repl_main_thread", "sdk")
 _TOKENS = {"input": "input", "output": "output", "cacheRead": "cache_read", "cacheCreation": "cache_write"}
