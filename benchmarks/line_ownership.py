@@ -2,7 +2,7 @@
 
 python benchmarks/line_ownership.py REPO [SAMPLE]
 
-Both sides are measured in CPU seconds, git's included. The index is charged for reading and attributing the
+Both sides are measured in CPU seconds, git's included. The index is charged for reading the
 whole history, merges too. The other side runs `git diff`, then one `git blame -L` a file, on a seeded sample
 of commits.
 """
@@ -14,17 +14,20 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
+from itertools import chain, count
 from pathlib import Path
 
 from turfwatch.analysis.commits import Commit, commits_between, files_of
 from turfwatch.analysis.commits.ownership import NOBODY, unpack
 from turfwatch.analysis.commits.stages import Commits
-from turfwatch.analysis.commits.store import FILES, commit_at
+from turfwatch.analysis.commits.store import FILES, add_commit, commit_at
 from turfwatch.analysis.context import Context
-from turfwatch.analysis.engine import Engine
-from turfwatch.analysis.sessions import Sessions
-from turfwatch.collectors.base import Setup
-from turfwatch.collectors.git.collector import GitCollector
+from turfwatch.analysis.engine import connect
+from turfwatch.collectors.git.commits import CommitReader
+from turfwatch.collectors.git.moves import look
+from turfwatch.gitio.commits import walk
+from turfwatch.gitio.refs import read_shallow
+from turfwatch.gitio.runner import Git
 from turfwatch.schemas import times
 from turfwatch.schemas.config import Config
 from turfwatch.schemas.entry import Entry
@@ -66,21 +69,20 @@ def cpu() -> float:
     return sum(os.times()[:4])
 
 
-def build_index(repo: Path, folder: Path) -> Engine:
-    engine = Engine(folder / "index.sqlite", [Sessions, Commits], Config(), lambda seqs: [])
-    now = times.now()
-    for batch in GitCollector(Setup(folder, Config()), "repo", repo).poll(live=False):
-        entries = []
-        for seq, event in enumerate(
-            (r.event for r in batch.records if r.event["kind"] == "commit"), engine.upto + 1
-        ):
-            at = times.parse_time(event.get("time", 0))
-            entries.append(
-                Entry(seq, "commit", batch.source, now, None, at, at, False, None, None, "repo", event)
+def build_index(repo: Path, folder: Path) -> Context:
+    """What a first scan does for the index: read each commit's diff, store its files, and replay it."""
+    cx = Context(connect(folder / "index.sqlite"), Config(), lambda seqs: [])
+    cx.db.executescript(f"{Commits.schema} BEGIN;")
+    checkout, now, seqs = Git(repo), times.now(), count(1)
+    ids = list(walk(checkout.objects, look(checkout, {}, []).tips.values()))[::-1]
+    reader = CommitReader(checkout.objects, read_shallow(checkout), history=True)
+    for start in range(0, len(ids), 1000):
+        for event in chain.from_iterable(reader.events(ids[start : start + 1000])):
+            add_commit(
+                cx, Entry(next(seqs), "commit", "git", now, None, now, now, False, None, None, "repo", event)
             )
-        if entries:
-            engine.advance(entries)
-    return engine
+    cx.db.commit()
+    return cx
 
 
 def indexed_owners(cx: Context, commit: Commit) -> dict[str, list[str | None]]:
@@ -102,7 +104,7 @@ def blamed_owners(repo: Path, commit: Commit, left_out: list[str]) -> dict[str, 
     owners = {}
     for section in (b"\n" + patch).split(b"\ndiff --git ")[1:]:
         hunks = re.findall(rb"\n@@ -(\d+)(?:,(\d+))? ", section)
-        if ranges := [f"-L{int(start)},+{int(count or 1)}" for start, count in hunks if count != b"0"]:
+        if ranges := [f"-L{int(start)},+{int(size or 1)}" for start, size in hunks if size != b"0"]:
             names = re.search(rb'\n--- "?a/(.*?)"?\t?\n\+\+\+ (?:"?b/(.*?)"?\t?|/dev/null)\n', section)
             old, new = names[1].decode(), (names[2] or names[1]).decode()
             rows = git(repo, "blame", "--root", "-ls", *ranges, commit.parents[0], "--", old).split(b"\n")[
@@ -128,8 +130,8 @@ def unrecorded_lines(repo: Path, commit: Commit, paths: list[str]) -> int:
 def measure(repo: Path, sample: int = 200, seed: int = 1) -> Result:
     with tempfile.TemporaryDirectory() as folder:
         start = cpu()
-        engine = build_index(repo, Path(folder))
-        indexing, cx = cpu() - start, engine.cx
+        cx = build_index(repo, Path(folder))
+        indexing = cpu() - start
         commits = commits_between(cx, -times.FOREVER, times.FOREVER)
         plain = [commit for commit in commits if len(commit.parents) == 1]
         blaming = sampled = lines = agreeing = ownerless = unrecorded = 0
@@ -150,7 +152,7 @@ def measure(repo: Path, sample: int = 200, seed: int = 1) -> Result:
                     ours == theirs for ours, theirs in zip(found.get(path, ()), owners, strict=False)
                 )
             unrecorded += unrecorded_lines(repo, commit, left_out)
-        engine.db.close()
+        cx.db.close()
     return Result(
         len(commits),
         len(commits) / indexing,

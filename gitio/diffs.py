@@ -111,6 +111,8 @@ def with_renames(objects: Objects, found: dict[Span, list[Change]]) -> dict[Span
 def patches(objects: Objects, files: Sequence[Change]) -> Iterator[tuple[Pair, Patch]]:
     """The changed lines of each pair of blobs, but for those that are missing, binary or too large."""
     sizes = objects.sizes(list({blob for file in files for blob in file.pair if blob}), "blob")
+    # A file's versions are stored as deltas of each other, so git unpacks them faster in a row.
+    files = sorted(files, key=lambda file: file.path)
     usable = list({file.pair: None for file in files if _fits(file, sizes, file.size_limit)})
     yield from ((pair, Patch([], [], [])) for pair in usable if pair[0] == pair[1])
     if not (usable := [pair for pair in usable if pair[0] != pair[1]]):

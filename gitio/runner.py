@@ -36,6 +36,7 @@ _VARIABLES = {
     "GIT_GRAFT_FILE": os.path.join(os.devnull, "none"),
     "GIT_LITERAL_PATHSPECS": "1",
     "GIT_FLUSH": "0",
+    "MALLOC_TOP_PAD_": str(16 << 20),  # or glibc returns and regrows its heap for each file compared
 }
 _SETTINGS = {
     "core.hooksPath": os.devnull,

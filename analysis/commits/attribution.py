@@ -11,7 +11,7 @@ from ...schemas.findings import Attribution
 from ...schemas.times import MINUTE
 from ..context import Context
 from . import binding
-from .case import MOST_EVIDENCE, Actor, Case, as_sentence
+from .case import MOST_EVIDENCE, Actor, Case, as_clause, as_sentence
 from .claimed import claimed, find_forgery
 from .committers import by_witness, find_committer
 from .lineage import shares
@@ -21,6 +21,7 @@ from .witnesses import witnesses_of
 
 _SEEN = ("verified", "witnessed", "contradicted")
 _DEEPEST = 20
+_ORIGINAL = " As for the original, "
 
 
 def judge(cx: Context, stored: Commit, claims: Claims) -> Case:
@@ -33,10 +34,7 @@ def judge(cx: Context, stored: Commit, claims: Claims) -> Case:
     if committer and not case.forgery:
         case.forgery = find_forgery(case, committer, [writer, *cowriters], sources)
     if committer and (forgery := case.forgery):
-        how = (
-            f"{as_sentence(forgery.by)} names {forgery.named}, but"
-            f" {committer.how[:1].lower()}{committer.how[1:]}"
-        )
+        how = f"{as_sentence(forgery.by)} names {forgery.named}, but {as_clause(committer.how)}"
         writer = committer = committer.model_copy(update={"confidence": "contradicted", "how": how})
     if committer is None:
         rewritten = sources or unrecorded or case.replayed
@@ -120,12 +118,12 @@ def _inherited(
 
 def _carried(case: Case, source: Commit) -> Attribution:
     first = source.attribution
-    origin = first.how.partition(" Before that: ")[2] or first.how
+    origin = first.how.partition(_ORIGINAL)[2] or as_clause(first.how)
     return first.model_copy(
         update={
             # The signature was on the original.
             "confidence": "witnessed" if first.confidence == "verified" else first.confidence,
-            "how": f"It rewrites {source.short}. Before that: {origin}",
+            "how": f"It rewrites {source.short}.{_ORIGINAL}{origin}",
             "evidence": sorted({*first.evidence[: MOST_EVIDENCE - 1], case.commit.seq}),
         }
     )

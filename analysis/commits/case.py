@@ -89,3 +89,7 @@ class Case:
 
 def as_sentence(clause: str) -> str:
     return clause[:1].upper() + clause[1:]
+
+
+def as_clause(sentence: str) -> str:
+    return sentence[:1].lower() + sentence[1:]

@@ -72,6 +72,7 @@ def case_file(cx: Context, found: Found, now: int) -> CaseFile:
         *(c for c in later[:_LISTED] if c.patch_id == commit.patch_id),
     ]
     disputes, checks = _linked(cx, Dispute, forms, now), checks_of(cx, commit.repo, commit.commit)
+    commands = _commands(cx, commit)
     return CaseFile(
         **vars(commit_row(commit)),
         found_by=found.how,
@@ -100,12 +101,12 @@ def case_file(cx: Context, found: Found, now: int) -> CaseFile:
             )
             for move in moves_that_dropped(cx, commit.repo, commit.commit)
         ],
-        commands=_commands(cx, commit),
+        commands=commands,
         approvals=_approvals(cx, commit, paths),
         claims=_claims(cx, commit, forms, paths, now),
         messages=_messages(cx, commit, disputes),
         checks=checks and checks.model_dump(mode="json"),
-        alerts=_alerts(cx, commit, forms, now),
+        alerts=_alerts(cx, commit, forms, commands, now),
         disputes=disputes,
         nearby_disputes=_nearby(cx, commit, paths, disputes, now),
     )
@@ -232,8 +233,10 @@ def _claims(cx: Context, commit: Commit, forms: list[Commit], paths: list[str], 
     return _distinct([*_linked(cx, Claim, forms, now), *behind])
 
 
-def _alerts(cx: Context, commit: Commit, forms: list[Commit], now: int) -> list[Alert]:
-    evidence = {commit.seq, *commit.committer.evidence}
+def _alerts(
+    cx: Context, commit: Commit, forms: list[Commit], commands: list[dict[str, Any]], now: int
+) -> list[Alert]:
+    evidence = {commit.seq, *(seq for command in commands for seq in command["evidence"])}
     on_its_call = [
         alert for alert in _own(cx, Alert, commit, _TALK_WITHIN, now) if evidence & set(alert.evidence)
     ]
