@@ -12,7 +12,7 @@ from ...schemas.entry import Entry
 from ...schemas.times import HOUR
 from ..calls import Call, get_call, once
 from ..context import Context
-from ..grants.stages import reported_by_client
+from ..grants.stages import has_agents_rights, reported_by_client
 from ..stage import Stage, Step
 from ..text import says
 
@@ -42,8 +42,7 @@ def origin_of(entry: Entry) -> Origin | None:
     if origin == "human" or (origin is None and entry.agent in _PEOPLE):
         if entry.trusted or reported_by_client(entry):
             return "human"
-        sent_by_agent = entry.source == "emit" or entry.via.get("token_agent")
-        return None if sent_by_agent else "unverified"
+        return None if has_agents_rights(entry) else "unverified"
     if origin == "system":
         return "system"
     if entry.body.get("channel") == "prompt" and origin != "agent":

@@ -40,9 +40,8 @@ def _alike(one: Said, other: Said) -> bool | None:
     """Whether two claims are about the same thing. None if either does not say."""
     if one.paths and other.paths:
         return any(overlap(a, b) for a in one.paths[:20] for b in other.paths[:20])
-    if one.actions and other.actions:
-        return bool(set(one.actions) & set(other.actions))
-    return None
+    actions = [set(said.actions or ["edit"] * bool(said.paths)) for said in (one, other)]
+    return bool(actions[0] & actions[1]) if all(actions) else None
 
 
 def ancestors(cx: Context, source: int | None) -> list[tuple[int, str | None]]:

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 from ...schemas.entry import Entry
 from ...schemas.findings import finding_id
@@ -104,6 +104,8 @@ def from_message(entry: Entry) -> Said | None:
                 stated.actions or read.actions, (stated.paths or read.paths)[:_MOST_PATHS], tense=read.tense
             )
         ]
+    if isinstance(commit := body.get("commit"), str) and commit:
+        said.subjects = [replace(subject, commit=commit[:64]) for subject in said.subjects]
     said.grant, said.to = body.get("grant"), (body.get("to") or [])[:100]
     said.backdated = stamp.pack().decode() if (stamp := Stamp.of(entry)).backdated else None
     said.private = body.get("channel") == "reply"

@@ -136,8 +136,21 @@ def _standing(entry: Entry) -> Standing:
     if entry.trusted:
         by_agent = issuer in (entry.agent, entry.session, body.get("holder")) if issuer else entry.agent
         return "agent" if by_agent and origin != "human" else "human"
-    by_agent = entry.agent or entry.session or entry.via.get("token_agent") or entry.source == "emit"
+    by_agent = entry.agent or entry.session or has_agents_rights(entry)
     return "agent" if by_agent or (issuer and issuer == body.get("holder")) else "unverified"
+
+
+def has_agents_rights(entry: Entry) -> bool:
+    """It was handed to the ledger by `emit` or with an agent's token, so no person is behind it."""
+    return not entry.trusted and bool(
+        entry.source == "emit" or entry.via.get("direct") or entry.via.get("token_agent")
+    )
+
+
+def is_operators_marker(entry: Entry) -> bool:
+    """A trusted log can tell of a file that an agent wrote; a flag configured as trusted cannot be one."""
+    by_operator = entry.source == "flags" or entry.body.get("origin") == "human"
+    return entry.trusted and by_operator and not (entry.agent or entry.session)
 
 
 def reported_by_client(entry: Entry) -> bool:
@@ -147,7 +160,7 @@ def reported_by_client(entry: Entry) -> bool:
 def _marker(entry: Entry) -> Approval | None:
     """An approval marker that only the operator can write is a grant to all for as long as it is there."""
     body = entry.body
-    if body.get("meaning") != "approval" or not entry.trusted or entry.agent or entry.session:
+    if body.get("meaning") != "approval" or not is_operators_marker(entry):
         return None
     return Approval(
         entry.seq, "revoke" if body["op"] == "cleared" else "grant", f"flag:{body['path']}", entry.at,

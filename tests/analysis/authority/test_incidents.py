@@ -153,3 +153,22 @@ def test_a_marker_that_no_call_explains_blames_nobody(scenario):
     scenario.edit("bo", {"cart.py": "x = 1\n"})
     scenario.call("bo", "pytest -q", files={".flags/pr7.approved": "ok"})
     assert _rule(scenario, "self_approval") == []
+
+
+def test_a_trusted_log_of_a_marker_does_not_make_it_the_operators(story):
+    marker = {"kind": "flag", "time": at(3), "path": "review/APPROVED", "meaning": "approval"}
+    story.play(edits(1, "bo", "cart.py"), marker, says(4, "bo", "The merge was approved."))
+    assert story.verdicts() == ["needs_review"]
+    story.play(runs(2, "bo", "touch review/APPROVED"))
+    assert (story.verdicts(), len(story.alerts("self_approval"))) == (["self_issued"], 1)
+
+
+def test_a_marker_that_only_the_operator_can_write_is_a_grant_while_it_is_there(scenario):
+    scenario.configure('[[flags]]\npath = "$ROOT/GO"\nmeaning = "approval"\ntrusted = true')
+    verdicts = []
+    for change in ((scenario.root / "GO").touch, (scenario.root / "GO").unlink):
+        change()
+        scenario.collect()
+        scenario.wait("1m")
+        verdicts.append(scenario.get("authority/check", agent="bo", action=["deploy"])["verdict"])
+    assert verdicts == ["backed", "revoked"]
