@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 import pytest
 
 from support.brokers import Nats, Redis, free_port
+from support.hosts import self_signed
 from support.running import eventually
 from turfwatch.collectors.brokers.sources import collectors
 from turfwatch.collectors.runner import poll_once
@@ -245,3 +246,25 @@ def test_restarts_of_the_broker_and_kills_of_the_server_under_load_lose_and_doub
     eventually(lambda: server.get("events/count", kind="message") >= sent, 180)
     stored = server.get("events", kind="message", limit=2 * sent)
     assert [event["text"] for event in stored] == list(map(str, range(sent)))
+
+
+@pytest.mark.parametrize("kind", [Nats, Redis])
+def test_tls_needs_a_certificate_that_we_trust(tmp_path, home, kind):
+    certificate, key = self_signed(tmp_path, "127.0.0.1")
+    if kind is Nats:
+        broker = Nats(tmp_path / "broker", "--tls", "--tlscert", certificate, "--tlskey", key)
+        source, settings = broker.url.replace("nats:", "tls:"), "collectors = true\n"
+    else:
+        port, files = free_port(), ("--tls-cert-file", certificate, "--tls-key-file", key)
+        broker = Redis(tmp_path / "broker", "--tls-port", str(port), *files, "--tls-auth-clients", "no")
+        source, settings = f"rediss://127.0.0.1:{port}", ""
+    try:
+        with (
+            closing(Reader(home, source, settings)) as reader,
+            pytest.raises(Unavailable, match="certificate"),
+        ):
+            reader.poll()
+        with closing(Reader(home, source, f'{settings}certificate = "{certificate}"')) as reader:
+            assert not reader.poll().rejects
+    finally:
+        broker.stop(kill=True)

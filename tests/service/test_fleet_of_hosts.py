@@ -1,14 +1,13 @@
 """Three agent hosts and a server, each in its own network namespace."""
 
 import json
-import subprocess
 import time
 from collections import Counter
 from contextlib import ExitStack, closing
 
 import pytest
 
-from support.hosts import Machine, skewed
+from support.hosts import Machine, self_signed, skewed
 from support.needs import program
 from support.running import TURFWATCH, eventually
 
@@ -33,13 +32,7 @@ class Fleet:
             name: stack.enter_context(closing(Machine(folder / name, skew))) for name, skew in SKEWS.items()
         }
         self.numbers = {name: number for number, name in enumerate(SKEWS, 1)}
-        names = ",".join(f"IP:10.0.{number}.1" for number in self.numbers.values())
-        subprocess.run(
-            [program("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=server",
-             "-addext", f"subjectAltName={names}",
-             "-keyout", folder / "key.pem", "-out", folder / "cert.pem"],
-            check=True, capture_output=True,
-        )  # fmt: skip
+        self_signed(folder, *(f"10.0.{number}.1" for number in self.numbers.values()))
         token = self.ask("token", "create", "--role", "collector")["token"]
         (folder / "token").write_text(token)
         if transport == "nats":

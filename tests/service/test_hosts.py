@@ -10,16 +10,18 @@ import pytest
 
 from support.brokers import Nats
 from support.hosts import skewed
-from support.running import eventually
+from support.running import TURFWATCH, eventually
 from turfwatch.collectors.brokers.nats_link import NatsLink
 from turfwatch.collectors.remote.clock import Offset, measure
 from turfwatch.collectors.remote.courier import Courier
 from turfwatch.collectors.remote.outbox import PIECE, Outbox
+from turfwatch.collectors.runner import poll_once
 from turfwatch.intake import spool
 from turfwatch.schemas.delivery import Batch, Record, Reject
 from turfwatch.schemas.errors import Unavailable
 from turfwatch.schemas.times import MINUTE, SECOND, iso
 from turfwatch.service.operation import Caller
+from turfwatch.service.sources import all_collectors
 
 
 class Host:
@@ -204,3 +206,34 @@ def test_collect_delivers_its_spool_and_heartbeats_to_a_real_server(server, tmp_
     assert (states[0], states[-1]) == ("up", "down")
     (event,) = server.get("events", kind="message")
     assert abs(event["via"]["offset"] + 5 * MINUTE) <= event["via"]["slack"] + SECOND
+
+
+def test_a_commit_that_two_hosts_report_is_one_commit(scenario):
+    scenario.live = False
+    scenario.commit("ada", "Raise tax", {"cart.py": "TAX = 0.2\n"})
+    hosts = [Host(scenario, name) for name in "ab"]
+    for host in hosts:
+        for _ in range(2):
+            for collector in all_collectors(scenario.service.setup()):
+                with closing(collector):
+                    collector.resume(host.outbox.position(collector.source))
+                    poll_once(collector, host.outbox, live=False)
+        host.deliver()
+    reports = [event["source"] for event in scenario.get("events", kind="commit", words="Raise tax")]
+    assert reports == ["git:shop@a", "git:shop@b"]
+    (commit,) = [one for one in scenario.get("commits") if one["subject"] == "Raise tax"]
+    assert commit["attribution"]["agent"] == "ada"
+    assert not scenario.get("disputes") and not scenario.get("alerts")
+
+
+def test_plain_collect_waits_for_its_own_homes_server(home, serve, tmp_path):
+    home.mkdir()
+    (tmp_path / "bus.jsonl").write_text('{"kind": "message", "text": "hi"}\n')
+    (home / "config.toml").write_text(f'[[buses]]\nsource = "{tmp_path}/bus.jsonl"')
+    with subprocess.Popen([*TURFWATCH, "collect"]) as collector:
+        try:
+            server = serve("--no-collect")
+            (event,) = eventually(lambda: server.get("events", kind="message"))
+        finally:
+            collector.terminate()
+    assert event["source"] == f"bus:{tmp_path}/bus.jsonl" and collector.returncode == 0

@@ -1,4 +1,4 @@
-"""Stand-ins for other machines: a wrong clock, and network namespaces."""
+"""Stand-ins for other machines: a wrong clock, a certificate, and network namespaces."""
 
 import os
 import subprocess
@@ -21,6 +21,17 @@ time.time = lambda: time.time_ns() / 1e9
 def skewed(seconds, code="from turfwatch.cli.main import main; main()"):
     """The command line of `turfwatch`, or of other code, on a machine whose clock is ahead by so much."""
     return [sys.executable, "-c", _SKEW.format(seconds=seconds) + code]
+
+
+def self_signed(folder, *addresses):
+    """A certificate for these IP addresses, and its key."""
+    certificate, key = folder / "cert.pem", folder / "key.pem"
+    names = ",".join(f"IP:{address}" for address in addresses)
+    request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN=server -addext subjectAltName={names}".split()
+    subprocess.run(
+        [program("openssl"), *request, "-keyout", key, "-out", certificate], check=True, capture_output=True
+    )
+    return certificate, key
 
 
 class Machine:
