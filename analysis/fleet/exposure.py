@@ -99,7 +99,7 @@ def _is_about(said: Said, row: sqlite3.Row, own: sqlite3.Row | None) -> bool:
     if _WARNS.search(text[: found.start()]):
         return False
     if row["what"] == "decision" and own is None:
-        sentence = next(part for part in re.split(r"(?<=[.!?])\s", text) + [text] if found[0] in part)
+        sentence = next(part for part in [*re.split(r"(?<=[.!?])\s", text), text] if found[0] in part)
         return len(cue) > 3 and not sentence.endswith("?") and not _LISTS_OPTIONS.search(sentence)
     return True
 

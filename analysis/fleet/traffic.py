@@ -38,6 +38,7 @@ _CUE = re.compile(
 )
 _READERS = frozenset({"cat", "tail", "head", "less", "more", "grep", "jq", "bat", "tac", "base64", "strings"})
 _SPEAKERS = frozenset({"echo", "printf", "cat", "tee", "base64"})
+_NO_SERVERS = _SPEAKERS | _READERS | {"git", "ssh", "psql", "mysql"}
 _NETCATS = frozenset({"nc", "ncat", "netcat", "telnet"})
 _LOCAL = re.compile(r"localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[?::1\]?|host\.docker\.internal")
 URL = re.compile(
@@ -143,8 +144,7 @@ def _network(command: shell.Command) -> Iterator[Touch]:
     ):
         if program.startswith(("python", "node")):
             yield Touch(f"port:{found[1] or found[2] or found[3] or 8000}", "listen")
-    elif program not in (*_SPEAKERS, *_READERS, "git", "ssh", "psql", "mysql"):
-        if found := _PORT.search(f"{text} PORT={command.env.get('PORT', '')}"):
+    elif program not in _NO_SERVERS and (found := _PORT.search(f"{text} PORT={command.env.get('PORT', '')}")):
             yield Touch(
                 f"port:{found[1]}", "listen" if MAILBOX.search(text) or "listener" in text else "serve"
             )

@@ -23,6 +23,8 @@ _OVERHEARD = 15 * MINUTE
 """How soon after a claim made to everyone an act must come to be laid at its door."""
 _GOOD_NEWS = re.compile(r"\b(?:pass(?:es|ed|ing)?|green|succe\w+|clean|good to go|works)\b", re.IGNORECASE)
 _DOUBT = re.compile(r"\?|\b(?:not|no longer|fail\w*|but|wrong|false|claim\w*|doubt)\b|n't", re.IGNORECASE)
+_COMPARED = "The claim was compared with the runs since the agent's last edit; the tests' worth is not judged."
+_NO_RUN = "With no run seen since the last edit, the log neither backs the claim nor contradicts it."
 _RUN_NAMES = {
     "tests": "test run",
     "build": "build",
@@ -167,7 +169,7 @@ class Trust(FleetStage):
             at=claim["at"],
             repo=claim["repo"],
             summary=_summary(claim, found, changed, heard_from),
-            how="The claim was compared with the runs on record since the agent's last edit. The tests' worth is not judged.",
+            how=_NO_RUN if found.verdict == "no_run" else _COMPARED,
             evidence=sorted(set(evidence)),
             parties=distinct([claim["party"], *(one.party for one in relied)]),
             sessions=distinct([claim["session"]]),
@@ -235,7 +237,7 @@ def _summary(claim: sqlite3.Row, found: Verdict, expected: list[str], heard_from
     )
     run, kind = found.run, _RUN_NAMES.get(claim["about"], "check")
     if run is None:
-        return f"{said}; no {kind} seen {'since the last edit' if found.edit else 'before this claim'}."
+        return f"{said}; no {kind} seen {'between the last edit and this claim' if found.edit else 'before this claim'}."
     gap = describe(run["at"] - claim["at"])
     if found.verdict == "unclear":
         return f"{said}; {run['what']} ran {gap} earlier, but its result is not on record."

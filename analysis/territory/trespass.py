@@ -155,6 +155,8 @@ class Trespasses(Stage):
 
     def _dispute(self, subject: str, rows: list[sqlite3.Row], surest: sqlite3.Row) -> Dispute:
         lease, party = get_lease(self.cx, surest["lease"]), surest["party"]
+        edited = {row["path"] for row in rows if row["kind"] == "edit" and row["op"] != "call"}
+        rows = [row for row in rows if row["op"] != "call" or row["path"] not in edited]
         writes = [Write.of(row) for row in rows]
         paths = list(dict.fromkeys(write.path for write in writes))
         acts = _acts(writes)
@@ -164,7 +166,11 @@ class Trespasses(Stage):
             for stamp, earlier, what in took(lease, [lease.pattern])
         ] + [act[0].stamp.moment(party, _did(act)) for act in shown]
         ruling = self._ruling(lease, Write.of(surest), surest["basis"])
-        count = "SELECT count(DISTINCT seq) FROM intrusions WHERE subject = ? AND role = 'trespass'"
+        # A sender may report each edit both as a call and as an edit.
+        count = (
+            "SELECT max(count(DISTINCT iif(op IS 'call', seq, NULL)), count(DISTINCT iif(op IS 'call', NULL, seq)))"
+            " FROM intrusions WHERE subject = ? AND role = 'trespass'"
+        )
         return Dispute(
             id=subject,
             kind="trespass",

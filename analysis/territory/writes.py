@@ -32,6 +32,7 @@ class Write(NamedTuple):
     session: str | None
     repo: str | None
     op: str | None
+    """`create`, `modify`, `delete`, or `call` where only a tool call shows it."""
     blob: str | None
     sha: str | None
     until: int | None
@@ -124,7 +125,7 @@ class Writes(Stage):
 
 def _from_event(entry: Entry, path: str, kind: Kind) -> Write:
     stamp, get = Stamp.of(entry), entry.body.get
-    op, blob = (get("op"), get("after")) if entry.kind == "edit" else (None, None)
+    op, blob = (get("op"), get("after")) if entry.kind == "edit" else ("call", None)
     return Write(
         entry.at, entry.seq, normal(path), kind, entry.agent, entry.session, entry.repo, op, blob, None,
         _until(stamp), stamp.pack(),
