@@ -95,10 +95,13 @@ def touches(command: str) -> tuple[Touch, ...]:
 
 
 def _files(command: shell.Command) -> Iterator[Touch]:
-    if command.program in _SPEAKERS:
-        for write in writes_of(command):
-            if could_hold_mail(write.path):
-                yield Touch(write.path, "put", write.content or "")
+    for write in writes_of(command):
+        if not could_hold_mail(write.path) or write.how not in ("write", "append", "copy"):
+            continue
+        if command.program in _SPEAKERS:
+            yield Touch(write.path, "put", write.content or "")
+        elif MAILBOX.search(write.path) and not write.path.endswith(".log"):
+            yield Touch(write.path, "put")
     operands = read(command.args, "-n= -c= -e= -m=").operands if command.program in _READERS else []
     operands = operands[command.program in ("grep", "jq") :]
     for path in (*operands, *(target for op, target in command.redirects if op == "<")):
