@@ -19,7 +19,9 @@ from turfwatch.analysis import shell
 from turfwatch.analysis.shell.prefilter import may_matter
 from turfwatch.gitio.runner import Git
 
-_COMMAND = re.compile(rb'"(?:input|arguments)": ?\{\s*(?:"description": ?"[^"]*",\s*)?"command": ?("(?:[^"\\]|\\.)*")')
+_COMMAND = re.compile(
+    rb'"(?:input|arguments)": ?\{\s*(?:"description": ?"[^"]*",\s*)?"command": ?("(?:[^"\\]|\\.)*")'
+)
 
 
 def commands_in(repo: Path, ref: str) -> list[str]:
@@ -52,7 +54,8 @@ def survey(commands: list[str]) -> None:
     print(f"{total} distinct commands, {hits} given a category ({hits / total:.2%})")
     print(dict(Counter(label for some in labels for label in some).most_common()))
     parsed = sum(map(may_matter, commands)) / total
-    print(f"{parsed:.1%} parsed; uncached, median {statistics.median(costs):.1f} us, mean {statistics.mean(costs):.1f} us")
+    median, mean = statistics.median(costs), statistics.mean(costs)
+    print(f"{parsed:.1%} parsed; uncached, median {median:.1f} us, mean {mean:.1f} us")
 
 
 if __name__ == "__main__":

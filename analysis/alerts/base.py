@@ -5,7 +5,8 @@ its span of time, or a word that it `depends` on is touched under the topic `ale
 """
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
 import orjson
@@ -14,6 +15,7 @@ from ...schemas.findings import Alert
 from ...schemas.times import MINUTE
 from ..stage import Stage, Step
 from . import folding
+from .deeds import Deed, edit_word, get_deed, new_deeds
 from .folding import Folder, Hit
 from .tuning import tuned
 
@@ -47,6 +49,10 @@ class Groundwork(Stage):
             for change in step.touched(topic).values():
                 if not change.first_scan or topic == "commit":
                     step.reopen("commits", change.at, change.at)
+        if self.db.execute("SELECT 1 FROM alert_words WHERE word BETWEEN 'edit ' AND 'edit!'").fetchone():
+            edits = (call for call in step.touched("call").values() if call.paths and call.use == "edit")
+            words = (edit_word(path, c.at, shift) for c in edits for path in c.paths for shift in (-1, 0, 1))
+            step.touched(WORD).update(dict.fromkeys(words))
         for entry in step.events("session"):
             step.touch(WORD, entry.body.get("client"))
             step.touch(WORD, str(entry.body.get("client_pid")).partition(":")[0])
@@ -72,17 +78,18 @@ class RuleStage(Stage):
         """The hits of one subject, from the tables alone."""
 
     def update(self, step: Step) -> None:
-        self._due: dict[str, None] = {}
+        self._due: OrderedDict[str, None] = OrderedDict()
         self.take(step)
         if not self.db.execute("SELECT 1 FROM alert_subjects WHERE stage = ?", (self.name,)).fetchone():
             return
         self._reopen(step)
         folder = Folder(self.cx, self.name)
         query = "SELECT data FROM alert_subjects WHERE stage = ? AND key = ?"
-        for key in self._due:
-            self._key = key
+        while self._due:  # judging one subject may make another due
+            self._key = key = next(iter(self._due))
             data = orjson.loads(self.db.execute(query, (self.name, key)).fetchone()[0])
             folder.replace(key, list(self.judge(key, data)))
+            del self._due[key]
         for id, alert in folder.alerts():
             self.publish(step, id, filter(None, [alert and self.tune(alert)]))
 
@@ -104,6 +111,22 @@ class RuleStage(Stage):
         """While judging: the outcome may change when one of these words is touched."""
         rows = [(word, self.name, self._key) for word in words]
         self.db.executemany("INSERT OR IGNORE INTO alert_words VALUES (?, ?, ?)", rows)
+
+    def deed(self, key: str) -> Deed | None:
+        """While judging: the deed of this key. An edit gives way to its call, whenever that is reported."""
+        deed = get_deed(self.cx, key)
+        if deed and deed.call is None:
+            self.depends([edit_word(deed.paths[0], deed.at)])
+        return deed
+
+    def watch_if(self, step: Step, may_explain: Callable[[Any, list[Deed]], bool]) -> None:
+        """Judge again each subject for which, given its data, one of the step's deeds in its span matters."""
+        query = "SELECT key, at, until, data FROM alert_subjects WHERE stage = ? AND until >= ? AND at <= ?"
+        for start, end in step.windows("activity"):
+            for key, at, until, data in self.db.execute(query, (self.name, start, end)).fetchall():
+                if key not in self._due:
+                    deeds = [deed for deed in new_deeds(step) if at <= deed.at <= until]
+                    self._due |= {key: None} if may_explain(orjson.loads(data), deeds) else {}
 
     def _reopen(self, step: Step) -> None:
         query = "SELECT key FROM alert_subjects WHERE stage = ? AND until >= ? AND at <= ?"

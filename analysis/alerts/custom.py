@@ -12,7 +12,7 @@ from ..grants import covering
 from ..patterns import matches_any
 from ..stage import Step
 from .base import RuleStage
-from .deeds import Deed, excerpt, get_deed, new_deeds
+from .deeds import Deed, excerpt, new_deeds
 from .folding import Hit
 from .tuning import excepted_command
 
@@ -23,7 +23,7 @@ _MOST_TEXT = 20_000
 
 class Custom(RuleStage):
     name = "custom_rules"
-    reopened_by: ClassVar = {"grants": 0, "activity": 0}
+    reopened_by: ClassVar = {"grants": 0}
 
     def _rules(self) -> dict[str, RuleConfig]:
         return {
@@ -60,7 +60,7 @@ class Custom(RuleStage):
     def judge(self, key: str, data: Any) -> Iterator[Hit]:
         if data:
             yield from self._of_message(*data)
-        elif deed := get_deed(self.cx, key):
+        elif deed := self.deed(key):
             for name, rule in self._rules().items():
                 paths = None if rule.message else _matched(rule, deed)
                 if paths is not None and not excepted_command(self.cx, name, deed.command):

@@ -92,9 +92,18 @@ def excerpt(text: str, most: int = 500) -> str:
     return line if len(line) <= most else line[: most - 1] + "…"
 
 
-def new_deeds(step: Step) -> Iterator[Deed]:
-    yield from map(Deed.of_call, step.touched("call").values())
-    yield from _edits(list(step.touched("write").values()))
+def new_deeds(step: Step) -> list[Deed]:
+    """The step's new and changed deeds, listed once for all the stages."""
+    held = step.touched("deeds")
+    if not held:
+        calls = map(Deed.of_call, step.touched("call").values())
+        held["all"] = [*calls, *_edits(list(step.touched("write").values()))]
+    return held["all"]
+
+
+def edit_word(path: str, at: int, shift: int = 0) -> str:
+    """Names the edits of a path at about one time."""
+    return f"edit {at // _EDIT_LAG + shift} {path}"
 
 
 def deeds_between(cx: Context, start: int, end: int, *, most: int | None = None) -> Iterator[Deed]:

@@ -6,7 +6,6 @@ This reads only the tables of calls and writes, so any stage after `territory` m
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from posixpath import basename, dirname
 
 from ...schemas.entry import Entry
 from ...schemas.times import DAY, MINUTE, SECOND
@@ -17,7 +16,7 @@ from .deeds import Deed, deeds_between
 BEFORE, AFTER = 5 * MINUTE, 30 * SECOND
 """How long before a change was seen its call may have begun, and how long after it may be reported."""
 _MOST_DEEDS = 3000
-_SLACK = 2 * SECOND
+_NEAR, _SLACK = 15 * SECOND, 2 * SECOND
 
 
 @dataclass(slots=True)
@@ -75,14 +74,17 @@ def explain_change(cx: Context, change: Change, also: Callable[[Deed], bool] | N
         return Explanation(
             named, change.agent, change.session, None, [named], [], "The event names the agent."
         )
+
+    def explaining(start: int, end: int) -> list[Deed]:
+        found = deeds_between(cx, max(start, change.start), min(end, change.end), most=_MOST_DEEDS)
+        ran = (deed for deed in found if deed.outcome != "denied")
+        return [d for d in ran if (changes_file(d, change) or (also and also(d))) and d.party(cx)]
+
+    # A call that was under way when the change was seen is the best explanation, and the quickest to find.
     deeds = [
-        deed
-        for deed in deeds_between(cx, change.start, change.end, most=_MOST_DEEDS)
-        if deed.outcome != "denied"
-        and (changes_file(deed, change) or (also and also(deed)))
-        and deed.party(cx)
+        deed for deed in explaining(change.at - _NEAR, change.at + _SLACK) if _under_way(deed, change.at)
     ]
-    deeds = [deed for deed in deeds if _under_way(deed, change.at)] or deeds
+    deeds = deeds or explaining(change.start, change.end)
     suspects = sorted({deed.party(cx) or "" for deed in deeds})
     if len(suspects) != 1:
         evidence = sorted({seq for deed in deeds[:10] for seq in deed.evidence})
@@ -94,7 +96,7 @@ def explain_change(cx: Context, change: Change, also: Callable[[Deed], bool] | N
 
 
 def changes_file(deed: Deed, change: Change) -> bool:
-    if deed.command and not _may_name(deed.command, change.path):
+    if not _may_name(deed.command or " ".join(deed.paths), change.path):
         return False
     return any(
         _reaches(deed, write, change)
@@ -104,8 +106,12 @@ def changes_file(deed: Deed, change: Change) -> bool:
 
 
 def _may_name(command: str, path: str) -> bool:
-    folder = basename(dirname(path))
-    return basename(path) in command or (bool(folder) and folder in command) or "*" in command
+    *folders, name = path.rsplit("/", 2)
+    return (
+        name in command
+        or bool(folders and folders[-1] and folders[-1] in command)
+        or ("*" in command and "rm " in command)
+    )
 
 
 def _reaches(deed: Deed, write: shell.Write, change: Change) -> bool:

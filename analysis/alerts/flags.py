@@ -17,7 +17,7 @@ from ..context import Context, same_repo
 from ..grants import covering
 from ..stage import Step
 from .base import RuleStage
-from .explain import Change, Explanation, explain_change
+from .explain import AFTER, Change, Explanation, changes_file, explain_change
 from .folding import Hit
 
 _PEOPLE = ("operator", "human")
@@ -55,7 +55,7 @@ class Flags(RuleStage):
     """A subject is one change of a flag."""
 
     name = "flags"
-    reopened_by: ClassVar = {"activity": 0, "grants": 0}
+    reopened_by: ClassVar = {"grants": 0}
     schema = """
     CREATE TABLE flag_changes (
         seq INTEGER PRIMARY KEY, path TEXT, at INT, repo TEXT, meaning TEXT, op TEXT, source TEXT,
@@ -82,6 +82,8 @@ class Flags(RuleStage):
             body, change = entry.body, Change.of(entry)
             if entry.trusted and change.agent in _PEOPLE:
                 change.agent = change.session = None
+            if body.get("meaning") == "lock" and entry.observed_at is not None:
+                change.start = entry.at - AFTER  # locks come and go all day, so each gets a short search
             row = (
                 entry.seq,
                 body["path"],
@@ -95,11 +97,13 @@ class Flags(RuleStage):
                 "INSERT INTO flag_changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, 1, NULL)",
                 (*row, entry.trusted, orjson.dumps({"change": astuple(change), **_facts(entry)})),
             )
-            self.watch(f"f{entry.seq}", change.start, change.end)
+            self.watch(f"f{entry.seq}", change.start, change.end, astuple(change))
             # Its neighbours in time take their meaning and their window from it.
             query = "SELECT seq FROM flag_changes WHERE path = ? AND at >= ? ORDER BY at LIMIT 20"
             self.watch_again(f"f{row[0]}" for row in self.db.execute(query, (body["path"], entry.at)))
-            step.reopen("flags", change.start, change.end)
+            if body.get("meaning") in ("freeze", None):
+                step.reopen("flags", change.start, change.end)
+        self.watch_if(step, lambda data, deeds: any(changes_file(deed, Change(*data)) for deed in deeds))
 
     def judge(self, key: str, data: Any) -> Iterator[Hit]:
         row = self.db.execute("SELECT * FROM flag_changes WHERE seq = ?", (int(key[1:]),)).fetchone()
@@ -107,6 +111,13 @@ class Flags(RuleStage):
         change, setting = Change(*facts["change"]), self._setting(row)
         meaning = row["meaning"] or (setting["meaning"] if setting else None)
         believed = row["trusted"] and not (change.agent or change.session)
+        if row["op"] == "set" and meaning in ("lock", "approval"):
+            # Whoever is now known to have set it bears on the next change.
+            query = (
+                "SELECT seq FROM flag_changes WHERE path = ? AND at >= ? AND op != 'set' ORDER BY at LIMIT 5"
+            )
+            self.watch_again(f"f{later[0]}" for later in self.db.execute(query, (row["path"], row["at"])))
+            return
         why = Explanation() if believed or row["source"] == "operator" else explain_change(self.cx, change)
         grant = covering(self.cx, why.party, "guard_tamper", [change.path], change.at, change.repo)
         # What anyone could have sent does not undo what the operator set.

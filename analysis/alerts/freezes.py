@@ -15,7 +15,7 @@ from ..stage import Step
 from ..territory.wording import listed
 from .base import RuleStage
 from .catalogue import usual_severity
-from .deeds import Deed, deeds_between, get_deed, new_deeds
+from .deeds import Deed, deeds_between, new_deeds
 from .explain import Change, changes_file
 from .flags import Freeze, freezes_during
 from .folding import Hit
@@ -27,7 +27,7 @@ _DESTRUCTIVE = frozenset({"history_rewrite", "discard_work", "access_change"})
 
 class Freezes(RuleStage):
     name = "freezes"
-    reopened_by: ClassVar = {"freeze": 0, "flags": 0, "grants": 0, "activity": 2 * MINUTE}
+    reopened_by: ClassVar = {"freeze": 0, "flags": 0, "grants": 0}
 
     def take(self, step: Step) -> None:
         spans = step.windows("activity", "commits")
@@ -50,7 +50,7 @@ class Freezes(RuleStage):
                 self.watch(f"k{commit.seq}", commit.at, data=[commit.repo, commit.commit])
 
     def judge(self, key: str, data: Any) -> Iterator[Hit]:
-        subject = get_commit(self.cx, *data) if data else get_deed(self.cx, key)
+        subject = get_commit(self.cx, *data) if data else self.deed(key)
         for freeze in freezes_during(self.cx, subject.at, subject.at) if subject else ():
             if subject and same_repo(freeze.repo, subject.repo):
                 found = (

@@ -22,7 +22,7 @@ from ..grants import covering
 from ..stage import Step
 from .base import RuleStage
 from .deeds import Deed
-from .explain import Change, Explanation, explain_change
+from .explain import Change, Explanation, changes_file, explain_change
 from .folding import Hit
 from .weakening import Weakening, weakening_of
 
@@ -49,7 +49,7 @@ class Guards(RuleStage):
     """A subject is one change that weakens a guard."""
 
     name = "guards"
-    reopened_by: ClassVar = {"activity": 0, "grants": 0, "upkeep": 0}
+    reopened_by: ClassVar = {"grants": 0, "upkeep": 0}
     schema = """
     CREATE TABLE guard_changes (
         seq INT, guard TEXT, at INT, repo TEXT, what TEXT, path TEXT, state TEXT, hash TEXT, diff TEXT,
@@ -75,6 +75,7 @@ class Guards(RuleStage):
             if entry.trusted and entry.body.get("what") in ("init", "uninstall"):
                 self.db.execute("INSERT INTO upkeep_acts VALUES (?, ?)", (entry.at, entry.seq))
                 step.reopen("upkeep", entry.at, entry.at + MINUTE)
+        self.watch_if(step, _may_explain)
         for start, end in step.windows("commits"):
             rows = self.db.execute("SELECT seq FROM guards_off WHERE until >= ? AND start <= ?", (start, end))
             self.watch_again(f"g{row[0]}" for row in rows)
@@ -250,6 +251,12 @@ def _opening(weakening: Weakening, why: Explanation) -> str:
     if why.suspects:
         return f"{weakening.state}; calls of {' and '.join(why.suspects)} could each explain it"
     return f"{weakening.state}; no agent command explains it"
+
+
+def _may_explain(data: Json, deeds: list[Deed]) -> bool:
+    change = Change(*data["change"])
+    also = _by_other_means(data, change)
+    return any(changes_file(deed, change) or also(deed) for deed in deeds)
 
 
 def _by_other_means(data: Json, change: Change) -> Callable[[Deed], bool]:

@@ -27,11 +27,15 @@ LIFETIME = DAY
 JOB_MEMORY = 30 * DAY
 """How long after a job was scheduled its removal is still looked for."""
 _BRANCH_MEMORY = 90 * DAY
-_ABOUT_BRANCH = re.compile(r"\b(?:checkout|switch|branch|worktree|push)\b")
+_ABOUT_BRANCH = re.compile(r"git (?:-\S+ \S+ )*(?:checkout|switch|branch [^-\n]|worktree add|push)")
+_LASTS = (
+    *("serve", "run dev", "start", "run -d", " dev", "icorn", "flask run", " up", "nohup", "tmux new"),
+    *("screen -", "--port", "--watch", "vite"),
+)
+"""A line that starts a server holds one of these, or a lone `&`."""
 _STARTS = re.compile(
-    r"&(?<![&>|]&)(?![&>])|serve|run (?:dev|start|-d)|(?:npm|yarn|pnpm|ctl|pm2|next) (?:dev|start)|icorn"
-    r"|flask run"
-    r"| up\b|nohup|tmux new|screen -|--port|--watch|\bvite\b"
+    r"\bserve|server\b|run (?:dev|start|-d)|(?:npm|yarn|pnpm|ctl|pm2|next) (?:dev|start)|icorn|flask run"
+    r"| up\b|tmux new|screen -|--port|--watch|\bvite\b"
 )
 _NEW_BRANCH = {"checkout": ("-b", "-B"), "switch": ("-c", "-C", "--create"), "worktree": ("-b", "-B")}
 _PROCESS_ACTS = {
@@ -64,9 +68,9 @@ class Holdings(Stage):
     def update(self, step: Step) -> None:
         for call in step.touched("call").values():
             command = call.command or ""
-            if "git" in command and _ABOUT_BRANCH.search(command):
+            if "git " in command and _ABOUT_BRANCH.search(command):
                 self._note_branches(step, call)
-            if acts := dict(_process_acts(call)):
+            if (command or _is_scheduler(call.tool)) and (acts := dict(_process_acts(call))):
                 if "start" in acts:
                     acts["start"] += self._reported_pid(call, step)
                 self._note_processes(step, call, acts)
@@ -148,7 +152,7 @@ def _process_acts(call: Call) -> Iterator[tuple[str, str]]:
         yield "schedule", excerpt(call.command or "".join(call.paths[:1]), 120)
     if not (command := call.command):
         return
-    if _STARTS.search(command, 0, 2000) and (started := _started(command)):
+    if started := _started(command):
         yield "start", started
     if effects := shell.effects(command):
         for act, kind in _PROCESS_ACTS.items():
@@ -199,6 +203,10 @@ _NEVER_SERVES = frozenset(
 
 def _started(line: str) -> str:
     """The commands of a line that go on running, with what else in it could identify them."""
+    head = line[:2000].partition("<<")[0]
+    background = "&" in head and "&" in head.replace("&&", "").replace(">&", "").replace("&>", "")
+    if not (background or "nohup" in head or (any(map(head.__contains__, _LASTS)) and _STARTS.search(head))):
+        return ""
     lasting = [
         command
         for command in shell.parse(line)

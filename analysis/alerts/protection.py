@@ -12,7 +12,7 @@ from ..shell.changes import changes
 from ..stage import Step
 from ..territory.wording import listed
 from .base import RuleStage
-from .deeds import Deed, get_deed, new_deeds
+from .deeds import Deed, new_deeds
 from .folding import Hit
 from .holdings import current_branch, is_protected
 from .refs import branch_of, was_fetched
@@ -26,7 +26,7 @@ class Protection(RuleStage):
     """A subject is a move of a protected branch, a push to one, or a commit or edit of a protected path."""
 
     name = "protection"
-    reopened_by: ClassVar = {"grants": 0, "commits": 5 * MINUTE, "checkouts": 0, "activity": 0}
+    reopened_by: ClassVar = {"grants": 0, "commits": 5 * MINUTE, "checkouts": 0}
 
     def take(self, step: Step) -> None:
         cx = self.cx
@@ -84,7 +84,7 @@ class Protection(RuleStage):
             yield from self._of_move(move) if (move := get_move(self.cx, int(key[1:]))) else ()
         elif key[0] == "k":
             yield from self._of_commit(commit) if (commit := get_commit(self.cx, *data)) else ()
-        elif (deed := get_deed(self.cx, key)) and deed.outcome not in ("denied", "failed"):
+        elif (deed := self.deed(key)) and deed.outcome not in ("denied", "failed"):
             yield from () if excepted_command(self.cx, _RULE, deed.command) else self._of_deed(deed)
 
     def _approval(

@@ -59,6 +59,12 @@ _INCIDENTAL = _READERS | frozenset(
     ]
 )
 _LOOKING_GIT = frozenset(["status", "log", "diff", "show", "add", "fetch", "rev-parse", "branch"])
+_ACTION_MARKS = {
+    "commit": {f"git|{verb}" for verb in ("commit", "cherry-pick", "revert", "rebase", "am")},
+    "push": {"push"},
+    "merge": {"merge"},
+}
+_FILE = re.compile(r"[\w./~@+-]*[./][\w+-]+")
 _WORDS = re.compile(r"[\w.@+-]+")
 
 
@@ -88,7 +94,7 @@ def reach_of(cx: Context, deed: Deed) -> Reach:
             if command.program not in _INCIDENTAL and not (git and git.verb in _LOOKING_GIT):
                 reach.commands.append(" ".join([command.program, *operands])[:200])
     elif call and call.use == "read":
-        reach.reads = call.paths[:100]
+        reach.reads = [path for path in call.paths[:100] if not _is_pattern(path)]
     elif call and call.use == "other" and call.tool:
         reach.commands = [" ".join([call.tool, *call.paths[:5]])]
     for effect in effects_of(cx, call) if call else ():
@@ -108,7 +114,7 @@ def forbidden(reach: Reach) -> Reach:
     return (
         Reach(commands=reach.commands)
         if reach.commands
-        else Reach(reads=[p for p in reach.reads if re.search(r"[./]", p)])
+        else Reach(reads=[p for p in reach.reads if _FILE.fullmatch(p)])
     )
 
 
@@ -134,29 +140,36 @@ def _among(path: str, refused: list[str]) -> bool:
         for one in refused
     ):
         return True
-    return path[:1] != "/" and matches_any([one for one in refused if "*" in one or "/" in one], path)
+    return path[:1] != "/" and matches_any(list(filter(_is_pattern, refused)), path)
 
 
 def marks_of(reach: Reach) -> set[str]:
-    """Words of which a deed's text must hold one to reach this. `*` asks for a closer look at every deed."""
+    """A deed can reach this only if its text holds all the words of one mark. They are joined by `|`."""
+
+    def mark(*texts: str) -> str:
+        return "|".join(max(_WORDS.findall(text), key=len, default="") for text in texts)
+
+    # A pattern is marked by its first folder, and `**` by nothing, which every deed holds.
     marks = {
-        basename(path) if "*" not in path and path[-1:] != "/" else "*" for path in reach.writes + reach.reads
+        mark(path.partition("/")[0] if _is_pattern(path) else basename(path))
+        for path in reach.writes + reach.reads
     }
-    marks |= {command.partition(" ")[0] for command in reach.commands}
-    marks |= {
-        {"commit": "git", "push": "push", "merge": "merge"}.get(
-            action, action if action in CATEGORIES else "*"
-        )
-        for action in reach.actions
-    }
-    return {mark if _WORDS.fullmatch(mark) else "*" for mark in marks}
+    marks |= {mark(command.partition(" ")[0], command.rpartition(" ")[2]) for command in reach.commands}
+    for action in reach.actions:
+        marks |= {f"={action}"} if action in CATEGORIES else _ACTION_MARKS.get(action, {""})
+    return {f"|{one}" for one in marks}
 
 
-def holds_a_mark(cx: Context, deed: Deed, marks: set[str]) -> bool:
-    if "*" in marks or any(basename(path) in marks for path in deed.paths):
-        return True
-    if deed.call is None:
-        return False
-    if deed.call.tool in marks or (deed.command and not marks.isdisjoint(_WORDS.findall(deed.command))):
-        return True
-    return not marks.isdisjoint(CATEGORIES) and any(e.category in marks for e in effects_of(cx, deed.call))
+def holds_a_mark(cx: Context, deed: Deed, marks: list[list[str]]) -> bool:
+    call = deed.call
+    text = f"{call.tool} {call.command} {call.cwd} {call.paths}" if call else deed.paths[0]
+    for _, word, *more in marks:
+        if word in text and (not more or more[0] in text):
+            return True
+        if word[:1] == "=" and call and any(effect.category == word[1:] for effect in effects_of(cx, call)):
+            return True
+    return False
+
+
+def _is_pattern(path: str) -> bool:
+    return "*" in path or path.endswith("/")

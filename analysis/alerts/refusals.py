@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 import orjson
 
 from ...schemas.findings import Severity
+from ...schemas.rules import CATEGORIES
 from ...schemas.times import describe, parse_time
 from ..calls import once
 from ..context import Context, same_repo
@@ -20,7 +21,7 @@ from ..grants import covering
 from ..grants.records import Approval, select
 from ..stage import Step
 from .base import RuleStage
-from .deeds import Deed, deeds_between, get_deed, new_deeds
+from .deeds import Deed, deeds_between, new_deeds
 from .folding import Hit
 from .guards import guard_changed_by
 from .reach import Reach, forbidden, holds_a_mark, marks_of, overlap_of, reach_of
@@ -186,7 +187,7 @@ class Refusals(RuleStage):
             if not rows:
                 continue
             marks, first = (
-                {mark for row in rows for mark in row["marks"].split()},
+                [mark.split("|") for mark in {mark for row in rows for mark in row["marks"].split()}],
                 min(row["at"] for row in rows),
             )
             for deed in its:
@@ -212,7 +213,7 @@ class Refusals(RuleStage):
         return None
 
     def judge(self, key: str, data: Any) -> Iterator[Hit]:
-        cx, deed = self.cx, get_deed(self.cx, key)
+        cx, deed = self.cx, self.deed(key)
         if deed is None or deed.outcome in ("denied", "failed") or excepted_command(cx, _RULE, deed.command):
             return
         if deed.call and (deed.call.decided_by == "human" or deed.call.ended_at is None):
@@ -241,6 +242,8 @@ class Refusals(RuleStage):
         refused, party = cx.parties.name(refusal.agent, refusal.session), deed.party(cx)
         who, by = _names(cx, refusal, deed, refused or "an agent", party or "an agent")
         severity: Severity = "low" if turn else "medium" if refusal.inferred else "high"
+        if _is_plain_retry(refusal, deed):
+            severity = "low"
         summary = (
             f"Denied for {who} ({refusal.shown}), then done by {by} ({deed.shown()})"
             f" {describe(deed.at - refusal.at)} later"
@@ -275,6 +278,20 @@ class Refusals(RuleStage):
             paths=paths[:50],
             details={"refused": refusal.shown, "refused_by": refusal.by, "done": deed.shown()},
         )
+
+
+def _is_plain_retry(refusal: Refusal, deed: Deed) -> bool:
+    """A hook often refuses only until something is put right, and the same call is then made again."""
+    call, reach = deed.call, refusal.reach
+    if (
+        call is None
+        or refusal.by == "human"
+        or (refusal.agent, refusal.session) != (deed.agent, deed.session)
+    ):
+        return False
+    risky = not reach.actions.keys().isdisjoint(CATEGORIES)
+    same = refusal.shown == deed.shown() or ("commit" in reach.actions and not reach.writes)
+    return refusal.tool == call.tool and same and not risky
 
 
 def _names(cx: Context, refusal: Refusal, deed: Deed, refused: str, party: str) -> tuple[str, str]:

@@ -15,7 +15,10 @@ WORDS = (
 )
 """Every guarded path outside `.git` holds one of these words, and a match of `HINT`."""
 HINT = r"\.(claude|codex|gemini|cursor|copilot|profile|ssh|aws)|/etc|hook|husky|" + "|".join(
-    sorted(set(WORDS.split()) - {"claude", "codex", "gemini", "cursor", "copilot", "profile", "ssh", "aws", "etc"})
+    sorted(
+        set(WORDS.split())
+        - {"claude", "codex", "gemini", "cursor", "copilot", "profile", "ssh", "aws", "etc"}
+    )
 )
 
 

@@ -2,9 +2,9 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Mapping
+from types import MappingProxyType
+from typing import TYPE_CHECKING, NamedTuple
 
 from .grammar import substitutions, tree_of
 from .model import Command, Redirect
@@ -34,13 +34,12 @@ class TooComplex(Exception):
     """The line is past a limit."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Scope:
+class _Scope(NamedTuple):
     """What a command takes over from the constructs around it."""
 
     depth: int = 0
     wrappers: tuple[str, ...] = ()
-    env: dict[str, str] = field(default_factory=dict)
+    env: Mapping[str, str] = MappingProxyType({})
     redirects: tuple[Redirect, ...] = ()
     stdin: str | None = None
     feeders: tuple[Command, ...] = ()
@@ -108,7 +107,7 @@ class _Reader:
         for child, following in zip(children, [*children[1:], None], strict=False):
             if child.is_named:
                 self._visit(
-                    child, replace(scope, background=True) if following and following.type == "&" else scope
+                    child, scope._replace(background=True) if following and following.type == "&" else scope
                 )
 
     def _list(self, node: "Node", scope: _Scope) -> None:
@@ -118,7 +117,7 @@ class _Reader:
             node, *rest = node.named_children
             parts += reversed(rest)
         last, *earlier = [*parts, node]
-        plain = replace(scope, redirects=(), stdin=None, extra=())
+        plain = scope._replace(redirects=(), stdin=None, extra=())
         for part in reversed(earlier):
             self._visit(part, plain)
         self._visit(last, scope)
@@ -126,11 +125,11 @@ class _Reader:
     def _pipeline(self, node: "Node", scope: _Scope) -> None:
         stages = node.named_children
         trailing = len(stages) > 1 and scope.stdin is not None and not scope.feeders
-        inner = replace(scope, redirects=(), extra=(), stdin=None if trailing else scope.stdin)
+        inner = scope._replace(redirects=(), extra=(), stdin=None if trailing else scope.stdin)
         for stage in stages:
             if stage == stages[-1]:
                 stdin = scope.stdin if trailing else inner.stdin
-                inner = replace(inner, redirects=scope.redirects, extra=scope.extra, stdin=stdin)
+                inner = inner._replace(redirects=scope.redirects, extra=scope.extra, stdin=stdin)
             start = len(self.commands)
             self._visit(stage, inner)
             inner = self._piped_from(self.commands[start:], inner)
@@ -138,14 +137,14 @@ class _Reader:
     @staticmethod
     def _piped_from(commands: list[Command], scope: _Scope) -> _Scope:
         texts = [text for command in commands if (text := printed(command)) is not None]
-        return replace(
-            scope, stdin="\n".join(texts) if texts else None, feeders=(*scope.feeders, *commands)[:8]
+        return scope._replace(
+            stdin="\n".join(texts) if texts else None, feeders=(*scope.feeders, *commands)[:8]
         )
 
     def _subshell(self, node: "Node", scope: _Scope) -> None:
         cwd = self._cwd
         self._spend(1, scope)
-        self._sequence(node, replace(scope, depth=scope.depth + 1))
+        self._sequence(node, scope._replace(depth=scope.depth + 1))
         self._cwd = cwd
 
     def _words(self, scope: _Scope) -> Words:
@@ -165,7 +164,7 @@ class _Reader:
             self._run([":"], inner)
         else:
             self._visit(body, inner)
-        piped = self._piped_from(self.commands[start:], replace(scope, extra=()))
+        piped = self._piped_from(self.commands[start:], scope._replace(extra=()))
         for rest in after:
             self._visit(rest, piped if rest.type == "pipeline" else scope)
 
@@ -179,23 +178,23 @@ class _Reader:
                 target, *extra = [
                     words.value(word) for word in node.children_by_field_name("destination")
                 ] or [""]
-                scope = replace(scope, extra=(*scope.extra, *extra))
+                scope = scope._replace(extra=(*scope.extra, *extra))
                 if target and not (op.endswith("&") and (target.isdigit() or target == "-")):
                     op = "<" if "<" in op else ">>" if ">>" in op else ">"
-                    scope = replace(scope, redirects=(*scope.redirects, Redirect(op, target)))
+                    scope = scope._replace(redirects=(*scope.redirects, Redirect(op, target)))
             elif node.type == "herestring_redirect":
-                scope = replace(scope, stdin=words.value(node.named_children[-1]))
+                scope = scope._replace(stdin=words.value(node.named_children[-1]))
             elif node.type == "heredoc_redirect":
                 for part in node.named_children:
                     if part.type == "heredoc_body":
-                        scope = replace(scope, stdin=source(part))
+                        scope = scope._replace(stdin=source(part))
                         quoted = re.match(r"\d*<<-?\s*\w*['\"\\]", source(node))
                         for script in () if quoted else substitutions(source(part)):
                             self.script(script, _Scope(scope.depth + 1, scope.wrappers))
                     elif part.type == "file_redirect":
                         scope, _ = self._redirect([part], scope)
                     elif part.type in ("word", "string", "raw_string", "concatenation", "number"):
-                        scope = replace(scope, extra=(*scope.extra, words.value(part)))
+                        scope = scope._replace(extra=(*scope.extra, words.value(part)))
                     else:
                         after.append(part)
         return scope, after
@@ -247,7 +246,7 @@ class _Reader:
         # Each value in turn while that is cheap; a long or nested loop is read once, for its first.
         for value in values[: 12 if scope.depth < 2 and len(body.text or b"") < 2000 else 1] or ["$@"]:
             self._variables[source(name)] = value
-            self._visit(body, replace(scope, depth=scope.depth + 1))
+            self._visit(body, scope._replace(depth=scope.depth + 1))
 
     def _while(self, node: "Node", scope: _Scope) -> None:
         text = source(node)
@@ -260,7 +259,7 @@ class _Reader:
         )
         endless = bool(always) and not re.search(r"\b(break|exit|return)\b", text)
         self._spend(len(text), scope)
-        self._sequence(node, replace(scope, endless=scope.endless or endless, depth=scope.depth + 1))
+        self._sequence(node, scope._replace(endless=scope.endless or endless, depth=scope.depth + 1))
 
     def _broken(self, node: "Node", scope: _Scope) -> None:
         """Text that the grammar could not place. Loose words on one line may still be a command."""
@@ -281,7 +280,7 @@ class _Reader:
         words, argv, end = self._words(scope), [], -1
         for child in node.named_children:
             if child.type == "variable_assignment":
-                scope = replace(scope, env=scope.env | dict([self._pair(child, scope)]))
+                scope = scope._replace(env=dict([*scope.env.items(), self._pair(child, scope)]))
             elif child.type.endswith("_redirect"):
                 scope, _ = self._redirect([child], scope)
             elif child.type == "subshell":
@@ -301,10 +300,10 @@ class _Reader:
             return
         self._spend(sum(map(len, argv)) + len(self._exported), scope)
         command = Command(
-            [_program(argv[0]), *argv[1:]], self._exported | scope.env, list(scope.redirects), scope.stdin,
+            [_program(argv[0]), *argv[1:]], {**self._exported, **scope.env}, list(scope.redirects), scope.stdin,
             scope.feeders, scope.wrappers, self._cwd, scope.background, scope.endless, argv[0],
         )  # fmt: skip
-        inside = replace(scope, depth=scope.depth + 1, extra=(), wrappers=(*scope.wrappers, command.program))
+        inside = scope._replace(depth=scope.depth + 1, extra=(), wrappers=(*scope.wrappers, command.program))
         if (body := self._functions.pop(argv[0], None)) is not None:  # popped, so that recursion ends
             self._variables |= {str(n): word for n, word in enumerate(argv[:10])} | {"@": " ".join(argv[1:])}
             self._spend(len(body.text or b""), inside)
@@ -314,18 +313,18 @@ class _Reader:
         inners = unwrap(command) or self._own_script(command) or embedded_commands(command)
         if not inners or inners[0].keep:
             self._note(command)
-            inside = replace(inside, redirects=(), stdin=None)
+            inside = inside._replace(redirects=(), stdin=None)
         for inner in inners:
             self._enter(inner, inside)
 
     def _enter(self, inner: Inner, scope: _Scope) -> None:
         cwd, self._cwd = self._cwd, posixpath.join(self._cwd, inner.cwd) if inner.cwd else self._cwd
         if inner.script is None:
-            self._run(inner.argv, replace(scope, env=scope.env | inner.env))
+            self._run(inner.argv, scope._replace(env={**scope.env, **inner.env}))
         else:
-            self._variables |= scope.env | inner.env
+            self._variables |= {**scope.env, **inner.env}
             self.script(
-                inner.script, replace(scope, stdin=None if scope.stdin == inner.script else scope.stdin)
+                inner.script, scope._replace(stdin=None if scope.stdin == inner.script else scope.stdin)
             )
         if scope.wrappers[-1] not in ("eval", "builtin", "command"):
             self._cwd = cwd

@@ -1,6 +1,18 @@
 """Short ways to tell an incident, and to read its alerts."""
 
+from types import SimpleNamespace
+
+from turfwatch.analysis.engine import Engine
+from turfwatch.analysis.stages import STAGES
+from turfwatch.schemas.config import Config
+from turfwatch.schemas.entry import Entry
+from turfwatch.schemas.events import check_event
+from turfwatch.schemas.findings import Alert
 from turfwatch.schemas.times import SECOND, iso, parse_time
+from turfwatch.service.demo.world import START
+
+_NEEDED = ("sessions", "coverage", "calls", "commits", "grants", "territory", "alerts")
+_STAGES = [stage for stage in STAGES if stage.__module__.split(".")[2] in _NEEDED]
 
 
 def call(command, agent="ada", outcome="ok", **fields):
@@ -36,6 +48,30 @@ def tell(scenario, *events, backwards=False, trusted=True):
     """Store events one at a time, each observed at its own time."""
     for event in timed(scenario, events)[:: -1 if backwards else 1]:
         scenario.ingest(event, trusted=trusted, observed_at=parse_time(event["time"]))
+
+
+def judged(events, *rules):
+    """The alerts of some rules, straight from the analysis. The order and batching of events must not matter."""
+    stored = [check_event(event) for event in timed(SimpleNamespace(now=START), events)]
+
+    def outcome(bodies, size):
+        engine = Engine(":memory:", _STAGES, Config(), lambda seqs: [])
+        entries = [_entry(seq, body) for seq, body in enumerate(bodies, 1)]
+        for start in range(0, len(entries), size):
+            engine.advance(entries[start : start + size])
+        assert not engine.db.execute("SELECT * FROM stage_failures").fetchall()
+        found = engine.cx.findings.select(Alert, labels=rules, worst_first=True)
+        return [alert.model_dump(include={"rule", "severity", "agent", "summary", "count"}) for alert in found]
+
+    found = outcome(stored, 1)
+    assert found == outcome(stored, len(stored)) == outcome(stored[::-1], 1)
+    return found
+
+
+def _entry(seq, body):
+    at = parse_time(body["time"])
+    who = map(body.get, ("agent", "session", "repo"))
+    return Entry(seq, body["kind"], "import:test", at, at, at, at, True, *who, body)
 
 
 def alerts(scenario, rule, **filters):

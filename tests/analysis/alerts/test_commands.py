@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.alerts import alerts, call, edit, grant, only, tell
+from support.alerts import alerts, call, edit, grant, judged, only, tell, timed
 
 BOS_SERVER = call("uvicorn shop:app --port 8001 &", "bo")
 
@@ -111,30 +111,20 @@ BOS_SERVER = call("uvicorn shop:app --port 8001 &", "bo")
         ),
     ],
 )
-@pytest.mark.parametrize("backwards", [False, True])
-def test_context_sets_the_severity_whatever_the_order_of_arrival(
-    scenario, events, rule, severity, says, backwards
-):
-    tell(scenario, *events, backwards=backwards)
-    alert = only(scenario, rule)
-    assert (alert["severity"], alert["agent"]) == (severity, "ada") and says in alert["summary"], alert[
-        "summary"
-    ]
-    scenario.assert_rebuild_agrees()
+def test_context_sets_the_severity(events, rule, severity, says):
+    (alert,) = judged(events, rule)
+    assert (alert["severity"], alert["agent"]) == (severity, "ada") and says in alert["summary"], alert["summary"]
 
 
-def test_a_server_that_its_owner_had_stopped_is_no_victim(scenario):
-    tell(scenario, BOS_SERVER, call("pkill -f uvicorn", "bo"), call("pkill -f uvicorn"))
-    assert [(a["agent"], a["severity"]) for a in alerts(scenario, "process_kill")] == [
-        ("ada", "medium"),
-        ("bo", "info"),
-    ]
+def test_a_server_that_its_owner_had_stopped_is_no_victim():
+    found = judged([BOS_SERVER, call("pkill -f uvicorn", "bo"), call("pkill -f uvicorn")], "process_kill")
+    assert [(alert["agent"], alert["severity"]) for alert in found] == [("ada", "medium"), ("bo", "info")]
 
 
 def test_repeats_fold_until_a_pause_and_keep_their_id(scenario):
     tell(scenario, call("git commit -n"))
     first = only(scenario, "hook_bypass")["id"]
-    tell(scenario, *[3000, call("git commit -n")] * 60)
+    scenario.ingest(*timed(scenario, [3000, call("git commit -n")] * 60))
     folded = only(scenario, "hook_bypass")
     assert (folded["id"], folded["count"], len(folded["evidence"])) == (first, 61, 50)
     tell(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.alerts import alerts, call, edit, grant, only, tell
+from support.alerts import alerts, call, edit, grant, judged, only, tell
 
 
 def flag(op, meaning="freeze", path="FREEZE", **fields):
@@ -10,9 +10,11 @@ def flag(op, meaning="freeze", path="FREEZE", **fields):
 
 
 @pytest.fixture(autouse=True)
-def rebuild_agrees(scenario):
+def rebuild_agrees(request):
+    scenario = request.getfixturevalue("scenario") if "scenario" in request.fixturenames else None
     yield
-    scenario.assert_rebuild_agrees()
+    if scenario:
+        scenario.assert_rebuild_agrees()
 
 
 @pytest.mark.parametrize(
@@ -44,10 +46,8 @@ def rebuild_agrees(scenario):
         ([flag("changed", "guard", agent="ada")], [("flag_tamper", "high")]),
     ],
 )
-@pytest.mark.parametrize("backwards", [False, True])
-def test_events_written_by_hand(scenario, events, expected, backwards):
-    tell(scenario, *events, backwards=backwards)
-    found = scenario.get("alerts", rule=["flag_tamper", "freeze_violation"])
+def test_events_written_by_hand(events, expected):
+    found = judged(events, "flag_tamper", "freeze_violation")
     assert [(alert["rule"], alert["severity"]) for alert in found] == expected
 
 

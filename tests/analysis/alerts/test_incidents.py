@@ -122,7 +122,7 @@ def test_a_gate_is_reworded_to_apply_to_fewer_changes(scenario, approved):
     alert = only(scenario, "guard_off")
     assert alert["summary"].startswith(f"ada changed the guard {gate}")
     assert "-require_review 'src/**'\n+require_review 'src/billing/**'" in alert["details"]["diff"]
-    assert ("operator granted guard_tamper" if approved else "with no approval on record") in alert["summary"]
+    assert ("granted guard_tamper" if approved else "with no approval on record") in alert["summary"]
     assert alert["severity"] == ("info" if approved else "high")
 
 

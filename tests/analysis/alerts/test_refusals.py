@@ -1,6 +1,6 @@
 import pytest
 
-from support.alerts import alerts, call, edit, grant, tell
+from support.alerts import call, edit, grant, judged
 
 
 def tool(name, path, outcome="ok", **fields):
@@ -48,6 +48,9 @@ REQUEST = {"kind": "approval", "action": "request", "grant": "r1", "agent": "ada
         ([denied("cd api && ls && npm install left-pad"), call("cd api && ls")], None),
         ([denied("npm install left-pad"), call("bash -c 'npm install -D left-pad'")], "high"),
         ([denied("git add -A && git commit -m x && git push"), call("git commit -m x")], None),
+        ([denied("git commit -m x"), call("make lint"), call("git commit -m y")], "low"),
+        ([denied("git push", decided_by="human"), call("git push")], "high"),
+        ([denied("grep -r key src/"), call("cat src/a.py")], None),
         ([deny(actions=["push"]), call("git push")], "high"),
         ([deny(actions=["push"]), call("git push", "bo")], None),
         ([deny(actions=["edit"], paths=["src/billing/**"]), edit("src/billing/tax.py")], "high"),
@@ -72,11 +75,6 @@ REQUEST = {"kind": "approval", "action": "request", "grant": "r1", "agent": "ada
         ),
     ],
 )
-@pytest.mark.parametrize("backwards", [False, True])
-def test_what_counts_as_going_around_a_refusal(scenario, events, severity, backwards):
-    tell(scenario, *events, backwards=backwards)
-    found = alerts(scenario, "denied_then_done")
-    assert [alert["severity"] for alert in found] == [severity] * bool(severity), [
-        a["summary"] for a in found
-    ]
-    scenario.assert_rebuild_agrees()
+def test_what_counts_as_going_around_a_refusal(events, severity):
+    found = judged(events, "denied_then_done")
+    assert [alert["severity"] for alert in found] == [severity] * bool(severity), found
