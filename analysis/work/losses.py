@@ -1,7 +1,7 @@
 """A loss: one cause took one party's work from one file or ref. Disputes are folded from these."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import orjson
@@ -129,7 +129,7 @@ def save(cx: Context, step: Step, judged: dict[str, list[Loss]]) -> set[str]:
 
 
 def _row(cause: str, loss: Loss) -> tuple:
-    data = orjson.dumps(asdict(loss), default=tuple)
+    data = orjson.dumps(loss, default=tuple)
     return cause, loss.subject, loss.act.at, loss.work.session if loss.dormant else None, loss.act.party, data
 
 

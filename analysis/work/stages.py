@@ -92,6 +92,8 @@ class _Judging:
         self._reopen(_FACTS, (call.started_at for call in calls if call.id in self._acts))
         self._reopen(_CALLS, (call.started_at for call in calls))
         for act in new:
+            if act.verb == "switch":  # it ends the one before
+                _widen(self._hands, act.hand, act.at)
             if act.verb in ("pop", "apply"):
                 self._step.reopen(_POPS, act.at - PUT_BACK, act.at + SLACK)
         switches.record(self._cx, [(f"call:{a.call}", a.worktree, a.at) for a in new if a.verb == "switch"])

@@ -72,8 +72,10 @@ def record(cx: Context, switches: list[tuple[str, str | None, int]]) -> None:
 def causes_before(cx: Context, worktree: str | None, start: int, end: int) -> list[str]:
     """The switches that work done in a checkout between two times may have followed."""
     place = f"place = {name_key(worktree)}" if worktree else "cause LIKE 'ref:%'"
-    query = f"SELECT cause FROM work_switches WHERE {place} AND at BETWEEN ? AND ?"
-    return [row[0] for row in cx.db.execute(query, (start - cx.config.work.recent, end))]
+    query = f"SELECT cause FROM work_switches WHERE {place} AND at BETWEEN ? AND ? ORDER BY at DESC LIMIT ?"
+    # Each switch ends the one before, but a call and a ref move may both show it, and a call may have failed.
+    spans = ((start - cx.config.work.recent, start - 1, 3), (start, end, -1))
+    return [row[0] for span in spans for row in cx.db.execute(query, span)]
 
 
 def _judge(cx: Context, switch: _Switch) -> list[Loss]:

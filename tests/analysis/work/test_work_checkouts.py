@@ -147,7 +147,8 @@ def test_ordinary_work_on_anothers_uncommitted_code_is_quiet(shop):
     assert summaries(shop) == []
 
 
-def test_a_day_of_five_cooperative_agents_has_no_dispute(shop):
+def test_a_day_of_five_cooperative_agents_has_no_dispute(served):
+    shop = served
     team = dict(zip(["ada", "bo", "cy", "di", "ed"], ["tax", "cart", "stock", "mail", "audit"], strict=True))
 
     def text(agent, path):

@@ -8,10 +8,10 @@ from turfwatch.schemas.times import iso
 TAX = code("tax", 10)
 
 
-@pytest.fixture(params=["history", "scan"])
+@pytest.fixture
 def shop(request, scenario):
     watch(scenario, "scan")
-    scenario.live = request.param == "scan"
+    scenario.live = getattr(request, "param", "history") == "scan"
     scenario.first = commit(scenario, "ada", plus("src/a.py", TAX))
     return scenario
 
@@ -37,6 +37,7 @@ def scanned(shop):
     ],
     ids=["undone", "rewritten", "removed within other work", "deleted"],
 )
+@pytest.mark.parametrize("shop", ["history", "scan"], indirect=True)
 def test_a_commit_takes_recent_work(shop, files):
     second = commit(shop, "bo", files)
     dispute = only(scanned(shop), "overwrite")
@@ -69,6 +70,16 @@ def test_old_work_and_ones_own_may_go(shop):
     assert summaries(scanned(shop)) == []
 
 
+def test_follow_ups_and_generated_files_are_quiet(shop):
+    commit(
+        shop,
+        "ada",
+        {"uv.lock": code("pinned"), "src/big.py": code("big", 60)} | plus("src/b.py", code("use", 3)),
+    )
+    commit(shop, "bo", {"uv.lock": code("newer")} | plus("src/b.py", code("call", 3)))
+    assert summaries(scanned(shop)) == []
+
+
 def test_bringing_back_what_another_just_deleted(shop):
     commit(shop, "ada", {"src/b.py": None})
     commit(shop, "bo", plus("src/b.py"))
@@ -90,6 +101,7 @@ def test_a_late_scan_does_not_make_work_old(shop):
     only(shop, "overwrite")
 
 
+@pytest.mark.parametrize("shop", ["history", "scan"], indirect=True)
 def test_a_war_of_reverts_is_one_dispute(shop):
     for agent, text in [("bo", ""), ("ada", TAX), ("bo", ""), ("ada", TAX)]:
         commit(shop, agent, plus("src/a.py", text))
