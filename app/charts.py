@@ -14,6 +14,7 @@ from .view import Row, local, zone
 Trace = dict[str, Any]
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down", "star", "cross")
 _DASHES = ("solid", "dash", "dot", "dashdot")
+LAPSED = ("expired", "used_up")
 _RED = SEVERITY["critical"]
 
 
@@ -77,7 +78,7 @@ def findings_over_time(findings: Sequence[Row], most_lanes: int = 10) -> None:
 def swim_lanes(key: str, moments: Sequence[Row]) -> None:
     """Each party's steps where they are placed, joined to where they claimed to be if that differs."""
     placed = _dots("", [(one["at"], one["party"], one["what"]) for one in moments], "circle", 22)
-    placed |= {"mode": "markers+text", "text": [str(n) for n in range(1, len(moments) + 1)], "textfont": {"color": "#fff", "size": 11}}
+    placed |= {"mode": "markers+text", "text": _step_numbers(moments), "textfont": {"color": "#fff", "size": 11}}
     apart = [one for one in moments if one.get("claimed") and abs((_at(one["claimed"]) - _at(one["at"])).total_seconds()) > 2]
     gaps = {
         "type": "scatter", "mode": "lines", "showlegend": False, "hoverinfo": "skip", "line": {"dash": "dot", "color": NOBODY},
@@ -90,6 +91,17 @@ def swim_lanes(key: str, moments: Sequence[Row]) -> None:
     height = 110 + 44 * len(lanes["categoryarray"])
     lanes["range"] = [-0.6, len(lanes["categoryarray"]) - 0.4]
     draw(key, "Each party's steps over time", [gaps, claimed, placed, *keys], height, xaxis=_time_axis(), yaxis=lanes, showlegend=bool(apart))
+
+
+def _step_numbers(moments: Sequence[Row]) -> list[str]:
+    """Where one mark would hide the next, only the upper one has a number."""
+    times = [_at(one["at"]) for one in moments]
+    near = (max(times) - min(times)) / 60
+    hidden = [
+        any(other["party"] == one["party"] and abs(times[k] - times[n]) <= near for k, other in enumerate(moments) if k > n)
+        for n, one in enumerate(moments)
+    ]
+    return ["" if covered else str(n) for n, covered in enumerate(hidden, 1)]
 
 
 def treemap(plots: Sequence[Row]) -> None:
@@ -111,7 +123,7 @@ def treemap(plots: Sequence[Row]) -> None:
         "type": "treemap", "ids": list(nodes), "parents": [node["parent"] for node in each], "maxdepth": 4,
         "labels": [("⚠ " if node["contested"] else "") + plain(node["name"]) for node in each],
         "values": [node.get("area", 0) for node in each],
-        "text": [plain(node["says"]) for node in each], "textinfo": "label+text", "hoverinfo": "text",
+        "text": [plain(node["holder"] or "") for node in each], "textinfo": "label+text", "hoverinfo": "text",
         "hovertext": [f"{plain(path)}<br>{plain(node['says'])}{'<br>contested' * node['contested']}" for path, node in nodes.items()],
         "marker": {
             "colors": [_fill(node) for node in each], "cornerradius": 3, "pad": {"t": 22, "l": 4, "r": 4, "b": 4},
@@ -153,6 +165,10 @@ def lines(key: str, alt: str, series: Mapping[str, Sequence[tuple[Any, float]]],
     draw(key, alt, traces, 300, shapes=rules, showlegend=True, **axes)
 
 
+def _is_broken(edge: Row) -> bool:
+    return bool(edge["broken"]) and edge["state"] not in LAPSED
+
+
 def delegation(nodes: Sequence[Row], edges: Sequence[Row]) -> None:
     """People at the left, and each agent one column past whoever first gave it anything."""
     depth = {node["id"]: 0 for node in nodes if node["kind"] != "agent" and node["kind"] != "anyone"}
@@ -166,15 +182,17 @@ def delegation(nodes: Sequence[Row], edges: Sequence[Row]) -> None:
         columns.setdefault(depth.get(node["id"], 1), []).append(node["id"])
     place = {id: (x, -(n + 1) / (len(ids) + 1)) for x, ids in columns.items() for n, id in enumerate(ids)}
     # One arrow for each pair, broken if any of its links is; the table below has them all.
-    pairs = {(edge["source"], edge["target"]): edge for edge in sorted(edges, key=lambda edge: bool(edge["broken"]))}
+    pairs = {(edge["source"], edge["target"]): edge for edge in sorted(edges, key=_is_broken)}
     notes = []
     for (source, target), edge in pairs.items():
-        (x0, y0), (x1, y1), colour = place[source], place[target], _RED if edge["broken"] else NOBODY
+        (x0, y0), (x1, y1), colour = place[source], place[target], _RED if _is_broken(edge) else NOBODY
         ends = {"ax": x0, "ay": y0, "x": x1, "y": y1, "axref": "x", "ayref": "y", "standoff": 14, "startstandoff": 14}
         notes.append({**ends, "text": "", "showarrow": source != target, "arrowhead": 2, "arrowwidth": 1.6, "arrowcolor": colour})
-        label = ("✕ broken: " if edge["broken"] else "") + plain(edge["label"][:44])
-        middle = {"x": x0 + 0.58 * (x1 - x0), "y": y0 + 0.58 * (y1 - y0), "yshift": -22 if source == target else 10}
-        notes.append({**middle, "text": label, "showarrow": False, "font": {"size": 11, **({"color": _RED} if edge["broken"] else {})}})
+        label = f"✕ {edge['label'][:40]}" if _is_broken(edge) else edge["label"][:40] + f" ({edge['state']})" * bool(edge["broken"])
+        # Arrows that run both ways share a line, so one label goes above it and the other below.
+        middle = {"x": (x0 + x1) / 2, "y": (y0 + y1) / 2, "yshift": 18 if (x1, y1) > (x0, y0) else -22}
+        font = {"size": 12, **({"color": _RED} if _is_broken(edge) else {})}
+        notes.append({**middle, "text": plain(label), "showarrow": False, "font": font})
     trace = {
         "type": "scatter", "mode": "markers+text", "textposition": "top center", "hoverinfo": "skip", "cliponaxis": False,
         "x": [place[node["id"]][0] for node in nodes], "y": [place[node["id"]][1] for node in nodes],
@@ -185,5 +203,5 @@ def delegation(nodes: Sequence[Row], edges: Sequence[Row]) -> None:
         },
     }  # fmt: skip
     axes = {"xaxis": {"visible": False, "range": [min(columns) - 0.3, max(columns) + 0.4]}, "yaxis": {"visible": False, "range": [-1, 0]}}
-    height = min(900, 140 + 66 * max(map(len, columns.values())))
+    height = min(900, 120 + 100 * max(map(len, columns.values())))
     draw("delegation", "Who gave authority to whom, with broken links marked", [trace], height, annotations=notes, showlegend=False, **axes)

@@ -179,7 +179,7 @@ def folded(summary: object, content: object, *, opened: bool = False) -> Markup:
 
 def item(lead: object, text: object, url: str, *details: object) -> Markup:
     """One line of a list: a badge, a sentence that is the link, and small print under it."""
-    body = link(sentence(text), url, "tw-sentence") + tag("div", join((d for d in details if d != NOTHING), " · "), "tw-meta")
+    body = link(text, url, "tw-sentence") + tag("div", join((d for d in details if d != NOTHING), " · "), "tw-meta")
     return tag("li", tag("div", lead, "tw-lead") + tag("div", body))
 
 

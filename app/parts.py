@@ -133,7 +133,7 @@ def finding_list(view: View, type: str | None = None) -> Callable[[list[Row]], M
 def finding_head(view: View, row: Row, *badges: Markup) -> None:
     m.show(
         m.join([*badges, m.badge(row["status"])]),
-        m.tag("h2", m.sentence(row["summary"])),
+        m.tag("h2", row["summary"]),
         m.notice(row["status_note"], "plain") if row["status_note"] else None,
     )
 
@@ -143,7 +143,7 @@ def finding_facts(view: View, row: Row, **more: object) -> Markup:
     return m.facts(
         {
             **more,
-            "How it is known": m.sentence(row["how"]),
+            "How it is known": row["how"],
             "Parties": m.agents(view, [row.get("agent"), *row["parties"]]),
             "First" if last else "When": m.when(row["at"]),
             "Last": m.when(last),
@@ -193,7 +193,7 @@ def event_table(view: View, events: list[Row], *, opened: bool = False) -> Marku
     columns = {
         "Event": lambda event: m.evidence(view, [event["seq"]]),
         "Time": seen,
-        "Kind": lambda event: m.words(event["kind"]),
+        "Kind": lambda event: m.tag("span", m.words(event["kind"]), "tw-seq"),
         "Agent": lambda event: m.agents(view, [event["party"]]),
         "What": whole,
         "Source": lambda event: m.dim(m.join([event["source"].split(":")[0], "(trusted)" if event["trusted"] else None])),

@@ -84,7 +84,7 @@ def _sidebar(door: LocalDoor, repos: list[str]) -> dict[str, str]:
     labels = {"since": ("Time", "All time"), "repo": ("Repository", "All repositories"), "agent": ("Agent", "All agents")}
     with st.sidebar:
         st.text_input(
-            "Search", key="search box", on_change=searched, placeholder="Commit, path, agent, words",
+            "Search", key="search box", on_change=searched, placeholder="Search",
             icon=":material/search:", label_visibility="collapsed",
         )  # fmt: skip
         for name in FILTERS:
@@ -94,7 +94,8 @@ def _sidebar(door: LocalDoor, repos: list[str]) -> dict[str, str]:
                 format_func=(lambda span: _SPANS.get(span, span)) if name == "since" else str,
                 placeholder=labels[name][1], label_visibility="collapsed", bind="query-params", persist_state="session",
             )  # fmt: skip
-        markup.show(markup.paragraph(f"Signed in as {door.caller.name} ({door.caller.role}).", "tw-dim tw-small"))
+        who = ", ".join(dict.fromkeys([door.caller.name, door.caller.role]))
+        markup.show(markup.paragraph(f"Signed in as {who}.", "tw-dim tw-small"))
     return {name: st.session_state[name] for name in FILTERS if st.session_state.get(name)}
 
 

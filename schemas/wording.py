@@ -17,6 +17,8 @@ _TELLING = {
     "witness": ("hook", "commit"),
     "coverage": ("collector", "state", "error"),
     "config": ("path",),
+    "worktree": ("branch", "files"),
+    "guard": ("what", "state", "path"),
 }
 _PREFIXES = {"to": "to ", "holder": "for ", "origin": "by ", "round": "round ", "new": "→ ", "tokens": "tokens "}
 _HASHES = ("commit", "old", "new")

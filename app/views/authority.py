@@ -39,16 +39,21 @@ def _claims(view: View) -> None:
     parts.paged(view, "authority/claims", parts.finding_list(view, "claim"), "No agent has claimed an approval.", queue=queue)
 
 
+def _state(state: str, broken: str | None) -> Markup:
+    """A grant that ran out is ordinary, and is not called broken."""
+    return m.join([m.badge(state if not broken or state in charts.LAPSED else "broken"), broken])
+
+
 def links(view: View, rows: list[Row]) -> Markup:
     def state(row: Row) -> Markup:
-        return m.join([m.badge("broken"), row["broken"]]) if row.get("broken") else m.badge(row.get("state", "ok"))
+        return _state(row.get("state", "ok"), row.get("broken"))
 
     def limits(row: Row) -> Markup:
         uses = row["uses"] and f"{row.get('used') or 0} of {row['uses']} uses spent" if "used" in row else row["uses"] and f"{row['uses']} uses"
         return m.join([row["expires"] and m.join(["until", m.when(row["expires"])]), uses or None, "may delegate" * row["may_delegate"], row["commit"] and m.commit(view, row["commit"])], ", ")
 
     columns = {
-        "Grant": lambda row: m.code(row["grant"]),
+        "Grant": lambda row: m.tag("span", row["grant"][:30], "tw-seq"),
         "From": lambda row: m.join([row["issuer"], m.dim(f"({_ORIGINS[row['origin']]})")]),
         "To": lambda row: "any agent" if row["holder"] == "*" else m.agent(view, row["holder"]),
         "May": lambda row: m.join([", ".join(row["actions"]), "on", m.codes(row["paths"]) if row["paths"] else "all paths"]),
@@ -110,7 +115,7 @@ def _graph(view: View) -> None:
         "From": "source",
         "To": lambda edge: m.agent(view, edge["target"]),
         "What": lambda edge: m.link(edge["label"], view.url("authority", id=edge["ref"])) if edge["kind"] == "relay" else edge["label"],
-        "State": lambda edge: m.join([m.badge("broken"), edge["broken"]]) if edge["broken"] else m.badge(edge["state"]),
+        "State": lambda edge: _state(edge["state"], edge["broken"]),
         "Event": lambda edge: m.evidence(view, [edge["seq"]]),
     }
     m.show(m.table(sorted(graph["edges"], key=lambda edge: not edge["broken"]), columns))

@@ -62,7 +62,9 @@ def play(home: Path, progress: Progress) -> Path:
     with Scenario(home / "demo", home=home, start=begin - begin % times.MINUTE, files=script[0]["files"], config=_CONFIG) as fleet:
         fleet.pace = _PACE
         for number, scene in enumerate(script):
-            fleet.now += _BETWEEN_SCENES * bool(number)
+            # The last scene ends just now, so that the console has live sessions and claims to show.
+            last = scene is script[-1]
+            fleet.now = max(fleet.now, times.now() - _length([scene])) if last else fleet.now + _BETWEEN_SCENES * bool(number)
             for step in scene["step"]:
                 fleet.play([step])
                 progress("Playing the scripted fleet", done := done + 1, total)

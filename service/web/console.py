@@ -26,6 +26,9 @@ _OPTIONS = {
     "client.showErrorLinks": False,
     "runner.magicEnabled": False,
     "runner.postScriptGC": False,
+    "theme.light.primaryColor": "#0f766e",
+    "theme.dark.primaryColor": "#0d9488",
+    "theme.baseFontSize": 15,
     "logger.level": "error",
 }
 _mounted: list[Service] = []

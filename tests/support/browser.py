@@ -1,0 +1,65 @@
+"""Chromium on a running server."""
+
+from contextlib import contextmanager
+
+import pytest
+
+from support.needs import program
+
+_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic", "--disable-gpu"]
+PATIENCE = 60_000
+
+
+@contextmanager
+def chromium():
+    executable = program("chromium", "chromium-browser", "google-chrome")
+    playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
+    playwright.expect.set_options(timeout=PATIENCE)
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=executable, args=_QUIET)
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def console(browser, server, token=None, **options):
+    """A signed-in page. It fails on any browser error, any exception shown, and any request that leaves the server."""
+    context = browser.new_context(viewport={"width": 1280, "height": 900}, base_url=server.url, **options)
+    context.set_default_timeout(PATIENCE)
+    page, faults = context.new_page(), []
+
+    def on_message(message):
+        expected = message.location["url"].startswith(server.url) and "401" in message.text  # the sign-in form
+        faults.extend([f"{message.text} {message.location['url']}"] * (message.type == "error" and not expected))
+
+    page.on("console", on_message)
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("dialog", lambda dialog: faults.append(f"a dialog: {dialog.message}"))
+    page.on("request", lambda request: faults.extend([request.url] * (not request.url.startswith((server.url, "data:", "blob:")))))
+    if token is not False:
+        page.goto(f"/?token={token or server.tokens['operator']}")
+        drawn(page)
+    try:
+        yield page
+        assert faults == []
+    finally:
+        context.close()
+
+
+def drawn(page):
+    """Wait until the page is whole, and return its text."""
+    page.wait_for_selector(".tw h1")
+    page.wait_for_selector("[data-test-script-state=notRunning]")
+    page.wait_for_function("!document.querySelector('[data-stale=true]')")
+    assert page.locator("[data-testid=stException]").all_inner_texts() == []
+    return page.locator("[data-testid=stMain]").inner_text()
+
+
+def visit(page, url):
+    """Go where a link of the console would, without loading it again."""
+    page.evaluate("document.querySelector('.tw h1').dataset.left = 1")
+    page.evaluate("url => { history.pushState({}, '', url); dispatchEvent(new PopStateEvent('popstate')) }", url)
+    page.wait_for_function(
+        "[...document.querySelectorAll('.tw h1')].some(h => !h.dataset.left) || document.querySelector('.tw-chosen')?.href == location.href"
+    )
+    return drawn(page)
