@@ -49,7 +49,9 @@ class Side:
     def of_change(cls, change: Change) -> "Side":
         if change.commit:
             return cls.of_commit(change.commit)
-        return cls(change.party, change.session, change.seq, change.at)
+        # The edit or the call behind a watched change has the better time, above all between two scans.
+        source = change.seen and change.seen.source
+        return cls(change.party, change.session, source or change.seq, change.at)
 
     @classmethod
     def of_commit(cls, commit: Commit) -> "Side":
@@ -99,6 +101,9 @@ class Loss:
             }
             self.facts = self.facts | {name: value for name, value in said.items() if value}
             self.evidence = [*self.evidence, *call.evidence]
+            if call.observed and self.act.stamp and not self.act.stamp.observed:
+                self.evidence.append(self.act.seq)
+                self.act = replace(self.act, seq=call.id, stamp=None)
         return self
 
 
@@ -142,7 +147,7 @@ def _stamp(cx: Context, step: Step, sides: list[Side]) -> None:
     if missing := missing - known.keys():
         known |= {entry.seq: Stamp.of(entry) for entry in cx.entries(missing)}
     for side in sides:
-        side.stamp = side.stamp or known.get(side.seq, Stamp(0, side.seq, False))._replace(at=side.at)
+        side.stamp = side.stamp or known.get(side.seq) or Stamp(side.at, side.seq, False)
 
 
 def select(cx: Context, clauses: str, *values: Any) -> list[tuple[str, Loss]]:

@@ -281,8 +281,7 @@ def _as_seen(cx: Context, loss: Loss, change: Change) -> Loss:
     if seen := change.seen:
         loss.how = f"{_EXPLAINED[seen.by]} {loss.how}".strip()
         loss.facts |= {"to_head": seen.state == "reverted", "worktree": change.worktree}
-        if seen.by == "edit":
-            loss.evidence = [seen.source or change.seq]
-        else:
+        loss.evidence = [change.seq]
+        if seen.by != "edit":
             loss.by_call(cx, seen.source)
     return loss

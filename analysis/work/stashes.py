@@ -8,6 +8,7 @@ from .acts import Act
 from .changes import Seen, same_blob
 from .explain import SLACK
 from .losses import Loss, Side
+from .pending import COARSE
 
 STASH = "refs/stash"
 REACH = 14 * DAY
@@ -40,26 +41,28 @@ def _stash_acts(cx: Context, repo: str | None, start: int, end: int) -> list[Act
 
 
 def _act_behind(cx: Context, move: RefMove) -> Act | None:
-    """The command that made or removed an entry. Between two scans it may lie well before the sighting."""
+    """The command that made or removed an entry, unless more than one party's fits."""
     verbs = ("stash",) if move.new else ("pop", "drop", "clear")
-    if move.call:
-        return next((act for act in acts.acts_of(cx, move.call) if act.verb in verbs), None)
-    start = move.at - SLACK if move.observed or move.after is None else move.after
-    fitting = [act for act in _stash_acts(cx, move.repo, start - SLACK, move.at + SLACK) if act.verb in verbs]
-    if move.new and fitting:  # an entry is dated, and its making is not
-        within = [
-            act for act in fitting if act.at <= move.at + SLACK / 10 and act.ended >= move.at - SLACK / 10
-        ]
-    else:
-        within = [act for act in fitting if start <= act.ended and act.at <= move.at]
-    candidates = within or fitting
+    if own := [act for act in acts.acts_of(cx, move.call) if act.verb in verbs] if move.call else []:
+        return own[0]
+    scanned = not move.observed and move.after is not None
+    start, end = move.stamp.bounds if scanned else (move.at - COARSE, move.at + COARSE)
+    near = [act for act in _stash_acts(cx, move.repo, start - SLACK, end + SLACK) if act.verb in verbs]
+    within = [act for act in near if start <= act.ended and act.at <= end]
+    if move.new and len(within) > 1:
+        made = [push.seq for push in _pushes(cx, move.repo, start, end)]
+        if len(made) == len(within) and move.seq in made:  # one entry for each call, in order
+            return within[made.index(move.seq)]
+        within = [act for act in within if act.at - COARSE <= move.at <= act.ended + COARSE] or within
+    candidates = within or near
     return candidates[-1] if len({act.party for act in candidates}) == 1 else None
 
 
 def _side(cx: Context, move: RefMove) -> tuple[Side, Act | None]:
     act = _act_behind(cx, move)
-    party, session = (act.party, act.hand.session) if act else (move.party, move.session)
-    return Side(party, session, move.seq, move.at, None, move.stamp), act
+    return Side.of_act(act) if act else Side(
+        move.party, move.session, move.seq, move.at, None, move.stamp
+    ), act
 
 
 def _writers(cx: Context, push: RefMove) -> list[Side]:

@@ -2,8 +2,7 @@
 
 import pytest
 
-from support.work import FILES, code, only, plus, summaries, watch
-from turfwatch.schemas.times import iso
+from support.work import FILES, code, only, plus, ran, summaries, watch
 
 TAX = code("tax", 10)
 
@@ -65,15 +64,17 @@ def test_bare_events_beside_a_real_commit(shop):
 
 
 def test_bare_events_beside_a_real_stash(shop):
+    shop.pace = "0.4s"
     for agent, path in (("bo", "src/b.py"), ("ada", "src/a.py")):
         shop.write(plus(path, code(agent)), collect=False)
-        shop.git(None, "stash")
-        shop.event("tool_call", agent, tool="Bash", command="git stash", outcome="ok", time=iso(shop.now))
-        shop.wait("1m")
+        with shop.together():
+            shop.git(None, "stash")
+            shop.ingest(ran(agent, 0, "git stash"), observed_at=shop.now)
     entry = shop.git(None, "rev-parse stash@{0}").strip()
     shop.event("tool_call", "bo", tool="Bash", command="git stash pop", outcome="ok")
     shop.git(None, "stash pop")
-    assert entry in only(shop, "lost_work").summary
+    dispute = only(shop, "lost_work")
+    assert entry in dispute.summary
 
 
 def test_a_clean_takes_a_new_file(shop):
