@@ -14,7 +14,7 @@ from . import binding
 from .case import MOST_EVIDENCE, Actor, Case, as_clause, as_sentence
 from .claimed import claimed, find_forgery
 from .committers import by_witness, find_committer
-from .lineage import shares
+from .lineage import edits_name, shares, wrote_it_again
 from .model import Commit
 from .store import Claims, commit_at, seq_of
 from .witnesses import witnesses_of
@@ -29,7 +29,7 @@ def judge(cx: Context, stored: Commit, claims: Claims) -> Case:
     commit = replace(stored, stamp=claims.stamp)
     case = Case(cx, commit, claims)
     committer = find_committer(case)
-    sources, unrecorded = _sources(case)
+    sources, unrecorded = _sources(case, committer)
     writer, cowriters = _writer(case, committer, sources, unrecorded)
     if committer and not case.forgery:
         case.forgery = find_forgery(case, committer, [writer, *cowriters], sources)
@@ -57,7 +57,7 @@ def _date_by_hook(case: Case) -> None:
         case.commit.stamp = seen._replace(seq=own.seq, claimed=own.claimed)
 
 
-def _sources(case: Case) -> tuple[list[Commit], list[str]]:
+def _sources(case: Case, committer: Attribution | None) -> tuple[list[Commit], list[str]]:
     """The commits on record that it rewrites, and the hashes of those that came and went unrecorded."""
     found, unrecorded = set(), []
     waiting = [sha for witness in case.witnesses for sha in witness.sources]
@@ -69,7 +69,15 @@ def _sources(case: Case) -> tuple[list[Commit], list[str]]:
         elif sha not in unrecorded and sha != case.commit.commit:
             unrecorded.append(sha)
             waiting += [older for witness in witnesses_of(case.cx.db, sha) for older in witness.sources]
-    return [commit_at(case.cx.db, seq) for seq in sorted(found or case.claims.sources)], unrecorded
+    return [commit_at(case.cx.db, seq) for seq in sorted(found or _inferred(case, committer))], unrecorded
+
+
+def _inferred(case: Case, committer: Attribution | None) -> list[int]:
+    if case.claims.by_lines and case.claims.sources and committer and committer.session:
+        case.names.add(edits_name(committer.session))
+        if wrote_it_again(case.cx, case.commit, committer.session):
+            return []
+    return case.claims.sources
 
 
 def _writer(

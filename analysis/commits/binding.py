@@ -5,21 +5,26 @@ during the call; the command spells out the commit's subject; it was the only ca
 then. Calls of different sessions with equal evidence bind nothing.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...schemas.times import FOREVER, MINUTE, SECOND
 from ..context import Context, same_repo
 from .gitcalls import GitUse, any_uses, subject_key, uses_during, uses_with_key
 from .model import Commit
-from .store import name_key
+from .spans import SAME_PLACE
+from .store import name_key, place_key
 
 NEAR = 10 * SECOND
 """How far a commit may lie from a call that has one time and no duration."""
 _EDGE = 2 * SECOND  # git's dates are whole seconds, and a watcher takes a moment
 _SAME_SUBJECT = 2 * MINUTE
 _MOST = 200
+_BY_TIME = (
+    f"SELECT seq FROM commits WHERE {{}} BETWEEN :start AND :finish AND {SAME_PLACE}"
+    f" AND (made_by IS NULL OR instr(:kinds, quote(made_by))) LIMIT {_MOST}"
+)
 _VERBS = {
     "commit": {"commit"},
     "amend": {"commit"},
@@ -36,16 +41,18 @@ class Strength(IntEnum):
     TIME = 2
     SCRIPT_REPORTED = 3
     SUBJECT = 4
-    HEAD = 5
-    HEAD_AND_SUBJECT = 6
-    REPORTED = 7
+    SUBJECT_AND_TIME = 5
+    HEAD = 6
+    HEAD_AND_SUBJECT = 7
+    REPORTED = 8
 
 
 _HOW = {
     Strength.SCRIPT: "HEAD moved to it during that session's command",
     Strength.TIME: "that session alone ran a git command that could have made it then",
     Strength.SCRIPT_REPORTED: "that session's tool call reported its hash",
-    Strength.SUBJECT: "that session ran git commit with its message at the time",
+    Strength.SUBJECT: "that session ran git commit with its message within two minutes of it",
+    Strength.SUBJECT_AND_TIME: "that session ran git commit with its message at the time",
     Strength.HEAD: "HEAD moved to it during that session's git command",
     Strength.HEAD_AND_SUBJECT: "HEAD moved to it while that session ran git commit with its message",
     Strength.REPORTED: "that session's tool call reported its hash",
@@ -63,9 +70,16 @@ class Match(NamedTuple):
 
 def matches(cx: Context, commit: Commit) -> list[Match]:
     """Every call that may have made a commit, the best first. `commit.stamp` must be the collector's own."""
-    found = {use.id: use for use in _candidates(cx, commit)} if any_uses(cx.db) else {}
-    rated = (Match(strength, use) for use in found.values() if (strength := _rate(cx, commit, use)))
-    return sorted(rated, key=lambda match: (-match.strength, match.use.id))
+    if not any_uses(cx.db):
+        return []
+    found = _rated(cx, commit, uses_with_key(cx.db, name_key(commit.commit[:7]), -FOREVER, FOREVER))
+    if not any(match.strength == Strength.REPORTED for match in found.values()):
+        found |= _rated(cx, commit, _at_the_time(cx, commit))
+    return sorted(found.values(), key=lambda match: (-match.strength, match.use.id))
+
+
+def _rated(cx: Context, commit: Commit, uses: Iterable[GitUse]) -> dict[int, Match]:
+    return {use.id: Match(strength, use) for use in uses if (strength := _rate(cx, commit, use))}
 
 
 def first_made_by(cx: Context, commit: Commit) -> list[GitUse]:
@@ -82,15 +96,14 @@ def _moments(commit: Commit) -> set[int]:
     return {commit.claimed} if commit.fetched else {commit.at, commit.claimed}
 
 
-def _candidates(cx: Context, commit: Commit) -> Iterator[GitUse]:
-    yield from uses_with_key(cx.db, name_key(commit.commit[:7]), -FOREVER, FOREVER)
+def _at_the_time(cx: Context, commit: Commit) -> Iterator[GitUse]:
     moments = sorted(_moments(commit))
     close = moments[-1] - moments[0] <= NEAR
     for first, last in [(moments[0], moments[-1])] if close else zip(moments, moments, strict=True):
         yield from uses_with_key(
             cx.db, subject_key(commit.subject), first - _SAME_SUBJECT, last + _SAME_SUBJECT
         )
-        yield from uses_during(cx.db, first - NEAR, last + NEAR)
+        yield from uses_during(cx.db, first - NEAR, last + NEAR, commit.worktree, "makes", "timed")
 
 
 def _during(commit: Commit, use: GitUse, margin: int) -> bool:
@@ -112,12 +125,12 @@ def _rate(cx: Context, commit: Commit, use: GitUse) -> Strength | None:
             return Strength.REPORTED
         if _during(commit, use, NEAR) and not use.movers:
             return Strength.SCRIPT_REPORTED
-    elif use.reported and len(use.subjects) == len(use.reported):
+    elif use.told_all:
         return None  # it made other commits, and said which
     same_place = same_repo(use.repo, commit.repo) and same_repo(use.worktree, commit.worktree)
     if not same_place or (use.head_before and use.head_before == use.head_after):
         return None
-    arrived = use.head_before is not None and use.head_after == commit.commit
+    arrived = use.arrived_at == commit.commit
     if not able:
         script = arrived and during and not (use.makers or use.movers or commit.fetched)
         return Strength.SCRIPT if script else None
@@ -128,9 +141,12 @@ def _rate(cx: Context, commit: Commit, use: GitUse) -> Strength | None:
     # A merge or a rebase can also fast-forward, to a commit that someone else made earlier.
     if arrived and (during or use.makers == ["commit"]) and not (commit.fetched and use.makers != ["commit"]):
         return Strength.HEAD_AND_SUBJECT if named else Strength.HEAD
-    if named and _during(commit, use, _margin(use) if use.failed else _SAME_SUBJECT):
+    if named and during:
+        return Strength.SUBJECT_AND_TIME
+    if named and not use.failed and _during(commit, use, _SAME_SUBJECT):
         return Strength.SUBJECT
-    plain = during and not commit.fetched and not (use.failed and use.makers == ["commit"])
+    # A call that has not ended may only be waiting for permission.
+    plain = during and not (commit.fetched or use.running) and not (use.failed and use.makers == ["commit"])
     return Strength.TIME if plain and (use.makers != ["commit"] or _only_commit(cx, commit, use)) else None
 
 
@@ -145,7 +161,7 @@ def _verbs_that_make(commit: Commit) -> set[str]:
 
 def _only_commit(cx: Context, commit: Commit, use: GitUse) -> bool:
     """One `git commit` makes one commit. If two appeared during it, time alone does not say which."""
-    if use.head_before and use.head_after:
+    if use.role != "timed":
         return True
     query = "SELECT count(*) FROM commits WHERE claimed BETWEEN ? AND ? AND repo = ? AND seq != ?"
     span = (use.start - _margin(use), use.finish + _margin(use))
@@ -159,23 +175,19 @@ def commits_concerned(cx: Context, use: GitUse) -> set[int]:
         "SELECT seq FROM commits WHERE subject_key = :key AND (authored_at BETWEEN :start AND :finish"
         " OR claimed BETWEEN :start AND :finish OR at BETWEEN :start AND :finish)"
     )
-    by_time = " UNION ".join(
-        f"SELECT * FROM (SELECT seq FROM commits WHERE {time} BETWEEN :start AND :finish LIMIT {_MOST})"
-        for time in ("at", "claimed")
-    )
     wide = {"start": use.start - _SAME_SUBJECT, "finish": use.finish + _SAME_SUBJECT}
-    searches = [(by_hash, {"sha": sha}) for sha in (*use.reported, use.head_after) if sha]
+    searches: list[tuple[str, dict[str, Any]]] = [
+        (by_hash, {"sha": sha}) for sha in {*use.reported, use.arrived_at} if sha
+    ]
     searches += [(by_subject, {"key": name_key(subject), **wide}) for subject in use.subjects]
-    if use.makers and not (use.reported and len(use.subjects) == len(use.reported)):
-        searches.append((by_time, {"start": use.start - _margin(use), "finish": use.finish + _margin(use)}))
+    if use.role in ("makes", "timed"):
+        kinds = " ".join(f"'{kind}'" for kind, verbs in _VERBS.items() if verbs & set(use.makers))
+        span = {"start": use.start - _margin(use), "finish": use.finish + _margin(use)}
+        values = span | {"place": place_key(use.worktree), "kinds": kinds}
+        searches += [(_BY_TIME.format(time), values) for time in ("at", "claimed")]
     return {row[0] for query, values in searches for row in cx.db.execute(query, values)}
 
 
 def weak_rivals(cx: Context, commit: Commit) -> list[GitUse]:
     """The calls around a commit that are bound by time alone, to a commit that this one may now rival."""
-    uses = uses_during(cx.db, commit.claimed - NEAR, commit.claimed + NEAR)
-    return [
-        use
-        for use in uses
-        if use.makers == ["commit"] and not ((use.head_before and use.head_after) or use.reported)
-    ]
+    return uses_during(cx.db, commit.claimed - NEAR, commit.claimed + NEAR, None, "timed")

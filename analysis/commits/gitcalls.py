@@ -4,7 +4,7 @@ import re
 import sqlite3
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import orjson
 
@@ -12,11 +12,11 @@ from ...schemas.times import MINUTE
 from ..calls import Call
 from ..calls.reading import LONGEST_CALL
 from ..shell import Command, GitCall, git_call, parse
-from .spans import meeting, span_indexes
-from .store import name_key, subject_of
+from .spans import SAME_PLACE, meeting, span_indexes
+from .store import name_key, place_key, subject_of
 
 SCHEMA = f"""
-CREATE TABLE git_calls (id INTEGER PRIMARY KEY, start INT, finish INT, call BLOB);
+CREATE TABLE git_calls (id INTEGER PRIMARY KEY, start INT, finish INT, place INT, role TEXT, call BLOB);
 CREATE TABLE git_call_keys (key INT, id INT, PRIMARY KEY (key, id)) WITHOUT ROWID;
 {span_indexes("git_calls")}
 """
@@ -36,6 +36,11 @@ _UNFINISHED_FOR = 15 * MINUTE
 _MOST = 200
 
 
+Role = Literal["told", "moves", "makes", "timed"]
+"""Calls that are `told` are found by hash. `moves` makes no unreported commit. `timed` is a plain `git
+commit` of which only the time is known."""
+
+
 class GitUse(NamedTuple):
     """What one call did with git."""
 
@@ -51,18 +56,37 @@ class GitUse(NamedTuple):
     makers: list[str]
     """The subcommands in it that make commits."""
     movers: list[str]
+    """Those that can move a ref, other than `commit`."""
     operands: list[str]
     subjects: list[str]
     """The subject of each commit that it makes, if it spells out every one."""
     failed: bool
+    running: bool
     reported: list[str]
     head_before: str | None
     head_after: str | None
     evidence: list[int]
 
     @property
+    def arrived_at(self) -> str | None:
+        """The commit to which HEAD moved during it."""
+        return self.head_after if self.head_before and self.head_before != self.head_after else None
+
+    @property
+    def told_all(self) -> bool:
+        """It reported the hash of every commit that it made."""
+        return bool(self.reported) and len(self.subjects) == len(self.reported)
+
+    @property
+    def role(self) -> Role:
+        if self.told_all or not self.makers:
+            return "moves" if self.movers else "told"
+        timed = self.makers == ["commit"] and not (self.reported or (self.head_before and self.head_after))
+        return "timed" if timed else "makes"
+
+    @property
     def keys(self) -> set[int]:
-        hashes = [*self.reported, *([self.head_after] if self.head_after else [])]
+        hashes = [*self.reported, *filter(None, [self.arrived_at])]
         return {*(name_key(sha[:7]) for sha in hashes), *map(subject_key, self.subjects)}
 
 
@@ -99,7 +123,7 @@ def read_use(call: Call) -> GitUse | None:
         call.id, call.agent, call.session, call.client, None if said.elsewhere else call.repo,
         None if said.elsewhere else call.worktree,
         call.started_at, call.started_at + _UNFINISHED_FOR if call.ended_at is None else call.ended_at,
-        said.makers, said.movers, said.operands, said.subjects, failed,
+        said.makers, said.movers, said.operands, said.subjects, failed, call.ended_at is None,
         [sha for sha in call.commits if _HASH.fullmatch(sha)], *heads, call.evidence,
     )  # fmt: skip
 
@@ -141,28 +165,29 @@ def replace_use(db: sqlite3.Connection, id: int, use: GitUse | None) -> GitUse |
     """Store what is now known of a call. Returns what was stored before."""
     row = db.execute("SELECT call FROM git_calls WHERE id = ?", (id,)).fetchone()
     if use:
-        values = (id, use.start, use.finish, orjson.dumps(tuple(use)))
-        db.execute("INSERT OR REPLACE INTO git_calls VALUES (?, ?, ?, ?)", values)
+        values = (id, use.start, use.finish, place_key(use.worktree), use.role, orjson.dumps(tuple(use)))
+        db.execute("INSERT OR REPLACE INTO git_calls VALUES (?, ?, ?, ?, ?, ?)", values)
     elif row:
         db.execute("DELETE FROM git_calls WHERE id = ?", (id,))
     old = row and GitUse(*orjson.loads(row[0]))
     keys, old_keys = use.keys if use else set(), old.keys if old else set()
-    db.executemany(
-        "DELETE FROM git_call_keys WHERE key = ? AND id = ?", [(key, id) for key in old_keys - keys]
-    )
-    db.executemany("INSERT INTO git_call_keys VALUES (?, ?)", [(key, id) for key in keys - old_keys])
+    for key in old_keys - keys:
+        db.execute("DELETE FROM git_call_keys WHERE key = ? AND id = ?", (key, id))
+    for key in keys - old_keys:
+        db.execute("INSERT INTO git_call_keys VALUES (?, ?)", (key, id))
     return old
-
-
-_DURING = meeting("git_calls", "call", LONGEST_CALL, _MOST)
 
 
 def any_uses(db: sqlite3.Connection) -> bool:
     return bool(db.execute("SELECT 1 FROM git_calls LIMIT 1").fetchone())
 
 
-def uses_during(db: sqlite3.Connection, start: int, finish: int) -> list[GitUse]:
-    return _load(db.execute(_DURING, {"start": start, "finish": finish}))
+def uses_during(
+    db: sqlite3.Connection, start: int, finish: int, worktree: str | None, *roles: Role
+) -> list[GitUse]:
+    query = meeting("git_calls", "call", LONGEST_CALL, f"{SAME_PLACE} AND instr(:roles, role)")
+    values = {"start": start, "finish": finish, "place": place_key(worktree), "roles": " ".join(roles)}
+    return _load(db.execute(query, values))
 
 
 def uses_with_key(db: sqlite3.Connection, key: int, start: int, finish: int) -> list[GitUse]:

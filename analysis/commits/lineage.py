@@ -4,7 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from ...schemas.entry import Entry
 from ...schemas.times import DAY
+from ..calls.reading import list_calls
 from ..context import Context
 from .graph import Graph
 from .model import TRIVIAL, Commit, FileChange, split_hashes
@@ -23,25 +25,47 @@ _SQUASHES_WITHIN = 7 * DAY
 _FILES, _CHANGES, _SOURCES = 20, 20, 100
 
 
-def infer_sources(
-    cx: Context, commit: Commit, message: str, replaces: str | None, recorded_at: int
-) -> list[int]:
-    """Looks only at commits already on record, so the answer does not depend on where batches end."""
+def infer_sources(cx: Context, commit: Commit, entry: Entry) -> tuple[list[int], bool]:
+    """The sources, and whether nothing but their lines links them to it.
+
+    Looks only at commits already on record, so the answer does not depend on where batches end.
+    """
+    message, replaces = entry.body.get("message", ""), entry.body.get("replaces")
     if replaces and (amended := seq_of(cx.db, commit.repo, replaces)):
-        return [amended]
+        return [amended], False
     if commit.is_merge or commit.made_by == "revert":
-        return []
-    named = _PICKED.findall(message)[-1:] or (
-        _SQUASHED.findall(message) if "Squashed commit" in message else []
+        return [], False
+    named = _PICKED.findall(message)[-1:] or _SQUASHED.findall(
+        message if "Squashed commit" in message else ""
     )
     # A message can name any commit, so the named one must have had a part in the change.
     if parts := [old for old in _on_record(cx, commit, named[:_SOURCES]) if _overlap(cx, commit, old)]:
-        return sorted(old.seq for old in parts)
+        return sorted(old.seq for old in parts), False
     copy = _copy_of(cx, commit)
     if copy and copy.patch_id == commit.patch_id:
-        return [copy.seq]
-    recent = not commit.first_scan or commit.at > recorded_at - _SQUASHES_WITHIN
-    return sorted({*([copy.seq] if copy else []), *(_parts_of_squash(cx, commit, message) if recent else [])})
+        return [copy.seq], False
+    recent = not commit.first_scan or commit.at > entry.recorded_at - _SQUASHES_WITHIN
+    squashed = _parts_of_squash(cx, commit, message) if recent else []
+    if copy:
+        return sorted({copy.seq, *squashed}), False
+    return sorted(squashed), commit.made_by not in _REPLAYS
+
+
+def edits_name(session: str) -> str:
+    """The name under which a commit waits for news of a session's edits."""
+    return f"edits of {session}"
+
+
+def wrote_it_again(cx: Context, commit: Commit, session: str) -> bool:
+    """Whether a session edited each of a commit's files itself, so that equal lines are
+    no sign of a squash."""
+    calls = list_calls(
+        cx, since=commit.at - DAY, until=commit.at, session=session, newest_first=True, limit=500
+    )
+    edited = {
+        path for call in calls if call.use == "edit" and call.outcome != "denied" for path in call.paths
+    }
+    return all(file.path in edited for file in files_of(cx, commit, _FILES) if file.added)
 
 
 def _on_record(cx: Context, commit: Commit, hashes: list[str]) -> list[Commit]:

@@ -13,12 +13,13 @@ from ..context import Context, same_repo
 from .binding import NEAR
 from .gitcalls import GitUse, uses_during
 from .model import RefMove
-from .spans import meeting, span_indexes
-from .store import name_key, select_commits
+from .spans import SAME_PLACE, meeting, span_indexes
+from .store import name_key, place_key, select_commits
 
 SCHEMA = f"""
 CREATE TABLE ref_moves (
-    seq INTEGER PRIMARY KEY, repo TEXT, ref TEXT, at INT, start INT, finish INT, facts BLOB, actor BLOB);
+    seq INTEGER PRIMARY KEY, repo TEXT, ref TEXT, at INT, start INT, finish INT, place INT,
+    facts BLOB, actor BLOB);
 CREATE INDEX ref_moves_time ON ref_moves (at);
 {span_indexes("ref_moves")}
 CREATE TABLE ref_move_names (name INT, seq INT, PRIMARY KEY (name, seq)) WITHOUT ROWID;
@@ -38,7 +39,7 @@ _VERBS = {
 """The subcommands behind a reflog's first word, where they are not that word itself."""
 _UNLOGGED = {"branch", "push", "fetch", "update-ref", "tag", "worktree"}
 _EDGE = 2 * SECOND
-_NEAR_CALL = meeting("ref_moves", "seq", 30 * DAY, 200)
+_NEAR_CALL = meeting("ref_moves", "seq", 30 * DAY, SAME_PLACE)
 
 
 def add_move(cx: Context, entry: Entry) -> None:
@@ -46,17 +47,21 @@ def add_move(cx: Context, entry: Entry) -> None:
     repo, ref, new = entry.repo or "", event.get("ref", ""), event.get("new")
     # With no reflog and no watcher, all we know is that it moved between two looks.
     start, finish = (stamp.at, stamp.at) if stamp.claimed is not None else stamp.bounds
-    if event.get("first_scan"):
-        start = finish = None
-    elif stamp.observed and stamp.claimed and 0 < stamp.at - stamp.claimed <= NEAR:
+    if stamp.observed and stamp.claimed and 0 < stamp.at - stamp.claimed <= NEAR:
         start = stamp.claimed
+    # No call need be searched for: history has none, and a commit's own attribution explains its move.
+    if event.get("first_scan") or _verb(event.get("reason", "")) == "commit":
+        start = finish = None
     facts = orjson.dumps((tuple(stamp), {name: entry.body[name] for name in _FIELDS if name in entry.body}))
     cx.db.execute(
-        "INSERT INTO ref_moves VALUES (?, ?, ?, ?, ?, ?, ?, NULL)",
-        (entry.seq, repo, ref, entry.at, start, finish, facts),
+        "INSERT INTO ref_moves VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+        (entry.seq, repo, ref, entry.at, start, finish, place_key(event.get("worktree")), facts),
     )
     cx.db.execute("INSERT OR IGNORE INTO git_repos VALUES (?)", (repo,))
-    names = [*([new] if new and start else []), *(f"dropped {sha}" for sha in event.get("dropped", []))]
+    names = [
+        *([new] if new and "reason" in event else []),
+        *(f"dropped {sha}" for sha in event.get("dropped", [])),
+    ]
     link_move(cx, entry.seq, names)
     if ref.startswith(("refs/heads/", "refs/remotes/")):
         cx.db.execute("DELETE FROM branch_tips WHERE repo = ? AND ref = ?", (repo, ref))
@@ -79,20 +84,17 @@ def moves_named(cx: Context, name: str) -> list[int]:
 
 
 def moves_concerned(cx: Context, use: GitUse) -> list[int]:
-    return [
-        row[0] for row in cx.db.execute(_NEAR_CALL, {"start": use.start - NEAR, "finish": use.finish + NEAR})
-    ]
+    span = {"start": use.start - NEAR, "finish": use.finish + NEAR, "place": place_key(use.worktree)}
+    return [row[0] for row in cx.db.execute(_NEAR_CALL, span)] if use.movers else []
 
 
 def explain(cx: Context, seq: int) -> RefMove | None:
     """Work out who made a move. Returns it if it is new or the answer has changed."""
     row = cx.db.execute("SELECT * FROM ref_moves WHERE seq = ?", (seq,)).fetchone()
     move = _load(row)
-    actor = (
-        {}
-        if row["start"] is None
-        else _by_commit(cx, move) or _by_call(cx, move, row["start"], row["finish"])
-    )
+    actor = _by_commit(cx, move)
+    if not actor and row["start"] is not None:
+        actor = _by_call(cx, move, row["start"], row["finish"])
     packed = orjson.dumps(actor)
     if packed == row["actor"]:
         return None
@@ -124,11 +126,8 @@ def _by_commit(cx: Context, move: RefMove) -> dict[str, Any]:
 
 
 def _by_call(cx: Context, move: RefMove, start: int, finish: int) -> dict[str, Any]:
-    uses = [
-        use
-        for use in uses_during(cx.db, start - NEAR, finish + NEAR)
-        if _could_move(use, move, start, finish)
-    ]
+    near = uses_during(cx.db, start - NEAR, finish + NEAR, move.worktree, "moves", "makes", "timed")
+    uses = [use for use in near if _could_move(use, move, start, finish)]
     named = [use for use in uses if _names(use, move)]
     exact = [
         use
@@ -149,7 +148,7 @@ def _could_move(use: GitUse, move: RefMove, start: int, finish: int) -> bool:
         return False
     if not (same_repo(use.repo, move.repo) and same_repo(use.worktree, move.worktree)):
         return False
-    verbs = {*use.makers, *use.movers}
+    verbs = set(use.movers)
     if move.ref == "refs/stash":
         return "stash" in verbs
     if verb := _verb(move.reason):

@@ -2,7 +2,10 @@
 
 from ...schemas.times import SECOND
 
-BRIEF = 30 * SECOND
+BRIEF = 10 * SECOND
+SAME_PLACE = "(place IS NULL OR :place IS NULL OR place = :place)"
+"""For a column that holds `place_key` of a worktree. One that is not known may be any."""
+_MOST = 200
 
 
 def span_indexes(table: str) -> str:
@@ -13,13 +16,12 @@ def span_indexes(table: str) -> str:
     )
 
 
-def meeting(table: str, columns: str, longest: int, limit: int) -> str:
-    """A query for the rows that meet the span from `:start` to `:finish`, and last no
-    longer than `longest`."""
+def meeting(table: str, columns: str, longest: int, where: str = "true") -> str:
+    """A query for the rows that meet the span from `:start` to `:finish`, and last at most `longest`."""
     parts = (
         f"SELECT * FROM (SELECT {columns} FROM {table} WHERE finish - start {test} {BRIEF}"
-        f" AND finish BETWEEN :start AND :finish + {reach} AND start <= :finish"
-        f" ORDER BY finish LIMIT {limit})"
+        f" AND finish BETWEEN :start AND :finish + {reach} AND start <= :finish AND {where}"
+        f" ORDER BY finish LIMIT {_MOST})"
         for test, reach in (("<=", BRIEF), (">", longest))
     )
     return " UNION ALL ".join(parts)

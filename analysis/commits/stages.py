@@ -63,11 +63,8 @@ class Commits(Stage):
         if store.seq_of(self.db, entry.repo or "", entry.body["commit"]):
             return  # another host's clone of the repository has it too
         commit, claims = store.add_commit(self.cx, entry)
-        message = entry.body.get("message", "")
-        claims.sources = lineage.infer_sources(
-            self.cx, commit, message, entry.body.get("replaces"), entry.recorded_at
-        )
-        store.save_claims(self.db, commit.seq, message, claims)
+        claims.sources, claims.by_lines = lineage.infer_sources(self.cx, commit, entry)
+        store.save_claims(self.db, commit.seq, entry.body.get("message", ""), claims)
         self._new[commit.seq] = commit, claims
         self._commits.add(commit.seq)
         for use in binding.weak_rivals(self.cx, commit):
@@ -82,6 +79,8 @@ class Commits(Stage):
             step.reopen("codeowners", -FOREVER if entry.body.get("first_scan") else entry.at, FOREVER)
 
     def _take_calls(self, step: Step) -> None:
+        editors = {call.session for call in step.touched("call").values() if call.paths}
+        self._news_of(*(lineage.edits_name(session) for session in editors if session))
         for id, call in step.touched("call").items():
             use = gitcalls.read_use(call) if call.command or call.commits else None
             # A call that was kept while it ran may turn out to have been denied, or rewritten by a hook.

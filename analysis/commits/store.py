@@ -23,7 +23,7 @@ SCHEMA = """
 CREATE TABLE commits (
     seq INTEGER PRIMARY KEY, repo TEXT, sha TEXT, at INT, claimed INT, authored_at INT, subject_key INT,
     patch_id TEXT, facts BLOB, party TEXT, session TEXT, client TEXT, confidence TEXT,
-    committer TEXT, verdict BLOB);
+    committer TEXT, verdict BLOB, made_by TEXT, place INT);
 CREATE UNIQUE INDEX commits_sha ON commits (sha, repo);
 CREATE INDEX commits_time ON commits (at);
 CREATE INDEX commits_claimed ON commits (claimed);
@@ -34,8 +34,7 @@ CREATE INDEX commits_committer ON commits (committer, at) WHERE committer IS NOT
 CREATE TABLE commit_claims (seq INTEGER PRIMARY KEY, message TEXT, claims BLOB);
 CREATE TABLE commit_files (
     seq INT, path INT, at INT, old_path TEXT, op TEXT, before BLOB, after BLOB, hunks TEXT,
-    added BLOB, removed BLOB,
-    cosmetic INT, removed_owners BLOB);
+    added BLOB, removed BLOB, cosmetic INT, removed_owners BLOB);
 CREATE INDEX commit_files_commit ON commit_files (seq);
 CREATE INDEX commit_files_path ON commit_files (path, at);
 CREATE TABLE commit_names (name INT, seq INT, PRIMARY KEY (name, seq)) WITHOUT ROWID;
@@ -62,6 +61,8 @@ class Claims:
     incomplete: str | None
     sources: list[int]
     """The earlier commits that it appears to rewrite."""
+    by_lines: bool = False
+    """Only their lines link it to `sources`."""
 
     def pack(self) -> bytes:
         return orjson.dumps(self, default=tuple)
@@ -79,6 +80,10 @@ class Claims:
 def name_key(name: str) -> int:
     """A name as a number, to keep indexes small. Whoever reads a match checks it."""
     return int.from_bytes(blake2b(name.encode(errors="replace"), digest_size=6).digest())
+
+
+def place_key(worktree: str | None) -> int | None:
+    return name_key(worktree) if worktree else None
 
 
 def seq_of(db: sqlite3.Connection, repo: str, sha: str) -> int | None:
@@ -103,10 +108,11 @@ def add_commit(cx: Context, entry: Entry) -> tuple[Commit, Claims]:
         commit.worktree, commit.author, commit.author_email, commit.made_by,
     )  # fmt: skip
     cx.db.execute(
-        "INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, NULL, NULL, ?)",
+        "INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, NULL, NULL, ?, ?, ?)",
         (
             entry.seq, repo, sha, commit.at, commit.claimed, commit.authored_at, name_key(commit.subject),
-            commit.patch_id, orjson.dumps(facts), pack_verdict(commit),
+            commit.patch_id, orjson.dumps(facts), pack_verdict(commit), commit.made_by,
+            place_key(commit.worktree),
         ),
     )  # fmt: skip
     cx.db.execute("INSERT OR IGNORE INTO git_repos VALUES (?)", (repo,))

@@ -92,7 +92,7 @@ def add_run_session(cx: Context, entry: Entry) -> RunSession | None:
     key, email = text(entry.body.get("signing_key")), text(entry.body.get("author_email"))
     if not (entry.session and (key or email) and (facts := cx.parties.session(entry.session))):
         return None
-    if not (entry.source == "hook" or entry.trusted or facts.first_seq == entry.seq):
+    if not (entry.source.partition("@")[0] == "hook" or entry.trusted or facts.first_seq == entry.seq):
         return None
     # An address that a person also commits under would make all that person's work the session's.
     own_address = email.lower() if email and (email.endswith(".invalid") or entry.session in email) else None

@@ -148,6 +148,20 @@ def test_a_culprit_is_not_guessed_between_two_calls_or_two_commits(scenario):
     assert who(scenario, first) == who(scenario, second) == (None, "unknown")
 
 
+def test_a_call_that_waits_for_permission_made_nothing(scenario):
+    _, _, at = quiet_commit(scenario)
+    call(scenario, "ada", "git commit -a", at - 30 * SECOND, phase="pre", outcome=None, call_id="c1")
+    assert who(scenario) == (None, "unknown")
+
+
+def test_equal_messages_go_to_the_call_at_the_time(scenario):
+    for agent in ("ada", "bo"):
+        _, _, at = quiet_commit(scenario, "wip", {agent: f"{agent} line\n"})
+        call(scenario, agent, "git commit -am wip", at)
+        scenario.wait("1m")
+    assert (who(scenario, "HEAD~"), who(scenario)) == (("ada", "witnessed"), ("bo", "witnessed"))
+
+
 def test_a_hook_that_saw_a_person_outweighs_a_call_at_the_same_time(scenario):
     _, sha, at = quiet_commit(scenario)
     call(scenario, "ada", "git commit -a", at)
@@ -195,6 +209,14 @@ def test_putting_lines_back_or_writing_the_same_line_is_no_rewrite(scenario):
     again = scenario.commit("dee", "Rust", {"a.py": numbered("rust", 5)})
     alike = scenario.commit("cy", "Bump", {"version": "version = 2\n"})
     assert (who(scenario, again), who(scenario, alike)) == (("dee", "witnessed"), ("cy", "witnessed"))
+
+
+def test_two_agents_who_write_the_same_lines_apart_each_wrote_their_own(scenario):
+    scenario.start("ada", branch="ada")
+    for agent in ("ada", "bo"):
+        scenario.commit(agent, "Add retries", {"a.py": numbered("same", 5)})
+    assert who(scenario) == ("bo", "witnessed")
+    assert scenario.get("lookup", rev="HEAD")["rewritten_from"] == []
 
 
 def test_a_hook_carries_the_writer_through_a_commit_that_was_never_read(scenario):
