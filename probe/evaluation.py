@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ..schemas import probe as results
 from . import fitting, prompts
@@ -14,6 +15,7 @@ from .plan import Plan
 from .statistics import figure
 from .store import Progress
 
+_SMALL = 1_000_000
 _MIN_WORDINGS = 4
 """Fewer cannot be split into an outer and an inner fold."""
 
@@ -47,9 +49,24 @@ def evaluate(
     counts = results.Pairs(histories=len(published), kept=kept, needed=plan.min_pairs, used=len(pairs))
     if not plan.keep_going and (stopped := _stop_rule(plan, found["positive"], counts, enough)):
         return Evaluation(counts, found, enough, stopped)
-    uncued = twins()
-    swapped, _, swapped_matched = _matched(plan, swapped)
+    uncued, result = twins(), Evaluation(counts, found, enough)
+    # On a small matrix, threads cost more than they save, and there are thousands of fits.
+    with threadpool_limits(1 if pairs.states[:, :, 0].size < _SMALL else None):
+        _fit_and_test(result, plan, controls, pairs, swapped, uncued, progress)
+    return result
 
+
+def _fit_and_test(
+    result: Evaluation,
+    plan: Plan,
+    controls: Controls,
+    pairs: Pairs,
+    swapped: Pairs,
+    uncued: np.ndarray,
+    progress: Progress,
+) -> None:
+    found = result.controls
+    swapped, _, swapped_matched = _matched(plan, swapped)
     by_wording = fitting.wording_splits(pairs, [pairs, swapped])
     by_pair = fitting.pair_splits(pairs, np.random.default_rng(plan.seed))
     done = count(1)
@@ -69,12 +86,12 @@ def evaluate(
     found["factorial"] = controls.factorial(pairs, swapped, held_swapped, swapped_matched)
     found["transfer"] = controls.transfer(probe.logits(uncued[:, :, layer]), new)
     tick()
-    layers = [
+    result.layers = [
         results.Layer(layer=n, seen_wordings=figure(a), new_wordings=figure(b), grammar_swapped=figure(c))
         for n, (a, b, c) in enumerate(zip(seen.by_layer, new.by_layer, held_swapped.by_layer, strict=True), 1)
     ]
-    baseline = found["word_count"].model_dump()["accuracy"]
-    return Evaluation(counts, found, enough, None, layers, baseline, layer + 1, probe)
+    result.baseline = found["word_count"].model_dump()["accuracy"]
+    result.layer, result.probe = layer + 1, probe
 
 
 def _pairs(states: np.ndarray, prices: np.ndarray, first: int) -> Pairs:

@@ -11,7 +11,7 @@ import numpy as np
 
 MIN_MOVES = 5
 _EXACT_FROM = 1.5
-"""Below this z-score a p-value is above any level in use, and a `rough` test takes the normal approximation."""
+"""Below this z-score a p-value is above any level in use, and a `rough` test approximates it."""
 
 
 @dataclass(frozen=True)
