@@ -193,7 +193,7 @@ def read_record(entry: Entry) -> Call:
         rank = RECEIVED
         if entry.time is not None and 0 <= at - entry.time <= _EXPORT_LAG:
             moment = entry.time
-    took = get("duration_ms")
+    took: Any = get("duration_ms")
     took = int(took * 1000) if done and type(took) in (int, float) and 0 <= took < DAY / 1000 else None
     has_start = phase == "pre" or took is not None
 
