@@ -34,7 +34,7 @@ _ACTIONS = {
 
 
 def disputes_of(cx: Context, subject: str) -> list[Dispute]:
-    found = [loss for _, loss in losses.select(cx, "WHERE subject = ? AND dormant IS NULL", subject)]
+    found = losses.select(cx, "WHERE subject = ? AND dormant IS NULL", subject)
     if not found:
         return []
     if any(loss.act.party is None for loss in found):
@@ -48,7 +48,7 @@ def _unexplained(cx: Context, subject: str, found: list[Loss]) -> list[Loss]:
     day = orjson.loads(subject)[0] * DAY
     others = losses.select(cx, "WHERE at BETWEEN ? AND ? AND subject != ?", day, day + DAY - 1, subject)
     named = defaultdict(list)
-    for _, other in others:
+    for other in others:
         named[other.work.party, other.path].append(other.act.at)
     recent = cx.config.work.recent
     return [

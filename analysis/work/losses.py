@@ -150,15 +150,15 @@ def _stamp(cx: Context, step: Step, sides: list[Side]) -> None:
         side.stamp = side.stamp or known.get(side.seq) or Stamp(side.at, side.seq, False)
 
 
-def select(cx: Context, clauses: str, *values: Any) -> list[tuple[str, Loss]]:
-    """Losses with their causes, in the order of their acts."""
-    rows = cx.db.execute(f"SELECT cause, data FROM work_losses {clauses}", values).fetchall()
-    found = [(cause, _load(data)) for cause, data in rows]
-    return sorted(found, key=lambda pair: _rank(pair[1]))
+def select(cx: Context, clauses: str, *values: Any) -> list[Loss]:
+    """Losses, in the order of their acts."""
+    # Equal ranks keep this order, which does not depend on when each row was written.
+    rows = cx.db.execute(f"SELECT data FROM work_losses {clauses} ORDER BY data", values)
+    return sorted((_load(row[0]) for row in rows), key=_rank)
 
 
 def _rank(loss: Loss) -> tuple:
-    return loss.act.at, loss.act.seq, loss.path or "", loss.work.at, loss.work.seq, loss.way
+    return loss.act.at, loss.act.seq, loss.path or "", "opening" in loss.facts, loss.work.at, loss.work.seq
 
 
 def _load(data: bytes) -> Loss:

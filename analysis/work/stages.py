@@ -167,17 +167,15 @@ class _Judging:
         """The causes of losses that a new fact may take back or change."""
         db, step = self._cx.db, self._step
         query = "SELECT cause, actor FROM work_losses WHERE at BETWEEN ? AND ?"
-        for span in self._ahead(_FACTS, _COMMITS, _CALLS, before=SLACK) + step.windows("session_end"):
+        spans = self._ahead(_FACTS, _COMMITS, _CALLS, before=SLACK) + step.windows("session_end")
+        unstashed = (m.at for m in step.touched("ref").values() if m.ref == stashes.STASH and not m.new)
+        for span in _merged(spans + [(at - self._cx.config.work.recent, at) for at in unstashed]):
             yield from (cause for cause, _ in db.execute(query, span))
         # What was removed may have been added again since: by its remover, or in any commit.
-        busy = {self._cx.parties.name(hand.agent, hand.session) for hand in self._hands}
+        busy = {None, *(self._cx.parties.name(hand.agent, hand.session) for hand in self._hands)}
         for span in self._ahead(_FACTS, _COMMITS, before=LOOK_AHEAD + SLACK, reach=0):
             for cause, actor in db.execute(query, span):
-                if (
-                    (actor is None or actor in busy)
-                    if cause.startswith("change:")
-                    else step.touched("commit")
-                ):
+                if actor in busy if cause.startswith("change:") else step.touched("commit"):
                     yield cause
         if sessions := step.touched("session"):
             query = "SELECT cause FROM work_losses WHERE dormant IN (SELECT value FROM json_each(?))"

@@ -127,12 +127,17 @@ def judge_act(cx: Context, act: Act) -> list[Loss]:
     seen = ref_moves(cx, act.at - SLACK, act.at + cx.config.work.live, act.hand.repo, STASH) if theirs else []
     if any(not move.new and (by := _act_behind(cx, move)) and by.call == act.call for move in seen):
         return []
+    # The call's time may be off. If just one entry went soon after and nothing else explains it, it is this one.
+    soon = [
+        m for m in seen if not m.new and m.at <= act.at + cx.config.work.recent and not _side(cx, m)[0].party
+    ]
+    entry = soon[0].old if len(soon) == len(theirs) == 1 else None
     how = "The stash is shared, and by the calls on record that entry was the other party's."
     losses = []
     for push in (push for push in theirs if not _taken_back(cx, act, push)):
         sides = Side.of_act(push), Side.of_act(act)
         loss = Loss("pop" if act.verb == "pop" else "drop", act.hand.repo, None, *sides, how, proven=False)
-        loss.facts = {"object": stash_made_by(cx, push)}
+        loss.facts = {"object": stash_made_by(cx, push) or entry}
         losses.append(loss.by_call(cx, act.call))
     return losses
 

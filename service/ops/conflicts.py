@@ -117,8 +117,8 @@ def _compare(git: Git, pairs: list[tuple[str, str]]) -> dict[tuple[str, str], tu
     spans: list[diffs.Span] = list({(base, tip) for pair, base in forked.items() for tip in pair})
     changed = diffs.with_renames(objects, diffs.changes(objects, spans))
     shared = {pair: _both(*(changed.get((base, tip), []) for tip in pair)) for pair, base in forked.items()}
-    blobs = {file.pair for both in shared.values() for two in both for file in two if not file.submodule}
-    patches = dict(diffs.patches(objects, list(blobs)))
+    files = {file for both in shared.values() for two in both for file in two if not file.submodule}
+    patches = dict(diffs.patches(objects, list(files)))
     return {
         pair: (base, [found for two in shared.get(pair, ()) if (found := _collision(*two, patches))])
         for pair, base in bases.items()

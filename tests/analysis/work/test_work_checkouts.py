@@ -3,6 +3,7 @@
 import pytest
 
 from support.work import FILES, code, only, plus, ran, summaries, watch
+from turfwatch.schemas.times import MINUTE
 
 TAX = code("tax", 10)
 
@@ -75,6 +76,21 @@ def test_bare_events_beside_a_real_stash(shop):
     shop.git(None, "stash pop")
     dispute = only(shop, "lost_work")
     assert entry in dispute.summary
+
+
+def test_calls_with_rough_times_still_find_the_stash_id(shop):
+    for path in ("src/b.py", "src/a.py"):
+        shop.write(plus(path, TAX), collect=False)
+        shop.git(None, "stash")
+    entry = shop.git(None, "rev-parse stash@{0}").strip()
+    for agent, command, minutes in (
+        ("bo", "git stash", 9),
+        ("ada", "git stash", 8),
+        ("bo", "git stash pop", 7),
+    ):
+        shop.ingest(ran(agent, 0, command), observed_at=shop.now - minutes * MINUTE)
+    shop.git(None, "stash pop")
+    assert only(shop, "lost_work").details["object"] == entry
 
 
 def test_a_clean_takes_a_new_file(shop):

@@ -109,6 +109,13 @@ def test_a_war_of_reverts_is_one_dispute(shop):
     assert (dispute.count, len(dispute.commits)) == (4, 5)
 
 
+def test_a_war_of_rival_versions(shop):
+    scanned(shop)
+    for agent, text in [("bo", code("levy", 10)), ("ada", TAX), ("bo", code("levy", 10))]:
+        commit(shop, agent, plus("src/a.py", text))
+    assert only(shop, "edit_war").count == 3
+
+
 def on_a_branch(shop):
     shop.git(None, "checkout -q -b rates")
     head = commit(scanned(shop), "ada", plus("src/b.py", code("rates")))
