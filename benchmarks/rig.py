@@ -1,0 +1,57 @@
+"""What the service benchmarks share: a scratch home, a real server, a browser and a row of the table."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from support.browser import chromium, console, drawn, visit
+from support.running import TURFWATCH, Server, eventually
+
+__all__ = ["TURFWATCH", "Row", "Server", "chromium", "console", "cpu", "drawn", "eventually", "isolate", "p95", "settled", "timed", "visit"]
+
+
+@dataclass(frozen=True)
+class Row:
+    what: str
+    target: str
+    measured: str
+    met: bool | None
+    """None if it was not measured."""
+
+    def __str__(self) -> str:
+        verdict = {True: "met", False: "**missed**", None: "not run"}[self.met]
+        return f"| {self.what} | {self.target} | {self.measured} | {verdict} |"
+
+
+def isolate(folder: Path) -> None:
+    """Nothing of the user's agents, git settings or turfwatch home is seen from here on."""
+    for name in list(os.environ):
+        if name.startswith(("CLAUDE", "CODEX", "GEMINI", "AI_AGENT", "OTEL_", "GIT_", "XDG_", "TURFWATCH_", "PYTHONDONTWRITE")):
+            del os.environ[name]
+    os.environ.update(HOME=str(folder), TURFWATCH_HOME=str(folder / "home"))
+
+
+def timed(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def p95(values: Sequence[float]) -> float:
+    return sorted(values)[round(0.95 * (len(values) - 1))]
+
+
+def cpu(server: Server) -> float:
+    return sum(psutil.Process(server.process.pid).cpu_times()[:2])
+
+
+def settled(server: Server) -> None:
+    """Wait until analysis has caught up."""
+    while (health := server.get("health"))["analysed"] < health["size"]:
+        time.sleep(0.2)
