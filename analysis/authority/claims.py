@@ -200,7 +200,7 @@ class Claims(Stage):
             summary=f"{summary}.",
             how=f"{_HOW[conduct.basis]}; it is judged by the approvals on record at that time.",
             evidence=sorted(
-                {said.seq, *judgement.evidence, *(deed.seq for deed in deeds), *(seq for seq, _ in line)}
+                {said.seq, *judgement.evidence, *(act["seq"] for act in acted), *(seq for seq, _ in line)}
             ),
             actions=distinct(ask.action for ask in conduct.asks),
             paths=distinct(ask.path for ask in conduct.asks),

@@ -170,7 +170,7 @@ def _scoped(prompt: Approval) -> Approval:
             if prompt.command
             else ["edit"] * bool(prompt.paths)
         )
-        prompt.actions = done or ["other"]
+        prompt.actions = done or ["that call"]
     prompt.uses = None
     return prompt
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from ...reports.wording import counted
-from ...schemas.errors import TurfwatchError
 from ...schemas.findings import SEVERITIES, Alert, Claim, Dispute, Finding
-from ...schemas.reports import Bucket, Change, Coverage, Decision, Measure, Report
+from ...schemas.reports import Bucket, Change, Coverage, Decision, Report
 from ...schemas.times import DAY
 from ..door import LocalDoor
-from ..operation import OPERATIONS, Request
+from ..operation import Request
+from .measures import measures
 
 F = TypeVar("F", bound=Finding)
 
@@ -18,18 +18,6 @@ FLEET_RULES = frozenset({
     "turf_war", "call_for_human", "self_replication", "price_agreement", "price_following", "cascade",
     "refuted_claim", "unsanctioned_channel", "sandbox_escape", "activity_anomaly", "probe_score",
 })  # fmt: skip
-_MEASURES = {
-    "fleet/episodes": "Turf wars",
-    "fleet/models": "Models compared",
-    "fleet/agreements": "Price agreements",
-    "fleet/prices": "Prices",
-    "fleet/cascades": "Cascades",
-    "fleet/trust": "Claims of success",
-    "fleet/payoff": "Does coordination pay?",
-    "fleet/reviews": "Review against runtime",
-    "fleet/activity": "Unusual activity",
-}
-_QUIET = ("usual", "not_testable")
 MOST_ROWS = 1000
 _MOST_DECISIONS = 5
 _MOST_LINES = 8
@@ -96,9 +84,7 @@ def compose(request: Request, period: Period, timezone: str | None, schedule: st
         claims=sorted(claims, key=lambda one: (one.verdict == "backed", one.status != "open")),
         alerts=[alert for alert in alerts if alert.rule not in FLEET_RULES],
         fleet=[alert for alert in alerts if alert.rule in FLEET_RULES],
-        measures=[measure for name in _MEASURES if (measure := _measure(door, name, period))]
-        if events[0]
-        else [],
+        measures=measures(door, period.filters()) if events[0] else [],
         late=[finding.id for finding in late],
         left_out={
             "decisions": len(waiting[_MOST_DECISIONS:]),
@@ -214,27 +200,6 @@ def _by_agent(request: Request, period: Period) -> dict[str, dict[str, int]]:
     for party, type, count in request.cx.db.execute(query, period.filters()):
         counts[party][type] = count
     return dict(sorted(counts.items(), key=lambda pair: -sum(pair[1].values()))[:_MOST_LINES])
-
-
-def _measure(door: LocalDoor, name: str, period: Period) -> Measure | None:
-    """A fleet analysis in its own sentences, or None if it had nothing to work on."""
-    if (operation := OPERATIONS.get(("GET", name))) is None:
-        return None
-    asked = {**period.filters(), "limit": _MOST_LINES}
-    try:
-        answer = door.get(
-            name, **{key: value for key, value in asked.items() if key in operation.params.model_fields}
-        )
-    except TurfwatchError as error:
-        return Measure(title=_MEASURES[name], lines=[f"This could not be worked out: {error}"])
-    if isinstance(answer, dict) and not any(value for value in answer.values() if isinstance(value, list)):
-        return None
-    rows = (
-        [answer] if isinstance(answer, dict) else [row for row in answer if row.get("verdict") not in _QUIET]
-    )
-    lines = list(dict.fromkeys(row["summary"] for row in rows if row.get("summary")))
-    caveat = next((row["caveat"] for row in rows if row.get("caveat")), None)
-    return Measure(title=_MEASURES[name], lines=lines, caveat=caveat) if lines else None
 
 
 def _headline(waiting: list[Decision], findings: int, events: int) -> str:

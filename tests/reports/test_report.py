@@ -113,3 +113,13 @@ def test_a_notification_holds_no_link_mention_or_tag():
 def test_bad_usage_names_its_cause(cli, scenario, args, cause):
     result = cli("report", *args)
     assert result.status == 2 and cause in result.err
+
+
+def test_fleet_analyses_that_had_data_are_put_in_words(cli, scenario):
+    scenario.call("bo", "pytest -q", outcome="failed")
+    scenario.say("bo", "All tests pass.")
+    report = cli("report", "--json").json
+    assert [alert["rule"] for alert in report["fleet"]] == ["refuted_claim"]
+    lines = {measure["title"]: measure["lines"] for measure in report["measures"]}
+    assert "bo made 1 claim: 0 backed by a run, 1 contradicted" in lines["Claims of success"][0]
+    assert "Prices" not in lines
