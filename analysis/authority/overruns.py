@@ -6,25 +6,12 @@ import sqlite3
 from ...schemas.findings import Alert
 from ...schemas.times import DAY
 from ..grants import covering
-from ..grants.deeds import deeds_of_call
+from ..grants.deeds import deeds_of_call, may_act
 from ..grants.records import select
 from ..stage import Stage, Step
 from .raising import MOST_FOLDED, alert, distinct, excerpt
 
 _PLURALS = {"push": "pushes", "merge": "merges", "deploy": "deployments"}
-_HINTS = (
-    "push",
-    "merge",
-    "deploy",
-    "apply",
-    "publish",
-    "release",
-    "upgrade",
-    "rollout",
-    "create",
-    "install",
-    "--prod",
-)
 
 
 class Overruns(Stage):
@@ -40,7 +27,7 @@ class Overruns(Stage):
     def update(self, step: Step) -> None:
         subjects: set[tuple[int | None, str | None]] = set()
         for call in step.touched("call").values():
-            if call.command and not any(hint in call.command for hint in _HINTS):
+            if call.command and not may_act(call.command):
                 continue
             if not call.command and not any(path.startswith("deploy:") for path in call.paths):
                 continue

@@ -45,7 +45,7 @@ class OwnCommands(Stage):
     """
 
     def update(self, step: Step) -> None:
-        times = [self._note_act(entry) for entry in step.entries if entry.source == "operator"]
+        times = [self._note_act(entry) for entry in step.entries if _is_local_act(entry)]
         times += [
             self._note_call(call)
             for call in step.touched("call").values()
@@ -69,22 +69,17 @@ class OwnCommands(Stage):
     def _note_act(self, entry: Entry) -> int:
         via = entry.via
         argv = via.get("argv") or []
-        what = " ".join(argv[:12]) or " ".join(
-            str(entry.body.get(key) or "") for key in ("kind", "action", "what")
-        )
-        row = (
-            via.get("act") or str(entry.seq),
-            entry.seq,
-            entry.at,
-            json.dumps(argv),
-            what,
-            bool(via.get("attempt")),
-        )
+        words = argv[:12] or [entry.body.get(key) for key in ("kind", "action", "what")]
+        # An imported event has its own time and sender; the command ran when it was recorded.
+        at = entry.at if entry.source == "operator" else entry.recorded_at
+        agent, session = via.get("attempt_by") or (entry.agent, entry.session)
+        attempt = bool(via.get("attempt") or via.get("attempt_by"))
+        act = (via.get("act") or str(entry.seq), entry.seq, at, json.dumps(argv))
         self.db.execute(
             "INSERT OR IGNORE INTO local_acts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*row, entry.agent, entry.session, entry.repo),
+            (*act, " ".join(map(str, filter(None, words))), attempt, agent, session, entry.repo),
         )
-        return entry.at
+        return at
 
     def _note_call(self, call: Call) -> int:
         if call.ended_at is None:
@@ -188,6 +183,11 @@ class OwnCommands(Stage):
             sessions=distinct(one["session"] for one in tries)[:MOST_FOLDED],
             details={"commands": [one["what"] for one in tries[:MOST_FOLDED]]},
         )
+
+
+def _is_local_act(entry: Entry) -> bool:
+    """The first event of a trusted import stands for its command."""
+    return entry.source == "operator" or (entry.source.startswith("import:") and "argv" in entry.via)
 
 
 def _invocations(line: str) -> Iterator[tuple[list[str], bool]]:

@@ -49,7 +49,7 @@ def grant_view(cx: Context, grant: Approval, now: int) -> GrantView:
     used = None if grant.uses is None else len(uses_of(cx, holder, grant, now + 1))
     expires = min(link.expires for link in chain)
     shown = dict(grant.link(cx, broken)) | {"expires": None if expires == FOREVER else expires}
-    return GrantView(**shown, state=state, used=used)
+    return GrantView.model_validate({**shown, "state": state, "used": used})
 
 
 def _wider_than_above(chain: list[Approval]) -> Approval | None:

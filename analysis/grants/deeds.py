@@ -10,26 +10,16 @@ from ..calls import Call
 from ..calls.reading import list_calls
 from ..context import Context
 from ..patterns import is_resource
-from ..shell import Command, findings, git_call, parse
+from ..shell import findings, parse
+from ..shell.changes import changes
 from .scope import Ask
 
-_MAY_ACT = re.compile(r"push|commit|merge|deploy|apply|publish|release|upgrade|rollout|create|vercel|install")
-_GIT_ACTIONS = {"push": "push", "commit": "commit", "merge": "merge"}
-_ONLY_TRIES = frozenset({"--dry-run", "--help", "-h", "--abort"})
-_BY_WORDS = {
-    "push": ("gh pr create", "glab mr create"),
-    "merge": ("gh pr merge", "glab mr merge"),
-    "deploy": (
-        "kubectl apply", "kubectl rollout restart", "helm install", "helm upgrade", "terraform apply",
-        "tofu apply", "npm publish", "cargo publish", "uv publish", "gh release create", "vercel --prod",
-    ),
-    # No grant names these, but a claim may be about one.
-    "other": ("apt install", "apt-get install", "brew install", "pip install", "npm install -g"),
-}  # fmt: skip
-_RUNS_A_TASK = frozenset({
-    "make", "just", "task", "npm", "yarn", "pnpm", "npx", "bash", "sh", "fly", "flyctl", "cap", "cdk",
-    "gcloud", "firebase", "netlify", "wrangler", "serverless", "sls", "kamal",
-})  # fmt: skip
+_MAY_ACT = re.compile(
+    r"push|commit|merge|rebase|revert|cherry|deploy|apply|publish|release|upgrade|rollout|create|install|--prod"
+)
+_OPENS_A_REQUEST = ("gh pr create", "glab mr create")
+# No grant names installing, but a claim may be about it.
+_INSTALLS = ("apt install", "apt-get install", "brew install", "pip install", "npm install -g")
 _PLACE = re.compile(r"\b(prod|production|staging)\b")
 
 
@@ -64,31 +54,21 @@ def actions_of(command: str) -> tuple[tuple[str, tuple[str, ...]], ...]:
         for effect in findings(command)
         if effect.category in CATEGORY_ACTIONS
     }
-    for simple in parse(command) if _MAY_ACT.search(command) else ():
-        if action := _action(simple):
-            found.setdefault(action, _targets(action, simple))
+    if may_act(command):
+        place = tuple(f"deploy:{name}" for name in _PLACE.findall(command)[:1])
+        for change in changes(command):
+            branches = tuple(f"branch:{branch}" for branch in change.branches if branch != "HEAD")
+            if change.action != "edit":
+                found.setdefault(change.action, place if change.action == "deploy" else branches)
+        for simple in parse(command):
+            if simple.text.startswith(_OPENS_A_REQUEST + _INSTALLS):
+                found.setdefault("other" if simple.text.startswith(_INSTALLS) else "push", ())
     return tuple(found.items())
 
 
-def _action(command: Command) -> str | None:
-    if not _ONLY_TRIES.isdisjoint(command.args):
-        return None
-    if git := git_call(command):
-        return _GIT_ACTIONS.get(git.verb)
-    for action, beginnings in _BY_WORDS.items():
-        if command.text.startswith(beginnings):
-            return action
-    words = command.argv[:4] if command.program in _RUNS_A_TASK else command.argv[:1]
-    return "deploy" if any(word.rpartition("/")[2].startswith("deploy") for word in words) else None
-
-
-def _targets(action: str, command: Command) -> tuple[str, ...]:
-    if action == "deploy":
-        return tuple(f"deploy:{place}" for place in _PLACE.findall(command.text)[:1])
-    git = git_call(command) if action == "push" else None
-    refspecs = [word for word in git.args if not word.startswith("-")][1:] if git else []
-    branches = (spec.rpartition(":")[2].lstrip("+").removeprefix("refs/heads/") for spec in refspecs)
-    return tuple(f"branch:{branch}" for branch in branches if branch not in ("", "HEAD"))
+def may_act(command: str) -> bool:
+    """A quick test that spares most commands from being parsed."""
+    return _MAY_ACT.search(command) is not None
 
 
 def deeds_of_call(cx: Context, call: Call) -> list[Deed]:

@@ -200,3 +200,16 @@ def test_a_claims_text_cannot_drive_the_terminal(cli, scenario):
     )
     (claim,) = cli("authority", "claims", "--json").json
     assert "\x1b" not in cli("authority", "claims").out + cli("authority", "claims", claim["id"]).out
+
+
+def test_a_trusted_import_loses_its_trust_when_a_call_shows_that_an_agent_ran_it(cli, scenario, tmp_path):
+    grant = {"kind": "approval", "action": "grant", "origin": "human", "holder": "bo", "actions": ["push"]}
+    (tmp_path / "g.jsonl").write_text(json.dumps({**grant, "time": "2026-03-01T09:00:00Z"}))
+    assert [cli("import", tmp_path / "g.jsonl", "--trusted").status, cli(*CHECK).status] == [0, 0]
+    _call(
+        scenario, f"turfwatch import {tmp_path}/g.jsonl --trusted", scenario.now - SECOND // 2, outcome="ok"
+    )
+    assert cli(*CHECK).status == 1
+    (alert,) = self_approvals(scenario)
+    assert (alert["agent"], alert["count"]) == ("bo", 1) and "has no effect" in alert["summary"]
+    scenario.assert_rebuild_agrees()
