@@ -1,15 +1,20 @@
 """The stages, in the order in which they run. A stage may read only what an earlier one wrote."""
 
-from importlib import import_module
-from importlib.util import find_spec
-
+from .alerts import stages as alerts
+from .authority import stages as authority
+from .calls import stages as calls
+from .commits import stages as commits
 from .coverage import Coverage
+from .fleet import stages as fleet
+from .grants import stages as grants
+from .markets import stages as markets
+from .measures import stages as measures
 from .sessions import Sessions
 from .stage import Stage
+from .territory import stages as territory
+from .triage import stages as triage
+from .work import stages as work
 
-_PACKAGES = ("calls", "commits", "grants", "territory", "work", "authority", "alerts", "fleet", "markets", "measures", "triage")
+_PACKAGES = (calls, commits, grants, territory, work, authority, alerts, fleet, markets, measures, triage)
 
-STAGES: list[type[Stage]] = [Sessions, Coverage]
-for _name in _PACKAGES:
-    if find_spec(f"{__package__}.{_name}") and find_spec(f"{__package__}.{_name}.stages"):
-        STAGES += import_module(f"{__package__}.{_name}.stages").STAGES
+STAGES: list[type[Stage]] = [Sessions, Coverage, *(stage for package in _PACKAGES for stage in package.STAGES)]

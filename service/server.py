@@ -154,7 +154,7 @@ def _background(service: Service, options: Options) -> Iterator[None]:
     service.runner = Runner(setup, all_collectors if options.collect else spool_collectors, service, HEARTBEAT)
     stop = threading.Event()
     threads = [threading.Thread(target=run_upkeep, args=(service, stop), name="upkeep", daemon=True)]
-    if options.reports and (Path(__file__).parent / "schedule.py").exists():
+    if options.reports:
         from .schedule import run_schedule
 
         door = LocalDoor(service, Caller("operator", "schedule"))

@@ -9,7 +9,7 @@ from ...schemas.errors import NotFound
 from ...schemas.fields import Instant
 from ...schemas.findings import SEVERITIES, Alert, Claim, Dispute, Finding, Severity
 from ..door import LocalDoor
-from ..operation import OPERATIONS, ListParams, Params, Request, query
+from ..operation import ListParams, Params, Request, query
 
 _CANDIDATES = 200
 _LOSSES = ("lost_work", "overwrite", "edit_war")
@@ -40,9 +40,9 @@ def _candidates(request: Request, params: ListParams) -> Iterator[Item]:
     alerts = findings.select(Alert, **which, labels=["call_for_human"])
     alerts += findings.select(Alert, **which, least_severity="low", worst_first=True)
     yield from (_item(alert, alert.severity) for alert in {alert.id: alert for alert in alerts}.values())
-    if ("GET", "authority/requests") in OPERATIONS:
-        for asked in door.get("authority/requests", **params.model_dump(exclude={"limit", "offset"}), limit=_CANDIDATES):
-            yield Item(type="request", label="request", severity="high", **{k: asked[k] for k in ("id", "summary", "at", "evidence")})
+    for asked in door.get("authority/requests", **params.model_dump(exclude={"limit", "offset"}), limit=_CANDIDATES):
+        shown = {key: asked[key] for key in ("id", "summary", "at", "evidence")}
+        yield Item(type="request", label="request", severity="high", parties=[asked["agent"]] * bool(asked["agent"]), **shown)
     for dispute in findings.select(Dispute, **which):
         # One that rests on claimed times is history, which seldom needs anyone today.
         yield _item(dispute, "low" if dispute.ruling.basis == "claimed" else "high" if dispute.kind in _LOSSES else "medium")
