@@ -113,15 +113,16 @@ class Analyst:
         if self._fresh:
             self.catch_up()
 
-    def settle(self, wait: float | None = _READ_WAIT) -> None:
-        """Return once the events stored so far are judged, or a long catch-up has been waited for enough."""
+    def settle(self, wait: float | None = _READ_WAIT) -> bool:
+        """Wait until the events stored so far are judged, for at most so many seconds. Says whether they are."""
         if self._follower is None:
             self.catch_up()
-            return
+            return True
         target = self.ledger.size
         with self._moved:
             self._moved.notify_all()
             self._moved.wait_for(lambda: self.upto >= target or self.error or self._stopping, wait)
+        return self.upto >= target
 
     def read(self, wait: float | None = _READ_WAIT) -> Context:
         self.settle(wait)

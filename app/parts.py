@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -11,6 +12,7 @@ from markupsafe import Markup
 from ..reports.tables import write_csv
 from ..schemas.errors import TurfwatchError
 from ..schemas.wording import gist
+from ..service.door import LocalDoor
 from . import markup as m
 from .view import Row, View, asked
 
@@ -88,7 +90,9 @@ def paged(
 def act(view: View, operation: str, done: str, **params: Any) -> None:
     """Run an operator's act, and draw the page again with its outcome at the top."""
     try:
-        view.door.post(operation, **params)
+        patient = replace(view.door.caller, patience=20)  # an act is checked against all that is on record
+        LocalDoor(view.door.service, patient).post(operation, **params)
+        view.door.service.analyst.settle(2)
         st.session_state["outcome"] = (_place(), done, "good")
         st.session_state["acts"] = st.session_state.get("acts", 0) + 1
     except TurfwatchError as error:

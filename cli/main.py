@@ -1,5 +1,6 @@
 """The `turfwatch` command. Each subcommand's module is imported only when it runs."""
 
+import gc
 import logging
 import os
 import sys
@@ -148,6 +149,8 @@ class _Notes(logging.Handler):
 
 
 def main() -> None:
+    # Events are short-lived and hold no cycles. Looking for cycles less often speeds up imports and start-up.
+    gc.set_threshold(50_000, 20, 100)
     logger = logging.getLogger(__name__.split(".")[0])
     logger.handlers = [_Notes()]
     logger.setLevel(logging.DEBUG if os.environ.get("TURFWATCH_DEBUG") else logging.WARNING)

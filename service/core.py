@@ -201,8 +201,11 @@ class Service:
         now, via = self.clock(), {"direct": True} | {k: v for k, v in caller.via.items() if k.startswith("token")}
         for record in records:
             record.observed_at, record.after = now, None
-            if (agent := via.get("token_agent")) and isinstance(record.event, dict) and not record.event.get("agent"):
-                record.event = {**record.event, "agent": agent}
+            if caller.is_agent and isinstance(event := record.event, dict) and not event.get("agent"):
+                if "token_agent" in via:
+                    record.event = {**event, "agent": caller.agent}
+                elif not event.get("session"):
+                    record.event = {**event, "agent": caller.agent, "session": caller.session}
         return Batch(source or (f"api:{via['token']}" if "token" in via else "emit"), records, via=via)
 
     def read_spool(self) -> None:

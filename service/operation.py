@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSche
 
 from ..analysis.context import Context
 from ..schemas import times
+from ..schemas.errors import Unavailable
 from ..schemas.events import Json
 
 if TYPE_CHECKING:
@@ -50,6 +51,10 @@ class Caller:
     """With `session`: the agent that this caller is known to be. Its operator acts are only attempts."""
     session: str | None = None
     via: Json = field(default_factory=dict)
+    patience: float | None = None
+    """Seconds for which it waits for analysis to catch up; None for as long as that takes."""
+    takes_stale: bool = False
+    """After that it is given what there is, and says so itself. Any other caller is told to try again."""
 
     @property
     def is_agent(self) -> bool:
@@ -66,7 +71,16 @@ class Request:
     @cached_property
     def cx(self) -> Context:
         """The index, read-only, with every event acknowledged before this request."""
-        return self.service.analyst.read()
+        analyst = self.service.analyst
+        if not analyst.settle(self.caller.patience) and not self.caller.takes_stale:
+            cause = f"paused: {analyst.error}" if analyst.error else f"{analyst.lag:,} events behind; try again."
+            raise Unavailable(f"Analysis is {cause}")
+        return analyst.read(wait=0)
+
+    @cached_property
+    def glance(self) -> Context:
+        """The index as it is, for an answer that must not wait for a long catch-up."""
+        return self.service.analyst.read(wait=min(2, self.caller.patience or 2))
 
     def filters(self, params: ListParams) -> dict[str, Any]:
         """The common filters as `Findings.select` takes them, with a session id turned into its party."""

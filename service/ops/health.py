@@ -53,7 +53,7 @@ class HealthParams(Params):
 def blind_periods(request: Request, since: int, until: int) -> list[BlindPeriod]:
     """Sources that went dark together, for one cause, are one period."""
     periods: list[BlindPeriod] = []
-    for one in coverage.blind_periods(request.service.analyst.read(wait=2), since, until):
+    for one in coverage.blind_periods(request.glance, since, until):
         last = periods[-1] if periods else None
         if last and last.cause == one.cause and one.start - last.start < 5e6 and (last.end is None) == (one.end is None):
             last.sources.append(one.collector)
@@ -70,7 +70,7 @@ def blind_periods(request: Request, since: int, until: int) -> list[BlindPeriod]
 
 
 def _sources(request: Request) -> list[Source]:
-    service, cx = request.service, request.service.analyst.read(wait=2)
+    service, cx = request.service, request.glance
     sources: dict[str, Source] = {}
     for row in cx.db.execute("SELECT * FROM sources WHERE source NOT IN ('service', 'config', 'operator', 'schedule')"):
         sources[row["source"]] = Source(
@@ -89,7 +89,7 @@ def _sources(request: Request) -> list[Source]:
 @query("health")
 def health(request: Request, params: HealthParams) -> Health:
     """The state of every source and of turfwatch itself."""
-    service, cx = request.service, request.service.analyst.read(wait=2)
+    service, cx = request.service, request.glance
     until = min(params.until or request.now, request.now)
     sources, blind = _sources(request), blind_periods(request, until - DAY if params.since is None else params.since, until)
     failed = [dict(row) for row in cx.db.execute("SELECT * FROM stage_failures")]

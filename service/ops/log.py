@@ -38,7 +38,7 @@ def selection(request: Request, params: EventParams) -> Selection:
 
 
 def _shown(request: Request, entries: list[Entry]) -> list[Json]:
-    parties = request.service.analyst.read(wait=2).parties
+    parties = request.glance.parties
     return [{**entry.to_json(), "party": parties.of(entry), "placed_at": iso(entry.at)} for entry in entries]
 
 

@@ -22,6 +22,7 @@ from .answers import failure
 _OPEN = ("/healthz", "/webhooks/")
 """A webhook proves itself by its signature."""
 _PROGRAMS = ("/api/", "/v1/", "/metrics", "/openapi.json")
+_PATIENCE = 20
 _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
@@ -40,7 +41,7 @@ def caller_for(service: Service, secret: str | None, headers: Mapping[str, str])
     if header := service.config.server.user_header:
         name = headers.get(header) or name
     via = {"token": token.name} | ({"token_agent": token.agent} if token.agent else {})
-    return Caller(token.role, "operator" if name == "local" else name[:200], token.agent, via=via)
+    return Caller(token.role, "operator" if name == "local" else name[:200], token.agent, via=via, patience=_PATIENCE)
 
 
 def caller_of(request: Request, roles: Sequence[Role]) -> Caller:

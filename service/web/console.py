@@ -1,6 +1,7 @@
 """Mounts the Streamlit console in this process, and gives its pages their door."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -49,4 +50,4 @@ def door_for(cookies: Mapping[str, str], headers: Mapping[str, str]) -> LocalDoo
     service = _mounted[0]
     secret = cookies.get(cookie_name(service)) or headers.get("Authorization", "").partition(" ")[2]
     caller = caller_for(service, secret, headers)
-    return caller and LocalDoor(service, caller)
+    return caller and LocalDoor(service, replace(caller, patience=0.2, takes_stale=True))
