@@ -48,9 +48,9 @@ def _act_behind(cx: Context, move: RefMove) -> Act | None:
     scanned = not move.observed and move.after is not None
     start, end = move.stamp.bounds if scanned else (move.at - COARSE, move.at + COARSE)
     near = [act for act in _stash_acts(cx, move.repo, start - SLACK, end + SLACK) if act.verb in verbs]
-    within = [act for act in near if start <= act.ended and act.at <= end]
+    within = [act for act in near if start < act.ended and act.at <= end]
     if move.new and len(within) > 1:
-        made = [push.seq for push in _pushes(cx, move.repo, start, end)]
+        made = [push.seq for push in _pushes(cx, move.repo, start, end) if push.after == move.after]
         if len(made) == len(within) and move.seq in made:  # one entry for each call, in order
             return within[made.index(move.seq)]
         within = [act for act in within if act.at - COARSE <= move.at <= act.ended + COARSE] or within
@@ -59,6 +59,7 @@ def _act_behind(cx: Context, move: RefMove) -> Act | None:
 
 
 def _side(cx: Context, move: RefMove) -> tuple[Side, Act | None]:
+    """The move's own party will not do: it may come from a `git stash list` that ran at that moment."""
     act = _act_behind(cx, move)
     return Side.of_act(act) if act else Side(
         move.party, move.session, move.seq, move.at, None, move.stamp
@@ -97,9 +98,9 @@ def judge_removal(cx: Context, move: RefMove) -> list[Loss]:
     loss = Loss(
         "pop" if act and act.verb == "pop" else "drop", move.repo, None, owner, actor, how, uncommitted=True
     )
-    loss.evidence = [*push.evidence, *move.evidence, *([pushing.call] if pushing else [])]
+    loss.evidence = [push.seq, move.seq]
     loss.facts = {"object": move.old, "paths": [file["path"] for file in push.files]}
-    return [loss.by_call(cx, act.call if act else move.call)]
+    return [loss.by_call(cx, act and act.call)]
 
 
 def _vanished(cx: Context, move: RefMove, push: RefMove, owner: Side) -> bool:
@@ -127,7 +128,7 @@ def judge_act(cx: Context, act: Act) -> list[Loss]:
     seen = ref_moves(cx, act.at - SLACK, act.at + cx.config.work.live, act.hand.repo, STASH) if theirs else []
     if any(not move.new and (by := _act_behind(cx, move)) and by.call == act.call for move in seen):
         return []
-    # The call's time may be off. If just one entry went soon after and nothing else explains it, it is this one.
+    # The call's time may be off. If just one entry went soon after, unexplained, it is this one.
     soon = [
         m for m in seen if not m.new and m.at <= act.at + cx.config.work.recent and not _side(cx, m)[0].party
     ]

@@ -3,7 +3,7 @@
 import pytest
 
 from support.work import FILES, code, only, plus, ran, summaries, watch
-from turfwatch.schemas.times import MINUTE
+from turfwatch.schemas.times import MINUTE, iso
 
 TAX = code("tax", 10)
 
@@ -70,7 +70,7 @@ def test_bare_events_beside_a_real_stash(shop):
         shop.write(plus(path, code(agent)), collect=False)
         with shop.together():
             shop.git(None, "stash")
-            shop.ingest(ran(agent, 0, "git stash"), observed_at=shop.now)
+            shop.ingest(ran(agent, 0, "git stash", time=iso(shop.now)))
     entry = shop.git(None, "rev-parse stash@{0}").strip()
     shop.event("tool_call", "bo", tool="Bash", command="git stash pop", outcome="ok")
     shop.git(None, "stash pop")
@@ -88,7 +88,7 @@ def test_calls_with_rough_times_still_find_the_stash_id(shop):
         ("ada", "git stash", 8),
         ("bo", "git stash pop", 7),
     ):
-        shop.ingest(ran(agent, 0, command), observed_at=shop.now - minutes * MINUTE)
+        shop.ingest(ran(agent, 0, command, time=iso(shop.now - minutes * MINUTE)))
     shop.git(None, "stash pop")
     assert only(shop, "lost_work").details["object"] == entry
 
