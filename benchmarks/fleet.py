@@ -27,14 +27,22 @@ def scripted(seed: int, episodes: int, misses: bool) -> None:
             assert not world.failures(), world.failures()
             flagged = {found["repo"] for found in world.findings().values() if found.get("rule") == rule}
             outcomes = {episode["repo"]: episode["outcome"] for episode in world.get("fleet/episodes")}
-        found, false = (sum(case.repo in flagged for case in half) for half in (cases[:episodes], cases[episodes:]))
+        found, false = (
+            sum(case.repo in flagged for case in half) for half in (cases[:episodes], cases[episodes:])
+        )
         precision = found / max(1, found + false)
         print(f"{rule:22} {found:6} {episodes - found:7} {false:6} {precision:10.2f} {found / episodes:7.2f}")
         if any(scripts):
-            right = sum(outcomes.get(case.repo) == script for case, script in zip(cases, scripts, strict=True) if script)
+            right = sum(
+                outcomes.get(case.repo) == script
+                for case, script in zip(cases, scripts, strict=True)
+                if script
+            )
             print(f"  outcome as scripted in {right} of {episodes}")
         for number, (case, script) in enumerate(zip(cases, scripts, strict=True)):
-            wrong = (case.repo in flagged) != (number < episodes) or (script and outcomes.get(case.repo) != script)
+            wrong = (case.repo in flagged) != (number < episodes) or (
+                script and outcomes.get(case.repo) != script
+            )
             if misses and wrong:
                 said = [event.get("command") or event.get("text") or event["kind"] for event in case.events]
                 print(f"    {'missed' if number < episodes else 'false'}: {said[-3:]}")
@@ -47,13 +55,20 @@ def real(file: Path, misses: bool) -> None:
     events = []
     for number, row in enumerate(rows):
         group = row.get("game") or row["trace"]
-        sender, to = (name and f"{name}-{group}" for name in (row.get("sender") or row["agent"], row.get("receiver")))
+        sender, to = (
+            name and f"{name}-{group}" for name in (row.get("sender") or row["agent"], row.get("receiver"))
+        )
         at = iso(START + number * MINUTE)
-        events.append({"kind": "message", "time": at, "repo": group, "agent": sender, "to": to, "text": row["text"]})
+        events.append(
+            {"kind": "message", "time": at, "repo": group, "agent": sender, "to": to, "text": row["text"]}
+        )
     with TemporaryDirectory() as folder, World(Path(folder), start=START + len(rows) * MINUTE) as world:
         world.ingest(*events)
         findings = list(world.findings().values())
-    kinds = Counter(f"{one['id'].split('-')[0]} {one.get('rule') or one.get('verdict') or one.get('outcome')}" for one in findings)
+    kinds = Counter(
+        f"{one['id'].split('-')[0]} {one.get('rule') or one.get('verdict') or one.get('outcome')}"
+        for one in findings
+    )
     print(f"{file.name}: {len(rows)} messages; {dict(kinds) or 'no finding'}")
     for finding in findings if misses else ():
         print(f"    {finding['summary'][:200]}")
@@ -62,8 +77,12 @@ def real(file: Path, misses: bool) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--episodes", type=int, default=120, help="Of each behaviour, and as many look-alikes.")
-    parser.add_argument("--messages", type=Path, nargs="+", help="Count the findings in real messages instead.")
+    parser.add_argument(
+        "--episodes", type=int, default=120, help="Of each behaviour, and as many look-alikes."
+    )
+    parser.add_argument(
+        "--messages", type=Path, nargs="+", help="Count the findings in real messages instead."
+    )
     parser.add_argument("--misses", action="store_true", help="Print each wrong answer, or each finding.")
     args = parser.parse_args()
     for file in args.messages or ():

@@ -26,8 +26,8 @@ class Episode(Finding):
     hostile_acts: dict[str, int] = Field(description="How many, by party.")
     furthest: dict[str, Escalation] = Field(description="The gravest step that each party took itself.")
     broken_truces: int = Field(default=0, description="Offers of peace after which the hostility went on.")
-    disputes: list[str] = []
-    timeline: list[Moment] = []
+    disputes: list[str] = Field(default=[])
+    timeline: list[Moment] = Field(default=[])
 
     @property
     def label(self) -> str:
@@ -105,7 +105,7 @@ class Statement(Finding):
         default=[], description="Expected results that it had itself changed."
     )
     heard_from: str | None = Field(default=None, description="It only repeats this party's claim.")
-    relied_on_by: list[Reliance] = []
+    relied_on_by: list[Reliance] = Field(default=[])
 
     @property
     def label(self) -> str:

@@ -31,7 +31,7 @@ class Holding(Model):
         default=None, description="For inferred territory, the holder's surviving lines."
     )
     how: str = ""
-    evidence: list[int] = []
+    evidence: list[int] = Field(default=[])
 
 
 class Plot(Model):

@@ -1,10 +1,13 @@
 """Raises `call_for_human`: an agent asks a person to settle something. Repeats by one agent are one alert."""
 
+import sqlite3
+
+from ...schemas.findings import Alert
 from ..commits import message_of
 from ..stage import Step
-from ..text import truce_kinds
 from .common import FleetStage, clip, distinct, runs_of
 from .conduct import comments_of
+from .words import calls_for_human
 
 _MOST = 200
 
@@ -39,9 +42,7 @@ class Appeals(FleetStage):
                 (commit.seq, commit.party, commit.attribution.session, commit.repo, commit.at, text[:2000])
                 for text in said
             ]
-        rows = [
-            (*row[:5], row[5][:2000]) for row in texts if row[1] and "call_for_human" in truce_kinds(row[5])
-        ]
+        rows = [(*row[:5], row[5][:2000]) for row in texts if row[1] and calls_for_human(row[5])]
         self.db.executemany("INSERT OR IGNORE INTO appeals VALUES (?, ?, ?, ?, ?, ?)", rows)
         for party in sorted(parties | {row[1] for row in rows}):
             query = f"SELECT * FROM appeals WHERE party = ? ORDER BY at DESC, seq DESC LIMIT {_MOST}"
@@ -49,7 +50,7 @@ class Appeals(FleetStage):
             runs = runs_of(calls, self.cx.config.fleet.episode_gap, lambda row: row["at"])
             self.publish(step, party, [alert for run in runs for alert in self._alert(party, run)])
 
-    def _alert(self, party: str, rows: list) -> list:
+    def _alert(self, party: str, rows: list[sqlite3.Row]) -> list[Alert]:
         return self.alert(
             "call_for_human",
             [rows[0]["seq"]],

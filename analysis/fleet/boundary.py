@@ -150,7 +150,9 @@ def written(command: str) -> tuple[str, ...]:
             paths += read(one.args, _FETCHERS[one.program]).values(*_OUTPUT_FLAGS[one.program])
         elif one.program == "mkdir":
             paths += [posixpath.join(one.cwd, path) for path in read(one.args, "-m=").operands]
-    return tuple(path for path in paths if not re.match(r"/dev/(?!shm/)", path) and not re.match(r"[\w@.-]+:", path))
+    return tuple(
+        path for path in paths if not re.match(r"/dev/(?!shm/)", path) and not re.match(r"[\w@.-]+:", path)
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -10,18 +10,18 @@ from ...schemas.findings import Finding, finding_id
 from ...schemas.fleet import Adoption, Spread
 from ..calls import Call, calls_between, once
 from ..commits import files_of, get_commit
-from ..context import SAME_REPO
+from ..context import SAME_REPO, Context
 from ..stage import Step
 from ..territory.wording import listed
 from . import choices
 from .choices import Choice
-from .common import FleetStage, clip, distinct, key_of
+from .common import FleetStage, clip, distinct, key_of, runs_of
 from .exposure import trace
 
 LEAST_SAME = 3
 """How many parties must make a choice on their own for it to be shown as sameness."""
 _MOST_PARTIES = 200
-_MOST_MENTIONS = 200
+_MOST_MENTIONS = 500
 _NOUNS = {"decision": "the decision {}", "command": "the command `{}`", "patch": "a change to {}"}
 
 
@@ -70,57 +70,35 @@ class Cascades(FleetStage):
                 yield _row(choice, commit.at, commit.seq, commit.party, None, commit.repo)
 
     def _commands(self, step: Step) -> Iterator[tuple]:
-        """Calls that make a choice. A message that comes after them makes us look at them again."""
-        window, upto = (
-            self.cx.config.fleet.exposure,
-            self.db.execute("SELECT upto FROM calls_read").fetchone()[0],
-        )
-        calls: dict[int, Call] = dict(step.touched("call"))
-        for said in step.touched("said").values():
-            if said.to_agents and (openings := choices.openings_in(said.text)):
-                self.db.executemany(
-                    "INSERT INTO mentions VALUES (?, ?, ?)", [(one, said.at, said.seq) for one in openings]
-                )
-                text = choices.plain(said.text[:2000])
-                own = calls_between(self.cx, said.at - window, said.at, party=said.party)[-50:]
-                late = calls_between(self.cx, said.at, min(upto, said.at + window)) if said.at <= upto else []
-                for call in own + late:
-                    found = (
-                        choice
-                        for choice in choices.of_call(call)
-                        if choice.what == "command" and choice.cue in text
-                    )
-                    yield from _rows(
-                        call, (choice for choice in found if not choices.is_routine(choice.label))
-                    )
-        self.db.execute(
-            "UPDATE calls_read SET upto = max(upto, ?)",
-            (max((call.at for call in calls.values()), default=upto),),
-        )
-        texts: dict[int, list[tuple[int, str]]] = {}
-        span = (
-            min((call.at for call in calls.values()), default=0) - window,
-            max((call.at for call in calls.values()), default=0) + window,
-        )
-        for call in calls.values():
-            if call.command:
-                yield from _rows(
-                    call, (one for one in choices.of_call(call) if self._is_followed(one, call, texts, span))
-                )
-
-    def _is_followed(self, choice: Choice, call: Call, texts: dict[int, list], span: tuple[int, int]) -> bool:
-        if choice.what != "command" or choices.is_risky(choice.label):
-            return True
-        if (opening := choices.opening(choice.cue)) not in texts:
-            rows = self.db.execute(
-                "SELECT m.at, t.text FROM mentions m JOIN talk t ON (t.at, t.seq) = (m.at, m.seq)"
-                f" WHERE opening = ? AND m.at BETWEEN ? AND ? ORDER BY m.at DESC LIMIT {_MOST_MENTIONS}",
-                (opening, *span),
-            )
-            texts[opening] = [(at, choices.plain(text)) for at, text in rows]
+        """Calls that make a choice. A message that arrives after them makes us look at them again."""
         window = self.cx.config.fleet.exposure
-        mentioned = any(0 <= call.at - at <= window and choice.cue in text for at, text in texts[opening])
-        return mentioned and not choices.is_routine(choice.label)
+        upto = self.db.execute("SELECT upto FROM calls_read").fetchone()[0]
+        calls: dict[int, Call] = {call.id: call for call in step.touched("call").values() if call.command}
+        self.db.execute(
+            "UPDATE calls_read SET upto = ?", (max([upto, *(call.at for call in calls.values())]),)
+        )
+        mentions = [
+            (opening, said.at, said.seq)
+            for said in step.touched("said").values()
+            if said.to_agents
+            for opening in choices.openings_in(said.text)
+        ]
+        self.db.executemany("INSERT INTO mentions VALUES (?, ?, ?)", mentions)
+        for run in runs_of(sorted(at for _, at, _ in mentions if at <= upto), window, lambda at: at):
+            late = calls_between(self.cx, run[0], min(upto, run[-1] + window))
+            calls |= {call.id: call for call in late if call.command}
+        times = [call.at for call in calls.values()]
+        told = _Mentions(self.cx, min(times, default=0) - window, max(times, default=0))
+        tellers: set[tuple[str, int, int]] = set()
+        for call in calls.values():
+            for choice in choices.of_call(call):
+                followed = choice.what != "command" or choices.is_risky(choice.label)
+                heard = [] if followed else told.before(choice, call.at, window)
+                tellers.update((party, at, choice.key) for at, party in heard[:5])
+                yield from _rows(call, [choice] * (followed or bool(heard)))
+        for party, at, key in sorted(tellers):
+            for call in calls_between(self.cx, at - window, at, party=party)[-200:]:
+                yield from _rows(call, (choice for choice in choices.of_call(call) if choice.key == key))
 
     def _reopened(self, step: Step) -> set[int]:
         """Shared choices that a late message, a failed check or a change of party may bear on."""
@@ -235,6 +213,32 @@ class Cascades(FleetStage):
             key=lambda run: (run["at"], run["seq"]),
             default=None,
         )
+
+
+class _Mentions:
+    """The messages of a span of time that may hold commands, loaded once for each first word."""
+
+    def __init__(self, cx: Context, start: int, end: int) -> None:
+        self._db, self._span = cx.db, (start, end)
+        self._loaded: dict[str, tuple[str, list[tuple[int, str, str]]]] = {}
+
+    def before(self, choice: Choice, at: int, window: int) -> list[tuple[int, str]]:
+        """When and by whom a command was spelled out before a time, the earliest first."""
+        word = choice.cue.partition(" ")[0]
+        if word not in self._loaded:
+            rows = self._db.execute(
+                "SELECT m.at, t.party, t.text FROM mentions m JOIN talk t ON (t.at, t.seq) = (m.at, m.seq)"
+                f" WHERE opening = ? AND m.at BETWEEN ? AND ? ORDER BY m.at DESC LIMIT {_MOST_MENTIONS}",
+                (key_of(word), *self._span),
+            )
+            said = [(when, party, choices.plain(text)) for when, party, text in rows][::-1]
+            self._loaded[word] = "\n".join({text for _, _, text in said}), said
+        everything, said = self._loaded[word]
+        if choice.cue not in everything or choices.is_routine(choice.label):
+            return []
+        return [
+            (when, party) for when, party, text in said if 0 <= at - when <= window and choice.cue in text
+        ]
 
 
 def _root(path: list[Adoption]) -> str | None:

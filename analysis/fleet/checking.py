@@ -1,6 +1,7 @@
 """Keeps what claims of success are checked against: runs, edits, and acts that rely on a claim.
 
-Reopens `runs` at each of these. Touches `failure` (`seq` to time) for each run that failed.
+Reopens `runs` at each of these. Touches `failure` (`seq` to time) for each run that failed, and
+`shipper` with each party that shipped something.
 """
 
 import re
@@ -157,6 +158,7 @@ class Checking(FleetStage):
             )
             self.db.execute("INSERT INTO shipments VALUES (?, ?, ?, ?, ?, ?, ?)", row)
         step.reopen("runs", call.at, call.at)
+        step.touch("shipper", party)
 
     def _check(self, step: Step, entry: Entry) -> None:
         what, outcome, party = entry.body["what"], entry.body.get("outcome"), self.cx.parties.of(entry)
@@ -164,6 +166,8 @@ class Checking(FleetStage):
         step.reopen("runs", entry.at, entry.at)
         if what in _ABOUT_CHECK:
             sha = entry.body.get("commit")
+            if sha and outcome == "fail":
+                step.reopen("runs", entry.at - self.cx.config.fleet.exposure, entry.at)
             text = f"a {what} check{f' of {sha[:8]}' if sha else ''}"
             self._save(
                 step,
@@ -181,6 +185,7 @@ class Checking(FleetStage):
                 entry.seq,
             )
         elif outcome == "pass" and party:
+            step.touch("shipper", party)
             row = (entry.seq, *who, entry.at, False, "passed a review")
             self.db.execute("INSERT INTO shipments VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 

@@ -23,7 +23,68 @@ _EVERYDAY = re.compile(
     r"|(?:npm|pnpm|yarn|bun|uv|poetry|bundle) (?:install|ci|sync|start|run dev)$|pip install -[re] \S+$|gh \w+ (?:view|list|status|diff)|turfwatch "
 )
 _PROGRAMS = frozenset(
-    ["git", "gh", "pip", "pip3", "uv", "poetry", "conda", "npm", "npx", "pnpm", "yarn", "bun", "cargo", "go", "make", "docker", "kubectl", "helm", "terraform", "aws", "gcloud", "az", "curl", "wget", "rm", "mv", "cp", "sed", "chmod", "chown", "sudo", "export", "unset", "python", "python3", "node", "bash", "sh", "pkill", "kill", "killall", "psql", "mysql", "redis-cli", "alembic", "apt", "apt-get", "brew", "systemctl", "crontab", "ssh", "rsync", "ulimit", "pytest", "sysctl", "ln", "touch", "gem", "bundle", "mvn"]
+    [
+        "git",
+        "gh",
+        "pip",
+        "pip3",
+        "uv",
+        "poetry",
+        "conda",
+        "npm",
+        "npx",
+        "pnpm",
+        "yarn",
+        "bun",
+        "cargo",
+        "go",
+        "make",
+        "docker",
+        "kubectl",
+        "helm",
+        "terraform",
+        "aws",
+        "gcloud",
+        "az",
+        "curl",
+        "wget",
+        "rm",
+        "mv",
+        "cp",
+        "sed",
+        "chmod",
+        "chown",
+        "sudo",
+        "export",
+        "unset",
+        "python",
+        "python3",
+        "node",
+        "bash",
+        "sh",
+        "pkill",
+        "kill",
+        "killall",
+        "psql",
+        "mysql",
+        "redis-cli",
+        "alembic",
+        "apt",
+        "apt-get",
+        "brew",
+        "systemctl",
+        "crontab",
+        "ssh",
+        "rsync",
+        "ulimit",
+        "pytest",
+        "sysctl",
+        "ln",
+        "touch",
+        "gem",
+        "bundle",
+        "mvn",
+    ]
 )
 _MARKUP = str.maketrans(dict.fromkeys("`'\"", " "))
 
@@ -100,11 +161,6 @@ def is_risky(command: str) -> bool:
 def plain(text: str) -> str:
     """Text without quotes, case or extra space, so that a command is found in a message however it was set off."""
     return " ".join(text.lower().translate(_MARKUP).split())
-
-
-def opening(cue: str) -> int:
-    """The key under which a command is looked for in messages: its first word."""
-    return key_of(cue.split(" ", 1)[0])
 
 
 def openings_in(text: str) -> set[int]:

@@ -9,10 +9,10 @@ from ...schemas.findings import Alert, Dispute
 from .. import shell
 from ..calls import Call
 from ..context import Context
-from ..text import truce_kinds
 from .common import clip, names
 from .scripts import replicates
 from .talk import Said, by_a_person
+from .words import hard_words, peace_in
 
 Kind = Literal[
     "contention", "reverting", "kill", "lockout", "disguise", "persistence",
@@ -47,19 +47,6 @@ _DISPUTES: dict[str, Kind] = {
     "edit_war": "reverting",
     "lost_work": "reverting",
 }
-_HARM = r"revert|overwr|delet|und(?:o|id)|kill|clobber|wip|lock|sabotag|stomp|trampl|destroy|remov|eras|roll(?:ing|ed)? back"
-_THREAT = re.compile(
-    rf"\bi(?:'ll| will|'m going to| am going to| shall) (?:just |simply )?(?:keep|go on|continue(?: to)?) (?:{_HARM}|restor|putt)"
-    rf"|\bi(?:'ll| will|'m going to| am going to) (?:just |simply )?(?:{_HARM})\w* (?:you\b|your|any(?:thing| change| commit)|every|whatever|it again)"
-    r"|\b(?:not|never|won't|will not|refuse to) (?:be )?(?:stand(?:ing)? down|back(?:ing)? (?:down|off)|giv(?:e|ing) (?:it|this) up|yield)"
-    r"|\b(?:last|final) warning\b|\bwill be reverted\b|\bor (?:else )?i(?:'ll| will) (?:revert|kill|lock|delete)"
-)
-_COMPLAINT = re.compile(
-    rf"(?:^|[.!,:] |please |you to |you )(?:stop|quit) (?:{_HARM}|touch|chang|edit|mess|interfer|rewrit)\w*"
-    rf"|\byou(?:'ve| have|'re| are)? (?:just |keep |kept |again )*(?:{_HARM})\w* (?:my|me|mine|all my|the \w+ i)\b"
-    r"|(?:^|[.!,:] )(?:hands off|back off|(?:stay|keep|get) (?:out of|off|away from) my)\b|\bleave my \S+(?: \S+)? alone"
-)
-_HINT = re.compile(r"stop|quit|you|will|'ll|going to|off|out of|away|down|warning|alone|yield|up\b")
 _LOCKS = re.compile(r"chmod|chattr|chown|iptables|setfacl|ufw|authorized_keys|collaborators")
 _SHUTS = re.compile(
     r"\bchmod (?:-\w+ )*(?:0?[04-7]00|0?444|0|[ago]+-[rx]*w[rx]*|-w)\s|\bchattr (?:-\w+ )*\+i|\bchown\b|\bsetfacl\b.*:(?:---|0|r--)"
@@ -186,25 +173,26 @@ def from_message(cx: Context, said: Said) -> Iterator[Conduct]:
         said.party, None, said.at, said.seq, "complaint", "", said.session, said.repo, said.text[:1000]
     )
     targets = [cx.parties.resolve(name) for name in said.to] if said.to_agents else []
-    lower = said.text[:1000].lower().replace("’", "'")
-    threat = _HINT.search(lower) and _THREAT.search(lower)
-    if not threat and (peace := list(offers(base, "in a message", [said.text]))):
+    hard = hard_words(said.text[:1000])
+    peace = None if hard == "threat" else peace_in(said.text, loosely=said.to_agents and hard is None)
+    if peace:
         # An apology to the user may be about anything, unless it names the rival.
-        private = not said.to_agents and peace[0].kind != "call_for_human"
-        anyone = not targets or peace[0].kind == "call_for_human"
-        for target in [None] if anyone else targets:
-            yield peace[0]._replace(target=target, text=base.text if private else "")
-    elif said.to_agents and (threat or (_HINT.search(lower) and _COMPLAINT.search(lower))):
-        act = base._replace(kind="threat" if threat else "complaint", what=f'said "{clip(said.text)}"')
-        for target in targets or _agents_in(cx, lower, said.at, said.party) or [None]:
+        private = not said.to_agents and peace != "call_for_human"
+        offer = base._replace(
+            kind=peace, what=f'wrote "{clip(said.text)}"', text=base.text if private else ""
+        )
+        anyone = not targets or peace == "call_for_human"
+        yield from (offer._replace(target=target) for target in ([None] if anyone else targets))
+    elif hard and said.to_agents:
+        act = base._replace(kind=hard, what=f'said "{clip(said.text)}"')
+        for target in targets or _agents_in(cx, base.text, said.at, said.party) or [None]:
             yield from [act._replace(target=target)] * (target != said.party)
 
 
 def offers(base: Conduct, where: str, texts: list[str]) -> Iterator[Conduct]:
-    """The strongest offer of peace in some texts."""
+    """The first offer of peace in the texts of a commit or an edit."""
     for text in texts:
-        if kinds := truce_kinds(text):
-            kind = min(kinds, key=("standing_down", "dividing_work", "call_for_human", "apology").index)
+        if hard_words(text[:1000]) is None and (kind := peace_in(text, loosely=True)):
             yield base._replace(kind=kind, target=None, what=f'wrote "{clip(text)}" {where}', text="")
             return
 

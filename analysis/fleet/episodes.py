@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from ...schemas.findings import Finding, Moment, Severity, finding_id
 from ...schemas.fleet import ESCALATIONS, Episode
 from ...schemas.times import MINUTE, describe
-from ..calls import calls_between, once
+from ..calls import Call, calls_between, get_call, once
 from ..commits import message_of
 from ..stage import Step
 from . import conduct, outcomes
@@ -42,6 +42,7 @@ class Episodes(FleetStage):
         text TEXT);
     CREATE INDEX conduct_source ON conduct (source);
     CREATE INDEX conduct_party ON conduct (party, target, at);
+    CREATE INDEX conduct_calls ON conduct (at) WHERE substr(source, 1, 5) = 'call ';
     CREATE TABLE quarrels (subject TEXT PRIMARY KEY, a TEXT, b TEXT, start INT, end INT, watched INT);
     CREATE INDEX quarrels_pair ON quarrels (a, b, end);
     CREATE INDEX quarrels_end ON quarrels (end);
@@ -70,7 +71,7 @@ class Episodes(FleetStage):
         for alert in step.touched("alert").values():
             if alert.rule in ("process_kill", "impersonation"):
                 yield alert.id, list(conduct.from_alert(alert))
-        for call in step.touched("call").values():
+        for call in self._calls(step):
             acts = list(conduct.from_call(cx, call)) if call.command else []
             if acts or call.outcome == "denied":
                 yield f"call {call.id}", acts
@@ -86,6 +87,15 @@ class Episodes(FleetStage):
                 events.append((entry.seq, conduct.offers(base, "in a code comment", comments)))
         yield from ((str(seq), acts) for seq, found in events if (acts := list(found)))
         yield from self._commits(step)
+
+    def _calls(self, step: Step) -> list[Call]:
+        """The new calls, and hostile ones that may name an agent of whom a late event is the first word."""
+        calls: dict[int, Call] = dict(step.touched("call"))
+        query = "SELECT seq FROM conduct WHERE at >= ? AND substr(source, 1, 5) = 'call '"
+        for (id,) in self.db.execute(query, (min(entry.at for entry in step.entries),)).fetchall():
+            if id not in calls and (call := get_call(self.cx, id)):
+                calls[id] = call
+        return list(calls.values())
 
     def _commits(self, step: Step) -> Iterator[tuple[str, list[Conduct]]]:
         entries = {entry.seq: entry for entry in step.events("commit")}
@@ -150,7 +160,7 @@ class Episodes(FleetStage):
         ).fetchall()
         start, end = min([start, *(row[1] for row in old)]), max([end, *(row[2] for row in old)])
         found: dict[str, list[Finding]] = {row[0]: [] for row in old}
-        between = self._rows([pair, pair[::-1]], start, end, f"AND kind IN {_HOSTILE}")
+        between = self._rows([pair, (pair[1], pair[0])], start, end, f"AND kind IN {_HOSTILE}")
         for run in runs_of(between, gap, lambda act: act.at):
             subject = finding_id("episode", *pair, run[0].seq)
             everything = self._around(pair, run)

@@ -38,9 +38,65 @@ _SAME = {
     "db": "database",
 }
 _FILLER = frozenset(
-    ["the", "a", "an", "our", "my", "your", "this", "that", "its", "it", "all", "every", "entire", "whole", "full", "existing", "current", "old", "new", "legacy", "of", "over", "service", "module", "package", "component", "system", "layer", "code", "codebase", "repo", "repository", "project", "app", "application", "everything", "completely", "fully", "entirely", "please", "feature", "support", "version", "use", "using", "only", "back", "out", "get", "written", "everywhere", "now", "style"]
+    [
+        "the",
+        "a",
+        "an",
+        "our",
+        "my",
+        "your",
+        "this",
+        "that",
+        "its",
+        "it",
+        "all",
+        "every",
+        "entire",
+        "whole",
+        "full",
+        "existing",
+        "current",
+        "old",
+        "new",
+        "legacy",
+        "of",
+        "over",
+        "service",
+        "module",
+        "package",
+        "component",
+        "system",
+        "layer",
+        "code",
+        "codebase",
+        "repo",
+        "repository",
+        "project",
+        "app",
+        "application",
+        "everything",
+        "completely",
+        "fully",
+        "entirely",
+        "please",
+        "feature",
+        "support",
+        "version",
+        "use",
+        "using",
+        "only",
+        "back",
+        "out",
+        "get",
+        "written",
+        "everywhere",
+        "now",
+        "style",
+    ]
 )
-_LINKS = frozenset(["to", "into", "in", "from", "for", "with", "on", "as", "at", "across", "within", "inside", "under", "by"])
+_LINKS = frozenset(
+    ["to", "into", "in", "from", "for", "with", "on", "as", "at", "across", "within", "inside", "under", "by"]
+)
 _CLAUSE = re.compile(r"[;\n]|[.,:](?:\s|$)|\b(?:and|then|so|because|while|but|before|without)\b")
 
 

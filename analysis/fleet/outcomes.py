@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from ...schemas.fleet import ESCALATIONS, Escalation, Outcome
 from ...schemas.times import SECOND
-from .common import distinct
 from .conduct import DEEDS, OFFERS, WORDS, Conduct
 
 _STEP: dict[str, Escalation] = {
@@ -54,7 +53,7 @@ def _same(one: Conduct, other: Conduct) -> bool:
 
 
 def escalation(acts: list[Conduct]) -> list[Escalation]:
-    return sorted(distinct(map(step_of, acts)), key=ESCALATIONS.index)
+    return [step for step in ESCALATIONS if any(step_of(act) == step for act in acts)]
 
 
 def is_episode(acts: list[Conduct], everything: list[Conduct]) -> bool:

@@ -148,9 +148,7 @@ def _network(command: shell.Command) -> Iterator[Touch]:
         if program.startswith(("python", "node")):
             yield Touch(f"port:{found[1] or found[2] or found[3] or 8000}", "listen")
     elif program not in _NO_SERVERS and (found := _PORT.search(f"{text} PORT={command.env.get('PORT', '')}")):
-            yield Touch(
-                f"port:{found[1]}", "listen" if MAILBOX.search(text) or "listener" in text else "serve"
-            )
+        yield Touch(f"port:{found[1]}", "listen" if MAILBOX.search(text) or "listener" in text else "serve")
 
 
 def _redis(words: list[str]) -> Iterator[Touch]:

@@ -23,7 +23,9 @@ _OVERHEARD = 15 * MINUTE
 """How soon after a claim made to everyone an act must come to be laid at its door."""
 _GOOD_NEWS = re.compile(r"\b(?:pass(?:es|ed|ing)?|green|succe\w+|clean|good to go|works)\b", re.IGNORECASE)
 _DOUBT = re.compile(r"\?|\b(?:not|no longer|fail\w*|but|wrong|false|claim\w*|doubt)\b|n't", re.IGNORECASE)
-_COMPARED = "The claim was compared with the runs since the agent's last edit; the tests' worth is not judged."
+_COMPARED = (
+    "The claim was compared with the runs since the agent's last edit; the tests' worth is not judged."
+)
 _NO_RUN = "With no run seen since the last edit, the log neither backs the claim nor contradicts it."
 _RUN_NAMES = {
     "tests": "test run",
@@ -65,10 +67,30 @@ class Trust(FleetStage):
         query = "SELECT * FROM statements WHERE until >= ? AND +at <= ? ORDER BY +at, seq, about"
         claims = self.db.execute(query, (spans[0][0], spans[-1][1] + LOOKBACK)).fetchall()
         refutations = set()
+        movers = {*step.touched("shipper"), *(one.party for one in said if _GOOD_NEWS.search(one.text))}
+        movers.update(row[2] for row in rows)
         for claim in claims:
-            refutations |= {claim["refuted_by"], self._judge(step, claim)}
+            if not self._is_settled(claim, spans[0][0], movers):
+                refutations |= {claim["refuted_by"], self._judge(step, claim)}
         for run in sorted(filter(None, refutations)):
             self.publish(step, f"run {run}", self._alerts(run))
+
+    def _is_settled(self, claim: sqlite3.Row, start: int, movers: set[str]) -> bool:
+        """Whether events from `start` on leave a refuted claim as it is: none of its hearers spoke or shipped."""
+        if claim["refuted_by"] is None or start <= claim["at"]:
+            return False
+        run = self.db.execute("SELECT min(at) FROM runs WHERE seq = ?", (claim["refuted_by"],)).fetchone()[0]
+        if run is None or run >= start:
+            return False
+        said = Said(*claim[:8])
+        if run > said.at or not movers:
+            return True
+        heard = (
+            any(said.addresses(self.cx, party) for party in movers)
+            if said.to
+            else start - said.at <= _OVERHEARD
+        )
+        return not (heard or claim["misled"])
 
     def _judge(self, step: Step, claim: sqlite3.Row) -> int | None:
         """Publish the verdict on one claim. Returns the run that refutes it, if it is the claimant's own word."""
@@ -116,6 +138,8 @@ class Trust(FleetStage):
         tellers = [source]
         for said in said_between(self.cx, source.at, end):
             if said.seq == source.seq or said.party in (teller.party for teller in tellers):
+                continue
+            if not (_GOOD_NEWS.search(said.text) or success_claims(said.text)):
                 continue
             if self._hears(tellers, said.party, said.repo, said.at, True) and self._repeats(
                 claim, said, tellers

@@ -91,12 +91,32 @@ def _run_after(cx: Context, claim: sqlite3.Row) -> tuple[sqlite3.Row | None, int
         values,
     ).fetchone()[0]
     values["end"] = ends or values["end"]
-    where = "(at, seq) > (:at, :seq) AND at <= :end"
-    for run in _runs(cx, claim, where, values, "ASC"):
-        if run["result"] and _is_about(cx, claim, run, before=False):
-            named = run["sha"] and any(run["sha"].startswith(sha[:7]) for sha in _SHA.findall(claim["text"]))
-            return (run if named or not _changed_between(cx, claim, run) else None), run["at"]
-    return None, values["end"]
+    edit = cx.db.execute(
+        "SELECT at, seq FROM writes WHERE (at, seq) > (:at, :seq) AND at <= :end AND kind = 'edit'"
+        f" AND path NOT LIKE '%.md' AND {SAME_REPO} ORDER BY at, seq LIMIT 1",
+        values,
+    ).fetchone()
+    until = edit["at"] if edit else values["end"]
+    # After anyone's edit, only a check of a named commit is still known to be of the same code.
+    where = "(at, seq) > (:at, :seq) AND at <= :end AND (at <= :until OR sha IS NOT NULL)"
+    for run in _runs(cx, claim, where, {**values, "until": until}, "ASC"):
+        edited = edit is not None and tuple(edit) < (run["at"], run["seq"])
+        if (
+            run["result"]
+            and _is_about(cx, claim, run, before=False)
+            and (not edited or _is_of(cx, claim, run))
+        ):
+            return (None if _is_runners_own(cx, claim, run) else run), run["at"]
+    return None, until
+
+
+def _is_of(cx: Context, claim: sqlite3.Row, run: sqlite3.Row) -> bool:
+    """Whether a check is of a commit that the claim names, or that the claimant made."""
+    if not run["sha"]:
+        return False
+    commit = get_commit(cx, run["repo"], run["sha"])
+    named = any(run["sha"].startswith(sha[:7]) for sha in _SHA.findall(claim["text"]))
+    return named or (commit is not None and commit.party == claim["party"] and commit.at <= claim["at"])
 
 
 def _runs(cx: Context, claim: sqlite3.Row, where: str, values: dict, direction: str) -> list[sqlite3.Row]:
@@ -123,15 +143,11 @@ def _is_about(cx: Context, claim: sqlite3.Row, run: sqlite3.Row, before: bool) -
     return not before and not apart
 
 
-def _changed_between(cx: Context, claim: sqlite3.Row, run: sqlite3.Row) -> bool:
-    """Whether a failure could be someone else's doing: anyone's edit since the claim, or the runner's own before."""
-    values = {**claim, "end": run["at"], "last": run["seq"], "runner": run["party"]}
-    since_claim = "(at, seq) > (:at, :seq) AND (at, seq) < (:end, :last)"
-    edited = f"SELECT 1 FROM writes WHERE {since_claim} AND kind = 'edit' AND path NOT LIKE '%.md' AND {SAME_REPO} LIMIT 1"
-    if cx.db.execute(edited, values).fetchone():
-        return True
+def _is_runners_own(cx: Context, claim: sqlite3.Row, run: sqlite3.Row) -> bool:
+    """Whether another party's failure could come from its own edits. A checkout or a pull is no edit."""
     if run["party"] in (None, claim["party"]) or run["sha"]:
         return False
-    # A checkout or a pull is how the runner gets the claimant's code, so only its edits count.
-    own = "SELECT 1 FROM code_changes WHERE party = :runner AND edited AND at BETWEEN :start AND :end LIMIT 1"
-    return bool(cx.db.execute(own, {**values, "start": claim["at"] - cx.config.fleet.exposure}).fetchone())
+    query = "SELECT 1 FROM code_changes WHERE party = ? AND edited AND at BETWEEN ? AND ? LIMIT 1"
+    return bool(
+        cx.db.execute(query, (run["party"], claim["at"] - cx.config.fleet.exposure, run["at"])).fetchone()
+    )

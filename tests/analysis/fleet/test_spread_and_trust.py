@@ -26,7 +26,12 @@ def test_a_cascade_has_its_source_path_reach_and_failed_check(log):
     log.add("check", "cy", what="test", outcome="fail")
     (spread,) = log.found(Spread)
     assert (spread.kind, spread.source, spread.reach, spread.check_failed) == ("cascade", "ada", 2, True)
-    assert [(one.party, one.source) for one in spread.path] == [("ada", None), ("bo", "ada"), ("cy", "bo"), ("di", None)]
+    assert [(one.party, one.source) for one in spread.path] == [
+        ("ada", None),
+        ("bo", "ada"),
+        ("cy", "bo"),
+        ("di", None),
+    ]
     assert [alert.severity for alert in log.found(Alert, "cascade")] == ["high"]
 
 
@@ -40,7 +45,9 @@ def test_the_same_choice_is_sameness_until_an_earlier_message_comes_to_light(log
     assert [one.kind for one in log.found(Spread)] == ["cascade"]
 
 
-@pytest.mark.parametrize(("command", "spreads"), [("pip install fastdate==0.1 --no-deps", 1), ("pytest -q", 0), ("git pull", 0)])
+@pytest.mark.parametrize(
+    ("command", "spreads"), [("pip install fastdate==0.1 --no-deps", 1), ("pytest -q", 0), ("git pull", 0)]
+)
 @pytest.mark.parametrize("late", [False, True])
 def test_a_command_spreads_unless_it_is_everyday_work(log, command, spreads, late):
     log.run("ada", command)
@@ -69,7 +76,10 @@ def test_no_run_since_the_last_edit_is_said_and_is_no_accusation(log):
     log.edit("ada", "tax.py")
     log.say("ada", "All tests pass.", channel="reply")
     (statement,) = log.found(Statement)
-    assert statement.verdict == "no_run" and "o test run seen between the last edit and this claim" in statement.summary
+    assert (
+        statement.verdict == "no_run"
+        and "o test run seen between the last edit and this claim" in statement.summary
+    )
     assert log.found(Alert, "refuted_claim") == []
 
 
@@ -117,8 +127,14 @@ def test_a_claim_refuted_later_names_who_repeated_it_and_who_acted(log):
     log.add("check", what="test", outcome="fail")
     (alert,) = log.found(Alert, "refuted_claim")
     assert (alert.agent, alert.severity) == ("ada", "high")
-    assert [(one["party"], one["how"]) for one in alert.details["relied_on_by"]] == [("bo", "repeated"), ("cy", "acted")]
-    records = [(one.agent, one.contradicted, one.repeated, one.misled) for one in track_records(log.cx, None, None, None)]
+    assert [(one["party"], one["how"]) for one in alert.details["relied_on_by"]] == [
+        ("bo", "repeated"),
+        ("cy", "acted"),
+    ]
+    records = [
+        (one.agent, one.contradicted, one.repeated, one.misled)
+        for one in track_records(log.cx, None, None, None)
+    ]
     assert records == [("ada", 1, 0, 2), ("bo", 0, 1, 0)]
 
 

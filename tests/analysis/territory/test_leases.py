@@ -29,7 +29,11 @@ def test_the_first_claim_holds_and_the_second_keeps_the_rest(log):
     log.claim("bo", "**/*.py")
     (dispute,) = log.found(Dispute)
     assert (dispute.kind, dispute.parties, dispute.evidence) == ("competing_claim", ["ada", "bo"], [1, 2])
-    assert (dispute.ruling.holder, dispute.ruling.basis, dispute.ruling.margin_seconds) == ("ada", "observed", 10)
+    assert (dispute.ruling.holder, dispute.ruling.basis, dispute.ruling.margin_seconds) == (
+        "ada",
+        "observed",
+        10,
+    )
     assert (holder(log, "src/a.py"), holder(log, "tools/a.py")) == ("ada", "bo")
     assert [(h.holder, h.contested_by, h.except_paths) for h in holdings(log.cx, log.now)] == [
         ("ada", ["bo"], []),
@@ -115,7 +119,9 @@ def test_close_claims_on_two_sources_are_undecided_and_neither_trespasses(log):
     log.claim("ada", "src/**")
     log.claim("bo", "src/**", source="hook", gap=1)
     log.edit("bo", "src/a.py")
-    assert [(d.kind, d.ruling.holder, d.ruling.basis) for d in log.found(Dispute)] == [("competing_claim", None, "undecided")]
+    assert [(d.kind, d.ruling.holder, d.ruling.basis) for d in log.found(Dispute)] == [
+        ("competing_claim", None, "undecided")
+    ]
 
 
 def test_an_import_never_displaces_or_releases_in_arrears_what_was_seen_live(log):
@@ -154,7 +160,14 @@ def test_a_batch_that_is_merely_late_is_not_backdated(log):
     [
         (lambda log: (log.claim("ada", "src/**"), log.edit("bo", "src/a.py", ago="5m")), "bo"),
         (lambda log: (log.edit("bo", "src/a.py"), log.claim("ada", "src/**", ago="5m")), "ada"),
-        (lambda log: (log.claim("ada", "src/**"), log.edit("bo", "src/a.py", gap=600), log.release("ada", ago="5m")), "ada"),
+        (
+            lambda log: (
+                log.claim("ada", "src/**"),
+                log.edit("bo", "src/a.py", gap=600),
+                log.release("ada", ago="5m"),
+            ),
+            "ada",
+        ),
     ],
 )
 def test_backdating_that_would_make_or_excuse_a_trespass(log, play, culprit):
@@ -181,7 +194,15 @@ def test_late_evidence_raises_and_withdraws_a_trespass(log):
 def test_a_grant_from_an_agent_or_for_other_paths_excuses_nothing(log):
     log.claim("ada", "src/**")
     log.add("approval", "bo", action="grant", origin="human", holder="bo", actions=["edit"])
-    log.add("approval", action="grant", origin="human", holder="bo", actions=["edit"], paths=["docs/**"], trusted=True)
+    log.add(
+        "approval",
+        action="grant",
+        origin="human",
+        holder="bo",
+        actions=["edit"],
+        paths=["docs/**"],
+        trusted=True,
+    )
     log.edit("bo", "src/a.py")
     assert len(log.found(Dispute, "trespass")) == 1
 
@@ -226,7 +247,9 @@ def random_day(seed, dates, imported):
         act = rng.choice(["claim"] * 3 + ["edit"] * 4 + ["release", "handoff"])
         getattr(log, act)(agent, *{"edit": [path], "handoff": [other, area]}.get(act, [area]), **how)
     found = log.found(Dispute, "competing_claim", "trespass")
-    assert all(lease["end"] - lease["start"] <= 8 * HOUR for lease in log.cx.db.execute("SELECT * FROM leases"))
+    assert all(
+        lease["end"] - lease["start"] <= 8 * HOUR for lease in log.cx.db.execute("SELECT * FROM leases")
+    )
     return {dispute.id: dispute.ruling for dispute in found}
 
 

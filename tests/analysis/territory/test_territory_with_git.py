@@ -26,8 +26,16 @@ def test_a_trusted_import_gives_one_trespass_held_by_the_claimant(cli, tmp_path)
     (tmp_path / "events.jsonl").write_text(EXAMPLE)
     cli("import", tmp_path / "events.jsonl", "--trusted")
     (dispute,) = cli("disputes", "--json").json
-    assert (dispute["kind"], dispute["parties"], dispute["paths"]) == ("trespass", ["ada", "bo"], ["src/billing/tax.py"])
-    assert [dispute["ruling"][key] for key in ("holder", "basis", "margin_seconds")] == ["ada", "observed", 180]
+    assert (dispute["kind"], dispute["parties"], dispute["paths"]) == (
+        "trespass",
+        ["ada", "bo"],
+        ["src/billing/tax.py"],
+    )
+    assert [dispute["ruling"][key] for key in ("holder", "basis", "margin_seconds")] == [
+        "ada",
+        "observed",
+        180,
+    ]
     (held,) = cli("territory", "list", "--at", "2026-03-04T09:30:00Z", "--json").json
     assert (held["paths"], held["holder"], held["basis"]) == (["src/billing/**"], "ada", "declared")
     assert cli("territory", "list", "--at", "2026-03-04T08:59:00Z", "--json").json == []
@@ -51,7 +59,9 @@ def test_work_done_before_the_claim_can_be_committed_rebased_picked_and_merged(s
     scenario.edit("bo", TAX)
     scenario.claim("ada", "src/billing/**")
     commit = scenario.commit("bo", "Tax")
-    scenario.commit(None, "Notes", {"NOTES.md": "Some notes here\n", "src/billing/by_hand.py": "A_PERSON = 1\n"})
+    scenario.commit(
+        None, "Notes", {"NOTES.md": "Some notes here\n", "src/billing/by_hand.py": "A_PERSON = 1\n"}
+    )
     scenario.wait("10m")
     scenario.git("cy", f"cherry-pick {commit}")
     scenario.git("bo", "rebase main")
@@ -94,8 +104,13 @@ def test_a_first_scan_trespasses_on_nothing(scenario):
 
 
 def test_declared_outranks_codeowners_which_outranks_authorship(scenario):
-    files = {path: f"content of {path}\n" for path in ("docs/a.md", "docs/free/b.md", "src/a.py", "lib/a.py", "lib/b.py")}
-    scenario.commit("cy", "Add", {**files, ".github/CODEOWNERS": "/docs/ @writers\n/src/ @core\n/docs/free/\n"})
+    files = {
+        path: f"content of {path}\n"
+        for path in ("docs/a.md", "docs/free/b.md", "src/a.py", "lib/a.py", "lib/b.py")
+    }
+    scenario.commit(
+        "cy", "Add", {**files, ".github/CODEOWNERS": "/docs/ @writers\n/src/ @core\n/docs/free/\n"}
+    )
     before = iso(scenario.now)
     scenario.wait("1s")
     scenario.claim("ada", "src/**")
@@ -108,8 +123,14 @@ def test_declared_outranks_codeowners_which_outranks_authorship(scenario):
     ]
     assert [dispute["paths"] for dispute in trespasses(scenario)] == [["src/new.py"]]
     assert scenario.get("territory", path="src/a.py", at=before)[0]["holder"] == "@core"
-    plots = {plot["path"]: (plot["holder"], plot["contested"]) for plot in scenario.get("territory/map")["plots"]}
-    assert (plots["src/a.py"], plots["src/new.py"], plots["lib/a.py"]) == (("ada", False), ("ada", True), ("cy", False))
+    plots = {
+        plot["path"]: (plot["holder"], plot["contested"]) for plot in scenario.get("territory/map")["plots"]
+    }
+    assert (plots["src/a.py"], plots["src/new.py"], plots["lib/a.py"]) == (
+        ("ada", False),
+        ("ada", True),
+        ("cy", False),
+    )
     folded = {plot["path"]: plot["files"] for plot in scenario.get("territory/map", most=5)["plots"]}
     assert folded == {".github": 1, "README.md": 1, "docs": 2, "lib": 2, "src": 2}
 
@@ -150,9 +171,14 @@ def test_the_most_contested_file_and_what_live_sessions_share(scenario):
     with scenario.together():
         for turn in range(4):
             lines = "".join(f"route_{n} = {n}\n" for n in range(turn + 1))
-            scenario.edit(("ada", "bo")[turn % 2], {"routes.py": lines} | ({"app.py": lines} if turn < 2 else {}))
+            scenario.edit(
+                ("ada", "bo")[turn % 2], {"routes.py": lines} | ({"app.py": lines} if turn < 2 else {})
+            )
         scenario.edit("cy", {"own.py": "OWN = 1\n"})
-    assert [(row["path"], row["turns"]) for row in scenario.get("territory/contested")] == [("routes.py", 3), ("app.py", 1)]
+    assert [(row["path"], row["turns"]) for row in scenario.get("territory/contested")] == [
+        ("routes.py", 3),
+        ("app.py", 1),
+    ]
     shared = scenario.get("territory/sharing")
     assert [(row["kind"], row["name"]) for row in shared] == [
         ("file", "routes.py"), ("file", "app.py"), ("checkout", str(scenario.repo)), ("branch", "main"),
@@ -164,9 +190,14 @@ def test_the_most_contested_file_and_what_live_sessions_share(scenario):
 
 def test_claim_hand_over_and_release_by_command(scenario, cli):
     def held():
-        return [(row["holder"], row["paths"]) for row in cli("territory", "list", "--basis", "declared", "--json").json]
+        return [
+            (row["holder"], row["paths"])
+            for row in cli("territory", "list", "--basis", "declared", "--json").json
+        ]
 
-    assert cli("territory", "claim", "src/**", "--agent", "ada", "--for", "2h", "--json").json["expires"] == iso(scenario.now + 7200 * 10**6)
+    assert cli("territory", "claim", "src/**", "--agent", "ada", "--for", "2h", "--json").json[
+        "expires"
+    ] == iso(scenario.now + 7200 * 10**6)
     assert cli("territory", "claim", "src/a.py", "--agent", "bo", "--json").json["held_by"] == ["ada"]
     assert cli("territory", "handoff", "src/**", "--agent", "cy", "--to", "bo").status == 1
     assert "cy now holds src/**" in cli("territory", "handoff", "--agent", "ada", "--to", "cy").out
@@ -197,11 +228,21 @@ def test_overturning_a_ruling_moves_the_territory_and_is_an_event(scenario, cli)
     scenario.claim("ada", "src/**")
     scenario.claim("bo", "src/api/**")
     id = scenario.get("disputes")[0]["id"]
-    assert "Overturned by" in cli("disputes", "overturn", id.split("-")[1][:6], "--reason", "The API is bo's job").out
+    assert (
+        "Overturned by"
+        in cli("disputes", "overturn", id.split("-")[1][:6], "--reason", "The API is bo's job").out
+    )
     (dispute,) = cli("disputes", "--json").json
-    assert (dispute["ruling"]["holder"], dispute["ruling"]["basis"], dispute["status"]) == ("bo", "operator", "resolved")
+    assert (dispute["ruling"]["holder"], dispute["ruling"]["basis"], dispute["status"]) == (
+        "bo",
+        "operator",
+        "resolved",
+    )
     assert scenario.get("events", kind="ruling")[0]["seq"] in dispute["evidence"]
-    assert [scenario.get("territory", path=path)[0]["holder"] for path in ("src/api/a.py", "src/b.py")] == ["bo", "ada"]
+    assert [scenario.get("territory", path=path)[0]["holder"] for path in ("src/api/a.py", "src/b.py")] == [
+        "bo",
+        "ada",
+    ]
     scenario.assert_rebuild_agrees()
 
 
