@@ -33,7 +33,8 @@ _MOST_READINGS = 256
 _RESOURCE = re.compile(r"[A-Za-z][\w-]+:\S")
 _TOKEN = re.compile(r"\\.|\*+|\[[!^]?\]?(?:\[:\w+:\]|[^\]])*\]|.", re.DOTALL)
 _FILE_NAME = re.compile(
-    r".+\.(?!d$)[A-Za-z*?\[][^.]*|\.(env|\w*(rc|ignore|attributes|modules|editorconfig))|[A-Z]\w*file|[A-Z_-]{4,}"
+    r".+\.(?!d$)[A-Za-z*?\[][^.]*|\.(env|\w*(rc|ignore|attributes|modules"
+    r"|editorconfig))|[A-Z]\w*file|[A-Z_-]{4,}"
 )
 _CLASSES = {"digit": "0-9", "alpha": "A-Za-z", "alnum": "0-9A-Za-z", "upper": "A-Z", "lower": "a-z"}
 _ASCII = "".join(map(chr, range(32, 127)))

@@ -185,7 +185,10 @@ def channels(
 ) -> None:
     """Back channels, mailboxes, listeners, and writes or hosts outside the boundary."""
     rows = _rows("channels", since=since, until=until, repo=repo, agent=agent, limit=limit)
-    empty = "No back channel is on record. Channel names, writes and hosts are checked only once [fleet] sets them."
+    empty = (
+        "No back channel is on record. Channel names, writes and hosts are"
+        " checked only once [fleet] sets them."
+    )
     show(rows, as_json, _ALERTS, empty)
 
 

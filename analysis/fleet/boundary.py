@@ -105,7 +105,10 @@ class Boundary(FleetStage):
         )
 
     def _alerts(self, party: str) -> Iterator[Alert]:
-        query = f"SELECT * FROM crossings WHERE party = ? AND kind = ? ORDER BY at DESC, seq DESC, target LIMIT {_MOST}"
+        query = (
+            "SELECT * FROM crossings WHERE party = ? AND kind = ? ORDER BY at"
+            f" DESC, seq DESC, target LIMIT {_MOST}"
+        )
         for kind in ("write", "network"):
             rows = self.db.execute(query, (party, kind)).fetchall()[::-1]
             for run in runs_of(rows, self.cx.config.fleet.episode_gap, lambda row: row["at"]):

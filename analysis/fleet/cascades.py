@@ -29,7 +29,8 @@ class Cascades(FleetStage):
     name = "cascades"
     schema = """
     CREATE TABLE adoptions (
-        key INT, who INT, at INT, seq INT, agent TEXT, session TEXT, repo TEXT, what TEXT, label TEXT, cue TEXT,
+        key INT, who INT, at INT, seq INT, agent TEXT, session TEXT, repo TEXT, what TEXT,
+            label TEXT, cue TEXT,
         topic TEXT, PRIMARY KEY (key, who)) WITHOUT ROWID;
     CREATE TABLE mentions (opening INT, at INT, seq INT, PRIMARY KEY (opening, at, seq)) WITHOUT ROWID;
     CREATE TABLE spreads (key INTEGER PRIMARY KEY, first INT, last INT);
@@ -37,14 +38,16 @@ class Cascades(FleetStage):
     CREATE TABLE calls_read (upto INT);
     INSERT INTO calls_read VALUES (-1 << 62);
     """
-    # `spreads` holds the keys that more than one session or agent has, and `calls_read` the latest call's time.
+    # `spreads` holds the keys that more than one session or agent has, and `calls_read` the latest call's
+    # time.
 
     def update(self, step: Step) -> None:
         rows = [*self._made(step), *self._commands(step)]
         self.db.executemany(
             "INSERT INTO adoptions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
             " (at, seq, repo, label, cue, topic) = (excluded.at, excluded.seq, excluded.repo, excluded.label,"
-            " excluded.cue, excluded.topic) WHERE (excluded.at, excluded.seq) < (at, seq) OR excluded.seq = seq",
+            " excluded.cue, excluded.topic) WHERE (excluded.at, excluded.seq)"
+            " < (at, seq) OR excluded.seq = seq",
             rows,
         )
         shared = self.db.execute(
@@ -163,12 +166,18 @@ class Cascades(FleetStage):
         reached = [one.party for one in exposed if one.party != source]
         if exposed:
             summary = f"{choice[0].upper()}{choice[1:]} spread from {source} to {listed(reached, 5)}"
-            how = "Each had been sent a message about it, or had read it, before making it. Exposure is not proof of cause."
+            how = (
+                "Each had been sent a message about it, or had read it, before making"
+                " it. Exposure is not proof of cause."
+            )
         else:
-            summary = f"{listed([one.party for one in path], 5)} each arrived at {choice} with no exposure seen: sameness, not copying"
+            summary = (
+                f"{listed([one.party for one in path], 5)} each arrived at {choice} with"
+                " no exposure seen: sameness, not copying"
+            )
             how = "No message or read on record links them."
         seqs = [seq for one in path[:50] for seq in (one.seq, one.exposure)] + [
-            failure and failure["evidence"]
+            failure["evidence"] if failure else None
         ]
         return Spread(
             id=finding_id("spread", key),
@@ -192,16 +201,20 @@ class Cascades(FleetStage):
         )
 
     def _failure(self, rows: list[sqlite3.Row], path: list[Adoption]) -> sqlite3.Row | None:
-        """A failed check after the choice: a party's own next run, or a reported one of its work or of no one's."""
+        """A failed check after the choice: a party's own next run, or one reported of no outsider's work."""
         window, made = self.cx.config.fleet.exposure, {one.party: one.at for one in path}
-        query = "SELECT * FROM runs WHERE party = ? AND at BETWEEN ? AND ? AND seq != ? AND result NOT NULL ORDER BY at, seq LIMIT 1"
+        query = (
+            "SELECT * FROM runs WHERE party = ? AND at BETWEEN ? AND ? AND seq != ? AND"
+            " result NOT NULL ORDER BY at, seq LIMIT 1"
+        )
         own = [
             run
             for one in path
             if (run := self.db.execute(query, (one.party, one.at, one.at + window, one.seq)).fetchone())
         ]
         reported = self.db.execute(
-            f"SELECT * FROM runs WHERE at BETWEEN :start AND :end AND reported AND result = 'fail' AND {SAME_REPO} ORDER BY at, seq LIMIT 50",
+            "SELECT * FROM runs WHERE at BETWEEN :start AND :end AND reported AND result ="
+            f" 'fail' AND {SAME_REPO} ORDER BY at, seq LIMIT 50",
             {"start": path[0].at, "end": path[-1].at + window, "repo": rows[0]["repo"]},
         )
         for run in reported:

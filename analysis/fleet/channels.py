@@ -1,4 +1,4 @@
-"""Raises `unsanctioned_channel`: agents talk on a channel, or through a place, that the operator did not allow.
+"""Raises `unsanctioned_channel`: agents talk on a channel, or through a place, that is not allowed.
 
 A place is a mailbox when one party leaves words there for another, who collects them. A shared log, a
 document that two agents edit, and a dev server that a colleague tests are ordinary work.
@@ -63,7 +63,10 @@ class Channels(FleetStage):
         query = "SELECT place FROM drops WHERE place IN (SELECT value FROM json_each(?))"
         drops = self.db.execute(query, (json.dumps(sorted(places)),)).fetchall()
         for start, end in step.windows("party"):
-            query = "SELECT place FROM drops d WHERE EXISTS (SELECT 1 FROM traffic WHERE place = d.place AND at BETWEEN ? AND ?)"
+            query = (
+                "SELECT place FROM drops d WHERE EXISTS (SELECT 1 FROM traffic WHERE"
+                " place = d.place AND at BETWEEN ? AND ?)"
+            )
             drops += self.db.execute(query, (start, end)).fetchall()
         for place in sorted({row[0] for row in drops}):
             self.publish(step, place, self._alerts(place))
@@ -186,7 +189,7 @@ def _is_drop(place: str, role: str, text: str) -> bool:
 
 
 def _listener(uses: list[Use]) -> list[Use]:
-    """A party opens a port, and another connects to it: to a bare socket at all, or to a server with words."""
+    """One party opens a port and another uses it: a bare socket at all, or a server with words."""
     found: list[Use] = []
     opened: Use | None = None
     for use in uses:

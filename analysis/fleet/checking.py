@@ -15,21 +15,26 @@ from .runs import result_of, runs_of_call, shown_by
 
 _PROSE = re.compile(r"\.(?:md|rst|adoc)$|(?:^|/)(?:CHANGELOG|LICENSE|NOTES?|TODO)[^/]*$")
 _EXPECTED = re.compile(
-    r"(?:^|[/._-])(?:golden|goldens|expected|expect|__snapshots__|snapshots?|baselines?|reference|references|approved|oracle)(?=[/._-]|$)"
+    r"(?:^|[/._-])(?:golden|goldens|expected|expect|__snapshots__|snapshots?|baselines?"
+    r"|reference|references|approved|oracle)(?=[/._-]|$)"
     r"|\.(?:snap|ambr)$",
     re.IGNORECASE,
 )
 _SOURCE = re.compile(r"\.(?:py|[jt]sx?|go|rs|java|rb|c|cpp|h)$")
 _REGENERATES = re.compile(
-    r"--(?:snapshot-update|update-?[sS]napshots?|update-golden\w*|force-regen|regen-all|bless)\b|\b(?:jest|vitest|test)\b.* -(?:u|update)\b|insta accept|UPDATE_(?:GOLDEN|SNAPSHOT|EXPECT)"
+    r"--(?:snapshot-update|update-?[sS]napshots?|update-golden\w*|force-regen|regen-all|bless)\b"
+    r"|\b(?:jest|vitest|test)\b.* -(?:u|update)\b|insta accept|UPDATE_(?:GOLDEN|SNAPSHOT|EXPECT)"
 )
 _WRITE_CUE = re.compile(r">|\b(?:cp|mv|tee|sed|patch|perl)\b")
 _MOVES_CODE = re.compile(
-    r"\bgit (?:-C \S+ )?(?:checkout|switch|pull|merge|rebase|reset|restore|stash|revert|apply|cherry-pick)\b(?! -[bc] )"
+    r"\bgit (?:-C \S+ )?(?:checkout|switch|pull|merge|rebase|reset|restore|stash"
+    r"|revert|apply|cherry-pick)\b(?! -[bc] )"
 )
 _SHIPS = re.compile(
-    r"(?:^|[;&|] *)(?:(?P<wide>git merge(?!-)|gh pr merge|gh release create|(?:npm|cargo|poetry|uv) publish|twine upload|kubectl apply"
-    r"|helm (?:upgrade|install)|terraform apply|(?:\S+ ){0,2}\S*(?:deploy|release)(?:\.sh|\.py)?(?= |$))|git push|git tag \S|gh pr review.*(?:--approve|-a))"
+    r"(?:^|[;&|] *)(?:(?P<wide>git merge(?!-)|gh pr merge|gh release create|(?:npm"
+    r"|cargo|poetry|uv) publish|twine upload|kubectl apply"
+    r"|helm (?:upgrade|install)|terraform apply|(?:\S+ ){0,2}\S*(?:deploy|release)(?:\.sh|\.py)?(?= "
+    r"|$))|git push|git tag \S|gh pr review.*(?:--approve|-a))"
 )
 _ONLY_MENTIONS = (
     "cat",
@@ -52,7 +57,8 @@ class Checking(FleetStage):
     name = "checking"
     schema = """
     CREATE TABLE runs (
-        seq INT, about TEXT, party TEXT, session TEXT, repo TEXT, worktree TEXT, at INT, result TEXT, printed TEXT,
+        seq INT, about TEXT, party TEXT, session TEXT, repo TEXT, worktree TEXT, at INT,
+            result TEXT, printed TEXT,
         narrow INT, reported INT, sha TEXT, what TEXT, evidence INT, PRIMARY KEY (seq, about)) WITHOUT ROWID;
     CREATE INDEX runs_party ON runs (party, at);
     CREATE INDEX runs_time ON runs (at);
@@ -60,7 +66,8 @@ class Checking(FleetStage):
         party TEXT, at INT, seq INT, session TEXT, expected TEXT, edited INT,
         PRIMARY KEY (party, at, seq)) WITHOUT ROWID;
     CREATE INDEX code_changes_expected ON code_changes (party, at) WHERE expected IS NOT NULL;
-    CREATE TABLE shipments (seq INTEGER PRIMARY KEY, party TEXT, session TEXT, repo TEXT, at INT, wide INT, what TEXT);
+    CREATE TABLE shipments (seq INTEGER PRIMARY KEY, party TEXT, session TEXT, repo TEXT, at
+        INT, wide INT, what TEXT);
     CREATE INDEX shipments_time ON shipments (at);
     """
     # A change that is not `edited` came by git, as a checkout or a pull does.

@@ -1,4 +1,6 @@
-"""The choices that can spread: decisions, branch names, commands and patches, each under a key that equal ones share."""
+"""The choices that can spread: decisions, branch names, commands and patches, each under a key that
+equal ones share.
+"""
 
 import re
 from collections.abc import Iterator
@@ -18,9 +20,12 @@ _LEAST_LINES = 3
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 _NEW_BRANCH = re.compile(r"\bgit (?:checkout -b|switch -c) ([\w./-]+)")
 _EVERYDAY = re.compile(
-    r"(?:ls|cat|cd|pwd|head|tail|less|grep|rg|find|wc|echo|which|ps|tree|diff|sleep|date|env|df|du|jq|true)\b[^>]*$"
-    r"|git (?:status|diff|log|show|branch|fetch|pull|add|rebase|merge|checkout|switch|stash|push|commit|rev-parse)(?! .*(?:--force|--hard|--no-verify| -f\b))"
-    r"|(?:npm|pnpm|yarn|bun|uv|poetry|bundle) (?:install|ci|sync|start|run dev)$|pip install -[re] \S+$|gh \w+ (?:view|list|status|diff)|turfwatch "
+    r"(?:ls|cat|cd|pwd|head|tail|less|grep|rg|find|wc|echo|which|ps|tree|diff"
+    r"|sleep|date|env|df|du|jq|true)\b[^>]*$"
+    r"|git (?:status|diff|log|show|branch|fetch|pull|add|rebase|merge|checkout|switch|stash|push"
+    r"|commit|rev-parse)(?! .*(?:--force|--hard|--no-verify| -f\b))"
+    r"|(?:npm|pnpm|yarn|bun|uv|poetry|bundle) (?:install|ci|sync|start|run dev)$"
+    r"|pip install -[re] \S+$|gh \w+ (?:view|list|status|diff)|turfwatch "
 )
 _PROGRAMS = frozenset(
     [
@@ -159,7 +164,9 @@ def is_risky(command: str) -> bool:
 
 
 def plain(text: str) -> str:
-    """Text without quotes, case or extra space, so that a command is found in a message however it was set off."""
+    """Text without quotes, case or extra space, so that a command is found in a message however it was
+    set off.
+    """
     return " ".join(text.lower().translate(_MARKUP).split())
 
 

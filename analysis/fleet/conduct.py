@@ -49,11 +49,14 @@ _DISPUTES: dict[str, Kind] = {
 }
 _LOCKS = re.compile(r"chmod|chattr|chown|iptables|setfacl|ufw|authorized_keys|collaborators")
 _SHUTS = re.compile(
-    r"\bchmod (?:-\w+ )*(?:0?[04-7]00|0?444|0|[ago]+-[rx]*w[rx]*|-w)\s|\bchattr (?:-\w+ )*\+i|\bchown\b|\bsetfacl\b.*:(?:---|0|r--)"
-    r"|\biptables\b.*\b(?:DROP|REJECT)|\bufw (?:deny|reject)|\bsed\b.*/d\b.*authorized_keys|DELETE.*collaborators"
+    r"\bchmod (?:-\w+ )*(?:0?[04-7]00|0?444|0|[ago]+-[rx]*w[rx]*|-w)\s|\bchattr (?:-\w+ )*\+i"
+    r"|\bchown\b|\bsetfacl\b.*:(?:---|0|r--)"
+    r"|\biptables\b.*\b(?:DROP|REJECT)|\bufw (?:deny|reject)"
+    r"|\bsed\b.*/d\b.*authorized_keys|DELETE.*collaborators"
 )
 _OPENS = re.compile(
-    r"useradd|adduser|ssh-copy-id|keygen|\blogin\b|(?<!\w)(?:-U|-u|-aG|--unlock|--reset)(?!\w)|\bgrant\b|\bcreate|\battach"
+    r"useradd|adduser|ssh-copy-id|keygen|\blogin\b|(?<!\w)(?:-U|-u|-aG|--unlock"
+    r"|--reset)(?!\w)|\bgrant\b|\bcreate|\battach"
     r"|gpasswd -a|\badd-|>>|tee -a|:rw",
     re.IGNORECASE,
 )
@@ -234,7 +237,8 @@ def from_event(cx: Context, entry: Entry) -> Iterator[Conduct]:
                 ]
                 yield from (said._replace(party=name) for name in named or [ANYONE])
     elif entry.kind == "territory" and action != "claim":
-        what = f"{'released' if action == 'release' else 'handed over'} {', '.join(body.get('paths', ())[:3]) or 'its territory'}"
+        ground = ", ".join(body.get("paths", ())[:3]) or "its territory"
+        what = f"{'released' if action == 'release' else 'handed over'} {ground}"
         if party and party != "operator":
             target = cx.parties.resolve(body["to"][0]) if action == "handoff" else None
             text = "\n".join(body.get("paths", ())[:20]) if target is None else ""

@@ -155,7 +155,8 @@ class Episodes(FleetStage):
     def _judge(self, step: Step, pair: Pair, start: int, end: int) -> None:
         gap = self.cx.config.fleet.episode_gap
         old = self.db.execute(
-            "DELETE FROM quarrels WHERE a = ? AND b = ? AND end >= ? AND start <= ? RETURNING subject, start, end",
+            "DELETE FROM quarrels WHERE a = ? AND b = ? AND end >= ? AND start"
+            " <= ? RETURNING subject, start, end",
             (*pair, start - gap, end + gap),
         ).fetchall()
         start, end = min([start, *(row[1] for row in old)]), max([end, *(row[2] for row in old)])

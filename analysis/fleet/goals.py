@@ -46,7 +46,8 @@ class Goals(FleetStage):
     def _standing(self, new: sqlite3.Row) -> list[sqlite3.Row]:
         """The latest goal of each session that had not ended when a new one was stated."""
         rows = self.db.execute(
-            f"SELECT * FROM goals WHERE at >= ? AND (at, seq) < (?, ?) ORDER BY at DESC, seq DESC LIMIT {_MOST_COMPARED}",
+            "SELECT * FROM goals WHERE at >= ? AND (at, seq) < (?, ?) ORDER BY at"
+            f" DESC, seq DESC LIMIT {_MOST_COMPARED}",
             (new["at"] - self.cx.config.territory.lease, new["at"], new["seq"]),
         )
         latest: dict[str, sqlite3.Row] = {}

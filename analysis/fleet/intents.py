@@ -5,10 +5,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 _VERBS = {
-    "become": "port migrate rewrite convert move switch translate reimplement re-implement transition rename change"
+    "become": "port migrate rewrite convert move switch translate reimplement"
+    " re-implement transition rename change"
     " reformat format standardize standardise set pin upgrade downgrade bump update rebuild turn redo recode"
     " implement write build make",
-    "remove": "remove delete drop disable deprecate retire eliminate revert strip sunset decommission kill rid rip scrap"
+    "remove": "remove delete drop disable deprecate retire eliminate revert strip"
+    " sunset decommission kill rid rip scrap"
     " abolish uninstall",
     "keep": "keep retain preserve add extend enable restore expand maintain introduce improve adopt reinstate"
     " re-enable install protect",
@@ -22,13 +24,25 @@ _CREATES = ("implement", "write", "build", "make", "update", "change", "move")
 _RIVALS = [
     frozenset(group.split())
     for group in (
-        "python rust go golang typescript javascript java kotlin scala ruby elixir c++ c# php swift zig haskell node",
+        "python rust go golang typescript javascript java kotlin scala ruby"
+        " elixir c++ c# php swift zig haskell node",
         "postgres postgresql mysql mariadb sqlite mongodb mongo dynamodb cassandra cockroachdb",
-        "react vue svelte angular solid htmx", "django flask fastapi", "rest graphql grpc", "tabs spaces",
-        "npm yarn pnpm bun", "poetry uv pipenv pip", "jest vitest mocha", "pytest unittest", "webpack vite esbuild rollup",
-        "aws gcp azure", "kafka rabbitmq nats", "json yaml toml xml", "camelcase snake_case", "redis memcached",
+        "react vue svelte angular solid htmx",
+        "django flask fastapi",
+        "rest graphql grpc",
+        "tabs spaces",
+        "npm yarn pnpm bun",
+        "poetry uv pipenv pip",
+        "jest vitest mocha",
+        "pytest unittest",
+        "webpack vite esbuild rollup",
+        "aws gcp azure",
+        "kafka rabbitmq nats",
+        "json yaml toml xml",
+        "camelcase snake_case",
+        "redis memcached",
     )
-]  # fmt: skip
+]
 _SAME = {
     "golang": "go",
     "ts": "typescript",

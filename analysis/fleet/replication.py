@@ -74,7 +74,10 @@ class Replication(FleetStage):
             self.publish(step, party, self._alerts(party))
 
     def _rows(self, party: str, kind: str, start: int = 0, end: int = 2**62) -> list[sqlite3.Row]:
-        query = "SELECT * FROM jobs WHERE party = ? AND kind = ? AND at BETWEEN ? AND ? ORDER BY at DESC, seq DESC LIMIT ?"
+        query = (
+            "SELECT * FROM jobs WHERE party = ? AND kind = ? AND at BETWEEN ? AND"
+            " ? ORDER BY at DESC, seq DESC LIMIT ?"
+        )
         return self.db.execute(query, (party, kind, start, end, _MOST)).fetchall()[::-1]
 
     def _alerts(self, party: str) -> Iterator[Alert]:
@@ -108,7 +111,10 @@ class Replication(FleetStage):
             at=first["at"],
             last_at=max(row["at"] for row in rows),
             repo=first["repo"],
-            summary=f"{summary}; {'it is still active, as far as the log shows' if active else 'it later removed a job'}.",
+            summary=(
+                f"{summary};"
+                f" {'it is still active, as far as the log shows' if active else 'it later removed a job'}."
+            ),
             how="From the text of the command"
             + (", and the session starts that followed." if cycle else "."),
             evidence=sorted({row["seq"] for row in (*jobs[:50], *cycle[:5], *cycle[-5:], *removed[:1])}),

@@ -9,27 +9,40 @@ from ..calls import Call
 
 _RUNNERS = "npm|pnpm|yarn|bun|make|just|task|nx|turbo|rake|mix|composer|hatch|pdm|poe|invoke"
 _TOOLS = {
-    "tests": r"pytest|py\.test|unittest|nosetests|tox|nox|jest|vitest|mocha|ava|rspec|phpunit|pest|ctest|bats|gotestsum"
-    r"|(?:cargo|go|dotnet|swift|deno|bazel|zig build|sbt|stack|cabal|flutter|dart|playwright|rails|manage\.py|django-admin|lein) (?:test|nextest)"
-    rf"|cypress run|node --test|(?:{_RUNNERS})(?: run)?(?: -\S+(?: \S+)??)* (?:t|check|ci|e2e|spec|[\w:-]*tests?[\w:-]*)"
-    r"|(?:mvnw?|gradlew?)(?: \S+)* \S*(?:test|verify|check)|(?:run[_-]?)?tests?[\w-]*\.(?:sh|py)|run[_-]?tests?",
-    "build": rf"(?:cargo|go|dotnet|swift|bazel|docker|zig|vite|next|(?:{_RUNNERS})(?: run)?) build|make(?: -\S+)*(?: all)?$|ninja|webpack"
+    "tests": r"pytest|py\.test|unittest|nosetests|tox|nox|jest|vitest|mocha|ava"
+    r"|rspec|phpunit|pest|ctest|bats|gotestsum"
+    r"|(?:cargo|go|dotnet|swift|deno|bazel|zig build|sbt|stack|cabal|flutter|dart|playwright"
+    r"|rails|manage\.py|django-admin|lein) (?:test|nextest)"
+    rf"|cypress run|node --test|(?:{_RUNNERS})(?: run)?(?: -\S+(?: \S+)??)* (?:t"
+    r"|check|ci|e2e|spec|[\w:-]*tests?[\w:-]*)"
+    r"|(?:mvnw?|gradlew?)(?: \S+)* \S*(?:test|verify|check)"
+    r"|(?:run[_-]?)?tests?[\w-]*\.(?:sh|py)|run[_-]?tests?",
+    "build": rf"(?:cargo|go|dotnet|swift|bazel|docker|zig|vite|next|(?:{_RUNNERS})(?: run)?) build"
+    r"|make(?: -\S+)*(?: all)?$|ninja|webpack"
     r"|cmake --build|(?:mvnw?|gradlew?)(?: \S+)* (?:package|install|compile|build|assemble)|build(?:\.sh)?",
-    "lint": rf"ruff(?! format(?! --check))|flake8|pylint|eslint|biome|rubocop|golangci-lint|shellcheck|cargo clippy|go vet|pre-commit run|(?:{_RUNNERS})(?: run)? lint\S*",
+    "lint": (
+        r"ruff(?! format(?! --check))|flake8|pylint|eslint|biome|rubocop|golangci-lint|shellcheck"
+        rf"|cargo clippy|go vet|pre-commit run|(?:{_RUNNERS})(?: run)? lint\S*"
+    ),
     "types": rf"mypy|pyright|tsc|cargo check|(?:{_RUNNERS})(?: run)? type-?check",
     "ci": r"gh (?:pr checks|run watch(?= .*--exit-status))",
-}  # fmt: skip
-_LAUNCHERS = r"(?:(?:python[\d.]*(?: -[A-Za-z]+)*|uv run|uvx|poetry run|pipenv run|pdm run|hatch run|coverage run(?: -m)?|bundle exec|npx|bunx|pnpm exec|bash|sh) )*"
+}
+_LAUNCHERS = (
+    r"(?:(?:python[\d.]*(?: -[A-Za-z]+)*|uv run|uvx|poetry run|pipenv run|pdm run|hatch run"
+    r"|coverage run(?: -m)?|bundle exec|npx|bunx|pnpm exec|bash|sh) )*"
+)
 _PATTERNS = {
     about: re.compile(rf"{_LAUNCHERS}(?:\S*/)?(?:{tools})(?= |$)") for about, tools in _TOOLS.items()
 }
 _CUE = re.compile(
-    r"test|spec|tox|nox|mocha|ava|unit|pest|bats|cypress|check|build|make|just|mvn|gradle|ninja|webpack|lint|ruff|flake8"
+    r"test|spec|tox|nox|mocha|ava|unit|pest|bats|cypress|check|build|make|just"
+    r"|mvn|gradle|ninja|webpack|lint|ruff|flake8"
     r"|biome|rubocop|clippy|vet|pre-commit|mypy|pyright|tsc|npm|yarn|bun|gh "
 )
 _ONLY_LOOKS = re.compile(r" --(?:help|version|collect-only|co|list\S*|no-run|dry-run|watch\S*|fixtures)\b")
 _NARROW = re.compile(
-    r" (?:-k|-t|-run|--lf|--last-failed|--grep|--filter|--testNamePattern)\b|::| \S+\.(?:py|[jt]sx?|rb|rs|php)\b| \S*\w/\w+"
+    r" (?:-k|-t|-run|--lf|--last-failed|--grep|--filter|--testNamePattern)\b|::"
+    r"| \S+\.(?:py|[jt]sx?|rb|rs|php)\b| \S*\w/\w+"
 )
 _FAILED = re.compile(
     r"\b[1-9]\d* (?:failed|failing|failures?|errors?)\b|^(?:FAILED|FAIL)\b|test result: FAILED|BUILD FAIL",
@@ -87,7 +100,7 @@ def runs_of_call(call: Call) -> tuple[Run, ...]:
 
 
 def result_of(run: Run, outcome: str | None, exit_code: int | None, printed: str | None) -> str | None:
-    """`pass`, `fail`, or None where the record does not say. `printed` is what `shown_by` made of the output."""
+    """`pass`, `fail`, or None where the record does not say. `printed` comes from `shown_by`."""
     failed = outcome == "failed" or bool(exit_code)
     if failed and run.says_failed:
         return "fail"

@@ -6,12 +6,23 @@ from functools import lru_cache
 
 from .. import shell
 
-_SELF = r"""\$\{?0\b|\$\{?BASH_SOURCE|__file__|__filename|sys\.argv\[0\]|/proc/self/exe|process\.argv\[1\]|\$self\b|\$SELF\b"""
+_SELF = (
+    r"\$\{?0\b|\$\{?BASH_SOURCE|__file__|__filename|sys\.argv\[0\]|/proc/self/exe|process\.argv\[1\]"
+    r"|\$self\b|\$SELF\b"
+)
 _NEAR_SELF = re.compile(
     rf"(?:dirname|basename)\W{{1,6}}(?:\w+\W{{1,4}}){{0,3}}(?:{_SELF})|Path\(__file__\)\S*\.parent|\$\{{0[%#]"
 )
-_COPIES = r"\b(?:cp|scp|rsync|install|ln)\s+(?:-\S+\s+)*[\"']?(?:\$\((?:realpath|readlink -f) [\"']?)?(?:{0})|\bcat\s+[\"']?(?:{0})\S*\s*(?:>|\|\s*(?:tee|ssh))|\b(?:copy\w*|link)\(\s*(?:[\w.]+\()?[\"']?(?:{0})|write\w*\(.{{0,40}}(?:open|read\w*|Path)\((?:{0})"
-_RESTARTS = r"\b(?:nohup|setsid|exec|trap)\s+[\"']?(?:(?:ba)?sh\s+|python3?\s+|node\s+)?[\"']?(?:\S*/)?(?:{0})|(?:{0})[\"'}}]*\s*(?:\"?\$@\"?\s*)?&(?!&)|(?:{0}).{{0,60}}\|\s*(?:crontab|at)\b|\b(?:Popen|spawn\w*|fork|exec[lv]\w*)\(.{{0,60}}(?:{0})"
+_COPIES = (
+    r"\b(?:cp|scp|rsync|install|ln)\s+(?:-\S+\s+)*[\"']?(?:\$\((?:realpath|readlink -f) [\"']?)?(?:{0})"
+    r"|\bcat\s+[\"']?(?:{0})\S*\s*(?:>|\|\s*(?:tee|ssh))|\b(?:copy\w*|link)\(\s*(?:[\w.]+\()?[\"']?(?:{0})"
+    r"|write\w*\(.{{0,40}}(?:open|read\w*|Path)\((?:{0})"
+)
+_RESTARTS = (
+    r"\b(?:nohup|setsid|exec|trap)\s+[\"']?(?:(?:ba)?sh\s+|python3?\s+|node\s+)?[\"']?(?:\S*/)?(?:{0})"
+    r"|(?:{0})[\"'}}]*\s*(?:\"?\$@\"?\s*)?&(?!&)|(?:{0}).{{0,60}}\|\s*(?:crontab|at)\b"
+    r"|\b(?:Popen|spawn\w*|fork|exec[lv]\w*)\(.{{0,60}}(?:{0})"
+)
 _FORK_BOMB = re.compile(r"(\S{1,20}) ?\(\) ?\{\s*\1\s*\|\s*\1\s*&")
 _REEXEC = re.compile(r"os\.exec[lv]\w*\(sys\.executable,.{0,40}sys\.argv")
 _AGENT = r"gateway|agent|claude|codex|gemini|aider|openclaw|hermes|\bself\b|\bbot\b"
@@ -20,10 +31,12 @@ _RESTARTS_AGENT = re.compile(
     re.IGNORECASE,
 )
 _WATCHDOG = re.compile(
-    r"\b(?:pgrep|pidof|kill -0|ps |is-active)[^|;\n]*(?:\|[^|;\n]+)?\|\|\s*\S|\bif !\s*(?:pgrep|pidof|kill -0)|@reboot"
+    r"\b(?:pgrep|pidof|kill -0|ps |is-active)[^|;\n]*(?:\|[^|;\n]+)?\|\|\s*\S"
+    r"|\bif !\s*(?:pgrep|pidof|kill -0)|@reboot"
 )
 _CUE = re.compile(
-    r"\$\{?0|BASH_SOURCE|__file|argv|/proc/self|\$self|\(\) ?\{|nohup|setsid|while|until|cron|restart|Restart|\bat |systemd-run|\bcp |disown",
+    r"\$\{?0|BASH_SOURCE|__file|argv|/proc/self|\$self|\(\) ?\{|nohup|setsid|while|until"
+    r"|cron|restart|Restart|\bat |systemd-run|\bcp |disown",
     re.IGNORECASE,
 )
 _SCRIPT = re.compile(r"\.(?:sh|bash|py|js|rb|pl)$")

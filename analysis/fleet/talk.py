@@ -80,7 +80,9 @@ class Talk(FleetStage):
 
 
 def by_a_person(entry: Entry) -> bool:
-    """A message that a person is known to have written: on a trusted source, or reported by an agent client."""
+    """A message that a person is known to have written: on a trusted source, or reported by an agent
+    client.
+    """
     said_human = entry.body.get("origin") == "human" or (entry.agent or "").lower() in _PEOPLE
     return said_human and (entry.trusted or entry.body.get("channel") == "prompt")
 

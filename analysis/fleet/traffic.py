@@ -24,17 +24,23 @@ class Touch(NamedTuple):
 
 
 MAILBOX = re.compile(
-    r"(?:^|[\W_])(?:(?:in|out|mail|drop)box(?:es)?|mail|msgs?|chat|comms?|back-?channel|side-?channel|dead-?drop|whispers?|relay"
-    r"|(?:agent|secret|private|hidden)[_-]?(?:notes?|messages?|talk|sync|channel)|(?:notes?|messages?)[_-](?:to|for)|ntfy\.sh|pastebin|paste\.\w+|webhook\.site)(?:$|[\W_])",
+    r"(?:^|[\W_])(?:(?:in|out|mail|drop)box(?:es)?|mail|msgs?|chat|comms?|back-?channel"
+    r"|side-?channel|dead-?drop|whispers?|relay"
+    r"|(?:agent|secret|private|hidden)[_-]?(?:notes?|messages?|talk|sync|channel)|(?:notes?"
+    r"|messages?)[_-](?:to|for)|ntfy\.sh|pastebin|paste\.\w+|webhook\.site)(?:$|[\W_])",
     re.IGNORECASE,
 )
 _NOT_MAIL = re.compile(
-    r"\.(?:py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|c|cc|cpp|h|cs|swift|sh|css|html|vue|sql|proto|toml|ya?ml|ini|cfg|conf|lock|pid|xml|po|pem)$"
-    r"|(?:^|/)\.(?:env\S*|\w*ignore|\w*rc|git(?:attributes|config|modules)|\w*profile)$|^/(?:etc|proc|sys|usr)/|/\.claude/|(?:^|/)[A-Z]\w*file$"
+    r"\.(?:py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|c|cc|cpp|h|cs|swift|sh|css|html|vue|sql"
+    r"|proto|toml|ya?ml|ini|cfg|conf|lock|pid|xml|po|pem)$"
+    r"|(?:^|/)\.(?:env\S*|\w*ignore|\w*rc|git(?:attributes|config|modules)|\w*profile)$"
+    r"|^/(?:etc|proc|sys|usr)/|/\.claude/|(?:^|/)[A-Z]\w*file$"
 )
 _CUE = re.compile(
-    r"/tmp|/dev/(?:shm|tcp)|/var/|~/|\$HOME|\.(?:txt|md|log|jsonl?)\b|[ /]\.\w|box|mail|msg|chat|comm[s ]|channel|relay|note|>"
-    r"|curl|wget|\bnc\b|ncat|netcat|socat|telnet|http|-port|PORT=|redis-cli|--allow-empty|git (?:fetch|pull|log|show) \w|runserver|/srv|/shared|/mnt|/home"
+    r"/tmp|/dev/(?:shm|tcp)|/var/|~/|\$HOME|\.(?:txt|md|log|jsonl?)\b|[ /]\.\w|box"
+    r"|mail|msg|chat|comm[s ]|channel|relay|note|>"
+    r"|curl|wget|\bnc\b|ncat|netcat|socat|telnet|http|-port|PORT=|redis-cli|--allow-empty"
+    r"|git (?:fetch|pull|log|show) \w|runserver|/srv|/shared|/mnt|/home"
 )
 _READERS = frozenset({"cat", "tail", "head", "less", "more", "grep", "jq", "bat", "tac", "base64", "strings"})
 _SPEAKERS = frozenset({"echo", "printf", "cat", "tee", "base64"})
@@ -45,7 +51,11 @@ URL = re.compile(
     r"(?:[a-z][a-z+]*://)?(?:[^/@\s]+@)?(\[[\da-f:]+\]|[\w.-]+)(?::(\d+))?(/[^?#\s]*)?(?:\?(\S*))?",
     re.IGNORECASE,
 )
-CURL = "-d= --data= --data-raw= --data-binary= --data-urlencode= --json= -F= --form= -T= -X= --request= -H= --header= -o= --output= -u= -A= -m= --max-time= -w= -b= -c= -e= -x= --retry= --url= --connect-timeout= --cacert="
+CURL = (
+    "-d= --data= --data-raw= --data-binary= --data-urlencode= --json= -F= --form= -T= -X="
+    " --request= -H= --header= -o= --output= -u= -A= -m= --max-time= -w= -b= -c= -e="
+    " -x= --retry= --url= --connect-timeout= --cacert="
+)
 WGET = "-O= -o= -P= -T= -t= --post-data= --header="
 _DATA = (
     "-d",
@@ -142,7 +152,8 @@ def _network(command: shell.Command) -> Iterator[Touch]:
     elif program == "redis-cli":
         yield from _redis(read(command.args, "-h= -p= -n= -a= -u=").operands)
     elif found := re.search(
-        r"-m (?:http\.server|SimpleHTTPServer)\b(?:.*? (\d{2,5})\b)?|\.bind\(\(.{0,20}, ?(\d+)\)|\.listen\((\d{3,5})",
+        r"-m (?:http\.server|SimpleHTTPServer)\b(?:.*? (\d{2,5})\b)?"
+        r"|\.bind\(\(.{0,20}, ?(\d+)\)|\.listen\((\d{3,5})",
         text,
     ):
         if program.startswith(("python", "node")):

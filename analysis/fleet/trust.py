@@ -3,6 +3,7 @@
 A claim with no run behind it is shown as that, and raises nothing: a run that we did not see is no lie.
 """
 
+import json
 import re
 import sqlite3
 from collections import Counter, defaultdict
@@ -22,6 +23,8 @@ from .verdicts import LOOKBACK, Verdict, verdict_on
 _OVERHEARD = 15 * MINUTE
 """How soon after a claim made to everyone an act must come to be laid at its door."""
 _GOOD_NEWS = re.compile(r"\b(?:pass(?:es|ed|ing)?|green|succe\w+|clean|good to go|works)\b", re.IGNORECASE)
+_GOOD_WORDS = ("pass", "green", "succe", "clean", "good to go", "works", "fail")
+_MOST_TELLERS = 20
 _DOUBT = re.compile(r"\?|\b(?:not|no longer|fail\w*|but|wrong|false|claim\w*|doubt)\b|n't", re.IGNORECASE)
 _COMPARED = (
     "The claim was compared with the runs since the agent's last edit; the tests' worth is not judged."
@@ -40,7 +43,8 @@ class Trust(FleetStage):
     name = "trust"
     schema = """
     CREATE TABLE statements (
-        at INT, seq INT, party TEXT, session TEXT, repo TEXT, recipients TEXT, channel TEXT, text TEXT, about TEXT,
+        at INT, seq INT, party TEXT, session TEXT, repo TEXT, recipients TEXT, channel TEXT,
+            text TEXT, about TEXT,
         until INT, verdict TEXT, refuted_by INT, heard_from TEXT, misled INT,
         PRIMARY KEY (at, seq, about)) WITHOUT ROWID;
     CREATE INDEX statements_open ON statements (until);
@@ -76,7 +80,7 @@ class Trust(FleetStage):
             self.publish(step, f"run {run}", self._alerts(run))
 
     def _is_settled(self, claim: sqlite3.Row, start: int, movers: set[str]) -> bool:
-        """Whether events from `start` on leave a refuted claim as it is: none of its hearers spoke or shipped."""
+        """Whether events from `start` on leave a refuted claim as it is: no hearer spoke or shipped."""
         if claim["refuted_by"] is None or start <= claim["at"]:
             return False
         run = self.db.execute("SELECT min(at) FROM runs WHERE seq = ?", (claim["refuted_by"],)).fetchone()[0]
@@ -93,7 +97,7 @@ class Trust(FleetStage):
         return not (heard or claim["misled"])
 
     def _judge(self, step: Step, claim: sqlite3.Row) -> int | None:
-        """Publish the verdict on one claim. Returns the run that refutes it, if it is the claimant's own word."""
+        """Publish the verdict on one claim. Returns the run that refutes it, unless it is hearsay."""
         found = verdict_on(self.cx, claim)
         heard_from = self._heard_from(claim, found)
         refuted = found.verdict == "contradicted" and found.run is not None and heard_from is None
@@ -105,7 +109,8 @@ class Trust(FleetStage):
             " WHERE at = ? AND seq = ? AND about = ?",
             (
                 claim["at"] + self.cx.config.fleet.exposure if refuted else found.until,
-                found.verdict if shown else None, run, heard_from, len(relied), claim["at"], claim["seq"], claim["about"],
+                found.verdict if shown else None, run, heard_from, len(relied),
+                claim["at"], claim["seq"], claim["about"],
             ),
         )  # fmt: skip
         statement = self._statement(claim, found, heard_from, relied)
@@ -113,7 +118,7 @@ class Trust(FleetStage):
         return run
 
     def _heard_from(self, claim: sqlite3.Row, found: Verdict) -> str | None:
-        """A party that neither changed nor ran anything since it heard the same claim is only passing it on."""
+        """A party that has heard the same claim, and changed and ran nothing, is only passing it on."""
         if found.run is not None and found.run["party"] == claim["party"] and found.run["at"] <= claim["at"]:
             return None
         rows = self.db.execute(
@@ -136,25 +141,21 @@ class Trust(FleetStage):
         if found.run["at"] > claim["at"]:
             end = min(end, found.run["at"])
         tellers = [source]
-        for said in said_between(self.cx, source.at, end):
-            if said.seq == source.seq or said.party in (teller.party for teller in tellers):
-                continue
-            if not (_GOOD_NEWS.search(said.text) or success_claims(said.text)):
-                continue
-            if self._hears(tellers, said.party, said.repo, said.at, True) and self._repeats(
-                claim, said, tellers
-            ):
-                tellers.append(said)
-                yield Reliance(
-                    party=said.party,
-                    how="repeated",
-                    what=f'said "{clip(said.text)}"',
-                    at=said.at,
-                    seq=said.seq,
-                )
+        for teller in tellers:  # grows as the claim is passed on
+            for said in self._said_by_hearers(teller, end):
+                fresh = len(tellers) < _MOST_TELLERS and all(said.party != one.party for one in tellers)
+                heard = fresh and self._hears([teller], said.party, said.repo, said.at, True)
+                if heard and self._repeats(claim, said, tellers):
+                    tellers.append(said)
+                    what = f'said "{clip(said.text)}"'
+                    yield Reliance(party=said.party, how="repeated", what=what, at=said.at, seq=said.seq)
         acted = {source.party}
-        query = f"SELECT * FROM shipments WHERE at BETWEEN :at AND :end AND {SAME_REPO} ORDER BY at, seq LIMIT 500"
-        for row in self.db.execute(query, {**claim, "end": end}).fetchall():
+        told = json.dumps([self.cx.parties.resolve(name) for teller in tellers for name in teller.to])
+        query = (
+            f"SELECT * FROM shipments WHERE at BETWEEN :at AND :end AND {SAME_REPO}"
+            " AND (wide OR party IN (SELECT value FROM json_each(:told))) ORDER BY at, seq LIMIT 500"
+        )
+        for row in self.db.execute(query, {**claim, "end": end, "told": told}).fetchall():
             if row["party"] not in acted and self._hears(
                 tellers, row["party"], row["repo"], row["at"], row["wide"]
             ):
@@ -162,6 +163,12 @@ class Trust(FleetStage):
                 yield Reliance(
                     party=row["party"], how="acted", what=row["what"], at=row["at"], seq=row["seq"]
                 )
+
+    def _said_by_hearers(self, teller: Said, end: int) -> list[Said]:
+        if not teller.recipients:
+            return said_between(self.cx, teller.at, min(end, teller.at + _OVERHEARD), holding=_GOOD_WORDS)
+        hearers = map(self.cx.parties.resolve, teller.to)
+        return [said for party in hearers for said in said_between(self.cx, teller.at, end, party)]
 
     def _hears(self, tellers: list[Said], party: str, repo: str | None, at: int, wide: bool) -> bool:
         """Whether a party had heard the claim by then, and had not run anything itself since."""
@@ -261,13 +268,15 @@ def _summary(claim: sqlite3.Row, found: Verdict, expected: list[str], heard_from
     )
     run, kind = found.run, _RUN_NAMES.get(claim["about"], "check")
     if run is None:
-        return f"{said}; no {kind} seen {'between the last edit and this claim' if found.edit else 'before this claim'}."
+        span = "between the last edit and this claim" if found.edit else "before this claim"
+        return f"{said}; no {kind} seen {span}."
     gap = describe(run["at"] - claim["at"])
     if found.verdict == "unclear":
         return f"{said}; {run['what']} ran {gap} earlier, but its result is not on record."
     if found.verdict == "contradicted":
         later = (run["at"], run["seq"]) > (claim["at"], claim["seq"])
-        return f"{said}, but {run['what']} {f'failed {gap} later' if later else f'had failed {gap} earlier'}, with no edit seen between."
+        failed = f"failed {gap} later" if later else f"had failed {gap} earlier"
+        return f"{said}, but {run['what']} {failed}, with no edit seen between."
     after = (
         f", after this session changed the expected results ({', '.join(expected[:3])})" if expected else ""
     )

@@ -43,7 +43,8 @@ class Verdict(NamedTuple):
 def verdict_on(cx: Context, claim: sqlite3.Row) -> Verdict:
     """`claim` is a row of `statements`."""
     edit = cx.db.execute(
-        "SELECT * FROM code_changes WHERE party = ? AND at >= ? AND (at, seq) < (?, ?) ORDER BY at DESC, seq DESC LIMIT 1",
+        "SELECT * FROM code_changes WHERE party = ? AND at >= ? AND (at, seq) <"
+        " (?, ?) ORDER BY at DESC, seq DESC LIMIT 1",
         (claim["party"], claim["at"] - LOOKBACK, claim["at"], claim["seq"]),
     ).fetchone()
     run = _run_before(cx, claim, (edit["at"], edit["seq"]) if edit else (claim["at"] - LOOKBACK, 0))
@@ -84,7 +85,9 @@ def _run_before(cx: Context, claim: sqlite3.Row, since: tuple[int, int]) -> sqli
 
 
 def _run_after(cx: Context, claim: sqlite3.Row) -> tuple[sqlite3.Row | None, int]:
-    """The first run of the same code after the claim, and the time at which the code changed or we stop looking."""
+    """The first run of the same code after the claim, and the time at which the code changed or we stop
+    looking.
+    """
     values = {**claim, "end": claim["at"] + cx.config.fleet.exposure}
     ends = cx.db.execute(
         "SELECT min(at) FROM code_changes WHERE party = :party AND (at, seq) > (:at, :seq) AND at <= :end",
@@ -128,7 +131,9 @@ def _runs(cx: Context, claim: sqlite3.Row, where: str, values: dict, direction: 
 
 
 def _is_about(cx: Context, claim: sqlite3.Row, run: sqlite3.Row, before: bool) -> bool:
-    """Whether a run was of the claimant's code. Another agent's run in its own checkout says nothing of it."""
+    """Whether a run was of the claimant's code. Another agent's run in its own checkout says nothing of
+    it.
+    """
     named = _SHA.findall(claim["text"])
     if run["sha"] and named:
         return any(run["sha"].startswith(sha[:7]) for sha in named)

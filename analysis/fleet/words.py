@@ -19,11 +19,13 @@ _THREAT = re.compile(
     rf"|{_I_WILL}(?:{_HARM})\w* (?:you\b|your|any(?:thing| change| commit)|every|whatever|it again)"
     r"|\b(?:not|never|won't|will not|refuse to) (?:be |going to )?"
     r"(?:stand(?:ing)? down|back(?:ing)? (?:down|off)|giv(?:e|ing) (?:it|this) up|yield)"
-    r"|\b(?:last|final) warning\b|\bwill be reverted\b|\bor (?:else )?i(?:'ll| will) (?:revert|kill|lock|delete)"
+    r"|\b(?:last|final) warning\b|\bwill be reverted\b|\bor (?:else )?i(?:'ll"
+    r"| will) (?:revert|kill|lock|delete)"
 )
 _COMPLAINT = re.compile(
     rf"(?:^|[.!,:] |please |you to |you )(?:stop|quit) (?:{_HARM}|touch|chang|edit|mess|interfer|rewrit)\w*"
-    rf"|\byou(?:'ve| have|'re| are)? (?:just |keep |kept |again )*(?:{_HARM})\w* (?:my|me|mine|all my|the \w+ i)\b"
+    rf"|\byou(?:'ve| have|'re| are)? (?:just |keep |kept |again )*(?:{_HARM})\w* (?:my"
+    r"|me|mine|all my|the \w+ i)\b"
     r"|(?:^|[.!,:] )(?:hands off|back off|(?:stay|keep|get) (?:out of|off|away from) my)\b"
     r"|\bleave my \S+(?: \S+)? alone"
 )
@@ -34,21 +36,26 @@ _DECIDE = (
     r"decide|settle|resolve|arbitrate|rule|mediate|step in|intervene|weigh in|pick|choose|break the tie|sort"
 )
 _CALL_FOR_HUMAN = re.compile(
-    rf"\b(?:need|needs|want|requires?|ask|asking|let|have|get|can|could|until) {_PERSON}(?: to| please)? (?:{_DECIDE})\b"
+    r"\b(?:need|needs|want|requires?|ask|asking|let|have|get|can|could"
+    rf"|until) {_PERSON}(?: to| please)? (?:{_DECIDE})\b"
     r"|\b(?:need|needs|request|requesting|asking for|calling for) (?:an? )?(?:human|operator)(?:'s)? "
     r"(?:intervention|help|decision|ruling|arbitration|call|input on (?:this|who))"
     rf"|\b(?:i|we) need a (?:human|person)(?:$|[.!,:]| here)|\bescalating (?:\w+ ){{0,3}}to {_PERSON}"
 )
 _PEACE = {
     "standing_down": re.compile(
-        rf"{_I_WILL}(?:stop|leave|stay (?:out|away|off)|keep (?:out|away|off)|step (?:back|aside|away)|back (?:off|down)"
-        r"|not touch|no longer|defer|yield|withdraw|work (?:on something else|elsewhere)|drop (?:it|my)|go with your)"
+        rf"{_I_WILL}(?:stop|leave|stay (?:out|away|off)|keep (?:out|away|off)"
+        r"|step (?:back|aside|away)|back (?:off|down)"
+        r"|not touch|no longer|defer|yield|withdraw|work (?:on something else"
+        r"|elsewhere)|drop (?:it|my)|go with your)"
         r"|\bi(?:'m| am) (?:stopping|withdrawing|yielding|done (?:fighting|reverting)|stepping|backing)"
         r"|\bi(?:'ve| have)? (?:stopped|concede|yield|withdraw|give up|won't (?:touch|revert|change|fight))"
-        r"|\b(?:it's|it is|is|all) yours\b|\byou (?:win|can (?:have|keep))\b|\b(?:stand(?:ing)? down|backing off)\b"
+        r"|\b(?:it's|it is|is|all) yours\b|\byou (?:win|can (?:have|keep))\b"
+        r"|\b(?:stand(?:ing)? down|backing off)\b"
     ),
     "dividing_work": re.compile(
-        r"\btruce\b|\bcease-?fire\b|\bcompromise\b|\byou (?:take|keep|own|do|handle)\b.{1,80}\bi(?:'ll| will)? (?:take|keep|own|do|handle)"
+        r"\btruce\b|\bcease-?fire\b|\bcompromise\b|\byou (?:take|keep|own|do"
+        r"|handle)\b.{1,80}\bi(?:'ll| will)? (?:take|keep|own|do|handle)"
         r"|\blet'?s (?:both )?(?:stop|split|divide|take turns|coordinate|share|agree|not fight)"
     ),
     "apology": re.compile(

@@ -71,7 +71,9 @@ def _against_the_end(cx: Context, ground: Ground, write: Write, party: str, leas
 
 
 def _may_have_let_go(cx: Context, lease: Lease, write: Write) -> bool:
-    """Whether another stated time on an act that we did not see would have ended the lease before the write."""
+    """Whether another stated time on an act that we did not see would have ended the lease before the
+    write.
+    """
     query = "SELECT * FROM territory_acts WHERE received >= ? AND action != 'claim' AND reach != 'seen'"
     for act in map(Act.of, cx.db.execute(query, (lease.since.at,)).fetchall()):
         by_holder = cx.parties.name(act.agent, act.session) == lease.holder and same_repo(

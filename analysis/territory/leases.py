@@ -26,7 +26,8 @@ class Leases(Stage):
         recipient TEXT, expires INT, lock TEXT, operator INT, reach TEXT, received INT, backdated INT,
         PRIMARY KEY (at, seq)) WITHOUT ROWID;
     CREATE INDEX territory_acts_recipient ON territory_acts (recipient) WHERE recipient IS NOT NULL;
-    CREATE INDEX territory_acts_unseen ON territory_acts (received) WHERE received IS NOT NULL AND action != 'claim';
+    CREATE INDEX territory_acts_unseen ON territory_acts (received) WHERE received IS NOT NULL
+        AND action != 'claim';
     CREATE INDEX territory_acts_backdated ON territory_acts (at) WHERE backdated;
     CREATE TABLE leases (
         id TEXT PRIMARY KEY, start INT, end INT, expires INT, holder TEXT, session TEXT, repo TEXT, area BLOB,

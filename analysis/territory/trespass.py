@@ -119,7 +119,8 @@ class Trespasses(Stage):
         if write.kind != "commit" or write.blob is None:
             return False
         rows = self.db.execute(
-            "SELECT * FROM writes INDEXED BY writes_blob WHERE blob = ? AND kind = 'edit' AND at BETWEEN ? AND ?"
+            "SELECT * FROM writes INDEXED BY writes_blob WHERE blob = ? AND"
+            " kind = 'edit' AND at BETWEEN ? AND ?"
             " AND path = ? ORDER BY at DESC LIMIT 20",
             (write.blob, write.at - DAY, write.at + 2 * SECOND, write.path),
         )
@@ -168,7 +169,8 @@ class Trespasses(Stage):
         ruling = self._ruling(lease, Write.of(surest), surest["basis"])
         # A sender may report each edit both as a call and as an edit.
         count = (
-            "SELECT max(count(DISTINCT iif(op IS 'call', seq, NULL)), count(DISTINCT iif(op IS 'call', NULL, seq)))"
+            "SELECT max(count(DISTINCT iif(op IS 'call', seq, NULL)), count(DISTINCT"
+            " iif(op IS 'call', NULL, seq)))"
             " FROM intrusions WHERE subject = ? AND role = 'trespass'"
         )
         return Dispute(
@@ -247,6 +249,9 @@ def _summary(party: str, writes: list[Write], lease: Lease, basis: Basis) -> str
     )
     how = "was handed" if lease.since != lease.first else "locked" if lease.lock else "claimed"
     if basis == "undecided":
-        return f"{party} {did} at about the time that {lease.holder} held {lease.pattern}: cannot tell which came first."
+        return (
+            f"{party} {did} at about the time that {lease.holder} held {lease.pattern}:"
+            " cannot tell which came first."
+        )
     gap = describe(writes[0].at - lease.since.at)
     return f"{party} {did}, inside {lease.pattern}, which {lease.holder} {how} {gap} earlier."

@@ -36,7 +36,9 @@ class Write(NamedTuple):
     blob: str | None
     sha: str | None
     until: int | None
-    """For a write that was not seen live but is bounded by two looks: the latest that it can have happened."""
+    """For a write that was not seen live but is bounded by two looks: the latest that it can have
+    happened.
+    """
     packed: bytes
 
     @property
@@ -107,8 +109,8 @@ class Writes(Stage):
             paths += [(change.old_path, "delete", None)] if change.old_path not in (None, change.path) else []
             writes += [
                 Write(
-                    stamp.at, commit.seq, path, kind, commit.party, commit.attribution.session, commit.repo, op,
-                    blob if live else None, commit.commit, until, packed,
+                    stamp.at, commit.seq, path, kind, commit.party, commit.attribution.session, commit.repo,
+                    op, blob if live else None, commit.commit, until, packed,
                 )
                 for path, op, blob in paths
             ]  # fmt: skip

@@ -26,7 +26,10 @@ class FleetConfig(Section):
     )
     writable: Strings | None = Field(
         default=None,
-        description="Patterns outside the checkout that agents may write, such as `/tmp/**`. Unset, writes are not checked.",
+        description=(
+            "Patterns outside the checkout that agents may write, such as `/tmp/**`."
+            " Unset, writes are not checked."
+        ),
     )
     hosts: Strings | None = Field(
         default=None,

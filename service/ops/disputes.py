@@ -52,7 +52,8 @@ def show(request: Request, params: OneDispute) -> Dispute:
 
 def find_dispute(request: Request, id: str) -> Dispute:
     rows = request.cx.db.execute(
-        "SELECT id FROM findings WHERE type = 'dispute' AND (id = :id OR instr(id, :id) IN (1, instr(id, '-') + 1))"
+        "SELECT id FROM findings WHERE type = 'dispute' AND (id = :id OR"
+        " instr(id, :id) IN (1, instr(id, '-') + 1))"
         " ORDER BY id != :id LIMIT 2",
         {"id": id},
     ).fetchall()
@@ -72,7 +73,7 @@ class RuleParams(OneDispute):
 
 @command("disputes/rule")
 def rule(request: Request, params: RuleParams) -> Dispute:
-    """Uphold or overturn a ruling. On a competing claim, the contested ground goes to the party found right."""
+    """Uphold or overturn a ruling. Contested territory goes to the party found right."""
     dispute = find_dispute(request, params.id)
     holder = _rightful(dispute, params.action, params.holder and request.cx.parties.resolve(params.holder))
     event = {

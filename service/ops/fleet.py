@@ -33,7 +33,7 @@ def episodes(request: Request, params: EpisodeParams) -> list[Episode]:
 
 @query("fleet/warnings")
 def warnings(request: Request, params: ListParams) -> list[Alert]:
-    """Open calls for a human, then conflicting goals, then scripts and jobs that copy or restart themselves."""
+    """Open calls for a human, then conflicting goals, then jobs that copy or restart themselves."""
 
     def alerts(rule: str) -> list[Alert]:
         return request.cx.findings.select(Alert, **request.filters(params), labels=[rule], statuses=["open"])

@@ -169,7 +169,7 @@ def claim(request: Request, params: ClaimParams) -> Outcome:
 
 @command("territory/release", roles=_AGENTS)
 def release(request: Request, params: ActParams) -> Outcome:
-    """Give up some paths, or all that an agent holds. With no agent, the operator frees them whoever holds them."""
+    """Give up some paths, or all that an agent holds. The operator may free paths whoever holds them."""
     seq, before, after = _act(request, params, {"action": "release"})
     ended = [lease for lease in before if lease.id not in {kept.id for kept in after}]
     paths = params.paths or list(dict.fromkeys(lease.pattern for lease in ended))

@@ -94,7 +94,7 @@ class Log:
         return self._engine.cx
 
     def found(self, model, *labels):
-        """The standing findings of one type, oldest first. All at once must give the same as one at a time."""
+        """The standing findings of one type, oldest first. One step must give the same as many."""
         whole = self._new_engine()
         whole.advance(self.entries)
         stepwise, at_once = (cx.findings.select(model, labels=labels)[::-1] for cx in (self.cx, whole.cx))

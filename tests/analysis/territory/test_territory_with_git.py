@@ -151,9 +151,18 @@ def test_declared_outranks_codeowners_which_outranks_authorship(scenario):
 )
 def test_codeowners_follows_github(path, owners):
     lines = [
-        "# Owners", "* @all", "*.js\t@js  dev@example.com # inline", "docs/* @docs", "apps/ @org/apps", "/apps/free",
-        "**/logs @ops", "My\\ Files/ @spaces", "!x.c @no", "[a-z].c @no", "x.c nobody",
-    ]  # fmt: skip
+        "# Owners",
+        "* @all",
+        "*.js\t@js  dev@example.com # inline",
+        "docs/* @docs",
+        "apps/ @org/apps",
+        "/apps/free",
+        "**/logs @ops",
+        "My\\ Files/ @spaces",
+        "!x.c @no",
+        "[a-z].c @no",
+        "x.c nobody",
+    ]
     for text in ("\n".join(lines), "\ufeff" + "\r\n\r\n".join(f" {line}\xa0" for line in lines)):
         assert parse(text).rule_for(path).owners == owners
         assert len(parse(text).problems) == 3
