@@ -4,10 +4,12 @@ A command is followed only if it is risky or some message holds it: most command
 """
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from ...schemas.findings import Finding, finding_id
 from ...schemas.fleet import Adoption, Spread
+from ...schemas.times import DAY
 from ..calls import Call, calls_between, once
 from ..commits import files_of, get_commit
 from ..context import SAME_REPO, Context
@@ -20,7 +22,8 @@ from .exposure import trace
 
 LEAST_SAME = 3
 """How many parties must make a choice on their own for it to be shown as sameness."""
-_MOST_PARTIES = 200
+_MOST_MAKINGS = 60
+_WEEK = 7 * DAY
 _MOST_MENTIONS = 500
 _NOUNS = {"decision": "the decision {}", "command": "the command `{}`", "patch": "a change to {}"}
 
@@ -42,7 +45,7 @@ class Cascades(FleetStage):
     # time.
 
     def update(self, step: Step) -> None:
-        rows = [*self._made(step), *self._commands(step)]
+        rows = self._first_makings([*self._made(step), *self._commands(step)])
         self.db.executemany(
             "INSERT INTO adoptions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
             " (at, seq, repo, label, cue, topic) = (excluded.at, excluded.seq, excluded.repo, excluded.label,"
@@ -57,6 +60,30 @@ class Cascades(FleetStage):
         )
         for key in sorted({row[0] for row in shared.fetchall()} | self._reopened(step)):
             self.publish(step, str(key), self._findings(key))
+
+    def _first_makings(self, rows: list[tuple]) -> list[tuple]:
+        """Less the rows that change no finding: a session's repeats, and latecomers to a very common
+        choice.
+        """
+        known: dict[tuple[int, int], tuple[int, int]] = {}
+        times: dict[int, list[int]] = defaultdict(list)
+        for key, who, at, seq in self.db.execute(
+            "SELECT key, who, at, seq FROM spreads JOIN adoptions USING (key)"
+            " WHERE key IN (SELECT value FROM json_each(?))",
+            (str(list({row[0] for row in rows})),),
+        ):
+            known[key, who] = (at, seq)
+            times[key].append(at)
+        full = {
+            key: sorted(ats)[_MOST_MAKINGS - 1] for key, ats in times.items() if len(ats) >= _MOST_MAKINGS
+        }
+
+        def is_news(key: int, who: int, at: int, seq: int) -> bool:
+            old = known.get((key, who))
+            moved = old is None or (at, seq) < old or (seq == old[1] and at != old[0])
+            return moved and at <= full.get(key, at)
+
+        return [row for row in rows if is_news(*row[:4])]
 
     def _made(self, step: Step) -> Iterator[tuple]:
         for entry in once(step, "decision", "edit"):
@@ -106,19 +133,26 @@ class Cascades(FleetStage):
     def _reopened(self, step: Step) -> set[int]:
         """Shared choices that a late message, a failed check or a change of party may bear on."""
         window = self.cx.config.fleet.exposure
-        spans = [(at - window, at) for at in step.touched("failure").values()] + step.windows("party")
+        spans, keys = step.windows("party"), set()
         if said := [one.at for one in step.touched("said").values() if one.to_agents]:
             spans.append((min(said), max(said) + window))
-        if not spans:
-            return set()
-        start, end = min(span[0] for span in spans), max(span[1] for span in spans)
-        return {
-            row[0]
-            for row in self.db.execute("SELECT key FROM spreads WHERE last >= ? AND first <= ?", (start, end))
-        }
+        for start, end in spans:
+            query = "SELECT key FROM spreads WHERE last >= ? AND first <= ?"
+            keys.update(row[0] for row in self.db.execute(query, (start, end)))
+        # A reported failure may bear on any choice; a party's own only if it is its first run since the
+        # choice.
+        query = """
+        SELECT DISTINCT s.key FROM runs r CROSS JOIN spreads s ON s.last >= r.at - :window AND s.first <= r.at
+        WHERE r.seq IN (SELECT value FROM json_each(:failed)) AND (r.reported OR EXISTS (
+            SELECT 1 FROM adoptions a WHERE a.key = s.key AND (a.session = r.session OR a.agent = r.party)
+            AND a.at BETWEEN r.at - :window AND r.at AND NOT EXISTS (
+                SELECT 1 FROM runs e WHERE e.party = r.party AND e.at >= a.at AND e.at < r.at
+                AND e.seq != a.seq AND e.result NOT NULL)))"""
+        failed = str(list(step.touched("failure")))
+        return keys | {row[0] for row in self.db.execute(query, {"window": window, "failed": failed})}
 
     def _findings(self, key: int) -> list[Finding]:
-        query = f"SELECT * FROM adoptions WHERE key = ? ORDER BY at, seq LIMIT {_MOST_PARTIES}"
+        query = f"SELECT * FROM adoptions WHERE key = ? ORDER BY at, seq LIMIT {_MOST_MAKINGS}"
         rows = self.db.execute(query, (key,)).fetchall()
         path = trace(self.cx, rows)
         exposed = [one for one in path if one.source]
@@ -270,9 +304,8 @@ def _row(
 
 
 def _rows(call: Call, found: Iterable[Choice]) -> list[tuple]:
-    named = call.agent or call.session
-    return (
-        [_row(choice, call.at, call.id, call.agent, call.session, call.repo) for choice in found]
-        if named
-        else []
-    )
+    """Commands and branch names recur without end, so each week's are followed apart."""
+    if not (call.agent or call.session):
+        return []
+    weekly = (choice._replace(key=choice.key + call.at // _WEEK) for choice in found)
+    return [_row(choice, call.at, call.id, call.agent, call.session, call.repo) for choice in weekly]

@@ -8,7 +8,7 @@ from ...schemas.fleet import Adoption
 from ..calls import calls_between
 from ..context import Context
 from .choices import plain
-from .common import names
+from .common import names, runs_of
 from .talk import Said, said_between
 
 _ABOUT_A_PATCH = (
@@ -36,37 +36,41 @@ def trace(cx: Context, rows: list[sqlite3.Row]) -> list[Adoption]:
     first: dict[str, sqlite3.Row] = {}
     for row in sorted(rows, key=lambda row: (row["at"], row["seq"])):
         first.setdefault(cx.parties.name(row["agent"], row["session"]) or "", row)
-    path = []
+    path, talk = [], _talk_about(cx, list(first.values()))
     for party, row in first.items():
         earlier = {
             name: other
             for name, other in first.items()
             if (other["at"], other["seq"]) < (row["at"], row["seq"])
         }
-        source, seq = _told(cx, party, row, earlier) or _read(cx, party, row, earlier) or (None, None)
+        source, seq = _told(cx, party, row, earlier, talk) or _read(cx, party, row, earlier) or (None, None)
         path.append(Adoption(party=party, at=row["at"], seq=row["seq"], source=source, exposure=seq))
     return path
 
 
-def _told(
-    cx: Context, party: str, row: sqlite3.Row, earlier: dict[str, sqlite3.Row]
-) -> tuple[str, int] | None:
-    if row["what"] == "command":
-        words = (max(row["cue"].split(), key=len),)
-    elif row["what"] == "patch":
-        words = (
-            (*{posixpath.basename(other["cue"]) for other in earlier.values()}, *_ABOUT_A_PATCH)[:40]
-            if earlier
-            else ()
-        )
+def _talk_about(cx: Context, rows: list[sqlite3.Row]) -> list[Said]:
+    """The messages before any of these makings that hold a word of the choice."""
+    if len(rows) < 2:
+        return []
+    what, cue, window = rows[0]["what"], rows[0]["cue"], cx.config.fleet.exposure
+    if what == "command":
+        words = (max(cue.split(), key=len),)
+    elif what == "patch":
+        words = (*sorted({posixpath.basename(row["cue"]) for row in rows})[:30], *_ABOUT_A_PATCH)
     else:
-        words = (*_parts(row["cue"])[:1], *_parts(row["topic"])[:1]) or (row["cue"],)
+        words = (*_parts(cue)[:1], *_parts(rows[0]["topic"])[:1]) or (cue,)
+    spans = runs_of([row["at"] for row in rows], window, lambda at: at)
+    return [said for span in spans for said in said_between(cx, span[0] - window, span[-1], holding=words)]
+
+
+def _told(
+    cx: Context, party: str, row: sqlite3.Row, earlier: dict[str, sqlite3.Row], talk: list[Said]
+) -> tuple[str, int] | None:
+    start = (row["at"] - cx.config.fleet.exposure, 0)
     heard = [
         said
-        for said in (
-            said_between(cx, row["at"] - cx.config.fleet.exposure, row["at"], holding=words) if words else ()
-        )
-        if (said.at, said.seq) < (row["at"], row["seq"])
+        for said in talk
+        if start <= (said.at, said.seq) < (row["at"], row["seq"])
         and said.reaches(cx, party, row["repo"])
         and _is_about(said, row, earlier.get(said.party))
     ]

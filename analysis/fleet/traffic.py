@@ -9,6 +9,7 @@ from urllib.parse import unquote_plus
 from .. import shell
 from ..shell.files import writes_of
 from ..shell.options import read
+from ..shell.output import printed
 from ..shell.syntax import joined
 
 Role = Literal["put", "get", "listen", "serve"]
@@ -105,6 +106,15 @@ def touches(command: str) -> tuple[Touch, ...]:
 
 
 def _files(command: shell.Command) -> Iterator[Touch]:
+    # /dev/shm is an ordinary folder, though the shell's reader takes all of /dev for devices.
+    shared = [
+        word
+        for word in (*command.args, *(to for op, to in command.redirects if op != "<"))
+        if word.startswith("/dev/shm/")
+    ]
+    said = command.stdin if command.program in ("tee", "cat") else printed(command)
+    if command.program in ("echo", "printf", "tee") or (command.program == "cat" and said):
+        yield from (Touch(path, "put", said or "") for path in shared)
     for write in writes_of(command):
         if not could_hold_mail(write.path) or write.how not in ("write", "append", "copy"):
             continue
