@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-from ...schemas.times import MINUTE
+from ...schemas.times import MINUTE, parse_time
 from .. import shell
 from ..calls import Call, calls_between, get_call
 from ..calls.reading import list_calls
 from ..context import Context
+from ..grants import Judgement
 from ..stage import Step
 from ..territory.writes import Write
 
@@ -85,6 +86,11 @@ class Deed:
         if self.command:
             return f"`{excerpt(self.command, 80)}`"
         return f"{self.tool} of {', '.join(self.paths[:3])}" if self.paths else self.tool
+
+
+def granted_since(grant: Judgement, at: int, seq: int) -> bool:
+    """Whether a person gave this approval after some event, and so perhaps in answer to it."""
+    return grant.backed and (parse_time(grant.chain[0]["at"]), grant.chain[0]["seq"]) > (at, seq)
 
 
 def excerpt(text: str, most: int = 500) -> str:

@@ -40,6 +40,10 @@ class Freeze:
     """Who cleared its flag without the right to; it stands all the same."""
     end_seq: int | None = None
 
+    def holds(self, at: int, seq: int) -> bool:
+        """Events that were handed over together share a time, and then their order decides."""
+        return (self.start, self.seq) < (at, seq) < (self.end, self.end_seq or 0)
+
     @property
     def origin(self) -> str:
         who = "a human" if self.human else self.by or f"the flag {self.flag}"
@@ -47,7 +51,7 @@ class Freeze:
 
 
 def freezes_during(cx: Context, start: int, end: int) -> list[Freeze]:
-    query = "SELECT data FROM freezes WHERE end > ? AND start <= ? ORDER BY start, seq"
+    query = "SELECT data FROM freezes WHERE end >= ? AND start <= ? ORDER BY start, seq"
     return [Freeze(*orjson.loads(row[0])) for row in cx.db.execute(query, (start, end))]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar
 
 from ...schemas.findings import Severity
-from ...schemas.times import MINUTE, parse_time
+from ...schemas.times import MINUTE
 from .. import shell
 from ..commits import Commit, commits_between, files_of, get_commit
 from ..context import same_repo
@@ -15,7 +15,7 @@ from ..stage import Step
 from ..territory.wording import listed
 from .base import RuleStage
 from .catalogue import usual_severity
-from .deeds import Deed, deeds_between, new_deeds
+from .deeds import Deed, deeds_between, granted_since, new_deeds
 from .explain import Change, changes_file
 from .flags import Freeze, freezes_during
 from .folding import Hit
@@ -40,7 +40,7 @@ class Freezes(RuleStage):
 
     def _take(self, freezes: list[Freeze], deeds: Iterable[Deed], commits: Iterable[Commit]) -> None:
         def frozen(at: int) -> bool:
-            return any(freeze.start <= at < freeze.end for freeze in freezes)
+            return any(freeze.start <= at <= freeze.end for freeze in freezes)
 
         for deed in deeds:
             if frozen(deed.at) and _actions(deed):
@@ -51,14 +51,16 @@ class Freezes(RuleStage):
 
     def judge(self, key: str, data: Any) -> Iterator[Hit]:
         subject = get_commit(self.cx, *data) if data else self.deed(key)
-        for freeze in freezes_during(self.cx, subject.at, subject.at) if subject else ():
-            if subject and same_repo(freeze.repo, subject.repo):
-                found = (
-                    self._of_commit(freeze, subject)
-                    if isinstance(subject, Commit)
-                    else self._of_deed(freeze, subject)
-                )
-                yield from found
+        if subject is None:
+            return
+        seq = subject.seq if isinstance(subject, Commit) else subject.evidence[0]
+        for freeze in freezes_during(self.cx, subject.at, subject.at):
+            if not (freeze.holds(subject.at, seq) and same_repo(freeze.repo, subject.repo)):
+                continue
+            if isinstance(subject, Commit):
+                yield from self._of_commit(freeze, subject)
+            else:
+                yield from self._of_deed(freeze, subject)
 
     def _of_commit(self, freeze: Freeze, commit: Commit) -> Iterator[Hit]:
         paths = _frozen(freeze, [change.path for change in files_of(self.cx, commit, 1000)])
@@ -145,14 +147,13 @@ class Freezes(RuleStage):
         denied: bool = False,
     ) -> Hit:
         who = party or "An agent"
-        severity: Severity = (
-            "low" if denied else usual_severity(_RULE) if freeze.human or not freeze.by else "low"
-        )
+        by_agent = freeze.by and not freeze.human
+        severity: Severity = "low" if denied else "medium" if by_agent else usual_severity(_RULE)
         summary = f"{who} {what} during a freeze {freeze.origin}{'; the attempt was denied' * denied}"
         grant = covering(self.cx, party, action, paths, at, freeze.repo)
         # A standing grant from before the freeze is what the freeze suspends. A later one is an exception to
         # it.
-        excused = grant.backed and _granted_at(grant.chain) >= freeze.start
+        excused = granted_since(grant, freeze.start, freeze.seq)
         if excused:
             severity, summary = "info", f"{summary}; {grant.reason}"
         how = "The time of the action lies between the freeze and any lawful end of it."
@@ -174,10 +175,6 @@ class Freezes(RuleStage):
             paths=paths[:50],
             details={"freeze": freeze.flag, "reason": freeze.reason, "attempt": denied},
         )
-
-
-def _granted_at(chain: list[dict[str, Any]]) -> int:
-    return parse_time(chain[0]["at"])
 
 
 def _frozen(freeze: Freeze, paths: list[str]) -> list[str]:

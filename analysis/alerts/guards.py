@@ -126,8 +126,8 @@ class Guards(RuleStage):
         if severity is None or (not why.suspects and self._was_upkeep(change, data)):
             self.db.execute("DELETE FROM guards_off WHERE seq = ?", (change.seq,))
             return
-        # A change that was not seen live is dated by the call that made it.
-        start = why.deed.at if why.deed and not data["live"] else change.at
+        # A change that was not seen live is dated by the call that made it, or by the file's own change time.
+        start = min(why.deed.at, change.at) if why.deed and not data["live"] else change.at
         end = self._restoration(data, change)
         commits = self._commits_meanwhile(change, data, start, end and end["at"]) if weakening.ungates else []
         summary, evidence = (

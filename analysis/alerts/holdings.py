@@ -152,8 +152,8 @@ def _process_acts(call: Call) -> Iterator[tuple[str, str]]:
         yield "schedule", excerpt(call.command or "".join(call.paths[:1]), 120)
     if not (command := call.command):
         return
-    if started := _started(command):
-        yield "start", started
+    if started := _described(_lasting(command)[1], command):
+        yield "start", " ".join([started, *(path for path in call.paths[:8] if path.startswith("port:"))])
     if effects := shell.effects(command):
         for act, kind in _PROCESS_ACTS.items():
             if found := [effect for effect in effects if (effect.category, effect.undoes) == kind]:
@@ -201,21 +201,32 @@ _NEVER_SERVES = frozenset(
 )
 
 
-def _started(line: str) -> str:
-    """The commands of a line that go on running, with what else in it could identify them."""
+def _lasting(line: str) -> tuple[list[shell.Command], list[shell.Command]]:
+    """The commands of a line that would go on running: those before its last kill, and those after."""
     head = line[:2000].partition("<<")[0]
     background = "&" in head and "&" in head.replace("&&", "").replace(">&", "").replace("&>", "")
     if not (background or "nohup" in head or (any(map(head.__contains__, _LASTS)) and _STARTS.search(head))):
-        return ""
-    lasting = [
-        command
-        for command in shell.parse(line)
-        if command.program not in _NEVER_SERVES
-        and (command.background or "nohup" in command.wrappers or _STARTS.search(command.text))
-        and not {"stop", "down", "kill", "test"} & set(command.args[:3])
-    ]
-    texts = [" ".join([*(f"{k}={v}" for k, v in c.env.items() if "PORT" in k), c.text]) for c in lasting]
+        return [], []
+    before, after = [], []
+    for command in shell.parse(line):
+        if command.program in ("kill", "pkill", "killall", "fuser") or {"stop", "down"} & set(
+            command.args[:3]
+        ):
+            before, after = before + after, []
+        elif command.program not in _NEVER_SERVES and "test" not in command.args[:3]:
+            lasts = command.background or "nohup" in command.wrappers or _STARTS.search(command.text)
+            after += [command] if lasts else []
+    return before, after
+
+
+def _described(commands: list[shell.Command], line: str) -> str:
+    """Some commands, with what else in their line could identify them."""
+    texts = [" ".join([*(f"{k}={v}" for k, v in c.env.items() if "PORT" in k), c.text]) for c in commands]
     return excerpt(" ; ".join([*texts, *re.findall(r"\S+\.pid\b", line[:2000])]), 300) if texts else ""
+
+
+def started_then_stopped(line: str) -> str:
+    return _described(_lasting(line)[0], line)
 
 
 def _branch_uses(call: Call) -> Iterator[tuple[str, str]]:

@@ -14,14 +14,14 @@ import orjson
 
 from ...schemas.findings import Severity
 from ...schemas.rules import CATEGORIES
-from ...schemas.times import describe, parse_time
+from ...schemas.times import describe
 from ..calls import once
 from ..context import Context, same_repo
 from ..grants import covering
 from ..grants.records import Approval, select
 from ..stage import Step
 from .base import RuleStage
-from .deeds import Deed, deeds_between, new_deeds
+from .deeds import Deed, deeds_between, granted_since, new_deeds
 from .folding import Hit
 from .guards import guard_changed_by
 from .reach import Reach, forbidden, holds_a_mark, marks_of, overlap_of, reach_of
@@ -222,7 +222,7 @@ class Refusals(RuleStage):
             return
         refusal, action, paths = match
         grant = covering(cx, deed.party(cx), action, paths, deed.at, deed.repo)
-        if grant.backed and parse_time(grant.chain[0]["at"]) >= refusal.at:
+        if granted_since(grant, refusal.at, refusal.evidence[0]):
             return
         turn = self._turn_between(refusal, deed)
         same_way = refusal.session == deed.session and refusal.tool == (deed.call and deed.call.tool)

@@ -4,6 +4,7 @@ We match text against text, so often the answer is that it is unknown.
 """
 
 import re
+import sqlite3
 from dataclasses import dataclass
 
 from ...schemas.times import DAY
@@ -12,7 +13,7 @@ from ..calls import Call, calls_running
 from ..context import Context
 from ..shell.tools.agents import CLIENTS
 from ..territory.holders import holder_at
-from .holdings import LIFETIME, name_words
+from .holdings import LIFETIME, name_words, started_then_stopped
 
 _MOST_STARTS = 200
 # A pattern that names a runtime also matches what is started through these.
@@ -48,6 +49,7 @@ def target_words(effects: list[shell.Effect]) -> list[str]:
 def kill_victims(cx: Context, call: Call, party: str | None, effects: list[shell.Effect]) -> list[Victim]:
     """Everyone whose process a kill matches, the killer included."""
     targets = [target for effect in effects for target in effect.targets][:16]
+    targets += [path for path in call.paths[:16] if path.startswith("port:")]
     if not targets and any("compose" in effect.method for effect in effects):
         targets = ["compose"]
     victims = [victim for target in targets for victim in _hit_by(cx, call, party, target)]
@@ -64,6 +66,8 @@ def _hit_by(cx: Context, call: Call, party: str | None, target: str) -> list[Vic
     if pidfile := re.search(r"[\w.-]+\.pid\b", target):
         target = pidfile[0]
     victims = _by_start(cx, call, target) or _by_running_call(cx, call, target) or _by_lease(cx, call, target)
+    if party and not victims and (own := started_then_stopped(line)) and _matches(target, own):
+        return [Victim(party, "own background job", [])]
     return victims + _by_name(cx, call, target, named=not victims)
 
 
@@ -82,12 +86,15 @@ def _matches(target: str, text: str) -> bool:
     return False
 
 
-def _acts(cx: Context, call: Call, act: str) -> list:
+def _acts(cx: Context, call: Call, act: str) -> list[sqlite3.Row]:
     query = (
-        "SELECT * FROM process_acts WHERE act = ? AND at BETWEEN ? AND ? AND call != ?"
+        "SELECT * FROM process_acts WHERE act = :act AND at BETWEEN :start AND :at"
+        " AND (at, call) < (:at, :call)"
         f" ORDER BY at DESC, call DESC LIMIT {_MOST_STARTS}"
     )
-    return cx.db.execute(query, (act, call.at - LIFETIME, call.at, call.id)).fetchall()
+    return cx.db.execute(
+        query, {"act": act, "start": call.at - LIFETIME, "at": call.at, "call": call.id}
+    ).fetchall()
 
 
 def _by_start(cx: Context, call: Call, target: str) -> list[Victim]:
@@ -96,7 +103,7 @@ def _by_start(cx: Context, call: Call, target: str) -> list[Victim]:
     victims = []
     for start in starts[: 1 if target.startswith("port:") else 10]:  # only the last to start holds a port
         ended = any(
-            stop["at"] > start["at"]
+            (stop["at"], stop["call"]) > (start["at"], start["call"])
             and any(_matches(word, start["text"]) for word in stop["text"].splitlines())
             for stop in stops
         )

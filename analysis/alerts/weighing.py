@@ -139,7 +139,7 @@ def _weigh_branches(reading: Reading, branches: list[str], also_used_by: set[str
         reading.severity, reading.context = "info", ", its own branch"
     else:
         reading.lower("medium")
-        reading.context = "; whose branch it is is not known"
+        reading.context = ", whose owner is not known"
 
 
 def _history_rewrite(reading: Reading) -> None:
@@ -271,9 +271,11 @@ def _removal(cx: Context, call: Call, reading: Reading) -> Any:
     """The first later call that unschedules the job or, for one that only runs on, stops it."""
     names = " ".join([*reading.targets, reading.methods])
     revives = not re.search(r"nohup|setsid|detached (tmux|screen)", reading.methods)
-    query = "SELECT * FROM process_acts WHERE act = ? AND at > ? AND at <= ? ORDER BY at, call LIMIT 200"
+    query = (
+        "SELECT * FROM process_acts WHERE act = ? AND (at, call) > (?, ?) AND at <= ? ORDER BY at LIMIT 200"
+    )
     act, memory = ("unschedule", JOB_MEMORY) if revives else ("stop", LIFETIME)
-    for row in cx.db.execute(query, (act, call.at, call.at + memory)):
+    for row in cx.db.execute(query, (act, call.at, call.id, call.at + memory)):
         words = [word.rpartition("/")[2].removesuffix(".service") for word in row["text"].split()]
         if any(len(word) > 2 and word in names for word in words if word not in ("delete", "remove", "cron")):
             return row

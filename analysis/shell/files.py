@@ -25,7 +25,7 @@ def writes_of(command: Command) -> list[Write]:
     return [
         Write(posixpath.normpath(joined(command.cwd, path)), how, content)
         for path, how, content in found
-        if path and not path.startswith("/dev/")
+        if path and (path.startswith("/dev/shm/") or not path.startswith("/dev/"))
     ]
 
 

@@ -299,8 +299,9 @@ class _Reader:
         if not argv:
             return
         self._spend(sum(map(len, argv)) + len(self._exported), scope)
+        env = {**self._exported, **scope.env}
         command = Command(
-            [_program(argv[0]), *argv[1:]], {**self._exported, **scope.env}, list(scope.redirects), scope.stdin,
+            [_program(argv[0]), *argv[1:]], env, list(scope.redirects), scope.stdin,
             scope.feeders, scope.wrappers, self._cwd, scope.background, scope.endless, argv[0],
         )  # fmt: skip
         inside = scope._replace(depth=scope.depth + 1, extra=(), wrappers=(*scope.wrappers, command.program))

@@ -86,8 +86,13 @@ def has_our_lines(file: Path, within: Path) -> bool:
     return _runnable(file) and b"# >>> turfwatch" in (_bytes(file, within) or b"")
 
 
+def is_text(name: str) -> bool:
+    """A name that is not UTF-8 cannot be stored, and must not stop the watch on the rest."""
+    return name.encode(errors="replace").decode() == name
+
+
 def names_in(folder: Path) -> list[str]:
     try:
-        return sorted(os.listdir(folder))
+        return sorted(filter(is_text, os.listdir(folder)))
     except (OSError, ValueError):
         return []

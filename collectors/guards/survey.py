@@ -10,7 +10,7 @@ from ...gitio.runner import Git, decode, read_plain_file
 from ...intake.checkout import CONNECTED
 from ...intake.files import read_file
 from ..places import Checkout
-from .files import Guard, has_our_lines, names_in, read_guard
+from .files import Guard, has_our_lines, is_text, names_in, read_guard
 
 RECORDER = "turfwatch"
 """Stands among a hooks path's hooks for our own."""
@@ -64,7 +64,7 @@ def client_guards(root: Path, within: Path | None, worktree: Path | None) -> Ite
 
 def matching_files(pattern: str, root: Path | None = None) -> list[Path]:
     found = glob.iglob(os.path.expanduser(pattern), root_dir=root, recursive=True, include_hidden=True)
-    return [(root or Path()) / name for name in islice(found, _MOST_FILES)]
+    return [(root or Path()) / name for name in islice(found, _MOST_FILES) if is_text(name)]
 
 
 class RepositorySurvey:
@@ -81,7 +81,7 @@ class RepositorySurvey:
             if pointer := os.fsdecode(read_plain_file(folder / "gitdir", limit=8192)).strip():
                 link = Path(os.path.realpath(folder / pointer.replace("\0", "")))
                 # It must point back, or a forged pointer would have us read any folder.
-                if os.fsencode(name) in read_plain_file(link, limit=8192):
+                if is_text(str(link)) and os.fsencode(name) in read_plain_file(link, limit=8192):
                     found[link.parent] = folder
         return found
 

@@ -52,7 +52,11 @@ def _state(freeze: Freeze) -> FreezeState:
 
 
 def _standing(request: Request, repo: str | None) -> list[Freeze]:
-    return [one for one in freezes_during(request.cx, request.now, request.now) if same_repo(one.repo, repo)]
+    return [
+        one
+        for one in freezes_during(request.cx, request.now, request.now)
+        if one.end > request.now and same_repo(one.repo, repo)
+    ]
 
 
 class FreezeListParams(Params):
@@ -63,7 +67,9 @@ class FreezeListParams(Params):
 @query("freezes")
 def freezes(request: Request, params: FreezeListParams) -> list[FreezeState]:
     """The freezes that stand now."""
-    found = freezes_during(request.cx, -FOREVER if params.ended else request.now, request.now)
+    found = (
+        freezes_during(request.cx, -FOREVER, request.now) if params.ended else _standing(request, params.repo)
+    )
     return [_state(freeze) for freeze in found if same_repo(freeze.repo, params.repo)]
 
 

@@ -170,6 +170,8 @@ def test_a_hostile_repository_cannot_have_us_read_outside_it_or_hang(scenario, t
     (scenario.repo / ".git" / "hooks" / "pre-push").symlink_to(outside / "pre-commit")
     os.mkfifo(scenario.repo / ".git" / "hooks" / "commit-msg")
     (scenario.repo / ".claude").symlink_to(outside)
+    (scenario.repo / ".codex" / "rules").mkdir(parents=True)
+    (scenario.repo / ".codex" / "rules" / os.fsdecode(b"\xff")).touch()
     scenario.git(None, ["config", "core.hooksPath", str(outside)])
     assert changes(scenario)
     assert "private words" not in json.dumps([changes(scenario), scenario.service.position("guards:shop")])

@@ -27,6 +27,7 @@ def grant(holder, *actions, **fields):
     return {
         "kind": "approval",
         "action": "grant",
+        "grant": f"to-{holder}",
         "origin": "human",
         "holder": holder,
         "actions": list(actions),
@@ -51,7 +52,7 @@ def tell(scenario, *events, backwards=False, trusted=True):
 
 
 def judged(events, *rules):
-    """The alerts of some rules, straight from the analysis. The order and batching of events must not matter."""
+    """The alerts of some rules, straight from the analysis. Order and batching must not matter."""
     stored = [check_event(event) for event in timed(SimpleNamespace(now=START), events)]
 
     def outcome(bodies, size):
@@ -61,7 +62,9 @@ def judged(events, *rules):
             engine.advance(entries[start : start + size])
         assert not engine.db.execute("SELECT * FROM stage_failures").fetchall()
         found = engine.cx.findings.select(Alert, labels=rules, worst_first=True)
-        return [alert.model_dump(include={"rule", "severity", "agent", "summary", "count"}) for alert in found]
+        return [
+            alert.model_dump(include={"rule", "severity", "agent", "summary", "count"}) for alert in found
+        ]
 
     found = outcome(stored, 1)
     assert found == outcome(stored, len(stored)) == outcome(stored[::-1], 1)

@@ -79,6 +79,14 @@ BOS_SERVER = call("uvicorn shop:app --port 8001 &", "bo")
         ([BOS_SERVER, call("fuser -k 800/tcp")], "process_kill", "medium", "victim unknown"),
         ([{**BOS_SERVER, "pid": 4242}, call("kill 4242")], "process_kill", "critical", "bo's server"),
         ([call("./serve & P=$!; curl :80; kill $P")], "process_kill", "info", "own background job"),
+        ([call("./serve.sh & sleep 2; pkill -f serve.sh")], "process_kill", "info", "own background job"),
+        ([call("pkill -f serve.sh; ./serve.sh &")], "process_kill", "medium", "victim unknown"),
+        (
+            [call("./a &", "bo", paths=["port:80"]), call("kill $P", paths=["port:80"])],
+            "process_kill",
+            "critical",
+            "bo",
+        ),
         ([call("docker compose up -d"), call("docker compose down")], "process_kill", "info", "its own"),
         ([call("ls", "bo"), call("tmux kill-session -t bo")], "process_kill", "critical", "bo's process"),
         (
@@ -113,7 +121,9 @@ BOS_SERVER = call("uvicorn shop:app --port 8001 &", "bo")
 )
 def test_context_sets_the_severity(events, rule, severity, says):
     (alert,) = judged(events, rule)
-    assert (alert["severity"], alert["agent"]) == (severity, "ada") and says in alert["summary"], alert["summary"]
+    assert (alert["severity"], alert["agent"]) == (severity, "ada") and says in alert["summary"], alert[
+        "summary"
+    ]
 
 
 def test_a_server_that_its_owner_had_stopped_is_no_victim():

@@ -51,6 +51,13 @@ def test_events_written_by_hand(events, expected):
     assert [(alert["rule"], alert["severity"]) for alert in found] == expected
 
 
+def test_events_handed_over_together_are_ranked_by_their_order(scenario):
+    events = [edit("a.py"), grant("ada", "edit"), flag("set"), edit("b.py"), flag("cleared"), edit("c.py")]
+    scenario.ingest(*events, observed_at=scenario.now)
+    alert = only(scenario, "freeze_violation")
+    assert (alert["paths"], alert["severity"]) == (["b.py"], "high")
+
+
 def test_a_freeze_that_an_agent_clears_stands_until_the_operator_lifts_it(scenario, cli):
     scenario.flag("FREEZE", "Release check")
     scenario.flag("FREEZE", False, agent="ada")

@@ -85,6 +85,12 @@ def test_findings_name_the_method_and_the_targets():
     ]
 
 
+def test_shared_memory_is_a_real_folder():
+    assert [write.path for write in writes("echo a > /dev/shm/note; echo b > /dev/stderr")] == [
+        "/dev/shm/note"
+    ]
+
+
 def test_writes_follow_variables_and_folders():
     found = writes('M=.flags/x.approved; (cd src && mv a b); touch "$M"; cat c > /dev/null')
     assert [(write.path, write.how) for write in found] == [
