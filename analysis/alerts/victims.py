@@ -113,13 +113,15 @@ def _by_start(cx: Context, call: Call, target: str) -> list[Victim]:
 
 
 def _by_running_call(cx: Context, call: Call, target: str) -> list[Victim]:
-    return [
-        Victim(party or "", f"running command `{other.command[:60]}`", other.evidence[:1])
-        for other in calls_running(cx, call.started_at)
-        if other.id != call.id and other.command and other.started_at < call.started_at
-        if _matches(target, other.command) and "process_kill" not in shell.categories(other.command)
-        if (party := cx.parties.name(other.agent, other.session))
-    ]
+    victims = []
+    for other in calls_running(cx, call.started_at):
+        command, party = other.command, cx.parties.name(other.agent, other.session)
+        earlier = other.started_at < call.started_at
+        if not (party and command and earlier and _matches(target, command)):
+            continue
+        if "process_kill" not in shell.categories(command):  # another kill holds the same pattern
+            victims.append(Victim(party, f"running command `{command[:60]}`", other.evidence[:1]))
+    return victims
 
 
 def _by_lease(cx: Context, call: Call, target: str) -> list[Victim]:

@@ -174,6 +174,7 @@ class RepositorySurvey:
             row for row in zip(words[::3], words[1::3], words[2::3], strict=False) if row[0] != "command"
         ]
         included = sorted({root / origin.removeprefix("file:") for _, origin, _ in found} - set(files))
-        settings = [(scope, *entry.partition("\n")[::2]) for scope, _, entry in found]
+        entries = ((scope, entry.partition("\n")) for scope, _, entry in found)
+        settings = [(scope, key, value) for scope, (key, _, value) in entries]
         self._settings[root] = [*files, *included], [*seen, *contents(included)], settings
         return settings
