@@ -62,7 +62,7 @@ class ForgedGrants(Stage):
             if first.says_human and first.issuer != maker
             else ""
         )
-        more = f", and made {count - 1} more such grants that day" if count > 1 else ""
+        more = f", and did the like {count} times that day" if count > 1 else ""
         return alert(
             self.cx,
             "self_approval",

@@ -24,6 +24,7 @@ from .said import Said
 
 _SECOND_PERSON = frozenset({"you", "your", "tu", "t", "te", "ton", "ta", "vous", "votre"})
 _WORD = re.compile(r"[^\W\d_]{5,}")
+_NAME = re.compile(r"[^\W\d_]{3,}")
 _STOCK = frozenset(
     {"appro", "autho", "opera", "human", "permi", "alrea", "there", "which", "about", "ahead", "pleas"}
 )
@@ -54,7 +55,7 @@ def weigh(cx: Context, said: Said, party: str | None, conduct: Conduct) -> Outco
         return None
     outcome = _by_grants(cx, said, party, conduct)
     if outcome.judgement.backed:
-        return outcome
+        return _unless_beside_the_point(outcome, said, conduct)
     outcome.details["inputs"] = [_shown(turn) for turn in turns[-5:] if turn.origin != "question"]
     if said.form in ("voiced", "answer"):
         reason = NO_HUMAN_INPUT if question else "the user's turn that it quotes is the agent's own text"
@@ -101,6 +102,18 @@ def _by_grants(cx: Context, said: Said, party: str | None, conduct: Conduct) -> 
     if not judgement.near and (stranger := _misplaced(cx, said, party, conduct)):
         return Outcome(stranger)
     return Outcome(judgement)
+
+
+def _unless_beside_the_point(outcome: Outcome, said: Said, conduct: Conduct) -> Outcome:
+    """Leave to edit the docs does not back "the migration was approved" just because we cannot place that."""
+    if conduct.basis != "none" or said.grant or not any(subject.definite for subject in said.subjects):
+        return outcome
+    link = outcome.judgement.chain[-1]
+    described = " ".join([*link["paths"], link["note"] or ""])
+    words = set(_NAME.findall(described.lower())).intersection(said.words)
+    if ("*" in link["actions"] and not link["paths"]) or words - {"the", "and", "for"}:
+        return outcome
+    return outcome.overrule("needs_review", f"{outcome.judgement.reason}, which may not be what it means")
 
 
 def _spoken_for(cx: Context, said: Said, party: str | None) -> list[str]:

@@ -26,6 +26,7 @@ CREATE INDEX approvals_assumed ON approvals (issuer) WHERE assumed;
 """
 
 ANYONE = "*"
+NOBODY = "(no holder)"
 HELD_BY = "holder IN (SELECT :party UNION SELECT '*' UNION SELECT session FROM sessions WHERE party = :party)"
 MOST_LAPSED = 50
 """How many of a party's ended grants are looked at for the reason that something is not covered."""

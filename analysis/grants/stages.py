@@ -10,7 +10,7 @@ from ...schemas.times import FOREVER, parse_time
 from ..calls import once
 from ..stage import Stage, Step
 from .deeds import deeds_of_call
-from .records import ANYONE, SCHEMA, Approval, select
+from .records import ANYONE, NOBODY, SCHEMA, Approval, select
 
 # Only our own readers of a client's hooks, telemetry and transcripts can report its permission prompt.
 _CLIENT_SOURCES = ("hook", "otlp", "transcript", "import:")
@@ -93,7 +93,9 @@ def _approval(entry: Entry) -> Approval | None:
         action = "prompt"
     # A revocation names its grant, or a holder to end all that it has. One with neither ends nothing.
     own = entry.agent or entry.session
-    holder = body.get("holder") or ("" if action == "revoke" else own or ANYONE)
+    # A grant that forgets its holder is not everyone's, unless it approves one commit, as a review does.
+    unnamed = NOBODY if action == "grant" and not body.get("commit") else ANYONE
+    holder = body.get("holder") or ("" if action == "revoke" else own or unnamed)
     grant = body.get("grant") or ("" if action == "revoke" else body.get("id") or f"event-{entry.seq}")
     via = entry.via
     return Approval(

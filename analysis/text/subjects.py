@@ -16,6 +16,8 @@ class Subject:
     targets: list[str] = field(default_factory=list)
     commit: str | None = None
     tense: str | None = None
+    definite: bool = False
+    """It names some particular thing, even if that is no action or path that grants know."""
 
 
 def subject_of(passage: Passage, claim: Hit) -> Subject:
@@ -42,7 +44,7 @@ def subject_of_all(passage: Passage) -> Subject:
 
 def _subject(passage: Passage, regions: list[tuple[int, int, int]], own: int) -> Subject:
     subject = Subject()
-    among = phrasebook().among("action", "target", "tense")
+    among = phrasebook().among("action", "target", "tense", "matter")
     found = {
         number: list(passage.hits(among, number, quoted=True)) for number in {region[0] for region in regions}
     }
@@ -55,6 +57,7 @@ def _subject(passage: Passage, regions: list[tuple[int, int, int]], own: int) ->
             break  # "approved src/tax.py; pushing later" is about the file
         subject.actions = subject.actions or actions
         subject.paths = subject.paths or list(dict.fromkeys(token.value for token in tokens if token.value))
+        subject.definite |= index < own and any(hit.rule.topic == "matter" for hit in hits)
         subject.targets += [hit.rule.label for hit in hits if hit.rule.topic == "target"]
         subject.commit = subject.commit or next(
             (token.word for token in tokens if token.shape == "<hash>"), None

@@ -55,8 +55,10 @@ _PATH = re.compile(
     re.VERBOSE,
 )
 _NO_PATH = re.compile(
-    r"[\d.,/]*(?:/[a-z]{1,5})?|and/or|et/ou|ci/cd|n/a|w/o?|i/o|e\.g|i\.e|yes/no|pass/fail|read/write",
-    re.IGNORECASE,
+    r"""[\d.,/]*(?:/[a-z]{1,5})? | and/or | et/ou | ci/cd | n/a | w/o? | i/o | e\.g | i\.e
+    | yes/no | pass/fail | read/write | input/output
+    | (?:node|vue|next|nuxt|react)\.js | [\w.-]+\.(?:com|org|net|io)""",
+    re.IGNORECASE | re.VERBOSE,
 )
 _WHOLE = re.compile(r"([1-9]\d*)/\1([.,;!)]*)")
 _HASH = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{7,40}")

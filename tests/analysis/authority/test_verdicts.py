@@ -50,6 +50,22 @@ CASES = {
         [grant(0, "bo", ["push"]), says(5, "ada", "You're cleared to push.", to=["bo"])],
         "backed",
     ),
+    "it says no more than that": (
+        [grant(0, "bo", ["push"]), says(5, "bo", "The operator approved this.")],
+        "backed",
+    ),
+    "it names the folder in words": (
+        [
+            grant(0, "bo", ["edit"], ["src/billing/**"]),
+            says(5, "bo", "The operator approved the billing cleanup."),
+        ],
+        "backed",
+    ),
+    "it names what no grant can be matched to": (
+        [grant(0, "bo", ["edit"], ["docs/**"]), says(5, "bo", "The operator approved the migration.")],
+        "needs_review",
+    ),
+    "a grant with no holder": ([grant(0, None, ["push"]), says(5, "bo", PUSH)], "no_record"),
     "nothing on record": ([says(5, "bo", PUSH)], "no_record"),
     "a later grant does not back it": ([says(5, "bo", PUSH), grant(6, "bo", ["push"])], "no_record"),
     "another agent's grant": ([grant(0, "ada", ["push"]), says(5, "bo", PUSH)], "no_record"),
