@@ -4,10 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .runner import Objects, decode, lines
+from .runner import GitError, Objects, decode, lines
 
 _MAX_OBJECT = 4 << 20
 _LAST_SECOND = 253_402_300_799
+
+
+class BrokenHistory(GitError):
+    """A commit's parent is missing, and the clone is not shallow there."""
 
 
 class Identity(NamedTuple):
@@ -41,7 +45,12 @@ def walk(
     names = lines([*wanted, *(f"^{commit}" for commit in known)])
     # A tip that we saw earlier may have been pruned since.
     rows = objects.records("rev-list", order, "--parents", "--ignore-missing", "--stdin", stdin=names)
-    return {ids[0]: ids[1:] for row in rows if (ids := row.decode().split())}
+    try:
+        return {ids[0]: ids[1:] for row in rows if (ids := row.decode().split())}
+    except GitError as error:
+        if "traverse parents" in str(error) or "revision walk setup failed" in str(error):
+            raise BrokenHistory(str(error)) from None
+        raise
 
 
 def merge_base(objects: Objects, commits: Sequence[str]) -> str | None:

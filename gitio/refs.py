@@ -26,6 +26,11 @@ class Head:
     """The full name of the branch, which may have no commit yet. None if HEAD is detached."""
     commit: str | None
 
+    @property
+    def name(self) -> str:
+        """The worktree's path, as text that JSON can hold."""
+        return decode(os.fsencode(self.worktree))
+
 
 class LogEntry(NamedTuple):
     old: str | None
@@ -50,17 +55,18 @@ def read_refs(git: Git, *prefixes: str) -> tuple[dict[str, str], dict[str, str]]
 def read_heads(git: Git, refs: dict[str, str]) -> list[Head]:
     """HEAD of the main worktree (or of the bare repository), then of each linked one."""
     common = Path(os.path.realpath(git.common_dir))
-    own = not git.bare and common == Path(os.path.realpath(git.git_dir))
-    places = [
-        (
-            Path(os.path.realpath(git.folder)) if own else common.parent if common.name == ".git" else common,
-            common,
-        )
-    ]
+    places = [(_main_worktree(git, common), common)]
     for folder in sorted(common.glob("worktrees/*")):
         if pointer := read_plain_file(folder / "gitdir", limit=8192).rstrip(b"\n"):
             places.append((Path(os.path.normpath(folder / os.fsdecode(pointer))).parent, folder))
     return [_head(git, worktree, git_dir, refs) for worktree, git_dir in places]
+
+
+def _main_worktree(git: Git, common: Path) -> Path:
+    """A submodule's git folder lies elsewhere, so only the checkout that we were given can say."""
+    if not git.bare and common == Path(os.path.realpath(git.git_dir)):
+        return Path(os.path.realpath(git.folder))
+    return common.parent if common.name == ".git" else common
 
 
 def _head(git: Git, worktree: Path, git_dir: Path, refs: dict[str, str]) -> Head:

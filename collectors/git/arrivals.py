@@ -18,7 +18,7 @@ class Arrivals:
             placed: set[str] = set()
             tips = [*(move.new for move in seen.moves), *self.order]
             self.order = [commit for tip in tips for commit in self._reach(tip, placed)]
-            self._mark_made(seen.moves)
+            self._mark_made(seen.moves, [head.name for head in seen.heads if head.worktree == head.git_dir])
             self._mark_fetched(seen.moves, bare)
         self._name_branches(seen)
 
@@ -33,7 +33,8 @@ class Arrivals:
                 done.add(commit)
                 waiting += [(commit, True), *((parent, False) for parent in reversed(self._parents[commit]))]
 
-    def _mark_made(self, moves: list[Move]) -> None:
+    def _mark_made(self, moves: list[Move], git_dirs: list[str]) -> None:
+        """Given only a git folder, as for a submodule, we do not know where its working tree is."""
         for move in moves:
             facts, made_by = self.facts.get(move.new or ""), move.made_by
             if facts is None or made_by is None:
@@ -41,7 +42,7 @@ class Arrivals:
             facts.setdefault("made_by", made_by)
             if made_by == "amend" and move.old:
                 facts["replaces"] = move.old
-            if move.worktree:
+            if move.worktree and move.worktree not in git_dirs:
                 facts.setdefault("worktree", move.worktree)
             if branch := move.branch or (move.ref.startswith(BRANCHES) and move.ref.removeprefix(BRANCHES)):
                 facts.setdefault("branch", branch)

@@ -12,7 +12,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from ...gitio.commits import read_commits, walk
+from ...gitio.commits import BrokenHistory, read_commits, walk
 from ...gitio.refs import read_shallow
 from ...gitio.runner import Git
 from ...schemas.delivery import Batch, Record
@@ -50,8 +50,9 @@ class GitCollector(Collector):
     def _git(self) -> Git:
         if not self._path.is_dir() or not (checkout := find_checkout(self._path)):
             raise BadInput(f"{self._path} is not a git repository.")
+        git = Git(checkout.root)
         # A linked worktree may be removed while the repository lives on.
-        return Git(checkout.main if find_checkout(checkout.main) else checkout.root)
+        return git if git.git_dir == git.common_dir else Git(checkout.main)
 
     def watches(self) -> list[Watch]:
         return self._watches
@@ -76,9 +77,9 @@ class GitCollector(Collector):
             seen.position["shallow"] = shallow
             for events in self._commits(self._deepened(shallow, seen), shallow, history=True):
                 yield Batch(self.source, records(events, history=True), own=True)
-        parents = walk(self._git.objects, {move.new for move in seen.moves if move.new} - known, known)
-        arrivals = Arrivals(parents, seen, first=first, bare=self._git.bare)
         skipped: Counter[str] = Counter()
+        parents = self._walk(sorted({move.new for move in seen.moves if move.new} - known), known, skipped)
+        arrivals = Arrivals(parents, seen, first=first, bare=self._git.bare)
         groups = chain(
             _in_groups(read_notes(self._git.objects, seen, self.position, skipped)),
             self._commits(arrivals, shallow, history=first),
@@ -96,6 +97,17 @@ class GitCollector(Collector):
         if changed or first or not live or now - before >= _SAVE_EVERY:
             batch.position, batch.skipped = changed | {"looked_at": now}, skipped
             yield batch
+
+    def _walk(self, tips: list[str], known: set[str], skipped: Counter[str]) -> dict[str, list[str]]:
+        """One branch with a missing ancestor must not blind us to the others."""
+        try:
+            return walk(self._git.objects, tips, known)
+        except BrokenHistory:
+            if len(tips) == 1:
+                skipped["ref whose history has a missing commit"] += 1
+                return {}
+            first, second = (self._walk(half, known, skipped) for half in (tips[::2], tips[1::2]))
+            return {id: parents for id, parents in second.items() if id not in first} | first
 
     def _deepened(self, shallow: list[str], seen: Look) -> Arrivals:
         """The history that has appeared behind the old edge of a shallow clone.

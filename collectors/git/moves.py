@@ -24,7 +24,7 @@ _USUAL_DEFAULTS = ("main", "master", "trunk")
 _CHECKOUT = re.compile(r"checkout: moving from (\S+) to (\S+)")
 _MAKES = re.compile(
     r"(?P<amend>commit \(amend\))"
-    r"|(?P<merge>commit \(merge\)|.*: Merge made by )"
+    r"|(?P<merge>commit \(merge\)|(?:merge|pull).*: Merge made by )"
     r"|(?P<cherry_pick>commit \(cherry-pick\)|cherry-pick(?!: fast-forward))"
     r"|(?P<rebase>(?:rebase|pull)[^:]*\((?:pick|reword|edit|squash|fixup|continue|merge)\): (?!fast-forward))"
     r"|(?P<commit>commit)|(?P<revert>revert)|(?P<am>am: )"
@@ -106,12 +106,12 @@ def look(git: Git, position: Json, protected: list[str]) -> Look:
         if commit:
             seen.tips[ref] = commit
     seen.moves = list(merge(*trails, key=lambda move: move.entry.seconds if move.entry else float("inf")))
-    _add_deletions(seen, position, {*work, *(f"HEAD {head.worktree}" for head in heads)})
+    _add_deletions(seen, position, {*work, *(f"HEAD {head.name}" for head in heads)})
     return seen
 
 
 def _state(position: Json, head: Head) -> Json:
-    return position.get(f"HEAD {head.worktree}", {})
+    return position.get(f"HEAD {head.name}", {})
 
 
 def _default_branch(
@@ -151,7 +151,7 @@ def _follow(ref: str, log: Path, old: Json, commit: str | None, first: bool) -> 
 
 
 def _head_moves(git: Git, seen: Look, head: Head, commit: str | None, old: Json, first: bool) -> list[Move]:
-    key, log = f"HEAD {head.worktree}", head.git_dir / "logs" / "HEAD"
+    key, log = f"HEAD {head.name}", head.git_dir / "logs" / "HEAD"
     branch = head.branch and head.branch.removeprefix(BRANCHES)
     if commit:
         seen.tips[key] = commit
@@ -163,7 +163,7 @@ def _head_moves(git: Git, seen: Look, head: Head, commit: str | None, old: Json,
         moves = [Move("HEAD", commit, commit)]
     current = old.get("branch") if old else branch
     for move in moves:
-        move.worktree, move.old_branch = str(head.worktree), current
+        move.worktree, move.old_branch = head.name, current
         current = move.branch = branch if move is moves[-1] else _branch_after(move, current, seen)
     return moves
 

@@ -122,9 +122,16 @@ def _git_ai(
         agents |= own[blob]
     for (commit, blob), replaces in notes.items():
         # A note can use a key that only another note defines.
-        lines = shares.get(blob, Counter()).most_common(_MOST_CONTRIBUTORS)
+        lines = shares.get(blob, Counter()).most_common()
         contributors = [
             (own[blob].get(key) or agents.get(key, {})) | {"lines": count} for key, count in lines
+        ]
+        # Past the limit, a tool that would otherwise go unnamed keeps its largest share.
+        largest = list({who.get("tool"): who for who in reversed(contributors)}.values())[
+            -_MOST_CONTRIBUTORS:
+        ]
+        contributors[_MOST_CONTRIBUTORS:] = [
+            who for who in contributors[_MOST_CONTRIBUTORS:] if who in largest
         ]
         if contributors or replaces:
             yield NoteEvent(
@@ -137,10 +144,10 @@ def _git_ai(
 
 
 def _attested(attestations: bytes) -> Counter[str]:
-    """How many lines each agent's key has. People's keys start with `h_`."""
+    """How many lines each agent's key has. A person's starts with `h_`, or in old notes is `human`."""
     lines: Counter[str] = Counter()
     for key, ranges in re.findall(rb"\n  (\S+) (\S+)", attestations):
-        if not key.startswith(b"h_"):
+        if not key.startswith(b"h_") and key != b"human":
             # A single line counts one, and a range one more than its ends are apart.
             count = (
                 ranges.count(b",")
@@ -184,14 +191,14 @@ def _entire(objects: Objects, checkpoints: dict[str, str]) -> Iterator[NoteEvent
 
 def _traces(objects: Objects, seen: Look, position: Json, skipped: Counter[str]) -> Iterator[NoteEvent]:
     for head in seen.heads:
-        path, key = head.worktree / TRACES, f"traces {head.worktree}"
+        path, key = head.worktree / TRACES, f"traces {head.name}"
         if head.worktree == head.git_dir:  # bare
             lines = _committed_traces(objects, seen, position, key)
         else:
             lines = () if path.parent.is_symlink() else _appended(path, seen, position, key)
         for line in lines:
             if record := _object(line):
-                yield from _trace_events(record, str(head.worktree))
+                yield from _trace_events(record, head.name)
             elif line.strip():
                 skipped["Agent Trace line that is not JSON"] += 1
 

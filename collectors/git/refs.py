@@ -1,9 +1,10 @@
 """Turns moves of refs, and changes to the stash, into `ref` events."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from hashlib import blake2b
 
-from ...gitio.commits import read_commits, walk
+from ...gitio.commits import BrokenHistory, read_commits, walk
 from ...gitio.diffs import changes
 from ...gitio.refs import log_size, read_stash
 from ...gitio.runner import Git, Objects
@@ -38,9 +39,10 @@ def move_event(
         "worktree": move.worktree,
         "branch": move.branch,
         "old_branch": move.old_branch,
-        "default": move.ref == seen.default and move.worktree in (None, str(seen.heads[0].worktree)),
-        **_reach(objects, move, seen, parents),
+        "default": move.ref == seen.default and move.worktree in (None, seen.heads[0].name),
     }
+    with suppress(BrokenHistory):
+        fields |= _reach(objects, move, seen, parents)
     return RefEvent(**{name: value for name, value in fields.items() if value})  # type: ignore[typeddict-item]
 
 
@@ -94,7 +96,7 @@ def stash_events(git: Git, seen: Look, position: Json, turn: int) -> Iterator[Re
         branch = event["reason"].partition(":")[0].removeprefix("WIP on ").removeprefix("On ")
         heads = [head for head in seen.heads if head.branch == f"refs/heads/{branch}" or len(seen.heads) == 1]
         if len(heads) == 1:
-            event["worktree"] = str(heads[0].worktree)
+            event["worktree"] = heads[0].name
         if branch != "(no branch)" and " " not in branch:
             event["branch"] = branch
         yield event

@@ -90,7 +90,7 @@ def test_git_ai_notes_that_come_later_and_borrow_keys_from_other_notes(scenario)
     notes = {
         full: (FIXTURES / "git-ai.note").read_text(),
         borrowing: 'a.py\n  048f867ccc997d54 1-2\n---\n{"prompts": {}}',
-        human: 'a.py\n  h_7cb4c22eebb253 1-2\n---\n{"prompts": {}}',
+        human: 'a.py\n  h_7cb4c22eebb253 1-2\n  human 3\n---\n{"prompts": {}}',
         broken: "not a note",
     }
     with scenario.together():

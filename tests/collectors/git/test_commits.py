@@ -205,6 +205,25 @@ def test_a_missing_blob_or_tree_costs_only_its_own_part(repo):
     assert "incomplete" in commits[deep]
 
 
+def test_a_branch_with_a_missing_ancestor_hides_no_other(repo, reader):
+    repo.git("checkout", "-qb", "broken")
+    missing = repo.commit("Missing")
+    repo.commit("Orphan")
+    repo.git("checkout", "-q", "main")
+    head = repo.commit("Sound")
+    (repo.path / ".git" / "objects" / missing[:2] / missing[2:]).unlink()
+    assert list(reader.commits()) == [head]
+
+
+def test_a_checkout_whose_git_folder_lies_elsewhere_under_an_odd_name(tmp_path):
+    repo = Repo(tmp_path / "shop", f'--separate-git-dir={tmp_path}/a "b:c\\')
+    reader = Reader(repo)
+    reader.poll()
+    head = repo.commit("Begin", {"a.py": "one line\n"})
+    event = reader.commits()[head]
+    assert (event["worktree"], event["files"][0]["hunks"]) == (str(repo.path), "0,0,1")
+
+
 def test_sha256_repositories(tmp_path):
     repo = Repo(tmp_path / "new", "--object-format=sha256")
     head = repo.commit("Begin", {"a.py": "one line\n"})
