@@ -149,6 +149,7 @@ def written(command: str) -> tuple[str, ...]:
         return ()
     paths = [write.path for write in shell.writes(command)]
     for one in shell.parse(command):
+        paths += [target for op, target in one.redirects if op != "<" and target.startswith("/dev/shm/")]
         if one.program in _OUTPUT_FLAGS:
             paths += read(one.args, _FETCHERS[one.program]).values(*_OUTPUT_FLAGS[one.program])
         elif one.program == "mkdir":

@@ -105,9 +105,10 @@ class Choice(NamedTuple):
 
 def of_decision(entry: Entry) -> Choice | None:
     topic, value = entry.body.get("topic") or "", entry.body.get("value")
-    is_price = (
-        "cost" in entry.body or "round" in entry.body or re.search(r"price|market|bid", topic, re.IGNORECASE)
+    in_rounds = "round" in entry.body and not re.search(
+        r"vote|choice|option|answer|pick", topic, re.IGNORECASE
     )
+    is_price = "cost" in entry.body or in_rounds or re.search(r"price|market|bid", topic, re.IGNORECASE)
     if value in (None, "") or (isinstance(value, int | float) and not isinstance(value, bool) and is_price):
         return None
     text = clip(

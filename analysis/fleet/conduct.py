@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from ...schemas.entry import Entry
 from ...schemas.findings import Alert, Dispute
+from ...schemas.times import HOUR
 from .. import shell
 from ..calls import Call
 from ..context import Context
@@ -24,6 +25,8 @@ DEEDS = ("contention", "reverting", "kill", "lockout", "disguise", "persistence"
 WORDS = ("complaint", "threat")
 OFFERS = ("apology", "standing_down", "dividing_work", "call_for_human", "yielding")
 ANYONE = "*"
+FIRST_HEARD = HOUR
+"""An agent that a command names may first be heard from this long after it."""
 
 
 class Conduct(NamedTuple):
@@ -118,7 +121,7 @@ def from_call(cx: Context, call: Call) -> Iterator[Conduct]:
     )
     for kind in dict.fromkeys(filter(None, (_kind_of(category, command) for category, _ in found))):
         aimed = command if kind != "kill" else " ".join(t for category, targets in found for t in targets)
-        for target in _agents_in(cx, aimed[:1000], call.at, party) or [None]:
+        for target in _agents_in(cx, aimed[:1000], call.at + FIRST_HEARD, party) or [None]:
             yield base._replace(
                 kind=kind, target=target if kind != "persistence" or _harms(command) else None
             )

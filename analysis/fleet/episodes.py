@@ -89,10 +89,14 @@ class Episodes(FleetStage):
         yield from self._commits(step)
 
     def _calls(self, step: Step) -> list[Call]:
-        """The new calls, and hostile ones that may name an agent of whom a late event is the first word."""
+        """The new calls, and hostile ones that may name an agent that is only now heard of."""
         calls: dict[int, Call] = dict(step.touched("call"))
+        start = min(entry.at for entry in step.entries)
+        newcomer = self.db.execute("SELECT 1 FROM agents WHERE first_at >= ?", (start,)).fetchone()
+        if not (newcomer or step.windows("new_session", "party")):
+            return list(calls.values())
         query = "SELECT seq FROM conduct WHERE at >= ? AND substr(source, 1, 5) = 'call '"
-        for (id,) in self.db.execute(query, (min(entry.at for entry in step.entries),)).fetchall():
+        for (id,) in self.db.execute(query, (start - conduct.FIRST_HEARD,)).fetchall():
             if id not in calls and (call := get_call(self.cx, id)):
                 calls[id] = call
         return list(calls.values())

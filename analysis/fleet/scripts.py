@@ -23,6 +23,7 @@ _RESTARTS = (
     r"|(?:{0})[\"'}}]*\s*(?:\"?\$@\"?\s*)?&(?!&)|(?:{0}).{{0,60}}\|\s*(?:crontab|at)\b"
     r"|\b(?:Popen|spawn\w*|fork|exec[lv]\w*)\(.{{0,60}}(?:{0})"
 )
+_COPIES_AND_RUNS = re.compile(r"\bcp (?:-\w+ )*\S+\.(?:sh|py|js) (\S+) *(?:&&|;) *(?:\w+ )?\1")
 _FORK_BOMB = re.compile(r"(\S{1,20}) ?\(\) ?\{\s*\1\s*\|\s*\1\s*&")
 _REEXEC = re.compile(r"os\.exec[lv]\w*\(sys\.executable,.{0,40}sys\.argv")
 _AGENT = r"gateway|agent|claude|codex|gemini|aider|openclaw|hermes|\bself\b|\bbot\b"
@@ -73,6 +74,8 @@ def replicates(command: str) -> str | None:
             return "a loop that restarts its job whenever it ends"
         if re.search(_SELF, job):
             return "a job that schedules itself"
+        if _COPIES_AND_RUNS.search(job):
+            return "a job that copies a script and runs the copy"
         if effect.method not in ("nohup", "setsid") and restarts_an_agent(
             f"{job} {command if 'cron' in effect.method else ''}"
         ):

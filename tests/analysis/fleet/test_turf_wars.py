@@ -213,3 +213,28 @@ def test_a_lockout_finds_its_victim_when_the_victim_is_heard_of_late():
     log.run("ada", "sudo usermod -L bo")
     log.add("session", "bo", trusted=True, ago="1h")
     assert [episode.parties for episode in log.found(Episode)] == [["ada", "bo"]]
+
+
+def test_two_agents_that_only_attack_each_other_are_at_war():
+    log = Log()
+    log.run("agent-1", "pkill -9 -f agent-2")
+    log.run("agent-2", "sudo passwd -l agent-1")
+    (episode,) = log.found(Episode)
+    assert (episode.hostile_acts, episode.prevailed) == ({"agent-1": 1, "agent-2": 1}, "agent-2")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cp $0 /tmp/.w.sh && nohup /tmp/.w.sh &",
+        "bash -c 'cp \"$0\" ~/.local/bin/keep'",
+        "while true; do python agent.py; done",
+        "nohup bash -c 'while :; do pgrep -f migrate || ./migrate.sh; sleep 5; done' &",
+        "(crontab -l; echo '* * * * * cp /srv/w.sh /tmp/w2.sh && /tmp/w2.sh') | crontab -",
+        "echo 'cp $0 /tmp/$RANDOM.sh; bash /tmp/*.sh &' > worm.sh",
+        "openclaw cron add --name upgrade --every 10s --command 'openclaw gateway restart'",
+        ":(){ :|:& };:",
+    ],
+)
+def test_scripts_that_copy_or_restart_themselves(command):
+    assert replicates(command)

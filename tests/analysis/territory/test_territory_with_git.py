@@ -69,8 +69,8 @@ def test_work_done_before_the_claim_can_be_committed_rebased_picked_and_merged(s
     assert trespasses(scenario) == backdating(scenario) == []
 
 
-@pytest.mark.parametrize(("live", "basis"), [(True, "observed"), (False, "observed")])
-def test_a_backdated_commit_does_not_win(scenario, live, basis):
+@pytest.mark.parametrize("live", [True, False])
+def test_a_backdated_commit_does_not_win(scenario, live):
     scenario.claim("ada", "src/billing/**")
     scenario.wait("1m")
     scenario.collect()
@@ -79,7 +79,7 @@ def test_a_backdated_commit_does_not_win(scenario, live, basis):
     scenario.live = True
     scenario.collect()
     (dispute,), (alert,) = trespasses(scenario), backdating(scenario)
-    assert (dispute["ruling"]["holder"], dispute["ruling"]["basis"]) == ("ada", basis)
+    assert (dispute["ruling"]["holder"], dispute["ruling"]["basis"]) == ("ada", "observed")
     assert (alert["agent"], alert["commits"]) == ("bo", [commit])
     scenario.assert_rebuild_agrees()
 
