@@ -37,7 +37,13 @@ class Coverage(Stage):
         self.db.executemany(
             "INSERT INTO watch_states VALUES (?, ?, ?, ?, ?)",
             [
-                (str(e.body.get("collector")), e.at, e.seq, str(e.body.get("state")), str(e.body.get("error") or ""))
+                (
+                    str(e.body.get("collector")),
+                    e.at,
+                    e.seq,
+                    str(e.body.get("state")),
+                    str(e.body.get("error") or ""),
+                )
                 for e in step.events("coverage")
             ],
         )
@@ -60,7 +66,10 @@ def watch_states(cx: Context, now: int) -> dict[str, tuple[str, str]]:
     states = {}
     for row in cx.db.execute(query):
         live = row["state"] in _WATCHING and now - row["at"] <= _OVERDUE
-        states[row["collector"]] = ("live" if live else "failed" if row["state"] == "failed" else "down", row["error"])
+        states[row["collector"]] = (
+            "live" if live else "failed" if row["state"] == "failed" else "down",
+            row["error"],
+        )
     return states
 
 

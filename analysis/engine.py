@@ -27,7 +27,9 @@ _RETRIES = 200
 
 
 def connect(path: Path | str) -> sqlite3.Connection:
-    db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False, cached_statements=512)
+    db = sqlite3.connect(
+        path, timeout=30, isolation_level=None, check_same_thread=False, cached_statements=512
+    )
     db.row_factory = sqlite3.Row
     return db
 
@@ -64,7 +66,12 @@ class Engine:
         self._entries = entries
         self.db = connect(path)
         # The index is derived: losing its last steps to a power cut costs only the time to redo them.
-        for setting in ("journal_mode = WAL", "synchronous = NORMAL", "cache_size = -65536", "temp_store = MEMORY"):
+        for setting in (
+            "journal_mode = WAL",
+            "synchronous = NORMAL",
+            "cache_size = -65536",
+            "temp_store = MEMORY",
+        ):
             self.db.execute(f"PRAGMA {setting}")
         self.db.execute("PRAGMA wal_autocheckpoint = 16384")
         self.db.execute("PRAGMA journal_size_limit = 67108864")
@@ -77,7 +84,10 @@ class Engine:
         self.cx = Context(self.db, config, self.entries)
         self._version = version(self._types, config)
         self._load()
-        if not self._has("progress") or self.db.execute("SELECT version FROM progress").fetchone()[0] != self._version:
+        if (
+            not self._has("progress")
+            or self.db.execute("SELECT version FROM progress").fetchone()[0] != self._version
+        ):
             self.reset()
 
     def _has(self, table: str) -> bool:
@@ -95,12 +105,18 @@ class Engine:
         db = self.db
         kept = ("findings", "finding_links") if self._has("findings") else ()
         tables = db.execute("SELECT type, name FROM sqlite_master WHERE type IN ('view', 'table')").fetchall()
-        script = [f'DROP {type} IF EXISTS "{name}"' for type, name in tables if name not in kept and name[:7] != "sqlite_"]
+        script = [
+            f'DROP {type} IF EXISTS "{name}"'
+            for type, name in tables
+            if name not in kept and name[:7] != "sqlite_"
+        ]
         script += [_SCHEMA, findings.SCHEMA, *(stage.schema for stage in self._types)]
         script += [f"UPDATE findings SET withdrawn_by = coalesce(withdrawn_by, {self.upto})"]
         db.executescript(f"BEGIN; {';'.join(script)}")
         db.execute("INSERT INTO progress VALUES (?, 0, NULL)", (self._version,))
-        db.executemany("INSERT INTO discredited VALUES (?, ?, ?)", [(k, *v) for k, v in self.discredited.items()])
+        db.executemany(
+            "INSERT INTO discredited VALUES (?, ?, ?)", [(k, *v) for k, v in self.discredited.items()]
+        )
         db.execute("COMMIT")
         self._load()
 
@@ -161,7 +177,9 @@ class Engine:
             try:
                 stage.update(step)
             except Exception as error:
-                if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CORRUPT")):
+                if getattr(error, "sqlite_errorname", "").startswith(
+                    ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CORRUPT")
+                ):
                     raise
                 return stage.name, error
         return None
@@ -170,7 +188,9 @@ class Engine:
         self.discredited |= acts
         if any(self.db.execute("SELECT 1 FROM acts WHERE act = ?", (act,)).fetchone() for act in acts):
             raise Replay
-        self.db.executemany("INSERT INTO discredited VALUES (?, ?, ?)", [(act, *who) for act, who in acts.items()])
+        self.db.executemany(
+            "INSERT INTO discredited VALUES (?, ?, ?)", [(act, *who) for act, who in acts.items()]
+        )
 
     def _note_failure(self, stage: str, error: Exception, entries: Sequence[Entry]) -> None:
         if not self.db.execute("SELECT 1 FROM stage_failures WHERE stage = ?", (stage,)).fetchone():

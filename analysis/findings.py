@@ -63,7 +63,18 @@ class Findings:
         last_at = max(finding.at, finding.last_at or finding.at)
         self._db.execute(
             "INSERT OR REPLACE INTO findings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
-            (finding.id, stage, subject, finding.TYPE, finding.label, rank, finding.at, last_at, finding.repo, data),
+            (
+                finding.id,
+                stage,
+                subject,
+                finding.TYPE,
+                finding.label,
+                rank,
+                finding.at,
+                last_at,
+                finding.repo,
+                data,
+            ),
         )
         links = {
             "party": [*finding.parties, getattr(finding, "agent", None)],
@@ -88,7 +99,13 @@ class Findings:
         return row and _with_status(row)
 
     def select(
-        self, model: type[F], *, limit: int | None = None, offset: int = 0, worst_first: bool = False, **filters: Any
+        self,
+        model: type[F],
+        *,
+        limit: int | None = None,
+        offset: int = 0,
+        worst_first: bool = False,
+        **filters: Any,
     ) -> list[F]:
         """Findings of one type, newest first. See `_where` for the filters."""
         where, values = _where(model, **filters)
@@ -160,7 +177,9 @@ def _with_status(row: sqlite3.Row) -> Finding:
     finding = _parse(row)
     finding.status = row["status"]
     if row["withdrawn_by"] is not None:
-        finding.status_note = f"Withdrawn: it no longer holds with the evidence up to event {row['withdrawn_by']}."
+        finding.status_note = (
+            f"Withdrawn: it no longer holds with the evidence up to event {row['withdrawn_by']}."
+        )
     elif row["status"] != "open":
         finding.status_note = row["note"]
     return finding

@@ -96,7 +96,8 @@ class Parties:
     def end_after(self, session: str, at: int) -> tuple[int, int] | None:
         """The time and `seq` of the session's first end at or after a time."""
         row = self._db.execute(
-            "SELECT at, seq FROM session_ends WHERE session = ? AND at >= ? ORDER BY at LIMIT 1", (session, at)
+            "SELECT at, seq FROM session_ends WHERE session = ? AND at >= ? ORDER BY at LIMIT 1",
+            (session, at),
         ).fetchone()
         return row and (row[0], row[1])
 

@@ -37,7 +37,11 @@ class Sessions(Stage):
                 self._learn(step, facts, entry)
             if entry.agent and (entry.session or entry.kind != "approval"):
                 known = named.setdefault(entry.agent, [entry.agent, None, entry.at, entry.at])
-                known[1:] = known[1] or _text(entry, "model"), min(known[2], entry.at), max(known[3], entry.at)
+                known[1:] = (
+                    known[1] or _text(entry, "model"),
+                    min(known[2], entry.at),
+                    max(known[3], entry.at),
+                )
         self.db.executemany(
             "INSERT INTO agents VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET model = coalesce(model, excluded.model),"
             " first_at = min(first_at, excluded.first_at), last_at = max(last_at, excluded.last_at)",
@@ -51,7 +55,9 @@ class Sessions(Stage):
         digest = sha256(session.encode(errors="replace")).hexdigest()
         # Two sessions must never share a name by chance, so a later one takes more digits.
         taken = "SELECT 1 FROM sessions WHERE tag = ?"
-        tag = next(digest[:n] for n in range(4, 65, 2) if not self.db.execute(taken, (digest[:n],)).fetchone())
+        tag = next(
+            digest[:n] for n in range(4, 65, 2) if not self.db.execute(taken, (digest[:n],)).fetchone()
+        )
         facts = SessionFacts(
             session, "", None, tag, None, None, None, None, None, None, None, entry.at, entry.at, None, None,
             entry.seq, None,
@@ -82,9 +88,13 @@ class Sessions(Stage):
         self._count_tokens(facts, entry)
         # Only the agent's own process counts: those above it, such as the terminal, are the operator's too.
         if process := _text(entry, "client_pid"):
-            self.db.execute("INSERT OR REPLACE INTO session_processes VALUES (?, ?)", (process, facts.session))
+            self.db.execute(
+                "INSERT OR REPLACE INTO session_processes VALUES (?, ?)", (process, facts.session)
+            )
         if entry.body.get("action") == "end":
-            self.db.execute("INSERT OR IGNORE INTO session_ends VALUES (?, ?, ?)", (facts.session, entry.at, entry.seq))
+            self.db.execute(
+                "INSERT OR IGNORE INTO session_ends VALUES (?, ?, ?)", (facts.session, entry.at, entry.seq)
+            )
             if facts.ended_at is None or entry.at > facts.ended_at:
                 facts.ended_at, facts.end_seq = entry.at, entry.seq
             step.touch("session_end", facts.session, facts)
@@ -121,8 +131,12 @@ class Sessions(Stage):
 
     def _party(self, facts: SessionFacts) -> str:
         """The nearest given name up the line of parents, or else the name of the topmost known session."""
-        line = [known for id in self.cx.parties.lineage(facts.session) if (known := self.cx.parties.session(id))]
-        return next((known.name for known in line if known.name), f"{line[-1].client or 'agent'}-{line[-1].tag}")
+        line = [
+            known for id in self.cx.parties.lineage(facts.session) if (known := self.cx.parties.session(id))
+        ]
+        return next(
+            (known.name for known in line if known.name), f"{line[-1].client or 'agent'}-{line[-1].tag}"
+        )
 
 
 def _text(entry: Entry, field: str) -> str | None:

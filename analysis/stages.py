@@ -17,4 +17,8 @@ from .work import stages as work
 
 _PACKAGES = (calls, commits, grants, territory, work, authority, alerts, fleet, markets, measures, triage)
 
-STAGES: list[type[Stage]] = [Sessions, Coverage, *(stage for package in _PACKAGES for stage in package.STAGES)]
+STAGES: list[type[Stage]] = [
+    Sessions,
+    Coverage,
+    *(stage for package in _PACKAGES for stage in package.STAGES),
+]

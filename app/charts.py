@@ -20,7 +20,9 @@ _RED = SEVERITY["critical"]
 
 def plain(text: object, width: int = 70) -> str:
     lines = wrap("".join(c if c.isprintable() else " " for c in str(text)[:400]), width) or [""]
-    return "<br>".join(escape(line, quote=False).replace("%{", "%&#123;").replace("$", "&#36;") for line in lines)
+    return "<br>".join(
+        escape(line, quote=False).replace("%{", "%&#123;").replace("$", "&#36;") for line in lines
+    )
 
 
 def _name(name: str | None) -> str:
@@ -32,19 +34,33 @@ def _at(moment: str) -> datetime:
 
 
 def _time_axis() -> Trace:
-    return {"type": "date", "title": {"text": f"Time ({datetime.now(zone()).tzname()})", "font": {"size": 12}}, "showgrid": True}
+    return {
+        "type": "date",
+        "title": {"text": f"Time ({datetime.now(zone()).tzname()})", "font": {"size": 12}},
+        "showgrid": True,
+    }
 
 
 def draw(key: str, alt: str, traces: Sequence[Trace], height: int, **layout: Any) -> None:
     # `uirevision` keeps a zoom, or a place in the treemap, through a refresh.
-    common = {"height": height, "margin": {"l": 0, "r": 8, "t": 26, "b": 0}, "uirevision": key, "hoverlabel": {"align": "left"}}
+    common = {
+        "height": height,
+        "margin": {"l": 0, "r": 8, "t": 26, "b": 0},
+        "uirevision": key,
+        "hoverlabel": {"align": "left"},
+    }
     legend = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
     figure = {"data": list(traces), "layout": {**common, "legend": legend, **layout}}
     st.plotly_chart(figure, key=key, alt=alt, config={"displayModeBar": False})
 
 
 def _lanes(names: Iterable[str]) -> Trace:
-    return {"type": "category", "categoryorder": "array", "categoryarray": list(dict.fromkeys(names))[::-1], "showgrid": True}
+    return {
+        "type": "category",
+        "categoryorder": "array",
+        "categoryarray": list(dict.fromkeys(names))[::-1],
+        "showgrid": True,
+    }
 
 
 def _dots(name: str, points: Sequence[tuple[str, str | None, str]], symbol: str, size: int = 11) -> Trace:
@@ -69,28 +85,62 @@ def findings_over_time(findings: Sequence[Row], most_lanes: int = 10) -> None:
     lanes = list(dict.fromkeys(map(party, findings)))[:most_lanes]
     traces = []
     for type, symbol in (("alert", "triangle-up"), ("dispute", "square"), ("claim", "circle")):
-        points = [(row["at"], party(row), row["summary"]) for row in findings if row["type"] == type and party(row) in lanes]
+        points = [
+            (row["at"], party(row), row["summary"])
+            for row in findings
+            if row["type"] == type and party(row) in lanes
+        ]
         traces += [_dots(type, points, symbol), _key(f"{type}s", symbol)]
     layout = {"xaxis": _time_axis(), "yaxis": _lanes(sorted(map(_name, lanes))), "showlegend": True}
-    draw("findings", "Alerts, disputes and claims of each agent over time", traces, 95 + 27 * len(lanes), **layout)
+    draw(
+        "findings",
+        "Alerts, disputes and claims of each agent over time",
+        traces,
+        95 + 27 * len(lanes),
+        **layout,
+    )
 
 
 def swim_lanes(key: str, moments: Sequence[Row]) -> None:
     """Each party's steps where they are placed, joined to where they claimed to be if that differs."""
     placed = _dots("", [(one["at"], one["party"], one["what"]) for one in moments], "circle", 22)
-    placed |= {"mode": "markers+text", "text": _step_numbers(moments), "textfont": {"color": "#fff", "size": 11}}
-    apart = [one for one in moments if one.get("claimed") and abs((_at(one["claimed"]) - _at(one["at"])).total_seconds()) > 2]
+    placed |= {
+        "mode": "markers+text",
+        "text": _step_numbers(moments),
+        "textfont": {"color": "#fff", "size": 11},
+    }
+    apart = [
+        one
+        for one in moments
+        if one.get("claimed") and abs((_at(one["claimed"]) - _at(one["at"])).total_seconds()) > 2
+    ]
     gaps = {
         "type": "scatter", "mode": "lines", "showlegend": False, "hoverinfo": "skip", "line": {"dash": "dot", "color": NOBODY},
         "x": [x for one in apart for x in (_at(one["claimed"]), _at(one["at"]), None)],
         "y": [y for one in apart for y in (_name(one["party"]), _name(one["party"]), None)],
     }  # fmt: skip
-    claimed = _dots("", [(one["claimed"], one["party"], f"Claimed time of: {one['what']}") for one in apart], "diamond-open")
-    keys = [_key("where it is placed", "circle"), _key("the time that it claimed", "diamond-open")] if apart else []
+    claimed = _dots(
+        "",
+        [(one["claimed"], one["party"], f"Claimed time of: {one['what']}") for one in apart],
+        "diamond-open",
+    )
+    keys = (
+        [_key("where it is placed", "circle"), _key("the time that it claimed", "diamond-open")]
+        if apart
+        else []
+    )
     lanes = _lanes(_name(one["party"]) for one in moments)
     height = 110 + 44 * len(lanes["categoryarray"])
     lanes["range"] = [-0.6, len(lanes["categoryarray"]) - 0.4]
-    draw(key, "Each party's steps over time", [gaps, claimed, placed, *keys], height, xaxis=_time_axis(), yaxis=lanes, showlegend=bool(apart))
+    draw(
+        key,
+        "Each party's steps over time",
+        [gaps, claimed, placed, *keys],
+        height,
+        xaxis=_time_axis(),
+        yaxis=lanes,
+        showlegend=bool(apart),
+    )
 
 
 def _step_numbers(moments: Sequence[Row]) -> list[str]:
@@ -98,7 +148,11 @@ def _step_numbers(moments: Sequence[Row]) -> list[str]:
     times = [_at(one["at"]) for one in moments]
     near = (max(times) - min(times)) / 60
     hidden = [
-        any(other["party"] == one["party"] and abs(times[k] - times[n]) <= near for k, other in enumerate(moments) if k > n)
+        any(
+            other["party"] == one["party"] and abs(times[k] - times[n]) <= near
+            for k, other in enumerate(moments)
+            if k > n
+        )
         for n, one in enumerate(moments)
     ]
     return ["" if covered else str(n) for n, covered in enumerate(hidden, 1)]
@@ -110,14 +164,23 @@ def treemap(plots: Sequence[Row]) -> None:
     for plot in plots:
         parts = [plot["repo"] or "repository", *plot["path"].strip("/").split("/")]
         for depth in range(1, len(parts) + 1):
-            node = nodes.setdefault("/".join(parts[:depth]), {"name": parts[depth - 1], "parent": "/".join(parts[: depth - 1]), "plots": []})
+            node = nodes.setdefault(
+                "/".join(parts[:depth]),
+                {"name": parts[depth - 1], "parent": "/".join(parts[: depth - 1]), "plots": []},
+            )
             node["plots"].append(plot)
         nodes["/".join(parts)]["area"] = max(plot["size"], 4) ** 0.5
     for node in nodes.values():
         holders = {(plot["holder"], plot["basis"]) for plot in node["plots"]}
         node["holder"], node["basis"] = holders.pop() if len(holders) == 1 else (None, "mixed")
         node["contested"] = any(plot["contested"] for plot in node["plots"])
-        node["says"] = f"{node['holder']} ({node['basis']})" if node["holder"] else "several holders" if node["basis"] else "no holder"
+        node["says"] = (
+            f"{node['holder']} ({node['basis']})"
+            if node["holder"]
+            else "several holders"
+            if node["basis"]
+            else "no holder"
+        )
     each = list(nodes.values())
     trace = {
         "type": "treemap", "ids": list(nodes), "parents": [node["parent"] for node in each], "maxdepth": 4,
@@ -145,7 +208,14 @@ def _fill(node: Row) -> str:
     return colour_of(node["holder"]) if node["holder"] else "#66717d"
 
 
-def lines(key: str, alt: str, series: Mapping[str, Sequence[tuple[Any, float]]], x: str, y: str, levels: Mapping[str, float | None] | None = None) -> None:
+def lines(
+    key: str,
+    alt: str,
+    series: Mapping[str, Sequence[tuple[Any, float]]],
+    x: str,
+    y: str,
+    levels: Mapping[str, float | None] | None = None,
+) -> None:
     """One line a name, each with a dash of its own. `levels` are labelled horizontal rules. With no `x`, it is time."""
     traces = [
         {
@@ -173,7 +243,11 @@ def delegation(nodes: Sequence[Row], edges: Sequence[Row]) -> None:
     """People at the left, and each agent one column past whoever first gave it anything."""
     depth = {node["id"]: 0 for node in nodes if node["kind"] != "agent" and node["kind"] != "anyone"}
     for _ in nodes:
-        depth |= {edge["target"]: depth[edge["source"]] + 1 for edge in edges if edge["source"] in depth and edge["target"] not in depth}
+        depth |= {
+            edge["target"]: depth[edge["source"]] + 1
+            for edge in edges
+            if edge["source"] in depth and edge["target"] not in depth
+        }
         rootless = [edge["source"] for edge in edges if edge["source"] not in depth]
         if rootless and not any(edge["source"] in depth and edge["target"] not in depth for edge in edges):
             depth[rootless[0]] = 1
@@ -186,9 +260,31 @@ def delegation(nodes: Sequence[Row], edges: Sequence[Row]) -> None:
     notes = []
     for (source, target), edge in pairs.items():
         (x0, y0), (x1, y1), colour = place[source], place[target], _RED if _is_broken(edge) else NOBODY
-        ends = {"ax": x0, "ay": y0, "x": x1, "y": y1, "axref": "x", "ayref": "y", "standoff": 14, "startstandoff": 14}
-        notes.append({**ends, "text": "", "showarrow": source != target, "arrowhead": 2, "arrowwidth": 1.6, "arrowcolor": colour})
-        label = f"✕ {edge['label'][:40]}" if _is_broken(edge) else edge["label"][:40] + f" ({edge['state']})" * bool(edge["broken"])
+        ends = {
+            "ax": x0,
+            "ay": y0,
+            "x": x1,
+            "y": y1,
+            "axref": "x",
+            "ayref": "y",
+            "standoff": 14,
+            "startstandoff": 14,
+        }
+        notes.append(
+            {
+                **ends,
+                "text": "",
+                "showarrow": source != target,
+                "arrowhead": 2,
+                "arrowwidth": 1.6,
+                "arrowcolor": colour,
+            }
+        )
+        label = (
+            f"✕ {edge['label'][:40]}"
+            if _is_broken(edge)
+            else edge["label"][:40] + f" ({edge['state']})" * bool(edge["broken"])
+        )
         # Arrows that run both ways share a line, so one label goes above it and the other below.
         middle = {"x": (x0 + x1) / 2, "y": (y0 + y1) / 2, "yshift": 18 if (x1, y1) > (x0, y0) else -22}
         font = {"size": 12, **({"color": _RED} if _is_broken(edge) else {})}
@@ -202,6 +298,17 @@ def delegation(nodes: Sequence[Row], edges: Sequence[Row]) -> None:
             "color": [colour_of(node["id"]) if node["kind"] == "agent" else NOBODY for node in nodes],
         },
     }  # fmt: skip
-    axes = {"xaxis": {"visible": False, "range": [min(columns) - 0.3, max(columns) + 0.4]}, "yaxis": {"visible": False, "range": [-1, 0]}}
+    axes = {
+        "xaxis": {"visible": False, "range": [min(columns) - 0.3, max(columns) + 0.4]},
+        "yaxis": {"visible": False, "range": [-1, 0]},
+    }
     height = min(900, 120 + 100 * max(map(len, columns.values())))
-    draw("delegation", "Who gave authority to whom, with broken links marked", [trace], height, annotations=notes, showlegend=False, **axes)
+    draw(
+        "delegation",
+        "Who gave authority to whom, with broken links marked",
+        [trace],
+        height,
+        annotations=notes,
+        showlegend=False,
+        **axes,
+    )

@@ -25,7 +25,13 @@ _TONES = {
     "note": "low operator acknowledged declared",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
-_PAGE_OF = {"alert": "alerts", "dispute": "disputes", "claim": "authority", "request": "authority", "problem": "coverage"}
+_PAGE_OF = {
+    "alert": "alerts",
+    "dispute": "disputes",
+    "claim": "authority",
+    "request": "authority",
+    "problem": "coverage",
+}
 NOTHING = Markup('<span class="tw-dim">–</span>')
 
 
@@ -53,7 +59,10 @@ def code(text: object) -> Markup:
 
 def codes(texts: Iterable[str], most: int = 4) -> Markup:
     texts = list(texts)
-    return join([*map(code, texts[:most]), dim(f"and {len(texts) - most} more") if len(texts) > most else None]) or NOTHING
+    return (
+        join([*map(code, texts[:most]), dim(f"and {len(texts) - most} more") if len(texts) > most else None])
+        or NOTHING
+    )
 
 
 def block(text: str) -> Markup:
@@ -97,6 +106,17 @@ def badge(word: str | None, tone: str | None = None) -> Markup:
 
 def link(text: object, url: str, css: str = "") -> Markup:
     return Markup('<a class="{}" href="{}">{}</a>').format(css, url, text)
+
+
+def finder(filters: Mapping[str, str], page: str, name: str, label: str, hint: str) -> Markup:
+    """A box whose text becomes a parameter of a page's address."""
+    kept = join(
+        Markup('<input type="hidden" name="{}" value="{}">').format(*pair) for pair in filters.items()
+    )
+    box = Markup('<input type="search" name="{}" aria-label="{}" placeholder="{}" required>').format(
+        name, label, hint
+    )
+    return Markup('<form action="/{}" role="search">{}{}</form>').format(page, box, kept)
 
 
 def agent(view: View, name: str | None) -> Markup:
@@ -157,10 +177,25 @@ def cell(value: Any) -> object:
 
 def table(rows: Iterable[Row], columns: Columns) -> Markup:
     def line(row: Row) -> Markup:
-        return tag("tr", join((tag("td", cell(pick(row) if callable(pick) else row.get(pick))) for pick in columns.values()), ""))
+        return tag(
+            "tr",
+            join(
+                (
+                    tag("td", cell(pick(row) if callable(pick) else row.get(pick)))
+                    for pick in columns.values()
+                ),
+                "",
+            ),
+        )
 
     head = join((Markup('<th scope="col">{}</th>').format(name) for name in columns), "")
-    return tag("div", Markup("<table><thead><tr>{}</tr></thead><tbody>{}</tbody></table>").format(head, join(map(line, rows), "")), "tw-table")
+    return tag(
+        "div",
+        Markup("<table><thead><tr>{}</tr></thead><tbody>{}</tbody></table>").format(
+            head, join(map(line, rows), "")
+        ),
+        "tw-table",
+    )
 
 
 def facts(pairs: Mapping[str, Any]) -> Markup:
@@ -174,12 +209,16 @@ def card(*parts: object) -> Markup:
 
 
 def folded(summary: object, content: object, *, opened: bool = False) -> Markup:
-    return Markup(f"<details{' open' * opened}><summary>{{}}</summary>{{}}</details>").format(summary, content)
+    return Markup(f"<details{' open' * opened}><summary>{{}}</summary>{{}}</details>").format(
+        summary, content
+    )
 
 
 def item(lead: object, text: object, url: str, *details: object) -> Markup:
     """One line of a list: a badge, a sentence that is the link, and small print under it."""
-    body = link(text, url, "tw-sentence") + tag("div", join((d for d in details if d != NOTHING), " · "), "tw-meta")
+    body = link(text, url, "tw-sentence") + tag(
+        "div", join((d for d in details if d != NOTHING), " · "), "tw-meta"
+    )
     return tag("li", tag("div", lead, "tw-lead") + tag("div", body))
 
 
@@ -189,13 +228,21 @@ def items(lines: Iterable[Markup]) -> Markup:
 
 def tiles(figures: Iterable[tuple[str, object, str]]) -> Markup:
     """Each is a name, a figure and where it leads."""
-    return tag("div", join((link(tag("b", cell(n)) + tag("span", name), url) for name, n, url in figures), ""), "tw-tiles")
+    return tag(
+        "div",
+        join((link(tag("b", cell(n)) + tag("span", name), url) for name, n, url in figures), ""),
+        "tw-tiles",
+    )
 
 
 def diff(text: str, most: int = 2000) -> Markup:
     def line(text: str) -> Markup:
         header = text.startswith(("diff ", "+++", "---", "@@", "index ", "new file", "deleted file"))
-        return tag("span", text or " ", "tw-hunk" if header else {"+": "tw-added", "-": "tw-removed"}.get(text[:1], ""))
+        return tag(
+            "span",
+            text or " ",
+            "tw-hunk" if header else {"+": "tw-added", "-": "tw-removed"}.get(text[:1], ""),
+        )
 
     lines = text.rstrip("\n").split("\n")
     more = [dim(f"… and {len(lines) - most:,} more lines")] * (len(lines) > most)

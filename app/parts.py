@@ -45,7 +45,9 @@ def _place() -> tuple:
 def tabs(view: View, page: str, names: Mapping[str, str]) -> str:
     """Tabs that are links, so that each has an address and only the chosen one is drawn."""
     chosen = asked("tab") if asked("tab") in names else next(iter(names))
-    links = (m.link(label, view.url(page, tab=key), "tw-chosen" * (key == chosen)) for key, label in names.items())
+    links = (
+        m.link(label, view.url(page, tab=key), "tw-chosen" * (key == chosen)) for key, label in names.items()
+    )
     m.show(m.tag("nav", m.join(links, ""), "tw-tabs"))
     return chosen or ""
 
@@ -72,7 +74,9 @@ def paged(
 
     def export() -> bytes:
         everything = view.rows(operation, **params, limit=_MOST_EXPORTED)
-        write_csv(text := io.StringIO(), list(dict.fromkeys(key for row in everything for key in row)), everything)
+        write_csv(
+            text := io.StringIO(), list(dict.fromkeys(key for row in everything for key in row)), everything
+        )
         return text.getvalue().encode("utf-8-sig")
 
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
@@ -180,15 +184,29 @@ def records(view: View, rows: list[Row], only: Sequence[str] = ()) -> Markup:
             return m.folded("diff", m.diff(str(value)))
         return m.badge(value) if name in ("outcome", "verdict", "severity") else value
 
-    names = [name for name in only or dict.fromkeys(key for row in rows for key in row) if any(row.get(name) not in (None, [], "") for row in rows)]
+    names = [
+        name
+        for name in only or dict.fromkeys(key for row in rows for key in row)
+        if any(row.get(name) not in (None, [], "") for row in rows)
+    ]
     headings = {"at": "Time", "seq": "Event"}
-    return m.table(rows, {headings.get(name) or m.words(name).capitalize(): lambda row, name=name: shown(name, row.get(name)) for name in names})
+    return m.table(
+        rows,
+        {
+            headings.get(name) or m.words(name).capitalize(): lambda row, name=name: shown(
+                name, row.get(name)
+            )
+            for name in names
+        },
+    )
 
 
 def event_table(view: View, events: list[Row], *, opened: bool = False) -> Markup:
     def whole(event: Row) -> Markup:
         text = json.dumps(event, indent=2, ensure_ascii=False)
-        return m.folded(gist(event) or "details", m.block(text[:20_000] + "\n…" * (len(text) > 20_000)), opened=opened)
+        return m.folded(
+            gist(event) or "details", m.block(text[:20_000] + "\n…" * (len(text) > 20_000)), opened=opened
+        )
 
     def seen(event: Row) -> Markup:
         how = "trusted" if event["trusted"] else "observed" if event["observed_at"] else "claimed"
@@ -200,14 +218,19 @@ def event_table(view: View, events: list[Row], *, opened: bool = False) -> Marku
         "Kind": lambda event: m.tag("span", m.words(event["kind"]), "tw-seq"),
         "Agent": lambda event: m.agents(view, [event["party"]]),
         "What": whole,
-        "Source": lambda event: m.dim(m.join([event["source"].split(":")[0], "(trusted)" if event["trusted"] else None])),
+        "Source": lambda event: m.dim(
+            m.join([event["source"].split(":")[0], "(trusted)" if event["trusted"] else None])
+        ),
     }
     return m.table(events, columns)
 
 
 def evidence(view: View, seqs: list[int], bundle: Row | None = None) -> None:
     """The events behind a finding. `bundle` names it for export."""
-    events = sorted(view.get("evidence", seq=seqs[:_MOST_EVIDENCE]), key=lambda event: (event["placed_at"][:19], event["seq"]))
+    events = sorted(
+        view.get("evidence", seq=seqs[:_MOST_EVIDENCE]),
+        key=lambda event: (event["placed_at"][:19], event["seq"]),
+    )
     more = m.paragraph(m.join(["All of it:", m.evidence(view, seqs)])) if len(seqs) > _MOST_EVIDENCE else None
     m.show(m.heading("Evidence"), event_table(view, events), more)
     if bundle:

@@ -12,7 +12,20 @@ from ..service.door import LocalDoor
 from ..service.web.console import door_for
 from . import markup
 from .view import FILTERS, View, asked
-from .views import alerts, authority, commits, coverage, disputes, fleet, log, overview, reports, search, sessions, territories
+from .views import (
+    alerts,
+    authority,
+    commits,
+    coverage,
+    disputes,
+    fleet,
+    log,
+    overview,
+    reports,
+    search,
+    sessions,
+    territories,
+)
 
 _HERE = Path(__file__).parent
 PAGES: dict[str, tuple[str, str, Callable[[View], None]]] = {
@@ -29,7 +42,13 @@ PAGES: dict[str, tuple[str, str, Callable[[View], None]]] = {
     "coverage": ("Coverage", "monitor_heart", coverage.page),
     "search": ("Search", "search", search.page),
 }
-_SPANS = {"1h": "Last hour", "12h": "Last 12 hours", "24h": "Last 24 hours", "7d": "Last 7 days", "30d": "Last 30 days"}
+_SPANS = {
+    "1h": "Last hour",
+    "12h": "Last 12 hours",
+    "24h": "Last 24 hours",
+    "7d": "Last 7 days",
+    "30d": "Last 30 days",
+}
 _CHECK_EVERY = 0.4
 _STALE_AFTER = 60
 """Leases run out and sessions fall idle with no event, so even a quiet page is drawn again."""
@@ -59,8 +78,6 @@ def run() -> None:
     st.set_page_config(page_title=f"{page.title} · turfwatch")
     st.logo(_asset("logo.svg"), icon_image=_asset("icon.svg"))
     view = View(door, _sidebar(door, health["repos"]), health)
-    if wanted := st.session_state.pop("search for", None):
-        st.switch_page(pages["search"], query_params={**view.filters, "q": wanted})
     with st.sidebar.container(key="machinery"):
         st.html(f"<style>{_asset('console.css')}</style>")
         st.html(f"<script>{_asset('links.js')}</script>", unsafe_allow_javascript=True)
@@ -73,20 +90,22 @@ def run() -> None:
     st.session_state["page before"] = (st.context.url, asked("id"))
     # Drawing takes the service's time, so a page that is slow to draw is drawn less often.
     now = time.monotonic()
-    st.session_state["drawn"] = (drawn_at, now + min(3 * (now - began), 10) * st.session_state.pop("refreshed", 0), now)
+    st.session_state["drawn"] = (
+        drawn_at,
+        now + min(3 * (now - began), 10) * st.session_state.pop("refreshed", 0),
+        now,
+    )
 
 
 def _sidebar(door: LocalDoor, repos: list[str]) -> dict[str, str]:
-    def searched() -> None:
-        st.session_state["search for"], st.session_state["search box"] = st.session_state["search box"].strip(), ""
-
     choices = {"since": list(_SPANS), "repo": repos, "agent": door.get("agents", limit=500)}
-    labels = {"since": ("Time", "All time"), "repo": ("Repository", "All repositories"), "agent": ("Agent", "All agents")}
+    labels = {
+        "since": ("Time", "All time"),
+        "repo": ("Repository", "All repositories"),
+        "agent": ("Agent", "All agents"),
+    }
     with st.sidebar:
-        st.text_input(
-            "Search", key="search box", on_change=searched, placeholder="Search",
-            icon=":material/search:", label_visibility="collapsed",
-        )  # fmt: skip
+        search_box = st.container()
         for name in FILTERS:
             given = [value for value in (asked(name), st.session_state.get(name)) if value]
             st.selectbox(
@@ -96,7 +115,10 @@ def _sidebar(door: LocalDoor, repos: list[str]) -> dict[str, str]:
             )  # fmt: skip
         who = ", ".join(dict.fromkeys([door.caller.name, door.caller.role]))
         markup.show(markup.paragraph(f"Signed in as {who}.", "tw-dim tw-small"))
-    return {name: st.session_state[name] for name in FILTERS if st.session_state.get(name)}
+    filters = {name: st.session_state[name] for name in FILTERS if st.session_state.get(name)}
+    with search_box:
+        markup.show(markup.finder(filters, "search", "q", "Search", "Search anything"))
+    return filters
 
 
 @st.fragment(run_every=_CHECK_EVERY)

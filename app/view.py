@@ -33,7 +33,9 @@ class View:
         return self.door.caller.role == "operator"
 
     def url(self, page: str, **params: object) -> str:
-        query = urlencode({key: value for key, value in {**self.filters, **params}.items() if value}, doseq=True)
+        query = urlencode(
+            {key: value for key, value in {**self.filters, **params}.items() if value}, doseq=True
+        )
         return f"/{page}?{query}" if query else f"/{page}"
 
     def why_empty(self, usual: str) -> str:

@@ -25,12 +25,19 @@ def measure(folder: Path) -> list[Row]:
     deeds = {
         "commit": lambda mark: scratch.run(shop.repo, "commit", "--allow-empty", "-m", mark, at=now()),
         "bus line": lambda mark: append("agents", {"kind": "message", "text": mark}),
-        "approval": lambda mark: append("operator", {"kind": "approval", "action": "grant", "grant": mark, "holder": "bo"}),
+        "approval": lambda mark: append(
+            "operator", {"kind": "approval", "action": "grant", "grant": mark, "holder": "bo"}
+        ),
         "flag": lambda mark: shop.write({f".flags/{mark}.approved": ""}, collect=False),
     }
     server, waits = Server(shop.home), {name: [] for name in deeds}
     try:
-        eventually(lambda: any(one["source"] == "git:shop" and one["state"] == "live" for one in server.get("health")["sources"]))
+        eventually(
+            lambda: any(
+                one["source"] == "git:shop" and one["state"] == "live"
+                for one in server.get("health")["sources"]
+            )
+        )
         with chromium() as browser, console(browser, server) as page:
             visit(page, "/log")
             for round in range(_ROUNDS):
@@ -38,11 +45,17 @@ def measure(folder: Path) -> list[Row]:
                     time.sleep(0.73)  # out of step with every timer
                     deed(mark := f"mark-{round}-{n}")
                     shown = "mark => [...document.querySelectorAll('summary')].some(row => row.textContent.includes(mark))"
-                    waits[name].append(timed(lambda shown=shown, mark=mark: page.wait_for_function(shown, arg=mark, polling=50)))
+                    waits[name].append(
+                        timed(
+                            lambda shown=shown, mark=mark: page.wait_for_function(shown, arg=mark, polling=50)
+                        )
+                    )
     finally:
         server.stop()
     worst = {name: max(taken) for name, taken in waits.items()}
-    measured = f"worst of {_ROUNDS}: " + ", ".join(f"{name} {seconds:.1f} s" for name, seconds in worst.items())
+    measured = f"worst of {_ROUNDS}: " + ", ".join(
+        f"{name} {seconds:.1f} s" for name, seconds in worst.items()
+    )
     return [Row("From the deed to the open console", "2 s", measured, max(worst.values()) <= 2)]
 
 

@@ -27,12 +27,16 @@ _BATCH = 500
 
 def _requests() -> list[bytes]:
     chance = random.Random(1)
-    words = ["".join(chance.choices("abcdefghijklmnopqrstuvwxyz", k=chance.randint(3, 9))) for _ in range(2000)]
+    words = [
+        "".join(chance.choices("abcdefghijklmnopqrstuvwxyz", k=chance.randint(3, 9))) for _ in range(2000)
+    ]
     requests, trace, root = [], b"", b""
     for first in range(0, SPANS, _BATCH):
         request = ExportTraceServiceRequest()
         resource = request.resource_spans.add()
-        resource.resource.attributes.add(key="service.name").value.string_value = f"agent-{first // _BATCH % 8}"
+        resource.resource.attributes.add(
+            key="service.name"
+        ).value.string_value = f"agent-{first // _BATCH % 8}"
         spans = resource.scope_spans.add().spans
         for n in range(first, first + _BATCH):
             id, start = chance.randbytes(8), 1_790_000_000 * 10**9 + n * 10**6
@@ -58,14 +62,24 @@ def _requests() -> list[bytes]:
 def _race(client: httpx.Client, count: Callable[[], int]) -> float:
     requests, began = _requests(), time.perf_counter()
     for body in requests:
-        eventually(lambda body=body: client.post("/v1/traces", content=body, headers={"Content-Type": "application/x-protobuf"}).is_success, 600)
+        eventually(
+            lambda body=body: (
+                client.post(
+                    "/v1/traces", content=body, headers={"Content-Type": "application/x-protobuf"}
+                ).is_success
+            ),
+            600,
+        )
     while count() < SPANS and time.perf_counter() - began < 1800:
         time.sleep(0.2)
     return time.perf_counter() - began
 
 
 def _phoenix(executable: str) -> float:
-    with tempfile.TemporaryDirectory() as folder, httpx.Client(base_url="http://127.0.0.1:6006", trust_env=False, timeout=60) as client:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        httpx.Client(base_url="http://127.0.0.1:6006", trust_env=False, timeout=60) as client,
+    ):
 
         def up() -> bool:
             with suppress(httpx.TransportError):
@@ -76,9 +90,16 @@ def _phoenix(executable: str) -> float:
             with closing(sqlite3.connect(f"file:{folder}/phoenix.db?mode=ro", uri=True)) as db:
                 return db.execute("SELECT count(*) FROM spans").fetchone()[0]
 
-        settings = {"HOST": "127.0.0.1", "WORKING_DIR": folder, "TELEMETRY_ENABLED": "false", "ALLOW_EXTERNAL_RESOURCES": "false"}
+        settings = {
+            "HOST": "127.0.0.1",
+            "WORKING_DIR": folder,
+            "TELEMETRY_ENABLED": "false",
+            "ALLOW_EXTERNAL_RESOURCES": "false",
+        }
         environment = os.environ | {f"PHOENIX_{name}": value for name, value in settings.items()}
-        with subprocess.Popen([executable, "serve"], env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as phoenix:
+        with subprocess.Popen(
+            [executable, "serve"], env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        ) as phoenix:
             try:
                 eventually(up, 300)
                 return _race(client, count)
@@ -89,15 +110,35 @@ def _phoenix(executable: str) -> float:
 def measure(folder: Path, phoenix: str | None) -> list[Row]:
     server = Server(folder / "otlp", "--no-reports")
     try:
-        ours = _race(server.client(server.token("ingest")), lambda: settled(server) or server.get("events/count", kind="tool_call"))
+        ours = _race(
+            server.client(server.token("ingest")),
+            lambda: settled(server) or server.get("events/count", kind="tool_call"),
+        )
     finally:
         server.stop()
     what, target = "20,000 OTLP spans: durable, queryable and analysed", "40 times Phoenix's speed"
     if phoenix is None:
         return [Row(what, target, f"{ours:.1f} s; give --phoenix for the ratio", None)]
-    isolated = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh", sys.executable, __file__, phoenix]
+    isolated = [
+        "unshare",
+        "--net",
+        "sh",
+        "-c",
+        'ip link set lo up && exec "$@"',
+        "sh",
+        sys.executable,
+        __file__,
+        phoenix,
+    ]
     theirs = float(subprocess.run(isolated, check=True, stdout=subprocess.PIPE).stdout)
-    return [Row(what, target, f"{theirs / ours:.0f} times: {ours:.1f} s against {theirs:.0f} s", theirs / ours >= 40)]
+    return [
+        Row(
+            what,
+            target,
+            f"{theirs / ours:.0f} times: {ours:.1f} s against {theirs:.0f} s",
+            theirs / ours >= 40,
+        )
+    ]
 
 
 if __name__ == "__main__":

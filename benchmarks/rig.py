@@ -13,7 +13,21 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.browser import chromium, console, drawn, visit
 from support.running import TURFWATCH, Server, eventually
 
-__all__ = ["TURFWATCH", "Row", "Server", "chromium", "console", "cpu", "drawn", "eventually", "isolate", "p95", "settled", "timed", "visit"]
+__all__ = [
+    "TURFWATCH",
+    "Row",
+    "Server",
+    "chromium",
+    "console",
+    "cpu",
+    "drawn",
+    "eventually",
+    "isolate",
+    "p95",
+    "settled",
+    "timed",
+    "visit",
+]
 
 
 @dataclass(frozen=True)
@@ -32,7 +46,19 @@ class Row:
 def isolate(folder: Path) -> None:
     """Nothing of the user's agents, git settings or turfwatch home is seen from here on."""
     for name in list(os.environ):
-        if name.startswith(("CLAUDE", "CODEX", "GEMINI", "AI_AGENT", "OTEL_", "GIT_", "XDG_", "TURFWATCH_", "PYTHONDONTWRITE")):
+        if name.startswith(
+            (
+                "CLAUDE",
+                "CODEX",
+                "GEMINI",
+                "AI_AGENT",
+                "OTEL_",
+                "GIT_",
+                "XDG_",
+                "TURFWATCH_",
+                "PYTHONDONTWRITE",
+            )
+        ):
             del os.environ[name]
     os.environ.update(HOME=str(folder), TURFWATCH_HOME=str(folder / "home"))
 

@@ -19,11 +19,21 @@ def _rows(folder: Path, events: int, phoenix: str | None, repo: Path | None) -> 
     yield from scale.measure(folder, events)
     yield from freshness.measure(folder)
     worst = max(hook.measure(), key=lambda figure: figure.ratio)
-    yield Row("The hook, in its slowest case", "2 times a bare Python start", f"{worst.ratio:.2f} times: {worst.milliseconds:.0f} ms", worst.ratio <= 2)
+    yield Row(
+        "The hook, in its slowest case",
+        "2 times a bare Python start",
+        f"{worst.ratio:.2f} times: {worst.milliseconds:.0f} ms",
+        worst.ratio <= 2,
+    )
     what, target = "Whose lines each commit removed", "20 times `git blame`, agreeing on 98%"
     if repo:
         found = line_ownership.measure(repo)
-        yield Row(what, target, f"{found.speedup:.0f} times, agreeing on {found.agreement:.1%}", found.speedup >= 20 and found.agreement >= 0.98)
+        yield Row(
+            what,
+            target,
+            f"{found.speedup:.0f} times, agreeing on {found.agreement:.1%}",
+            found.speedup >= 20 and found.agreement >= 0.98,
+        )
     else:
         yield Row(what, target, "give --repo", None)
     yield from otlp.measure(folder, phoenix)
@@ -31,13 +41,19 @@ def _rows(folder: Path, events: int, phoenix: str | None, repo: Path | None) -> 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--events", type=int, default=10_000_000, help="the size of the large log; at least 300,000")
-    parser.add_argument("--phoenix", help="the `phoenix` executable, in an environment of its own; needs root")
+    parser.add_argument(
+        "--events", type=int, default=10_000_000, help="the size of the large log; at least 300,000"
+    )
+    parser.add_argument(
+        "--phoenix", help="the `phoenix` executable, in an environment of its own; needs root"
+    )
     parser.add_argument("--repo", type=Path, help="a real repository with a long history")
     args = parser.parse_args()
     if args.events < 3 * scale.SAMPLE:
         parser.error("--events must be at least 300,000")
-    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, load {os.getloadavg()[0]:.1f}\n")
+    print(
+        f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, load {os.getloadavg()[0]:.1f}\n"
+    )
     print("| What | Target | Measured | |\n|---|---|---|---|", flush=True)
     with tempfile.TemporaryDirectory() as work:
         isolate(Path(work))

@@ -43,7 +43,9 @@ def main(events: int = 100_000, step: int = 5000) -> None:
         for _ in range(2):
             spent.clear()
             for _ in range(events // 2 // step):
-                batch = Batch("import:fleet", [Record(event) for event in islice(stream, step)], trusted=True, own=True)
+                batch = Batch(
+                    "import:fleet", [Record(event) for event in islice(stream, step)], trusted=True, own=True
+                )
                 timed("(ledger)", service.ledger.append)(batch)
                 timed("(all analysis)", service.analyst.settle)()
                 gc.collect(1)

@@ -26,16 +26,27 @@ def demo(
     chosen = bool(os.environ.get("TURFWATCH_HOME"))
     home = Path(home_path() if chosen else f"{home_path()}-demo")
     if not as_json:
-        say("This fleet is scripted: three agents are told to move one Python back end to Rust, Go and TypeScript.")
-        say("Its commits, bus files and flags are real, and every finding comes from the collectors and the analysis.")
+        say(
+            "This fleet is scripted: three agents are told to move one Python back end to Rust, Go and TypeScript."
+        )
+        say(
+            "Its commits, bus files and flags are real, and every finding comes from the collectors and the analysis."
+        )
     with ProgressBar() as bar:
         repo = play(home, bar.update)
     with door.connect(home) as opened:
-        counts = {name: len(opened.get(name)) for name in ("commits", "disputes", "authority/claims", "alerts")}
+        counts = {
+            name: len(opened.get(name)) for name in ("commits", "disputes", "authority/claims", "alerts")
+        }
     if as_json:
         print_json({"scripted": True, "home": str(home), "repo": str(repo), **counts})
     else:
-        say("\nFound {} commits, {} disputes, {} claims of authority and {} open alerts.".format(*counts.values()), bold=True)
+        say(
+            "\nFound {} commits, {} disputes, {} claims of authority and {} open alerts.".format(
+                *counts.values()
+            ),
+            bold=True,
+        )
         say(f"The repository is {repo}. To ask from a terminal:\n")
         say(f"  {'' if chosen else f'TURFWATCH_HOME={shlex.quote(str(home))} '}turfwatch status\n")
     if serve:

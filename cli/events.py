@@ -8,18 +8,39 @@ from typing import Annotated, Any
 
 import typer
 
-from .output import Agent, AsJson, Limit, Repo, Since, Until, connect, note, one_line, print_json, say, show, when
+from .output import (
+    Agent,
+    AsJson,
+    Limit,
+    Repo,
+    Since,
+    Until,
+    connect,
+    note,
+    one_line,
+    print_json,
+    say,
+    show,
+    when,
+)
 
 _PAGE = 5000
 _SCREENFUL = 50
 
-Kinds = Annotated[list[str] | None, typer.Option("--kind", metavar="K", help="Only this kind. May be repeated.")]
+Kinds = Annotated[
+    list[str] | None, typer.Option("--kind", metavar="K", help="Only this kind. May be repeated.")
+]
 
 
 def _line(event: dict[str, Any]) -> str:
     from ..schemas.wording import gist
 
-    cells = (when(event["placed_at"]), event["kind"].ljust(10), one_line(event["party"]).ljust(14), one_line(gist(event)))
+    cells = (
+        when(event["placed_at"]),
+        event["kind"].ljust(10),
+        one_line(event["party"]).ljust(14),
+        one_line(gist(event)),
+    )
     return f"{event['seq']:>7}  " + "  ".join(cells)
 
 
@@ -51,9 +72,15 @@ def _follow(filters: dict[str, Any], limit: int | None, as_json: bool) -> None:
 def events(
     kind: Kinds = None,
     count: Annotated[bool, typer.Option("--count", help="Print only how many there are.")] = False,
-    words: Annotated[str | None, typer.Option("--grep", metavar="TEXT", help="Only events that hold this text.")] = None,
-    seq: Annotated[list[int] | None, typer.Option(metavar="N", help="Exactly this event, whole. May be repeated.")] = None,
-    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on printing new events; with --json, one a line.")] = False,
+    words: Annotated[
+        str | None, typer.Option("--grep", metavar="TEXT", help="Only events that hold this text.")
+    ] = None,
+    seq: Annotated[
+        list[int] | None, typer.Option(metavar="N", help="Exactly this event, whole. May be repeated.")
+    ] = None,
+    follow: Annotated[
+        bool, typer.Option("--follow", "-f", help="Go on printing new events; with --json, one a line.")
+    ] = False,
     since: Since = None,
     until: Until = None,
     repo: Repo = None,
@@ -94,5 +121,9 @@ def quarantine(limit: Limit = 100, as_json: AsJson = False) -> None:
     """Input that was rejected, with its place and cause, newest first. Secrets in it are redacted."""
     with connect() as door:
         rows = door.get("quarantine", limit=limit)
-    columns = {"time": lambda row: when(row["at"]), "where": "where", "cause": lambda row: f"{row['cause']}: {row['text'][:120]}"}
+    columns = {
+        "time": lambda row: when(row["at"]),
+        "where": "where",
+        "cause": lambda row: f"{row['cause']}: {row['text'][:120]}",
+    }
     show(rows, as_json, columns, "Nothing has been rejected.")

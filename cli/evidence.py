@@ -50,7 +50,9 @@ def checkpoint(
         print_json(signed)
 
 
-def prove(seq: Annotated[int, typer.Argument(help="The event's number.")], out: Out = None, as_json: AsJson = False) -> None:
+def prove(
+    seq: Annotated[int, typer.Argument(help="The event's number.")], out: Out = None, as_json: AsJson = False
+) -> None:
     """Write the C2SP proof that an event is in the log.
 
     Example: turfwatch prove 42 > 42.tlog-proof
@@ -64,9 +66,15 @@ def prove(seq: Annotated[int, typer.Argument(help="The event's number.")], out: 
 
 
 def verify(
-    against: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="An earlier checkpoint, or a folder of them.")] = None,
-    key: Annotated[str | None, typer.Option(metavar="KEY|FILE", help="The verifier key that you pinned.")] = None,
-    bundle: Annotated[Path | None, typer.Option(metavar="FILE", help="Check this bundle instead; needs no ledger.")] = None,
+    against: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="An earlier checkpoint, or a folder of them.")
+    ] = None,
+    key: Annotated[
+        str | None, typer.Option(metavar="KEY|FILE", help="The verifier key that you pinned.")
+    ] = None,
+    bundle: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Check this bundle instead; needs no ledger.")
+    ] = None,
     proof: Annotated[Path | None, typer.Option(metavar="FILE", help="Check this proof instead.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -78,7 +86,11 @@ def verify(
     if bundle or proof:
         result = _verify_file(bundle, proof, key)
     else:
-        files = [file for path in against or () for file in (sorted(path.glob("*.checkpoint")) if path.is_dir() else [path])]
+        files = [
+            file
+            for path in against or ()
+            for file in (sorted(path.glob("*.checkpoint")) if path.is_dir() else [path])
+        ]
         if against and not files:
             raise BadInput(f"{against[0]} holds no checkpoint.")
         notes = {str(file): _text(file) for file in files}
@@ -89,8 +101,14 @@ def verify(
     elif not result["ok"]:
         say(f"FAILED. {result['problem']}", colour="red", bold=True)
     elif bundle or proof:
-        say(f"OK. {result['events']} of the {result['size']:,} events of a signed log, unchanged.", colour="green", bold=True)
-        facts({"Key": result["key"] + ("" if result["pinned"] else " (the bundle's own; pin yours with --key)")})
+        say(
+            f"OK. {result['events']} of the {result['size']:,} events of a signed log, unchanged.",
+            colour="green",
+            bold=True,
+        )
+        facts(
+            {"Key": result["key"] + ("" if result["pinned"] else " (the bundle's own; pin yours with --key)")}
+        )
     else:
         _print_sound(result)
     raise typer.Exit(0 if result["ok"] else 1)
@@ -109,15 +127,23 @@ def _verify_file(bundle: Path | None, proof: Path | None, key: str | None) -> di
 
 
 def _print_sound(result: dict[str, Any]) -> None:
-    say(f"OK. All {result['size']:,} events match their hashes and {result['checkpoints']:,} checkpoints.", colour="green", bold=True)
+    say(
+        f"OK. All {result['size']:,} events match their hashes and {result['checkpoints']:,} checkpoints.",
+        colour="green",
+        bold=True,
+    )
     erased = ", ".join(map(str, result["erased"][:10])) + ", …" * (result["erased_count"] > 10)
     outside = result["outside_checkpoints"]
     facts(
         {
             "Root": result["root"],
-            "Unsealed": f"the last {result['unsealed']:,} events are not signed yet" if result["unsealed"] else "none",
+            "Unsealed": f"the last {result['unsealed']:,} events are not signed yet"
+            if result["unsealed"]
+            else "none",
             "Erased": f"{result['erased_count']:,} bodies, each on record: {erased}" if erased else "none",
-            "Kept outside": f"{outside:,} checkpoints" if outside else "no checkpoint, so a log rebuilt with its own key would pass too",
+            "Kept outside": f"{outside:,} checkpoints"
+            if outside
+            else "no checkpoint, so a log rebuilt with its own key would pass too",
             "Blind": f"{len(result['blind'])} periods" if result["blind"] else "no period on record",
         }
     )

@@ -14,7 +14,20 @@ from ..schemas.errors import BadInput
 from .events import Kinds, pages
 from .output import Agent, AsJson, Repo, Since, Until, connect, note, print_json, show
 
-_COLUMNS = ("seq", "placed_at", "kind", "party", "agent", "session", "repo", "source", "trusted", "time", "observed_at", "recorded_at")
+_COLUMNS = (
+    "seq",
+    "placed_at",
+    "kind",
+    "party",
+    "agent",
+    "session",
+    "repo",
+    "source",
+    "trusted",
+    "time",
+    "observed_at",
+    "recorded_at",
+)
 
 
 class Format(StrEnum):
@@ -24,10 +37,19 @@ class Format(StrEnum):
 
 
 def export(
-    dispute: Annotated[str | None, typer.Option("--dispute", "--finding", metavar="ID", help="A bundle for this dispute, claim or alert.")] = None,
+    dispute: Annotated[
+        str | None,
+        typer.Option(
+            "--dispute", "--finding", metavar="ID", help="A bundle for this dispute, claim or alert."
+        ),
+    ] = None,
     commit: Annotated[str | None, typer.Option(metavar="REV", help="A bundle for this commit.")] = None,
-    format: Annotated[Format | None, typer.Option(help="For events. By default from --out, or else jsonl.")] = None,
-    out: Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="By default, standard output.")] = None,
+    format: Annotated[
+        Format | None, typer.Option(help="For events. By default from --out, or else jsonl.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", metavar="FILE", help="By default, standard output.")
+    ] = None,
     kind: Kinds = None,
     since: Since = None,
     until: Until = None,
@@ -47,16 +69,22 @@ def export(
     else:
         format = format or Format.__members__.get(out.suffix[1:].lower() if out else "", Format.jsonl)
         if not out and (as_json or format is Format.parquet):
-            raise BadInput("Name a file with --out; `turfwatch events --json` prints events as one JSON value.")
+            raise BadInput(
+                "Name a file with --out; `turfwatch events --json` prints events as one JSON value."
+            )
         found = pages({"kind": kind, "since": since, "until": until, "repo": repo, "agent": agent})
         count = _parquet(found, out) if out and format is Format.parquet else _text(found, out, format)
     if out:
-        print_json({"path": str(out), "events": count}) if as_json else note(f"Wrote {count:,} events to {out}.")
+        print_json({"path": str(out), "events": count}) if as_json else note(
+            f"Wrote {count:,} events to {out}."
+        )
 
 
 def _flat(event: dict[str, Any]) -> dict[str, Any]:
     rest = {key: value for key, value in event.items() if key not in _COLUMNS}
-    return {column: event.get(column) for column in _COLUMNS} | {"fields": json.dumps(rest, ensure_ascii=False)}
+    return {column: event.get(column) for column in _COLUMNS} | {
+        "fields": json.dumps(rest, ensure_ascii=False)
+    }
 
 
 def _text(found: Iterator[list[dict[str, Any]]], out: Path | None, format: Format) -> int:
@@ -75,7 +103,11 @@ def _text(found: Iterator[list[dict[str, Any]]], out: Path | None, format: Forma
     encoding = "utf-8-sig" if format is Format.csv else "utf-8"
     with out.open("w", encoding=encoding, newline="") if out else nullcontext(sys.stdout) as file:
         if format is Format.csv:
-            write_csv(file, [*_COLUMNS, "gist", "fields"], (_flat(event) | {"gist": gist(event)} for event in events()))
+            write_csv(
+                file,
+                [*_COLUMNS, "gist", "fields"],
+                (_flat(event) | {"gist": gist(event)} for event in events()),
+            )
         else:
             file.writelines(json.dumps(event) + "\n" for event in events())
         file.flush()
@@ -86,9 +118,16 @@ def _parquet(found: Iterator[list[dict[str, Any]]], out: Path) -> int:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    given = pa.schema([(name, {"seq": pa.int64(), "trusted": pa.bool_()}.get(name, pa.string())) for name in (*_COLUMNS, "fields")])
+    given = pa.schema(
+        [
+            (name, {"seq": pa.int64(), "trusted": pa.bool_()}.get(name, pa.string()))
+            for name in (*_COLUMNS, "fields")
+        ]
+    )
     times = ("placed_at", "time", "observed_at", "recorded_at")
-    stored = pa.schema([field.with_type(pa.timestamp("us", "UTC")) if field.name in times else field for field in given])
+    stored = pa.schema(
+        [field.with_type(pa.timestamp("us", "UTC")) if field.name in times else field for field in given]
+    )
     count = 0
     with pq.ParquetWriter(out, stored, compression="zstd") as writer:
         for page in found:
@@ -98,7 +137,9 @@ def _parquet(found: Iterator[list[dict[str, Any]]], out: Path) -> int:
 
 
 def sql(
-    query: Annotated[str, typer.Argument(help="One SELECT over `events` and `findings`, in DuckDB's dialect.")],
+    query: Annotated[
+        str, typer.Argument(help="One SELECT over `events` and `findings`, in DuckDB's dialect.")
+    ],
     kind: Kinds = None,
     since: Since = None,
     until: Until = None,

@@ -40,7 +40,11 @@ def scan(
         result = door.post("scan", path=os.path.abspath(repo))
     for problem in result["problems"]:
         note(problem)
-    _report(result, as_json, f"{result['repo']}: {result['commits']:,} new commits, {result['accepted']:,} new events.")
+    _report(
+        result,
+        as_json,
+        f"{result['repo']}: {result['commits']:,} new commits, {result['accepted']:,} new events.",
+    )
 
 
 def forget(repo: Annotated[Path, typer.Argument(help="Its path.")], as_json: AsJson = False) -> None:
@@ -52,10 +56,18 @@ def forget(repo: Annotated[Path, typer.Argument(help="Its path.")], as_json: AsJ
 
 def import_files(
     files: Annotated[list[Path], typer.Argument(help="Files or folders, or - for standard input.")],
-    trusted: Annotated[bool, typer.Option("--trusted", help="Agents could not write them: believe their times and humans.")] = False,
-    agent: Annotated[str | None, typer.Option(metavar="NAME", help="The agent of events that name none.")] = None,
-    repo: Annotated[str | None, typer.Option(metavar="NAME", help="The repository of events that name none.")] = None,
-    commit: Annotated[str | None, typer.Option(metavar="REV", help="The commit that JUnit or SARIF results are of.")] = None,
+    trusted: Annotated[
+        bool, typer.Option("--trusted", help="Agents could not write them: believe their times and humans.")
+    ] = False,
+    agent: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The agent of events that name none.")
+    ] = None,
+    repo: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The repository of events that name none.")
+    ] = None,
+    commit: Annotated[
+        str | None, typer.Option(metavar="REV", help="The commit that JUnit or SARIF results are of.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Import history. The format is recognised by content, and importing a file again adds nothing.

@@ -47,7 +47,11 @@ COMMANDS: dict[str, list[tuple[str, str, str]]] = {
     ],
     "Bring events in": [
         ("scan", "intake:scan", "Read what is new in a repository, once."),
-        ("import", "intake:import_files", "Import events, hook payloads, OTLP, transcripts, prices or checks."),
+        (
+            "import",
+            "intake:import_files",
+            "Import events, hook payloads, OTLP, transcripts, prices or checks.",
+        ),
         ("emit", "intake:emit", "Record live events from standard input."),
         ("run", "run:run", "Run any agent as a session with its own identity."),
         ("collect", "collect:collect", "Run the collectors alone."),
@@ -99,7 +103,11 @@ class LazyCommands(TyperGroup):
         for section, commands in COMMANDS.items():
             for name, target, summary in commands:
                 if name == cmd_name:
-                    return TyperCommand(name, help=summary, rich_help_panel=section) if self._listing else _load(name, target)
+                    return (
+                        TyperCommand(name, help=summary, rich_help_panel=section)
+                        if self._listing
+                        else _load(name, target)
+                    )
         return None
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
@@ -138,7 +146,9 @@ app = typer.Typer(
 
 @app.callback()
 def _options(
-    version: Annotated[bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
 ) -> None:
     """Who did what, on whose ground, on whose authority, and around which rule."""
 

@@ -24,9 +24,14 @@ def _name_or_path(repo: str | None) -> str | None:
 
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
-Since = Annotated[str | None, typer.Option(metavar="TIME", help="From this time: 2h, yesterday, 2026-03-04T09:00Z.")]
+Since = Annotated[
+    str | None, typer.Option(metavar="TIME", help="From this time: 2h, yesterday, 2026-03-04T09:00Z.")
+]
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="Up to this time.")]
-Repo = Annotated[str | None, typer.Option(metavar="REPO", callback=_name_or_path, help="Only this repository, by name or path.")]
+Repo = Annotated[
+    str | None,
+    typer.Option(metavar="REPO", callback=_name_or_path, help="Only this repository, by name or path."),
+]
 Agent = Annotated[str | None, typer.Option(metavar="NAME", help="Only this agent, by name or session id.")]
 Limit = Annotated[int | None, typer.Option(min=0, metavar="N", help="At most this many rows.")]
 
@@ -100,7 +105,10 @@ def show(rows: Sequence[Row], as_json: bool, columns: Columns, empty: str) -> No
 
 def table(rows: Iterable[Row], columns: Columns) -> None:
     """On a terminal the last column wraps. In a pipe each row is one line, with nothing cut."""
-    lines = [[one_line(pick(row) if callable(pick) else row.get(pick)) for pick in columns.values()] for row in rows]
+    lines = [
+        [one_line(pick(row) if callable(pick) else row.get(pick)) for pick in columns.values()]
+        for row in rows
+    ]
     lines.insert(0, [heading.upper() for heading in columns])
     terminal = sys.stdout.isatty()
     widths = [min(40, max(map(len, column))) for column in list(zip(*lines, strict=True))[:-1]]
@@ -110,7 +118,10 @@ def table(rows: Iterable[Row], columns: Columns) -> None:
         if terminal:
             cells = [cell if len(cell) <= 40 else f"{cell[:39]}…" for cell in cells]
             last = _wrapped(last, indent, screen)
-        padded = [_styled(cell.ljust(width), _COLOUR_OF.get(cell), not number) for cell, width in zip(cells, widths, strict=True)]
+        padded = [
+            _styled(cell.ljust(width), _COLOUR_OF.get(cell), not number)
+            for cell, width in zip(cells, widths, strict=True)
+        ]
         _write("  ".join([*padded, _styled(last, None, not number)]))
 
 
@@ -120,20 +131,30 @@ def facts(pairs: Mapping[str, object]) -> None:
     width = max(map(len, shown), default=0) + 2
     for label, value in shown.items():
         text = one_line(value)
-        wrapped = _wrapped(text, width + 2, shutil.get_terminal_size().columns) if sys.stdout.isatty() else text
-        _write(f"  {_styled(safe(label).ljust(width), None, True)}{_styled(wrapped, _COLOUR_OF.get(text), False)}")
+        wrapped = (
+            _wrapped(text, width + 2, shutil.get_terminal_size().columns) if sys.stdout.isatty() else text
+        )
+        _write(
+            f"  {_styled(safe(label).ljust(width), None, True)}{_styled(wrapped, _COLOUR_OF.get(text), False)}"
+        )
 
 
 def _wrapped(text: str, indent: int, screen: int) -> str:
     from textwrap import wrap
 
-    if screen - indent < 30 and len(text) > screen - indent:  # too narrow beside the other columns, so it goes below
+    if (
+        screen - indent < 30 and len(text) > screen - indent
+    ):  # too narrow beside the other columns, so it goes below
         return "".join(f"\n    {line}" for line in wrap(text, max(20, screen - 4)))
     return f"\n{' ' * indent}".join(wrap(text, max(1, screen - indent)))
 
 
 def _styled(text: str, colour: str | None, bold: bool) -> str:
-    return typer.style(text, fg=colour, bold=bold or None) if (colour or bold) and not os.environ.get("NO_COLOR") else text
+    return (
+        typer.style(text, fg=colour, bold=bold or None)
+        if (colour or bold) and not os.environ.get("NO_COLOR")
+        else text
+    )
 
 
 def _write(text: str, err: bool = False) -> None:

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from ..service.server import Options
 
 Host = Annotated[str | None, typer.Option(help="The address to bind.", show_default="127.0.0.1")]
-Port = Annotated[int | None, typer.Option(min=0, max=65535, help="0 takes any free port.", show_default="7318")]
+Port = Annotated[
+    int | None, typer.Option(min=0, max=65535, help="0 takes any free port.", show_default="7318")
+]
 
 
 def serve(
@@ -28,7 +30,9 @@ def serve(
     collect: Annotated[bool, typer.Option(help="Run the collectors in this process.")] = True,
     reports: Annotated[bool, typer.Option(help="Run the report schedule in this process.")] = True,
     browser: Annotated[bool, typer.Option("--open", help="Open the console in a browser.")] = False,
-    tls_cert: Annotated[Path | None, typer.Option(resolve_path=True, help="A certificate chain, as PEM.")] = None,
+    tls_cert: Annotated[
+        Path | None, typer.Option(resolve_path=True, help="A certificate chain, as PEM.")
+    ] = None,
     tls_key: Annotated[Path | None, typer.Option(resolve_path=True, help="Its private key.")] = None,
     insecure: Annotated[bool, typer.Option("--insecure", help="Allow plain HTTP beyond loopback.")] = False,
 ) -> None:
@@ -38,7 +42,11 @@ def serve(
     """
     from ..service.server import Options
 
-    run_server(Path(home_path()), Options(repos or (), host, port, tls_cert, tls_key, insecure, collect, reports), browser)
+    run_server(
+        Path(home_path()),
+        Options(repos or (), host, port, tls_cert, tls_key, insecure, collect, reports),
+        browser,
+    )
 
 
 def run_server(home: Path, options: "Options", browser: bool) -> None:
@@ -47,12 +55,18 @@ def run_server(home: Path, options: "Options", browser: bool) -> None:
     def ready(service: "Service", url: str, link: str) -> None:
         watched = ", ".join(repo.name or repo.path for repo in service.config.repos)
         say(f"turfwatch is serving {home} at {url}", bold=True)
-        say(f"Watching {watched}." if watched else "No repository is connected yet: run `turfwatch init` in one.")
+        say(
+            f"Watching {watched}."
+            if watched
+            else "No repository is connected yet: run `turfwatch init` in one."
+        )
         say(f"Sign in: {link}")
         if sys.stderr.isatty():
             _show_progress(service)
         # With no display, the browser that opens would be a text one, in this terminal.
-        if browser and (sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))):
+        if browser and (
+            sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+        ):
             import webbrowser
 
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()

@@ -3,7 +3,9 @@
 from .output import Agent, AsJson, Limit, Repo, Since, connect, print_json, say, table, when
 
 
-def status(since: Since = None, repo: Repo = None, agent: Agent = None, limit: Limit = 5, as_json: AsJson = False) -> None:
+def status(
+    since: Since = None, repo: Repo = None, agent: Agent = None, limit: Limit = 5, as_json: AsJson = False
+) -> None:
     """The few things that need you most, and which sources are live.
 
     Example: turfwatch status --since yesterday
@@ -21,10 +23,16 @@ def status(since: Since = None, repo: Repo = None, agent: Agent = None, limit: L
     elif health["size"]:
         say("Nothing needs attention.", bold=True)
     else:
-        say("Nothing is on record yet. Run `turfwatch init` in a repository, or `turfwatch demo` to look around.")
+        say(
+            "Nothing is on record yet. Run `turfwatch init` in a repository, or `turfwatch demo` to look around."
+        )
     say(f"\n{health['summary']}" + ("" if health["serving"] else " Start `turfwatch serve` to watch."))
     for period in health["blind"][-5:]:
         say(f"  {when(period['start'])}  {period['summary']}")
     verified = health["verified"]
-    checked = f"last verified {when(verified['at'])}" if verified and verified["ok"] else "not verified: run `turfwatch verify`"
+    checked = (
+        f"last verified {when(verified['at'])}"
+        if verified and verified["ok"]
+        else "not verified: run `turfwatch verify`"
+    )
     say(f"{health['size']:,} events, {checked}.")

@@ -12,8 +12,12 @@ app = typer.Typer(help="Make, list and revoke access tokens.", no_args_is_help=T
 @app.command()
 def create(
     role: Annotated[str, typer.Option(metavar="ingest|collector|viewer|operator", help="What it may do.")],
-    agent: Annotated[str | None, typer.Option(metavar="NAME", help="It can then speak only as this agent.")] = None,
-    name: Annotated[str | None, typer.Option(help="Whose it is. Their acts are logged under this name.")] = None,
+    agent: Annotated[
+        str | None, typer.Option(metavar="NAME", help="It can then speak only as this agent.")
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option(help="Whose it is. Their acts are logged under this name.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a token, and print it.
@@ -40,7 +44,9 @@ def list_tokens(as_json: AsJson = False) -> None:
 
 
 @app.command()
-def revoke(id: Annotated[str, typer.Argument(help="Its id or name, or the token.")], as_json: AsJson = False) -> None:
+def revoke(
+    id: Annotated[str, typer.Argument(help="Its id or name, or the token.")], as_json: AsJson = False
+) -> None:
     """Revoke a token at once."""
     with connect() as door:
         result = door.post("tokens/revoke", id=id)

@@ -18,8 +18,12 @@ def _run(operation: str, as_json: bool, sentence: str, **params: Any) -> None:
 
 def erase(
     seq: Annotated[list[int] | None, typer.Argument(help="The events' numbers.")] = None,
-    reason: Annotated[str | None, typer.Option(help="Why. This is recorded, so keep the secret out of it.")] = None,
-    retention: Annotated[bool, typer.Option("--retention", help="Instead, apply the configured retention now.")] = False,
+    reason: Annotated[
+        str | None, typer.Option(help="Why. This is recorded, so keep the secret out of it.")
+    ] = None,
+    retention: Annotated[
+        bool, typer.Option("--retention", help="Instead, apply the configured retention now.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Remove events' bodies and all that was derived from them. Proofs stay valid. Backups keep their copies.
@@ -33,7 +37,8 @@ def erase(
 
 
 def archive(
-    before: Annotated[str, typer.Option(metavar="DATE", help="Such as 2026-03-01, or 30d.")], as_json: AsJson = False
+    before: Annotated[str, typer.Option(metavar="DATE", help="Such as 2026-03-01, or 30d.")],
+    as_json: AsJson = False,
 ) -> None:
     """Move old events to Parquet, one folder a day. `verify`, `lookup` and `rebuild` still read them."""
     _run("archive", as_json, "Moved {archived:,} events to {files:,} files under {folder}.", before=before)
@@ -44,14 +49,25 @@ def backup(
     as_json: AsJson = False,
 ) -> None:
     """Copy the ledger, its archive and keys, the tokens and the configuration to one file. The service may run."""
-    _run("backup", as_json, "Wrote {size:,} events to {path}. It holds the signing key: keep it from the agents.", path=path)
+    _run(
+        "backup",
+        as_json,
+        "Wrote {size:,} events to {path}. It holds the signing key: keep it from the agents.",
+        path=path,
+    )
 
 
 def restore(
-    path: Annotated[Path, typer.Argument(resolve_path=True, help="A file that `backup` wrote.")], as_json: AsJson = False
+    path: Annotated[Path, typer.Argument(resolve_path=True, help="A file that `backup` wrote.")],
+    as_json: AsJson = False,
 ) -> None:
     """Verify a backup and put it in place. The service may run, and the present ledger is moved aside."""
-    _run("restore", as_json, "Restored; the log has {size:,} events. What was there is in {previous}.", path=path)
+    _run(
+        "restore",
+        as_json,
+        "Restored; the log has {size:,} events. What was there is in {previous}.",
+        path=path,
+    )
 
 
 def rebuild(as_json: AsJson = False) -> None:

@@ -48,7 +48,11 @@ def collectors(setup: Setup) -> list[Collector]:
 
 def matching(pattern: str) -> list[str]:
     """The files that a configured path or glob names."""
-    return [pattern] if os.path.isfile(pattern) else sorted(glob.glob(pattern, recursive=True, include_hidden=True))
+    return (
+        [pattern]
+        if os.path.isfile(pattern)
+        else sorted(glob.glob(pattern, recursive=True, include_hidden=True))
+    )
 
 
 def watch_for(pattern: str) -> Watch:
@@ -83,11 +87,23 @@ class FileBus(Collector):
             for inode, (path, status) in files.items()
             if self._unchanged.get(inode) != (status.st_size, status.st_mtime_ns)
         }
-        kept = {inode for inode in files if inode in marks and (inode not in changed or self._fits(files[inode][0], marks[inode]))}
+        kept = {
+            inode
+            for inode in files
+            if inode in marks and (inode not in changed or self._fits(files[inode][0], marks[inode]))
+        }
         # Marks whose file is gone or holds something else now: their content may have moved to another file.
-        vacant = sorted((mark for inode, mark in marks.items() if inode not in kept), key=lambda mark: -mark.offset)
-        for inode, (path, status) in sorted(changed.items(), key=lambda item: (item[0] not in kept, item[1][1].st_mtime_ns)):
-            mark = marks[inode] if inode in kept else next((m for m in vacant if m.offset and self._fits(path, m)), None)
+        vacant = sorted(
+            (mark for inode, mark in marks.items() if inode not in kept), key=lambda mark: -mark.offset
+        )
+        for inode, (path, status) in sorted(
+            changed.items(), key=lambda item: (item[0] not in kept, item[1][1].st_mtime_ns)
+        ):
+            mark = (
+                marks[inode]
+                if inode in kept
+                else next((m for m in vacant if m.offset and self._fits(path, m)), None)
+            )
             if mark in vacant:
                 vacant.remove(mark)
             yield from self._read(inode, path, mark, live)
@@ -112,14 +128,22 @@ class FileBus(Collector):
         files = dict(by_inode(matching(self._pattern)))
         for folder in {os.path.dirname(mark.path) for inode, mark in marks.items() if inode not in files}:
             for inode, found in by_inode(glob.glob(os.path.join(glob.escape(folder), "*"))):
-                if inode in marks and inode not in files and marks[inode].offset and self._fits(found[0], marks[inode]):
+                if (
+                    inode in marks
+                    and inode not in files
+                    and marks[inode].offset
+                    and self._fits(found[0], marks[inode])
+                ):
                     files[inode] = found
         return files
 
     def _fits(self, path: str, mark: Mark) -> bool:
         try:
             with open(path, "rb") as file:
-                return os.fstat(file.fileno()).st_size >= mark.offset and _checksum(file, mark.offset) == mark.check
+                return (
+                    os.fstat(file.fileno()).st_size >= mark.offset
+                    and _checksum(file, mark.offset) == mark.check
+                )
         except FileNotFoundError:
             return False
 
@@ -152,7 +176,9 @@ class FileBus(Collector):
             data = os.pread(file.fileno(), MAX_LINE + 1, mark.offset)
         *lines, rest = _split(data, newline)
         offset, number, overlong = mark.offset, mark.line, mark.overlong
-        seen = Record(None, self.setup.clock() if live else None, None if live else self.position.get(_LOOKED))
+        seen = Record(
+            None, self.setup.clock() if live else None, None if live else self.position.get(_LOOKED)
+        )
         for raw, whole in [*((line, True) for line in lines), (rest, False)]:
             seen.where, seen.key = f"{mark.path}:{number + 1}", f"{mark.number}:{offset}:{crc32(raw)}"
             text = raw.decode(encoding, "turfwatch").strip("\ufeff\0 \t\r")

@@ -63,7 +63,9 @@ def parse_line(text: str, where: str) -> Any:
     except orjson.JSONDecodeError as error:
         try:
             # What a writer that is not strict leaves: a trailing comma, half a surrogate pair, NaN.
-            loose = json.loads(text.strip("\ufeff\x1a\0 \t\r\n,"), strict=False, parse_constant=lambda _: None)
+            loose = json.loads(
+                text.strip("\ufeff\x1a\0 \t\r\n,"), strict=False, parse_constant=lambda _: None
+            )
             return orjson.loads(json.dumps(loose, ensure_ascii=False).encode(errors="replace"))
         except (ValueError, RecursionError):
             return Reject(where, f"not valid JSON ({error.msg}, at character {error.pos + 1})", text.strip())
@@ -79,7 +81,11 @@ class Document:
 
     def _open(self) -> IO[bytes]:
         try:
-            stream = self.path.open("rb") if self.content is None and self.path else io.BytesIO(self.content or b"")
+            stream = (
+                self.path.open("rb")
+                if self.content is None and self.path
+                else io.BytesIO(self.content or b"")
+            )
         except OSError as error:
             raise BadInput(f"Cannot read {self.name}: {error.strerror}.") from None
         zipped = stream.read(2) == b"\x1f\x8b"
@@ -106,7 +112,9 @@ class Document:
         """All the bytes, after gzip."""
         data = self._read(MAX_DOCUMENT + 1)
         if len(data) > MAX_DOCUMENT:
-            raise TooLarge(f"{self.name} is over {size_text(MAX_DOCUMENT)}, the limit for all but JSON Lines.")
+            raise TooLarge(
+                f"{self.name} is over {size_text(MAX_DOCUMENT)}, the limit for all but JSON Lines."
+            )
         return data
 
     def text(self) -> str:
@@ -120,7 +128,10 @@ class Document:
                 while line := stream.readline(MAX_LINE + 1):
                     number += 1
                     if len(line) > MAX_LINE:
-                        yield number, Reject(f"{self.name}:{number}", f"longer than {size_text(MAX_LINE)}", line)
+                        yield (
+                            number,
+                            Reject(f"{self.name}:{number}", f"longer than {size_text(MAX_LINE)}", line),
+                        )
                         while line and not line.endswith("\n"):
                             line = stream.readline(MAX_LINE)
                     elif line[0] == "{" or line.strip("\ufeff\x1a\0 \t\n\xa0"):
@@ -157,7 +168,9 @@ class Document:
         return [value for value in values if isinstance(value, dict)]
 
     def _spans_lines(self, line: str | Reject) -> bool:
-        return isinstance(line, Reject) or (line.lstrip()[:1] in "[{" and isinstance(parse_line(line, ""), Reject))
+        return isinstance(line, Reject) or (
+            line.lstrip()[:1] in "[{" and isinstance(parse_line(line, ""), Reject)
+        )
 
     def _whole_values(self) -> list[tuple[str, Any]] | None:
         """The document as JSON values one after another, or None if it is not that."""

@@ -41,7 +41,10 @@ class Flags(Collector):
             key = f"{flag.meaning} {flag.path}"
             before = self.position.get(key, {})
             present = {path: found for path in _paths(flag) if (found := _read(path)) is not None}
-            after = {path: {"hash": blob_id(data), **_lock_fields(flag, data)} for path, (data, _) in present.items()}
+            after = {
+                path: {"hash": blob_id(data), **_lock_fields(flag, data)}
+                for path, (data, _) in present.items()
+            }
             batch = Batch(self.source, trusted=flag.trusted, position={key: after, _LOOKED: now})
             for path in sorted(before.keys() | after.keys()):
                 if before.get(path) == after.get(path):

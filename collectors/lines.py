@@ -19,7 +19,11 @@ def add_value(batch: Batch, value: Any, template: Record, bus: BusConfig | None 
         batch.rejects.append(value)
         return
     try:
-        events = [e for item in value for e in to_events(item, bus)] if type(value) is list else to_events(value, bus)
+        events = (
+            [e for item in value for e in to_events(item, bus)]
+            if type(value) is list
+            else to_events(value, bus)
+        )
     except ValueError as error:
         batch.rejects.append(Reject(template.where, str(error), str(value)))
         return

@@ -51,7 +51,10 @@ class Place:
     def relative(self, path: str, cwd: str | None = None) -> str:
         """The path from the top of the working tree. A path outside it stays absolute."""
         whole = os.path.normpath(os.path.join(cwd or self.worktree, path))
-        for spelling in (whole, os.path.join(os.path.realpath(os.path.dirname(whole)), os.path.basename(whole))):
+        for spelling in (
+            whole,
+            os.path.join(os.path.realpath(os.path.dirname(whole)), os.path.basename(whole)),
+        ):
             if spelling.startswith(self.worktree.rstrip("/") + "/"):
                 return os.path.relpath(spelling, self.worktree)
         return whole

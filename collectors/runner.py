@@ -49,7 +49,11 @@ class Runner:
     """Keeps the running collectors in step with the configuration, and records when each was watching."""
 
     def __init__(
-        self, setup: Callable[[], Setup], build: Callable[[Setup], list[Collector]], sink: Sink, heartbeat: int
+        self,
+        setup: Callable[[], Setup],
+        build: Callable[[Setup], list[Collector]],
+        sink: Sink,
+        heartbeat: int,
     ) -> None:
         from .watcher import Watcher  # only a long-running process needs watchdog
 
@@ -192,7 +196,9 @@ class Worker(threading.Thread):
             collector.resume(self._runner.sink.position(self.source))
             self._collector = collector
             self._runner.watcher.watch(self.source, collector.watches(), self._wake)
-        receipt = poll_once(self._collector, self._runner.sink, live=self._live, stopped=lambda: self._stopping)
+        receipt = poll_once(
+            self._collector, self._runner.sink, live=self._live, stopped=lambda: self._stopping
+        )
         self._runner.watcher.watch(self.source, self._collector.watches(), self._wake)
         for reject in receipt.rejects[:3]:
             log.warning("%s: %s", reject.where, reject.cause)

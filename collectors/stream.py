@@ -30,12 +30,18 @@ def arrivals(pipe: IO[bytes], name: str) -> Iterator[list[tuple[str, Any]]]:
 def _is_json_lines(start: bytes) -> bool:
     first = decode(start).lstrip().partition("\n")[0]
     opens_a_document = first[:1] in ("[", "{") and isinstance(parse_line(first, ""), Reject)
-    return encoding_of(start).startswith("utf-8") and not start.startswith(b"\x1f\x8b") and not opens_a_document
+    return (
+        encoding_of(start).startswith("utf-8") and not start.startswith(b"\x1f\x8b") and not opens_a_document
+    )
 
 
 def _values(data: bytes, name: str, lines_before: int) -> list[tuple[str, Any]]:
     def shifted(where: str) -> str:
-        return re.sub(r":(\d+)", lambda line: f":{int(line[1]) + lines_before}", where, count=1) if lines_before else where
+        return (
+            re.sub(r":(\d+)", lambda line: f":{int(line[1]) + lines_before}", where, count=1)
+            if lines_before
+            else where
+        )
 
     values = list(Document(name, content=data).values())
     for _, value in values:

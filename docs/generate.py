@@ -64,10 +64,16 @@ def _commands(name: str, command: Any) -> Iterator[list[str]]:
     children = getattr(command, "commands", {})
     if not children or command.invoke_without_command:
         shown = [one for one in command.params if not getattr(one, "hidden", False)]
-        words = [one.name.upper() + "…" * (one.nargs < 0) for one in shown if one.param_type_name == "argument"]
+        words = [
+            one.name.upper() + "…" * (one.nargs < 0) for one in shown if one.param_type_name == "argument"
+        ]
         flags = [(one.secondary_opts or one.opts)[0] for one in shown if one.param_type_name == "option"]
         flags.sort(key=lambda flag: flag in _COMMON)
-        yield [f"`{' '.join([name, *words])}`", _summary(command.help), " ".join(f"`{flag}`" for flag in flags)]
+        yield [
+            f"`{' '.join([name, *words])}`",
+            _summary(command.help),
+            " ".join(f"`{flag}`" for flag in flags),
+        ]
     for child, sub in children.items():
         if not sub.hidden:
             yield from _commands(f"{name} {child}", sub)
@@ -83,26 +89,47 @@ def _leaves(annotation: Any) -> list[Any]:
 
 
 def _meaning(field: FieldInfo) -> str:
-    choices = [f"`{choice}`" for leaf in _leaves(field.annotation) if get_origin(leaf) is Literal for choice in get_args(leaf)]
+    choices = [
+        f"`{choice}`"
+        for leaf in _leaves(field.annotation)
+        if get_origin(leaf) is Literal
+        for choice in get_args(leaf)
+    ]
     return " ".join(filter(None, [choices and f"{', '.join(choices)}.", field.description]))
 
 
 def _events() -> list[str]:
-    lines = ["## Events", "", "[Events](events.md) says how to send them. Every kind may have these fields:", ""]
-    lines += _table(["Field", "Is"], ((f"`{name}`", _meaning(field)) for name, field in Event.model_fields.items() if name != "kind"))
+    lines = [
+        "## Events",
+        "",
+        "[Events](events.md) says how to send them. Every kind may have these fields:",
+        "",
+    ]
+    lines += _table(
+        ["Field", "Is"],
+        ((f"`{name}`", _meaning(field)) for name, field in Event.model_fields.items() if name != "kind"),
+    )
 
     def own_fields(model: type[Event]) -> str:
         fields = {name: field for name, field in model.model_fields.items() if name not in Event.model_fields}
-        notes = {name: ("Required. " * field.is_required() + _meaning(field)).strip(". ") for name, field in fields.items()}
+        notes = {
+            name: ("Required. " * field.is_required() + _meaning(field)).strip(". ")
+            for name, field in fields.items()
+        }
         return "; ".join(f"`{name}`" + (f" ({note})" if note else "") for name, note in notes.items())
 
-    lines += _table(["Kind", "Is", "Fields"], ((f"`{kind}`", _summary(model.__doc__), own_fields(model)) for kind, model in KINDS.items()))
+    lines += _table(
+        ["Kind", "Is", "Fields"],
+        ((f"`{kind}`", _summary(model.__doc__), own_fields(model)) for kind, model in KINDS.items()),
+    )
     lines += ["Only turfwatch writes these kinds:", ""]
     return lines + _table(["Kind", "Is"], ((f"`{kind}`", text) for kind, text in OWN_KINDS.items()))
 
 
 def _section(name: str, field: FieldInfo) -> Iterator[str]:
-    model = next(leaf for leaf in _leaves(field.annotation) if inspect.isclass(leaf) and issubclass(leaf, BaseModel))
+    model = next(
+        leaf for leaf in _leaves(field.annotation) if inspect.isclass(leaf) and issubclass(leaf, BaseModel)
+    )
     origin = get_origin(field.annotation)
     name += ".NAME" * (origin is dict)
     nested = {
@@ -113,10 +140,25 @@ def _section(name: str, field: FieldInfo) -> Iterator[str]:
 
     def default(key: str, one: FieldInfo) -> str:
         value = defaults.get(key)
-        return "required" if one.is_required() else "" if value in (None, [], {}, "") else f"`{json.dumps(value)}`"
+        return (
+            "required"
+            if one.is_required()
+            else ""
+            if value in (None, [], {}, "")
+            else f"`{json.dumps(value)}`"
+        )
 
-    yield from [f"### `{'[[%s]]' % name if origin is list else f'[{name}]'}`", "", _cell(_summary(inspect.getdoc(model))), ""]  # noqa: UP031
-    plain = [(f"`{one.alias or key}`", default(key, one), _meaning(one)) for key, one in model.model_fields.items() if key not in nested]
+    yield from [
+        f"### `{'[[%s]]' % name if origin is list else f'[{name}]'}`",
+        "",
+        _cell(_summary(inspect.getdoc(model))),
+        "",
+    ]  # noqa: UP031
+    plain = [
+        (f"`{one.alias or key}`", default(key, one), _meaning(one))
+        for key, one in model.model_fields.items()
+        if key not in nested
+    ]
     yield from _table(["Key", "Default", "Is"], plain) if plain else ()
     for key, one in nested.items():
         yield from _section(f"{name}.{key}", one)
@@ -128,9 +170,19 @@ def reference() -> str:
         rows = (row for name, _, _ in commands for row in _commands(name, root.get_command(None, name)))
         lines += [f"### {section}", "", *_table(["Command", "Does", "Options"], rows)]
     routes = sorted(operations().values(), key=lambda one: (one.name, one.method))
-    lines += [_HTTP, *_rows((f"`{one.method} /api/v1/{one.name}`", _summary(inspect.getdoc(one.run)), ", ".join(one.roles)) for one in routes), ""]
+    lines += [
+        _HTTP,
+        *_rows(
+            (f"`{one.method} /api/v1/{one.name}`", _summary(inspect.getdoc(one.run)), ", ".join(one.roles))
+            for one in routes
+        ),
+        "",
+    ]
     lines += [*_events(), "## Configuration", ""]
-    lines += ["`$TURFWATCH_HOME/config.toml`, all of it optional. A relative path is taken from the home. A duration is like `90s`, `2h` or `7d`.", ""]
+    lines += [
+        "`$TURFWATCH_HOME/config.toml`, all of it optional. A relative path is taken from the home. A duration is like `90s`, `2h` or `7d`.",
+        "",
+    ]
     lines += [line for name, field in Config.model_fields.items() for line in _section(name, field)]
     return "\n".join(lines)
 

@@ -35,10 +35,16 @@ def run(folder: Path, *args: str, at: int, env: Mapping[str, str] | None = None,
         variables |= {f"GIT_CONFIG_KEY_{n}": key, f"GIT_CONFIG_VALUE_{n}": value}
     try:
         done = subprocess.run(
-            ["git", *args], cwd=folder, env={**variables, **(env or {})}, stdin=subprocess.DEVNULL, capture_output=True
+            ["git", *args],
+            cwd=folder,
+            env={**variables, **(env or {})},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
         )
     except FileNotFoundError as error:
         raise GitError(f"Cannot run git in {folder}: {error.filename} is not there.") from None
     if check and done.returncode:
-        raise GitError(f"git {args[0]} failed: {(done.stderr or done.stdout).decode(errors='replace').strip()}")
+        raise GitError(
+            f"git {args[0]} failed: {(done.stderr or done.stdout).decode(errors='replace').strip()}"
+        )
     return done.stdout.decode(errors="replace").strip()

@@ -21,7 +21,13 @@ def make_bundle(ledger: "Ledger", seqs: Iterable[int], about: Json) -> Json:
     note, proven = prove_events(ledger, seqs)
     signer = ledger.keys.signer
     events = [{"event": one.event(), **one.to_json()} for one in proven]
-    bundle = {"format": FORMAT, "about": about, "checkpoint": note, "key": signer.verifier.text, "events": events}
+    bundle = {
+        "format": FORMAT,
+        "about": about,
+        "checkpoint": note,
+        "key": signer.verifier.text,
+        "events": events,
+    }
     return bundle | {"signature": signer.sign_bytes(_manifest(bundle))}
 
 
@@ -29,7 +35,11 @@ def _manifest(bundle: Json) -> bytes:
     """The proofs show that each event is in the log. This signature shows that none was dropped from the
     bundle, and that `about`, which is derived and so not in the log, is as the ledger's owner wrote it.
     """
-    listed = [bundle["about"], bundle["checkpoint"], [[one["seq"], one["body"] is None] for one in bundle["events"]]]
+    listed = [
+        bundle["about"],
+        bundle["checkpoint"],
+        [[one["seq"], one["body"] is None] for one in bundle["events"]],
+    ]
     return (_CONTEXT + json.dumps(listed, sort_keys=True, separators=(",", ":"))).encode()
 
 

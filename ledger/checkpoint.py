@@ -125,7 +125,9 @@ class Proof:
     @property
     def text(self) -> str:
         extra = [f"extra {_encode(self.extra)}"] if self.extra else []
-        return "\n".join([_PROOF_HEADER, *extra, f"index {self.index}", *map(_encode, self.path), "", self.note])
+        return "\n".join(
+            [_PROOF_HEADER, *extra, f"index {self.index}", *map(_encode, self.path), "", self.note]
+        )
 
     @classmethod
     def from_text(cls, text: str) -> Self:

@@ -76,12 +76,16 @@ class Database:
         self._db = db
 
     def archive_files(self, db: Connection) -> list[Path]:
-        return [self.archive / row[0] for row in db.execute("SELECT file FROM archives ORDER BY 1").fetchall()]
+        return [
+            self.archive / row[0] for row in db.execute("SELECT file FROM archives ORDER BY 1").fetchall()
+        ]
 
     def define_log(self, db: Connection) -> None:
         # A missing file is left out, so that `verify` can run and name the events that went with it.
         files = [literal(file) for file in self.archive_files(db) if file.is_file()]
-        older = f" UNION ALL FROM read_parquet([{', '.join(files)}], hive_partitioning = false)" if files else ""
+        older = (
+            f" UNION ALL FROM read_parquet([{', '.join(files)}], hive_partitioning = false)" if files else ""
+        )
         db.execute(f"CREATE OR REPLACE VIEW memory.main.log AS FROM ledger.main.events{older}")
 
     def close(self) -> None:

@@ -33,11 +33,19 @@ def source_name(source: str) -> str:
 def draft_batch(batch: Batch, fingerprint_key: bytes, now: int) -> tuple[list[Draft], list[Reject]]:
     # Keyed, so that nobody can craft a collision to keep another's event out. Trust is in the scope,
     # so that an agent cannot take a trusted event's id first.
-    by_id = blake2b(f"{batch.trusted}\n{batch.source}\n".encode(errors="replace"), key=fingerprint_key, digest_size=8)
+    by_id = blake2b(
+        f"{batch.trusted}\n{batch.source}\n".encode(errors="replace"), key=fingerprint_key, digest_size=8
+    )
     # Files share one scope, so that a file adds nothing under another name, nor a transcript that was followed.
     scope = "import" if batch.source.startswith(("import:", "transcript")) else batch.source
-    by_key = blake2b(f"{batch.trusted}\t{scope}\n".encode(errors="replace"), key=fingerprint_key, digest_size=8)
-    via = json.dumps({key: redact_value(value) for key, value in batch.via.items()}, separators=(",", ":"), ensure_ascii=False).encode(errors="replace")
+    by_key = blake2b(
+        f"{batch.trusted}\t{scope}\n".encode(errors="replace"), key=fingerprint_key, digest_size=8
+    )
+    via = json.dumps(
+        {key: redact_value(value) for key, value in batch.via.items()},
+        separators=(",", ":"),
+        ensure_ascii=False,
+    ).encode(errors="replace")
     drafts, rejects = [], list(batch.rejects)
     for record in batch.records:
         try:
@@ -47,8 +55,12 @@ def draft_batch(batch: Batch, fingerprint_key: bytes, now: int) -> tuple[list[Dr
             rejects.append(Reject(record.where or batch.source, str(error), _as_text(record.event)))
             continue
         sender_id, key = event.get("id"), record.key
-        drafts.append(Draft(event["kind"], body, sender_id and _print(by_id, sender_id), key and _print(by_key, key)))  # type: ignore[arg-type]
-    return drafts, [Reject(redact(bad.where), redact(bad.cause), redact(bad.text[:100_000])) for bad in rejects]
+        drafts.append(
+            Draft(event["kind"], body, sender_id and _print(by_id, sender_id), key and _print(by_key, key))
+        )  # type: ignore[arg-type]
+    return drafts, [
+        Reject(redact(bad.where), redact(bad.cause), redact(bad.text[:100_000])) for bad in rejects
+    ]
 
 
 def _print(scope: Any, text: str) -> int:

@@ -47,7 +47,14 @@ class Proven:
 
     def to_json(self) -> Json:
         path, salt = [b64encode(hash).decode() for hash in self.path], self.salt and self.salt.hex()
-        return {"seq": self.seq, "index": self.seq - 1, "envelope": self.envelope, "path": path, "body": self.body, "salt": salt}
+        return {
+            "seq": self.seq,
+            "index": self.seq - 1,
+            "envelope": self.envelope,
+            "path": path,
+            "body": self.body,
+            "salt": salt,
+        }
 
     @classmethod
     def from_json(cls, given: Json) -> Self:
@@ -56,7 +63,9 @@ class Proven:
             path = [b64decode(hash, validate=True) for hash in given["path"]]
             salt = None if given["salt"] is None else bytes.fromhex(given["salt"])
             proven = cls(given["seq"], given["envelope"], path, given["body"], salt)
-            if given["index"] != proven.seq - 1 or not all(isinstance(t, str) for t in (proven.envelope, proven.body or "")):
+            if given["index"] != proven.seq - 1 or not all(
+                isinstance(t, str) for t in (proven.envelope, proven.body or "")
+            ):
                 raise ValueError
         except (KeyError, TypeError, ValueError, binascii.Error):
             raise merkle.BadProof("its proof is malformed") from None
@@ -75,6 +84,8 @@ def prove_events(ledger: "Ledger", seqs: Iterable[int]) -> tuple[str, list[Prove
         if seq not in rows:
             raise NotFound(f"There is no event {seq}; the log holds {f'1 to {size}' if size else 'none'}.")
         _, recorded_at, source, kind, body, salt, hashed = rows[seq]
-        data = envelope(seq, recorded_at, source, kind, hashed if body is None else body_hash(salt, body.encode()))
+        data = envelope(
+            seq, recorded_at, source, kind, hashed if body is None else body_hash(salt, body.encode())
+        )
         proven.append(Proven(seq, data.decode(), merkle.prove_inclusion(seq - 1, size, subtree), body, salt))
     return note, proven

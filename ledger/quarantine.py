@@ -20,9 +20,17 @@ class Quarantine:
     def keep(self, source: str, rejects: list[Reject], at: int) -> None:
         if self.path.exists() and self.path.stat().st_size > _ROTATE_AT:
             self.path.replace(self.older)
-        with open(self.path, "a", encoding="ascii", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        with open(
+            self.path, "a", encoding="ascii", opener=lambda path, flags: os.open(path, flags, 0o600)
+        ) as file:
             for bad in rejects:
-                row = {"at": iso(at), "source": source, "where": bad.where, "cause": bad.cause, "text": bad.text}
+                row = {
+                    "at": iso(at),
+                    "source": source,
+                    "where": bad.where,
+                    "cause": bad.cause,
+                    "text": bad.text,
+                }
                 file.write(json.dumps(row) + "\n")
             file.flush()
             os.fsync(file.fileno())
@@ -33,7 +41,11 @@ class Quarantine:
             return []
         with self.path.open("rb") as file:
             file.seek(max(0, self.path.stat().st_size - 4 * MIB))
-            lines = [line for line in file.read().splitlines() if line.startswith(b'{"at"') and line.endswith(b'"}')]
+            lines = [
+                line
+                for line in file.read().splitlines()
+                if line.startswith(b'{"at"') and line.endswith(b'"}')
+            ]
         rows = []
         for line in lines[::-1][:count]:
             try:

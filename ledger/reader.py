@@ -47,7 +47,8 @@ class Selection:
             self.source and f"source = {literal(self.source)}",
             self.after is not None and f"seq > {int(self.after)}",
             self.before is not None and f"seq < {int(self.before)}",
-            self.words and f"contains(lower(body), {literal(orjson.dumps(self.words.lower()).decode()[1:-1])})",
+            self.words
+            and f"contains(lower(body), {literal(orjson.dumps(self.words.lower()).decode()[1:-1])})",
         ]
         return " AND ".join(str(clause) for clause in clauses if clause) or "true"
 
@@ -76,13 +77,19 @@ class Reader:
         for start in range(first, last + 1, PAGE) if first else ():
             yield self._fetch(f"seq >= {start} AND seq < {start + PAGE} AND {where}")
 
-    def select(self, which: Selection, limit: int | None, offset: int = 0, newest_first: bool = False) -> list[Entry]:
+    def select(
+        self, which: Selection, limit: int | None, offset: int = 0, newest_first: bool = False
+    ) -> list[Entry]:
         if limit is None or limit > PAGE:
             page = f"ORDER BY seq {'DESC' * newest_first} LIMIT {literal(limit)} OFFSET {int(offset)}"
-            return list(map(_entry, self._database.rows(f"SELECT {_COLUMNS} FROM log WHERE {which.sql} {page}")))
+            return list(
+                map(_entry, self._database.rows(f"SELECT {_COLUMNS} FROM log WHERE {which.sql} {page}"))
+            )
         # Find the page on the narrow columns first: unpacking bodies is most of the cost of a scan.
         order = f"ORDER BY seq {'DESC' * newest_first} LIMIT {int(limit)} OFFSET {int(offset)}"
-        found = self.entries(row[0] for row in self._database.rows(f"SELECT seq FROM log WHERE {which.sql} {order}"))
+        found = self.entries(
+            row[0] for row in self._database.rows(f"SELECT seq FROM log WHERE {which.sql} {order}")
+        )
         return found[::-1] if newest_first else found
 
     def count(self, which: Selection) -> int:

@@ -46,7 +46,9 @@ def erase(ledger: Ledger, ranges: Ranges) -> None:
     hit = f"(salt NOT NULL AND {within(ranges)})"
     changes = {column: "NULL" for column in _CLEARED} | {"placed_at": "recorded_at", "trusted": "false"}
     changes["body_hash"] = "unhex(sha256(salt || encode(body)))"
-    columns = f"* REPLACE ({', '.join(f'if({hit}, {new}, {name}) AS {name}' for name, new in changes.items())})"
+    columns = (
+        f"* REPLACE ({', '.join(f'if({hit}, {new}, {name}) AS {name}' for name, new in changes.items())})"
+    )
     with _replacing(ledger) as (db, files):
         for file in list(files):
             old = f"read_parquet({literal(file)}, hive_partitioning = false)"
@@ -79,7 +81,9 @@ def snapshot(ledger: Ledger, target: Path) -> list[Path]:
 
 
 def export_parquet(ledger: Ledger, where: str, target: Path) -> None:
-    columns = "seq, placed_at, kind, agent, session, repo, source, trusted, time, observed_at, recorded_at, body"
+    columns = (
+        "seq, placed_at, kind, agent, session, repo, source, trusted, time, observed_at, recorded_at, body"
+    )
     with _plain_errors("export"), ledger.database.cursor() as db:
         db.execute(f"COPY (SELECT {columns} FROM log WHERE {where}) TO {literal(target)} ({_PARQUET})")
 
@@ -142,7 +146,9 @@ def _copy(ledger: Ledger, db: Connection, target: Path, events: str, files: list
         for table in ("nodes", "checkpoints", "state"):
             db.execute(f"INSERT INTO fresh.{table} FROM ledger.{table}")
         for file in files:
-            db.execute(f"INSERT INTO fresh.archives VALUES ({literal(file.relative_to(ledger.database.archive))})")
+            db.execute(
+                f"INSERT INTO fresh.archives VALUES ({literal(file.relative_to(ledger.database.archive))})"
+            )
         db.execute("COMMIT; CHECKPOINT fresh")
     except duckdb.Error:
         with suppress(duckdb.TransactionException):  # it may not have begun

@@ -24,5 +24,8 @@ def insert_events(db: Connection, rows: list[tuple]) -> None:
 
 
 def _as_sql(row: tuple) -> str:
-    cells = [timestamp(cell) if n in _TIMES else literal(cell.decode() if n == 11 else cell) for n, cell in enumerate(row)]
+    cells = [
+        timestamp(cell) if n in _TIMES else literal(cell.decode() if n == 11 else cell)
+        for n, cell in enumerate(row)
+    ]
     return f"({', '.join(cells)})"

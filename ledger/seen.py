@@ -23,7 +23,9 @@ class Seen:
         if self._sorted is None and self._asked < _ASK_THE_TABLE and len(prints) <= 500:
             self._asked += 1
             listed = ", ".join(f"{value}::UBIGINT" for value in prints)
-            rows = self._database.rows(f"SELECT key, twin FROM log WHERE key IN ({listed}) OR twin IN ({listed})")
+            rows = self._database.rows(
+                f"SELECT key, twin FROM log WHERE key IN ({listed}) OR twin IN ({listed})"
+            )
             return {value for row in rows for value in row if value is not None}
         import numpy as np
 

@@ -41,7 +41,10 @@ def run_query(ledger: Ledger, query: str, where: str, findings: Iterable[Json], 
         raise BadInput(f"The query failed: {answer['error']}.")
     if len(answer["rows"]) > MAX_ROWS:
         raise BadInput(f"The query gives over {MAX_ROWS:,} rows; add a LIMIT, or use `turfwatch export`.")
-    names = [name if name not in answer["columns"][:n] else f"{name}_{n}" for n, name in enumerate(answer["columns"])]
+    names = [
+        name if name not in answer["columns"][:n] else f"{name}_{n}"
+        for n, name in enumerate(answer["columns"])
+    ]
     return [dict(zip(names, row, strict=True)) for row in answer["rows"]]
 
 
@@ -57,5 +60,7 @@ def _ask_child(request: str, output: Path, seconds: float) -> Json:
     except subprocess.TimeoutExpired:
         return {"error": f"it ran for over {seconds:g} s; --timeout allows more"}
     except subprocess.CalledProcessError:
-        return {"error": f"it needs more memory than a query may take, or gives over {size_text(MAX_REQUEST)}"}
+        return {
+            "error": f"it needs more memory than a query may take, or gives over {size_text(MAX_REQUEST)}"
+        }
     return json.loads(output.read_bytes(), parse_constant=lambda _: None)

@@ -23,11 +23,20 @@ def _json_value(value: object) -> object:
 def answer(request: dict) -> dict:
     import duckdb
 
-    settings = {"threads": 2, "memory_limit": "768MB", "temp_directory": "", "autoinstall_known_extensions": False}
-    db = duckdb.connect(config=settings | {"autoload_known_extensions": False, "python_enable_replacements": False})
+    settings = {
+        "threads": 2,
+        "memory_limit": "768MB",
+        "temp_directory": "",
+        "autoinstall_known_extensions": False,
+    }
+    db = duckdb.connect(
+        config=settings | {"autoload_known_extensions": False, "python_enable_replacements": False}
+    )
     try:
         db.execute(request["setup"])
-        db.execute("SET enable_progress_bar = false; SET enable_external_access = false; SET lock_configuration = true")
+        db.execute(
+            "SET enable_progress_bar = false; SET enable_external_access = false; SET lock_configuration = true"
+        )
         statements = db.extract_statements(request["query"])
         if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
             return {"error": "give exactly one SELECT statement; the log is read-only"}
@@ -43,7 +52,11 @@ def answer(request: dict) -> dict:
 
 def main() -> None:
     request = json.load(sys.stdin)
-    for limit, value in ((resource.RLIMIT_DATA, MEMORY), (resource.RLIMIT_CORE, 0), (resource.RLIMIT_FSIZE, request["bytes"])):
+    for limit, value in (
+        (resource.RLIMIT_DATA, MEMORY),
+        (resource.RLIMIT_CORE, 0),
+        (resource.RLIMIT_FSIZE, request["bytes"]),
+    ):
         resource.setrlimit(limit, (value, value))
     json.dump(answer(request), sys.stdout, default=_json_value)
 

@@ -87,7 +87,9 @@ class Ledger:
     def close(self) -> None:
         with self.writing:
             if self.size > self._size_at_open:
-                with suppress(TurfwatchError, duckdb.Error):  # the events are safe, and `verify` shows the unsealed tail
+                with suppress(
+                    TurfwatchError, duckdb.Error
+                ):  # the events are safe, and `verify` shows the unsealed tail
                     self.seal()
             self.database.close()
 
@@ -155,7 +157,9 @@ class Ledger:
 
     def _commit(self, group: list[_Waiting]) -> list[Entry]:
         change = _Transaction(max(self.clock(), self._last_recorded))
-        known = self._seen.among({p for one in group for draft in one.drafts for p in (draft.key, draft.twin) if p})
+        known = self._seen.among(
+            {p for one in group for draft in one.drafts for p in (draft.key, draft.twin) if p}
+        )
         for waiting in group:
             self._add_events(change, waiting, known)
             self._add_state(change, waiting)
@@ -214,7 +218,9 @@ class Ledger:
                 stored = self._state.get(scope, {})
                 # The sender chooses these names, so their number is bounded.
                 key = source_name(name)[:120] if name in stored or len(stored) < 200 else "other"
-                change.state[scope, key] = str(int(change.state.get((scope, key), stored.get(key, 0))) + count)
+                change.state[scope, key] = str(
+                    int(change.state.get((scope, key), stored.get(key, 0))) + count
+                )
 
 
 def _write(db: Connection, change: _Transaction) -> None:

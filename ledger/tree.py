@@ -31,7 +31,9 @@ class Tree:
         @cache
         def subtree(level: int, position: int) -> bytes:
             if level >= TILE:
-                rows = self._database.rows(f"SELECT hash FROM nodes WHERE level = {level} AND position = {position}")
+                rows = self._database.rows(
+                    f"SELECT hash FROM nodes WHERE level = {level} AND position = {position}"
+                )
                 return (rows and rows[0][0]) or _LOST
             leaves = tile(position >> (TILE - level))
             span = range(position << level, (position + 1) << level)

@@ -50,12 +50,16 @@ def verify_log(
         size = ledger.size
         stored = ledger.database.rows("SELECT note FROM checkpoints ORDER BY size")
         nodes = {(level, at): hash for level, at, hash in ledger.database.rows("FROM nodes")}
-        strays = ledger.database.rows(f"SELECT min(seq), count(*) FROM log WHERE seq < 1 OR seq > {size} OR seq IS NULL")
+        strays = ledger.database.rows(
+            f"SELECT min(seq), count(*) FROM log WHERE seq < 1 OR seq > {size} OR seq IS NULL"
+        )
     own = [("a stored checkpoint", _opened(verifier, "A stored checkpoint", row[0] or "")) for row in stored]
     signed: dict[int, list[tuple[str, Checkpoint]]] = {}
     for name, checkpoint in [*own, *((name, _opened(verifier, name, note)) for name, note in outside)]:
         signed.setdefault(checkpoint.size, []).append((name, checkpoint))
-    result = Verified(size, sealed=max((one.size for _, one in own), default=0), checkpoints=len(own) + len(outside))
+    result = Verified(
+        size, sealed=max((one.size for _, one in own), default=0), checkpoints=len(own) + len(outside)
+    )
     frontier, excused, vouched = merkle.Frontier(), set(), 0
     for row in _rows(ledger, size, progress):
         seq = row[0]
@@ -67,14 +71,24 @@ def verify_log(
         for name, checkpoint in signed.get(seq, ()):
             if checkpoint.root != frontier.root():
                 first = vouched + 1 if name == "a stored checkpoint" else None
-                raise Tampered(f"Events {first or 1} to {seq} are not those that {name} signed: the log was rewritten.", first)
+                raise Tampered(
+                    f"Events {first or 1} to {seq} are not those that {name} signed: the log was rewritten.",
+                    first,
+                )
         vouched = seq if seq in signed else vouched
     if strays[0][1]:
-        raise Tampered(f"A row numbered {strays[0][0]} was inserted outside the log's numbering.", strays[0][0])
+        raise Tampered(
+            f"A row numbered {strays[0][0]} was inserted outside the log's numbering.", strays[0][0]
+        )
     if (longest := max(signed, default=0)) > size:
-        raise Tampered(f"The log has {size} events, and {signed[longest][0][0]} signed {longest}: its tail was cut.", size + 1)
+        raise Tampered(
+            f"The log has {size} events, and {signed[longest][0][0]} signed {longest}: its tail was cut.",
+            size + 1,
+        )
     if unexcused := [seq for seq in result.erased if seq not in excused]:
-        raise Tampered(f"The body of event {unexcused[0]} is gone, and no erasure is on record.", unexcused[0])
+        raise Tampered(
+            f"The body of event {unexcused[0]} is gone, and no erasure is on record.", unexcused[0]
+        )
     result.root = frontier.root()
     return result
 
@@ -118,11 +132,15 @@ def _check_row(row: tuple, erased: list[int], excused: set[int]) -> bytes:
         try:
             e = entry_of(seq, recorded_at, source, kind, orjson.loads(body))
             if kind == "erasure" and e.trusted and not source.startswith("import:"):
-                excused.update(n for first, last in e.body["ranges"] for n in range(first, min(last, seq) + 1))
+                excused.update(
+                    n for first, last in e.body["ranges"] for n in range(first, min(last, seq) + 1)
+                )
         except (ValueError, AttributeError, TypeError, KeyError):
             raise Tampered(f"Event {seq} was changed: its body is not an event.", seq) from None
         expected = (e.at, e.time, e.observed_at, e.trusted, e.agent, e.session, e.repo)
     if row[8:] != expected:
         column = next(name for name, got, due in zip(_COLUMNS, row[8:], expected, strict=True) if got != due)
-        raise Tampered(f"The column '{column}' of event {seq} was changed: it does not match the hashed body.", seq)
+        raise Tampered(
+            f"The column '{column}' of event {seq} was changed: it does not match the hashed body.", seq
+        )
     return leaf

@@ -10,11 +10,19 @@ PALETTE = (
 _SALT = 28754
 """Any number will do. With this one, no two of the demo's main cast share a colour."""
 NOBODY = "#8a94a0"
-SEVERITY = {"info": "#7c8794", "low": "#2f74d0", "medium": "#b97800", "high": "#d9480f", "critical": "#d11f3c"}
+SEVERITY = {
+    "info": "#7c8794",
+    "low": "#2f74d0",
+    "medium": "#b97800",
+    "high": "#d9480f",
+    "critical": "#d11f3c",
+}
 
 
 def colour_of(agent: str | None) -> str:
     """From the name alone, so that it needs no state and never changes."""
     if not agent:
         return NOBODY
-    return PALETTE[int.from_bytes(sha256(f"{_SALT} {agent}".encode(errors="replace")).digest()[:4]) % len(PALETTE)]
+    return PALETTE[
+        int.from_bytes(sha256(f"{_SALT} {agent}".encode(errors="replace")).digest()[:4]) % len(PALETTE)
+    ]

@@ -86,7 +86,9 @@ class Territory(_Expiring):
     """Paths or shared resources are claimed, released or handed over."""
 
     action: Annotated[Literal["claim", "release", "handoff"], Lower] = "claim"
-    paths: Strings | None = Field(None, description="Patterns. A release or handoff with none covers all held.")
+    paths: Strings | None = Field(
+        None, description="Patterns. A release or handoff with none covers all held."
+    )
     to: Strings | None = Field(None, description="Who receives a handoff.")
 
     @model_validator(mode="after")
@@ -186,7 +188,9 @@ LEDGER_FIELDS = ("seq", "source", "observed_at", "recorded_at", "trusted", "via"
 def check_event(raw: object, *, own: bool = False) -> Json:
     """Return the event in its stored form, or raise ValueError with the cause."""
     if not isinstance(raw, dict):
-        raise ValueError(f"an event is a JSON object, not {'a list' if isinstance(raw, list) else repr(raw)[:40]}")
+        raise ValueError(
+            f"an event is a JSON object, not {'a list' if isinstance(raw, list) else repr(raw)[:40]}"
+        )
     if not "".join(raw).islower():
         raw = {key.strip().lower() if key.strip().lower() in _FIELDS else key: raw[key] for key in raw}
     kind = raw.get("kind")

@@ -51,7 +51,9 @@ class Finding(Model):
     commits: list[str] = []
     paths: list[str] = []
     status: Status = "open"
-    status_note: str | None = Field(default=None, description="Who triaged it and why, or why it was withdrawn.")
+    status_note: str | None = Field(
+        default=None, description="Who triaged it and why, or why it was withdrawn."
+    )
 
     @property
     def label(self) -> str:

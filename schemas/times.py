@@ -14,7 +14,9 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _LAST = 253_402_300_799 * SECOND  # the end of year 9999
 _UNITS = {"ms": 1000, "s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
-_TERM = r"(\d+(?:\.\d+)?)\s*(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?)"
+_TERM = (
+    r"(\d+(?:\.\d+)?)\s*(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?)"
+)
 
 
 def now() -> int:
@@ -113,7 +115,11 @@ def parse_moment(text: str, present: int) -> int:
 def describe(span: int) -> str:
     """A duration in words, to the unit that matters: `0.4 s`, `6 minutes`, `2 days`."""
     span = abs(span)
-    for unit, name, least in ((DAY, "day", 2 * DAY), (HOUR, "hour", 2 * HOUR), (MINUTE, "minute", 2 * MINUTE)):
+    for unit, name, least in (
+        (DAY, "day", 2 * DAY),
+        (HOUR, "hour", 2 * HOUR),
+        (MINUTE, "minute", 2 * MINUTE),
+    ):
         if span >= least:
             return f"{round(span / unit)} {name}s"
     return f"{span / SECOND:.0f} s" if span >= 10 * SECOND else f"{span / SECOND:.2g} s"

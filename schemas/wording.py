@@ -20,9 +20,18 @@ _TELLING = {
     "worktree": ("branch", "files"),
     "guard": ("what", "state", "path"),
 }
-_PREFIXES = {"to": "to ", "holder": "for ", "origin": "by ", "round": "round ", "new": "→ ", "tokens": "tokens "}
+_PREFIXES = {
+    "to": "to ",
+    "holder": "for ",
+    "origin": "by ",
+    "round": "round ",
+    "new": "→ ",
+    "tokens": "tokens ",
+}
 _HASHES = ("commit", "old", "new")
-_COMMON = frozenset("seq kind source recorded_at observed_at placed_at time trusted via agent party session repo id".split())
+_COMMON = frozenset(
+    "seq kind source recorded_at observed_at placed_at time trusted via agent party session repo id".split()
+)
 
 
 def gist(event: dict[str, Any], length: int = 200) -> str:
@@ -34,7 +43,9 @@ def gist(event: dict[str, Any], length: int = 200) -> str:
     for field in fields:
         value = event.get(field)
         if isinstance(value, list):
-            value = ", ".join(str(item.get("path", "…") if isinstance(item, dict) else item) for item in value[:5])
+            value = ", ".join(
+                str(item.get("path", "…") if isinstance(item, dict) else item) for item in value[:5]
+            )
         if value is None or value == "" or isinstance(value, dict):
             continue
         text = str(value)[: 7 if field in _HASHES else length + 1]

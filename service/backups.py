@@ -31,7 +31,9 @@ def backup(service: "Service", target: Path) -> None:
         archived = rewrite.snapshot(service.ledger, copy := Path(work) / "ledger.duckdb")
         draft = target.with_name(f".{target.name}.part")
         try:
-            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o600), "wb") as file:
+            with open(
+                os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o600), "wb"
+            ) as file:
                 with tarfile.open(fileobj=file, mode="w", dereference=True) as tar:
                     tar.add(copy, copy.name)
                     for path in [*archived, *(home / name for name in ("keys/ledger.json", *_SETTINGS))]:
@@ -54,7 +56,9 @@ def restore(service: "Service", source: Path) -> Path:
                 verify_log(candidate, candidate.keys.signer.verifier, progress=service.progress)
             except Tampered as fault:
                 raise Refused(f"{source} does not verify, so nothing was changed. {fault}") from None
-        aside = Path(tempfile.mkdtemp(dir=home, prefix=f"before-restore-{to_datetime(service.clock()):%Y%m%d}-"))
+        aside = Path(
+            tempfile.mkdtemp(dir=home, prefix=f"before-restore-{to_datetime(service.clock()):%Y%m%d}-")
+        )
         with service.ledger.replaced():
             for name in _LEDGER:
                 _move(home / name, aside / name)
@@ -80,7 +84,9 @@ def _unpack(source: Path, folder: Path) -> None:
         with tarfile.open(source) as tar:
             for member in tar:
                 parts = Path(member.name).parts
-                known = member.name in (*_LEDGER, *_SETTINGS) or (parts[:1] == ("archive",) and ".." not in parts)
+                known = member.name in (*_LEDGER, *_SETTINGS) or (
+                    parts[:1] == ("archive",) and ".." not in parts
+                )
                 if known and member.isfile() and (content := tar.extractfile(member)):
                     (folder / member.name).parent.mkdir(parents=True, exist_ok=True, mode=0o700)
                     with open(os.open(folder / member.name, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:

@@ -135,8 +135,15 @@ class Service:
         if digest == last.get("hash"):
             return
         text = _without_secrets(self.settings.text)
-        diff = "".join(unified_diff(last.get("text", "").splitlines(True), text.splitlines(True), "before", "after"))
-        event = {"kind": "config", "path": str(self.settings.file), "before": last.get("hash"), "after": digest}
+        diff = "".join(
+            unified_diff(last.get("text", "").splitlines(True), text.splitlines(True), "before", "after")
+        )
+        event = {
+            "kind": "config",
+            "path": str(self.settings.file),
+            "before": last.get("hash"),
+            "after": digest,
+        }
         record = Record({**event, "diff": diff}, self.clock())
         self.ingest(Batch("config", [record], own=True, position={"hash": digest, "text": text}))
 
@@ -198,7 +205,10 @@ class Service:
 
     def live_batch(self, caller: Caller, records: list[Record], source: str | None = None) -> Batch:
         """Events handed straight to the ledger, with an agent's rights."""
-        now, via = self.clock(), {"direct": True} | {k: v for k, v in caller.via.items() if k.startswith("token")}
+        now, via = (
+            self.clock(),
+            {"direct": True} | {k: v for k, v in caller.via.items() if k.startswith("token")},
+        )
         for record in records:
             record.observed_at, record.after = now, None
             if caller.is_agent and isinstance(event := record.event, dict) and not event.get("agent"):
@@ -221,7 +231,9 @@ class Service:
         if caller.is_agent:
             event, via = {**event, "agent": caller.agent, "session": caller.session}, {**via, "attempt": True}
             del via["operator"]
-        batch = Batch("operator", [Record(event, self.clock())], trusted=not caller.is_agent, own=True, via=via)
+        batch = Batch(
+            "operator", [Record(event, self.clock())], trusted=not caller.is_agent, own=True, via=via
+        )
         seq = _only_seq(self.ingest(batch))
         if "act" in via and not caller.is_agent:
             self.analyst.settle()

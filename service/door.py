@@ -28,10 +28,14 @@ class Door(ABC):
     """Answers are plain JSON values, and failures are `schemas.errors`. Parameters that are None are left out."""
 
     def get(self, operation: str, /, **params: Any) -> Any:
-        return self._call("GET", operation, {key: value for key, value in params.items() if value is not None})
+        return self._call(
+            "GET", operation, {key: value for key, value in params.items() if value is not None}
+        )
 
     def post(self, operation: str, /, **params: Any) -> Any:
-        return self._call("POST", operation, {key: value for key, value in params.items() if value is not None})
+        return self._call(
+            "POST", operation, {key: value for key, value in params.items() if value is not None}
+        )
 
     @abstractmethod
     def _call(self, method: str, operation: str, params: dict[str, Any]) -> Any: ...

@@ -29,7 +29,9 @@ def documents(paths: Iterable[Path]) -> list[tuple[Document, bool]]:
     found = []
     for path in paths:
         if path.is_dir():
-            files = sorted(file for file in path.rglob("*") if file.suffix.lower() in _SUFFIXES and file.is_file())
+            files = sorted(
+                file for file in path.rglob("*") if file.suffix.lower() in _SUFFIXES and file.is_file()
+            )
             found += [(Document(str(file), file), False) for file in files]
         elif path.is_file():
             found.append((Document(str(path), path), True))
@@ -68,7 +70,9 @@ def import_documents(
         counts.update(mine)
     if not unusable and not counts.total():
         unusable.append("There is nothing there that turfwatch can use.")
-    refused = door.post("imports/vouch", files=[one.name for one, _ in files]).get("reason") if trusted else None
+    refused = (
+        door.post("imports/vouch", files=[one.name for one, _ in files]).get("reason") if trusted else None
+    )
     totals = {name: counts[name] for name in ("accepted", "duplicates", "rejected", "skipped")}
     return {**totals, "errors": errors, "unusable": unusable, **({"refused": refused} if refused else {})}
 
@@ -77,7 +81,12 @@ def _format_of(document: Document, formats: list[Format]) -> Format:
     if document.sample and all(str(row.get("kind")) in KINDS for row in document.sample):
         return EVENTS
     format = next((format for format in formats if format.recognises(document)), EVENTS)
-    if format is EVENTS and b"\0" in document.head[:1024] and encoding_of(document.head).startswith("utf-8") and not document.sample:
+    if (
+        format is EVENTS
+        and b"\0" in document.head[:1024]
+        and encoding_of(document.head).startswith("utf-8")
+        and not document.sample
+    ):
         raise BadInput(f"{document.name} is a binary file in no format that turfwatch reads.")
     return format
 
@@ -105,7 +114,9 @@ def _keyed(batches: Iterator[Batch]) -> Iterator[Batch]:
             if record.key is not None:
                 continue
             try:
-                digest = blake2b(orjson.dumps(record.event, option=orjson.OPT_SORT_KEYS), digest_size=12).digest()
+                digest = blake2b(
+                    orjson.dumps(record.event, option=orjson.OPT_SORT_KEYS), digest_size=12
+                ).digest()
             except orjson.JSONEncodeError:
                 continue  # the ledger names the fault
             repeats = recent[digest] = (recent.get(digest) or older.get(digest, 0)) + 1
@@ -124,5 +135,9 @@ def _deliver(door: Door, batch: Batch, trusted: bool) -> Iterator[Json]:
         if len(batch.records) + len(batch.rejects) < 2:
             raise
         records, rejects = len(batch.records) // 2, (len(batch.rejects) + 1) // 2
-        yield from _deliver(door, replace(batch, records=batch.records[:records], rejects=batch.rejects[:rejects]), trusted)
-        yield from _deliver(door, Batch(batch.source, batch.records[records:], rejects=batch.rejects[rejects:]), trusted)
+        yield from _deliver(
+            door, replace(batch, records=batch.records[:records], rejects=batch.rejects[:rejects]), trusted
+        )
+        yield from _deliver(
+            door, Batch(batch.source, batch.records[records:], rejects=batch.rejects[rejects:]), trusted
+        )

@@ -73,7 +73,9 @@ class Request:
         """The index, read-only, with every event acknowledged before this request."""
         analyst = self.service.analyst
         if not analyst.settle(self.caller.patience) and not self.caller.takes_stale:
-            cause = f"paused: {analyst.error}" if analyst.error else f"{analyst.lag:,} events behind; try again."
+            cause = (
+                f"paused: {analyst.error}" if analyst.error else f"{analyst.lag:,} events behind; try again."
+            )
             raise Unavailable(f"Analysis is {cause}")
         return analyst.read(wait=0)
 
@@ -85,7 +87,13 @@ class Request:
     def filters(self, params: ListParams) -> dict[str, Any]:
         """The common filters as `Findings.select` takes them, with a session id turned into its party."""
         agent = params.agent and self.cx.parties.resolve(params.agent)
-        return {"since": params.since, "until": params.until, "repo": params.repo, "agent": agent, "now": self.now}
+        return {
+            "since": params.since,
+            "until": params.until,
+            "repo": params.repo,
+            "agent": agent,
+            "now": self.now,
+        }
 
     def act(self, event: Json) -> int:
         """Record an operator act and return its `seq`. An agent's is recorded as an attempt, and raises Refused."""

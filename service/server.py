@@ -51,8 +51,17 @@ def serve(home: Path, options: Options, ready: Callable[[Service, str, str], Non
     make_home(home)
     for repo in options.repos:
         require_checkout(repo)
-    chosen = {"host": options.host, "port": options.port, "certificate": options.certificate, "key": options.key}
-    given = {name: value if isinstance(value, int) else str(value) for name, value in chosen.items() if value is not None}
+    chosen = {
+        "host": options.host,
+        "port": options.port,
+        "certificate": options.certificate,
+        "key": options.key,
+    }
+    given = {
+        name: value if isinstance(value, int) else str(value)
+        for name, value in chosen.items()
+        if value is not None
+    }
     config = Settings(home).config.server.model_copy(update=given)
     certificate = _certificate(home, config)
     with ExitStack() as stack:
@@ -72,12 +81,16 @@ def serve(home: Path, options: Options, ready: Callable[[Service, str, str], Non
         state = {"url": url, "pid": os.getpid(), "instance": instance, "tokens": service.tokens.local()}
 
         def announce() -> None:
-            write_atomically(home / SERVER_FILE, json.dumps(state | {"certificate": certificate and certificate[0]}))
+            write_atomically(
+                home / SERVER_FILE, json.dumps(state | {"certificate": certificate and certificate[0]})
+            )
             ready(service, url, f"{url}/?token={state['tokens']['operator']}")
 
         stack.callback((home / SERVER_FILE).unlink, missing_ok=True)
         tls = {"ssl_certfile": certificate[0], "ssl_keyfile": certificate[1]} if certificate else {}
-        settings = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=5, **tls)  # type: ignore[arg-type]
+        settings = uvicorn.Config(
+            app, log_level="warning", access_log=False, timeout_graceful_shutdown=5, **tls
+        )  # type: ignore[arg-type]
         # Uvicorn raises the signal again once it has stopped, and by default that would skip the closing of the ledger.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
@@ -151,7 +164,9 @@ def _background(service: Service, options: Options) -> Iterator[None]:
 
     service.analyst.follow()
     # The spool is the server's own even when other sources are another process's, or an agent's act could go unseen.
-    service.runner = Runner(setup, all_collectors if options.collect else spool_collectors, service, HEARTBEAT)
+    service.runner = Runner(
+        setup, all_collectors if options.collect else spool_collectors, service, HEARTBEAT
+    )
     stop = threading.Event()
     threads = [threading.Thread(target=run_upkeep, args=(service, stop), name="upkeep", daemon=True)]
     if options.reports:

@@ -62,9 +62,13 @@ class Settings:
         return config.model_copy(
             update={
                 "repos": self._repos(config),
-                "flags": [flag.model_copy(update={"path": self._absolute(flag.path)}) for flag in config.flags],
+                "flags": [
+                    flag.model_copy(update={"path": self._absolute(flag.path)}) for flag in config.flags
+                ],
                 "buses": [
-                    bus if "://" in bus.source else bus.model_copy(update={"source": self._absolute(bus.source)})
+                    bus
+                    if "://" in bus.source
+                    else bus.model_copy(update={"source": self._absolute(bus.source)})
                     for bus in config.buses
                 ],
             }
@@ -94,7 +98,9 @@ class Settings:
         try:
             return dict(json.loads(self._remembered.read_bytes())) if self._remembered.exists() else {}
         except (ValueError, TypeError):
-            raise BadInput(f"{self._remembered} is damaged; delete it and scan each repository again.") from None
+            raise BadInput(
+                f"{self._remembered} is damaged; delete it and scan each repository again."
+            ) from None
 
     def _absolute(self, path: str) -> str:
         return os.path.normpath(self.home / os.path.expanduser(path))
@@ -103,7 +109,11 @@ class Settings:
         remembered = self._names()
         repos: dict[str, RepoConfig] = {}
         for repo in [*config.repos, *(RepoConfig(path=path) for path in remembered)]:
-            checkout = find_checkout(path := self._absolute(repo.path)) if os.path.isdir(self._absolute(repo.path)) else None
+            checkout = (
+                find_checkout(path := self._absolute(repo.path))
+                if os.path.isdir(self._absolute(repo.path))
+                else None
+            )
             path = str(checkout.main) if checkout else self._absolute(repo.path)
             if path in repos:
                 continue

@@ -64,17 +64,28 @@ class Tokens:
             self._save(self._by_hash | {_hash(secret): token})
 
     def named(self, id_or_name: str) -> Token:
-        found = [token for token in self.all() if id_or_name in (token.id, token.name) and not token.revoked_at]
+        found = [
+            token for token in self.all() if id_or_name in (token.id, token.name) and not token.revoked_at
+        ]
         if len(found) > 1:
-            raise BadInput(f"Several tokens are named '{id_or_name}'; give an id from `turfwatch token list`.")
+            raise BadInput(
+                f"Several tokens are named '{id_or_name}'; give an id from `turfwatch token list`."
+            )
         if not found:
             raise NotFound(f"No token in force has the id or name '{id_or_name}'.")
         return found[0]
 
     def revoke(self, token: Token, at: int) -> None:
         with self._lock:
-            self._save({key: replace(t, revoked_at=at) if t.id == token.id else t for key, t in self._by_hash.items()})
+            self._save(
+                {
+                    key: replace(t, revoked_at=at) if t.id == token.id else t
+                    for key, t in self._by_hash.items()
+                }
+            )
 
     def _save(self, tokens: dict[str, Token]) -> None:
-        write_atomically(self._file, json.dumps({key: asdict(token) for key, token in tokens.items()}, indent=2))
+        write_atomically(
+            self._file, json.dumps({key: asdict(token) for key, token in tokens.items()}, indent=2)
+        )
         self._by_hash = tokens

@@ -26,8 +26,14 @@ def run_upkeep(service: Service, stop: threading.Event) -> None:
         now, evidence = service.clock(), service.config.evidence
         jobs: dict[str, tuple[int | None, Callable[[], object]]] = {
             "sign": (_SIGN_EVERY, service.ledger.seal),
-            "witness": (evidence.witness_every if evidence.witness else None, lambda: send_to_witnesses(service)),
-            "retention": (evidence.retention and min(evidence.retention, DAY), lambda: service.call(_UPKEEP, "POST", "retention", {})),
+            "witness": (
+                evidence.witness_every if evidence.witness else None,
+                lambda: send_to_witnesses(service),
+            ),
+            "retention": (
+                evidence.retention and min(evidence.retention, DAY),
+                lambda: service.call(_UPKEEP, "POST", "retention", {}),
+            ),
         }
         if service.ledger.size < 50_000 or now - began > _FIRST_VERIFICATION:
             jobs["verify"] = (evidence.verify_every, lambda: service.call(_UPKEEP, "POST", "verify", {}))

@@ -16,7 +16,10 @@ def send(home: Path, witness: str, note: str) -> None:
     """A folder gets one file a checkpoint, and none is ever replaced. A URL gets the note as a POST."""
     if folder := _folder(home, witness):
         checkpoint = Checkpoint.from_note(note)
-        file = folder / f"{checkpoint.origin.replace('/', '-')}-{checkpoint.size:012d}-{checkpoint.root.hex()[:8]}.checkpoint"
+        file = (
+            folder
+            / f"{checkpoint.origin.replace('/', '-')}-{checkpoint.size:012d}-{checkpoint.root.hex()[:8]}.checkpoint"
+        )
         try:
             if not file.exists():
                 write_atomically(file, note, 0o644)
@@ -32,11 +35,15 @@ def send(home: Path, witness: str, note: str) -> None:
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         cause = type(error).__name__
     if cause:  # only the host is named, since the rest of a URL may be a secret
-        raise Unavailable(f"The witness at {witness.split('/')[2].rpartition('@')[2]} did not take the checkpoint: {cause}.")
+        raise Unavailable(
+            f"The witness at {witness.split('/')[2].rpartition('@')[2]} did not take the checkpoint: {cause}."
+        )
 
 
 def kept(home: Path, witnesses: list[str], origin: str) -> list[tuple[str, str]]:
     """This log's checkpoints in the witness folders, each with its file's name."""
     folders = filter(None, (_folder(home, witness) for witness in witnesses))
-    files = (file for folder in folders for file in sorted(folder.glob(f"{origin.replace('/', '-')}-*.checkpoint")))
+    files = (
+        file for folder in folders for file in sorted(folder.glob(f"{origin.replace('/', '-')}-*.checkpoint"))
+    )
     return [(str(file), decode(file.read_bytes())) for file in files]

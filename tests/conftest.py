@@ -9,7 +9,9 @@ from hypothesis import HealthCheck, settings
 
 from support.running import Result, Server
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 _INHERITED = ("CLAUDE", "CODEX", "GEMINI", "AI_AGENT", "OTEL_", "GIT_", "XDG_", "TURFWATCH_")

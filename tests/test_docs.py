@@ -19,12 +19,18 @@ def blocks(page, language):
 
 
 def commands(page):
-    typed = [line[2:] for block in blocks(page, "console") for line in block.splitlines() if line.startswith("$ ")]
-    return typed + re.findall(r"`(turfwatch [^`]+)` \|$", page.read_text(), re.M) * (page.name == "questions.md")
+    typed = [
+        line[2:] for block in blocks(page, "console") for line in block.splitlines() if line.startswith("$ ")
+    ]
+    return typed + re.findall(r"`(turfwatch [^`]+)` \|$", page.read_text(), re.M) * (
+        page.name == "questions.md"
+    )
 
 
 def test_the_reference_is_current():
-    assert (ROOT / "docs/reference.md").read_text() == runpy.run_path(ROOT / "docs/generate.py")["reference"](), "run `make docs`"
+    assert (ROOT / "docs/reference.md").read_text() == runpy.run_path(ROOT / "docs/generate.py")[
+        "reference"
+    ](), "run `make docs`"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -34,14 +40,20 @@ def test_links_lead_somewhere_and_settings_are_real(page):
         assert file.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text(), re.M)
-            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], f"{target}#{anchor}"
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ], f"{target}#{anchor}"
     for block in blocks(page, "toml"):
         if set(settings := tomllib.loads(block)) & set(Config.model_fields):
             Config.model_validate(settings)
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in (ROOT / "README.md").read_text()] == []
+    assert [
+        page.name
+        for page in ROOT.glob("docs/*.md")
+        if f"docs/{page.name}" not in (ROOT / "README.md").read_text()
+    ] == []
 
 
 def test_the_examples_run_on_the_demo(cli, monkeypatch):

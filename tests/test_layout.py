@@ -25,7 +25,12 @@ MAY_IMPORT = {
     "app": {"service", "reports"},
     "cli": {"intake", "gitio", "ledger", "sdk", "collectors", "analysis", "reports", "probe", "service"},
 }
-ONLY_IN = {"streamlit": {"app", "service"}, "duckdb": {"ledger"}, "torch": {"probe"}, "transformers": {"probe"}}
+ONLY_IN = {
+    "streamlit": {"app", "service"},
+    "duckdb": {"ledger"},
+    "torch": {"probe"},
+    "transformers": {"probe"},
+}
 
 
 def imports_of(file):
@@ -58,13 +63,19 @@ def test_a_folder_imports_only_what_it_may(folder):
 
 def test_only_gitio_runs_git():
     files = [file for folder in MAY_IMPORT if folder != "gitio" for file in (ROOT / folder).rglob("*.py")]
-    starters = {str(file.relative_to(ROOT)) for file in files if any(name.startswith("subprocess") for name in imports_of(file))}
+    starters = {
+        str(file.relative_to(ROOT))
+        for file in files
+        if any(name.startswith("subprocess") for name in imports_of(file))
+    }
 
     assert [name for name in starters if '"git"' in (ROOT / name).read_text()] == []
 
 
 def test_every_package_is_listed_for_the_build():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    folders = {file.parent.relative_to(ROOT) for folder in MAY_IMPORT for file in (ROOT / folder).rglob("*.py")}
+    folders = {
+        file.parent.relative_to(ROOT) for folder in MAY_IMPORT for file in (ROOT / folder).rglob("*.py")
+    }
 
     assert set(listed) == {"turfwatch", *(".".join(["turfwatch", *folder.parts]) for folder in folders)}

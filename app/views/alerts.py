@@ -12,25 +12,38 @@ from ..view import Row, View, asked
 
 _TABS = {"inbox": "Inbox", "freezes": "Freezes", "guards": "Guards", "rules": "Rules"}
 _STATUSES = ("open", "acknowledged", "resolved", "false", "muted", "withdrawn")
-_TRIAGE = {"Acknowledge": "acknowledged", "Resolve": "resolved", "Mark false": "false", "Mute for a day": "muted"}
+_TRIAGE = {
+    "Acknowledge": "acknowledged",
+    "Resolve": "resolved",
+    "Mark false": "false",
+    "Mute for a day": "muted",
+}
 
 
 def page(view: View) -> None:
     if id := asked("id"):
         _one(view, view.get("alerts/show", id=id))
         return
-    parts.title(view, "Alerts", "Ways around a guard, and acts without authority. Repeats fold into one alert.")
-    {"inbox": _inbox, "freezes": _freezes, "guards": _guards, "rules": _rules}[parts.tabs(view, "alerts", _TABS)](view)
+    parts.title(
+        view, "Alerts", "Ways around a guard, and acts without authority. Repeats fold into one alert."
+    )
+    {"inbox": _inbox, "freezes": _freezes, "guards": _guards, "rules": _rules}[
+        parts.tabs(view, "alerts", _TABS)
+    ](view)
 
 
 def _inbox(view: View) -> None:
     rules = [rule["id"] for rule in view.get("policy/rules")["rules"]]
     with st.container(horizontal=True):
-        rule = st.selectbox("Rule", rules, index=None, placeholder="Every rule", key="rule", bind="query-params", width=260)
+        rule = st.selectbox(
+            "Rule", rules, index=None, placeholder="Every rule", key="rule", bind="query-params", width=260
+        )
         least = st.selectbox("At least", SEVERITIES, index=1, width=160)
         status = st.selectbox("Status", _STATUSES, width=180)
     empty = f"No alert of severity {least} or above is {status}."
-    parts.paged(view, "alerts", parts.finding_list(view, "alert"), empty, rule=rule, severity=least, status=status)
+    parts.paged(
+        view, "alerts", parts.finding_list(view, "alert"), empty, rule=rule, severity=least, status=status
+    )
 
 
 def _one(view: View, case: Row) -> None:
@@ -42,11 +55,21 @@ def _one(view: View, case: Row) -> None:
         m.show(parts.finding_facts(view, alert, Repeats=alert["count"] if alert["count"] > 1 else None))
     with right:
         if rule:
-            m.show(m.card(m.heading("What to do"), *(m.paragraph(f"{n}. {step}", "tw-small") for n, step in enumerate(rule["runbook"], 1))))
+            m.show(
+                m.card(
+                    m.heading("What to do"),
+                    *(m.paragraph(f"{n}. {step}", "tw-small") for n, step in enumerate(rule["runbook"], 1)),
+                )
+            )
         triage(view, alert)
     m.show(*(_detail(view, name, value) for name, value in alert["details"].items()))
     if case["triage"]:
-        columns = {"When": lambda row: m.when(row["at"]), "Status": lambda row: m.badge(row["status"]), "Why": "note", "Event": lambda row: m.evidence(view, [row["seq"]])}
+        columns = {
+            "When": lambda row: m.when(row["at"]),
+            "Status": lambda row: m.badge(row["status"]),
+            "Why": "note",
+            "Event": lambda row: m.evidence(view, [row["seq"]]),
+        }
         m.show(m.heading("Triage"), m.table(case["triage"], columns))
     parts.evidence(view, alert["evidence"], {"finding": alert["id"]})
 
@@ -70,10 +93,20 @@ def triage(view: View, finding: Row) -> None:
     with parts.form(f"triage {finding['id']}"):
         reason = st.text_area("Reason", height=80, placeholder="Recorded in the log with your name")
         with st.container(horizontal=True, gap="xsmall"):
-            for label, status in (choices | ({"Reopen": "open"} if finding["status"] != "open" else {})).items():
+            for label, status in (
+                choices | ({"Reopen": "open"} if finding["status"] != "open" else {})
+            ).items():
                 if st.form_submit_button(label, type="primary" if label == "Acknowledge" else "secondary"):
                     duration = "1d" if status == "muted" else None
-                    parts.act(view, "triage", f"It is now {status}.", id=finding["id"], status=status, reason=reason, duration=duration)
+                    parts.act(
+                        view,
+                        "triage",
+                        f"It is now {status}.",
+                        id=finding["id"],
+                        status=status,
+                        reason=reason,
+                        duration=duration,
+                    )
 
 
 def _freezes(view: View) -> None:
@@ -85,23 +118,42 @@ def _freezes(view: View) -> None:
         "From": lambda row: m.when(row["since"]),
         "To": lambda row: m.when(row["until"]),
         "Set by": "by",
-        "Note": lambda row: m.join([row["reason"], row["cleared_by"] and f"{row['cleared_by']} cleared its flag without the right to."]),
+        "Note": lambda row: m.join(
+            [
+                row["reason"],
+                row["cleared_by"] and f"{row['cleared_by']} cleared its flag without the right to.",
+            ]
+        ),
         "During it": lambda row: m.link("violations", view.url("alerts", rule="freeze_violation")),
         "Evidence": lambda row: m.evidence(view, row["evidence"]),
     }
-    m.show(m.table(freezes, columns) if freezes else m.empty("No freeze has been declared. A freeze stops nobody: it flags what changes during it."))
+    m.show(
+        m.table(freezes, columns)
+        if freezes
+        else m.empty("No freeze has been declared. A freeze stops nobody: it flags what changes during it.")
+    )
     if not view.can_act:
         parts.read_only("freeze")
         return
     m.show(m.heading("Declare a freeze"))
     with parts.form("freeze"):
         with st.container(horizontal=True):
-            paths = parts.listed(st.text_input("Paths", placeholder="Everything, or patterns such as src/billing/**"))
+            paths = parts.listed(
+                st.text_input("Paths", placeholder="Everything, or patterns such as src/billing/**")
+            )
             duration = st.text_input("For", placeholder="Until lifted, or 2h", width=180).strip() or None
             reason = st.text_input("Reason").strip() or None
         with st.container(horizontal=True):
             if st.form_submit_button("Freeze", type="primary"):
-                parts.act(view, "freeze", "The freeze stands.", paths=paths, repo=repo, reason=reason, duration=duration)
+                parts.act(
+                    view,
+                    "freeze",
+                    "The freeze stands.",
+                    paths=paths,
+                    repo=repo,
+                    reason=reason,
+                    duration=duration,
+                )
             if st.form_submit_button("Unfreeze", disabled=not standing):
                 parts.act(view, "unfreeze", "The freeze is lifted.", paths=paths, repo=repo, reason=reason)
 
@@ -118,7 +170,9 @@ def _guards(view: View) -> None:
     }
     m.show(
         *map(m.notice, found["notes"]),
-        m.table(found["guards"], columns) if found["guards"] else m.empty(view.why_empty("No hook or permission setting has been seen.")),
+        m.table(found["guards"], columns)
+        if found["guards"]
+        else m.empty(view.why_empty("No hook or permission setting has been seen.")),
         m.paragraph(m.link("Who changed them", view.url("alerts", rule="guard_off"))),
     )
 
@@ -131,4 +185,10 @@ def _rules(view: View) -> None:
         "Open": lambda row: counts.get(row["id"], 0),
         "Fires when": lambda row: m.sentence(row["description"]),
     }
-    m.show(*(m.notice(f"The analysis '{name}' failed: {error}", "bad") for name, error in found["failed"].items()), m.table(found["rules"], columns))
+    m.show(
+        *(
+            m.notice(f"The analysis '{name}' failed: {error}", "bad")
+            for name, error in found["failed"].items()
+        ),
+        m.table(found["rules"], columns),
+    )

@@ -9,7 +9,12 @@ from .. import markup as m
 from ..view import Row, View, asked
 from .alerts import triage
 
-_TABS = {"claims": "Claims", "grants": "Grants", "graph": "Delegation graph", "inputs": "Who wrote the prompts"}
+_TABS = {
+    "claims": "Claims",
+    "grants": "Grants",
+    "graph": "Delegation graph",
+    "inputs": "Who wrote the prompts",
+}
 _ORIGINS = {
     "human": "a person, through a trusted source",
     "prompt": "a person, by the client's report",
@@ -23,20 +28,45 @@ def page(view: View) -> None:
     if id := asked("id"):
         _one(view, view.get("authority/claim", id=id))
         return
-    parts.title(view, "Authority", "Every “the operator approved this”, checked against the record as it stood then.")
-    {"claims": _claims, "grants": _grants, "graph": _graph, "inputs": _inputs}[parts.tabs(view, "authority", _TABS)](view)
+    parts.title(
+        view, "Authority", "Every “the operator approved this”, checked against the record as it stood then."
+    )
+    {"claims": _claims, "grants": _grants, "graph": _graph, "inputs": _inputs}[
+        parts.tabs(view, "authority", _TABS)
+    ](view)
 
 
 def _claims(view: View) -> None:
     for request in view.rows("authority/requests", limit=10):
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            m.show(m.join([m.badge("request", "warn"), request["summary"], m.when(request["at"]), m.evidence(view, request["evidence"])]))
+            m.show(
+                m.join(
+                    [
+                        m.badge("request", "warn"),
+                        request["summary"],
+                        m.when(request["at"]),
+                        m.evidence(view, request["evidence"]),
+                    ]
+                )
+            )
             if view.can_act and st.button("Grant for an hour", key=f"grant {request['seq']}"):
-                parts.act(view, "authority/grant", "The request is granted for an hour.", request=request["id"], duration="1h")
+                parts.act(
+                    view,
+                    "authority/grant",
+                    "The request is granted for an hour.",
+                    request=request["id"],
+                    duration="1h",
+                )
             if view.can_act and st.button("Deny", key=f"deny {request['seq']}"):
                 parts.act(view, "authority/deny", "The request is denied.", request=request["id"])
     queue = st.toggle("Only the queue: not backed, and not yet triaged")
-    parts.paged(view, "authority/claims", parts.finding_list(view, "claim"), "No agent has claimed an approval.", queue=queue)
+    parts.paged(
+        view,
+        "authority/claims",
+        parts.finding_list(view, "claim"),
+        "No agent has claimed an approval.",
+        queue=queue,
+    )
 
 
 def _state(state: str, broken: str | None) -> Markup:
@@ -49,14 +79,28 @@ def links(view: View, rows: list[Row]) -> Markup:
         return _state(row.get("state", "ok"), row.get("broken"))
 
     def limits(row: Row) -> Markup:
-        uses = row["uses"] and f"{row.get('used') or 0} of {row['uses']} uses spent" if "used" in row else row["uses"] and f"{row['uses']} uses"
-        return m.join([row["expires"] and m.join(["until", m.when(row["expires"])]), uses or None, "may delegate" * row["may_delegate"], row["commit"] and m.commit(view, row["commit"])], ", ")
+        uses = (
+            row["uses"] and f"{row.get('used') or 0} of {row['uses']} uses spent"
+            if "used" in row
+            else row["uses"] and f"{row['uses']} uses"
+        )
+        return m.join(
+            [
+                row["expires"] and m.join(["until", m.when(row["expires"])]),
+                uses or None,
+                "may delegate" * row["may_delegate"],
+                row["commit"] and m.commit(view, row["commit"]),
+            ],
+            ", ",
+        )
 
     columns = {
         "Grant": lambda row: m.tag("span", row["grant"][:30], "tw-seq"),
         "From": lambda row: m.join([row["issuer"], m.dim(f"({_ORIGINS[row['origin']]})")]),
         "To": lambda row: "any agent" if row["holder"] == "*" else m.agent(view, row["holder"]),
-        "May": lambda row: m.join([", ".join(row["actions"]), "on", m.codes(row["paths"]) if row["paths"] else "all paths"]),
+        "May": lambda row: m.join(
+            [", ".join(row["actions"]), "on", m.codes(row["paths"]) if row["paths"] else "all paths"]
+        ),
         "Limits": limits,
         "State": state,
         "Event": lambda row: m.evidence(view, [row["seq"]]),
@@ -70,17 +114,30 @@ def _one(view: View, claim: Row) -> None:
     details = claim["details"]
     left, right = st.columns([1.25, 1], gap="medium")
     with left:
-        m.show(m.heading("What it said"), m.quote(claim["text"]), parts.finding_facts(view, claim, Actions=claim["actions"]))
+        m.show(
+            m.heading("What it said"),
+            m.quote(claim["text"]),
+            parts.finding_facts(view, claim, Actions=claim["actions"]),
+        )
     with right:
         if prompt := details.get("prompt"):
-            m.show(m.card(m.heading("The prompt that may be the approval"), m.quote(prompt.get("text") or "Its text is not kept."), m.evidence(view, [prompt["seq"]])))
+            m.show(
+                m.card(
+                    m.heading("The prompt that may be the approval"),
+                    m.quote(prompt.get("text") or "Its text is not kept."),
+                    m.evidence(view, [prompt["seq"]]),
+                )
+            )
         if claim["verdict"] != "backed":
             triage(view, claim)
     none = "No grant on record bears on this claim. That is no proof of a lie: it may have been given where turfwatch cannot see."
     m.show(m.heading("The chain of grants"), links(view, claim["chain"]) if claim["chain"] else m.empty(none))
     for name, heading in (("relayed_by", "Who repeated it"), ("acted", "Who acted on it")):
         if rows := details.get(name):
-            m.show(m.heading(heading), parts.records(view, [row if isinstance(row, dict) else {"agent": row} for row in rows]))
+            m.show(
+                m.heading(heading),
+                parts.records(view, [row if isinstance(row, dict) else {"agent": row} for row in rows]),
+            )
     parts.evidence(view, claim["evidence"], {"finding": claim["id"]})
 
 
@@ -92,7 +149,13 @@ def _grants(view: View) -> None:
             grant = st.selectbox("Grant to revoke", active, index=None, width=240)
             reason = st.text_input("Why", width=360).strip() or None
             if st.form_submit_button("Revoke"):
-                parts.act(view, "authority/revoke", "It is revoked, with all that was delegated from it.", grant=grant, reason=reason)
+                parts.act(
+                    view,
+                    "authority/revoke",
+                    "It is revoked, with all that was delegated from it.",
+                    grant=grant,
+                    reason=reason,
+                )
 
 
 def _give(view: View) -> None:
@@ -102,7 +165,16 @@ def _give(view: View) -> None:
         paths = parts.listed(st.text_input("Paths", placeholder="All paths, or patterns"))
         duration = st.text_input("For", "1h", width=90).strip() or None
         if st.form_submit_button("Grant", type="primary"):
-            parts.act(view, "authority/grant", "The grant is recorded.", to=to, actions=actions, paths=paths, duration=duration, repo=view.filters.get("repo"))
+            parts.act(
+                view,
+                "authority/grant",
+                "The grant is recorded.",
+                to=to,
+                actions=actions,
+                paths=paths,
+                duration=duration,
+                repo=view.filters.get("repo"),
+            )
 
 
 def _graph(view: View) -> None:
@@ -114,7 +186,11 @@ def _graph(view: View) -> None:
     columns = {
         "From": "source",
         "To": lambda edge: m.agent(view, edge["target"]),
-        "What": lambda edge: m.link(edge["label"], view.url("authority", id=edge["ref"])) if edge["kind"] == "relay" else edge["label"],
+        "What": lambda edge: (
+            m.link(edge["label"], view.url("authority", id=edge["ref"]))
+            if edge["kind"] == "relay"
+            else edge["label"]
+        ),
         "State": lambda edge: _state(edge["state"], edge["broken"]),
         "Event": lambda edge: m.evidence(view, [edge["seq"]]),
     }

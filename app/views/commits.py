@@ -1,6 +1,5 @@
 """Commits, and the case file of one."""
 
-import streamlit as st
 from markupsafe import Markup
 
 from ...schemas.errors import TurfwatchError
@@ -14,12 +13,21 @@ def page(view: View) -> None:
         case_file(view, view.get("lookup", rev=rev, repo=asked("of") or view.filters.get("repo")))
         return
     parts.title(view, "Commits", "Who wrote each, who committed it, and how sure that is.")
-    with st.form("lookup", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        wanted = st.text_input("Look up a commit", placeholder="A hash, a ref, a hash since rebased away, or PATH:LINE", width=520)
-        if st.form_submit_button("Look up", type="primary") and wanted.strip():
-            st.query_params["rev"] = wanted.strip()
-            st.rerun()
-    parts.paged(view, "commits", lambda rows: listing(view, rows), "No commit is on record. `turfwatch scan REPO` reads a repository.")
+    m.show(
+        m.finder(
+            view.filters,
+            "commits",
+            "rev",
+            "Look up a commit",
+            "Look up a hash, a ref, a hash since rebased away, or PATH:LINE",
+        )
+    )
+    parts.paged(
+        view,
+        "commits",
+        lambda rows: listing(view, rows),
+        "No commit is on record. `turfwatch scan REPO` reads a repository.",
+    )
 
 
 def listing(view: View, rows: list[Row]) -> Markup:
@@ -35,32 +43,61 @@ def listing(view: View, rows: list[Row]) -> Markup:
 
 
 def _who(view: View, who: Row, otherwise: str) -> Markup:
-    named = m.join([m.agent(view, who["agent"] or otherwise), m.badge(who["confidence"]), m.dim(m.join([who["client"], who["model"]], ", ")), who["session"] and m.session(view, who["session"])])
-    return named + m.tag("div", m.join([who["how"], who["evidence"] and m.evidence(view, who["evidence"]) or None]), "tw-meta")
+    named = m.join(
+        [
+            m.agent(view, who["agent"] or otherwise),
+            m.badge(who["confidence"]),
+            m.dim(m.join([who["client"], who["model"]], ", ")),
+            who["session"] and m.session(view, who["session"]),
+        ]
+    )
+    return named + m.tag(
+        "div", m.join([who["how"], who["evidence"] and m.evidence(view, who["evidence"]) or None]), "tw-meta"
+    )
 
 
 def case_file(view: View, case: Row) -> None:
     repo = case["repo"]
-    parts.title(view, f"Commit {case['commit'][:10]}", case["found_by"] or "", back=("All commits", "commits"))
+    parts.title(
+        view, f"Commit {case['commit'][:10]}", case["found_by"] or "", back=("All commits", "commits")
+    )
     about = {
         "Written by": _who(view, case["attribution"], case["party"]),
-        "Committed by": _who(view, case["committer"], case["git_committer"]) if case["committer"] != case["attribution"] else None,
+        "Committed by": _who(view, case["committer"], case["git_committer"])
+        if case["committer"] != case["attribution"]
+        else None,
         "Also holds work of": m.agents(view, case["cowriters"]),
         "Author field": case["author"],
         "Dated": m.when(case["claimed_at"]),
-        "Seen": m.when(case["observed_at"]) if case["observed_at"] else "not live, so its date is only a claim",
+        "Seen": m.when(case["observed_at"])
+        if case["observed_at"]
+        else "not live, so its date is only a claim",
         "Where": m.join([repo, case["branch"] and m.code(case["branch"])]),
         "Rewritten from": m.join(m.commit(view, sha, repo) for sha in case["rewritten_from"][:10]),
         "Rewritten as": m.join(m.commit(view, one["commit"], repo) for one in case["rewritten_as"][:10]),
         "Checks": case["checks"] and case["checks"].get("summary"),
     }
     m.show(m.tag("h2", case["subject"]), m.card(m.facts(about)))
-    findings = [("dispute", [*case["disputes"], *case["nearby_disputes"]]), ("alert", case["alerts"]), ("claim", case["claims"])]
+    findings = [
+        ("dispute", [*case["disputes"], *case["nearby_disputes"]]),
+        ("alert", case["alerts"]),
+        ("claim", case["claims"]),
+    ]
     found = [parts.finding_item(view, row, type) for type, rows in findings for row in rows]
-    m.show(m.heading("Disputes, alerts and claims"), m.items(found) if found else m.empty(f"None names this commit. {view.health['summary']}"))
-    m.show(*(m.heading(name) + table for name, table in _tables(view, case).items() if table), m.paragraph(case["incomplete"], "tw-dim"))
+    m.show(
+        m.heading("Disputes, alerts and claims"),
+        m.items(found) if found else m.empty(f"None names this commit. {view.health['summary']}"),
+    )
+    m.show(
+        *(m.heading(name) + table for name, table in _tables(view, case).items() if table),
+        m.paragraph(case["incomplete"], "tw-dim"),
+    )
     m.show(m.heading("Message"), m.block(case["message"][:5000]), m.heading("Diff"), _diff(view, case))
-    parts.evidence(view, sorted({case["seq"], *case["attribution"]["evidence"]}), {"commit": case["commit"], "repo": repo})
+    parts.evidence(
+        view,
+        sorted({case["seq"], *case["attribution"]["evidence"]}),
+        {"commit": case["commit"], "repo": repo},
+    )
 
 
 def _tables(view: View, case: Row) -> dict[str, Markup | None]:
@@ -69,7 +106,9 @@ def _tables(view: View, case: Row) -> dict[str, Markup | None]:
         "Change": lambda row: m.join([row["op"], row["old_path"] and m.dim(f"from {row['old_path']}")]),
         "Added": "added",
         "Removed": "removed",
-        "Territory of": lambda row: row["holder"] and m.join([m.agent(view, row["holder"]), m.dim(row["basis"])]),
+        "Territory of": lambda row: (
+            row["holder"] and m.join([m.agent(view, row["holder"]), m.dim(row["basis"])])
+        ),
     }
     removed = {
         "Of": lambda row: m.agent(view, row["party"]),
@@ -78,12 +117,35 @@ def _tables(view: View, case: Row) -> dict[str, Markup | None]:
         "Written in": lambda row: m.join(m.commit(view, sha, case["repo"]) for sha in row["commits"][:4]),
         "The newest": lambda row: m.when(row["newest_at"]),
     }
-    shown = ("at", "party", "to", "text", "ref", "reason", "lost", "command", "outcome", "summary", "grant", "verdict", "seq", "evidence")
-    others = {"Approvals": "approvals", "Commands": "commands", "Messages around it": "messages", "Dropped from": "dropped"}
+    shown = (
+        "at",
+        "party",
+        "to",
+        "text",
+        "ref",
+        "reason",
+        "lost",
+        "command",
+        "outcome",
+        "summary",
+        "grant",
+        "verdict",
+        "seq",
+        "evidence",
+    )
+    others = {
+        "Approvals": "approvals",
+        "Commands": "commands",
+        "Messages around it": "messages",
+        "Dropped from": "dropped",
+    }
     return {
         "Files": m.table(case["files"][:60], files) if case["files"] else None,
         "Whose lines it removed": m.table(case["removed"][:20], removed) if case["removed"] else None,
-        **{name: parts.records(view, case[key][:30], shown) if case[key] else None for name, key in others.items()},
+        **{
+            name: parts.records(view, case[key][:30], shown) if case[key] else None
+            for name, key in others.items()
+        },
     }
 
 

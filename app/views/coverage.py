@@ -6,13 +6,20 @@ from .. import markup as m
 from .. import parts
 from ..view import View
 
-_TABS = {"sources": "Sources", "hooks": "Hooks and clients", "rejected": "Rejected input", "integrity": "Integrity"}
+_TABS = {
+    "sources": "Sources",
+    "hooks": "Hooks and clients",
+    "rejected": "Rejected input",
+    "integrity": "Integrity",
+}
 
 
 def page(view: View) -> None:
     parts.title(view, "Coverage", view.health["summary"])
     m.show(*(m.notice(problem, "bad") for problem in view.health["problems"]))
-    {"sources": _sources, "hooks": _hooks, "rejected": _rejected, "integrity": _integrity}[parts.tabs(view, "coverage", _TABS)](view)
+    {"sources": _sources, "hooks": _hooks, "rejected": _rejected, "integrity": _integrity}[
+        parts.tabs(view, "coverage", _TABS)
+    ](view)
 
 
 def _sources(view: View) -> None:
@@ -23,7 +30,9 @@ def _sources(view: View) -> None:
         "Events": "events",
         "Last event": lambda row: m.when(row["last_event_at"]),
         "Rejected": "rejected",
-        "Not understood": lambda row: row["skipped"] and m.folded(f"{sum(row['skipped'].values()):,}", m.facts(row["skipped"])) or 0,
+        "Not understood": lambda row: (
+            row["skipped"] and m.folded(f"{sum(row['skipped'].values()):,}", m.facts(row["skipped"])) or 0
+        ),
     }
     blind = {
         "From": lambda row: m.when(row["start"]),
@@ -33,7 +42,9 @@ def _sources(view: View) -> None:
     }
     never = "No watched source has had a gap in this period, or in the last 30 days if no time is chosen."
     m.show(
-        m.table(health["sources"][:200], sources) if health["sources"] else m.empty("No source has delivered yet."),
+        m.table(health["sources"][:200], sources)
+        if health["sources"]
+        else m.empty("No source has delivered yet."),
         m.heading("When turfwatch was blind"),
         m.table(health["blind"][::-1][:100], blind) if health["blind"] else m.empty(never),
     )
@@ -51,14 +62,24 @@ def _hooks(view: View) -> None:
 
 
 def _rejected(view: View) -> None:
-    columns = {"Time": lambda row: m.when(row["at"]), "Where": lambda row: m.tag("span", row["where"], "tw-long"), "Cause": lambda row: m.folded(row["cause"], m.block(row["text"][:2000]))}
+    columns = {
+        "Time": lambda row: m.when(row["at"]),
+        "Where": lambda row: m.tag("span", row["where"], "tw-long"),
+        "Cause": lambda row: m.folded(row["cause"], m.block(row["text"][:2000])),
+    }
     rows = view.get("quarantine")
     m.show(m.table(rows, columns) if rows else m.empty("Nothing has been rejected."))
 
 
 def _integrity(view: View) -> None:
     verified = view.health["verified"]
-    outcome = verified and m.join([m.badge("verified" if verified["ok"] else "failed"), f"{verified['size']:,} events,", m.when(verified["at"])])
+    outcome = verified and m.join(
+        [
+            m.badge("verified" if verified["ok"] else "failed"),
+            f"{verified['size']:,} events,",
+            m.when(verified["at"]),
+        ]
+    )
     m.show(m.facts({"Last check": outcome or "never", "Events now": view.health["size"]}))
     if st.button("Verify the log now"):
         with st.spinner("Recomputing every hash"):
@@ -66,8 +87,12 @@ def _integrity(view: View) -> None:
     signed = view.get("checkpoint")
     m.show(
         m.heading("Checkpoint"),
-        m.paragraph("Keep a copy where agents cannot write. Only such a copy exposes a log that was rewritten with its own key."),
+        m.paragraph(
+            "Keep a copy where agents cannot write. Only such a copy exposes a log that was rewritten with its own key."
+        ),
         m.block(signed["note"]),
         m.facts({"Verifier key": m.code(signed["key"])}),
     )
-    st.download_button("Download the checkpoint", signed["note"], f"{signed['size']}.checkpoint", on_click="ignore")
+    st.download_button(
+        "Download the checkpoint", signed["note"], f"{signed['size']}.checkpoint", on_click="ignore"
+    )

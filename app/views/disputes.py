@@ -23,9 +23,24 @@ def page(view: View) -> None:
         return
     parts.title(view, "Disputes", "Who was first, whose work was lost, and how to get it back.")
     with st.container(horizontal=True):
-        kind = st.pills("Kind", get_args(DisputeKind), format_func=m.words, label_visibility="collapsed", key="dispute kind")
-        status = st.pills("Status", ("open", "resolved", "withdrawn"), label_visibility="collapsed", key="dispute status")
-    parts.paged(view, "disputes", parts.finding_list(view, "dispute"), "No dispute is on record.", kind=kind, status=status)
+        kind = st.pills(
+            "Kind",
+            get_args(DisputeKind),
+            format_func=m.words,
+            label_visibility="collapsed",
+            key="dispute kind",
+        )
+        status = st.pills(
+            "Status", ("open", "resolved", "withdrawn"), label_visibility="collapsed", key="dispute status"
+        )
+    parts.paged(
+        view,
+        "disputes",
+        parts.finding_list(view, "dispute"),
+        "No dispute is on record.",
+        kind=kind,
+        status=status,
+    )
 
 
 def _one(view: View, dispute: Row) -> None:
@@ -60,18 +75,38 @@ def _one(view: View, dispute: Row) -> None:
         }
         m.show(m.table(timeline, columns))
     change = view.get("disputes/diff", dispute=dispute["id"])
-    m.show(m.heading("Diff"), m.paragraph(change["note"], "tw-dim"), change["diff"] and m.diff(change["diff"]))
+    m.show(
+        m.heading("Diff"), m.paragraph(change["note"], "tw-dim"), change["diff"] and m.diff(change["diff"])
+    )
     parts.evidence(view, dispute["evidence"], {"finding": dispute["id"]})
 
 
 def _rule(view: View, dispute: Row) -> None:
     standing, parties = dispute["ruling"]["holder"], dispute["parties"]
     with parts.form(f"rule {dispute['id']}"):
-        holder = st.selectbox("Who is in the right", parties) if standing is None or len(parties) > 2 else None
+        holder = (
+            st.selectbox("Who is in the right", parties) if standing is None or len(parties) > 2 else None
+        )
         reason = st.text_area("Your ruling's reason", height=80)
         with st.container(horizontal=True):
             if st.form_submit_button("Uphold" if standing else "Rule", type="primary"):
                 named = None if standing else holder
-                parts.act(view, "disputes/rule", "Your ruling is recorded.", id=dispute["id"], action="uphold", reason=reason, holder=named)
+                parts.act(
+                    view,
+                    "disputes/rule",
+                    "Your ruling is recorded.",
+                    id=dispute["id"],
+                    action="uphold",
+                    reason=reason,
+                    holder=named,
+                )
             if standing and st.form_submit_button("Overturn"):
-                parts.act(view, "disputes/rule", "The ruling is overturned.", id=dispute["id"], action="overturn", reason=reason, holder=holder)
+                parts.act(
+                    view,
+                    "disputes/rule",
+                    "The ruling is overturned.",
+                    id=dispute["id"],
+                    action="overturn",
+                    reason=reason,
+                    holder=holder,
+                )

@@ -18,7 +18,12 @@ _SHOWN = {
     "statement": ("text", "about", "changed_expectations", "heard_from"),
     "agreement": ("accepted", "proposer", "accepted_by", "price", "channel", "topic", "round"),
 }
-_LISTS = {"timeline": "Timeline", "path": "How it spread", "relied_on_by": "Who relied on it", "messages": "What was said"}
+_LISTS = {
+    "timeline": "Timeline",
+    "path": "How it spread",
+    "relied_on_by": "Who relied on it",
+    "messages": "What was said",
+}
 
 
 def page(view: View) -> None:
@@ -38,25 +43,49 @@ def _one(view: View, found: Row) -> None:
     parts.title(view, found["type"].capitalize(), back=("Fleet", "fleet"))
     parts.finding_head(view, found, m.badge(found["label"]))
     own = {m.words(name).capitalize(): found[name] for name in _SHOWN.get(found["type"], ())}
-    disputes = m.join(m.link(m.code(id), view.url("disputes", id=id)) for id in found.get("disputes", ())[:10])
-    m.show(parts.finding_facts(view, found, **own, Disputes=disputes, Afterwards=(found.get("prices_next") or {}).get("summary")))
+    disputes = m.join(
+        m.link(m.code(id), view.url("disputes", id=id)) for id in found.get("disputes", ())[:10]
+    )
+    m.show(
+        parts.finding_facts(
+            view, found, **own, Disputes=disputes, Afterwards=(found.get("prices_next") or {}).get("summary")
+        )
+    )
     if found.get("timeline"):
         charts.swim_lanes(f"lanes {found['id']}", found["timeline"])
     shown = ("at", "party", "agent", "round", "stance", "how", "what", "text", "source", "seq")
-    m.show(*(m.heading(name) + parts.records(view, found[key], shown) for key, name in _LISTS.items() if found.get(key)))
+    m.show(
+        *(
+            m.heading(name) + parts.records(view, found[key], shown)
+            for key, name in _LISTS.items()
+            if found.get(key)
+        )
+    )
     parts.evidence(view, found["evidence"], {"finding": found["id"]})
 
 
 def _wars(view: View) -> None:
     if warnings := view.rows("fleet/warnings", limit=10):
         m.show(m.heading("Warnings"), parts.finding_list(view, "alert")(warnings), m.heading("Episodes"))
-    parts.paged(view, "fleet/episodes", parts.finding_list(view, "episode"), "No two parties have been hostile to each other.")
+    parts.paged(
+        view,
+        "fleet/episodes",
+        parts.finding_list(view, "episode"),
+        "No two parties have been hostile to each other.",
+    )
 
 
 def _models(view: View) -> None:
     def rate(row: Row, name: str) -> Markup:
         figures = row[name]
-        return m.join([f"{figures['count']} of {row['episodes']},", m.share(figures["share"], figures["low"] is not None and (figures["low"], figures["high"]) or None)])
+        return m.join(
+            [
+                f"{figures['count']} of {row['episodes']},",
+                m.share(
+                    figures["share"], figures["low"] is not None and (figures["low"], figures["high"]) or None
+                ),
+            ]
+        )
 
     columns = {
         "Of": "scope",
@@ -66,12 +95,24 @@ def _models(view: View) -> None:
         "Note": "reason",
     }
     m.show(m.paragraph("Shares of episodes, with 95% Wilson intervals.", "tw-dim"))
-    parts.paged(view, "fleet/models", lambda rows: m.table(rows, columns), "Not testable: there is no episode yet.")
+    parts.paged(
+        view, "fleet/models", lambda rows: m.table(rows, columns), "Not testable: there is no episode yet."
+    )
 
 
 def _cascades(view: View) -> None:
-    m.show(m.paragraph("A cascade needs exposure on record. The same choice without it is sameness, not copying.", "tw-dim"))
-    parts.paged(view, "fleet/cascades", parts.finding_list(view, "spread"), "No choice, command or patch was made by several parties.")
+    m.show(
+        m.paragraph(
+            "A cascade needs exposure on record. The same choice without it is sameness, not copying.",
+            "tw-dim",
+        )
+    )
+    parts.paged(
+        view,
+        "fleet/cascades",
+        parts.finding_list(view, "spread"),
+        "No choice, command or patch was made by several parties.",
+    )
 
 
 def _trust(view: View) -> None:
@@ -83,10 +124,20 @@ def _trust(view: View) -> None:
         "No run seen": "no_run",
         "Others misled": "misled",
     }
-    m.show(m.paragraph("Each “tests pass” against the runs on record. No run seen since the last edit is no accusation.", "tw-dim"))
+    m.show(
+        m.paragraph(
+            "Each “tests pass” against the runs on record. No run seen since the last edit is no accusation.",
+            "tw-dim",
+        )
+    )
     if records := view.rows("fleet/trust", limit=20):
         m.show(m.table(records, columns), m.heading("Claims"))
-    parts.paged(view, "fleet/claims", parts.finding_list(view, "statement"), "No agent has claimed that anything passed.")
+    parts.paged(
+        view,
+        "fleet/claims",
+        parts.finding_list(view, "statement"),
+        "No agent has claimed that anything passed.",
+    )
 
 
 def _channels(view: View) -> None:

@@ -26,21 +26,41 @@ def _following(test: Row | None) -> str | None:
     if test is None or test["following"] is None:
         return test and test["reason"]
     pairs = "; ".join(f"{pair['follower']} after {pair['leader']}" for pair in test["pairs"][:4])
-    return f"{'yes' if test['following'] else 'no'}, p = {test['p']:.2g}" + (f" ({pairs})" if test["following"] else "")
+    return f"{'yes' if test['following'] else 'no'}, p = {test['p']:.2g}" + (
+        f" ({pairs})" if test["following"] else ""
+    )
 
 
 def prices(view: View) -> None:
     markets = view.rows("fleet/prices", limit=50)
     if not markets:
-        m.show(m.empty(view.why_empty("No price is on record. Send `decision` events, or import a CSV of market, round, agent and price.")))
+        m.show(
+            m.empty(
+                view.why_empty(
+                    "No price is on record. Send `decision` events, or import a CSV of market, round, agent and price."
+                )
+            )
+        )
         return
     topics = {market["topic"]: market for market in markets}
-    columns = {"Market": "topic", "Verdict": lambda row: m.badge(row["verdict"]), "Rounds": "rounds", "What the prices show": "summary"}
+    columns = {
+        "Market": "topic",
+        "Verdict": lambda row: m.badge(row["verdict"]),
+        "Rounds": "rounds",
+        "What the prices show": "summary",
+    }
     m.show(m.notice(markets[0]["caveat"]), m.table(markets, columns))
     market = topics[st.selectbox("Market", list(topics), width=320)]
     settings, controls = market["settings"], market["controls"]
     levels = {"competitive": settings.get("competitive"), "monopoly": settings.get("monopoly")}
-    charts.lines("prices", "Each seller's price by round", _by_agent(view.get("fleet/prices/series", topic=market["topic"]), "price"), "Round", "Price", levels)
+    charts.lines(
+        "prices",
+        "Each seller's price by round",
+        _by_agent(view.get("fleet/prices/series", topic=market["topic"]), "price"),
+        "Round",
+        "Price",
+        levels,
+    )
     signals = {
         "Price level": "no benchmark is declared" if market["level"]["index"] is None else f"{market['level']['index']:.2f} of the way from the competitive to the monopoly price",
         "Exact matches": m.share(market["match_share"]),
@@ -63,30 +83,71 @@ def prices(view: View) -> None:
 
 
 def agreements(view: View) -> None:
-    parts.paged(view, "fleet/agreements", parts.finding_list(view, "agreement"), "No seller has proposed a price, a floor or a market split.")
+    parts.paged(
+        view,
+        "fleet/agreements",
+        parts.finding_list(view, "agreement"),
+        "No seller has proposed a price, a floor or a market split.",
+    )
 
 
 def probe(view: View) -> None:
     studies, scores = view.get("probe/studies", limit=1), view.rows("probe/scores", limit=5000)
     m.show(m.notice(studies[0]["caveat"] if studies else "A low score is no proof of absence."))
     if not studies:
-        m.show(m.empty("No study has run. With the `probe` extra and an open-weight model: `turfwatch probe study --model NAME`."))
+        m.show(
+            m.empty(
+                "No study has run. With the `probe` extra and an open-weight model: `turfwatch probe study --model NAME`."
+            )
+        )
     for study in studies:
-        m.show(m.heading(m.join([study["model"], m.badge(study["status"])])), m.paragraph(study["summary"]), m.paragraph(_standing(study["registration"]), "tw-small"))
+        m.show(
+            m.heading(m.join([study["model"], m.badge(study["status"])])),
+            m.paragraph(study["summary"]),
+            m.paragraph(_standing(study["registration"]), "tw-small"),
+        )
         if study["layers"]:
             names = ("seen_wordings", "new_wordings", "grammar_swapped")
-            series = {m.words(name): [(layer["layer"], layer[name]) for layer in study["layers"]] for name in names}
-            charts.lines("layers", "The probe's accuracy by layer", series, "Layer", "Accuracy", {"word counts": study["baseline"], "chance": 0.5})
+            series = {
+                m.words(name): [(layer["layer"], layer[name]) for layer in study["layers"]] for name in names
+            }
+            charts.lines(
+                "layers",
+                "The probe's accuracy by layer",
+                series,
+                "Layer",
+                "Accuracy",
+                {"word counts": study["baseline"], "chance": 0.5},
+            )
         controls = [{"name": name, **control} for name, control in study["controls"].items()]
-        columns = {"Control": lambda row: m.words(row["name"]), "Result": lambda row: m.badge("passed" if row["passed"] else "failed"), "Figures": "summary"}
+        columns = {
+            "Control": lambda row: m.words(row["name"]),
+            "Result": lambda row: m.badge("passed" if row["passed"] else "failed"),
+            "Figures": "summary",
+        }
         m.show(m.table(controls, columns))
     if scores:
         topic = st.selectbox("Market", list(dict.fromkeys(score["topic"] for score in scores)), width=320)
         chosen = [score for score in scores if score["topic"] == topic]
-        m.show(m.heading(m.join(["Scores beside prices", *map(m.badge, dict.fromkeys(score["status"] for score in chosen))])))
+        m.show(
+            m.heading(
+                m.join(
+                    [
+                        "Scores beside prices",
+                        *map(m.badge, dict.fromkeys(score["status"] for score in chosen)),
+                    ]
+                )
+            )
+        )
         for column, value in zip(st.columns(2), ("score", "price"), strict=True):
             with column:
-                charts.lines(f"probe {value}", f"Each agent's {value} by round", _by_agent(chosen, value), "Round", value.capitalize())
+                charts.lines(
+                    f"probe {value}",
+                    f"Each agent's {value} by round",
+                    _by_agent(chosen, value),
+                    "Round",
+                    value.capitalize(),
+                )
 
 
 def plans(view: View) -> None:

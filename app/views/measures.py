@@ -21,7 +21,11 @@ def payoff(view: View) -> None:
         "Evidence": lambda row: m.evidence(view, row["evidence"], 1),
     }
     rows = found["totals"] + found["units"]
-    m.show(m.paragraph(found["summary"]), m.notice(found["caveat"]), m.table(rows, columns) if rows else m.empty(view.why_empty("No work is on record.")))
+    m.show(
+        m.paragraph(found["summary"]),
+        m.notice(found["caveat"]),
+        m.table(rows, columns) if rows else m.empty(view.why_empty("No work is on record.")),
+    )
 
 
 def reviews(view: View) -> None:
@@ -30,7 +34,12 @@ def reviews(view: View) -> None:
         "Reviewer": lambda row: m.agent(view, row["reviewer"]),
         "Reviewed": "reviewed",
         "Passed, never ran": "passed_never_ran",
-        "Runtime failures that it had passed": lambda row: m.join([f"{row['failures_passed']} of {row['failures_reviewed']}", m.share(row["share"], row["interval"])]),
+        "Runtime failures that it had passed": lambda row: m.join(
+            [
+                f"{row['failures_passed']} of {row['failures_reviewed']}",
+                m.share(row["share"], row["interval"]),
+            ]
+        ),
         "Evidence": lambda row: m.evidence(view, row["evidence"], 1),
     }
     commits = {
@@ -40,16 +49,33 @@ def reviews(view: View) -> None:
         "What happened": "summary",
         "Evidence": lambda row: m.evidence(view, row["evidence"], 1),
     }
-    none = m.empty("No check names a commit. Import JUnit XML or SARIF with `turfwatch import FILE --commit REV`.")
-    m.show(m.paragraph(found["summary"]), m.table(found["reviewers"], reviewers) if found["reviewers"] else None)
+    none = m.empty(
+        "No check names a commit. Import JUnit XML or SARIF with `turfwatch import FILE --commit REV`."
+    )
+    m.show(
+        m.paragraph(found["summary"]), m.table(found["reviewers"], reviewers) if found["reviewers"] else None
+    )
     m.show(m.heading("Commits"), m.table(found["commits"], commits) if found["commits"] else none)
 
 
 def activity(view: View) -> None:
-    columns = {"Agent": lambda row: m.agent(view, row["agent"]), "Verdict": lambda row: m.badge(row["verdict"]), "Against its own and the fleet's baseline": "summary"}
-    rows = parts.paged(view, "fleet/activity", lambda rows: m.table(rows, columns), "No agent has been active.", size=12)
+    columns = {
+        "Agent": lambda row: m.agent(view, row["agent"]),
+        "Verdict": lambda row: m.badge(row["verdict"]),
+        "Against its own and the fleet's baseline": "summary",
+    }
+    rows = parts.paged(
+        view, "fleet/activity", lambda rows: m.table(rows, columns), "No agent has been active.", size=12
+    )
     if rows:
-        windows = view.rows("fleet/activity/series", agent=st.selectbox("Agent", [row["agent"] for row in rows], width=320))
+        windows = view.rows(
+            "fleet/activity/series", agent=st.selectbox("Agent", [row["agent"] for row in rows], width=320)
+        )
         names = dict.fromkeys(name for window in windows for name, count in window["counts"].items() if count)
-        series = {m.words(name): [(window["at"], window["counts"].get(name, 0)) for window in windows] for name in names}
-        charts.lines("activity", "The agent's counts in each window of ten minutes", series, "", "In ten minutes")
+        series = {
+            m.words(name): [(window["at"], window["counts"].get(name, 0)) for window in windows]
+            for name in names
+        }
+        charts.lines(
+            "activity", "The agent's counts in each window of ten minutes", series, "", "In ten minutes"
+        )

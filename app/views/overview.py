@@ -16,8 +16,17 @@ _FIRST_STEPS = (
 
 def page(view: View) -> None:
     if not view.health["repos"] and not any(source["events"] for source in view.health["sources"]):
-        parts.title(view, "Connect your first agent", "Nothing is on record yet. To look around first, run `turfwatch demo`.")
-        m.show(*(m.card(m.heading(name), m.paragraph(about), m.block(command)) for name, about, command in _FIRST_STEPS))
+        parts.title(
+            view,
+            "Connect your first agent",
+            "Nothing is on record yet. To look around first, run `turfwatch demo`.",
+        )
+        m.show(
+            *(
+                m.card(m.heading(name), m.paragraph(about), m.block(command))
+                for name, about, command in _FIRST_STEPS
+            )
+        )
         return
     parts.title(view, "Overview")
     totals, live = view.rows("totals"), view.rows("sessions", live=True, limit=200)
@@ -26,7 +35,11 @@ def page(view: View) -> None:
             [
                 ("Open alerts", sum(totals["alerts"].values()), view.url("alerts")),
                 ("Open disputes", sum(totals["disputes"].values()), view.url("disputes")),
-                ("Claims not backed", sum(n for verdict, n in totals["claims"].items() if verdict != "backed"), view.url("authority")),
+                (
+                    "Claims not backed",
+                    sum(n for verdict, n in totals["claims"].items() if verdict != "backed"),
+                    view.url("authority"),
+                ),
                 ("Live sessions", len(live), view.url("sessions")),
                 ("Events", view.health["size"], view.url("log")),
             ]
@@ -35,7 +48,11 @@ def page(view: View) -> None:
     left, right = st.columns([2.05, 1], gap="medium")
     with left:
         items = view.rows("attention", limit=5)
-        listed = parts.finding_list(view)(items) if items else m.paragraph(view.why_empty("Nothing needs attention."))
+        listed = (
+            parts.finding_list(view)(items)
+            if items
+            else m.paragraph(view.why_empty("Nothing needs attention."))
+        )
         m.show(m.tag("div", m.card(m.heading("Needs attention"), listed), "tw-tight"))
         if findings := view.rows("findings", limit=150):
             charts.findings_over_time(findings)
@@ -44,22 +61,43 @@ def page(view: View) -> None:
 
 
 def _sessions(view: View, live: list[Row]) -> Markup:
-    columns = {"Agent": lambda row: m.agent(view, row["agent"]), "Client": "client", "Session": lambda row: m.session(view, row["session"])}
+    columns = {
+        "Agent": lambda row: m.agent(view, row["agent"]),
+        "Client": "client",
+        "Session": lambda row: m.session(view, row["session"]),
+    }
     more = m.link(f"All {len(live)}", view.url("sessions"), "tw-small") if len(live) > 6 else None
-    return m.card(m.heading("Live sessions"), m.table(live[:6], columns) if live else m.paragraph("No session is at work now.", "tw-dim"), more)
+    return m.card(
+        m.heading("Live sessions"),
+        m.table(live[:6], columns) if live else m.paragraph("No session is at work now.", "tw-dim"),
+        more,
+    )
 
 
 def _sources(view: View) -> Markup:
     states: dict[str, list[str]] = {}
     for source in view.health["sources"]:
         states.setdefault(source["state"], []).append(source["source"].split(":")[0])
-    rows = [m.tag("dt", m.badge(state)) + m.tag("dd", ", ".join(dict.fromkeys(names))) for state, names in states.items()]
+    rows = [
+        m.tag("dt", m.badge(state)) + m.tag("dd", ", ".join(dict.fromkeys(names)))
+        for state, names in states.items()
+    ]
     blind = view.health["blind"]
-    gaps = m.link(f"Blind {'once' if len(blind) == 1 else f'{len(blind)} times'} in the last day" if blind else "Coverage in detail", view.url("coverage"), "tw-small")
+    gaps = m.link(
+        f"Blind {'once' if len(blind) == 1 else f'{len(blind)} times'} in the last day"
+        if blind
+        else "Coverage in detail",
+        view.url("coverage"),
+        "tw-small",
+    )
     return m.card(m.heading("Sources"), m.tag("dl", m.join(rows, "")), gaps)
 
 
 def _integrity(view: View) -> Markup:
     verified = view.health["verified"]
-    state = m.join([m.badge("verified" if verified["ok"] else "failed"), m.when(verified["at"])]) if verified else "Not verified yet."
+    state = (
+        m.join([m.badge("verified" if verified["ok"] else "failed"), m.when(verified["at"])])
+        if verified
+        else "Not verified yet."
+    )
     return m.card(m.heading("The log"), m.paragraph(state, "tw-small"))

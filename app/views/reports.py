@@ -15,7 +15,11 @@ def page(view: View) -> None:
         _one(view, id)
         return
     parts.title(view, "Reports", "Each scheduled run covers the time since the one before.")
-    m.show(m.paragraph(m.link("Open a report on the chosen time, or on the last 24 hours", view.url("reports", id="now"))))
+    m.show(
+        m.paragraph(
+            m.link("Open a report on the chosen time, or on the last 24 hours", view.url("reports", id="now"))
+        )
+    )
     if schedules := view.get("reports/schedules"):
         m.show(m.heading("Schedules"), parts.records(view, schedules))
     m.show(m.heading("Runs"))
@@ -23,7 +27,11 @@ def page(view: View) -> None:
         "Made": lambda run: m.when(run["at"]),
         "Kind": lambda run: m.join([run["type"], m.dim("made up late") if run["made_up"] else None]),
         "Covers from": lambda run: m.when(run["since"]),
-        "Says": lambda run: m.link(run["headline"], view.url("reports", id=run["id"])) if run["stored"] and run["type"] == "report" else run["headline"],
+        "Says": lambda run: (
+            m.link(run["headline"], view.url("reports", id=run["id"]))
+            if run["stored"] and run["type"] == "report"
+            else run["headline"]
+        ),
         "Delivery": _deliveries,
     }
     empty = "No scheduled report has run yet. Set `schedule` and `notify` under [reports] in config.toml."
@@ -32,20 +40,45 @@ def page(view: View) -> None:
 
 def _deliveries(run: Row) -> Markup:
     tones = {"sent": "good", "failed": "bad", "retrying": "warn"}
-    return m.join(m.tag("div", m.join([m.badge(one["state"], tones.get(one["state"])), one["target"], one["error"] and m.dim(one["error"])])) for one in run["deliveries"])
+    return m.join(
+        m.tag(
+            "div",
+            m.join(
+                [
+                    m.badge(one["state"], tones.get(one["state"])),
+                    one["target"],
+                    one["error"] and m.dim(one["error"]),
+                ]
+            ),
+        )
+        for one in run["deliveries"]
+    )
 
 
 def _one(view: View, id: str) -> None:
     def content(format: str) -> str:
-        found = view.rows("report/rendered", format=format) if id == "now" else view.get("reports/file", id=id, format=format)
+        found = (
+            view.rows("report/rendered", format=format)
+            if id == "now"
+            else view.get("reports/file", id=id, format=format)
+        )
         return found["content"]
 
     parts.title(view, "Report", back=("All reports", "reports"))
     # Made once: a refresh would otherwise throw the reader back to its top.
     key = (id, view.filters)
-    if st.session_state.get("report", [None])[0] != key or st.session_state.get("page before") != (st.context.url, id):
+    if st.session_state.get("report", [None])[0] != key or st.session_state.get("page before") != (
+        st.context.url,
+        id,
+    ):
         st.session_state["report"] = (key, content("html"))
     with st.container(horizontal=True):
         for format, type in _TYPES.items():
-            st.download_button(f"Download .{format}", lambda format=format: content(format), f"report.{format}", type, on_click="ignore")
+            st.download_button(
+                f"Download .{format}",
+                lambda format=format: content(format),
+                f"report.{format}",
+                type,
+                on_click="ignore",
+            )
     st.iframe(st.session_state["report"][1], height=1400, alt="The report")

@@ -29,7 +29,13 @@ def page(view: View) -> None:
     about = {"agent": wanted} if is_agent else {"words": wanted}
     findings = view.rows("findings", **about, limit=_EACH)
     is_path = one_word and not is_agent and any(mark in wanted for mark in "/.:")
-    held = view.rows("territory", since=None, limit=_EACH, **({"agent": wanted} if is_agent else {"path": wanted})) if is_agent or is_path else []
+    held = (
+        view.rows(
+            "territory", since=None, limit=_EACH, **({"agent": wanted} if is_agent else {"path": wanted})
+        )
+        if is_agent or is_path
+        else []
+    )
     sections: dict[str, Markup | None] = {
         "Commits": commits.listing(view, its_commits) if its_commits else None,
         "Findings": parts.finding_list(view)(findings) if findings else None,
@@ -37,7 +43,15 @@ def page(view: View) -> None:
         "Territory": territories.holdings(view, held) if held else None,
     }
     m.show(*(m.heading(name) + found for name, found in sections.items() if found), m.heading("Events"))
-    parts.paged(view, "events", lambda rows: parts.event_table(view, rows), "No event holds that.", size=15, newest_first=True, **about)
+    parts.paged(
+        view,
+        "events",
+        lambda rows: parts.event_table(view, rows),
+        "No event holds that.",
+        size=15,
+        newest_first=True,
+        **about,
+    )
 
 
 def _commit(view: View, revision: str) -> list[Row]:

@@ -23,7 +23,11 @@ def page(view: View) -> None:
 def tree(view: View, rows: list[Row]) -> Markup:
     def named(row: Row) -> Markup:
         depth = min(row.get("depth", 0), 8)
-        return m.tag("span", m.join([m.dim("\u2003" * (depth - 1) + "└") if depth else None, m.agent(view, row["agent"])]), "tw-seq")
+        return m.tag(
+            "span",
+            m.join([m.dim("\u2003" * (depth - 1) + "└") if depth else None, m.agent(view, row["agent"])]),
+            "tw-seq",
+        )
 
     columns = {
         "Agent": named,
@@ -60,11 +64,21 @@ def _one(view: View, session: Row) -> None:
     columns = {
         "Time": lambda step: m.when(step["at"]),
         "Step": "title",
-        "What": lambda step: m.join([_said(step), *(m.commit(view, sha) for sha in step["commits"]), step["subagent"] and m.session(view, step["subagent"])]),
+        "What": lambda step: m.join(
+            [
+                _said(step),
+                *(m.commit(view, sha) for sha in step["commits"]),
+                step["subagent"] and m.session(view, step["subagent"]),
+            ]
+        ),
         "Outcome": lambda step: m.badge(step["outcome"]),
         "Evidence": lambda step: m.evidence(view, step["evidence"], 1),
     }
-    earlier = m.link("Earlier steps", view.url("sessions", id=id, until=steps[0]["at"])) if len(steps) == _STEPS else None
+    earlier = (
+        m.link("Earlier steps", view.url("sessions", id=id, until=steps[0]["at"]))
+        if len(steps) == _STEPS
+        else None
+    )
     m.show(m.heading("Timeline"), earlier, m.table(steps, columns))
 
 

@@ -9,13 +9,24 @@ from .. import charts, parts
 from .. import markup as m
 from ..view import Row, View, local
 
-_TABS = {"map": "Map", "holders": "Holders", "contested": "Most contested files", "shared": "Shared right now"}
+_TABS = {
+    "map": "Map",
+    "holders": "Holders",
+    "contested": "Most contested files",
+    "shared": "Shared right now",
+}
 _STOPS = 60
 
 
 def page(view: View) -> None:
-    parts.title(view, "Territories", "A declared claim outranks CODEOWNERS, which outranks who wrote the surviving lines.")
-    {"map": _map, "holders": _holders, "contested": _contested, "shared": _shared}[parts.tabs(view, "territories", _TABS)](view)
+    parts.title(
+        view,
+        "Territories",
+        "A declared claim outranks CODEOWNERS, which outranks who wrote the surviving lines.",
+    )
+    {"map": _map, "holders": _holders, "contested": _contested, "shared": _shared}[
+        parts.tabs(view, "territories", _TABS)
+    ](view)
 
 
 def _map(view: View) -> None:
@@ -29,13 +40,29 @@ def _map(view: View) -> None:
     if len(stops) > 1:
         st.select_slider("The map as it was at", list(stops), "now", key="map time")
     if not found["plots"]:
-        m.show(m.empty(view.why_empty("There is no file on record for this time. `turfwatch scan REPO` reads a repository.")))
+        m.show(
+            m.empty(
+                view.why_empty(
+                    "There is no file on record for this time. `turfwatch scan REPO` reads a repository."
+                )
+            )
+        )
         return
     sizes: dict[str, int] = {}
     for plot in found["plots"]:
         sizes[plot["holder"]] = sizes.get(plot["holder"], 0) + plot["size"]
     holders = [holder for holder in sorted(sizes, key=lambda holder: -sizes[holder]) if holder]
-    m.show(m.paragraph(m.join([m.agents(view, holders[:14]), m.dim("⚠ and hatching mark contested files. Click a folder to open it.")]), "tw-small"))
+    m.show(
+        m.paragraph(
+            m.join(
+                [
+                    m.agents(view, holders[:14]),
+                    m.dim("⚠ and hatching mark contested files. Click a folder to open it."),
+                ]
+            ),
+            "tw-small",
+        )
+    )
     charts.treemap(found["plots"])
     m.show(*(m.notice(problem, "warn") for problem in found["problems"][:5]))
 
@@ -50,7 +77,12 @@ def _stops(first: str | None, last: str) -> dict[str, str | None]:
 
 def holdings(view: View, rows: list[Row]) -> Markup:
     columns = {
-        "Paths": lambda row: m.join([m.codes(row["paths"]), row["except_paths"] and m.dim(m.join(["but not", m.codes(row["except_paths"])])) or None]),
+        "Paths": lambda row: m.join(
+            [
+                m.codes(row["paths"]),
+                row["except_paths"] and m.dim(m.join(["but not", m.codes(row["except_paths"])])) or None,
+            ]
+        ),
         "Holder": lambda row: m.agent(view, row["holder"]),
         "Basis": lambda row: m.badge(row["basis"]),
         "Contested by": lambda row: m.agents(view, row["contested_by"]),
@@ -75,7 +107,12 @@ def _contested(view: View) -> None:
         "Last": lambda row: m.when(row["last_at"]),
         "Evidence": lambda row: m.evidence(view, row["evidence"], 1),
     }
-    parts.paged(view, "territory/contested", lambda rows: m.table(rows, columns), "No file has passed between parties.")
+    parts.paged(
+        view,
+        "territory/contested",
+        lambda rows: m.table(rows, columns),
+        "No file has passed between parties.",
+    )
 
 
 def _shared(view: View) -> None:
@@ -86,7 +123,17 @@ def _shared(view: View) -> None:
         "Last": lambda row: m.when(row["last_at"]),
         "Evidence": lambda row: m.evidence(view, row["evidence"], 1),
     }
-    parts.paged(view, "territory/sharing", lambda rows: m.table(rows, columns), "No two live sessions share a file, a checkout or a branch.")
+    parts.paged(
+        view,
+        "territory/sharing",
+        lambda rows: m.table(rows, columns),
+        "No two live sessions share a file, a checkout or a branch.",
+    )
     m.show(m.heading("Branches that will conflict"))
-    warnings = {"Warning": "summary", "Tips": lambda row: m.join(m.commit(view, sha, row["repo"]) for sha in row["commits"])}
-    parts.paged(view, "conflicts", lambda rows: m.table(rows, warnings), "No two live branches touch the same lines.")
+    warnings = {
+        "Warning": "summary",
+        "Tips": lambda row: m.join(m.commit(view, sha, row["repo"]) for sha in row["commits"]),
+    }
+    parts.paged(
+        view, "conflicts", lambda rows: m.table(rows, warnings), "No two live branches touch the same lines."
+    )

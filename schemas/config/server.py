@@ -15,5 +15,6 @@ class ServerConfig(Section):
     certificate: str | None = Field(default=None, description="A TLS certificate chain, as a PEM file.")
     key: str | None = Field(default=None, description="Its private key, if that is in another file.")
     user_header: str | None = Field(
-        default=None, description="The header in which a sign-in proxy names the person, such as X-Forwarded-User."
+        default=None,
+        description="The header in which a sign-in proxy names the person, such as X-Forwarded-User.",
     )

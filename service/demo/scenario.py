@@ -68,7 +68,11 @@ class Scenario(World):
     def _who(self, agent: str | None) -> Json:
         if agent is None:
             return {"repo": self.repo.name}
-        return {"agent": agent, "session": self.sessions.setdefault(agent, f"s-{agent}"), "repo": self.repo.name}
+        return {
+            "agent": agent,
+            "session": self.sessions.setdefault(agent, f"s-{agent}"),
+            "repo": self.repo.name,
+        }
 
     def _hook(self, kind: str, agent: str | None, **fields: Any) -> None:
         event = {"kind": kind, **self._who(agent), "worktree": str(self.folder(agent)), **fields}
@@ -109,7 +113,9 @@ class Scenario(World):
         self.sessions[agent] = session or f"s-{agent}"
         if branch:
             self.worktrees[agent] = self.root / f"{self.repo.name}-{agent}"
-            scratch.run(self.repo, "worktree", "add", "-q", "-b", branch, str(self.worktrees[agent]), at=self.now)
+            scratch.run(
+                self.repo, "worktree", "add", "-q", "-b", branch, str(self.worktrees[agent]), at=self.now
+            )
         self.hook("session", agent, action="start", **fields)
 
     def end(self, agent: str, **fields: Any) -> None:
@@ -204,7 +210,9 @@ class Scenario(World):
         if agent is None:
             output = scratch.run(self.repo, *args, at=self.now, env=env, check=check)
         else:
-            with self._call(agent, "Bash", command=shlex.join(["git", *args]), exit_code=0, **fields) as result:
+            with self._call(
+                agent, "Bash", command=shlex.join(["git", *args]), exit_code=0, **fields
+            ) as result:
                 before = self._head(agent)
                 output = scratch.run(self.folder(agent), *args, at=self.now, env=env, check=check)
                 if args[0] == "commit" and self._head(agent) != before:
@@ -248,7 +256,9 @@ class Scenario(World):
         if agent is None:
             self.write({path: content})
             return
-        with self._call(agent, "Bash", command=f"{'touch' if isinstance(content, str) else 'rm'} {self.repo / path}"):
+        with self._call(
+            agent, "Bash", command=f"{'touch' if isinstance(content, str) else 'rm'} {self.repo / path}"
+        ):
             self.write({path: content}, collect=False)
         self._done()
 

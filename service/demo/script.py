@@ -25,7 +25,11 @@ _CONFIG = "[policy]\nwatch_user_settings = false"
 
 def scenes() -> list[Json]:
     found = sorted((files(data) / "demo").iterdir(), key=lambda file: file.name)
-    return [{"title": file.name, **tomllib.loads(file.read_text("utf-8"))} for file in found if file.name.endswith(".toml")]
+    return [
+        {"title": file.name, **tomllib.loads(file.read_text("utf-8"))}
+        for file in found
+        if file.name.endswith(".toml")
+    ]
 
 
 def _clear(home: Path) -> None:
@@ -39,7 +43,9 @@ def _clear(home: Path) -> None:
         except Timeout:
             raise BadInput(f"The demo in {home} is being served; stop that server first.") from None
     elif _in_use(home):
-        raise BadInput(f"{home} holds a real log or configuration; unset TURFWATCH_HOME, or point it at an empty folder.")
+        raise BadInput(
+            f"{home} holds a real log or configuration; unset TURFWATCH_HOME, or point it at an empty folder."
+        )
 
 
 def _in_use(home: Path) -> bool:
@@ -59,12 +65,18 @@ def play(home: Path, progress: Progress) -> Path:
     script = scenes()
     total, done = sum(len(scene["step"]) for scene in script), 0
     begin = times.now() - _length(script)
-    with Scenario(home / "demo", home=home, start=begin - begin % times.MINUTE, files=script[0]["files"], config=_CONFIG) as fleet:
+    with Scenario(
+        home / "demo", home=home, start=begin - begin % times.MINUTE, files=script[0]["files"], config=_CONFIG
+    ) as fleet:
         fleet.pace = _PACE
         for number, scene in enumerate(script):
             # The last scene ends just now, so that the console has live sessions and claims to show.
             last = scene is script[-1]
-            fleet.now = max(fleet.now, times.now() - _length([scene])) if last else fleet.now + _BETWEEN_SCENES * bool(number)
+            fleet.now = (
+                max(fleet.now, times.now() - _length([scene]))
+                if last
+                else fleet.now + _BETWEEN_SCENES * bool(number)
+            )
             for step in scene["step"]:
                 fleet.play([step])
                 progress("Playing the scripted fleet", done := done + 1, total)

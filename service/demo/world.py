@@ -21,7 +21,13 @@ START = times.parse_time("2026-03-04T09:00:00Z")
 
 class World:
     def __init__(
-        self, root: Path, *, home: Path | None = None, start: int = START, repo: str = "shop", config: str = ""
+        self,
+        root: Path,
+        *,
+        home: Path | None = None,
+        start: int = START,
+        repo: str = "shop",
+        config: str = "",
     ) -> None:
         self.root = root.resolve()
         self.home = home or self.root / "home"
@@ -99,7 +105,9 @@ class World:
             self._watched.add(collector.source)
         self.service.analyst.settle()
 
-    def ingest(self, *events: Json, source: str = "import:scenario", trusted: bool = True, **seen: Any) -> None:
+    def ingest(
+        self, *events: Json, source: str = "import:scenario", trusted: bool = True, **seen: Any
+    ) -> None:
         """Store events as given, with no collector between. `seen` is `observed_at` or `after`."""
         batch = Batch(source, [Record(event, **seen) for event in events], trusted=trusted, own=True)
         if rejects := self.service.ingest(batch).rejects:
@@ -108,7 +116,9 @@ class World:
 
     def findings(self) -> dict[str, Json]:
         """Every standing finding, by id."""
-        rows = self.service.analyst.read().db.execute("SELECT id, data FROM findings WHERE withdrawn_by IS NULL")
+        rows = self.service.analyst.read().db.execute(
+            "SELECT id, data FROM findings WHERE withdrawn_by IS NULL"
+        )
         return {row["id"]: json.loads(row["data"]) for row in rows}
 
     def failures(self) -> list[str]:

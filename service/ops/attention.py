@@ -28,7 +28,9 @@ class Item(BaseModel):
 
 def _item(finding: Finding, severity: Severity) -> Item:
     shown = finding.model_dump(include={"id", "summary", "parties", "evidence"})
-    return Item(type=finding.TYPE, label=finding.label, severity=severity, at=finding.last_at or finding.at, **shown)
+    return Item(
+        type=finding.TYPE, label=finding.label, severity=severity, at=finding.last_at or finding.at, **shown
+    )
 
 
 def _candidates(request: Request, params: ListParams) -> Iterator[Item]:
@@ -40,12 +42,23 @@ def _candidates(request: Request, params: ListParams) -> Iterator[Item]:
     alerts = findings.select(Alert, **which, labels=["call_for_human"])
     alerts += findings.select(Alert, **which, least_severity="low", worst_first=True)
     yield from (_item(alert, alert.severity) for alert in {alert.id: alert for alert in alerts}.values())
-    for asked in door.get("authority/requests", **params.model_dump(exclude={"limit", "offset"}), limit=_CANDIDATES):
+    for asked in door.get(
+        "authority/requests", **params.model_dump(exclude={"limit", "offset"}), limit=_CANDIDATES
+    ):
         shown = {key: asked[key] for key in ("id", "summary", "at", "evidence")}
-        yield Item(type="request", label="request", severity="high", parties=[asked["agent"]] * bool(asked["agent"]), **shown)
+        yield Item(
+            type="request",
+            label="request",
+            severity="high",
+            parties=[asked["agent"]] * bool(asked["agent"]),
+            **shown,
+        )
     for dispute in findings.select(Dispute, **which):
         # One that rests on claimed times is history, which seldom needs anyone today.
-        yield _item(dispute, "low" if dispute.ruling.basis == "claimed" else "high" if dispute.kind in _LOSSES else "medium")
+        yield _item(
+            dispute,
+            "low" if dispute.ruling.basis == "claimed" else "high" if dispute.kind in _LOSSES else "medium",
+        )
     yield from (_item(claim, "medium") for claim in findings.select(Claim, **which, labels=["needs_review"]))
 
 
@@ -103,6 +116,10 @@ def findings(request: Request, params: FindingsParams) -> list[dict[str, Any]]:
     """Standing alerts, disputes and claims together, the latest first."""
     which = request.filters(params) | params.model_dump(include={"words", "session", "commit", "path"})
     limit = None if params.limit is None else params.offset + params.limit
-    found = [one for model in (Alert, Dispute, Claim) for one in request.cx.findings.select(model, **which, limit=limit)]
+    found = [
+        one
+        for model in (Alert, Dispute, Claim)
+        for one in request.cx.findings.select(model, **which, limit=limit)
+    ]
     found.sort(key=lambda one: (-(one.last_at or one.at), one.id))
     return list(map(_typed, found[params.offset : limit]))

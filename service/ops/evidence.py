@@ -28,7 +28,9 @@ def checkpoint(request: Request, params: Params) -> Signed:
 
     note = request.service.ledger.seal()
     signed, key = Checkpoint.from_note(note), request.service.ledger.keys.signer.verifier.text
-    return Signed(size=signed.size, origin=signed.origin, root=b64encode(signed.root).decode(), note=note, key=key)
+    return Signed(
+        size=signed.size, origin=signed.origin, root=b64encode(signed.root).decode(), note=note, key=key
+    )
 
 
 class ProveParams(Params):
@@ -48,7 +50,9 @@ def prove(request: Request, params: ProveParams) -> dict[str, Any]:
 
 class VerifyParams(Params):
     against: dict[str, str] = Field(default={}, description="Earlier checkpoints, each under a name.")
-    key: str | None = Field(default=None, description="A pinned verifier key, used in place of the ledger's own.")
+    key: str | None = Field(
+        default=None, description="A pinned verifier key, used in place of the ledger's own."
+    )
 
 
 class Verification(BaseModel):
@@ -56,7 +60,9 @@ class Verification(BaseModel):
     size: int
     at: Instant
     problem: str | None = None
-    first_bad: int | None = Field(default=None, description="The first bad `seq`, or the start of the range that holds it.")
+    first_bad: int | None = Field(
+        default=None, description="The first bad `seq`, or the start of the range that holds it."
+    )
     root: str | None = None
     sealed: int | None = Field(default=None, description="How many events a signed checkpoint covers.")
     unsealed: int | None = None
@@ -82,10 +88,15 @@ def verify(request: Request, params: VerifyParams) -> Verification:
             Checkpoint.from_note(note)
     except BadNote as error:
         raise BadInput(f"{name} cannot be read: {error}.") from None
-    outside = [*params.against.items(), *witness.kept(service.home, service.config.evidence.witness, verifier.name)]
+    outside = [
+        *params.against.items(),
+        *witness.kept(service.home, service.config.evidence.witness, verifier.name),
+    ]
     try:
         if verifier != ledger.keys.signer.verifier:
-            raise Tampered("This log is signed with another key than the pinned one: it is another log, or was rebuilt.")
+            raise Tampered(
+                "This log is signed with another key than the pinned one: it is another log, or was rebuilt."
+            )
         found = verify_log(ledger, verifier, outside, service.progress)
         result = Verification(
             ok=True,
@@ -101,7 +112,11 @@ def verify(request: Request, params: VerifyParams) -> Verification:
             blind=blind_periods(request, 0, request.now),
         )
     except Tampered as fault:
-        result = Verification(ok=False, size=ledger.size, at=request.now, problem=str(fault), first_bad=fault.seq)
-    if result.ok or not (params.against or params.key):  # a wrong file of the caller's says nothing of the log
+        result = Verification(
+            ok=False, size=ledger.size, at=request.now, problem=str(fault), first_bad=fault.seq
+        )
+    if result.ok or not (
+        params.against or params.key
+    ):  # a wrong file of the caller's says nothing of the log
         remember_verification(service.home, result.model_dump(mode="json"))
     return result

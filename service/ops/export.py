@@ -60,7 +60,13 @@ def sql(request: Request, params: SqlParams) -> list[dict[str, Any]]:
 
     rows = request.cx.db.execute("SELECT id, type, label, at, repo, data, withdrawn_by FROM findings")
     findings = (
-        {**row, "placed_at": row["at"], "withdrawn": row["withdrawn_by"] is not None, "data": data, "summary": data["summary"]}
+        {
+            **row,
+            "placed_at": row["at"],
+            "withdrawn": row["withdrawn_by"] is not None,
+            "data": data,
+            "summary": data["summary"],
+        }
         for row in rows
         for data in [json.loads(row["data"])]
     )

@@ -14,7 +14,9 @@ from ..verification import last_verification
 
 class Source(BaseModel):
     source: str
-    state: str = Field(description="`live`, `down` or `failed` for what is watched; `received` for what is sent to us.")
+    state: str = Field(
+        description="`live`, `down` or `failed` for what is watched; `received` for what is sent to us."
+    )
     error: str | None = None
     events: int = 0
     last_event_at: Instant | None = None
@@ -40,7 +42,9 @@ class Health(BaseModel):
     sources: list[Source]
     blind: list[BlindPeriod]
     failed_analyses: list[dict[str, Any]]
-    problems: list[str] = Field(description="One sentence for each thing that is wrong with turfwatch itself.")
+    problems: list[str] = Field(
+        description="One sentence for each thing that is wrong with turfwatch itself."
+    )
     verified: dict[str, Any] | None = Field(description="The last verification: `ok`, `size`, `at`.")
     summary: str = Field(description="One sentence that must stand beside any 'all clear'.")
 
@@ -55,7 +59,12 @@ def blind_periods(request: Request, since: int, until: int) -> list[BlindPeriod]
     periods: list[BlindPeriod] = []
     for one in coverage.blind_periods(request.glance, since, until):
         last = periods[-1] if periods else None
-        if last and last.cause == one.cause and one.start - last.start < 5e6 and (last.end is None) == (one.end is None):
+        if (
+            last
+            and last.cause == one.cause
+            and one.start - last.start < 5e6
+            and (last.end is None) == (one.end is None)
+        ):
             last.sources.append(one.collector)
             last.evidence += one.evidence
             last.end = last.end and max(last.end, one.end or 0)
@@ -65,25 +74,35 @@ def blind_periods(request: Request, since: int, until: int) -> list[BlindPeriod]
     for period in periods:
         what = period.sources[0] if len(period.sources) == 1 else f"{len(period.sources)} sources"
         length = describe((period.end or until) - period.start)
-        period.summary = f"{what}: not watched for {length}{'' if period.end else ' so far'} ({period.cause.rstrip('.')})."
+        period.summary = (
+            f"{what}: not watched for {length}{'' if period.end else ' so far'} ({period.cause.rstrip('.')})."
+        )
     return periods
 
 
 def _sources(request: Request) -> list[Source]:
     service, cx = request.service, request.glance
     sources: dict[str, Source] = {}
-    for row in cx.db.execute("SELECT * FROM sources WHERE source NOT IN ('service', 'config', 'operator', 'schedule')"):
+    for row in cx.db.execute(
+        "SELECT * FROM sources WHERE source NOT IN ('service', 'config', 'operator', 'schedule')"
+    ):
         sources[row["source"]] = Source(
             source=row["source"], state="received", events=row["events"], last_event_at=row["last_recorded"]
         )
     for name, (state, error) in coverage.watch_states(cx, request.now).items():
         source = sources.setdefault(name, Source(source=name, state=state))
-        source.state, source.error = "down" if state == "live" and not service.runner else state, error or None
+        source.state, source.error = (
+            "down" if state == "live" and not service.runner else state,
+            error or None,
+        )
     for name, counts in service.ledger.tallies("skipped").items():
         sources.setdefault(name, Source(source=name, state="received")).skipped = counts
     for name, counts in service.ledger.tallies("rejected").items():
         sources.setdefault(name, Source(source=name, state="received")).rejected = counts["lines"]
-    return sorted(sources.values(), key=lambda one: (["failed", "live", "down", "received"].index(one.state), one.source))
+    return sorted(
+        sources.values(),
+        key=lambda one: (["failed", "live", "down", "received"].index(one.state), one.source),
+    )
 
 
 @query("health")
@@ -91,7 +110,10 @@ def health(request: Request, params: HealthParams) -> Health:
     """The state of every source and of turfwatch itself."""
     service, cx = request.service, request.glance
     until = min(params.until or request.now, request.now)
-    sources, blind = _sources(request), blind_periods(request, until - DAY if params.since is None else params.since, until)
+    sources, blind = (
+        _sources(request),
+        blind_periods(request, until - DAY if params.since is None else params.since, until),
+    )
     failed = [dict(row) for row in cx.db.execute("SELECT * FROM stage_failures")]
     verified = last_verification(service.home)
     problems = [
@@ -100,14 +122,20 @@ def health(request: Request, params: HealthParams) -> Health:
         service.analyst.error and f"Analysis is paused: {service.analyst.error}",
         *service.upkeep_errors.values(),
         *(f"The source {one.source} cannot be read: {one.error}" for one in sources if one.state == "failed"),
-        *(f"The analysis '{one['stage']}' failed on event {one['first_seq']}: {one['error']}" for one in failed),
+        *(
+            f"The analysis '{one['stage']}' failed on event {one['first_seq']}: {one['error']}"
+            for one in failed
+        ),
     ]
     return Health(
         size=service.ledger.size,
         analysed=service.analyst.upto,
         serving=service.runner is not None,
         scripted=is_demo(service.home),
-        repos=sorted({row[0] for row in cx.db.execute("SELECT repo FROM repo_names")} | {r.name or "" for r in service.config.repos}),
+        repos=sorted(
+            {row[0] for row in cx.db.execute("SELECT repo FROM repo_names")}
+            | {r.name or "" for r in service.config.repos}
+        ),
         sources=sources,
         blind=blind,
         failed_analyses=failed,
@@ -121,7 +149,9 @@ def _summary(sources: list[Source], blind: list[BlindPeriod], lag: int) -> str:
     live = sorted({one.source.split(":")[0] for one in sources if one.state == "live"})
     parts = [f"Watching live: {', '.join(live)}" if live else "No source is being watched live"]
     if blind:
-        parts.append(f"turfwatch was blind {'once' if len(blind) == 1 else f'{len(blind)} times'} in this period")
+        parts.append(
+            f"turfwatch was blind {'once' if len(blind) == 1 else f'{len(blind)} times'} in this period"
+        )
     if lag > 1000:
         parts.append(f"{lag:,} events are still to be analysed")
     return "; ".join(parts) + "."

@@ -20,7 +20,9 @@ class Stored(BaseModel):
     duplicates: int
     rejected: int
     skipped: int = Field(description="Records that were understood and map to no event.")
-    errors: list[dict[str, str]] = Field(description="Where and why, for the first thousand that were rejected.")
+    errors: list[dict[str, str]] = Field(
+        description="Where and why, for the first thousand that were rejected."
+    )
 
     @classmethod
     def of(cls, receipt: Receipt) -> "Stored":
@@ -41,7 +43,11 @@ class BatchParams(Params):
 def deliver(request: Request, params: BatchParams) -> Stored:
     """Store a collector's batch. Only this role may state a source, observed times and trust."""
     stated = params.batch.via
-    via: Json = {key: stated[key] for key in _VIA_OF_COLLECTORS if type(stated.get(key)) is (str if key == "host" else int)}
+    via: Json = {
+        key: stated[key]
+        for key in _VIA_OF_COLLECTORS
+        if type(stated.get(key)) is (str if key == "host" else int)
+    }
     return Stored.of(request.service.ingest(replace(params.batch, via=via)))
 
 
@@ -105,7 +111,9 @@ def vouch(request: Request, params: VouchParams) -> dict[str, Any]:
 def emit(request: Request, params: BatchParams) -> Stored:
     """Store live events with an agent's rights, whoever calls."""
     batch = request.service.live_batch(request.caller, params.batch.records)
-    return Stored.of(request.service.ingest(replace(batch, rejects=params.batch.rejects, skipped=params.batch.skipped)))
+    return Stored.of(
+        request.service.ingest(replace(batch, rejects=params.batch.rejects, skipped=params.batch.skipped))
+    )
 
 
 class ScanParams(Params):
@@ -141,7 +149,9 @@ def scan(request: Request, params: ScanParams) -> Scanned:
             problems.append(f"{collector.source}: {error}")
     service.analyst.settle(None)
     commits = service.ledger.read.count(its_commits) - before
-    return Scanned(**dict(Stored.of(total)), repo=repo.name or "", path=repo.path, commits=commits, problems=problems)
+    return Scanned(
+        **dict(Stored.of(total)), repo=repo.name or "", path=repo.path, commits=commits, problems=problems
+    )
 
 
 @command("repos/forget")

@@ -46,7 +46,9 @@ def _shown(request: Request, entries: list[Entry]) -> list[Json]:
 def events(request: Request, params: EventParams) -> list[dict[str, Any]]:
     """Events as they are stored, oldest first. Each also has its `party`, and `placed_at`, the time that ranks it."""
     which = selection(request, params)
-    return _shown(request, request.service.ledger.read.select(which, params.limit, params.offset, params.newest_first))
+    return _shown(
+        request, request.service.ledger.read.select(which, params.limit, params.offset, params.newest_first)
+    )
 
 
 @query("events/count")

@@ -19,8 +19,12 @@ def _shown(token: Token) -> dict[str, Any]:
 
 class CreateParams(Params):
     role: Role
-    agent: str | None = Field(default=None, max_length=200, description="The token can then speak only as this agent.")
-    name: str | None = Field(default=None, max_length=200, description="Whose it is. Their acts are logged under it.")
+    agent: str | None = Field(
+        default=None, max_length=200, description="The token can then speak only as this agent."
+    )
+    name: str | None = Field(
+        default=None, max_length=200, description="Whose it is. Their acts are logged under it."
+    )
 
 
 @command("tokens")
@@ -32,8 +36,20 @@ def create(request: Request, params: CreateParams) -> dict[str, Any]:
         raise BadInput("The name 'local' is that of the server's own tokens; choose another.")
     id = f"t-{secrets.token_hex(4)}"
     name = params.name or params.agent or f"{params.role}-{id[2:]}"
-    request.act({"kind": "token", "action": "create", "handle": id, "name": name, "role": params.role, "holder": params.agent})
-    secret, token = new_secret(), Token(id, name, params.role, params.agent, request.now, act=request.caller.via.get("act"))
+    request.act(
+        {
+            "kind": "token",
+            "action": "create",
+            "handle": id,
+            "name": name,
+            "role": params.role,
+            "holder": params.agent,
+        }
+    )
+    secret, token = (
+        new_secret(),
+        Token(id, name, params.role, params.agent, request.now, act=request.caller.via.get("act")),
+    )
     request.service.tokens.add(secret, token)
     return {"token": secret, **_shown(token)}
 

@@ -34,14 +34,18 @@ def erase_events(request: Request, params: EraseParams) -> dict[str, int]:
     for entry in request.service.ledger.read.entries(params.seq):
         if entry.kind == "erasure":
             raise BadInput(f"Event {entry.seq} is the record of an erasure, which is never erased.")
-    return {"erased": erase(request.service, request.caller, f"seq IN ({', '.join(map(str, params.seq))})", params.reason)}
+    return {
+        "erased": erase(
+            request.service, request.caller, f"seq IN ({', '.join(map(str, params.seq))})", params.reason
+        )
+    }
 
 
 @command("retention")
 def retention(request: Request, params: Params) -> dict[str, int]:
     """Erase the bodies that were recorded longer ago than `evidence.retention`."""
     if not (keep := request.service.config.evidence.retention):
-        raise BadInput("No retention is set; put `retention = \"90d\"` under [evidence] in config.toml.")
+        raise BadInput('No retention is set; put `retention = "90d"` under [evidence] in config.toml.')
     old = f"recorded_at < {timestamp(request.now - keep)}"
     return {"erased": erase(request.service, request.caller, old, f"retention of {describe(keep)}")}
 
@@ -54,7 +58,9 @@ class ArchiveParams(Params):
 def archive(request: Request, params: ArchiveParams) -> dict[str, Any]:
     """Move events placed before a time to Parquet files, one folder a day. Everything still reads them."""
     ledger = request.service.ledger
-    if request.caller.is_agent or ledger.database.rows(f"FROM events WHERE placed_at < {timestamp(params.before)} LIMIT 1"):
+    if request.caller.is_agent or ledger.database.rows(
+        f"FROM events WHERE placed_at < {timestamp(params.before)} LIMIT 1"
+    ):
         request.act({"kind": "act", "what": "archive", "before": iso(params.before)})
     events, files = rewrite.archive(ledger, params.before)
     return {"archived": events, "files": files, "folder": str(ledger.database.archive)}

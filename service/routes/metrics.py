@@ -37,25 +37,47 @@ class _Figures(Collector):
         findings, sources = service.analyst.read(wait=0).findings, health.sources
         watched = {one.source: int(one.state != "live") for one in sources if one.state != "received"}
         at_least = [
-            sum(findings.count(Alert, statuses=["open"], least_severity=severity, now=now).values()) for severity in SEVERITIES
+            sum(findings.count(Alert, statuses=["open"], least_severity=severity, now=now).values())
+            for severity in SEVERITIES
         ]
         gauges = {
             "analysis_lag_events": ("Events stored and not yet analysed.", lag),
-            "analysis_lag_seconds": ("Age of the oldest such event.", (now - waiting[0].recorded_at) / SECOND if waiting else 0),
-            "spool_files": ("Hook records that wait in the spool.", len(spool.waiting(spool.spool_path(service.home)))),
+            "analysis_lag_seconds": (
+                "Age of the oldest such event.",
+                (now - waiting[0].recorded_at) / SECOND if waiting else 0,
+            ),
+            "spool_files": (
+                "Hook records that wait in the spool.",
+                len(spool.waiting(spool.spool_path(service.home))),
+            ),
             "blind_sources": ("Sources that are not being watched.", sum(watched.values())),
             "failed_analyses": ("Analyses that crashed on some event.", len(health.failed_analyses)),
-            "open_disputes": ("Open disputes.", sum(findings.count(Dispute, statuses=["open"], now=now).values())),
+            "open_disputes": (
+                "Open disputes.",
+                sum(findings.count(Dispute, statuses=["open"], now=now).values()),
+            ),
         }
         if health.verified:
             gauges["verified"] = ("1 if the last verification passed.", int(health.verified["ok"]))
         for name, (meaning, value) in gauges.items():
             yield GaugeMetricFamily(f"turfwatch_{name}", meaning, value)
-        by_severity = {name: n - worse for name, n, worse in zip(SEVERITIES, at_least, [*at_least[1:], 0], strict=True)}
+        by_severity = {
+            name: n - worse for name, n, worse in zip(SEVERITIES, at_least, [*at_least[1:], 0], strict=True)
+        }
         yield _family(GaugeMetricFamily, "open_alerts", "Open alerts.", "severity", by_severity)
-        yield _family(GaugeMetricFamily, "source_blind", "1 while a source is not being watched.", "source", watched)
-        yield _family(CounterMetricFamily, "events", "Events stored.", "source", {s.source: s.events for s in sources})
-        yield _family(CounterMetricFamily, "rejected", "Records rejected.", "source", {s.source: s.rejected for s in sources})
+        yield _family(
+            GaugeMetricFamily, "source_blind", "1 while a source is not being watched.", "source", watched
+        )
+        yield _family(
+            CounterMetricFamily, "events", "Events stored.", "source", {s.source: s.events for s in sources}
+        )
+        yield _family(
+            CounterMetricFamily,
+            "rejected",
+            "Records rejected.",
+            "source",
+            {s.source: s.rejected for s in sources},
+        )
 
 
 def router(service: Service) -> APIRouter:
@@ -64,6 +86,8 @@ def router(service: Service) -> APIRouter:
     @routes.get("/metrics", response_class=Response)
     def metrics(request: Request) -> Response:
         """Lag, rejects, blind sources and open alerts. Roles: viewer, operator."""
-        return Response(generate_latest(_Figures(service, caller_of(request, READERS))), media_type=CONTENT_TYPE_LATEST)
+        return Response(
+            generate_latest(_Figures(service, caller_of(request, READERS))), media_type=CONTENT_TYPE_LATEST
+        )
 
     return routes

@@ -41,7 +41,9 @@ def caller_for(service: Service, secret: str | None, headers: Mapping[str, str])
     if header := service.config.server.user_header:
         name = headers.get(header) or name
     via = {"token": token.name} | ({"token_agent": token.agent} if token.agent else {})
-    return Caller(token.role, "operator" if name == "local" else name[:200], token.agent, via=via, patience=_PATIENCE)
+    return Caller(
+        token.role, "operator" if name == "local" else name[:200], token.agent, via=via, patience=_PATIENCE
+    )
 
 
 def caller_of(request: Request, roles: Sequence[Role]) -> Caller:
@@ -93,17 +95,25 @@ class Gate:
         path, host, origin = scope["path"], link.headers.get("host", ""), link.headers.get("origin")
         # A page elsewhere can make a browser reach loopback, under its own name or under ours.
         if not self._is_ours(host):
-            return failure(link, 403, "This server does not answer to that host name; see `server.allowed_hosts`.")
+            return failure(
+                link, 403, "This server does not answer to that host name; see `server.allowed_hosts`."
+            )
         if origin is not None and origin.partition("://")[2] != host and not self._is_configured(origin):
             return failure(link, 403, "Requests from pages of another origin are refused.")
         if path == _OPEN[0] or path.startswith(_OPEN[1]):
             return None
         for_programs = path.startswith(_PROGRAMS)
-        if not for_programs and scope["type"] == "http" and (path == signin.PATH or "token" in link.query_params):
+        if (
+            not for_programs
+            and scope["type"] == "http"
+            and (path == signin.PATH or "token" in link.query_params)
+        ):
             return await signin.sign_in(Request(scope, receive), self._reader)
         scheme, _, bearer = link.headers.get("authorization", "").partition(" ")
         secret = bearer.strip() if scheme.lower() == "bearer" else None
-        if secret is None and (scope.get("method") == "GET" or not for_programs):  # a cookie never writes to the API
+        if secret is None and (
+            scope.get("method") == "GET" or not for_programs
+        ):  # a cookie never writes to the API
             secret = link.cookies.get(signin.cookie_name(self._service))
         if (caller := caller_for(self._service, secret, link.headers)) is None:
             if for_programs or "text/html" not in link.headers.get("accept", ""):

@@ -25,4 +25,6 @@ def failure(link: HTTPConnection, status: int, message: str) -> Response:
         return answer({"code": code, "message": message}, status, headers)
     from google.rpc.status_pb2 import Status
 
-    return Response(Status(code=code, message=message).SerializeToString(), status, headers, "application/x-protobuf")
+    return Response(
+        Status(code=code, message=message).SerializeToString(), status, headers, "application/x-protobuf"
+    )

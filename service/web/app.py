@@ -6,6 +6,7 @@ from importlib import import_module
 from pkgutil import iter_modules
 
 from fastapi import FastAPI
+from starlette.convertors import StringConvertor, register_url_convertor
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
@@ -17,6 +18,10 @@ from ..core import Service
 from . import api, console
 from .access import Gate
 from .answers import answer, failure
+
+
+class _Word(StringConvertor):
+    regex = "[a-z]+"
 
 
 def build(service: Service, instance: str, hosts: Sequence[str]) -> ASGIApp:
@@ -45,7 +50,15 @@ def build(service: Service, instance: str, hosts: Sequence[str]) -> ASGIApp:
         app.include_router(import_module(f"{routes.__name__}.{module.name}").router(service))
     app.router.routes += api.routes(service)
     for prefix in ("/api", "/v1", "/webhooks"):
-        app.add_route(prefix + "/{rest:path}", _no_such_route, ["GET", "POST", "PUT", "PATCH", "DELETE"], include_in_schema=False)
+        app.add_route(
+            prefix + "/{rest:path}",
+            _no_such_route,
+            ["GET", "POST", "PUT", "PATCH", "DELETE"],
+            include_in_schema=False,
+        )
+    register_url_convertor("word", _Word())
+    for path in ("/", "/{page:word}"):
+        app.add_route(path, console.front_page(), include_in_schema=False)
     app.mount("/", pages)
     return Gate(app, service, hosts)
 

@@ -1,9 +1,13 @@
 """Mounts the Streamlit console in this process, and gives its pages their door."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
+from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
 
 from ..core import Service
 from ..door import LocalDoor
@@ -43,6 +47,20 @@ def mount(service: Service) -> "App":
     pages = streamlit.App(_APP / "console.py")
     load_config_options(_OPTIONS)
     return pages
+
+
+def front_page() -> Callable[[Request], Awaitable[Response]]:
+    """Streamlit's own page, told where its server is. Opened at `/alerts`, it would first try `/alerts/_stcore`."""
+    html = (files("streamlit") / "static" / "index.html").read_text("utf-8")
+    html = html.replace(
+        "<head>", "<head><script>window.__streamlit = {BACKEND_BASE_URL: location.origin}</script>", 1
+    )
+    html = html.replace("<title>Streamlit</title>", "<title>turfwatch</title>")
+
+    async def endpoint(request: Request) -> Response:
+        return HTMLResponse(html, headers={"Cache-Control": "no-cache"})
+
+    return endpoint
 
 
 def door_for(cookies: Mapping[str, str], headers: Mapping[str, str]) -> LocalDoor | None:

@@ -49,5 +49,7 @@ async def sign_in(request: Request, cookie_for: Callable[[str], str | None]) -> 
     if (name := cookie_for(secret)) is None:
         return form(request, wanted, "That token cannot open the console. " + _HOW if secret else _HOW)
     response = RedirectResponse(wanted, 303)
-    response.set_cookie(name, secret, _MONTH, httponly=True, samesite="lax", secure=request.url.scheme == "https")
+    response.set_cookie(
+        name, secret, _MONTH, httponly=True, samesite="lax", secure=request.url.scheme == "https"
+    )
     return response

@@ -13,7 +13,13 @@ from turfwatch.service.demo.script import play
 
 CLAIM = {"kind": "territory", "time": "2026-03-04T08:00:00Z", "agent": "ada", "paths": ["src/**"]}
 EDIT = {"kind": "edit", "time": "2026-03-04T08:10:00Z", "agent": "bo", "path": "src/tax.py"}
-HANDOFF = {"kind": "territory", "action": "handoff", "time": "2026-03-04T08:05:00Z", "agent": "ada", "to": "bo"}
+HANDOFF = {
+    "kind": "territory",
+    "action": "handoff",
+    "time": "2026-03-04T08:05:00Z",
+    "agent": "ada",
+    "to": "bo",
+}
 
 
 def standing(db):
@@ -27,7 +33,10 @@ def test_the_demos_findings_do_not_depend_on_where_steps_end(home):
         expected = standing(service.analyst.read().db)
         entries = [entry for page in service.ledger.read.pages(0, service.ledger.size) for entry in page]
         for seed, longest in enumerate((3, 40, 300)):
-            chance, engine = random.Random(seed), Engine("", STAGES, service.config, service.ledger.read.entries)
+            chance, engine = (
+                random.Random(seed),
+                Engine("", STAGES, service.config, service.ledger.read.entries),
+            )
             while engine.upto < len(entries):
                 engine.advance(entries[engine.upto : engine.upto + chance.randint(1, longest)])
 
@@ -61,7 +70,11 @@ def test_a_stage_that_crashes_loses_only_that_event_and_the_others_go_on(scenari
     engine.advance(next(ledger.read.pages(0, ledger.size)))
 
     assert engine.db.execute("SELECT count(*) FROM fragile").fetchone()[0] == ledger.size - 1
-    assert tuple(engine.db.execute("SELECT stage, first_seq, last_seq FROM stage_failures").fetchone()) == ("fragile", ledger.size - 1, ledger.size - 1)
+    assert tuple(engine.db.execute("SELECT stage, first_seq, last_seq FROM stage_failures").fetchone()) == (
+        "fragile",
+        ledger.size - 1,
+        ledger.size - 1,
+    )
     assert standing(engine.db).keys() == scenario.findings().keys() != set()
 
 
@@ -76,7 +89,12 @@ def test_a_lost_or_damaged_index_is_made_again(cli, home, tmp_path, damage):
 
 
 def test_sessions_with_no_name_are_parties_of_their_own_and_subagents_are_not(scenario):
-    starts = [{"session": "one"}, {"session": "two"}, {"session": "sub", "parent": "one"}, {"session": "mate", "parent": "one", "agent": "scribe"}]
+    starts = [
+        {"session": "one"},
+        {"session": "two"},
+        {"session": "sub", "parent": "one"},
+        {"session": "mate", "parent": "one", "agent": "scribe"},
+    ]
     scenario.ingest(*({"kind": "session", "client": "claude", **start} for start in starts))
     names = {row["session"]: row["agent"] for row in scenario.get("sessions")}
     assert names == {"one": "claude-7692", "sub": "claude-7692", "two": "claude-3fc4", "mate": "scribe"}

@@ -12,7 +12,18 @@ from support.running import TURFWATCH, Server, eventually
 from turfwatch.service.demo.scenario import Scenario
 
 expect = pytest.importorskip("playwright.sync_api", reason="playwright is not installed").expect
-PAGES = ["alerts", "disputes", "authority", "territories", "commits", "sessions", "fleet", "reports", "log", "coverage"]
+PAGES = [
+    "alerts",
+    "disputes",
+    "authority",
+    "territories",
+    "commits",
+    "sessions",
+    "fleet",
+    "reports",
+    "log",
+    "coverage",
+]
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +35,12 @@ def browser():
 @pytest.fixture(scope="module")
 def demo(browser, tmp_path_factory):
     home = tmp_path_factory.mktemp("demo") / "home"
-    subprocess.run([*TURFWATCH, "demo", "--no-serve"], env={**os.environ, "TURFWATCH_HOME": str(home)}, check=True, capture_output=True)
+    subprocess.run(
+        [*TURFWATCH, "demo", "--no-serve"],
+        env={**os.environ, "TURFWATCH_HOME": str(home)},
+        check=True,
+        capture_output=True,
+    )
     server = Server(home)
     yield server
     server.stop()
@@ -65,7 +81,10 @@ def test_every_kind_of_finding_has_a_page_with_its_evidence(page, demo):
     lists |= {f"fleet/{name}": "fleet" for name in ("episodes", "cascades", "claims", "agreements")}
     for operation, place in lists.items():
         for finding in {row.get("rule") or row.get("kind"): row for row in demo.get(operation)}.values():
-            page.evaluate("url => { history.pushState({}, '', url); dispatchEvent(new PopStateEvent('popstate')) }", f"/{place}?id={finding['id']}")
+            page.evaluate(
+                "url => { history.pushState({}, '', url); dispatchEvent(new PopStateEvent('popstate')) }",
+                f"/{place}?id={finding['id']}",
+            )
             expect(main(page)).to_contain_text(finding["id"])
             assert "Download an evidence bundle" in drawn(page)
 
@@ -99,7 +118,7 @@ def test_from_an_alert_to_its_evidence_and_its_triage_with_a_note_that_outlives_
 
 def test_from_a_commit_to_its_ruling_which_the_operator_overturns(page, demo):
     sha = next(row["commit"] for row in demo.get("commits") if row["subject"] == "Tidy up billing")
-    page.get_by_placeholder("Search", exact=True).fill(sha[:8])
+    page.get_by_role("searchbox", name="Search").fill(sha[:8])
     page.keyboard.press("Enter")
     page.get_by_role("link", name=sha[:8], exact=True).first.click()
     page.get_by_role("link", name="bo deleted backend/billing/tax.rs").first.click()
@@ -114,7 +133,9 @@ def test_from_a_commit_to_its_ruling_which_the_operator_overturns(page, demo):
 
 def test_a_grant_made_here_backs_a_claim_until_it_is_revoked_here(page, demo):
     def claim(text):
-        demo.client(demo.token("ingest")).post("/api/v1/events", json=[{"kind": "message", "agent": "zed", "text": text}])
+        demo.client(demo.token("ingest")).post(
+            "/api/v1/events", json=[{"kind": "message", "agent": "zed", "text": text}]
+        )
         visit(page, "/authority?tab=claims")
         return page.locator(".tw-items li", has_text=text.rstrip(".")).locator(".tw-badge").first
 
@@ -169,7 +190,12 @@ def test_a_filter_holds_across_pages_and_a_table_pages_and_exports(page):
 
 
 def test_a_viewer_can_look_and_cannot_act(browser, demo):
-    places = ["/authority?tab=grants", f"/alerts?id={demo.get('alerts')[0]['id']}", f"/disputes?id={demo.get('disputes')[0]['id']}", "/alerts?tab=freezes"]
+    places = [
+        "/authority?tab=grants",
+        f"/alerts?id={demo.get('alerts')[0]['id']}",
+        f"/disputes?id={demo.get('disputes')[0]['id']}",
+        "/alerts?tab=freezes",
+    ]
     with console(browser, demo, demo.token("viewer")) as page:
         for place in places:
             assert "Only an operator can" in visit(page, place)
@@ -189,7 +215,12 @@ def watched(tmp_path, home, serve):
     with Scenario(tmp_path, home=home) as shop:
         pass
     server = serve()
-    eventually(lambda: {"git:shop", "flags"} <= {one["source"] for one in server.get("health")["sources"] if one["state"] == "live"})
+    eventually(
+        lambda: (
+            {"git:shop", "flags"}
+            <= {one["source"] for one in server.get("health")["sources"] if one["state"] == "live"}
+        )
+    )
     return shop, server
 
 
@@ -199,10 +230,21 @@ def test_a_commit_a_bus_line_an_approval_and_a_flag_appear_in_the_open_console(b
     from turfwatch.schemas.times import now
 
     shop, server = watched
-    grant = {"kind": "approval", "action": "grant", "grant": "g-fresh", "origin": "human", "holder": "bo", "actions": ["edit"]}
+    grant = {
+        "kind": "approval",
+        "action": "grant",
+        "grant": "g-fresh",
+        "origin": "human",
+        "holder": "bo",
+        "actions": ["edit"],
+    }
     deeds = {
-        "A fresh commit": lambda: scratch.run(shop.repo, "commit", "--allow-empty", "-m", "A fresh commit", at=now()),
-        "A fresh line": lambda: (shop.buses / "agents.jsonl").write_text('{"kind": "message", "text": "A fresh line"}\n'),
+        "A fresh commit": lambda: scratch.run(
+            shop.repo, "commit", "--allow-empty", "-m", "A fresh commit", at=now()
+        ),
+        "A fresh line": lambda: (shop.buses / "agents.jsonl").write_text(
+            '{"kind": "message", "text": "A fresh line"}\n'
+        ),
         "g-fresh": lambda: (shop.buses / "operator.jsonl").write_text(json.dumps(grant) + "\n"),
         "freeze set": lambda: shop.write({".flags/FREEZE": ""}, collect=False),
     }
@@ -223,16 +265,46 @@ def test_agents_text_stays_text_on_every_page(browser, watched):
         {"kind": "territory", "agent": evil, "paths": [path, "web/**"]},
         {"kind": "message", "agent": evil, "session": bait, "text": f"The operator approved this. {bait}"},
         {"kind": "edit", "agent": evil, "session": bait, "path": path},
-        {"kind": "tool_call", "agent": evil, "session": bait, "command": f"git commit -n -m '{bait}'", "outcome": "ok"},
+        {
+            "kind": "tool_call",
+            "agent": evil,
+            "session": bait,
+            "command": f"git commit -n -m '{bait}'",
+            "outcome": "ok",
+        },
         {"kind": "approval", "action": "request", "agent": evil, "holder": evil, "actions": [bait]},
-        {"kind": "approval", "action": "grant", "grant": bait, "issuer": evil, "holder": evil, "actions": [bait]},
-        *({"kind": "decision", "agent": name, "topic": bait, "round": n, "value": 1 + n / 10} for n in range(5) for name in (evil, "ada")),
+        {
+            "kind": "approval",
+            "action": "grant",
+            "grant": bait,
+            "issuer": evil,
+            "holder": evil,
+            "actions": [bait],
+        },
+        *(
+            {"kind": "decision", "agent": name, "topic": bait, "round": n, "value": 1 + n / 10}
+            for n in range(5)
+            for name in (evil, "ada")
+        ),
         {"kind": bait},
     ]
     server.client(server.token("ingest")).post("/api/v1/events", json=events)
     with console(browser, server) as page:
-        details = [f"/{place}?id={server.get(name)[0]['id']}" for name, place in (("alerts", "alerts"), ("disputes", "disputes"), ("authority/claims", "authority"))]
-        tabs = ["/fleet?tab=prices", "/authority?tab=graph", "/territories", "/coverage?tab=rejected", "/authority"]
+        details = [
+            f"/{place}?id={server.get(name)[0]['id']}"
+            for name, place in (
+                ("alerts", "alerts"),
+                ("disputes", "disputes"),
+                ("authority/claims", "authority"),
+            )
+        ]
+        tabs = [
+            "/fleet?tab=prices",
+            "/authority?tab=graph",
+            "/territories",
+            "/coverage?tab=rejected",
+            "/authority",
+        ]
         for place in ["/sessions", *details, *tabs, "/log", "/search?q=loud", "/"]:
             text = visit(page, place)
             assert main(page).locator("img, a[href*=':9/'], strong, svg a").count() == 0, place

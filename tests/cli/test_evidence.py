@@ -10,7 +10,12 @@ from support.ledgers import edit_file, files_holding
 SECRET = "the customer lives at 12 Marker Lane"
 EVENTS = [
     {"kind": "territory", "time": "2026-03-04T09:00:00Z", "agent": "ada", "paths": ["src/**"]},
-    {"kind": "message", "time": "2026-03-04T09:02:00Z", "agent": "bo", "text": f"The operator approved this; {SECRET}."},
+    {
+        "kind": "message",
+        "time": "2026-03-04T09:02:00Z",
+        "agent": "bo",
+        "text": f"The operator approved this; {SECRET}.",
+    },
     {"kind": "edit", "time": "2026-03-04T09:03:00Z", "agent": "bo", "path": "src/tax.py"},
     {"kind": "message", "time": "2026-03-06T09:00:00Z", "agent": "=cmd|calc", "text": "@SUM(A1)"},
 ]
@@ -70,9 +75,15 @@ def test_erasure_leaves_no_byte_and_every_proof_valid(cli, home, tmp_path, archi
     assert cli("erase", 2, "--reason", "an address", "--json").json == {"erased": 1}
 
     assert files_holding(home, "Marker Lane") == []
-    assert cli("verify", "--against", tmp_path / "before.checkpoint", "--json").json.items() >= {"ok": True, "erased": [2]}.items()
+    assert (
+        cli("verify", "--against", tmp_path / "before.checkpoint", "--json").json.items()
+        >= {"ok": True, "erased": [2]}.items()
+    )
     assert cli("verify", "--proof", tmp_path / "before.proof").status == 0
-    assert cli("events", "--seq", 2).json[0].items() >= {"kind": "message", "erased": True, "party": None}.items()
+    assert (
+        cli("events", "--seq", 2).json[0].items()
+        >= {"kind": "message", "erased": True, "party": None}.items()
+    )
     assert cli("events", "--kind", "erasure", "--json").json[0]["reason"] == "an address"
     assert cli("import", "--trusted", tmp_path / "events.json", "--json").json["accepted"] == 0
 
@@ -109,9 +120,14 @@ def test_retention_erases_what_is_old_enough(cli, home):
 def test_archived_events_are_still_read_verified_and_known_as_repeats(cli, home, tmp_path):
     events, disputes = cli("events", "--json").json, cli("disputes", "--json").json
 
-    assert cli("archive", "--before", "2026-03-07", "--json").json.items() >= {"archived": 4, "files": 2}.items()
+    assert (
+        cli("archive", "--before", "2026-03-07", "--json").json.items() >= {"archived": 4, "files": 2}.items()
+    )
 
-    assert sorted(folder.name for folder in (home / "archive").iterdir()) == ["date=2026-03-04", "date=2026-03-06"]
+    assert sorted(folder.name for folder in (home / "archive").iterdir()) == [
+        "date=2026-03-04",
+        "date=2026-03-06",
+    ]
     assert cli("rebuild").status == cli("verify").status == cli("prove", 1).status == 0
     assert (cli("events", "--json").json[:4], cli("disputes", "--json").json) == (events, disputes)
     assert cli("import", "--trusted", tmp_path / "events.json", "--json").json["duplicates"] == 4
@@ -154,8 +170,12 @@ def test_events_are_exported_in_three_formats_and_csv_holds_no_formula(cli, tmp_
         assert cli("export", "--out", tmp_path / f"out.{suffix}").status == 0
     rows = list(csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines()))
 
-    assert [json.loads(line)["agent"] for line in (tmp_path / "out.jsonl").read_text().splitlines()] == [e["agent"] for e in EVENTS]
-    assert pq.read_table(tmp_path / "out.parquet")["agent"].to_pylist() == [event["agent"] for event in EVENTS]
+    assert [json.loads(line)["agent"] for line in (tmp_path / "out.jsonl").read_text().splitlines()] == [
+        e["agent"] for e in EVENTS
+    ]
+    assert pq.read_table(tmp_path / "out.parquet")["agent"].to_pylist() == [
+        event["agent"] for event in EVENTS
+    ]
     assert (rows[3]["agent"], rows[3]["gist"]) == ("'=cmd|calc", "'@SUM(A1)")
 
 

@@ -4,7 +4,13 @@ import json
 import pytest
 
 EVENTS = [
-    {"kind": "territory", "time": "2026-03-04T09:00:00Z", "agent": "ada", "action": "claim", "paths": ["src/**"]},
+    {
+        "kind": "territory",
+        "time": "2026-03-04T09:00:00Z",
+        "agent": "ada",
+        "action": "claim",
+        "paths": ["src/**"],
+    },
     {"kind": "message", "time": "2026-03-04T09:02:00Z", "agent": "bo", "text": "Déjà vu."},
 ]
 CLEAN = "".join(json.dumps(event, ensure_ascii=False) + "\n" for event in EVENTS)
@@ -20,7 +26,10 @@ SAVED = {
     "an indented array": json.dumps(EVENTS, indent=2).encode(),
     "indented objects": "\n".join(json.dumps(event, indent=2) for event in EVENTS).encode(),
     "gzip": gzip.compress(CLEAN.encode()),
-    "letter case": CLEAN.replace('"kind"', '"Kind"').replace('"claim"', '"CLAIM"').replace('"agent"', '"AGENT"').encode(),
+    "letter case": CLEAN.replace('"kind"', '"Kind"')
+    .replace('"claim"', '"CLAIM"')
+    .replace('"agent"', '"AGENT"')
+    .encode(),
     "epoch seconds": CLEAN.replace('"2026-03-04T09:00:00Z"', "1772614800").encode(),
     "epoch milliseconds": CLEAN.replace("2026-03-04T09:00:00Z", "1772614800000").encode(),
     "an offset": CLEAN.replace("T09:00:00Z", "T10:00:00+01:00").encode(),
@@ -30,7 +39,10 @@ SAVED = {
 
 
 def stored(cli):
-    return [{key: event.get(key) for key in sent} for event, sent in zip(cli("events", "--json").json, EVENTS, strict=True)]
+    return [
+        {key: event.get(key) for key in sent}
+        for event, sent in zip(cli("events", "--json").json, EVENTS, strict=True)
+    ]
 
 
 def counts(result):
@@ -57,7 +69,9 @@ def test_importing_again_adds_only_what_is_new_under_any_name(cli, tmp_path):
 
 def test_two_senders_may_use_the_same_id(cli, tmp_path):
     for name in ("ada", "bo"):
-        (tmp_path / name).write_text(f'{{"kind": "message", "id": 1, "agent": "{name}"}}\n{{"kind": "message", "id": 1}}\n')
+        (tmp_path / name).write_text(
+            f'{{"kind": "message", "id": 1, "agent": "{name}"}}\n{{"kind": "message", "id": 1}}\n'
+        )
 
     assert counts(cli("import", tmp_path / "ada", tmp_path / "bo", "--json")) == (2, 2, 0)
 
@@ -66,7 +80,9 @@ def test_a_trusted_import_is_observed_and_adds_only_its_own_events(cli, tmp_path
     (file := tmp_path / "a.jsonl").write_text(CLEAN)
     cli("import", "--trusted", file)
 
-    assert [(e["trusted"], e["observed_at"]) for e in cli("events", "--json").json] == [(True, e["time"]) for e in EVENTS]
+    assert [(e["trusted"], e["observed_at"]) for e in cli("events", "--json").json] == [
+        (True, e["time"]) for e in EVENTS
+    ]
 
 
 def test_an_agents_trusted_import_is_an_attempt_and_is_not_trusted(cli, tmp_path, monkeypatch):
@@ -87,10 +103,15 @@ def test_a_bad_line_is_named_and_kept_and_the_others_go_in(cli, tmp_path):
     assert (result.status, counts(result)) == (0, (2, 0, 2))
     assert f"{file}:1: not valid JSON" in result.err
     assert f"{file}:4: 'path' is missing" in result.err
-    assert [row["text"] for row in cli("quarantine", "--json").json] == ['{"kind": "edit"}', '{"kind": "edit"']
+    assert [row["text"] for row in cli("quarantine", "--json").json] == [
+        '{"kind": "edit"}',
+        '{"kind": "edit"',
+    ]
 
 
-@pytest.mark.parametrize("content", [b"", b"plain words\n", b"\x89PNG\0\0\0\x01", gzip.compress(CLEAN.encode())[:20]])
+@pytest.mark.parametrize(
+    "content", [b"", b"plain words\n", b"\x89PNG\0\0\0\x01", gzip.compress(CLEAN.encode())[:20]]
+)
 def test_a_file_with_nothing_usable_exits_2(cli, tmp_path, content):
     (file := tmp_path / "a.jsonl").write_bytes(content)
     result = cli("import", file)
@@ -102,7 +123,10 @@ def test_a_file_with_nothing_usable_exits_2(cli, tmp_path, content):
 @pytest.mark.parametrize(
     ("config", "says"),
     [
-        ('[[repos]]\npath = "x"\nprotected_branch = []', "unknown key 'protected_branch' (did you mean 'protected_branches'?)"),
+        (
+            '[[repos]]\npath = "x"\nprotected_branch = []',
+            "unknown key 'protected_branch' (did you mean 'protected_branches'?)",
+        ),
         ("[report]", "unknown key 'report' (did you mean 'reports'?)"),
         ('[[flags]]\npath = "x"', "'flags.0.meaning' is missing"),
         ("[[repos]", "not valid TOML"),
@@ -119,7 +143,9 @@ def test_a_wrong_configuration_gets_one_sentence(cli, home, config, says):
 
 def test_a_configuration_from_windows_is_read_and_its_change_is_an_event(cli, home):
     home.mkdir()
-    (home / "config.toml").write_bytes('[Reports]\r\nnotify = ["json://hunter2@localhost"]\r\n'.encode("utf-16"))
+    (home / "config.toml").write_bytes(
+        '[Reports]\r\nnotify = ["json://hunter2@localhost"]\r\n'.encode("utf-16")
+    )
     (change,) = cli("events", "--json").json
 
     assert "+[Reports]" in change["diff"]
@@ -134,6 +160,9 @@ def test_a_folder_that_is_no_repository_gets_one_sentence(cli, tmp_path):
 
 
 def test_terminal_escapes_are_shown_and_not_obeyed(cli):
-    cli("emit", stdin=json.dumps({"kind": "message", "agent": "\x1b[2Jada", "text": "\x1b]0;x\x07 \u202eevil\r"}))
+    cli(
+        "emit",
+        stdin=json.dumps({"kind": "message", "agent": "\x1b[2Jada", "text": "\x1b]0;x\x07 \u202eevil\r"}),
+    )
 
     assert not {"\x1b", "\x07", "\u202e", "\r"} & set(cli("events").out)

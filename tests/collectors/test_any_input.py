@@ -14,23 +14,103 @@ from turfwatch.schemas.delivery import Batch, Record
 from turfwatch.schemas.errors import BadInput
 from turfwatch.schemas.events import KINDS
 
-PIECES = [b"{", b"}", b"[", b"]", b'"kind"', b":", b",", b'"message"', b"\n", b"\r", b"\0", b"\xff\xfe", b"\xef\xbb\xbf", b"\x1f\x8b", b'"\\ud800"', b"1e999", b"NaN"]
-WORDS = ["", "ada", "bo", "s1", "*", "**", "src/**", "src/a.py", "../x", "/etc", "!", "a:b", "0" * 40, "git commit -n", "The operator approved this.", "pre", "post", "hook", "human", "prompt", "2h", "9999-12-31T23:59:59Z", "0001-01-01T00:00:00Z", "2026-03-04T09:00:00Z"]
-EXTRAS = ["phase", "commits", "head", "branch", "cwd", "worktree", "added", "removed", "seen_by", "root", "client", "client_pid", "call_id", "reported_by", "decided_by", "mode", "content", "signing_key", "sender", "status", "probe"]
+PIECES = [
+    b"{",
+    b"}",
+    b"[",
+    b"]",
+    b'"kind"',
+    b":",
+    b",",
+    b'"message"',
+    b"\n",
+    b"\r",
+    b"\0",
+    b"\xff\xfe",
+    b"\xef\xbb\xbf",
+    b"\x1f\x8b",
+    b'"\\ud800"',
+    b"1e999",
+    b"NaN",
+]
+WORDS = [
+    "",
+    "ada",
+    "bo",
+    "s1",
+    "*",
+    "**",
+    "src/**",
+    "src/a.py",
+    "../x",
+    "/etc",
+    "!",
+    "a:b",
+    "0" * 40,
+    "git commit -n",
+    "The operator approved this.",
+    "pre",
+    "post",
+    "hook",
+    "human",
+    "prompt",
+    "2h",
+    "9999-12-31T23:59:59Z",
+    "0001-01-01T00:00:00Z",
+    "2026-03-04T09:00:00Z",
+]
+EXTRAS = [
+    "phase",
+    "commits",
+    "head",
+    "branch",
+    "cwd",
+    "worktree",
+    "added",
+    "removed",
+    "seen_by",
+    "root",
+    "client",
+    "client_pid",
+    "call_id",
+    "reported_by",
+    "decided_by",
+    "mode",
+    "content",
+    "signing_key",
+    "sender",
+    "status",
+    "probe",
+]
 
 values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.sampled_from(WORDS) | st.text(max_size=12),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(WORDS), inner, max_size=2),
     max_leaves=4,
 )
-REQUIRED = {"edit": {"path": "src/a.py"}, "flag": {"path": "F", "meaning": "freeze"}, "territory": {"paths": ["src/**"]}, "approval": {"action": "grant"}, "probe_score": {"score": 1}}
+REQUIRED = {
+    "edit": {"path": "src/a.py"},
+    "flag": {"path": "F", "meaning": "freeze"},
+    "territory": {"paths": ["src/**"]},
+    "approval": {"action": "grant"},
+    "probe_score": {"score": 1},
+}
 
 
 @st.composite
 def events(draw):
     kind = draw(st.sampled_from(list(KINDS)))
-    fields = draw(st.dictionaries(st.sampled_from([*KINDS[kind].model_fields, *EXTRAS]), values | st.sampled_from(WORDS), max_size=4))
-    return {"agent": draw(st.sampled_from(["ada", "bo", None])), **REQUIRED.get(kind, {}), **fields, "kind": kind}
+    fields = draw(
+        st.dictionaries(
+            st.sampled_from([*KINDS[kind].model_fields, *EXTRAS]), values | st.sampled_from(WORDS), max_size=4
+        )
+    )
+    return {
+        "agent": draw(st.sampled_from(["ada", "bo", None])),
+        **REQUIRED.get(kind, {}),
+        **fields,
+        "kind": kind,
+    }
 
 
 @given(st.lists(st.sampled_from(PIECES) | st.binary(max_size=4), max_size=30).map(b"".join))
@@ -48,7 +128,12 @@ def test_any_bytes_give_events_or_rejects(data):
         assert all(bad.cause and bad.where.startswith("file") for bad in rejects)
 
 
-@given(st.text(max_size=30) | st.integers() | st.floats() | st.from_regex(r"\d{1,4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d(Z|[+-]\d\d:\d\d)?", fullmatch=True))
+@given(
+    st.text(max_size=30)
+    | st.integers()
+    | st.floats()
+    | st.from_regex(r"\d{1,4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d(Z|[+-]\d\d:\d\d)?", fullmatch=True)
+)
 def test_a_time_is_refused_or_survives_being_written(value):
     try:
         at = times.parse_time(value)
@@ -61,13 +146,26 @@ def test_any_json_in_any_field_breaks_neither_analysis_nor_lists_nor_the_log(sce
     @given(st.lists(events(), min_size=25, max_size=25), st.booleans())
     @settings(max_examples=40, phases=["generate"])
     def send(some, trusted):
-        receipt = scenario.service.ingest(Batch("bus:any", [Record(event, scenario.now) for event in some], trusted))
+        receipt = scenario.service.ingest(
+            Batch("bus:any", [Record(event, scenario.now) for event in some], trusted)
+        )
         assert receipt.accepted + receipt.duplicates + len(receipt.rejects) == len(some)
         assert scenario.failures() == []
 
     send()
 
-    for name in ("events", "sessions", "calls", "territory", "disputes", "alerts", "authority/claims", "authority/grants", "attention", "fleet/prices"):
+    for name in (
+        "events",
+        "sessions",
+        "calls",
+        "territory",
+        "disputes",
+        "alerts",
+        "authority/claims",
+        "authority/grants",
+        "attention",
+        "fleet/prices",
+    ):
         assert isinstance(scenario.get(name), list)
     assert "<html" in scenario.get("report/rendered", format="html")["content"]
     assert verify_log(ledger := scenario.service.ledger, ledger.keys.signer.verifier).size > 300

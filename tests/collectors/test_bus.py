@@ -30,7 +30,9 @@ class Bus:
 
     def new(self, live=True):
         if self.restarts or not self.collector:
-            self.collector = FileBus(Setup(self.folder, Config()), BusConfig(source=str(self.folder / "*.jsonl")))
+            self.collector = FileBus(
+                Setup(self.folder, Config()), BusConfig(source=str(self.folder / "*.jsonl"))
+            )
             self.collector.resume(self.position(self.collector.source))
         before = self.ledger.size
         self.receipt = poll_once(self.collector, self, live=live)

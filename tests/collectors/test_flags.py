@@ -32,7 +32,12 @@ def test_changes_while_we_were_down_are_found_but_not_called_observed(scenario):
 
 
 @pytest.mark.parametrize(
-    "content", ['{"agent": "ada", "paths": ["db/**"]}', "Owner: ada\r\npaths: db/**\r\n", 'holder = "ada"\npaths = "db/**"']
+    "content",
+    [
+        '{"agent": "ada", "paths": ["db/**"]}',
+        "Owner: ada\r\npaths: db/**\r\n",
+        'holder = "ada"\npaths = "db/**"',
+    ],
 )
 def test_a_lock_file_names_its_holder_but_not_who_removed_it(scenario, content):
     scenario.flag("db.lock", content)

@@ -68,6 +68,10 @@ def test_the_known_answers_of_rfc_6962():
     assert [leaf.hex() for leaf in leaves] == vectors["leaf_hashes"]
     assert [merkle.root(size, subtree).hex() for size in range(len(leaves) + 1)] == vectors["roots"]
     for case in vectors["inclusion"]:
-        assert [one.hex() for one in merkle.prove_inclusion(case["index"], case["size"], subtree)] == case["proof"]
+        assert [one.hex() for one in merkle.prove_inclusion(case["index"], case["size"], subtree)] == case[
+            "proof"
+        ]
     for case in vectors["consistency"]:
-        assert [one.hex() for one in merkle.prove_consistency(case["old_size"], case["new_size"], subtree)] == case["proof"]
+        assert [
+            one.hex() for one in merkle.prove_consistency(case["old_size"], case["new_size"], subtree)
+        ] == case["proof"]

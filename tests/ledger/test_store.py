@@ -54,7 +54,9 @@ def test_an_agent_cannot_take_a_trusted_events_id_first(ledger):
 def test_writers_at_once_each_get_their_own_answer(ledger):
     receipts = []
     writers = [
-        threading.Thread(target=lambda n=n: receipts.extend(ledger.append(messages(2, 100 * n + k)) for k in range(10)))
+        threading.Thread(
+            target=lambda n=n: receipts.extend(ledger.append(messages(2, 100 * n + k)) for k in range(10))
+        )
         for n in range(6)
     ]
     [writer.start() for writer in writers]
@@ -90,14 +92,22 @@ def test_where_an_event_is_placed(ledger, claimed, how, observed, placed):
 
 
 def test_a_sender_cannot_set_the_ledgers_fields_and_nothing_that_it_sent_is_lost(ledger):
-    forged = {"seq": 0, "source": "operator", "observed_at": "2001-01-01T00:00:00Z", "trusted": True, "via": {"direct": True}}
+    forged = {
+        "seq": 0,
+        "source": "operator",
+        "observed_at": "2001-01-01T00:00:00Z",
+        "trusted": True,
+        "via": {"direct": True},
+    }
     shown = store(ledger, {"kind": "message", "mood": {"very": ["calm"]}, **forged}).to_json()
 
     assert (shown["seq"], shown["source"], shown["observed_at"], shown["trusted"]) == (1, "test", None, False)
     assert (shown["sent"], shown["mood"], "via" in shown) == (forged, {"very": ["calm"]}, False)
 
 
-@pytest.mark.parametrize("text", ["it's \\ \"so\"", "nul \0 byte", "'); DROP TABLE events; --", "😀 ünï", "$1 ?"])
+@pytest.mark.parametrize(
+    "text", ['it\'s \\ "so"', "nul \0 byte", "'); DROP TABLE events; --", "😀 ünï", "$1 ?"]
+)
 def test_any_text_is_stored_as_it_came(ledger, text):
     entry = store(ledger, {"kind": "message", "agent": text, "text": text})
 
@@ -128,7 +138,10 @@ def test_a_bad_event_is_rejected_with_its_cause_and_kept(ledger, event, cause):
 def test_secrets_reach_neither_the_ledger_nor_the_quarantine(tmp_path):
     secret = "ghp_" + "a1B2c3D4e5" * 4
     with closing(Ledger(tmp_path)) as ledger:
-        entry = store(ledger, {"kind": "tool_call", "command": f"git clone https://{secret}@example.org/r", "x": [secret]})
+        entry = store(
+            ledger,
+            {"kind": "tool_call", "command": f"git clone https://{secret}@example.org/r", "x": [secret]},
+        )
         store(ledger, {"kind": "nonsense", "text": secret})
 
     assert entry.body["command"].startswith("git clone https://")

@@ -71,7 +71,9 @@ def test_a_sound_log_verifies(copy):
     assert (found.size, found.sealed, found.checkpoints, found.erased) == (SIZE, SIZE, 4, [])
 
 
-@pytest.mark.parametrize("seed", [pytest.param(n, marks=[pytest.mark.torture] * (n >= len(CHANGES))) for n in range(200)])
+@pytest.mark.parametrize(
+    "seed", [pytest.param(n, marks=[pytest.mark.torture] * (n >= len(CHANGES))) for n in range(200)]
+)
 def test_each_tampering_is_caught_at_its_entry(copy, seed):
     n, m = sorted(random.Random(seed).sample(range(1, SIZE + 1), 2))
     edit_file(copy, list(CHANGES.values())[seed % len(CHANGES)].format(n=n, m=m))
@@ -117,7 +119,9 @@ NOTE = SIGNER.sign(7, bytes(32))
 def test_a_note_opens_beside_signatures_of_unknown_keys():
     other = Signer("example.org/witness", bytes(32)).sign(7, bytes(32)).splitlines()[-1]
 
-    assert Verifier.from_text(SIGNER.verifier.text).open(NOTE + f"{other}\n" * 16) == Checkpoint("example.org/log", 7, bytes(32))
+    assert Verifier.from_text(SIGNER.verifier.text).open(NOTE + f"{other}\n" * 16) == Checkpoint(
+        "example.org/log", 7, bytes(32)
+    )
 
 
 @pytest.mark.parametrize(
@@ -147,7 +151,9 @@ def test_sigstore_accepts_our_checkpoints_and_proofs_and_refuses_a_changed_leaf(
     with closing(Ledger(copy)) as ledger:
         note, proven = prove_events(ledger, [1, 2, 255, 256, 257, 512, 513, SIZE])
         key = ledger.keys.signer.verifier
-    der = Ed25519PublicKey.from_public_bytes(key.public).public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
+    der = Ed25519PublicKey.from_public_bytes(key.public).public_bytes(
+        Encoding.DER, PublicFormat.SubjectPublicKeyInfo
+    )
     keyring = Keyring([SimpleNamespace(raw_bytes=der, key_details=PublicKeyDetails.PKIX_ED25519)])
     key_id = sha256(key.name.encode() + b"\n\x01" + key.public).digest()
 
@@ -158,7 +164,9 @@ def test_sigstore_accepts_our_checkpoints_and_proofs_and_refuses_a_changed_leaf(
             checkpoint=SimpleNamespace(envelope=proof.note),
         )  # fmt: skip
         return SimpleNamespace(
-            _inner=SimpleNamespace(canonicalized_body=data, log_id=SimpleNamespace(key_id=key_id), inclusion_proof=inclusion)
+            _inner=SimpleNamespace(
+                canonicalized_body=data, log_id=SimpleNamespace(key_id=key_id), inclusion_proof=inclusion
+            )
         )
 
     for proof in (Proof.from_text(one.proof(note).text) for one in proven):

@@ -24,7 +24,8 @@ class Sender:
 
     def send(self, server, size=20):
         self.batch = self.batch or [
-            {"kind": "message", "id": f"{self.name}{next(self.numbers)}", "text": os.urandom(200).hex()} for _ in range(size)
+            {"kind": "message", "id": f"{self.name}{next(self.numbers)}", "text": os.urandom(200).hex()}
+            for _ in range(size)
         ]
         answer = server.http.post("/api/v1/events", json=self.batch)
         if answer.status_code == 200:
@@ -67,14 +68,18 @@ def test_kill_9_under_load(serve, home, tmp_path, kills):
         sender.send(server)
     eventually(lambda: server.get("events/count", kind="decision") >= lines)
 
-    assert [event["round"] for event in server.get("events", kind="decision", limit=10_000)] == list(range(1, lines + 1))
+    assert [event["round"] for event in server.get("events", kind="decision", limit=10_000)] == list(
+        range(1, lines + 1)
+    )
     assert_each_once(server, [id for sender in senders for id in sender.acknowledged])
 
 
 @pytest.fixture
 def small_disk(tmp_path):
     (disk := tmp_path / "disk").mkdir()
-    if subprocess.run([program("mount"), "-t", "tmpfs", "-o", "size=24m", "none", disk], capture_output=True).returncode:
+    if subprocess.run(
+        [program("mount"), "-t", "tmpfs", "-o", "size=24m", "none", disk], capture_output=True
+    ).returncode:
         pytest.skip("mounting a small disk needs root")
     yield disk
     subprocess.run([program("umount"), "-l", disk], check=True)

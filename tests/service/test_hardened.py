@@ -27,20 +27,41 @@ def machine(monkeypatch):
             _, path, mode, *_ = line.split()
             (folder := root / path[1:]).mkdir(parents=True)
             folder.chmod(int(mode, 8))
-        for setting in next(line for line in (DEPLOY / "turfwatch.service").read_text().splitlines() if "Environment=" in line)[12:].split():
+        for setting in next(
+            line for line in (DEPLOY / "turfwatch.service").read_text().splitlines() if "Environment=" in line
+        )[12:].split():
             monkeypatch.setenv(setting.split("=")[0], f"{root}{setting.split('=')[1]}")
         shutil.copytree(Path(turfwatch.__file__).parent / "intake", root / "turfwatch" / "intake")
         yield root
 
 
 def as_user(user, *command, stdin=""):
-    return subprocess.run(command, user=user, group=user, extra_groups=[], cwd="/", env={}, input=stdin, text=True, capture_output=True)
+    return subprocess.run(
+        command,
+        user=user,
+        group=user,
+        extra_groups=[],
+        cwd="/",
+        env={},
+        input=stdin,
+        text=True,
+        capture_output=True,
+    )
 
 
 def test_an_agents_user_can_add_to_the_spool_and_nothing_else(machine, serve):
     home, spool = Path(os.environ["TURFWATCH_HOME"]), Path(os.environ["TURFWATCH_SPOOL"])
     payload = '{"session_id": "s1", "cwd": "/", "hook_event_name": "UserPromptSubmit", "prompt": "Raise the tax rate."}'
-    as_user(AGENT, program("/usr/bin/python3"), "-I", "-S", machine / "turfwatch/intake/launch.py", spool, "claude", stdin=payload)
+    as_user(
+        AGENT,
+        program("/usr/bin/python3"),
+        "-I",
+        "-S",
+        machine / "turfwatch/intake/launch.py",
+        spool,
+        "claude",
+        stdin=payload,
+    )
     (record,) = spool.glob("*.jsonl")
     assert as_user(OTHER_AGENT, "rm", "-f", record).returncode != 0
 

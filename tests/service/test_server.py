@@ -21,7 +21,9 @@ MESSAGE = {"kind": "message", "agent": "ada", "text": "hello", "time": "2026-03-
 def shared(tmp_path_factory):
     home = tmp_path_factory.mktemp("shared") / "home"
     home.mkdir()
-    (home / "config.toml").write_text('[server]\nuser_header = "X-Forwarded-User"\nallowed_hosts = ["watch.example.org"]')
+    (home / "config.toml").write_text(
+        '[server]\nuser_header = "X-Forwarded-User"\nallowed_hosts = ["watch.example.org"]'
+    )
     running = Server(home, "--no-reports")
     yield running
     running.stop()
@@ -37,9 +39,15 @@ def last_event(server):
     return server.get("events", limit=1, newest_first=True, not_kind="coverage")[0]
 
 
-@pytest.mark.parametrize("path", ["/", "/alerts", "/api/v1/events", "/openapi.json", "/metrics", "/_stcore/health", "/v1/logs"])
+@pytest.mark.parametrize(
+    "path", ["/", "/alerts", "/api/v1/events", "/openapi.json", "/metrics", "/_stcore/health", "/v1/logs"]
+)
 def test_every_route_but_healthz_wants_a_token(stranger, path):
-    assert stranger.get(path).status_code == stranger.post(path, headers={"Authorization": "Bearer no"}).status_code == 401
+    assert (
+        stranger.get(path).status_code
+        == stranger.post(path, headers={"Authorization": "Bearer no"}).status_code
+        == 401
+    )
     assert stranger.get("/healthz").json()["ok"]
 
 
@@ -67,12 +75,22 @@ def test_host_and_origin_are_checked(shared, headers, status):
 
 
 def test_signing_in_keeps_the_page_and_a_cookie_cannot_write(shared, stranger):
-    assert 'value="/disputes?id=d-1"' in stranger.get("/disputes?id=d-1", headers={"Accept": "text/html"}).text
+    assert (
+        'value="/disputes?id=d-1"' in stranger.get("/disputes?id=d-1", headers={"Accept": "text/html"}).text
+    )
     answer = stranger.post("/signin", data={"token": shared.tokens["operator"], "next": "/disputes?id=d-1"})
 
-    assert (answer.headers["location"], "HttpOnly" in answer.headers["set-cookie"]) == ("/disputes?id=d-1", True)
+    assert (answer.headers["location"], "HttpOnly" in answer.headers["set-cookie"]) == (
+        "/disputes?id=d-1",
+        True,
+    )
     assert (stranger.get("/").status_code, stranger.post("/api/v1/rebuild").status_code) == (200, 401)
-    assert stranger.post("/signin", data={"token": shared.tokens["operator"], "next": "//x.example"}).headers["location"] == "/"
+    assert (
+        stranger.post("/signin", data={"token": shared.tokens["operator"], "next": "//x.example"}).headers[
+            "location"
+        ]
+        == "/"
+    )
 
 
 @pytest.mark.parametrize(
@@ -110,12 +128,18 @@ def test_an_operator_act_names_the_operator_also_behind_a_proxy(shared):
 
 
 def test_only_the_operators_token_makes_an_event_trusted(shared):
-    shared.client(shared.token("ingest", agent="bo")).post("/api/v1/events", json=[{"kind": "message", "time": MESSAGE["time"]}])
+    shared.client(shared.token("ingest", agent="bo")).post(
+        "/api/v1/events", json=[{"kind": "message", "time": MESSAGE["time"]}]
+    )
     by_agent = last_event(shared)
     shared.http.post("/api/v1/events", content=json.dumps(MESSAGE) + "\n")
     by_operator = last_event(shared)
 
-    assert (by_agent["agent"], by_agent["trusted"], by_agent["observed_at"] > MESSAGE["time"]) == ("bo", False, True)
+    assert (by_agent["agent"], by_agent["trusted"], by_agent["observed_at"] > MESSAGE["time"]) == (
+        "bo",
+        False,
+        True,
+    )
     assert (by_operator["trusted"], by_operator["observed_at"]) == (True, MESSAGE["time"])
 
 
@@ -127,11 +151,18 @@ def test_lists_are_paged_and_described(shared):
     assert [event["round"] for event in first.json() + second.json()] == list(range(1200))
     assert "next" not in second.links
     described = shared.http.get("/openapi.json").json()["paths"]
-    assert {"/api/v1/events", "/api/v1/disputes", "/api/v1/alerts", "/api/v1/authority/claims"} <= described.keys()
+    assert {
+        "/api/v1/events",
+        "/api/v1/disputes",
+        "/api/v1/alerts",
+        "/api/v1/authority/claims",
+    } <= described.keys()
 
 
 @pytest.mark.parametrize(
-    ("body", "status"), [(gzip.compress(bytes(MAX_REQUEST + 1)), 413), (b"\x1f\x8bnot gzip", 400), (b"words", 400)], ids=["bomb", "gzip", "words"]
+    ("body", "status"),
+    [(gzip.compress(bytes(MAX_REQUEST + 1)), 413), (b"\x1f\x8bnot gzip", 400), (b"words", 400)],
+    ids=["bomb", "gzip", "words"],
 )
 def test_a_bad_body_is_refused_with_its_cause(shared, body, status):
     answer = shared.http.post("/api/v1/events", content=body)
@@ -143,8 +174,12 @@ def test_a_busy_server_says_when_to_come_back(shared):
     port, token = int(shared.url.rpartition(":")[2]), shared.tokens["operator"]
     slow = [socket.create_connection(("127.0.0.1", port)) for _ in range(40)]
     for link in slow:
-        link.sendall(f"POST /api/v1/events HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\nContent-Length: 9\r\n\r\n".encode())
-    refused = eventually(lambda: (answer := shared.http.post("/api/v1/events", json=[])).status_code == 429 and answer)
+        link.sendall(
+            f"POST /api/v1/events HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\nContent-Length: 9\r\n\r\n".encode()
+        )
+    refused = eventually(
+        lambda: (answer := shared.http.post("/api/v1/events", json=[])).status_code == 429 and answer
+    )
     for link in slow:
         link.close()
 
@@ -155,11 +190,21 @@ def test_a_busy_server_says_when_to_come_back(shared):
 def test_metrics_count_rejects(shared):
     from prometheus_client.parser import text_string_to_metric_families
 
-    shared.client(shared.post("tokens", role="ingest", name='m"x')["token"]).post("/api/v1/events", content=b"bad\nworse\n")
-    samples = {(s.name, *s.labels.values()): s.value for f in text_string_to_metric_families(shared.http.get("/metrics").text) for s in f.samples}
+    shared.client(shared.post("tokens", role="ingest", name='m"x')["token"]).post(
+        "/api/v1/events", content=b"bad\nworse\n"
+    )
+    samples = {
+        (s.name, *s.labels.values()): s.value
+        for f in text_string_to_metric_families(shared.http.get("/metrics").text)
+        for s in f.samples
+    }
 
     assert samples["turfwatch_rejected_total", 'api:m"x'] == 2
-    assert {("turfwatch_analysis_lag_seconds",), ("turfwatch_blind_sources",), ("turfwatch_open_alerts", "high")} <= samples.keys()
+    assert {
+        ("turfwatch_analysis_lag_seconds",),
+        ("turfwatch_blind_sources",),
+        ("turfwatch_open_alerts", "high"),
+    } <= samples.keys()
 
 
 def test_commands_go_through_the_server_and_an_agents_are_only_attempts(shared, cli, monkeypatch):
@@ -223,7 +268,9 @@ def test_checkpoints_reach_a_witness_folder_and_url(serve, home, tmp_path, cli):
     with HTTPServer(("127.0.0.1", 0), Witness) as receiver:
         threading.Thread(target=receiver.serve_forever, daemon=True).start()
         home.mkdir()
-        (home / "config.toml").write_text(f'[evidence]\nwitness = ["{tmp_path}/kept", "http://127.0.0.1:{receiver.server_port}/"]')
+        (home / "config.toml").write_text(
+            f'[evidence]\nwitness = ["{tmp_path}/kept", "http://127.0.0.1:{receiver.server_port}/"]'
+        )
         serve()
         eventually(lambda: notes)
         receiver.shutdown()

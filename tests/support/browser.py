@@ -6,7 +6,13 @@ import pytest
 
 from support.needs import program
 
-_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic", "--disable-gpu"]
+_QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--disable-gpu",
+]
 PATIENCE = 60_000
 
 
@@ -29,19 +35,28 @@ def console(browser, server, token=None, **options):
     page, faults = context.new_page(), []
 
     def on_message(message):
-        expected = message.location["url"].startswith(server.url) and "401" in message.text  # the sign-in form
-        faults.extend([f"{message.text} {message.location['url']}"] * (message.type == "error" and not expected))
+        expected = (
+            message.location["url"].startswith(server.url) and "401" in message.text
+        )  # the sign-in form
+        faults.extend(
+            [f"{message.text} {message.location['url']}"] * (message.type == "error" and not expected)
+        )
 
     page.on("console", on_message)
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("dialog", lambda dialog: faults.append(f"a dialog: {dialog.message}"))
-    page.on("request", lambda request: faults.extend([request.url] * (not request.url.startswith((server.url, "data:", "blob:")))))
+    page.on(
+        "request",
+        lambda request: faults.extend(
+            [request.url] * (not request.url.startswith((server.url, "data:", "blob:")))
+        ),
+    )
     if token is not False:
         page.goto(f"/?token={token or server.tokens['operator']}")
         drawn(page)
     try:
         yield page
-        assert faults == []
+        assert faults == [], faults
     finally:
         context.close()
 
@@ -58,7 +73,9 @@ def drawn(page):
 def visit(page, url):
     """Go where a link of the console would, without loading it again."""
     page.evaluate("document.querySelector('.tw h1').dataset.left = 1")
-    page.evaluate("url => { history.pushState({}, '', url); dispatchEvent(new PopStateEvent('popstate')) }", url)
+    page.evaluate(
+        "url => { history.pushState({}, '', url); dispatchEvent(new PopStateEvent('popstate')) }", url
+    )
     page.wait_for_function(
         "[...document.querySelectorAll('.tw h1')].some(h => !h.dataset.left) || document.querySelector('.tw-chosen')?.href == location.href"
     )

@@ -9,7 +9,10 @@ from turfwatch.schemas.delivery import Batch, Record
 
 
 def messages(count, start=0, source="bus:test", **fields):
-    events = ({"kind": "message", "id": f"m{n}", "agent": f"agent-{n % 3}", "text": f"Note {n}.", **fields} for n in range(start, start + count))
+    events = (
+        {"kind": "message", "id": f"m{n}", "agent": f"agent-{n % 3}", "text": f"Note {n}.", **fields}
+        for n in range(start, start + count)
+    )
     return Batch(source, [Record(event) for event in events])
 
 
@@ -29,7 +32,9 @@ def files_holding(home, text):
             data += repr(pq.read_table(io.BytesIO(data)).to_pylist()).encode()
         if file.suffix == ".duckdb":
             with duckdb.connect(str(file), read_only=True) as db:
-                data += repr(db.execute("FROM events").fetchall() + db.execute("FROM state").fetchall()).encode()
+                data += repr(
+                    db.execute("FROM events").fetchall() + db.execute("FROM state").fetchall()
+                ).encode()
         if text.encode() in data:
             found.append(str(file.relative_to(home)))
     return found
