@@ -93,6 +93,8 @@ def _matters(cx: Context, commit: Commit, takings: list[_Taking]) -> bool:
     if not commit.is_agent:
         return False  # a person who reworks fresh code is reviewing it
     works = {t.work.seq: t.work.commit for t in takings if t.work.commit}.values()
+    if not _named(commit) and all(w.author_email == commit.author_email and not _named(w) for w in works):
+        return False  # one person who changed tools
     gone = sum(len(taking.gone) for taking in takings)
     whole = sum(len(Change.of_commit(w, file).added) for w in works for file in files_of(cx, w, _MOST_FILES))
     if gone < _FEW_LINES:
