@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -106,7 +106,16 @@ class _Reading(NamedTuple):
 _NOTHING = _Reading([], [], [], [], False, False)
 
 
-def read_use(call: Call) -> GitUse | None:
+def read_uses(calls: Iterable[Call]) -> Iterator[GitUse]:
+    likely = (
+        call
+        for call in calls
+        if call.commits or "git" in (call.command or "") or call.head_before != call.head_after
+    )
+    return filter(None, map(_read_use, likely))
+
+
+def _read_use(call: Call) -> GitUse | None:
     command = call.command or ""
     moved = call.head_before and call.head_after and call.head_before != call.head_after
     said = _read(command) if "git" in command and _MENTION.search(command) else _NOTHING
@@ -176,6 +185,11 @@ def replace_use(db: sqlite3.Connection, id: int, use: GitUse | None) -> GitUse |
     for key in keys - old_keys:
         db.execute("INSERT INTO git_call_keys VALUES (?, ?)", (key, id))
     return old
+
+
+def kept_among(db: sqlite3.Connection, ids: list[int]) -> list[int]:
+    query = "SELECT id FROM git_calls WHERE id IN (SELECT value FROM json_each(?))"
+    return [row[0] for row in db.execute(query, (str(ids),))]
 
 
 def any_uses(db: sqlite3.Connection) -> bool:

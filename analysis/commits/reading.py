@@ -1,6 +1,7 @@
 """Reading commits and line ownership, for later stages and for operations."""
 
 from collections import Counter, defaultdict
+from itertools import groupby
 from typing import Any
 
 from ...schemas.findings import Confidence
@@ -118,16 +119,18 @@ def removed_lines(cx: Context, commit: Commit, *, since: int = -FOREVER) -> list
     owners: dict[int, Commit | None] = {NOBODY: None}
     removals = []
     for path, removed, packed in cx.db.execute(query, (commit.seq,)).fetchall():
-        lines: dict[int, list[int]] = defaultdict(list)
-        for line, owner in enumerate(unpack(packed)):
-            lines[owner].append(line * HASH_WIDTH)
+        runs: dict[int, list[slice]] = defaultdict(list)
+        end = 0
+        for id, run in groupby(unpack(packed)):
+            start, end = end, end + HASH_WIDTH * len(list(run))
+            runs[id].append(slice(start, end))
         hashes = removed.hex() if removed else ""
-        for id, starts in lines.items():
+        for id, spans in runs.items():
             if id not in owners:
                 owners[id] = next(iter(select_commits(cx.db, "WHERE seq = ? AND at >= ?", (id, since))), None)
             if owner := owners[id]:
-                its_hashes = "".join([hashes[start : start + HASH_WIDTH] for start in starts])
-                removals.append(Removal(path, owner, len(starts), its_hashes))
+                count = sum(span.stop - span.start for span in spans) // HASH_WIDTH
+                removals.append(Removal(path, owner, count, "".join([hashes[span] for span in spans])))
     return removals
 
 

@@ -12,6 +12,7 @@ from ...schemas.times import FOREVER
 from ..stage import Stage, Step
 from . import binding, gitcalls, graph, impersonation, lineage, notes, ownership, refs, store, witnesses
 from .attribution import judge
+from .gitcalls import GitUse
 from .model import Commit
 from .reading import codeowners_at
 from .store import Claims, name_key
@@ -81,11 +82,11 @@ class Commits(Stage):
     def _take_calls(self, step: Step) -> None:
         editors = {call.session for call in step.touched("call").values() if call.paths}
         self._news_of(*(lineage.edits_name(session) for session in editors if session))
-        for id, call in step.touched("call").items():
-            use = gitcalls.read_use(call) if call.command or call.commits else None
-            # A call that was kept while it ran may turn out to have been denied, or rewritten by a hook.
-            if use is None and not (len(call.evidence) > 1 and call.command):
-                continue
+        calls = step.touched("call").values()
+        uses: dict[int, GitUse | None] = {use.id: use for use in gitcalls.read_uses(calls)}
+        # A call that was kept while it ran may turn out to have been denied, or rewritten by a hook.
+        earlier = [call.id for call in calls if call.id < step.entries[0].seq and call.id not in uses]
+        for id, use in (uses | dict.fromkeys(gitcalls.kept_among(self.db, earlier))).items():
             for version in (gitcalls.replace_use(self.db, id, use), use):
                 if version:
                     self._commits |= binding.commits_concerned(self.cx, version)

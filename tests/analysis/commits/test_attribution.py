@@ -152,6 +152,10 @@ def test_a_call_that_waits_for_permission_made_nothing(scenario):
     _, _, at = quiet_commit(scenario)
     call(scenario, "ada", "git commit -a", at - 30 * SECOND, phase="pre", outcome=None, call_id="c1")
     assert who(scenario) == (None, "unknown")
+    call(scenario, "bo", "git commit -am 'Raise tax'", at, phase="pre", outcome=None, call_id="c2")
+    assert who(scenario) == ("bo", "witnessed")
+    call(scenario, "bo", "git commit -am 'Raise tax'", at + SECOND, outcome="denied", call_id="c2")
+    assert who(scenario) == (None, "unknown")
 
 
 def test_equal_messages_go_to_the_call_at_the_time(scenario):
