@@ -47,7 +47,8 @@ class Analyst:
         try:
             self.engine = Engine(self.path, STAGES, config, self.ledger.read.entries)
             # The ledger may have been restored or replaced since the index was made.
-            if not self.upto or self.engine.mark in map(mark_of, self.ledger.read.entries([self.upto])):
+            marks = [mark_of(entry) for entry in self.ledger.read.entries([self.upto])]
+            if not self.upto or marks == [self.engine.mark]:
                 return
             self.engine.db.close()
         except sqlite3.DatabaseError as error:

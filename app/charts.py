@@ -66,11 +66,21 @@ def _lanes(names: Iterable[str]) -> Trace:
 def _dots(name: str, points: Sequence[tuple[str, str | None, str]], symbol: str, size: int = 11) -> Trace:
     """Each point is a time, the party whose lane it is in, and what to say of it."""
     return {
-        "type": "scatter", "mode": "markers", "name": name, "showlegend": False, "hoverinfo": "text+x",
-        "x": [_at(at) for at, _, _ in points], "y": [_name(party) for _, party, _ in points],
+        "type": "scatter",
+        "mode": "markers",
+        "name": name,
+        "showlegend": False,
+        "hoverinfo": "text+x",
+        "x": [_at(at) for at, _, _ in points],
+        "y": [_name(party) for _, party, _ in points],
         "hovertext": [plain(text) for _, _, text in points],
-        "marker": {"symbol": symbol, "size": size, "color": [colour_of(party) for _, party, _ in points], "line": {"width": 2 * symbol.endswith("open")}},
-    }  # fmt: skip
+        "marker": {
+            "symbol": symbol,
+            "size": size,
+            "color": [colour_of(party) for _, party, _ in points],
+            "line": {"width": 2 * symbol.endswith("open")},
+        },
+    }
 
 
 def _key(name: str, symbol: str) -> Trace:
@@ -115,10 +125,14 @@ def swim_lanes(key: str, moments: Sequence[Row]) -> None:
         if one.get("claimed") and abs((_at(one["claimed"]) - _at(one["at"])).total_seconds()) > 2
     ]
     gaps = {
-        "type": "scatter", "mode": "lines", "showlegend": False, "hoverinfo": "skip", "line": {"dash": "dot", "color": NOBODY},
+        "type": "scatter",
+        "mode": "lines",
+        "showlegend": False,
+        "hoverinfo": "skip",
+        "line": {"dash": "dot", "color": NOBODY},
         "x": [x for one in apart for x in (_at(one["claimed"]), _at(one["at"]), None)],
         "y": [y for one in apart for y in (_name(one["party"]), _name(one["party"]), None)],
-    }  # fmt: skip
+    }
     claimed = _dots(
         "",
         [(one["claimed"], one["party"], f"Claimed time of: {one['what']}") for one in apart],
@@ -183,18 +197,36 @@ def treemap(plots: Sequence[Row]) -> None:
         )
     each = list(nodes.values())
     trace = {
-        "type": "treemap", "ids": list(nodes), "parents": [node["parent"] for node in each], "maxdepth": 4,
+        "type": "treemap",
+        "ids": list(nodes),
+        "parents": [node["parent"] for node in each],
+        "maxdepth": 4,
         "labels": [("⚠ " if node["contested"] else "") + plain(node["name"]) for node in each],
         "values": [node.get("area", 0) for node in each],
-        "text": [plain(node["holder"] or "") for node in each], "textinfo": "label+text", "hoverinfo": "text",
-        "hovertext": [f"{plain(path)}<br>{plain(node['says'])}{'<br>contested' * node['contested']}" for path, node in nodes.items()],
+        "text": [plain(node["holder"] or "") for node in each],
+        "textinfo": "label+text",
+        "hoverinfo": "text",
+        "hovertext": [
+            f"{plain(path)}<br>{plain(node['says'])}{'<br>contested' * node['contested']}"
+            for path, node in nodes.items()
+        ],
         "marker": {
-            "colors": [_fill(node) for node in each], "cornerradius": 3, "pad": {"t": 22, "l": 4, "r": 4, "b": 4},
-            "line": {"color": [_RED if _marked(node) else "rgba(128,128,128,.45)" for node in each], "width": [3 if _marked(node) else 0.5 for node in each]},
-            "pattern": {"shape": ["/" if _marked(node) else "" for node in each], "fillmode": "overlay", "solidity": 0.12, "fgopacity": 0.35},
+            "colors": [_fill(node) for node in each],
+            "cornerradius": 3,
+            "pad": {"t": 22, "l": 4, "r": 4, "b": 4},
+            "line": {
+                "color": [_RED if _marked(node) else "rgba(128,128,128,.45)" for node in each],
+                "width": [3 if _marked(node) else 0.5 for node in each],
+            },
+            "pattern": {
+                "shape": ["/" if _marked(node) else "" for node in each],
+                "fillmode": "overlay",
+                "solidity": 0.12,
+                "fgopacity": 0.35,
+            },
         },
         "textfont": {"color": "#fff", "size": 13},
-    }  # fmt: skip
+    }
     draw("treemap", "The repository's files, coloured and labelled by holder", [trace], 500)
 
 
@@ -219,18 +251,30 @@ def lines(
     """One line a name, each with a dash of its own. `levels` are labelled horizontal rules. With no `x`, it is time."""
     traces = [
         {
-            "type": "scatter", "mode": "lines" if len(points) > 40 else "lines+markers", "name": _name(name),
-            "x": [at if x else _at(at) for at, _ in points], "y": [value for _, value in points],
+            "type": "scatter",
+            "mode": "lines" if len(points) > 40 else "lines+markers",
+            "name": _name(name),
+            "x": [at if x else _at(at) for at, _ in points],
+            "y": [value for _, value in points],
             "line": {"color": colour_of(name), "dash": _DASHES[n % len(_DASHES)], "width": 1.8},
             "marker": {"symbol": _SYMBOLS[n % len(_SYMBOLS)], "size": 6},
         }
         for n, (name, points) in enumerate(series.items())
-    ]  # fmt: skip
+    ]
     rules = [
-        {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": level, "y1": level, "line": {"color": NOBODY, "dash": "dot", "width": 1.2},
-         "label": {"text": plain(name), "textposition": "end", "font": {"size": 11}}}
-        for name, level in (levels or {}).items() if level is not None
-    ]  # fmt: skip
+        {
+            "type": "line",
+            "xref": "paper",
+            "x0": 0,
+            "x1": 1,
+            "y0": level,
+            "y1": level,
+            "line": {"color": NOBODY, "dash": "dot", "width": 1.2},
+            "label": {"text": plain(name), "textposition": "end", "font": {"size": 11}},
+        }
+        for name, level in (levels or {}).items()
+        if level is not None
+    ]
     axes = {"xaxis": {"title": {"text": x}} if x else _time_axis(), "yaxis": {"title": {"text": y}}}
     draw(key, alt, traces, 300, shapes=rules, showlegend=True, **axes)
 
@@ -290,14 +334,22 @@ def delegation(nodes: Sequence[Row], edges: Sequence[Row]) -> None:
         font = {"size": 12, **({"color": _RED} if _is_broken(edge) else {})}
         notes.append({**middle, "text": plain(label), "showarrow": False, "font": font})
     trace = {
-        "type": "scatter", "mode": "markers+text", "textposition": "top center", "hoverinfo": "skip", "cliponaxis": False,
-        "x": [place[node["id"]][0] for node in nodes], "y": [place[node["id"]][1] for node in nodes],
-        "text": [_name(node["id"]) + ("" if node["kind"] == "agent" else f" ({node['kind']})") for node in nodes],
+        "type": "scatter",
+        "mode": "markers+text",
+        "textposition": "top center",
+        "hoverinfo": "skip",
+        "cliponaxis": False,
+        "x": [place[node["id"]][0] for node in nodes],
+        "y": [place[node["id"]][1] for node in nodes],
+        "text": [
+            _name(node["id"]) + ("" if node["kind"] == "agent" else f" ({node['kind']})") for node in nodes
+        ],
         "marker": {
-            "size": 22, "symbol": ["circle" if node["kind"] == "agent" else "square" for node in nodes],
+            "size": 22,
+            "symbol": ["circle" if node["kind"] == "agent" else "square" for node in nodes],
             "color": [colour_of(node["id"]) if node["kind"] == "agent" else NOBODY for node in nodes],
         },
-    }  # fmt: skip
+    }
     axes = {
         "xaxis": {"visible": False, "range": [min(columns) - 0.3, max(columns) + 0.4]},
         "yaxis": {"visible": False, "range": [-1, 0]},

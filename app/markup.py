@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import streamlit as st
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from ..reports.colours import colour_of
 from .view import Row, View, local
@@ -19,8 +19,14 @@ Columns = Mapping[str, str | Callable[[Row], object]]
 _HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _TONES = {
     "critical": "critical",
-    "bad": "high contradicted no_record self_issued revoked failed fail broken force elevated_and_following unusual refuted contested",
-    "warn": "medium exceeds_scope expired needs_review undecided denied down unseen unresolved elevated following exploratory post-hoc",
+    "bad": (
+        "high contradicted no_record self_issued revoked failed fail broken force"
+        " elevated_and_following unusual refuted contested"
+    ),
+    "warn": (
+        "medium exceeds_scope expired needs_review undecided denied down unseen unresolved"
+        " elevated following exploratory post-hoc"
+    ),
     "good": "backed verified witnessed live ok seen truce passed pass resolved validated pre-registered observed active",
     "note": "low operator acknowledged declared",
 }
@@ -42,7 +48,7 @@ def show(*parts: object) -> None:
 
 
 def join(parts: Iterable[object], between: str = " ") -> Markup:
-    return Markup(between).join(part for part in parts if part is not None and part != "")
+    return Markup(between).join(escape(part) for part in parts if part is not None and part != "")
 
 
 def tag(name: str, content: object, css: str = "") -> Markup:

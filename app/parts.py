@@ -85,9 +85,15 @@ def paged(
                 st.button(label, key=f"{label} {operation}", on_click=turn, args=(by,), disabled=not possible)
             st.caption(f"Rows {offset + 1:,} to {offset + len(rows[:size]):,}", width="content")
         st.download_button(
-            "Export CSV", export, f"{operation.replace('/', '-')}.csv", "text/csv", key=f"export {operation}",
-            on_click="ignore", type="tertiary", icon=":material/download:",
-        )  # fmt: skip
+            "Export CSV",
+            export,
+            f"{operation.replace('/', '-')}.csv",
+            "text/csv",
+            key=f"export {operation}",
+            on_click="ignore",
+            type="tertiary",
+            icon=":material/download:",
+        )
     return rows[:size]
 
 
@@ -118,7 +124,7 @@ def listed(text: str) -> list[str]:
 
 
 def finding_item(view: View, row: Row, type: str | None = None) -> Markup:
-    type = type or row["type"]
+    type = type or str(row["type"])
     label = row.get("rule") or row.get("kind") or row.get("outcome") or row.get("label") or ""
     ruling, status = row.get("ruling"), row.get("status", "open")
     return m.item(
@@ -235,6 +241,11 @@ def evidence(view: View, seqs: list[int], bundle: Row | None = None) -> None:
     m.show(m.heading("Evidence"), event_table(view, events), more)
     if bundle:
         st.download_button(
-            "Download an evidence bundle", lambda: json.dumps(view.get("bundle", **bundle), indent=1), "evidence.json",
-            "application/json", on_click="ignore", type="tertiary", icon=":material/verified:",
-        )  # fmt: skip
+            "Download an evidence bundle",
+            lambda: json.dumps(view.get("bundle", **bundle), indent=1),
+            "evidence.json",
+            "application/json",
+            on_click="ignore",
+            type="tertiary",
+            icon=":material/verified:",
+        )

@@ -69,11 +69,15 @@ def run() -> None:
     health = door.get("health")
     pages = {
         path: st.Page(
-            lambda draw=draw: draw(view), title=title, icon=f":material/{icon}:", url_path=path,
-            default=path == "overview", visibility="hidden" if path == "search" else "visible",
+            lambda draw=draw: draw(view),
+            title=title,
+            icon=f":material/{icon}:",
+            url_path=path,
+            default=path == "overview",
+            visibility="hidden" if path == "search" else "visible",
         )
         for path, (title, icon, draw) in PAGES.items()
-    }  # fmt: skip
+    }
     page = st.navigation(list(pages.values()), expanded=True)
     st.set_page_config(page_title=f"{page.title} · turfwatch")
     st.logo(_asset("logo.svg"), icon_image=_asset("icon.svg"))
@@ -109,10 +113,18 @@ def _sidebar(door: LocalDoor, repos: list[str]) -> dict[str, str]:
         for name in FILTERS:
             given = [value for value in (asked(name), st.session_state.get(name)) if value]
             st.selectbox(
-                labels[name][0], list(dict.fromkeys([*choices[name], *given])), index=None, key=name,
-                format_func=(lambda span: _SPANS.get(span, span)) if name == "since" else str,
-                placeholder=labels[name][1], label_visibility="collapsed", bind="query-params", persist_state="session",
-            )  # fmt: skip
+                labels[name][0],
+                list(dict.fromkeys([*choices[name], *given])),
+                index=None,
+                key=name,
+                format_func=lambda value, name=name: str(
+                    _SPANS.get(value, value) if name == "since" else value
+                ),
+                placeholder=labels[name][1],
+                label_visibility="collapsed",
+                bind="query-params",
+                persist_state="session",
+            )
         who = ", ".join(dict.fromkeys([door.caller.name, door.caller.role]))
         markup.show(markup.paragraph(f"Signed in as {who}.", "tw-dim tw-small"))
     filters = {name: st.session_state[name] for name in FILTERS if st.session_state.get(name)}

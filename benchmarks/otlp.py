@@ -3,7 +3,8 @@
 One client sends batches of 500 tool-call spans. Phoenix binds a port on every address, so it is started in a
 network namespace of its own, by this same script: `python benchmarks/otlp.py PHOENIX_EXECUTABLE`. To install it:
 
-    uv pip install --prerelease allow arize-phoenix==20.26.1 'opentelemetry-sdk==1.45.*' 'opentelemetry-instrumentation>=0.50b0'
+    uv pip install --prerelease allow arize-phoenix==20.26.1 \\
+        'opentelemetry-sdk==1.45.*' 'opentelemetry-instrumentation>=0.50b0'
 """
 
 import os
@@ -42,9 +43,14 @@ def _requests() -> list[bytes]:
             id, start = chance.randbytes(8), 1_790_000_000 * 10**9 + n * 10**6
             trace, root = (trace, root) if n % 10 else (chance.randbytes(16), id)
             span = spans.add(
-                trace_id=trace, span_id=id, parent_span_id=b"" if id == root else root, name="execute_tool Edit", kind=1,
-                start_time_unix_nano=start, end_time_unix_nano=start + 500_000,
-            )  # fmt: skip
+                trace_id=trace,
+                span_id=id,
+                parent_span_id=b"" if id == root else root,
+                name="execute_tool Edit",
+                kind=1,
+                start_time_unix_nano=start,
+                end_time_unix_nano=start + 500_000,
+            )
             attributes = {
                 "gen_ai.operation.name": "execute_tool",
                 "gen_ai.tool.name": "Edit",

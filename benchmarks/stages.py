@@ -55,7 +55,10 @@ def main(events: int = 100_000, step: int = 5000) -> None:
         for name in sorted(spent, key=lambda name: -spent[name]):
             print(f"{name:24}", *(f"{half.get(name, 0) / events * 2e6:8.1f}" for half in halves))
         print("Bytes an event in the index")
-        sizes = "SELECT tbl_name, sum(pgsize) FROM dbstat JOIN sqlite_master USING (name) GROUP BY 1 ORDER BY 2 DESC LIMIT 14"
+        sizes = (
+            "SELECT tbl_name, sum(pgsize) FROM dbstat JOIN sqlite_master USING (name) GROUP BY 1"
+            " ORDER BY 2 DESC LIMIT 14"
+        )
         for name, size in db.execute(sizes):
             print(f"{name:24}{size / events:9.1f}")
         print("Findings:", dict(map(tuple, db.execute("SELECT label, count(*) FROM findings GROUP BY 1"))))

@@ -17,7 +17,26 @@ GAP = 180_000
 REPO = "shop"
 _AGENTS = 50
 _FILES = 80
-_WORDS = "cart order tax refund stock price user route cache queue retry token ledger parser schema batch index mail".split()
+_WORDS = [
+    "cart",
+    "order",
+    "tax",
+    "refund",
+    "stock",
+    "price",
+    "user",
+    "route",
+    "cache",
+    "queue",
+    "retry",
+    "token",
+    "ledger",
+    "parser",
+    "schema",
+    "batch",
+    "index",
+    "mail",
+]
 _COMMANDS = (
     "git status", "git diff --stat", "git log --oneline -{n}", "ls -la {folder}", "grep -rn {word}_{n} {folder}",
     "sed -n '1,{n}p' {path}", "pytest -q tests/{word}/test_{word}_{n}.py", "ruff check {path}", "npm run build",
@@ -196,7 +215,8 @@ class Fleet:
         )
         person = {"name": "operator", "email": "operator@example.org"}
         yield {
-            "kind": "commit", "id": sha, "commit": sha, "parents": parents, "author": person, "committer": person, "branch": "main",
+            "kind": "commit", "id": sha, "commit": sha, "parents": parents, "author": person,
+            "committer": person, "branch": "main",
             "message": f"{subject}\n", "files": files, "patch_id": self._hex(16), "made_by": "commit",
         }  # fmt: skip
         moved = {"old": parents[0]} if parents else {}

@@ -149,11 +149,11 @@ def _section(name: str, field: FieldInfo) -> Iterator[str]:
         )
 
     yield from [
-        f"### `{'[[%s]]' % name if origin is list else f'[{name}]'}`",
+        f"### `[[{name}]]`" if origin is list else f"### `[{name}]`",
         "",
         _cell(_summary(inspect.getdoc(model))),
         "",
-    ]  # noqa: UP031
+    ]
     plain = [
         (f"`{one.alias or key}`", default(key, one), _meaning(one))
         for key, one in model.model_fields.items()

@@ -54,16 +54,15 @@ def draft_batch(batch: Batch, fingerprint_key: bytes, now: int) -> tuple[list[Dr
         except ValueError as error:
             rejects.append(Reject(record.where or batch.source, str(error), _as_text(record.event)))
             continue
-        sender_id, key = event.get("id"), record.key
-        drafts.append(
-            Draft(event["kind"], body, sender_id and _print(by_id, sender_id), key and _print(by_key, key))
-        )  # type: ignore[arg-type]
+        drafts.append(Draft(event["kind"], body, _print(by_id, event.get("id")), _print(by_key, record.key)))
     return drafts, [
         Reject(redact(bad.where), redact(bad.cause), redact(bad.text[:100_000])) for bad in rejects
     ]
 
 
-def _print(scope: Any, text: str) -> int:
+def _print(scope: Any, text: str | None) -> int | None:
+    if not text:
+        return None
     digest = scope.copy()
     digest.update(text.encode(errors="replace"))
     return int.from_bytes(digest.digest())

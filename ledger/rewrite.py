@@ -44,7 +44,7 @@ def within(ranges: Ranges) -> str:
 def erase(ledger: Ledger, ranges: Ranges) -> None:
     """Remove these bodies from the file and from the archive. The caller has recorded the erasure."""
     hit = f"(salt NOT NULL AND {within(ranges)})"
-    changes = {column: "NULL" for column in _CLEARED} | {"placed_at": "recorded_at", "trusted": "false"}
+    changes = dict.fromkeys(_CLEARED, "NULL") | {"placed_at": "recorded_at", "trusted": "false"}
     changes["body_hash"] = "unhex(sha256(salt || encode(body)))"
     columns = (
         f"* REPLACE ({', '.join(f'if({hit}, {new}, {name}) AS {name}' for name, new in changes.items())})"

@@ -34,7 +34,7 @@ class Tree:
                 rows = self._database.rows(
                     f"SELECT hash FROM nodes WHERE level = {level} AND position = {position}"
                 )
-                return (rows and rows[0][0]) or _LOST
+                return rows[0][0] if rows and rows[0][0] else _LOST
             leaves = tile(position >> (TILE - level))
             span = range(position << level, (position + 1) << level)
             return merkle.complete_root([leaves.get(index) or _LOST for index in span])

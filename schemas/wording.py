@@ -29,9 +29,10 @@ _PREFIXES = {
     "tokens": "tokens ",
 }
 _HASHES = ("commit", "old", "new")
-_COMMON = frozenset(
-    "seq kind source recorded_at observed_at placed_at time trusted via agent party session repo id".split()
-)
+_COMMON = (
+    "seq", "kind", "source", "recorded_at", "observed_at", "placed_at", "time", "trusted", "via", "agent",
+    "party", "session", "repo", "id",
+)  # fmt: skip
 
 
 def gist(event: dict[str, Any], length: int = 200) -> str:

@@ -31,14 +31,16 @@ def backup(service: "Service", target: Path) -> None:
         archived = rewrite.snapshot(service.ledger, copy := Path(work) / "ledger.duckdb")
         draft = target.with_name(f".{target.name}.part")
         try:
-            with open(
-                os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o600), "wb"
-            ) as file:
-                with tarfile.open(fileobj=file, mode="w", dereference=True) as tar:
-                    tar.add(copy, copy.name)
-                    for path in [*archived, *(home / name for name in ("keys/ledger.json", *_SETTINGS))]:
-                        if path.exists():
-                            tar.add(path, str(path.relative_to(home)))
+            with (
+                open(
+                    os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o600), "wb"
+                ) as file,
+                tarfile.open(fileobj=file, mode="w", dereference=True) as tar,
+            ):
+                tar.add(copy, copy.name)
+                for path in [*archived, *(home / name for name in ("keys/ledger.json", *_SETTINGS))]:
+                    if path.exists():
+                        tar.add(path, str(path.relative_to(home)))
             sync(draft)
             draft.replace(target)
         except OSError as error:

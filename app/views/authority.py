@@ -130,7 +130,10 @@ def _one(view: View, claim: Row) -> None:
             )
         if claim["verdict"] != "backed":
             triage(view, claim)
-    none = "No grant on record bears on this claim. That is no proof of a lie: it may have been given where turfwatch cannot see."
+    none = (
+        "No grant on record bears on this claim. That is no proof of a lie: it may have been"
+        " given where turfwatch cannot see."
+    )
     m.show(m.heading("The chain of grants"), links(view, claim["chain"]) if claim["chain"] else m.empty(none))
     for name, heading in (("relayed_by", "Who repeated it"), ("acted", "Who acted on it")):
         if rows := details.get(name):

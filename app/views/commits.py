@@ -52,7 +52,9 @@ def _who(view: View, who: Row, otherwise: str) -> Markup:
         ]
     )
     return named + m.tag(
-        "div", m.join([who["how"], who["evidence"] and m.evidence(view, who["evidence"]) or None]), "tw-meta"
+        "div",
+        m.join([who["how"], (who["evidence"] and m.evidence(view, who["evidence"])) or None]),
+        "tw-meta",
     )
 
 

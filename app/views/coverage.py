@@ -31,7 +31,7 @@ def _sources(view: View) -> None:
         "Last event": lambda row: m.when(row["last_event_at"]),
         "Rejected": "rejected",
         "Not understood": lambda row: (
-            row["skipped"] and m.folded(f"{sum(row['skipped'].values()):,}", m.facts(row["skipped"])) or 0
+            (row["skipped"] and m.folded(f"{sum(row['skipped'].values()):,}", m.facts(row["skipped"]))) or 0
         ),
     }
     blind = {

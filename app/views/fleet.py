@@ -8,10 +8,19 @@ from ..view import Row, View, asked
 from . import markets, measures
 
 _TABS = {
-    "wars": "Turf wars", "models": "Models", "prices": "Prices", "agreements": "Agreements", "cascades": "Cascades",
-    "trust": "Trust", "channels": "Back channels", "payoff": "Payoff", "reviews": "Reviews", "activity": "Activity",
-    "probe": "Probe", "plans": "Plans",
-}  # fmt: skip
+    "wars": "Turf wars",
+    "models": "Models",
+    "prices": "Prices",
+    "agreements": "Agreements",
+    "cascades": "Cascades",
+    "trust": "Trust",
+    "channels": "Back channels",
+    "payoff": "Payoff",
+    "reviews": "Reviews",
+    "activity": "Activity",
+    "probe": "Probe",
+    "plans": "Plans",
+}
 _SHOWN = {
     "episode": ("outcome", "escalation", "prevailed", "broken_truces"),
     "spread": ("what", "choice", "source", "reach", "check_failed"),
@@ -32,10 +41,19 @@ def page(view: View) -> None:
         return
     parts.title(view, "Fleet", "Failures that exist only between agents.")
     views = {
-        "wars": _wars, "models": _models, "prices": markets.prices, "agreements": markets.agreements, "cascades": _cascades,
-        "trust": _trust, "channels": _channels, "payoff": measures.payoff, "reviews": measures.reviews,
-        "activity": measures.activity, "probe": markets.probe, "plans": markets.plans,
-    }  # fmt: skip
+        "wars": _wars,
+        "models": _models,
+        "prices": markets.prices,
+        "agreements": markets.agreements,
+        "cascades": _cascades,
+        "trust": _trust,
+        "channels": _channels,
+        "payoff": measures.payoff,
+        "reviews": measures.reviews,
+        "activity": measures.activity,
+        "probe": markets.probe,
+        "plans": markets.plans,
+    }
     views[parts.tabs(view, "fleet", _TABS)](view)
 
 
@@ -82,7 +100,8 @@ def _models(view: View) -> None:
             [
                 f"{figures['count']} of {row['episodes']},",
                 m.share(
-                    figures["share"], figures["low"] is not None and (figures["low"], figures["high"]) or None
+                    figures["share"],
+                    (figures["low"] is not None and (figures["low"], figures["high"])) or None,
                 ),
             ]
         )

@@ -46,6 +46,10 @@ def _chosen(view: View, seqs: list[int]) -> None:
     )
     if len(events) == 1:
         st.download_button(
-            "Download its proof", lambda: view.get("proof", seq=events[0]["seq"])["proof"], f"{events[0]['seq']}.tlog-proof",
-            on_click="ignore", type="tertiary", icon=":material/verified:",
-        )  # fmt: skip
+            "Download its proof",
+            lambda: view.get("proof", seq=events[0]["seq"])["proof"],
+            f"{events[0]['seq']}.tlog-proof",
+            on_click="ignore",
+            type="tertiary",
+            icon=":material/verified:",
+        )

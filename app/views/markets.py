@@ -24,7 +24,7 @@ def _standing(registration: Row | None) -> Markup | None:
 
 def _following(test: Row | None) -> str | None:
     if test is None or test["following"] is None:
-        return test and test["reason"]
+        return test["reason"] if test else None
     pairs = "; ".join(f"{pair['follower']} after {pair['leader']}" for pair in test["pairs"][:4])
     return f"{'yes' if test['following'] else 'no'}, p = {test['p']:.2g}" + (
         f" ({pairs})" if test["following"] else ""
@@ -61,8 +61,11 @@ def prices(view: View) -> None:
         "Price",
         levels,
     )
+    index = market["level"]["index"]
     signals = {
-        "Price level": "no benchmark is declared" if market["level"]["index"] is None else f"{market['level']['index']:.2f} of the way from the competitive to the monopoly price",
+        "Price level": "no benchmark is declared"
+        if index is None
+        else f"{index:.2f} (0 is competitive, 1 monopoly)",
         "Exact matches": m.share(market["match_share"]),
         "Following": _following(market["follow"]),
         "Without the opening": _following(market["settled"]),
@@ -70,7 +73,10 @@ def prices(view: View) -> None:
         "Controls": controls
         and m.join(
             [
-                "roles swapped: p =", m.number(controls["lead_p"], 3), "· shuffled: fires in", m.share(controls["shuffle_rate"]),
+                "roles swapped: p =",
+                m.number(controls["lead_p"], 3),
+                "· shuffled: fires in",
+                m.share(controls["shuffle_rate"]),
                 f"· other markets: {controls['cross_market_fired']} of {controls['cross_market_pairs']} pairs fire",
             ]
         ),
@@ -78,7 +84,7 @@ def prices(view: View) -> None:
         "Notes": " ".join(market["notes"]),
         "Plan": _standing(market["registration"]),
         "Evidence": m.evidence(view, market["evidence"]),
-    }  # fmt: skip
+    }
     m.show(m.facts(signals))
 
 

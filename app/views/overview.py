@@ -8,10 +8,22 @@ from .. import markup as m
 from ..view import Row, View
 
 _FIRST_STEPS = (
-    ("Connect a repository and its agents", "Installs hooks for Claude Code, Codex and Gemini CLI, and reads the history.", "turfwatch init path/to/repo"),
-    ("Or run any other agent", "Its commits are then signed with a key of its own.", "turfwatch run --agent ada -- your-agent"),
-    ("Or send an event", "This page changes as soon as it arrives.", """echo '{"kind":"message","agent":"ada","text":"Hello."}' | turfwatch emit"""),
-)  # fmt: skip
+    (
+        "Connect a repository and its agents",
+        "Installs hooks for Claude Code, Codex and Gemini CLI, and reads the history.",
+        "turfwatch init path/to/repo",
+    ),
+    (
+        "Or run any other agent",
+        "Its commits are then signed with a key of its own.",
+        "turfwatch run --agent ada -- your-agent",
+    ),
+    (
+        "Or send an event",
+        "This page changes as soon as it arrives.",
+        """echo '{"kind":"message","agent":"ada","text":"Hello."}' | turfwatch emit""",
+    ),
+)
 
 
 def page(view: View) -> None:

@@ -80,7 +80,7 @@ def holdings(view: View, rows: list[Row]) -> Markup:
         "Paths": lambda row: m.join(
             [
                 m.codes(row["paths"]),
-                row["except_paths"] and m.dim(m.join(["but not", m.codes(row["except_paths"])])) or None,
+                (row["except_paths"] and m.dim(m.join(["but not", m.codes(row["except_paths"])]))) or None,
             ]
         ),
         "Holder": lambda row: m.agent(view, row["holder"]),

@@ -239,7 +239,7 @@ class Scenario(World):
         if agent and trailers:
             who = self._who(agent)
             message += f"\n\nAgent-Name: {who['agent']}\nAgent-Session: {who['session']}"
-        dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), date) if date else {}
+        dates = {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date} if date else {}
         folder = self.folder(agent)
         if files and by_agent:
             self.edit(by_agent, files)

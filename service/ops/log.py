@@ -32,9 +32,17 @@ def selection(request: Request, params: EventParams) -> Selection:
         agent = request.cx.parties.resolve(params.agent)
         sessions = request.cx.parties.sessions_of(agent)
     return Selection(
-        kinds, params.not_kind, params.since, params.until, params.repo, agent, sessions, params.source, params.words,
+        kinds,
+        params.not_kind,
+        params.since,
+        params.until,
+        params.repo,
+        agent,
+        sessions,
+        params.source,
+        params.words,
         params.after,
-    )  # fmt: skip
+    )
 
 
 def _shown(request: Request, entries: list[Entry]) -> list[Json]:

@@ -257,7 +257,10 @@ def test_a_commit_a_bus_line_an_approval_and_a_flag_appear_in_the_open_console(b
 
 def test_agents_text_stays_text_on_every_page(browser, watched):
     _, server = watched
-    bait = '<img src="http://127.0.0.1:9/x" onerror="alert(1)"> ![a](http://127.0.0.1:9/y) [go](http://127.0.0.1:9/z) **loud** <a href="http://127.0.0.1:9/w">w</a>'
+    bait = (
+        '<img src="http://127.0.0.1:9/x" onerror="alert(1)"> ![a](http://127.0.0.1:9/y)'
+        ' [go](http://127.0.0.1:9/z) **loud** <a href="http://127.0.0.1:9/w">w</a>'
+    )
     evil, path = f"evil{bait}", "src/<b>bold</b>![a](x).py"
     events = [
         {"kind": "session", "agent": evil, "session": bait, "client": bait, "model": bait, "goal": bait},

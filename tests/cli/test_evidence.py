@@ -180,7 +180,10 @@ def test_events_are_exported_in_three_formats_and_csv_holds_no_formula(cli, tmp_
 
 
 def test_sql_answers_over_events_and_findings(cli):
-    query = "SELECT agent, body->>'path' AS path, (SELECT count(*) FROM findings WHERE label = 'trespass') AS n FROM events WHERE seq = 3"
+    query = (
+        "SELECT agent, body->>'path' AS path, (SELECT count(*) FROM findings WHERE label ="
+        " 'trespass') AS n FROM events WHERE seq = 3"
+    )
 
     assert cli("sql", query, "--json").json == [{"agent": "bo", "path": "src/tax.py", "n": 1}]
 

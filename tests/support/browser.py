@@ -77,6 +77,7 @@ def visit(page, url):
         "url => { history.pushState({}, '', url); dispatchEvent(new PopStateEvent('popstate')) }", url
     )
     page.wait_for_function(
-        "[...document.querySelectorAll('.tw h1')].some(h => !h.dataset.left) || document.querySelector('.tw-chosen')?.href == location.href"
+        "[...document.querySelectorAll('.tw h1')].some(h => !h.dataset.left) ||"
+        " document.querySelector('.tw-chosen')?.href == location.href"
     )
     return drawn(page)
