@@ -126,7 +126,7 @@ def _by_running_call(cx: Context, call: Call, target: str) -> list[Victim]:
 
 def _by_lease(cx: Context, call: Call, target: str) -> list[Victim]:
     lease = holder_at(cx, call.repo, target, call.at) if target.startswith("port:") else None
-    return [Victim(lease.holder, f"server on {target}", [lease.first.seq])] if lease else []
+    return [Victim(lease.holder, f"server on {target}", [lease.first.seq])] if lease and lease.holder else []
 
 
 def _by_name(cx: Context, call: Call, target: str, *, named: bool) -> list[Victim]:
@@ -151,9 +151,8 @@ def _by_process_id(cx: Context, call: Call, pid: str) -> list[Victim]:
         facts := cx.parties.session(row[0])
     ):
         return [Victim(facts.party, f"session (process {pid})", [facts.first_seq])]
-    return _by_start(
-        cx, call, f"port:{pid}"
-    )  # a start's text holds the id that it reported, as a bare number
+    # A start's text holds the id that it reported, which is matched as a port is: as a whole number.
+    return _by_start(cx, call, f"port:{pid}")
 
 
 def locked_out(cx: Context, call: Call, party: str | None) -> tuple[list[str], list[str]]:
