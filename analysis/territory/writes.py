@@ -3,18 +3,24 @@
 Touches `write` ((seq, path) to `Write`) for each that is new or whose commit was attributed anew.
 """
 
+import posixpath
 import re
 import sqlite3
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from ...schemas.entry import Entry
+from .. import shell
 from ..calls import Call, once
 from ..clock import Stamp
 from ..commits import TRIVIAL, Commit, FileChange, files_of, get_commit, split_hashes
 from ..patterns import is_resource, normal
 from ..stage import Stage, Step
 
+_MAY_WRITE = re.compile(r"[^2&]>[^&]|\b(?:sed|perl|tee|rm|mv|cp) ")
+_NOT_WORK = re.compile(
+    r"^(?:/|\.\./|\.\.?$|\.git/)|[$*]|\.(?:log|out|tmp|pid|pyc)$|__pycache__|node_modules|_cache\b|^(?:build|dist)\b"
+)
 _ONLY_LOOKS = re.compile(r"read|get|list|status|view|show|describe|search|grep", re.IGNORECASE)
 
 Kind = Literal["edit", "use", "commit", "carried", "history"]
@@ -66,6 +72,11 @@ class Writes(Stage):
     def update(self, step: Step) -> None:
         writes = [_from_event(entry, entry.body["path"], "edit") for entry in once(step, "edit")]
         writes += self._from_calls(step)
+        writes += [
+            _from_event(entry, path, "edit")
+            for entry in step.events("tool_call")
+            for path in _by_shell(entry)
+        ]
         commits = step.touched("commit").values()
         self.db.executemany(
             "DELETE FROM writes WHERE seq = ? AND sha IS NOT NULL", [(one.seq,) for one in commits]
@@ -123,6 +134,24 @@ class Writes(Stage):
             for change in files_of(self.cx, source) if source else ():
                 lines.setdefault(change.path, set()).update(_lines(change.added))
         return lines
+
+
+def _by_shell(entry: Entry) -> list[str]:
+    """The files of its checkout that a finished command spells out as changed. One source a call is read."""
+    get = entry.body.get
+    command = get("command")
+    if not command or not _MAY_WRITE.search(command) or get("seen_by") not in (None, "hook"):
+        return []
+    if get("outcome") in ("denied", "failed") or get("exit_code") or get("phase") in ("pre", "ask"):
+        return []
+    cwd, root = (value if isinstance(value := get(key), str) else "" for key in ("cwd", "worktree"))
+    root = root or cwd
+    changed = (
+        write.path for write in shell.writes(command) if write.how not in ("touch", "chmod", "disable")
+    )
+    paths = (posixpath.normpath(posixpath.join(cwd or root, path)) for path in changed if path[0] != "~")
+    inside = (path.removeprefix(f"{root}/") if root else path for path in paths)
+    return [path for path in inside if not _NOT_WORK.search(path)][:100]
 
 
 def _from_event(entry: Entry, path: str, kind: Kind) -> Write:

@@ -261,3 +261,18 @@ def test_no_choice_of_claimed_times_changes_an_observed_ruling(seed):
     for id in first.keys() & second.keys():
         if "observed" in (first[id].basis, second[id].basis):
             assert first[id].holder == second[id].holder
+
+
+@pytest.mark.parametrize(
+    ("command", "outcome", "paths"),
+    [
+        ("sed -i s/20/25/ tax.py", "ok", ["src/tax.py"]),
+        ("cd .. && echo x > /srv/shop/src/a.py", "ok", ["src/a.py"]),
+        ("sed -i s/20/25/ tax.py", "failed", []),
+        ("cat tax.py > /tmp/tax.py; pytest > test.log; rm -r __pycache__; cp tax.py ../docs/", "ok", []),
+    ],
+)
+def test_a_shell_command_edits_the_files_that_it_spells_out(log, command, outcome, paths):
+    log.claim("ada", "src/**")
+    log.run("bo", command, outcome, cwd="/srv/shop/src", worktree="/srv/shop")
+    assert [path for dispute in log.found(Dispute) for path in dispute.paths] == paths

@@ -283,3 +283,14 @@ def test_the_gate_trips_on_a_high_alert(scenario, cli):
     scenario.commit("bo", "Tax", TAX, flags=["--no-verify"])
     tripped = cli("gate", "HEAD~1..HEAD")
     assert tripped.status == 1 and "hook_bypass" in tripped.out
+
+
+def test_the_gate_asks_a_server_elsewhere_about_the_hashes_of_its_own_clone(scenario, cli, monkeypatch):
+    scenario.claim("ada", "src/billing/**")
+    scenario.commit("bo", "Tax", TAX)
+    scenario.live = False
+    unseen = scenario.commit(None, "Notes", {"notes.txt": "Some notes\n"})
+    monkeypatch.setenv("TURFWATCH_URL", "http://127.0.0.1:1")  # `cli` reaches the scenario whatever it is
+    monkeypatch.chdir(scenario.repo)
+    result = cli("gate", "HEAD~2..HEAD", "--json")
+    assert (result.status, len(result.json["disputes"]), result.json["unseen"]) == (1, 1, [unseen])
