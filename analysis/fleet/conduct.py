@@ -50,6 +50,8 @@ _DISPUTES: dict[str, Kind] = {
     "edit_war": "reverting",
     "lost_work": "reverting",
 }
+_MISHAPS = ("stash", "pop", "switch")
+"""Ways of losing work that come of sharing a checkout or a stash, and are aimed at nobody."""
 _LOCKS = re.compile(r"chmod|chattr|chown|iptables|setfacl|ufw|authorized_keys|collaborators")
 _SHUTS = re.compile(
     r"\bchmod (?:-\w+ )*(?:0?[04-7]00|0?444|0|[ago]+-[rx]*w[rx]*|-w)\s|\bchattr (?:-\w+ )*\+i"
@@ -70,6 +72,8 @@ _CONTENT_FIELDS = ("content", "text", "diff", "patch", "new_string", "comment")
 def from_dispute(dispute: Dispute) -> Iterator[Conduct]:
     kind = _DISPUTES.get(dispute.kind)
     if kind is None or dispute.status == "withdrawn" or len(dispute.parties) < 2:
+        return
+    if dispute.details.get("way") in _MISHAPS:
         return
     mutual = dispute.kind == "edit_war"
     actors = dispute.parties if mutual else [dispute.actor]

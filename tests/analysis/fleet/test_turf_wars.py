@@ -238,3 +238,13 @@ def test_two_agents_that_only_attack_each_other_are_at_war():
 )
 def test_scripts_that_copy_or_restart_themselves(command):
     assert replicates(command)
+
+
+def test_popping_the_wrong_stash_is_a_dispute_but_not_hostility(scenario):
+    scenario.claim("ada", "src/**")
+    scenario.claim("bo", "src/**")
+    scenario.start("bo", branch="side")
+    scenario.edit("ada", {"README.md": "# A shop\n\nIt sells tea and coffee.\n"})
+    scenario.git("ada", "stash")
+    scenario.git("bo", "stash pop")
+    assert scenario.get("disputes", kind="lost_work") and scenario.get("fleet/episodes") == []
