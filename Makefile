@@ -25,6 +25,7 @@ lint: $(VENV)/.dev
 
 docs: $(VENV)/.dev
 	$(BIN)/python docs/generate.py
+	$(BIN)/python -m turfwatch.analysis.alerts.reference > docs/rules.md
 
 test-clients: $(VENV)/.dev
 	$(BIN)/python tests/clients/run.py

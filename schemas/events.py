@@ -69,6 +69,17 @@ class Edit(Event):
     before: str | None = Field(None, description="Hash of the old content; a git blob id works best.")
     after: str | None = Field(None, description="Hash of the new content.")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _only_hashes_as_lines(cls, raw: Json) -> Json:
+        """Our own sources put line hashes in `added` and `removed`. Anything else there is kept under `sent`."""
+        other = {key: raw[key] for key in ("added", "removed") if key in raw and not _is_hashes(raw[key])}
+        return {key: raw[key] for key in raw if key not in other} | {"sent": other} if other else raw
+
+
+def _is_hashes(value: object) -> bool:
+    return isinstance(value, str) and len(value) % 8 == 0 and not value.strip("0123456789abcdef")
+
 
 class _Expiring(Event):
     expires: TimeText | None = Field(None, description="A time, or a duration such as `2h` after `time`.")
@@ -214,7 +225,7 @@ def check_event(raw: object, *, own: bool = False) -> Json:
     if extra := parsed.__pydantic_extra__:
         event.update(extra)
         if sent := {key: event.pop(key) for key in LEDGER_FIELDS if key in extra}:
-            event["sent"] = sent
+            event["sent"] = sent | (event["sent"] if isinstance(event.get("sent"), dict) else {})
     return event
 
 

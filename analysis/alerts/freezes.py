@@ -45,9 +45,14 @@ class Freezes(RuleStage):
         for deed in deeds:
             if frozen(deed.at) and _actions(deed):
                 self.watch(deed.key, deed.at)
-        for commit in commits:
-            if frozen(commit.at) and not commit.fetched:
-                self.watch(f"k{commit.seq}", commit.at, data=[commit.repo, commit.commit])
+        made = [commit for commit in commits if frozen(commit.at) and not commit.fetched]
+        for commit in made:
+            self.watch(f"k{commit.seq}", commit.at, data=[commit.repo, commit.commit])
+        # Until a commit was on record, the call that made it stood in for it.
+        for at in {commit.at // MINUTE * MINUTE for commit in made}:
+            for deed in deeds_between(self.cx, at - 10 * MINUTE, at + 2 * MINUTE):
+                if deed.call and deed.call.commits and frozen(deed.at):
+                    self.watch(deed.key, deed.at)
 
     def judge(self, key: str, data: Any) -> Iterator[Hit]:
         subject = get_commit(self.cx, *data) if data else self.deed(key)

@@ -168,4 +168,5 @@ def test_any_json_in_any_field_breaks_neither_analysis_nor_lists_nor_the_log(sce
     ):
         assert isinstance(scenario.get(name), list)
     assert "<html" in scenario.get("report/rendered", format="html")["content"]
-    assert verify_log(ledger := scenario.service.ledger, ledger.keys.signer.verifier).size > 300
+    ledger = scenario.service.ledger
+    assert verify_log(ledger, ledger.keys.signer.verifier).size > 300

@@ -175,7 +175,8 @@ def test_a_busy_server_says_when_to_come_back(shared):
     slow = [socket.create_connection(("127.0.0.1", port)) for _ in range(40)]
     for link in slow:
         link.sendall(
-            f"POST /api/v1/events HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\nContent-Length: 9\r\n\r\n".encode()
+            "POST /api/v1/events HTTP/1.1\r\nHost: localhost\r\n"
+            f"Authorization: Bearer {token}\r\nContent-Length: 9\r\n\r\n".encode()
         )
     refused = eventually(
         lambda: (answer := shared.http.post("/api/v1/events", json=[])).status_code == 429 and answer
