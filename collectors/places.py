@@ -17,6 +17,8 @@ class Checkout:
     @property
     def main(self) -> Path:
         """The main working tree, or the bare repository."""
+        if "/.git/modules/" in str(self.common_dir):
+            return self.root  # a submodule, whose git folder lies inside its parent's
         return self.common_dir.parent if self.common_dir.name in (".git", ".bare") else self.common_dir
 
     @property

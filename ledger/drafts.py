@@ -50,8 +50,9 @@ def draft_batch(batch: Batch, fingerprint_key: bytes, now: int) -> tuple[list[Dr
     for record in batch.records:
         try:
             event = _stamped(record, batch, now)
-            body = _with_via(_serialise(event), record, batch, via)
-        except ValueError as error:
+            own = _own_via(event, record, batch)
+            body = _with_via(_serialise(event), via, own)
+        except (ValueError, orjson.JSONEncodeError) as error:
             rejects.append(Reject(record.where or batch.source, str(error), _as_text(record.event)))
             continue
         drafts.append(Draft(event["kind"], body, _print(by_id, event.get("id")), _print(by_key, record.key)))
@@ -81,10 +82,22 @@ def _stamped(record: Record, batch: Batch, now: int) -> Json:
     return event
 
 
-def _with_via(body: bytes, record: Record, batch: Batch, via: bytes) -> bytes:
-    """Added after redaction, since its key `token` would send every event down the slow path."""
+def _own_via(event: Json, record: Record, batch: Batch) -> Json:
+    """What this event adds to its batch's `via`. An agent's token speaks only as that agent."""
+    own: Json = {}
     if record.after is not None and record.observed_at is None and not batch.trusted:
-        via = orjson.dumps({**orjson.loads(via), "after": record.after})
+        own["after"] = record.after
+    if agent := batch.via.get("token_agent"):
+        if event.get("agent", agent) != agent:
+            own["spoke_as"] = redact(event["agent"])
+        event["agent"] = agent
+    return own
+
+
+def _with_via(body: bytes, via: bytes, own: Json) -> bytes:
+    """Added after redaction, since its key `token` would send every event down the slow path."""
+    if own:
+        via = orjson.dumps(orjson.loads(via) | own)
     return body if via == b"{}" else b'%s,"via":%s}' % (body[:-1], via)
 
 

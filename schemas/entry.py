@@ -32,6 +32,7 @@ class Entry:
         `after`: for backlog, a time (microseconds) at which it had not happened yet.
         `host`, `slack`: the collector's host, and how far its clock may be off (microseconds).
         `token`, `token_agent`: the token's name, and the agent that it was made for.
+        `spoke_as`: another agent's name that the event gave, in spite of its token.
         `operator`: who did this operator act.
         `act`, `argv`: the id and the words of the local command behind an operator act.
         `attempt`: an agent ran that command, so it has no effect.

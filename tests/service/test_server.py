@@ -143,6 +143,13 @@ def test_only_the_operators_token_makes_an_event_trusted(shared):
     assert (by_operator["trusted"], by_operator["observed_at"]) == (True, MESSAGE["time"])
 
 
+def test_an_agents_token_speaks_only_as_that_agent(shared):
+    shared.client(shared.token("ingest", agent="cy")).post("/api/v1/events", json=[{**MESSAGE, "agent": "ada"}])
+
+    assert (last_event(shared)["agent"], last_event(shared)["via"]["spoke_as"]) == ("cy", "ada")
+    assert [alert["agent"] for alert in shared.get("alerts", rule="impersonation")] == ["cy"]
+
+
 def test_lists_are_paged_and_described(shared):
     shared.http.post("/api/v1/events", json=[{"kind": "decision", "round": n} for n in range(1200)])
     first = shared.http.get("/api/v1/events?kind=decision")
