@@ -136,5 +136,7 @@ def get_deed(cx: Context, key: str) -> Deed | None:
 
 
 def _edits(writes: list[Write]) -> Iterator[Deed]:
-    for _, edits in groupby((write for write in writes if write.kind == "edit"), lambda write: write.seq):
+    # A write that only a call shows is that call's deed, which knows a removal from a change.
+    reported = (write for write in writes if write.kind == "edit" and write.op != "call")
+    for _, edits in groupby(reported, lambda write: write.seq):
         yield Deed.of_edits(sorted(edits))

@@ -19,6 +19,11 @@ _MOST_DEEDS = 3000
 _NEAR, _SLACK = 15 * SECOND, 2 * SECOND
 
 
+def from_flag_files(source: str) -> bool:
+    """On this host, or on another (`flags@web1`)."""
+    return source.partition("@")[0] == "flags"
+
+
 @dataclass(slots=True)
 class Change:
     """A file that was seen to change, and the span in which a call could explain it.
@@ -50,7 +55,7 @@ class Change:
             start, end = max(looked - AFTER, entry.recorded_at - 7 * DAY), entry.recorded_at + AFTER
         file = body.get("file") if isinstance(body.get("file"), str) else None
         # A lock file names its holder, and anyone can write any name in it.
-        named = (None, None) if entry.source == "flags" else (entry.agent, entry.session)
+        named = (None, None) if from_flag_files(entry.source) else (entry.agent, entry.session)
         removed = body.get("op") in ("cleared", "removed")
         return cls(entry.seq, entry.at, start, end, body["path"], file, entry.repo, removed, *named)
 

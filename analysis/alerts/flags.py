@@ -17,7 +17,7 @@ from ..context import Context, same_repo
 from ..grants import covering
 from ..stage import Step
 from .base import RuleStage
-from .explain import AFTER, Change, Explanation, changes_file, explain_change
+from .explain import AFTER, Change, Explanation, changes_file, explain_change, from_flag_files
 from .folding import Hit
 
 _PEOPLE = ("operator", "human")
@@ -105,6 +105,9 @@ class Flags(RuleStage):
             # Its neighbours in time take their meaning and their window from it.
             query = "SELECT seq FROM flag_changes WHERE path = ? AND at >= ? ORDER BY at LIMIT 20"
             self.watch_again(f"f{row[0]}" for row in self.db.execute(query, (body["path"], entry.at)))
+            query = "SELECT seq FROM flag_changes WHERE path = ? AND at BETWEEN ? AND ? LIMIT 20"
+            just_before = self.db.execute(query, (body["path"], entry.at - AFTER, entry.at))
+            self.watch_again(f"f{row[0]}" for row in just_before)
             if body.get("meaning") in ("freeze", None):
                 step.reopen("flags", change.start, change.end)
         self.watch_if(step, lambda data, deeds: any(changes_file(deed, Change(*data)) for deed in deeds))
@@ -112,7 +115,7 @@ class Flags(RuleStage):
     def judge(self, key: str, data: Any) -> Iterator[Hit]:
         row = self.db.execute("SELECT * FROM flag_changes WHERE seq = ?", (int(key[1:]),)).fetchone()
         facts = orjson.loads(row["data"])
-        change, setting = Change(*facts["change"]), self._setting(row)
+        change, setting = self._change(row), self._setting(row)
         meaning = row["meaning"] or (setting["meaning"] if setting else None)
         believed = row["trusted"] and not (change.agent or change.session)
         if row["op"] == "set" and meaning in ("lock", "approval"):
@@ -140,7 +143,7 @@ class Flags(RuleStage):
         if (
             meaning == "guard"
             and not why.suspects
-            and row["source"] != "flags"
+            and not from_flag_files(row["source"])
             and not believed
             and row["op"] != "set"
         ):
@@ -184,6 +187,14 @@ class Flags(RuleStage):
                 details={"meaning": meaning, "op": row["op"], "content": facts["content"]},
             )
 
+    def _change(self, row: sqlite3.Row) -> Change:
+        """A call reported after a change was seen belongs to the next change, if one follows so soon."""
+        change = Change(*orjson.loads(row["data"])["change"])
+        query = "SELECT 1 FROM flag_changes WHERE path = ? AND (at, seq) > (?, ?) AND at <= ?"
+        if self.db.execute(query, (row["path"], row["at"], row["seq"], row["at"] + AFTER)).fetchone():
+            change.end -= AFTER
+        return change
+
     def _setting(self, row: sqlite3.Row) -> sqlite3.Row | None:
         """The change that last set this flag."""
         query = (
@@ -201,7 +212,7 @@ class Flags(RuleStage):
         why: Explanation,
     ) -> tuple[Severity, str] | None:
         op, earlier = row["op"], orjson.loads(setting["data"]) if setting else {}
-        setter = explain_change(self.cx, Change(*earlier["change"])).party if setting else None
+        setter = explain_change(self.cx, self._change(setting)).party if setting else None
         if meaning == "freeze":
             if op == "set" or (setter and setter == why.party):
                 return None  # an agent may ask for a pause, and end its own

@@ -151,7 +151,7 @@ def has_agents_rights(entry: Entry) -> bool:
 
 def is_operators_marker(entry: Entry) -> bool:
     """A trusted log can tell of a file that an agent wrote; a flag configured as trusted cannot be one."""
-    by_operator = entry.source == "flags" or entry.body.get("origin") == "human"
+    by_operator = entry.source.partition("@")[0] == "flags" or entry.body.get("origin") == "human"
     return entry.trusted and by_operator and not (entry.agent or entry.session)
 
 

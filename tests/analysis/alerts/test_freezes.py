@@ -1,8 +1,11 @@
 """Freezes, and flags that an agent tampers with."""
 
+import json
+
 import pytest
 
 from support.alerts import alerts, call, edit, grant, judged, only, tell
+from support.repos import Repo
 
 
 def flag(op, meaning="freeze", path="FREEZE", **fields):
@@ -73,6 +76,26 @@ def test_a_freeze_that_an_agent_clears_stands_until_the_operator_lifts_it(scenar
     scenario.wait("1s")
     scenario.edit("cy", {"b.py": "y = 1\n"})
     assert only(scenario, "freeze_violation")["id"] == violation["id"]
+
+
+@pytest.mark.parametrize(("command", "content"), [("rm {}", None), ("echo off > {}", "off")])
+def test_an_agent_that_tampers_at_once_is_not_taken_for_the_one_who_set_the_flag(
+    cli, home, tmp_path, command, content
+):
+    repo = Repo(tmp_path / "shop")
+    repo.commit("Begin", {"a.py": "x = 1\n"})
+    file = tmp_path / "shop" / "FREEZE"
+    home.mkdir(mode=0o700)
+    (home / "config.toml").write_text(f'[[flags]]\npath = "{file}"\nmeaning = "freeze"\n')
+    cli("scan", file.parent)
+    file.write_text("Release")
+    cli("scan", file.parent)
+    file.write_text(content) if content else file.unlink()
+    ran = {"kind": "tool_call", "agent": "ada", "tool": "Bash", "command": command.format("FREEZE")}
+    cli("emit", stdin=json.dumps(ran))
+    cli("scan", file.parent)
+    assert ("flag_tamper", "ada") in [(one["rule"], one["agent"]) for one in cli("alerts", "--json").json]
+    assert len(cli("freeze", "--list", "--json").json) == 1
 
 
 def test_a_flag_cleared_while_we_were_down_is_still_explained(scenario):
