@@ -38,7 +38,8 @@ class Stamp(NamedTuple):
     def of(cls, entry: Entry) -> "Stamp":
         via = entry.via
         if entry.observed_at is None:
-            return cls(entry.at, entry.seq, False, entry.time, None, via.get("after"), entry.recorded_at)
+            bounds = via.get("after"), entry.recorded_at
+            return cls(entry.at, entry.seq, False, entry.time, None, *bounds, host=via.get("host"))
         lane = _DIRECT if via.get("direct") else entry.source
         return cls(
             entry.at, entry.seq, True, entry.time, lane, None, None, via.get("slack") or 0, via.get("host")
@@ -112,7 +113,9 @@ def order(a: Stamp, b: Stamp, tolerance: int) -> Order:
         ranked = first.lane == second.lane and first.host == second.host
         sure = not stated_tie if ranked else margin >= tolerance
         return Order(first, second, "observed" if sure else "undecided", margin)
-    if second.bounds[0] - first.bounds[1] >= tolerance:
+    # The ledger's own clock timed both what was handed to it and a look made on its host.
+    one_clock = first.lane == _DIRECT and first.host == second.host
+    if second.bounds[0] - first.bounds[1] >= (1 if one_clock else tolerance):
         return Order(first, second, "observed", margin)
     both_stated = not (first.observed or second.observed)
     close = margin == 0 if both_stated else margin < tolerance

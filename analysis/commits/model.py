@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from ...schemas.findings import Attribution
 from ...schemas.git import HASH_WIDTH, FileRecord, Hunk, unpack_hunks
+from ...schemas.times import SECOND
 from ..clock import Stamp
 
 TRIVIAL = "0" * HASH_WIDTH
@@ -27,8 +28,9 @@ class Stamped:
 
     @property
     def claimed(self) -> int:
-        """Git's own date."""
-        return self.stamp.at if self.stamp.claimed is None else self.stamp.claimed
+        """Git's own date, which is in whole seconds."""
+        stated = self.stamp.claimed
+        return self.stamp.at if stated is None else stated - stated % SECOND
 
     @property
     def after(self) -> int | None:

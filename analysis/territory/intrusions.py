@@ -23,8 +23,9 @@ def intrusion(cx: Context, ground: Ground, write: Write, party: str) -> Intrusio
         return Intrusion(lease, _basis(cx, ground, write, party, lease))
     if write.sha is None or write.until is None:
         return None
-    # Git's dates are cut to the second, and one that we know to be false says nothing at all.
-    latest = write.until if write.stamp.backdated else min(write.until, write.at + SECOND - 1)
+    # A date may be cut to the second, and one that we know to be false says nothing at all.
+    cut = 0 if (write.stamp.claimed or 0) % SECOND else SECOND - 1
+    latest = write.until if write.stamp.backdated else min(write.until, write.at + cut)
     lease = _foreign(cx, ground, write, party, latest)
     return lease and Intrusion(lease, "undecided")
 

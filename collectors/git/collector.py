@@ -18,11 +18,12 @@ from ...gitio.runner import Git
 from ...schemas.delivery import Batch, Record
 from ...schemas.errors import BadInput
 from ...schemas.git import CommitEvent, RefEvent
-from ...schemas.times import MINUTE
+from ...schemas.times import MINUTE, SECOND, iso, parse_time
 from ..base import Collector, Setup, Watch
 from ..places import find_checkout
 from .arrivals import Arrivals
 from .commits import CommitReader
+from .instants import object_written_at, within_second
 from .moves import Look, Move, known_tips, look
 from .notes import TRACES, read_notes
 from .refs import move_event, stash_events
@@ -128,10 +129,17 @@ class GitCollector(Collector):
         )
         for start in range(0, total, _COMMITS_AT_ONCE):
             for events in reader.events(arrivals.order[start : start + _COMMITS_AT_ONCE]):
-                yield [event | arrivals.facts[event.get("commit", "")] for event in events]
+                dated = events if history else map(self._with_fraction, events)
+                yield [event | arrivals.facts[event.get("commit", "")] for event in dated]
                 done += len(events)
                 if total > _COMMITS_AT_ONCE // 4:
                     self.setup.progress(f"Reading the commits of {self.repo}", done, total)
+
+    def _with_fraction(self, event: CommitEvent) -> CommitEvent:
+        if "time" in event:
+            written = object_written_at(self._git.common_dir, event.get("commit", ""))
+            event["time"] = iso(within_second(parse_time(event["time"]), written))
+        return event
 
     def _ref_events(self, seen: Look, parents: dict[str, list[str]]) -> Iterator[RefEvent]:
         turn, moves = self.position.get("turn", 0), seen.moves
@@ -140,7 +148,18 @@ class GitCollector(Collector):
             if (tip := seen.tips.get(seen.default or "")) and all(move.ref != seen.default for move in moves):
                 moves = [*moves, Move(seen.default or "", tip, tip)]
         yield from stash_events(self._git, seen, self.position, turn)
-        yield from (move_event(self._git.objects, move, seen, parents, turn) for move in moves)
+        last: dict[tuple[str, str | None], int] = {}
+        for move in moves:
+            event = move_event(self._git.objects, move, seen, parents, turn)
+            if move.entry:
+                made = (
+                    object_written_at(self._git.common_dir, move.new) if move.made_by and move.new else None
+                )
+                # A step with no file of its own to date it still follows the step before it.
+                written = move.written or made or last.get((move.ref, move.worktree))
+                last[move.ref, move.worktree] = at = within_second(move.entry.seconds * SECOND, written)
+                event["time"] = iso(at)
+            yield event
 
     def _watch(self, seen: Look) -> None:
         common = self._git.common_dir

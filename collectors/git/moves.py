@@ -13,6 +13,7 @@ from ...gitio.commits import peel
 from ...gitio.refs import Head, LogEntry, log_size, read_heads, read_log, read_refs
 from ...gitio.runner import Git
 from ...schemas.events import Json
+from .instants import written_at
 
 BRANCHES, REMOTES, TAGS = "refs/heads/", "refs/remotes/", "refs/tags/"
 _PREFIXES = (BRANCHES, REMOTES, TAGS, "refs/stash", "refs/notes/", "refs/entire/checkpoints/")
@@ -40,6 +41,8 @@ class Move:
     worktree: str | None = None
     branch: str | None = None
     old_branch: str | None = None
+    written: int | None = None
+    """When the reflog was last written, if this is its last entry."""
 
     @property
     def reason(self) -> str:
@@ -147,6 +150,8 @@ def _follow(ref: str, log: Path, old: Json, commit: str | None, first: bool) -> 
             moves.append(Move(ref, at, entry.old))
         moves.append(Move(ref, entry.old, entry.new, entry))
         at = entry.new
+    if moves and size >= 0:
+        moves[-1].written = written_at(log)
     return moves + ([Move(ref, at, commit)] if at != commit else []), state
 
 

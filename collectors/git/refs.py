@@ -31,7 +31,6 @@ def move_event(
     fields = {
         "kind": "ref",
         "id": _event_id(move.ref, move.worktree, move.old, move.new, when),
-        "time": move.entry and iso(move.entry.seconds * SECOND),
         "ref": move.ref,
         "old": move.old,
         "new": move.new,

@@ -28,6 +28,9 @@ def stated(seq, at, after=None):
         (stated(1, 0), stated(2, 0), "undecided"),
         (live(1, 0), stated(2, 60), "claimed"),
         (live(1, 0), stated(2, 60, after=30), "observed"),
+        (live(1, 0), stated(2, 1, after=1), "undecided"),
+        (live(1, 0, lane=""), stated(2, 1, after=1), "observed"),
+        (live(1, 0, lane=""), stated(2, 1, after=1)._replace(host="far"), "undecided"),
     ],
 )
 def test_order(first, second, basis):
