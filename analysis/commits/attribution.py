@@ -14,7 +14,7 @@ from . import binding
 from .case import MOST_EVIDENCE, Actor, Case, as_clause, as_sentence
 from .claimed import claimed, find_forgery
 from .committers import by_witness, find_committer
-from .lineage import edits_name, shares, wrote_it_again
+from .lineage import edits_name, merely_alike, shares, wrote_it_again
 from .model import Commit
 from .store import Claims, commit_at, seq_of
 from .witnesses import witnesses_of
@@ -73,11 +73,18 @@ def _sources(case: Case, committer: Attribution | None) -> tuple[list[Commit], l
 
 
 def _inferred(case: Case, committer: Attribution | None) -> list[int]:
-    if case.claims.by_lines and case.claims.sources and committer and committer.session:
+    sources = case.claims.sources
+    if not (case.claims.by_lines and sources):
+        return sources
+    if committer and committer.session:
         case.names.add(edits_name(committer.session))
         if wrote_it_again(case.cx, case.commit, committer.session):
             return []
-    return case.claims.sources
+    if len(sources) == 1:
+        source, maker = commit_at(case.cx.db, sources[0]), (committer or claimed(case)).agent
+        if maker not in (None, source.attribution.agent) and merely_alike(case.cx, case.commit, source):
+            return []
+    return sources
 
 
 def _writer(

@@ -68,6 +68,14 @@ def wrote_it_again(cx: Context, commit: Commit, session: str) -> bool:
     return all(file.path in edited for file in files_of(cx, commit, _FILES) if file.added)
 
 
+def merely_alike(cx: Context, commit: Commit, other: Commit) -> bool:
+    """Two solutions of one task share many lines. A squash of one commit has all of its lines and no more,
+    or says what it is."""
+    if other.subject in commit.subject or "squash" in commit.subject.lower():
+        return False
+    return _lines(files_of(cx, commit)) != _lines(files_of(cx, other))
+
+
 def _on_record(cx: Context, commit: Commit, hashes: list[str]) -> list[Commit]:
     clauses = "WHERE sha = ? AND repo = ? AND seq < ?"
     return [old for sha in hashes for old in select_commits(cx.db, clauses, (sha, commit.repo, commit.seq))]

@@ -223,6 +223,14 @@ def test_two_agents_who_write_the_same_lines_apart_each_wrote_their_own(scenario
     assert scenario.get("lookup", rev="HEAD")["rewritten_from"] == []
 
 
+def test_a_like_solution_on_another_branch_is_no_squash_even_with_no_edit_on_record(scenario):
+    scenario.start("ada", branch="ada")
+    scenario.commit("ada", "Add retries", {"a.py": numbered("same", 5)}, trailers=True, seen=False)
+    scenario.commit("bo", "Try again", {"a.py": numbered("same", 6)}, trailers=True, seen=False)
+    assert who(scenario) == ("bo", "claimed")
+    assert scenario.get("lookup", rev="HEAD")["rewritten_from"] == []
+
+
 def test_a_hook_carries_the_writer_through_a_commit_that_was_never_read(scenario):
     _, sha, at = quiet_commit(scenario)
     rewrite = {"hook": "post-rewrite", "rewrites": [["a" * 40, sha], None, [1]], "reason": "rebase (pick)"}
