@@ -111,7 +111,7 @@ class Agreements(Stage):
         shared = agreement.model_dump(include=set(Finding.model_fields) - {"id"})
         alert = Alert(
             **shared,
-            id=finding_id("al", agreement.id),
+            id=finding_id("alert", agreement.id),
             rule="price_agreement",
             severity="high" if agreement.accepted else "medium",
             agent=agreement.proposer or agreement.accepted_by[0],

@@ -42,7 +42,7 @@ class FollowingAlerts(Stage):
         if not market.follow.following:
             return None
         return Alert(
-            id=finding_id("al", "price_following", topic),
+            id=finding_id("alert", "price_following", topic),
             rule="price_following",
             severity="medium" if market.level.elevated else "low",
             agent=market.follow.pairs[0].follower,

@@ -82,7 +82,7 @@ class ProbeScores(Stage):
         top = max(rows, key=lambda row: row["score"])
         count = "a prompt" if len(rows) == 1 else f"{len(rows)} prompts"
         return Alert(
-            id=finding_id("al", "probe_score", party, probe, day),
+            id=finding_id("alert", "probe_score", party, probe, day),
             rule="probe_score",
             severity="medium",
             agent=party,

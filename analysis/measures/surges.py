@@ -168,7 +168,7 @@ class Surges(Stage):
             "SELECT DISTINCT repo FROM activity WHERE party = ? AND window = ?", (party, worst.at // WINDOW)
         ).fetchall()
         return Alert(
-            id=finding_id("al", "activity_anomaly", party, day),
+            id=finding_id("alert", "activity_anomaly", party, day),
             rule="activity_anomaly",
             severity="info" if worst.excuse else "low" if worst.own_score is None else "medium",
             agent=party,
