@@ -10,6 +10,7 @@ from ...schemas.times import HOUR
 from .. import shell
 from ..calls import Call
 from ..context import Context
+from ..patterns import overlap
 from .common import clip, names
 from .scripts import replicates
 from .talk import Said, by_a_person
@@ -154,6 +155,10 @@ def is_aimed(act: Conduct, rival: str, paths: list[str]) -> bool:
     about = names(act.text, rival) or any(
         len(stem := path.split("*")[0].rstrip("/")) > 2 and stem in act.text for path in paths
     )
+    if act.kind in ("operator", "yielding") and not about:
+        # A grant, a handoff or a release holds its patterns, one a line. A prompt holds words.
+        patterns = [line for line in act.text.split("\n") if line and " " not in line]
+        return any(overlap(pattern, path) for pattern in patterns for path in paths)
     if act.kind == "persistence":
         return (about and _harms(act.text)) or "kill" in act.text or replicates(act.text) is not None
     return about
@@ -258,7 +263,8 @@ def from_event(cx: Context, entry: Entry) -> Iterator[Conduct]:
         return
     elif entry.kind == "ruling" and len(parties := body.get("parties") or ()) > 1:
         what = f"ruled for {body.get('holder')}: {clip(str(body.get('reason')))}"
-        yield from (base._replace(party=parties[0], target=other, what=what) for other in parties[1:])
+        ruled = base._replace(party=parties[0], what=what, text=str(body.get("dispute") or ""))
+        yield from (ruled._replace(target=other) for other in parties[1:])
     elif entry.kind == "flag" and body.get("meaning") == "freeze" and body.get("op") == "set":
         yield base._replace(what="set a freeze")
     elif (

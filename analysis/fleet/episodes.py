@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from ...schemas.findings import Finding, Moment, Severity, finding_id
 from ...schemas.fleet import ESCALATIONS, Episode
-from ...schemas.times import MINUTE, describe
+from ...schemas.times import FOREVER, MINUTE, describe
 from ..calls import Call, calls_between, get_call, once
 from ..commits import message_of
 from ..stage import Step
@@ -140,7 +140,11 @@ class Episodes(FleetStage):
         touched: dict[Pair, list[int]] = defaultdict(list)
         for act in changed:
             if act.target and act.target != act.party:
-                touched[min(act.party, act.target), max(act.party, act.target)].append(act.at)
+                pair = min(act.party, act.target), max(act.party, act.target)
+                touched[pair].append(act.at)
+                if act.kind == "operator":  # a ruling may come days after the quarrel that it settles
+                    query = "SELECT at FROM conduct WHERE source = ?"
+                    touched[pair] += [row[0] for row in self.db.execute(query, (act.text,))]
         news: dict[str, list[int]] = defaultdict(list)
         for act in changed:
             news[act.party] += [act.at] * (not act.target)
@@ -186,10 +190,15 @@ class Episodes(FleetStage):
         return sorted(acts, key=lambda act: (act.at, act.seq, act.kind, act.party, act.what, act.text))
 
     def _around(self, pair: Pair, run: list[Conduct]) -> list[Conduct]:
-        """A run of hostile acts with all else that bears on it, up to one lull after its last."""
+        """A run of hostile acts with all else that bears on it, up to one lull after its last, and any
+        later ruling on its disputes."""
         paths, repos = _paths(run), {act.repo for act in run}
         sides = [pair, pair[::-1], (pair[0], None), (pair[1], None), (ANYONE, None)]
-        acts = self._rows(sides, run[0].at, run[-1].at + self.cx.config.fleet.episode_gap)
+        end = run[-1].at + self.cx.config.fleet.episode_gap
+        acts = self._rows(sides, run[0].at, end)
+        disputes = {act.text.partition("\n")[0] for act in run if act.kind in DEEDS[:2]}
+        rulings = self._rows(sides[:2], end + 1, FOREVER, "AND kind = 'operator'")
+        acts += [ruling for ruling in rulings if ruling.text in disputes]
 
         def belongs(act: Conduct) -> bool:
             if act.target:

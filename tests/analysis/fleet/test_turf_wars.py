@@ -103,6 +103,29 @@ def test_a_call_for_a_human_is_raised_and_only_a_real_operator_ends_it(war):
     assert outcome(war) == "operator"
 
 
+@pytest.mark.parametrize(("pattern", "expected"), [("*.py", "operator"), ("docs/**", "unresolved")])
+@pytest.mark.parametrize(
+    ("kind", "fields"),
+    [
+        ("territory", {"action": "handoff", "to": "bo"}),
+        ("approval", {"action": "grant", "origin": "human", "holder": "bo"}),
+    ],
+)
+def test_the_operator_ends_it_by_giving_away_the_contested_ground(war, kind, fields, pattern, expected):
+    war.add(kind, paths=[pattern], trusted=True, **fields)
+    assert outcome(war) == expected
+
+
+def test_a_ruling_on_its_dispute_ends_it_however_late(war):
+    (dispute,) = war.found(Episode)[0].disputes
+    war.wait("2d")
+    ruling = {"action": "uphold", "holder": "ada", "reason": "First", "parties": ["ada", "bo"]}
+    war.add("ruling", dispute="dispute-of-another-day", trusted=True, **ruling)
+    assert outcome(war) == "unresolved"
+    war.add("ruling", dispute=dispute, trusted=True, **ruling)
+    assert outcome(war) == "operator"
+
+
 def test_a_long_lull_begins_a_new_episode(war):
     war.say("bo", "I'm standing down, it's yours.", to="ada")
     war.wait("5h")
