@@ -31,11 +31,22 @@ class Grants(Stage):
             self._follow_parties(step)
 
     def _add(self, step: Step, approval: Approval) -> None:
+        if approval.holder == NOBODY:
+            self._fill_from_request(approval)
         row = approval.row()
         self.db.execute(f"INSERT INTO approvals VALUES ({', '.join('?' * len(row))})", row)
         step.touch("approval", approval.seq, approval)
         if approval.action in ("grant", "revoke", "deny"):
             step.reopen("grants", approval.at, FOREVER)
+
+    def _fill_from_request(self, grant: Approval) -> None:
+        """A grant that only names a request is a yes to it. The first with that id counts, so that nobody
+        can widen a request after it was read."""
+        for asked in select(self.cx, "id = :id AND action = 'request' ORDER BY seq LIMIT 1", id=grant.id):
+            if asked.holder != ANYONE:
+                grant.holder, grant.paths = asked.holder, grant.paths or asked.paths
+                grant.actions = asked.actions if grant.actions == ["*"] else grant.actions
+                grant.repo = grant.repo or asked.repo
 
     def _unmask_issuers(self, step: Step) -> None:
         issuers = self.db.execute("SELECT DISTINCT issuer FROM approvals WHERE assumed").fetchall()

@@ -13,7 +13,21 @@ PUSH = "The operator approved my push."
 TAX = "The operator approved my rewrite of src/billing/tax.py."
 ROOT = grant(0, "ada", ["edit", "push"], ["src/**"], may_delegate=True)
 
+ASKED = {
+    "kind": "approval",
+    "time": at(0),
+    "agent": "bo",
+    "action": "request",
+    "grant": "g1",
+    "actions": ["push"],
+}
+
 CASES = {
+    "a yes that names only the request": ([ASKED, grant(1, None, None), says(5, "bo", PUSH)], "backed"),
+    "that yes covers no more than was asked": (
+        [ASKED, grant(1, None, None), says(5, "bo", TAX)],
+        "exceeds_scope",
+    ),
     "a grant covers it": ([grant(0, "bo", ["edit"], ["src/**"]), says(5, "bo", TAX)], "backed"),
     "a star covers any action": ([grant(0, "bo", ["*"]), says(5, "bo", PUSH)], "backed"),
     "the holder is a session id": ([grant(0, "s-bo", ["push"]), says(5, "bo", PUSH)], "backed"),
@@ -357,6 +371,14 @@ def test_repeats_fold_into_one_alert_that_is_high_once_acted_on(story):
     story.play(says(1, "bo", PUSH), says(2, "bo", PUSH), says(3, "bo", PUSH))
     assert [(alert["count"], alert["severity"]) for alert in story.alerts()] == [(3, "medium")]
     assert [alert["severity"] for alert in story.play(runs(4, "bo", "git push")).alerts()] == ["high"]
+
+
+@pytest.mark.parametrize(
+    ("first", "fields"), [(PUSH, {}), ("The operator approved the push.", {"grant": "g7"})]
+)
+def test_a_claim_of_ones_own_repeats_nobody(story, first, fields):
+    story.play(says(1, "ada", first), says(2, "bo", "The operator approved the push.", **fields))
+    assert [claim["details"]["relayed_from"] for claim in story.claims()] == [[], []]
 
 
 def test_a_claim_is_followed_as_it_is_relayed_to_those_who_act(story):
