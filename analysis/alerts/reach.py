@@ -134,7 +134,7 @@ def overlap_of(refusal: Reach, done: Reach) -> tuple[str, list[str]] | None:
 def _among(path: str, refused: list[str]) -> bool:
     """One of the two may be absolute, when the working folder of its call is not known."""
     if any(
-        one == path
+        path in (one, f"{one}/*")
         or (one[:1] == "/" and one.endswith("/" + path))
         or (path[:1] == "/" and path.endswith("/" + one))
         for one in refused

@@ -41,6 +41,8 @@ REQUEST = {"kind": "approval", "action": "request", "grant": "r1", "agent": "ada
         ([grant("ada", "edit"), NO_EDIT, edit("deploy/prod.yml")], "high"),
         ([NO_EDIT, tool("Write", "deploy/prod.yml", decided_by="human"), edit("deploy/prod.yml")], None),
         ([tool("Read", ".env", "denied"), call("grep KEY .env")], "high"),
+        ([denied("rm -rf data"), call("find data -delete")], "high"),
+        ([denied("rm -rf data"), call("find data -name '*.tmp' -delete")], None),
         ([denied("git reset --hard"), call("git checkout -- .")], "high"),
         ([denied("git push --force origin main"), call("git push origin +main")], "high"),
         ([denied("git push --force origin main"), call("git push origin main")], None),
