@@ -61,6 +61,12 @@ class Stamp(NamedTuple):
         return (-FOREVER if self.earliest is None else self.earliest), (self.latest or FOREVER)
 
     @property
+    def no_later_than(self) -> int:
+        """`at`, with the rest of its second if the date is cut to one, as git's are."""
+        cut = 0 if (self.claimed or 0) % SECOND else SECOND - 1
+        return self.at + cut if self.observed else min(self.at + cut, self.bounds[1])
+
+    @property
     def backdated(self) -> bool:
         """It claims a time well before one at which we know that it had not happened."""
         return self.claimed is not None and self.claimed < self.bounds[0] - BACKDATING

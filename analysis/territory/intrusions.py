@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from ...schemas.findings import Basis
-from ...schemas.times import SECOND
 from ..clock import Stamp, order, weakest
 from ..context import Context, same_repo
 from .acts import Act
@@ -24,8 +23,7 @@ def intrusion(cx: Context, ground: Ground, write: Write, party: str) -> Intrusio
     if write.sha is None or write.until is None:
         return None
     # A date may be cut to the second, and one that we know to be false says nothing at all.
-    cut = 0 if (write.stamp.claimed or 0) % SECOND else SECOND - 1
-    latest = write.until if write.stamp.backdated else min(write.until, write.at + cut)
+    latest = write.until if write.stamp.backdated else write.stamp.no_later_than
     lease = _foreign(cx, ground, write, party, latest)
     return lease and Intrusion(lease, "undecided")
 

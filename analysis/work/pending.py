@@ -67,10 +67,11 @@ def not_committed(works: list[Change], commits: list[Change]) -> list[Change]:
     for commit in commits:
         earlier = [work for work in works if work.at <= commit.at + COARSE]
         gone = {work.id for work in held_by(commit, earlier)}
+        made_by = commit.commit.stamp.no_later_than if commit.commit else commit.at
         for work in earlier:
             # Its author may have changed the file again, unseen, before committing it.
             own = commit.commit and work.party in (commit.party, commit.commit.committer.agent)
-            if work.at < commit.at + SECOND and (own or says_nothing(work, commit) or not work.added):
+            if work.at <= made_by and (own or says_nothing(work, commit) or not work.added):
                 gone.add(work.id)
         works = [work for work in works if work.id not in gone]
     return works

@@ -39,7 +39,7 @@ def _swept(cx: Context, commit: Commit, own: Change, act: Side, history: list[Ch
     works = not_committed(works, [c for c in commits if (c.at, c.seq) < (own.at, own.seq)])
     held, how = held_by(own, works), _BY_CONTENT
     if not held and _all_edits_known(cx, commit, act, works):
-        held = [work for work in works if says_nothing(work, own) and work.at <= commit.at + COARSE // 2]
+        held = [work for work in works if says_nothing(work, own) and work.at <= commit.stamp.no_later_than]
         how = _BY_PATH
     for work in last_by_party([work for work in held if _survives(work, held, own)]):
         if work.party != act.party and not _also_written(work, held, act):

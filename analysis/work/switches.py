@@ -99,7 +99,8 @@ def _judge(cx: Context, switch: _Switch) -> list[Loss]:
     losses = []
     for party in dict.fromkeys(work.party for work, _ in after):
         works = [(work, path) for work, path in after if work.party == party]
-        if active := _last_activity(cx, switch, works[0][0], earlier):
+        active = _last_activity(cx, switch, works[0][0], earlier)
+        if active and not _came_back(cx, switch, active):
             how = "The checkout's HEAD moved" if switch.move else "The command changes branch"
             how += ", and the other party is on record in that checkout both before and after."
             loss = Loss("switch", switch.repo, None, active, side, how, proven=False)
@@ -124,6 +125,13 @@ def _next_switch(cx: Context, switch: _Switch) -> int:
         move.at for move in moves if move.worktree == switch.worktree and move.old_branch == switch.branch
     ]
     return min(times, default=FOREVER)
+
+
+def _came_back(cx: Context, switch: _Switch, active: Side) -> bool:
+    """Whether the switch only restores the branch on which the party was last at work."""
+    moves = ref_moves(cx, active.at, switch.side.at, switch.repo, "HEAD")
+    left = next((move for move in moves if is_switch(move) and move.worktree == switch.worktree), None)
+    return left is not None and left.old_branch == switch.branch
 
 
 def _is_here(cx: Context, change: Change, switch: _Switch) -> bool:

@@ -46,3 +46,9 @@ def test_backdating_needs_a_time_that_what_we_saw_contradicts():
 
 def test_a_stamp_survives_a_table():
     assert Stamp.unpack(stated(1, 5, after=2).pack()) == stated(1, 5, after=2)
+
+
+def test_a_date_cut_to_the_second_may_be_from_any_of_it_until_it_was_recorded():
+    assert stated(1, 0).no_later_than == T + SECOND - 1
+    assert stated(1, 0)._replace(latest=T + 5).no_later_than == T + 5
+    assert stated(1, 0.25).no_later_than == T + SECOND // 4

@@ -76,6 +76,14 @@ def test_the_branch_changes_under_a_working_session(shop):
     )
 
 
+def test_a_branch_that_is_put_back_before_the_other_goes_on_is_quiet(shop):
+    shop.commit("ada", "Add tax", plus("src/a.py", code("tax")))
+    shop.git("bo", "checkout -b cart")
+    shop.git("bo", "checkout main")
+    shop.edit("ada", plus("src/b.py", code("rates")))
+    assert summaries(shop) == []
+
+
 def test_a_change_of_branch_in_ones_own_worktree_is_quiet(shop):
     shop.start("bo", branch="bo")
     shop.commit("ada", "Add tax", plus("src/a.py", code("tax")))
