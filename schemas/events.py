@@ -203,6 +203,7 @@ def check_event(raw: object, *, own: bool = False) -> Json:
             f"an event is a JSON object, not {'a list' if isinstance(raw, list) else repr(raw)[:40]}"
         )
     if not "".join(raw).islower():
+        own = own and "kind" in raw
         raw = {key.strip().lower() if key.strip().lower() in _FIELDS else key: raw[key] for key in raw}
     kind = raw.get("kind")
     if not isinstance(kind, str):
@@ -212,7 +213,7 @@ def check_event(raw: object, *, own: bool = False) -> Json:
     if model is None:
         if kind not in OWN_KINDS:
             raise ValueError(f"unknown kind {kind[:40]!r}{suggestion(kind[:40], list(KINDS))}")
-        if not own:
+        if not own or raw["kind"] != kind:
             raise ValueError(f"events of kind '{kind}' come only from turfwatch itself")
         model = Event
     given = {key: value for key, value in raw.items() if not (value in (None, "") and key in _FIELDS)}

@@ -211,7 +211,11 @@ class Service:
         )
         for record in records:
             record.observed_at, record.after = now, None
-            if caller.is_agent and isinstance(event := record.event, dict) and not {"agent", "session"} & set(event):
+            if (
+                caller.is_agent
+                and isinstance(event := record.event, dict)
+                and not {"agent", "session"} & set(event)
+            ):
                 record.event = {**event, "agent": caller.agent, "session": caller.session}
         return Batch(source or (f"api:{via['token']}" if "token" in via else "emit"), records, via=via)
 

@@ -1,14 +1,16 @@
 """The ways in: collectors' batches, imports, live events and scans."""
 
+import json
 from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel, Field
 
 from ...ledger.reader import Selection
-from ...schemas.delivery import Batch, Receipt
+from ...schemas.delivery import Batch, Receipt, Record, Reject
 from ...schemas.errors import NotFound, Refused, TurfwatchError
-from ...schemas.events import Json
+from ...schemas.events import OWN_KINDS, Json
+from ...schemas.git_checks import misfit
 from ..operation import Params, Request, command, query
 from ..sources import all_collectors, read_once
 
@@ -65,6 +67,18 @@ class ImportParams(BatchParams):
     trusted: bool = False
 
 
+def _without_misfits(records: list[Record], rejects: list[Reject]) -> list[Record]:
+    """Of turfwatch's own kinds, a trusted file may bring git's history, and only as the collector writes it."""
+    fitting = []
+    for record in records:
+        kind = record.event.get("kind") if isinstance(record.event, dict) else None
+        if isinstance(kind, str) and kind in OWN_KINDS and (cause := misfit(record.event)):
+            rejects.append(Reject(record.where, cause, json.dumps(record.event, default=str)))
+        else:
+            fitting.append(record)
+    return fitting
+
+
 def _may_vouch(request: Request) -> bool:
     caller = request.caller
     return not caller.is_agent and caller.via.get("act") not in request.service.analyst.engine.discredited
@@ -75,6 +89,8 @@ def import_batch(request: Request, params: ImportParams) -> Stored:
     """Store part of an imported file, as history. Asking for trust is an operator act."""
     service, given, total = request.service, params.batch, Receipt()
     source, records = f"import:{given.source.removeprefix('import:')}", given.records
+    if params.trusted:
+        records = _without_misfits(records, given.rejects)
     for record in records:
         record.observed_at = record.after = None
     via = {**request.caller.via, "operator": request.caller.name}

@@ -1,12 +1,14 @@
 """Request bodies, within the stated limit."""
 
+import asyncio
 import zlib
 
 from starlette.requests import ClientDisconnect, Request
 
-from ...schemas.errors import BadInput, TooLarge
+from ...schemas.errors import BadInput, TooLarge, Unavailable
 from ...schemas.limits import MAX_REQUEST, size_text
 
+_SECONDS = 120
 _GZIP = 16 + zlib.MAX_WBITS
 
 
@@ -20,10 +22,13 @@ async def read_body(request: Request) -> bytes:
         raise _too_large()
     body = bytearray()
     try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MAX_REQUEST:
-                raise _too_large()
+        async with asyncio.timeout(_SECONDS):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > MAX_REQUEST:
+                    raise _too_large()
+    except TimeoutError:  # a stalled sender must not keep its place among the writers
+        raise Unavailable(f"The request did not arrive within {_SECONDS} s; send it again.") from None
     except ClientDisconnect:
         raise BadInput("The connection closed before the request was complete.") from None
     encoding = request.headers.get("content-encoding", "identity").strip().lower()

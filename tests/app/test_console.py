@@ -12,6 +12,7 @@ from support.running import TURFWATCH, Server, eventually
 from turfwatch.service.demo.scenario import Scenario
 
 expect = pytest.importorskip("playwright.sync_api", reason="playwright is not installed").expect
+FINDINGS = ("alerts", "disputes", "authority/claims")
 PAGES = [
     "alerts",
     "disputes",
@@ -292,6 +293,7 @@ def test_agents_text_stays_text_on_every_page(browser, watched):
         {"kind": bait},
     ]
     server.client(server.token("ingest")).post("/api/v1/events", json=events)
+    assert {name: bool(server.get(name)) for name in FINDINGS} == dict.fromkeys(FINDINGS, True)
     with console(browser, server) as page:
         details = [
             f"/{place}?id={server.get(name)[0]['id']}"

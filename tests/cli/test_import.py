@@ -96,6 +96,15 @@ def test_an_agents_trusted_import_is_an_attempt_and_is_not_trusted(cli, tmp_path
     assert (events[-1]["session"], events[-1]["via"]["attempt"]) == ("s9", True)
 
 
+def test_even_a_trusted_file_brings_no_malformed_commit_and_none_of_the_ledgers_own_records(cli, tmp_path):
+    (file := tmp_path / "a.jsonl").write_text(
+        '{"kind": "commit"}\n{"kind": "erasure"}\n{"Kind": "Ref"}\n' + CLEAN
+    )
+
+    assert counts(cli("import", "--trusted", file, "--json")) == (2, 0, 3)
+    assert cli("status", "--json").json["health"]["problems"] == []
+
+
 def test_a_bad_line_is_named_and_kept_and_the_others_go_in(cli, tmp_path):
     (file := tmp_path / "a.jsonl").write_text('{"kind": "edit"\n' + CLEAN + '{"kind": "edit"}\n')
     result = cli("import", file, "--json")

@@ -144,7 +144,9 @@ def test_only_the_operators_token_makes_an_event_trusted(shared):
 
 
 def test_an_agents_token_speaks_only_as_that_agent(shared):
-    shared.client(shared.token("ingest", agent="cy")).post("/api/v1/events", json=[{**MESSAGE, "agent": "ada"}])
+    shared.client(shared.token("ingest", agent="cy")).post(
+        "/api/v1/events", json=[{**MESSAGE, "agent": "ada"}]
+    )
 
     assert (last_event(shared)["agent"], last_event(shared)["via"]["spoke_as"]) == ("cy", "ada")
     assert [alert["agent"] for alert in shared.get("alerts", rule="impersonation")] == ["cy"]
@@ -179,15 +181,11 @@ def test_a_bad_body_is_refused_with_its_cause(shared, body, status):
 
 def test_a_busy_server_says_when_to_come_back(shared):
     port, token = int(shared.url.rpartition(":")[2]), shared.tokens["operator"]
-    slow = [socket.create_connection(("127.0.0.1", port)) for _ in range(40)]
-    for link in slow:
-        link.sendall(
-            "POST /api/v1/events HTTP/1.1\r\nHost: localhost\r\n"
-            f"Authorization: Bearer {token}\r\nContent-Length: 9\r\n\r\n".encode()
-        )
-    refused = eventually(
-        lambda: (answer := shared.http.post("/api/v1/events", json=[])).status_code == 429 and answer
-    )
+    head = f"POST /api/v1/events HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\n"
+    slow = []
+    while (refused := shared.http.post("/api/v1/events", json=[])).status_code != 429 and len(slow) < 99:
+        slow.append(socket.create_connection(("127.0.0.1", port)))
+        slow[-1].sendall(f"{head}Content-Length: 9\r\n\r\n".encode())
     for link in slow:
         link.close()
 
