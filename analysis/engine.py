@@ -130,7 +130,7 @@ class Engine:
         self.db.execute("BEGIN")
         try:
             if readable:
-                self._judge(readable)
+                self._judge(readable, nested=False)
             self.db.execute("UPDATE progress SET upto = ?, mark = ?", (entries[-1].seq, mark_of(entries[-1])))
             self.db.execute("COMMIT")
         except BaseException as error:
@@ -143,19 +143,24 @@ class Engine:
             raise
         self.upto, self.mark = entries[-1].seq, mark_of(entries[-1])
 
-    def _judge(self, entries: Sequence[Entry], without: frozenset[str] = frozenset()) -> None:
+    def _judge(
+        self, entries: Sequence[Entry], without: frozenset[str] = frozenset(), nested: bool = True
+    ) -> None:
         """Run every stage but `without`. A stage that fails loses as few events as can be found quickly."""
         step = Step([self._as_judged(entry) for entry in entries] if self.discredited else entries)
-        self.db.execute("SAVEPOINT step")
+        # Under a savepoint each insert costs more as the step goes on, so only a second try has one.
+        if nested:
+            self.db.execute("SAVEPOINT step")
         failure = self._run_stages(step, without)
         newly = {act: who for act, who in step.discredited.items() if act not in self.discredited}
         if failure is None and not newly:
             acts = [(act, e.seq) for e in entries if e.trusted and (act := e.via.get("act"))]
             self.db.executemany("INSERT OR IGNORE INTO acts VALUES (?, ?)", acts)
-            self.db.execute("RELEASE step")
+            if nested:
+                self.db.execute("RELEASE step")
             return
-        self.db.execute("ROLLBACK TO step")
-        self.db.execute("RELEASE step")
+        for statement in ("ROLLBACK TO step", "RELEASE step") if nested else ("ROLLBACK", "BEGIN"):
+            self.db.execute(statement)
         self.cx.forget()
         self._stages = None
         if newly:

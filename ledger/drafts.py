@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
@@ -47,9 +48,9 @@ def draft_batch(batch: Batch, fingerprint_key: bytes, now: int) -> tuple[list[Dr
         ensure_ascii=False,
     ).encode(errors="replace")
     drafts, rejects = [], list(batch.rejects)
-    for record in batch.records:
+    for record, seen in zip(batch.records, _observed(batch, now), strict=True):
         try:
-            event = _stamped(record, batch, now)
+            event = _stamped(record, batch, seen)
             own = _own_via(event, record, batch)
             body = _with_via(_serialise(event), via, own)
         except (ValueError, orjson.JSONEncodeError) as error:
@@ -69,16 +70,25 @@ def _print(scope: Any, text: str | None) -> int | None:
     return int.from_bytes(digest.digest())
 
 
-def _stamped(record: Record, batch: Batch, now: int) -> Json:
+def _observed(batch: Batch, now: int) -> Iterator[int | None]:
+    """When each record was seen. Lines that were read in one go are set a microsecond apart, in their order."""
+    lines = not batch.own or batch.source.startswith("import:")
+    previous, ties = None, 0
+    for record in batch.records:
+        seen = now if record.observed_at is None and batch.trusted else record.observed_at
+        previous, ties = seen, ties + 1 if lines and seen == previous else 0
+        yield None if seen is None else seen + ties
+
+
+def _stamped(record: Record, batch: Batch, seen: int | None) -> Json:
     event = check_event(record.event, own=batch.own)
     for field in ("agent", "session", "repo"):
         if field in event and len(event[field]) > MAX_NAME:
             raise ValueError(f"'{field}' is longer than {MAX_NAME} characters")
     if batch.trusted:
         event["trusted"] = True
-        event["observed_at"] = event.get("time") or iso(record.observed_at or now)
-    elif record.observed_at is not None:
-        event["observed_at"] = iso(record.observed_at)
+    if seen is not None:
+        event["observed_at"] = (batch.trusted and event.get("time")) or iso(seen)
     return event
 
 

@@ -59,6 +59,15 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(cli, tmp_path, form, wa
     assert stored(cli) == EVENTS
 
 
+def test_events_sent_in_one_go_keep_their_order(cli):
+    edit, claim = {"kind": "edit", "agent": "bo", "path": "src/a.py"}, {**EVENTS[0], "time": None}
+    cli("emit", stdin=json.dumps([edit, claim]))
+    assert cli("disputes", "--json").json == []
+
+    cli("emit", stdin=json.dumps([edit, {"kind": "territory", "action": "release", "agent": "ada"}]))
+    assert [dispute["kind"] for dispute in cli("disputes", "--json").json] == ["trespass"]
+
+
 def test_importing_again_adds_only_what_is_new_under_any_name(cli, tmp_path):
     (tmp_path / "a.jsonl").write_text(CLEAN + CLEAN)
     (tmp_path / "b.jsonl").write_text(CLEAN * 3)
