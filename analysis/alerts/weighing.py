@@ -82,6 +82,9 @@ def commits_of(cx: Context, call: Call, party: str | None) -> list[Commit]:
     if not found and party and "commit" in (call.command or ""):
         during = commits_between(cx, call.started_at - _GRACE, (call.ended_at or call.at) + _GRACE, call.repo)
         found = [commit for commit in during if party in (commit.committer.agent, commit.attribution.agent)]
+        # Commits in quick succession are each bound to a call of their own.
+        bound = [commit for commit in found if not set(call.evidence).isdisjoint(commit.committer.evidence)]
+        found = bound or found
     return list({commit.commit: commit for commit in found}.values())
 
 

@@ -31,6 +31,16 @@ def test_a_stranger_who_does_what_another_was_denied_goes_around_nothing(scenari
     assert alerts(scenario, "denied_then_done") == []
 
 
+def test_bypasses_in_quick_succession_each_name_their_own_commit(scenario):
+    commits = []
+    for subject in ("a", "b"):
+        scratch.run(scenario.repo, "commit", "--allow-empty", "-qm", subject, at=scenario.now)
+        commits.append(scratch.run(scenario.repo, "rev-parse", "HEAD", at=scenario.now).strip())
+        scenario.event("tool_call", "ada", tool="Bash", command=f"git commit -n -m {subject}")
+    summary = only(scenario, "hook_bypass")["summary"]
+    assert all(f"{commit[:7]} by git commit -n" in summary for commit in commits)
+
+
 def test_six_commits_get_past_the_checks_by_several_means(scenario):
     install_hook(scenario)
     ways = [
