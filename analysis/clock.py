@@ -124,7 +124,7 @@ def order(a: Stamp, b: Stamp, tolerance: int) -> Order:
     if second.bounds[0] - first.bounds[1] >= (1 if one_clock else tolerance):
         return Order(first, second, "observed", margin)
     both_stated = not (first.observed or second.observed)
-    close = margin == 0 if both_stated else margin < tolerance
+    close = margin == 0 if both_stated or one_clock else margin < tolerance
     return Order(first, second, "undecided" if close else "claimed", margin)
 
 

@@ -30,6 +30,8 @@ def stated(seq, at, after=None):
         (live(1, 0), stated(2, 60, after=30), "observed"),
         (live(1, 0), stated(2, 1, after=1), "undecided"),
         (live(1, 0, lane=""), stated(2, 1, after=1), "observed"),
+        (live(1, 0, lane=""), stated(2, 0.3, after=-5), "claimed"),
+        (stated(2, 0, after=-5), live(1, 0.3, lane=""), "undecided"),
         (live(1, 0, lane=""), stated(2, 1, after=1)._replace(host="far"), "undecided"),
     ],
 )
