@@ -21,6 +21,7 @@ CREATE TABLE ref_moves (
     seq INTEGER PRIMARY KEY, repo TEXT, ref TEXT, at INT, start INT, finish INT, place INT,
     facts BLOB, actor BLOB);
 CREATE INDEX ref_moves_time ON ref_moves (at);
+CREATE INDEX ref_moves_checkout ON ref_moves (repo, place) WHERE ref = 'HEAD';
 {span_indexes("ref_moves")}
 CREATE TABLE ref_move_names (name INT, seq INT, PRIMARY KEY (name, seq)) WITHOUT ROWID;
 CREATE TABLE branch_tips (repo TEXT, ref TEXT, sha TEXT, PRIMARY KEY (repo, ref)) WITHOUT ROWID;

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ..calls import calls_between
 from ..commits import Commit, files_of
+from ..commits.store import place_key
 from ..context import Context
 from . import changes
 from .changes import Change, same_blob
@@ -66,11 +67,20 @@ def _also_written(work: Change, held: list[Change], act: Side) -> bool:
 
 
 def _all_edits_known(cx: Context, commit: Commit, act: Side, works: list[Change]) -> bool:
-    """Whether the committer's doings are on record, with no edit of this file among them."""
+    """Whether the edits can only be in the commit: the committer's doings are on record with no edit of this
+    file among them, or it committed the file in the repository's only checkout."""
     if not works or any(work.party == act.party for work in works):
         return False
     start, end = commit.at - cx.config.work.recent, commit.at + COARSE
     edits = changes.changes_in(cx, commit.repo, commit.worktree, start, end, 200)
-    return any(edit.party == act.party for edit in edits) or bool(
-        calls_between(cx, start, end, party=act.party)
+    return (
+        any(edit.party == act.party for edit in edits)
+        or bool(calls_between(cx, start, end, party=act.party))
+        or _in_the_only_checkout(cx, commit)
     )
+
+
+def _in_the_only_checkout(cx: Context, commit: Commit) -> bool:
+    query = "SELECT 1 FROM ref_moves WHERE ref = 'HEAD' AND repo = ? AND place != ? AND seq < ? LIMIT 1"
+    place = place_key(commit.worktree)
+    return place is not None and not cx.db.execute(query, (commit.repo, place, commit.seq)).fetchone()

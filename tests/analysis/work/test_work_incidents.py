@@ -59,6 +59,19 @@ def test_a_commit_takes_in_anothers_edits(shop):
     assert (dispute.paths, dispute.commits) == (["src/a.py"], [commit])
 
 
+@pytest.mark.parametrize(("other_checkout", "disputes_found"), [(False, 1), (True, 0)])
+def test_an_edit_with_no_hashes_is_swept_up_only_where_it_can_be_nowhere_else(
+    scenario, other_checkout, disputes_found
+):
+    shop = watch(scenario, "hooks")
+    if other_checkout:
+        shop.start("cy", branch="cy")
+    shop.event("edit", "ada", path="src/a.py")
+    shop.wait("1m")
+    shop.commit("bo", "Add the cart", plus("src/a.py", code("tax")), seen=False)
+    assert len(summaries(shop)) == disputes_found
+
+
 def test_each_committing_its_own_files_is_quiet(shop):
     shop.edit("ada", plus("src/a.py", code("tax")))
     shop.commit("bo", "Add the cart", plus("src/b.py", code("cart")))
