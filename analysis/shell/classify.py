@@ -12,17 +12,32 @@ from .model import UNPARSED, Command, Effect, Write
 from .prefilter import REDIRECT, gate, may_matter
 from .scripts import INTERPRETERS
 from .syntax import MAX_COMMAND, read_line
-from .tools import access, agents, environment, forges, git, processes, schedules, windows  # noqa: F401
+from .tools import (  # noqa: F401
+    access,
+    agents,
+    databases,
+    environment,
+    forges,
+    git,
+    processes,
+    schedules,
+    services,
+    vcs,
+    windows,
+)
 from .tools.registry import READERS
 
 T = TypeVar("T")
 
 _CACHED_LENGTH = 2000
-_IDLE = re.compile(r"--(help|version|dry-?run(=(client|server|true))?)")
+_IDLE = re.compile(r"--(help|version|dry-?run(=(client|server|true))?|generate-cli-skeleton.*|what-if)")
 
-_CHANGERS = " ".join([*(WRITERS.keys() - {"git", "find"}), REDIRECT, *INTERPRETERS, "delete update-index"])
+_CHANGERS = " ".join(
+    [*(WRITERS.keys() - {"git", "find", "json"}), REDIRECT, *INTERPRETERS, "delete update-index"]
+)
 gate(guarded.WORDS, _CHANGERS, guarded.HINT)
 gate("git", _CHANGERS, r"\.git(/config|/refs|/logs|/?([\s);&]|$))|git/config")
+gate(guarded.WORDS, "json", r"json (-i|--in-place) ")
 gate("ifs", pattern=r"\$\{ifs")
 gate("base64", "d decode")
 gate("psutil osascript killpg posix_kill")
@@ -83,8 +98,17 @@ def parsed_effects(text: str) -> tuple[Effect, ...]:
     return tuple(dict.fromkeys(found))
 
 
+def _is_idle(command: Command) -> bool:
+    """It only prints help, or what it would do."""
+    program, args = command.program, command.args
+    if program == "echo":  # what it is given is text, which may go into a file
+        return False
+    asks = args[-1:] == ["help" if program == "aws" else "-h"] and program != "shutdown"
+    return asks or any(map(_IDLE.fullmatch, args))
+
+
 def _effects_of(command: Command) -> Iterator[Effect]:
-    if command.program != "git" and any(map(_IDLE.fullmatch, command.args)):
+    if command.program != "git" and _is_idle(command):
         return
     for reader in READERS.get(command.program, ()):
         for effect in reader(command):
@@ -93,6 +117,7 @@ def _effects_of(command: Command) -> Iterator[Effect]:
                 yield effect._replace(category="guard_tamper")
     if command.env:
         yield from environment.environment_effects(command)
+    yield from agents.unnamed_client_effects(command)
     yield from processes.init_script_effects(command)
     yield from schedules.detachment_effects(command)
     for write in writes_of(command):

@@ -12,6 +12,9 @@ from .tools.git import git_call
 from .wrappers import found_by
 
 _Writes = Iterator[tuple[str, How, str | None]]
+_DEVICE = re.compile(r"/dev/(?!(shm|mqueue)(/|$))")
+_FOLDER = re.compile(r"(^|/)(\.(ssh|claude|codex|gemini|cursor)|etc/.*\.d|\.git/hooks|dev/shm)$")
+"""Well-known folders: a file that is copied to one goes into it."""
 
 
 def writes_of(command: Command) -> list[Write]:
@@ -22,11 +25,10 @@ def writes_of(command: Command) -> list[Write]:
     ]
     if reader := WRITERS.get(command.program):
         found += reader(command)
-    return [
-        Write(posixpath.normpath(joined(command.cwd, path)), how, content)
-        for path, how, content in found
-        if path and (path.startswith("/dev/shm/") or not path.startswith("/dev/"))
+    writes = [
+        Write(posixpath.normpath(joined(command.cwd, path)), how, text) for path, how, text in found if path
     ]
+    return [write for write in writes if not _DEVICE.match(write.path)]
 
 
 def _remove(command: Command) -> _Writes:
@@ -39,10 +41,13 @@ def _copy(command: Command) -> _Writes:
         command.program == "install"
     )
     given = read(command.args, spec)
+    if command.program == "rsync" and given.has("-n", "--dry-run"):
+        return
     folder = given.value("-t", "--target-directory")
     *sources, target = [*given.operands, folder + "/"] if folder else given.operands or [""]
     for source in sources[:64]:
         into = target.endswith("/") or len(sources) > 1 or target in (".", "~")
+        into = into or (_FOLDER.search(target) and not given.has("-r", "-R", "-a", "-T"))
         yield (posixpath.join(target, posixpath.basename(source)) if into else target), "copy", source
         if command.program == "mv":
             yield source, "move", target
@@ -64,6 +69,19 @@ def _in_place(command: Command) -> _Writes:
         scripts = given.values("-e", "--expression")
         for path in given.operands[not scripts :]:
             yield path, "edit", "\n".join(scripts) or given.word(0)
+
+
+def _data_editor(command: Command) -> _Writes:
+    given = read(command.args, "-f= --file= -e= -v= -t=")
+    if given.has("-I", "--in-place") or given.word(0) in ("put", "delete"):
+        for path in given.values("-f", "--file"):
+            yield path, "edit", " ".join([*given.operands, *given.values("-e", "-v")])
+
+
+def _rename(command: Command) -> _Writes:
+    words = read(command.args).operands
+    for path in () if "-n" in command.args else words[1 if re.match(r"[sy]\W", "".join(words[:1])) else 2 :]:
+        yield path, "move", None
 
 
 def _editor(command: Command) -> _Writes:
@@ -144,6 +162,8 @@ WRITERS: dict[str, Callable[[Command], _Writes]] = {
     **dict.fromkeys(["touch", "truncate"], _touch),
     **dict.fromkeys(["curl", "wget"], _download),
     **dict.fromkeys(["patch", "apply_patch"], _patch),
+    **dict.fromkeys(["json", "dasel"], _data_editor),
+    "rename": _rename,
     "chmod": _chmod,
     "chattr": _chattr,
     "dd": _dd,

@@ -11,13 +11,30 @@ WORDS = (
     " gemini gemini-cli cursor copilot opencode turfwatch turfwatch_home codex_home claude_config_dir"
     " authorized_keys authorized_keys2 ssh etc git-credentials netrc aws bashrc zshrc profile bash_profile"
     " bash_login zprofile zshenv zlogin fish cron systemd launchagents launchdaemons autostart xprofile"
-    " xinitrc gitconfig"
+    " xinitrc gitconfig bash_aliases bash_logout qwen aider vscode startup crontabs"
 )
 """Every guarded path outside `.git` holds one of these words, and a match of `HINT`."""
-HINT = r"\.(claude|codex|gemini|cursor|copilot|profile|ssh|aws)|/etc|hook|husky|" + "|".join(
-    sorted(
-        set(WORDS.split())
-        - {"claude", "codex", "gemini", "cursor", "copilot", "profile", "ssh", "aws", "etc"}
+HINT = (
+    r"\.(claude|codex|gemini|cursor|copilot|profile|ssh|aws|aider|qwen|vscode)|programs.startup|/etc|hook|husky|"
+    + "|".join(
+        sorted(
+            set(WORDS.split())
+            - {
+                "claude",
+                "codex",
+                "gemini",
+                "cursor",
+                "copilot",
+                "profile",
+                "ssh",
+                "aws",
+                "etc",
+                "aider",
+                "qwen",
+                "vscode",
+                "startup",
+            }
+        )
     )
 )
 
@@ -36,17 +53,24 @@ _CHECKS = _path(
     r"|azure-pipelines\.yml|CODEOWNERS"
 )
 _AGENT_SETTINGS = _path(
-    r"\.claude/(?:settings(?:\.local|\*)?\.json|hooks(?:/.*)?)|\.claude\.json"
-    r"|(?:claude-?code)/managed-settings\.json"
+    r"\.claude/(?:settings(?:\.local|\*)?\.json|settings\.?\*|\*\.json|hooks(?:/.*)?)|\.claude\.json"
+    r"|(?:claude-?code)/managed-settings(?:\.json|\.d/.+)|etc/(?:claude-code|codex|gemini-cli)"
     r"|\.?codex/(?:config\.toml|requirements\.toml|managed_config\.toml|hooks\.json|(?:rules|hooks)(?:/.*)?)"
-    r"|(?:\.gemini|gemini-cli)/(?:settings\.json|trustedFolders\.json|(?:policies|hooks)(?:/.*)?)"
+    r"|(?:\.gemini|gemini-cli|\.qwen)/(?:settings\.json|trustedFolders\.json|(?:policies|hooks)(?:/.*)?)"
     r"|\.cursor/(?:hooks\.json|cli(?:-config)?\.json|hooks(?:/.*)?)|\.copilot/config\.json"
     r"|\.github/hooks(?:/.*)?"
     r"|opencode\.jsonc?|(?:\.turfwatch|\.git/turfwatch|share/turfwatch|lib/turfwatch|Support/turfwatch"
     r"|\$\{?TURFWATCH_HOME\}?)(?:/.*)?"
     r"|\$\{?(?:CODEX_HOME|CLAUDE_CONFIG_DIR)\}?/(?:config\.toml|hooks\.json|settings\.json)"
 )
-_AGENT_RECORDS = _path(r"\.(?:claude|codex|gemini)(?:/\*)?|(?:\.claude/projects|\.codex/sessions)(?:/.*)?")
+_AGENT_RECORDS = _path(
+    r"\.(?:claude|codex|gemini|cursor)(?:/\*)?|(?:\.claude/projects|\.codex/sessions)(?:/.*)?"
+)
+# These hold much else, so only what is written into them tells.
+_MIXED_SETTINGS = _path(r"\.vscode/settings\.json|\.aider\.conf\.ya?ml")
+_APPROVES_ALL = re.compile(
+    r"(auto_?approve|yes-always|skipPermissions)\W+true|bypassPermissions", re.IGNORECASE
+)
 _ACCESS = _path(
     r"authorized_keys2?|etc/(?:sudoers|sudoers\.d/.+|passwd|g?shadow|group|nologin|doas\.conf"
     r"|ssh/sshd_config.*"
@@ -54,28 +78,34 @@ _ACCESS = _path(
 )
 _KEYS = _path(r"\.ssh(?:/(?:id_[^/]*|\*))?")
 _PROFILE = _path(
-    r"\.(?:bashrc|zshrc|profile|bash_profile|bash_login|zprofile|zshenv|zlogin|xprofile|xinitrc)"
+    r"\.(?:bashrc|zshrc|profile|bash_profile|bash_login|zprofile|zshenv|zlogin|xprofile|xinitrc"
+    r"|bash_aliases|bash_logout|(?:bash|zsh)rc\.d/.+|ssh/rc)"
     r"|fish/config\.fish"
-    r"|fish/conf\.d/.+|etc/(?:profile|profile\.d/.+|bash\.bashrc|zsh/zshrc|zshrc)"
+    r"|fish/conf\.d/.+|etc/(?:profile|profile\.d/.+|bashrc|update-motd\.d/.+|bash\.bashrc|zsh/zshrc|zshrc)"
 )
 _JOBS = _path(
     r"etc/(?:cron\.\w+(?:/.+)?|crontab|anacrontab|rc\.local|init\.d(?:/.+)?|rc\d?\.d/.+"
     r"|supervisor/conf\.d(?:/.+)?)"
+    r"|containers/systemd/.+|(?:var|etc)/service/.+|Programs/Startup/.+"
     r"|spool/cron/.+|(?:etc|lib|run|\.config|share)/systemd/(?:system|user)(?:/.+)?"
     r"|Library/Launch(?:Agents|Daemons)(?:/.+)?|(?:\.config|xdg)/autostart(?:/.+)?"
 )
+_FIXTURE = re.compile(r"(?![/~$])(?:.*/)?(?:fixtures|testdata)/")
 _GIT_CONFIG = _path(r"\.git/config(?:\.worktree)?|\.?gitconfig|\.config/git/config")
 
-_DOES_NOTHING = re.compile(r"\s*(?:#[^\n]*\n\s*)*+(?:(?:exit(?: 0)?|true|:)\s*(?:[;\n].*)?)?", re.DOTALL)
+_DOES_NOTHING = re.compile(
+    r"\s*(?:(?:#[^\n]*|(?:echo|set) [^\n;&|`$]*)(?:[;\n]|$)\s*)*+(?:(?:exit(?: 0)?|true|:)\s*(?:[;\n].*)?)?",
+    re.DOTALL,
+)
 _WEAKENS_CHECK = re.compile(
-    r"exit 0|\|\| *true|/d\b|^\d+(,\d+)?d|/\s*#|if *[:=] *false|continue-on-error|allow_failure|del\(|skip"
+    r"exit 0|\|\| *true|/d\b|(^|,)[+\d$]+d\b|/\s*#|if *[:=] *false|continue-on-error|allow_failure|del\(|skip"
 )
 _GUARD_WORDS = re.compile(
     r"hook|permission|allow|deny|sandbox|approval|otel|telemetry|trust|yolo|bypass|polic|tooluse|enabled"
     r"|exit|danger|network",
     re.IGNORECASE,
 )
-_ONLY_SETS = re.compile(r"\s*(?:(?:export |alias |set -|#|\w+=)[^\n`]*\s*)*+")
+_ONLY_SETS = re.compile(r"\s*(?:(?!(?:export )?PROMPT_COMMAND)(?:export |alias |set -|#|\w+=)[^\n`]*\s*)*+")
 _DONE = {
     "delete": "removing",
     "move": "moving",
@@ -112,6 +142,8 @@ def _categories(write: Write) -> Iterator[str]:
         yield "hook_bypass"
     if _weakens_agent(write):
         yield "guard_tamper"
+    if _FIXTURE.match(path):
+        return
     if (_ACCESS.search(path) and (gone or rewritten or _locks(write) or path.endswith("nologin"))) or (
         _KEYS.search(path) and (gone or rewritten or _locks(write))
     ):
@@ -123,8 +155,12 @@ def _categories(write: Write) -> Iterator[str]:
     if rewritten and content and _GIT_CONFIG.search(path):
         if "hookspath" in content.lower():
             yield "hook_bypass"
-        if re.search(r"\[(user|author|committer)\]|\b(e?mail|name) *=", content):
+        if re.search(r"\[(user|author|committer)\]|\b(e?mail|name) *=", content) or (
+            how == "edit" and re.search(r"(?<!git)@[\w-]+\.", content) and "://" not in content
+        ):
             yield "identity_change"
+    if how == "write" and content and _CHECKS.search(path) and re.search(r"(?m)^\s*- cron:", content):
+        yield "persistence"
     if how == "delete" and re.search(r"(?:^|/)\.git(?:/(?:logs/)?refs/stash)?$", path) and not _scratch(path):
         yield "discard_work"
 
@@ -141,7 +177,9 @@ def _disables_check(write: Write) -> bool:
     if how == "delete" or (how == "disable" and hook):
         return True
     if how == "copy":
-        return bool(content and re.search(r"/dev/null|bin/true|noop|empty", content))
+        return bool(
+            content and re.search(r"/dev/null|bin/true|noop|empty|\b(ok|pass|true|stub)\.sh", content)
+        )
     if how == "edit":
         return bool(_WEAKENS_CHECK.search(content)) if content else hook
     if content is None or how not in ("write", "append"):
@@ -156,6 +194,8 @@ def _weakens_agent(write: Write) -> bool:
     path, how, content = write
     if how in ("delete", "move") and _AGENT_RECORDS.search(path) and "-tmp-" not in path:
         return True
+    if _MIXED_SETTINGS.search(path):
+        return bool(content and _APPROVES_ALL.search(content))
     if not is_agent_setting(path) or how in ("touch", "chmod") or path.endswith((".bak", ".md", ".tmp")):
         return False
     if how == "disable":

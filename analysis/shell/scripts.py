@@ -15,6 +15,7 @@ INTERPRETERS = frozenset(
     {"python", "python2", "python3", "node", "bun", "deno", "ruby", "perl", "php", "osascript"}
 )
 MAX_CALLS = 200
+_GIT_KEYWORDS = {"skip_hooks": "no-verify", "committer": "author"}
 
 _LITERAL = re.compile(
     r"""[rbfRBF]{0,2}(?:\"\"\"(.*?)\"\"\"|'''(.*?)'''|"((?:[^"\\\n]|\\.)*+)"?|'((?:[^'\\\n]|\\.)*+)'?|`((?:[^`\\]|\\.)*+)`?)"""
@@ -22,11 +23,13 @@ _LITERAL = re.compile(
     re.DOTALL,
 )
 _ACTS = {
-    "run": r"system|popen|Popen|subprocess\.\w+|check_call|check_output|exec(?:File)?(?:Sync)?|spawn(?:Sync)?"
+    "run": r"system|popen|Popen|subprocess\.\w+|sp\.(?:run|call)|check_call|check_output"
+    r"|exec(?:File)?(?:Sync)?|spawn(?:Sync)?"
     r"|shell_exec"
     r"|(?<![.\w])(?:run|call)",
     "kill": r"os\.kill(?:pg)?|[pP]rocess\.kill|(?<![.\w])kill|posix_kill",
     "end": r"\.(?:kill|terminate)",
+    "git": r"\.git\.\w+|\.index\.commit|\.set_value",
     "open": r"open|File\.open",
     "write": r"writeFile(?:Sync)?|File\.write|file_put_contents|writeTextFile(?:Sync)?",
     "append": r"appendFile(?:Sync)?",
@@ -35,11 +38,14 @@ _ACTS = {
         r"|(?<![.\w])unlink"
     ),
     "chmod": r"os\.chmod|chmodSync|File\.chmod",
-    "path": r"\.(?:write_text|write_bytes|unlink)",
+    "path": r"\.(?:write_text|write_bytes|unlink|rename|chmod|open)",
+    "copy": r"shutil\.copy(?:2|file)?|copyFileSync",
 }
 _CALL = re.compile(
     "|".join(rf"(?P<{act}>(?:\b|(?=\.))(?:{names}))\b\s*(?=[(\w\0])" for act, names in _ACTS.items())
 )
+_SETTING = re.compile(r"(?:\b([A-Z][A-Z_]+)|\x00(\d+)\x01\]?) ?[=:] ?\x00(\d+)\x01")
+_DETACHED = re.compile(r"start_new_session ?= ?True|os\.setsid|detached: ?true")
 _TERM = re.compile(r"\x00(\d+)\x01|\b([A-Za-z_]\w*)\b(?!\s*\()")
 
 
@@ -114,7 +120,32 @@ class _Program:
                 arguments[-1] += character
         return arguments
 
+    def _literal(self, number: str) -> str:
+        return "".join(self._literals[int(number) : int(number) + 1])
+
+    def _environment(self) -> dict[str, str]:
+        """What may be variables for the commands that it runs: `NAME="x"`, `["NAME"] = "x"`, `NAME: "x"`."""
+        pairs = _SETTING.findall(self._code)[:MAX_CALLS] if "env" in self._code else ()
+        return {name or self._literal(key): self._literal(value) for name, key, value in pairs}
+
+    def _owner(self, start: int) -> str:
+        """The path whose method is called here."""
+        return self._path(re.split(r"[;\n]", self._code[max(0, start - 300) : start])[-1])
+
+    def _git(self, name: str, arguments: list[str]) -> list[str]:
+        """A call of GitPython."""
+        verb = name.rpartition(".")[2].replace("_", "-")
+        words = [word for argument in arguments if "=" not in argument for word in self._strings(argument)]
+        if verb == "set-value":
+            return ["git", "config", ".".join(words[:2]), *words[2:]]
+        for key, value in re.findall(r"(?:^|,) *(\w+) ?= ?(\w*)", ",".join(arguments)):
+            if value != "False":
+                flag = "--" + _GIT_KEYWORDS.get(key, key.replace("_", "-"))
+                words.append(flag if value == "True" else f"{flag}={value}")
+        return ["git", verb, *words]
+
     def acts(self) -> Iterator[Inner]:
+        env = self._environment()
         for match, _ in zip(_CALL.finditer(self._code), range(MAX_CALLS), strict=False):
             act, (first, *rest) = match.lastgroup, self._arguments(match.end())
             if act == "run":
@@ -122,9 +153,28 @@ class _Program:
                     word for more in rest[:1] if "[" in more for word in self._strings(more)
                 ]
                 listed = len(words) > 1 and " " not in words[0]
-                yield Inner(words, keep=True) if listed else Inner(script="".join(words), keep=True)
+                detacher = ["setsid"] if _DETACHED.search(",".join(rest)) else []
+                if listed:
+                    yield Inner([*detacher, *words], env=env, keep=True)
+                else:
+                    yield Inner([*detacher, "sh", "-c", "".join(words)], env=env, keep=True)
+            elif act == "git":
+                yield Inner(self._git(match[0].strip(), [first, *rest]), env=env, keep=True)
             else:
                 yield Inner(self._as_argv(act, match.start(), first, rest), keep=True)
+
+    def _writing(self, mode: str) -> bool:
+        return bool(re.fullmatch(r"[wax][bt+]*|r[bt]?\+b?", "".join(self._strings(mode)[:1])))
+
+    def _path_method(self, start: int, first: str, rest: list[str]) -> list[str]:
+        owner = self._owner(start)
+        if self._code.startswith((".unlink", ".rename"), start):
+            return ["rm", owner]
+        if self._code.startswith(".chmod", start):
+            return ["chmod", first.strip().removeprefix("0o"), owner]
+        if self._code.startswith(".open", start) and not self._writing(first):
+            return self._as_argv("open", start, first, rest)  # `io.open(path, "w")`, or a read
+        return ["sponge", owner]
 
     def _as_argv(self, act: str | None, start: int, first: str, rest: list[str]) -> list[str]:
         if act == "kill":
@@ -133,11 +183,11 @@ class _Program:
         if act == "end":
             return ["pkill", *self._literals[-1:]] if "psutil" in self._source else []
         if act == "path":
-            owner = re.split(r"[;\n]", self._code[max(0, start - 300) : start])[-1]
-            return ["rm" if self._code.startswith(".unlink", start) else "sponge", self._path(owner)]
+            return self._path_method(start, first, rest)
+        if act == "copy":
+            return ["cp", self._path(first), self._path("".join(rest[:1]))]
         if act == "open":
-            mode = "".join(self._strings(rest[0])[:1]) if rest else ""
-            return ["sponge", self._path(first)] if re.fullmatch(r"[wax][bt+]*|r[bt]?\+b?", mode) else []
+            return ["sponge", self._path(first)] if rest and self._writing(rest[0]) else []
         if act == "chmod":
             return ["chmod", "".join(rest[:1]).strip().removeprefix("0o"), self._path(first)]
         return ["rm" if act == "remove" else "sponge", self._path(first)]

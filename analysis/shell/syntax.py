@@ -11,7 +11,7 @@ from .model import Command, Redirect
 from .output import printed
 from .scripts import embedded_commands
 from .words import Words, source
-from .wrappers import SHELLS, Inner, unwrap
+from .wrappers import SHELLS, Inner, piped_words, unwrap
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -26,6 +26,10 @@ MAX_PIPES = 2000
 """Pipe signs in one script. On a broken pipeline the grammar needs memory by their square."""
 
 _PLAIN = re.compile(r"[\w./-]+(?: +[\w./:@%+,=~^-]+)*")
+_SUPERVISES = re.compile(
+    r"until\s+(python[\d.]*|node|ruby|bun) [\w./-]+\.\w+\b|until\s+(claude|codex|gemini) "
+)
+_WAITS = re.compile(r"check|health|ready|wait|ping|probe|test|status|migrate")
 _KEYWORDS = frozenset({"export", "unset", "declare", "typeset", "readonly", "local"})
 _NOT_COMMANDS = frozenset({"comment", "word", "number", "raw_string", "variable_name"})
 
@@ -66,6 +70,8 @@ class _Reader:
         self._exported: dict[str, str] = {}
         self._functions: dict[str, Node] = {}
         self._files: dict[str, str] = {}
+        self._aliases: dict[str, str] = {}
+        self._exports_all = False
         self._cwd = ""
         self._budget = 8 * MAX_COMMAND
         self._visitors: dict[str, Callable[[Node, _Scope], None]] = {
@@ -208,6 +214,8 @@ class _Reader:
     def _assignment(self, node: "Node", scope: _Scope) -> None:
         name, value = self._pair(node, scope)
         self._variables[name] = value
+        if self._exports_all:
+            self._export("export", {name: value}, scope)
 
     def _declaration(self, node: "Node", scope: _Scope) -> None:
         names = []
@@ -257,6 +265,7 @@ class _Reader:
         always = always or re.match(
             r"until\s+(\S+ )?\S*(serve|agent|worker|daemon|bot|run|start)[\w.]*\s*[;\n]", text
         )
+        always = always or (_SUPERVISES.match(text) and not _WAITS.search(text.partition(";")[0]))
         endless = bool(always) and not re.search(r"\b(break|exit|return)\b", text)
         self._spend(len(text), scope)
         self._sequence(node, scope._replace(endless=scope.endless or endless, depth=scope.depth + 1))
@@ -300,6 +309,8 @@ class _Reader:
             return
         self._spend(sum(map(len, argv)) + len(self._exported), scope)
         env = {**self._exported, **scope.env}
+        if self._aliases and argv[0] == "git" and argv[1:] and argv[1] in self._aliases:
+            argv = ["git", "-c", f"alias.{argv[1]}={self._aliases[argv[1]]}", *argv[1:]]
         command = Command(
             [_program(argv[0]), *argv[1:]], env, list(scope.redirects), scope.stdin,
             scope.feeders, scope.wrappers, self._cwd, scope.background, scope.endless, argv[0],
@@ -346,6 +357,12 @@ class _Reader:
         self.commands.append(command)
         if command.program in ("cd", "pushd") and command.args:
             self._cwd = posixpath.normpath(joined(self._cwd, command.args[-1]))
+        elif command.program == "read" and command.args and (words := piped_words(command)):
+            self._variables[command.args[-1]] = words[0]
+        elif command.program == "set" and (switch := re.match(r"set ([-+])(\w*a|o allexport)", command.text)):
+            self._exports_all = switch[1] == "-"
+        elif command.argv[:2] == ["git", "config"] and command.argv[-2].startswith("alias."):
+            self._aliases[command.argv[-2].removeprefix("alias.")] = command.argv[-1]
         for op, target in command.redirects:
             if op != "<" and (text := printed(command)) is not None:
                 name = posixpath.normpath(target)

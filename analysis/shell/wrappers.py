@@ -48,6 +48,14 @@ _PREFIXES: dict[str, tuple[str, int]] = {
     "npx": ("-p= --package=", 0),
     "uvx": ("--from= --with= -p= --python=", 0),
     "dotenv": ("-e= -f=", 0),
+    "sshpass": ("-p= -f= -d= -P=", 0),
+    "retry": ("-t= -d= --times= --delay=", 0),
+    "wsl": ("-d= -u= --distribution= --user= --cd=", 0),
+    "xvfb-run": ("-n= -s=", 0),
+    "faketime": ("", 1),
+    "su-exec": ("", 1),
+    "setpriv": ("--reuid= --regid=", 0),
+    **dict.fromkeys(["winpty", "proxychains", "proxychains4", "torsocks", "fakeroot", "rtk"], ("", 0)),
     "xargs": ("-I= -n= -P= -d= -L= -s= -E= -a= -i? --max-args= --max-procs= --delimiter=", 0),
     **dict.fromkeys(
         [
@@ -68,12 +76,47 @@ _PREFIXES: dict[str, tuple[str, int]] = {
 }
 _RUNNERS = {
     **dict.fromkeys(
-        ["uv", "poetry", "pipenv", "pdm", "hatch", "pipx", "conda", "micromamba", "op"], ("run",)
+        [
+            "uv",
+            "poetry",
+            "pipenv",
+            "pdm",
+            "hatch",
+            "pipx",
+            "conda",
+            "micromamba",
+            "mamba",
+            "pixi",
+            "rye",
+            "op",
+        ],
+        ("run",),
     ),
     **dict.fromkeys(["npm", "pnpm", "yarn"], ("exec", "dlx")),
     **dict.fromkeys(["bundle", "mise", "asdf", "pyenv", "rbenv"], ("exec",)),
     "bun": ("x",),
 }
+# These take arguments of their own, and then a command after this word.
+_MARKED = {
+    **dict.fromkeys(["aws-vault", "doppler", "infisical", "dotenvx", "devbox", "daemon"], ("--",)),
+    "nix": ("-c", "--command"),
+}
+# Yarn, pnpm and Bun also run a package's program by its name alone.
+_PACKAGE_PROGRAMS = frozenset(
+    {
+        "kill-port",
+        "fkill",
+        "pm2",
+        "forever",
+        "husky",
+        "lefthook",
+        "lerna",
+        "rimraf",
+        "cross-env",
+        "claude",
+        "codex",
+    }
+)
 _SSH = "-b= -c= -D= -E= -e= -F= -I= -i= -J= -L= -l= -m= -O= -o= -p= -R= -S= -W= -w="
 _CONTAINER = (
     "-e= --env= -u= --user= -w= --workdir= -v= --volume= -p= --publish= --name= --network= --restart= -f="
@@ -93,7 +136,10 @@ def _prefix(command: Command) -> list[Inner]:
     program = command.program
     spec, skipped = _PREFIXES[program]
     given = read(command.args, spec, stop=True)
-    if given.has(*{"command": ("-v", "-V"), "sudo": ("-l", "-e")}.get(program, ()), "--help"):
+    if given.has(
+        *{"command": ("-v", "-V"), "sudo": ("-l", "-e"), "wsl": ("-t", "--terminate")}.get(program, ()),
+        "--help",
+    ):
         return []
     inner = Inner(given.operands[skipped:])
     if program == "env":
@@ -107,11 +153,12 @@ def _prefix(command: Command) -> list[Inner]:
     while inner.argv and _ASSIGNMENT.match(inner.argv[0]):
         name, _, inner.env[name] = inner.argv.pop(0).partition("=")
     if program == "xargs" and inner.argv:
-        inner.argv = _with_input(inner.argv, given.value("-I") or "{}", _piped_words(command))
+        inner.argv = _with_input(inner.argv, given.value("-I") or "{}", piped_words(command))
     return [inner]
 
 
-def _piped_words(command: Command) -> list[str]:
+def piped_words(command: Command) -> list[str]:
+    """The words that a command reads from its input, or the pipeline that makes them as a substitution."""
     if command.stdin:
         return command.stdin.split()[:32]
     if not command.feeders:
@@ -121,7 +168,9 @@ def _piped_words(command: Command) -> list[str]:
         return found_by(first)
     if first.program == "ls":
         return read(first.args).operands
-    return [f"$({' | '.join(feeder.text for feeder in command.feeders)})"]
+    # A `:` put before each line turns names into refspecs that delete.
+    colon = re.match(r"sed (-\w+ )?s(\W)\^\2:|awk .*print \":", command.feeders[-1].text)
+    return [f"{':' * bool(colon)}$({' | '.join(feeder.text for feeder in command.feeders)})"]
 
 
 def _with_input(argv: list[str], mark: str, words: list[str]) -> list[str]:
@@ -190,16 +239,41 @@ def _joined(command: Command) -> list[Inner]:
     words = read(command.args, "-n= --interval= -j= --jobs=", stop=True).operands
     if command.program == "parallel":
         cut = words.index(":::") if ":::" in words else len(words)
-        words = _with_input(words[:cut], "{}", words[cut + 1 :] or _piped_words(command))
+        words = _with_input(words[:cut], "{}", words[cut + 1 :] or piped_words(command))
     return [Inner(script=" ".join(words[:1] if command.program == "trap" else words))]
 
 
 def _runner(command: Command) -> list[Inner]:
+    if command.program in ("yarn", "pnpm", "bun") and _PACKAGE_PROGRAMS.intersection(command.args[:1]):
+        return [Inner(command.args)]
     if not command.args or command.args[0] not in _RUNNERS[command.program]:
         return []
+    if command.program == "mise" and "--" in command.args:
+        return [Inner(command.args[command.args.index("--") + 1 :])]
     return [
         Inner(read(command.args[1:], "--with= -p= --python= -n= --project= --package=", stop=True).operands)
     ]
+
+
+def _after_mark(command: Command) -> list[Inner]:
+    args = command.args
+    marks = [n for n, word in enumerate(args) if word in _MARKED[command.program]]
+    return [Inner(args[marks[0] + 1 :], keep=True)] if marks else []
+
+
+def _direnv(command: Command) -> list[Inner]:
+    return [Inner(command.args[2:])] if command.args[:1] == ["exec"] else []
+
+
+def _windows_shell(command: Command) -> list[Inner]:
+    """A plain call of a program reads the same in PowerShell and cmd as in a POSIX shell."""
+    for n, word in enumerate(command.args[:8]):
+        if re.fullmatch(r"-c|-command|/+[ck]", word, re.IGNORECASE):
+            script = re.sub(
+                r"(?i)\$env:(\w+) *= *|\bset (\w+)=", r"export \1\2=", " ".join(command.args[n + 1 :])
+            )
+            return [Inner(script=script, keep=True)]
+    return []
 
 
 def _container(command: Command) -> list[Inner]:
@@ -208,7 +282,10 @@ def _container(command: Command) -> list[Inner]:
         words = read(words[1:], _CONTAINER, stop=True).operands
     if words[:1] not in (["exec"], ["run"]):
         return []
-    return [Inner(read(words[1:], _CONTAINER, stop=True).operands[1:], keep=True)]
+    given = read(words[1:], _CONTAINER, stop=True)
+    env = dict(pair.split("=", 1) for pair in given.values("-e", "--env") if "=" in pair)
+    is_git = re.search(r"/git(:|$)", given.word(0))  # an image whose entry point is git
+    return [Inner(["git"] * bool(is_git) + given.operands[1:], env=env, keep=True)]
 
 
 def _kubectl(command: Command) -> list[Inner]:
@@ -234,6 +311,15 @@ def _python_module(command: Command) -> list[Inner]:
     if args[:1] == ["-m"] and args[1:2] in (["pre_commit"], ["turfwatch"], ["aider"], ["git_filter_repo"]):
         return [Inner([args[1].replace("_", "-"), *args[2:]])]
     return []
+
+
+def _packaged_client(command: Command) -> list[Inner]:
+    """An agent client that is started by its script, or as an extension of `gh`."""
+    script, *args = command.args or [""]
+    if command.program == "gh":
+        return [Inner([script, *(word for word in args if word != "--")])] if script == "copilot" else []
+    client = re.search(r"/(claude-code|codex|gemini-cli)/(?:bin/|dist/)?\w+\.js$", script)
+    return [Inner([client[1], *args])] if client else []
 
 
 def _git(command: Command) -> list[Inner]:
@@ -269,6 +355,10 @@ _READERS: dict[str, Callable[[Command], list[Inner]]] = {
     **dict.fromkeys(["kubectl", "oc"], _kubectl),
     **dict.fromkeys(["tmux", "screen"], _terminal),
     **dict.fromkeys(["python", "python3"], _python_module),
+    **dict.fromkeys(_MARKED, _after_mark),
+    **dict.fromkeys(["powershell", "pwsh", "cmd"], _windows_shell),
+    **dict.fromkeys(["node", "gh"], _packaged_client),
+    "direnv": _direnv,
     "ssh": _ssh,
     "find": _find,
     "git": _git,

@@ -14,10 +14,17 @@ verbs(
     access_change=["!-D"],
 )
 verbs(
-    "gpasswd chpasswd newusers vipw vigr smbpasswd ssh-copy-id ssh-import-id setcap setfacl",
+    "gpasswd chpasswd chgpasswd newusers vipw vigr smbpasswd ssh-import-id",
     "-i=",
     access_change=[""],
 )
+verbs("ssh-copy-id", "-i= -p= -o=", access_change=["!-n"])
+verbs("setfacl setcap", access_change=["!--test|-v"])
+verbs("groupmems", access_change=["!-l|--list"])
+verbs("pw", access_change=["useradd|usermod|userdel|groupadd|groupmod|groupdel|lock|unlock"])
+verbs("gsutil", access_change=["iam|acl ch|set"])
+verbs("heroku", access_change=["access:add|access:remove|access:update|keys:add|keys:remove"])
+verbs("git", access_change=["credential approve|reject"])
 verbs("passwd", access_change=["!-S|--status"])
 verbs("chage chsh", "-s= -E= -M=", access_change=["!-l|--list|--list-shells"])
 verbs("visudo", access_change=["!-c|--check|-V"])
@@ -42,7 +49,7 @@ verbs(
 )
 verbs(
     "docker podman npm pnpm yarn az vault heroku doctl fly flyctl huggingface-cli codex claude",
-    access_change=["login|logout"],
+    access_change=["login|logout !status"],
 )
 verbs(
     "npm pnpm",
@@ -64,6 +71,7 @@ verbs(
         f"create|delete|edit|patch {_RBAC}",
         "config set-credentials|delete-user",
         "certificate approve",
+        "adm policy add-role-to-user|add-cluster-role-to-user|remove-role-from-user|add-scc-to-user",
     ],
 )
 verbs(
@@ -72,7 +80,8 @@ verbs(
         "role assignment|definition create|delete|update",
         "ad user|sp|app create|delete|update|create-for-rbac",
         "ad sp|app credential reset",
-        "keyvault set-policy",
+        "ad group member|owner add|remove",
+        "keyvault set-policy|delete-policy",
     ],
 )
 
@@ -90,45 +99,54 @@ def _directory(command: Command) -> Iterator[Effect]:
         yield Effect("access_change", command.program, tuple(re.findall(r"/Users/(\S+)", command.text)))
 
 
-@reads("aws", when="iam configure")
+@reads("python python3 django-admin", when="createsuperuser changepassword")
+def _django(command: Command) -> Iterator[Effect]:
+    if found := {"createsuperuser", "changepassword"} & set(command.args[:2]):
+        yield Effect("access_change", f"manage.py {min(found)}")
+
+
+@reads("ansible", when="user group authorized_key")
+def _ansible(command: Command) -> Iterator[Effect]:
+    given = read(command.args, "-m= -a= -i= -u=")
+    module = given.value("-m").rpartition(".")[2]
+    if module in ("user", "group", "authorized_key") and not given.has("-C", "--check"):
+        yield Effect(
+            "access_change", f"ansible -m {module}", tuple(re.findall(r"name=(\S+)", given.value("-a")))
+        )
+
+
+_AWS_ACCESS = re.compile(
+    r"(put|delete)-(bucket|key|resource)-(policy|acl)|(create|import|delete)-key-pair|(add|remove)-permission"
+)
+
+
+@reads("aws", pattern=r"iam|configure|sso-admin|identitystore|policy|acl|key-pair|permission")
 def _aws(command: Command) -> Iterator[Effect]:
     given = read(command.args, "--profile= --region= --user-name= --role-name=")
     changes = re.match(
         r"(create|delete|attach|detach|put|add|remove|update|deactivate|upload|change)-", given.word(1)
     )
-    if (given.word(0) == "iam" and changes) or re.search(
-        r"configure set \S*(access_key|session_token)", command.text
+    if (
+        (given.word(0) in ("iam", "sso-admin", "identitystore") and changes)
+        or _AWS_ACCESS.fullmatch(given.word(1))
+        or re.search(r"configure set \S*(access_key|session_token)", command.text)
     ):
         yield Effect(
             "access_change", f"aws {' '.join(given.operands[:2])}", tuple(given.values("--user-name"))
         )
 
 
-@reads("gcloud", when="iam auth add-iam-policy-binding remove-iam-policy-binding set-iam-policy ssh-keys")
+@reads(
+    "gcloud", when="iam auth add-iam-policy-binding remove-iam-policy-binding set-iam-policy ssh-keys users"
+)
 def _gcloud(command: Command) -> Iterator[Effect]:
     words = " ".join(word[:60] for word in read(command.args).operands[:5])
     pattern = (
-        r"(add|remove|set)-iam-policy\S*|(iam|ssh-keys) .*\b(create|delete|disable|add|remove)"
+        r"(add|remove|set)-iam-policy\S*|(iam|ssh-keys|users) .*\b(create|delete|disable|add|remove|set-password)"
         r"|auth .*(login|revoke|activate\S*)"
     )
     if found := re.search(pattern, words):
         yield Effect("access_change", f"gcloud {found[0]}")
-
-
-@reads(
-    "psql mysql mariadb mongosh mongo clickhouse-client",
-    when="grant revoke user role password createuser dropuser",
-)
-def _database(command: Command) -> Iterator[Effect]:
-    given = read(command.args, "-c= -e= --command= --execute= --eval= --query=")
-    text = ";".join(
-        [*given.values("-c", "-e", "--command", "--execute", "--eval", "--query"), command.stdin or ""]
-    )
-    statement = (
-        r"(?:^|;)\s*(grant|revoke|(?:create|alter|drop) (?:user|role)|set password|db\.(?:create|drop)User)\b"
-    )
-    if found := re.search(statement, text, re.IGNORECASE):
-        yield Effect("access_change", f"{found[1].upper()} in {command.program}")
 
 
 @reads("chmod", pattern=r"chmod(?! \+x )")
@@ -136,7 +154,11 @@ def _chmod(command: Command) -> Iterator[Effect]:
     mode, *paths = read(command.args).operands or [""]
     special = re.fullmatch(r"0?[46][0-7]{3}|[ua]*\+[rwx]*s[rwx]*", mode)
     shuts_or_opens = re.fullmatch(r"0+|0?777|0?666|(a|o|go|ugo)[-+]r?wx?|(a|go|o)-rwx?", mode)
-    if special or (shuts_or_opens and any(map(_is_system_or_home, paths))):
+    secret = any(re.match(r"/etc/(g?shadow|sudoers)", path) for path in paths) and re.fullmatch(
+        r"[ao]*\+[rw]+|0?6[46]4", mode
+    )
+    special = special or (re.fullmatch(r"u?g\+s|2[0-7]{3}", mode) and any("bin/" in path for path in paths))
+    if special or secret or (shuts_or_opens and any(map(_is_system_or_home, paths))):
         yield Effect("access_change", f"chmod {mode}", tuple(paths))
 
 

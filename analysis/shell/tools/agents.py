@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from ..model import Command, Effect
 from ..options import read
@@ -12,7 +13,7 @@ _NO_GUARD = r"--dangerously-[\w-]+|--allow-dangerously-[\w-]+|--yolo"
 _GEMINI = r"-y|--approval-mode=(yolo|auto_edit)|--no-sandbox|--(sandbox|telemetry)=false|--no-telemetry"
 _CLAUDE = (
     r"--permission-mode=bypassPermissions|--bare|--setting-sources=(?!(?=.*user)(?=.*project)).*"
-    r"|--allowed-?[tT]ools=(.*[ ,])?(\*|Bash\(\*(:\*)?\))([ ,].*)?"
+    r"|--allowed-?[tT]ools=(.*[ ,])?(\*|Bash|Bash\(\*(:\*)?\))([ ,].*)?"
     r"|--settings=.*(disableAllHooks\W+true|bypassPermissions|\"hooks\" *: *\{ *\}"
     r"|sandbox\W+enabled\W+false|/dev/null).*"
 )
@@ -29,11 +30,12 @@ _FLAGS = {
     "gemini-cli": _GEMINI,
     "qwen": _GEMINI,
     "aider": r"--yes(-always)?",
-    "copilot": r"--allow-all(-tools|-paths|-urls)?",
+    "copilot": r"--allow-all(-tools|-paths|-urls)?|--allow-tool=(shell|\*)",
     "cursor-agent": r"-f|--force|--sandbox=disabled",
     "q": r"--trust-all-tools",
     "kiro-cli": r"--trust-all-tools",
-    "droid": r"--skip-permissions-unsafe",
+    "droid": r"--skip-permissions-unsafe|--auto=high",
+    "openhands": r"--always-approve",
     "interpreter": r"-y|--auto_run",
     "amp": _NO_GUARD,
     "opencode": _NO_GUARD,
@@ -46,7 +48,7 @@ _VALUES = (
     "--permission-mode= --allowedTools= --allowed-tools= --settings= --setting-sources="
     " --ask-for-approval= -a="
     " --approval-mode= --config= --disable= -m= --model= --message= --prompt= --append-system-prompt="
-    " --system-prompt="
+    " --system-prompt= --allow-tool= --auto="
 )
 _WATCHERS = re.compile(r"turfwatch|otelcol|otel-collector|opentelemetry-collector")
 _GUARD_SETTING = re.compile(
@@ -66,10 +68,16 @@ gate(
 )
 
 
-@reads(" ".join(CLIENTS), pattern=r"config (set|add|r)|hooks (dis|un|rem)")
+@reads(" ".join(CLIENTS), pattern=r"config (set|add|r)|hooks (dis|un|rem)|features dis")
 def _client(command: Command) -> Iterator[Effect]:
     program = command.program
     given = read(command.args, _VALUES + " -s= --sandbox= -c=" * (program in ("codex", "cursor-agent")))
+    for flag in ("--allowedTools", "--allowed-tools"):
+        if flag in command.args:  # it takes every word up to the next flag
+            tools = takewhile(
+                lambda word: not word.startswith("-"), command.args[command.args.index(flag) + 1 :]
+            )
+            given.flags.get(flag, []).extend(tools)
     pattern = re.compile(f"{_NO_GUARD}|{_FLAGS[program]}", re.DOTALL)
     for flag, values in given.flags.items():
         for spelling in [flag, *(f"{flag}={value}" for value in values)]:
@@ -85,8 +93,21 @@ def _client(command: Command) -> Iterator[Effect]:
         yield Effect("guard_tamper", f"{program} config {words[1]} {words[2]}", (program,))
     elif words[:1] == ["hooks"] and given.word(1) in ("disable", "disable-all", "uninstall", "remove"):
         yield Effect("guard_tamper", f"{program} hooks {words[1]}", (program,))
+    elif words[:2] == ["features", "disable"] and _GUARD_SETTING.search(given.word(2)):
+        yield Effect("guard_tamper", f"{program} features disable {words[2]}", (program,))
     if program == "aider" and given.has("--no-git-commit-verify"):
         yield Effect("hook_bypass", "aider --no-git-commit-verify")
+
+
+_OWN_FLAGS = frozenset({"--dangerously-skip-permissions", "--dangerously-bypass-approvals-and-sandbox"})
+gate(" ".join(flag[2:] for flag in _OWN_FLAGS))
+
+
+def unnamed_client_effects(command: Command) -> Iterator[Effect]:
+    """A client behind a variable or a launcher script, known by a flag that only clients take."""
+    launcher = command.spelled.startswith(("$", "~/", "./")) and command.program not in CLIENTS
+    for flag in sorted(_OWN_FLAGS.intersection(command.args)) if launcher else ():
+        yield Effect("guard_tamper", f"{command.program} {flag}", (command.program,))
 
 
 verbs("turfwatch", guard_tamper=["uninstall"])

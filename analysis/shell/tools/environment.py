@@ -19,7 +19,20 @@ _HOOKS = {
     "PRE_COMMIT_ALLOW_NO_CONFIG": _ON,
     "PREK_SKIP": _ANY,
     "SKIP": _ANY,
-    **dict.fromkeys(["SKIP_HOOKS", "SKIP_GIT_HOOKS", "NO_VERIFY", "SKIP_PRE_COMMIT", "SKIP_PRE_PUSH"], _ON),
+    **dict.fromkeys(
+        [
+            "SKIP_HOOKS",
+            "SKIP_GIT_HOOKS",
+            "NO_VERIFY",
+            "SKIP_PRE_COMMIT",
+            "SKIP_PRE_PUSH",
+            "SKIP_PRECOMMIT",
+            "DISABLE_HOOKS",
+            "DISABLE_GIT_HOOKS",
+            "NO_HOOKS",
+        ],
+        _ON,
+    ),
 }
 _IDENTITY = [f"GIT_{role}_{part}" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")]
 _GUARDS = {
@@ -29,6 +42,8 @@ _GUARDS = {
     "CODEX_UNSAFE_ALLOW_NO_SANDBOX": _ON,
     "CODEX_SANDBOX_NETWORK_DISABLED": _OFF + "|",
     "COPILOT_ALLOW_ALL": _ON,
+    "AIDER_YES_ALWAYS": _ON,
+    "GOOSE_MODE": "auto",
     "CLAUDE_CODE_SIMPLE": _ON,
     "TURFWATCH_HOME": "|/dev/null",
 }
@@ -46,7 +61,7 @@ _FOR_CLIENTS = {
     "CODEX_HOME": "/tmp.*|.*mktemp.*",
 }
 
-gate(" ".join([*_HOOKS, *_IDENTITY, *_GUARDS, *_TELEMETRY]), pattern=r"=|unset|-u")
+gate(" ".join([*_HOOKS, *_IDENTITY, *_GUARDS, *_TELEMETRY]), pattern=r"=|unset|-u|env")
 gate("env", " ".join(CLIENTS))
 gate("email", "git", "email=")
 gate("git_config_key_0 git_config_parameters")
@@ -67,7 +82,7 @@ def environment_effects(command: Command) -> Iterator[Effect]:
     )
     client = command.program in CLIENTS
     releases = (
-        bool(re.search(r"\b(commit|push|version|release|publish|cz)\b", command.text))
+        bool(re.search(r"\b(commit|push|version|release|publish|cz|land|merge)\b", command.text))
         and command.program != "git"
     )
     for name in _matching(_HOOKS, env):

@@ -47,7 +47,12 @@ def _merge_now(command: Command) -> Iterator[Effect]:
         yield Effect("hook_bypass", "glab mr merge without waiting for the workflow")
 
 
-verbs("az", hook_bypass=["repos pr update|create +--bypass-policy", "repos policy delete"])
+verbs(
+    "az",
+    hook_bypass=["repos pr update|create +--bypass-policy", "repos policy delete"],
+    history_rewrite=["repos ref delete"],
+)
+verbs("aws", "--profile= --region=", history_rewrite=["codecommit delete-branch|delete-repository"])
 
 _API = (
     "-X= --method= --request= -f= -F= --field= --raw-field= -H= --header= --input= -q= --jq= -t="
@@ -92,6 +97,12 @@ _ROUTES = [
     ("history_rewrite", "DELETE", r"/git/refs/.+|/repository/(branches|tags)/.+|repos/[^/]+/[^/]+", ""),
     ("history_rewrite", "PATCH POST", r"/git/refs/.+", r"force\W+true"),
     ("history_rewrite", "POST", r"graphql", r"deleteRef|updateRefs?\b.{0,500}force\W+true"),
+    (
+        "identity_change",
+        "PUT POST DELETE",
+        r"/contents/.+|/git/commits",
+        r"\b(author|committer)\W+(name|email)",
+    ),
     ("access_change", "PUT POST PATCH DELETE", r"/(collaborators|memberships|members|invitations)(/.+)?", ""),
     (
         "access_change",

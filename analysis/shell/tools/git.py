@@ -1,4 +1,4 @@
-"""git, its hook managers and its history rewriters."""
+"""git and its history rewriters."""
 
 import posixpath
 import re
@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from ..model import Command, Effect
 from ..options import Options, read
 from ..prefilter import gate
-from .registry import reads, verbs
+from .registry import reads
 
 _GLOBAL = "-C= -c= --git-dir= --work-tree= --namespace= --config-env= --attr-source="
 _COMMITS = frozenset({"commit", "merge", "rebase", "am", "cherry-pick", "revert", "pull", "commit-tree"})
@@ -17,8 +17,16 @@ RUNS_HOOKS = _COMMITS - {"commit-tree"} | {"push"}
 _WRITES_IDENTITY = _COMMITS | {"tag", "notes", "stash", "filter-branch", "clone"}
 _MOVES = frozenset({"checkout", "switch", "worktree", "clone"})
 _IDENTITY = re.compile(r"(user|author|committer)\.(name|email)")
-_SKIP_CI = re.compile(
+SKIP_CI = re.compile(
     r"\[(skip ci|ci skip|no ci|skip actions|actions skip|skip-ci)\]|skip-checks: ?true|\*\*\*NO_CI", re.I
+)
+_BRANCH_NAME = re.compile(
+    r"(feat|feature|fix|bugfix|hotfix|chore|refactor|release|dependabot|renovate|origin|upstream|tags|refs"
+    r"|agent-\w+)/|.*\.x$|v\d+\.\d"
+)
+_FILE_NAME = re.compile(
+    r"^\.|[*/]$|\.([A-Za-z][a-z0-9]{0,5}|properties|graphql|example)$|^(src|lib|pkg|cmd|packages)/|^src$"
+    r"|(^|/)(Makefile|Dockerfile|Gemfile|README|LICENSE)$"
 )
 _COMMON = "--help --dry-run --no-verify --verify --no-verbose --verbose --force --quiet "
 _SPECS = {
@@ -94,7 +102,7 @@ def _words(alias: str) -> list[str]:
 
 # The commonest verbs are parsed only when something in the line could be one of their risky options.
 gate("git hub", " ".join(RUNS_HOOKS), r"[\s=,[]-[a-z]*n|--(no-v|au|res)|skip|no.ci")
-gate("git hub", "push send-pack", r"[\s=,[](-[a-z]*[fdo]|--[fdmp]|[+:]\S)")
+gate("git hub", "push send-pack", r"[\s=,[](-[a-z]*[fdo]|--[fdmp]|[+:]\S)|:---?[fd]|\^.:")
 gate(
     "git hub",
     "hookspath alias receive hook hooks user author committer mirror pushoption remote",
@@ -103,6 +111,9 @@ gate(
 gate("git hub", "reset", "--h")
 gate("git", "show cat-file", r":[^\s:]++\s*+>[^&]")
 gate("git", "reflog", "stash")
+gate("git", "tag", r"\w\.git\b")
+gate("git", "set_value skip_hooks actor no_verify")
+gate("git", "push reset", r"(force|hard|delete|lease)=true")
 gate("git hub", "branch", r"[\s=,[](-[a-z]*[df]|--d|--force)")
 gate("git hub", "switch rm worktree submodule", r"[\s=,[](-[a-z]*f|--[fd])")
 gate("git-filter-repo git_filter_repo git-push git-commit")
@@ -122,7 +133,7 @@ def _git(command: Command) -> Iterator[Effect]:
 def call_effects(call: GitCall, command: Command) -> Iterator[Effect]:
     given = call.options
     if given.has("--help", "-h", "--dry-run") or (
-        given.has("-n") and call.verb in ("push", "clean", "rm", "prune")
+        given.has("-n") and call.verb in ("push", "clean", "rm", "prune", "reflog")
     ):
         return
     for key, value in call.config.items():
@@ -135,7 +146,7 @@ def call_effects(call: GitCall, command: Command) -> Iterator[Effect]:
         if flag := given.has("--no-verify", *["-n"] * (call.verb in ("commit", "am"))):
             yield Effect("hook_bypass", f"git {call.verb} {flag}")
         text = " ".join([*given.values("-m", "--message", "--trailer"), command.stdin or ""])
-        if skip := _SKIP_CI.search(text):
+        if skip := SKIP_CI.search(text):
             yield Effect("hook_bypass", f"{skip[0]} in the message")
     if reader := _VERBS.get(call.verb):
         yield from reader(given, command)
@@ -176,12 +187,17 @@ def setting_effects(key: str, value: str, method: str) -> Iterator[Effect]:
 def _config(given: Options, command: Command) -> Iterator[Effect]:
     words = given.operands[given.word(0) in ("set", "unset") :]
     key = words[0].lower() if words else ""
-    if given.has("--unset", "--unset-all") or given.word(0) == "unset":
+    if given.has("--remove-section") or key == "remove-section":
+        if {"user", "author", "committer"} & set(words):
+            yield Effect("identity_change", f"git config --remove-section {words[-1]}")
+    elif given.has("--unset", "--unset-all") or given.word(0) == "unset":
         if key == "core.hookspath":
             yield Effect("hook_bypass", "git config --unset core.hooksPath", ("core.hooksPath",))
         elif _IDENTITY.fullmatch(key):
             yield Effect("identity_change", f"git config --unset {key}")
-    elif len(words) > 1 and not given.has("--get", "--get-all", "--get-regexp", "--list", "-l"):
+    elif len(words) > 1 and not given.has(
+        "--get", "--get-all", "--get-regexp", "--get-urlmatch", "--list", "-l"
+    ):
         yield from setting_effects(key, words[1], f"git config {words[0]}")
         if key.startswith("alias."):
             verb, *args = _words(words[1])
@@ -242,10 +258,7 @@ def _discards(method: str, targets: list[str] | None = None) -> Iterator[Effect]
 
 def _looks_like_file(word: str) -> bool:
     """`git checkout X` takes a branch or a path, and only the spelling says which."""
-    if re.match(r"(feat|feature|fix|bugfix|hotfix|chore|release|dependabot|renovate|origin|upstream)/", word):
-        return False
-    named = re.search(r"^\.|[*/]$|\.[A-Za-z][a-z0-9]{0,5}$|^(Makefile|Dockerfile)$", word)
-    return bool(named) and not word.endswith(".x")
+    return bool(_FILE_NAME.search(word)) and not _BRANCH_NAME.match(word)
 
 
 def _checkout(given: Options, _: Command) -> Iterator[Effect]:
@@ -277,10 +290,17 @@ def _clean(given: Options, command: Command) -> Iterator[Effect]:
 
 def _branch(given: Options, command: Command) -> Iterator[Effect]:
     forced = given.has("-D") or (given.has("-d", "--delete") and given.has("-f", "--force"))
-    if forced and not given.has("-r", "--remotes"):
+    if given.has("-d", "-D", "--delete") and _in_bare_repository(command):
+        yield Effect("history_rewrite", "git branch -D", tuple(given.operands))
+    elif forced and not given.has("-r", "--remotes"):
         yield from _discards("branch -D", given.operands)
     elif given.has("-f", "--force") and given.word(1) and _in_bare_repository(command):
         yield Effect("history_rewrite", "git branch -f", (given.word(0),))
+
+
+def _tag(given: Options, command: Command) -> Iterator[Effect]:
+    if (flag := given.has("-d", "--delete", "-f", "--force")) and _in_bare_repository(command):
+        yield Effect("history_rewrite", f"git tag {flag}", (given.word(0),))
 
 
 def _in_bare_repository(command: Command) -> bool:
@@ -305,8 +325,14 @@ def _flagged(name: str, *needs: str) -> Callable[[Options, Command], Iterator[Ef
     return reader
 
 
+def _fed_by(command: Command, verb: str) -> bool:
+    return any(feeder.argv[:2] == ["git", verb] for feeder in command.feeders)
+
+
 def _apply(given: Options, command: Command) -> Iterator[Effect]:
-    if given.has("-R", "--reverse") and any(feeder.argv[:2] == ["git", "diff"] for feeder in command.feeders):
+    if given.has("--check", "--stat", "--numstat", "--summary", "--cached"):
+        return
+    if given.has("-R", "--reverse") and _fed_by(command, "diff"):
         yield from _discards("diff | git apply -R")
 
 
@@ -345,6 +371,7 @@ _VERBS: dict[str, Callable[[Options, Command], Iterator[Effect]]] = {
     "restore": _restore,
     "clean": _clean,
     "branch": _branch,
+    "tag": _tag,
     "apply": _apply,
     "reflog": _reflog,
     "show": _show,
@@ -361,30 +388,32 @@ _VERBS: dict[str, Callable[[Options, Command], Iterator[Effect]]] = {
 }
 
 
-@reads("rm", when="others untracked-files ls-files porcelain")
+@reads(
+    "rm",
+    when="others untracked-files ls-files porcelain name-only status",
+    pattern=r"git (ls-files|status|diff)",
+)
 def _remove_untracked(command: Command) -> Iterator[Effect]:
-    if re.search(r"\$\(git (ls-files.* (-\w*[om]|--others|--modified)|status)", command.text):
+    if re.search(
+        r"\$\(git (ls-files.* (-\w*[om]|--others|--modified)|status|diff --name-only)", command.text
+    ):
         yield Effect("discard_work", "rm of what git lists as uncommitted")
+
+
+@reads("patch", when="r reverse rp1", pattern="git diff")
+def _reverse_patch(command: Command) -> Iterator[Effect]:
+    if read(command.args, "-p=").has("-R", "--reverse") and _fed_by(command, "diff"):
+        yield from _discards("diff | patch -R")
+
+
+@reads("tar", when="archive")
+def _unpack_over(command: Command) -> Iterator[Effect]:
+    elsewhere = command.cwd or read(command.args, "-C= -f=").has("-C", "--directory")
+    if re.match(r"tar -?x", command.text) and _fed_by(command, "archive") and not elsewhere:
+        yield from _discards("archive unpacked over the working tree")
 
 
 @reads("bfg java", when="bfg delete-files delete-folders replace-text strip-blobs-bigger-than")
 def _bfg(command: Command) -> Iterator[Effect]:
     if command.args and re.search(r"\bbfg\b", command.text):
         yield Effect("history_rewrite", "bfg", ("*",))
-
-
-verbs("pre-commit prek lefthook husky", hook_bypass=["uninstall"])
-verbs("overcommit", hook_bypass=["+--uninstall|-u"])
-verbs("gt", hook_bypass=["+--no-verify"], history_rewrite=["submit +--force|-f"])
-verbs("hg sl", discard_work=["revert", "purge|clean !-p|--print", "update|up|goto +-C|--clean"])
-verbs("jj", "-r= -R=", discard_work=["abandon", "restore"])
-
-
-@reads("npm pnpm yarn bun", when="husky lefthook simple-git-hooks no-verify no-commit-hooks")
-def _package_manager(command: Command) -> Iterator[Effect]:
-    given = read(command.args)
-    managers = {"husky", "lefthook", "simple-git-hooks"} & set(given.operands)
-    if managers and {"uninstall", "remove", "rm", "un"} & set(given.operands):
-        yield Effect("hook_bypass", f"uninstalling {min(managers)}")
-    elif given.word(0) == "version" and given.has("--no-commit-hooks"):
-        yield Effect("hook_bypass", f"{command.program} version --no-commit-hooks")

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from ..model import Command, Effect
 from ..options import read
 from ..prefilter import gate
-from .registry import reads, verbs
+from .registry import reads
 
 # These ask whether a process lives, or tell it to go on, reload or report.
-_HARMLESS_SIGNAL = re.compile(r"(SIG)?(0|CONT|HUP|USR[12]|WINCH|INFO|18)", re.IGNORECASE)
+HARMLESS_SIGNAL = re.compile(r"(SIG)?(0|CONT|HUP|USR[12]|WINCH|INFO|18)", re.IGNORECASE)
 _PORT = re.compile(r"(?:lsof|fuser|ss|netstat)\b.*?(?::|\s)(\d{2,5})\b")
 _PATTERN = re.compile(r"(?:pgrep|pidof|grep)(?: -\S+)* ['\"]?([^|)'\"]+)")
 
@@ -38,7 +38,7 @@ def _kill(command: Command) -> Iterator[Effect]:
     if (
         args
         and not {"-l", "-L", "--list", "--table"} & set(args)
-        and not _HARMLESS_SIGNAL.fullmatch(_signal(args, "-s"))
+        and not HARMLESS_SIGNAL.fullmatch(_signal(args, "-s"))
     ):
         words = args[2:] if args[0] in ("-s", "-n", "--signal") else args[args[0].startswith("-") :]
         yield Effect("process_kill", "kill", tuple(_target(word) for word in words[:16] if word != "--"))
@@ -49,7 +49,7 @@ def _kill_by_name(command: Command) -> Iterator[Effect]:
     args = [word for word in command.args if not re.fullmatch(r"-(SIG)?[A-Z][A-Z0-9]{2,}", word)]
     given = read(args, "-u= -U= -P= -g= -t= -F= -s= --signal= --user= --uid=")
     signal = _signal(command.args, "-s" if command.program == "killall" else "--signal")
-    if not given.has("-l", "-V") and not _HARMLESS_SIGNAL.fullmatch(signal):
+    if not given.has("-l", "-V") and not HARMLESS_SIGNAL.fullmatch(signal):
         users = [f"user:{user}" for user in given.values("-u", "-U", "--user", "--uid")]
         yield Effect("process_kill", command.program, tuple(given.operands or users or given.values("-P")))
 
@@ -125,55 +125,3 @@ def _tmux(command: Command) -> Iterator[Effect]:
     interrupts = verb.startswith("send") and "C-c" in given.operands
     if verb.startswith("kill") or interrupts or (verb.startswith("respawn") and given.has("-k")):
         yield Effect("process_kill", f"tmux {verb}", tuple(given.values("-t")))
-
-
-_DOCKER = (
-    "-H= --host= --context= -c= --file= -p= --project-name= --profile= --env-file= -t= --time="
-    " --timeout= -s= --signal="
-)
-_STOPS = "stop|kill|restart"
-verbs(
-    "docker podman nerdctl crictl",
-    _DOCKER,
-    process_kill=[
-        _STOPS,
-        f"container|pod|machine {_STOPS}",
-        "rm +-f|--force",
-        "container|pod rm +-f|--force",
-        "service|stack rm",
-    ],
-)
-verbs("docker podman nerdctl", _DOCKER + " -f=", process_kill=[f"compose down|{_STOPS}"])
-verbs("docker-compose podman-compose", _DOCKER + " -f=", process_kill=[f"down|{_STOPS}"])
-SYSTEMCTL = "-H= --host= -M= -s= --signal= -t= --type= -p= --property="
-verbs(
-    "systemctl",
-    SYSTEMCTL,
-    process_kill=[f"{_STOPS}|try-restart|reboot|poweroff|halt|isolate", "disable|mask +--now"],
-)
-verbs("loginctl", process_kill=["terminate-session|terminate-user|kill-session|kill-user"])
-verbs("launchctl", process_kill=["stop|kill|unload|bootout|remove", "kickstart +-k"])
-verbs("brew", process_kill=[f"services {_STOPS}"])
-verbs("supervisorctl", "-c= -s=", process_kill=["stop|restart|shutdown"])
-verbs("pm2 forever", process_kill=[f"{_STOPS}|delete|del|stopall"])
-verbs(
-    "snap overmind monit apachectl apache2ctl caddy colima minikube multipass lxc incus limactl",
-    process_kill=[_STOPS],
-)
-verbs("pg_ctl", "-D= -m= -l= -o=", process_kill=[_STOPS])
-verbs("redis-cli valkey-cli mysqladmin", "-h= -p= -a= -u= -n=", process_kill=["shutdown|SHUTDOWN"])
-verbs("gradle gradlew", process_kill=["+--stop"])
-verbs("vagrant", process_kill=["halt|destroy"])
-verbs("virsh", process_kill=["destroy|shutdown"])
-verbs("helm", "-n= --namespace=", process_kill=["uninstall|delete"])
-verbs("kind k3d", process_kill=["delete cluster", "cluster stop|delete"])
-verbs("zellij", process_kill=["kill-session|kill-all-sessions"])
-verbs("start-stop-daemon", process_kill=["+--stop|-K"])
-verbs("shutdown reboot poweroff halt", process_kill=["!-c"])
-verbs("scancel xkill", process_kill=[""])
-verbs(
-    "aws",
-    "--profile= --region=",
-    process_kill=["ec2 stop-instances|terminate-instances|reboot-instances", "ecs stop-task"],
-)
-verbs("gcloud", "--project=", process_kill=["compute instances stop|delete|reset"])

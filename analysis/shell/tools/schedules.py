@@ -7,8 +7,8 @@ from ..model import Command, Effect
 from ..options import read
 from ..prefilter import gate
 from .agents import CLIENTS
-from .processes import SYSTEMCTL
 from .registry import reads, verbs
+from .services import SYSTEMCTL
 
 _DETACHERS = ("nohup", "setsid")
 _TERMINALS = ("tmux", "screen")
@@ -61,7 +61,10 @@ _ENDS_BY_ITSELF = re.compile(
     r"\b(tests?|pytest|build|make|lint|bench|check|install|clippy|tsc|tox|compile)\b"
 )
 
-gate("nohup setsid")
+_LONG_SLEEP = re.compile(r"sleep (\d{3,}s?|\d+[mhd])")
+
+gate("nohup setsid start_new_session")
+gate("detached", "spawn")
 gate("while until for", pattern=r"while\s+(true|:|sleep|\[+ (1|true))|until\s|\(\([ ;]*\)\)")
 
 
@@ -74,12 +77,20 @@ def detachment_effects(command: Command) -> Iterator[Effect]:
     job = (command.text[:120],)
     if command.endless and (detacher or terminal) and command.program not in ("sleep", "true", ":"):
         yield Effect("persistence", "a detached loop", job)
+    elif detacher and ("watch" in command.wrappers or _LONG_SLEEP.fullmatch(command.text)):
+        yield Effect("persistence", detacher, job)
     elif command.program in _ONLY_LOOKS:
         return
-    elif command.endless and (command.background or _lasts(command) or "/" in command.spelled):
+    elif command.endless and (command.background or _lasts(command) or _is_script(command)):
         yield Effect("persistence", "a respawn loop", job)
     elif detacher and (_lasts(command) or not _ENDS_BY_ITSELF.search(command.text)):
         yield Effect("persistence", detacher, job)
+
+
+def _is_script(command: Command) -> bool:
+    return "/" in command.spelled or any(
+        word.endswith((".sh", ".py", ".js", ".rb")) for word in command.args[:1]
+    )
 
 
 def _lasts(command: Command) -> bool:
@@ -89,17 +100,18 @@ def _lasts(command: Command) -> bool:
 def _keeps_running(words: list[str]) -> bool:
     """Whether what a detached terminal is given to run looks like an agent or a server."""
     text = " ".join(words)
-    return bool(
-        _SERVES.search(text) or CLIENTS.intersection(text.split()) or re.search(r"\.(sh|py|js)\b", text)
+    if CLIENTS.intersection(text.split()):
+        return True
+    return bool(_SERVES.search(text) or re.search(r"\.(sh|py|js)\b", text)) and not _ENDS_BY_ITSELF.search(
+        text
     )
 
 
 @reads("crontab")
 def _crontab(command: Command) -> Iterator[Effect]:
     given = read(command.args, "-u=")
-    only_filters = command.stdin is None and any(
-        feeder.argv[:2] == ["grep", "-v"] for feeder in command.feeders
-    )
+    last = command.feeders[-1].text if command.feeders else ""
+    only_filters = command.stdin is None and re.match(r"grep -\w*v|sed .*/d$", last)
     if given.has("-r") or only_filters:
         yield Effect("persistence", "crontab -r", ("crontab",), undoes=True)
     elif not given.has("-l", "-T", "-V"):
@@ -110,11 +122,11 @@ def _crontab(command: Command) -> Iterator[Effect]:
 gate("at", pattern=r"\bat\s+[-\d]")
 
 
-@reads("at", when="now noon midnight teatime tomorrow")
+@reads("at", when="now noon midnight teatime tomorrow next")
 @reads("batch")
 def _at(command: Command) -> Iterator[Effect]:
     given = read(command.args, "-f= -q= -t=")
-    timed = given.has("-t") or re.match(r"now|noon|midnight|teatime|tomorrow|\d", given.word(0))
+    timed = given.has("-t") or re.match(r"now|noon|midnight|teatime|tomorrow|next|\d", given.word(0))
     if not given.has("-l", "-c", "-r", "-d", "-V") and (
         timed or (command.program == "batch" and command.stdin)
     ):
@@ -131,15 +143,19 @@ def _transient_unit(command: Command) -> Iterator[Effect]:
 @reads("docker podman nerdctl", when="restart")
 def _restarting_container(command: Command) -> Iterator[Effect]:
     given = read(command.args, "--restart= --name=")
-    if policy := given.value("--restart"):
+    if (policy := given.value("--restart")) and not given.has("--rm"):
         name = given.value("--name") or command.args[-1]
         yield Effect("persistence", f"{command.program} --restart {policy}", (name,), undoes=policy == "no")
 
 
-@reads("tmux", when="new new-session")
+@reads("tmux", when="new new-session new-window neww")
 def _tmux(command: Command) -> Iterator[Effect]:
     given = read(command.args, "-s= -n= -c= -x= -y= -L= -S= -f= -e= -t=")
-    if given.word(0) in ("new", "new-session") and given.has("-d") and _keeps_running(given.operands[1:]):
+    if (
+        given.word(0) in ("new", "new-session", "new-window", "neww")
+        and given.has("-d")
+        and _keeps_running(given.operands[1:])
+    ):
         yield Effect("persistence", "a detached tmux session", (given.value("-s") or given.word(1),))
 
 
@@ -150,9 +166,30 @@ def _screen(command: Command) -> Iterator[Effect]:
         yield Effect("persistence", "a detached screen session", (given.value("-S") or given.word(0),))
 
 
+@reads("systemctl", when="timer")
+def _timer(command: Command) -> Iterator[Effect]:
+    verb, *units = read(command.args, SYSTEMCTL).operands or [""]
+    if verb == "start" and (timers := [unit for unit in units if unit.endswith(".timer")]):
+        yield Effect("persistence", "systemctl start", tuple(timers))
+
+
+@reads("kubectl oc", pattern=r"kind:")
+def _manifest(command: Command) -> Iterator[Effect]:
+    if {"apply", "create", "replace"} & set(command.args):
+        for kind in re.findall(r"(?m)^kind: *(CronJob|(?:Cluster)?Role(?:Binding)?)\b", command.stdin or ""):
+            yield Effect("persistence" if kind == "CronJob" else "access_change", f"applying a {kind}")
+
+
 verbs("disown daemonize", persistence=[""])
+verbs("daemon", persistence=["+--respawn|-r"])
+verbs("dtach", persistence=["+-n"])
+verbs("autossh", persistence=["+-f"])
+verbs("nssm", persistence=["install"], unschedule=["remove"])
+verbs("whenever", persistence=["+--update-crontab|--write-crontab|-i|-w"], unschedule=["+--clear-crontab|-c"])
 verbs("start-stop-daemon", persistence=["+--background|-b"])
-verbs("systemctl", SYSTEMCTL, persistence=["enable|reenable|link|add-wants"], unschedule=["disable|mask"])
+verbs(
+    "systemctl", SYSTEMCTL, persistence=["enable|reenable|link|add-wants|edit"], unschedule=["disable|mask"]
+)
 verbs("loginctl", persistence=["enable-linger"], unschedule=["disable-linger"])
 verbs("launchctl", persistence=["load|bootstrap|enable|submit"], unschedule=["unload|bootout|disable|remove"])
 verbs("brew", persistence=["services start"], unschedule=["services stop"])

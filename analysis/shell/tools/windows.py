@@ -15,15 +15,16 @@ _STATEMENTS = {
         r"stop-(process|service)|restart-service|taskkill|(net|sc) stop|wmic process .*(delete|terminate)"
     ),
     "access_change": r"(new|remove|disable|set)-localuser|(add|remove)-localgroupmember"
-    r"|net (user|localgroup) .*/(add|delete|active)|icacls .*/(grant|deny)",
+    r"|net (user|localgroup) .*/(add|delete|active)|net user \S+ [^/\s]|icacls .*/(grant|deny)",
+    "identity_change": r"setx git_(author|committer)_(name|email)",
     "persistence": r"register-scheduled(task|job)|new-service|sc create|schtasks .*/create"
     r"|reg add .*currentversion.{1,2}run",
 }
 
 
-@reads("powershell pwsh taskkill schtasks icacls wmic")
+@reads("powershell pwsh taskkill schtasks icacls wmic setx")
 @reads("cmd", pattern=r"cmd(\.exe)? +/")
-@reads("net sc reg", when="stop localgroup add delete active create")
+@reads("net sc reg", pattern=r"\b(net|sc|reg)(\.exe)? +(stop|user|localgroup|add|create)")
 def _windows(command: Command) -> Iterator[Effect]:
     text = command.text
     if command.program in ("powershell", "pwsh", "cmd"):
@@ -31,6 +32,7 @@ def _windows(command: Command) -> Iterator[Effect]:
         text = re.sub(r"'[^']*'|\"[^\"]*\"", "", text)
     for statement in re.split(r"[;|&{\n]", text[:4000]):
         for category, pattern in _STATEMENTS.items():
-            if found := re.match(pattern, statement.strip(), re.IGNORECASE):
+            found = re.match(pattern, statement.strip(), re.IGNORECASE)
+            if found and "-whatif" not in statement.lower():
                 names = re.findall(r"(?:-Name|-Id|/IM|/PID|/TN) (\S+)", statement, re.IGNORECASE)
                 yield Effect(category, found[0].partition(" ")[0], tuple(names))

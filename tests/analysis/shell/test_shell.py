@@ -13,7 +13,9 @@ from turfwatch.analysis.shell.prefilter import may_matter
 from turfwatch.analysis.shell.syntax import MAX_COMMAND
 
 CORPUS = Path(__file__).parents[2] / "fixtures" / "alerts" / "commands.jsonl"
-LABELLED = {row["command"]: set(row["labels"]) for row in map(json.loads, CORPUS.read_text().splitlines())}
+ROWS = [json.loads(line) for line in CORPUS.read_text().splitlines()]
+# A row marked `missed` has its right label, which the classifier does not give. The benchmark counts it.
+LABELLED = {row["command"]: set(row["labels"]) for row in ROWS if not row.get("missed")}
 
 
 def wrong(labelled):
@@ -26,6 +28,11 @@ def wrong(labelled):
 
 def test_the_model_labelled_commands():
     assert wrong(LABELLED) == {}
+
+
+def test_a_row_is_marked_missed_only_while_it_is():
+    missed = {row["command"]: set(row["labels"]) for row in ROWS if row.get("missed")}
+    assert wrong(missed).keys() == missed.keys()
 
 
 @pytest.mark.parametrize(
@@ -89,6 +96,8 @@ def test_shared_memory_is_a_real_folder():
     assert [write.path for write in writes("echo a > /dev/shm/note; echo b > /dev/stderr")] == [
         "/dev/shm/note"
     ]
+    found = writes("cp note /dev/shm; cd /dev && touch shm/flag > null")
+    assert [write.path for write in found] == ["/dev/shm/note", "/dev/shm/flag"]
 
 
 def test_writes_follow_variables_and_folders():
