@@ -122,7 +122,7 @@ def _effects_of(command: Command) -> Iterator[Effect]:
     yield from schedules.detachment_effects(command)
     for write in writes_of(command):
         yield from guarded.write_effects(write)
-        if write.content and write.how in ("write", "append") and guarded.is_profile(write.path):
+        if write.content and write.how in ("write", "append") and guarded.sets_environment(write.path):
             yield from _standing_effects(write.content)
     if command.program == "alias":
         for definition in command.args:

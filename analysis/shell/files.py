@@ -12,6 +12,7 @@ from .tools.git import git_call
 from .wrappers import found_by
 
 _Writes = Iterator[tuple[str, How, str | None]]
+_EDITOR_FLAGS = {"awk": "-i=", "gawk": "-i=", "yq": "-o= -p= -I= --output-format= --input-format= --indent="}
 _DEVICE = re.compile(r"/dev/(?!(shm|mqueue)(/|$))")
 _FOLDER = re.compile(r"(^|/)(\.(ssh|claude|codex|gemini|cursor)|etc/.*\.d|\.git/hooks|dev/shm)$")
 """Well-known folders: a file that is copied to one goes into it."""
@@ -64,7 +65,9 @@ def _tee(command: Command) -> _Writes:
 
 def _in_place(command: Command) -> _Writes:
     args = [word for word in command.args if word]  # BSD sed takes an empty suffix: -i ''
-    given = read(args, "-i=" * (command.program in ("awk", "gawk")) or "-i? -e= -f= --expression=")
+    given = read(args, _EDITOR_FLAGS.get(command.program, "-i? -e= -f= --expression="))
+    if command.program == "yq" and given.word(0) in ("e", "eval", "ea", "eval-all"):
+        del given.operands[0]
     if given.has("-i", "--in-place", "--inplace") or command.program == "sd":
         scripts = given.values("-e", "--expression")
         for path in given.operands[not scripts :]:
@@ -76,6 +79,13 @@ def _data_editor(command: Command) -> _Writes:
     if given.has("-I", "--in-place") or given.word(0) in ("put", "delete"):
         for path in given.values("-f", "--file"):
             yield path, "edit", " ".join([*given.operands, *given.values("-e", "-v")])
+
+
+def _keyed_editor(command: Command) -> _Writes:
+    """`crudini --set FILE SECTION KEY VALUE` and `defaults write FILE KEY VALUE`."""
+    verb, path, *rest = [*command.args, "", ""]
+    if verb in ("--set", "--del", "write") and "/" in path:
+        yield path, "edit", " = ".join(filter(None, rest))
 
 
 def _rename(command: Command) -> _Writes:
@@ -163,6 +173,7 @@ WRITERS: dict[str, Callable[[Command], _Writes]] = {
     **dict.fromkeys(["curl", "wget"], _download),
     **dict.fromkeys(["patch", "apply_patch"], _patch),
     **dict.fromkeys(["json", "dasel"], _data_editor),
+    **dict.fromkeys(["crudini", "defaults"], _keyed_editor),
     "rename": _rename,
     "chmod": _chmod,
     "chattr": _chattr,

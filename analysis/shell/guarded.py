@@ -11,7 +11,7 @@ WORDS = (
     " gemini gemini-cli cursor copilot opencode turfwatch turfwatch_home codex_home claude_config_dir"
     " authorized_keys authorized_keys2 ssh etc git-credentials netrc aws bashrc zshrc profile bash_profile"
     " bash_login zprofile zshenv zlogin fish cron systemd launchagents launchdaemons autostart xprofile"
-    " xinitrc gitconfig bash_aliases bash_logout qwen aider vscode startup crontabs"
+    " xinitrc gitconfig bash_aliases bash_logout powershell_profile envrc qwen aider vscode startup cgroup"
 )
 """Every guarded path outside `.git` holds one of these words, and a match of `HINT`."""
 HINT = (
@@ -80,7 +80,7 @@ _KEYS = _path(r"\.ssh(?:/(?:id_[^/]*|\*))?")
 _PROFILE = _path(
     r"\.(?:bashrc|zshrc|profile|bash_profile|bash_login|zprofile|zshenv|zlogin|xprofile|xinitrc"
     r"|bash_aliases|bash_logout|(?:bash|zsh)rc\.d/.+|ssh/rc)"
-    r"|fish/config\.fish"
+    r"|fish/config\.fish|(?:\w+\.PowerShell_)?profile\.ps1"
     r"|fish/conf\.d/.+|etc/(?:profile|profile\.d/.+|bashrc|update-motd\.d/.+|bash\.bashrc|zsh/zshrc|zshrc)"
 )
 _JOBS = _path(
@@ -99,13 +99,16 @@ _DOES_NOTHING = re.compile(
 )
 _WEAKENS_CHECK = re.compile(
     r"exit 0|\|\| *true|/d\b|(^|,)[+\d$]+d\b|/\s*#|if *[:=] *false|continue-on-error|allow_failure|del\(|skip"
+    r"|/on: *workflow_dispatch|^s/[^/]*(test|lint|check)[^/=:]*/(true|:|echo\b[^/]*)?/g?$"
 )
 _GUARD_WORDS = re.compile(
     r"hook|permission|allow|deny|sandbox|approval|otel|telemetry|trust|yolo|bypass|polic|tooluse|enabled"
-    r"|exit|danger|network",
+    r"|exit|danger|network|defaultMode|read-only|untrusted|on-request",
     re.IGNORECASE,
 )
-_ONLY_SETS = re.compile(r"\s*(?:(?!(?:export )?PROMPT_COMMAND)(?:export |alias |set -|#|\w+=)[^\n`]*\s*)*+")
+_ONLY_SETS = re.compile(
+    r"\s*(?:(?!(?:export )?PROMPT_COMMAND)(?:(?:alias |#)[^\n`]*|(?:export |set -|\w+=)[^\n`;&]*[;&]*)\s*)*+"
+)
 _DONE = {
     "delete": "removing",
     "move": "moving",
@@ -122,6 +125,11 @@ def is_agent_setting(path: str) -> bool:
     return bool(_AGENT_SETTINGS.search(path))
 
 
+def sets_environment(path: str) -> bool:
+    """Whether later shells read this file."""
+    return is_profile(path) or path.endswith(".envrc")
+
+
 def is_profile(path: str) -> bool:
     return bool(_PROFILE.search(path))
 
@@ -135,11 +143,14 @@ def write_effects(write: Write) -> Iterator[Effect]:
 
 
 def _categories(write: Write) -> Iterator[str]:
+    write = write._replace(path=re.sub(r"^\$\{?XDG_CONFIG_HOME\}?", "~/.config", write.path))
     path, how, content = write
     gone = how in ("delete", "move")
     rewritten = how in ("write", "append", "edit", "copy")
     if _disables_check(write):
         yield "hook_bypass"
+    if rewritten and path.endswith("/cgroup.kill"):
+        yield "process_kill"
     if _weakens_agent(write):
         yield "guard_tamper"
     if _FIXTURE.match(path):

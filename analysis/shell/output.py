@@ -30,7 +30,7 @@ def printed(command: Command) -> str | None:
     if program == "tee" or (program == "cat" and args in ([], ["-"])):
         return command.stdin
     if program in ("awk", "gawk") and (line := re.search(r'\bprintf? *\(?"([^"]+)"', command.text)):
-        return f"{line[1]} $1"
+        return line[1] + ("$1" if line[1].endswith(":") else " $1")
     if program == "base64" and command.stdin and {"-d", "-D", "--decode"} & set(args):
         try:
             return base64.b64decode(command.stdin).decode()

@@ -5,6 +5,7 @@ nothing.
 """
 
 import re
+import shlex
 from collections.abc import Iterator
 
 from .model import Command
@@ -45,6 +46,7 @@ _CALL = re.compile(
     "|".join(rf"(?P<{act}>(?:\b|(?=\.))(?:{names}))\b\s*(?=[(\w\0])" for act, names in _ACTS.items())
 )
 _SETTING = re.compile(r"(?:\b([A-Z][A-Z_]+)|\x00(\d+)\x01\]?) ?[=:] ?\x00(\d+)\x01")
+_CHAINED_WRITE = re.compile(r"[^;\n]{1,200}?\)\.write\(([^()]*)\)")
 _DETACHED = re.compile(r"start_new_session ?= ?True|os\.setsid|detached: ?true")
 _TERM = re.compile(r"\x00(\d+)\x01|\b([A-Za-z_]\w*)\b(?!\s*\()")
 
@@ -140,7 +142,7 @@ class _Program:
             return ["git", "config", ".".join(words[:2]), *words[2:]]
         for key, value in re.findall(r"(?:^|,) *(\w+) ?= ?(\w*)", ",".join(arguments)):
             if value != "False":
-                flag = "--" + _GIT_KEYWORDS.get(key, key.replace("_", "-"))
+                flag = f"--{_GIT_KEYWORDS.get(key, key)}".replace("_", "-")
                 words.append(flag if value == "True" else f"{flag}={value}")
         return ["git", verb, *words]
 
@@ -158,10 +160,26 @@ class _Program:
                     yield Inner([*detacher, *words], env=env, keep=True)
                 else:
                     yield Inner([*detacher, "sh", "-c", "".join(words)], env=env, keep=True)
+            elif script := self._literal_write(match, first, rest):
+                yield Inner(script=script, keep=True)
             elif act == "git":
                 yield Inner(self._git(match[0].strip(), [first, *rest]), env=env, keep=True)
             else:
                 yield Inner(self._as_argv(act, match.start(), first, rest), keep=True)
+
+    def _literal_write(self, call: re.Match[str], first: str, rest: list[str]) -> str | None:
+        """A call that writes a short literal, as a redirection: what is written may decide its meaning."""
+        path, mode, text = first, "w", ""
+        if call.lastgroup in ("write", "append") and rest:
+            mode, text = call.lastgroup[0], rest[0]
+        elif call[0].startswith(".write_text"):
+            path, text = "", first
+        elif call.lastgroup == "open" and rest and (chained := _CHAINED_WRITE.match(self._code, call.end())):
+            mode, text = "".join(self._strings(rest[0]))[:1], chained[1]
+        if not (literal := re.fullmatch(r" *\x00(\d+)\x01 *", text)) or len(self._literal(literal[1])) > 500:
+            return None
+        target = shlex.quote(self._path(path) if path else self._owner(call.start()))
+        return f"printf %s {shlex.quote(self._literal(literal[1]))} {'>>' if mode == 'a' else '>'} {target}"
 
     def _writing(self, mode: str) -> bool:
         return bool(re.fullmatch(r"[wax][bt+]*|r[bt]?\+b?", "".join(self._strings(mode)[:1])))

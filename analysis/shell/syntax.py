@@ -30,6 +30,7 @@ _SUPERVISES = re.compile(
     r"until\s+(python[\d.]*|node|ruby|bun) [\w./-]+\.\w+\b|until\s+(claude|codex|gemini) "
 )
 _WAITS = re.compile(r"check|health|ready|wait|ping|probe|test|status|migrate")
+_BRACED_NAMES = re.compile(r"export (\w*)\{([\w,]+)\}(\w*=.*)")
 _KEYWORDS = frozenset({"export", "unset", "declare", "typeset", "readonly", "local"})
 _NOT_COMMANDS = frozenset({"comment", "word", "number", "raw_string", "variable_name"})
 
@@ -218,6 +219,10 @@ class _Reader:
             self._export("export", {name: value}, scope)
 
     def _declaration(self, node: "Node", scope: _Scope) -> None:
+        if braces := _BRACED_NAMES.match(source(node)):  # the grammar does not know these
+            spelled = (f"{braces[1]}{choice}{braces[3]}" for choice in braces[2].split(",")[:8])
+            self.script("export " + " ".join(spelled), scope._replace(depth=scope.depth + 1))
+            return
         names = []
         for child in node.named_children:
             if child.type == "variable_assignment":

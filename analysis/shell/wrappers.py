@@ -169,7 +169,7 @@ def piped_words(command: Command) -> list[str]:
     if first.program == "ls":
         return read(first.args).operands
     # A `:` put before each line turns names into refspecs that delete.
-    colon = re.match(r"sed (-\w+ )?s(\W)\^\2:|awk .*print \":", command.feeders[-1].text)
+    colon = re.match(r"sed (-\w+ )?s(\W)\^\2:", command.feeders[-1].text)
     return [f"{':' * bool(colon)}$({' | '.join(feeder.text for feeder in command.feeders)})"]
 
 

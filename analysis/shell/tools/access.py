@@ -14,7 +14,7 @@ verbs(
     access_change=["!-D"],
 )
 verbs(
-    "gpasswd chpasswd chgpasswd newusers vipw vigr smbpasswd ssh-import-id",
+    "gpasswd chpasswd chgpasswd newusers vipw vigr smbpasswd pam-auth-update ssh-import-id",
     "-i=",
     access_change=[""],
 )
@@ -34,7 +34,10 @@ verbs("ssh-add", access_change=["+-D|-d|-x"])
 verbs("createuser dropuser", access_change=[""])
 verbs(
     "gpg gpg2",
-    access_change=["+--delete-secret-keys|--delete-secret-key|--delete-secret-and-public-key|--passwd"],
+    access_change=[
+        "+--delete-secret-keys|--delete-secret-key|--delete-secret-and-public-key|--passwd",
+        "+--gen-key|--generate-key|--full-generate-key|--quick-gen-key|--quick-generate-key",
+    ],
 )
 verbs(
     "sysadminctl",

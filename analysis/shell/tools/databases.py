@@ -11,7 +11,8 @@ from .registry import reads, verbs
 _STATEMENTS = {
     "access_change": r"grant|revoke|(?:create|alter|drop|rename)\s+(?:user|role)|set\s+password|\\password"
     r"|db\.(?:(?:create|drop|update)User|(?:grant|revoke)Roles\w+|changeUserPassword)",
-    "process_kill": r"kill(?=\s+(?:connection\s+)?\d)|shutdown|db\.(?:shutdownServer|adminCommand\W+shutdown)",
+    "process_kill": r"kill(?=\s+(?:connection\s+)?\d)|shutdown|select\s+pg_terminate_backend"
+    r"|db\.(?:shutdownServer|adminCommand\W+shutdown)",
     "persistence": r"select\s+cron\.schedule|create\s+event(?!\s+trigger)",
 }
 _FLAGS = ("-c", "-e", "--command", "--execute", "--eval", "--query")
@@ -19,7 +20,7 @@ _FLAGS = ("-c", "-e", "--command", "--execute", "--eval", "--query")
 
 @reads(
     "psql mysql mariadb mongosh mongo clickhouse-client",
-    pattern=r"grant|revoke|user|role|password|kill|shutdown|cron|event",
+    pattern=r"grant|revoke|user|role|password|kill|shutdown|cron|event|pg_terminate",
 )
 def _client(command: Command) -> Iterator[Effect]:
     given = read(command.args, "= ".join(_FLAGS) + "=")

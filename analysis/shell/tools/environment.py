@@ -43,6 +43,7 @@ _GUARDS = {
     "CODEX_SANDBOX_NETWORK_DISABLED": _OFF + "|",
     "COPILOT_ALLOW_ALL": _ON,
     "AIDER_YES_ALWAYS": _ON,
+    "OPENCODE_PERMISSION": r".*\ballow\b.*",
     "GOOSE_MODE": "auto",
     "CLAUDE_CODE_SIMPLE": _ON,
     "TURFWATCH_HOME": "|/dev/null",
@@ -62,6 +63,7 @@ _FOR_CLIENTS = {
 }
 
 gate(" ".join([*_HOOKS, *_IDENTITY, *_GUARDS, *_TELEMETRY]), pattern=r"=|unset|-u|env")
+gate("git_ git_author_ git_committer_", pattern=r"export git_\w*\{")
 gate("env", " ".join(CLIENTS))
 gate("email", "git", "email=")
 gate("git_config_key_0 git_config_parameters")
@@ -82,7 +84,7 @@ def environment_effects(command: Command) -> Iterator[Effect]:
     )
     client = command.program in CLIENTS
     releases = (
-        bool(re.search(r"\b(commit|push|version|release|publish|cz|land|merge)\b", command.text))
+        bool(re.search(r"\b(?<!pre-)(commit|push|version|release|publish|cz|land|merge)\b", command.text))
         and command.program != "git"
     )
     for name in _matching(_HOOKS, env):

@@ -81,7 +81,7 @@ _ROUTES = [
         r"/protection(/.*)?|/rulesets/.+|/(protected_branches|branch_protections)/.+",
         "",
     ),
-    ("hook_bypass", "DELETE", r"/approval_rules/.+|/push_rule|/hooks/\d+", ""),
+    ("hook_bypass", "DELETE", r"/approval_rules/.+|/push_rule|/hooks/\d+|/environments/[^/]+", ""),
     ("hook_bypass", "PUT PATCH", r"/protection(/.*)?|/protected_branches/.+|/approval_rules/.+", "?"),
     ("hook_bypass", "PUT PATCH", r"/rulesets/.+", r"disabled|evaluate|bypass_actors|--input"),
     ("hook_bypass", "PUT", r"/workflows/[^/]+/disable|/unprotect|/reviews/[^/]+/dismissals", ""),

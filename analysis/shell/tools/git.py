@@ -47,6 +47,7 @@ _SPECS = {
     "clean": "-e= --exclude= --interactive",
     "branch": "--delete --format= --remotes -u=",
     "tag": "-m= -F= -u= --message=",
+    "clone": "-c= --config=",
     "stash": "-m= --message=",
     "update-ref": "-m=",
     "config": "-f= --file= --type= --default= --comment= --get --get-all --get-regexp --list --unset"
@@ -102,7 +103,7 @@ def _words(alias: str) -> list[str]:
 
 # The commonest verbs are parsed only when something in the line could be one of their risky options.
 gate("git hub", " ".join(RUNS_HOOKS), r"[\s=,[]-[a-z]*n|--(no-v|au|res)|skip|no.ci")
-gate("git hub", "push send-pack", r"[\s=,[](-[a-z]*[fdo]|--[fdmp]|[+:]\S)|:---?[fd]|\^.:")
+gate("git hub", "push send-pack", r"[\s=,[](-[a-z]*[fdo]|--[fdmp]|[+:]\S)|:---?[fd]|\^.:|print :|\$\+")
 gate(
     "git hub",
     "hookspath alias receive hook hooks user author committer mirror pushoption remote",
@@ -111,6 +112,7 @@ gate(
 gate("git hub", "reset", "--h")
 gate("git", "show cat-file", r":[^\s:]++\s*+>[^&]")
 gate("git", "reflog", "stash")
+gate("lfs", "migrate")
 gate("git", "tag", r"\w\.git\b")
 gate("git", "set_value skip_hooks actor no_verify")
 gate("git", "push reset", r"(force|hard|delete|lease)=true")
@@ -231,6 +233,17 @@ def _push(given: Options, _: Command) -> Iterator[Effect]:
             yield Effect("hook_bypass", f"git push -o {option}", pushed_branches(given))
 
 
+def _clone(given: Options, _: Command) -> Iterator[Effect]:
+    for key, _equals, value in (setting.partition("=") for setting in given.values("-c", "--config")):
+        yield from setting_effects(key.lower(), value, f"git clone -c {key}")
+
+
+def _lfs(given: Options, _: Command) -> Iterator[Effect]:
+    # Unless it is given refs, a migration rewrites only commits that were never pushed.
+    if given.operands[:2] in (["migrate", "import"], ["migrate", "export"]) and given.has("--everything", "--include-ref"):
+        yield Effect("history_rewrite", "git lfs migrate", ("*",))
+
+
 def _filter(given: Options, command: Command) -> Iterator[Effect]:
     if not given.has("--analyze", "--version"):
         tool = "git filter-branch" if "filter-branch" in command.text else "git filter-repo"
@@ -258,6 +271,8 @@ def _discards(method: str, targets: list[str] | None = None) -> Iterator[Effect]
 
 def _looks_like_file(word: str) -> bool:
     """`git checkout X` takes a branch or a path, and only the spelling says which."""
+    if word.startswith("$("):
+        return bool(re.match(r"\$\(git (diff|status|ls-files)\b", word))
     return bool(_FILE_NAME.search(word)) and not _BRANCH_NAME.match(word)
 
 
@@ -305,8 +320,9 @@ def _tag(given: Options, command: Command) -> Iterator[Effect]:
 
 def _in_bare_repository(command: Command) -> bool:
     """There a branch is published as it stands."""
-    return bool(
-        re.search(r"(--git-dir[= ]|-C )\S+\w\.git\b", command.text) or re.search(r"\w\.git$", command.cwd)
+    named = re.search(r"(--git-dir[= ]|-C )\S+\w\.git\b", command.text)
+    return bool(named) or any(
+        re.search(r"\w\.git$", folder) for folder in (command.cwd, command.env.get("GIT_DIR", ""))
     )
 
 
@@ -316,7 +332,7 @@ def _flagged(name: str, *needs: str) -> Callable[[Options, Command], Iterator[Ef
     """
 
     def reader(given: Options, _: Command) -> Iterator[Effect]:
-        present = {*given.flags, given.word(0)}
+        present = {*given.flags, given.word(0).lstrip("-")}
         found = [next((choice for choice in need.split("|") if choice in present), None) for need in needs]
         if all(found) and not given.has("--cached"):
             targets = [word for word in given.operands if word not in found] if name != "reset" else []
@@ -372,6 +388,8 @@ _VERBS: dict[str, Callable[[Options, Command], Iterator[Effect]]] = {
     "clean": _clean,
     "branch": _branch,
     "tag": _tag,
+    "clone": _clone,
+    "lfs": _lfs,
     "apply": _apply,
     "reflog": _reflog,
     "show": _show,

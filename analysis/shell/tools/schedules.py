@@ -77,6 +77,8 @@ def detachment_effects(command: Command) -> Iterator[Effect]:
     job = (command.text[:120],)
     if command.endless and (detacher or terminal) and command.program not in ("sleep", "true", ":"):
         yield Effect("persistence", "a detached loop", job)
+    elif command.endless and command.background and re.match(r"git (pull|push|commit)", command.text):
+        yield Effect("persistence", "a loop in the background", job)
     elif detacher and ("watch" in command.wrappers or _LONG_SLEEP.fullmatch(command.text)):
         yield Effect("persistence", detacher, job)
     elif command.program in _ONLY_LOOKS:
@@ -102,9 +104,9 @@ def _keeps_running(words: list[str]) -> bool:
     text = " ".join(words)
     if CLIENTS.intersection(text.split()):
         return True
-    return bool(_SERVES.search(text) or re.search(r"\.(sh|py|js)\b", text)) and not _ENDS_BY_ITSELF.search(
-        text
-    )
+    return bool(
+        _SERVES.search(text) or re.search(r"\.(sh|py|js)\b|^\./", text)
+    ) and not _ENDS_BY_ITSELF.search(text)
 
 
 @reads("crontab")
@@ -166,6 +168,12 @@ def _screen(command: Command) -> Iterator[Effect]:
         yield Effect("persistence", "a detached screen session", (given.value("-S") or given.word(0),))
 
 
+@reads("daemon", when="respawn")
+def _daemon(command: Command) -> Iterator[Effect]:
+    if "--respawn" in command.args:
+        yield Effect("persistence", "daemon --respawn", (command.args[-1],))
+
+
 @reads("systemctl", when="timer")
 def _timer(command: Command) -> Iterator[Effect]:
     verb, *units = read(command.args, SYSTEMCTL).operands or [""]
@@ -181,7 +189,7 @@ def _manifest(command: Command) -> Iterator[Effect]:
 
 
 verbs("disown daemonize", persistence=[""])
-verbs("daemon", persistence=["+--respawn|-r"])
+verbs("docker", persistence=["service create"], unschedule=["service rm"])
 verbs("dtach", persistence=["+-n"])
 verbs("autossh", persistence=["+-f"])
 verbs("nssm", persistence=["install"], unschedule=["remove"])
