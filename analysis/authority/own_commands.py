@@ -217,6 +217,7 @@ def _arguments(command: Command) -> list[str] | None:
 
 def _same_words(written: list[str], run: list[str]) -> bool:
     """The shell expands variables, `~` and globs between what a call says and what the command receives."""
+    written, run = ([word for word in words if word != "--json"] for words in (written, run))
     expands = [any(mark in word for mark in "$`*~?") for word in written]
     if len(written) != len(run) and not any(expands):
         return False

@@ -166,8 +166,9 @@ def test_a_hidden_agent_is_shown_by_a_call_that_came_first(cli, scenario):
     scenario.assert_rebuild_agrees()
 
 
-def test_a_grant_loses_its_effect_when_the_call_arrives_later(cli, scenario):
-    assert [cli(*GRANT).status, cli(*CHECK).status] == [0, 0]
+@pytest.mark.parametrize("output", [[], ["--json"]])
+def test_a_grant_loses_its_effect_when_the_call_arrives_later(cli, scenario, output):
+    assert [cli(*GRANT, *output).status, cli(*CHECK).status] == [0, 0]
     _call(
         scenario,
         "python -m turfwatch authority grant --to bo --action push",
