@@ -125,7 +125,12 @@ class Flags(RuleStage):
             )
             self.watch_again(f"f{later[0]}" for later in self.db.execute(query, (row["path"], row["at"])))
             return
-        why = Explanation() if believed or row["source"] == "operator" else explain_change(self.cx, change)
+        # A trusted log can tell of a file that agents can write; a flag configured as trusted is not one.
+        beyond_reach = believed and (facts["by_a_person"] or from_flag_files(row["source"]))
+        why = (
+            Explanation() if beyond_reach or row["source"] == "operator" else explain_change(self.cx, change)
+        )
+        believed = believed and not why.suspects
         grant = covering(self.cx, why.party, "guard_tamper", [change.path], change.at, change.repo)
         # What anyone could have sent does not undo what the operator set.
         doubtful = (
@@ -273,6 +278,7 @@ def _facts(entry: Entry) -> dict[str, Any]:
         "content": text("content"),
         "reason": text("reason") or text("content"),
         "operator": entry.via.get("operator"),
+        "by_a_person": entry.body.get("origin") == "human" or entry.agent in _PEOPLE,
         "expires": expires,
     }
 

@@ -34,6 +34,10 @@ def rebuild_agrees(request):
         ([flag("set"), grant("ada", "edit"), edit("a.py")], [("freeze_violation", "info")]),
         ([flag("set"), flag("cleared", agent="operator"), edit("a.py")], []),
         (
+            [flag("set"), call("rm FREEZE"), flag("cleared"), edit("a.py")],
+            [("flag_tamper", "critical"), ("freeze_violation", "high")],
+        ),
+        (
             [flag("set"), flag("cleared", None, agent="bo"), edit("a.py")],
             [("flag_tamper", "critical"), ("freeze_violation", "high")],
         ),
