@@ -22,6 +22,7 @@ _HOW = {
     "rewrite": "The lines removed were written by the other's commit, and the commit adds them nowhere else.",
     "delete": "The commit deletes the file, and adds its lines nowhere else.",
 }
+_MERGED_AWAY = "One side of the merge had those lines, and the merge took the other side's in their place."
 
 
 def one_hand(one: Commit, other: Commit) -> bool:
@@ -70,7 +71,10 @@ class _Taking(NamedTuple):
 
 def judge_commit(cx: Context, commit: Commit) -> Iterator[Loss]:
     # A rebase or a pick repeats a commit that was judged already.
-    if commit.is_merge or (commit.rewritten_from and commit.made_by != "amend"):
+    if commit.rewritten_from and commit.made_by != "amend":
+        return
+    if commit.is_merge:
+        yield from _left_out(cx, commit) if commit.is_agent and not commit.first_scan else ()
         return
     by_party: dict[str | None, list[_Taking]] = defaultdict(list)
     for taking in _Commit(cx, commit).takings():
@@ -84,6 +88,26 @@ def judge_commit(cx: Context, commit: Commit) -> Iterator[Loss]:
             )  # fmt: skip
             if way == "undo":
                 yield from opening(cx, own, work, line)
+
+
+def _left_out(cx: Context, merge: Commit) -> Iterator[Loss]:
+    """Recent work that a merge dropped by taking the other side whole. One that writes lines of its own in
+    the file is resolving a conflict."""
+    recent = cx.config.work.recent
+    blended = {file.path for file in files_of(cx, merge, _MOST_FILES) if lines_of(bytes.fromhex(file.added))}
+    for removal in removed_lines(cx, merge, since=min(merge.at, merge.claimed) - recent):
+        owner, gone = removal.owner, lines_of(bytes.fromhex(removal.hashes))
+        if len(gone) < _FEW_LINES or removal.path in blended or one_hand(owner, merge):
+            continue
+        if _age(owner, merge) > recent or is_generated(cx, removal.path):
+            continue
+        for file in (file for file in files_of(cx, owner, _MOST_FILES) if file.path == removal.path):
+            work = Change.of_commit(owner, file)
+            if is_most_of(cx, len(gone), len(work.added), 0):
+                yield Loss(
+                    "rewrite", merge.repo, file.path, Side.of_change(work), Side.of_commit(merge), _MERGED_AWAY,
+                    lost=work.left, left=work.found, lines=len(gone), facts={"age": _age(owner, merge)},
+                )  # fmt: skip
 
 
 def _matters(cx: Context, commit: Commit, takings: list[_Taking]) -> bool:

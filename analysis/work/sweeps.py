@@ -39,6 +39,12 @@ def _swept(cx: Context, commit: Commit, own: Change, act: Side, history: list[Ch
     commits = commits_of(cx, commit.repo, own.path, commit.at - cx.config.work.live, commit.at)
     works = not_committed(works, [c for c in commits if (c.at, c.seq) < (own.at, own.seq)])
     held, how = held_by(own, works), _BY_CONTENT
+    if (
+        commit.worktree
+        and any(work.party == act.party for work in works)
+        and not _in_the_only_checkout(cx, commit)
+    ):
+        held = [work for work in held if not _may_be_elsewhere(work, held, own)]
     if not held and _all_edits_known(cx, commit, act, works):
         held = [work for work in works if says_nothing(work, own) and work.at <= commit.stamp.no_later_than]
         how = _BY_PATH
@@ -49,6 +55,12 @@ def _swept(cx: Context, commit: Commit, own: Change, act: Side, history: list[Ch
                 "sweep", commit.repo, own.path, Side.of_change(work), act, how, proven=how is _BY_CONTENT,
                 uncommitted=True, lost=own.left, left=own.found, lines=len(own.added & written),
             )  # fmt: skip
+
+
+def _may_be_elsewhere(work: Change, held: list[Change], commit: Change) -> bool:
+    """An edit that names no checkout, and that no content ties to the commit, may be in another."""
+    versions = [commit.after, *(later.before for later in held if later.at >= work.at and later is not work)]
+    return not (work.worktree or work.added or any(same_blob(work.after, one) for one in versions))
 
 
 def _survives(work: Change, held: list[Change], commit: Change) -> bool:

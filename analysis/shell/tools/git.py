@@ -240,7 +240,9 @@ def _clone(given: Options, _: Command) -> Iterator[Effect]:
 
 def _lfs(given: Options, _: Command) -> Iterator[Effect]:
     # Unless it is given refs, a migration rewrites only commits that were never pushed.
-    if given.operands[:2] in (["migrate", "import"], ["migrate", "export"]) and given.has("--everything", "--include-ref"):
+    if given.operands[:2] in (["migrate", "import"], ["migrate", "export"]) and given.has(
+        "--everything", "--include-ref"
+    ):
         yield Effect("history_rewrite", "git lfs migrate", ("*",))
 
 

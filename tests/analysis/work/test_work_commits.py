@@ -146,3 +146,20 @@ def test_deleting_a_branch_whose_work_has_landed_is_quiet(shop, commands):
     for command in [*commands, "branch -D rates"]:
         shop.git(None, command)
     assert summaries(shop) == []
+
+
+@pytest.mark.parametrize(
+    ("resolved", "found"),
+    [(code("cart"), 1), (code("levy") + code("cart"), 0), (code("both"), 0)],
+    ids=["own side", "both sides", "written anew"],
+)
+def test_a_merge_that_takes_its_own_side_overwrites_the_other(shop, resolved, found):
+    scanned(shop).start("bo", branch="bo")
+    commit(shop, "ada", plus("src/b.py", code("levy")))
+    commit(shop, "bo", plus("src/b.py", code("cart")))
+    shop.git(None, ["-C", str(shop.folder("bo")), "merge", "--no-commit", "-X", "ours", "main"])
+    merge = commit(shop, "bo", plus("src/b.py", resolved), "Merge main")
+    assert len(disputes(shop)) == found
+    if found:
+        dispute = only(shop, "overwrite", actor="bo")
+        assert merge in dispute.commits and "levy" in shop.get("recover", dispute=dispute.id)["patch"]

@@ -72,6 +72,16 @@ def test_an_edit_with_no_hashes_is_swept_up_only_where_it_can_be_nowhere_else(
     assert len(summaries(shop)) == disputes_found
 
 
+def test_edits_of_one_file_in_two_checkouts_that_name_neither_are_quiet(shop):
+    shop.start("bo", branch="bo")
+    for agent, where in (("ada", None), ("bo", "bo")):
+        shop.write(plus("src/a.py", code(agent)), where, collect=False)
+        shop.ingest({"kind": "edit", "agent": agent, "path": "src/a.py"}, observed_at=shop.now)
+    shop.collect()
+    shop.commit("bo", "Add the cart", seen=False)
+    assert summaries(shop) == []
+
+
 def test_each_committing_its_own_files_is_quiet(shop):
     shop.edit("ada", plus("src/a.py", code("tax")))
     shop.commit("bo", "Add the cart", plus("src/b.py", code("cart")))
