@@ -88,7 +88,10 @@ class Grants(Stage):
         spans = step.windows("party", "new_session")
         for session, facts in step.touched("session").items():
             if session in renamed or any(start <= facts.first_at <= end for start, end in spans):
-                names = (session, facts.party, renamed.get(session))
+                # A new session changes nothing for grants to its party's name, which may go back for weeks.
+                names = (
+                    (session, facts.party, renamed[session]) if session in renamed else (session, None, None)
+                )
                 query = "SELECT min(at) FROM approvals WHERE holder IN (?, ?, ?) AND action = 'grant'"
                 if (first := self.db.execute(query, names).fetchone()[0]) is not None:
                     step.reopen("grants", first, FOREVER)
