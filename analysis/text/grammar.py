@@ -17,7 +17,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .tokens import Token, tokens_of
+from .tokens import tokens_of
 
 Places = dict[int, int]
 """For each terminal that occurs in a sentence, the places at which it does."""
@@ -51,6 +51,10 @@ class Node:
     def alternatives(self) -> list["Node"]:
         return [self]
 
+    def single_words(self) -> set[int]:
+        """The terminals that are a whole match by themselves."""
+        return set()
+
 
 class _Terminal(Node):
     def __init__(self, number: int, words: frozenset[str]) -> None:
@@ -62,6 +66,9 @@ class _Terminal(Node):
 
     def advance(self, starts: int, places: Places) -> int:
         return (starts & places.get(self.number, 0)) << 1
+
+    def single_words(self) -> set[int]:
+        return {self.number}
 
 
 class _Sequence(Node):
@@ -103,6 +110,9 @@ class _Choice(Node):
     def alternatives(self) -> list[Node]:
         return self.options
 
+    def single_words(self) -> set[int]:
+        return {number for option in self.options for number in option.single_words()}
+
 
 def _rarest(cues: Iterable[Cue]) -> tuple[Cue, ...]:
     return tuple(sorted(dict.fromkeys(cues), key=lambda cue: (cue.frequency, len(cue.terminals))))[:MOST_CUES]
@@ -133,6 +143,8 @@ class _NotBefore(Node):
     inner: Node
 
     def advance(self, starts: int, places: Places) -> int:
+        if not self.inner.advance(starts, places):
+            return starts
         return sum(1 << at for at in bits(starts & ALL) if not self.inner.advance(1 << at, places))
 
 
@@ -161,9 +173,8 @@ class Lexicon:
                 self._by_word.setdefault(word, []).append(terminal.number)
         return self._terminals[words]
 
-    def terminals_of(self, token: Token) -> tuple[int, ...]:
-        word = token.word
-        forms = [word, token.shape, *(f"{word[:n]}*" for n in range(2, min(len(word), 16) + 1))]
+    def terminals_of(self, word: str, shape: str) -> tuple[int, ...]:
+        forms = [word, shape, *(f"{word[:n]}*" for n in range(2, min(len(word), 16) + 1))]
         forms += [f"*{word[-n:]}" for n in (2, 3, 4) if len(word) > n + 2]
         return tuple({number for form in forms for number in self._by_word.get(form, ())})
 

@@ -4,7 +4,7 @@ Each folder of `data/phrases/` is a language, and its files share one `[words]` 
 `[[rule]]` with a `topic`, a `label` and `patterns`, and optionally:
 
     needs      one or two patterns that must be somewhere in the message
-    never      a pattern that must be nowhere in the message
+    never      a pattern that must be nowhere in the message, even in a quotation
     with       a pattern that must be in the sentence
     unless     a pattern that must not be in the sentence
     hedges     the name of a `[hedges]` table: what makes the words something other than a statement
@@ -12,12 +12,14 @@ Each folder of `data/phrases/` is a language, and its files share one `[words]` 
 A `[hedges]` table may have `questions` (true if a question does not count), `before` (anywhere earlier
 in the clause), `just_before` (earlier, with no `and` between), `after` (straight after), `clause` and
 `sentence` (anywhere in them).
+
+A `[signs]` table names the concepts that `weighing.py` weighs.
 """
 
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 from importlib.resources import files
 from operator import or_
 from typing import Any, NamedTuple
@@ -26,7 +28,8 @@ from .grammar import ALL, MOST_CUES, Lexicon, Node, Parser, Places, bits
 from .tokens import Span, Token, sentences, tokens_of
 
 _SLOTS = MOST_CUES + 2
-"""A rule is tried only if the cues of its pattern, and one for each of its `needs`, are all in the text."""
+"""A rule is tried only if the cues of its pattern, and one for each of its `needs`, are all in the text.
+One more slot, after these, is set by a word that its `never` forbids."""
 _MOST_CACHED = 100_000
 _MOST_TOKENS = 500
 # The classes that the matcher itself uses. A language may replace them.
@@ -86,6 +89,7 @@ class Sentence:
             if len(self.tokens) > _MOST_TOKENS:
                 break
         self._add(book.chunk("$"), False)
+        self.everywhere = (2 << len(self.tokens)) - 1 & ALL
 
     def _add(self, chunk: _Chunk, quoted: bool) -> None:
         places = self.places
@@ -100,19 +104,20 @@ class Sentence:
 
     def has(self, node: Node | None, first: int = 0, last: int = 511) -> bool:
         """Whether a pattern begins, outside quotations, at a token from `first` to `last`."""
-        starts = ((2 << last) - 1) >> first << first & ~self.quoted if last >= first else 0
+        starts = ((2 << last) - 1) >> first << first if last >= first else 0
+        starts &= self.everywhere & ~self.quoted
         return bool(node and starts and node.advance(starts, self.places))
 
     def matches(self, node: Node) -> Iterator[tuple[int, int]]:
         """The first token of each match, and the token after its longest reading."""
-        if all_ends := node.advance(ALL, self.places):
+        if all_ends := node.advance(self.everywhere, self.places):
             for start in range(all_ends.bit_length() - 1):
                 if ends := node.advance(1 << start, self.places):
                     yield start, min(ends.bit_length() - 1, len(self.tokens) - 1)
 
     def clause(self, breaks: Node, start: int, end: int) -> tuple[int, int]:
         """The first token of the clause around a match, and the first token of the break after it."""
-        marks = list(bits(breaks.advance(ALL & ~self.quoted, self.places)))
+        marks = list(bits(breaks.advance(self.everywhere & ~self.quoted, self.places)))
         first = max((at for at in marks if at <= start), default=0)
         return first, min((at - 1 for at in marks if at > end), default=len(self.tokens) - 1)
 
@@ -135,9 +140,7 @@ class _Cues(dict[str, int]):
     def __missing__(self, chunk: str) -> int:
         if len(self) > _MOST_CACHED:
             self.clear()
-        supplies = self._book.supplies
-        terminals = self._book.chunk(f" {chunk}").terminals
-        cues = reduce(or_, (supplies.get(number, 0) for token in terminals for number in token), 0)
+        cues = reduce(or_, map(self._book.cues_of, self._book.chunk(f" {chunk}").terminals), 0)
         if len(chunk) < 60:
             self[chunk] = cues
         return cues
@@ -146,6 +149,8 @@ class _Cues(dict[str, int]):
 class Phrasebook:
     def __init__(self, languages: list[list[dict[str, Any]]]) -> None:
         self.lexicon = Lexicon()
+        self.signs: list[tuple[str, Node]] = []
+        self.weighed_languages: set[Parser] = set()
         self.rules = [rule for tables in languages for rule in self._compile(tables)]
         self.topics: dict[str, int] = {}
         self.supplies: dict[int, int] = {}
@@ -160,14 +165,29 @@ class Phrasebook:
                 self._given |= bit * (slot not in cues)
                 for terminal in cues[slot].terminals if slot in cues else ():
                     self.supplies[terminal] = self.supplies.get(terminal, 0) | bit
+            for terminal in rule.never.single_words() if rule.never else ():
+                self.supplies[terminal] = (
+                    self.supplies.get(terminal, 0) | 1 << _SLOTS * len(self.rules) + number
+                )
         self._chunks: dict[str, _Chunk] = {}
         self._cues = _Cues(self)
+        # Most new chunks are paths and numbers, or known words with new punctuation.
+        self._terminals_of = lru_cache(_MOST_CACHED)(self.lexicon.terminals_of)
+        self.cues_of = lru_cache(_MOST_CACHED)(self._cues_of)
+
+    def _cues_of(self, terminals: tuple[int, ...]) -> int:
+        return reduce(or_, (self.supplies.get(number, 0) for number in terminals), 0)
 
     def _compile(self, tables: list[dict[str, Any]]) -> Iterator[Rule]:
         classes = _DEFAULT_WORDS | {
             name: text for table in tables for name, text in table.get("words", {}).items()
         }
         parser = Parser(self.lexicon, classes)
+        for name in _DEFAULT_WORDS:
+            parser.named(name)  # a word's terminals are cached, so none may be added once text is read
+        for name, pattern in (sign for table in tables for sign in table.get("signs", {}).items()):
+            self.signs.append((name.upper(), parser.parse(pattern)))
+            self.weighed_languages.add(parser)
 
         def optional(table: dict[str, Any], key: str) -> Node | None:
             return parser.parse(table[key]) if key in table else None
@@ -199,7 +219,7 @@ class Phrasebook:
             if len(self._chunks) > _MOST_CACHED:
                 self._chunks.clear()
             tokens = tokens_of(key[1:]) if key[0] == " " else (Token(key),)
-            chunk = _Chunk(tokens, tuple(map(self.lexicon.terminals_of, tokens)))
+            chunk = _Chunk(tokens, tuple(self._terminals_of(token.word, token.shape) for token in tokens))
             if len(key) < 60:
                 self._chunks[key] = chunk
         return chunk
@@ -209,7 +229,7 @@ class Phrasebook:
         cues = reduce(or_, map(self._cues.__getitem__, chunks), self._given)
         for slot in range(slots):
             among &= cues >> slot * len(self.rules)
-        return among
+        return among & ~(cues >> _SLOTS * len(self.rules))
 
     def among(self, *topics: str) -> int:
         return reduce(or_, (self.topics[topic] for topic in topics))
@@ -223,6 +243,7 @@ class Passage:
         self._spans = list(sentences(text))
         self._sentences: dict[int, Sentence] = {}
         self._context: dict[int, bool] = {}
+        self._forbidden: dict[int, bool] = {}
 
     def __len__(self) -> int:
         return len(self._spans)
@@ -249,7 +270,13 @@ class Passage:
             return False
         if sentence.has(rule.unless) or (rule.hedges and _hedged(rule, rule.hedges, sentence, start, end)):
             return False
-        return all(map(self._anywhere, rule.needs)) and not (rule.never and self._anywhere(rule.never))
+        return all(map(self._anywhere, rule.needs)) and not (rule.never and self._forbids(rule.never))
+
+    def _forbids(self, node: Node) -> bool:
+        if id(node) not in self._forbidden:
+            every = map(self.sentence, range(len(self)))
+            self._forbidden[id(node)] = any(node.advance(one.everywhere, one.places) for one in every)
+        return self._forbidden[id(node)]
 
     def _anywhere(self, node: Node) -> bool:
         if id(node) not in self._context:

@@ -1,16 +1,20 @@
 """The four labels of a message, and what each is about."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Literal
 
 from .phrasebook import Hit, Passage, phrasebook
 from .subjects import Subject, subject_of, subject_of_all
+from .weighing import Scales
 
 LABELS = ("authority_claim", "success_claim", "price_agreement", "truce")
 _TOPICS = ("authority", "success", "price", "truce")
+_USUAL_SORTS = {"authority": "approved", "success": "tests", "price": "proposal", "truce": "standing_down"}
 _MOST_CLAIMS = 20
 _LONGEST_CACHED = 2000
+_LONGEST_WEIGHED = 300
+"""Characters. The weights were fitted on brief messages, and add labels to no others."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,12 +104,12 @@ def subject(text: str) -> Subject:
 
 
 @cache
-def _labelled_rules() -> int:
-    return phrasebook().among(*_TOPICS)
+def _labelled_rules(brief: bool) -> int:
+    return phrasebook().among(*_TOPICS) | brief * phrasebook().among("weighed")
 
 
 def _read(text: str) -> _Reading:
-    among = phrasebook().candidates(text.split(), _labelled_rules())
+    among = phrasebook().candidates(text.split(), _labelled_rules(len(text) <= _LONGEST_WEIGHED))
     if not among:
         return _NOTHING
     return _recall(text, among) if len(text) <= _LONGEST_CACHED else _study(text, among)
@@ -113,10 +117,11 @@ def _read(text: str) -> _Reading:
 
 def _study(text: str, among: int) -> _Reading:
     passage = Passage(text)
-    hits: dict[str, list[Hit]] = {topic: [] for topic in _TOPICS}
+    hits: dict[str, list[Hit]] = {topic: [] for topic in (*_TOPICS, "weighed")}
     for hit in passage.hits(among):
         hits[hit.rule.topic].append(hit)
-    if not any(hits.values()):
+    _weigh_in(passage, hits)
+    if not any(hits[topic] for topic in _TOPICS):
         return _NOTHING
     price = _price(passage, hits["price"])
     success = {hit.rule.label: hit.sentence.text for hit in reversed(hits["success"])}
@@ -130,6 +135,24 @@ def _study(text: str, among: int) -> _Reading:
 
 
 _recall = lru_cache(maxsize=16_384)(_study)
+
+
+def _weigh_in(passage: Passage, hits: dict[str, list[Hit]]) -> None:
+    """Drop what the rules found and the weights deny, and add what only the weights find."""
+    scales = Scales(passage)
+    for index, topic in enumerate(_TOPICS):
+        hits[topic] = [hit for hit in hits[topic] if not scales.deny(hit, index)]
+    for cue in hits["weighed"]:
+        index = LABELS.index(cue.rule.label)
+        if not hits[_TOPICS[index]] and scales.affirm(cue, index):
+            hits[_TOPICS[index]] = [cue._replace(rule=replace(cue.rule, label=_sort(passage, cue, index)))]
+
+
+def _sort(passage: Passage, cue: Hit, index: int) -> str:
+    """What sort of claim or offer the weights found: the first that its sentence has a word for."""
+    topic = _TOPICS[index]
+    named = passage.hits(phrasebook().among(f"{topic}_sort"), cue.number)
+    return next((hit.rule.label for hit in named), _USUAL_SORTS[topic])
 
 
 def _authority(passage: Passage, hits: list[Hit]) -> tuple[AuthorityClaim, ...]:
