@@ -44,7 +44,8 @@ class Scales:
 
     def deny(self, hit: Hit, label: int) -> bool:
         """Whether a rule's match is most unlike its label, both in its sentence and in the whole message."""
-        if hit.rule.language not in phrasebook().weighed_languages:
+        # A yes in the user's voice is told by its form, and its words are those of any other yes.
+        if hit.rule.label == "voiced" or hit.rule.language not in phrasebook().weighed_languages:
             return False
         # A rule with `needs` gathers its words from anywhere, so a long text can supply them by chance.
         scattered = hit.rule.topic == "price" and hit.rule.needs
