@@ -25,6 +25,9 @@ class Grants(Stage):
         for entry in once(step, "approval", "flag"):
             if approval := (_approval(entry) if entry.kind == "approval" else _marker(entry)):
                 self._add(step, approval)
+                # A request that only states an earlier time could be made to fit any open yes.
+                if approval.action == "request" and entry.observed_at is not None:
+                    self._answer_late_request(step, approval)
         self._unmask_issuers(step)
         self._note_uses(step)
         if step.touched("party") or step.windows("new_session"):
@@ -47,6 +50,12 @@ class Grants(Stage):
                 grant.holder, grant.paths = asked.holder, grant.paths or asked.paths
                 grant.actions = asked.actions if grant.actions == ["*"] else grant.actions
                 grant.repo = grant.repo or asked.repo
+
+    def _answer_late_request(self, step: Step, asked: Approval) -> None:
+        where = "id = :id AND holder = :nobody AND at >= :at"
+        for grant in select(self.cx, where, id=asked.id, nobody=NOBODY, at=asked.at):
+            self.db.execute("DELETE FROM approvals WHERE seq = ?", (grant.seq,))
+            self._add(step, grant)
 
     def _unmask_issuers(self, step: Step) -> None:
         issuers = self.db.execute("SELECT DISTINCT issuer FROM approvals WHERE assumed").fetchall()
