@@ -13,8 +13,9 @@ from itertools import combinations, pairwise
 from .grammar import bits
 from .phrasebook import Hit, Passage, Sentence, phrasebook
 
-_ENOUGH = (0.0, 0.5, 0.0, 0.75)
-"""Log odds, by label. Talk of tests and of each other's work is everyday, so those two need more."""
+_ENOUGH = (0.0, 0.5, -0.5, 0.75)
+"""Log odds, by label. Talk of tests and of each other's work is everyday, so those two need more.
+Talk of prices between agents is rare, so it needs less."""
 _ENOUGH_IN_ONE_SENTENCE = 1.5
 """A text that is weighed a sentence at a time has more chances to be wrong."""
 _UNLIKELY = -2.5
