@@ -122,4 +122,6 @@ def describe(span: int) -> str:
     ):
         if span >= least:
             return f"{round(span / unit)} {name}s"
+    if span < SECOND // 100:
+        return "a moment"
     return f"{span / SECOND:.0f} s" if span >= 10 * SECOND else f"{span / SECOND:.2g} s"

@@ -174,7 +174,7 @@ def read_record(entry: Entry) -> Call:
     if exit_code is not None:
         if not -(2**31) <= exit_code < 2**32:
             exit_code = None
-        elif outcome is None or (outcome == "ok" and exit_code and "seen_by" in entry.body):
+        elif outcome is None or (outcome == "ok" and exit_code):
             outcome = "failed" if exit_code else "ok"
     medium, phase = get("seen_by"), get("phase")
     if medium not in MEDIA:
