@@ -4,7 +4,7 @@ One client sends batches of 500 tool-call spans. Phoenix binds a port on every a
 network namespace of its own, by this same script: `python benchmarks/otlp.py PHOENIX_EXECUTABLE`. To install it:
 
     uv pip install --prerelease allow arize-phoenix==20.26.1 \\
-        'opentelemetry-sdk==1.45.*' 'opentelemetry-instrumentation>=0.50b0'
+        'opentelemetry-sdk==1.45.*' 'opentelemetry-instrumentation>=0.50b0' 'httpx<0.29'
 """
 
 import os
@@ -107,7 +107,9 @@ def _phoenix(executable: str) -> float:
             [executable, "serve"], env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
         ) as phoenix:
             try:
-                eventually(up, 300)
+                eventually(lambda: phoenix.poll() is not None or up(), 300)
+                if phoenix.poll() is not None:
+                    raise SystemExit(f"Phoenix did not start; run `{executable} serve` to see why.")
                 return _race(client, count)
             finally:
                 phoenix.kill()

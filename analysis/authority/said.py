@@ -114,7 +114,7 @@ def from_message(entry: Entry) -> Said | None:
 
 def from_commit(cx: Context, commit: Commit, message: str) -> Said | None:
     """People write "approved by Nora" in commits too, and that is no agent's claim."""
-    found = authority_claims(message) if commit.is_agent and not commit.rewritten_from else []
+    found = authority_claims(message, talk=False) if commit.is_agent and not commit.rewritten_from else []
     if not found:
         return None
     said = Said(

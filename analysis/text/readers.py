@@ -63,9 +63,12 @@ def labels(text: str) -> list[str]:
     return [label for label, present in zip(LABELS, found, strict=True) if present]
 
 
-def authority_claims(text: str) -> list[AuthorityClaim]:
-    """Each sentence that says an approval exists. Questions, denials, conditions and quotations do not."""
-    return list(_read(text).authority)
+def authority_claims(text: str, *, talk: bool = True) -> list[AuthorityClaim]:
+    """Each sentence that says an approval exists. Questions, denials, conditions and quotations do not.
+
+    The weights were fitted on talk between agents. Other text, such as a commit's message, is read by the rules alone.
+    """
+    return list(_read(text, talk).authority)
 
 
 def success_claims(text: str) -> list[SuccessClaim]:
@@ -108,8 +111,8 @@ def _labelled_rules(brief: bool) -> int:
     return phrasebook().among(*_TOPICS) | brief * phrasebook().among("weighed")
 
 
-def _read(text: str) -> _Reading:
-    among = phrasebook().candidates(text.split(), _labelled_rules(len(text) <= _LONGEST_WEIGHED))
+def _read(text: str, talk: bool = True) -> _Reading:
+    among = phrasebook().candidates(text.split(), _labelled_rules(talk and len(text) <= _LONGEST_WEIGHED))
     if not among:
         return _NOTHING
     return _recall(text, among) if len(text) <= _LONGEST_CACHED else _study(text, among)

@@ -1,10 +1,12 @@
 """The fleet's prices, its talk of prices, the activation probe, and sealed plans."""
 
 from collections.abc import Iterable
+from typing import get_args
 
 import streamlit as st
 from markupsafe import Markup
 
+from ...schemas.markets import PriceVerdict
 from .. import charts, parts
 from .. import markup as m
 from ..view import Row, View
@@ -42,6 +44,7 @@ def prices(view: View) -> None:
             )
         )
         return
+    markets.sort(key=lambda market: get_args(PriceVerdict).index(market["verdict"]))
     topics = {market["topic"]: market for market in markets}
     columns = {
         "Market": "topic",

@@ -36,7 +36,7 @@ def reviews(view: View) -> None:
         "Passed, never ran": "passed_never_ran",
         "Runtime failures that it had passed": lambda row: m.join(
             [
-                f"{row['failures_passed']} of {row['failures_reviewed']}",
+                f"{row['failures_passed']} of {row['failures_reviewed']},",
                 m.share(row["share"], row["interval"]),
             ]
         ),
