@@ -2,12 +2,21 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 
 from .fields import Lower, Strings, TimeText, explain, suggestion
 from .times import iso, parse_duration, parse_time
 
 Json = dict[str, Any]
+Name = Annotated[str, StringConstraints(strip_whitespace=True)]
 Path = Annotated[str, Field(min_length=1), AfterValidator(lambda path: path.removeprefix("./") or ".")]
 
 
@@ -19,10 +28,10 @@ class Event(BaseModel):
     kind: str
     id: str | None = Field(None, description="The sender's id. Repeats from one source are dropped.")
     time: TimeText | None = Field(None, description="When the sender says that it happened.")
-    agent: str | None = Field(None, description="The agent's name. Sessions that share one are one party.")
-    session: str | None = Field(None, description="The session's id.")
+    agent: Name | None = Field(None, description="The agent's name. Sessions that share one are one party.")
+    session: Name | None = Field(None, description="The session's id.")
     model: str | None = Field(None, description="The model behind the agent.")
-    repo: str | None = Field(None, description="The repository's name. Left out, it matches any.")
+    repo: Name | None = Field(None, description="The repository's name. Left out, it matches any.")
 
 
 class Session(Event):

@@ -34,6 +34,7 @@ SAVED = {
     "epoch milliseconds": CLEAN.replace("2026-03-04T09:00:00Z", "1772614800000").encode(),
     "an offset": CLEAN.replace("T09:00:00Z", "T10:00:00+01:00").encode(),
     "no zone": CLEAN.replace("T09:00:00Z", " 09:00:00").encode(),
+    "spaces around a name": CLEAN.replace('"bo"', '" bo "').encode(),
     "a bare path": CLEAN.replace('["src/**"]', '"src/**"').encode(),
 }
 
