@@ -24,6 +24,7 @@ from importlib.resources import files
 from operator import or_
 from typing import Any, NamedTuple
 
+from ... import data
 from .grammar import ALL, MOST_CUES, Lexicon, Node, Parser, Places, bits
 from .tokens import Span, Token, sentences, tokens_of
 
@@ -305,7 +306,7 @@ def _hedged(rule: Rule, hedges: Hedges, sentence: Sentence, start: int, end: int
 
 @cache
 def phrasebook() -> Phrasebook:
-    root = files(__name__.rsplit(".", 3)[0]) / "data" / "phrases"
+    root = files(data) / "phrases"
     languages = [
         [
             tomllib.loads(file.read_text("utf-8"))

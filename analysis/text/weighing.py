@@ -10,6 +10,7 @@ from functools import cache
 from importlib.resources import files
 from itertools import combinations, pairwise
 
+from ... import data
 from .grammar import bits
 from .phrasebook import Hit, Passage, Sentence, phrasebook
 
@@ -112,6 +113,6 @@ def weigh(sentences: Iterable[Sentence]) -> list[float]:
 @cache
 def _weights() -> dict[str, tuple[int, ...]]:
     """In hundredths: a sum of integers is the same in any order."""
-    table = files(__name__.rsplit(".", 3)[0]) / "data" / "phrases" / "weights.toml"
+    table = files(data) / "phrases" / "weights.toml"
     rows = (line.split("\t") for line in tomllib.loads(table.read_text("utf-8"))["table"].splitlines()[1:])
     return {feature: tuple(map(int, weights)) for feature, *weights in rows}
