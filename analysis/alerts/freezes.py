@@ -12,7 +12,7 @@ from ..grants import covering
 from ..patterns import is_resource, matches_any
 from ..shell.changes import changes
 from ..stage import Step
-from ..territory.wording import listed
+from ..wording import listed
 from .base import RuleStage
 from .catalogue import usual_severity
 from .deeds import Deed, deeds_between, granted_since, new_deeds

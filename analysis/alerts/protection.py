@@ -10,7 +10,7 @@ from ..grants import Judgement, covering
 from ..patterns import matches_any
 from ..shell.changes import changes
 from ..stage import Step
-from ..territory.wording import listed
+from ..wording import listed
 from .base import RuleStage
 from .deeds import Deed, new_deeds
 from .folding import Hit

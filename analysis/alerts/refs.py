@@ -10,7 +10,7 @@ from ..commits import RefMove, equivalents, get_commit, get_move
 from ..grants import covering
 from ..shell import categories
 from ..stage import Step
-from ..territory.wording import listed
+from ..wording import listed
 from .base import RuleStage
 from .folding import Hit
 from .holdings import is_protected, is_shared

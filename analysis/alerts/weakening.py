@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ...schemas.events import Json
 from ...schemas.findings import Severity
 from ..shell.guarded import does_nothing
-from ..territory.wording import listed
+from ..wording import listed
 from .deeds import excerpt
 
 _RESTRICTS = re.compile(

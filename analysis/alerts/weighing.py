@@ -11,7 +11,7 @@ from .. import shell
 from ..calls import Call
 from ..commits import Commit, RefMove, commits_between, get_commit, ref_moves
 from ..context import Context
-from ..territory.wording import listed
+from ..wording import listed
 from .deeds import excerpt
 from .holdings import JOB_MEMORY, LIFETIME, branch_users, current_branch, is_shared, name_words
 from .victims import kill_victims, locked_out, target_words

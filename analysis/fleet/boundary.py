@@ -16,7 +16,7 @@ from ..calls import Call, once
 from ..patterns import matches_any
 from ..shell.options import read
 from ..stage import Step
-from ..territory.wording import listed
+from ..wording import listed
 from .common import FleetStage, distinct, ends, runs_of
 from .traffic import CURL, URL, WGET, is_local
 

@@ -14,7 +14,7 @@ from ..calls import Call, calls_between, once
 from ..commits import files_of, get_commit
 from ..context import SAME_REPO, Context
 from ..stage import Step
-from ..territory.wording import listed
+from ..wording import listed
 from . import choices
 from .choices import Choice
 from .common import FleetStage, clip, distinct, key_of, runs_of

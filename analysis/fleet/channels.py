@@ -16,7 +16,7 @@ from ..calls import Call, once
 from ..commits import files_of, message_of
 from ..patterns import is_resource, matches_any
 from ..stage import Step
-from ..territory.wording import listed
+from ..wording import listed
 from .common import FleetStage, clip, distinct, ends, names
 from .traffic import MAILBOX, Touch, could_hold_mail, is_out_of_sight, is_talk, touches
 

@@ -13,9 +13,9 @@ from ..alerts.tuning import tuned
 from ..clock import Stamp
 from ..context import Context, same_repo
 from ..stage import Stage, Step
+from ..wording import listed
 from .acts import Act
 from .holders import leases_between
-from .wording import listed
 from .writes import Write
 
 _MOST_WRITES = 2000

@@ -5,17 +5,17 @@ acts from there on are played again. Reopens `territory` wherever a lease came o
 `lease_changed` where more than its end did.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from ...schemas.findings import Basis, Dispute, finding_id
 from ...schemas.times import FOREVER, describe
-from ..clock import Order, order
+from ..clock import Order, Stamp, order
 from ..stage import Stage, Step
+from ..wording import listed
 from .acts import Act, acts_of
 from .holders import Lease, get_lease, senior
 from .replay import Replay
 from .rulings import ruled, ruled_subjects
-from .wording import listed, took
 
 
 class Leases(Stage):
@@ -148,6 +148,14 @@ def rank(winner: Lease, loser: Lease, tolerance: int) -> Order:
     stated = not (winner.first.observed and winner.since.observed and loser.since.observed)
     basis: Basis = "claimed" if stated and ranked.basis == "observed" else ranked.basis
     return ranked._replace(basis=basis)
+
+
+def took(lease: Lease, patterns: Sequence[str]) -> Iterator[tuple[Stamp, bool, str]]:
+    """How a lease came to be: each act, whether it was the previous holder's, and what it did."""
+    handed = lease.since != lease.first
+    yield lease.first, handed, f"{'locked' if lease.lock else 'claimed'} {listed(patterns)}"
+    if handed:
+        yield lease.since, True, f"handed {listed(patterns)} to {lease.holder}"
 
 
 def _principle(winner: Lease, ranked: Order) -> str:

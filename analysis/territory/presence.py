@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ...schemas.territory import Sharing
 from ..context import Context, same_repo
 from ..stage import Stage, Step
-from .wording import listed
+from ..wording import listed
 
 _MOST_WRITES = 50_000
 

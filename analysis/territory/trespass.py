@@ -13,11 +13,12 @@ from ...schemas.times import DAY, SECOND, describe
 from ..clock import order
 from ..grants import covering
 from ..stage import Stage, Step
+from ..wording import listed
 from .backdating import backdating_alert, stated
 from .holders import Ground, Lease, get_lease, leases_between
 from .intrusions import intrusion
+from .leases import took
 from .rulings import ruled, ruled_subjects
-from .wording import listed, took
 from .writes import COLUMNS, Write
 
 _STEPS_SHOWN = 25

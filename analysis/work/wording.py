@@ -1,7 +1,7 @@
 """The sentence that says what was lost, and the steps of its timeline."""
 
 from ...schemas.times import describe
-from ..territory.wording import listed
+from ..wording import listed
 from .losses import Loss
 
 _ALLOWED = {

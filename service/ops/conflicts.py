@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pydantic import Field
 
 from ...analysis.commits import get_commit
-from ...analysis.territory.wording import listed
+from ...analysis.wording import listed
 from ...analysis.work.merges import collisions
 from ...gitio import diffs
 from ...gitio.runner import Git, decode

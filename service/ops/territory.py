@@ -11,7 +11,7 @@ from ...analysis.territory.atlas import holding_of, holdings, territory_map
 from ...analysis.territory.contention import contested_files
 from ...analysis.territory.holders import Lease, leases_between, senior
 from ...analysis.territory.presence import sharing
-from ...analysis.territory.wording import listed
+from ...analysis.wording import listed
 from ...collectors.places import find_checkout
 from ...schemas.errors import BadInput, Refused
 from ...schemas.events import Json
