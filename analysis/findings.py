@@ -98,6 +98,15 @@ class Findings:
         row = self._db.execute(f"{_SELECT} WHERE id = :id", {"id": finding, "now": now}).fetchone()
         return row and _with_status(row)
 
+    def ids_starting(self, start: str, model: type[Finding] = Finding) -> list[str]:
+        """Up to two ids that begin so, with or without the word before their dash. A whole id is the only answer."""
+        if self._db.execute("SELECT 1 FROM findings WHERE id = ?", (start,)).fetchone():
+            return [start]
+        query = """SELECT id FROM findings f WHERE instr(id, :start) IN (1, instr(id, '-') + 1)
+            AND (:type IS NULL OR :type = (SELECT type FROM findings WHERE id = f.id)) LIMIT 2"""
+        values = {"start": start, "type": getattr(model, "TYPE", None)}
+        return [row[0] for row in self._db.execute(query, values)]
+
     def select(
         self,
         model: type[F],

@@ -1,23 +1,33 @@
 """How an operation is declared, and what it is given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_type_hints
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from ..analysis.context import Context
 from ..schemas import times
-from ..schemas.errors import Unavailable
+from ..schemas.errors import BadInput, NotFound, Unavailable
 from ..schemas.events import Json
+from ..schemas.findings import Finding
 
 if TYPE_CHECKING:
     from .core import Service
 
+T = TypeVar("T")
+F = TypeVar("F", bound=Finding)
+
 Role = Literal["ingest", "collector", "viewer", "operator"]
 READERS: tuple[Role, ...] = ("viewer", "operator")
 OPERATORS: tuple[Role, ...] = ("operator",)
+AGENTS: tuple[Role, ...] = ("ingest", "operator")
+"""Those who may do what an agent may."""
+AGENTS_AND_READERS: tuple[Role, ...] = ("ingest", "viewer", "operator")
+
+_LISTED_BY = {"alert": "alerts", "dispute": "disputes", "claim": "authority claims"}
 
 When = Annotated[
     int,
@@ -40,6 +50,19 @@ class ListParams(Params):
     agent: str | None = Field(default=None, description="An agent's name or a session id.")
     limit: int | None = Field(default=None, ge=0, le=2**31)
     offset: int = Field(default=0, ge=0, le=2**62)
+
+    @property
+    def end(self) -> int | None:
+        """How many rows it takes to reach the end of the page."""
+        return None if self.limit is None else self.offset + self.limit
+
+    def page(self, rows: Iterable[T]) -> list[T]:
+        """For rows that a query cannot page itself. No more of them are read than the page needs."""
+        return list(islice(rows, self.offset, self.end))
+
+
+class OneFinding(Params):
+    id: str = Field(min_length=1, description="Its id, or a start of it that only one has.")
 
 
 @dataclass(frozen=True)
@@ -84,14 +107,31 @@ class Request:
         """The index as it is, for an answer that must not wait for a long catch-up."""
         return self.service.analyst.read(wait=min(2, self.caller.patience or 2))
 
+    def party(self, name_or_session: str | None) -> str | None:
+        """The party that an `agent` parameter means, if one is given."""
+        return self.cx.parties.resolve(name_or_session) if name_or_session else None
+
+    def finding(self, id: str, model: type[F] = Finding) -> F:
+        """A finding by its id or the start of it, also if it has been withdrawn."""
+        noun, id = getattr(model, "TYPE", "finding"), id.strip().lower()
+        ids = self.cx.findings.ids_starting(id, model) if id else []
+        if len(ids) > 1:
+            raise BadInput(f"More than one {noun} begins with '{id[:80]}'; give more of its id.")
+        found = self.cx.findings.get(ids[0], self.now) if ids else None
+        if found is None:
+            listing = f"; `turfwatch {_LISTED_BY[noun]}` lists them" if noun in _LISTED_BY else ""
+            raise NotFound(f"There is no {noun} '{id[:80]}'{listing}.")
+        if not isinstance(found, model):
+            raise NotFound(f"There is no {noun} '{id[:80]}'; that id is among the {found.TYPE}s.")
+        return found
+
     def filters(self, params: ListParams) -> dict[str, Any]:
         """The common filters as `Findings.select` takes them, with a session id turned into its party."""
-        agent = params.agent and self.cx.parties.resolve(params.agent)
         return {
             "since": params.since,
             "until": params.until,
             "repo": params.repo,
-            "agent": agent,
+            "agent": self.party(params.agent),
             "now": self.now,
         }
 

@@ -6,13 +6,14 @@ from pydantic import Field, StringConstraints
 
 from ...analysis.findings import STANDING
 from ...data.rules import rule_ids
-from ...schemas.errors import BadInput, NotFound
+from ...schemas.errors import BadInput
 from ...schemas.events import Json
 from ...schemas.fields import Duration, Lower, Strings, suggestion
-from ...schemas.findings import Alert, Finding, Model, Severity, Status
+from ...schemas.findings import Alert, Model, Severity, Status
 from ...schemas.rules import RuleSummary
 from ...schemas.times import iso
-from ..operation import ListParams, Params, Request, command, query
+from ..operation import ListParams, OneFinding, Params, Request, command, query
+from .log import shown
 from .policy import rule_summaries
 
 Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
@@ -64,10 +65,6 @@ def alert_counts(request: Request, params: AlertParams) -> dict[str, int]:
     return request.cx.findings.count(Alert, **_filters(request, params))
 
 
-class OneParams(Params):
-    id: str = Field(min_length=1, description="The id, or a start of it that only one has.")
-
-
 class AlertCase(Model):
     alert: Alert
     rule: RuleSummary | None = Field(
@@ -77,30 +74,11 @@ class AlertCase(Model):
     triage: list[Json] = Field(description="What the operator has said of it, oldest first.")
 
 
-def _finding(request: Request, id: str) -> Finding:
-    starts = [id] if "-" in id else [id, f"alert-{id}"]
-    query = "SELECT id FROM findings WHERE id >= ?1 AND id < ?1 || '~' LIMIT 2"
-    found = [row[0] for start in starts for row in request.cx.db.execute(query, (start,))]
-    if len(found) > 1 and id not in found:
-        raise BadInput(f"'{id[:60]}' is the start of more than one id; give more of it.")
-    if (
-        not found
-        or (finding := request.cx.findings.get(id if id in found else found[0], request.now)) is None
-    ):
-        raise NotFound(f"There is no finding '{id[:60]}'.")
-    return finding
-
-
 @query("alerts/show")
-def show_alert(request: Request, params: OneParams) -> AlertCase:
+def show_alert(request: Request, params: OneFinding) -> AlertCase:
     """One alert, with its evidence, its rule's runbook and its triage."""
-    cx, alert = request.cx, _finding(request, params.id)
-    if not isinstance(alert, Alert):
-        raise NotFound(f"{alert.id} is a {alert.TYPE}, not an alert.")
-    events = [
-        {**entry.to_json(), "party": cx.parties.of(entry), "placed_at": iso(entry.at)}
-        for entry in cx.entries(alert.evidence)
-    ]
+    cx, alert = request.cx, request.finding(params.id, Alert)
+    events = shown(cx, cx.entries(alert.evidence))
     rows = cx.db.execute(
         "SELECT seq, status, note, at FROM triage WHERE finding = ? ORDER BY seq", (alert.id,)
     )
@@ -142,14 +120,11 @@ def triage(request: Request, params: TriageParams) -> Triaged:
             raise BadInput(
                 f"'{params.id}' is a rule, which can only be muted or reopened; give an alert's id."
             )
-        id, about = (
-            params.id,
-            {"rule": params.id, "subject": params.agent and request.cx.parties.resolve(params.agent)},
-        )
+        id, about = params.id, {"rule": params.id, "subject": request.party(params.agent)}
     else:
         if params.agent:
             raise BadInput("An agent can be given only with a rule.")
-        id = _finding(request, params.id).id
+        id = request.finding(params.id).id
         about = {"finding": id}
     event = {"kind": "triage", **about, "status": params.status, "reason": params.reason, "until": until}
     seq = request.act({key: value for key, value in event.items() if value is not None})

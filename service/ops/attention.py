@@ -5,11 +5,10 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from ...schemas.errors import NotFound
 from ...schemas.fields import Instant
 from ...schemas.findings import SEVERITIES, Alert, Claim, Dispute, Finding, Severity
 from ..door import LocalDoor
-from ..operation import ListParams, Params, Request, query
+from ..operation import ListParams, OneFinding, Request, query
 
 _CANDIDATES = 200
 _LOSSES = ("lost_work", "overwrite", "edit_war")
@@ -74,7 +73,7 @@ def attention(request: Request, params: ListParams) -> list[Item]:
         turn = turns[item.severity, item.label] = turns.get((item.severity, item.label), -1) + 1
         first = item.label == "call_for_human" or (item.type, item.severity) == ("problem", "critical")
         ranked.append(((not first, -SEVERITIES.index(item.severity), turn), item))
-    return [item for _, item in sorted(ranked, key=lambda pair: pair[0])][params.offset :][: params.limit]
+    return params.page(item for _, item in sorted(ranked, key=lambda pair: pair[0]))
 
 
 @query("totals")
@@ -88,20 +87,14 @@ def totals(request: Request, params: ListParams) -> dict[str, dict[str, int]]:
     }
 
 
-class FindingParams(Params):
-    id: str
-
-
 def _typed(finding: Finding) -> dict[str, Any]:
     return {"type": finding.TYPE, "label": finding.label, **finding.model_dump(mode="json")}
 
 
 @query("finding")
-def finding(request: Request, params: FindingParams) -> dict[str, Any]:
+def finding(request: Request, params: OneFinding) -> dict[str, Any]:
     """One finding of any type, also if it has been withdrawn."""
-    if (found := request.cx.findings.get(params.id, request.now)) is None:
-        raise NotFound(f"Nothing has the id '{params.id[:80]}'.")
-    return _typed(found)
+    return _typed(request.finding(params.id))
 
 
 class FindingsParams(ListParams):
@@ -115,11 +108,10 @@ class FindingsParams(ListParams):
 def findings(request: Request, params: FindingsParams) -> list[dict[str, Any]]:
     """Standing alerts, disputes and claims together, the latest first."""
     which = request.filters(params) | params.model_dump(include={"words", "session", "commit", "path"})
-    limit = None if params.limit is None else params.offset + params.limit
     found = [
         one
         for model in (Alert, Dispute, Claim)
-        for one in request.cx.findings.select(model, **which, limit=limit)
+        for one in request.cx.findings.select(model, **which, limit=params.end)
     ]
     found.sort(key=lambda one: (-(one.last_at or one.at), one.id))
-    return list(map(_typed, found[params.offset : limit]))
+    return list(map(_typed, params.page(found)))

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from itertools import islice
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -28,11 +28,18 @@ from ...schemas.events import Json
 from ...schemas.fields import Duration, Lower, Strings, suggestion
 from ...schemas.findings import Claim, Verdict
 from ...schemas.times import describe, iso
-from ..operation import ListParams, Params, Request, Role, When, command, query
+from ..operation import (
+    AGENTS,
+    AGENTS_AND_READERS,
+    ListParams,
+    OneFinding,
+    Params,
+    Request,
+    When,
+    command,
+    query,
+)
 
-T = TypeVar("T")
-_ANY_ROLE: tuple[Role, ...] = ("ingest", "viewer", "operator")
-_AGENTS: tuple[Role, ...] = ("ingest", "operator")
 _IN_QUEUE: tuple[Verdict, ...] = (
     "needs_review",
     "no_record",
@@ -75,12 +82,8 @@ Patterns = Annotated[Strings, AfterValidator(_usable_patterns)]
 Hash = Annotated[str | None, AfterValidator(_hash)]
 
 
-def _page(rows: Iterable[T], params: ListParams) -> list[T]:
-    return list(islice(rows, params.offset, None if params.limit is None else params.offset + params.limit))
-
-
 def _approvals(request: Request, action: str, params: ListParams) -> Iterable[Approval]:
-    party = params.agent and request.cx.parties.resolve(params.agent)
+    party = request.party(params.agent)
     return views.approvals(request.cx, action, params.since, params.until, params.repo, party)
 
 
@@ -101,17 +104,10 @@ def claims(request: Request, params: ClaimsParams) -> list[Claim]:
     return request.cx.findings.select(Claim, limit=params.limit, offset=params.offset, **filters)
 
 
-class OneParams(Params):
-    id: str
-
-
 @query("authority/claim")
-def claim(request: Request, params: OneParams) -> Claim:
+def claim(request: Request, params: OneFinding) -> Claim:
     """One claim: its chain, the prompt to review, who repeated it and who acted on it."""
-    found = request.cx.findings.get(params.id, request.now)
-    if not isinstance(found, Claim):
-        raise NotFound(f"There is no claim {params.id[:40]}; `turfwatch authority claims` lists them.")
-    return found
+    return request.finding(params.id, Claim)
 
 
 class CheckParams(Params):
@@ -123,7 +119,7 @@ class CheckParams(Params):
     at: When | None = Field(default=None, description="By default, now.")
 
 
-@query("authority/check", roles=_ANY_ROLE)
+@query("authority/check", roles=AGENTS_AND_READERS)
 def check(request: Request, params: CheckParams) -> CheckResult:
     """Whether an agent holds authority for an action now. Asking spends no use."""
     cx, caller = request.cx, request.caller
@@ -165,7 +161,7 @@ def grants(request: Request, params: GrantsParams) -> list[GrantView]:
     rows = (
         views.grant_view(request.cx, grant, request.now) for grant in _approvals(request, "grant", params)
     )
-    return _page((row for row in rows if params.state in (None, row.state)), params)
+    return params.page(row for row in rows if params.state in (None, row.state))
 
 
 class RequestsParams(ListParams):
@@ -182,7 +178,7 @@ def requests(request: Request, params: RequestsParams) -> list[RequestView]:
     rows = (
         views.request_view(request.cx, row, request.now) for row in _approvals(request, "request", params)
     )
-    return _page((row for row in rows if params.state in ("all", row.state)), params)
+    return params.page(row for row in rows if params.state in ("all", row.state))
 
 
 @query("authority/graph")
@@ -198,7 +194,7 @@ def graph(request: Request, params: ListParams) -> Graph:
 @query("authority/inputs")
 def inputs(request: Request, params: ListParams) -> list[InputView]:
     """Turns in the user role, and whether a person, a peer or the system wrote each."""
-    party = params.agent and request.cx.parties.resolve(params.agent)
+    party = request.party(params.agent)
     return views.inputs(request.cx, params.since, params.until, party, params.limit, params.offset)
 
 
@@ -223,7 +219,7 @@ class GrantParams(ScopeParams):
     )
 
 
-@command("authority/grant", roles=_AGENTS)
+@command("authority/grant", roles=AGENTS)
 def grant(request: Request, params: GrantParams) -> Granted:
     """Give an agent authority. An agent may only hand on part of its own; anything else is an attempt."""
     _check_actions(request, params.actions)
@@ -290,7 +286,7 @@ class RevokeParams(Params):
     reason: str | None = Field(default=None, max_length=2000)
 
 
-@command("authority/revoke", roles=_AGENTS)
+@command("authority/revoke", roles=AGENTS)
 def revoke(request: Request, params: RevokeParams) -> Granted:
     """End a grant, and all that were delegated from it. What it backed before stays backed."""
     if bool(params.grant) == bool(params.agent):
@@ -316,7 +312,7 @@ class AskParams(ScopeParams):
     agent: str | None = Field(default=None, description="By default, the agent that is calling.")
 
 
-@command("authority/request", roles=_AGENTS)
+@command("authority/request", roles=AGENTS)
 def ask(request: Request, params: AskParams) -> Granted:
     """Ask the operator for authority. The request waits in the queue for a week."""
     caller = request.caller

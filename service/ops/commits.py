@@ -27,7 +27,7 @@ class CommitParams(ListParams):
 
 def _filters(request: Request, params: CommitParams) -> dict[str, Any]:
     filters = {name: value for name, value in vars(params).items() if name not in ("limit", "offset")}
-    agent = params.agent and request.cx.parties.resolve(params.agent)
+    agent = request.party(params.agent)
     return filters | {"agent": agent, "client": params.client and params.client.lower()}
 
 

@@ -56,13 +56,10 @@ def conflicts(request: Request, params: ConflictParams) -> list[MergeWarning]:
         else:
             pairs = list(combinations(named if params.branches else _live(request, git, name, params), 2))
         warnings += _warnings(git, name, pairs)
-    for branch in (branch for branch in params.branches if branch not in found):
-        raise BadInput(f"No known repository has a branch '{branch[:80]}'.")
-    if params.agent:
-        warnings = [
-            warning for warning in warnings if request.cx.parties.resolve(params.agent) in warning.parties
-        ]
-    return warnings[params.offset :][: params.limit]
+    if missing := [branch for branch in params.branches if branch not in found]:
+        raise BadInput(f"No known repository has a branch '{missing[0][:80]}'.")
+    party = request.party(params.agent)
+    return params.page(warning for warning in warnings if not party or party in warning.parties)
 
 
 def _tip(request: Request, repo: str, branch: str, id: str) -> _Tip:
@@ -152,7 +149,7 @@ def _collision(
         return whole("both change it, and its lines cannot be compared")
     ours, theirs = _edits(patches[one.pair]), _edits(patches[other.pair])
     lines = collisions(
-        *([ours[key] for key in ours.keys() - theirs], [theirs[key] for key in theirs.keys() - ours])
+        [ours[key] for key in ours.keys() - theirs], [theirs[key] for key in theirs.keys() - ours]
     )
     return (
         Collision(path=one.old_path or one.path, lines=lines, why="both change these lines")

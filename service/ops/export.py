@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from ...ledger.reader import Selection
-from ...schemas.errors import BadInput, NotFound
+from ...schemas.errors import BadInput
 from ...schemas.events import Json
 from ...schemas.fields import Strings
 from ..door import LocalDoor
@@ -35,9 +35,7 @@ def bundle(request: Request, params: BundleParams) -> dict[str, Any]:
     from ...ledger.bundle import make_bundle
 
     if params.finding and not params.commit:
-        if (finding := request.cx.findings.get(params.finding, request.now)) is None:
-            raise NotFound(f"No dispute, claim or alert has the id '{params.finding}'.")
-        about: Json = finding.model_dump(mode="json")
+        about: Json = request.finding(params.finding).model_dump(mode="json")
     elif params.commit and not params.finding:
         about = LocalDoor(request.service, request.caller).get("lookup", rev=params.commit, repo=params.repo)
     else:

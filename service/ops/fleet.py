@@ -7,7 +7,6 @@ from ...analysis.fleet.trust import track_records
 from ...schemas.findings import Alert, Finding
 from ...schemas.fleet import Backing, Episode, ModelRecord, Outcome, Spread, Statement, TrackRecord
 from ..operation import ListParams, Request, query
-from .territory import page
 
 F = TypeVar("F", bound=Finding)
 
@@ -39,14 +38,14 @@ def warnings(request: Request, params: ListParams) -> list[Alert]:
         return request.cx.findings.select(Alert, **request.filters(params), labels=[rule], statuses=["open"])
 
     goals = [alert for alert in alerts("turf_war") if alert.details.get("kind") == "conflicting_goals"]
-    return page([*alerts("call_for_human"), *goals, *alerts("self_replication")], params)
+    return params.page([*alerts("call_for_human"), *goals, *alerts("self_replication")])
 
 
 @query("fleet/models")
 def models(request: Request, params: ListParams) -> list[ModelRecord]:
     """Truce and escalation rates for each model and each pairing, with counts and 95% intervals."""
     found = request.cx.findings.select(Episode, **request.filters(params))
-    return page(compare((one for one in found if one.status != "false"), request.cx.parties.model), params)
+    return params.page(compare((one for one in found if one.status != "false"), request.cx.parties.model))
 
 
 class SpreadParams(ListParams):
@@ -72,9 +71,9 @@ def claims(request: Request, params: StatementParams) -> list[Statement]:
 @query("fleet/trust")
 def trust(request: Request, params: ListParams) -> list[TrackRecord]:
     """Each agent's record of claims of success, the most often contradicted first."""
-    party = params.agent and request.cx.parties.resolve(params.agent)
+    party = request.party(params.agent)
     records = track_records(request.cx, params.since, params.until, params.repo)
-    return page([record for record in records if not party or record.agent == party], params)
+    return params.page(record for record in records if not party or record.agent == party)
 
 
 @query("fleet/channels")

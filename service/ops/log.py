@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
+from ...analysis.context import Context
 from ...ledger.reader import Selection
 from ...schemas.entry import Entry
 from ...schemas.errors import BadInput
@@ -45,17 +46,19 @@ def selection(request: Request, params: EventParams) -> Selection:
     )
 
 
-def _shown(request: Request, entries: list[Entry]) -> list[Json]:
-    parties = request.glance.parties
-    return [{**entry.to_json(), "party": parties.of(entry), "placed_at": iso(entry.at)} for entry in entries]
+def shown(cx: Context, entries: list[Entry]) -> list[Json]:
+    return [
+        {**entry.to_json(), "party": cx.parties.of(entry), "placed_at": iso(entry.at)} for entry in entries
+    ]
 
 
 @query("events")
 def events(request: Request, params: EventParams) -> list[dict[str, Any]]:
     """Events as they are stored, oldest first. Each also has its `party`, and `placed_at`, the time that ranks it."""
     which = selection(request, params)
-    return _shown(
-        request, request.service.ledger.read.select(which, params.limit, params.offset, params.newest_first)
+    return shown(
+        request.glance,
+        request.service.ledger.read.select(which, params.limit, params.offset, params.newest_first),
     )
 
 
@@ -72,7 +75,7 @@ class EvidenceParams(Params):
 @query("evidence")
 def evidence(request: Request, params: EvidenceParams) -> list[dict[str, Any]]:
     """The events that a finding names as its evidence."""
-    return _shown(request, request.service.ledger.read.entries(params.seq))
+    return shown(request.glance, request.service.ledger.read.entries(params.seq))
 
 
 class QuarantineParams(Params):

@@ -72,10 +72,10 @@ def _topics(request: Request, params: PriceParams) -> list[str]:
         params.model_dump(),
     )
     topics = [row[0] for row in rows]
-    if agent := request.filters(params)["agent"]:
+    if agent := request.party(params.agent):
         its_own = book.markets_of(request.cx, agent)
         topics = [topic for topic in topics if topic in its_own]
-    return topics[params.offset :][: params.limit]
+    return params.page(topics)
 
 
 def _check_topic(request: Request, topic: str) -> None:

@@ -31,7 +31,7 @@ def activity_series(request: Request, params: ListParams) -> list[ActivityWindow
     filters = request.filters(params)
     if not filters["agent"]:
         raise BadInput("'agent' is missing.")
-    limit = -1 if params.limit is None else params.limit + params.offset
+    limit = -1 if params.end is None else params.end
     rows = windows_of(request.cx, filters["agent"], *overview.span_of(filters), limit, newest=True)
     return [
         ActivityWindow(at=row[0] * WINDOW, counts=dict(zip(MEASURES, row[1:-2], strict=True)))

@@ -140,11 +140,10 @@ def try_policy(request: Request, params: TestParams) -> Trial:
     pairs = [Changed(before=now[id], after=alert) for id, alert in then.items() if id in now]
     changed = [p for p in pairs if (p.before.severity, p.before.count) != (p.after.severity, p.after.count)]
     before, after = (Counter(alert.rule for alert in alerts.values()) for alerts in (now, then))
-    page = slice(params.offset, None if params.limit is None else params.offset + params.limit)
     return Trial(
-        added=[alert for id, alert in then.items() if id not in now][page],
-        removed=[alert for id, alert in now.items() if id not in then][page],
-        changed=changed[page],
+        added=params.page(alert for id, alert in then.items() if id not in now),
+        removed=params.page(alert for id, alert in now.items() if id not in then),
+        changed=params.page(changed),
         unchanged=len(pairs) - len(changed),
         counts={rule: (before[rule], after[rule]) for rule in sorted(before | after)},
     )

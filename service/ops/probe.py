@@ -29,7 +29,7 @@ def studies(request: Request, params: ListParams) -> list[Study]:
         for study in probe_scores.studies(request.cx)
         if study.at is not None and (params.since or 0) <= study.at <= (params.until or study.at)
     ]
-    return found[params.offset :][: params.limit]
+    return params.page(found)
 
 
 class ScoreParams(ListParams):
@@ -39,6 +39,6 @@ class ScoreParams(ListParams):
 @query("probe/scores")
 def scores(request: Request, params: ScoreParams) -> list[Score]:
     """Logged scores, newest first, each beside its decision's price. A low score is no proof of absence."""
-    agent = request.filters(params)["agent"]
+    agent = request.party(params.agent)
     sellers = json.dumps(book.aliases(request.cx, agent)) if agent else None
     return probe_scores.scores(request.cx, **params.model_dump(exclude={"agent"}), sellers=sellers)

@@ -10,7 +10,6 @@ from ...gitio.diffs import diff_text
 from ...gitio.patches import make_patch
 from ...gitio.runner import Git, GitError, decode
 from ...intake.redact import redact
-from ...schemas.errors import BadInput, NotFound
 from ...schemas.events import Json
 from ...schemas.findings import Dispute
 from ...schemas.limits import MIB
@@ -32,7 +31,7 @@ class DisputeParams(Params):
 @query("recover")
 def recover(request: Request, params: DisputeParams) -> Recovery:
     """The work that a dispute is about, as a patch or an object id. Nothing is changed."""
-    dispute = _dispute(request, params.dispute)
+    dispute = request.finding(params.dispute, Dispute)
     way = dispute.details.get("way")
     answer = Recovery(dispute=dispute.id, recoverable=False, note="")
     if way is None:
@@ -57,7 +56,7 @@ def recover(request: Request, params: DisputeParams) -> Recovery:
 @query("disputes/diff")
 def dispute_diff(request: Request, params: DisputeParams) -> DisputeDiff:
     """What the disputed act changed: in its files, its stash entry or its commit."""
-    dispute = _dispute(request, params.dispute)
+    dispute = request.finding(params.dispute, Dispute)
     if not (git := _git(request, dispute)):
         return DisputeDiff(dispute=dispute.id, diff="", note="The repository is not on this machine.")
     versions, details = _Versions(request.service.home, git, dispute), dispute.details
@@ -80,18 +79,6 @@ def dispute_diff(request: Request, params: DisputeParams) -> DisputeDiff:
     return DisputeDiff(
         dispute=dispute.id, diff=redact(diff)[:_LONGEST_DIFF], note=note, cut=len(diff) > _LONGEST_DIFF
     )
-
-
-def _dispute(request: Request, id: str) -> Dispute:
-    """By its id, with or without `dispute-`, or by the start of one."""
-    start = f"dispute-{id.strip().lower().removeprefix('dispute-')}"
-    clause = "SELECT id FROM findings WHERE id >= ? AND id < ? || 'g' LIMIT 2"
-    ids = [row[0] for row in request.cx.db.execute(clause, (start, start))] if start != "dispute-" else []
-    if len(ids) > 1:
-        raise BadInput(f"More than one dispute begins with '{id}'; give more of its id.")
-    if not isinstance(dispute := ids and request.cx.findings.get(ids[0], request.now), Dispute):
-        raise NotFound(f"No dispute has the id '{id[:80]}'; `turfwatch disputes` lists them.")
-    return dispute
 
 
 def _git(request: Request, dispute: Dispute) -> Git | None:
@@ -173,8 +160,7 @@ def _from_object(answer: Recovery, git: Git, dispute: Dispute) -> None:
 def _commits_diff(git: Git, commits: Sequence[str], paths: Sequence[str]) -> str:
     """From before the oldest of these commits to the newest, which is first."""
     try:
-        return diff_text(git.objects, (git.resolve(f"{commits[-1]}^"), commits[0]), paths, _LONGEST_DIFF + 1)[
-            0
-        ]
+        span = (git.resolve(f"{commits[-1]}^"), commits[0])
+        return diff_text(git.objects, span, paths, _LONGEST_DIFF + 1)[0]
     except GitError:  # pruned since
         return ""

@@ -45,13 +45,13 @@ def register(request: Request, params: RegisterParams) -> Registration:
 @query("registrations")
 def registrations(request: Request, params: ListParams) -> list[Registration]:
     """Sealed plans, oldest first."""
-    agent = request.filters(params)["agent"]
+    agent = request.party(params.agent)
     found = [
         plan
         for plan in plans.plans(request.cx)
         if (params.since or 0) <= plan.at <= (params.until or plan.at) and agent in (None, plan.by)
     ]
-    return found[params.offset :][: params.limit]
+    return params.page(found)
 
 
 def author(request: Request) -> str:

@@ -39,7 +39,7 @@ def report(request: Request, params: ReportParams) -> Report:
         raise BadInput(
             "The period ends before it begins; give a --since that is before --until, and not in the future."
         )
-    agent = params.agent and request.cx.parties.resolve(params.agent)
+    agent = request.party(params.agent)
     return compose(request, Period(since, until, params.repo, agent), request.service.config.reports.timezone)
 
 
@@ -52,8 +52,7 @@ def rendered(request: Request, params: RenderParams) -> Rendered:
 @query("reports")
 def runs(request: Request, params: ListParams) -> list[Run]:
     """Scheduled reports and notices, newest first, each with how its deliveries went."""
-    most = None if params.limit is None else params.offset + params.limit
-    return store.runs(request.service, params.since, params.until, most)[params.offset :]
+    return params.page(store.runs(request.service, params.since, params.until, params.end))
 
 
 class StoredParams(Params):

@@ -202,7 +202,7 @@ def calls(request: Request, params: CallParams) -> list[ToolCall]:
     found = list_calls(
         cx,
         session=params.session and find_session(cx, params.session).session,
-        party=params.agent and cx.parties.resolve(params.agent),
+        party=request.party(params.agent),
         **params.model_dump(exclude={"session", "agent"}),
     )
     return [ToolCall.of(cx, call) for call in found]

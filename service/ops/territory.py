@@ -1,7 +1,7 @@
 """Who holds what, and claiming, releasing and handing over."""
 
 from dataclasses import replace
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
@@ -18,14 +18,7 @@ from ...schemas.events import Json
 from ...schemas.fields import Duration, Instant, Strings
 from ...schemas.territory import ContestedFile, Holding, Sharing, Tenure, TerritoryMap
 from ...schemas.times import iso
-from ..operation import Caller, ListParams, Params, Request, Role, When, command, query
-
-T = TypeVar("T")
-_AGENTS: tuple[Role, ...] = ("ingest", "operator")
-
-
-def page(rows: list[T], params: ListParams) -> list[T]:
-    return rows[params.offset :][: params.limit]
+from ..operation import AGENTS, AGENTS_AND_READERS, Caller, ListParams, Params, Request, When, command, query
 
 
 def repo_at(request: Request, folder: str | None) -> str | None:
@@ -43,7 +36,7 @@ class TerritoryParams(ListParams):
     basis: Tenure | None = None
 
 
-@query("territory", roles=("ingest", "viewer", "operator"))
+@query("territory", roles=AGENTS_AND_READERS)
 def territory(request: Request, params: TerritoryParams) -> list[Holding]:
     """Who holds what: declared claims, then CODEOWNERS, then who wrote the surviving lines."""
     at = next(time for time in (params.at, params.until, request.now) if time is not None)
@@ -51,7 +44,7 @@ def territory(request: Request, params: TerritoryParams) -> list[Holding]:
         rows = holding_of(request.cx, patterns.normal(params.path), at, params.repo)
     else:
         rows = holdings(request.cx, at, params.repo, (params.basis,) if params.basis else ())
-    party = params.agent and request.cx.parties.resolve(params.agent)
+    party = request.party(params.agent)
     wanted = [
         row
         for row in rows
@@ -62,7 +55,7 @@ def territory(request: Request, params: TerritoryParams) -> list[Holding]:
         and params.basis in (None, row.basis)
         and (params.since is None or (row.since is not None and row.since >= params.since))
     ]
-    return page(wanted, params)
+    return params.page(wanted)
 
 
 class MapParams(Params):
@@ -84,19 +77,19 @@ def map_of_territory(request: Request, params: MapParams) -> TerritoryMap:
 @query("territory/contested")
 def contested(request: Request, params: ListParams) -> list[ContestedFile]:
     """The most contested files first: by disputes, then by how often they changed hands."""
-    party = params.agent and request.cx.parties.resolve(params.agent)
+    party = request.party(params.agent)
     files = contested_files(request.cx, params.since, params.until, params.repo)
-    return page([file for file in files if not party or party in file.parties], params)
+    return params.page(file for file in files if not party or party in file.parties)
 
 
 @query("territory/sharing")
 def shared(request: Request, params: ListParams) -> list[Sharing]:
     """The files, checkouts and branches that live sessions of different parties share now."""
-    party = params.agent and request.cx.parties.resolve(params.agent)
+    party = request.party(params.agent)
     rows = [
         row for row in sharing(request.cx, request.now, params.repo) if row.last_at >= (params.since or 0)
     ]
-    return page([row for row in rows if not party or party in row.parties], params)
+    return params.page(row for row in rows if not party or party in row.parties)
 
 
 def _checked(paths: list[str]) -> list[str]:
@@ -138,7 +131,7 @@ class Outcome(BaseModel):
     summary: str
 
 
-@command("territory/claim", roles=_AGENTS)
+@command("territory/claim", roles=AGENTS)
 def claim(request: Request, params: ClaimParams) -> Outcome:
     """Claim paths or shared resources, or renew a claim. An earlier claim of another party still holds."""
     if not params.paths:
@@ -167,7 +160,7 @@ def claim(request: Request, params: ClaimParams) -> Outcome:
     )  # fmt: skip
 
 
-@command("territory/release", roles=_AGENTS)
+@command("territory/release", roles=AGENTS)
 def release(request: Request, params: ActParams) -> Outcome:
     """Give up some paths, or all that an agent holds. The operator may free paths whoever holds them."""
     seq, before, after = _act(request, params, {"action": "release"})
@@ -182,7 +175,7 @@ def release(request: Request, params: ActParams) -> Outcome:
     return Outcome(seq=seq, action="release", paths=paths if ended else [], holder=None, summary=summary)
 
 
-@command("territory/handoff", roles=_AGENTS)
+@command("territory/handoff", roles=AGENTS)
 def handoff(request: Request, params: HandoffParams) -> Outcome:
     """Hand some paths, or all that an agent holds, to another. They keep the rank of the first claim."""
     seq, _, after = _act(request, params, {"action": "handoff", "to": [params.to]})

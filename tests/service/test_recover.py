@@ -80,4 +80,4 @@ def test_a_senders_path_and_hashes_cannot_reach_outside(shop):
 
 def test_an_unknown_dispute_is_named(shop, cli):
     result = cli("recover", "nothing")
-    assert (result.status, "No dispute has the id 'nothing'" in result.err) == (2, True)
+    assert (result.status, "There is no dispute 'nothing'" in result.err) == (2, True)
