@@ -20,7 +20,10 @@ from ...analysis.commits.refs import moves_that_dropped
 from ...analysis.commits.store import load_claims
 from ...analysis.commits.talk import messages_near
 from ...analysis.context import Context
-from ...analysis.grants import covering, records
+from ...analysis.grants import records
+from ...analysis.grants.chains import out_of_scope
+from ...analysis.grants.judging import judge
+from ...analysis.grants.scope import Ask
 from ...analysis.measures.reviews import checks_of
 from ...analysis.patterns import matches_any
 from ...analysis.territory.atlas import Survey
@@ -173,9 +176,12 @@ def _commands(cx: Context, commit: Commit) -> list[dict[str, Any]]:
 def _approvals(cx: Context, commit: Commit, paths: list[str]) -> list[dict[str, Any]]:
     links: dict[int, dict[str, Any]] = {}
     for party, action in dict.fromkeys([(commit.party, "edit"), (commit.committer.agent, "commit")]):
+        held = records.held_by(cx, party, commit.at, commit.repo, commit.commit) if party else []
         # A grant is often for one file of several, so each is asked about.
         for path in paths[:_INFERRED_FILES] or [None]:
-            judgement = covering(cx, party, action, path and [path], commit.at, commit.repo, commit.commit)
+            ask = Ask(action, path, commit.repo, commit.commit)
+            meant = [grant for grant in held if not out_of_scope([grant], ask)]
+            judgement = judge(cx, party, meant, [ask], commit.at)
             for link in judgement.chain if judgement.backed or judgement.near else ():
                 if judgement.backed or link["seq"] not in links:
                     links[link["seq"]] = {**link, "action": "grant", "verdict": judgement.verdict}

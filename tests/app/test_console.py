@@ -7,24 +7,12 @@ import subprocess
 
 import pytest
 
-from support.browser import chromium, console, drawn, visit
+from support.browser import PAGES, chromium, console, drawn, visit
 from support.running import TURFWATCH, Server, eventually
 from turfwatch.service.demo.scenario import Scenario
 
 expect = pytest.importorskip("playwright.sync_api", reason="playwright is not installed").expect
 FINDINGS = ("alerts", "disputes", "authority/claims")
-PAGES = [
-    "alerts",
-    "disputes",
-    "authority",
-    "territories",
-    "commits",
-    "sessions",
-    "fleet",
-    "reports",
-    "log",
-    "coverage",
-]
 
 
 @pytest.fixture(scope="module")

@@ -14,6 +14,10 @@ _QUIET = [
     "--disable-gpu",
 ]
 PATIENCE = 60_000
+PAGES = (
+    "alerts", "disputes", "authority", "territories", "commits", "sessions", "fleet", "reports", "log", "coverage",
+)  # fmt: skip
+"""Those in the console's menu, but for the overview, which is at `/`."""
 
 
 @contextmanager
