@@ -1,0 +1,34 @@
+"""Writing many rows to the index quickly."""
+
+import sqlite3
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import chain
+from typing import Any
+
+_ROWS_A_STATEMENT = (32, 8, 1)
+
+# For a value that is no int, float or str, sqlite3 searches for an adapter, and failing to find one
+# costs several times as much as binding the value. These change no value, and are found at once.
+sqlite3.register_adapter(type(None), {}.get)
+sqlite3.register_adapter(bytes, bytes)
+sqlite3.register_adapter(bool, int)
+
+
+def insert_many(db: sqlite3.Connection, insert: str, rows: Iterable[Sequence[Any]], upsert: str = "") -> None:
+    """Like `executemany` of `{insert} VALUES (?, …) {upsert}`, but with many rows to a statement.
+
+    SQLite then opens each index once for all of them, and Python gives up the interpreter lock once.
+    """
+    rows, done = list(rows), 0
+    for size in _ROWS_A_STATEMENT:
+        while len(rows) - done >= size:
+            statement = _statement(insert, len(rows[0]), size, upsert)
+            db.execute(statement, list(chain.from_iterable(rows[done : done + size])))
+            done += size
+
+
+@lru_cache(maxsize=512)
+def _statement(insert: str, columns: int, rows: int, upsert: str) -> str:
+    row = f"({', '.join('?' * columns)})"
+    return f"{insert} VALUES {', '.join([row] * rows)} {upsert}"
