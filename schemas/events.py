@@ -215,28 +215,36 @@ def check_event(raw: object, *, own: bool = False) -> Json:
         own = own and "kind" in raw
         raw = {key.strip().lower() if key.strip().lower() in _FIELDS else key: raw[key] for key in raw}
     kind = raw.get("kind")
-    if not isinstance(kind, str):
-        raise ValueError("'kind' is missing" if kind is None else "'kind' should be a string")
-    kind = kind.strip().lower()
-    model = KINDS.get(kind)
-    if model is None:
-        if kind not in OWN_KINDS:
-            raise ValueError(f"unknown kind {kind[:40]!r}{suggestion(kind[:40], list(KINDS))}")
-        if not own or raw["kind"] != kind:
-            raise ValueError(f"events of kind '{kind}' come only from turfwatch itself")
-        model = Event
-    given = {key: value for key, value in raw.items() if not (value in (None, "") and key in _FIELDS)}
+    if type(kind) is not str or kind not in KINDS:
+        kind = _kind_of(kind, own)
+    if not all(raw.values()):
+        raw = {key: value for key, value in raw.items() if value or value not in _BLANK or key not in _FIELDS}
     try:
-        parsed = model.model_validate(given)
+        parsed = KINDS.get(kind, Event).__pydantic_validator__.validate_python(raw)
     except ValidationError as error:
         raise ValueError(explain(error)) from None
     event = {key: value for key, value in parsed.__dict__.items() if value is not None}
     event["kind"] = kind
     if extra := parsed.__pydantic_extra__:
         event.update(extra)
-        if sent := {key: event.pop(key) for key in LEDGER_FIELDS if key in extra}:
+        if not extra.keys().isdisjoint(LEDGER_FIELDS):
+            sent = {key: event.pop(key) for key in LEDGER_FIELDS if key in extra}
             event["sent"] = sent | (event["sent"] if isinstance(event.get("sent"), dict) else {})
     return event
 
 
+def _kind_of(given: object, own: bool) -> str:
+    if not isinstance(given, str):
+        raise ValueError("'kind' is missing" if given is None else "'kind' should be a string")
+    kind = given.strip().lower()
+    if kind in KINDS:
+        return kind
+    if kind not in OWN_KINDS:
+        raise ValueError(f"unknown kind {kind[:40]!r}{suggestion(kind[:40], list(KINDS))}")
+    if not own or given != kind:
+        raise ValueError(f"events of kind '{kind}' come only from turfwatch itself")
+    return kind
+
+
 _FIELDS = frozenset(name for model in KINDS.values() for name in model.model_fields)
+_BLANK = (None, "")

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, PlainSerializer, ValidationError, WithJsonSchema
 
-from .times import iso, parse_duration, parse_time
+from .times import iso, parse_duration, parse_time, stored_time
 
 
 def _as_list(value: Any) -> Any:
@@ -20,7 +20,7 @@ Lower = BeforeValidator(_lower)
 Strings = Annotated[list[str], BeforeValidator(_as_list)]
 """A list of strings; one bare string is a list of one."""
 
-TimeText = Annotated[str, BeforeValidator(lambda value: iso(parse_time(value)))]
+TimeText = Annotated[str, BeforeValidator(stored_time)]
 """Any spelling of a time, kept as RFC 3339 in UTC."""
 
 Instant = Annotated[

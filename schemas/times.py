@@ -13,6 +13,7 @@ FOREVER = 2**62
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _LAST = 253_402_300_799 * SECOND  # the end of year 9999
+_STORED = re.compile(r"[12]\d{3}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.(?!0{6})\d{6})?Z", re.ASCII)
 _UNITS = {"ms": 1000, "s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
 _TERM = (
     r"(\d+(?:\.\d+)?)\s*(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?)"
@@ -29,12 +30,23 @@ def from_datetime(moment: datetime) -> int:
 
 
 def to_datetime(at: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=min(at, _LAST))
+    return _EPOCH + _MICROSECOND * min(at, _LAST)
 
 
 def iso(at: int) -> str:
     """RFC 3339 in UTC, with a fraction only where there is one."""
     return to_datetime(at).isoformat()[:-6] + "Z"
+
+
+def stored_time(value: object) -> str:
+    """Any spelling of a time, as `iso` writes it."""
+    if isinstance(value, str) and _STORED.fullmatch(value):
+        try:
+            datetime.fromisoformat(value)
+            return value
+        except ValueError:
+            pass
+    return iso(parse_time(value))
 
 
 def parse_time(value: object) -> int:
