@@ -3,29 +3,29 @@
 import logging
 import sqlite3
 import threading
-from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..ledger.store import Ledger
+from ..ledger.stored import Stored, parse
 from ..schemas.config import Config
-from ..schemas.entry import Entry
 from ..schemas.errors import Unavailable
+from .backlog import STEP, Backlog
 from .context import Context
 from .engine import Engine, Replay, connect, mark_of
 from .stages import STAGES
+from .worker import Worker
 
 log = logging.getLogger(__name__)
 
-_STEP = 10_000
-_HELD = 30_000
-"""New events kept in memory for analysis. Past this they are read back from the ledger."""
+_WORTH_A_WORKER = 20_000
+"""Events that a command stores before the second that a worker takes to start is well spent."""
 _READ_WAIT = 20.0
 
 
 class Analyst:
-    """Works in the caller's thread, until `follow` gives it one of its own."""
+    """Works in the caller's thread, until `follow` gives it a thread and a worker process of its own."""
 
     def __init__(self, ledger: Ledger, path: Path, config: Config) -> None:
         self.ledger = ledger
@@ -35,10 +35,12 @@ class Analyst:
         self._working = threading.RLock()
         self._replacing = threading.Lock()
         self._moved = threading.Condition()
-        self._fresh: deque[list[Entry]] = deque()
+        self._backlog = Backlog(ledger)
+        self._worker: Worker | None = None
+        self._size_at_open = ledger.size
         self._readers = threading.local()
         self._follower: threading.Thread | None = None
-        self._stopping = False
+        self._serving = self._stopping = False
         self._open(config)
         ledger.on_commit = self._take
 
@@ -69,54 +71,58 @@ class Analyst:
     def lag(self) -> int:
         return max(0, self.ledger.size - self.upto)
 
-    def _take(self, entries: list[Entry]) -> None:
+    def _take(self, rows: list[Stored]) -> None:
+        self._backlog.hold(rows)
         with self._moved:
-            if sum(map(len, self._fresh)) < _HELD:
-                self._fresh.append(entries)
             self._moved.notify_all()
 
-    def _next(self, target: int) -> list[Entry]:
-        step: list[Entry] = []
-        with self._moved:
-            while self._fresh and len(step) < _STEP:
-                expected = (step[-1].seq if step else self.upto) + 1
-                if self._fresh[0][0].seq > expected:
-                    break
-                step += [entry for entry in self._fresh.popleft() if entry.seq >= expected]
-        return step or next(self.ledger.read.pages(self.upto, target), [])
-
-    def catch_up(self) -> None:
+    def catch_up(self, *, quietly: bool = False) -> None:
         """Judge every event that is stored now."""
         target, first = self.ledger.size, self.upto
         while self.upto < target and not self._stopping:
             with self._working:
-                if not (step := self._next(target)):
-                    self.engine.upto = target  # the rows are gone, which `verify` reports
+                if not (step := self._backlog.take(self.upto)):
+                    self.engine.upto = max(self.upto, target)  # the rows are gone, which `verify` reports
                     break
                 try:
-                    self.engine.advance(step)
+                    self._advance(step)
                 except Replay:
                     first = 0
                 except sqlite3.Error as error:
                     raise Unavailable(f"Cannot update the index {self.path}: {error}.") from None
-            if target - first > _STEP:
-                self.progress("Analysing", self.upto - first, target - first)
+            self.error = None
+            if target - first > STEP and not quietly:
+                self.progress("Analysing", min(self.upto, target) - first, target - first)
             with self._moved:
                 self._moved.notify_all()
 
+    def _advance(self, step: list[Stored]) -> None:
+        if self._worker is None:
+            self.engine.advance(list(map(parse, step)))
+            return
+        try:
+            self._worker.advance(step, self.engine.cx.config, lambda: self._backlog.read_ahead(step[-1][0]))
+        finally:
+            self.engine.reload()
+
     def keep_up(self) -> None:
-        """After a commit. With no thread of its own, the analyst judges once it holds a step's worth."""
-        if self._follower is None and self.lag >= _STEP // 2:
+        """After a commit. A command judges once it holds half a step, or in the background if it stores much."""
+        if self._serving or self._follower:
+            return
+        if self.ledger.size - self._size_at_open >= _WORTH_A_WORKER:
+            self._start_following()
+        elif self.lag >= STEP // 2:
             self.catch_up()
 
     def finish(self) -> None:
         """Judge what this process stored, so that the next command need not read it back."""
-        if self._fresh:
-            self.catch_up()
+        if self._worker or self._backlog:
+            self.settle()
 
     def settle(self, wait: float | None = _READ_WAIT) -> bool:
-        """Wait until the events stored so far are judged, for at most so many seconds. Says whether they are."""
-        if self._follower is None:
+        """Wait until the events stored so far are judged, and say whether they are. Only a server heeds `wait`."""
+        if not self._serving:
+            self._stop_following()
             self.catch_up()
             return True
         target = self.ledger.size
@@ -133,14 +139,22 @@ class Analyst:
             self._readers.db.execute("PRAGMA query_only = true")
         return Context(self._readers.db, self.engine.cx.config, self.engine.entries)
 
-    def configure(self, config: Config) -> None:
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """No step runs during the block, and no other process has the index open."""
         with self._working:
+            if self._worker:
+                self._worker.release()
+            yield
+
+    def configure(self, config: Config) -> None:
+        with self._alone():
             self.engine.configure(config)
 
     def rebuild(self, *, forget: bool = False) -> None:
         """Judge everything again. With `forget`, withdrawn findings go too, and no byte of the old index stays."""
-        with self._working:
-            self._fresh.clear()
+        with self._alone():
+            self._backlog.clear()
             if forget:
                 with self._replacing:
                     self.engine.db.close()
@@ -161,13 +175,19 @@ class Analyst:
         return engine.cx
 
     def follow(self) -> None:
+        """From now on, judge in the background."""
+        self._serving = True
+        self._start_following()
+
+    def _start_following(self) -> None:
+        self._worker = self._worker or Worker(self.path, self.ledger.read.entries)
         self._follower = threading.Thread(target=self._follow, name="analysis", daemon=True)
         self._follower.start()
 
     def _follow(self) -> None:
         while not self._stopping:
             try:
-                self.catch_up()
+                self.catch_up(quietly=not self._serving)
                 self.error = None
             except Exception as error:
                 if self.error is None:
@@ -177,12 +197,20 @@ class Analyst:
                 self._moved.notify_all()
                 self._moved.wait_for(lambda: self._stopping or (self.lag and not self.error), 2)
 
-    def close(self) -> None:
+    def _stop_following(self) -> None:
+        if self._follower is None:
+            return
         with self._moved:
             self._stopping = True
             self._moved.notify_all()
-        if self._follower:
-            self._follower.join()
+        self._follower.join()
+        # A server stops only for good, and must then keep no request waiting.
+        self._follower, self._stopping = None, self._serving
+
+    def close(self) -> None:
+        self._stop_following()
+        if self._worker:
+            self._worker.stop()
         if reader := getattr(self._readers, "db", None):
             reader.close()
         self.engine.db.close()

@@ -4,6 +4,7 @@ import logging
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
@@ -36,10 +37,15 @@ def connect(path: Path | str) -> sqlite3.Connection:
 
 def version(stages: Sequence[type[Stage]], config: Config) -> str:
     """Changes whenever findings could: with the code of any analysis, the shipped data, or a judging setting."""
-    package = Path(__file__).parents[1]
-    digest = sha256(config.model_dump_json(include=_JUDGING_SECTIONS, exclude_defaults=True).encode())
+    settings = config.model_dump_json(include=_JUDGING_SECTIONS, exclude_defaults=True)
     protected = [repo for repo in config.repos if repo.protected_branches or repo.protected_paths]
-    digest.update(repr((protected, [stage.name for stage in stages])).encode())
+    return sha256(repr((code_hash(), settings, protected, [one.name for one in stages])).encode()).hexdigest()
+
+
+@cache
+def code_hash() -> str:
+    """Of the analyses and their data, as they were on disk when this process first asked."""
+    package, digest = Path(__file__).parents[1], sha256()
     for file in sorted([*package.glob("analysis/**/*.py"), *package.glob("data/**/*.toml")]):
         digest.update(file.read_bytes())
     return digest.hexdigest()
@@ -83,7 +89,7 @@ class Engine:
         """Judge by these settings. If they differ in a way that matters, everything is judged again."""
         self.cx = Context(self.db, config, self.entries)
         self._version = version(self._types, config)
-        self._load()
+        self.reload()
         if (
             not self._has("progress")
             or self.db.execute("SELECT version FROM progress").fetchone()[0] != self._version
@@ -93,7 +99,8 @@ class Engine:
     def _has(self, table: str) -> bool:
         return bool(self.db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (table,)).fetchone())
 
-    def _load(self) -> None:
+    def reload(self) -> None:
+        """Take up the index as it is now, after a rollback or another process's step."""
         if self._has("progress"):
             self.upto, self.mark = self.db.execute("SELECT upto, mark FROM progress").fetchone()
             self.discredited = {act: (a, s) for act, a, s in self.db.execute("SELECT * FROM discredited")}
@@ -118,7 +125,7 @@ class Engine:
             "INSERT INTO discredited VALUES (?, ?, ?)", [(k, *v) for k, v in self.discredited.items()]
         )
         db.execute("COMMIT")
-        self._load()
+        self.reload()
 
     def entries(self, seqs: Iterable[int]) -> list[Entry]:
         return [self._as_judged(entry) for entry in self._entries(seqs)]
@@ -139,7 +146,7 @@ class Engine:
             if isinstance(error, Replay):
                 self.reset()
             else:
-                self._load()
+                self.reload()
             raise
         self.upto, self.mark = entries[-1].seq, mark_of(entries[-1])
 

@@ -14,12 +14,15 @@ from ..schemas.delivery import Batch, Record, Reject
 from ..schemas.events import Json, check_event
 from ..schemas.limits import MAX_EVENT, MAX_NAME, MAX_NESTING, size_text
 from ..schemas.times import iso
+from .leaf import Columns, columns_of
 
 
 @dataclass(slots=True)
 class Draft:
     kind: str
     body: bytes
+    columns: Columns
+    after: int | None
     key: int | None
     """Fingerprint of the sender's id within its source."""
     twin: int | None
@@ -52,19 +55,20 @@ def draft_batch(batch: Batch, fingerprint_key: bytes, now: int) -> tuple[list[Dr
         try:
             event = _stamped(record, batch, seen)
             own = _own_via(event, record, batch)
-            body = _with_via(_serialise(event), via, own)
-        except (ValueError, orjson.JSONEncodeError) as error:
+            stored, body = _serialise(event)
+            body, columns = _with_via(body, via, own), columns_of(stored)
+        except (ValueError, OverflowError, orjson.JSONEncodeError) as error:
             rejects.append(Reject(record.where or batch.source, str(error), _as_text(record.event)))
             continue
-        drafts.append(Draft(event["kind"], body, _print(by_id, event.get("id")), _print(by_key, record.key)))
+        key = _print(by_id, event["id"]) if event.get("id") else None
+        twin = _print(by_key, record.key) if record.key else None
+        drafts.append(Draft(event["kind"], body, columns, own.get("after"), key, twin))
     return drafts, [
         Reject(redact(bad.where), redact(bad.cause), redact(bad.text[:100_000])) for bad in rejects
     ]
 
 
-def _print(scope: Any, text: str | None) -> int | None:
-    if not text:
-        return None
+def _print(scope: Any, text: str) -> int:
     digest = scope.copy()
     digest.update(text.encode(errors="replace"))
     return int.from_bytes(digest.digest())
@@ -111,13 +115,15 @@ def _with_via(body: bytes, via: bytes, own: Json) -> bytes:
     return body if via == b"{}" else b'%s,"via":%s}' % (body[:-1], via)
 
 
-def _serialise(event: Json) -> bytes:
+def _serialise(event: Json) -> tuple[Json, bytes]:
+    """The event as it will read back, which is redacted, and its bytes."""
     try:
         body = orjson.dumps(event)
     except orjson.JSONEncodeError:
         try:
             # Half a surrogate pair, as from a file name that is not UTF-8, or an integer past 64 bits.
-            body = orjson.dumps(orjson.loads(json.dumps(event, ensure_ascii=False).encode(errors="replace")))
+            event = orjson.loads(json.dumps(event, ensure_ascii=False).encode(errors="replace"))
+            body = orjson.dumps(event)
         except (ValueError, TypeError, RecursionError):
             raise ValueError(f"is not plain JSON, or is nested deeper than {MAX_NESTING} levels") from None
     if len(body) > 2 * MAX_NESTING:
@@ -125,7 +131,10 @@ def _serialise(event: Json) -> bytes:
             raise ValueError(f"is larger than {size_text(MAX_EVENT)}")
         if body.count(b"{") + body.count(b"[") > MAX_NESTING and _too_deep(event):
             raise ValueError(f"is nested deeper than {MAX_NESTING} levels")
-    return orjson.dumps(redact_value(orjson.loads(body))) if may_hold_secret(body) else body
+    if not may_hold_secret(body):
+        return event, body
+    body = orjson.dumps(redact_value(orjson.loads(body)))
+    return orjson.loads(body), body
 
 
 def _too_deep(event: Json) -> bool:

@@ -11,6 +11,9 @@ from ..schemas.times import parse_time
 
 SALT_BYTES = 16
 
+Columns = tuple[int | None, int | None, bool, str | None, str | None, str | None]
+"""`time`, `observed_at`, `trusted`, `agent`, `session` and `repo`."""
+
 
 def body_hash(salt: bytes, body: bytes) -> bytes:
     """Salted, so that an erased body cannot be found again by guessing."""
@@ -22,13 +25,15 @@ def envelope(seq: int, recorded_at: int, source: str, kind: str, hashed_body: by
     return f"turfwatch-leaf-v1\n{seq}\n{recorded_at}\n{source}\n{kind}\n{hashed_body.hex()}\n".encode()
 
 
-def entry_of(seq: int, recorded_at: int, source: str, kind: str, body: Json) -> Entry:
+def columns_of(body: Json) -> Columns:
     get = body.get
-    claimed, seen, via = get("time"), get("observed_at"), get("via")
+    claimed, seen = get("time"), get("observed_at")
     time = None if claimed is None else parse_time(claimed)
     observed_at = time if seen == claimed else None if seen is None else parse_time(seen)
-    at = place(observed_at, time, recorded_at, via and via.get("after"))
-    return Entry(
-        seq, kind, source, recorded_at, observed_at, time, at, get("trusted", False),
-        get("agent"), get("session"), get("repo"), body,
-    )  # fmt: skip
+    return time, observed_at, get("trusted", False), get("agent"), get("session"), get("repo")
+
+
+def entry_of(seq: int, recorded_at: int, source: str, kind: str, body: Json) -> Entry:
+    time, observed_at, trusted, agent, session, repo = columns_of(body)
+    at = place(observed_at, time, recorded_at, (via := body.get("via")) and via.get("after"))
+    return Entry(seq, kind, source, recorded_at, observed_at, time, at, trusted, agent, session, repo, body)

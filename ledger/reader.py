@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 import orjson
 
 from ..schemas.entry import Entry
 from .database import Database, literal, timestamp
-from .leaf import entry_of
+from .stored import Stored, parse
 
 _COLUMNS = "seq, epoch_us(recorded_at), source, kind, body"
 PAGE = 10_000
@@ -68,8 +69,12 @@ class Reader:
     def pages(self, after: int, last: int) -> Iterator[list[Entry]]:
         """Every event after one `seq` and up to another, in order."""
         for start in range(after, last, PAGE):
-            if page := self._fetch(f"seq > {start} AND seq <= {min(start + PAGE, last)}"):
-                yield page
+            if page := self.stored(start, min(start + PAGE, last)):
+                yield list(map(parse, page))
+
+    def stored(self, after: int, last: int) -> list[Stored]:
+        """The events after one `seq` and up to another, in order and not parsed."""
+        return self._rows(f"seq > {after} AND seq <= {last}")
 
     def matching(self, where: str) -> Iterator[list[Entry]]:
         """Every event that meets an SQL condition, a page at a time."""
@@ -83,7 +88,7 @@ class Reader:
         if limit is None or limit > PAGE:
             page = f"ORDER BY seq {'DESC' * newest_first} LIMIT {literal(limit)} OFFSET {int(offset)}"
             return list(
-                map(_entry, self._database.rows(f"SELECT {_COLUMNS} FROM log WHERE {which.sql} {page}"))
+                map(parse, self._database.rows(f"SELECT {_COLUMNS} FROM log WHERE {which.sql} {page}"))
             )
         # Find the page on the narrow columns first: unpacking bodies is most of the cost of a scan.
         order = f"ORDER BY seq {'DESC' * newest_first} LIMIT {int(limit)} OFFSET {int(offset)}"
@@ -96,15 +101,7 @@ class Reader:
         return self._database.rows(f"SELECT count(*) FROM log WHERE {which.sql}")[0][0]
 
     def _fetch(self, where: str) -> list[Entry]:
-        rows = self._database.rows(f"SELECT {_COLUMNS} FROM log WHERE {where}")
-        return sorted(map(_entry, rows), key=lambda entry: entry.seq)
+        return list(map(parse, self._rows(where)))
 
-
-def _entry(row: tuple) -> Entry:
-    seq, recorded_at, source, kind, body = row
-    if body is None:
-        return entry_of(seq, recorded_at or 0, source, kind, {"erased": True})
-    try:
-        return entry_of(seq, recorded_at or 0, source, kind, orjson.loads(body))
-    except (ValueError, AttributeError, TypeError):
-        return entry_of(seq, recorded_at or 0, source, kind, {"damaged": True})  # `verify` says more
+    def _rows(self, where: str) -> list[Stored]:
+        return sorted(self._database.rows(f"SELECT {_COLUMNS} FROM log WHERE {where}"), key=itemgetter(0))

@@ -18,18 +18,19 @@ import orjson
 
 from ..schemas import times
 from ..schemas.delivery import Batch, Receipt
-from ..schemas.entry import Entry
+from ..schemas.entry import place
 from ..schemas.errors import TurfwatchError, Unavailable
 from ..schemas.events import Json
 from . import merkle
 from .database import Connection, Database, cause_of, literal
 from .drafts import Draft, draft_batch, source_name
 from .keys import Keys
-from .leaf import SALT_BYTES, body_hash, entry_of, envelope
+from .leaf import SALT_BYTES, body_hash, envelope
 from .quarantine import Quarantine
 from .reader import Reader
 from .rows import insert_events
 from .seen import Seen
+from .stored import Stored
 from .tree import TILE, Tree
 
 
@@ -45,7 +46,7 @@ class _Waiting:
 @dataclass
 class _Transaction:
     now: int
-    entries: list[Entry] = field(default_factory=list)
+    stored: list[Stored] = field(default_factory=list)
     rows: list[tuple] = field(default_factory=list)
     nodes: list[tuple[int, int, bytes]] = field(default_factory=list)
     prints: set[int] = field(default_factory=set)
@@ -61,7 +62,7 @@ class Ledger:
         self.tree = Tree(self.database, self.keys)
         self.read = Reader(self.database)
         self.quarantine = Quarantine(home / "quarantine.jsonl")
-        self.on_commit: Callable[[list[Entry]], None] = lambda entries: None
+        self.on_commit: Callable[[list[Stored]], None] = lambda stored: None
         """Called with each transaction's events, in order."""
         self.writing = threading.RLock()
         self.rewriting = threading.RLock()
@@ -135,7 +136,7 @@ class Ledger:
             if self._in_doubt:
                 self._reopen()
             self._in_doubt = True
-            entries = self._commit(group)
+            stored = self._commit(group)
             self._in_doubt, failure = False, None
         except (duckdb.Error, OSError, Unavailable) as error:
             # A full disk can fail a commit that is durable all the same, and DuckDB then refuses every
@@ -147,15 +148,15 @@ class Ledger:
         finally:
             for waiting in group:
                 waiting.done, waiting.failure = True, failure
-        if entries:
-            self.on_commit(entries)
+        if stored:
+            self.on_commit(stored)
 
     def _reopen(self) -> None:
         with self.database.closed():
             pass
         self._load()
 
-    def _commit(self, group: list[_Waiting]) -> list[Entry]:
+    def _commit(self, group: list[_Waiting]) -> list[Stored]:
         change = _Transaction(max(self.clock(), self._last_recorded))
         known = self._seen.among(
             {p for one in group for draft in one.drafts for p in (draft.key, draft.twin) if p}
@@ -178,7 +179,7 @@ class Ledger:
                 self._state[scope].pop(key, None)
             else:
                 self._state[scope][key] = orjson.loads(value)
-        return change.entries
+        return change.stored
 
     def _add_events(self, change: _Transaction, waiting: _Waiting, known: set[int]) -> None:
         if not waiting.drafts:
@@ -197,12 +198,11 @@ class Ledger:
             seq, kind, salt = frontier.size + 1, draft.kind, salts[n * SALT_BYTES : (n + 1) * SALT_BYTES]
             leaf = merkle.leaf_hash(envelope(seq, now, source, kind, body_hash(salt, draft.body)))
             change.nodes += frontier.append(leaf, TILE)
-            # Parsed from the stored bytes, so that analysis sees now just what `rebuild` will see later.
-            e = entry_of(seq, now, source, kind, orjson.loads(draft.body))
-            change.entries.append(e)
+            change.stored.append((seq, now, source, kind, draft.body))
+            time, observed_at, trusted, agent, session, repo = draft.columns
             change.rows.append((
-                seq, now, source, kind, e.at, e.time, e.observed_at, e.trusted, e.agent, e.session, e.repo,
-                draft.body, salt, None, leaf, draft.key, draft.twin,
+                seq, now, source, kind, place(observed_at, time, now, draft.after), time, observed_at, trusted,
+                agent, session, repo, draft.body, salt, None, leaf, draft.key, draft.twin,
             ))  # fmt: skip
             receipt.accepted += 1
             receipt.last_seq = seq

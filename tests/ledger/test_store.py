@@ -166,3 +166,13 @@ def test_a_ledger_of_a_later_version_is_refused_untouched(tmp_path):
 
     with pytest.raises(BadInput, match=r"format version 99.*upgrade"):
         Ledger(tmp_path)
+
+
+def test_repeats_are_known_across_merges_of_the_fingerprints(ledger, monkeypatch):
+    monkeypatch.setattr("turfwatch.ledger.seen._MERGE_AT", 700)
+    batches = [
+        Batch("bus", [Record({"kind": "message", "id": f"{n}/{m}"}) for m in range(600)]) for n in range(5)
+    ]
+
+    assert [ledger.append(batch).accepted for batch in batches] == [600] * 5
+    assert [ledger.append(batch).duplicates for batch in batches] == [600] * 5

@@ -1,0 +1,69 @@
+"""The events that are stored and not judged yet, a step at a time."""
+
+import threading
+from collections import deque
+
+from ..ledger.store import Ledger
+from ..ledger.stored import Stored
+
+STEP = 10_000
+_STEP_BYTES = 16 * 2**20
+"""A step of large events is shorter, since a parsed body takes several times its bytes."""
+_HELD_BYTES = 2 * _STEP_BYTES
+"""New events stay in memory up to this much. The rest are read back from the ledger."""
+
+
+class Backlog:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._lock = threading.Lock()
+        self._held: deque[Stored] = deque()
+        self._bytes = 0
+
+    def __bool__(self) -> bool:
+        """Whether any events are held in memory."""
+        return bool(self._held)
+
+    def hold(self, rows: list[Stored]) -> None:
+        """Keep events that were just committed, if there is room."""
+        with self._lock:
+            if self._bytes < _HELD_BYTES:
+                self._held.extend(rows)
+                self._bytes += _size(rows)
+
+    def clear(self) -> None:
+        with self._lock:
+            self._held.clear()
+            self._bytes = 0
+
+    def take(self, after: int) -> list[Stored]:
+        """The step that follows a `seq`. It is empty only if the ledger has no later row."""
+        self.read_ahead(after)
+        step, size = [], 0
+        with self._lock:
+            while self._held and len(step) < STEP and size < _STEP_BYTES:
+                if step and self._held[0][0] != step[-1][0] + 1:
+                    break
+                step.append(self._held.popleft())
+                size += len(step[-1][4] or "")
+            self._bytes -= size
+        return step
+
+    def read_ahead(self, after: int) -> None:
+        """Have the events that follow a `seq` in memory."""
+        with self._lock:
+            while self._held and self._held[0][0] <= after:
+                self._bytes -= _size([self._held.popleft()])
+            last = self._held[0][0] - 1 if self._held else self._ledger.size
+        for start in range(after, last, STEP):
+            if rows := self._ledger.read.stored(start, min(start + STEP, last)):
+                with self._lock:
+                    # The commit that `size` counted may have been handed over meanwhile.
+                    rows = [row for row in rows if row[0] < self._held[0][0]] if self._held else rows
+                    self._held.extendleft(reversed(rows))
+                    self._bytes += _size(rows)
+                return
+
+
+def _size(rows: list[Stored]) -> int:
+    return sum(len(row[4] or "") for row in rows)
