@@ -15,6 +15,7 @@ from .output import (
     facts,
     note,
     one_line,
+    print_diff,
     print_json,
     say,
     show,
@@ -33,7 +34,6 @@ _COLUMNS = {
     "agent": "agent",
     "last": lambda row: when(row["last_at"] or row["at"]),
 }
-_DIFF_COLOURS = {"+": "green", "-": "red"}
 
 
 def list_alerts(
@@ -92,7 +92,8 @@ def show_alert(id: Id, as_json: AsJson = False) -> None:
     with connect() as door:
         case = door.get("alerts/show", id=id)
     if as_json:
-        return print_json(case)
+        print_json(case)
+        return
     alert, details = case["alert"], case["alert"]["details"]
     say(one_line(alert["summary"]), bold=True)
     facts(
@@ -115,7 +116,9 @@ def show_alert(id: Id, as_json: AsJson = False) -> None:
                 f"\n  {when(occasion['at'])}  {one_line(occasion['summary'])}",
                 bold=bool(occasion.get("diff")),
             )
-        _diff(occasion.get("diff"))
+        if diff := occasion.get("diff"):
+            say()
+            print_diff(str(diff), "    ")
     say("\nEvidence", bold=True)
     table(
         case["events"],
@@ -131,14 +134,6 @@ def show_alert(id: Id, as_json: AsJson = False) -> None:
         say("\nWhat to do", bold=True)
         for number, step in enumerate(case["rule"]["runbook"], 1):
             say(f"  {number}. {step}")
-    return None
-
-
-def _diff(diff: Any) -> None:
-    if isinstance(diff, str) and diff:
-        say()
-        for line in diff.splitlines():
-            say(f"    {line}", colour=_DIFF_COLOURS.get(line[:1]))
 
 
 def _triage(id: str, status: str, reason: str, as_json: bool, **more: Any) -> None:

@@ -1,7 +1,5 @@
 """`collect`."""
 
-import signal
-import threading
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +7,7 @@ import typer
 
 from ..intake.home import home_path
 from .output import say
+from .signals import stop_on_signal
 
 
 def collect(
@@ -24,9 +23,7 @@ def collect(
     """
     from ..service import remote
 
-    home, stop = Path(home_path()), threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
+    home, stop = Path(home_path()), stop_on_signal()
     if to and not remote.is_served_at(home, to):
         remote.collect_for(home, to, token, stop, say)
     else:

@@ -1,13 +1,24 @@
 """`commits`."""
 
-import sys
 from typing import Annotated
 
 import typer
 
-from .output import Agent, AsJson, Columns, Limit, Repo, Since, Until, connect, note, show, when
+from .output import (
+    Agent,
+    AsJson,
+    Columns,
+    Limit,
+    Repo,
+    Since,
+    Until,
+    connect,
+    note_if_cut,
+    screenful,
+    show,
+    when,
+)
 
-_SCREENFUL = 50
 _NOTHING = "No commit matches. `turfwatch scan REPO` reads a repository."
 _COLUMNS: Columns = {
     "commit": lambda row: row["commit"][:10],
@@ -44,16 +55,9 @@ def commits(
     """
     filters = {"client": client, "confidence": confidence, "path": path}
     filters |= {"since": since, "until": until, "repo": repo, "agent": agent}
-    screenful = limit is None and not as_json and sys.stdout.isatty()
     with connect() as door:
-        rows = door.get(
-            "commits/count" if count else "commits", **filters, limit=_SCREENFUL if screenful else limit
-        )
-    show(
-        rows,
-        as_json,
-        {name: name for name in ("client", "confidence", "commits")} if count else _COLUMNS,
-        _NOTHING,
-    )
-    if screenful and not count and len(rows) == _SCREENFUL:
-        note(f"These are the newest {_SCREENFUL}; --limit or a pipe gives more.")
+        rows = door.get("commits/count" if count else "commits", **filters, limit=screenful(limit, as_json))
+    columns = {name: name for name in ("client", "confidence", "commits")} if count else _COLUMNS
+    show(rows, as_json, columns, _NOTHING)
+    if not count:
+        note_if_cut(len(rows), limit, as_json)

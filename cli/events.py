@@ -17,15 +17,16 @@ from .output import (
     Until,
     connect,
     note,
+    note_if_cut,
     one_line,
     print_json,
     say,
+    screenful,
     show,
     when,
 )
 
 _PAGE = 5000
-_SCREENFUL = 50
 
 Kinds = Annotated[
     list[str] | None, typer.Option("--kind", metavar="K", help="Only this kind. May be repeated.")
@@ -105,16 +106,14 @@ def events(
             opening = ", "
         print("[]" if opening == "[" else "]", flush=True)
     else:
-        screenful = limit is None and sys.stdout.isatty()
         shown = 0
-        for page in pages(filters, _SCREENFUL if screenful else limit):
+        for page in pages(filters, screenful(limit, as_json)):
             shown += len(page)
             for event in page:
                 say(_line(event))
         if not shown:
             note("No event matches. `turfwatch status` shows which sources are connected.")
-        elif screenful and shown == _SCREENFUL:
-            note(f"These are the newest {_SCREENFUL}; --limit or a pipe gives more.")
+        note_if_cut(shown, limit, as_json)
 
 
 def quarantine(limit: Limit = 100, as_json: AsJson = False) -> None:

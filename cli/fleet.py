@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .markets import COMMANDS
+from . import markets, measures
 from .output import Agent, AsJson, Columns, Limit, Repo, Row, Since, Until, connect, say, show, table, when
 
 app = typer.Typer(help="Turf wars, prices, cascades, trust and back channels.", no_args_is_help=True)
@@ -192,5 +192,5 @@ def channels(
     show(rows, as_json, _ALERTS, empty)
 
 
-for _name, _command in COMMANDS.items():
-    app.command(_name)(_command)
+for _command in (markets.prices, markets.agreements, measures.payoff, measures.reviews, measures.activity):
+    app.command()(_command)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .output import AsJson, Repo, connect, facts, one_line, print_json, say, when
+from .output import AsJson, Repo, connect, facts, one_line, print_diff, print_json, say, when
 
 Case = dict[str, Any]
 
@@ -56,7 +56,7 @@ def lookup(
     if absent := [words for part, words in parts.items() if not case[part]]:
         say(f"\nNone on record: {', '.join(absent)}. `turfwatch status` shows what was being watched.")
     if diff:
-        _print_diff(case["diff"])
+        _patch(case["diff"])
 
 
 def _section(title: str, lines: Iterable[str]) -> None:
@@ -188,10 +188,9 @@ def _message(message: Case) -> str:
     return f"{when(message['at'])}  {who}: {text[:200]}{'…' * (len(text) > 200)}"
 
 
-def _print_diff(diff: Case) -> None:
+def _patch(diff: Case) -> None:
     say()
-    for line in diff["text"].splitlines():
-        say(line, colour={"+": "green", "-": "red"}.get(line[:1]))
+    print_diff(diff["text"])
     if diff["truncated"]:
         say("The patch is cut here.")
     if diff["omitted"]:

@@ -41,10 +41,8 @@ def build_server() -> "MCPServer":
     from mcp.types import ToolAnnotations
 
     server = MCPServer("turfwatch", instructions=_INSTRUCTIONS, version=VERSION, log_level="WARNING")
-    reads, records = (
-        ToolAnnotations(read_only_hint=True),
-        ToolAnnotations(read_only_hint=False, destructive_hint=False),
-    )
+    reads = ToolAnnotations(read_only_hint=True)
+    records = ToolAnnotations(read_only_hint=False, destructive_hint=False)
 
     @contextmanager
     def service() -> Iterator[door.Door]:

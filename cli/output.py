@@ -6,21 +6,34 @@ import re
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Annotated, Any
 
 import typer
 
+from ..schemas.errors import TurfwatchError
 from ..service import door
 from ..service.door import Door
 from .progress import ProgressBar, clear
 
+SCREENFUL = 50
+_WIDEST_CELL = 40
+_NARROWEST_TEXT = 45
+_named: dict[str, str | None] = {}
+"""What `--repo` and `--agent` name, until `connect` has checked it."""
 
-def _name_or_path(repo: str | None) -> str | None:
+
+def _repo(repo: str | None) -> str | None:
     """The server has another working folder, so a relative path is made absolute here."""
     is_path = repo and (repo.startswith((".", "/")) or os.path.exists(os.path.join(repo, ".git")))
-    return os.path.abspath(repo) if repo and is_path and os.path.isdir(repo) else repo
+    _named["repo"] = os.path.abspath(repo) if repo and is_path and os.path.isdir(repo) else repo
+    return _named["repo"]
+
+
+def _agent(agent: str | None) -> str | None:
+    _named["agent"] = agent
+    return agent
 
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
@@ -30,9 +43,11 @@ Since = Annotated[
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="Up to this time.")]
 Repo = Annotated[
     str | None,
-    typer.Option(metavar="REPO", callback=_name_or_path, help="Only this repository, by name or path."),
+    typer.Option(metavar="REPO", callback=_repo, help="Only this repository, by name or path."),
 ]
-Agent = Annotated[str | None, typer.Option(metavar="NAME", help="Only this agent, by name or session id.")]
+Agent = Annotated[
+    str | None, typer.Option(metavar="NAME", callback=_agent, help="Only this agent, by name or session id.")
+]
 Limit = Annotated[int | None, typer.Option(min=0, metavar="N", help="At most this many rows.")]
 
 Row = Mapping[str, Any]
@@ -52,8 +67,23 @@ _COLOUR_OF = {word: colour for colour, words in _COLOURS.items() for word in wor
 @contextmanager
 def connect() -> Iterator[Door]:
     """The operations, with the service up or down. Long work shows a progress bar."""
+    named = {option: name for option in list(_named) if (name := _named.pop(option))}
     with ProgressBar() as bar, door.connect(progress=bar.update) as opened:
         yield opened
+        # A misspelt filter matches nothing, which would pass for an all-clear.
+        with suppress(TurfwatchError):
+            for sentence in opened.get("unknown", **named) if named else ():
+                note(sentence)
+
+
+def screenful(limit: int | None, as_json: bool) -> int | None:
+    """The limit on a list that may be very long. A terminal gets only its newest rows, unless more are asked for."""
+    return SCREENFUL if limit is None and not as_json and sys.stdout.isatty() else limit
+
+
+def note_if_cut(shown: int, limit: int | None, as_json: bool) -> None:
+    if shown >= SCREENFUL and screenful(limit, as_json) != limit:
+        note(f"These are the newest {SCREENFUL}; --limit or a pipe gives more.")
 
 
 def safe(value: object) -> str:
@@ -89,6 +119,11 @@ def note(text: object) -> None:
     say(text, err=True)
 
 
+def print_diff(diff: str, indent: str = "") -> None:
+    for line in diff.splitlines():
+        say(indent + line, colour={"+": "green", "-": "red"}.get(line[:1]))
+
+
 def print_json(value: Any) -> None:
     _write(json.dumps(value, indent=2 if sys.stdout.isatty() else None))
 
@@ -104,25 +139,34 @@ def show(rows: Sequence[Row], as_json: bool, columns: Columns, empty: str) -> No
 
 
 def table(rows: Iterable[Row], columns: Columns) -> None:
-    """On a terminal the last column wraps. In a pipe each row is one line, with nothing cut."""
+    """In a pipe each row is one line, with nothing cut.
+
+    On a terminal the last column wraps: beside the others if there is room for it, or else below them.
+    """
     lines = [
         [one_line(pick(row) if callable(pick) else row.get(pick)) for pick in columns.values()]
         for row in rows
     ]
     lines.insert(0, [heading.upper() for heading in columns])
-    terminal = sys.stdout.isatty()
-    widths = [min(40, max(map(len, column))) for column in list(zip(*lines, strict=True))[:-1]]
+    terminal, screen = sys.stdout.isatty(), shutil.get_terminal_size().columns
+    *widths, longest = (max(map(len, column)) for column in zip(*lines, strict=True))
+    widths = [min(_WIDEST_CELL, width) for width in widths]
     indent = sum(widths) + 2 * len(widths)
-    screen = shutil.get_terminal_size().columns
+    below = terminal and widths and screen - indent < min(longest, _NARROWEST_TEXT)
     for number, (*cells, last) in enumerate(lines):
+        is_heading = number == 0
         if terminal:
-            cells = [cell if len(cell) <= 40 else f"{cell[:39]}…" for cell in cells]
-            last = _wrapped(last, indent, screen)
+            cells = [cell if len(cell) <= _WIDEST_CELL else f"{cell[: _WIDEST_CELL - 1]}…" for cell in cells]
         padded = [
-            _styled(cell.ljust(width), _COLOUR_OF.get(cell), not number)
+            _styled(cell.ljust(width), _COLOUR_OF.get(cell), is_heading)
             for cell, width in zip(cells, widths, strict=True)
         ]
-        _write("  ".join([*padded, _styled(last, None, not number)]))
+        if not below:
+            _write("  ".join([*padded, _styled(_wrapped(last, indent), None, is_heading)]))
+            continue
+        _write("  ".join(padded).rstrip())
+        if not is_heading and last != "-":
+            _write(f"    {_wrapped(last, 4)}")
 
 
 def facts(pairs: Mapping[str, object]) -> None:
@@ -131,22 +175,18 @@ def facts(pairs: Mapping[str, object]) -> None:
     width = max(map(len, shown), default=0) + 2
     for label, value in shown.items():
         text = one_line(value)
-        wrapped = (
-            _wrapped(text, width + 2, shutil.get_terminal_size().columns) if sys.stdout.isatty() else text
-        )
-        _write(
-            f"  {_styled(safe(label).ljust(width), None, True)}{_styled(wrapped, _COLOUR_OF.get(text), False)}"
-        )
+        heading = _styled(safe(label).ljust(width), None, True)
+        _write(f"  {heading}{_styled(_wrapped(text, width + 2), _COLOUR_OF.get(text), False)}")
 
 
-def _wrapped(text: str, indent: int, screen: int) -> str:
+def _wrapped(text: str, indent: int) -> str:
+    """On a terminal, with each further line indented. A path or an id stays whole, to be copied."""
+    if not sys.stdout.isatty():
+        return text
     from textwrap import wrap
 
-    if (
-        screen - indent < 30 and len(text) > screen - indent
-    ):  # too narrow beside the other columns, so it goes below
-        return "".join(f"\n    {line}" for line in wrap(text, max(20, screen - 4)))
-    return f"\n{' ' * indent}".join(wrap(text, max(1, screen - indent)))
+    room = max(20, shutil.get_terminal_size().columns - indent)
+    return f"\n{' ' * indent}".join(wrap(text, room, break_long_words=False, break_on_hyphens=False))
 
 
 def _styled(text: str, colour: str | None, bold: bool) -> str:

@@ -1,8 +1,6 @@
 """`turfwatch report`."""
 
-import signal
 import sys
-import threading
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +8,8 @@ import typer
 
 from ..intake.home import home_path
 from ..schemas.errors import BadInput
-from .output import Agent, Limit, Repo, Row, Since, Until, connect, note, print_json, say, show, when
+from .output import Agent, AsJson, Limit, Repo, Row, Since, Until, connect, note, print_json, say, show, when
+from .signals import stop_on_signal
 
 _BY_SUFFIX = {".html": "html", ".htm": "html", ".md": "md", ".markdown": "md", ".txt": "md", ".json": "json"}
 
@@ -35,7 +34,7 @@ def report(
     repo: Repo = None,
     agent: Agent = None,
     limit: Limit = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON value.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Write an anomaly report on the last 24 hours, or on the period given.
 
@@ -101,8 +100,6 @@ def _deliveries(run: Row) -> list[str]:
 def _keep_schedule() -> None:
     from ..service.schedule import follow_server
 
-    home, stop = Path(home_path()), threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
+    home, stop = Path(home_path()), stop_on_signal()
     say(f"Keeping the report schedule for {home}.")
     follow_server(home, stop, say)

@@ -4,7 +4,22 @@ from typing import Annotated
 
 import typer
 
-from .output import Agent, AsJson, Limit, Repo, Row, Since, Until, connect, facts, say, show, when
+from .output import (
+    Agent,
+    AsJson,
+    Limit,
+    Repo,
+    Row,
+    Since,
+    Until,
+    connect,
+    facts,
+    note_if_cut,
+    say,
+    screenful,
+    show,
+    when,
+)
 
 _SHORT = 13
 """Characters of a session's id in a table. Codex's ids begin with the time, so eight are too few."""
@@ -28,7 +43,8 @@ def sessions(
         return
     with connect() as door:
         operation = "sessions" if as_json else "sessions/tree"
-        rows = door.get(operation, since=since, until=until, repo=repo, agent=agent, limit=limit, live=live)
+        filters = {"since": since, "until": until, "repo": repo, "agent": agent, "live": live}
+        rows = door.get(operation, **filters, limit=screenful(limit, as_json))
     columns = {
         "session": lambda row: (
             "└" * bool(row["depth"]) + "─" * max(row["depth"] - 1, 0) + row["session"][:_SHORT]
@@ -48,6 +64,7 @@ def sessions(
         columns,
         "No sessions match. `turfwatch doctor` says which agent clients are connected.",
     )
+    note_if_cut(len(rows), limit, as_json)
 
 
 def _timeline(session: str, until: str | None, limit: int | None, as_json: bool) -> None:
@@ -80,11 +97,12 @@ def calls(
     as_json: AsJson = False,
 ) -> None:
     """Tool calls, each once, however many sources saw it. With --limit, the latest."""
-    latest = limit is not None
+    most = screenful(limit, as_json)
+    latest = most is not None
     with connect() as door:
         rows = door.get(
             "calls", session=session, outcome=outcome, tool=tool, since=since, until=until, repo=repo,
-            agent=agent, limit=limit, newest_first=latest,
+            agent=agent, limit=most, newest_first=latest,
         )  # fmt: skip
     columns = {
         "time": lambda row: when(row["at"]),
@@ -95,6 +113,7 @@ def calls(
         "command or paths": lambda row: row["command"] or row["paths"],
     }
     show(rows[::-1] if latest else rows, as_json, columns, "No tool calls match.")
+    note_if_cut(len(rows), limit, as_json)
 
 
 def _outcome(row: Row) -> str | None:

@@ -5,11 +5,14 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from ...analysis import coverage
-from ...schemas.fields import Instant
-from ...schemas.times import DAY, describe
+from ...analysis.commits.reading import list_commits
+from ...schemas.fields import Instant, suggestion
+from ...schemas.times import DAY, SECOND, describe
 from ..demo import is_demo
 from ..operation import ListParams, Params, Request, When, query
 from ..verification import last_verification
+
+_TOGETHER = 5 * SECOND
 
 
 class Source(BaseModel):
@@ -62,7 +65,7 @@ def blind_periods(request: Request, since: int, until: int) -> list[BlindPeriod]
         if (
             last
             and last.cause == one.cause
-            and one.start - last.start < 5e6
+            and one.start - last.start < _TOGETHER
             and (last.end is None) == (one.end is None)
         ):
             last.sources.append(one.collector)
@@ -91,10 +94,8 @@ def _sources(request: Request) -> list[Source]:
         )
     for name, (state, error) in coverage.watch_states(cx, request.now).items():
         source = sources.setdefault(name, Source(source=name, state=state))
-        source.state, source.error = (
-            "down" if state == "live" and not service.runner else state,
-            error or None,
-        )
+        source.state = "down" if state == "live" and not service.runner else state
+        source.error = error or None
     for name, counts in service.ledger.tallies("skipped").items():
         sources.setdefault(name, Source(source=name, state="received")).skipped = counts
     for name, counts in service.ledger.tallies("rejected").items():
@@ -105,15 +106,18 @@ def _sources(request: Request) -> list[Source]:
     )
 
 
+def _repos(request: Request) -> list[str]:
+    on_record = {row[0] for row in request.glance.db.execute("SELECT repo FROM repo_names")}
+    return sorted(on_record | {repo.name or "" for repo in request.service.config.repos})
+
+
 @query("health")
 def health(request: Request, params: HealthParams) -> Health:
     """The state of every source and of turfwatch itself."""
     service, cx = request.service, request.glance
     until = min(params.until or request.now, request.now)
-    sources, blind = (
-        _sources(request),
-        blind_periods(request, until - DAY if params.since is None else params.since, until),
-    )
+    since = until - DAY if params.since is None else params.since
+    sources, blind = _sources(request), blind_periods(request, since, until)
     failed = [dict(row) for row in cx.db.execute("SELECT * FROM stage_failures")]
     verified = last_verification(service.home)
     problems = [
@@ -132,10 +136,7 @@ def health(request: Request, params: HealthParams) -> Health:
         analysed=service.analyst.upto,
         serving=service.runner is not None,
         scripted=is_demo(service.home),
-        repos=sorted(
-            {row[0] for row in cx.db.execute("SELECT repo FROM repo_names")}
-            | {r.name or "" for r in service.config.repos}
-        ),
+        repos=_repos(request),
         sources=sources,
         blind=blind,
         failed_analyses=failed,
@@ -173,3 +174,24 @@ def agents(request: Request, params: ListParams) -> list[str]:
         (-1 if params.limit is None else params.limit, params.offset),
     )
     return [row[0] for row in rows]
+
+
+class NamesParams(Params):
+    repo: str | None = None
+    agent: str | None = None
+
+
+@query("unknown")
+def unknown(request: Request, params: NamesParams) -> list[str]:
+    """A sentence for the repository and for the agent that a filter names, if nothing is on record of it."""
+    cx, sentences = request.cx, []
+    if params.repo and params.repo not in (repos := _repos(request)):
+        sentences.append(f"No repository '{params.repo[:80]}' is on record{suggestion(params.repo, repos)}.")
+    if (name := params.agent) and not (
+        cx.parties.is_agent(name)
+        or list_commits(cx, agent=name, limit=1)
+        or cx.db.execute("SELECT 1 FROM finding_links WHERE kind = 'party' AND value = ?", (name,)).fetchone()
+    ):
+        hint = suggestion(name[:80], agents(request, ListParams(limit=1000)))
+        sentences.append(f"No agent '{name[:80]}' has been seen at work{hint}.")
+    return sentences
