@@ -12,70 +12,61 @@ from ...schemas.entry import Entry
 from ...schemas.times import FOREVER, MINUTE
 from ..context import Context
 from ..stage import Stage, Step
-from .model import MEDIA, related, senders_time, text
-from .table import name_hash
+from .model import MEDIA, senders_time, text
+from .table import name_hash, who
 
 _WINDOW = 2 * MINUTE
 _UNDATED = -1
+_ALIKE = " UNION ALL ".join(
+    f"SELECT clock, seq, session FROM reports_seen WHERE {whose} AND topic = :topic AND {when}"
+    " AND (NOT media & :medium OR (clock = :clock AND clock >= 0 AND source != :source))"
+    " AND (NOT :detail OR detail = :detail)"
+    # A source may name the root for a subagent. A transcript may be both followed and imported, which
+    # gives the same kind of report, to the microsecond.
+    for whose in ("session = :session", "session = :root", "root = :session AND root")
+    for when in ("clock BETWEEN :start AND :end", f"clock = {_UNDATED}")
+)
 
 
 class Echoes(Stage):
     name = "echoes"
     schema = """
     CREATE TABLE reports_seen (
-        topic INT, clock INT, seq INT, detail INT, session INT, root INT, media INT, source INT,
-        PRIMARY KEY (topic, clock, seq)) WITHOUT ROWID;
+        session INT, topic INT, clock INT, seq INT, detail INT, root INT, media INT, source INT,
+        PRIMARY KEY (session, topic, clock, seq)) WITHOUT ROWID;
+    CREATE INDEX reports_seen_root ON reports_seen (root, topic, clock) WHERE root;
     CREATE TABLE echoes (seq INTEGER PRIMARY KEY, first INT);
     """
 
     def update(self, step: Step) -> None:
         for entry in step.events("message", "edit", "approval"):
-            if (medium := text(entry.body.get("seen_by"))) and medium in MEDIA and entry.session:
+            if (medium := entry.body.get("seen_by")) and medium in MEDIA and entry.session:
                 self._take(step, entry, 1 << MEDIA.index(medium))
 
     def _take(self, step: Step, entry: Entry, medium: int) -> None:
         topic, detail = _subject(entry)
-        session, root = name_hash(entry.session or ""), text(entry.body.get("root"))
-        root = name_hash(root) if root else None
-        # A transcript may be both followed and imported: the same kind of report, to the microsecond.
-        said, source = senders_time(entry), name_hash(entry.source)
-        rows = self.db.execute(
-            "SELECT * FROM (SELECT * FROM reports_seen WHERE topic = :topic AND clock BETWEEN :start AND :end"
-            " UNION ALL SELECT * FROM reports_seen WHERE topic = :topic AND clock = :undated)"
-            " WHERE (NOT media & :medium OR (clock = :said AND source != :source))"
-            " AND (:detail IS NULL OR detail = :detail)"
-            " ORDER BY clock = :undated, abs(clock - :said), seq LIMIT 8",
-            {
-                "topic": topic, "medium": medium, "detail": detail, "undated": _UNDATED, "said": said or 0,
-                "start": 0 if said is None else said - _WINDOW,
-                "end": FOREVER if said is None else said + _WINDOW, "source": source,
-            },
-        )  # fmt: skip
-        first = next(
-            (row for row in rows.fetchall() if related(session, root, row["session"], row["root"])), None
-        )
-        if first is None:
-            row = (
-                topic,
-                _UNDATED if said is None else said,
-                entry.seq,
-                detail,
-                session,
-                root,
-                medium,
-                source,
-            )
+        session, source, said = who(entry.session), who(entry.source), senders_time(entry)
+        root = who(name) if (name := text(entry.body.get("root"))) else 0
+        clock, start, end = (_UNDATED, 0, FOREVER) if said is None else (said, said - _WINDOW, said + _WINDOW)
+        values = {
+            "session": session, "root": root, "topic": topic, "detail": detail, "medium": medium,
+            "source": source, "clock": clock, "start": start, "end": end,
+        }  # fmt: skip
+        alike = self.db.execute(_ALIKE, values).fetchall()
+        if not alike:
+            row = (session, topic, clock, entry.seq, detail, root, medium, source)
             self.db.execute("INSERT INTO reports_seen VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
             return
+        first = min(alike, key=lambda row: (row["clock"] == _UNDATED, abs(row["clock"] - clock), row["seq"]))
         self.db.execute(
-            "UPDATE reports_seen SET media = media | ? WHERE topic = ? AND clock = ? AND seq = ?",
-            (medium, topic, first["clock"], first["seq"]),
+            "UPDATE reports_seen SET media = media | ? WHERE topic = ? AND clock = ? AND seq = ? AND session = ?",
+            (medium, topic, *first),
         )
         self.db.execute("INSERT INTO echoes VALUES (?, ?)", (entry.seq, first["seq"]))
         step.touch("echo", entry.seq, first["seq"])
 
 
-def _subject(entry: Entry) -> tuple[int, int | None]:
+def _subject(entry: Entry) -> tuple[int, int]:
     """What all reports of one thing share, and what the full ones share.
 
     A report that lacks the detail (a prompt's text, an edit's place in its repository) can repeat a full
@@ -95,7 +86,7 @@ def _subject(entry: Entry) -> tuple[int, int | None]:
         topic, detail = get("action"), "decided"
     else:
         topic, detail = get("channel"), " ".join(get("text", "")[:400].split())[:200]
-    return name_hash(f"{entry.kind} {within} {topic}"), name_hash(detail) if detail else None
+    return name_hash(f"{entry.kind} {within} {topic}"), name_hash(detail) if detail else 0
 
 
 def once(step: Step, *kinds: str) -> list[Entry]:

@@ -34,9 +34,10 @@ FROM_CLIENT = SLOTS[None, "pre"] - 1
 UNDATED, CLAIMED, RECEIVED, WATCHED = range(4)
 """The worth of a time: none given; the sender's word; seen on arrival, seconds late; seen as it happened."""
 _EXPORT_LAG = 2 * MINUTE
-_TEXTS = ("root", "client", "worktree", "cwd", "mode", "head", "branch", "decided_by")
-_OUTCOMES = {None: 0, "ok": 1, "failed": 2, "denied": 3}
-_DECIDERS = {None: 0, "rule": 1, "hook": 2, "unattended": 3, "human": 4}
+OUTCOMES = (None, "ok", "failed", "denied")
+_DECIDERS = (None, "rule", "hook", "unattended", "human")
+"""With `OUTCOMES`: where sources differ, the later in the list stands."""
+_MOST_EVIDENCE = 32
 
 
 @dataclass(slots=True)
@@ -82,7 +83,7 @@ class Call:
 
     @property
     def use(self) -> Use:
-        return _use(self.tool) or ("shell" if self.command else "other")
+        return use_of(self.tool) or ("shell" if self.command else "other")
 
     @property
     def inferred(self) -> bool:
@@ -93,7 +94,7 @@ class Call:
     @property
     def outcome(self) -> str | None:
         """`ok`, `failed`, `denied`, or None: still running, or it ran and no source says how it ended."""
-        return "denied" if self.inferred else self.stated_outcome
+        return "denied" if self.abandoned and self.inferred else self.stated_outcome
 
     @property
     def decided_by(self) -> str | None:
@@ -119,10 +120,10 @@ class Call:
         ):
             self.command, self.command_ran = record.command, record.command_ran
         # Two clients report success for a command that failed, so the worst account stands.
-        if _OUTCOMES[record.stated_outcome] > _OUTCOMES[self.stated_outcome]:
-            self.stated_outcome = record.stated_outcome
-        if _DECIDERS[record.stated_decider] > _DECIDERS[self.stated_decider]:
-            self.stated_decider = record.stated_decider
+        if outcome := record.stated_outcome:
+            self.stated_outcome = _later_in(OUTCOMES, self.stated_outcome, outcome)
+        if decider := record.stated_decider:
+            self.stated_decider = _later_in(_DECIDERS, self.stated_decider, decider)
         if record.exit_code is not None:
             self.exit_code = self.exit_code or record.exit_code
         if record.commits:
@@ -134,7 +135,7 @@ class Call:
         if record.branch and (record.head_before or not self.branch):
             self.branch = record.branch
         self.slots |= record.slots
-        if len(self.evidence) < 32:
+        if len(self.evidence) < _MOST_EVIDENCE:
             self.evidence.append(record.id)
 
     def _absorb_setting(self, record: "Call") -> None:
@@ -153,18 +154,20 @@ class Call:
         self.mode = self.mode or record.mode
 
     def _absorb_times(self, record: "Call") -> None:
-        if (record.at_rank, -record.at) > (self.at_rank, -self.at):
+        """The best kind of time stands. Among equals, the earliest start and the latest end."""
+        if record.at < self.at if record.at_rank == self.at_rank else record.at_rank > self.at_rank:
             self.at, self.at_rank = record.at, record.at_rank
-        if (record.start_rank, -record.started_at) > (self.start_rank, -self.started_at):
-            self.started_at, self.start_rank = record.started_at, record.start_rank
+        rank = record.start_rank
+        if record.started_at < self.started_at if rank == self.start_rank else rank > self.start_rank:
+            self.started_at, self.start_rank = record.started_at, rank
         if record.ended_at is not None and (
             self.ended_at is None or (record.end_rank, record.ended_at) > (self.end_rank, self.ended_at)
         ):
             self.ended_at, self.end_rank = record.ended_at, record.end_rank
-        if record.said_start is not None:
-            self.said_start = min(record.said_start, self.said_start or record.said_start)
-        if record.said_end is not None:
-            self.said_end = max(record.said_end, self.said_end or 0)
+        if (start := record.said_start) is not None and (self.said_start is None or start < self.said_start):
+            self.said_start = start
+        if (end := record.said_end) is not None and (self.said_end is None or end > self.said_end):
+            self.said_end = end
 
 
 def read_record(entry: Entry) -> Call:
@@ -193,24 +196,29 @@ def read_record(entry: Entry) -> Call:
         rank = RECEIVED
         if entry.time is not None and 0 <= at - entry.time <= _EXPORT_LAG:
             moment = entry.time
-    took: Any = get("duration_ms")
-    took = int(took * 1000) if done and type(took) in (int, float) and 0 <= took < DAY / 1000 else None
-    has_start = phase == "pre" or took is not None
+    has_start, took = phase == "pre", 0
+    if done and (millis := get("duration_ms")) is not None:
+        if type(millis) in (int, float) and 0 <= millis < DAY / 1000:
+            has_start, took = True, int(millis * 1000)
 
-    root, client, worktree, cwd, mode, head, branch, decider = [
-        value if type(value) is str and value else None for value in map(get, _TEXTS)
-    ]
-    commits = get("commits")
+    # This runs for most events, so `text` is spelled out for the fields that most records have.
+    client, worktree, cwd, mode = get("client"), get("worktree"), get("cwd"), get("mode")
+    root, head, branch, commits = get("root"), get("head"), get("branch"), get("commits")
+    decider, command, seq = get("decided_by"), get("command"), entry.seq
     return Call(
-        entry.seq, entry.session, root, entry.agent, client, entry.repo, worktree, cwd, mode,
-        get("call_id"), get("tool"), command := get("command"), get("paths") or [],
+        seq, entry.session, text(root) if root else None, entry.agent,
+        client if type(client) is str and client else None, entry.repo,
+        worktree if type(worktree) is str and worktree else None, cwd if type(cwd) is str and cwd else None,
+        mode if type(mode) is str and mode else None,
+        get("call_id"), get("tool"), command, get("paths") or [],
         outcome, exit_code, decider if decider in _DECIDERS else None,
-        at, moment - (took or 0), moment if done else None,
-        said - (took or 0) if has_start and said is not None else None, said if done else None,
-        _longest([c.lower() for c in commits[:1000] if text(c)]) if isinstance(commits, list) else [],
-        head if phase == "pre" else None, head if done else None, branch,
-        [entry.seq], SLOTS[medium, phase], rank, 2 * rank + has_start if rank else 0, rank,
-        done and bool(command), False,
+        at, moment - took, moment if done else None,
+        said - took if has_start and said is not None else None, said if done else None,
+        _longest([c.lower() for c in commits[:1000] if text(c)]) if type(commits) is list else [],
+        text(head) if head and phase == "pre" else None, text(head) if head and done else None,
+        text(branch) if branch else None,
+        [seq], SLOTS[medium, phase], rank, 2 * rank + has_start if rank else 0, rank,
+        bool(done and command), False,
     )  # fmt: skip
 
 
@@ -236,8 +244,12 @@ def related(session: Any, root: Any, other_session: Any, other_root: Any) -> boo
     )
 
 
+def _later_in(order: tuple[str | None, ...], old: str | None, new: str) -> str:
+    return old if old and order.index(old) > order.index(new) else new
+
+
 @lru_cache(maxsize=1024)
-def _use(tool: str | None) -> Use | None:
+def use_of(tool: str | None) -> Use | None:
     return _USES.get(tool.lower().replace("_", "").replace("-", "")) if tool else None
 
 

@@ -4,13 +4,15 @@ Touches `call` (id to `Call`) for every call that is new or has a new record, an
 Records are taken one at a time in the order of the log, so batch boundaries change nothing.
 """
 
-from bisect import insort
-from collections import defaultdict
+import sqlite3
+from bisect import bisect, insort
+from collections.abc import Iterable
 from operator import attrgetter
 
 from ...schemas.entry import Entry
 from ...schemas.times import FOREVER
 from ..context import Context
+from ..spans import merged
 from ..stage import Stage, Step
 from . import table
 from .echoes import Echoes
@@ -26,14 +28,17 @@ class Calls(Stage):
     schema = table.SCHEMA
 
     def update(self, step: Step) -> None:
-        entries = step.events("tool_call")
-        turn_ends = [entry for entry in step.events("session", "message") if _ends_turn(entry)]
-        joiner = _Joiner(self.cx, step.touched("call"), entries)
-        for entry in sorted(entries + turn_ends, key=lambda entry: entry.seq) if turn_ends else entries:
-            if entry.kind == "tool_call":
-                joiner.add(read_record(entry))
-            else:
-                joiner.end_turn(entry)
+        records = list(map(read_record, step.events("tool_call")))
+        turn_ends = [
+            entry for kind in ("session", "message") for entry in step.events(kind) if _ends_turn(entry)
+        ]
+        joiner, taken = _Joiner(self.cx, step.touched("call"), records), 0
+        for entry in sorted(turn_ends, key=attrgetter("seq")):
+            before = bisect(records, entry.seq, key=_ID)
+            joiner.add(records[taken:before])
+            joiner.end_turn(entry)
+            taken = before
+        joiner.add(records[taken:])
         joiner.flush()
 
 
@@ -44,7 +49,7 @@ def _ends_turn(entry: Entry) -> bool:
 
 def _reuses_id(record: Call, call: Call) -> bool:
     """The three clients' ids are unique. From another sender, a second result may be of another call."""
-    if not call.slots & record.slots or (record.client and record.slots & FROM_CLIENT):
+    if record.client and record.slots & FROM_CLIENT:
         return False
     pairs = ((call.command, record.command), (call.tool, record.tool))
     if any(one and other and one != other for one, other in pairs):
@@ -56,35 +61,67 @@ def _reuses_id(record: Call, call: Call) -> bool:
     )
 
 
+def _same_ids(db: sqlite3.Connection, records: list[Call]) -> list[sqlite3.Row]:
+    """The rows of the calls that these records may join by id."""
+    ids = {(record.session, record.call_id) for record in records if record.call_id}
+    ids.update((record.root, record.call_id) for record in records if record.root and record.call_id)
+    rows = table.with_ids(db, ids) if ids else []
+    strays = [record for record in records if record.call_id and not record.session]
+    for start, end in merged((record.at - table.STRAY, record.at + table.STRAY) for record in strays):
+        rows += table.with_ids_near(db, {r.call_id or "" for r in strays if start <= r.at <= end}, start, end)
+    return rows
+
+
+def _namesake(record: Call, namesakes: list[Call]) -> Call | None:
+    """The newest of the calls with a record's id that can be its own."""
+    for call in reversed(namesakes):
+        if call.session and record.session:
+            if not related(call.session, call.root, record.session, record.root):
+                continue
+        elif (call.agent and record.agent and call.agent != record.agent) or (
+            call.session and abs(call.at - record.at) > table.STRAY
+        ):
+            continue
+        if not (call.slots & record.slots and _reuses_id(record, call)):
+            return call
+    return None
+
+
 class _Joiner:
     """The work of one step. Writes wait until a query needs them, or until the step ends."""
 
-    def __init__(self, cx: Context, touched: dict[int, Call], entries: list[Entry]) -> None:
+    def __init__(self, cx: Context, touched: dict[int, Call], records: list[Call]) -> None:
         self._cx = cx
         self._touched = touched
         self._held: dict[int, Call] = {}
+        """The calls read from the table. With `_touched`, the one copy of each that this step works on."""
         self._unsaved: dict[int, Call] = {}
-        self._by_id: dict[str, list[Call]] = defaultdict(list)
+        self._by_id: dict[str | None, list[Call]] = {}
         self._has_nameless: dict[int, bool] = {}
-        for call in table.with_ids_of(cx.db, entries):
-            self._held[call.id] = call
-            self._by_id[call.call_id or ""].append(call)
+        rows = {row[0]: row for row in _same_ids(cx.db, records)}
+        for call in sorted(self._calls(rows.values()), key=_ID):
+            self._by_id.setdefault(call.call_id, []).append(call)
 
-    def add(self, record: Call) -> None:
-        call = self._same_id(record) if record.call_id in self._by_id else None
-        if call is None:
-            call = self._alike(record) or record
-            if record.call_id:
-                insort(self._by_id[record.call_id], call, key=_ID)
-            elif call is record and record.client == "codex":
-                self._has_nameless[table.scope(record)] = True
-        if call is not record:
-            call.absorb(record)
-        self._touched[call.id] = self._held[call.id] = self._unsaved[call.id] = call
+    def add(self, records: list[Call]) -> None:
+        by_id, touched, unsaved = self._by_id, self._touched, self._unsaved
+        for record in records:
+            namesakes = by_id.get(record.call_id)
+            call = _namesake(record, namesakes) if namesakes else None
+            if call is None:
+                call = self._alike(record) or record
+                if namesakes:
+                    insort(namesakes, call, key=_ID)
+                elif record.call_id:
+                    by_id[record.call_id] = [call]
+                elif call is record and record.client == "codex":
+                    self._has_nameless[table.scope(record)] = True
+            if call is not record:
+                call.absorb(record)
+            touched[call.id] = unsaved[call.id] = call
 
     def end_turn(self, entry: Entry) -> None:
         """A call that is refused fires the hook before it and none after, in all three clients."""
-        for call in self._stored("who = ? AND waiting", table.who(entry.session, None)):
+        for call in self._stored(f"who = ? AND {table.WAITING}", table.who(entry.session)):
             # Codex also fires no second hook for a file tool that fails.
             unclear = call.client == "codex" and call.use != "shell"
             if call.session == entry.session and call.slots & HOOK_PRE and not unclear:
@@ -99,17 +136,6 @@ class _Joiner:
             table.save(self._cx, self._unsaved.values())
             self._unsaved.clear()
 
-    def _same_id(self, record: Call) -> Call | None:
-        for call in reversed(self._by_id[record.call_id or ""]):
-            if call.session and record.session:
-                if not related(call.session, call.root, record.session, record.root):
-                    continue
-            elif call.agent and record.agent and call.agent != record.agent:
-                continue
-            if not _reuses_id(record, call):
-                return call
-        return None
-
     def _alike(self, record: Call) -> Call | None:
         if record.call_id is None:
             if not record.slots & FROM_CLIENT:
@@ -117,7 +143,7 @@ class _Joiner:
         elif record.client != "gemini" and not (record.client == "codex" and self._may_be_blocked(record)):
             return None
         scope, moment = table.scope(record), record.said_end or record.said_start
-        near = f"scope = ? AND clock BETWEEN ? AND ? ORDER BY clock {{}}, c.id DESC LIMIT {_CANDIDATES}"
+        near = f"scope = ? AND scope AND clock BETWEEN ? AND ? ORDER BY clock {{}}, c.id DESC LIMIT {_CANDIDATES}"
         edge = FOREVER if moment is None else moment + SLACK
         candidates = self._stored(near.format("DESC"), scope, table.NO_CLOCK + 1, edge, lacking=record.slots)
         candidates += self._stored(
@@ -132,18 +158,20 @@ class _Joiner:
             return False
         scope = table.scope(record)
         if scope not in self._has_nameless:
-            query = "SELECT 1 FROM calls WHERE scope = ? AND call_id IS NULL"
+            query = "SELECT 1 FROM calls WHERE scope = ? AND scope AND call_id = ''"
             self._has_nameless[scope] = bool(self._cx.db.execute(query, (scope,)).fetchone())
         return self._has_nameless[scope]
 
     def _stored(self, where: str, *values: int, lacking: int = 0) -> list[Call]:
         self.flush()
         rows = self._cx.db.execute(f"{table.SELECT} WHERE {where}", values).fetchall()
-        held = self._held
+        return self._calls(row for row in rows if not table.slots_of(row) & lacking)
+
+    def _calls(self, rows: Iterable[sqlite3.Row]) -> list[Call]:
+        touched, held = self._touched, self._held
         return [
-            held.get(row[0]) or held.setdefault(row[0], table.load(row))
+            touched.get(row[0]) or held.get(row[0]) or held.setdefault(row[0], table.load(row))
             for row in rows
-            if not row[-1] >> 9 & lacking
         ]
 
 

@@ -126,7 +126,8 @@ def test_calls_are_found_by_time_session_repository_and_id():
     assert running(601) == ["open"] and running(601, margin=2 * SECOND) == ["long", "open"]
     assert running(3000) == []
     assert [call.call_id for call in calls_between(cx, T + MINUTE, T + HOUR, session="s1")] == ["refused"]
-    assert len(calls_with_id(cx, "short")) == 1 and not calls_with_id(cx, "short", "s1")
+    assert len(calls_with_id(cx, "short", None, T + HOUR)) == len(calls_with_id(cx, "short", "s2", 0)) == 1
+    assert not calls_with_id(cx, "short", "s1", T)
 
 
 def test_fields_that_the_schema_does_not_declare_may_hold_anything():
