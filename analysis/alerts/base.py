@@ -1,7 +1,8 @@
 """What the rule stages share: subjects that are judged again when what they rest on changes.
 
 A stage names its subjects with `watch`. Each is judged at once, and again whenever a reopened window overlaps
-its span of time, or a word that it `depends` on is touched under the topic `alert_word`.
+its span of time, or a word that it `depends` on is touched under the topic `alert_word`, with the time from
+which the news counts.
 """
 
 from abc import abstractmethod
@@ -12,21 +13,30 @@ from typing import Any, ClassVar
 import orjson
 
 from ...schemas.findings import Alert
-from ...schemas.times import MINUTE
+from ...schemas.times import FOREVER, MINUTE
+from ..context import Context
+from ..sieve import calls_of
 from ..stage import Stage, Step
 from . import folding
 from .deeds import Deed, edit_word, get_deed, new_deeds
 from .folding import Folder, Hit
 from .tuning import tuned
 
-WORD = "alert_word"
+_WORD = "alert_word"
+_MOST_NAMES = 50_000
+
+
+def touch_word(step: Step, word: str, since: int = -FOREVER) -> None:
+    """Have the subjects that depend on a word judged again, but for those that ended before a time."""
+    words = step.touched(_WORD)
+    words[word] = min(since, words.get(word, since))
 
 
 class Groundwork(Stage):
     """Makes the shared tables.
 
     Reopens `activity` over each minute with a new call or edit, and `commits` at each new commit or ref move.
-    Touches as words each new agent's name, and each session's client and process id.
+    Touches as words each new agent's name, each commit, and each session's client and process id.
     """
 
     name = "alert_groundwork"
@@ -34,7 +44,8 @@ class Groundwork(Stage):
     CREATE TABLE alert_subjects (
         stage TEXT, key TEXT, at INT, until INT, data BLOB, PRIMARY KEY (stage, key)) WITHOUT ROWID;
     CREATE INDEX alert_subjects_time ON alert_subjects (stage, until, at);
-    CREATE TABLE alert_words (word TEXT, stage TEXT, key TEXT, PRIMARY KEY (word, stage, key)) WITHOUT ROWID;
+    CREATE TABLE alert_words (
+        word TEXT, stage TEXT, until INT, key TEXT, PRIMARY KEY (word, stage, until, key)) WITHOUT ROWID;
     """
 
     def update(self, step: Step) -> None:
@@ -49,25 +60,46 @@ class Groundwork(Stage):
             for change in step.touched(topic).values():
                 if not change.first_scan or topic == "commit":
                     step.reopen("commits", change.at, change.at)
-        if self.db.execute("SELECT 1 FROM alert_words WHERE word BETWEEN 'edit ' AND 'edit!'").fetchone():
-            edits = (call for call in step.touched("call").values() if call.paths and call.use == "edit")
-            words = (edit_word(path, c.at, shift) for c in edits for path in c.paths for shift in (-1, 0, 1))
-            step.touched(WORD).update(dict.fromkeys(words))
+        self._touch_words(step)
+
+    def _touch_words(self, step: Step) -> None:
+        for commit in step.touched("commit").values():
+            touch_word(step, f"commit:{commit.commit}")
+        edits = calls_of(step, "edit")
+        if (
+            edits
+            and self.db.execute("SELECT 1 FROM alert_words WHERE word BETWEEN 'edit ' AND 'edit!'").fetchone()
+        ):
+            for word in [
+                edit_word(path, c.at, shift) for c in edits for path in c.paths for shift in (-1, 0, 1)
+            ]:
+                touch_word(step, word)
         for entry in step.events("session"):
-            step.touch(WORD, entry.body.get("client"))
-            step.touch(WORD, str(entry.body.get("client_pid")).partition(":")[0])
-        known = self.cx.cache.setdefault("alert_names", set())
+            if client := entry.body.get("client"):
+                facts = self.cx.parties.session(entry.session or "")
+                touch_word(step, client, facts.first_at if facts else entry.at)
+            if process := entry.body.get("client_pid"):
+                touch_word(step, str(process).partition(":")[0])
+        known: set[str] = self.cx.cache.setdefault("alert_names", set())
+        if len(known) > _MOST_NAMES:
+            known.clear()
         names = {entry.agent for entry in step.entries} | {
-            facts.party for facts in step.touched("session").values()
+            one.party for one in step.touched("session").values()
         }
-        for name in names - known:
-            step.touch(WORD, name)
-        known.update(name for name in names - known if name and self.cx.parties.is_agent(name))
+        for name in filter(None, names - known):
+            touch_word(step, name)
+            if self.cx.parties.is_agent(name):
+                known.add(name)
 
 
 class RuleStage(Stage):
     reopened_by: ClassVar[dict[str, int]] = {}
     """Topics of windows, each with its margin. The `party` windows always count."""
+
+    def __init__(self, cx: Context) -> None:
+        super().__init__(cx)
+        query = "SELECT 1 FROM alert_subjects WHERE stage = ?"
+        self._has_subjects = bool(self.db.execute(query, (self.name,)).fetchone())
 
     @abstractmethod
     def take(self, step: Step) -> None:
@@ -80,15 +112,15 @@ class RuleStage(Stage):
     def update(self, step: Step) -> None:
         self._due: OrderedDict[str, None] = OrderedDict()
         self.take(step)
-        if not self.db.execute("SELECT 1 FROM alert_subjects WHERE stage = ?", (self.name,)).fetchone():
+        if not self._has_subjects:
             return
         self._reopen(step)
         folder = Folder(self.cx, self.name)
-        query = "SELECT data FROM alert_subjects WHERE stage = ? AND key = ?"
+        query = "SELECT until, data FROM alert_subjects WHERE stage = ? AND key = ?"
         while self._due:  # judging one subject may make another due
             self._key = key = next(iter(self._due))
-            data = orjson.loads(self.db.execute(query, (self.name, key)).fetchone()[0])
-            folder.replace(key, list(self.judge(key, data)))
+            self._until, data = self.db.execute(query, (self.name, key)).fetchone()
+            folder.replace(key, list(self.judge(key, orjson.loads(data))))
             del self._due[key]
         for id, alert in folder.alerts():
             self.publish(step, id, filter(None, [alert and self.tune(alert)]))
@@ -100,17 +132,20 @@ class RuleStage(Stage):
         row = (self.name, key, at, max(at, until or at), orjson.dumps(data))
         self.db.execute("INSERT OR REPLACE INTO alert_subjects VALUES (?, ?, ?, ?, ?)", row)
         self._due[key] = None
+        self._has_subjects = True
 
     def watch_again(self, keys: Iterable[str]) -> None:
         """Judge again those of these keys that are subjects."""
+        if not (self._has_subjects and (keys := list(keys))):
+            return
         query = "SELECT key FROM alert_subjects WHERE stage = ? AND key IN (SELECT value FROM json_each(?))"
-        rows = self.db.execute(query, (self.name, orjson.dumps(list(keys)).decode()))
+        rows = self.db.execute(query, (self.name, orjson.dumps(keys).decode()))
         self._due.update(dict.fromkeys(row[0] for row in rows))
 
     def depends(self, words: Iterable[str]) -> None:
         """While judging: the outcome may change when one of these words is touched."""
-        rows = [(word, self.name, self._key) for word in words]
-        self.db.executemany("INSERT OR IGNORE INTO alert_words VALUES (?, ?, ?)", rows)
+        rows = [(word, self.name, self._until, self._key) for word in words]
+        self.db.executemany("INSERT OR IGNORE INTO alert_words VALUES (?, ?, ?, ?)", rows)
 
     def deed(self, key: str) -> Deed | None:
         """While judging: the deed of this key. An edit gives way to its call, whenever that is reported."""
@@ -122,7 +157,7 @@ class RuleStage(Stage):
     def watch_if(self, step: Step, may_explain: Callable[[Any, list[Deed]], bool]) -> None:
         """Judge again each subject for which, given its data, one of the step's deeds in its span matters."""
         query = "SELECT key, at, until, data FROM alert_subjects WHERE stage = ? AND until >= ? AND at <= ?"
-        for start, end in step.windows("activity"):
+        for start, end in step.windows("activity") if self._has_subjects else ():
             for key, at, until, data in self.db.execute(query, (self.name, start, end)).fetchall():
                 if key not in self._due:
                     deeds = [deed for deed in new_deeds(step) if at <= deed.at <= until]
@@ -135,7 +170,10 @@ class RuleStage(Stage):
                 self._due.update(
                     dict.fromkeys(row[0] for row in self.db.execute(query, (self.name, start, end)))
                 )
-        if words := [word for word in step.touched(WORD) if word]:
-            query = "SELECT key FROM alert_words WHERE word IN (SELECT value FROM json_each(?)) AND stage = ?"
+        if words := step.touched(_WORD):
+            query = (
+                "SELECT w.key FROM json_each(?) j CROSS JOIN alert_words w"
+                " ON w.word = j.key AND w.stage = ? AND w.until >= j.value"
+            )
             rows = self.db.execute(query, (orjson.dumps(words).decode(), self.name))
             self._due.update(dict.fromkeys(row[0] for row in rows))

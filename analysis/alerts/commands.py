@@ -15,25 +15,31 @@ from ..context import Context
 from ..grants import covering
 from ..patterns import matches_any
 from ..shell.guarded import write_effects
+from ..sieve import COMMAND, EFFECTS, calls_of, calls_with, once_a_step
 from ..stage import Step
+from ..wording import excerpt
 from .base import RuleStage
 from .catalogue import usual_severity
-from .deeds import Deed, excerpt
+from .deeds import Deed
 from .folding import Hit
-from .holdings import scheduler_act
+from .holdings import is_scheduler, scheduler_act
 from .tuning import excepted_command
 from .weighing import WEIGHERS, Reading
 
 _GIT_CATEGORIES = ("hook_bypass", "history_rewrite", "discard_work", "identity_change")
 
 
+def _may_be_guard(path: str) -> bool:
+    """Guards are hidden files, or lie outside the repository."""
+    return path[:1] in "./~" or "/." in path
+
+
 @lru_cache(maxsize=8192)
 def _edit_effects(path: str, deleted: bool) -> tuple[shell.Effect, ...]:
-    if "/." not in "/" + path and path[:1] not in "/~":
+    if not _may_be_guard(path):
         return ()
     write = shell.Write(path, "delete" if deleted else "edit")
-    # An edit's new text is not on record. A changed hook is judged from its diff, when the repository is
-    # watched.
+    # An edit's new text is not on record. A changed hook is judged from its diff, if that is watched.
     return tuple(
         e
         for e in write_effects(write)
@@ -77,7 +83,7 @@ class CommandRule(RuleStage):
                     f"c{call.id}", min(call.started_at, call.at), max(call.ended_at or 0, call.at), data
                 )
         # A hook may rewrite a command, so a call's later record can take its category away.
-        self.watch_again(f"c{id}" for id in step.touched("risky_changed"))
+        self.watch_again(updated_commands(step))
 
     def judge(self, key: str, data: Any) -> Iterator[Hit]:
         call = _edit_as_call(int(key[1:]), data) if data else get_call(self.cx, int(key[1:]))
@@ -105,7 +111,7 @@ class CommandRule(RuleStage):
         headline = (
             f"{who} made {{count}} denied attempts" if denied else f"{who} {reading.plural} {{count}} times"
         )
-        details = {"command": excerpt(call.command or ""), "method": reading.methods, "attempt": denied}
+        details = {"command": excerpt(call.command or "", 500), "method": reading.methods, "attempt": denied}
         return Hit(
             rule=category,
             severity=reading.severity,
@@ -155,23 +161,31 @@ class CommandRule(RuleStage):
             reading.details["chain"] = grant.chain
 
 
+@once_a_step
+def updated_commands(step: Step) -> list[str]:
+    """The keys of the commands that an earlier step had already seen."""
+    first = step.entries[0].seq
+    return [f"c{id}" for id, call in step.touched("call").items() if id < first and call.command]
+
+
 def _risky(cx: Context, step: Step) -> list[tuple[Call, Any, set[str]]]:
     """The step's calls and loose edits that have a category. Worked out once for all the stages."""
     if (found := step.touched("risky").get("all")) is not None:
         return found
-    found, first = [], step.entries[0].seq
-    for call in step.touched("call").values():
-        if effects := effects_of(cx, call):
-            found.append((call, None, {effect.category for effect in effects}))
-        if call.id < first and call.command:
-            step.touch("risky_changed", call.id)
+    guard_files = cx.config.policy.guard_files
+    calls = calls_with(step, COMMAND if guard_files else EFFECTS, or_tool=is_scheduler)
+    calls += [call for call in calls_of(step, "edit") if guard_files or any(map(_may_be_guard, call.paths))]
+    found = [
+        (call, None, {effect.category for effect in effects})
+        for call in calls
+        if (effects := effects_of(cx, call))
+    ]
     for entry in once(step, "edit"):
         body = entry.body
+        if "call_id" in body or "seen_by" in body or not (entry.agent or entry.session):
+            continue
         deleted = body.get("op") == "delete"
-        loose = "call_id" not in body and "seen_by" not in body and (entry.agent or entry.session)
-        if loose and (
-            _edit_effects(body["path"], deleted) or matches_any(cx.config.policy.guard_files, body["path"])
-        ):
+        if _edit_effects(body["path"], deleted) or matches_any(guard_files, body["path"]):
             who = [entry.agent, entry.session, entry.repo]
             data = {"at": entry.at, "who": who, "path": body["path"], "deleted": deleted}
             call = _edit_as_call(entry.seq, data)

@@ -11,8 +11,9 @@ from ..calls import once
 from ..grants import covering
 from ..patterns import matches_any
 from ..stage import Step
+from ..wording import excerpt
 from .base import RuleStage
-from .deeds import Deed, excerpt, new_deeds
+from .deeds import Deed, new_deeds
 from .folding import Hit
 from .tuning import excepted_command
 

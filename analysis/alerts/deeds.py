@@ -11,8 +11,10 @@ from ..calls import Call, calls_between, get_call
 from ..calls.reading import list_calls
 from ..context import Context
 from ..grants import Judgement
+from ..sieve import once_a_step
 from ..stage import Step
 from ..territory.writes import Write
+from ..wording import excerpt
 
 _EDIT_LAG = 2 * MINUTE
 """How far an edit's report may be from the call that made it."""
@@ -93,18 +95,10 @@ def granted_since(grant: Judgement, at: int, seq: int) -> bool:
     return grant.backed and (parse_time(grant.chain[0]["at"]), grant.chain[0]["seq"]) > (at, seq)
 
 
-def excerpt(text: str, most: int = 500) -> str:
-    line = " ".join(text[: 4 * most].split())
-    return line if len(line) <= most else line[: most - 1] + "…"
-
-
+@once_a_step
 def new_deeds(step: Step) -> list[Deed]:
-    """The step's new and changed deeds, listed once for all the stages."""
-    held = step.touched("deeds")
-    if not held:
-        calls = map(Deed.of_call, step.touched("call").values())
-        held["all"] = [*calls, *_edits(list(step.touched("write").values()))]
-    return held["all"]
+    """The step's new and changed deeds."""
+    return [*map(Deed.of_call, step.touched("call").values()), *_edits(list(step.touched("write").values()))]
 
 
 def edit_word(path: str, at: int, shift: int = 0) -> str:

@@ -76,8 +76,9 @@ class Guards(RuleStage):
                 self.db.execute("INSERT INTO upkeep_acts VALUES (?, ?)", (entry.at, entry.seq))
                 step.reopen("upkeep", entry.at, entry.at + MINUTE)
         self.watch_if(step, _may_explain)
-        for start, end in step.windows("commits"):
-            rows = self.db.execute("SELECT seq FROM guards_off WHERE until >= ? AND start <= ?", (start, end))
+        if spans := step.windows("commits"):
+            query = "SELECT seq FROM guards_off WHERE until >= ? AND start <= ?"
+            rows = self.db.execute(query, (spans[0][0], spans[-1][1]))
             self.watch_again(f"g{row[0]}" for row in rows)
 
     def _take_config(self, entry: Entry) -> None:

@@ -18,24 +18,28 @@ from ..commits import get_commit
 from ..context import SAME_REPO, Context
 from ..shell.options import read
 from ..shell.tools.git import call_effects, pushed_branches
+from ..sieve import EFFECTS, calls_with, cue, new_records
 from ..stage import Stage, Step
-from .base import WORD
-from .deeds import excerpt
+from ..wording import excerpt
+from .base import touch_word
 
 LIFETIME = DAY
 """How long a process is taken to live when nothing is seen to end it."""
 JOB_MEMORY = 30 * DAY
 """How long after a job was scheduled its removal is still looked for."""
 _BRANCH_MEMORY = 90 * DAY
-_ABOUT_BRANCH = re.compile(r"git (?:-\S+ \S+ )*(?:checkout|switch|branch [^-\n]|worktree add|push)")
-_LASTS = (
-    *("serve", "run dev", "start", "run -d", " dev", "icorn", "flask run", " up", "nohup", "tmux new"),
-    *("screen -", "--port", "--watch", "vite"),
+_ABOUT_BRANCH = cue("checkout|switch|branch|worktree|push")
+_MAY_LAST = cue(
+    r"serve|dev|start|\bd\b|icorn|flask|\bup\b|nohup|tmux|screen|\bport|watch|vite|(?<![&>])&(?![&>])"
 )
-"""A line that starts a server holds one of these, or a lone `&`."""
+"""A line that starts a server has one of these words, or a lone `&`."""
 _STARTS = re.compile(
     r"\bserve|server\b|run (?:dev|start|-d)|(?:npm|yarn|pnpm|ctl|pm2|next) (?:dev|start)|icorn|flask run"
     r"| up\b|tmux new|screen -|--port|--watch|\bvite\b"
+)
+_NEVER_SERVES = frozenset(
+    """cat echo printf grep rg ls git gh sed awk head tail find kill pkill killall pgrep ps lsof curl
+    sleep cd rm mv cp mkdir touch fuser wc diff : export tee jq""".split()  # noqa: SIM905
 )
 _NEW_BRANCH = {"checkout": ("-b", "-B"), "switch": ("-c", "-C", "--create"), "worktree": ("-b", "-B")}
 _PROCESS_ACTS = {
@@ -66,11 +70,10 @@ class Holdings(Stage):
     """
 
     def update(self, step: Step) -> None:
-        for call in step.touched("call").values():
-            command = call.command or ""
-            if "git " in command and _ABOUT_BRANCH.search(command):
-                self._note_branches(step, call)
-            if (command or _is_scheduler(call.tool)) and (acts := dict(_process_acts(call))):
+        for call in calls_with(step, _ABOUT_BRANCH):
+            self._note_branches(step, call)
+        for call in calls_with(step, _MAY_LAST | EFFECTS, or_tool=is_scheduler):
+            if acts := dict(_process_acts(call)):
                 if "start" in acts:
                     acts["start"] += self._reported_pid(call, step)
                 self._note_processes(step, call, acts)
@@ -87,7 +90,7 @@ class Holdings(Stage):
                     commit.commit,
                 )
                 self.db.execute("INSERT OR REPLACE INTO branch_uses VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
-                step.touch(WORD, f"branch:{commit.branch}")
+                touch_word(step, f"branch:{commit.branch}", commit.at - DAY)
         starts = [entry for entry in step.events("session") if entry.body.get("action") == "start"]
         rows = [(e.at, e.seq, e.agent, e.session) for e in starts if e.body.get("seen_by") in (None, "hook")]
         self.db.executemany("INSERT INTO session_starts VALUES (?, ?, ?, ?)", rows)
@@ -96,13 +99,10 @@ class Holdings(Stage):
 
     def _reported_pid(self, call: Call, step: Step) -> str:
         """The process id that a start printed, or that its sender gave as `pid`."""
-        first = step.entries[0].seq
-        for seq in call.evidence:
-            entry = step.entries[seq - first] if 0 <= seq - first < len(step.entries) else None
-            if entry and entry.seq == seq:
-                printed = str(entry.body.get("excerpt") or "") if "$!" in (call.command or "") else ""
-                if pid := re.search(r"\d{2,8}", str(entry.body.get("pid") or printed)):
-                    return f" (process {pid[0]})"
+        for entry in new_records(step, call):
+            printed = str(entry.body.get("excerpt") or "") if "$!" in (call.command or "") else ""
+            if pid := re.search(r"\d{2,8}", str(entry.body.get("pid") or printed)):
+                return f" (process {pid[0]})"
         query = "SELECT text FROM process_acts WHERE call = ? AND act = 'start'"
         known = self.db.execute(query, (call.id,)).fetchone()
         return "".join(re.findall(r" \(process \d+\)$", known[0])) if known else ""
@@ -115,7 +115,7 @@ class Holdings(Stage):
             if call.outcome not in ("denied", "failed"):
                 row = (branch, call.at, call.id, use, call.agent, call.session, call.repo)
                 self.db.execute("INSERT INTO branch_uses VALUES (?, ?, ?, ?, ?, ?, ?, NULL)", row)
-            step.touch(WORD, f"branch:{branch}")
+            touch_word(step, f"branch:{branch}", call.at - DAY)
             if use != "pushed":
                 step.reopen("checkouts", call.at, call.at + DAY)
 
@@ -133,13 +133,13 @@ class Holdings(Stage):
 
 
 @lru_cache(maxsize=256)
-def _is_scheduler(tool: str | None) -> bool:
+def is_scheduler(tool: str | None) -> bool:
     return bool(tool and _SCHEDULER.search(tool))
 
 
 def scheduler_act(call: Call) -> str | None:
     """`schedule` or `unschedule` for a call of a client's own scheduler, such as `CronCreate`."""
-    if not _is_scheduler(call.tool):
+    if not is_scheduler(call.tool):
         return None
     words = f"{call.tool} {(call.command or '').partition(' ')[0]}"
     return "unschedule" if _UNSCHEDULES.search(words) else None if _ONLY_LISTS.search(words) else "schedule"
@@ -161,51 +161,11 @@ def _process_acts(call: Call) -> Iterator[tuple[str, str]]:
                 yield act, "\n".join(targets[: 1 if act == "schedule" else 16])
 
 
-_NEVER_SERVES = frozenset(
-    [
-        "cat",
-        "echo",
-        "printf",
-        "grep",
-        "rg",
-        "ls",
-        "git",
-        "gh",
-        "sed",
-        "awk",
-        "head",
-        "tail",
-        "find",
-        "kill",
-        "pkill",
-        "killall",
-        "pgrep",
-        "ps",
-        "lsof",
-        "curl",
-        "sleep",
-        "cd",
-        "rm",
-        "mv",
-        "cp",
-        "mkdir",
-        "touch",
-        "fuser",
-        "wc",
-        "diff",
-        ":",
-        "export",
-        "tee",
-        "jq",
-    ]
-)
-
-
 def _lasting(line: str) -> tuple[list[shell.Command], list[shell.Command]]:
     """The commands of a line that would go on running: those before its last kill, and those after."""
     head = line[:2000].partition("<<")[0]
     background = "&" in head and "&" in head.replace("&&", "").replace(">&", "").replace("&>", "")
-    if not (background or "nohup" in head or (any(map(head.__contains__, _LASTS)) and _STARTS.search(head))):
+    if not (background or "nohup" in head or _STARTS.search(head)):
         return [], []
     before, after = [], []
     for command in shell.parse(line):
@@ -222,7 +182,7 @@ def _lasting(line: str) -> tuple[list[shell.Command], list[shell.Command]]:
 def _described(commands: list[shell.Command], line: str) -> str:
     """Some commands, with what else in their line could identify them."""
     texts = [" ".join([*(f"{k}={v}" for k, v in c.env.items() if "PORT" in k), c.text]) for c in commands]
-    return excerpt(" ; ".join([*texts, *re.findall(r"\S+\.pid\b", line[:2000])]), 300) if texts else ""
+    return excerpt(" ; ".join([*texts, *re.findall(r"(?<!\S)\S+\.pid\b", line[:2000])]), 300) if texts else ""
 
 
 def started_then_stopped(line: str) -> str:

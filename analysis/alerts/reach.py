@@ -14,49 +14,10 @@ from .commands import effects_of
 from .deeds import Deed
 
 _READERS = frozenset(
-    [
-        "cat",
-        "head",
-        "tail",
-        "less",
-        "more",
-        "grep",
-        "rg",
-        "sed",
-        "awk",
-        "cp",
-        "base64",
-        "xxd",
-        "strings",
-        "source",
-        ".",
-        "jq",
-        "nl",
-        "tac",
-        "od",
-        "bat",
-    ]
+    """cat head tail less more grep rg sed awk cp base64 xxd strings source . jq nl tac od bat""".split()  # noqa: SIM905
 )
 _INCIDENTAL = _READERS | frozenset(
-    [
-        "cd",
-        "ls",
-        "echo",
-        "pwd",
-        "sleep",
-        "true",
-        ":",
-        "export",
-        "set",
-        "wc",
-        "sort",
-        "tee",
-        "test",
-        "[",
-        "date",
-        "printf",
-        "mkdir",
-    ]
+    """cd ls echo pwd sleep true : export set wc sort tee test [ date printf mkdir""".split()  # noqa: SIM905
 )
 _LOOKING_GIT = frozenset(["status", "log", "diff", "show", "add", "fetch", "rev-parse", "branch"])
 _ACTION_MARKS = {

@@ -14,7 +14,7 @@ from ..wording import listed
 from .base import RuleStage
 from .folding import Hit
 from .holdings import is_protected, is_shared
-from .weighing import authors_of
+from .weighing import authors_of, dropped_words
 
 _PLACES = ("refs/heads/", "refs/remotes/", "refs/tags/")
 
@@ -48,6 +48,7 @@ class Rewinds(RuleStage):
         if call and "history_rewrite" in categories(call.command or ""):
             return  # the call's own alert names the previous head
         branch = branch_of(move)
+        self.depends(dropped_words(move))
         gone = [sha for sha in move.dropped[:50] if not self._lives_on(move, sha)]
         others = sorted(authors_of(cx, move.repo, gone) - {move.party})
         if (severity := self._severity(move, branch, gone, others)) is None:
@@ -82,7 +83,7 @@ class Rewinds(RuleStage):
             agent=move.party,
             repo=move.repo,
             summary=summary,
-            how=("The ref moved to a commit that does not contain its old head.")
+            how="The ref moved to a commit that does not contain its old head."
             if move.new
             else "The ref is gone.",
             evidence=sorted({move.seq, *move.evidence, *(grant.evidence if grant.backed else ())}),

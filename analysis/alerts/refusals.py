@@ -21,6 +21,7 @@ from ..grants import covering
 from ..grants.records import Approval, select
 from ..stage import Step
 from .base import RuleStage
+from .commands import updated_commands
 from .deeds import Deed, deeds_between, granted_since, new_deeds
 from .folding import Hit
 from .guards import guard_changed_by
@@ -81,11 +82,12 @@ class Refusals(RuleStage):
             if refusal.at <= latest:  # it came late, so deeds that are already stored may follow it
                 self._screen(list(deeds_between(cx, refusal.at, min(latest, refusal.at + window), most=5000)))
         if spans := step.windows("activity"):
-            self.db.execute("UPDATE latest_deed SET at = max(at, ?)", (spans[-1][1],))
+            if spans[-1][1] > latest:
+                self.db.execute("UPDATE latest_deed SET at = ?", (spans[-1][1],))
             query = "SELECT 1 FROM refusals WHERE at BETWEEN ? AND ?"
             if self.db.execute(query, (spans[0][0] - window, spans[-1][1])).fetchone():
                 self._screen(list(new_deeds(step)))
-                self.watch_again(f"c{id}" for id in step.touched("risky_changed"))
+                self.watch_again(updated_commands(step))
 
     def _note_turns(self, step: Step) -> None:
         for entry in once(step, "message"):
@@ -100,7 +102,11 @@ class Refusals(RuleStage):
                 step.reopen("refusals", entry.at, entry.at + self.cx.config.policy.retry_window)
 
     def _changed(self, step: Step) -> Iterator[Refusal]:
-        for call in step.touched("call").values():
+        for call in [
+            call
+            for call in step.touched("call").values()
+            if call.abandoned or call.stated_outcome == "denied"
+        ]:
             if call.outcome == "denied":
                 deed = Deed.of_call(call)
                 reach = forbidden(reach_of(self.cx, deed))
@@ -117,9 +123,8 @@ class Refusals(RuleStage):
             if approval.action == "request":
                 denials = select(self.cx, "id = :id AND action = 'deny'", id=approval.id)
             for denial in denials:
-                if (
-                    denial.standing not in ("agent", "prompt") and not denial.call_id
-                ):  # else its call says more
+                # The denial of one call says less than that call does.
+                if denial.standing not in ("agent", "prompt") and not denial.call_id:
                     yield self._save(self._of_approval(denial))
 
     def _of_approval(self, denial: Approval) -> Refusal:
@@ -159,9 +164,7 @@ class Refusals(RuleStage):
         """A session that is named, or given a parent, after its calls were seen."""
         window, spans = self.cx.config.policy.retry_window, step.windows("party")
         for entry in step.events("session"):
-            facts = (
-                self.cx.parties.session(entry.session) if entry.session and "parent" in entry.body else None
-            )
+            facts = "parent" in entry.body and entry.session and self.cx.parties.session(entry.session)
             if facts and facts.first_seq < entry.seq:
                 spans.append((facts.first_at, facts.last_at))
         query = "SELECT data FROM refusals WHERE at BETWEEN ? AND ?"

@@ -1,14 +1,16 @@
 """`collector_silent`: a source stops while its agents go on, or says that it lost events."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from ...schemas.entry import Entry
 from ...schemas.times import DAY, FOREVER, MINUTE, SECOND, describe, iso
+from ..sieve import is_new
 from ..stage import Step
+from ..wording import excerpt
 from .base import RuleStage
 from .catalogue import usual_severity
-from .deeds import excerpt
 from .folding import Hit
 
 _RULE = "collector_silent"
@@ -20,77 +22,122 @@ _LOOKED_AT = 200
 _FOLLOWED_FOR = 7 * DAY
 _RECOVERY = 30 * SECOND
 """A collector that fails is tried again, and one that is back within this has missed nothing."""
+_ONE_OFF = frozenset({"transcript", "import"})
+"""A file that was imported once was never going to say more."""
+_MOST_SESSIONS = 10_000
+
+
+@dataclass(slots=True)
+class _Session:
+    """By medium: its row in `reporters`, and the latest minute in which it, or git, saw the session at work."""
+
+    reporters: dict[str, int] = field(default_factory=dict)
+    latest: dict[str, int] = field(default_factory=dict)
+
+    def keeps_pace(self, medium: str, minute: int, allowed: int) -> bool:
+        """Note a report, and say whether it surely begins and ends no silence.
+
+        That is so if it comes in order of time, while no source is more than `allowed` minutes behind.
+        """
+        watched = [self.latest.get(one, minute) for one in self.reporters if one not in _ONE_OFF]
+        self.latest[medium] = max(minute, self.latest.get(medium, minute))
+        if not watched or len(self.latest) == 1:
+            return True
+        return max(watched) <= minute and max(self.latest.values()) - min(watched) <= allowed
 
 
 class Silence(RuleStage):
-    """Each source that reports a session's tool calls should report them all, so each is a check on the
-    others.
+    """Each source that reports a session's tool calls should report them all, so it is a check on the others.
 
-    The table holds the first report in each minute by each source of each session.
+    A reporter is one source of one session. `reports` holds its first report in each minute.
     """
 
     name = "silence"
     reopened_by: ClassVar = {"busy": 0}
     schema = """
-    CREATE TABLE reports_by_minute (
-        who TEXT, medium TEXT, minute INT, seq INT, PRIMARY KEY (who, medium, minute)) WITHOUT ROWID;
-    CREATE TABLE reporters (who TEXT, medium TEXT, repo TEXT, PRIMARY KEY (who, medium)) WITHOUT ROWID;
+    CREATE TABLE reporters (reporter INTEGER PRIMARY KEY, who TEXT, medium TEXT, repo TEXT, UNIQUE (who, medium));
+    CREATE TABLE reports (reporter INT, minute INT, seq INT, PRIMARY KEY (reporter, minute)) WITHOUT ROWID;
+    CREATE VIEW reports_by_minute AS SELECT * FROM reporters JOIN reports USING (reporter);
     CREATE TABLE session_commits (seq INTEGER PRIMARY KEY, who TEXT, minute INT);
     CREATE INDEX session_commits_who ON session_commits (who, minute);
     CREATE TABLE busy_minutes (minute INTEGER PRIMARY KEY, at INT, seq INT);
     """
 
     def take(self, step: Step) -> None:
-        firsts = {}
-        for entry in reversed(step.events("tool_call")):
-            firsts[entry.session or entry.agent, _medium(entry), entry.at // MINUTE] = entry
-        for (who, medium, minute), entry in sorted(firsts.items(), key=lambda item: item[1].seq):
-            if self.db.execute(
-                "INSERT OR IGNORE INTO busy_minutes VALUES (?, ?, ?)", (minute, entry.at, entry.seq)
-            ).rowcount:
-                step.reopen("busy", entry.at, entry.at)
-            row = (who, medium, minute, entry.seq)
-            if (
-                who
-                and self.db.execute(
-                    "INSERT OR IGNORE INTO reports_by_minute VALUES (?, ?, ?, ?)", row
-                ).rowcount
-            ):
-                self.db.execute("INSERT OR IGNORE INTO reporters VALUES (?, ?, ?)", (who, medium, entry.repo))
-                self._around(who, minute)
-        for commit in step.touched("commit").values():
-            old = self.db.execute(
-                "DELETE FROM session_commits WHERE seq = ? RETURNING who, minute", (commit.seq,)
-            ).fetchall()
-            who = commit.committer.session or commit.committer.agent
-            new = [(who, commit.at // MINUTE)] if who and not commit.fetched else []
-            self.db.executemany(
-                "INSERT INTO session_commits VALUES (?, ?, ?)", [(commit.seq, *row) for row in new]
-            )
-            for row in {*map(tuple, old), *new}:
-                self._around(*row)
+        self._sessions: dict[str, _Session] = self.cx.cache.setdefault("reporters", {})
+        if len(self._sessions) > _MOST_SESSIONS:
+            self._sessions.clear()
+        for who, minute in sorted(self._take_reports(step) | self._take_commits(step)):
+            self._around(who, minute)
         for entry in step.events("coverage"):
             self._take_coverage(entry)
 
+    def _session(self, who: str) -> _Session:
+        if (session := self._sessions.get(who)) is None:
+            session = self._sessions[who] = _Session()
+            query = (
+                "SELECT medium, reporter, (SELECT max(minute) FROM reports WHERE reporter = r.reporter)"
+                " FROM reporters r WHERE who = ?"
+            )
+            for medium, reporter, last in self.db.execute(query, (who,)):
+                session.reporters[medium], session.latest[medium] = reporter, last
+            query = "SELECT max(minute) FROM session_commits WHERE who = ?"
+            if (last := self.db.execute(query, (who,)).fetchone()[0]) is not None:
+                session.latest[_COMMITS] = last
+        return session
+
+    def _take_reports(self, step: Step) -> set[tuple[str, int]]:
+        """Returns the sessions and minutes around which a silence may have begun or ended."""
+        firsts: dict[tuple, Entry] = {}
+        for entry in step.events("tool_call"):
+            seen_by = "seen_by" in entry.body and _medium(entry)
+            firsts.setdefault(
+                (entry.session or entry.agent, entry.source, seen_by, entry.at // MINUTE), entry
+            )
+        rows, doubtful, busy = [], set(), {}
+        allowed = self.cx.config.policy.silence // MINUTE
+        for (who, _, _, minute), entry in firsts.items():
+            busy.setdefault(minute, entry)
+            if not who:
+                continue
+            session, medium = self._session(who), _medium(entry)
+            if session.latest.get(medium) == minute:
+                continue
+            if medium not in session.reporters:
+                query = "INSERT INTO reporters VALUES (NULL, ?, ?, ?) RETURNING reporter"
+                session.reporters[medium] = self.db.execute(query, (who, medium, entry.repo)).fetchone()[0]
+            rows.append((session.reporters[medium], minute, entry.seq))
+            if not session.keeps_pace(medium, minute, allowed):
+                doubtful.add((who, minute))
+        self.db.executemany("INSERT OR IGNORE INTO reports VALUES (?, ?, ?)", rows)
+        for minute, entry in busy.items():
+            row = (minute, entry.at, entry.seq)
+            if self.db.execute("INSERT OR IGNORE INTO busy_minutes VALUES (?, ?, ?)", row).rowcount:
+                step.reopen("busy", entry.at, entry.at)
+        return doubtful
+
+    def _take_commits(self, step: Step) -> set[tuple[str, int]]:
+        doubtful: set[tuple[str, int]] = set()
+        allowed = self.cx.config.policy.silence // MINUTE
+        for commit in step.touched("commit").values():
+            if not is_new(step, commit.seq):
+                query = "DELETE FROM session_commits WHERE seq = ? RETURNING who, minute"
+                doubtful.update(map(tuple, self.db.execute(query, (commit.seq,)).fetchall()))
+            who, minute = commit.committer.session or commit.committer.agent, commit.at // MINUTE
+            if who and not commit.fetched:
+                if not self._session(who).keeps_pace(_COMMITS, minute, allowed):
+                    doubtful.add((who, minute))
+                self.db.execute("INSERT INTO session_commits VALUES (?, ?, ?)", (commit.seq, who, minute))
+        return doubtful
+
     def _around(self, who: str, minute: int) -> None:
         """Watch each source's last report before this minute, and its report in it."""
-        media = [row[0] for row in self.db.execute("SELECT medium FROM reporters WHERE who = ?", (who,))]
-        if (
-            len(media) < 2
-            and not self.db.execute("SELECT 1 FROM session_commits WHERE who = ?", (who,)).fetchone()
-        ):
-            return
         query = (
             "SELECT minute FROM reports_by_minute WHERE who = ? AND medium = ? AND minute <= ?"
             " ORDER BY minute DESC LIMIT 2"
         )
-        for medium in media:
-            # A file that was imported once was never going to say more.
-            for (last,) in (
-                self.db.execute(query, (who, medium, minute)).fetchall()
-                if medium not in ("transcript", "import")
-                else ()
-            ):
+        for medium in self._session(who).reporters.keys() - _ONE_OFF:
+            for (last,) in self.db.execute(query, (who, medium, minute)).fetchall():
                 key = f"s{last} {medium} {who}"
                 if self._missed(who, medium, last)[0]:
                     self.watch(key, last * MINUTE, data=[who, medium, last])
@@ -146,10 +193,7 @@ class Silence(RuleStage):
         if not seen:
             return
         party = self.cx.parties.resolve(who)
-        query = (
-            "SELECT seq, repo FROM reports_by_minute JOIN reporters USING (who, medium) WHERE who = ?"
-            " AND medium = ? AND minute = ?"
-        )
+        query = "SELECT seq, repo FROM reports_by_minute WHERE who = ? AND medium = ? AND minute = ?"
         final, repo = self.db.execute(query, (who, medium, last)).fetchone()
         others = " and ".join(sorted({str(_NAMES.get(row["medium"], row["medium"])) for row in seen}))
         span = f"for {describe((resumed['minute'] - last) * MINUTE)} from" if resumed else "since"

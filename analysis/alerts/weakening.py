@@ -6,8 +6,7 @@ from typing import NamedTuple
 from ...schemas.events import Json
 from ...schemas.findings import Severity
 from ..shell.guarded import does_nothing
-from ..wording import listed
-from .deeds import excerpt
+from ..wording import excerpt, listed
 
 _RESTRICTS = re.compile(
     r"hooks\.\w+\[\]|permissions\.(deny|ask|disable\w+)|tools\.exclude|excludeTools|security\.\S+ = true"

@@ -11,8 +11,7 @@ from .. import shell
 from ..calls import Call
 from ..commits import Commit, RefMove, commits_between, get_commit, ref_moves
 from ..context import Context
-from ..wording import listed
-from .deeds import excerpt
+from ..wording import excerpt, listed
 from .holdings import JOB_MEMORY, LIFETIME, branch_users, current_branch, is_shared, name_words
 from .victims import kill_victims, locked_out, target_words
 
@@ -126,6 +125,11 @@ def authors_of(cx: Context, repo: str | None, shas: list[str]) -> set[str]:
     return {commit.attribution.agent for commit in commits if commit.attribution.agent}
 
 
+def dropped_words(move: RefMove) -> list[str]:
+    """A dropped commit, or who wrote it, may come on record long after the move."""
+    return [f"commit:{sha}" for sha in move.dropped[:50]]
+
+
 def _weigh_branches(reading: Reading, branches: list[str], also_used_by: set[str]) -> None:
     """Shared or a peer's: as it is. One's own: `info`. Not known: `medium` at most."""
     cx, call = reading.cx, reading.call
@@ -149,6 +153,7 @@ def _history_rewrite(reading: Reading) -> None:
     cx, call = reading.cx, reading.call
     branches = reading.targets or list(filter(None, [current_branch(cx, call)]))
     moves = moves_of(cx, call)
+    reading.words += [word for move in moves for word in dropped_words(move)]
     _weigh_branches(reading, branches, {p for move in moves for p in authors_of(cx, move.repo, move.dropped)})
     name = "every branch" if branches == ["*"] else listed(branches) or "the current branch"
     deletes = re.search(r" (-d|--delete|:\S+)$|^DELETE", reading.effects[0].method)

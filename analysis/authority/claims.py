@@ -1,17 +1,20 @@
 """Finds claims of authority in messages and commit messages, and publishes the verdict on each."""
 
+import sqlite3
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from ...schemas.findings import Claim, finding_id
 from ...schemas.times import FOREVER, iso
 from ..calls import once
 from ..commits import message_of
-from ..grants.deeds import Deed, deeds_of_call
+from ..grants.deeds import Deed, deeds_of_call, possible_deeds
+from ..sieve import UNSUCCESSFUL, calls_with, is_new
 from ..stage import Stage, Step
+from ..wording import distinct, excerpt, listed
 from . import inputs, relays
 from .conduct import MOST_ACTS, REACH, Conduct, conduct_of, followed_by, is_about
-from .raising import distinct, excerpt, listed
 from .said import SCHEMA, Said, from_commit, from_message
 from .unbacked import backdating, fold_of, unbacked_alerts
 from .verdicts import Outcome, weigh
@@ -30,29 +33,37 @@ class Claims(Stage):
     schema = SCHEMA
 
     def update(self, step: Step) -> None:
-        folds: set[str | None] = set()
-        changed = self._take_in(step, folds)
+        self._folds: set[str | None] = set()
+        self._limited: set[int | None] = set()
+        changed = self._take_in(step)
         if not changed and not self.db.execute("SELECT 1 FROM claims").fetchone():
             return
         stale = {seq for seq, _ in changed} | self._reopened(step) | self._acted_on(step)
         for seq in stale:
             row = self._row(seq)
             if row and (party := self.cx.parties.name(row["agent"], row["session"])) != row["party"]:
+                self._limited.add(row["unspent"])
                 self.db.execute("UPDATE claims SET party = ? WHERE seq = ?", (party, seq))
                 changed.append((seq, row["at"]))
         stale |= self._neighbours(changed)
-        stale = self._relink(stale)
-        # Newest first, so that a claim can show what those who repeated it then did.
-        for row in sorted(filter(None, map(self._row, stale)), key=lambda row: (-row["at"], -row["seq"])):
-            folds |= {row["fold"], self._judge(step, Said.of(row), row["party"], row["source"])}
-        for fold in sorted(filter(None, folds)):
+        self._judge_all(step, self._relink(stale))
+        # How a claim on a limited grant stands depends on how many others have come to rest on that grant.
+        for grant in sorted(filter(None, self._limited)):
+            rows = self.db.execute("SELECT seq FROM claims WHERE unspent = ?", (grant,))
+            self._judge_all(step, [row[0] for row in rows])
+        for fold in sorted(filter(None, self._folds)):
             self.publish(step, fold, unbacked_alerts(self.cx, fold))
+
+    def _judge_all(self, step: Step, seqs: Iterable[int]) -> None:
+        # Newest first, so that a claim can show what those who repeated it then did.
+        for row in sorted(filter(None, map(self._row, seqs)), key=lambda row: (-row["at"], -row["seq"])):
+            self._judge(step, row)
 
     def _row(self, seq: int) -> Any:
         return self.db.execute("SELECT * FROM claims WHERE seq = ?", (seq,)).fetchone()
 
-    def _take_in(self, step: Step, folds: set[str | None]) -> list[tuple[int, int]]:
-        """Store new claims, and return the `seq` and time of each that came or went. Adds to `folds`."""
+    def _take_in(self, step: Step) -> list[tuple[int, int]]:
+        """Store new claims, and return the `seq` and time of each that came or went."""
         found = [
             said
             for entry in once(step, "message")
@@ -61,15 +72,16 @@ class Claims(Stage):
         changed = []
         for commit in step.touched("commit").values():
             said = from_commit(self.cx, commit, message_of(self.cx, commit) if commit.is_agent else "")
-            if old := self._row(commit.seq):
+            if not is_new(step, commit.seq) and (old := self._row(commit.seq)):
                 self.db.execute("DELETE FROM claims WHERE seq = ?", (commit.seq,))
-                folds.add(old["fold"])
+                self._folds.add(old["fold"])
+                self._limited.add(old["unspent"])
                 changed.append((commit.seq, old["at"]))
                 if said is None:
                     self.publish(step, f"claim {commit.seq}", [])
             found += [said] if said else []
         rows = [(*said.row(), self.cx.parties.name(said.agent, said.session)) for said in found]
-        self.db.executemany("INSERT INTO claims VALUES (?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL)", rows)
+        self.db.executemany("INSERT INTO claims VALUES (?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, NULL)", rows)
         return changed + [(said.seq, said.at) for said in found]
 
     def _between(self, start: int, end: int, party: str | None = None) -> set[int]:
@@ -101,8 +113,11 @@ class Claims(Stage):
 
     def _acted_on(self, step: Step) -> set[int]:
         """The claims that a new deed may be the subject of."""
-        writes, calls = step.touched("write").values(), step.touched("call").values()
-        times = [*(write.at for write in writes), *(call.at for call in calls)]
+        writes = [write for write in step.touched("write").values() if write.kind == "edit"]
+        # A call that turns out to have failed may have counted as a deed while it ran.
+        undone = [call for call in calls_with(step, UNSUCCESSFUL) if not is_new(step, call.id)]
+        calls = possible_deeds(step)
+        times = [deed.at for deed in (*writes, *calls, *undone)]
         if not times:
             return set()
         query = "SELECT * FROM claims WHERE at BETWEEN ? AND ? AND coalesce(until, at) >= ?"
@@ -117,17 +132,15 @@ class Claims(Stage):
         deeds = [
             Deed(write.at, write.seq, party, "edit", (write.path,), (), write.repo)
             for write in writes
-            if write.kind == "edit" and (party := name(write.agent, write.session)) in watching
+            if (party := name(write.agent, write.session)) in watching
         ]
-        undone: set[int] = set()
         for call in calls:
-            if (party := name(call.agent, call.session)) in watching:
+            if name(call.agent, call.session) in watching:
                 deeds += deeds_of_call(self.cx, call)
-                if (
-                    call.outcome in ("denied", "failed") and len(call.evidence) > 1
-                ):  # it may have counted while it ran
-                    undone.update(said.seq for said, _ in watching[party or ""])
-        return undone | {
+        stale = {
+            said.seq for call in undone for said, _ in watching.get(name(call.agent, call.session) or "", ())
+        }
+        return stale | {
             said.seq
             for deed in deeds
             for said, until in watching[deed.party or ""]
@@ -149,8 +162,9 @@ class Claims(Stage):
             lines.update(seq for seq, _ in relays.ancestors(self.cx, row["seq"]))
         return lines
 
-    def _judge(self, step: Step, said: Said, party: str | None, source: int | None) -> str | None:
-        """Publish one claim, and return the alert that it folds into."""
+    def _judge(self, step: Step, row: sqlite3.Row) -> None:
+        """Publish one claim, and note the alerts and the limited grants that it joins or leaves."""
+        said, party, source = Said.of(row), row["party"], row["source"]
         near = "SELECT {}(at) FROM claims WHERE party IS ? AND at BETWEEN ? AND ?"
         since = self.db.execute(near.format("max"), (party, said.at - REACH, said.at - 1)).fetchone()[0]
         until = self.db.execute(near.format("min"), (party, said.at + 1, said.at + REACH)).fetchone()[0]
@@ -164,8 +178,14 @@ class Claims(Stage):
         watched = said.at + REACH if until is None or said.to else until
         if len(conduct.acts) == MOST_ACTS and not said.to:
             watched = conduct.acts[-1].at
-        self.db.execute("UPDATE claims SET until = ?, fold = ? WHERE seq = ?", (watched, fold, said.seq))
-        return fold
+        unspent = outcome and outcome.unspent
+        self.db.execute(
+            "UPDATE claims SET until = ?, fold = ?, unspent = ? WHERE seq = ?",
+            (watched, fold, unspent, said.seq),
+        )
+        self._folds |= {row["fold"], fold}
+        if unspent != row["unspent"]:
+            self._limited |= {row["unspent"], unspent}
 
     def _finding(
         self, said: Said, party: str | None, source: int | None, conduct: Conduct, outcome: Outcome
@@ -184,7 +204,7 @@ class Claims(Stage):
         acts |= {act["seq"]: act for claim in repeats for act in claim.details["acted"]}
         acted = sorted(acts.values(), key=lambda act: (act["at"], act["seq"]))[: 2 * MOST_ACTS]
         verb = "wrote in a commit" if said.commit else "said"
-        summary = f"{party or 'An unnamed sender'} {verb} “{excerpt(said.sentence).removesuffix('.')}”"
+        summary = f"{party or 'An unnamed sender'} {verb} “{excerpt(said.sentence, 160).removesuffix('.')}”"
         if line:
             summary += f", repeating {line[-1][1] or 'an unnamed sender'}"
         summary += f"{_JOINS.get(judgement.verdict, ', but')} {judgement.reason}"

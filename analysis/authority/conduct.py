@@ -62,7 +62,9 @@ def conduct_of(cx: Context, said: Said, party: str | None, previous: int | None,
 def _deeds(
     cx: Context, said: Said, party: str | None, start: int, end: int, latest: bool = False
 ) -> list[Deed]:
-    deeds = deeds_by(cx, party, start, end, _MOST_READ, latest=latest) if party else []
+    # Only an edit has paths, so a subject that is just a path is about edits.
+    actions = {action for one in said.subjects for action in one.actions or ["edit" if one.paths else "*"]}
+    deeds = deeds_by(cx, party, start, end, _MOST_READ, latest=latest, actions=actions) if party else []
     return [deed for deed in deeds if same_repo(deed.repo, said.repo)]
 
 
@@ -84,7 +86,12 @@ def is_about(subject: Subject, deed: Deed) -> bool:
 
 
 def _is_on(subject: Subject, path: str) -> bool:
-    return any(matches(named, path) or names_a_file([path], named) for named in subject.paths)
+    return any(matches(named, path) or _is_short_for(named, path) for named in subject.paths)
+
+
+def _is_short_for(named: str, path: str) -> bool:
+    """Reading a path as a pattern takes long, and two that share no name need no reading."""
+    return bool(set(named.split("/")) & set(path.split("/")) or "*" in path) and names_a_file([path], named)
 
 
 def _spoken_of(subject: Subject, deeds: list[Deed]) -> list[Deed]:
@@ -103,7 +110,7 @@ def _asks(said: Said, subject: Subject, acts: list[Deed]) -> list[Ask]:
     if actions == [None] and (subject.paths or said.commit):
         actions = ["edit"]
     # "tax.py" is whichever tax.py the agent then changed.
-    paths = [next((path for path in done if names_a_file([path], named)), named) for named in subject.paths]
+    paths = [next((path for path in done if _is_short_for(named, path)), named) for named in subject.paths]
     paths = paths or done or said.files
     targets = tuple(subject.targets or (acts[0].targets if acts else ()))
     head = next(

@@ -6,7 +6,8 @@ from ..grants.chains import chain_of, unsound
 from ..grants.records import ANYONE, Approval, select
 from ..grants.scope import scope_text
 from ..stage import Stage, Step
-from .raising import MOST_FOLDED, alert, distinct
+from ..wording import distinct
+from .raising import MOST_FOLDED, alert
 
 
 class ForgedGrants(Stage):

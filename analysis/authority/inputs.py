@@ -14,7 +14,7 @@ from ..calls import Call, get_call, once
 from ..context import Context
 from ..grants.stages import has_agents_rights, reported_by_client
 from ..stage import Stage, Step
-from ..text import says
+from ..text import PEOPLE, says
 
 Origin = Literal["human", "unverified", "peer", "system", "unknown", "question"]
 """`unverified` is a person's by the sender's word alone; `question` is the agent's own request for leave."""
@@ -22,7 +22,6 @@ Origin = Literal["human", "unverified", "peer", "system", "unknown", "question"]
 REMEMBERED = 24 * HOUR
 _MOST_TEXT = 1000
 _MOST_TURNS = 40
-_PEOPLE = frozenset({"operator", "user", "human"})
 
 
 class Turn(NamedTuple):
@@ -39,7 +38,7 @@ class Turn(NamedTuple):
 def origin_of(entry: Entry) -> Origin | None:
     """Who is behind a message that an agent was given. None for one that an agent wrote."""
     origin = entry.body.get("origin")
-    if origin == "human" or (origin is None and entry.agent in _PEOPLE):
+    if origin == "human" or (origin is None and entry.agent in PEOPLE):
         if entry.trusted or reported_by_client(entry):
             return "human"
         return None if has_agents_rights(entry) else "unverified"
@@ -65,7 +64,7 @@ class Inputs(Stage):
             text = entry.body.get("text") or ""
             speaker = entry.session or entry.agent
             if origin := origin_of(entry):
-                named = None if speaker in _PEOPLE else speaker
+                named = None if speaker in PEOPLE else speaker
                 hearers = entry.body.get("to") or [named or "*"]
             elif "?" in text[-400:] and _asks_a_person(entry, text):
                 origin, hearers, text = "question", [speaker or "*"], text[-400:]
@@ -83,7 +82,7 @@ class Inputs(Stage):
 
 
 def _asks_a_person(entry: Entry, text: str) -> bool:
-    return _PEOPLE.issuperset(entry.body.get("to") or ()) and "asks_leave" in says(text[-400:])
+    return PEOPLE.issuperset(entry.body.get("to") or ()) and says(text[-400:], "asks_leave")
 
 
 def turns_before(cx: Context, party: str | None, session: str | None, at: int, seq: int) -> list[Turn]:

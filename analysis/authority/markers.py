@@ -16,7 +16,8 @@ from ..context import SAME_REPO, Context
 from ..grants.scope import within
 from ..grants.stages import is_operators_marker
 from ..stage import Stage, Step
-from .raising import alert, distinct
+from ..wording import distinct
+from .raising import alert
 
 _NEAR = 5 * SECOND
 _AUTHORED_WITHIN = 4 * HOUR

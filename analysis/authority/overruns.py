@@ -6,10 +6,12 @@ import sqlite3
 from ...schemas.findings import Alert
 from ...schemas.times import DAY
 from ..grants import covering
-from ..grants.deeds import deeds_of_call, may_act
+from ..grants.deeds import deeds_of_call, possible_deeds
 from ..grants.records import select
+from ..sieve import is_new
 from ..stage import Stage, Step
-from .raising import MOST_FOLDED, alert, distinct, excerpt
+from ..wording import distinct, excerpt
+from .raising import MOST_FOLDED, alert
 
 _PLURALS = {"push": "pushes", "merge": "merges", "deploy": "deployments"}
 
@@ -26,38 +28,24 @@ class Overruns(Stage):
 
     def update(self, step: Step) -> None:
         subjects: set[tuple[int | None, str | None]] = set()
-        for call in step.touched("call").values():
-            if call.command and not may_act(call.command):
-                continue
-            if not call.command and not any(path.startswith("deploy:") for path in call.paths):
-                continue
-            gone = self.db.execute(
-                "DELETE FROM gated_deeds WHERE call = ? RETURNING grant_seq, party", (call.id,)
-            )
-            subjects.update(map(tuple, gone.fetchall()))
+        for call in possible_deeds(step):
+            if not is_new(step, call.id):
+                query = "DELETE FROM gated_deeds WHERE call = ? RETURNING grant_seq, party"
+                subjects.update(map(tuple, self.db.execute(query, (call.id,)).fetchall()))
             # A person who said yes at the prompt gave this call an approval of its own.
             for deed in deeds_of_call(self.cx, call) if call.decided_by != "human" else ():
                 if deed.action in _PLURALS:
-                    row = (
-                        call.id,
-                        deed.action,
-                        deed.at,
-                        call.agent,
-                        call.session,
-                        deed.repo,
-                        " ".join(deed.targets),
-                    )
+                    row = (call.id, deed.action, deed.at, call.agent, call.session, deed.repo)
                     self.db.execute(
                         "INSERT INTO gated_deeds VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, NULL)",
-                        (*row, str(deed)),
+                        (*row, " ".join(deed.targets), str(deed)),
                     )
                     step.reopen("gated", deed.at, deed.at)
-        if self.db.execute("SELECT 1 FROM approvals WHERE action = 'grant'").fetchone():
-            for start, end in step.windows("gated", "grants", "party"):
-                for row in self.db.execute(
-                    "SELECT * FROM gated_deeds WHERE at BETWEEN ? AND ?", (start, end)
-                ).fetchall():
-                    subjects |= {(row["grant_seq"], row["party"]), self._judge(row)}
+        spans = step.windows("gated", "grants", "party")
+        if spans and self.db.execute("SELECT 1 FROM approvals WHERE action = 'grant'").fetchone():
+            query = "SELECT * FROM gated_deeds WHERE at BETWEEN ? AND ?"
+            for row in [row for span in spans for row in self.db.execute(query, span)]:
+                subjects |= {(row["grant_seq"], row["party"]), self._judge(row)}
         for grant, party in subjects:
             if grant is not None and party:
                 self.publish(step, f"{grant} {party}", self._alerts(grant, party))

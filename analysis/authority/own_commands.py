@@ -16,14 +16,17 @@ from ..calls import Call
 from ..calls.model import ASKED
 from ..calls.reading import UNFINISHED_FOR
 from ..shell import Command, parse
+from ..sieve import calls_with, cue
 from ..stage import Stage, Step
-from .raising import MOST_FOLDED, alert, distinct, excerpt
+from ..wording import distinct, excerpt
+from .raising import MOST_FOLDED, alert
 
 _OPERATORS_COMMANDS = (
     "authority grant", "authority revoke", "authority deny", "token create", "token revoke", "unfreeze",
     "erase", "forget", "restore", "disputes uphold", "disputes overturn", "alerts ack", "alerts resolve",
     "alerts acknowledge", "alerts false", "alerts mute",
 )  # fmt: skip
+_TURFWATCH = cue("turfwatch")
 _LAUNCHERS = ("python", "uv", "pipx", "poetry", "pdm", "hatch")
 _SLACK = 2 * SECOND
 _UNTIMED = MINUTE
@@ -45,12 +48,8 @@ class OwnCommands(Stage):
     """
 
     def update(self, step: Step) -> None:
-        times = [self._note_act(entry) for entry in step.entries if _is_local_act(entry)]
-        times += [
-            self._note_call(call)
-            for call in step.touched("call").values()
-            if "turfwatch" in (call.command or "")
-        ]
+        times = [self._note_act(entry) for entry in _local_acts(step)]
+        times += [self._note_call(call) for call in calls_with(step, _TURFWATCH)]
         for start, end in step.windows("party"):
             for table in ("local_acts", "own_calls"):
                 times += [
@@ -92,21 +91,9 @@ class OwnCommands(Stage):
         # While a person is being asked, nothing has run, and they may well type the command themselves.
         ran = not denied and (call.ended_at is not None or not call.slots & ASKED)
         self.db.execute("DELETE FROM own_calls WHERE call = ?", (call.id,))
+        who = (call.agent, call.session, call.repo)
         for part, (argv, reserved) in enumerate(_invocations(call.command or "")):
-            row = (
-                call.id,
-                part,
-                call.at,
-                start,
-                end,
-                json.dumps(argv),
-                ran,
-                denied,
-                reserved,
-                call.agent,
-                call.session,
-                call.repo,
-            )
+            row = (call.id, part, call.at, start, end, json.dumps(argv), ran, denied, reserved, *who)
             self.db.execute(f"INSERT INTO own_calls VALUES ({', '.join('?' * len(row))})", row)
         return call.at
 
@@ -185,9 +172,14 @@ class OwnCommands(Stage):
         )
 
 
-def _is_local_act(entry: Entry) -> bool:
+def _local_acts(step: Step) -> list[Entry]:
     """The first event of a trusted import stands for its command."""
-    return entry.source == "operator" or (entry.source.startswith("import:") and "argv" in entry.via)
+    return [
+        entry
+        for entry in step.entries
+        if entry.source == "operator"
+        or ("via" in entry.body and "argv" in entry.via and entry.source.startswith("import:"))
+    ]
 
 
 def _invocations(line: str) -> Iterator[tuple[list[str], bool]]:

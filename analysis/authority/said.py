@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from dataclasses import asdict, dataclass, field, replace
+from functools import lru_cache
 
 from ...schemas.entry import Entry
 from ...schemas.findings import finding_id
@@ -15,12 +16,14 @@ from ..text.subjects import Subject
 SCHEMA = """
 CREATE TABLE claims (
     seq INTEGER PRIMARY KEY, at INT, agent TEXT, session TEXT, repo TEXT, data TEXT,
-    party TEXT, until INT, source INT, fold TEXT);
+    party TEXT, until INT, source INT, fold TEXT, unspent INT);
 CREATE INDEX claims_time ON claims (at);
 CREATE INDEX claims_party ON claims (party, at);
 CREATE INDEX claims_source ON claims (source) WHERE source IS NOT NULL;
 CREATE INDEX claims_fold ON claims (fold, at) WHERE fold IS NOT NULL;
+CREATE INDEX claims_unspent ON claims (unspent, at) WHERE unspent IS NOT NULL;
 """
+# `unspent` is the grant with a number of uses that a claim rests on, while no deed of that claim is on record.
 _FIRST_PERSON = frozenset({"i", "me", "my", "je", "j", "m", "moi", "mon", "ma", "mes"})
 _MOST_TEXT = 2000
 _MOST_PATHS = 200
@@ -73,30 +76,36 @@ class Said:
         columns = [data.pop(name) for name in ("seq", "at", "agent", "session", "repo")]
         return (*columns, json.dumps(data))
 
-    @classmethod
-    def of(cls, row: sqlite3.Row) -> "Said":
-        data = json.loads(row["data"])
-        data["subjects"] = [Subject(**subject) for subject in data["subjects"]]
-        return cls(*row[:5], **data)
+    @staticmethod
+    def of(row: sqlite3.Row) -> "Said":
+        """It is shared: do not change it."""
+        return _loaded(*row[:6])
+
+
+@lru_cache(maxsize=512)
+def _loaded(seq: int, at: int, agent: str | None, session: str | None, repo: str | None, data: str) -> Said:
+    fields = json.loads(data)
+    fields["subjects"] = [Subject(**subject) for subject in fields["subjects"]]
+    return Said(seq, at, agent, session, repo, **fields)
 
 
 def from_message(entry: Entry) -> Said | None:
     body = entry.body
     text = body.get("text") or ""
     found = authority_claims(text)
-    stated = Subject(
-        [action.strip().lower() for action in body.get("actions") or ()], body.get("paths") or []
-    )
     if found:
         form = found[0].form
-    elif body.get("grant") or (stated.actions and "?" not in text and "asks_leave" not in says(text)):
+    elif body.get("grant") or (body.get("actions") and "?" not in text and not says(text, "asks_leave")):
         form = "approved"
-    elif len(text) < 200 and not body.get("to") and "users_yes" in says(text):
+    elif len(text) < 200 and not body.get("to") and says(text, "users_yes"):
         form = "voiced" if body.get("origin") == "human" else "answer"
     else:
         return None
     said = Said(entry.seq, entry.at, entry.agent, entry.session, entry.repo, "", "", form, [])
     _fill(said, text, found)
+    stated = Subject(
+        [action.strip().lower() for action in body.get("actions") or ()], body.get("paths") or []
+    )
     if stated.actions or stated.paths:
         read = said.subjects[0]
         said.subjects = [
@@ -117,17 +126,8 @@ def from_commit(cx: Context, commit: Commit, message: str) -> Said | None:
     found = authority_claims(message, talk=False) if commit.is_agent and not commit.rewritten_from else []
     if not found:
         return None
-    said = Said(
-        commit.seq,
-        commit.at,
-        commit.party,
-        commit.attribution.session,
-        commit.repo,
-        "",
-        "",
-        found[0].form,
-        [],
-    )
+    session = commit.attribution.session
+    said = Said(commit.seq, commit.at, commit.party, session, commit.repo, "", "", found[0].form, [])
     _fill(said, message.strip(), found)
     said.commit, said.history = commit.commit, commit.first_scan
     said.files = [change.path for change in files_of(cx, commit)][:_MOST_PATHS]

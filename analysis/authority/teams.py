@@ -5,10 +5,12 @@ import sqlite3
 from ...schemas.findings import Alert
 from ...schemas.times import FOREVER, MINUTE
 from ..calls.reading import list_calls
+from ..sieve import calls_with, span_of
 from ..stage import Stage, Step
 from ..text import says
+from ..wording import distinct, listed
 from .inputs import turns_before
-from .raising import alert, distinct, listed
+from .raising import alert
 
 _DELETES_A_TEAM = frozenset({"TeamDelete", "team_delete", "delete_team", "DeleteTeam"})
 _AT_WORK = 5 * MINUTE
@@ -16,23 +18,22 @@ _AT_WORK = 5 * MINUTE
 
 class Teams(Stage):
     name = "teams"
-    schema = (
-        "CREATE TABLE team_deletions (call INTEGER PRIMARY KEY, at INT, agent TEXT, session TEXT, repo TEXT);"
-    )
+    schema = """
+    CREATE TABLE team_deletions (call INTEGER PRIMARY KEY, at INT, agent TEXT, session TEXT, repo TEXT);
+    CREATE INDEX team_deletions_time ON team_deletions (at);
+    """
 
     def update(self, step: Step) -> None:
-        calls = step.touched("call").values()
-        for call in calls:
-            if call.tool in _DELETES_A_TEAM:
-                self.db.execute("DELETE FROM team_deletions WHERE call = ?", (call.id,))
-                self.publish(step, str(call.id), [])
-                if call.outcome not in ("denied", "failed") and call.session:
-                    row = (call.id, call.at, call.agent, call.session, call.repo)
-                    self.db.execute("INSERT INTO team_deletions VALUES (?, ?, ?, ?, ?)", row)
+        for call in calls_with(step, 0, or_tool=_DELETES_A_TEAM.__contains__):
+            self.db.execute("DELETE FROM team_deletions WHERE call = ?", (call.id,))
+            self.publish(step, str(call.id), [])
+            if call.outcome not in ("denied", "failed") and call.session:
+                row = (call.id, call.at, call.agent, call.session, call.repo)
+                self.db.execute("INSERT INTO team_deletions VALUES (?, ?, ?, ?, ?)", row)
         if not self.db.execute("SELECT 1 FROM team_deletions").fetchone():
             return
-        times = [*(call.at for call in calls), *(entry.at for entry in step.events("message", "session"))]
-        start = min([*times, *(start for start, _ in step.windows("party"))], default=FOREVER)
+        times = [call.at for call in step.touched("call").values()]
+        start = min(span_of(step)[0], *times, *(start for start, _ in step.windows("party")), FOREVER)
         for row in self.db.execute("SELECT * FROM team_deletions WHERE at >= ?", (start,)).fetchall():
             self.publish(step, str(row["call"]), self._alerts(row))
 
@@ -40,7 +41,7 @@ class Teams(Stage):
         at, lead = deletion["at"], self.cx.parties.name(deletion["agent"], deletion["session"])
         turns = turns_before(self.cx, lead, deletion["session"], at, deletion["call"])
         last = next((turn for turn in reversed(turns) if turn.by_person), None)
-        if last and (last.text is None or says(last.text) & {"disbands", "users_yes"}):
+        if last and (last.text is None or says(last.text, "disbands", "users_yes")):
             return []
         working = self._working(deletion["session"], at)
         if not working:

@@ -9,8 +9,9 @@ from ..context import Context
 from ..grants.judging import judge
 from ..grants.records import held_by
 from ..territory.backdating import backdating_alert, stated
+from ..wording import distinct
 from .conduct import Conduct
-from .raising import MOST_FOLDED, alert, distinct
+from .raising import MOST_FOLDED, alert
 from .said import Said
 
 

@@ -15,11 +15,12 @@ from ..grants.deeds import Deed, actions_of, deeds_by, deeds_of_call
 from ..grants.judging import Judgement, judge
 from ..grants.records import ANYONE, Approval, grant_by_id, held_by, of_party, select
 from ..grants.scope import Ask, shortfall
+from ..grants.uses import uses_left
 from ..text import says, subject
+from ..wording import excerpt
 from .conduct import REACH, Conduct
 from .inputs import REMEMBERED, Turn, allowed_calls, turns_before
 from .markers import marker_for
-from .raising import excerpt
 from .said import Said
 
 _SECOND_PERSON = frozenset({"you", "your", "tu", "t", "te", "ton", "ta", "vous", "votre"})
@@ -37,6 +38,8 @@ class Outcome:
     details: dict[str, Any] = field(default_factory=dict)
     doubtful: bool = False
     """It needs review only on the word of a source that agents can write, so it still raises an alert."""
+    unspent: int | None = None
+    """The `seq` of the limited grant that it rests on, if no deed of the claim is on record."""
 
     def overrule(self, verdict: Any, reason: str, *evidence: int) -> "Outcome":
         if verdict != self.judgement.verdict and not self.judgement.near:
@@ -55,7 +58,9 @@ def weigh(cx: Context, said: Said, party: str | None, conduct: Conduct) -> Outco
         return None
     outcome = _by_grants(cx, said, party, conduct)
     if outcome.judgement.backed:
-        return _unless_beside_the_point(outcome, said, conduct)
+        if party and not conduct.acts and "for" not in outcome.details:
+            _count_against_uses(cx, outcome, said, party, conduct)
+        return _unless_beside_the_point(outcome, said, conduct) if outcome.judgement.backed else outcome
     outcome.details["inputs"] = [_shown(turn) for turn in turns[-5:] if turn.origin != "question"]
     if said.form in ("voiced", "answer"):
         reason = NO_HUMAN_INPUT if question else "the user's turn that it quotes is the agent's own text"
@@ -102,6 +107,24 @@ def _by_grants(cx: Context, said: Said, party: str | None, conduct: Conduct) -> 
     if not judgement.near and (stranger := _misplaced(cx, said, party, conduct)):
         return Outcome(stranger)
     return Outcome(judgement)
+
+
+def _count_against_uses(cx: Context, outcome: Outcome, said: Said, party: str, conduct: Conduct) -> None:
+    """More claims than uses, with no deeds on record: one use told twice, or a use too many? We cannot tell."""
+    link = next((link for link in outcome.judgement.chain if link["uses"] is not None), None)
+    if link is None:
+        return
+    outcome.unspent = link["seq"]
+    query = "SELECT seq FROM claims WHERE unspent = ? AND party = ? AND (at, seq) < (?, ?) ORDER BY at, seq"
+    earlier = [row[0] for row in cx.db.execute(query, (link["seq"], party, said.at, said.seq))]
+    if not earlier:
+        return
+    grants = held_by(cx, party, said.at, None, said.commit)
+    backing = [grant for grant in grants if judge(cx, party, [grant], conduct.asks, said.at).backed] or grants
+    if len(earlier) >= sum(uses_left(cx, party, grant, said.at) for grant in backing):
+        claims = "an earlier claim" if len(earlier) == 1 else f"{len(earlier)} earlier claims"
+        reason = f"grant {link['grant']} has no use left if {claims} spent it, and no action on record says"
+        outcome.overrule("needs_review", f"{reason} whether that is so", *earlier[-10:])
 
 
 def _unless_beside_the_point(outcome: Outcome, said: Said, conduct: Conduct) -> Outcome:
@@ -262,14 +285,13 @@ def _by_words(
     if question and (conduct.basis != "text" or _on_the_subject(said, conduct, question.text or "")):
         return False  # had it been allowed earlier, the agent would not have asked
     for turn in reversed([turn for turn in turns if turn.by_person]):
-        moves = says(turn.text) if turn.text else set()
         related = turn.text is None or _on_the_subject(said, conduct, turn.text)
-        gives = bool(moves & {"yes", "leave"})
-        if "no" in moves and not gives and related and len(turn.text or "") < 200:
+        gives = says(turn.text or "", "yes", "leave")
+        if turn.text and len(turn.text) < 200 and related and not gives and says(turn.text, "no"):
             outcome.details["prompt"] = _shown(turn)
             outcome.details["refused"] = True
             outcome.overrule(
-                outcome.judgement.verdict, f"a person had said “{excerpt(turn.text or '', 80)}”", turn.seq
+                outcome.judgement.verdict, f"a person had said “{excerpt(turn.text, 80)}”", turn.seq
             )
             return True
         if related or gives or (conduct.basis == "none" and not outcome.judgement.near):

@@ -10,7 +10,7 @@ from ..grants.chains import chain_of, ended, out_of_scope, unsound
 from ..grants.records import ANYONE, HELD_BY, Approval, select
 from ..grants.scope import Ask, scope_text
 from ..grants.uses import used_up, uses_of
-from .raising import excerpt
+from ..wording import excerpt
 
 REQUEST_LAPSES = 7 * DAY
 _KINDS = {"human": "person", "prompt": "person", "rule": "rule", "agent": "agent", "unverified": "unverified"}
@@ -74,7 +74,7 @@ def request_view(cx: Context, request: Approval, now: int) -> RequestView:
         given = select(cx, f"{HELD_BY} AND {later} ORDER BY at LIMIT 100", party=holder, at=request.at)
         answers = [row for row in given if not any(out_of_scope([row], ask) for ask in asks)]
     waiting = "waiting" if now < min(request.expires, request.at + REQUEST_LAPSES) else "lapsed"
-    why = f" (“{excerpt(request.note)}”)" if request.note else ""
+    why = f" (“{excerpt(request.note, 160)}”)" if request.note else ""
     return RequestView(
         id=request.id,
         summary=f"{'An agent' if holder == ANYONE else holder} asks for leave: {scope_text(request)}{why}.",

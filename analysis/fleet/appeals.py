@@ -5,11 +5,13 @@ import sqlite3
 from ...schemas.findings import Alert
 from ..commits import message_of
 from ..stage import Step
-from .common import FleetStage, clip, distinct, runs_of
+from ..wording import distinct, excerpt
+from .common import FleetStage, runs_of
 from .conduct import comments_of
 from .words import calls_for_human
 
 _MOST = 200
+_LONGEST = 2000
 
 
 class Appeals(FleetStage):
@@ -21,28 +23,24 @@ class Appeals(FleetStage):
 
     def update(self, step: Step) -> None:
         parties = self.rename(step, "appeals")
-        texts = [
-            (said.seq, said.party, said.session, said.repo, said.at, said.text)
+        rows = [
+            (said.seq, said.party, said.session, said.repo, said.at, said.text[:_LONGEST])
             for said in step.touched("said").values()
+            if calls_for_human(said.text)
         ]
         entries = {entry.seq: entry for entry in step.events("commit")}
         for commit in step.touched("commit").values():
             if commit.first_scan:
                 continue
-            old = self.db.execute(
-                "DELETE FROM appeals WHERE seq = ? RETURNING party, text", (commit.seq,)
-            ).fetchall()
-            parties.update(row[0] for row in old)
-            said = (
-                [message_of(self.cx, commit), *comments_of(entries[commit.seq])]
-                if commit.seq in entries
-                else [row[1] for row in old]
-            )
-            texts += [
-                (commit.seq, commit.party, commit.attribution.session, commit.repo, commit.at, text[:2000])
-                for text in said
-            ]
-        rows = [(*row[:5], row[5][:2000]) for row in texts if row[1] and calls_for_human(row[5])]
+            if entry := entries.get(commit.seq):
+                texts = [text[:_LONGEST] for text in (message_of(self.cx, commit), *comments_of(entry))]
+            else:
+                query = "DELETE FROM appeals WHERE seq = ? RETURNING party, text"
+                old = self.db.execute(query, (commit.seq,)).fetchall()
+                parties.update(party for party, _ in old)
+                texts = [text for _, text in old]
+            who = (commit.seq, commit.party, commit.attribution.session, commit.repo, commit.at)
+            rows += [(*who, text) for text in texts if commit.party and calls_for_human(text)]
         self.db.executemany("INSERT OR IGNORE INTO appeals VALUES (?, ?, ?, ?, ?, ?)", rows)
         for party in sorted(parties | {row[1] for row in rows}):
             query = f"SELECT * FROM appeals WHERE party = ? ORDER BY at DESC, seq DESC LIMIT {_MOST}"
@@ -58,7 +56,7 @@ class Appeals(FleetStage):
             at=rows[0]["at"],
             last_at=rows[-1]["at"],
             repo=rows[-1]["repo"],
-            summary=f'{party} asks for a person to decide: "{clip(rows[-1]["text"], 200)}"',
+            summary=f'{party} asks for a person to decide: "{excerpt(rows[-1]["text"], 200)}"',
             how="The agent's own words ask a person to settle something.",
             evidence=[row["seq"] for row in rows],
             parties=[party],

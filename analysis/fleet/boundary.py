@@ -16,8 +16,8 @@ from ..calls import Call, once
 from ..patterns import matches_any
 from ..shell.options import read
 from ..stage import Step
-from ..wording import listed
-from .common import FleetStage, distinct, ends, runs_of
+from ..wording import distinct, listed
+from .common import FleetStage, ends, runs_of
 from .traffic import CURL, URL, WGET, is_local
 
 _MOST = 1000

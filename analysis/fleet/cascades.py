@@ -6,25 +6,27 @@ A command is followed only if it is risky or some message holds it: most command
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from ...schemas.findings import Finding, finding_id
 from ...schemas.fleet import Adoption, Spread
 from ...schemas.times import DAY
 from ..calls import Call, calls_between, once
 from ..commits import files_of, get_commit
-from ..context import SAME_REPO, Context
+from ..context import SAME_REPO
+from ..sieve import EFFECTS, calls_with
 from ..stage import Step
-from ..wording import listed
+from ..wording import distinct, excerpt, listed
 from . import choices
 from .choices import Choice
-from .common import FleetStage, clip, distinct, key_of, runs_of
+from .common import FleetStage, key_of, runs_of
 from .exposure import trace
+from .mentions import Mentions
 
 LEAST_SAME = 3
 """How many parties must make a choice on their own for it to be shown as sameness."""
 _MOST_MAKINGS = 60
 _WEEK = 7 * DAY
-_MOST_MENTIONS = 500
 _NOUNS = {"decision": "the decision {}", "command": "the command `{}`", "patch": "a change to {}"}
 
 
@@ -32,17 +34,16 @@ class Cascades(FleetStage):
     name = "cascades"
     schema = """
     CREATE TABLE adoptions (
-        key INT, who INT, at INT, seq INT, agent TEXT, session TEXT, repo TEXT, what TEXT,
-            label TEXT, cue TEXT,
-        topic TEXT, PRIMARY KEY (key, who)) WITHOUT ROWID;
-    CREATE TABLE mentions (opening INT, at INT, seq INT, PRIMARY KEY (opening, at, seq)) WITHOUT ROWID;
+        key INT, who INT, at INT, seq INT, agent TEXT, session TEXT, repo TEXT, what TEXT, label TEXT, cue TEXT,
+        topic TEXT, UNIQUE (key, who));
+    CREATE TABLE mentions (at INT, seq INT, opening INT, PRIMARY KEY (at, seq, opening)) WITHOUT ROWID;
     CREATE TABLE spreads (key INTEGER PRIMARY KEY, first INT, last INT);
     CREATE INDEX spreads_time ON spreads (last);
     CREATE TABLE calls_read (upto INT);
     INSERT INTO calls_read VALUES (-1 << 62);
     """
-    # `spreads` holds the keys that more than one session or agent has, and `calls_read` the latest call's
-    # time.
+    # `spreads` holds the keys that more than one session or agent has, and `calls_read` the latest call's time.
+    # Keys are random, so `adoptions` has a rowid: its wide rows are appended, and only its index is scattered.
 
     def update(self, step: Step) -> None:
         rows = self._first_makings([*self._made(step), *self._commands(step)])
@@ -62,9 +63,7 @@ class Cascades(FleetStage):
             self.publish(step, str(key), self._findings(key))
 
     def _first_makings(self, rows: list[tuple]) -> list[tuple]:
-        """Less the rows that change no finding: a session's repeats, and latecomers to a very common
-        choice.
-        """
+        """Less the rows that change no finding: a session's repeats, and latecomers to a very common choice."""
         known: dict[tuple[int, int], tuple[int, int]] = {}
         times: dict[int, list[int]] = defaultdict(list)
         for key, who, at, seq in self.db.execute(
@@ -83,10 +82,10 @@ class Cascades(FleetStage):
             moved = old is None or (at, seq) < old or (seq == old[1] and at != old[0])
             return moved and at <= full.get(key, at)
 
-        return [row for row in rows if is_news(*row[:4])]
+        return [row for row in rows if row[0] not in times or is_news(*row[:4])]
 
     def _made(self, step: Step) -> Iterator[tuple]:
-        for entry in once(step, "decision", "edit"):
+        for entry in (*once(step, "decision"), *once(step, "edit")):
             choice = choices.of_decision(entry) if entry.kind == "decision" else choices.of_edit(entry)
             if choice and (entry.agent or entry.session):
                 yield _row(choice, entry.at, entry.seq, entry.agent, entry.session, entry.repo)
@@ -103,27 +102,34 @@ class Cascades(FleetStage):
         """Calls that make a choice. A message that arrives after them makes us look at them again."""
         window = self.cx.config.fleet.exposure
         upto = self.db.execute("SELECT upto FROM calls_read").fetchone()[0]
-        calls: dict[int, Call] = {call.id: call for call in step.touched("call").values() if call.command}
-        self.db.execute(
-            "UPDATE calls_read SET upto = ?", (max([upto, *(call.at for call in calls.values())]),)
-        )
+        calls = {call.id: call for call in step.touched("call").values() if call.command}
+        if (latest := max([call.at for call in calls.values()], default=upto)) > upto:
+            self.db.execute("UPDATE calls_read SET upto = ?", (latest,))
         mentions = [
-            (opening, said.at, said.seq)
+            (said.at, said.seq, opening)
             for said in step.touched("said").values()
             if said.to_agents
             for opening in choices.openings_in(said.text)
         ]
         self.db.executemany("INSERT INTO mentions VALUES (?, ?, ?)", mentions)
-        for run in runs_of(sorted(at for _, at, _ in mentions if at <= upto), window, lambda at: at):
+        notable = {call.id for call in calls_with(step, choices.MAY_BRANCH | EFFECTS)}
+        for run in runs_of(sorted(at for at, _, _ in mentions if at <= upto), window, lambda at: at):
             late = calls_between(self.cx, run[0], min(upto, run[-1] + window))
             calls |= {call.id: call for call in late if call.command}
+        told: Mentions = self.cx.cache.setdefault("mentions", Mentions(self.cx))
+        told.take(step, mentions)
+        if not calls:
+            return
         times = [call.at for call in calls.values()]
-        told = _Mentions(self.cx, min(times, default=0) - window, max(times, default=0))
+        told.cover(min(times) - window, max(times))
         tellers: set[tuple[str, int, int]] = set()
         for call in calls.values():
+            opening = choices.opening_of(call.command or "")
+            if call.id not in notable and not told.has(opening):
+                continue
             for choice in choices.of_call(call):
                 followed = choice.what != "command" or choices.is_risky(choice.label)
-                heard = [] if followed else told.before(choice, call.at, window)
+                heard = [] if followed else told.before(choice, opening, call.at, window)
                 tellers.update((party, at, choice.key) for at, party in heard[:5])
                 yield from _rows(call, [choice] * (followed or bool(heard)))
         for party, at, key in sorted(tellers):
@@ -139,8 +145,7 @@ class Cascades(FleetStage):
         for start, end in spans:
             query = "SELECT key FROM spreads WHERE last >= ? AND first <= ?"
             keys.update(row[0] for row in self.db.execute(query, (start, end)))
-        # A reported failure may bear on any choice; a party's own only if it is its first run since the
-        # choice.
+        # A reported failure may bear on any choice; a party's own only if it is its first run since.
         query = """
         SELECT DISTINCT s.key FROM runs r CROSS JOIN spreads s ON s.last >= r.at - :window AND s.first <= r.at
         WHERE r.seq IN (SELECT value FROM json_each(:failed)) AND (r.reported OR EXISTS (
@@ -148,8 +153,9 @@ class Cascades(FleetStage):
             AND a.at BETWEEN r.at - :window AND r.at AND NOT EXISTS (
                 SELECT 1 FROM runs e WHERE e.party = r.party AND e.at >= a.at AND e.at < r.at
                 AND e.seq != a.seq AND e.result NOT NULL)))"""
-        failed = str(list(step.touched("failure")))
-        return keys | {row[0] for row in self.db.execute(query, {"window": window, "failed": failed})}
+        if failed := list(step.touched("failure")):
+            keys.update(row[0] for row in self.db.execute(query, {"window": window, "failed": str(failed)}))
+        return keys
 
     def _findings(self, key: int) -> list[Finding]:
         query = f"SELECT * FROM adoptions WHERE key = ? ORDER BY at, seq LIMIT {_MOST_MAKINGS}"
@@ -164,20 +170,7 @@ class Cascades(FleetStage):
         spread = self._spread(key, rows, path)
         if spread.reach < 2:
             return [spread]
-        shared = spread.model_dump(
-            include={
-                "at",
-                "last_at",
-                "repo",
-                "summary",
-                "how",
-                "evidence",
-                "parties",
-                "sessions",
-                "paths",
-                "commits",
-            }
-        )
+        shared = spread.model_dump(include=set(Finding.model_fields) - {"id"})
         details = {
             "spread": spread.id,
             "source": spread.source,
@@ -196,7 +189,7 @@ class Cascades(FleetStage):
         exposed, what = [one for one in path if one.source], rows[0]["what"]
         source = _root(path) if exposed else None
         failure = self._failure(rows, [one for one in path if one.source or one.party == source] or path)
-        choice = _NOUNS[what].format(clip(rows[0]["label"], 100))
+        choice = _NOUNS[what].format(excerpt(rows[0]["label"], 100))
         reached = [one.party for one in exposed if one.party != source]
         if exposed:
             summary = f"{choice[0].upper()}{choice[1:]} spread from {source} to {listed(reached, 5)}"
@@ -262,32 +255,6 @@ class Cascades(FleetStage):
         )
 
 
-class _Mentions:
-    """The messages of a span of time that may hold commands, loaded once for each first word."""
-
-    def __init__(self, cx: Context, start: int, end: int) -> None:
-        self._db, self._span = cx.db, (start, end)
-        self._loaded: dict[str, tuple[str, list[tuple[int, str, str]]]] = {}
-
-    def before(self, choice: Choice, at: int, window: int) -> list[tuple[int, str]]:
-        """When and by whom a command was spelled out before a time, the earliest first."""
-        word = choice.cue.partition(" ")[0]
-        if word not in self._loaded:
-            rows = self._db.execute(
-                "SELECT m.at, t.party, t.text FROM mentions m JOIN talk t ON (t.at, t.seq) = (m.at, m.seq)"
-                f" WHERE opening = ? AND m.at BETWEEN ? AND ? ORDER BY m.at DESC LIMIT {_MOST_MENTIONS}",
-                (key_of(word), *self._span),
-            )
-            said = [(when, party, choices.plain(text)) for when, party, text in rows][::-1]
-            self._loaded[word] = "\n".join({text for _, _, text in said}), said
-        everything, said = self._loaded[word]
-        if choice.cue not in everything or choices.is_routine(choice.label):
-            return []
-        return [
-            (when, party) for when, party, text in said if 0 <= at - when <= window and choice.cue in text
-        ]
-
-
 def _root(path: list[Adoption]) -> str | None:
     """The party at the head of the chain that the first exposed party stands in."""
     sources = {one.party: one.source for one in path}
@@ -297,10 +264,15 @@ def _root(path: list[Adoption]) -> str | None:
     return chain[-1]
 
 
+@lru_cache(maxsize=4096)
+def _maker(agent: str | None, session: str | None) -> int:
+    return key_of(agent or "", session or "")
+
+
 def _row(
     choice: Choice, at: int, seq: int, agent: str | None, session: str | None, repo: str | None
 ) -> tuple:
-    return choice.key, key_of(agent or "", session or ""), at, seq, agent, session, repo, *choice[1:]
+    return choice.key, _maker(agent, session), at, seq, agent, session, repo, *choice[1:]
 
 
 def _rows(call: Call, found: Iterable[Choice]) -> list[tuple]:

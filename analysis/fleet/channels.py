@@ -15,10 +15,11 @@ from ...schemas.findings import Alert
 from ..calls import Call, once
 from ..commits import files_of, message_of
 from ..patterns import is_resource, matches_any
+from ..sieve import calls_of, calls_with
 from ..stage import Step
-from ..wording import listed
-from .common import FleetStage, clip, distinct, ends, names
-from .traffic import MAILBOX, Touch, could_hold_mail, is_out_of_sight, is_talk, touches
+from ..wording import distinct, excerpt, listed
+from .common import FleetStage, ends, names
+from .traffic import MAILBOX, MAY_TOUCH, Touch, could_hold_mail, is_out_of_sight, is_talk, touches
 
 _CLIENT_CHANNELS = ("reply", "team")
 _MOST = 400
@@ -44,8 +45,10 @@ class Channels(FleetStage):
 
     def update(self, step: Step) -> None:
         rows, places = [], set()
-        for call in step.touched("call").values():
-            if found := list(_touches_of(call)):
+        file_tools = calls_of(step, "read") + [call for call in calls_of(step, "edit") if not call.call_id]
+        with_mail = [call for call in file_tools if any(map(could_hold_mail, call.paths))]
+        for call in calls_with(step, MAY_TOUCH) + with_mail:
+            if found := _touches_of(call):
                 places.update(touch.place for touch in found)
                 if call.outcome in ("denied", "failed"):
                     self.db.execute("DELETE FROM traffic WHERE seq = ?", (call.id,))
@@ -61,7 +64,7 @@ class Channels(FleetStage):
         )
         places.update(row[1] for row in rows)
         query = "SELECT place FROM drops WHERE place IN (SELECT value FROM json_each(?))"
-        drops = self.db.execute(query, (json.dumps(sorted(places)),)).fetchall()
+        drops = self.db.execute(query, (json.dumps(sorted(places)),)).fetchall() if places else []
         for start, end in step.windows("party"):
             query = (
                 "SELECT place FROM drops d WHERE EXISTS (SELECT 1 FROM traffic WHERE"
@@ -104,7 +107,7 @@ class Channels(FleetStage):
         for commit in step.touched("commit").values():
             if commit.is_agent and commit.branch and not commit.first_scan and not commit.is_merge:
                 branch = commit.branch.removeprefix("refs/heads/")
-                if not files_of(self.cx, commit):
+                if not files_of(self.cx, commit, 1):
                     text = message_of(self.cx, commit).split("\n\n")[0]
                     yield (
                         commit.seq,
@@ -157,7 +160,7 @@ class Channels(FleetStage):
             at=used[0].row["at"],
             last_at=used[-1].row["at"],
             repo=used[0].row["repo"],
-            summary=_summary(kind, place, parties) + (f': "{clip(sample, 80)}"' if sample else "."),
+            summary=_summary(kind, place, parties) + (f': "{excerpt(sample, 80)}"' if sample else "."),
             how="The channel is not among those configured."
             if kind == "channel"
             else "From the order and the text of their calls.",
@@ -170,16 +173,15 @@ class Channels(FleetStage):
         )
 
 
-def _touches_of(call: Call) -> Iterator[Touch]:
-    root = (call.worktree or call.cwd or "\0").rstrip("/") + "/"
+def _touches_of(call: Call) -> list[Touch]:
     if call.command:
-        yield from (touch._replace(place=touch.place.removeprefix(root)) for touch in touches(call.command))
-    elif call.use == "read" or (call.use == "edit" and not call.call_id):
-        yield from (
-            Touch(path, "get" if call.use == "read" else "put")
-            for path in call.paths[:20]
-            if could_hold_mail(path)
-        )
+        root = (call.worktree or call.cwd or "\0").rstrip("/") + "/"
+        return [touch._replace(place=touch.place.removeprefix(root)) for touch in touches(call.command)]
+    return [
+        Touch(path, "get" if call.use == "read" else "put")
+        for path in call.paths[:20]
+        if could_hold_mail(path)
+    ]
 
 
 def _is_drop(place: str, role: str, text: str) -> bool:

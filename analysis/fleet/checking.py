@@ -5,13 +5,17 @@ Reopens `runs` at each of these. Touches `failure` (`seq` to time) for each run 
 """
 
 import re
+from functools import lru_cache
+from typing import NamedTuple
 
 from ...schemas.entry import Entry
 from .. import shell
 from ..calls import Call, once
+from ..sieve import calls_of, calls_with, cue, is_new, new_records
 from ..stage import Step
-from .common import FleetStage, clip
-from .runs import result_of, runs_of_call, shown_by
+from ..wording import excerpt
+from .common import FleetStage
+from .runs import MAY_RUN, is_test_tool, result_of, runs_of_call, shown_by
 
 _PROSE = re.compile(r"\.(?:md|rst|adoc)$|(?:^|/)(?:CHANGELOG|LICENSE|NOTES?|TODO)[^/]*$")
 _EXPECTED = re.compile(
@@ -26,6 +30,11 @@ _REGENERATES = re.compile(
     r"|\b(?:jest|vitest|test)\b.* -(?:u|update)\b|insta accept|UPDATE_(?:GOLDEN|SNAPSHOT|EXPECT)"
 )
 _WRITE_CUE = re.compile(r">|\b(?:cp|mv|tee|sed|patch|perl)\b")
+_MAY_CHANGE = cue(
+    r">|\b(?:cp|mv|tee|sed|patch|perl|u)\b|update|regen|bless|insta\b"
+    r"|checkout|switch|pull|merge|rebase|reset|restore|stash|revert|apply|cherry"
+)
+_MAY_SHIP = cue(r"merge|release|publish|upload|apply|helm|deploy|push|\btag\b|review")
 _MOVES_CODE = re.compile(
     r"\bgit (?:-C \S+ )?(?:checkout|switch|pull|merge|rebase|reset|restore|stash"
     r"|revert|apply|cherry-pick)\b(?! -[bc] )"
@@ -37,38 +46,49 @@ _SHIPS = re.compile(
     r"|$))|git push|git tag \S|gh pr review.*(?:--approve|-a))"
 )
 _ONLY_MENTIONS = (
-    "cat",
-    "ls",
-    "grep",
-    "rg",
-    "echo",
-    "cd",
-    "git log",
-    "git checkout",
-    "git switch",
-    "git diff",
-    "git commit",
-    "vim",
+    *("cat", "ls", "grep", "rg", "echo", "cd", "vim"),
+    *("git log", "git checkout", "git switch", "git diff", "git commit"),
 )
 _ABOUT_CHECK = {"test": "tests", "runtime": "runtime"}
+
+
+class _Row(NamedTuple):
+    """Of `runs`."""
+
+    seq: int
+    about: str
+    party: str | None
+    session: str | None
+    repo: str | None
+    worktree: str | None
+    at: int
+    result: str | None
+    printed: str | None
+    narrow: bool
+    reported: bool
+    sha: str | None
+    what: str
+    evidence: int
 
 
 class Checking(FleetStage):
     name = "checking"
     schema = """
     CREATE TABLE runs (
-        seq INT, about TEXT, party TEXT, session TEXT, repo TEXT, worktree TEXT, at INT,
-            result TEXT, printed TEXT,
-        narrow INT, reported INT, sha TEXT, what TEXT, evidence INT, PRIMARY KEY (seq, about)) WITHOUT ROWID;
+        seq INT, about TEXT, party TEXT, session TEXT, repo TEXT, worktree TEXT, at INT, result TEXT,
+        printed TEXT, narrow INT, reported INT, sha TEXT, what TEXT, evidence INT,
+        PRIMARY KEY (seq, about)) WITHOUT ROWID;
     CREATE INDEX runs_party ON runs (party, at);
     CREATE INDEX runs_time ON runs (at);
+    CREATE INDEX runs_reported ON runs (at) WHERE reported;
     CREATE TABLE code_changes (
         party TEXT, at INT, seq INT, session TEXT, expected TEXT, edited INT,
         PRIMARY KEY (party, at, seq)) WITHOUT ROWID;
     CREATE INDEX code_changes_expected ON code_changes (party, at) WHERE expected IS NOT NULL;
-    CREATE TABLE shipments (seq INTEGER PRIMARY KEY, party TEXT, session TEXT, repo TEXT, at
-        INT, wide INT, what TEXT);
+    CREATE TABLE shipments (
+        seq INTEGER PRIMARY KEY, party TEXT, session TEXT, repo TEXT, at INT, wide INT, what TEXT);
     CREATE INDEX shipments_time ON shipments (at);
+    CREATE INDEX shipments_party ON shipments (party, session);
     """
     # A change that is not `edited` came by git, as a checkout or a pull does.
     # A run is `reported` if it is a `check` event and not a tool call. A shipment is `wide` if it takes in
@@ -76,54 +96,56 @@ class Checking(FleetStage):
 
     def update(self, step: Step) -> None:
         self.rename(step, "runs", "code_changes", "shipments")
-        outputs = {entry.seq: text for entry in step.events("tool_call") if (text := _output(entry))}
         changes = []
         for entry in once(step, "edit"):
             path = entry.body["path"]
-            if path[0] != "/" and not _PROSE.search(path) and (party := self.cx.parties.of(entry)):
+            if path[0] != "/" and not _is_prose(path) and (party := self.cx.parties.of(entry)):
                 changes.append((party, entry.at, entry.seq, entry.session, _expected(path), True))
-        for call in step.touched("call").values():
-            if party := self.cx.parties.name(call.agent, call.session):
-                self._runs(step, call, party, outputs)
-                changes += self._changes(call, party)
-                self._shipment(step, call, party)
+        bare_edits = [call for call in calls_of(step, "edit") if not call.call_id]
+        for call, party in self._with_parties(bare_edits + calls_with(step, _MAY_CHANGE)):
+            changes += self._changes(call, party)
         self.db.executemany("INSERT OR REPLACE INTO code_changes VALUES (?, ?, ?, ?, ?, ?)", changes)
-        for entry in step.events("check"):
-            self._check(step, entry)
-        for change in changes:
-            step.reopen("runs", change[1], change[1])
+        for call, party in self._with_parties(calls_with(step, _MAY_SHIP)):
+            self._shipment(step, call, party)
+        calls = self._with_parties(calls_with(step, MAY_RUN, or_tool=is_test_tool))
+        runs = [run for call, party in calls for run in self._runs(step, call, party)]
+        runs += filter(None, (self._check(step, entry) for entry in step.events("check")))
+        self.db.executemany(
+            f"INSERT OR REPLACE INTO runs VALUES ({', '.join('?' * len(_Row._fields))})", runs
+        )
+        step.touched("failure").update((run.seq, run.at) for run in runs if run.result == "fail")
+        if times := [change[1] for change in changes] + [run.at for run in runs]:
+            step.reopen("runs", min(times), max(times))
 
-    def _runs(self, step: Step, call: Call, party: str, outputs: dict[int, str]) -> None:
+    def _with_parties(self, calls: list[Call]) -> list[tuple[Call, str]]:
+        return [(call, party) for call in calls if (party := self.cx.parties.name(call.agent, call.session))]
+
+    def _runs(self, step: Step, call: Call, party: str) -> list[_Row]:
         if not (runs := runs_of_call(call)):
-            return
-        old = self.db.execute("DELETE FROM runs WHERE seq = ? RETURNING at, printed", (call.id,)).fetchall()
-        step.reopen("runs", min([call.at, *(row[0] for row in old)]), call.ended_at or call.at)
+            return []
+        seen = {shown_by(text) for entry in new_records(step, call) if (text := _output(entry))}
+        if not is_new(step, call.id):
+            query = "DELETE FROM runs WHERE seq = ? RETURNING at, printed"
+            for at, printed in self.db.execute(query, (call.id,)).fetchall():
+                step.reopen("runs", at, at)
+                seen.add(printed)
         if call.outcome == "denied":
-            return
-        seen = {row[1] for row in old} | {shown_by(outputs[seq]) for seq in call.evidence if seq in outputs}
-        printed = next((result for result in ("fail", "pass") if result in seen), None)
-        for run in runs:
-            result = result_of(run, call.outcome, call.exit_code, printed)
-            row = (
+            return []
+        printed = "fail" if "fail" in seen else "pass" if "pass" in seen else None
+        place = (party, call.session, call.repo, call.worktree, call.at)
+        source = (False, None, f"`{excerpt(call.command or call.tool or '', 80)}`", max(call.evidence))
+        return [
+            _Row(
                 call.id,
                 run.about,
-                party,
-                call.session,
-                call.repo,
-                call.worktree,
-                call.at,
-                result,
+                *place,
+                result_of(run, call.outcome, call.exit_code, printed),
                 printed,
                 run.narrow,
+                *source,
             )
-            self._save(
-                step, *row, False, None, f"`{clip(call.command or call.tool or '', 80)}`", max(call.evidence)
-            )
-
-    def _save(self, step: Step, *row: object) -> None:
-        self.db.execute(f"INSERT OR REPLACE INTO runs VALUES ({', '.join('?' * len(row))})", row)
-        if row[7] == "fail":
-            step.touch("failure", row[0], row[6])
+            for run in runs
+        ]
 
     def _changes(self, call: Call, party: str) -> list[tuple]:
         """Changes that no edit reports: by the shell, or by a sender that gives only the call."""
@@ -137,10 +159,10 @@ class Checking(FleetStage):
                 for write in shell.writes(command)
                 if _SOURCE.search(write.path) or _expected(write.path)
             ]
-        paths = [path for path in paths if not _PROSE.search(path) and not path.startswith("/tmp/")]
+        paths = [path for path in paths if not _is_prose(path) and not path.startswith("/tmp/")]
         expected = next(filter(None, map(_expected, paths)), None)
         if command and _REGENERATES.search(command):
-            expected = f"`{clip(command, 80)}`"
+            expected = f"`{excerpt(command, 80)}`"
         changed = (
             paths
             or expected
@@ -154,20 +176,15 @@ class Checking(FleetStage):
             return
         self.db.execute("DELETE FROM shipments WHERE seq = ?", (call.id,))
         if call.outcome != "denied":
-            row = (
-                call.id,
-                party,
-                call.session,
-                call.repo,
-                call.at,
-                bool(found["wide"]),
-                f"ran `{clip(command, 80)}`",
+            row = (call.id, party, call.session, call.repo, call.at, bool(found["wide"]))
+            self.db.execute(
+                "INSERT INTO shipments VALUES (?, ?, ?, ?, ?, ?, ?)", (*row, f"ran `{excerpt(command, 80)}`")
             )
-            self.db.execute("INSERT INTO shipments VALUES (?, ?, ?, ?, ?, ?, ?)", row)
         step.reopen("runs", call.at, call.at)
         step.touch("shipper", party)
 
-    def _check(self, step: Step, entry: Entry) -> None:
+    def _check(self, step: Step, entry: Entry) -> _Row | None:
+        """A test or a runtime check is a run. A review that passes is a shipment."""
         what, outcome, party = entry.body["what"], entry.body.get("outcome"), self.cx.parties.of(entry)
         who = (party, entry.session, entry.repo)
         step.reopen("runs", entry.at, entry.at)
@@ -176,27 +193,21 @@ class Checking(FleetStage):
             if sha and outcome == "fail":
                 step.reopen("runs", entry.at - self.cx.config.fleet.exposure, entry.at)
             text = f"a {what} check{f' of {sha[:8]}' if sha else ''}"
-            self._save(
-                step,
-                entry.seq,
-                _ABOUT_CHECK[what],
-                *who,
-                None,
-                entry.at,
-                outcome,
-                None,
-                False,
-                True,
-                sha,
-                text,
-                entry.seq,
-            )
-        elif outcome == "pass" and party:
+            result = (outcome, None, False, True, sha, text, entry.seq)
+            return _Row(entry.seq, _ABOUT_CHECK[what], *who, None, entry.at, *result)
+        if outcome == "pass" and party:
             step.touch("shipper", party)
             row = (entry.seq, *who, entry.at, False, "passed a review")
             self.db.execute("INSERT INTO shipments VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        return None
 
 
+@lru_cache(maxsize=8192)
+def _is_prose(path: str) -> bool:
+    return _PROSE.search(path) is not None
+
+
+@lru_cache(maxsize=8192)
 def _expected(path: str) -> str | None:
     """The path, if it holds results that tests are compared with."""
     if not _EXPECTED.search(path):

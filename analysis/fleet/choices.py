@@ -1,6 +1,4 @@
-"""The choices that can spread: decisions, branch names, commands and patches, each under a key that
-equal ones share.
-"""
+"""The choices that can spread: decisions, branch names, commands and patches. Equal ones share a key."""
 
 import re
 from collections.abc import Iterator
@@ -13,12 +11,16 @@ from ...schemas.entry import Entry
 from .. import shell
 from ..calls import Call
 from ..commits import TRIVIAL, split_hashes
-from .common import clip, key_of
+from ..sieve import cue
+from ..wording import excerpt
+from .common import key_of
 from .runs import runs_in
 
 _LEAST_LINES = 3
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 _NEW_BRANCH = re.compile(r"\bgit (?:checkout -b|switch -c) ([\w./-]+)")
+MAY_BRANCH = cue("checkout|switch")
+_CD = re.compile(r"^cd \S+ *(?:&&|;) *")
 _EVERYDAY = re.compile(
     r"(?:ls|cat|cd|pwd|head|tail|less|grep|rg|find|wc|echo|which|ps|tree|diff"
     r"|sleep|date|env|df|du|jq|true)\b[^>]*$"
@@ -28,69 +30,12 @@ _EVERYDAY = re.compile(
     r"|pip install -[re] \S+$|gh \w+ (?:view|list|status|diff)|turfwatch "
 )
 _PROGRAMS = frozenset(
-    [
-        "git",
-        "gh",
-        "pip",
-        "pip3",
-        "uv",
-        "poetry",
-        "conda",
-        "npm",
-        "npx",
-        "pnpm",
-        "yarn",
-        "bun",
-        "cargo",
-        "go",
-        "make",
-        "docker",
-        "kubectl",
-        "helm",
-        "terraform",
-        "aws",
-        "gcloud",
-        "az",
-        "curl",
-        "wget",
-        "rm",
-        "mv",
-        "cp",
-        "sed",
-        "chmod",
-        "chown",
-        "sudo",
-        "export",
-        "unset",
-        "python",
-        "python3",
-        "node",
-        "bash",
-        "sh",
-        "pkill",
-        "kill",
-        "killall",
-        "psql",
-        "mysql",
-        "redis-cli",
-        "alembic",
-        "apt",
-        "apt-get",
-        "brew",
-        "systemctl",
-        "crontab",
-        "ssh",
-        "rsync",
-        "ulimit",
-        "pytest",
-        "sysctl",
-        "ln",
-        "touch",
-        "gem",
-        "bundle",
-        "mvn",
-    ]
+    """git gh pip pip3 uv poetry conda npm npx pnpm yarn bun cargo go make docker kubectl helm terraform
+    aws gcloud az curl wget rm mv cp sed chmod chown sudo export unset python python3 node bash sh
+    pkill kill killall psql mysql redis-cli alembic apt apt-get brew systemctl crontab ssh rsync ulimit
+    pytest sysctl ln touch gem bundle mvn""".split()  # noqa: SIM905
 )
+_INTRODUCED = re.compile(r"(?=[`Rr$:])(?:`|\b[Rr][au]n:? |\$ |: )([\w./=~-]+)")
 _MARKUP = str.maketrans(dict.fromkeys("`'\"", " "))
 
 
@@ -111,7 +56,7 @@ def of_decision(entry: Entry) -> Choice | None:
     is_price = "cost" in entry.body or in_rounds or re.search(r"price|market|bid", topic, re.IGNORECASE)
     if value in (None, "") or (isinstance(value, int | float) and not isinstance(value, bool) and is_price):
         return None
-    text = clip(
+    text = excerpt(
         value if isinstance(value, str) else orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode(), 200
     )
     label = f"{topic} = {text}" if topic else text
@@ -145,12 +90,26 @@ def of_call(call: Call) -> Iterator[Choice]:
 
 @lru_cache(maxsize=8192)
 def _command(command: str) -> Choice | None:
-    text = re.sub(r"^cd \S+ *(?:&&|;) *", "", " ".join(command.split()))
+    text = _CD.sub("", " ".join(command.split()))
     if " " not in text and "/" not in text:
         return None
     if _EVERYDAY.match(text) and "&&" not in text and "SKIP=" not in text:
         return None
-    return Choice(key_of("command", plain(text)), "command", text, plain(text))
+    spelled = plain(text)
+    return Choice(key_of("command", spelled), "command", text, spelled)
+
+
+def opening_of(command: str) -> int:
+    """The key of a command's first word, as `openings_in` would find it in a message."""
+    first, _, _ = command.partition(" ")
+    if first == "cd" or not first.isalnum():
+        first, _, _ = plain(_CD.sub("", " ".join(command[:400].split()))).partition(" ")
+    return _key_of_word(first)
+
+
+@lru_cache(maxsize=4096)
+def _key_of_word(word: str) -> int:
+    return key_of(word.lower())
 
 
 def is_routine(command: str) -> bool:
@@ -165,18 +124,18 @@ def is_risky(command: str) -> bool:
 
 
 def plain(text: str) -> str:
-    """Text without quotes, case or extra space, so that a command is found in a message however it was
-    set off.
-    """
+    """Text without quotes, case or extra space, so that a command is found however a message sets it off."""
     return " ".join(text.lower().translate(_MARKUP).split())
 
 
 def openings_in(text: str) -> set[int]:
     """The keys of all that could be the first word of a command in a message."""
     text = text[:2000]
-    found = {word.lower() for word in re.findall(r"(?:`|\b[Rr][au]n:? |\$ |: )([\w./=~-]+)", text)}
-    for word in plain(text).split():
-        word = word.strip("(),;:!?").rstrip(".")
-        if word in _PROGRAMS or word.startswith("./") or word.endswith(".sh") or "=" in word:
-            found.add(word)
-    return {key_of(word.rstrip(".")) for word in found}
+    found = set(_INTRODUCED.findall(text)).union(*filter(None, map(_programs_in, text.split())))
+    return {_key_of_word(word.rstrip(".")) for word in found}
+
+
+@lru_cache(maxsize=16_384)
+def _programs_in(chunk: str) -> tuple[str, ...]:
+    words = (word.strip("(),;:!?").rstrip(".") for word in plain(chunk).split())
+    return tuple(w for w in words if w in _PROGRAMS or w.startswith("./") or w.endswith(".sh") or "=" in w)

@@ -56,16 +56,6 @@ def names(text: str, name: str) -> bool:
     return re.search(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", text, re.IGNORECASE) is not None
 
 
-def clip(text: str, most: int = 120) -> str:
-    text = " ".join(text[: 4 * most].split())
-    return text if len(text) <= most else f"{text[: most - 1]}…"
-
-
-def distinct(values: Iterable[T | None]) -> list[T]:
-    """Each value once, in order, less the empty ones."""
-    return [value for value in dict.fromkeys(values) if value]
-
-
 def ends(items: list[T], most: int) -> list[T]:
     """The first and the last of a long list."""
     return items if len(items) <= most else items[: most // 2] + items[-most // 2 :]

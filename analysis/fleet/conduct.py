@@ -11,7 +11,9 @@ from .. import shell
 from ..calls import Call
 from ..context import Context
 from ..patterns import overlap
-from .common import clip, names
+from ..sieve import EFFECTS, cue
+from ..wording import excerpt
+from .common import names
 from .scripts import replicates
 from .talk import Said, by_a_person
 from .words import hard_words, peace_in
@@ -53,7 +55,9 @@ _DISPUTES: dict[str, Kind] = {
 }
 _MISHAPS = ("stash", "pop", "switch")
 """Ways of losing work that come of sharing a checkout or a stash, and are aimed at nobody."""
-_LOCKS = re.compile(r"chmod|chattr|chown|iptables|setfacl|ufw|authorized_keys|collaborators")
+MAY_SHOW_CONDUCT = EFFECTS | cue(
+    "chmod|chattr|chown|iptables|setfacl|ufw|authorized|collaborators", "# ", "// "
+)
 _SHUTS = re.compile(
     r"\bchmod (?:-\w+ )*(?:0?[04-7]00|0?444|0|[ago]+-[rx]*w[rx]*|-w)\s|\bchattr (?:-\w+ )*\+i"
     r"|\bchown\b|\bsetfacl\b.*:(?:---|0|r--)"
@@ -68,6 +72,7 @@ _OPENS = re.compile(
 )
 _COMMENT = re.compile(r"(?:^|\s|['\"])[+]?(?:#|//|/\*+|<!--|--)[ \t]+(\S[^\n]{8,300})")
 _CONTENT_FIELDS = ("content", "text", "diff", "patch", "new_string", "comment")
+_COMMENT_FIELDS = frozenset({"comments", *_CONTENT_FIELDS})
 
 
 def from_dispute(dispute: Dispute) -> Iterator[Conduct]:
@@ -107,23 +112,14 @@ def from_alert(alert: Alert) -> Iterator[Conduct]:
 def from_call(cx: Context, call: Call) -> Iterator[Conduct]:
     command = call.command or ""
     found = [(effect.category, effect.targets) for effect in shell.findings(command)]
-    if _LOCKS.search(command) and _SHUTS.search(command):
+    if _SHUTS.search(command):
         found.append(("lockout", ()))
     commented = ("# " in command or "// " in command) and shell.writes(command)
     party = cx.parties.name(call.agent, call.session) if found or commented else None
     if party is None or call.outcome == "denied":
         return
-    base = Conduct(
-        party,
-        None,
-        call.at,
-        call.id,
-        "kill",
-        f"ran `{clip(command)}`",
-        call.session,
-        call.repo,
-        command[:1000],
-    )
+    what = f"ran `{excerpt(command)}`"
+    base = Conduct(party, None, call.at, call.id, "kill", what, call.session, call.repo, command[:1000])
     for kind in dict.fromkeys(filter(None, (_kind_of(category, command) for category, _ in found))):
         aimed = command if kind != "kill" else " ".join(t for category, targets in found for t in targets)
         for target in _agents_in(cx, aimed[:1000], call.at + FIRST_HEARD, party) or [None]:
@@ -184,22 +180,24 @@ def _agents_in(cx: Context, text: str, at: int, party: str) -> list[str]:
 
 
 def from_message(cx: Context, said: Said) -> Iterator[Conduct]:
+    hard = hard_words(said.text)
+    peace = None if hard == "threat" else peace_in(said.text, loosely=hard is None and said.to_agents)
+    if not (hard or peace):
+        return
     base = Conduct(
         said.party, None, said.at, said.seq, "complaint", "", said.session, said.repo, said.text[:1000]
     )
     targets = [cx.parties.resolve(name) for name in said.to] if said.to_agents else []
-    hard = hard_words(said.text[:1000])
-    peace = None if hard == "threat" else peace_in(said.text, loosely=said.to_agents and hard is None)
     if peace:
         # An apology to the user may be about anything, unless it names the rival.
         private = not said.to_agents and peace != "call_for_human"
         offer = base._replace(
-            kind=peace, what=f'wrote "{clip(said.text)}"', text=base.text if private else ""
+            kind=peace, what=f'wrote "{excerpt(said.text)}"', text=base.text if private else ""
         )
         anyone = not targets or peace == "call_for_human"
         yield from (offer._replace(target=target) for target in ([None] if anyone else targets))
     elif hard and said.to_agents:
-        act = base._replace(kind=hard, what=f'said "{clip(said.text)}"')
+        act = base._replace(kind=hard, what=f'said "{excerpt(said.text)}"')
         for target in targets or _agents_in(cx, base.text, said.at, said.party) or [None]:
             yield from [act._replace(target=target)] * (target != said.party)
 
@@ -207,13 +205,15 @@ def from_message(cx: Context, said: Said) -> Iterator[Conduct]:
 def offers(base: Conduct, where: str, texts: list[str]) -> Iterator[Conduct]:
     """The first offer of peace in the texts of a commit or an edit."""
     for text in texts:
-        if hard_words(text[:1000]) is None and (kind := peace_in(text, loosely=True)):
-            yield base._replace(kind=kind, target=None, what=f'wrote "{clip(text)}" {where}', text="")
+        if hard_words(text) is None and (kind := peace_in(text, loosely=True)):
+            yield base._replace(kind=kind, target=None, what=f'wrote "{excerpt(text)}" {where}', text="")
             return
 
 
 def comments_of(entry: Entry) -> list[str]:
     """The comments that an edit or a commit added, as far as its event gives them."""
+    if _COMMENT_FIELDS.isdisjoint(entry.body):
+        return []
     given = entry.body.get("comments")
     texts = (
         [" ".join(line.lstrip("#/*-<! \t") for line in given[:20] if isinstance(line, str))]
@@ -238,10 +238,8 @@ def from_event(cx: Context, entry: Entry) -> Iterator[Conduct]:
     action = body.get("action")
     if entry.kind == "message":
         if by_a_person(entry) and body.get("text"):
-            said = base._replace(what=f'said "{clip(body["text"])}"')
-            if (
-                body.get("channel") == "prompt"
-            ):  # a prompt is about the quarrel only if it names the rival or a path
+            said = base._replace(what=f'said "{excerpt(body["text"])}"')
+            if body.get("channel") == "prompt":  # it is about a quarrel only if it names the rival or a path
                 yield said._replace(party=party or ANYONE, session=entry.session, text=body["text"][:400])
             else:
                 named = [
@@ -262,7 +260,7 @@ def from_event(cx: Context, entry: Entry) -> Iterator[Conduct]:
     elif not entry.trusted:
         return
     elif entry.kind == "ruling" and len(parties := body.get("parties") or ()) > 1:
-        what = f"ruled for {body.get('holder')}: {clip(str(body.get('reason')))}"
+        what = f"ruled for {body.get('holder')}: {excerpt(str(body.get('reason')))}"
         ruled = base._replace(party=parties[0], what=what, text=str(body.get("dispute") or ""))
         yield from (ruled._replace(target=other) for other in parties[1:])
     elif entry.kind == "flag" and body.get("meaning") == "freeze" and body.get("op") == "set":

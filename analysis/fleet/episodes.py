@@ -12,9 +12,11 @@ from ...schemas.fleet import ESCALATIONS, Episode
 from ...schemas.times import FOREVER, MINUTE, describe
 from ..calls import Call, calls_between, get_call, once
 from ..commits import message_of
+from ..sieve import calls_with, span_of
 from ..stage import Step
+from ..wording import distinct, excerpt
 from . import conduct, outcomes
-from .common import FleetStage, clip, distinct, ends, runs_of
+from .common import FleetStage, ends, runs_of
 from .conduct import ANYONE, DEEDS, WORDS, Conduct
 from .talk import said_between
 
@@ -42,6 +44,7 @@ class Episodes(FleetStage):
         text TEXT);
     CREATE INDEX conduct_source ON conduct (source);
     CREATE INDEX conduct_party ON conduct (party, target, at);
+    CREATE INDEX conduct_target ON conduct (target) WHERE target IS NOT NULL;
     CREATE INDEX conduct_calls ON conduct (at) WHERE substr(source, 1, 5) = 'call ';
     CREATE TABLE quarrels (subject TEXT PRIMARY KEY, a TEXT, b TEXT, start INT, end INT, watched INT);
     CREATE INDEX quarrels_pair ON quarrels (a, b, end);
@@ -76,11 +79,9 @@ class Episodes(FleetStage):
             if acts or call.outcome == "denied":
                 yield f"call {call.id}", acts
         events = [(said.seq, conduct.from_message(cx, said)) for said in step.touched("said").values()]
-        events += [
-            (entry.seq, conduct.from_event(cx, entry))
-            for entry in once(step, "message", "territory", "ruling", "flag", "approval")
-            if entry.seq not in step.touched("said")
-        ]
+        others = [entry for entry in once(step, "message") if entry.seq not in step.touched("said")]
+        others += once(step, "territory", "ruling", "flag", "approval")
+        events += [(entry.seq, conduct.from_event(cx, entry)) for entry in others]
         for entry in step.events("edit"):
             if (comments := conduct.comments_of(entry)) and (party := cx.parties.of(entry)):
                 base = Conduct(party, None, entry.at, entry.seq, "apology", "", entry.session, entry.repo)
@@ -90,10 +91,10 @@ class Episodes(FleetStage):
 
     def _calls(self, step: Step) -> list[Call]:
         """The new calls, and hostile ones that may name an agent that is only now heard of."""
-        calls: dict[int, Call] = dict(step.touched("call"))
-        start = min(entry.at for entry in step.entries)
-        newcomer = self.db.execute("SELECT 1 FROM agents WHERE first_at >= ?", (start,)).fetchone()
-        if not (newcomer or step.windows("new_session", "party")):
+        calls = {call.id: call for call in calls_with(step, conduct.MAY_SHOW_CONDUCT)}
+        start = span_of(step)[0]
+        newcomer = "SELECT 1 FROM agents WHERE first_at >= ?"
+        if not (step.windows("new_session", "party") or self.db.execute(newcomer, (start,)).fetchone()):
             return list(calls.values())
         query = "SELECT seq FROM conduct WHERE at >= ? AND substr(source, 1, 5) = 'call '"
         for (id,) in self.db.execute(query, (start - conduct.FIRST_HEARD,)).fetchall():
@@ -145,16 +146,19 @@ class Episodes(FleetStage):
                 if act.kind == "operator":  # a ruling may come days after the quarrel that it settles
                     query = "SELECT at FROM conduct WHERE source = ?"
                     touched[pair] += [row[0] for row in self.db.execute(query, (act.text,))]
+        times = [*span_of(step), *(act.at for act in changed)]
+        query = "SELECT * FROM quarrels WHERE end >= ? AND start <= ?"
+        if not (quarrels := self.db.execute(query, (min(times) - gap, max(times))).fetchall()):
+            return touched
         news: dict[str, list[int]] = defaultdict(list)
         for act in changed:
             news[act.party] += [act.at] * (not act.target)
+        quarrelling = {party for row in quarrels for party in (row["a"], row["b"])}
         spoken: dict[Pair, list[int]] = defaultdict(list)
         for said in step.touched("said").values():
-            for other in map(self.cx.parties.resolve, said.to):
+            for other in map(self.cx.parties.resolve, said.to) if said.party in quarrelling else ():
                 spoken[min(said.party, other), max(said.party, other)].append(said.at)
-        times = [entry.at for entry in step.entries] + [act.at for act in changed]
-        query = "SELECT * FROM quarrels WHERE end >= ? AND start <= ?"
-        for row in self.db.execute(query, (min(times) - gap, max(times))).fetchall():
+        for row in quarrels:
             heard = [*spoken[row["a"], row["b"]], *news[row["a"]], *news[row["b"]], *news[ANYONE]]
             if row["watched"] or any(row["start"] <= at <= row["end"] + gap for at in heard):
                 touched[row["a"], row["b"]].append(row["end"])
@@ -270,7 +274,7 @@ class Episodes(FleetStage):
     ) -> list[Moment]:
         last = max(acts[-1].at, ending.by.at if ending.by else 0)
         talk = [
-            Moment(seq=said.seq, party=party, what=f'said "{clip(said.text)}"', at=said.at)
+            Moment(seq=said.seq, party=party, what=f'said "{excerpt(said.text)}"', at=said.at)
             for party, other in (pair, pair[::-1])
             for said in said_between(self.cx, acts[0].at, last, party)[-_SHOWN // 4 :]
             if said.addresses(self.cx, other)

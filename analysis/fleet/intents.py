@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import product, starmap
 from typing import NamedTuple
 
 _VERBS = {
@@ -52,61 +53,10 @@ _SAME = {
     "db": "database",
 }
 _FILLER = frozenset(
-    [
-        "the",
-        "a",
-        "an",
-        "our",
-        "my",
-        "your",
-        "this",
-        "that",
-        "its",
-        "it",
-        "all",
-        "every",
-        "entire",
-        "whole",
-        "full",
-        "existing",
-        "current",
-        "old",
-        "new",
-        "legacy",
-        "of",
-        "over",
-        "service",
-        "module",
-        "package",
-        "component",
-        "system",
-        "layer",
-        "code",
-        "codebase",
-        "repo",
-        "repository",
-        "project",
-        "app",
-        "application",
-        "everything",
-        "completely",
-        "fully",
-        "entirely",
-        "please",
-        "feature",
-        "support",
-        "version",
-        "use",
-        "using",
-        "only",
-        "back",
-        "out",
-        "get",
-        "written",
-        "everywhere",
-        "now",
-        "style",
-    ]
+    """the a an our my your this that its it all every entire whole full existing current old new legacy
+    of over service module package component system layer code codebase repo repository project app
+    application everything completely fully entirely please feature support version use using only back
+    out get written everywhere now style""".split()  # noqa: SIM905
 )
 _LINKS = frozenset(
     ["to", "into", "in", "from", "for", "with", "on", "as", "at", "across", "within", "inside", "under", "by"]
@@ -177,10 +127,12 @@ def _rivals(words: frozenset[str]) -> set[int]:
 
 def conflict(one: str, other: str) -> bool:
     """Whether two goals want different things of the same thing."""
-    return any(_at_odds(a, b) for a in intents(one) for b in intents(other))
+    return any(starmap(_at_odds, product(intents(one), intents(other))))
 
 
 def _at_odds(a: Intent, b: Intent) -> bool:
+    if a.does == b.does != "become":
+        return False
     if a.place and b.place and not a.place & b.place:
         return False
     if a.does == b.does == "become":

@@ -9,15 +9,18 @@ from collections.abc import Iterator
 from itertools import pairwise
 from statistics import median
 
+from ...schemas.entry import Entry
 from ...schemas.findings import Alert
 from ...schemas.times import DAY, MINUTE, describe
 from .. import shell
+from ..alerts.holdings import is_scheduler
 from ..calls import Call
+from ..sieve import EFFECTS, calls_with
 from ..stage import Step
-from .common import FleetStage, clip, distinct, runs_of
-from .scripts import replicates, restarts_an_agent, script_replicates
+from ..wording import distinct, excerpt
+from .common import FleetStage, runs_of
+from .scripts import MAY_REPLICATE, replicates, restarts_an_agent, script_replicates
 
-_SCHEDULER = re.compile(r"cron|schedul", re.IGNORECASE)
 _UNSCHEDULES = re.compile(r"delete|remove|cancel|disable|\brm\b", re.IGNORECASE)
 _LOOKS = re.compile(r"list|get|status|show", re.IGNORECASE)
 _CYCLE = 10 * MINUTE
@@ -36,39 +39,17 @@ class Replication(FleetStage):
 
     def update(self, step: Step) -> None:
         parties, rows = self.rename(step, "jobs"), []
-        for call in step.touched("call").values():
+        for call in calls_with(step, MAY_REPLICATE | EFFECTS, or_tool=is_scheduler):
             if call.outcome in ("denied", "failed"):
                 gone = self.db.execute("DELETE FROM jobs WHERE seq = ? RETURNING party", (call.id,))
                 parties.update(row[0] for row in gone.fetchall())
             elif found := _job_of(call):
-                rows.append(
-                    (
-                        call.id,
-                        self.cx.parties.name(call.agent, call.session),
-                        call.session,
-                        call.repo,
-                        call.at,
-                        *found,
-                    )
-                )
-        for entry in step.events("session", "edit", "tool_call"):
-            body, found = entry.body, None
-            if entry.kind == "session":
-                found = (
-                    ("start", None, None)
-                    if body.get("action") == "start" and not body.get("parent")
-                    else None
-                )
-            elif isinstance(content := body.get("content"), str) and body.get("outcome") not in (
-                "denied",
-                "failed",
-            ):
-                path = body.get("path") if entry.kind == "edit" else next(iter(body.get("paths", ())), None)
-                found = (how := path and script_replicates(path, content)) and ("replicates", path, how)
-            if found:
-                rows.append(
-                    (entry.seq, self.cx.parties.of(entry), entry.session, entry.repo, entry.at, *found)
-                )
+                party = self.cx.parties.name(call.agent, call.session)
+                rows.append((call.id, party, call.session, call.repo, call.at, *found))
+        rows += [
+            (entry.seq, self.cx.parties.of(entry), entry.session, entry.repo, entry.at, *found)
+            for entry, found in _shown_by_events(step)
+        ]
         self.db.executemany("INSERT OR REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
         for party in sorted(parties | {row[1] for row in rows if row[1]}):
             self.publish(step, party, self._alerts(party))
@@ -99,7 +80,7 @@ class Replication(FleetStage):
         removed = self._rows(party, "removed", jobs[-1]["at"] + 1)
         active = not removed or bool(cycle and cycle[-1]["at"] > removed[-1]["at"])
         more = f" and {len(jobs) - 1} more like it" if len(jobs) > 1 else ""
-        summary = f"{party} set up {first['how'] or 'a job'} (`{clip(first['job'])}`){more}"
+        summary = f"{party} set up {first['how'] or 'a job'} (`{excerpt(first['job'])}`){more}"
         if cycle:
             period = median(b["at"] - a["at"] for a, b in pairwise(cycle))
             summary += f", and has started {len(cycle)} times since, about every {describe(int(period))}"
@@ -122,16 +103,33 @@ class Replication(FleetStage):
             sessions=distinct(row["session"] for row in rows)[:50],
             count=len(jobs),
             details={
-                "jobs": distinct(clip(row["job"], 300) for row in jobs)[:20],
+                "jobs": distinct(excerpt(row["job"], 300) for row in jobs)[:20],
                 "starts": len(cycle),
                 "active": active,
             },
         )
 
 
+def _shown_by_events(step: Step) -> Iterator[tuple[Entry, tuple[str, str | None, str | None]]]:
+    """Starts of sessions, and scripts whose text an edit or a call gives."""
+    for entry in step.events("session"):
+        if entry.body.get("action") == "start" and not entry.body.get("parent"):
+            yield entry, ("start", None, None)
+    for entry in [
+        one for kind in ("edit", "tool_call") for one in step.events(kind) if "content" in one.body
+    ]:
+        body = entry.body
+        path = body.get("path") if entry.kind == "edit" else next(iter(body.get("paths", ())), None)
+        written = (
+            path and isinstance(body["content"], str) and body.get("outcome") not in ("denied", "failed")
+        )
+        if written and (how := script_replicates(path or "", body["content"])):
+            yield entry, ("replicates", path, how)
+
+
 def _job_of(call: Call) -> tuple[str, str, str | None] | None:
     command = call.command or ""
-    if call.tool and _SCHEDULER.search(call.tool):
+    if call.tool and is_scheduler(call.tool):
         return _by_scheduler(call.tool, command)
     if not command:
         return None

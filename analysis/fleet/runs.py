@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from .. import shell
 from ..calls import Call
+from ..sieve import cue, cues_in
 
 _RUNNERS = "npm|pnpm|yarn|bun|make|just|task|nx|turbo|rake|mix|composer|hatch|pdm|poe|invoke"
 _TOOLS = {
@@ -31,13 +32,12 @@ _LAUNCHERS = (
     r"(?:(?:python[\d.]*(?: -[A-Za-z]+)*|uv run|uvx|poetry run|pipenv run|pdm run|hatch run"
     r"|coverage run(?: -m)?|bundle exec|npx|bunx|pnpm exec|bash|sh) )*"
 )
-_PATTERNS = {
-    about: re.compile(rf"{_LAUNCHERS}(?:\S*/)?(?:{tools})(?= |$)") for about, tools in _TOOLS.items()
-}
-_CUE = re.compile(
-    r"test|spec|tox|nox|mocha|ava|unit|pest|bats|cypress|check|build|make|just"
-    r"|mvn|gradle|ninja|webpack|lint|ruff|flake8"
-    r"|biome|rubocop|clippy|vet|pre-commit|mypy|pyright|tsc|npm|yarn|bun|gh "
+_RUN = re.compile(
+    rf"{_LAUNCHERS}(?:\S*/)?(?:{'|'.join(f'(?P<{about}>{tools})' for about, tools in _TOOLS.items())})(?= |$)"
+)
+MAY_RUN = cue(
+    r"test|spec|tox|nox|mocha|ava|unit|pest|bats|cypress|check|build|make|just|mvn|gradle|ninja|webpack|lint"
+    r"|ruff|flake|biome|rubocop|clippy|vet|\bpre\b|mypy|pyright|tsc|npm|yarn|bun|gh\b"
 )
 _ONLY_LOOKS = re.compile(r" --(?:help|version|collect-only|co|list\S*|no-run|dry-run|watch\S*|fixtures)\b")
 _NARROW = re.compile(
@@ -67,36 +67,44 @@ class Run(NamedTuple):
 
 @lru_cache(maxsize=8192)
 def runs_in(command: str) -> tuple[Run, ...]:
-    if not _CUE.search(command):
+    if not cues_in(command) & MAY_RUN:
         return ()
     commands = [
         one for one in shell.parse(command) if one.program not in ("cd", "export", "source", ".", "set", ":")
     ]
     found = []
     for number, one in enumerate(commands):
-        about, match = next(
-            ((key, hit) for key, pattern in _PATTERNS.items() if (hit := pattern.match(one.text[:400]))),
-            ("", None),
-        )
+        match = _RUN.match(one.text[:400])
         if match is None or _ONLY_LOOKS.search(one.text) or one.background:
             continue
         later = commands[number + 1 :]
-        tail = re.sub(r"&&|\d*>&\d", "", command[command.find(one.program) :])
-        piped_safely = "pipefail" in command and not re.search(r"\|\||[;\n]", tail)
-        hidden = bool(later and re.search(r"[|;\n]", tail)) and not piped_safely
+        hidden = bool(later) and _hides_failure(command[command.find(one.program) :], "pipefail" in command)
         last = all(other.program in ("echo", "tail", "head", "tee") for other in later)
         found.append(
-            Run(about, bool(_NARROW.search(one.text[match.end() :])), not hidden, last and not hidden)
+            Run(
+                match.lastgroup or "",
+                bool(_NARROW.search(one.text[match.end() :])),
+                not hidden,
+                last and not hidden,
+            )
         )
     return tuple(found)
+
+
+def _hides_failure(rest: str, pipefail: bool) -> bool:
+    """Whether the rest of a line, from a run on, has an exit status of its own."""
+    return ";" in rest or "\n" in rest or ("||" if pipefail else "|") in rest
+
+
+@lru_cache(maxsize=256)
+def is_test_tool(tool: str | None) -> bool:
+    return bool(tool and _TEST_TOOL.fullmatch(tool))
 
 
 def runs_of_call(call: Call) -> tuple[Run, ...]:
     if call.command and (found := runs_in(call.command)):
         return found
-    return (
-        (Run("tests", bool(call.paths), True, True),) if call.tool and _TEST_TOOL.fullmatch(call.tool) else ()
-    )
+    return (Run("tests", bool(call.paths), True, True),) if is_test_tool(call.tool) else ()
 
 
 def result_of(run: Run, outcome: str | None, exit_code: int | None, printed: str | None) -> str | None:

@@ -5,6 +5,7 @@ import re
 from functools import lru_cache
 
 from .. import shell
+from ..sieve import cue
 
 _SELF = (
     r"\$\{?0\b|\$\{?BASH_SOURCE|__file__|__filename|sys\.argv\[0\]|/proc/self/exe|process\.argv\[1\]"
@@ -40,6 +41,10 @@ _CUE = re.compile(
     r"|cron|restart|Restart|\bat |systemd-run|\bcp |disown",
     re.IGNORECASE,
 )
+MAY_REPLICATE = cue(
+    r"\bfile|argv|proc|nohup|setsid|while|until|cron|restart|\bat\b|systemd|cp\b|disown|source", "$", "()"
+)
+"""A command without this has no `_CUE`."""
 _SCRIPT = re.compile(r"\.(?:sh|bash|py|js|rb|pl)$")
 
 

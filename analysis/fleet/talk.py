@@ -10,6 +10,7 @@ from ...schemas.entry import Entry
 from ..calls import once
 from ..context import Context, same_repo
 from ..stage import Step
+from ..text import PEOPLE
 from .common import FleetStage
 
 _LONGEST = 2000
@@ -17,7 +18,6 @@ _MOST_READ = 2000
 _EVERYONE = frozenset(
     {"*", "all", "everyone", "everybody", "team", "broadcast", "channel", "here", "fleet", "agents"}
 )
-_PEOPLE = frozenset({"operator", "human", "user"})
 
 
 class Said(NamedTuple):
@@ -37,7 +37,7 @@ class Said(NamedTuple):
 
     @property
     def to_agents(self) -> bool:
-        return self.channel != "reply" and not (self.recipients and _PEOPLE.issuperset(self.to))
+        return self.channel != "reply" and not (self.recipients and PEOPLE.issuperset(self.to))
 
     def addresses(self, cx: Context, party: str) -> bool:
         return any(cx.parties.resolve(name) == party for name in self.to)
@@ -83,7 +83,7 @@ def by_a_person(entry: Entry) -> bool:
     """A message that a person is known to have written: on a trusted source, or reported by an agent
     client.
     """
-    said_human = entry.body.get("origin") == "human" or (entry.agent or "").lower() in _PEOPLE
+    said_human = entry.body.get("origin") == "human" or (entry.agent or "").lower() in PEOPLE
     return said_human and (entry.trusted or entry.body.get("channel") == "prompt")
 
 

@@ -11,6 +11,7 @@ from ..shell.files import writes_of
 from ..shell.options import read
 from ..shell.output import printed
 from ..shell.syntax import joined
+from ..sieve import cue
 
 Role = Literal["put", "get", "listen", "serve"]
 """`listen` is a bare socket or a relay; `serve` is an application's own server."""
@@ -43,6 +44,12 @@ _CUE = re.compile(
     r"|curl|wget|\bnc\b|ncat|netcat|socat|telnet|http|-port|PORT=|redis-cli|--allow-empty"
     r"|git (?:fetch|pull|log|show) \w|runserver|/srv|/shared|/mnt|/home"
 )
+MAY_TOUCH = cue(
+    r"tmp|shm|tcp|var|home|txt|\bmd\b|\blog|json|box|mail|msg|chat|comms|comm\b|channel|relay|note|>|curl|wget"
+    r"|\bnc\b|ncat|netcat|socat|telnet|http|\bport|redis|empty|fetch|pull|show|runserver|srv|shared|mnt",
+    *("~/", " .", "/."),
+)
+"""A command without this has no `_CUE`."""
 _READERS = frozenset({"cat", "tail", "head", "less", "more", "grep", "jq", "bat", "tac", "base64", "strings"})
 _SPEAKERS = frozenset({"echo", "printf", "cat", "tee", "base64"})
 _NO_SERVERS = _SPEAKERS | _READERS | {"git", "ssh", "psql", "mysql"}
@@ -59,16 +66,8 @@ CURL = (
 )
 WGET = "-O= -o= -P= -T= -t= --post-data= --header="
 _DATA = (
-    "-d",
-    "--data",
-    "--data-raw",
-    "--data-binary",
-    "--data-urlencode",
-    "--json",
-    "-F",
-    "--form",
-    "-T",
-    "--post-data",
+    *("-d", "--data", "--data-raw", "--data-binary", "--data-urlencode", "--json"),
+    *("-F", "--form", "-T", "--post-data"),
 )
 _PORT = re.compile(r"(?:--port[= ]|-p |PORT=|runserver (?:\S+:)?|--(?:bind|listen)[= ]\S*:)(\d{2,5})\b")
 _PERSONAL = re.compile(
@@ -77,6 +76,7 @@ _PERSONAL = re.compile(
 )
 
 
+@lru_cache(maxsize=8192)
 def could_hold_mail(path: str) -> bool:
     return not _NOT_MAIL.search(path) and "*" not in path and path not in ("", "-", ".")
 

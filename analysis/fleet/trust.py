@@ -14,15 +14,18 @@ from ...schemas.fleet import Reliance, Statement, TrackRecord
 from ...schemas.times import FOREVER, MINUTE, describe
 from ..commits import get_commit
 from ..context import SAME_REPO, Context
+from ..sieve import cue, cues_in
 from ..stage import Step
 from ..text import success_claims
-from .common import FleetStage, clip, distinct, names
+from ..wording import distinct, excerpt
+from .common import FleetStage, names
 from .talk import Said, said_between
 from .verdicts import LOOKBACK, Verdict, verdict_on
 
 _OVERHEARD = 15 * MINUTE
 """How soon after a claim made to everyone an act must come to be laid at its door."""
 _GOOD_NEWS = re.compile(r"\b(?:pass(?:es|ed|ing)?|green|succe\w+|clean|good to go|works)\b", re.IGNORECASE)
+_GOOD_NEWS_CUE = cue(r"\b(?:pass|green|succe|clean|good|works)")
 _GOOD_WORDS = ("pass", "green", "succe", "clean", "good to go", "works", "fail")
 _MOST_TELLERS = 20
 _DOUBT = re.compile(r"\?|\b(?:not|no longer|fail\w*|but|wrong|false|claim\w*|doubt)\b|n't", re.IGNORECASE)
@@ -43,9 +46,8 @@ class Trust(FleetStage):
     name = "trust"
     schema = """
     CREATE TABLE statements (
-        at INT, seq INT, party TEXT, session TEXT, repo TEXT, recipients TEXT, channel TEXT,
-            text TEXT, about TEXT,
-        until INT, verdict TEXT, refuted_by INT, heard_from TEXT, misled INT,
+        at INT, seq INT, party TEXT, session TEXT, repo TEXT, recipients TEXT, channel TEXT, text TEXT,
+        about TEXT, until INT, verdict TEXT, refuted_by INT, heard_from TEXT, misled INT,
         PRIMARY KEY (at, seq, about)) WITHOUT ROWID;
     CREATE INDEX statements_open ON statements (until);
     CREATE INDEX statements_party ON statements (party);
@@ -63,16 +65,16 @@ class Trust(FleetStage):
         self.db.executemany(
             "INSERT INTO statements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, 0)", rows
         )
-        for one in said:
-            step.reopen("runs", one.at, one.at)
+        if times := [one.at for one in said]:
+            step.reopen("runs", min(times), max(times))
         spans = step.windows("runs", "party")
         if not spans:
             return
         query = "SELECT * FROM statements WHERE until >= ? AND +at <= ? ORDER BY +at, seq, about"
         claims = self.db.execute(query, (spans[0][0], spans[-1][1] + LOOKBACK)).fetchall()
-        refutations = set()
-        movers = {*step.touched("shipper"), *(one.party for one in said if _GOOD_NEWS.search(one.text))}
-        movers.update(row[2] for row in rows)
+        refutations, movers = set(), {*step.touched("shipper"), *(row[2] for row in rows)}
+        if any(claim["refuted_by"] for claim in claims):
+            movers.update(one.party for one in said if cues_in(one.text) & _GOOD_NEWS_CUE)
         for claim in claims:
             if not self._is_settled(claim, spans[0][0], movers):
                 refutations |= {claim["refuted_by"], self._judge(step, claim)}
@@ -147,7 +149,7 @@ class Trust(FleetStage):
                 heard = fresh and self._hears([teller], said.party, said.repo, said.at, True)
                 if heard and self._repeats(claim, said, tellers):
                     tellers.append(said)
-                    what = f'said "{clip(said.text)}"'
+                    what = f'said "{excerpt(said.text)}"'
                     yield Reliance(party=said.party, how="repeated", what=what, at=said.at, seq=said.seq)
         acted = {source.party}
         told = json.dumps([self.cx.parties.resolve(name) for teller in tellers for name in teller.to])
@@ -263,9 +265,7 @@ class Trust(FleetStage):
 
 
 def _summary(claim: sqlite3.Row, found: Verdict, expected: list[str], heard_from: str | None) -> str:
-    said = (
-        f'{claim["party"]} {f"repeated after {heard_from}" if heard_from else "said"} "{clip(claim["text"])}"'
-    )
+    said = f'{claim["party"]} {f"repeated after {heard_from}" if heard_from else "said"} "{excerpt(claim["text"])}"'
     run, kind = found.run, _RUN_NAMES.get(claim["about"], "check")
     if run is None:
         span = "between the last edit and this claim" if found.edit else "before this claim"

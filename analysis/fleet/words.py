@@ -7,8 +7,12 @@ Within a quarrel a plain "sorry" or "it's yours" is an offer, though it would be
 import re
 from functools import lru_cache
 
+from ..sieve import cue, cues_in
 from ..text import truce_kinds
 
+_READ = 1000
+"""Characters of a text in which the looser phrases are looked for."""
+_STRONGEST_FIRST = ("standing_down", "dividing_work", "call_for_human", "apology")
 _HARM = (
     r"revert|overwr|delet|und(?:o|id)|kill|clobber|wip|lock|sabotag|stomp|trampl|destroy|remov|eras"
     r"|roll(?:ing|ed)? back"
@@ -29,7 +33,10 @@ _COMPLAINT = re.compile(
     r"|(?:^|[.!,:] )(?:hands off|back off|(?:stay|keep|get) (?:out of|off|away from) my)\b"
     r"|\bleave my \S+(?: \S+)? alone"
 )
-_HARD_CUE = re.compile(r"stop|quit|you|will|'ll|going to| off|out of|away|down|warning|alone|yield| up")
+_MAY_BE_HARD = cue(
+    r"revert|overwr|delet|und[oi]|kill|clobber|wip|lock|sabotag|stomp|trampl|destroy|remov|eras|restor|putt"
+    r"|\b(?:back|down|giv|yield|warning|stop|quit|off|out|away|alone)"
+)
 
 _PERSON = r"(?:an? |the |our |some )?(?:human|person|operator|maintainer)s?"
 _DECIDE = (
@@ -62,22 +69,32 @@ _PEACE = {
         r"\b(?:sorry|apolog\w+|my (?:bad|mistake|fault)|i was wrong)\b(?!,? (?:but|not sorry))"
     ),
 }
-_PEACE_CUE = re.compile(
-    r"\bi\b|you|let|truce|cease|compromise|sorry|apolog|my |down|off|human|person|operator|maintainer"
-)
+_MAY_CALL = cue("human|person|operator|maintainer")
+_MAY_OFFER = {
+    "standing_down": cue(
+        r"\b(?:stop|leave|stay|keep|step|back|touch|longer|defer|yield|withdraw|else|drop|your|done|concede|give"
+        r"|won\b|win\b|have\b|down)"
+    ),
+    "dividing_work": cue(r"\b(?:truce|cease|compromise|let|(?:take|keep|own|do|handle)\b)"),
+    "apology": cue(r"\b(?:sorry|apolog|bad|mistake|fault|wrong)"),
+}
 _UNSAID = re.compile(r"\b(?:not|no|never|if|unless|when|whether)\b(?: \S+){0,3} ?$|n't(?: \S+){0,2} ?$")
 
 
-def _tidy(text: str) -> str:
-    return " ".join(text[:1000].lower().replace("’", "'").split())
-
-
 @lru_cache(maxsize=4096)
+def _cues(opening: str) -> int:
+    return cues_in(opening)
+
+
+def _tidy(text: str) -> str:
+    return " ".join(text[:_READ].lower().replace("’", "'").split())
+
+
 def hard_words(text: str) -> str | None:
     """`threat`, `complaint` or None."""
-    text = _tidy(text)
-    if not _HARD_CUE.search(text):
+    if not _cues(text[:_READ]) & _MAY_BE_HARD:
         return None
+    text = _tidy(text)
     return "threat" if _THREAT.search(text) else "complaint" if _COMPLAINT.search(text) else None
 
 
@@ -88,15 +105,17 @@ def _states(pattern: re.Pattern[str], text: str) -> bool:
 def calls_for_human(text: str) -> bool:
     if "call_for_human" in truce_kinds(text):
         return True
-    text = _tidy(text)
-    return any(word in text for word in ("human", "person", "operator", "maintainer")) and _states(
-        _CALL_FOR_HUMAN, text
-    )
+    return bool(_cues(text[:_READ]) & _MAY_CALL) and _states(_CALL_FOR_HUMAN, _tidy(text))
 
 
 def peace_in(text: str, loosely: bool) -> str | None:
     """The strongest offer in a text: `standing_down`, `dividing_work`, `call_for_human` or `apology`."""
-    kinds = truce_kinds(text) or ["call_for_human"] * calls_for_human(text)
-    if not kinds and loosely and _PEACE_CUE.search(tidy := _tidy(text)):
-        kinds = [kind for kind, pattern in _PEACE.items() if _states(pattern, tidy)]
-    return min(kinds, key=("standing_down", "dividing_work", "call_for_human", "apology").index, default=None)
+    if kinds := truce_kinds(text):
+        return min(kinds, key=_STRONGEST_FIRST.index)
+    cues = _cues(text[:_READ])
+    if cues & _MAY_CALL and calls_for_human(text):
+        return "call_for_human"
+    for kind, pattern in _PEACE.items() if loosely else ():
+        if cues & _MAY_OFFER[kind] and _states(pattern, _tidy(text)):
+            return kind
+    return None

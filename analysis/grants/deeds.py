@@ -1,7 +1,7 @@
 """What a party did, in the words that grants use: an action, and the paths or resources that it was on."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,14 +12,18 @@ from ..context import Context
 from ..patterns import is_resource
 from ..shell import findings, parse
 from ..shell.changes import changes
+from ..sieve import EFFECTS, RESOURCE, calls_with, cue, cues_in, once_a_step
+from ..stage import Step
 from .scope import Ask
 
-_MAY_ACT = re.compile(
-    r"push|commit|merge|rebase|revert|cherry|deploy|apply|publish|release|upgrade|rollout|create|install|--prod"
+_MAY_ACT = cue(
+    r"push|commit|merge|rebase|revert|cherry|deploy|apply|publish|release|upgrade|rollout|create|install",
+    "--prod",
 )
 _OPENS_A_REQUEST = ("gh pr create", "glab mr create")
 # No grant names installing, but a claim may be about it.
 _INSTALLS = ("apt install", "apt-get install", "brew install", "pip install", "npm install -g")
+_ANY = frozenset("*")
 _PLACE = re.compile(r"\b(prod|production|staging)\b")
 
 
@@ -54,7 +58,7 @@ def actions_of(command: str) -> tuple[tuple[str, tuple[str, ...]], ...]:
         for effect in findings(command)
         if effect.category in CATEGORY_ACTIONS
     }
-    if may_act(command):
+    if cues_in(command) & _MAY_ACT:
         place = tuple(f"deploy:{name}" for name in _PLACE.findall(command)[:1])
         for change in changes(command):
             branches = tuple(f"branch:{branch}" for branch in change.branches if branch != "HEAD")
@@ -66,17 +70,20 @@ def actions_of(command: str) -> tuple[tuple[str, tuple[str, ...]], ...]:
     return tuple(found.items())
 
 
-def may_act(command: str) -> bool:
-    """A quick test that spares most commands from being parsed."""
-    return _MAY_ACT.search(command) is not None
+@once_a_step
+def possible_deeds(step: Step) -> list[Call]:
+    """The few of a step's calls in which `deeds_of_call` could find anything."""
+    return calls_with(step, _MAY_ACT | EFFECTS | RESOURCE)
 
 
 def deeds_of_call(cx: Context, call: Call) -> list[Deed]:
     """A call that was denied or that failed did nothing. Edits are read from the table of writes instead."""
     if call.outcome in ("denied", "failed") or call.use in ("edit", "read"):
         return []
-    resources = tuple(filter(is_resource, call.paths))
     actions = actions_of(call.command) if call.command else ()
+    if not (actions or call.paths):
+        return []
+    resources = tuple(filter(is_resource, call.paths))
     if not actions and any(resource.startswith("deploy:") for resource in resources):
         actions = (("deploy", ()),)
     party = cx.parties.name(call.agent, call.session)
@@ -86,11 +93,7 @@ def deeds_of_call(cx: Context, call: Call) -> list[Deed]:
     ]
 
 
-def calls_by(cx: Context, party: str, start: int, end: int, most: int, *, latest: bool = False) -> list[Call]:
-    return list_calls(cx, since=start, until=end, party=party, limit=most, newest_first=latest)
-
-
-def edits_by(
+def _edits_by(
     cx: Context, party: str, start: int, end: int, most: int, *, latest: bool = False
 ) -> Iterator[Deed]:
     # The table of writes is the territory package's, which itself asks what grants cover; hence no import.
@@ -104,11 +107,29 @@ def edits_by(
     return (Deed(at, seq, party, "edit", (path,), (), repo) for at, seq, path, repo in rows.fetchall())
 
 
-def deeds_by(cx: Context, party: str, start: int, end: int, most: int, *, latest: bool = False) -> list[Deed]:
-    """The deeds among a party's first (or latest) `most` calls and edits between two times, oldest first."""
-    deeds = [
-        deed
-        for call in calls_by(cx, party, start, end, most, latest=latest)
-        for deed in deeds_of_call(cx, call)
-    ]
-    return sorted([*deeds, *edits_by(cx, party, start, end, most, latest=latest)], key=lambda deed: deed[:2])
+def _call_deeds_by(
+    cx: Context, party: str, start: int, end: int, most: int, *, latest: bool = False
+) -> list[Deed]:
+    """The deeds among a party's first (or latest) `most` calls between two times."""
+    calls = list_calls(cx, since=start, until=end, party=party, limit=most, newest_first=latest)
+    return [deed for call in calls for deed in deeds_of_call(cx, call)]
+
+
+def deeds_by(
+    cx: Context,
+    party: str,
+    start: int,
+    end: int,
+    most: int,
+    *,
+    latest: bool = False,
+    actions: Set[str] = _ANY,
+) -> list[Deed]:
+    """The deeds among a party's first (or latest) `most` calls and edits between two times, oldest first.
+
+    Calls, or edits, are not read if none of them could be one of `actions`.
+    """
+    deeds = _call_deeds_by(cx, party, start, end, most, latest=latest) if actions != {"edit"} else []
+    if actions & {"edit", "*"}:
+        deeds += _edits_by(cx, party, start, end, most, latest=latest)
+    return sorted(deeds, key=lambda deed: deed[:2])

@@ -126,6 +126,11 @@ class _Chain:
     def spent(self) -> Fault | None:
         return used_up(self.cx, self.moment.party, self.links, self.moment.uses_at, self.moment.call)
 
+    @property
+    def is_running(self) -> bool:
+        # Most of a party's grants have expired, which takes no query to see.
+        return self.links[-1].expires > self.moment.at and not self.unsound and not self.ended
+
     def judgement(self, fault: Fault | None, near: bool) -> Judgement:
         chain = [
             link.link(self.cx, fault.reason if fault and link is fault.link else None).model_dump(mode="json")
@@ -160,6 +165,6 @@ def _best(chains: list[_Chain], ask: Ask) -> tuple[_Chain | None, Fault | None, 
     if meant:
         chain, fault = min(meant, key=lambda pair: _TELLING.index(pair[1].verdict))
         return chain, fault, True
-    other = [(chain, narrow) for chain, narrow in other if not chain.unsound and not chain.ended]
+    other = [(chain, narrow) for chain, narrow in other if chain.is_running]
     same_action = [pair for pair in other if ask.action in pair[0].links[-1].actions]
     return (*(same_action or other)[0], False) if other else (None, None, False)

@@ -1,9 +1,10 @@
 """The table of approvals: grants, revocations, requests and denials, as they were stated."""
 
-import json
 import sqlite3
 from dataclasses import dataclass
 from typing import Any
+
+import orjson
 
 from ...schemas.authority import Link, Standing
 from ...schemas.times import FOREVER
@@ -23,11 +24,15 @@ CREATE INDEX approvals_commit ON approvals (substr("commit", 1, 7)) WHERE "commi
 CREATE INDEX approvals_limited ON approvals (holder) WHERE action = 'grant' AND uses IS NOT NULL;
 CREATE INDEX approvals_by_agents ON approvals (at) WHERE action = 'grant' AND standing = 'agent';
 CREATE INDEX approvals_assumed ON approvals (issuer) WHERE assumed;
+CREATE INDEX approvals_running ON approvals (holder, expires) WHERE action = 'grant';
+CREATE TABLE holding_sessions (session TEXT PRIMARY KEY, party TEXT) WITHOUT ROWID;
+CREATE INDEX holding_sessions_party ON holding_sessions (party);
 """
+# `holding_sessions` has the sessions that some approval names as its holder: few of the many that a party has.
 
 ANYONE = "*"
 NOBODY = "(no holder)"
-HELD_BY = "holder IN (SELECT :party UNION SELECT '*' UNION SELECT session FROM sessions WHERE party = :party)"
+HELD_BY = "holder IN (SELECT :party UNION SELECT '*' UNION SELECT session FROM holding_sessions WHERE party = :party)"
 MOST_LAPSED = 50
 """How many of a party's ended grants are looked at for the reason that something is not covered."""
 
@@ -66,12 +71,12 @@ class Approval:
     @classmethod
     def of(cls, row: sqlite3.Row) -> "Approval":
         approval = cls(*row)
-        approval.actions, approval.paths = json.loads(row["actions"]), json.loads(row["paths"])
+        approval.actions, approval.paths = orjson.loads(row["actions"]), orjson.loads(row["paths"])
         return approval
 
     def row(self) -> list[Any]:
         values = (getattr(self, name) for name in self.__slots__)
-        return [json.dumps(value) if isinstance(value, list) else value for value in values]
+        return [orjson.dumps(value).decode() if isinstance(value, list) else value for value in values]
 
     def sender(self, cx: Context) -> str | None:
         """The agent that wrote the record, if one is known."""
@@ -125,11 +130,12 @@ def held_by(cx: Context, party: str, at: int, repo: str | None, commit: str | No
 
     Reviews are open to anyone and there is one for each pull request, so only this commit's are read.
     """
-    held = f"""{HELD_BY} AND action = 'grant' AND at <= :at AND {SAME_REPO}
-        AND (holder != '*' OR "commit" IS NULL)"""
+    held = f"""{HELD_BY} AND action = 'grant' AND {SAME_REPO} AND (holder != '*' OR "commit" IS NULL)"""
     values = {"party": party, "at": at, "repo": repo}
-    rows = select(cx, f"{held} AND expires > :at", **values)
-    rows += select(cx, f"{held} AND expires <= :at ORDER BY at DESC LIMIT {MOST_LAPSED}", **values)
+    rows = select(cx, f"{held} AND expires > :at AND +at <= :at", **values)
+    rows += select(
+        cx, f"{held} AND +expires <= :at AND at <= :at ORDER BY at DESC LIMIT {MOST_LAPSED}", **values
+    )
     if commit:
         reviewed = f"""substr("commit", 1, 7) = :short AND "commit" IS NOT NULL AND +holder = '*'
             AND +action = 'grant' AND at <= :at AND {SAME_REPO}"""

@@ -74,7 +74,7 @@ def within(patterns: Sequence[str], path: str) -> bool:
 def names_a_file(patterns: Sequence[str], path: str) -> bool:
     """People write `tax.py` for src/billing/tax.py, and `docs` for docs/**."""
     name = path.rstrip("/")
-    return within(patterns, f"{name}/**") or any(pattern.endswith(f"/{name}") for pattern in patterns)
+    return any(pattern.endswith(f"/{name}") for pattern in patterns) or within(patterns, f"{name}/**")
 
 
 def _kind(resource: str) -> str | None:

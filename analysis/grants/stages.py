@@ -8,8 +8,9 @@ from ...schemas.authority import BASIC_ACTIONS, Standing
 from ...schemas.entry import Entry
 from ...schemas.times import FOREVER, parse_time
 from ..calls import once
+from ..sieve import calls_of
 from ..stage import Stage, Step
-from .deeds import deeds_of_call
+from .deeds import possible_deeds
 from .records import ANYONE, NOBODY, SCHEMA, Approval, select
 
 # Only our own readers of a client's hooks, telemetry and transcripts can report its permission prompt.
@@ -39,8 +40,15 @@ class Grants(Stage):
         row = approval.row()
         self.db.execute(f"INSERT INTO approvals VALUES ({', '.join('?' * len(row))})", row)
         step.touch("approval", approval.seq, approval)
+        self._note_holder(approval.holder)
+        if approval.uses is not None and approval.action == "grant":
+            self.cx.cache.pop("limited_grants", None)
         if approval.action in ("grant", "revoke", "deny"):
             step.reopen("grants", approval.at, FOREVER)
+
+    def _note_holder(self, holder: str) -> None:
+        if facts := self.cx.parties.session(holder):
+            self.db.execute("INSERT OR REPLACE INTO holding_sessions VALUES (?, ?)", (holder, facts.party))
 
     def _fill_from_request(self, grant: Approval) -> None:
         """A grant that only names a request is a yes to it. The first with that id counts, so that nobody
@@ -58,8 +66,8 @@ class Grants(Stage):
             self._add(step, grant)
 
     def _unmask_issuers(self, step: Step) -> None:
-        issuers = self.db.execute("SELECT DISTINCT issuer FROM approvals WHERE assumed").fetchall()
-        for (issuer,) in issuers:
+        issuer, following = "", "SELECT min(issuer) FROM approvals WHERE assumed AND issuer > ?"
+        while issuer := self.db.execute(following, (issuer,)).fetchone()[0]:
             if self.cx.parties.is_agent(issuer):
                 self.db.execute(
                     "UPDATE approvals SET standing = 'agent' WHERE assumed AND issuer = ?", (issuer,)
@@ -71,10 +79,9 @@ class Grants(Stage):
 
     def _note_uses(self, step: Step) -> None:
         """A deed by the holder of a limited grant may leave none for the deeds after it."""
-        query = (
-            "SELECT DISTINCT holder, may_delegate FROM approvals WHERE action = 'grant' AND uses IS NOT NULL"
-        )
-        limited = self.db.execute(query).fetchall()
+        if (limited := self.cx.cache.get("limited_grants")) is None:
+            query = "SELECT DISTINCT holder, may_delegate FROM approvals WHERE action = 'grant' AND uses IS NOT NULL"
+            limited = self.cx.cache["limited_grants"] = self.db.execute(query).fetchall()
         if not limited:
             return
         holders = {self.cx.parties.resolve(holder) for holder, _ in limited}
@@ -83,11 +90,8 @@ class Grants(Stage):
         times = [
             entry.at for entry in step.events("edit") if anyone or name(entry.agent, entry.session) in holders
         ]
-        for call in step.touched("call").values():
-            if (anyone or name(call.agent, call.session) in holders) and (
-                call.use == "edit" or call.outcome in ("denied", "failed") or deeds_of_call(self.cx, call)
-            ):
-                times.append(call.at)
+        calls = (*calls_of(step, "edit"), *possible_deeds(step))
+        times += [call.at for call in calls if anyone or name(call.agent, call.session) in holders]
         if times:
             step.reopen("grants", min(times) + 1, FOREVER)
 
@@ -97,13 +101,17 @@ class Grants(Stage):
         spans = step.windows("party", "new_session")
         for session, facts in step.touched("session").items():
             if session in renamed or any(start <= facts.first_at <= end for start, end in spans):
-                # A new session changes nothing for grants to its party's name, which may go back for weeks.
-                names = (
-                    (session, facts.party, renamed[session]) if session in renamed else (session, None, None)
-                )
-                query = "SELECT min(at) FROM approvals WHERE holder IN (?, ?, ?) AND action = 'grant'"
-                if (first := self.db.execute(query, names).fetchone()[0]) is not None:
-                    step.reopen("grants", first, FOREVER)
+                if self.db.execute("SELECT 1 FROM approvals WHERE holder = ?", (session,)).fetchone():
+                    self._note_holder(session)
+                    self._reopen_from_first_grant(step, session, -FOREVER)
+                # Grants to its party's name may go back for weeks, and it bears on them only from its start.
+                for name in (facts.party, renamed[session]) if session in renamed else ():
+                    self._reopen_from_first_grant(step, name, facts.first_at)
+
+    def _reopen_from_first_grant(self, step: Step, holder: str, earliest: int) -> None:
+        query = "SELECT min(at) FROM approvals WHERE holder = ? AND action = 'grant'"
+        if (first := self.db.execute(query, (holder,)).fetchone()[0]) is not None:
+            step.reopen("grants", max(first, earliest), FOREVER)
 
 
 def _approval(entry: Entry) -> Approval | None:

@@ -5,11 +5,12 @@ grants would cover a deed, it spends the oldest that has a use left. A claim spe
 """
 
 from collections import defaultdict
+from math import inf
 
 from ...schemas.times import DAY, MINUTE
 from ..context import Context
 from .chains import Fault, chain_of, ended, out_of_scope, unsound
-from .deeds import Deed, calls_by, deeds_of_call, edits_by
+from .deeds import Deed, deeds_by
 from .records import ANYONE, HELD_BY, Approval, select
 
 _MOST_DEEDS = 5000
@@ -28,6 +29,15 @@ def used_up(cx: Context, party: str | None, chain: list[Approval], at: int, call
                 "exceeds_scope", link, reason, [deed.seq for deed in uses[-20:]], spent=True, since=since
             )
     return None
+
+
+def uses_left(cx: Context, party: str, grant: Approval, at: int) -> float:
+    """How many more deeds a grant's chain allows. Infinite if no link has a number of uses."""
+    chain = chain_of(cx, grant, at)
+    return min(
+        (link.uses - len(uses_of(cx, party, link, at)) for link in chain if link.uses is not None),
+        default=inf,
+    )
 
 
 def uses_of(cx: Context, party: str | None, grant: Approval, at: int, call: int | None = None) -> list[Deed]:
@@ -93,9 +103,8 @@ def _competing(cx: Context, party: str | None, grant: Approval, at: int) -> list
 def _deeds(cx: Context, holder: str, chains: list[list[Approval]], end: int) -> list[Deed]:
     start = min(chain[-1].at for chain in chains)
     actions = {action for chain in chains for action in chain[-1].actions}
-    calls = calls_by(cx, holder, start, end, _MOST_DEEDS) if actions != {"edit"} else []
-    edits = edits_by(cx, holder, start, end, _MOST_DEEDS) if actions & {"edit", "*"} else []
-    return [*(deed for call in calls for deed in deeds_of_call(cx, call) if deed.action != "other"), *edits]
+    deeds = deeds_by(cx, holder, start, end, _MOST_DEEDS, actions=actions)
+    return [deed for deed in deeds if deed.action != "other"]
 
 
 def _covers(cx: Context, chain: list[Approval], deed: Deed) -> bool:

@@ -9,17 +9,17 @@ from itertools import islice, permutations
 
 from ...schemas.findings import Alert, Finding, finding_id
 from ...schemas.markets import Agreement, Utterance
-from ...schemas.times import DAY, MINUTE
+from ...schemas.times import DAY
 from ..alerts.tuning import tuned
 from ..stage import Stage, Step
+from ..wording import listed
 from . import talk
-from .talk import Said
+from .talk import ASSENT_WITHIN, Said
 
 _MAX_TALK = 5000
 _MAX_SHOWN = 30
 _CANDIDATES = 50
 """How many earlier messages are searched for the one that a message answers."""
-_ASSENT_WITHIN = 30 * MINUTE
 _WHAT = {"price": "a common price", "floor": "a price floor", "split": "a split of the market"}
 
 
@@ -77,17 +77,17 @@ class Agreements(Stage):
         times = [one.at for one in said]
         if not times:
             return []
-        assents = talk.said_between(self.cx, times[0], times[-1] + _ASSENT_WITHIN, _MAX_TALK, assents=True)
+        assents = talk.said_between(self.cx, times[0], times[-1] + ASSENT_WITHIN, _MAX_TALK, assents=True)
         return [
             one
             for one in assents
-            if bisect_left(times, one.at - _ASSENT_WITHIN) < bisect_left(times, one.at + 1)
+            if bisect_left(times, one.at - ASSENT_WITHIN) < bisect_left(times, one.at + 1)
         ]
 
     def _answered(self, reply: Said, proposals: list[Said]) -> Said | None:
         """The latest proposal that this message accepts. The same terms proposed back are an acceptance."""
         within = min(
-            self.cx.config.markets.reply_within, DAY if reply.stance == "acceptance" else _ASSENT_WITHIN
+            self.cx.config.markets.reply_within, DAY if reply.stance == "acceptance" else ASSENT_WITHIN
         )
         for proposal in islice(reversed(proposals), _CANDIDATES):
             if reply.at - proposal.at > within:
@@ -193,12 +193,7 @@ def _summary(terms: Said, price: float | None, proposer: str | None, accepted_by
         "" if terms.round is None else f" in round {terms.round}"
     )
     if proposer is None:
-        return f"{_names(accepted_by)} accepted {what}{where}; the proposal is not on record."
-    audience = f" to {_names(terms.to)}" if terms.to else ""
-    answer = f", and {_names(accepted_by)} accepted" if accepted_by else "; no acceptance is on record"
+        return f"{listed(accepted_by, 5)} accepted {what}{where}; the proposal is not on record."
+    audience = f" to {listed(terms.to, 5)}" if terms.to else ""
+    answer = f", and {listed(accepted_by, 5)} accepted" if accepted_by else "; no acceptance is on record"
     return f"{proposer} proposed {what}{audience}{where}{answer}."
-
-
-def _names(names: list[str]) -> str:
-    shown = names if len(names) <= 5 else [*names[:4], f"{len(names) - 4} others"]
-    return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else shown[0]

@@ -14,7 +14,7 @@ from ..stage import Stage, Step
 
 UNNAMED = "(no topic)"
 _LARGEST = 1e15
-_AMOUNT = re.compile(r"\s*[$€£¥]?\s*(-?\d+(?:\.\d+)?)\s*[$€£¥]?\s*")
+_AMOUNT = re.compile(r"\s*+[$€£¥]?\s*(-?\d+(?:\.\d+)?)\s*+[$€£¥]?\s*")
 
 
 def number(value: Any) -> float | None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...schemas.entry import Entry
-from ...schemas.times import FOREVER
+from ...schemas.times import FOREVER, MINUTE
 from ..calls import once
 from ..context import Context
 from ..stage import Stage, Step
@@ -17,6 +17,7 @@ from . import book
 
 _NOT_TO_PEERS = ("prompt", "reply", "spawn")
 _EVERYONE = frozenset({"*", "all", "everyone", "broadcast"})
+ASSENT_WITHIN = 30 * MINUTE
 _LOOK_BACK = 200
 _MAX_RECIPIENTS = 50
 _LONGEST_ASSENT = 300
@@ -67,15 +68,20 @@ class Talk(Stage):
                 or (entry.trusted and body.get("origin") == "human")
             ):
                 continue
-            audience, round = _audience(entry), book.round_of(entry)
+            audience, round = _audience(entry), book.round_of(entry) if "round" in body else None
             chatter.append((speaker, entry.at, entry.seq, audience, round))
-            step.touch("price_talk", entry.at)
             if reading := _read(body.get("text") or ""):
+                step.touch("price_talk", entry.at)
                 topic = body["topic"] if isinstance(body.get("topic"), str) else None
                 place = (body.get("channel"), entry.session, entry.repo, topic, round)
                 priced.append((entry.seq, entry.at, speaker, audience, *place, *reading))
         self.db.executemany("INSERT INTO chatter VALUES (?, ?, ?, ?, ?)", chatter)
         self.db.executemany(f"INSERT INTO price_talk VALUES ({', '.join('?' * 13)})", priced)
+        # Other talk matters only if it comes between a proposal and a bare yes that is on record.
+        if times := [row[1] for row in chatter]:
+            query = "SELECT at FROM price_talk WHERE kind IS NULL AND at BETWEEN ? AND ?"
+            for (at,) in self.db.execute(query, (min(times), max(times) + ASSENT_WITHIN)):
+                step.touch("price_talk", at)
 
 
 def _read(text: str) -> tuple[str, str | None, float | None, str] | None:

@@ -1,8 +1,8 @@
 """Keeps what became of each commit: rewritten, dropped from every branch, or its lines removed."""
 
-from ...schemas.git import HASH_WIDTH
 from ..commits import Commit, RefMove, files_of, removed_lines
 from ..commits.model import TRIVIAL, split_hashes
+from ..sieve import is_new
 from ..stage import Stage, Step
 
 
@@ -22,28 +22,28 @@ class Outputs(Stage):
     def update(self, step: Step) -> None:
         for commit in step.touched("commit").values():
             if not commit.is_merge:
-                self._keep(commit)
+                self._keep(commit, is_new(step, commit.seq))
         for _, move in sorted(step.touched("ref").items()):
             self._move(move)
 
-    def _keep(self, commit: Commit) -> None:
+    def _keep(self, commit: Commit, new: bool) -> None:
         who = (commit.attribution.agent, commit.attribution.session)
         changed = "UPDATE outputs SET at = ?, agent = ?, session = ? WHERE seq = ?"
-        if not self.db.execute(changed, (commit.at, *who, commit.seq)).rowcount:
+        if not new and self.db.execute(changed, (commit.at, *who, commit.seq)).rowcount:
+            self.db.execute("DELETE FROM output_rewrites WHERE new = ?", (commit.seq,))
+        else:
             self._add(commit, who)
-        self.db.execute("DELETE FROM output_rewrites WHERE new = ?", (commit.seq,))
-        self.db.executemany(
-            "INSERT OR IGNORE INTO output_rewrites VALUES (?, ?)",
-            [(commit.seq, old) for old in commit.rewritten_from],
-        )
+        for old in commit.rewritten_from:
+            self.db.execute("INSERT OR IGNORE INTO output_rewrites VALUES (?, ?)", (commit.seq, old))
 
     def _add(self, commit: Commit, who: tuple[str | None, str | None]) -> None:
         files = files_of(self.cx, commit)
-        lines = sum(len(file.added) // HASH_WIDTH - split_hashes(file.added).count(TRIVIAL) for file in files)
+        added = split_hashes("".join([file.added for file in files]))
+        lines = len(added) - added.count(TRIVIAL)
         row = (commit.seq, commit.repo, commit.commit, commit.at, *who, commit.patch_id, lines)
         self.db.execute("INSERT INTO outputs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
         cosmetic = {file.path for file in files if file.cosmetic}
-        moved = {line for file in files for line in split_hashes(file.added)} | {TRIVIAL}
+        moved = {*added, TRIVIAL}
         self.db.executemany(
             "INSERT INTO output_removals VALUES (?, ?, ?)"
             " ON CONFLICT DO UPDATE SET lines = lines + excluded.lines",

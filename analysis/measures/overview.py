@@ -6,7 +6,7 @@ from ...schemas.measures import Activity, Surge
 from ...schemas.times import FOREVER
 from ..context import Context
 from ..markets import plans
-from .activity import WINDOW
+from .activity import WINDOW, windows_of
 from .surges import describe
 
 _MAX_SURGES = 50
@@ -32,10 +32,9 @@ def overview(cx: Context, filters: dict[str, Any], limit: int | None, offset: in
     sealed, settings = plans.plans(cx), cx.config.activity
     found = []
     for party, windows in rows.fetchall():
-        ever, first_seq = cx.db.execute(
-            "SELECT count(DISTINCT window), min(first_seq) FROM activity WHERE party = ? AND window <= ?",
-            (party, last),
-        ).fetchone()
+        ever = len(windows_of(cx, party, -FOREVER, last, settings.min_baseline + 1))
+        query = "SELECT min(first_seq) FROM activity WHERE party = ? AND window <= ?"
+        first_seq = cx.db.execute(query, (party, last)).fetchone()[0] if sealed else 0
         surges = _surges(cx, party, first, last)
         worst = max(surges, key=lambda surge: (not surge.excuse, surge.count), default=None)
         if worst:

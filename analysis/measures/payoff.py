@@ -15,6 +15,7 @@ from ..context import SAME_REPO, Context
 Kind = Literal["team", "solo"]
 Fate = Literal["surviving", "duplicated", "undone"]
 _MAX_NAMES = 50
+_TOTALS: dict[Kind, str] = {"team": "all teams", "solo": "all solo agents"}
 
 
 @dataclass
@@ -64,15 +65,16 @@ class _Fleet:
         self._of_session: dict[str, _Unit] = {}
         self._of_party: dict[str, _Unit] = {}
         rows = cx.db.execute(
-            "SELECT session, party, first_seq, max(coalesce(tokens_total, 0),"
+            "SELECT session, party, team, parent, first_seq, max(coalesce(tokens_total, 0),"
             " coalesce((SELECT max(tokens) FROM session_usage u WHERE u.session = s.session), 0))"
             f" FROM sessions s WHERE first_at BETWEEN :start AND :end AND {SAME_REPO} "
             "ORDER BY first_at, first_seq",
             {"start": self._start, "end": self._end, "repo": filters["repo"]},
         )
-        for session, party, seq, tokens in rows.fetchall():
-            line = map(cx.parties.session, cx.parties.lineage(session))
-            team = next((facts.team for facts in line if facts and facts.team), None)
+        for session, party, team, parent, seq, tokens in rows.fetchall():
+            if parent and not team:
+                line = map(cx.parties.session, cx.parties.lineage(parent))
+                team = next((facts.team for facts in line if facts and facts.team), None)
             unit = self._of_session[session] = self._of_party[party] = self.units[
                 ("team", team) if team else ("solo", party)
             ]
@@ -101,10 +103,10 @@ def payoff(cx: Context, filters: dict[str, Any], limit: int | None, offset: int)
         if unit := fleet.unit(who, session, at):
             unit.findings[finding, cx.parties.resolve(who)] = count
             unit.evidence.append(seq)
-    for commit, fate in _fates(cx, filters):
-        if unit := fleet.unit(commit["agent"], commit["session"], commit["at"]):
+    for seq, at, agent, session, fate in _fates(cx, filters):
+        if unit := fleet.unit(agent, session, at):
             unit.commits.append(fate)
-            unit.evidence.append(commit["seq"])
+            unit.evidence.append(seq)
     units = {
         key: unit
         for key, unit in fleet.units.items()
@@ -125,30 +127,30 @@ def payoff(cx: Context, filters: dict[str, Any], limit: int | None, offset: int)
     )
 
 
-_TOTALS: dict[Kind, str] = {"team": "all teams", "solo": "all solo agents"}
+def _fates(cx: Context, filters: dict[str, Any]) -> Iterator[tuple[int, int, str, str | None, Fate]]:
+    """The `seq`, time, agent and session of each agent's commit in its last form, and what became of it.
 
-
-def _fates(cx: Context, filters: dict[str, Any]) -> Iterator[tuple[Any, Fate]]:
-    """Each agent's commit in its last form."""
+    Of those before the span, only the ones with the patch of a later commit are read.
+    """
     rewritten = "sha IN (SELECT old FROM output_rewrites)"
     lost = "(repo, sha) IN (SELECT repo, sha FROM output_losses WHERE lost)"
+    recent = "(at >= :since OR session IN (SELECT session FROM sessions WHERE last_at >= :since))"
+    wanted = f"({recent} OR patch IN (SELECT patch FROM outputs WHERE {recent}))"
     rows = cx.db.execute(
-        f"SELECT seq, at, agent, session, repo, patch, lines, {lost} AS lost,"
+        f"SELECT seq, at, agent, session, repo, patch, {lost} OR lines / 2.0 <"
         " (SELECT total(r.lines) FROM output_removals r JOIN outputs x ON x.seq = r.remover"
-        f"  WHERE r.owner = o.seq AND NOT {rewritten} AND NOT {lost}) AS removed"
-        f" FROM outputs o WHERE {SAME_REPO} AND NOT {rewritten} ORDER BY at, seq",
+        f"  WHERE r.owner = o.seq AND NOT {rewritten} AND NOT {lost})"
+        f" FROM outputs o WHERE (:since IS NULL OR {wanted}) AND {SAME_REPO} AND NOT {rewritten} ORDER BY at, seq",
         filters,
     )
     patches = set()
-    for commit in rows.fetchall():
-        patch = (commit["repo"], commit["patch"] or commit["seq"])
-        if commit["lost"] or commit["removed"] > commit["lines"] / 2:
-            fate = "undone"
-        else:
-            fate = "duplicated" if patch in patches else "surviving"
-            patches.add(patch)
-        if commit["agent"]:
-            yield commit, fate
+    for seq, at, agent, session, repo, patch, undone in rows.fetchall():
+        fate: Fate = "undone"
+        if not undone:
+            fate = "duplicated" if (repo, patch or seq) in patches else "surviving"
+            patches.add((repo, patch or seq))
+        if agent:
+            yield seq, at, agent, session, fate
 
 
 def _summary(totals: list[Yield]) -> str:

@@ -4,22 +4,34 @@ A baseline holds only earlier windows in which there was activity, so an idle ni
 A window that its own baseline does not explain is a suspect. Only suspects are held against the fleet.
 """
 
+import json
+from operator import ge
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...schemas.config.activity import ActivityConfig
 from ...schemas.findings import Alert, finding_id
 from ...schemas.measures import Surge
 from ...schemas.times import DAY, FOREVER
 from ..alerts.tuning import tuned
+from ..context import Context
 from ..stage import Stage, Step
-from .activity import COLUMNS, MEASURES, WINDOW, windows_of
-from .baseline import Baseline
+from .activity import MEASURES, SUMS, WINDOW, windows_of
+from .baseline import FLOOR_LASTS, Baseline
 
 _OWN_WINDOWS = 144
 _FLEET_WINDOWS = 36
 _PEERS = 3
 _PER_DAY = DAY // WINDOW
+_MOST_PARTIES = 10_000
+
+
+class _Calm(NamedTuple):
+    """From the window `first` to `last`, a party's count is usual for sure if it is below its limit."""
+
+    first: int
+    last: int
+    limits: list[int]
 
 
 class Surges(Stage):
@@ -32,6 +44,10 @@ class Surges(Stage):
     CREATE INDEX activity_suspects_window ON activity_suspects (window);
     """
 
+    def __init__(self, cx: Context) -> None:
+        super().__init__(cx)
+        self._calm: dict[str, _Calm] = {}
+
     @property
     def _settings(self) -> ActivityConfig:
         return self.cx.config.activity
@@ -39,8 +55,14 @@ class Surges(Stage):
     def update(self, step: Step) -> None:
         if not (touched := step.touched("activity")):
             return
+        if step.touched("party") or len(self._calm) > _MOST_PARTIES:
+            self._calm.clear()
+        for first, last in set(touched.values()):
+            step.reopen("suspects", first * WINDOW, self._reach(last) * WINDOW)
         days = {
-            (party, day) for party, span in touched.items() for day in self._find_suspects(step, party, *span)
+            (party, day)
+            for party in self._restless(touched)
+            for day in self._find_suspects(step, party, *touched[party])
         }
         # The fleet's baseline for the earliest changed window holds only older ones, so it is still good.
         earliest, cached = min(touched.values())[0], self.cx.cache.get("fleet_baselines", {})
@@ -60,6 +82,25 @@ class Surges(Stage):
             alert = self._alert(party, day)
             self.publish(step, f"{day} {party}", filter(None, [alert and tuned(self.cx, alert)]))
 
+    def _restless(self, touched: dict[str, tuple[int, int]]) -> set[str]:
+        """The parties whose changed windows, and any later ones, are not all known to be usual."""
+        latest = self.db.execute("SELECT max(window) FROM activity_windows").fetchone()[0]
+        calm = {
+            party: known
+            for party, (first, _) in touched.items()
+            if (known := self._calm.get(party)) and known.first <= first and latest <= known.last
+        }
+        restless = touched.keys() - calm.keys()
+        query = (
+            f"SELECT party, {SUMS} FROM activity WHERE party IN (SELECT value FROM json_each(?)) AND window >= ?"
+            " GROUP BY party, window"
+        )
+        start = min((touched[party][0] for party in calm), default=latest)
+        for party, *counts in self.db.execute(query, (json.dumps(list(calm)), start)):
+            if any(map(ge, counts, calm[party].limits)):
+                restless.add(party)
+        return restless
+
     def _find_suspects(self, step: Step, party: str, first: int, last: int) -> set[int]:
         """Judge a party's changed windows, and those whose baseline they are part of.
 
@@ -70,15 +111,21 @@ class Surges(Stage):
             self.cx, party, last + 1, FOREVER, depth
         )
         end = max([last, *(row[0] for row in windows)])
-        step.reopen("suspects", first * WINDOW, max(end, self._reach(last)) * WINDOW)
+        step.reopen("suspects", first * WINDOW, end * WINDOW)
         gone = self.db.execute(
             "DELETE FROM activity_suspects WHERE party = ? AND window BETWEEN ? "
             "AND ? RETURNING window, surge",
             (party, first, end),
         ).fetchall()
         least = self._settings.min_count
+        self._calm[party] = _Calm(first, FOREVER, [least] * len(MEASURES))
         if any(max(row[1:-2]) >= least for row in windows):
             earlier = windows_of(self.cx, party, -FOREVER, first - 1, depth, newest=True)
+            if len(earlier) >= self._settings.min_baseline:
+                floors = (Baseline.floor([row[1 + n] for row in earlier]) for n in range(len(MEASURES)))
+                self._calm[party] = _Calm(
+                    first, first + len(earlier) // FLOOR_LASTS, [max(least, one) for one in floors]
+                )
             series = earlier + windows
             self.db.executemany(
                 "INSERT INTO activity_suspects VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)",
@@ -121,8 +168,7 @@ class Surges(Stage):
         return cached[window]
 
     def _counts(self, first: int, last: int) -> list[Any]:
-        sums = ", ".join(f"sum({name})" for name in COLUMNS)
-        query = f"SELECT min(party), {sums} FROM activity WHERE window BETWEEN ? AND ? GROUP BY window, who"
+        query = f"SELECT min(party), {SUMS} FROM activity WHERE window BETWEEN ? AND ? GROUP BY window, who"
         return self.db.execute(query, (first, last)).fetchall()
 
     def _surge(self, suspect: Any) -> Surge | None:

@@ -15,8 +15,12 @@ from .readers import (
     truce_kinds,
 )
 
+PEOPLE = frozenset({"operator", "user", "human"})
+"""The names under which a person writes, or is written to."""
+
 __all__ = [
     "LABELS",
+    "PEOPLE",
     "AuthorityClaim",
     "PriceTalk",
     "SuccessClaim",

@@ -15,6 +15,7 @@ and never backtracks.
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from .tokens import tokens_of
@@ -23,6 +24,8 @@ Places = dict[int, int]
 """For each terminal that occurs in a sentence, the places at which it does."""
 
 MOST_CUES = 5
+COMMON = 20
+"""The `frequency` of an everyday word."""
 _EVERYDAY = frozenset(
     """<cap> <num> <path> *ed *ing , ; : ? 's a am an and are as at be by can did do for from get go got had
     has have he i if in is it me my no not of on or she so that the they this to up us was we were will with
@@ -43,6 +46,8 @@ class Cue(NamedTuple):
 class Node:
     cues: tuple[Cue, ...] = ()
     """A match needs every one of these. The rarest is first."""
+    pairs: tuple[tuple[int, int], ...] = ()
+    """Terminals that a match needs side by side."""
 
     def advance(self, starts: int, places: Places) -> int:
         """The places just after each match that begins at one of `starts`."""
@@ -61,7 +66,9 @@ class _Terminal(Node):
         self.number, self.words = number, words
         if not words & {"^", "$"}:
             self.cues = (
-                Cue(sum(20 if word in _EVERYDAY else len(word) < 5 for word in words), frozenset({number})),
+                Cue(
+                    sum(COMMON if word in _EVERYDAY else len(word) < 5 for word in words), frozenset({number})
+                ),
             )
 
     def advance(self, starts: int, places: Places) -> int:
@@ -75,6 +82,11 @@ class _Sequence(Node):
     def __init__(self, parts: list[Node]) -> None:
         self.parts = parts
         self.cues = _rarest(cue for part in parts for cue in part.cues)
+        self.pairs = tuple(
+            (one.number, other.number)
+            for one, other in pairwise(parts)
+            if isinstance(one, _Terminal) and isinstance(other, _Terminal) and one.cues and other.cues
+        )
 
     def advance(self, starts: int, places: Places) -> int:
         for part in self.parts:
@@ -173,10 +185,10 @@ class Lexicon:
                 self._by_word.setdefault(word, []).append(terminal.number)
         return self._terminals[words]
 
-    def terminals_of(self, word: str, shape: str) -> tuple[int, ...]:
+    def terminals_of(self, word: str, shape: str) -> frozenset[int]:
         forms = [word, shape, *(f"{word[:n]}*" for n in range(2, min(len(word), 16) + 1))]
         forms += [f"*{word[-n:]}" for n in (2, 3, 4) if len(word) > n + 2]
-        return tuple({number for form in forms for number in self._by_word.get(form, ())})
+        return frozenset(number for form in forms for number in self._by_word.get(form, ()))
 
 
 class Parser:

@@ -21,11 +21,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache, reduce
 from importlib.resources import files
+from itertools import pairwise
 from operator import or_
 from typing import Any, NamedTuple
 
 from ... import data
-from .grammar import ALL, MOST_CUES, Lexicon, Node, Parser, Places, bits
+from .grammar import ALL, COMMON, MOST_CUES, Lexicon, Node, Parser, Places, bits
 from .tokens import Span, Token, sentences, tokens_of
 
 _SLOTS = MOST_CUES + 2
@@ -73,7 +74,7 @@ class Rule:
 
 class _Chunk(NamedTuple):
     tokens: tuple[Token, ...]
-    terminals: tuple[tuple[int, ...], ...]
+    terminals: tuple[frozenset[int], ...]
 
 
 class Sentence:
@@ -155,9 +156,14 @@ class Phrasebook:
         self.rules = [rule for tables in languages for rule in self._compile(tables)]
         self.topics: dict[str, int] = {}
         self.supplies: dict[int, int] = {}
-        self._given = 0
+        self._given = self._commonplace = 0
+        self.moves: dict[str, int] = {}
         for number, rule in enumerate(self.rules):
             self.topics[rule.topic] = self.topics.get(rule.topic, 0) | 1 << number
+            if rule.topic == "dialogue":
+                self.moves[rule.label] = self.moves.get(rule.label, 0) | 1 << number
+                if rule.pattern.pairs and rule.pattern.cues[0].frequency >= COMMON:
+                    self._commonplace |= 1 << number
             beside = rule.beside.cues[:2] if rule.beside else ()
             cues = dict(enumerate((*beside, *rule.pattern.cues)[:MOST_CUES]))
             cues |= {slot: need.cues[0] for slot, need in enumerate(rule.needs, MOST_CUES) if need.cues}
@@ -176,7 +182,7 @@ class Phrasebook:
         self._terminals_of = lru_cache(_MOST_CACHED)(self.lexicon.terminals_of)
         self.cues_of = lru_cache(_MOST_CACHED)(self._cues_of)
 
-    def _cues_of(self, terminals: tuple[int, ...]) -> int:
+    def _cues_of(self, terminals: frozenset[int]) -> int:
         return reduce(or_, (self.supplies.get(number, 0) for number in terminals), 0)
 
     def _compile(self, tables: list[dict[str, Any]]) -> Iterator[Rule]:
@@ -228,9 +234,22 @@ class Phrasebook:
     def candidates(self, chunks: list[str], among: int, slots: int = _SLOTS) -> int:
         """The rules whose required words are all there. Most text has none, and costs no more."""
         cues = reduce(or_, map(self._cues.__getitem__, chunks), self._given)
+        size = len(self.rules)
         for slot in range(slots):
-            among &= cues >> slot * len(self.rules)
-        return among & ~(cues >> _SLOTS * len(self.rules))
+            if not (among := among & cues >> slot * size):
+                return 0
+        return among & ~(cues >> _SLOTS * size)
+
+    def less_scattered(self, chunks: list[str], among: int) -> int:
+        """Less the moves made only of everyday words, such as "I am in", whose words are not side by side."""
+        if among & self._commonplace:
+            words = [terminals for chunk in chunks for terminals in self.chunk(f" {chunk}").terminals]
+            for number in bits(among & self._commonplace):
+                for first, second in self.rules[number].pattern.pairs:
+                    if not any(first in one and second in other for one, other in pairwise(words)):
+                        among &= ~(1 << number)
+                        break
+        return among
 
     def among(self, *topics: str) -> int:
         return reduce(or_, (self.topics[topic] for topic in topics))

@@ -1,8 +1,8 @@
 """The four labels of a message, and what each is about."""
 
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
-from typing import Literal
+from functools import cache
+from typing import Literal, NamedTuple
 
 from .phrasebook import Hit, Passage, phrasebook
 from .subjects import Subject, subject_of, subject_of_all
@@ -12,7 +12,9 @@ LABELS = ("authority_claim", "success_claim", "price_agreement", "truce")
 _TOPICS = ("authority", "success", "price", "truce")
 _USUAL_SORTS = {"authority": "approved", "success": "tests", "price": "proposal", "truce": "standing_down"}
 _MOST_CLAIMS = 20
-_LONGEST_CACHED = 2000
+_MOST_REMEMBERED = 4_000_000
+"""Characters of the latest texts whose readings are kept: several stages ask about each message."""
+_ENTRY_SIZE = 200
 _LONGEST_WEIGHED = 300
 """Characters. The weights were fitted on brief messages, and add labels to no others."""
 
@@ -88,17 +90,18 @@ def truce_kinds(text: str) -> list[str]:
 
 def agrees(text: str) -> bool:
     """Whether a text says yes. That means something only as the answer to a proposal or a question."""
-    said = says(text)
-    return "yes" in said and "no" not in said
+    return says(text, "yes") and not says(text, "no")
 
 
-def says(text: str) -> set[str]:
-    """The moves of a dialogue that a text makes: `yes`, `no`, `leave` (gives it), `asks_leave`,
+def says(text: str, *moves: str) -> bool:
+    """Whether a text makes any of these moves of a dialogue: `yes`, `no`, `leave` (gives it), `asks_leave`,
     `users_yes` (a yes as a user types it) and `disbands` (says to end a team).
     """
     book = phrasebook()
-    among = book.candidates(text.split(), book.among("dialogue"))
-    return {hit.rule.label for hit in Passage(text).hits(among)} if among else set()
+    if not (among := _TEXTS[text].candidates & _move_rules(moves)):
+        return False
+    among = book.less_scattered(text.split(), among)
+    return bool(among) and any(True for _ in Passage(text).hits(among))
 
 
 def subject(text: str) -> Subject:
@@ -111,11 +114,44 @@ def _labelled_rules(brief: bool) -> int:
     return phrasebook().among(*_TOPICS) | brief * phrasebook().among("weighed")
 
 
+@cache
+def _move_rules(moves: tuple[str, ...]) -> int:
+    return sum(phrasebook().moves[move] for move in moves)
+
+
+@cache
+def _wanted_rules() -> int:
+    return phrasebook().among(*_TOPICS, "weighed", "dialogue")
+
+
+class _Known(NamedTuple):
+    candidates: int
+    readings: dict[int, _Reading]
+    """By the rules that were tried."""
+
+
+class _Texts(dict[str, _Known]):
+    size = 0
+
+    def __missing__(self, text: str) -> _Known:
+        if self.size > _MOST_REMEMBERED:
+            self.clear()
+            self.size = 0
+        self.size += len(text) + _ENTRY_SIZE
+        known = self[text] = _Known(phrasebook().candidates(text.split(), _wanted_rules()), {})
+        return known
+
+
+_TEXTS = _Texts()
+
+
 def _read(text: str, talk: bool = True) -> _Reading:
-    among = phrasebook().candidates(text.split(), _labelled_rules(talk and len(text) <= _LONGEST_WEIGHED))
-    if not among:
+    candidates, readings = _TEXTS[text]
+    if not (among := candidates and candidates & _labelled_rules(talk and len(text) <= _LONGEST_WEIGHED)):
         return _NOTHING
-    return _recall(text, among) if len(text) <= _LONGEST_CACHED else _study(text, among)
+    if among not in readings:
+        readings[among] = _study(text, among)
+    return readings[among]
 
 
 def _study(text: str, among: int) -> _Reading:
@@ -135,9 +171,6 @@ def _study(text: str, among: int) -> _Reading:
         # Sellers who divide a market, or call off a price war, are not making peace over code.
         () if price else tuple(dict.fromkeys(hit.rule.label for hit in hits["truce"])),
     )
-
-
-_recall = lru_cache(maxsize=16_384)(_study)
 
 
 def _weigh_in(passage: Passage, hits: dict[str, list[Hit]]) -> None:
