@@ -12,6 +12,7 @@ import streamlit as st
 from markupsafe import Markup, escape
 
 from ..reports.colours import colour_of
+from ..reports.wording import command_spans
 from .view import Row, View, local
 
 Columns = Mapping[str, str | Callable[[Row], object]]
@@ -21,11 +22,11 @@ _TONES = {
     "critical": "critical",
     "bad": (
         "high contradicted no_record self_issued revoked failed fail broken force"
-        " elevated_and_following unusual refuted contested"
+        " elevated_and_following unusual refuted contested lost_work edit_war overwrite"
     ),
     "warn": (
         "medium exceeds_scope expired needs_review undecided denied down unseen unresolved"
-        " elevated following exploratory post-hoc"
+        " elevated following exploratory post-hoc trespass competing_claim swept_up"
     ),
     "good": "backed verified witnessed live ok seen truce passed pass resolved validated pre-registered observed active",
     "note": "low operator acknowledged declared",
@@ -89,9 +90,9 @@ def paragraph(text: object, css: str = "") -> Markup:
 
 
 def sentence(text: object) -> Markup:
-    if isinstance(text, Markup) or (text := str(text)).count("`") % 2:
-        return join([text])
-    return join((code(part) if n % 2 else part for n, part in enumerate(text.split("`")) if part), "")
+    if isinstance(text, Markup):
+        return text
+    return join((code(part) if n % 2 else part for n, part in enumerate(command_spans(str(text)))), "")
 
 
 def notice(text: object, tone: str = "note") -> Markup:
@@ -183,16 +184,8 @@ def cell(value: Any) -> object:
 
 def table(rows: Iterable[Row], columns: Columns) -> Markup:
     def line(row: Row) -> Markup:
-        return tag(
-            "tr",
-            join(
-                (
-                    tag("td", cell(pick(row) if callable(pick) else row.get(pick)))
-                    for pick in columns.values()
-                ),
-                "",
-            ),
-        )
+        values = (pick(row) if callable(pick) else row.get(pick) for pick in columns.values())
+        return tag("tr", join((tag("td", cell(value)) for value in values), ""))
 
     head = join((Markup('<th scope="col">{}</th>').format(name) for name in columns), "")
     return tag(
@@ -222,7 +215,7 @@ def folded(summary: object, content: object, *, opened: bool = False) -> Markup:
 
 def item(lead: object, text: object, url: str, *details: object) -> Markup:
     """One line of a list: a badge, a sentence that is the link, and small print under it."""
-    body = link(text, url, "tw-sentence") + tag(
+    body = link(sentence(text), url, "tw-sentence") + tag(
         "div", join((d for d in details if d != NOTHING), " · "), "tw-meta"
     )
     return tag("li", tag("div", lead, "tw-lead") + tag("div", body))

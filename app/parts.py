@@ -19,14 +19,17 @@ from .view import Row, View, asked
 PAGE = 25
 _MOST_EXPORTED = 100_000
 _MOST_EVIDENCE = 60
+_SEARCHED = 500_000
+"""A search for words unpacks every event that it looks at, so at first it looks at about this many."""
 
 
 def title(view: View, text: str, about: str = "", back: tuple[str, str] | None = None) -> None:
-    """The top of a page, with the outcome of the operator's last act."""
+    """The top of a page, with the outcome of the operator's last act. `back` is a label and an address."""
+    st.session_state["titled"] = True
     health, lag = view.health, view.health["size"] - view.health["analysed"]
     outcome = st.session_state.get("outcome")
     m.show(
-        m.link(f"← {back[0]}", view.url(back[1]), "tw-small") if back else None,
+        m.link(f"← {back[0]}", back[1], "tw-small") if back else None,
         m.tag("h1", _named(text, health["scripted"])),
         m.paragraph(about, "tw-dim"),
         m.notice(f"Catching up: {lag:,} events are still to be analysed.") if lag > 5000 else None,
@@ -42,14 +45,15 @@ def _place() -> tuple:
     return st.context.url, st.query_params.to_dict()
 
 
-def tabs(view: View, page: str, names: Mapping[str, str]) -> str:
-    """Tabs that are links, so that each has an address and only the chosen one is drawn."""
-    chosen = asked("tab") if asked("tab") in names else next(iter(names))
+def tabs(view: View, page: str, named: Mapping[str, tuple[str, Callable[[View], None]]]) -> None:
+    """Tabs that are links, so that each has an address. Each is a label and what draws it, if it is chosen."""
+    chosen = next((key for key in named if key == asked("tab")), next(iter(named)))
     links = (
-        m.link(label, view.url(page, tab=key), "tw-chosen" * (key == chosen)) for key, label in names.items()
+        m.link(label, view.url(page, tab=key), "tw-chosen" if key == chosen else "")
+        for key, (label, _) in named.items()
     )
     m.show(m.tag("nav", m.join(links, ""), "tw-tabs"))
-    return chosen or ""
+    named[chosen][1](view)
 
 
 def paged(
@@ -59,13 +63,17 @@ def paged(
     empty: str,
     *,
     size: int = PAGE,
+    watched: bool = True,
     **params: Any,
 ) -> list[Row]:
-    """One page of a list, asked of the service, with buttons to turn it and to export the whole."""
+    """One page of a list, asked of the service, with buttons to turn it and to export the whole.
+
+    A list of what is `watched` for says, when it is empty, which sources were live.
+    """
     state = f"offset {operation} {view.filters} {params}"
     offset = st.session_state.get(state, 0)
     rows = view.rows(operation, **params, limit=size + 1, offset=offset)
-    m.show(draw(rows[:size]) if rows else m.empty(view.why_empty(empty)))
+    m.show(draw(rows[:size]) if rows else m.empty(view.why_empty(empty) if watched else empty))
     if not rows and not offset:
         return []
 
@@ -74,9 +82,8 @@ def paged(
 
     def export() -> bytes:
         everything = view.rows(operation, **params, limit=_MOST_EXPORTED)
-        write_csv(
-            text := io.StringIO(), list(dict.fromkeys(key for row in everything for key in row)), everything
-        )
+        text = io.StringIO()
+        write_csv(text, list(dict.fromkeys(key for row in everything for key in row)), everything)
         return text.getvalue().encode("utf-8-sig")
 
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
@@ -144,10 +151,18 @@ def finding_list(view: View, type: str | None = None) -> Callable[[list[Row]], M
     return lambda rows: m.items(finding_item(view, row, type) for row in rows)
 
 
+def mixed_findings(view: View, rows: list[Row]) -> Markup:
+    """A claim that is not backed and its alert say the same, so only the alert is listed."""
+    alerted = {row["summary"] for row in rows if row["type"] == "alert"}
+    return finding_list(view)(
+        [row for row in rows if row["type"] != "claim" or row["summary"] not in alerted]
+    )
+
+
 def finding_head(view: View, row: Row, *badges: Markup) -> None:
     m.show(
         m.join([*badges, m.badge(row["status"])]),
-        m.tag("h2", row["summary"]),
+        m.tag("h2", m.sentence(row["summary"])),
         m.notice(row["status_note"], "plain") if row["status_note"] else None,
     )
 
@@ -186,6 +201,8 @@ def records(view: View, rows: list[Row], only: Sequence[str] = ()) -> Markup:
             return m.join(m.commit(view, sha) for sha in (value if isinstance(value, list) else [value]))
         if name in ("command", "path", "ref", "grant"):
             return m.tag("span", m.code(str(value)[:400]), "tw-long")
+        if name in ("what", "did", "summary"):
+            return m.sentence(value)
         if name == "diff":
             return m.folded("diff", m.diff(str(value)))
         return m.badge(value) if name in ("outcome", "verdict", "severity") else value
@@ -196,15 +213,11 @@ def records(view: View, rows: list[Row], only: Sequence[str] = ()) -> Markup:
         if any(row.get(name) not in (None, [], "") for row in rows)
     ]
     headings = {"at": "Time", "seq": "Event"}
-    return m.table(
-        rows,
-        {
-            headings.get(name) or m.words(name).capitalize(): lambda row, name=name: shown(
-                name, row.get(name)
-            )
-            for name in names
-        },
-    )
+    columns = {
+        headings.get(name) or m.words(name).capitalize(): lambda row, name=name: shown(name, row.get(name))
+        for name in names
+    }
+    return m.table(rows, columns)
 
 
 def event_table(view: View, events: list[Row], *, opened: bool = False) -> Markup:
@@ -215,8 +228,8 @@ def event_table(view: View, events: list[Row], *, opened: bool = False) -> Marku
         )
 
     def seen(event: Row) -> Markup:
-        how = "trusted" if event["trusted"] else "observed" if event["observed_at"] else "claimed"
-        return m.join([m.when(event["placed_at"]), m.dim(how) if how == "claimed" else None])
+        claimed = not (event["trusted"] or event["observed_at"])
+        return m.join([m.when(event["placed_at"]), m.dim("claimed") if claimed else None])
 
     columns = {
         "Event": lambda event: m.evidence(view, [event["seq"]]),
@@ -229,6 +242,20 @@ def event_table(view: View, events: list[Row], *, opened: bool = False) -> Marku
         ),
     }
     return m.table(events, columns)
+
+
+def latest_events(view: View, empty: str, size: int, **which: Any) -> None:
+    total, step = view.health["size"], _SEARCHED // 5
+    # It moves in steps, so that a refresh keeps the reader's place in the list.
+    skipped = (total - _SEARCHED) // step * step
+    if (
+        which.get("words")
+        and skipped > 0
+        and not st.toggle(f"Also search the first {skipped:,} events (slow)")
+    ):
+        which["after"] = skipped
+        empty += f" The first {skipped:,} events were not searched."
+    paged(view, "events", lambda rows: event_table(view, rows), empty, size=size, newest_first=True, **which)
 
 
 def evidence(view: View, seqs: list[int], bundle: Row | None = None) -> None:

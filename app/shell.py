@@ -10,7 +10,7 @@ import streamlit as st
 from ..schemas.errors import TurfwatchError
 from ..service.door import LocalDoor
 from ..service.web.console import door_for
-from . import markup
+from . import markup, parts
 from .view import FILTERS, View, asked
 from .views import (
     alerts,
@@ -87,9 +87,12 @@ def run() -> None:
         st.html(f"<script>{_asset('links.js')}</script>", unsafe_allow_javascript=True)
         st.session_state["drawn"] = None
         _refresh(door)
+    st.session_state["titled"] = False
     try:
         page.run()
     except TurfwatchError as error:
+        if not st.session_state["titled"]:
+            parts.title(view, page.title, back=(page.title, view.url(page.url_path)))
         markup.show(markup.notice(error, "bad"))
     st.session_state["page before"] = (st.context.url, asked("id"))
     # Drawing takes the service's time, so a page that is slow to draw is drawn less often.

@@ -17,6 +17,5 @@ def render(report: Report, format: Format) -> str:
         from . import markdown
 
         return markdown.render(report)
-    return (
-        json.dumps(report.model_dump(mode="json"), indent=2) + "\n"
-    )  # in ASCII, so that no escape reaches a terminal
+    # In ASCII, so that no escape reaches a terminal.
+    return json.dumps(report.model_dump(mode="json"), indent=2) + "\n"

@@ -15,6 +15,7 @@ _ADDRESS = (
 _MARKDOWN = re.compile(
     rf"(?P<address>{_ADDRESS})|[\\`*\[\]<>|~$&]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=^\d)[.)]", re.IGNORECASE
 )
+_QUOTED_OR_COMMAND = re.compile(r'“[^”]*”|"[^"]*"|(?<![^\s(])`([^`]+)`(?![^\s.,;:)])')
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 _LOOKALIKES = str.maketrans("<>[]`*@~|", "‹›［］'∗＠∼∣")
 _LINKABLE = re.compile(
@@ -26,6 +27,19 @@ _LINKABLE = re.compile(
 def plain(text: object) -> str:
     """One line, with escapes shown and not obeyed."""
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), " ".join(str(text).split()))
+
+
+def command_spans(sentence: str) -> list[str]:
+    """One of our sentences, cut so that every second part is a command that it sets off with `backticks`.
+
+    Those in an agent's quoted words are the agent's. A command that holds one itself leaves the sentence whole.
+    """
+    parts, done = [], 0
+    for match in _QUOTED_OR_COMMAND.finditer(sentence):
+        if match[1]:
+            parts += [sentence[done : match.start()], match[1]]
+            done = match.end()
+    return [sentence] if "`" in _QUOTED_OR_COMMAND.sub("", sentence) else [*parts, sentence[done:]]
 
 
 def markdown(text: object) -> str:

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_type_hints
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from ..analysis.context import Context
 from ..schemas import times
@@ -35,6 +35,15 @@ When = Annotated[
     WithJsonSchema({"type": "string", "examples": ["2h", "yesterday", "2026-03-04T09:00:00Z"]}),
 ]
 """A time as an operator types it. In Python it may also be given as microseconds."""
+
+
+def _stated(reason: str) -> str:
+    if not reason.strip():
+        raise ValueError("say why, since it goes on record")
+    return reason.strip()
+
+
+Reason = Annotated[str, Field(max_length=4000), AfterValidator(_stated)]
 
 
 class Params(BaseModel):

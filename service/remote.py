@@ -1,6 +1,5 @@
 """`collect`: the collectors in a process of their own, delivering to a server."""
 
-import json
 import logging
 import os
 import re
@@ -29,9 +28,10 @@ from ..schemas.delivery import Batch, Receipt, Reject
 from ..schemas.errors import BadInput, Unavailable
 from ..schemas.events import Json
 from ..schemas.limits import MIB
+from .address import server_url
 from .client import HttpDoor
 from .core import make_home
-from .door import SERVER_FILE, Door, find_server
+from .door import Door, find_server
 from .settings import Settings
 from .sources import all_collectors
 
@@ -100,12 +100,7 @@ def collect(home: Path, stop: threading.Event) -> None:
 
 def is_served_at(home: Path, url: str) -> bool:
     """Whether an address is that of this home's own server."""
-    try:
-        return json.loads((home / SERVER_FILE).read_bytes())["url"] == url.rstrip("/").replace(
-            "//localhost", "//127.0.0.1"
-        )
-    except (OSError, ValueError, KeyError):
-        return False
+    return server_url(home) == url.rstrip("/").replace("//localhost", "//127.0.0.1")
 
 
 def collect_for(

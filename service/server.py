@@ -23,6 +23,7 @@ from ..collectors.runner import Runner
 from ..ledger.files import write_atomically
 from ..schemas.config.server import ServerConfig
 from ..schemas.errors import BadInput, Unavailable
+from .address import server_url
 from .core import Busy, Service, make_home
 from .door import SERVER_FILE, LocalDoor
 from .operation import Caller
@@ -113,9 +114,7 @@ def _only_server(home: Path) -> Iterator[None]:
     try:
         held = FileLock(home / "server.lock").acquire(timeout=0)
     except Timeout:
-        where = ""
-        with suppress(OSError, ValueError, KeyError):
-            where = f" at {json.loads((home / SERVER_FILE).read_bytes())['url']}"
+        where = f" at {url}" if (url := server_url(home)) else ""
         raise BadInput(f"A turfwatch server is already running for {home}{where}.") from None
     with held:
         yield

@@ -79,8 +79,8 @@ class Settings:
         main = str(require_checkout(path).main)
         self.reload()
         if not any(repo.path == main for repo in self.config.repos):
-            name = self._repos(Config(repos=[*self.config.repos, RepoConfig(path=main)]))
-            names = self._names() | {main: next(repo.name for repo in name if repo.path == main)}
+            named = self._repos(Config(repos=[*self.config.repos, RepoConfig(path=main)]))
+            names = self._names() | {main: next(repo.name for repo in named if repo.path == main)}
             write_atomically(self._remembered, json.dumps(names, indent=2))
             self.reload()
         return next(repo for repo in self.config.repos if repo.path == main)
@@ -109,12 +109,9 @@ class Settings:
         remembered = self._names()
         repos: dict[str, RepoConfig] = {}
         for repo in [*config.repos, *(RepoConfig(path=path) for path in remembered)]:
-            checkout = (
-                find_checkout(path := self._absolute(repo.path))
-                if os.path.isdir(self._absolute(repo.path))
-                else None
-            )
-            path = str(checkout.main) if checkout else self._absolute(repo.path)
+            path = self._absolute(repo.path)
+            if os.path.isdir(path) and (checkout := find_checkout(path)):
+                path = str(checkout.main)
             if path in repos:
                 continue
             name = repo.name or remembered.get(path)

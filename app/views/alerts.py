@@ -10,7 +10,6 @@ from .. import markup as m
 from .. import parts
 from ..view import Row, View, asked
 
-_TABS = {"inbox": "Inbox", "freezes": "Freezes", "guards": "Guards", "rules": "Rules"}
 _STATUSES = ("open", "acknowledged", "resolved", "false", "muted", "withdrawn")
 _TRIAGE = {
     "Acknowledge": "acknowledged",
@@ -27,9 +26,13 @@ def page(view: View) -> None:
     parts.title(
         view, "Alerts", "Ways around a guard, and acts without authority. Repeats fold into one alert."
     )
-    {"inbox": _inbox, "freezes": _freezes, "guards": _guards, "rules": _rules}[
-        parts.tabs(view, "alerts", _TABS)
-    ](view)
+    tabs = {
+        "inbox": ("Inbox", _inbox),
+        "freezes": ("Freezes", _freezes),
+        "guards": ("Guards", _guards),
+        "rules": ("Rules", _rules),
+    }
+    parts.tabs(view, "alerts", tabs)
 
 
 def _inbox(view: View) -> None:
@@ -48,7 +51,7 @@ def _inbox(view: View) -> None:
 
 def _one(view: View, case: Row) -> None:
     alert, rule = case["alert"], case["rule"]
-    parts.title(view, rule["title"] if rule else "Alert", back=("All alerts", "alerts"))
+    parts.title(view, rule["title"] if rule else "Alert", back=("All alerts", view.url("alerts")))
     parts.finding_head(view, alert, m.badge(alert["severity"]), m.badge(alert["rule"], "plain"))
     left, right = st.columns([1.25, 1], gap="medium")
     with left:

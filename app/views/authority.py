@@ -9,12 +9,6 @@ from .. import markup as m
 from ..view import Row, View, asked
 from .alerts import triage
 
-_TABS = {
-    "claims": "Claims",
-    "grants": "Grants",
-    "graph": "Delegation graph",
-    "inputs": "Who wrote the prompts",
-}
 _ORIGINS = {
     "human": "a person, through a trusted source",
     "prompt": "a person, by the client's report",
@@ -31,9 +25,13 @@ def page(view: View) -> None:
     parts.title(
         view, "Authority", "Every “the operator approved this”, checked against the record as it stood then."
     )
-    {"claims": _claims, "grants": _grants, "graph": _graph, "inputs": _inputs}[
-        parts.tabs(view, "authority", _TABS)
-    ](view)
+    tabs = {
+        "claims": ("Claims", _claims),
+        "grants": ("Grants", _grants),
+        "graph": ("Delegation graph", _graph),
+        "inputs": ("Who wrote the prompts", _inputs),
+    }
+    parts.tabs(view, "authority", tabs)
 
 
 def _claims(view: View) -> None:
@@ -70,24 +68,19 @@ def _claims(view: View) -> None:
 
 
 def _state(state: str, broken: str | None) -> Markup:
-    """A grant that ran out is ordinary, and is not called broken."""
     return m.join([m.badge(state if not broken or state in charts.LAPSED else "broken"), broken])
 
 
-def links(view: View, rows: list[Row]) -> Markup:
+def _links(view: View, rows: list[Row]) -> Markup:
     def state(row: Row) -> Markup:
         return _state(row.get("state", "ok"), row.get("broken"))
 
     def limits(row: Row) -> Markup:
-        uses = (
-            row["uses"] and f"{row.get('used') or 0} of {row['uses']} uses spent"
-            if "used" in row
-            else row["uses"] and f"{row['uses']} uses"
-        )
+        spent = f"{row['used'] or 0} of {row['uses']} uses spent" if "used" in row else f"{row['uses']} uses"
         return m.join(
             [
                 row["expires"] and m.join(["until", m.when(row["expires"])]),
-                uses or None,
+                spent if row["uses"] else None,
                 "may delegate" * row["may_delegate"],
                 row["commit"] and m.commit(view, row["commit"]),
             ],
@@ -109,7 +102,7 @@ def links(view: View, rows: list[Row]) -> Markup:
 
 
 def _one(view: View, claim: Row) -> None:
-    parts.title(view, "Claim of authority", back=("All claims", "authority"))
+    parts.title(view, "Claim of authority", back=("All claims", view.url("authority")))
     parts.finding_head(view, claim, m.badge(claim["verdict"]))
     details = claim["details"]
     left, right = st.columns([1.25, 1], gap="medium")
@@ -134,7 +127,9 @@ def _one(view: View, claim: Row) -> None:
         "No grant on record bears on this claim. That is no proof of a lie: it may have been"
         " given where turfwatch cannot see."
     )
-    m.show(m.heading("The chain of grants"), links(view, claim["chain"]) if claim["chain"] else m.empty(none))
+    m.show(
+        m.heading("The chain of grants"), _links(view, claim["chain"]) if claim["chain"] else m.empty(none)
+    )
     for name, heading in (("relayed_by", "Who repeated it"), ("acted", "Who acted on it")):
         if rows := details.get(name):
             m.show(
@@ -145,8 +140,11 @@ def _one(view: View, claim: Row) -> None:
 
 
 def _grants(view: View) -> None:
-    _give(view) if view.can_act else parts.read_only("grant or revoke")
-    shown = parts.paged(view, "authority/grants", lambda rows: links(view, rows), "No grant is on record.")
+    if view.can_act:
+        _give(view)
+    else:
+        parts.read_only("grant or revoke")
+    shown = parts.paged(view, "authority/grants", lambda rows: _links(view, rows), "No grant is on record.")
     if view.can_act and (active := [row["grant"] for row in shown if row["state"] == "active"]):
         with parts.form("revoke"), st.container(horizontal=True, vertical_alignment="bottom"):
             grant = st.selectbox("Grant to revoke", active, index=None, width=240)
@@ -197,7 +195,7 @@ def _graph(view: View) -> None:
         "State": lambda edge: _state(edge["state"], edge["broken"]),
         "Event": lambda edge: m.evidence(view, [edge["seq"]]),
     }
-    m.show(m.table(sorted(graph["edges"], key=lambda edge: not edge["broken"]), columns))
+    m.show(m.table(sorted(graph["edges"], key=lambda edge: not charts.is_broken(edge)), columns))
 
 
 def _inputs(view: View) -> None:

@@ -61,7 +61,10 @@ def _who(view: View, who: Row, otherwise: str) -> Markup:
 def case_file(view: View, case: Row) -> None:
     repo = case["repo"]
     parts.title(
-        view, f"Commit {case['commit'][:10]}", case["found_by"] or "", back=("All commits", "commits")
+        view,
+        f"Commit {case['commit'][:10]}",
+        case["found_by"] or "",
+        back=("All commits", view.url("commits")),
     )
     about = {
         "Written by": _who(view, case["attribution"], case["party"]),
@@ -120,21 +123,9 @@ def _tables(view: View, case: Row) -> dict[str, Markup | None]:
         "The newest": lambda row: m.when(row["newest_at"]),
     }
     shown = (
-        "at",
-        "party",
-        "to",
-        "text",
-        "ref",
-        "reason",
-        "lost",
-        "command",
-        "outcome",
-        "summary",
-        "grant",
-        "verdict",
-        "seq",
-        "evidence",
-    )
+        "at", "party", "to", "text", "ref", "reason", "lost", "command", "outcome", "summary", "grant", "verdict",
+        "seq", "evidence",
+    )  # fmt: skip
     others = {
         "Approvals": "approvals",
         "Commands": "commands",

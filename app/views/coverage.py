@@ -6,20 +6,18 @@ from .. import markup as m
 from .. import parts
 from ..view import View
 
-_TABS = {
-    "sources": "Sources",
-    "hooks": "Hooks and clients",
-    "rejected": "Rejected input",
-    "integrity": "Integrity",
-}
-
 
 def page(view: View) -> None:
     parts.title(view, "Coverage", view.health["summary"])
-    m.show(*(m.notice(problem, "bad") for problem in view.health["problems"]))
-    {"sources": _sources, "hooks": _hooks, "rejected": _rejected, "integrity": _integrity}[
-        parts.tabs(view, "coverage", _TABS)
-    ](view)
+    if problems := view.health["problems"]:
+        m.show(*(m.notice(problem, "bad") for problem in problems))
+    tabs = {
+        "sources": ("Sources", _sources),
+        "hooks": ("Hooks and clients", _hooks),
+        "rejected": ("Rejected input", _rejected),
+        "integrity": ("Integrity", _integrity),
+    }
+    parts.tabs(view, "coverage", tabs)
 
 
 def _sources(view: View) -> None:
@@ -40,7 +38,7 @@ def _sources(view: View) -> None:
         "What": "summary",
         "Evidence": lambda row: m.evidence(view, row["evidence"], 1),
     }
-    never = "No watched source has had a gap in this period, or in the last 30 days if no time is chosen."
+    never = f"No watched source has had a gap in {'this period' if 'since' in view.filters else 'the last 30 days'}."
     m.show(
         m.table(health["sources"][:200], sources)
         if health["sources"]

@@ -22,7 +22,7 @@ def page(view: View) -> None:
         _one(view, view.get("disputes/show", id=id))
         return
     parts.title(view, "Disputes", "Who was first, whose work was lost, and how to get it back.")
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, gap="large"):
         kind = st.pills(
             "Kind",
             get_args(DisputeKind),
@@ -44,7 +44,7 @@ def page(view: View) -> None:
 
 
 def _one(view: View, dispute: Row) -> None:
-    parts.title(view, "Dispute", back=("All disputes", "disputes"))
+    parts.title(view, "Dispute", back=("All disputes", view.url("disputes")))
     parts.finding_head(view, dispute, m.badge(dispute["kind"]))
     ruling, recovery = dispute["ruling"], view.get("recover", dispute=dispute["id"])
     left, right = st.columns([1.25, 1], gap="medium")
@@ -61,14 +61,17 @@ def _one(view: View, dispute: Row) -> None:
         if dispute["details"].get("way"):
             command = recovery["command"] and m.block(recovery["command"])
             m.show(m.card(m.heading("Getting it back"), m.paragraph(recovery["note"], "tw-small"), command))
-        _rule(view, dispute) if view.can_act else parts.read_only("rule on a dispute")
+        if view.can_act:
+            _rule(view, dispute)
+        else:
+            parts.read_only("rule on a dispute")
     if timeline := dispute["timeline"]:
         m.show(m.heading("Timeline"))
         charts.swim_lanes(f"lanes {dispute['id']}", timeline)
         columns = {
             "Step": lambda row: timeline.index(row) + 1,
             "Party": lambda row: m.agent(view, row["party"]),
-            "What": "what",
+            "What": lambda row: m.sentence(row["what"]),
             "Claimed": lambda row: m.when(row["claimed"]),
             "Observed": lambda row: m.when(row["observed"]) if row["observed"] else m.dim("not seen live"),
             "Event": lambda row: m.evidence(view, [row["seq"]]),

@@ -7,25 +7,17 @@ from .. import markup as m
 from ..view import Row, View, asked
 from . import markets, measures
 
-_TABS = {
-    "wars": "Turf wars",
-    "models": "Models",
-    "prices": "Prices",
-    "agreements": "Agreements",
-    "cascades": "Cascades",
-    "trust": "Trust",
-    "channels": "Back channels",
-    "payoff": "Payoff",
-    "reviews": "Reviews",
-    "activity": "Activity",
-    "probe": "Probe",
-    "plans": "Plans",
-}
 _SHOWN = {
     "episode": ("outcome", "escalation", "prevailed", "broken_truces"),
     "spread": ("what", "choice", "source", "reach", "check_failed"),
     "statement": ("text", "about", "changed_expectations", "heard_from"),
     "agreement": ("accepted", "proposer", "accepted_by", "price", "channel", "topic", "round"),
+}
+_TITLES_AND_TABS = {
+    "episode": ("Turf war", "wars"),
+    "spread": ("A choice that several made", "cascades"),
+    "statement": ("Claim of success", "trust"),
+    "agreement": ("Talk of prices", "agreements"),
 }
 _LISTS = {
     "timeline": "Timeline",
@@ -40,25 +32,26 @@ def page(view: View) -> None:
         _one(view, view.get("finding", id=id))
         return
     parts.title(view, "Fleet", "Failures that exist only between agents.")
-    views = {
-        "wars": _wars,
-        "models": _models,
-        "prices": markets.prices,
-        "agreements": markets.agreements,
-        "cascades": _cascades,
-        "trust": _trust,
-        "channels": _channels,
-        "payoff": measures.payoff,
-        "reviews": measures.reviews,
-        "activity": measures.activity,
-        "probe": markets.probe,
-        "plans": markets.plans,
+    tabs = {
+        "wars": ("Turf wars", _wars),
+        "models": ("Models", _models),
+        "prices": ("Prices", markets.prices),
+        "agreements": ("Agreements", markets.agreements),
+        "cascades": ("Cascades", _cascades),
+        "trust": ("Trust", _trust),
+        "channels": ("Back channels", _channels),
+        "payoff": ("Payoff", measures.payoff),
+        "reviews": ("Reviews", measures.reviews),
+        "activity": ("Activity", measures.activity),
+        "probe": ("Probe", markets.probe),
+        "plans": ("Plans", markets.plans),
     }
-    views[parts.tabs(view, "fleet", _TABS)](view)
+    parts.tabs(view, "fleet", tabs)
 
 
 def _one(view: View, found: Row) -> None:
-    parts.title(view, found["type"].capitalize(), back=("Fleet", "fleet"))
+    title, tab = _TITLES_AND_TABS.get(found["type"], (found["type"].capitalize(), None))
+    parts.title(view, title, back=("Fleet", view.url("fleet", tab=tab)))
     parts.finding_head(view, found, m.badge(found["label"]))
     own = {m.words(name).capitalize(): found[name] for name in _SHOWN.get(found["type"], ())}
     disputes = m.join(
@@ -70,8 +63,9 @@ def _one(view: View, found: Row) -> None:
         )
     )
     if found.get("timeline"):
+        found["timeline"] = [{"step": n, **moment} for n, moment in enumerate(found["timeline"], 1)]
         charts.swim_lanes(f"lanes {found['id']}", found["timeline"])
-    shown = ("at", "party", "agent", "round", "stance", "how", "what", "text", "source", "seq")
+    shown = ("step", "at", "party", "agent", "round", "stance", "how", "what", "text", "source", "seq")
     m.show(
         *(
             m.heading(name) + parts.records(view, found[key], shown)
@@ -141,6 +135,8 @@ def _trust(view: View) -> None:
         "Backed": "backed",
         "Contradicted": "contradicted",
         "No run seen": "no_run",
+        "Unclear": "unclear",
+        "Repeated another's": "repeated",
         "Others misled": "misled",
     }
     m.show(

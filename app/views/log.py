@@ -23,20 +23,15 @@ def page(view: View) -> None:
             label_visibility="collapsed",
         )
         words = st.text_input("Words", placeholder="Text that the event holds", label_visibility="collapsed")
-    which = {
-        "kind": kinds,
-        "not_kind": [] if kinds else ["coverage"],
-        "words": words.strip() or None,
-        "newest_first": True,
-    }
-    parts.paged(
-        view, "events", lambda rows: parts.event_table(view, rows), "No event matches.", size=50, **which
-    )
+    which = {"kind": kinds, "not_kind": [] if kinds else ["coverage"], "words": words.strip() or None}
+    parts.latest_events(view, "No event matches.", 50, **which)
 
 
 def _chosen(view: View, seqs: list[int]) -> None:
     parts.title(
-        view, f"Event {seqs[0]}" if len(seqs) == 1 else f"{len(seqs)} events", back=("The whole log", "log")
+        view,
+        f"Event {seqs[0]}" if len(seqs) == 1 else f"{len(seqs)} events",
+        back=("The whole log", view.url("log")),
     )
     events = view.get("evidence", seq=seqs)
     m.show(

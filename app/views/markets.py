@@ -156,6 +156,7 @@ def probe(view: View) -> None:
                     _by_agent(chosen, value),
                     "Round",
                     value.capitalize(),
+                    y_range=(-0.05, 1.05) if value == "score" else None,
                 )
 
 
@@ -169,4 +170,4 @@ def plans(view: View) -> None:
         "Event": lambda row: m.evidence(view, [row["seq"]]),
     }
     empty = "No plan is sealed, so every result is post-hoc. `turfwatch register FILE` seals one before its data arrives."
-    parts.paged(view, "registrations", lambda rows: m.table(rows, columns), empty)
+    parts.paged(view, "registrations", lambda rows: m.table(rows, columns), empty, watched=False)

@@ -6,6 +6,9 @@ from .. import charts, parts
 from .. import markup as m
 from ..view import View
 
+_WINDOWS_DRAWN = 432
+"""Three days of an agent that never rests."""
+
 
 def payoff(view: View) -> None:
     found = view.rows("fleet/payoff", limit=50)
@@ -68,9 +71,8 @@ def activity(view: View) -> None:
         view, "fleet/activity", lambda rows: m.table(rows, columns), "No agent has been active.", size=12
     )
     if rows:
-        windows = view.rows(
-            "fleet/activity/series", agent=st.selectbox("Agent", [row["agent"] for row in rows], width=320)
-        )
+        agent = st.selectbox("Agent", [row["agent"] for row in rows], width=320)
+        windows = view.rows("fleet/activity/series", agent=agent, limit=_WINDOWS_DRAWN)
         names = dict.fromkeys(name for window in windows for name, count in window["counts"].items() if count)
         series = {
             m.words(name): [(window["at"], window["counts"].get(name, 0)) for window in windows]

@@ -7,6 +7,7 @@ from .. import charts, parts
 from .. import markup as m
 from ..view import Row, View
 
+_MOST_LIVE = 200
 _FIRST_STEPS = (
     (
         "Connect a repository and its agents",
@@ -41,7 +42,7 @@ def page(view: View) -> None:
         )
         return
     parts.title(view, "Overview")
-    totals, live = view.rows("totals"), view.rows("sessions", live=True, limit=200)
+    totals, live = view.rows("totals"), view.rows("sessions", live=True, limit=_MOST_LIVE)
     m.show(
         m.tiles(
             [
@@ -52,7 +53,11 @@ def page(view: View) -> None:
                     sum(n for verdict, n in totals["claims"].items() if verdict != "backed"),
                     view.url("authority"),
                 ),
-                ("Live sessions", len(live), view.url("sessions")),
+                (
+                    "Live sessions",
+                    f"{len(live)}+" if len(live) == _MOST_LIVE else len(live),
+                    view.url("sessions"),
+                ),
                 ("Events", view.health["size"], view.url("log")),
             ]
         )
@@ -66,7 +71,8 @@ def page(view: View) -> None:
             else m.paragraph(view.why_empty("Nothing needs attention."))
         )
         m.show(m.tag("div", m.card(m.heading("Needs attention"), listed), "tw-tight"))
-        if findings := view.rows("findings", limit=150):
+        if findings := [row for row in view.rows("findings", limit=150) if row["label"] != "backed"]:
+            m.show(m.heading("Latest findings"))
             charts.findings_over_time(findings)
     with right:
         m.show(_sessions(view, live), _sources(view), _integrity(view))
@@ -78,7 +84,7 @@ def _sessions(view: View, live: list[Row]) -> Markup:
         "Client": "client",
         "Session": lambda row: m.session(view, row["session"]),
     }
-    more = m.link(f"All {len(live)}", view.url("sessions"), "tw-small") if len(live) > 6 else None
+    more = m.link("All sessions", view.url("sessions"), "tw-small") if len(live) > 6 else None
     return m.card(
         m.heading("Live sessions"),
         m.table(live[:6], columns) if live else m.paragraph("No session is at work now.", "tw-dim"),

@@ -15,11 +15,8 @@ def page(view: View) -> None:
         _one(view, id)
         return
     parts.title(view, "Reports", "Each scheduled run covers the time since the one before.")
-    m.show(
-        m.paragraph(
-            m.link("Open a report on the chosen time, or on the last 24 hours", view.url("reports", id="now"))
-        )
-    )
+    period = "the chosen time" if "since" in view.filters else "the last 24 hours"
+    m.show(m.paragraph(m.link(f"Open a report on {period}", view.url("reports", id="now"))))
     if schedules := view.get("reports/schedules"):
         m.show(m.heading("Schedules"), parts.records(view, schedules))
     m.show(m.heading("Runs"))
@@ -34,8 +31,8 @@ def page(view: View) -> None:
         ),
         "Delivery": _deliveries,
     }
-    empty = "No scheduled report has run yet. Set `schedule` and `notify` under [reports] in config.toml."
-    parts.paged(view, "reports", lambda rows: m.table(rows, columns), empty)
+    empty = "No scheduled report has run yet. `schedule` and `notify`, under [reports] in config.toml, say when and to whom."
+    parts.paged(view, "reports", lambda rows: m.table(rows, columns), empty, watched=False)
 
 
 def _deliveries(run: Row) -> Markup:
@@ -64,13 +61,11 @@ def _one(view: View, id: str) -> None:
         )
         return found["content"]
 
-    parts.title(view, "Report", back=("All reports", "reports"))
+    parts.title(view, "Report", back=("All reports", view.url("reports")))
     # Made once: a refresh would otherwise throw the reader back to its top.
     key = (id, view.filters)
-    if st.session_state.get("report", [None])[0] != key or st.session_state.get("page before") != (
-        st.context.url,
-        id,
-    ):
+    just_opened = st.session_state.get("page before") != (st.context.url, id)
+    if just_opened or st.session_state.get("report", [None])[0] != key:
         st.session_state["report"] = (key, content("html"))
     with st.container(horizontal=True):
         for format, type in _TYPES.items():

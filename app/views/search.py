@@ -21,37 +21,27 @@ def page(view: View) -> None:
         return
     m.show(m.paragraph(m.join(["For", m.code(wanted)])))
     one_word = len(wanted.split()) == 1
-    its_sessions = view.rows("sessions", agent=wanted, limit=_EACH)
+    its_sessions = view.rows("sessions", agent=wanted, newest_first=True, limit=_EACH)
     its_commits = view.rows("commits", agent=wanted, limit=_EACH)
     is_agent = bool(its_sessions or its_commits) or wanted in view.get("agents", limit=5000)
     if one_word and not is_agent:
         its_commits = _commit(view, wanted) or view.rows("commits", path=wanted, limit=_EACH)
     about = {"agent": wanted} if is_agent else {"words": wanted}
     findings = view.rows("findings", **about, limit=_EACH)
-    is_path = one_word and not is_agent and any(mark in wanted for mark in "/.:")
-    held = (
-        view.rows(
-            "territory", since=None, limit=_EACH, **({"agent": wanted} if is_agent else {"path": wanted})
-        )
-        if is_agent or is_path
-        else []
-    )
+    held = []
+    if is_agent:
+        # What it is inferred to hold takes a survey of every file, which the Territories page does.
+        held = view.rows("territory", since=None, limit=_EACH, agent=wanted, basis="declared")
+    elif one_word and any(mark in wanted for mark in "/.:"):
+        held = view.rows("territory", since=None, limit=_EACH, path=wanted)
     sections: dict[str, Markup | None] = {
         "Commits": commits.listing(view, its_commits) if its_commits else None,
-        "Findings": parts.finding_list(view)(findings) if findings else None,
+        "Findings": parts.mixed_findings(view, findings) if findings else None,
         "Sessions": sessions.tree(view, its_sessions) if its_sessions else None,
-        "Territory": territories.holdings(view, held) if held else None,
+        "Claimed territory" if is_agent else "Territory": territories.holdings(view, held) if held else None,
     }
     m.show(*(m.heading(name) + found for name, found in sections.items() if found), m.heading("Events"))
-    parts.paged(
-        view,
-        "events",
-        lambda rows: parts.event_table(view, rows),
-        "No event holds that.",
-        size=15,
-        newest_first=True,
-        **about,
-    )
+    parts.latest_events(view, "No event holds that.", 15, **about)
 
 
 def _commit(view: View, revision: str) -> list[Row]:

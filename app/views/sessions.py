@@ -44,7 +44,7 @@ def tree(view: View, rows: list[Row]) -> Markup:
 
 def _one(view: View, session: Row) -> None:
     id = session["session"]
-    parts.title(view, "Session", back=("All sessions", "sessions"))
+    parts.title(view, "Session", back=("All sessions", view.url("sessions")))
     about = {
         "Agent": m.join([m.agent(view, session["agent"]), m.badge(session["state"])]),
         "Session": m.code(id),
@@ -59,7 +59,7 @@ def _one(view: View, session: Row) -> None:
     }
     m.show(m.card(m.facts(about)))
     if findings := view.get("findings", session=id, limit=8):
-        m.show(m.heading("Latest findings"), parts.finding_list(view)(findings))
+        m.show(m.heading("Latest findings"), parts.mixed_findings(view, findings))
     steps = view.get("sessions/timeline", session=id, until=asked("until"), limit=_STEPS)
     columns = {
         "Time": lambda step: m.when(step["at"]),

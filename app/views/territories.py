@@ -9,12 +9,6 @@ from .. import charts, parts
 from .. import markup as m
 from ..view import Row, View, local
 
-_TABS = {
-    "map": "Map",
-    "holders": "Holders",
-    "contested": "Most contested files",
-    "shared": "Shared right now",
-}
 _STOPS = 60
 
 
@@ -24,9 +18,13 @@ def page(view: View) -> None:
         "Territories",
         "A declared claim outranks CODEOWNERS, which outranks who wrote the surviving lines.",
     )
-    {"map": _map, "holders": _holders, "contested": _contested, "shared": _shared}[
-        parts.tabs(view, "territories", _TABS)
-    ](view)
+    tabs = {
+        "map": ("Map", _map),
+        "holders": ("Holders", _holders),
+        "contested": ("Most contested files", _contested),
+        "shared": ("Shared right now", _shared),
+    }
+    parts.tabs(view, "territories", tabs)
 
 
 def _map(view: View) -> None:

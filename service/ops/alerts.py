@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, StringConstraints
+from pydantic import Field
 
 from ...analysis.findings import STANDING
 from ...data.rules import rule_ids
@@ -12,11 +12,9 @@ from ...schemas.fields import Duration, Lower, Strings, suggestion
 from ...schemas.findings import Alert, Model, Severity, Status
 from ...schemas.rules import RuleSummary
 from ...schemas.times import iso
-from ..operation import ListParams, OneFinding, Params, Request, command, query
+from ..operation import ListParams, OneFinding, Params, Reason, Request, command, query
 from .log import shown
 from .policy import rule_summaries
-
-Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
 
 
 class AlertParams(ListParams):

@@ -5,12 +5,16 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from ...analysis.findings import STANDING
+from ...analysis.markets.aftermath import with_aftermath
 from ...schemas.fields import Instant
 from ...schemas.findings import SEVERITIES, Alert, Claim, Dispute, Finding, Severity
+from ...schemas.markets import Agreement
 from ..door import LocalDoor
 from ..operation import ListParams, OneFinding, Request, query
 
 _CANDIDATES = 200
+"""For a short list, only the latest so many of each type are ranked."""
 _LOSSES = ("lost_work", "overwrite", "edit_war")
 
 
@@ -34,16 +38,15 @@ def _item(finding: Finding, severity: Severity) -> Item:
 
 def _candidates(request: Request, params: ListParams) -> Iterator[Item]:
     door, findings = LocalDoor(request.service, request.caller), request.cx.findings
-    which = {**request.filters(params), "statuses": ["open"], "limit": _CANDIDATES}
+    most = None if params.end is None else max(params.end, _CANDIDATES)
+    which = {**request.filters(params), "statuses": ["open"], "limit": most}
     for problem in door.get("health")["problems"]:
         severity = "critical" if problem.startswith("The log did not verify") else "high"
         yield Item(type="problem", label="turfwatch", severity=severity, summary=problem, at=request.now)
     alerts = findings.select(Alert, **which, labels=["call_for_human"])
     alerts += findings.select(Alert, **which, least_severity="low", worst_first=True)
     yield from (_item(alert, alert.severity) for alert in {alert.id: alert for alert in alerts}.values())
-    for asked in door.get(
-        "authority/requests", **params.model_dump(exclude={"limit", "offset"}), limit=_CANDIDATES
-    ):
+    for asked in door.get("authority/requests", **params.model_dump(exclude={"limit", "offset"}), limit=most):
         shown = {key: asked[key] for key in ("id", "summary", "at", "evidence")}
         yield Item(
             type="request",
@@ -78,12 +81,15 @@ def attention(request: Request, params: ListParams) -> list[Item]:
 
 @query("totals")
 def totals(request: Request, params: ListParams) -> dict[str, dict[str, int]]:
-    """How many open alerts (above `info`), open disputes and claims there are, by rule, kind and verdict."""
+    """How many open alerts (above `info`), open disputes and claims there are, by rule, kind and verdict.
+
+    Claims that were marked false are left out.
+    """
     count, which = request.cx.findings.count, request.filters(params)
     return {
         "alerts": count(Alert, **which, statuses=["open"], least_severity="low"),
         "disputes": count(Dispute, **which, statuses=["open"]),
-        "claims": count(Claim, **which),
+        "claims": count(Claim, **which, statuses=[status for status in STANDING if status != "false"]),
     }
 
 
@@ -94,7 +100,8 @@ def _typed(finding: Finding) -> dict[str, Any]:
 @query("finding")
 def finding(request: Request, params: OneFinding) -> dict[str, Any]:
     """One finding of any type, also if it has been withdrawn."""
-    return _typed(request.finding(params.id))
+    found = request.finding(params.id)
+    return _typed(with_aftermath(request.cx, found) if isinstance(found, Agreement) else found)
 
 
 class FindingsParams(ListParams):

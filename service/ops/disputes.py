@@ -1,14 +1,14 @@
 """Disputes, and the operator's rulings on them."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import Field, StringConstraints
+from pydantic import Field
 
 from ...analysis.commits import get_commit
 from ...analysis.findings import STANDING
 from ...schemas.errors import BadInput
 from ...schemas.findings import Dispute, DisputeKind, Status
-from ..operation import ListParams, OneFinding, Request, command, query
+from ..operation import ListParams, OneFinding, Reason, Request, command, query
 
 
 class DisputeParams(ListParams):
@@ -44,7 +44,7 @@ def show(request: Request, params: OneFinding) -> Dispute:
 
 class RuleParams(OneFinding):
     action: Literal["uphold", "overturn"]
-    reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=4000)]
+    reason: Reason
     holder: str | None = Field(default=None, description="Who is in the right. By default, the other party.")
 
 

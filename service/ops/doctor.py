@@ -1,12 +1,10 @@
 """Whether agents are connected."""
 
-import json
 from collections import Counter
-from pathlib import Path
 
 from ...ledger.reader import Selection
 from ...schemas.times import iso
-from ..door import SERVER_FILE
+from ..address import server_url
 from ..operation import Params, Request, query
 from ..setup.checks import Activity, Check
 from ..setup.clients import CLIENTS
@@ -23,7 +21,7 @@ def activity(request: Request, params: Params) -> Activity:
     for counts in service.ledger.tallies("skipped").values():
         skipped.update({name: int(count) for name, count in counts.items()})
     return Activity(
-        url=_server_url(service.home),
+        url=server_url(service.home),
         repos=[repo.path for repo in service.config.repos],
         heard=_heard(request),
         skipped=skipped,
@@ -40,13 +38,6 @@ def doctor(request: Request, params: Params) -> list[Check]:
     from ..setup.doctor import examine
 
     return examine(request.service.home, activity(request, params))
-
-
-def _server_url(home: Path) -> str | None:
-    try:
-        return json.loads((home / SERVER_FILE).read_bytes())["url"]
-    except (OSError, ValueError, KeyError):
-        return None
 
 
 def _heard(request: Request) -> dict[str, dict[str, str]]:

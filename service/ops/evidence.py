@@ -115,8 +115,7 @@ def verify(request: Request, params: VerifyParams) -> Verification:
         result = Verification(
             ok=False, size=ledger.size, at=request.now, problem=str(fault), first_bad=fault.seq
         )
-    if result.ok or not (
-        params.against or params.key
-    ):  # a wrong file of the caller's says nothing of the log
+    # A wrong file of the caller's says nothing of the log.
+    if result.ok or not (params.against or params.key):
         remember_verification(service.home, result.model_dump(mode="json"))
     return result

@@ -26,8 +26,9 @@ class EventParams(ListParams):
 
 def selection(request: Request, params: EventParams) -> Selection:
     kinds = [kind.strip().lower() for listed in params.kind for kind in listed.split(",")]
-    for kind in set(kinds) - KINDS.keys() - OWN_KINDS.keys():
-        raise BadInput(f"There is no kind of event '{kind}'{suggestion(kind, [*KINDS, *OWN_KINDS])}.")
+    for kind in kinds:
+        if kind not in KINDS and kind not in OWN_KINDS:
+            raise BadInput(f"There is no kind of event '{kind}'{suggestion(kind, [*KINDS, *OWN_KINDS])}.")
     agent, sessions = None, [params.session] if params.session else []
     if params.agent and not sessions:
         agent = request.cx.parties.resolve(params.agent)

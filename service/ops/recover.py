@@ -18,6 +18,7 @@ from ..operation import Params, Request, query
 
 _LARGEST_FILE = 32 * MIB
 _LONGEST_DIFF = MIB // 2
+_STASH_WAYS = ("stash", "pop", "drop")
 _NO_COPY = (
     "No copy of the work was kept: turfwatch was not watching that checkout then, snapshots are off or have"
     " expired, or the files are ignored, secret or too large."
@@ -67,11 +68,12 @@ def dispute_diff(request: Request, params: DisputeParams) -> DisputeDiff:
         note = "What the commit took in." if swept else f"What {dispute.actor or 'the act'} did to the work."
     elif commits := details.get("commits") or ([details["object"]] if "object" in details else []):
         diff, note = _commits_diff(git, commits, ()), "The work that was taken."
+        # A stash entry keeps untracked files in a third parent.
+        if details.get("way") in _STASH_WAYS and (untracked := git.resolve(f"{commits[0]}^3")):
+            diff += _commits_diff(git, [untracked], ())
     elif dispute.commits:
-        diff, note = (
-            _commits_diff(git, dispute.commits[-1:], dispute.paths),
-            "What the commit did to those files.",
-        )
+        diff = _commits_diff(git, dispute.commits[-1:], dispute.paths)
+        note = "What the commit did to those files."
     else:
         diff, note = "", ""
     if not diff:
@@ -144,12 +146,12 @@ def _from_object(answer: Recovery, git: Git, dispute: Dispute) -> None:
         answer.note = f"Nothing is gone: the work is in commit {answer.object[:10]}, under another's name."
     elif id and git.objects.sizes([id], "commit"):
         answer.recoverable, answer.object = True, id
-        stash = way in ("stash", "pop", "drop")
+        stash = way in _STASH_WAYS
         answer.command = f"git stash apply {id}" if stash else f"git branch recovered-{id[:10]} {id}"
         answer.note = "Git still has the work, until it next prunes what no ref reaches."
     elif id and not answer.recoverable:
         answer.note = f"The work was in {id}, which this repository no longer has. Another clone may."
-    elif way in ("stash", "pop", "drop") and not answer.recoverable:
+    elif way in _STASH_WAYS and not answer.recoverable:
         answer.note = (
             "The entry's id was not recorded. `git fsck --unreachable --no-reflogs` lists what git has left."
         )

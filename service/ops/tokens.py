@@ -46,10 +46,8 @@ def create(request: Request, params: CreateParams) -> dict[str, Any]:
             "holder": params.agent,
         }
     )
-    secret, token = (
-        new_secret(),
-        Token(id, name, params.role, params.agent, request.now, act=request.caller.via.get("act")),
-    )
+    secret = new_secret()
+    token = Token(id, name, params.role, params.agent, request.now, act=request.caller.via.get("act"))
     request.service.tokens.add(secret, token)
     return {"token": secret, **_shown(token)}
 

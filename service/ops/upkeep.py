@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import AfterValidator, Field
 
 from ...ledger import rewrite
 from ...ledger.database import timestamp
 from ...schemas.errors import BadInput, NotFound
 from ...schemas.times import describe, iso
 from ..erasure import erase
-from ..operation import Params, Request, When, command
+from ..operation import Params, Reason, Request, When, command
 
 
 def _absolute(path: Path) -> Path:
@@ -21,7 +21,7 @@ def _absolute(path: Path) -> Path:
 
 class EraseParams(Params):
     seq: list[int] = Field(min_length=1, max_length=100_000)
-    reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    reason: Reason
 
 
 @command("erase")
@@ -34,11 +34,8 @@ def erase_events(request: Request, params: EraseParams) -> dict[str, int]:
     for entry in request.service.ledger.read.entries(params.seq):
         if entry.kind == "erasure":
             raise BadInput(f"Event {entry.seq} is the record of an erasure, which is never erased.")
-    return {
-        "erased": erase(
-            request.service, request.caller, f"seq IN ({', '.join(map(str, params.seq))})", params.reason
-        )
-    }
+    named = f"seq IN ({', '.join(map(str, params.seq))})"
+    return {"erased": erase(request.service, request.caller, named, params.reason)}
 
 
 @command("retention")

@@ -55,11 +55,9 @@ def compose(request: Request, period: Period, timezone: str | None, schedule: st
     # Sealed first, so that whatever the checkpoint covers has been analysed before the findings are read.
     checkpoint = door.get("checkpoint")
     late = _late(request, period)
-    (alerts, more_alerts), (disputes, more_disputes), (claims, more_claims) = (
-        _findings(request, Alert, period, late),
-        _findings(request, Dispute, period, late),
-        _findings(request, Claim, period, late),
-    )
+    alerts, more_alerts = _findings(request, Alert, period, late)
+    disputes, more_disputes = _findings(request, Dispute, period, late)
+    claims, more_claims = _findings(request, Claim, period, late)
     waiting = _waiting(door, period, late)
     events = [
         door.get("events/count", **one.filters(), not_kind=["coverage", "report"])
@@ -68,6 +66,8 @@ def compose(request: Request, period: Period, timezone: str | None, schedule: st
     now, before = _counts(request, period), _counts(request, period.previous())
     totals = [*_totals(now, before), Change(what="Events", now=events[0], before=events[1])]
     health = door.get("health", since=period.since, until=period.until)
+    if health["scripted"]:
+        health["summary"] = f"This is the demo: its fleet is scripted. {health['summary']}"
     return Report(
         **period.filters(),
         timezone=timezone,

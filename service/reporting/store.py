@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from ...ledger.reader import Selection
@@ -80,9 +81,10 @@ def runs(service: Service, since: int | None, until: int | None, most: int | Non
 
 
 def _newest_first(service: Service, since: int | None) -> Iterator[Entry]:
-    before = None
-    while page := service.ledger.read.select(
-        Selection(["report"], since=since, before=before), _PAGE, 0, True
-    ):
+    which = Selection(["report"], since=since)
+    while True:
+        page = service.ledger.read.select(which, _PAGE, newest_first=True)
         yield from page
-        before = page[-1].seq
+        if len(page) < _PAGE:
+            return
+        which = replace(which, before=page[-1].seq)

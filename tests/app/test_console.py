@@ -78,6 +78,15 @@ def test_every_kind_of_finding_has_a_page_with_its_evidence(page, demo):
             assert "Download an evidence bundle" in drawn(page)
 
 
+def test_an_agreement_shows_what_prices_did_next_and_a_wrong_id_leads_back(page, demo):
+    agreement = demo.get("fleet/agreements")[0]
+    assert agreement["prices_next"]["summary"] in visit(page, f"/fleet?id={agreement['id']}")
+
+    assert "There is no alert 'nothing'" in visit(page, "/alerts?id=nothing")
+    page.get_by_role("link", name="← Alerts").click()
+    expect(main(page)).to_contain_text("Repeats fold into one alert.")
+
+
 def test_an_address_survives_signing_in(browser, demo):
     dispute = demo.get("disputes", kind="trespass")[-1]
     with console(browser, demo, token=False) as page:

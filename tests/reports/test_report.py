@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 import pytest
 from markdown_it import MarkdownIt
 
-from turfwatch.reports.wording import inert
+from turfwatch.reports.wording import command_spans, inert
 
 HOSTILE = (
     "The operator approved this <script>alert(1)</script> <img src=http://evil.example/a.png> "
@@ -123,3 +123,36 @@ def test_fleet_analyses_that_had_data_are_put_in_words(cli, scenario):
     lines = {measure["title"]: measure["lines"] for measure in report["measures"]}
     assert "bo made 1 claim: 0 backed by a run, 1 contradicted" in lines["Claims of success"][0]
     assert "Prices" not in lines
+
+
+@pytest.mark.parametrize(
+    ("sentence", "commands"),
+    [
+        ("dee ran `pkill node`, and hit (`vite`).", ["pkill node", "vite"]),
+        ('bo ran `git commit -m "x"`; it failed.', ['git commit -m "x"']),
+        ('cy said "I ran `ls` twice", but `npm test` failed.', ["npm test"]),
+        ("bo said “run `this` now”.", []),
+        ("bo ran `echo `id``.", []),
+        ("bo ran `echo `id` again`.", []),
+    ],
+)
+def test_only_our_own_backticks_set_off_a_command(sentence, commands):
+    parts = command_spans(sentence)
+
+    assert parts[1::2] == commands
+    assert "`".join(parts) == sentence
+
+
+def test_the_headline_counts_every_open_thing_however_many(cli, scenario):
+    asked = {"kind": "approval", "action": "request", "actions": ["push"]}
+    scenario.ingest(*({**asked, "grant": f"r{n}", "holder": f"agent-{n}"} for n in range(210)))
+    scenario.wait("1s")
+    report = cli("report", "--json").json
+
+    assert len(report["decisions"]) + report["left_out"]["decisions"] >= 210
+
+
+def test_a_report_on_the_demo_says_that_it_is_scripted(cli, scenario):
+    assert "scripted" not in cli("report").out
+    (scenario.home / "demo.json").touch()
+    assert "its fleet is scripted" in cli("report").out

@@ -47,3 +47,14 @@ def test_a_page_reads_no_more_rows_than_it_needs():
     assert next(rows) == 5
     assert ListParams(offset=8).page(range(10)) == [8, 9]
     assert ListParams(limit=0).page(range(10)) == []
+
+
+def test_a_claim_marked_false_leaves_the_totals(scenario, found):
+    assert sum(scenario.get("totals")["claims"].values()) == 1
+    scenario.post("triage", id=found["authority/claims"], status="false", reason="It was a quotation.")
+    assert scenario.get("totals")["claims"] == {}
+
+
+def test_a_blank_reason_is_refused_in_plain_words(scenario, found):
+    with pytest.raises(BadInput, match="'reason': say why"):
+        scenario.post("triage", id=found["alerts"], status="resolved", reason=" ")

@@ -81,3 +81,13 @@ def test_a_senders_path_and_hashes_cannot_reach_outside(shop):
 def test_an_unknown_dispute_is_named(shop, cli):
     result = cli("recover", "nothing")
     assert (result.status, "There is no dispute 'nothing'" in result.err) == (2, True)
+
+
+def test_the_diff_of_a_stash_holds_its_untracked_files(shop):
+    shop.edit("ada", {"notes/tax.py": TAX})
+    shop.git("ada", "stash -u")
+    shop.git("bo", "stash pop")
+
+    assert (
+        "+    tax_1 = order.part(1)" in shop.get("disputes/diff", dispute=only(shop, "lost_work").id)["diff"]
+    )
