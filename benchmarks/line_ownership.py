@@ -7,6 +7,7 @@ whole history, merges too. The other side runs `git diff`, then one `git blame -
 of commits.
 """
 
+import gc
 import os
 import random
 import re
@@ -72,15 +73,13 @@ def cpu() -> float:
 def build_index(repo: Path, folder: Path) -> Context:
     """What a first scan does for the index: read each commit's diff, store its files, and replay it."""
     cx = Context(connect(folder / "index.sqlite"), Config(), lambda seqs: [])
-    cx.db.executescript(f"{Commits.schema} BEGIN;")
+    cx.db.executescript(f"PRAGMA cache_size = -65536; {Commits.schema} BEGIN;")  # as the service has it
     checkout, now, seqs = Git(repo), times.now(), count(1)
     ids = list(walk(checkout.objects, look(checkout, {}, []).tips.values()))[::-1]
     reader = CommitReader(checkout.objects, read_shallow(checkout), history=True)
-    for start in range(0, len(ids), 1000):
-        for event in chain.from_iterable(reader.events(ids[start : start + 1000])):
-            add_commit(
-                cx, Entry(next(seqs), "commit", "git", now, None, now, now, False, None, None, "repo", event)
-            )
+    for event in chain.from_iterable(reader.events(ids)):
+        entry = Entry(next(seqs), "commit", "git", now, None, now, now, False, None, None, "repo", event)
+        add_commit(cx, entry)
     cx.db.commit()
     return cx
 
@@ -129,14 +128,17 @@ def unrecorded_lines(repo: Path, commit: Commit, paths: list[str]) -> int:
 
 def measure(repo: Path, sample: int = 200, seed: int = 1) -> Result:
     with tempfile.TemporaryDirectory() as folder:
-        start = cpu()
+        thresholds, start = gc.get_threshold(), cpu()
+        gc.set_threshold(50_000, 20, 100)  # as the command has them
         cx = build_index(repo, Path(folder))
         indexing = cpu() - start
+        gc.set_threshold(*thresholds)
         commits = commits_between(cx, -times.FOREVER, times.FOREVER)
         plain = [commit for commit in commits if len(commit.parents) == 1]
         blaming = sampled = lines = agreeing = ownerless = unrecorded = 0
         for commit in random.Random(seed).sample(plain, min(sample, len(plain))):
-            opaque = [file for file in files_of(cx, commit) if file.packed_hunks is None]
+            found = indexed_owners(cx, commit)
+            opaque = [f for f in files_of(cx, commit) if f.packed_hunks is None and f.path not in found]
             left_out = [path for file in opaque for path in (file.path, file.old_path) if path]
             start = cpu()
             try:
@@ -144,7 +146,6 @@ def measure(repo: Path, sample: int = 200, seed: int = 1) -> Result:
             except subprocess.CalledProcessError:
                 continue  # blame cannot pass a blob that the clone lacks
             blaming, sampled = blaming + cpu() - start, sampled + 1
-            found = indexed_owners(cx, commit)
             for path, owners in expected.items():
                 lines += len(owners)
                 ownerless += found.get(path, []).count(None)

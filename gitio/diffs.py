@@ -7,25 +7,30 @@ no blob. The pairs of blobs that are present and of a sensible size are then com
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..schemas.git import Hunk
 from .runner import GitError, Objects, decode, lines
 
-MAX_BLOB = 2 << 20
-"""A larger file is recorded by its blob ids alone."""
-MAX_DATA_BLOB = 256 << 10
-"""The same for data that programs write. Such files change in many commits, and nobody owns their lines."""
+MAX_BLOB = 8 << 20
+"""A larger file is not compared."""
 
 Span = tuple[str | None, str]
 """An old commit and a new one. The old one is None if the new one has no parent."""
 Pair = tuple[str | None, str | None]
 """A blob before and after."""
 
-_DATA = (".jsonl", ".ndjson", ".csv", ".tsv", ".log", ".map", ".min.js", ".min.css", ".svg")
+_SNIFFED = 8000
+"""Git calls a file binary if this many of its first bytes hold a NUL."""
 _SUBMODULE = b"160000"
-_HUNK = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
+_HUNK = re.compile(rb"(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@[^\n]*")
+# Blanks in place of - and +, so that they go with the white space that line hashes ignore.
+_PATCH_OPTIONS = (
+    *("-p", "-U0", "--no-renames", "--full-index"),
+    *("--output-indicator-old=\t", "--output-indicator-new= "),
+)
+_NO_NEWLINE = b"\n\\ No newline at end of file"
 
 
 class Change(NamedTuple):
@@ -39,16 +44,19 @@ class Change(NamedTuple):
     def pair(self) -> Pair:
         return self.before, self.after
 
-    @property
-    def size_limit(self) -> int:
-        return MAX_DATA_BLOB if self.path.endswith(_DATA) else MAX_BLOB
-
 
 @dataclass(slots=True)
 class Patch:
-    hunks: list[Hunk]
-    removed: list[bytes]
-    added: list[bytes]
+    size: int
+    """Of the larger of the two blobs."""
+    hunks: list[Hunk] = field(default_factory=list)
+    removed_text: bytes = b""
+    added_text: bytes = b""
+    """With `removed_text`: the lines of all hunks, each after a newline and one blank."""
+
+    @property
+    def added(self) -> list[bytes]:
+        return self.added_text.split(b"\n ")[1:]
 
 
 def changes(objects: Objects, spans: Sequence[Span], *, similar: bool = False) -> dict[Span, list[Change]]:
@@ -113,13 +121,33 @@ def patches(objects: Objects, files: Sequence[Change]) -> Iterator[tuple[Pair, P
     sizes = objects.sizes(list({blob for file in files for blob in file.pair if blob}), "blob")
     # A file's versions are stored as deltas of each other, so git unpacks them faster in a row.
     files = sorted(files, key=lambda file: file.path)
-    usable = list({file.pair: None for file in files if _fits(file, sizes, file.size_limit)})
-    yield from ((pair, Patch([], [], [])) for pair in usable if pair[0] == pair[1])
-    if not (usable := [pair for pair in usable if pair[0] != pair[1]]):
+    pairs = list({file.pair: None for file in files if _fits(file, sizes)})
+    yield from ((pair, Patch(0)) for pair in pairs if pair[0] == pair[1])
+    yield from _whole_files(objects, [pair for pair in pairs if not all(pair)])
+    yield from _compared(objects, [pair for pair in pairs if all(pair) and pair[0] != pair[1]], sizes)
+
+
+def _whole_files(objects: Objects, pairs: list[Pair]) -> Iterator[tuple[Pair, Patch]]:
+    """Most lines of a history come and go with their file, and for those there is nothing to compare."""
+    created = {new for _, new in pairs}
+    deleted = {old for old, _ in pairs}
+    for blob, content in objects.read(list({old or new or "": None for old, new in pairs}), MAX_BLOB):
+        if b"\0" in content[:_SNIFFED]:
+            continue
+        text = (b"\n" + content.removesuffix(b"\n")).replace(b"\n", b"\n ") if content else b""
+        count = text.count(b"\n")
+        if blob in created:
+            yield (None, blob), Patch(len(content), [Hunk(0, 0, 0, count)] if count else [], b"", text)
+        if blob in deleted:
+            yield (blob, None), Patch(len(content), [Hunk(0, count, 0, 0)] if count else [], text, b"")
+
+
+def _compared(objects: Objects, pairs: list[Pair], sizes: dict[str, int]) -> Iterator[tuple[Pair, Patch]]:
+    if not pairs:
         return
     # Git compares many blobs at once only as trees. So build two, in a scratch store, with numbers for names.
     listings = (
-        "".join(f"100644 blob {pair[side]}\t{n:07}\n" for n, pair in enumerate(usable) if pair[side])
+        "".join(f"100644 blob {pair[side]}\t{n:07}\n" for n, pair in enumerate(pairs))
         for side in (0, 1)
     )
     with tempfile.TemporaryDirectory(prefix="turfwatch-git-") as store:
@@ -128,45 +156,49 @@ def patches(objects: Objects, files: Sequence[Change]) -> Iterator[tuple[Pair, P
             objects.run("mktree", "--missing", stdin=text.encode(), env=env).decode().strip()
             for text in listings
         ]
-        output = objects.stream("diff-tree", "-p", "-U0", "--no-renames", "--full-index", *trees, env=env)
+        output = objects.stream("diff-tree", *_PATCH_OPTIONS, *trees, env=env)
         for section in _sections(output):
-            if (patch := _parse_patch(section)) is not None:
-                yield usable[int(section[:7])], patch
+            pair = pairs[int(section[:7])]
+            if patch := _parse_patch(section, max(sizes[blob] for blob in pair if blob)):
+                yield pair, patch
 
 
-def _fits(file: Change, sizes: dict[str, int], limit: int) -> bool:
-    return all(sizes.get(blob, limit + 1) <= limit for blob in file.pair if blob)
+def _fits(file: Change, sizes: dict[str, int]) -> bool:
+    return all(blob in sizes and sizes[blob] <= MAX_BLOB for blob in file.pair if blob)
 
 
 def _sections(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """One file's patch at a time. No line of content can look like a header: each starts with + or -."""
+    """One file's patch at a time. No line of content can look like a header: each starts with a blank."""
     mark = b"\ndiff --git a/"
     held = bytearray(b"\n")
     for chunk in chunks:
         searched = max(len(held) - len(mark), 1)
         held += chunk
-        if (last := held.rfind(mark, searched)) > 0:
-            yield from bytes(held[:last]).split(mark)[1:]
-            del held[:last]
-    yield from bytes(held).split(mark)[1:]
+        while (end := held.find(mark, searched)) > 0:
+            yield bytes(held[len(mark) : end])
+            del held[:end]
+            searched = 1
+    if len(held) > 1:
+        yield bytes(held[len(mark) : -1])
 
 
-def _parse_patch(section: bytes) -> Patch | None:
-    start = section.find(b"\n@@ ")
-    if start < 0:
-        return None if b"\nBinary files " in section else Patch([], [], [])
-    patch, rows, row = Patch([], [], []), section[start + 1 :].split(b"\n"), 0
-    if b"\n\\" in section:
-        rows = [line for line in rows if line[:1] != b"\\"]  # "No newline at end of file"
-    while row < len(rows) and (header := _HUNK.match(rows[row])):
-        removed, added = int(header[2] or 1), int(header[4] or 1)
+def _parse_patch(section: bytes, size: int) -> Patch | None:
+    """With no context, a hunk is its removed lines and then its added ones, so no line is looked at alone."""
+    head, *bodies = section.split(b"\n@@ -")
+    if b"\nBinary files " in head:
+        return None
+    hunks, old, new = [], [], []
+    for body in bodies:
+        header = _HUNK.match(body)
+        assert header
+        old_at, removed, new_at, added = map(int, header.groups(b"1"))
         # An empty range names the line before it; any other names its first line.
-        patch.hunks.append(Hunk(int(header[1]) - bool(removed), removed, int(header[3]) - bool(added), added))
-        middle = row + 1 + removed
-        patch.removed += [line[1:] for line in rows[row + 1 : middle]]
-        row = middle + added
-        patch.added += [line[1:] for line in rows[middle:row]]
-    return patch
+        hunks.append(Hunk(old_at - (removed > 0), removed, new_at - (added > 0), added))
+        body = body.removesuffix(_NO_NEWLINE)
+        middle = body.find(b"\n ") if added else len(body)
+        old.append(body[header.end() : middle].removesuffix(_NO_NEWLINE))
+        new.append(body[middle:])
+    return Patch(size, hunks, b"".join(old), b"".join(new))
 
 
 def tree_files(objects: Objects, old: str | None, new: str) -> list[Change]:
@@ -189,7 +221,7 @@ def diff_text(objects: Objects, span: Span, paths: Sequence[str], limit: int) ->
         raise GitError(f"The files of commit {span[1][:12]} are not in the repository.")
     files = [file for file in files if not paths or file.path in paths or file.old_path in paths]
     sizes = objects.sizes([blob for file in files for blob in file.pair if blob])
-    absent = [file for file in files if not file.submodule and not _fits(file, sizes, MAX_BLOB)]
+    absent = [file for file in files if not file.submodule and not _fits(file, sizes)]
     if len(absent) == len(files):
         return "", [file.path for file in absent], False
     chosen = [f":(literal){path}" for file in files if paths for path in (file.path, file.old_path) if path]

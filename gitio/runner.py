@@ -143,7 +143,7 @@ class Runner:
         output = select.poll()
         output.register(child.stdout, select.POLLIN)
         while output.poll(PATIENCE * 1000):
-            if not (chunk := os.read(child.stdout.fileno(), 1 << 20)):
+            if not (chunk := os.read(child.stdout.fileno(), 1 << 16)):
                 return
             yield chunk
         raise GitError(f"git {subcommand} gave no answer in {self.folder} for {PATIENCE:.0f} s.")
@@ -217,7 +217,7 @@ class Objects(Runner):
         super().__init__(common_dir)
         self._blank = Path(tempfile.mkdtemp(prefix="turfwatch-git-"))
         weakref.finalize(self, shutil.rmtree, self._blank, ignore_errors=True)
-        self._config = "[core]\nbare = true\n"
+        self._config = "[core]\nbare = true\ncompression = 0\n"
         if object_format == "sha256":
             self._config += "repositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
 

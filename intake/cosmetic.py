@@ -3,6 +3,6 @@
 _LAYOUT = b" \t\r\n\f'\"`,;()\\"
 
 
-def is_cosmetic(removed: "list[bytes]", added: "list[bytes]") -> bool:
+def is_cosmetic(removed: bytes, added: bytes) -> bool:
     """Whether only spacing, wrapping, quotes, commas or brackets differ."""
-    return b"".join(removed).translate(None, _LAYOUT) == b"".join(added).translate(None, _LAYOUT)
+    return removed.translate(None, _LAYOUT) == added.translate(None, _LAYOUT)

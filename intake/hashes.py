@@ -6,20 +6,32 @@ TRIVIAL = "00000000"
 """The hash of a line that says too little to belong to anyone: blank, a brace, `else:`."""
 
 _PUNCTUATION = bytes(byte for byte in range(128) if not chr(byte).isalnum())
-_KEYWORDS = frozenset({b"else", b"end", b"try", b"pass", b"fi", b"done", b"break", b"return", b"continue"})
+_PUNCTUATION_IN_LINE = _PUNCTUATION.replace(b"\n", b"")
+_KEYWORDS = (b"else", b"end", b"try", b"pass", b"fi", b"done", b"break", b"return", b"continue")
+_TRIVIAL_WORDS = frozenset((b"", *map(int.to_bytes, range(256)), *_KEYWORDS))
 
 
 def line_hash(line: bytes) -> str:
     """Eight hex digits that ignore white space, so that formatting a line does not change it."""
-    words = line.translate(None, _PUNCTUATION)
-    if len(words) < 2 or words in _KEYWORDS:
+    if line.translate(None, _PUNCTUATION) in _TRIVIAL_WORDS:
         return TRIVIAL
-    return "%08x" % crc32(line.translate(None, b" \t\r\n"))  # noqa: UP031 - a third faster, on every line of history
+    return "%08x" % crc32(line.translate(None, b" \t\r\n"))  # noqa: UP031 - a third faster
 
 
 def line_hashes(lines: "list[bytes]") -> str:
     """The hashes of some lines, joined with nothing between them."""
     return "".join(map(line_hash, lines))
+
+
+def bulk_hashes(lines: bytes) -> str:
+    """`line_hashes` in half the time, for a text with no white space but a newline before each line."""
+    from struct import pack
+
+    trivial = _TRIVIAL_WORDS
+    words = lines.translate(None, _PUNCTUATION_IN_LINE).split(b"\n")
+    pairs = zip(words, lines.split(b"\n"), strict=True)
+    sums = [0 if word in trivial else crc32(line) for word, line in pairs][1:]
+    return pack(f">{len(sums)}I", *sums).hex()
 
 
 def blob_id(content: bytes) -> str:

@@ -59,7 +59,7 @@ class FileRecord(TypedDict):
     hunks: NotRequired[str]
     """Left out if the lines are not known: the file is binary, too large, or absent from a partial clone."""
     removed: NotRequired[str]
-    """Line hashes in the order of the hunks. Past a limit, only the first are kept."""
+    """Line hashes in the order of the hunks. Past a limit, only the first are kept; of a large file, none."""
     added: NotRequired[str]
     """In a merge, only the lines that no parent has."""
     cosmetic: NotRequired[bool]

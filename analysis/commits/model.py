@@ -100,7 +100,7 @@ class FileChange:
     before: str | None
     after: str | None
     packed_hunks: str | None
-    """None if the lines are not known."""
+    """None if the hashes of the lines are not known."""
     added: str
     removed: str
     """With `added`: line hashes, joined."""

@@ -10,6 +10,8 @@ import zlib
 from array import array
 from collections.abc import Iterator
 
+import orjson
+
 from ...schemas.git import Discarded, FileRecord, Hunk, unpack_hunks
 from ..context import Context
 from .graph import Graph, Node
@@ -22,6 +24,7 @@ CREATE INDEX file_versions_path ON file_versions (path, depth, made_in);
 NOBODY = 0
 """The owner of a line whose past is not on record."""
 _CACHED_PATHS = 100_000
+_CACHED_VERSIONS, _CACHED_LINES = 500, 10_000
 _WINDOW = 11
 _RAW, _DEFLATED = b"\0", b"\1"
 
@@ -36,9 +39,8 @@ def pack(owners: Owners) -> bytes:
     raw = owners.tobytes()
     if len(raw) < 96:
         return _RAW + raw
-    deflate = zlib.compressobj(
-        1, zlib.DEFLATED, -_WINDOW, memLevel=4
-    )  # setting up the default takes longer than the work
+    # A small window, because setting up the default takes longer than the work.
+    deflate = zlib.compressobj(1, zlib.DEFLATED, -_WINDOW, memLevel=4)
     return _DEFLATED + deflate.compress(raw) + deflate.flush()
 
 
@@ -58,6 +60,8 @@ class LineIndex:
         self._repo = repo
         self._graph = Graph.of(cx)
         self._paths: dict[tuple[str, str], int] = cx.cache.setdefault("repo_paths", {})
+        self._latest: dict[int, tuple[int, Owners]] = cx.cache.setdefault("latest_versions", {})
+        """For some paths, the version stored last and the commit that made it: the next change often needs it."""
 
     def find_path(self, path: str) -> int | None:
         key = (self._repo, path)
@@ -100,7 +104,9 @@ class LineIndex:
         return None
 
     def _owners(self, commit: int | None, path: int | None) -> Owners | None:
-        while change := self.last_change(commit, path):
+        while path and (change := self.last_change(commit, path)):
+            if (latest := self._latest.get(path)) and latest[0] == change[0].id:
+                return latest[1]
             query = "SELECT taken_from, owners FROM file_versions WHERE rowid = ?"
             commit, packed = self._db.execute(query, (change[1],)).fetchone()
             if packed is not None:
@@ -114,53 +120,62 @@ class LineIndex:
 
         Returns, for each file, the owners of the lines that it removed.
         """
-        versions: dict[str, tuple[int | None, bytes | None]] = {}
+        versions: dict[int, tuple[int | None, bytes | None]] = {}
         removed = []
+        if len(self._latest) > _CACHED_VERSIONS:
+            self._latest.clear()
         for file in files:
             if "old_path" in file:
-                versions.setdefault(file["old_path"], (None, None))
+                versions.setdefault(self.path_id(file["old_path"]), (None, None))
+            path, deleted = self.path_id(file["path"]), file.get("op") == "delete"
             owners, gone = self._change(node.id, parents, file)
-            versions[file["path"]] = (None, None if file.get("op") == "delete" else pack(owners))
+            versions[path] = (None, None if deleted else pack(owners))
+            if not deleted and len(owners) <= _CACHED_LINES:
+                self._latest[path] = node.id, owners
             removed.append(gone)
         for parent, paths in zip(parents[1:], taken, strict=False):
-            versions |= {path: (parent, None) for path in paths if path not in versions}
-        rows = [(self.path_id(path), node.depth, node.id, *version) for path, version in versions.items()]
+            for path in map(self.path_id, paths):
+                versions.setdefault(path, (parent, None))
+        rows = [(path, node.depth, node.id, *version) for path, version in versions.items()]
         self._db.executemany("INSERT INTO file_versions VALUES (?, ?, ?, ?, ?)", rows)
         return removed
 
     def discarded_owners(self, parents: list[int | None], lines: Discarded) -> Owners:
         old = self.owners(parents[lines["parent"]], lines["path"])
-        return _apply(old, unpack_hunks(lines["hunks"]), NOBODY)[1]
+        return _apply(old, lines["hunks"], NOBODY)[1]
 
     def _change(self, commit: int, parents: list[int | None], file: FileRecord) -> tuple[Owners, Owners]:
         created = file.get("op") == "create"
         if "hunks" not in file and ("before" not in file or file["before"] != file.get("after")):
             return _run(commit if created and len(parents) < 2 else NOBODY, 1), array("I")
         old = None if created or not parents else self.owners(parents[0], file.get("old_path", file["path"]))
-        hunks = unpack_hunks(file.get("hunks", ""))
+        hunks = file.get("hunks", "")
         owners, gone = _apply(old, hunks, commit, keep=file.get("cosmetic", False))
         for parent, side in zip(parents[1:], file.get("sides", ()), strict=False):
             if "hunks" in side:
                 theirs = self.owners(parent, side.get("old_path", file["path"]))
-                _inherit(owners, hunks, _apply(theirs, unpack_hunks(side["hunks"]), commit)[0], commit)
+                _inherit(owners, unpack_hunks(hunks), _apply(theirs, side["hunks"], commit)[0], commit)
         return owners, gone
 
 
-def _apply(old: Owners | None, hunks: list[Hunk], commit: int, keep: bool = False) -> tuple[Owners, Owners]:
-    """The owners after some hunks, and the owners of the lines that they removed."""
+def _apply(old: Owners | None, hunks: str, commit: int, keep: bool = False) -> tuple[Owners, Owners]:
+    """The owners after some packed hunks, and the owners of the lines that they removed."""
     old = old or _run(NOBODY, 1)
-    if hunks and (short := hunks[-1].old_at + hunks[-1].removed + 1 - len(old)) > 0:
+    numbers = orjson.loads(f"[{hunks.replace(' ', ',')}]")
+    if numbers and (short := numbers[-3] + numbers[-2] + 1 - len(old)) > 0:
         old = old + _run(old[-1], short)
-    new, gone, done = array("I"), array("I"), 0
-    for old_at, removed, _, added in hunks:
+    new, gone, one_line, done = array("I"), array("I"), array("I", (commit,)), 0
+    in_threes = iter(numbers)
+    for old_at, removed, added in zip(in_threes, in_threes, in_threes, strict=True):
         new += old[done:old_at]
         done = old_at + removed
         gone += old[old_at:done]
         if keep and removed:
             new.extend(old[old_at + line * removed // added] for line in range(added))
         else:
-            new += _run(commit, added)
-    return new + old[done:], gone
+            new += one_line * added
+    new += old[done:]
+    return new, gone
 
 
 def _inherit(owners: Owners, hunks: list[Hunk], theirs: Owners, merge: int) -> None:

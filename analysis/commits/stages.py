@@ -63,7 +63,8 @@ class Commits(Stage):
     def _add_commit(self, entry: Entry) -> None:
         if store.seq_of(self.db, entry.repo or "", entry.body["commit"]):
             return  # another host's clone of the repository has it too
-        commit, claims = store.add_commit(self.cx, entry)
+        commit = store.add_commit(self.cx, entry)
+        claims = store.read_claims(commit, entry)
         claims.sources, claims.by_lines = lineage.infer_sources(self.cx, commit, entry)
         store.save_claims(self.db, commit.seq, entry.body.get("message", ""), claims)
         self._new[commit.seq] = commit, claims

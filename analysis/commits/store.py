@@ -10,7 +10,7 @@ import orjson
 
 from ...schemas.entry import Entry
 from ...schemas.findings import Attribution
-from ...schemas.git import CommitEvent, FileRecord
+from ...schemas.git import CommitEvent, FileRecord, Person
 from ...schemas.times import parse_time
 from ..clock import Stamp
 from ..context import Context
@@ -45,6 +45,7 @@ COMMIT_COLUMNS = "c.seq, c.repo, c.sha, c.authored_at, c.patch_id, c.facts, c.ve
 FILE_COLUMNS = "p.path, f.old_path, f.op, f.before, f.after, f.hunks, f.added, f.removed, f.cosmetic"
 FILES = "commit_files f JOIN repo_paths p ON p.id = f.path"
 _UNKNOWN = Attribution()
+_NOBODY = Person(name="", email="")
 _SUBJECT_LENGTH = 300
 
 
@@ -91,11 +92,11 @@ def seq_of(db: sqlite3.Connection, repo: str, sha: str) -> int | None:
     return row and row[0]
 
 
-def add_commit(cx: Context, entry: Entry) -> tuple[Commit, Claims]:
-    """Store a new commit with its files, as yet unattributed. Its claims are saved by `save_claims`."""
+def add_commit(cx: Context, entry: Entry) -> Commit:
+    """Store a new commit with its files, as yet unattributed."""
     event = cast(CommitEvent, entry.body)
     repo, sha, message = entry.repo or "", event.get("commit", ""), event.get("message", "")
-    author, committer = (event.get(role) or {"name": "", "email": ""} for role in ("author", "committer"))
+    author = event.get("author") or _NOBODY
     commit = Commit(
         entry.seq, repo, sha, event.get("parents", []), entry.source, Stamp.of(entry),
         event.get("first_scan", False), event.get("fetched", False), subject_of(message),
@@ -117,12 +118,17 @@ def add_commit(cx: Context, entry: Entry) -> tuple[Commit, Claims]:
     )  # fmt: skip
     cx.db.execute("INSERT OR IGNORE INTO git_repos VALUES (?)", (repo,))
     _add_files(cx, commit, event)
-    signature = event.get("signature") or {}
-    claims = Claims(
-        commit.stamp, read_signals(commit.author, commit.author_email, message), signature.get("fingerprint"),
-        signature.get("format"), committer["name"], committer["email"], event.get("incomplete"), [],
+    return commit
+
+
+def read_claims(commit: Commit, entry: Entry) -> Claims:
+    event = cast(CommitEvent, entry.body)
+    signature, committer = event.get("signature") or {}, event.get("committer") or _NOBODY
+    return Claims(
+        commit.stamp, read_signals(commit.author, commit.author_email, event.get("message", "")),
+        signature.get("fingerprint"), signature.get("format"), committer["name"], committer["email"],
+        event.get("incomplete"), [],
     )  # fmt: skip
-    return commit, claims
 
 
 def subject_of(message: str) -> str:
@@ -141,16 +147,23 @@ def _add_files(cx: Context, commit: Commit, event: CommitEvent) -> None:
     changes = list(zip(files, index.replay(node, parents, files, event.get("taken", [])), strict=True))
     if commit.is_merge:
         changes = _work_of_merge(index, parents, event)
+    at = commit.at
     rows = [
         (
-            commit.seq, index.path_id(file["path"]), commit.at, file.get("old_path"), file.get("op"),
+            commit.seq, index.path_id(file["path"]), at, file.get("old_path"), file.get("op"),
             _bytes(file.get("before")), _bytes(file.get("after")),
-            file.get("hunks"), _bytes(file.get("added")),
-            _bytes(file.get("removed")), file.get("cosmetic", False), pack(gone) if gone else None,
+            _hashed_hunks(file), _bytes(file.get("added")),
+            _bytes(file.get("removed")), int(file.get("cosmetic", 0)), pack(gone) if gone else None,
         )
         for file, gone in changes
     ]  # fmt: skip
-    cx.db.executemany(f"INSERT INTO commit_files VALUES ({', '.join('?' * 12)})", rows)
+    cx.db.executemany("INSERT INTO commit_files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+
+def _hashed_hunks(file: FileRecord) -> str | None:
+    """Hunks with no hashes tell whose lines went, but nothing that later stages could compare."""
+    hunks = file.get("hunks")
+    return hunks if not hunks or file.get("added") or file.get("removed") else None
 
 
 def _work_of_merge(

@@ -28,7 +28,7 @@ from .moves import Look, Move, known_tips, look
 from .notes import TRACES, read_notes
 from .refs import move_event, stash_events
 
-_COMMITS_AT_ONCE = 1_000
+_WORTH_PROGRESS = 250
 _EVENTS_AT_ONCE = 5_000
 _BATCH_WEIGHT = 200
 """A batch of fewer events and files than this waits for more, so that a commit and its
@@ -122,18 +122,13 @@ class GitCollector(Collector):
     def _commits(
         self, arrivals: Arrivals, shallow: list[str], *, history: bool
     ) -> Iterator[list[CommitEvent]]:
-        reader, total, done = (
-            CommitReader(self._git.objects, set(shallow), history=history),
-            len(arrivals.order),
-            0,
-        )
-        for start in range(0, total, _COMMITS_AT_ONCE):
-            for events in reader.events(arrivals.order[start : start + _COMMITS_AT_ONCE]):
-                dated = events if history else map(self._with_fraction, events)
-                yield [event | arrivals.facts[event.get("commit", "")] for event in dated]
-                done += len(events)
-                if total > _COMMITS_AT_ONCE // 4:
-                    self.setup.progress(f"Reading the commits of {self.repo}", done, total)
+        total, done = len(arrivals.order), 0
+        for events in CommitReader(self._git.objects, set(shallow), history=history).events(arrivals.order):
+            dated = events if history else map(self._with_fraction, events)
+            yield [event | arrivals.facts[event.get("commit", "")] for event in dated]
+            done += len(events)
+            if total > _WORTH_PROGRESS:
+                self.setup.progress(f"Reading the commits of {self.repo}", done, total)
 
     def _with_fraction(self, event: CommitEvent) -> CommitEvent:
         if "time" in event:

@@ -20,7 +20,10 @@ MAX_PARENTS = 64
 _MAX_CODEOWNERS = 3_000_000  # GitHub ignores a larger one
 _KEPT_CODEOWNERS = 512_000
 _MAX_NAME = 200
-_FILES_AT_ONCE = 4_000
+_EVENTS_AT_ONCE = 1_000
+_COMMITS_AT_ONCE = 4_000
+_FILES_AT_ONCE = 10_000
+"""Each run of git unpacks the files' chains of deltas anew, so fewer runs cost less."""
 
 
 class CommitReader:
@@ -34,6 +37,10 @@ class CommitReader:
 
     def events(self, ids: Sequence[str]) -> Iterator[list[CommitEvent]]:
         """The events of some commits, in order, a bounded number of files at a time."""
+        for start in range(0, len(ids), _COMMITS_AT_ONCE):
+            yield from self._read(ids[start : start + _COMMITS_AT_ONCE])
+
+    def _read(self, ids: Sequence[str]) -> Iterator[list[CommitEvent]]:
         commits = list(read_commits(self._objects, ids))
         found = self._changes([commit for commit in commits if commit.id not in self._shallow])
         group: list[RawCommit] = []
@@ -42,7 +49,8 @@ class CommitReader:
             group.append(commit)
             files += len(found.get(_spans(commit)[0], ()))
             if files >= _FILES_AT_ONCE or commit is commits[-1]:
-                yield self._describe(group, found)
+                events = self._describe(group, found)
+                yield from (events[n : n + _EVENTS_AT_ONCE] for n in range(0, len(events), _EVENTS_AT_ONCE))
                 group, files = [], 0
 
     def _changes(self, commits: list[RawCommit]) -> dict[Span, list[Change]]:
@@ -68,7 +76,7 @@ class CommitReader:
             elif files := plain.get(commit.id):
                 event["files"] = file_records(self._differ, files)
                 event["patch_id"] = patch_id(self._differ, files)
-                if remarks := remarks_in(self._differ, files):
+                if not self._history and (remarks := remarks_in(self._differ, files)):
                     event["comments"] = remarks
             elif files is None:
                 cut = commit.id in self._shallow

@@ -1,18 +1,22 @@
 """The files of commits as records: blob ids, hunks and line hashes, within a bounded size."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b, sha1
 from typing import NamedTuple
 
-from ...gitio.diffs import Change, Pair, patches
+from ...gitio.diffs import Change, Pair, Patch, patches
 from ...gitio.runner import Objects
 from ...intake.cosmetic import is_cosmetic
-from ...intake.hashes import line_hashes
-from ...schemas.git import HASH_WIDTH, FileRecord, Hunk, pack_hunks
+from ...intake.hashes import bulk_hashes
+from ...schemas.git import HASH_WIDTH, FileRecord, Hunk, pack_hunks, unpack_hunks
 
 DIFFED_FILES = 3_000
 """The files of one commit whose lines are read. The rest have paths and blob ids."""
+HASHED_BLOB = 2 << 20
+"""A larger file has its hunks recorded, so that each line keeps its owner, but no line hashes."""
+HASHED_DATA_BLOB = 256 << 10
+"""The same for data that programs write. Such files change in many commits."""
 HASHED_LINES = 10_000
 """Of one file, added and removed each."""
 DETAIL_BYTES = 1 << 20
@@ -20,6 +24,7 @@ DETAIL_BYTES = 1 << 20
 LISTING_BYTES = 5 << 20
 """Paths and blob ids in one event."""
 
+_DATA = (".jsonl", ".ndjson", ".csv", ".tsv", ".log", ".map", ".min.js", ".min.css", ".svg")
 _CACHED_BYTES = 32 << 20
 _PATH_COST = 32
 _COMMENT = re.compile(rb"(?:^|\s)(?:#+|//+|/\*+|--|<!--)\s(.+)|^\s*\*\s(.+)")
@@ -33,12 +38,17 @@ MOST_REMARKS = 10
 class Lines(NamedTuple):
     """What is kept of the difference between two blobs."""
 
-    hunks: list[Hunk]
-    removed: str
-    added: str
-    cosmetic: bool
-    digest: bytes
-    remarks: list[str]
+    packed_hunks: str
+    removed: str = ""
+    added: str = ""
+    cosmetic: bool = False
+    digest: bytes = b""
+    """Of the changed lines, without their white space. Empty if they were not hashed."""
+    remarks: Sequence[str] = ()
+
+    @property
+    def hunks(self) -> list[Hunk]:
+        return unpack_hunks(self.packed_hunks)
 
 
 class Differ:
@@ -56,21 +66,30 @@ class Differ:
             self._known, self._size = {}, 0
         unread = [file for file in files if not file.submodule and file.pair not in self._known]
         found: dict[Pair, Lines | None] = {file.pair: None for file in unread}
+        data = {file.pair for file in unread if file.path.endswith(_DATA)}
         for pair, patch in patches(self.objects, unread):
-            text = b"\n".join(patch.removed) + b"\0" + b"\n".join(patch.added)
-            lines = found[pair] = Lines(
-                patch.hunks,
-                line_hashes(patch.removed[:HASHED_LINES]),
-                line_hashes(patch.added[:HASHED_LINES]),
-                bool(patch.removed and patch.added) and is_cosmetic(patch.removed, patch.added),
-                sha1(text.translate(None, b" \t\r"), usedforsecurity=False).digest(),
-                _remarks(patch.added) if self._remarks else [],
-            )
-            self._size += 400 + len(lines.removed) + len(lines.added) + 150 * len(lines.hunks)
+            hashed = patch.size <= (HASHED_DATA_BLOB if pair in data else HASHED_BLOB)
+            lines = found[pair] = self._hashed(patch) if hashed else Lines(pack_hunks(patch.hunks))
+            self._size += 400 + len(lines.removed) + len(lines.added) + len(lines.packed_hunks)
         self._known |= found
+
+    def _hashed(self, patch: Patch) -> Lines:
+        removed, added = (text.translate(None, b" \t\r") for text in (patch.removed_text, patch.added_text))
+        return Lines(
+            pack_hunks(patch.hunks),
+            _hashes(removed),
+            _hashes(added),
+            bool(removed and added) and is_cosmetic(removed, added),
+            sha1(removed[1:] + b"\0" + added[1:], usedforsecurity=False).digest(),
+            _remarks(patch.added) if self._remarks else (),
+        )
 
     def lines(self, file: Change) -> Lines | None:
         return None if file.submodule else self._known.get(file.pair)
+
+
+def _hashes(text: bytes) -> str:
+    return bulk_hashes(text)[: HASHED_LINES * HASH_WIDTH]
 
 
 def _remarks(added: list[bytes]) -> list[str]:
@@ -113,7 +132,7 @@ def file_record(file: Change, lines: Lines | None) -> FileRecord:
     if file.after:
         record["after"] = file.after
     if lines:
-        record["hunks"] = pack_hunks(lines.hunks)
+        record["hunks"] = lines.packed_hunks
         if lines.removed:
             record["removed"] = lines.removed
         if lines.added:
@@ -124,16 +143,19 @@ def file_record(file: Change, lines: Lines | None) -> FileRecord:
 
 
 def file_records(differ: Differ, files: list[Change]) -> list[FileRecord]:
-    read = set(diffed(files))
-    return [file_record(file, differ.lines(file) if file in read else None) for file in files]
+    return [file_record(file, lines) for file, lines in _with_lines(differ, files)]
+
+
+def _with_lines(differ: Differ, files: list[Change]) -> Iterator[tuple[Change, Lines | None]]:
+    unread = set(files).difference(diffed(files)) if len(files) > DIFFED_FILES else ()
+    return ((file, None if file in unread else differ.lines(file)) for file in files)
 
 
 def patch_id(differ: Differ, files: list[Change]) -> str:
-    digest, read = blake2b(digest_size=12), set(diffed(files))
-    for file in files:
-        lines = differ.lines(file) if file in read else None
+    digest = blake2b(digest_size=12)
+    for file, lines in _with_lines(differ, files):
         digest.update(f"{file.old_path}\0{file.path}\0".encode())
-        digest.update(lines.digest if lines else f"{file.before} {file.after}".encode())
+        digest.update(lines.digest if lines and lines.digest else f"{file.before} {file.after}".encode())
     return digest.hexdigest()
 
 

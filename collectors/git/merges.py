@@ -43,9 +43,9 @@ class Merge:
         record = file_record(files[0], None)
         if first is None:
             return record
-        record["hunks"] = pack_hunks(first.hunks)
+        record["hunks"] = first.packed_hunks
         record["sides"] = [_side(file, lines) for file, lines in zip(files[1:], others, strict=True)]
-        if all(others):
+        if first.added and all(others):
             fresh = [set(_new_lines(lines.hunks)) for lines in others if lines]
             own = [n for n, line in enumerate(_new_lines(first.hunks)) if all(line in side for side in fresh)]
             if added := _pick(first.added, own):
@@ -83,7 +83,7 @@ class Merge:
 def _side(file: Change, lines: Lines | None) -> Side:
     side = Side(old_path=file.old_path) if file.old_path else Side()
     if lines:
-        side["hunks"] = pack_hunks(lines.hunks)
+        side["hunks"] = lines.packed_hunks
     return side
 
 

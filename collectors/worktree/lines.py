@@ -60,7 +60,7 @@ def line_changes(old: bytes | None, new: bytes | None) -> Json:
     after = Counter(map(line_hash, (new_lines - old_lines).elements()))
     del before[TRIVIAL], after[TRIVIAL]
     changes: Json = {"added": _joined(after - before), "removed": _joined(before - after)}
-    if is_cosmetic([old], [new]):
+    if is_cosmetic(old, new):
         changes["cosmetic"] = True
     return changes
 
