@@ -1,6 +1,7 @@
 """Commits and ref moves: who made each, what it rewrites, and whose lines it removed."""
 
-from .model import TRIVIAL, Codeowners, Commit, FileChange, RefMove, Removal, split_hashes
+from ...intake.hashes import TRIVIAL
+from .model import Codeowners, Commit, FileChange, RefMove, Removal, split_hashes
 from .reading import (
     changes_to,
     codeowners_at,

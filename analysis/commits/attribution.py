@@ -14,7 +14,7 @@ from . import binding
 from .case import MOST_EVIDENCE, Actor, Case, as_clause, as_sentence
 from .claimed import claimed, find_forgery
 from .committers import by_witness, find_committer
-from .lineage import edits_name, merely_alike, shares, wrote_it_again
+from .lineage import calls_name, merely_alike, shares, wrote_it_again
 from .model import Commit
 from .store import Claims, commit_at, seq_of
 from .witnesses import witnesses_of
@@ -77,7 +77,7 @@ def _inferred(case: Case, committer: Attribution | None) -> list[int]:
     if not (case.claims.by_lines and sources):
         return sources
     if committer and committer.session:
-        case.names.add(edits_name(committer.session))
+        case.names.add(calls_name(committer.session))
         if wrote_it_again(case.cx, case.commit, committer.session):
             return []
     if len(sources) == 1:

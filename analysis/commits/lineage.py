@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from ...intake.hashes import TRIVIAL
 from ...schemas.entry import Entry
 from ...schemas.times import DAY
 from ..calls.reading import list_calls
 from ..context import Context
 from .graph import Graph
-from .model import TRIVIAL, Commit, FileChange, split_hashes
-from .ownership import LineIndex
+from .model import Commit, FileChange, split_hashes
 from .reading import files_of
 from .store import name_key, select_commits, seq_of
 
@@ -19,6 +19,9 @@ CREATE TABLE commit_sources (old TEXT, seq INT, PRIMARY KEY (old, seq)) WITHOUT 
 """
 _PICKED = re.compile(r"^\(cherry picked from commit ([0-9a-f]{40,64})\)", re.MULTILINE)
 _SQUASHED = re.compile(r"^commit ([0-9a-f]{40,64})\b", re.MULTILINE)
+_BRINGS_CHANGES = re.compile(
+    r"(?i)squash|\b(?:merge|pull|cherry-pick|rebase|reset|restore|checkout|apply|am|patch|stash|read-tree)\b"
+)
 _REPLAYS = ("rebase", "cherry-pick", "am")
 _SQUASHES_WITHIN = 7 * DAY
 """In a first scan, older commits are not searched for squashes: no session on record made them."""
@@ -51,21 +54,25 @@ def infer_sources(cx: Context, commit: Commit, entry: Entry) -> tuple[list[int],
     return sorted(squashed), commit.made_by not in _REPLAYS
 
 
-def edits_name(session: str) -> str:
-    """The name under which a commit waits for news of a session's edits."""
-    return f"edits of {session}"
+def calls_name(session: str) -> str:
+    """The name under which a commit waits for news of a session's edits and git commands."""
+    return f"calls of {session}"
 
 
 def wrote_it_again(cx: Context, commit: Commit, session: str) -> bool:
-    """Whether a session edited each of a commit's files itself, so that equal lines are
-    no sign of a squash."""
+    """Whether a session's calls show that equal lines are no sign of a squash.
+
+    It edited each of the files itself, or its git commands are on record and none brings in others' changes.
+    """
     calls = list_calls(
         cx, since=commit.at - DAY, until=commit.at, session=session, newest_first=True, limit=500
     )
-    edited = {
-        path for call in calls if call.use == "edit" and call.outcome != "denied" for path in call.paths
-    }
-    return all(file.path in edited for file in files_of(cx, commit, _FILES) if file.added)
+    ran = [call for call in calls if call.outcome != "denied"]
+    edited = {path for call in ran if call.use == "edit" for path in call.paths}
+    if all(file.path in edited for file in files_of(cx, commit, _FILES) if file.added):
+        return True
+    commands = [call.command for call in ran if call.command and "git" in call.command]
+    return bool(commands) and not any(map(_BRINGS_CHANGES.search, commands))
 
 
 def merely_alike(cx: Context, commit: Commit, other: Commit) -> bool:
@@ -100,22 +107,27 @@ def _copy_of(cx: Context, commit: Commit) -> Commit | None:
 
 def _parts_of_squash(cx: Context, commit: Commit, message: str) -> list[int]:
     """Commits beside this one's history whose new lines it repeats, if they make up most of it."""
-    index, graph = LineIndex(cx, commit.repo), Graph.of(cx)
     query = (
         f"SELECT seq, added FROM commit_files WHERE path = ? AND seq < ? ORDER BY at DESC LIMIT {_CHANGES}"
     )
-    repeated: dict[int, set[tuple[str, str]]] = {}
-    total = 0
-    for file in files_of(cx, commit, _FILES):
-        lines = _substantial(file.added)
-        total += len(lines)
-        for seq, added in cx.db.execute(query, (index.find_path(file.path), commit.seq)) if lines else ():
-            theirs = _substantial(added.hex() if added else "")
-            if theirs and 2 * len(shared := theirs & lines) >= len(theirs):
-                repeated.setdefault(seq, set()).update((file.path, line) for line in shared)
+    own = "SELECT path, added FROM commit_files WHERE seq = ? ORDER BY rowid LIMIT ?"
+    files = [(path, _numbers(added)) for path, added in cx.db.execute(own, (commit.seq, _FILES)) if added]
+    repeated: dict[int, set[tuple[int, int]]] = {}
+    total, fresh = sum(len(lines) for _, lines in files), 0
+    for path, lines in sorted(files, key=lambda file: -len(file[1])):
+        found: set[int] = set()
+        for seq, added in cx.db.execute(query, (path, commit.seq)) if lines else ():
+            if added and not lines.isdisjoint(memoryview(added).cast("I")):
+                theirs = _numbers(added)
+                if 2 * len(shared := theirs & lines) >= len(theirs):
+                    repeated.setdefault(seq, set()).update((path, line) for line in shared)
+                    found |= shared
+        fresh += len(lines) - len(found)
+        if 2 * fresh > total:
+            return []  # as for nearly every commit, and usually after its largest files
     parts, covered = [], set()
     for seq in sorted(repeated, key=lambda seq: (-len(repeated[seq]), -seq)):
-        if not repeated[seq] <= covered and not graph.reaches(commit.seq, seq):
+        if not repeated[seq] <= covered and not Graph.of(cx).reaches(commit.seq, seq):
             parts.append(seq)
             covered |= repeated[seq]
     if not parts or 2 * len(covered) < total:
@@ -123,6 +135,11 @@ def _parts_of_squash(cx: Context, commit: Commit, message: str) -> list[int]:
     # Two agents can write the same line or two apart from each other.
     sure = len(parts) > 1 or len(covered) >= 3 or commit.made_by in _REPLAYS
     return parts if sure or select_commits(cx.db, "WHERE seq = ?", parts)[0].subject in message else []
+
+
+def _numbers(hashes: bytes) -> set[int]:
+    """Stored line hashes, less the trivial one."""
+    return set(memoryview(hashes).cast("I")) - {0}
 
 
 def _substantial(hashes: str) -> set[str]:

@@ -4,12 +4,10 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from ...schemas.findings import Attribution
-from ...schemas.git import HASH_WIDTH, FileRecord, Hunk, unpack_hunks
+from ...schemas.git import HASH_WIDTH, FileRecord, unpack_hunks
 from ...schemas.times import SECOND
 from ..clock import Stamp
 
-TRIVIAL = "0" * HASH_WIDTH
-"""The hash of a line that says too little to belong to anyone."""
 
 
 class Stamped:
@@ -106,17 +104,13 @@ class FileChange:
     """With `added`: line hashes, joined."""
     cosmetic: bool
 
-    @property
-    def hunks(self) -> list[Hunk]:
-        return unpack_hunks(self.packed_hunks or "")
-
     def line_counts(self, in_merge: bool) -> tuple[int, int] | None:
         """Lines added and removed. A merge's hunks hold what it took from the other side too."""
         if in_merge:
             return len(self.added) // HASH_WIDTH, len(self.removed) // HASH_WIDTH
         if self.packed_hunks is None:
             return None
-        hunks = self.hunks
+        hunks = unpack_hunks(self.packed_hunks)
         return sum(hunk.added for hunk in hunks), sum(hunk.removed for hunk in hunks)
 
 
@@ -128,11 +122,7 @@ class Removal:
     owner: Commit
     count: int
     hashes: str
-
-    @property
-    def substantial(self) -> int:
-        """How many were more than a blank or a brace."""
-        return self.count - split_hashes(self.hashes).count(TRIVIAL)
+    """Fewer than `count` if the file was too large for all its lines to be hashed."""
 
 
 class Codeowners(NamedTuple):

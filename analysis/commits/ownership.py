@@ -14,6 +14,7 @@ import orjson
 
 from ...schemas.git import Discarded, FileRecord, Hunk, unpack_hunks
 from ..context import Context
+from ..rows import insert_many
 from .graph import Graph, Node
 
 SCHEMA = """
@@ -137,7 +138,7 @@ class LineIndex:
             for path in map(self.path_id, paths):
                 versions.setdefault(path, (parent, None))
         rows = [(path, node.depth, node.id, *version) for path, version in versions.items()]
-        self._db.executemany("INSERT INTO file_versions VALUES (?, ?, ?, ?, ?)", rows)
+        insert_many(self._db, "INSERT INTO file_versions", rows)
         return removed
 
     def discarded_owners(self, parents: list[int | None], lines: Discarded) -> Owners:

@@ -1,6 +1,6 @@
 """Reading commits and line ownership, for later stages and for operations."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from itertools import groupby
 from typing import Any
 
@@ -12,6 +12,7 @@ from . import store
 from .graph import Graph
 from .model import Codeowners, Commit, FileChange, Removal
 from .ownership import NOBODY, LineIndex, unpack
+from .shares import lines_by_party
 from .store import COMMIT_COLUMNS, FILE_COLUMNS, FILES, commit_at, select_commits
 
 _IN_REPO = "(:repo IS NULL OR c.repo = :repo)"
@@ -177,35 +178,14 @@ def surviving_lines(
         return {}
     index = LineIndex(cx, repo)
     if path is not None:
-        owners = index.owners(tip, path)
-        counts = {path: Counter(owners[:-1])} if owners else {}
-    else:
-        cached = cx.cache.setdefault("surviving_lines", {})
-        if cached.get(repo, (None,))[0] != tip:
-            cached[repo] = tip, {name: Counter(owners[:-1]) for name, owners in index.tree(tip)}
-        counts = cached[repo][1]
-    return _by_party(cx, counts)
+        return lines_by_party(cx.db, {path: owners} if (owners := index.owners(tip, path)) else {})
+    return lines_by_party(cx.db, dict(index.tree(tip)))
 
 
 def lines_before(cx: Context, commit: Commit, paths: list[str]) -> dict[str, dict[str, int]]:
     """The same, for some files as a commit found them."""
     index, parent = LineIndex(cx, commit.repo), Graph.of(cx)[commit.seq].parent
-    return _by_party(
-        cx, {path: Counter(owners[:-1]) for path in paths if (owners := index.owners(parent, path))}
-    )
-
-
-def _by_party(cx: Context, counts: dict[str, Counter[int]]) -> dict[str, dict[str, int]]:
-    ids = {id for by_commit in counts.values() for id in by_commit}
-    query = "SELECT seq, party FROM commits WHERE seq IN (SELECT value FROM json_each(?))"
-    parties = dict(map(tuple, cx.db.execute(query, (str(list(ids)),))))
-    shares: dict[str, dict[str, int]] = {}
-    for path, by_commit in counts.items():
-        share = shares[path] = {}
-        for id, lines in by_commit.items():
-            if party := parties.get(id):
-                share[party] = share.get(party, 0) + lines
-    return shares
+    return lines_by_party(cx.db, {path: owners for path in paths if (owners := index.owners(parent, path))})
 
 
 def codeowners_at(cx: Context, repo: str, at: int | None = None) -> Codeowners | None:

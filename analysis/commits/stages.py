@@ -18,29 +18,14 @@ from .reading import codeowners_at
 from .store import Claims, name_key
 from .talk import MessageTimes
 
+_PARTS = (store, graph, ownership, lineage, gitcalls, witnesses, notes, refs, impersonation)
 _CACHED_NAMES = 50_000
 
 
 class Commits(Stage):
     name = "commits"
-    schema = "".join(
-        [
-            *(
-                part.SCHEMA
-                for part in (
-                    store,
-                    graph,
-                    ownership,
-                    lineage,
-                    gitcalls,
-                    witnesses,
-                    notes,
-                    refs,
-                    impersonation,
-                )
-            ),
-            "CREATE TABLE names_heard (name TEXT PRIMARY KEY, state TEXT) WITHOUT ROWID;",
-        ]
+    schema = "".join(part.SCHEMA for part in _PARTS) + (
+        "CREATE TABLE names_heard (name TEXT PRIMARY KEY, state TEXT) WITHOUT ROWID;"
     )
 
     def update(self, step: Step) -> None:
@@ -74,6 +59,7 @@ class Commits(Stage):
 
     def _add_move(self, step: Step, entry: Entry) -> None:
         repo, default = entry.repo or "", entry.body.get("default")
+        default = default and self.db.execute("SELECT 1 FROM codeowners LIMIT 1").fetchone()
         before = default and codeowners_at(self.cx, repo)
         refs.add_move(self.cx, entry)
         self._moves.add(entry.seq)
@@ -81,9 +67,9 @@ class Commits(Stage):
             step.reopen("codeowners", -FOREVER if entry.body.get("first_scan") else entry.at, FOREVER)
 
     def _take_calls(self, step: Step) -> None:
-        editors = {call.session for call in step.touched("call").values() if call.paths}
-        self._news_of(*(lineage.edits_name(session) for session in editors if session))
         calls = step.touched("call").values()
+        telling = {call.session for call in calls if call.use == "edit" or "git" in (call.command or "")}
+        self._news_of(*(lineage.calls_name(session) for session in telling if session))
         uses: dict[int, GitUse | None] = {use.id: use for use in gitcalls.read_uses(calls)}
         # A call that was kept while it ran may turn out to have been denied, or rewritten by a hook.
         earlier = [call.id for call in calls if call.id < step.entries[0].seq and call.id not in uses]

@@ -10,10 +10,11 @@ import orjson
 
 from ...schemas.entry import Entry
 from ...schemas.findings import Attribution
-from ...schemas.git import CommitEvent, FileRecord, Person
+from ...schemas.git import HASH_WIDTH, CommitEvent, FileRecord, Person
 from ...schemas.times import parse_time
 from ..clock import Stamp
 from ..context import Context
+from ..rows import insert_many
 from .graph import Graph
 from .model import Commit, FileChange
 from .ownership import LineIndex, Owners, pack
@@ -153,11 +154,11 @@ def _add_files(cx: Context, commit: Commit, event: CommitEvent) -> None:
             commit.seq, index.path_id(file["path"]), at, file.get("old_path"), file.get("op"),
             _bytes(file.get("before")), _bytes(file.get("after")),
             _hashed_hunks(file), _bytes(file.get("added")),
-            _bytes(file.get("removed")), int(file.get("cosmetic", 0)), pack(gone) if gone else None,
+            _bytes(file.get("removed")), file.get("cosmetic", False), pack(gone) if gone else None,
         )
         for file, gone in changes
     ]  # fmt: skip
-    cx.db.executemany("INSERT INTO commit_files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    insert_many(cx.db, "INSERT INTO commit_files", rows)
 
 
 def _hashed_hunks(file: FileRecord) -> str | None:
@@ -186,7 +187,7 @@ def _is_own_work(file: FileRecord) -> bool:
 
 def _bytes(digits: str | None) -> bytes | None:
     try:
-        return bytes.fromhex(digits) if digits else None
+        return bytes.fromhex(digits) if digits and len(digits) % HASH_WIDTH == 0 else None
     except ValueError:  # redaction took some of it
         return None
 
@@ -239,9 +240,8 @@ def save_verdict(db: sqlite3.Connection, commit: Commit, before: Commit) -> None
 
 def load_commit(row: Any) -> Commit:
     seq, repo, sha, authored_at, patch_id, facts, verdict = row[:7]
-    parents, source, first_scan, fetched, subject, branch, worktree, author, email, made_by = orjson.loads(
-        facts
-    )
+    facts = orjson.loads(facts)
+    parents, source, first_scan, fetched, subject, branch, worktree, author, email, made_by = facts
     stamp, rewritten_from, writer, committer, cowriters, clients = orjson.loads(verdict)
     attribution = Attribution(**writer)
     return Commit(

@@ -231,6 +231,26 @@ def test_a_like_solution_on_another_branch_is_no_squash_even_with_no_edit_on_rec
     assert scenario.get("lookup", rev="HEAD")["rewritten_from"] == []
 
 
+@pytest.mark.parametrize("subject", ["Add retries", "Try again"])
+def test_equal_lines_are_no_squash_if_none_of_the_committers_git_commands_brought_them(scenario, subject):
+    scenario.start("ada", branch="ada")
+    scenario.commit("ada", "Add retries", {"a.py": numbered("same", 5)})
+    (scenario.folder("bo") / "a.py").write_text(numbered("same", 5))
+    scenario.git("bo", "add a.py")
+    scenario.git("bo", f"commit -m '{subject}'")
+    assert who(scenario) == ("bo", "witnessed")
+    assert scenario.get("lookup", rev="HEAD")["rewritten_from"] == []
+    scenario.assert_rebuild_agrees()
+
+
+def test_a_squash_of_one_commit_under_a_new_message_keeps_its_writer(scenario):
+    scenario.start("ada", branch="ada")
+    scenario.commit("ada", "Add retries", {"a.py": numbered("same", 5)})
+    scenario.git("bo", "merge --squash ada")
+    scenario.git("bo", "commit -m 'Try again'")
+    assert (who(scenario), who(scenario, role="committer")) == (("ada", "witnessed"), ("bo", "witnessed"))
+
+
 def test_a_hook_carries_the_writer_through_a_commit_that_was_never_read(scenario):
     _, sha, at = quiet_commit(scenario)
     rewrite = {"hook": "post-rewrite", "rewrites": [["a" * 40, sha], None, [1]], "reason": "rebase (pick)"}

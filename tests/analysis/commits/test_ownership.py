@@ -87,6 +87,18 @@ def test_lines_keep_their_writer_through_a_rename_and_a_formatter(scenario):
     assert surviving_lines(index(scenario), "shop", before)["b.py"] == {"ada": 6, "bo": 2}
 
 
+def test_lines_keep_their_writer_while_a_file_is_too_large_to_hash(scenario):
+    small = numbered("ada", 6)
+    scenario.commit("ada", "Write", {"data.jsonl": small})
+    grown = scenario.commit("bo", "Grow", {"data.jsonl": small + numbered("bo" * 500, 300)})
+    shrunk = scenario.commit("cy", "Shrink", {"data.jsonl": small})
+    cut = scenario.commit("cy", "Cut", {"data.jsonl": numbered("ada", 2)})
+    assert removed(scenario, shrunk) == {("data.jsonl", "bo"): 300}
+    assert removed(scenario, cut) == {("data.jsonl", "ada"): 4}
+    (file,) = files_of(index(scenario), get_commit(index(scenario), "shop", grown))
+    assert (file.packed_hunks, file.added) == (None, "")
+
+
 @pytest.mark.parametrize(("options", "lost"), [("-s ours", 2), ("-X ours", 1)])
 def test_a_merge_that_throws_away_one_sides_lines_removed_them(scenario, options, lost):
     scenario.commit(None, "Base", {"a.py": numbered("base", 10)})
