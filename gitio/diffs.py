@@ -147,8 +147,7 @@ def _compared(objects: Objects, pairs: list[Pair], sizes: dict[str, int]) -> Ite
         return
     # Git compares many blobs at once only as trees. So build two, in a scratch store, with numbers for names.
     listings = (
-        "".join(f"100644 blob {pair[side]}\t{n:07}\n" for n, pair in enumerate(pairs))
-        for side in (0, 1)
+        "".join(f"100644 blob {pair[side]}\t{n:07}\n" for n, pair in enumerate(pairs)) for side in (0, 1)
     )
     with tempfile.TemporaryDirectory(prefix="turfwatch-git-") as store:
         env = objects.writing_to(store)

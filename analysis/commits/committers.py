@@ -57,7 +57,9 @@ def _seen(case: Case) -> Attribution | None:
 
 def by_witness(case: Case, witness: Witness, how: str) -> Attribution:
     actor, evidence = Actor(witness.agent, witness.session, witness.client), [witness.seq]
-    if witness.call_id and (calls := calls_with_id(case.cx, witness.call_id, witness.session, witness.stamp.at)):
+    if witness.call_id and (
+        calls := calls_with_id(case.cx, witness.call_id, witness.session, witness.stamp.at)
+    ):
         case.names.add(calls[0].session or "")
         if calls[0].session and calls[0].session != witness.session and calls[0].root:
             actor = Actor(calls[0].agent, calls[0].session, witness.client)

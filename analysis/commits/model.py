@@ -9,7 +9,6 @@ from ...schemas.times import SECOND
 from ..clock import Stamp
 
 
-
 class Stamped:
     """Shorthand for the parts of a stamp."""
 

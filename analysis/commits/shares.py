@@ -25,7 +25,9 @@ def lines_by_party(db: sqlite3.Connection, files: dict[str, Owners]) -> dict[str
     names = sorted(set(parties))
     places = {name: place for place, name in enumerate(names)}
     party_of_run = np.array([places[party] for party in parties], np.int64)[commit_of_run]
-    cells, cell_of_run = np.unique(ends.searchsorted(last_lines) * len(names) + party_of_run, return_inverse=True)
+    cells, cell_of_run = np.unique(
+        ends.searchsorted(last_lines) * len(names) + party_of_run, return_inverse=True
+    )
     paths = list(files)
     for cell, count in zip(cells.tolist(), np.bincount(cell_of_run, lengths).tolist(), strict=True):
         file, party = divmod(cell, len(names))

@@ -1,7 +1,6 @@
 """Keeps what became of each commit: rewritten, dropped from every branch, or its lines removed."""
 
-from ..commits import Commit, RefMove, files_of, removed_lines
-from ..commits.model import TRIVIAL, split_hashes
+from ..commits import TRIVIAL, Commit, RefMove, files_of, removed_lines, split_hashes
 from ..sieve import is_new
 from ..stage import Stage, Step
 

@@ -291,7 +291,7 @@ def test_an_ssh_signature_is_good_only_for_its_own_commit(repo, reader, tmp_path
 
 
 def test_a_look_that_is_cut_short_repeats_the_same_events(repo, reader, monkeypatch):
-    monkeypatch.setattr(collector, "_COMMITS_AT_ONCE", 2)
+    monkeypatch.setattr("turfwatch.collectors.git.commits._COMMITS_AT_ONCE", 2)
     monkeypatch.setattr(collector, "_BATCH_WEIGHT", 2)
     made = [repo.commit(f"Step {n}") for n in range(5)]
     first = next(reader.batches())
