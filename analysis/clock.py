@@ -41,9 +41,8 @@ class Stamp(NamedTuple):
             bounds = via.get("after"), entry.recorded_at
             return cls(entry.at, entry.seq, False, entry.time, None, *bounds, host=via.get("host"))
         lane = _DIRECT if via.get("direct") else entry.source
-        return cls(
-            entry.at, entry.seq, True, entry.time, lane, None, None, via.get("slack") or 0, via.get("host")
-        )
+        slack, host = via.get("slack") or 0, via.get("host")
+        return cls._make((entry.at, entry.seq, True, entry.time, lane, None, None, slack, host))
 
     def pack(self) -> bytes:
         """For a table column."""

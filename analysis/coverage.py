@@ -1,5 +1,6 @@
 """What each source has delivered, and when turfwatch was watching it."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from ..schemas.times import MINUTE, SECOND
@@ -22,18 +23,15 @@ class Coverage(Stage):
     """
 
     def update(self, step: Step) -> None:
-        counts: dict[str, int] = {}
-        last = {}
-        for entry in step.entries:
-            counts[entry.source] = counts.get(entry.source, 0) + 1
-            last[entry.source] = entry
+        sources = [entry.source for entry in step.entries]
+        counts, last = Counter(sources), dict(zip(sources, step.entries, strict=True))
         self.db.executemany(
             "INSERT INTO sources VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE"
             " SET events = events + excluded.events, last_recorded = excluded.last_recorded, last_seq = excluded.last_seq",
             [(source, counts[source], entry.recorded_at, entry.seq) for source, entry in last.items()],
         )
-        repos = {(entry.repo,) for entry in step.entries if entry.repo}
-        self.db.executemany("INSERT OR IGNORE INTO repo_names VALUES (?)", repos)
+        repos = {entry.repo for entry in step.entries}
+        self.db.executemany("INSERT OR IGNORE INTO repo_names VALUES (?)", [(one,) for one in repos if one])
         self.db.executemany(
             "INSERT INTO watch_states VALUES (?, ?, ?, ?, ?)",
             [

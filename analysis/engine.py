@@ -161,8 +161,9 @@ class Engine:
         failure = self._run_stages(step, without)
         newly = {act: who for act, who in step.discredited.items() if act not in self.discredited}
         if failure is None and not newly:
-            acts = [(act, e.seq) for e in entries if e.trusted and (act := e.via.get("act"))]
-            self.db.executemany("INSERT OR IGNORE INTO acts VALUES (?, ?)", acts)
+            acts = {e.via.get("act"): e.seq for e in reversed(entries) if e.trusted}
+            acts.pop(None, None)
+            self.db.executemany("INSERT OR IGNORE INTO acts VALUES (?, ?)", acts.items())
             if nested:
                 self.db.execute("RELEASE step")
             return

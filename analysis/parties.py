@@ -10,7 +10,7 @@ CREATE TABLE sessions (
     session TEXT PRIMARY KEY, party TEXT, name TEXT, tag TEXT, client TEXT, model TEXT, parent TEXT,
     team TEXT, goal TEXT, repo TEXT, worktree TEXT, first_at INT, last_at INT, ended_at INT,
     tokens_total INT, first_seq INT, end_seq INT);
-CREATE INDEX sessions_party ON sessions (party);
+CREATE INDEX sessions_party ON sessions (party, last_at);
 CREATE INDEX sessions_parent ON sessions (parent);
 CREATE INDEX sessions_tag ON sessions (tag);
 CREATE INDEX sessions_time ON sessions (last_at);
@@ -20,6 +20,7 @@ CREATE TABLE session_usage (
 CREATE TABLE session_processes (process TEXT PRIMARY KEY, session TEXT) WITHOUT ROWID;
 CREATE TABLE agents (name TEXT PRIMARY KEY, model TEXT, first_at INT, last_at INT) WITHOUT ROWID;
 """
+_REMEMBERED = 20_000
 
 
 @dataclass(slots=True)
@@ -57,6 +58,11 @@ class Parties:
 
     def forget(self) -> None:
         self._sessions.clear()
+
+    def trim(self) -> None:
+        """Between steps, when nobody holds a session's facts: keep the memory of them bounded."""
+        if len(self._sessions) > _REMEMBERED:
+            self.forget()
 
     def session(self, session: str) -> SessionFacts | None:
         if (facts := self._sessions.get(session)) is None:

@@ -5,8 +5,10 @@ old name) when a known session changes party. Reopens `party` over the life of s
 `session_end` from each end onward.
 """
 
+from collections import defaultdict
 from dataclasses import fields
 from hashlib import sha256
+from itertools import starmap
 from operator import attrgetter
 
 from ..schemas.entry import Entry
@@ -19,6 +21,7 @@ _ROW = attrgetter(*_COLUMNS)
 _SAVE = f"INSERT OR REPLACE INTO sessions VALUES ({', '.join('?' * len(_COLUMNS))})"
 # These name a session without showing it at work: the name may be the subject of an act, or forged.
 _NOT_ACTIVITY = frozenset({"commit", "note", "ref", "coverage", "ruling", "triage", "token", "config"})
+_TRAITS = ("client", "model", "worktree", "root")
 
 
 class Sessions(Stage):
@@ -26,8 +29,9 @@ class Sessions(Stage):
     schema = SCHEMA
 
     def update(self, step: Step) -> None:
+        self.cx.parties.trim()
         seen: dict[str, SessionFacts] = step.touched("session")
-        named: dict[str, list] = {}
+        named: dict[str, list[Entry]] = defaultdict(list)
         for entry in step.entries:
             if entry.kind in _NOT_ACTIVITY:
                 continue
@@ -36,16 +40,11 @@ class Sessions(Stage):
                     facts = seen[entry.session] = self.cx.parties.session(entry.session) or self._new(entry)
                 self._learn(step, facts, entry)
             if entry.agent and (entry.session or entry.kind != "approval"):
-                known = named.setdefault(entry.agent, [entry.agent, None, entry.at, entry.at])
-                known[1:] = (
-                    known[1] or _text(entry, "model"),
-                    min(known[2], entry.at),
-                    max(known[3], entry.at),
-                )
+                named[entry.agent].append(entry)
         self.db.executemany(
             "INSERT INTO agents VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET model = coalesce(model, excluded.model),"
             " first_at = min(first_at, excluded.first_at), last_at = max(last_at, excluded.last_at)",
-            named.values(),
+            starmap(_agent_row, named.items()),
         )
         self._rename(step, list(seen.values()))
         self.db.executemany(_SAVE, map(_ROW, seen.values()))
@@ -73,6 +72,8 @@ class Sessions(Stage):
             facts.first_at = entry.at
         facts.name = facts.name or entry.agent
         facts.repo = facts.repo or entry.repo
+        if entry.kind != "session" and entry.body.keys().isdisjoint(_TRAITS):
+            return
         facts.client = facts.client or _text(entry, "client")
         facts.model = facts.model or _text(entry, "model")
         facts.worktree = facts.worktree or _text(entry, "worktree")
@@ -137,6 +138,12 @@ class Sessions(Stage):
         return next(
             (known.name for known in line if known.name), f"{line[-1].client or 'agent'}-{line[-1].tag}"
         )
+
+
+def _agent_row(name: str, entries: list[Entry]) -> tuple[str, str | None, int, int]:
+    times = [entry.at for entry in entries]
+    model = next((entry.body["model"] for entry in entries if "model" in entry.body), None)
+    return name, model, min(times), max(times)
 
 
 def _text(entry: Entry, field: str) -> str | None:

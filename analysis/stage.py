@@ -8,7 +8,8 @@ of events, and not on their order of arrival or on where batches end.
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from heapq import merge
+from itertools import chain
+from operator import attrgetter
 from typing import Any, ClassVar
 
 from ..schemas.entry import Entry
@@ -33,7 +34,7 @@ class Step:
         """The new events of these kinds, by `seq`."""
         if len(kinds) == 1:
             return self._by_kind[kinds[0]]
-        return list(merge(*(self._by_kind[kind] for kind in kinds), key=lambda entry: entry.seq))
+        return sorted(chain.from_iterable(self._by_kind[kind] for kind in kinds), key=attrgetter("seq"))
 
     def touch(self, topic: str, key: Any, value: Any = None) -> None:
         """Tell later stages that one thing is new or has changed. `value` saves them a query."""

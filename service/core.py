@@ -259,4 +259,4 @@ def _only_seq(receipt: Receipt) -> int:
 
 def _without_secrets(text: str) -> str:
     """Apprise URLs hold their secrets in any part, so only the scheme of a URL is recorded."""
-    return redact(re.sub(r"""(\w+://)[^\s"']+""", r"\1…", text))
+    return redact(re.sub(r"""\b(\w+://)[^\s"']+""", r"\1…", text))
