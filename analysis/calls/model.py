@@ -197,9 +197,9 @@ def read_record(entry: Entry) -> Call:
         if entry.time is not None and 0 <= at - entry.time <= _EXPORT_LAG:
             moment = entry.time
     has_start, took = phase == "pre", 0
-    if done and (millis := get("duration_ms")) is not None:
-        if type(millis) in (int, float) and 0 <= millis < DAY / 1000:
-            has_start, took = True, int(millis * 1000)
+    millis: Any = get("duration_ms") if done else None
+    if millis is not None and type(millis) in (int, float) and 0 <= millis < DAY / 1000:
+        has_start, took = True, int(millis * 1000)
 
     # This runs for most events, so `text` is spelled out for the fields that most records have.
     client, worktree, cwd, mode = get("client"), get("worktree"), get("cwd"), get("mode")

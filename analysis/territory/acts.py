@@ -40,14 +40,18 @@ class Act(NamedTuple):
         earliest, latest = self.stamp.bounds
         return latest if self.stamp.earliest is None else earliest
 
+    def concerns(self, path: str) -> bool:
+        """An act that names no pattern is about all that its party holds."""
+        return not self.areas or any(area.holds(path) for area in self.areas)
+
     def row(self) -> tuple:
         areas = orjson.dumps([tuple(area) for area in self.areas])
         backdated = self.stamp.observed and self.stamp.backdated and self.action != "end"
-        return (*self[:6], areas, self.stamp.pack(), *self[8:], self.stamp.latest, backdated)
+        return (*self[:6], areas, self.stamp.pack(), *self[8:], self.stamp.latest, self.soonest, backdated)
 
     @classmethod
     def of(cls, row: sqlite3.Row) -> "Act":
-        areas = [Area(pattern, (), tuple(without)) for pattern, _, without in orjson.loads(row["areas"])]
+        areas = [*map(Area.of, orjson.loads(row["areas"]))]
         return cls(*row[:6], areas, Stamp.unpack(row["stamp"]), *row[8:13])  # type: ignore[arg-type]
 
 

@@ -12,6 +12,11 @@ class Area(NamedTuple):
     """Patterns that a path must match as well, after a handoff that cut across the claim."""
     without: tuple[str, ...] = ()
 
+    @classmethod
+    def of(cls, stored: list) -> "Area":
+        pattern, within, without = stored
+        return cls(pattern, tuple(within), tuple(without))
+
     def holds(self, path: str) -> bool:
         return (
             matches(self.pattern, path)

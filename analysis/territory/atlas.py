@@ -202,8 +202,8 @@ def _plots(cx: Context, survey: Survey) -> Iterator[Plot]:
     at, repo = survey.at, survey.repo
     files = dict(surviving_lines(cx, repo, at)) if repo else {}
     recent = cx.db.execute(
-        "SELECT path, repo, op FROM writes WHERE at BETWEEN ? AND ? AND kind !="
-        " 'history' ORDER BY at DESC LIMIT 20000",
+        "SELECT path, repo, op FROM writes WHERE at BETWEEN ? AND ? AND kind != 'history'"
+        " ORDER BY at DESC LIMIT 20000",
         (at - DAY, at),
     )
     for path, op in {row[0]: row[2] for row in recent.fetchall()[::-1] if same_repo(row[1], repo)}.items():

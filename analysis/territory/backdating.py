@@ -40,9 +40,7 @@ def backdating_alert(
     against: Sequence[int] = (),
     **links: Any,
 ) -> Alert | None:
-    """`what` names the first backdated event (`claim of src/**`); `effect` says what its date would
-    have done.
-    """
+    """`what` names the first backdated event (`claim of src/**`); `effect` says what its date would do."""
     stamp = stamps[0]
     claimed, seen = stated(stamp), stamp.bounds[0]
     known = f"was seen at {_clock(seen)}" if stamp.observed else f"did not yet exist at {_clock(seen)}"
@@ -151,14 +149,12 @@ class BackdatedActs(Stage):
         """Writes on the act's ground that came before it, and would have come after by stated times."""
         start = stated(act.stamp)
         rows = self.db.execute(
-            f"SELECT * FROM {table} WHERE at > ? AND at < ? AND {where} ORDER"
-            " BY at DESC, seq DESC, path LIMIT ?",
+            f"SELECT * FROM {table} WHERE at > ? AND at < ? AND {where}"
+            " ORDER BY at DESC, seq DESC, path LIMIT ?",
             (start, act.at, _MOST_WRITES),
         )
         return [
             write
             for write in map(Write.of, rows)
-            if same_repo(write.repo, act.repo)
-            and (not act.areas or any(area.holds(write.path) for area in act.areas))
-            and stated(write.stamp) > start
+            if same_repo(write.repo, act.repo) and act.concerns(write.path) and stated(write.stamp) > start
         ]

@@ -18,9 +18,8 @@ def contested_files(
 ) -> list[ContestedFile]:
     """Files ranked by their disputes, then by how often they passed from one party to another."""
     rows = cx.db.execute(
-        "SELECT path, repo, agent, session, at, seq FROM writes WHERE at BETWEEN"
-        f" :since AND :until AND {SAME_REPO}"
-        " AND kind != 'carried' ORDER BY at DESC, seq DESC LIMIT :most",
+        "SELECT path, repo, agent, session, at, seq FROM writes WHERE at BETWEEN :since AND :until"
+        f" AND {SAME_REPO} AND kind != 'carried' ORDER BY at DESC, seq DESC LIMIT :most",
         {"since": since or -FOREVER, "until": until or FOREVER, "repo": repo, "most": MOST_WRITES},
     ).fetchall()
     named = {row[1] for row in rows} - {None}

@@ -4,13 +4,17 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import orjson
 
 from ..clock import Stamp
 from ..context import Context, same_repo
 from ..patterns import stem
+from .acts import Act
 from .areas import Area
+
+_PATHS_CACHED = 20_000
 
 
 @dataclass(slots=True)
@@ -50,10 +54,13 @@ class Lease:
 
     @classmethod
     def of(cls, row: sqlite3.Row) -> "Lease":
-        pattern, within, without = orjson.loads(row["area"])
-        stamps = (Stamp.unpack(row[name]) for name in ("first", "since", "act"))
-        area = Area(pattern, tuple(within), tuple(without))
-        return cls(*row[:7], area, *stamps, *row[11:])  # type: ignore[arg-type]
+        return cls(*row[:7], *_unpacked(*row[7:11]), *row[11:])  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=4096)
+def _unpacked(area: bytes, *stamps: bytes) -> tuple:
+    """The leases in force are read again and again."""
+    return Area.of(orjson.loads(area)), *map(Stamp.unpack, stamps)
 
 
 def senior(leases: Iterable[Lease]) -> Lease | None:
@@ -84,17 +91,30 @@ class Ground:
 
     def __init__(self, leases: Iterable[Lease]) -> None:
         self._by_stem: dict[str, dict[Area, list[Lease]]] = defaultdict(lambda: defaultdict(list))
+        self._holders: dict[str, set[str | None]] = defaultdict(set)
         for lease in leases:
-            self._by_stem[stem(lease.pattern)][lease.area].append(lease)
+            start = stem(lease.pattern)
+            self._by_stem[start][lease.area].append(lease)
+            self._holders[start].add(lease.holder)
         self._lengths = sorted({len(start) for start in self._by_stem})
         self._by_path: dict[str, list[Lease]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._by_stem)
 
+    def may_be_anothers(self, path: str, party: str) -> bool:
+        """False only if no other party's lease covers a path. It matches no pattern, so it is quick."""
+        for length in self._lengths:
+            holders = self._holders.get(path[:length])
+            if holders and (party not in holders or len(holders) > 1):
+                return True
+        return False
+
     def over(self, path: str) -> list[Lease]:
         """Every lease that covers a path, at any time."""
         if (found := self._by_path.get(path)) is None:
+            if len(self._by_path) > _PATHS_CACHED:
+                self._by_path.clear()
             near = (self._by_stem.get(path[:length], {}) for length in self._lengths if length <= len(path))
             found = [
                 lease
@@ -112,29 +132,27 @@ class Ground:
 
 def holder_at(cx: Context, repo: str | None, path: str, at: int) -> Lease | None:
     """The declared lease that held a path or a resource at a time."""
-    return senior(lease for lease in leases_between(cx, at, at, repo) if lease.area.holds(path))
+    query = "SELECT id, area FROM leases WHERE end > ?1 AND start <= ?1"
+    ids = [id for id, area in cx.db.execute(query, (at,)) if _unpacked(area)[0].holds(path)]
+    return senior(lease for id in ids if same_repo((lease := get_lease(cx, id)).repo, repo))
 
 
 def handed_over(
     cx: Context, repo: str | None, path: str, giver: str, taker: str | None, start: int, end: int
 ) -> int | None:
     """The `seq` of an act between two times by which `giver` released a path or handed it to `taker`."""
-    rows = cx.db.execute(
-        "SELECT * FROM territory_acts WHERE at BETWEEN ? AND ? AND action IN ('release', 'handoff', 'award')",
-        (start, end),
+    query = (
+        "SELECT * FROM territory_acts WHERE at BETWEEN ? AND ? AND action IN ('release', 'handoff', 'award')"
     )
-    for row in rows.fetchall():
-        if not same_repo(row["repo"], repo):
+    for act in map(Act.of, cx.db.execute(query, (start, end)).fetchall()):
+        if not same_repo(act.repo, repo):
             continue
-        if row["recipient"] is not None and cx.parties.resolve(row["recipient"]) != taker:
+        if act.recipient is not None and cx.parties.resolve(act.recipient) != taker:
             continue
-        party = cx.parties.name(row["agent"], row["session"])
-        if party != giver and not (party is None and row["operator"]):
+        party = cx.parties.name(act.agent, act.session)
+        if (party != giver and not (party is None and act.operator)) or not act.concerns(path):
             continue
-        areas = [Area(pattern, (), tuple(without)) for pattern, _, without in orjson.loads(row["areas"])]
-        if areas and not any(area.holds(path) for area in areas):
-            continue
-        held = leases_between(cx, row["at"] - 1, row["at"], repo) if party is None or not areas else None
+        held = leases_between(cx, act.at - 1, act.at, repo) if party is None or not act.areas else None
         if held is None or any(lease.holder == giver and lease.area.holds(path) for lease in held):
-            return row["seq"]
+            return act.seq
     return None

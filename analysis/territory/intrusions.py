@@ -70,15 +70,14 @@ def _against_the_end(cx: Context, ground: Ground, write: Write, party: str, leas
 
 
 def _may_have_let_go(cx: Context, lease: Lease, write: Write) -> bool:
-    """Whether another stated time on an act that we did not see would have ended the lease before the
-    write.
-    """
-    query = "SELECT * FROM territory_acts WHERE received >= ? AND action != 'claim' AND reach != 'seen'"
-    for act in map(Act.of, cx.db.execute(query, (lease.since.at,)).fetchall()):
-        by_holder = cx.parties.name(act.agent, act.session) == lease.holder and same_repo(
-            act.repo, lease.repo
-        )
-        about_path = not act.areas or any(area.holds(write.path) for area in act.areas)
-        if by_holder and about_path and act.soonest <= (write.until or write.at):
-            return True
-    return False
+    """Whether an act that we did not see would, by another stated time, have ended the lease first."""
+    query = (
+        "SELECT * FROM territory_acts WHERE received >= ? AND soonest <= ?"
+        " AND action != 'claim' AND reach != 'seen'"
+    )
+    return any(
+        cx.parties.name(act.agent, act.session) == lease.holder
+        and same_repo(act.repo, lease.repo)
+        and act.concerns(write.path)
+        for act in map(Act.of, cx.db.execute(query, (lease.since.at, write.until or write.at)).fetchall())
+    )

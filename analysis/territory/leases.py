@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ...schemas.findings import Basis, Dispute, finding_id
 from ...schemas.times import FOREVER, describe
 from ..clock import Order, Stamp, order
+from ..rows import insert_many
 from ..stage import Stage, Step
 from ..wording import listed
 from .acts import Act, acts_of
@@ -23,11 +24,11 @@ class Leases(Stage):
     schema = """
     CREATE TABLE territory_acts (
         at INT, seq INT, action TEXT, agent TEXT, session TEXT, repo TEXT, areas BLOB, stamp BLOB,
-        recipient TEXT, expires INT, lock TEXT, operator INT, reach TEXT, received INT, backdated INT,
-        PRIMARY KEY (at, seq)) WITHOUT ROWID;
+        recipient TEXT, expires INT, lock TEXT, operator INT, reach TEXT, received INT, soonest INT,
+        backdated INT, PRIMARY KEY (at, seq)) WITHOUT ROWID;
     CREATE INDEX territory_acts_recipient ON territory_acts (recipient) WHERE recipient IS NOT NULL;
-    CREATE INDEX territory_acts_unseen ON territory_acts (received) WHERE received IS NOT NULL
-        AND action != 'claim';
+    CREATE INDEX territory_acts_unseen ON territory_acts (received, soonest)
+        WHERE received IS NOT NULL AND action != 'claim';
     CREATE INDEX territory_acts_backdated ON territory_acts (at) WHERE backdated;
     CREATE TABLE leases (
         id TEXT PRIMARY KEY, start INT, end INT, expires INT, holder TEXT, session TEXT, repo TEXT, area BLOB,
@@ -42,7 +43,7 @@ class Leases(Stage):
         acts = [
             act for entry in step.events("territory", "flag", "session", "ruling") for act in acts_of(entry)
         ]
-        self.db.executemany(f"INSERT INTO territory_acts VALUES ({', '.join('?' * 15)})", map(Act.row, acts))
+        insert_many(self.db, "INSERT INTO territory_acts", map(Act.row, acts))
         for act in acts:
             if not act.stamp.observed and act.action != "claim":
                 step.reopen("territory", act.soonest, FOREVER)
@@ -77,7 +78,7 @@ class Leases(Stage):
             replay.apply(Act.of(row))
         self._save(step, {id: tuple(row) for id, row in before.items()}, replay.leases)
         old = self.db.execute("DELETE FROM contests WHERE at >= ? RETURNING subject", (start,)).fetchall()
-        self.db.executemany("INSERT INTO contests VALUES (?, ?, ?, ?)", replay.contests)
+        insert_many(self.db, "INSERT INTO contests", replay.contests)
         return {row[0] for row in old} | {contest.subject for contest in replay.contests}
 
     def _save(self, step: Step, before: dict[str, tuple], leases: dict[str, Lease]) -> None:
@@ -96,7 +97,7 @@ class Leases(Stage):
         for _, start, end, *_ in before.values():
             step.reopen("territory", start, end)
         self.db.executemany("DELETE FROM leases WHERE id = ?", [(id,) for id in before])
-        self.db.executemany(f"INSERT OR REPLACE INTO leases VALUES ({', '.join('?' * 14)})", changed)
+        insert_many(self.db, "INSERT OR REPLACE INTO leases", changed)
 
     def _disputes(self, subject: str) -> list[Dispute]:
         query = "SELECT newer, older FROM contests WHERE subject = ? ORDER BY at, newer, older LIMIT 200"

@@ -3,12 +3,18 @@
 from collections import defaultdict
 from typing import NamedTuple
 
+from ...schemas.entry import Entry
 from ...schemas.territory import Sharing
+from ..calls.model import text
 from ..context import Context, same_repo
+from ..rows import insert_many
 from ..stage import Stage, Step
 from ..wording import listed
 
 _MOST_WRITES = 50_000
+_IF_LATER = """ON CONFLICT DO UPDATE SET (value, agent, session, repo, at, seq) =
+    (excluded.value, excluded.agent, excluded.session, excluded.repo, excluded.at, excluded.seq)
+    WHERE (excluded.at, excluded.seq) > (at, seq)"""
 
 
 class Presence(Stage):
@@ -22,29 +28,25 @@ class Presence(Stage):
     # `who` is a session or an agent, with the facts `worktree` and `branch`; or a checkout, with `head`.
 
     def update(self, step: Step) -> None:
-        latest: dict[tuple[str, str], tuple] = {}
-
-        def note(who: str | None, fact: str, value: object, *rest: object) -> None:
-            if who and value and isinstance(value, str):
-                old = latest.get((who, fact))
-                if old is None or old[-2:] < rest[-2:]:
-                    latest[who, fact] = (who, fact, value, *rest)
-
-        for entry in step.entries:
-            body = entry.body
-            if ("worktree" in body or "branch" in body) and entry.kind in ("session", "tool_call", "edit"):
-                rest = (entry.agent, entry.session, entry.repo, entry.at, entry.seq)
-                note(entry.session or entry.agent, "worktree", body.get("worktree"), *rest)
-                note(entry.session or entry.agent, "branch", body.get("branch"), *rest)
-        for move in step.touched("ref").values():
-            if move.ref == "HEAD":
-                note(move.worktree, "head", move.branch, None, None, move.repo, move.at, move.seq)
-        self.db.executemany(
-            "INSERT INTO whereabouts VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
-            " (value, agent, session, repo, at, seq) = (excluded.value, excluded.agent, excluded.session,"
-            " excluded.repo, excluded.at, excluded.seq) WHERE (excluded.at, excluded.seq) > (at, seq)",
-            latest.values(),
-        )
+        rows = []
+        for fact in ("worktree", "branch"):
+            latest: dict[str | None, Entry] = {}
+            for kind in ("session", "tool_call", "edit"):
+                for entry in [entry for entry in step.events(kind) if fact in entry.body]:
+                    old = latest.get(who := entry.session or entry.agent)
+                    newer = old is None or entry.at > old.at or (entry.at == old.at and entry.seq > old.seq)
+                    if newer and who and text(entry.body[fact]):
+                        latest[who] = entry
+            rows += [
+                (who, fact, e.body[fact], e.agent, e.session, e.repo, e.at, e.seq)
+                for who, e in latest.items()
+            ]
+        rows += [
+            (move.worktree, "head", move.branch, None, None, move.repo, move.at, move.seq)
+            for move in step.touched("ref").values()
+            if move.ref == "HEAD" and move.worktree and move.branch
+        ]
+        insert_many(self.db, "INSERT INTO whereabouts", rows, _IF_LATER)
 
 
 class _Use(NamedTuple):
@@ -79,22 +81,12 @@ def sharing(cx: Context, now: int, repo: str | None = None) -> list[Sharing]:
             branch = max(filter(None, (branch, head.fetchone())), key=lambda row: row["at"], default=None)
         if branch and (own := checkout or branch):
             uses["branch", branch["value"].removeprefix("refs/heads/")].append(_Use(*own[3:6], *branch[6:]))
-    found = [
-        shared
-        for (kind, name), all_uses in uses.items()
-        if len(all_uses) > 1
-        for one_repo in {use.repo for use in all_uses if use.repo} or [None]
-        if same_repo(one_repo, repo)
-        and (
-            shared := _shared(
-                cx,
-                kind,
-                name,
-                one_repo,
-                [use for use in all_uses if is_live(cx, use.agent, use.session, now)],
-            )
-        )
-    ]
+    found = []
+    for (kind, name), all_uses in uses.items():
+        live = [use for use in all_uses if len(all_uses) > 1 and is_live(cx, use.agent, use.session, now)]
+        for one_repo in {use.repo for use in all_uses if use.repo} or [None]:
+            if live and same_repo(one_repo, repo) and (shared := _shared(cx, kind, name, one_repo, live)):
+                found.append(shared)
     return sorted(
         found, key=lambda one: (("file", "checkout", "branch").index(one.kind), -one.last_at, one.name)
     )

@@ -118,9 +118,7 @@ class Replay:
                     )
 
     def _end_session(self, act: Act, party: str | None) -> None:
-        """A lease ends with the session that took it. One taken by name ends with the party's last
-        session.
-        """
+        """A lease ends with the session that took it, or if taken by name, with the party's last."""
         for lease in self._reached(act, [party]):
             if lease.lock is not None:
                 continue

@@ -9,9 +9,11 @@ import sqlite3
 from collections.abc import Iterator
 
 from ...schemas.findings import Alert, Basis, Dispute, Ruling, finding_id
-from ...schemas.times import DAY, SECOND, describe
+from ...schemas.times import MINUTE, describe
 from ..clock import order
+from ..context import Context
 from ..grants import covering
+from ..rows import insert_many
 from ..stage import Stage, Step
 from ..wording import listed
 from .backdating import backdating_alert, stated
@@ -19,7 +21,7 @@ from .holders import Ground, Lease, get_lease, leases_between
 from .intrusions import intrusion
 from .leases import took
 from .rulings import ruled, ruled_subjects
-from .writes import COLUMNS, Write
+from .writes import COLUMNS, Write, edits_held_by
 
 _STEPS_SHOWN = 25
 """A long dispute's timeline keeps this many writes from each end."""
@@ -35,17 +37,23 @@ class Trespasses(Stage):
         PRIMARY KEY (seq, path)) WITHOUT ROWID;
     CREATE INDEX intrusions_subject ON intrusions (subject, role, at);
     CREATE INDEX intrusions_time ON intrusions (at);
-    CREATE INDEX intrusions_blob ON intrusions (blob) WHERE kind = 'commit';
+    CREATE INDEX intrusions_blob ON intrusions (blob) WHERE blob AND sha IS NOT NULL;
     """
     # A role is `trespass`, `granted`, or `repeat` for a commit of what was written before.
 
+    def __init__(self, cx: Context) -> None:
+        super().__init__(cx)
+        self._surveyed: tuple[int, int, Ground] | None = None
+
     def update(self, step: Step) -> None:
+        if step.windows("territory"):
+            self._surveyed = None
         subjects = ruled_subjects(self.cx, step, self.name)
         for start, end in step.windows("lease_changed"):
             query = "SELECT DISTINCT subject FROM intrusions WHERE at BETWEEN ? AND ?"
             subjects.update(row[0] for row in self.db.execute(query, (start, end)))
         if writes := self._to_judge(step):
-            subjects |= self._judge(writes)
+            subjects |= self._judge(writes, step.entries[0].seq)
         for subject in sorted(subjects):
             self.publish(step, subject, self._findings(subject))
 
@@ -56,10 +64,19 @@ class Trespasses(Stage):
             for row in self.db.execute(query, values):
                 writes.setdefault((row["seq"], row["path"]), Write.of(row))
 
-        for blob in {write.blob for write in writes.values() if write.kind == "edit" and write.blob}:
-            add("SELECT * FROM intrusions WHERE blob = ? AND kind = 'commit'", blob)
+        if blobs := [write.blob for write in writes.values() if write.blob and write.sha is None]:
+            add(
+                "SELECT i.* FROM json_each(?) CROSS JOIN intrusions i ON blob = value AND blob AND sha IS NOT NULL",
+                str(blobs),
+            )
+        new = step.entries[0].seq
         for start, end in step.windows("territory", margin=self.cx.config.territory.tolerance):
-            add("SELECT * FROM writes WHERE at BETWEEN ? AND ? AND kind != 'history'", start, end)
+            add(
+                "SELECT * FROM writes WHERE at BETWEEN ? AND ? AND seq < ? AND kind != 'history'",
+                start,
+                end,
+                new,
+            )
             add("SELECT * FROM writes WHERE until >= ? AND +at <= ?", start, end)
         for start, end in step.windows("grants"):
             add("SELECT * FROM intrusions WHERE at BETWEEN ? AND ?", start, end)
@@ -69,29 +86,42 @@ class Trespasses(Stage):
                 add(query, facts.first_at, facts.last_at, session)
         return list(writes.values())
 
-    def _judge(self, writes: list[Write]) -> set[str]:
+    def _judge(self, writes: list[Write], first_new: int) -> set[str]:
         """Judge these writes afresh. Returns the subjects in which something changed."""
-        live = [write for write in writes if write.kind != "history"]
-        start = min((write.at for write in live), default=0)
-        end = max((write.until or write.at for write in live), default=0)
-        ground = Ground(leases_between(self.cx, start, end + self.cx.config.territory.tolerance))
-        rows = {row for write in live if ground.over(write.path) and (row := self._row(ground, write))}
-        keys = {(write.seq, write.path) for write in writes}
-        known = self.db.execute(
-            "SELECT * FROM intrusions WHERE seq IN (SELECT value FROM json_each(?))",
-            (str([key[0] for key in keys]),),
-        )
-        before = {tuple(row) for row in known if (row["seq"], row["path"]) in keys}
-        self.db.executemany(
-            "DELETE FROM intrusions WHERE seq = ? AND path = ?", [row[1:3] for row in before - rows]
-        )
-        self.db.executemany(f"INSERT INTO intrusions VALUES ({', '.join('?' * 18)})", rows - before)
+        rows = set(self._intrusions([write for write in writes if write.kind != "history"]))
+        before = set()
+        if old := {(write.seq, write.path) for write in writes if write.seq < first_new}:
+            query = "SELECT * FROM intrusions WHERE seq IN (SELECT value FROM json_each(?))"
+            known = self.db.execute(query, (str([seq for seq, _ in old]),))
+            before = {tuple(row) for row in known if (row["seq"], row["path"]) in old}
+        for row in before - rows:
+            self.db.execute("DELETE FROM intrusions WHERE seq = ? AND path = ?", row[1:3])
+        insert_many(self.db, "INSERT INTO intrusions", rows - before)
         return {row[len(Write._fields)] for row in rows ^ before}
 
-    def _row(self, ground: Ground, write: Write) -> tuple | None:
-        party = self.cx.parties.name(write.agent, write.session)
-        found = intrusion(self.cx, ground, write, party) if party and write.kind != "history" else None
-        if party is None or found is None:
+    def _intrusions(self, writes: list[Write]) -> Iterator[tuple]:
+        if not writes:
+            return
+        start, end = min([write.at for write in writes]), max([write.until or write.at for write in writes])
+        ground, name = self._ground(start, end + self.cx.config.territory.tolerance), self.cx.parties.name
+        for write in writes if ground else ():
+            party = name(write.agent, write.session)
+            if (
+                party
+                and ground.may_be_anothers(write.path, party)
+                and (row := self._row(ground, write, party))
+            ):
+                yield row
+
+    def _ground(self, start: int, end: int) -> Ground:
+        """With the leases of a little more than this span, so that it serves the next steps too."""
+        if not (self._surveyed and self._surveyed[0] <= start and end <= self._surveyed[1]):
+            start, end = start - MINUTE, end + 10 * MINUTE
+            self._surveyed = (start, end, Ground(leases_between(self.cx, start, end)))
+        return self._surveyed[2]
+
+    def _row(self, ground: Ground, write: Write, party: str) -> tuple | None:
+        if (found := intrusion(self.cx, ground, write, party)) is None:
             return None
         lease, stamp = found.lease, write.stamp
         if self._granted(write, party, write.at):
@@ -117,16 +147,9 @@ class Trespasses(Stage):
         )
 
     def _holds_an_edit(self, write: Write) -> bool:
-        if write.kind != "commit" or write.blob is None:
-            return False
-        rows = self.db.execute(
-            "SELECT * FROM writes INDEXED BY writes_blob WHERE blob = ? AND"
-            " kind = 'edit' AND at BETWEEN ? AND ?"
-            " AND path = ? ORDER BY at DESC LIMIT 20",
-            (write.blob, write.at - DAY, write.at + 2 * SECOND, write.path),
-        )
+        edits = edits_held_by(self.cx, write) if write.kind == "commit" and write.blob else []
         # An edit that only states its time cannot excuse a commit that was seen being made.
-        return any(Write.of(row).stamp.observed or not write.stamp.observed for row in rows)
+        return any(edit.stamp.observed or not write.stamp.observed for edit in edits)
 
     def _findings(self, subject: str) -> Iterator[Dispute | Alert]:
         def rows(order_by: str, limit: int, where: str = "role = 'trespass'") -> list[sqlite3.Row]:
@@ -170,8 +193,8 @@ class Trespasses(Stage):
         ruling = self._ruling(lease, Write.of(surest), surest["basis"])
         # A sender may report each edit both as a call and as an edit.
         count = (
-            "SELECT max(count(DISTINCT iif(op IS 'call', seq, NULL)), count(DISTINCT"
-            " iif(op IS 'call', NULL, seq)))"
+            "SELECT max(count(DISTINCT iif(op IS 'call', seq, NULL)),"
+            " count(DISTINCT iif(op IS 'call', NULL, seq)))"
             " FROM intrusions WHERE subject = ? AND role = 'trespass'"
         )
         return Dispute(

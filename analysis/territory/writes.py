@@ -9,18 +9,29 @@ import sqlite3
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+import orjson
+
 from ...schemas.entry import Entry
+from ...schemas.times import DAY, HOUR, SECOND
 from .. import shell
 from ..calls import Call, once
+from ..calls.model import use_of
+from ..calls.table import name_hash
 from ..clock import Stamp
 from ..commits import TRIVIAL, Commit, FileChange, files_of, get_commit, split_hashes
+from ..context import Context
 from ..patterns import is_resource, normal
+from ..rows import insert_many
 from ..stage import Stage, Step
 
-_MAY_WRITE = re.compile(r"[^2&]>[^&]|\b(?:sed|perl|tee|rm|mv|cp) ")
+_REDIRECT = re.compile(r"(?<=[^2&])>[^&]")
+_WRITER = re.compile(r"\b(?:tee|rm|mv|cp) ")
+_IN_PLACE = re.compile(r"-\w{0,9}[iI]")
 _NOT_WORK = re.compile(
     r"^(?:/|\.\./|\.\.?$|\.git/)|[$*]|\.(?:log|out|tmp|pid|pyc)$|__pycache__|node_modules|_cache\b|^(?:build|dist)\b"
 )
+_USUAL_REST = (None, None, 0, None)
+"""The last fields of a stamp that was observed on this host."""
 _ONLY_LOOKS = re.compile(r"read|get|list|status|view|show|describe|search|grep", re.IGNORECASE)
 
 Kind = Literal["edit", "use", "commit", "carried", "history"]
@@ -39,92 +50,66 @@ class Write(NamedTuple):
     repo: str | None
     op: str | None
     """`create`, `modify`, `delete`, or `call` where only a tool call shows it."""
-    blob: str | None
+    blob: int
+    """A hash of the id of the content that it left, or 0."""
     sha: str | None
     until: int | None
-    """For a write that was not seen live but is bounded by two looks: the latest that it can have
-    happened.
-    """
-    packed: bytes
+    """For a write that was not seen live but is bounded by two looks: the latest that it can have been."""
+    packed: str
 
     @property
     def stamp(self) -> Stamp:
-        return Stamp.unpack(self.packed)
+        observed, lead, *rest = orjson.loads(self.packed)
+        return Stamp(self.at, self.seq, observed, None if lead is None else self.at - lead, *rest)
 
     @classmethod
     def of(cls, row: sqlite3.Row) -> "Write":
         return cls(*row[: len(cls._fields)])
 
 
-COLUMNS = """at INT, seq INT, path TEXT, kind TEXT, agent TEXT, session TEXT, repo TEXT, op TEXT, blob TEXT,
-    sha TEXT, until INT, stamp BLOB"""
+COLUMNS = """at INT, seq INT, path TEXT, kind TEXT, agent TEXT, session TEXT, repo TEXT, op TEXT, blob INT,
+    sha TEXT, until INT, stamp TEXT"""
 
 
 class Writes(Stage):
     name = "writes"
+    # Blobs are indexed within their hour, so that new rows go to a few pages however long the log is.
     schema = f"""
     CREATE TABLE writes ({COLUMNS}, PRIMARY KEY (at, seq, path)) WITHOUT ROWID;
-    CREATE INDEX writes_blob ON writes (blob) WHERE kind = 'edit' AND blob IS NOT NULL;
-    CREATE INDEX writes_commit ON writes (seq) WHERE sha IS NOT NULL;
+    CREATE INDEX writes_blob ON writes (at / {HOUR}, blob) WHERE blob AND sha IS NULL;
     CREATE INDEX writes_bounded ON writes (until) WHERE until IS NOT NULL;
+    CREATE TABLE written_commits (seq INTEGER PRIMARY KEY, at INT);
     """
 
     def update(self, step: Step) -> None:
         writes = [_from_event(entry, entry.body["path"], "edit") for entry in once(step, "edit")]
-        writes += self._from_calls(step)
-        writes += [
-            _from_event(entry, path, "edit")
-            for entry in step.events("tool_call")
-            for path in _by_shell(entry)
-        ]
-        commits = step.touched("commit").values()
-        self.db.executemany(
-            "DELETE FROM writes WHERE seq = ? AND sha IS NOT NULL", [(one.seq,) for one in commits]
-        )
-        for commit in commits:
+        writes += _from_calls(step)
+        for commit in step.touched("commit").values():
             writes += self._from_commit(commit)
         kept = step.touched("write")
-        kept.update(((write.seq, write.path), write) for write in writes if write.path[0] != "/")
-        self.db.executemany(f"INSERT OR REPLACE INTO writes VALUES ({', '.join('?' * 12)})", kept.values())
-
-    def _from_calls(self, step: Step) -> Iterator[Write]:
-        """Agent clients report an edit beside each editing call. Other senders may give only the call."""
-        calls: dict[int, Call] = {}
-        for entry in step.events("tool_call"):
-            body = entry.body
-            if (
-                not body.get("paths")
-                or body.get("outcome") in ("denied", "failed")
-                or body.get("phase") == "pre"
-            ):
-                continue
-            calls = calls or {seq: call for call in step.touched("call").values() for seq in call.evidence}
-            edits = "seen_by" not in body and entry.seq in calls and calls[entry.seq].use == "edit"
-            for path in filter(None, body["paths"][:1000]):
-                if not is_resource(path):
-                    yield from [_from_event(entry, path, "edit")] * edits
-                elif not _ONLY_LOOKS.match(body.get("tool") or ""):
-                    yield _from_event(entry, path, "use")
+        kept.update({(write.seq, write.path): write for write in writes if write.path[0] != "/"})
+        insert_many(self.db, "INSERT OR REPLACE INTO writes", kept.values())
 
     def _from_commit(self, commit: Commit) -> list[Write]:
-        stamp = _commit_stamp(commit)
+        """Its writes, in place of any that it had."""
+        stamp, seq = _commit_stamp(commit), commit.seq
+        placed = "SELECT at FROM written_commits WHERE seq = ?1"
+        self.db.execute(f"DELETE FROM writes WHERE at = ({placed}) AND seq = ?1", (seq,))
+        self.db.execute("INSERT OR REPLACE INTO written_commits VALUES (?, ?)", (seq, stamp.at))
         live = commit.is_agent and not commit.first_scan
-        packed, until = stamp.pack(), _until(stamp) if live else None
         sources = self._carried_lines(commit) if live else {}
+        may_carry = commit.is_merge or sources
+        whose = (commit.party, commit.attribution.session, commit.repo)
+        rest = (commit.commit, _until(stamp) if live else None, _pack(stamp))
         writes = []
         for change in files_of(self.cx, commit):
-            kind: Kind = (
-                "history" if not live else "carried" if _is_carried(commit, change, sources) else "commit"
-            )
-            paths = [(change.path, change.op, change.after)]
-            paths += [(change.old_path, "delete", None)] if change.old_path not in (None, change.path) else []
-            writes += [
-                Write(
-                    stamp.at, commit.seq, path, kind, commit.party, commit.attribution.session, commit.repo,
-                    op, blob if live else None, commit.commit, until, packed,
-                )
-                for path, op, blob in paths
-            ]  # fmt: skip
+            kind = "commit" if live else "history"
+            if live and may_carry and _is_carried(commit, change, sources):
+                kind = "carried"
+            blob = name_hash(change.after) if live and change.after else 0
+            writes.append(Write(stamp.at, seq, change.path, kind, *whose, change.op, blob, *rest))
+            if change.old_path and change.old_path != change.path:
+                writes.append(Write(stamp.at, seq, change.old_path, kind, *whose, "delete", 0, *rest))
         return writes
 
     def _carried_lines(self, commit: Commit) -> dict[str, set[str]]:
@@ -136,13 +121,55 @@ class Writes(Stage):
         return lines
 
 
-def _by_shell(entry: Entry) -> list[str]:
+def edits_held_by(cx: Context, commit: Write) -> list[Write]:
+    """The edits of the day before a commit that left the file as the commit has it, newest first."""
+    start, end = commit.at - DAY, commit.at + 2 * SECOND
+    rows = cx.db.execute(
+        f"SELECT * FROM writes INDEXED BY writes_blob WHERE at / {HOUR} IN (SELECT value FROM json_each(?))"
+        " AND blob = ? AND blob AND sha IS NULL AND at BETWEEN ? AND ? AND path = ? ORDER BY at DESC LIMIT 20",
+        (str([*range(start // HOUR, end // HOUR + 1)]), commit.blob, start, end, commit.path),
+    )
+    return [*map(Write.of, rows)]
+
+
+def _from_calls(step: Step) -> Iterator[Write]:
+    """Agent clients report an edit beside each editing call. Other senders may give only the call."""
+    calls: dict[int, Call] = {}
+    for entry in step.events("tool_call"):
+        get = entry.body.get
+        if get("phase") == "pre" or get("outcome") in ("denied", "failed"):
+            continue
+        if paths := get("paths"):
+            if not (tool := get("tool")):
+                calls = calls or {
+                    seq: call for call in step.touched("call").values() for seq in call.evidence
+                }
+            named = tool or (calls[entry.seq].tool if entry.seq in calls else None)
+            edits = use_of(named) == "edit" and "seen_by" not in entry.body
+            for path in paths[:1000]:
+                if not is_resource(path):
+                    if path and edits:
+                        yield _from_event(entry, path, "edit")
+                elif not _ONLY_LOOKS.match(tool or ""):
+                    yield _from_event(entry, path, "use")
+        if (command := get("command")) and _may_write(command):
+            yield from (_from_event(entry, path, "edit") for path in _by_shell(entry, command))
+
+
+def _may_write(command: str) -> bool:
+    """Whether a line is worth parsing. Looking for a word is far quicker than any pattern."""
+    if ">" in command and _REDIRECT.search(command):
+        return True
+    if ("sed " in command or "perl " in command) and _IN_PLACE.search(command):
+        return True
+    named = "rm " in command or "mv " in command or "cp " in command or "tee " in command
+    return named and _WRITER.search(command) is not None
+
+
+def _by_shell(entry: Entry, command: str) -> list[str]:
     """The files of its checkout that a finished command spells out as changed. One source a call is read."""
     get = entry.body.get
-    command = get("command")
-    if not command or not _MAY_WRITE.search(command) or get("seen_by") not in (None, "hook"):
-        return []
-    if get("outcome") in ("denied", "failed") or get("exit_code") or get("phase") in ("pre", "ask"):
+    if get("seen_by") not in (None, "hook") or get("exit_code") or get("phase") == "ask":
         return []
     cwd, root = (value if isinstance(value := get(key), str) else "" for key in ("cwd", "worktree"))
     root = root or cwd
@@ -158,9 +185,16 @@ def _from_event(entry: Entry, path: str, kind: Kind) -> Write:
     stamp, get = Stamp.of(entry), entry.body.get
     op, blob = (get("op"), get("after")) if entry.kind == "edit" else ("call", None)
     return Write(
-        entry.at, entry.seq, normal(path), kind, entry.agent, entry.session, entry.repo, op, blob, None,
-        _until(stamp), stamp.pack(),
+        entry.at, entry.seq, normal(path), kind, entry.agent, entry.session, entry.repo, op,
+        name_hash(blob) if blob else 0, None, _until(stamp), _pack(stamp),
     )  # fmt: skip
+
+
+def _pack(stamp: Stamp) -> str:
+    """A stamp, less what the row has already and what is usual."""
+    lead = None if stamp.claimed is None else stamp.at - stamp.claimed
+    rest = () if stamp[5:] == _USUAL_REST else stamp[5:]
+    return orjson.dumps((stamp.observed, lead, stamp.lane, *rest)).decode()
 
 
 def _until(stamp: Stamp) -> int | None:
