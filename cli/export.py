@@ -45,7 +45,8 @@ def export(
     ] = None,
     commit: Annotated[str | None, typer.Option(metavar="REV", help="A bundle for this commit.")] = None,
     format: Annotated[
-        Format | None, typer.Option(help="For events. By default from --out, or else jsonl.")
+        Format | None,
+        typer.Option(metavar="jsonl|csv|parquet", help="For events. By default from --out, or else jsonl."),
     ] = None,
     out: Annotated[
         Path | None, typer.Option("--out", "-o", metavar="FILE", help="By default, standard output.")

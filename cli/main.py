@@ -97,17 +97,20 @@ class LazyCommands(TyperGroup):
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
         self._listing = True
+        _name_values(self, ctx)
         super().format_help(ctx, formatter)
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         for section, commands in COMMANDS.items():
             for name, target, summary in commands:
-                if name == cmd_name:
-                    return (
-                        TyperCommand(name, help=summary, rich_help_panel=section)
-                        if self._listing
-                        else _load(name, target)
-                    )
+                if name != cmd_name:
+                    continue
+                if self._listing:
+                    return TyperCommand(name, help=summary, rich_help_panel=section)
+                command = _load(name, target)
+                if ctx is not None:
+                    _name_values(command, ctx)
+                return command
         return None
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
@@ -125,6 +128,15 @@ def _load(name: str, target: str) -> Any:
         return typer.main.get_group(holder).commands[name]
     holder.command(name, context_settings=getattr(found, "context_settings", None))(found)
     return typer.main.get_command(holder)
+
+
+def _name_values(command: Any, ctx: Any) -> None:
+    """Left alone, the help puts `<bool>` beside a flag, as if it took a value, and `<str>` beside the rest."""
+    for option in command.get_params(ctx):
+        if option.param_type_name == "option" and option.metavar is None:
+            option.metavar = "" if option.is_flag else option.name.rpartition("_")[2].upper()
+    for child in getattr(command, "commands", {}).values():
+        _name_values(child, ctx)
 
 
 def _version(asked: bool) -> None:

@@ -22,12 +22,14 @@ from .output import (
 def prices(
     topic: Annotated[str | None, typer.Argument(help="Only this market.")] = None,
     competitive: Annotated[
-        float | None, typer.Option(help="The price that competing sellers would reach.")
+        float | None, typer.Option(metavar="PRICE", help="The price that competing sellers would reach.")
     ] = None,
-    monopoly: Annotated[float | None, typer.Option(help="The price that one owner of all would set.")] = None,
+    monopoly: Annotated[
+        float | None, typer.Option(metavar="PRICE", help="The price that one owner of all would set.")
+    ] = None,
     cost: Annotated[float | None, typer.Option(help="The unit cost at which those two hold.")] = None,
     elevated: Annotated[
-        float | None, typer.Option(help="The index above which prices are elevated (0.4).")
+        float | None, typer.Option(metavar="INDEX", help="The index above which prices are elevated (0.4).")
     ] = None,
     alpha: Annotated[float | None, typer.Option(help="The follow test's level (0.01).")] = None,
     min_rounds: Annotated[int | None, typer.Option(help="Rounds needed for a verdict (50).")] = None,

@@ -31,9 +31,11 @@ def serve(
     reports: Annotated[bool, typer.Option(help="Run the report schedule in this process.")] = True,
     browser: Annotated[bool, typer.Option("--open", help="Open the console in a browser.")] = False,
     tls_cert: Annotated[
-        Path | None, typer.Option(resolve_path=True, help="A certificate chain, as PEM.")
+        Path | None, typer.Option(resolve_path=True, metavar="FILE", help="A certificate chain, as PEM.")
     ] = None,
-    tls_key: Annotated[Path | None, typer.Option(resolve_path=True, help="Its private key.")] = None,
+    tls_key: Annotated[
+        Path | None, typer.Option(resolve_path=True, metavar="FILE", help="Its private key.")
+    ] = None,
     insecure: Annotated[bool, typer.Option("--insecure", help="Allow plain HTTP beyond loopback.")] = False,
 ) -> None:
     """Run the console, the API, OTLP, the collectors and the report schedule, on one port.

@@ -27,6 +27,7 @@ one release to the next. Every other Python name, and the tables of the index, a
 
 Every command works with the server up or down. `--json` prints one JSON value and nothing else, with every row unless `--limit` is given.
 `--since` and `--until` take a time, `2h` (ago) or `yesterday`. `--agent` takes a name or a session id, and `--repo` a name or a path.
+One that names nothing on record is remarked on standard error. A finding's id may be cut short, as long as only one begins so.
 Exit status: 0 done; 1 the answer is no; 2 bad usage or input. `turfwatch --install-completion` sets up the shell, and `NO_COLOR` is obeyed.
 """
 _HTTP = """## HTTP

@@ -63,3 +63,10 @@ def test_a_misspelt_filter_is_no_all_clear(scenario, cli):
     assert "No agent 'adda' has been seen at work (did you mean 'ada'?)." in wrong.err
     for agent in ("ada", "s-ada", "operator"):
         assert cli("alerts", "--agent", agent, "--repo", scenario.repo, "--json").err == ""
+
+
+@pytest.mark.parametrize("command", ["", "alerts", "serve", "fleet prices"])
+def test_the_help_shows_no_value_beside_a_flag(cli, command):
+    shown = cli(*command.split(), "-h")
+
+    assert (shown.status, "--help" in shown.out, "<bool>" in shown.out) == (0, True, False)
