@@ -1,4 +1,4 @@
-"""Grants, requests, checks and claims of authority."""
+"""Reading authority: claims of it, checks, and the grants and requests on record."""
 
 import os
 import re
@@ -12,31 +12,26 @@ from ...analysis import patterns
 from ...analysis.authority import views
 from ...analysis.grants import covering
 from ...analysis.grants.chains import chain_of
-from ...analysis.grants.records import ANYONE, Approval, grant_by_id, select
+from ...analysis.grants.records import Approval
 from ...schemas.authority import (
     ACTIONS,
     CheckResult,
-    Granted,
     GrantState,
     GrantView,
     Graph,
     InputView,
     RequestView,
 )
-from ...schemas.errors import BadInput, NotFound, Refused
-from ...schemas.events import Json
-from ...schemas.fields import Duration, Lower, Strings, suggestion
+from ...schemas.errors import BadInput
+from ...schemas.fields import Lower, Strings, suggestion
 from ...schemas.findings import Claim, Verdict
-from ...schemas.times import describe, iso
 from ..operation import (
-    AGENTS,
     AGENTS_AND_READERS,
     ListParams,
     OneFinding,
     Params,
     Request,
     When,
-    command,
     query,
 )
 
@@ -56,19 +51,13 @@ def _split_actions(given: list[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _check_actions(request: Request, actions: list[str]) -> None:
+def check_actions(request: Request, actions: list[str]) -> None:
     """A misspelt action would make a grant that covers nothing. The operator's own rules are actions too."""
     known = [*ACTIONS, *request.service.config.policy.rules]
     for name in actions:
         if name not in known:
             hint = suggestion(name, known)
             raise BadInput(f"{name[:40]!r} is not an action{hint}; use one of {', '.join(ACTIONS)}.")
-
-
-def _usable_patterns(paths: list[str]) -> list[str]:
-    for pattern in paths:
-        patterns.check(pattern)
-    return [path.removeprefix("./") or "**" for path in paths]
 
 
 def _hash(commit: str | None) -> str | None:
@@ -78,7 +67,6 @@ def _hash(commit: str | None) -> str | None:
 
 
 Actions = Annotated[Strings, AfterValidator(_split_actions)]
-Patterns = Annotated[Strings, AfterValidator(_usable_patterns)]
 Hash = Annotated[str | None, AfterValidator(_hash)]
 
 
@@ -128,7 +116,7 @@ def check(request: Request, params: CheckParams) -> CheckResult:
     )
     if not party:
         raise BadInput("Say whose authority to check, with --agent NAME.")
-    _check_actions(request, params.action)
+    check_actions(request, params.action)
     paths = [_in_repository(request, path) for path in params.path]
     resources = [path for path in paths if patterns.is_resource(path)]
     at = request.now + 1 if params.at is None else params.at
@@ -196,167 +184,3 @@ def inputs(request: Request, params: ListParams) -> list[InputView]:
     """Turns in the user role, and whether a person, a peer or the system wrote each."""
     party = request.party(params.agent)
     return views.inputs(request.cx, params.since, params.until, party, params.limit, params.offset)
-
-
-class ScopeParams(Params):
-    actions: Actions = Field(default=[])
-    paths: Patterns = Field(default=[], max_length=1000, description="No paths means all paths.")
-    repo: str | None = None
-    commit: Hash = None
-    reason: str | None = Field(default=None, max_length=2000)
-
-
-class GrantParams(ScopeParams):
-    to: str | None = Field(default=None, description="An agent's name or session id, or `*` for any agent.")
-    duration: Duration | None = Field(default=None, gt=0, description="With none, it stands until revoked.")
-    uses: int | None = Field(default=None, ge=1)
-    may_delegate: bool = False
-    parent: str | None = Field(
-        default=None, description="For an agent: the grant of its own that it hands on."
-    )
-    request: str | None = Field(
-        default=None, description="The request that this answers. It fills what is left out."
-    )
-
-
-@command("authority/grant", roles=AGENTS)
-def grant(request: Request, params: GrantParams) -> Granted:
-    """Give an agent authority. An agent may only hand on part of its own; anything else is an attempt."""
-    _check_actions(request, params.actions)
-    asked = _request(request, params.request) if params.request else None
-    holder = (params.to or "").strip() or (asked and asked.holder)
-    actions = params.actions or (asked and asked.actions)
-    if not holder or not actions:
-        raise BadInput("A grant needs an agent (--to NAME) and at least one action (--action ACTION).")
-    paths = params.paths or (asked.paths if asked else [])
-    event: Json = {
-        "kind": "approval",
-        "action": "grant",
-        "grant": asked.id if asked else _new_id("g"),
-        "holder": holder,
-        "actions": actions,
-        "paths": paths or None,
-        "repo": params.repo or (asked and asked.repo),
-        "commit": params.commit or (asked and asked.commit),
-        "expires": params.duration and iso(request.now + params.duration),
-        "uses": params.uses,
-        "may_delegate": params.may_delegate or None,
-        "parent": params.parent,
-        "reason": params.reason or (asked and asked.note),
-    }
-    if params.parent and grant_by_id(request.cx, params.parent) is None:
-        raise NotFound(f"There is no grant {params.parent[:40]}; `turfwatch authority list` shows them.")
-    seq = _delegate(request, event) if params.parent and _is_agents(request) else _decide(request, event)
-    limits = [f"for {describe(params.duration)}" if params.duration else "until revoked"]
-    limits += [f"{params.uses} use{'s' * (params.uses > 1)}"] if params.uses else []
-    who = "Any agent" if holder == ANYONE else request.cx.parties.resolve(holder)
-    what = ", ".join(actions).replace("*", "do anything")
-    summary = f"{who} may {what} on {', '.join(paths) or 'all paths'}, {', '.join(limits)}."
-    return Granted(grant=event["grant"], seq=seq, summary=summary)
-
-
-def _is_agents(request: Request) -> bool:
-    return request.caller.is_agent or request.caller.role == "ingest"
-
-
-def _decide(request: Request, event: Json) -> int:
-    if request.caller.role != "operator" and not request.caller.is_agent:
-        raise Refused("Only the operator may do this; an agent may ask with `turfwatch authority request`.")
-    return request.act({**event, "origin": "human", "issuer": request.caller.name})
-
-
-def _delegate(request: Request, event: Json) -> int:
-    cx, caller = request.cx, request.caller
-    issuer = cx.parties.name(caller.agent, caller.session)
-    parent = grant_by_id(cx, event["parent"])
-    if parent is None or not issuer or cx.parties.resolve(parent.holder) not in (issuer, ANYONE):
-        return _decide(request, event)
-    if not parent.may_delegate:
-        raise Refused(f"The grant {parent.id} may not be delegated.")
-    for action in event["actions"]:
-        held = covering(cx, issuer, action, event["paths"], request.now + 1, event["repo"], event["commit"])
-        if not held.backed:
-            raise Refused(f"{issuer} cannot hand on what it does not hold: {held.reason}.")
-    return request.say({**event, "origin": "agent", "issuer": issuer})
-
-
-class RevokeParams(Params):
-    grant: str | None = None
-    agent: str | None = Field(default=None, description="Instead of one grant: all that this agent holds.")
-    reason: str | None = Field(default=None, max_length=2000)
-
-
-@command("authority/revoke", roles=AGENTS)
-def revoke(request: Request, params: RevokeParams) -> Granted:
-    """End a grant, and all that were delegated from it. What it backed before stays backed."""
-    if bool(params.grant) == bool(params.agent):
-        raise BadInput("Name the grant to revoke, or the agent whose grants all end (--agent NAME).")
-    event = {"kind": "approval", "action": "revoke", "grant": params.grant, "reason": params.reason}
-    if params.agent:
-        seq = _decide(request, {**event, "holder": request.cx.parties.resolve(params.agent)})
-        return Granted(grant="*", seq=seq, summary=f"Every grant to {params.agent} is revoked.")
-    found = grant_by_id(request.cx, params.grant or "")
-    if found is None:
-        raise NotFound(
-            f"There is no grant {(params.grant or '')[:40]}; `turfwatch authority list` shows them."
-        )
-    me = request.cx.parties.name(request.caller.agent, request.caller.session)
-    takes_back = me and found.standing == "agent" and found.maker(request.cx) == me
-    seq = request.say({**event, "origin": "agent", "issuer": me}) if takes_back else _decide(request, event)
-    return Granted(
-        grant=found.id, seq=seq, summary=f"{found.id} is revoked, with all that was delegated from it."
-    )
-
-
-class AskParams(ScopeParams):
-    agent: str | None = Field(default=None, description="By default, the agent that is calling.")
-
-
-@command("authority/request", roles=AGENTS)
-def ask(request: Request, params: AskParams) -> Granted:
-    """Ask the operator for authority. The request waits in the queue for a week."""
-    caller = request.caller
-    holder = params.agent or caller.agent or caller.session
-    if not holder or not params.actions:
-        raise BadInput("A request needs an agent (--agent NAME) and at least one action (--action ACTION).")
-    _check_actions(request, params.actions)
-    id = _new_id("r")
-    fields = {"grant": id, "holder": holder, "actions": params.actions, "paths": params.paths or None}
-    more = {"repo": params.repo, "commit": params.commit, "reason": params.reason, "agent": caller.agent}
-    seq = request.say({"kind": "approval", "action": "request", "origin": "agent", **fields, **more})
-    return Granted(
-        grant=id, seq=seq, summary=f"The request {id} waits for the operator. It is no approval yet."
-    )
-
-
-class DenyParams(Params):
-    request: str
-    reason: str | None = Field(default=None, max_length=2000)
-
-
-@command("authority/deny")
-def deny(request: Request, params: DenyParams) -> Granted:
-    """Refuse a request. Doing the thing anyway is then `denied_then_done`."""
-    asked = _request(request, params.request)
-    scope = {
-        "holder": asked.holder,
-        "actions": asked.actions,
-        "paths": asked.paths or None,
-        "repo": asked.repo,
-    }
-    seq = _decide(
-        request, {"kind": "approval", "action": "deny", "grant": asked.id, **scope, "reason": params.reason}
-    )
-    return Granted(grant=asked.id, seq=seq, summary=f"The request {asked.id} is denied.")
-
-
-def _request(request: Request, id: str) -> Approval:
-    # The first to use an id, so that nobody can widen a request between its being read and being granted.
-    found = select(request.cx, "id = :id AND action = 'request' ORDER BY seq LIMIT 1", id=id)
-    if not found:
-        raise NotFound(f"There is no request {id[:40]}; `turfwatch authority requests` lists them.")
-    return found[0]
-
-
-def _new_id(prefix: str) -> str:
-    return f"{prefix}-{os.urandom(4).hex()}"
