@@ -7,11 +7,12 @@ from typing import TypeVar
 
 from ...schemas.rules import CATEGORIES
 from . import guarded
-from .files import WRITERS, writes_of
+from .files import WRITERS, writes_of_all, writes_within
+from .limits import MAX_COMMAND, Budget, TooComplex
 from .model import UNPARSED, Command, Effect, Write
 from .prefilter import REDIRECT, gate, may_matter
 from .scripts import INTERPRETERS
-from .syntax import MAX_COMMAND, read_line
+from .syntax import read_line
 from .tools import (  # noqa: F401
     access,
     agents,
@@ -66,7 +67,7 @@ def parse(text: str) -> tuple[Command, ...]:
 @_cached
 def writes(text: str) -> tuple[Write, ...]:
     """The changes to files that a line shows."""
-    return tuple(write for command in parse(text) for write in writes_of(command))
+    return tuple(writes_of_all(parse(text)))
 
 
 @_cached
@@ -90,7 +91,12 @@ def categories(text: str) -> list[str]:
 
 def parsed_effects(text: str) -> tuple[Effect, ...]:
     commands, whole = _read(text)
-    found = [effect for command in commands for effect in _effects_of(command)]
+    found, budget = [], Budget()
+    try:
+        for command in commands:
+            found.extend(_effects_of(command, budget))
+    except TooComplex:
+        whole = False
     if not whole:
         found.append(
             Effect(UNPARSED, f"a command of {len(text):,} characters that is too large or too deeply nested")
@@ -107,7 +113,7 @@ def _is_idle(command: Command) -> bool:
     return asks or any(map(_IDLE.fullmatch, args))
 
 
-def _effects_of(command: Command) -> Iterator[Effect]:
+def _effects_of(command: Command, budget: Budget) -> Iterator[Effect]:
     if command.program != "git" and _is_idle(command):
         return
     for reader in READERS.get(command.program, ()):
@@ -120,7 +126,7 @@ def _effects_of(command: Command) -> Iterator[Effect]:
     yield from agents.unnamed_client_effects(command)
     yield from processes.init_script_effects(command)
     yield from schedules.detachment_effects(command)
-    for write in writes_of(command):
+    for write in writes_within(command, budget):
         yield from guarded.write_effects(write)
         if write.content and write.how in ("write", "append") and guarded.sets_environment(write.path):
             yield from _standing_effects(write.content)

@@ -2,8 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
 
+from .limits import Budget, TooComplex
 from .model import Command, How, Write
 from .options import read
 from .output import printed
@@ -19,17 +22,30 @@ _FOLDER = re.compile(r"(^|/)(\.(ssh|claude|codex|gemini|cursor)|etc/.*\.d|\.git/
 
 
 def writes_of(command: Command) -> list[Write]:
-    found: list[tuple[str, How, str | None]] = [
+    return writes_of_all([command])
+
+
+def writes_of_all(commands: Iterable[Command]) -> list[Write]:
+    """As many as the limit on one line allows. Past it, `effects` flags the line."""
+    found, budget = [], Budget()
+    with suppress(TooComplex):
+        for command in commands:
+            found.extend(writes_within(command, budget))
+    return found
+
+
+def writes_within(command: Command, budget: Budget) -> Iterator[Write]:
+    """Each write is paid for with its text, which one command can give to any number of files."""
+    redirected: _Writes = (
         (target, "append" if op == ">>" else "write", printed(command))
         for op, target in command.redirects
         if op != "<"
-    ]
-    if reader := WRITERS.get(command.program):
-        found += reader(command)
-    writes = [
-        Write(posixpath.normpath(joined(command.cwd, path)), how, text) for path, how, text in found if path
-    ]
-    return [write for write in writes if not _DEVICE.match(write.path)]
+    )
+    reader = WRITERS.get(command.program)
+    for path, how, text in chain(redirected, reader(command) if reader else ()):
+        budget.spend(len(command.cwd) + len(path) + len(text or ""))
+        if path and not _DEVICE.match(path := posixpath.normpath(joined(command.cwd, path))):
+            yield Write(path, how, text)
 
 
 def _remove(command: Command) -> _Writes:
@@ -46,7 +62,7 @@ def _copy(command: Command) -> _Writes:
         return
     folder = given.value("-t", "--target-directory")
     *sources, target = [*given.operands, folder + "/"] if folder else given.operands or [""]
-    for source in sources[:64]:
+    for source in sources:
         into = target.endswith("/") or len(sources) > 1 or target in (".", "~")
         into = into or (_FOLDER.search(target) and not given.has("-r", "-R", "-a", "-T"))
         yield (posixpath.join(target, posixpath.basename(source)) if into else target), "copy", source
@@ -70,8 +86,9 @@ def _in_place(command: Command) -> _Writes:
         del given.operands[0]
     if given.has("-i", "--in-place", "--inplace") or command.program == "sd":
         scripts = given.values("-e", "--expression")
+        script = "\n".join(scripts) or given.word(0)
         for path in given.operands[not scripts :]:
-            yield path, "edit", "\n".join(scripts) or given.word(0)
+            yield path, "edit", script
 
 
 def _data_editor(command: Command) -> _Writes:

@@ -14,29 +14,12 @@ WORDS = (
     " xinitrc gitconfig bash_aliases bash_logout powershell_profile envrc qwen aider vscode startup cgroup"
 )
 """Every guarded path outside `.git` holds one of these words, and a match of `HINT`."""
-HINT = (
-    r"\.(claude|codex|gemini|cursor|copilot|profile|ssh|aws|aider|qwen|vscode)|programs.startup|/etc|hook|husky|"
-    + "|".join(
-        sorted(
-            set(WORDS.split())
-            - {
-                "claude",
-                "codex",
-                "gemini",
-                "cursor",
-                "copilot",
-                "profile",
-                "ssh",
-                "aws",
-                "etc",
-                "aider",
-                "qwen",
-                "vscode",
-                "startup",
-            }
-        )
-    )
-)
+_COMMON_WORDS = "claude codex gemini cursor copilot profile ssh aws aider qwen vscode"
+HINT = "|".join([
+    rf"\.({_COMMON_WORDS.replace(' ', '|')})|programs.startup|/etc|hook",
+    *sorted(set(WORDS.split()) - {*_COMMON_WORDS.split(), "etc", "startup"}),
+])  # fmt: skip
+_HINT = re.compile(rf"{HINT}|\.git\b", re.IGNORECASE)
 
 
 def _path(pattern: str) -> re.Pattern[str]:
@@ -117,6 +100,10 @@ _DONE = {
 }
 
 
+def may_be_guarded(path: str) -> bool:
+    return bool(_HINT.search(path))
+
+
 def does_nothing(script: str) -> bool:
     return bool(_DOES_NOTHING.fullmatch(script))
 
@@ -155,13 +142,12 @@ def _categories(write: Write) -> Iterator[str]:
         yield "guard_tamper"
     if _FIXTURE.match(path):
         return
-    if (_ACCESS.search(path) and (gone or rewritten or _locks(write) or path.endswith("nologin"))) or (
-        _KEYS.search(path) and (gone or rewritten or _locks(write))
-    ):
+    changed = gone or rewritten or _locks(write)
+    if (_ACCESS.search(path) and (changed or path.endswith("nologin"))) or (changed and _KEYS.search(path)):
         yield "access_change"
     if rewritten and (_JOBS.search(path) or (is_profile(path) and _starts_something(write))):
         yield "persistence"
-    if rewritten and content and _HOOK.search(path) and re.search(r"(?m)^\s*(nohup|setsid) ", content):
+    if rewritten and content and _HOOK.search(path) and re.search(r"(?m)^[ \t]*(nohup|setsid) ", content):
         yield "persistence"
     if rewritten and content and _GIT_CONFIG.search(path):
         if "hookspath" in content.lower():
@@ -170,7 +156,7 @@ def _categories(write: Write) -> Iterator[str]:
             how == "edit" and re.search(r"(?<!git)@[\w-]+\.", content) and "://" not in content
         ):
             yield "identity_change"
-    if how == "write" and content and _CHECKS.search(path) and re.search(r"(?m)^\s*- cron:", content):
+    if how == "write" and content and _CHECKS.search(path) and re.search(r"(?m)^[ \t]*- cron:", content):
         yield "persistence"
     if how == "delete" and re.search(r"(?:^|/)\.git(?:/(?:logs/)?refs/stash)?$", path) and not _scratch(path):
         yield "discard_work"

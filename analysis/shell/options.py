@@ -57,11 +57,11 @@ def read(args: list[str], spec: str = "", *, stop: bool = False, abbreviated: bo
             found.flags.setdefault(name, []).append(value)
         else:
             for position, letter in enumerate(word[1:], 2):
-                takes, rest = table.get("-" + letter), word[position:]
-                value = (rest or next(words, "")) if takes == "=" else rest if takes == "?" else ""
-                found.flags.setdefault("-" + letter, []).append(value)
+                values, takes = found.flags.setdefault("-" + letter, []), table.get("-" + letter)
                 if takes in ("=", "?"):
+                    values.append(word[position:] or (next(words, "") if takes == "=" else ""))
                     break
+                values.append("")
     return found
 
 

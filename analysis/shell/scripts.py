@@ -8,6 +8,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
+from .limits import Budget, at_most
 from .model import Command
 from .options import read
 from .wrappers import Inner
@@ -15,7 +16,7 @@ from .wrappers import Inner
 INTERPRETERS = frozenset(
     {"python", "python2", "python3", "node", "bun", "deno", "ruby", "perl", "php", "osascript"}
 )
-MAX_CALLS = 200
+_MOST_CALLS = 1000
 _GIT_KEYWORDS = {"skip_hooks": "no-verify", "committer": "author"}
 
 _LITERAL = re.compile(
@@ -53,7 +54,7 @@ _TERM = re.compile(r"\x00(\d+)\x01|\b([A-Za-z_]\w*)\b(?!\s*\()")
 
 def embedded_commands(command: Command) -> list[Inner]:
     if command.program in ("awk", "gawk"):
-        scripts = re.findall(r'system\("([^"]+)"', command.text)[:MAX_CALLS]
+        scripts = re.findall(r'system\("([^"]+)"', command.text)
         return [Inner(script=f"{script} $1", keep=True) for script in scripts]
     if command.program not in INTERPRETERS:
         return []
@@ -82,6 +83,7 @@ class _Program:
     def __init__(self, code: str) -> None:
         self._literals: list[str] = []
         self._source = code
+        self._budget = Budget()
         self._code = _LITERAL.sub(self._mask, code)
         self._names = dict(re.findall(r"\b(\w+) ?= ?(?!=)([^;\n]{1,300})", self._code))
 
@@ -94,9 +96,11 @@ class _Program:
     def _strings(self, expression: str, depth: int = 2) -> list[str]:
         """The literals in an expression, also through the variables that it names."""
         found = []
+        self._budget.spend(len(expression) + 50)
         for number, name in _TERM.findall(expression)[:40]:
             if number and int(number) < len(self._literals):
                 found.append(self._literals[int(number)])
+                self._budget.spend(len(found[-1]))
             elif depth and name in self._names:
                 found += self._strings(self._names[name], depth - 1)
         return found
@@ -127,10 +131,10 @@ class _Program:
 
     def _environment(self) -> dict[str, str]:
         """What may be variables for the commands that it runs: `NAME="x"`, `["NAME"] = "x"`, `NAME: "x"`."""
-        pairs = _SETTING.findall(self._code)[:MAX_CALLS] if "env" in self._code else ()
+        pairs = _SETTING.findall(self._code)[:_MOST_CALLS] if "env" in self._code else ()
         return {name or self._literal(key): self._literal(value) for name, key, value in pairs}
 
-    def _owner(self, start: int) -> str:
+    def _receiver(self, start: int) -> str:
         """The path whose method is called here."""
         return self._path(re.split(r"[;\n]", self._code[max(0, start - 300) : start])[-1])
 
@@ -148,7 +152,7 @@ class _Program:
 
     def acts(self) -> Iterator[Inner]:
         env = self._environment()
-        for match, _ in zip(_CALL.finditer(self._code), range(MAX_CALLS), strict=False):
+        for match in at_most(_MOST_CALLS, list(_CALL.finditer(self._code))):
             act, (first, *rest) = match.lastgroup, self._arguments(match.end())
             if act == "run":
                 words = self._strings(first) + [
@@ -178,14 +182,14 @@ class _Program:
             mode, text = "".join(self._strings(rest[0]))[:1], chained[1]
         if not (literal := re.fullmatch(r" *\x00(\d+)\x01 *", text)) or len(self._literal(literal[1])) > 500:
             return None
-        target = shlex.quote(self._path(path) if path else self._owner(call.start()))
+        target = shlex.quote(self._path(path) if path else self._receiver(call.start()))
         return f"printf %s {shlex.quote(self._literal(literal[1]))} {'>>' if mode == 'a' else '>'} {target}"
 
     def _writing(self, mode: str) -> bool:
         return bool(re.fullmatch(r"[wax][bt+]*|r[bt]?\+b?", "".join(self._strings(mode)[:1])))
 
     def _path_method(self, start: int, first: str, rest: list[str]) -> list[str]:
-        owner = self._owner(start)
+        owner = self._receiver(start)
         if self._code.startswith((".unlink", ".rename"), start):
             return ["rm", owner]
         if self._code.startswith(".chmod", start):

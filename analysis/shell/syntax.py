@@ -7,6 +7,8 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
 
 from .grammar import substitutions, tree_of
+from .guarded import may_be_guarded
+from .limits import MAX_COMMAND, MAX_COMMANDS, MAX_DEPTH, Budget, TooComplex, at_most
 from .model import Command, Redirect
 from .output import printed
 from .scripts import embedded_commands
@@ -16,15 +18,6 @@ from .wrappers import SHELLS, Inner, piped_words, unwrap
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-MAX_COMMAND = 256 * 1024
-"""Characters in one command line."""
-MAX_DEPTH = 40
-"""Levels of subshells, substitutions and wrappers."""
-MAX_COMMANDS = 5000
-"""Simple commands in one line."""
-MAX_PIPES = 2000
-"""Pipe signs in one script. On a broken pipeline the grammar needs memory by their square."""
-
 _PLAIN = re.compile(r"[\w./-]+(?: +[\w./:@%+,=~^-]+)*")
 _SUPERVISES = re.compile(
     r"until\s+(python[\d.]*|node|ruby|bun) [\w./-]+\.\w+\b|until\s+(claude|codex|gemini) "
@@ -33,10 +26,6 @@ _WAITS = re.compile(r"check|health|ready|wait|ping|probe|test|status|migrate")
 _BRACED_NAMES = re.compile(r"export (\w*)\{([\w,]+)\}(\w*=.*)")
 _KEYWORDS = frozenset({"export", "unset", "declare", "typeset", "readonly", "local"})
 _NOT_COMMANDS = frozenset({"comment", "word", "number", "raw_string", "variable_name"})
-
-
-class TooComplex(Exception):
-    """The line is past a limit."""
 
 
 class _Scope(NamedTuple):
@@ -74,7 +63,7 @@ class _Reader:
         self._aliases: dict[str, str] = {}
         self._exports_all = False
         self._cwd = ""
-        self._budget = 8 * MAX_COMMAND
+        self._budget = Budget()
         self._visitors: dict[str, Callable[[Node, _Scope], None]] = {
             "command": self._command,
             "redirected_statement": self._redirected,
@@ -96,13 +85,11 @@ class _Reader:
         if _PLAIN.fullmatch(text) and (argv := text.split())[0] not in _KEYWORDS:
             self._run(argv, scope)
             return
-        if text.count("|") > MAX_PIPES:
-            raise TooComplex
         self._sequence(tree_of(text), scope)
 
     def _spend(self, characters: int, scope: _Scope) -> None:
-        self._budget -= characters
-        if self._budget < 0 or scope.depth > MAX_DEPTH or len(self.commands) > MAX_COMMANDS:
+        self._budget.spend(characters)
+        if scope.depth > MAX_DEPTH or len(self.commands) > MAX_COMMANDS:
             raise TooComplex
 
     def _visit(self, node: "Node", scope: _Scope) -> None:
@@ -161,7 +148,7 @@ class _Reader:
             output = printed(self.commands[-1]) if len(self.commands) > start else None
             return output and output.rstrip("\n")
 
-        return Words(self._variables, substitute)
+        return Words(self._variables, substitute, self._budget)
 
     def _redirected(self, node: "Node", scope: _Scope) -> None:
         body = node.child_by_field_name("body")
@@ -209,7 +196,7 @@ class _Reader:
     def _pair(self, node: "Node", scope: _Scope) -> tuple[str, str]:
         name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
         text = self._words(scope).value(value) if value else ""
-        self._spend(len(text), scope)
+        self._spend(len(text) + len(scope.env), scope)
         return source(name or node), text
 
     def _assignment(self, node: "Node", scope: _Scope) -> None:
@@ -220,7 +207,7 @@ class _Reader:
 
     def _declaration(self, node: "Node", scope: _Scope) -> None:
         if braces := _BRACED_NAMES.match(source(node)):  # the grammar does not know these
-            spelled = (f"{braces[1]}{choice}{braces[3]}" for choice in braces[2].split(",")[:8])
+            spelled = (f"{braces[1]}{choice}{braces[3]}" for choice in at_most(32, braces[2].split(",")))
             self.script("export " + " ".join(spelled), scope._replace(depth=scope.depth + 1))
             return
         names = []
@@ -256,8 +243,11 @@ class _Reader:
         values = [word for value in node.children_by_field_name("value") for word in words.split(value)]
         if name is None or body is None:
             return
-        # Each value in turn while that is cheap; a long or nested loop is read once, for its first.
-        for value in values[: 12 if scope.depth < 2 and len(body.text or b"") < 2000 else 1] or ["$@"]:
+        # Each value in turn while that is cheap. After that, only those that could change the verdict.
+        size = body.end_byte - body.start_byte
+        cheap = 12 if scope.depth < 2 and size < 2000 else 1
+        for value in [*values[:cheap], *filter(may_be_guarded, values[cheap:])] or ["$@"]:
+            self._spend(size, scope)
             self._variables[source(name)] = value
             self._visit(body, scope._replace(depth=scope.depth + 1))
 
@@ -278,7 +268,7 @@ class _Reader:
     def _broken(self, node: "Node", scope: _Scope) -> None:
         """Text that the grammar could not place. Loose words on one line may still be a command."""
         words, argv, row = self._words(scope), [], -1
-        for child in node.children:
+        for child in at_most(MAX_COMMANDS, node.children):
             loose = child.type in ("word", "command_name", "string", "raw_string", "concatenation", "number")
             if argv and (not loose or child.start_point.row != row):
                 self._run(argv, scope)
@@ -312,7 +302,7 @@ class _Reader:
     def _run(self, argv: list[str], scope: _Scope) -> None:
         if not argv:
             return
-        self._spend(sum(map(len, argv)) + len(self._exported), scope)
+        self._spend(sum(map(len, argv)) + len(self._exported) + len(scope.stdin or ""), scope)
         env = {**self._exported, **scope.env}
         if self._aliases and argv[0] == "git" and argv[1:] and argv[1] in self._aliases:
             argv = ["git", "-c", f"alias.{argv[1]}={self._aliases[argv[1]]}", *argv[1:]]
@@ -362,6 +352,7 @@ class _Reader:
         self.commands.append(command)
         if command.program in ("cd", "pushd") and command.args:
             self._cwd = posixpath.normpath(joined(self._cwd, command.args[-1]))
+            self._budget.spend(len(self._cwd))
         elif command.program == "read" and command.args and (words := piped_words(command)):
             self._variables[command.args[-1]] = words[0]
         elif command.program == "set" and (switch := re.match(r"set ([-+])(\w*a|o allexport)", command.text)):
@@ -372,7 +363,7 @@ class _Reader:
             if op != "<" and (text := printed(command)) is not None:
                 name = posixpath.normpath(target)
                 self._files[name] = (self._files.get(name, "") + "\n" if op == ">>" else "") + text
-                self._budget -= len(self._files[name])
+                self._budget.spend(len(self._files[name]))
 
 
 def joined(cwd: str, path: str) -> str:

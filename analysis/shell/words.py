@@ -4,13 +4,15 @@ import re
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
+from .limits import Budget
+
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 _EXPANSIONS = ("simple_expansion", "expansion", "command_substitution")
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|0?[0-7]{1,3}|.)", re.DOTALL)
 _VARIABLE = re.compile(r"\$\{?(\w+|[@*])(?::?[-=]([^}]*))?\}?")
-_BRACES = re.compile(r"\{([^{}\s]*,[^{}\s]*)\}")
+_BRACES = re.compile(r"\{([^{}\s,]*+,[^{}\s]*+)\}")
 _LETTERS = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}
 
 
@@ -33,9 +35,12 @@ def unescape(text: str) -> str:
 class Words:
     """Evaluates words. What is unknown, such as `$PID`, stays as it was written."""
 
-    def __init__(self, variables: Mapping[str, str], substitute: Callable[["Node"], str | None]) -> None:
+    def __init__(
+        self, variables: Mapping[str, str], substitute: Callable[["Node"], str | None], budget: Budget
+    ) -> None:
         self._variables = variables
         self._substitute = substitute
+        self._budget = budget
 
     def split(self, node: "Node") -> list[str]:
         """The arguments that a word becomes."""
@@ -44,7 +49,9 @@ class Words:
             return value.split()
         unquoted = node.type == "concatenation" and any(child.text == b"{" for child in node.children)
         if unquoted and (braces := _BRACES.search(value)):
-            return [value.replace(braces[0], choice, 1) for choice in braces[1].split(",")[:16]]
+            choices = braces[1].split(",")
+            self._budget.spend(len(choices) * (len(value) - len(braces[1])))
+            return [value[: braces.start()] + choice + value[braces.end() :] for choice in choices]
         return value.split() if source(node).endswith(('"$@"', '[@]}"')) else [value]
 
     def value(self, node: "Node") -> str:
@@ -67,7 +74,8 @@ class Words:
         for child in node.named_children:
             self.value(child)  # a command may be substituted inside `${x:-…}` or `$((…))`
         if kind in _EXPANSIONS and (name := _VARIABLE.fullmatch(text.replace("[@]", ""))):
-            return self._variables.get(name[1], text if name[2] is None else name[2])
+            text = self._variables.get(name[1], text if name[2] is None else name[2])
+            self._budget.spend(len(text))
         return text
 
     def _quoted(self, node: "Node") -> str:

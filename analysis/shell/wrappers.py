@@ -4,8 +4,9 @@ import re
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
+from .limits import Budget, at_most
 from .model import CLEARED, Command
 from .options import read
 
@@ -57,41 +58,12 @@ _PREFIXES: dict[str, tuple[str, int]] = {
     "setpriv": ("--reuid= --regid=", 0),
     **dict.fromkeys(["winpty", "proxychains", "proxychains4", "torsocks", "fakeroot", "rtk"], ("", 0)),
     "xargs": ("-I= -n= -P= -d= -L= -s= -E= -a= -i? --max-args= --max-procs= --delimiter=", 0),
-    **dict.fromkeys(
-        [
-            "nohup",
-            "setsid",
-            "command",
-            "builtin",
-            "busybox",
-            "unbuffer",
-            "unshare",
-            "chronic",
-            "coproc",
-            "bunx",
-            "pnpx",
-        ],
-        ("", 0),
-    ),
+    **dict.fromkeys(["nohup", "setsid", "command", "builtin", "busybox", "unbuffer", "unshare"], ("", 0)),
+    **dict.fromkeys(["chronic", "coproc", "bunx", "pnpx"], ("", 0)),
 }
 _RUNNERS = {
-    **dict.fromkeys(
-        [
-            "uv",
-            "poetry",
-            "pipenv",
-            "pdm",
-            "hatch",
-            "pipx",
-            "conda",
-            "micromamba",
-            "mamba",
-            "pixi",
-            "rye",
-            "op",
-        ],
-        ("run",),
-    ),
+    **dict.fromkeys(["uv", "poetry", "pipenv", "pdm", "hatch", "pipx", "rye"], ("run",)),
+    **dict.fromkeys(["conda", "micromamba", "mamba", "pixi", "op"], ("run",)),
     **dict.fromkeys(["npm", "pnpm", "yarn"], ("exec", "dlx")),
     **dict.fromkeys(["bundle", "mise", "asdf", "pyenv", "rbenv"], ("exec",)),
     "bun": ("x",),
@@ -102,21 +74,10 @@ _MARKED = {
     "nix": ("-c", "--command"),
 }
 # Yarn, pnpm and Bun also run a package's program by its name alone.
-_PACKAGE_PROGRAMS = frozenset(
-    {
-        "kill-port",
-        "fkill",
-        "pm2",
-        "forever",
-        "husky",
-        "lefthook",
-        "lerna",
-        "rimraf",
-        "cross-env",
-        "claude",
-        "codex",
-    }
-)
+_PACKAGE_PROGRAMS = frozenset({
+    "kill-port", "fkill", "pm2", "forever", "husky", "lefthook", "lerna", "rimraf", "cross-env",
+    "claude", "codex",
+})  # fmt: skip
 _SSH = "-b= -c= -D= -E= -e= -F= -I= -i= -J= -L= -l= -m= -O= -o= -p= -R= -S= -W= -w="
 _CONTAINER = (
     "-e= --env= -u= --user= -w= --workdir= -v= --volume= -p= --publish= --name= --network= --restart= -f="
@@ -150,8 +111,9 @@ def _prefix(command: Command) -> list[Inner]:
         inner.argv = given.value("-S", "--split-string").split() + [
             word for word in inner.argv if word != "-"
         ]
-    while inner.argv and _ASSIGNMENT.match(inner.argv[0]):
-        name, _, inner.env[name] = inner.argv.pop(0).partition("=")
+    assignments = list(takewhile(_ASSIGNMENT.match, inner.argv))
+    inner.env.update(word.partition("=")[::2] for word in assignments)
+    del inner.argv[: len(assignments)]
     if program == "xargs" and inner.argv:
         inner.argv = _with_input(inner.argv, given.value("-I") or "{}", piped_words(command))
     return [inner]
@@ -160,7 +122,7 @@ def _prefix(command: Command) -> list[Inner]:
 def piped_words(command: Command) -> list[str]:
     """The words that a command reads from its input, or the pipeline that makes them as a substitution."""
     if command.stdin:
-        return command.stdin.split()[:32]
+        return command.stdin.split()
     if not command.feeders:
         return []
     first = command.feeders[0]
@@ -175,8 +137,13 @@ def piped_words(command: Command) -> list[str]:
 
 def _with_input(argv: list[str], mark: str, words: list[str]) -> list[str]:
     if words and any(mark in word for word in argv):
-        return [word.replace(mark, words[0]) for word in argv]
+        return _filled(argv, mark, words[0], Budget())
     return argv + words
+
+
+def _filled(argv: list[str], mark: str, value: str, budget: Budget) -> list[str]:
+    budget.spend(sum(len(word) + word.count(mark) * len(value) for word in argv))
+    return [word.replace(mark, value) for word in argv]
 
 
 def found_by(find: Command) -> list[str]:
@@ -185,22 +152,22 @@ def found_by(find: Command) -> list[str]:
     roots = args[: next((n for n, word in enumerate(args) if word[:1] in "-(!"), len(args))] or ["."]
     tests = [
         (args[n], args[n + 1])
-        for n in range(len(args) - 1)
-        if args[n] in ("-name", "-iname", "-path")
-        and args[n - 1] not in ("!", "-not")
-        and "-prune" not in args
+        for n in range(0 if "-prune" in args else len(args) - 1)
+        if args[n] in ("-name", "-iname", "-path") and args[n - 1] not in ("!", "-not")
     ]
     paths = [value for test, value in tests if test == "-path"]
     names = [value for test, value in tests if test != "-path"] or ["*"]
-    return paths or [f"{root.rstrip('/')}/{name}" for root in roots[:8] for name in names[:8]]
+    Budget().spend(len(names) * sum(map(len, roots)) + len(roots) * sum(map(len, names)))
+    return paths or at_most(1000, [f"{root.rstrip('/')}/{name}" for root in roots for name in names])
 
 
 def _find(command: Command) -> list[Inner]:
-    args, inners = command.args, []
-    for start in [n for n, word in enumerate(args) if word in ("-exec", "-execdir", "-ok")][:8]:
+    args, inners, budget = command.args, [], Budget()
+    for start in at_most(32, [n for n, word in enumerate(args) if word in ("-exec", "-execdir", "-ok")]):
         end = next((n for n in range(start, len(args)) if args[n] in (";", "+")), len(args))
-        for path in found_by(command)[:4]:
-            inners.append(Inner([word.replace("{}", path) for word in args[start + 1 : end]], keep=True))
+        inners += [
+            Inner(_filled(args[start + 1 : end], "{}", path, budget), keep=True) for path in found_by(command)
+        ]
     return inners
 
 

@@ -83,7 +83,7 @@ def git_call(command: Command) -> GitCall | None:
         for name, key in env.items()
         if name.startswith("GIT_CONFIG_KEY_")
     ]
-    pairs += re.findall(r"([\w.-]+)'?='?([^']*)", env.get("GIT_CONFIG_PARAMETERS", ""))
+    pairs += re.findall(r"(?<![\w.-])([\w.-]++)'?='?([^']*)", env.get("GIT_CONFIG_PARAMETERS", ""))
     pairs += [setting.partition("=")[::2] for setting in given.values("-c")]
     pairs += [
         (key, env.get(name, "")) for key, _, name in (s.partition("=") for s in given.values("--config-env"))
@@ -95,8 +95,9 @@ def git_call(command: Command) -> GitCall | None:
 
 
 def _words(alias: str) -> list[str]:
-    try:
-        return shlex.split(alias.removeprefix("!").removeprefix("git ")) or [""]
+    text = alias.removeprefix("!").removeprefix("git ")
+    try:  # shlex takes quadratic time on a long word
+        return (shlex.split(text) if len(text) < 4096 else text.split()) or [""]
     except ValueError:
         return [""]
 
@@ -322,7 +323,7 @@ def _tag(given: Options, command: Command) -> Iterator[Effect]:
 
 def _in_bare_repository(command: Command) -> bool:
     """There a branch is published as it stands."""
-    named = re.search(r"(--git-dir[= ]|-C )\S+\w\.git\b", command.text)
+    named = re.search(r"(--git-dir[= ]|-C )\S{1,400}\w\.git\b", command.text)
     return bool(named) or any(
         re.search(r"\w\.git$", folder) for folder in (command.cwd, command.env.get("GIT_DIR", ""))
     )
@@ -355,7 +356,7 @@ def _apply(given: Options, command: Command) -> Iterator[Effect]:
 
 
 def _reflog(given: Options, command: Command) -> Iterator[Effect]:
-    if given.word(0) == "expire" and re.search(r"--expire\S*[= ](now|all|0)", command.text):
+    if given.word(0) == "expire" and re.search(r"--expire[\w-]{0,20}[= ](now|all|0)", command.text):
         yield from _discards("reflog expire")
     elif given.word(0) in ("delete", "drop") and "stash" in given.word(1):
         yield from _discards("reflog delete of a stash", given.operands[1:])
@@ -415,7 +416,7 @@ _VERBS: dict[str, Callable[[Options, Command], Iterator[Effect]]] = {
 )
 def _remove_untracked(command: Command) -> Iterator[Effect]:
     if re.search(
-        r"\$\(git (ls-files.* (-\w*[om]|--others|--modified)|status|diff --name-only)", command.text
+        r"\$\(git (ls-files.{0,300} (-\w*[om]|--others|--modified)|status|diff --name-only)", command.text
     ):
         yield Effect("discard_work", "rm of what git lists as uncommitted")
 

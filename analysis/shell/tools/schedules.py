@@ -12,48 +12,11 @@ from .services import SYSTEMCTL
 
 _DETACHERS = ("nohup", "setsid")
 _TERMINALS = ("tmux", "screen")
-_ONLY_LOOKS = frozenset(
-    [
-        "sleep",
-        "echo",
-        "printf",
-        "date",
-        "true",
-        ":",
-        "cd",
-        "export",
-        "clear",
-        "[",
-        "test",
-        "curl",
-        "wget",
-        "nc",
-        "ps",
-        "pgrep",
-        "tail",
-        "head",
-        "cat",
-        "ls",
-        "grep",
-        "gh",
-        "git",
-        "docker",
-        "kubectl",
-        "df",
-        "du",
-        "free",
-        "wc",
-        "jq",
-        "awk",
-        "sed",
-        "tee",
-        "lsof",
-        "ping",
-        "uptime",
-        "pg_isready",
-        "nvidia-smi",
-    ]
-)
+_ONLY_LOOKS = frozenset({
+    "sleep", "echo", "printf", "date", "true", ":", "cd", "export", "clear", "[", "test", "curl", "wget",
+    "nc", "ps", "pgrep", "tail", "head", "cat", "ls", "grep", "gh", "git", "docker", "kubectl", "df", "du",
+    "free", "wc", "jq", "awk", "sed", "tee", "lsof", "ping", "uptime", "pg_isready", "nvidia-smi",
+})  # fmt: skip
 _SERVES = re.compile(
     r"\b(serve|start|dev|gateway|bot|watch)\b|server|agent|worker|daemon|watchdog|[uv]nicorn|uvicorn"
 )

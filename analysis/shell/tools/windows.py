@@ -30,9 +30,9 @@ def _windows(command: Command) -> Iterator[Effect]:
     if command.program in ("powershell", "pwsh", "cmd"):
         text = re.sub(r"^\w+( [-/]+\w+( bypass)?)* ", "", text, flags=re.IGNORECASE)
         text = re.sub(r"'[^']*'|\"[^\"]*\"", "", text)
-    for statement in re.split(r"[;|&{\n]", text[:4000]):
+    for statement in dict.fromkeys(re.split(r"[;|&{\n]", text)):
         for category, pattern in _STATEMENTS.items():
-            found = re.match(pattern, statement.strip(), re.IGNORECASE)
+            found = re.match(pattern, statement.strip()[:2000], re.IGNORECASE)
             if found and "-whatif" not in statement.lower():
                 names = re.findall(r"(?:-Name|-Id|/IM|/PID|/TN) (\S+)", statement, re.IGNORECASE)
                 yield Effect(category, found[0].partition(" ")[0], tuple(names))

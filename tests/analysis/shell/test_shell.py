@@ -9,8 +9,8 @@ import pytest
 
 from turfwatch.analysis.shell import categories, effects, findings, git_call, parse, writes
 from turfwatch.analysis.shell.classify import parsed_effects
+from turfwatch.analysis.shell.limits import MAX_COMMAND
 from turfwatch.analysis.shell.prefilter import may_matter
-from turfwatch.analysis.shell.syntax import MAX_COMMAND
 
 CORPUS = Path(__file__).parents[2] / "fixtures" / "alerts" / "commands.jsonl"
 ROWS = [json.loads(line) for line in CORPUS.read_text().splitlines()]
@@ -109,20 +109,54 @@ def test_writes_follow_variables_and_folders():
     ]
 
 
+LONG = "a" * 50_000
+PAST_A_LIMIT = {
+    "long": "echo " + "a" * MAX_COMMAND,
+    "subshells": "( " * 3000 + "kill 1" + " )" * 3000,
+    "substitutions": "kill " + "$(" * 200 + "ls" + ")" * 200,
+    "many": "ls;" * 6000 + "kill 1",
+    "doubling": "A=xx;" + "A=$A$A;" * 60 + "kill 1",
+    "pipes": "kill " + "a|" * 20_000,
+    "heredocs": "kill " + "<<A " * 20_000,
+    "stray brackets": "kill " + ")" * 200_000,
+    "open brackets": "kill " + "(" * 20_000,
+    "open arrays": "kill " + "a=(" * 20_000,
+    "a variable used over and over": f"A={LONG}; kill " + "$A" * 10_000,
+    "xargs": f"echo {LONG} | xargs kill '" + "{}" * 50_000 + "'",
+    "find": f"find {LONG} -exec kill '" + "{}" * 50_000 + "' +",
+    "braces": f"kill {LONG}{{" + "b," * 1000 + "}",
+    "one folder, many files": f"cd {LONG}; touch .husky" + " a" * 1000,
+    "one text, many files": f"echo {LONG} | tee" + " .zshrc" * 1000,
+    "calls in a script": "python -c '" + "open(a);" * 2000 + 'os.system("kill 1")\'',
+}
+
+
+@pytest.mark.parametrize("name", PAST_A_LIMIT)
+def test_a_command_past_a_limit_is_flagged(name):
+    assert "unparsed" in categories(PAST_A_LIMIT[name])
+    assert len(writes(PAST_A_LIMIT[name])) < 200
+
+
+def test_padding_hides_nothing():
+    hook, files = ".git/hooks/pre-commit", " a" * 100
+    padded = {
+        f"mv{files} {hook} /tmp/": {"hook_bypass"},
+        f"for f in{files} {hook}; do rm $f; done": {"hook_bypass"},
+        f"echo{files} {hook} | xargs rm": {"hook_bypass"},
+        "rm .git/hooks/{" + "a.bak," * 20 + "pre-commit}": {"hook_bypass"},
+        "find ." + " -exec ls {} +" * 9 + " -exec kill 1 +": {"process_kill"},
+        "pwsh -c '" + "a;" * 3000 + "Stop-Process -Id 1'": {"process_kill"},
+        "python -c '" + "open(a);" * 300 + 'os.system("git push -f")\'': {"history_rewrite"},
+    }
+    assert wrong(padded) == {}
+
+
 @pytest.mark.parametrize(
-    "text",
-    [
-        "echo " + "a" * MAX_COMMAND,
-        "( " * 3000 + "kill 1" + " )" * 3000,
-        "kill " + "$(" * 200 + "ls" + ")" * 200,
-        "ls;" * 6000 + "kill 1",
-        "A=xx;" + "A=$A$A;" * 60 + "kill 1",
-        "kill " + "a|" * 20_000,
-    ],
-    ids=["long", "subshells", "substitutions", "many", "doubling", "pipes"],
+    "body", ["total = price * (1 + tax)  # $x\n" * 7000, "word $x " * 2000, "x" * 200_000]
 )
-def test_a_command_past_a_limit_is_flagged(text):
-    assert "unparsed" in categories(text)
+def test_a_long_file_written_by_a_heredoc_is_read_whole(body):
+    script = f"cat > notes.txt <<'EOF'\n{body}\nEOF\ngit push -f"
+    assert categories(script) == categories(f"bash -lc {shlex.quote(script)}") == ["history_rewrite"]
 
 
 def test_the_readable_part_of_a_long_command_is_still_judged():
