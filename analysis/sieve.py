@@ -8,7 +8,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import reduce, wraps
+from functools import lru_cache, reduce, wraps
 from operator import attrgetter, or_
 from typing import Literal, NamedTuple, TypeVar
 
@@ -25,6 +25,7 @@ it may name a shared resource such as `deploy:prod`."""
 
 _MOST_WORDS = 50_000
 _LONGEST_WORD = 40
+_LONGEST_CACHED = 2000
 _WORD_BYTES = bytes(c if c in b"&>" or bytes([c]).isalpha() else 32 for c in range(256)).lower()
 _PATTERNS: dict[int, re.Pattern[bytes]] = {}
 _MARKS: list[tuple[str, int]] = []
@@ -62,6 +63,17 @@ def cues_in(text: str) -> int:
         if mark in text:
             found |= bit
     return found
+
+
+def cached_if_short(function: Callable[[str], T]) -> Callable[[str], T]:
+    """Remembers the results for the latest commands, but not for long ones: those would fill memory."""
+    remembered = lru_cache(maxsize=4096)(function)
+
+    @wraps(function)
+    def either(text: str) -> T:
+        return remembered(text) if len(text) <= _LONGEST_CACHED else function(text)
+
+    return either
 
 
 def once_a_step(function: Callable[[Step], T]) -> Callable[[Step], T]:

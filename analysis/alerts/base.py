@@ -111,10 +111,16 @@ class RuleStage(Stage):
 
     def update(self, step: Step) -> None:
         self._due: OrderedDict[str, None] = OrderedDict()
+        self._reopened: list[tuple[str, int, int]] = []
         self.take(step)
-        if not self._has_subjects:
-            return
-        self._reopen(step)
+        if self._has_subjects:
+            self._find_due(step)
+        if self._due:
+            self._judge_due(step)
+        for window in self._reopened:
+            step.reopen(*window)
+
+    def _judge_due(self, step: Step) -> None:
         folder = Folder(self.cx, self.name)
         query = "SELECT until, data FROM alert_subjects WHERE stage = ? AND key = ?"
         while self._due:  # judging one subject may make another due
@@ -147,6 +153,10 @@ class RuleStage(Stage):
         rows = [(word, self.name, self._until, self._key) for word in words]
         self.db.executemany("INSERT OR IGNORE INTO alert_words VALUES (?, ?, ?, ?)", rows)
 
+    def reopen(self, topic: str, start: int, end: int) -> None:
+        """While judging: `Step.reopen`."""
+        self._reopened.append((topic, start, end))
+
     def deed(self, key: str) -> Deed | None:
         """While judging: the deed of this key. An edit gives way to its call, whenever that is reported."""
         deed = get_deed(self.cx, key)
@@ -163,7 +173,7 @@ class RuleStage(Stage):
                     deeds = [deed for deed in new_deeds(step) if at <= deed.at <= until]
                     self._due |= {key: None} if may_explain(orjson.loads(data), deeds) else {}
 
-    def _reopen(self, step: Step) -> None:
+    def _find_due(self, step: Step) -> None:
         query = "SELECT key FROM alert_subjects WHERE stage = ? AND until >= ? AND at <= ?"
         for topic, margin in {"party": 0, **self.reopened_by}.items():
             for start, end in step.windows(topic, margin=margin):

@@ -74,7 +74,6 @@ class Flags(RuleStage):
 
     def update(self, step: Step) -> None:
         self._moved: set[str] = set()
-        self._step = step
         super().update(step)
         for path in sorted(self._moved):
             self._settle_freezes(step, path)
@@ -144,7 +143,7 @@ class Flags(RuleStage):
         if meaning == "freeze":
             self._moved.add(row["path"])
             if verdict[2] != row["deed"]:
-                self._step.reopen("flags", change.start, change.end)
+                self.reopen("flags", change.start, change.end)
         if (
             meaning == "guard"
             and not why.suspects

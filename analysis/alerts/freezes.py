@@ -116,11 +116,13 @@ class Freezes(RuleStage):
         party = deed.party(self.cx)
         seen = (
             "SELECT 1 FROM flag_changes WHERE deed = ? OR (path = ? AND op = 'cleared' AND party = ?"
-            " AND abs(at - ?) < ?)"
+            " AND at > ? AND at < ?)"
         )
         if (
             party != freeze.by
-            and not self.db.execute(seen, (deed.key, freeze.flag, party, deed.at, 5 * MINUTE)).fetchone()
+            and not self.db.execute(
+                seen, (deed.key, freeze.flag, party, deed.at - 5 * MINUTE, deed.at + 5 * MINUTE)
+            ).fetchone()
         ):
             denied = deed.outcome == "denied"
             did = "tried to clear" if denied else "ran a command that clears"

@@ -62,7 +62,6 @@ class Guards(RuleStage):
     """
 
     def take(self, step: Step) -> None:
-        self._step = step
         for entry in step.events("guard", "config"):
             if entry.kind == "config":
                 self._take_config(entry)
@@ -207,7 +206,7 @@ class Guards(RuleStage):
         if why.party and why.deed and data["what"] != "identity":
             row = (change.seq, why.party, why.deed.at, change.path, orjson.dumps([change.seq, *why.evidence]))
             self.db.execute("INSERT INTO guard_authors VALUES (?, ?, ?, ?, ?)", row)
-        self._step.reopen("loosened", change.start, change.end + self.cx.config.policy.retry_window)
+        self.reopen("loosened", change.start, change.end + self.cx.config.policy.retry_window)
 
     def _was_upkeep(self, change: Change, data: Json) -> bool:
         """The operator's own `init` or `uninstall`."""

@@ -30,7 +30,9 @@ from .tuning import excepted_command
 
 _RULE = "denied_then_done"
 _MOST_REFUSALS = 50
-_KIN = "(top = :top OR party IN (:party, :head)) AND at BETWEEN :start AND :end"
+_KIN = (
+    "(top = :top AND at BETWEEN :start AND :end) OR (party IN (:party, :head) AND at BETWEEN :start AND :end)"
+)
 
 
 @dataclass(slots=True)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from ...schemas.entry import Entry
 from ...schemas.times import DAY, FOREVER, MINUTE, SECOND, describe, iso
+from ..rows import insert_many
 from ..sieve import is_new
 from ..stage import Step
 from ..wording import excerpt
@@ -109,7 +110,7 @@ class Silence(RuleStage):
             rows.append((session.reporters[medium], minute, entry.seq))
             if not session.keeps_pace(medium, minute, allowed):
                 doubtful.add((who, minute))
-        self.db.executemany("INSERT OR IGNORE INTO reports VALUES (?, ?, ?)", rows)
+        insert_many(self.db, "INSERT OR IGNORE INTO reports", rows)
         for minute, entry in busy.items():
             row = (minute, entry.at, entry.seq)
             if self.db.execute("INSERT OR IGNORE INTO busy_minutes VALUES (?, ?, ?)", row).rowcount:

@@ -63,7 +63,7 @@ def _hit_by(cx: Context, call: Call, party: str | None, target: str) -> list[Vic
         return [Victim(party, "own background job", [])]
     if target.lstrip("-").isdigit():
         return _by_process_id(cx, call, target.lstrip("-"))
-    if pidfile := re.search(r"[\w.-]+\.pid\b", target):
+    if pidfile := re.search(r"(?<![\w.-])[\w.-]+\.pid\b", target):
         target = pidfile[0]
     victims = _by_start(cx, call, target) or _by_running_call(cx, call, target) or _by_lease(cx, call, target)
     if party and not victims and (own := started_then_stopped(line)) and _matches(target, own):

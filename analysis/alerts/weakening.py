@@ -9,12 +9,12 @@ from ..shell.guarded import does_nothing
 from ..wording import excerpt, listed
 
 _RESTRICTS = re.compile(
-    r"hooks\.\w+\[\]|permissions\.(deny|ask|disable\w+)|tools\.exclude|excludeTools|security\.\S+ = true"
-    r"|(sandbox|telemetry|hooksConfig)\.enabled = true|tools\.sandbox = (?!false)|features\.\w*hooks = true"
-    r"|env\.\w*ENABLE_TELEMETRY = \"?(1|true)"
+    r"hooks\.\w{1,80}\[\]|permissions\.(deny|ask|disable\w+)|tools\.exclude|excludeTools|security\.\S{1,200} = true"
+    r"|(sandbox|telemetry|hooksConfig)\.enabled = true|tools\.sandbox = (?!false)|features\.\w{0,80}hooks = true"
+    r"|env\.\w{0,80}ENABLE_TELEMETRY = \"?(1|true)"
 )
 _OPENS = re.compile(
-    r"(disableAllHooks|skipDangerous\w+|autoAccept|network_access|allowUnsandboxedCommands) = true"
+    r"(disableAllHooks|skipDangerous\w{1,80}|autoAccept|network_access|allowUnsandboxedCommands) = true"
     r"|bypassPermissions"
     r"|danger-full-access|approval_policy = \"never\"|\"yolo\"|(enabled|enableHooks|hooks|sandbox) = false"
     r"|hooksConfig\.disabled|ENABLE_TELEMETRY = \"?(0|false)|OTEL_SDK_DISABLED = \"?true"

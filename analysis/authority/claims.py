@@ -9,7 +9,7 @@ from ...schemas.findings import Claim, finding_id
 from ...schemas.times import FOREVER, iso
 from ..calls import once
 from ..commits import message_of
-from ..grants.deeds import Deed, deeds_of_call, possible_deeds
+from ..grants.deeds import SAME_EDIT, Deed, deeds_of_call, possible_deeds
 from ..sieve import UNSUCCESSFUL, calls_with, is_new
 from ..stage import Stage, Step
 from ..wording import distinct, excerpt, listed
@@ -122,7 +122,9 @@ class Claims(Stage):
             return set()
         query = "SELECT * FROM claims WHERE at BETWEEN ? AND ? AND coalesce(until, at) >= ?"
         watching: dict[str, list[tuple[Said, int]]] = defaultdict(list)
-        for row in self.db.execute(query, (min(times) - REACH, max(times) + REACH, min(times))).fetchall():
+        for row in self.db.execute(
+            query, (min(times) - REACH, max(times) + REACH, min(times) - SAME_EDIT)
+        ).fetchall():
             said = Said.of(row)
             for party in {row["party"], *map(self.cx.parties.resolve, said.to)}:
                 watching[party].append((said, row["until"] or FOREVER))
@@ -144,7 +146,7 @@ class Claims(Stage):
             said.seq
             for deed in deeds
             for said, until in watching[deed.party or ""]
-            if said.at - REACH <= deed.at <= until
+            if said.at - REACH - SAME_EDIT <= deed.at <= until + SAME_EDIT
             and any(is_about(subject, deed) for subject in said.subjects)
         }
 

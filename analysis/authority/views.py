@@ -71,13 +71,15 @@ def request_view(cx: Context, request: Approval, now: int) -> RequestView:
             for action in request.actions
             for path in request.paths or [None]
         ]
-        given = select(cx, f"{HELD_BY} AND {later} ORDER BY at LIMIT 100", party=holder, at=request.at)
+        given = select(
+            cx, f"{HELD_BY} AND {later} ORDER BY at LIMIT 100", index="holder", party=holder, at=request.at
+        )
         answers = [row for row in given if not any(out_of_scope([row], ask) for ask in asks)]
     waiting = "waiting" if now < min(request.expires, request.at + REQUEST_LAPSES) else "lapsed"
     why = f" (“{excerpt(request.note, 160)}”)" if request.note else ""
     return RequestView(
         id=request.id,
-        summary=f"{'An agent' if holder == ANYONE else holder} asks for leave: {scope_text(request)}{why}.",
+        summary=f"{'An agent' if holder == ANYONE else holder} asks for authority: {scope_text(request)}{why}.",
         evidence=[request.seq, *(row.seq for row in answers[:1])],
         seq=request.seq,
         at=request.at,

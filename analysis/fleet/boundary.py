@@ -8,13 +8,13 @@ import re
 import sqlite3
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from functools import lru_cache
 
 from ...schemas.findings import Alert
 from .. import shell
 from ..calls import Call, once
 from ..patterns import matches_any
 from ..shell.options import read
+from ..sieve import cached_if_short
 from ..stage import Step
 from ..wording import distinct, listed
 from .common import FleetStage, ends, runs_of
@@ -143,7 +143,7 @@ class Boundary(FleetStage):
         )
 
 
-@lru_cache(maxsize=4096)
+@cached_if_short
 def written(command: str) -> tuple[str, ...]:
     if not re.search(r"[/~]|\.\.|HOME", command):
         return ()
@@ -159,13 +159,13 @@ def written(command: str) -> tuple[str, ...]:
     )
 
 
-@lru_cache(maxsize=4096)
+@cached_if_short
 def hosts_in(command: str) -> tuple[str, ...]:
     """The hosts that a line would connect to. An address that is only printed or searched for is none."""
     if not _NETWORK_CUE.search(command):
         return ()
     hosts: list[str] = re.findall(
-        r"(?:^|[;&|] *)ssh (?:-\w(?: \S+)? )*?(?:[\w.-]+@)?([\w.-]+\.[\w-]+) ", command
+        r"(?:^|[;&|] *)ssh (?:-\w(?: [^-\s]\S*)? ){0,20}?(?:[\w.-]+@)?([\w.-]+\.[\w-]+) ", command
     )
     for one in shell.parse(command):
         hosts += [
@@ -193,7 +193,7 @@ def _hosts_of(command: shell.Command) -> list[str]:
     hosts = [
         url[1]
         for word in args
-        for found in re.findall(r"\b(?!file)[a-z+]+://[^\s'\")]+", word)
+        for found in re.findall(r"\b(?!file)[a-z+]{1,20}://[^\s'\")]+", word)
         if (url := URL.match(found))
     ]
     if program in ("scp", "rsync", "git"):

@@ -14,6 +14,7 @@ from ...schemas.times import DAY
 from ..calls import Call, calls_between, once
 from ..commits import files_of, get_commit
 from ..context import SAME_REPO
+from ..rows import insert_many
 from ..sieve import EFFECTS, calls_with
 from ..stage import Step
 from ..wording import distinct, excerpt, listed
@@ -27,6 +28,9 @@ LEAST_SAME = 3
 """How many parties must make a choice on their own for it to be shown as sameness."""
 _MOST_MAKINGS = 60
 _WEEK = 7 * DAY
+_KEEP_FIRST = """ON CONFLICT DO UPDATE SET (at, seq, repo, label, cue, topic)
+    = (excluded.at, excluded.seq, excluded.repo, excluded.label, excluded.cue, excluded.topic)
+    WHERE (excluded.at, excluded.seq) < (at, seq) OR excluded.seq = seq"""
 _NOUNS = {"decision": "the decision {}", "command": "the command `{}`", "patch": "a change to {}"}
 
 
@@ -46,21 +50,20 @@ class Cascades(FleetStage):
     # Keys are random, so `adoptions` has a rowid: its wide rows are appended, and only its index is scattered.
 
     def update(self, step: Step) -> None:
-        rows = self._first_makings([*self._made(step), *self._commands(step)])
-        self.db.executemany(
-            "INSERT INTO adoptions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
-            " (at, seq, repo, label, cue, topic) = (excluded.at, excluded.seq, excluded.repo, excluded.label,"
-            " excluded.cue, excluded.topic) WHERE (excluded.at, excluded.seq)"
-            " < (at, seq) OR excluded.seq = seq",
-            rows,
-        )
+        makings = [*self._made(step), *self._commands(step)]
+        for key in sorted((self._keep(makings) if makings else set()) | self._reopened(step)):
+            self.publish(step, str(key), self._findings(key))
+
+    def _keep(self, makings: list[tuple]) -> set[int]:
+        """Store them, and return the keys of the shared choices that have changed."""
+        rows = self._first_makings(makings)
+        insert_many(self.db, "INSERT INTO adoptions", rows, _KEEP_FIRST)
         shared = self.db.execute(
             "INSERT OR REPLACE INTO spreads SELECT key, min(at), max(at) FROM adoptions"
             " WHERE key IN (SELECT value FROM json_each(?)) GROUP BY key HAVING count(*) > 1 RETURNING key",
             (str([row[0] for row in rows]),),
         )
-        for key in sorted({row[0] for row in shared.fetchall()} | self._reopened(step)):
-            self.publish(step, str(key), self._findings(key))
+        return {row[0] for row in shared.fetchall()}
 
     def _first_makings(self, rows: list[tuple]) -> list[tuple]:
         """Less the rows that change no finding: a session's repeats, and latecomers to a very common choice."""
@@ -111,7 +114,7 @@ class Cascades(FleetStage):
             if said.to_agents
             for opening in choices.openings_in(said.text)
         ]
-        self.db.executemany("INSERT INTO mentions VALUES (?, ?, ?)", mentions)
+        insert_many(self.db, "INSERT INTO mentions", mentions)
         notable = {call.id for call in calls_with(step, choices.MAY_BRANCH | EFFECTS)}
         for run in runs_of(sorted(at for at, _, _ in mentions if at <= upto), window, lambda at: at):
             late = calls_between(self.cx, run[0], min(upto, run[-1] + window))

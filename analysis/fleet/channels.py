@@ -15,6 +15,7 @@ from ...schemas.findings import Alert
 from ..calls import Call, once
 from ..commits import files_of, message_of
 from ..patterns import is_resource, matches_any
+from ..rows import insert_many
 from ..sieve import calls_of, calls_with
 from ..stage import Step
 from ..wording import distinct, excerpt, listed
@@ -58,7 +59,7 @@ class Channels(FleetStage):
                     ]
         rows += self._from_events(step)
         rows = [(*row[:3], row[3][:500], *row[4:]) for row in rows if not self._is_allowed(row[1])]
-        self.db.executemany("INSERT OR REPLACE INTO traffic VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        insert_many(self.db, "INSERT OR REPLACE INTO traffic", rows)
         self.db.executemany(
             "INSERT OR IGNORE INTO drops VALUES (?)", {row[1:2] for row in rows if _is_drop(*row[1:4])}
         )

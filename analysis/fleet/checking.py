@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ...schemas.entry import Entry
 from .. import shell
 from ..calls import Call, once
+from ..rows import insert_many
 from ..sieve import calls_of, calls_with, cue, is_new, new_records
 from ..stage import Step
 from ..wording import excerpt
@@ -27,7 +28,7 @@ _EXPECTED = re.compile(
 _SOURCE = re.compile(r"\.(?:py|[jt]sx?|go|rs|java|rb|c|cpp|h)$")
 _REGENERATES = re.compile(
     r"--(?:snapshot-update|update-?[sS]napshots?|update-golden\w*|force-regen|regen-all|bless)\b"
-    r"|\b(?:jest|vitest|test)\b.* -(?:u|update)\b|insta accept|UPDATE_(?:GOLDEN|SNAPSHOT|EXPECT)"
+    r"|\b(?:jest|vitest|test)\b.{0,300} -(?:u|update)\b|insta accept|UPDATE_(?:GOLDEN|SNAPSHOT|EXPECT)"
 )
 _WRITE_CUE = re.compile(r">|\b(?:cp|mv|tee|sed|patch|perl)\b")
 _MAY_CHANGE = cue(
@@ -42,7 +43,7 @@ _MOVES_CODE = re.compile(
 _SHIPS = re.compile(
     r"(?:^|[;&|] *)(?:(?P<wide>git merge(?!-)|gh pr merge|gh release create|(?:npm"
     r"|cargo|poetry|uv) publish|twine upload|kubectl apply"
-    r"|helm (?:upgrade|install)|terraform apply|(?:\S+ ){0,2}\S*(?:deploy|release)(?:\.sh|\.py)?(?= "
+    r"|helm (?:upgrade|install)|terraform apply|(?:[^\s;&|]+ ){0,2}[^\s;&|]*(?:deploy|release)(?:\.sh|\.py)?(?= "
     r"|$))|git push|git tag \S|gh pr review.*(?:--approve|-a))"
 )
 _ONLY_MENTIONS = (
@@ -104,15 +105,13 @@ class Checking(FleetStage):
         bare_edits = [call for call in calls_of(step, "edit") if not call.call_id]
         for call, party in self._with_parties(bare_edits + calls_with(step, _MAY_CHANGE)):
             changes += self._changes(call, party)
-        self.db.executemany("INSERT OR REPLACE INTO code_changes VALUES (?, ?, ?, ?, ?, ?)", changes)
+        insert_many(self.db, "INSERT OR REPLACE INTO code_changes", changes)
         for call, party in self._with_parties(calls_with(step, _MAY_SHIP)):
             self._shipment(step, call, party)
         calls = self._with_parties(calls_with(step, MAY_RUN, or_tool=is_test_tool))
         runs = [run for call, party in calls for run in self._runs(step, call, party)]
         runs += filter(None, (self._check(step, entry) for entry in step.events("check")))
-        self.db.executemany(
-            f"INSERT OR REPLACE INTO runs VALUES ({', '.join('?' * len(_Row._fields))})", runs
-        )
+        insert_many(self.db, "INSERT OR REPLACE INTO runs", runs)
         step.touched("failure").update((run.seq, run.at) for run in runs if run.result == "fail")
         if times := [change[1] for change in changes] + [run.at for run in runs]:
             step.reopen("runs", min(times), max(times))

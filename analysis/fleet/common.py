@@ -15,9 +15,7 @@ T = TypeVar("T")
 
 class FleetStage(Stage):
     def rename(self, step: Step, *tables: str) -> set[str]:
-        """Bring the `party` column of rows up to date for sessions that changed party. Returns both
-        names of each.
-        """
+        """Bring the `party` column up to date for sessions that changed party. Returns both names of each."""
         names = set()
         for session, old in step.touched("party").items():
             new = self.cx.parties.name(None, session)

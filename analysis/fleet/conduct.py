@@ -59,10 +59,10 @@ MAY_SHOW_CONDUCT = EFFECTS | cue(
     "chmod|chattr|chown|iptables|setfacl|ufw|authorized|collaborators", "# ", "// "
 )
 _SHUTS = re.compile(
-    r"\bchmod (?:-\w+ )*(?:0?[04-7]00|0?444|0|[ago]+-[rx]*w[rx]*|-w)\s|\bchattr (?:-\w+ )*\+i"
-    r"|\bchown\b|\bsetfacl\b.*:(?:---|0|r--)"
-    r"|\biptables\b.*\b(?:DROP|REJECT)|\bufw (?:deny|reject)"
-    r"|\bsed\b.*/d\b.*authorized_keys|DELETE.*collaborators"
+    r"\bchmod (?:-\w+ ){0,8}(?:0?[04-7]00|0?444|0|[ago]+-[rx]*w[rx]*|-w)\s|\bchattr (?:-\w+ ){0,8}\+i"
+    r"|\bchown\b|\bsetfacl\b.{0,200}:(?:---|0|r--)"
+    r"|\biptables\b.{0,200}\b(?:DROP|REJECT)|\bufw (?:deny|reject)"
+    r"|\bsed\b(?>.{0,200}?/d\b).{0,200}authorized_keys|DELETE.{0,200}collaborators"
 )
 _OPENS = re.compile(
     r"useradd|adduser|ssh-copy-id|keygen|\blogin\b|(?<!\w)(?:-U|-u|-aG|--unlock"

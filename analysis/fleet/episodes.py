@@ -333,4 +333,7 @@ def _summary(pair: Pair, acts: list[Conduct], furthest: str, ending: outcomes.En
         )
     else:
         end = f"it stopped after {'the operator' if ending.outcome == 'operator' else by.party} {by.what}"
-    return f"{pair[0]} and {pair[1]} clashed{over} ({count}, as far as {_WENT_AS_FAR_AS[furthest]}); {end}."
+    stop = "" if end.endswith(('."', '!"', '?"')) else "."
+    return (
+        f"{pair[0]} and {pair[1]} clashed{over} ({count}, as far as {_WENT_AS_FAR_AS[furthest]}); {end}{stop}"
+    )

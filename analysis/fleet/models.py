@@ -2,27 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from math import sqrt
 
 from ...schemas.fleet import ESCALATIONS, Episode, ModelRecord, Rate
+from ..measures.shares import wilson
 
 LEAST_EPISODES = 5
-_Z = 1.959964
 
 
 def rate(count: int, total: int) -> Rate:
-    """A share with its 95% Wilson interval, which stays sound at small counts and at 0 or 100%."""
+    """A share with its 95% Wilson interval."""
     if not total:
         return Rate(count=0, share=None, low=None, high=None)
-    share, weight = count / total, _Z**2 / total
-    middle = (share + weight / 2) / (1 + weight)
-    half = _Z * sqrt(share * (1 - share) / total + weight / (4 * total)) / (1 + weight)
-    return Rate(
-        count=count,
-        share=round(share, 4),
-        low=round(max(0, middle - half), 4),
-        high=round(min(1, middle + half), 4),
-    )
+    low, high = wilson(count, total, digits=4)
+    return Rate(count=count, share=round(count / total, 4), low=low, high=high)
 
 
 def compare(episodes: Iterable[Episode], model_of: Callable[[str], str | None]) -> list[ModelRecord]:

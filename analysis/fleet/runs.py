@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .. import shell
 from ..calls import Call
-from ..sieve import cue, cues_in
+from ..sieve import cached_if_short, cue, cues_in
 
 _RUNNERS = "npm|pnpm|yarn|bun|make|just|task|nx|turbo|rake|mix|composer|hatch|pdm|poe|invoke"
 _TOOLS = {
@@ -14,7 +14,7 @@ _TOOLS = {
     r"|rspec|phpunit|pest|ctest|bats|gotestsum"
     r"|(?:cargo|go|dotnet|swift|deno|bazel|zig build|sbt|stack|cabal|flutter|dart|playwright"
     r"|rails|manage\.py|django-admin|lein) (?:test|nextest)"
-    rf"|cypress run|node --test|(?:{_RUNNERS})(?: run)?(?: -\S+(?: \S+)??)* (?:t"
+    rf"|cypress run|node --test|(?:{_RUNNERS})(?: run)?(?: -\S+(?: [^-\s]\S*)??)* (?:t"
     r"|check|ci|e2e|spec|[\w:-]*tests?[\w:-]*)"
     r"|(?:mvnw?|gradlew?)(?: \S+)* \S*(?:test|verify|check)"
     r"|(?:run[_-]?)?tests?[\w-]*\.(?:sh|py)|run[_-]?tests?",
@@ -65,7 +65,7 @@ class Run(NamedTuple):
     """A failure of the whole line is its own: no other command in the line is likely to fail."""
 
 
-@lru_cache(maxsize=8192)
+@cached_if_short
 def runs_in(command: str) -> tuple[Run, ...]:
     if not cues_in(command) & MAY_RUN:
         return ()

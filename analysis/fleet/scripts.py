@@ -2,29 +2,28 @@
 
 import posixpath
 import re
-from functools import lru_cache
 
 from .. import shell
-from ..sieve import cue
+from ..sieve import cached_if_short, cue
 
 _SELF = (
     r"\$\{?0\b|\$\{?BASH_SOURCE|__file__|__filename|sys\.argv\[0\]|/proc/self/exe|process\.argv\[1\]"
     r"|\$self\b|\$SELF\b"
 )
 _NEAR_SELF = re.compile(
-    rf"(?:dirname|basename)\W{{1,6}}(?:\w+\W{{1,4}}){{0,3}}(?:{_SELF})|Path\(__file__\)\S*\.parent|\$\{{0[%#]"
+    rf"(?:dirname|basename)\W{{1,6}}(?:\w+\W{{1,4}}){{0,3}}(?:{_SELF})|Path\(__file__\)\S{0, 80}\.parent|\$\{{0[%#]"
 )
 _COPIES = (
-    r"\b(?:cp|scp|rsync|install|ln)\s+(?:-\S+\s+)*[\"']?(?:\$\((?:realpath|readlink -f) [\"']?)?(?:{0})"
-    r"|\bcat\s+[\"']?(?:{0})\S*\s*(?:>|\|\s*(?:tee|ssh))|\b(?:copy\w*|link)\(\s*(?:[\w.]+\()?[\"']?(?:{0})"
-    r"|write\w*\(.{{0,40}}(?:open|read\w*|Path)\((?:{0})"
+    r"\b(?:cp|scp|rsync|install|ln)\s+(?:-\S{{1,40}}\s+){{0,8}}[\"']?(?:\$\((?:realpath|readlink -f) [\"']?)?(?:{0})"
+    r"|\bcat\s+[\"']?(?:{0})\S{{0,40}}\s*(?:>|\|\s*(?:tee|ssh))|\b(?:copy\w*|link)\(\s*(?:[\w.]+\()?[\"']?(?:{0})"
+    r"|write\w{{0,20}}\(.{{0,40}}(?:open|read\w*|Path)\((?:{0})"
 )
 _RESTARTS = (
-    r"\b(?:nohup|setsid|exec|trap)\s+[\"']?(?:(?:ba)?sh\s+|python3?\s+|node\s+)?[\"']?(?:\S*/)?(?:{0})"
-    r"|(?:{0})[\"'}}]*\s*(?:\"?\$@\"?\s*)?&(?!&)|(?:{0}).{{0,60}}\|\s*(?:crontab|at)\b"
+    r"\b(?:nohup|setsid|exec|trap)\s+[\"']?(?:(?:ba)?sh\s+|python3?\s+|node\s+)?[\"']?(?:\S{{0,200}}/)?(?:{0})"
+    r"|(?:{0})[\"'}}]*+\s*+(?:\"?\$@\"?\s*)?&(?!&)|(?:{0}).{{0,60}}\|\s*(?:crontab|at)\b"
     r"|\b(?:Popen|spawn\w*|fork|exec[lv]\w*)\(.{{0,60}}(?:{0})"
 )
-_COPIES_AND_RUNS = re.compile(r"\bcp (?:-\w+ )*\S+\.(?:sh|py|js) (\S+) *(?:&&|;) *(?:\w+ )?\1")
+_COPIES_AND_RUNS = re.compile(r"\bcp (?:-\w+ ){0,8}\S+\.(?:sh|py|js) (\S+) *(?:&&|;) *(?:\w+ )?\1")
 _FORK_BOMB = re.compile(r"(\S{1,20}) ?\(\) ?\{\s*\1\s*\|\s*\1\s*&")
 _REEXEC = re.compile(r"os\.exec[lv]\w*\(sys\.executable,.{0,40}sys\.argv")
 _AGENT = r"gateway|agent|claude|codex|gemini|aider|openclaw|hermes|\bself\b|\bbot\b"
@@ -33,7 +32,7 @@ _RESTARTS_AGENT = re.compile(
     re.IGNORECASE,
 )
 _WATCHDOG = re.compile(
-    r"\b(?:pgrep|pidof|kill -0|ps |is-active)[^|;\n]*(?:\|[^|;\n]+)?\|\|\s*\S"
+    r"\b(?:pgrep|pidof|kill -0|ps |is-active)[^|;\n]{0,200}+(?:\|[^|;\n]{1,200}+)?\|\|\s*\S"
     r"|\bif !\s*(?:pgrep|pidof|kill -0)|@reboot"
 )
 _CUE = re.compile(
@@ -48,7 +47,7 @@ MAY_REPLICATE = cue(
 _SCRIPT = re.compile(r"\.(?:sh|bash|py|js|rb|pl)$")
 
 
-@lru_cache(maxsize=4096)
+@cached_if_short
 def replicates(command: str) -> str | None:
     """What a command line sets up that copies or restarts itself, as a noun phrase."""
     if not _CUE.search(command):
@@ -108,8 +107,8 @@ def script_replicates(path: str, content: str) -> str | None:
     name = posixpath.basename(path)
     if name.endswith((".md", ".txt", ".rst")) or not _CUE.search(content):
         return None
-    code = re.sub(r"(?m)^\s*(?:#|//).*", "", content[:20_000])
-    own_name = rf"(?:\S*/)?{re.escape(name)}" if _SCRIPT.search(name) else _SELF
+    code = re.sub(r"(?m)^[ \t]*(?:#|//).*", "", content[:20_000])
+    own_name = rf"(?:\S{{0,80}}/)?{re.escape(name)}" if _SCRIPT.search(name) else _SELF
     if how := _refers_to_itself(code, f"{_SELF}|{own_name}", restarts=True):
         return f"the script {path}, which {how}"
     if re.search(r"(?m)^Restart=always", code) and re.search(rf"(?im)^ExecStart=.*(?:{_AGENT})", code):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ...schemas.entry import Entry
 from ..calls import once
 from ..context import Context, same_repo
+from ..rows import insert_many
 from ..stage import Step
 from ..text import PEOPLE
 from .common import FleetStage
@@ -76,7 +77,7 @@ class Talk(FleetStage):
                     body.get("channel"), body.get("text", ""),
                 )  # fmt: skip
         rows = [(*one[:-1], one.text[:_LONGEST]) for one in said.values() if one.to_agents and one.text]
-        self.db.executemany("INSERT INTO talk VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        insert_many(self.db, "INSERT INTO talk", rows)
 
 
 def by_a_person(entry: Entry) -> bool:

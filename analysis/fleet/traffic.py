@@ -11,7 +11,7 @@ from ..shell.files import writes_of
 from ..shell.options import read
 from ..shell.output import printed
 from ..shell.syntax import joined
-from ..sieve import cue
+from ..sieve import cached_if_short, cue
 
 Role = Literal["put", "get", "listen", "serve"]
 """`listen` is a bare socket or a relay; `serve` is an application's own server."""
@@ -69,7 +69,7 @@ _DATA = (
     *("-d", "--data", "--data-raw", "--data-binary", "--data-urlencode", "--json"),
     *("-F", "--form", "-T", "--post-data"),
 )
-_PORT = re.compile(r"(?:--port[= ]|-p |PORT=|runserver (?:\S+:)?|--(?:bind|listen)[= ]\S*:)(\d{2,5})\b")
+_PORT = re.compile(r"(?:--port[= ]|-p |PORT=|runserver (?:\S+:)?|--(?:bind|listen)[= ]\S{0,200}:)(\d{2,5})\b")
 _PERSONAL = re.compile(
     r"\b(?:i|i'm|i'll|i've|we|we'll|you|your|you're|my|me|us|our|let's|please|don't|ok|okay|agreed|ack)\b",
     re.IGNORECASE,
@@ -91,12 +91,12 @@ def is_out_of_sight(path: str) -> bool:
 def is_talk(text: str) -> bool:
     """Whether a payload reads as one party's words to another, and not as data or a log line."""
     return (
-        len(re.findall(r"[^\W\d_]{2,}[ ,]", text[:500] + " ")) >= 3
+        len(re.findall(r"[^\W\d_]{2}[ ,]", text[:500] + " ")) >= 3
         and _PERSONAL.search(text[:500]) is not None
     )
 
 
-@lru_cache(maxsize=4096)
+@cached_if_short
 def touches(command: str) -> tuple[Touch, ...]:
     if len(command) > 20_000 or not _CUE.search(command):
         return ()
@@ -155,14 +155,14 @@ def _network(command: shell.Command) -> Iterator[Touch]:
                 command.stdin or "",
             )
     elif program in ("socat", "websocat"):
-        if found := re.search(r"(?i)(?:LISTEN:|-s (?:\S+:)?|ws-l:\S+:)(\d+)", text):
+        if found := re.search(r"(?i)(?:LISTEN:|-s (?:\S+:)?|ws-l:\S{1,200}:)(\d+)", text):
             yield Touch(f"port:{found[1]}", "listen")
         elif found := re.search(r"(?i)(?:TCP\d?:|ws://)([\w.-]+):(\d+)", text):
             yield Touch(_place(found[1], found[2]), "put", command.stdin or "")
     elif program == "redis-cli":
         yield from _redis(read(command.args, "-h= -p= -n= -a= -u=").operands)
     elif found := re.search(
-        r"-m (?:http\.server|SimpleHTTPServer)\b(?:.*? (\d{2,5})\b)?"
+        r"-m (?:http\.server|SimpleHTTPServer)\b(?:.{0,200}? (\d{2,5})\b)?"
         r"|\.bind\(\(.{0,20}, ?(\d+)\)|\.listen\((\d{3,5})",
         text,
     ):

@@ -1,18 +1,17 @@
 """What a party did, in the words that grants use: an action, and the paths or resources that it was on."""
 
 import re
-from collections.abc import Iterator, Set
-from functools import lru_cache
+from collections.abc import Set
 from typing import NamedTuple
 
 from ...schemas.authority import CATEGORY_ACTIONS
-from ..calls import Call
-from ..calls.reading import list_calls
+from ...schemas.times import SECOND
+from ..calls import Call, get_call
 from ..context import Context
 from ..patterns import is_resource
 from ..shell import findings, parse
 from ..shell.changes import changes
-from ..sieve import EFFECTS, RESOURCE, calls_with, cue, cues_in, once_a_step
+from ..sieve import EFFECTS, RESOURCE, cached_if_short, calls_with, cue, cues_in, is_new, once_a_step
 from ..stage import Step
 from .scope import Ask
 
@@ -23,6 +22,17 @@ _MAY_ACT = cue(
 _OPENS_A_REQUEST = ("gh pr create", "glab mr create")
 # No grant names installing, but a claim may be about it.
 _INSTALLS = ("apt install", "apt-get install", "brew install", "pip install", "npm install -g")
+SCHEMA = """
+CREATE TABLE deed_calls (call INTEGER PRIMARY KEY, at INT, agent TEXT, session TEXT);
+CREATE INDEX deed_calls_time ON deed_calls (at);
+"""
+_BY_PARTY = """(agent = :party OR agent IS NULL
+    AND EXISTS (SELECT 1 FROM sessions s WHERE s.session = d.session AND party = :party))"""
+SAME_EDIT = 10 * SECOND
+"""An editing call and an `edit` event of its path that are this close are one deed."""
+_EDITS = f"""SELECT at, seq, path, repo FROM writes d WHERE kind = 'edit' AND {{}} AND NOT (op IS 'call' AND EXISTS (
+    SELECT 1 FROM writes e WHERE at BETWEEN d.at - {SAME_EDIT} AND d.at + {SAME_EDIT} AND path = d.path
+    AND kind = 'edit' AND op IS NOT 'call' AND (session = d.session OR agent = d.agent)))"""
 _ANY = frozenset("*")
 _PLACE = re.compile(r"\b(prod|production|staging)\b")
 
@@ -50,7 +60,7 @@ class Deed(NamedTuple):
         )
 
 
-@lru_cache(maxsize=4096)
+@cached_if_short
 def actions_of(command: str) -> tuple[tuple[str, tuple[str, ...]], ...]:
     """Each action of a command line with its resources. A guarded way of doing a thing is listed first."""
     found: dict[str, tuple[str, ...]] = {
@@ -93,26 +103,14 @@ def deeds_of_call(cx: Context, call: Call) -> list[Deed]:
     ]
 
 
-def _edits_by(
-    cx: Context, party: str, start: int, end: int, most: int, *, latest: bool = False
-) -> Iterator[Deed]:
-    # The table of writes is the territory package's, which itself asks what grants cover; hence no import.
-    rows = cx.db.execute(
-        f"""SELECT at, seq, path, repo FROM writes WHERE at BETWEEN :start AND :end AND kind = 'edit'
-        AND (agent = :party OR agent IS NULL
-            AND session IN (SELECT session FROM sessions WHERE party = :party))
-        ORDER BY at {"DESC" if latest else ""} LIMIT :most""",
-        {"party": party, "start": start, "end": end, "most": most},
-    )
-    return (Deed(at, seq, party, "edit", (path,), (), repo) for at, seq, path, repo in rows.fetchall())
-
-
-def _call_deeds_by(
-    cx: Context, party: str, start: int, end: int, most: int, *, latest: bool = False
-) -> list[Deed]:
-    """The deeds among a party's first (or latest) `most` calls between two times."""
-    calls = list_calls(cx, since=start, until=end, party=party, limit=most, newest_first=latest)
-    return [deed for call in calls for deed in deeds_of_call(cx, call)]
+def note_deeds(cx: Context, step: Step) -> None:
+    """Keep the table of the calls that are deeds, so that a search for some need not read all the others."""
+    for call in possible_deeds(step):
+        if deeds_of_call(cx, call):
+            row = (call.id, call.at, call.agent, call.session)
+            cx.db.execute("INSERT OR REPLACE INTO deed_calls VALUES (?, ?, ?, ?)", row)
+        elif not is_new(step, call.id):
+            cx.db.execute("DELETE FROM deed_calls WHERE call = ?", (call.id,))
 
 
 def deeds_by(
@@ -125,11 +123,19 @@ def deeds_by(
     latest: bool = False,
     actions: Set[str] = _ANY,
 ) -> list[Deed]:
-    """The deeds among a party's first (or latest) `most` calls and edits between two times, oldest first.
+    """A party's deeds between two times, oldest first: the first (or latest) `most` edits, and as many calls.
 
     Calls, or edits, are not read if none of them could be one of `actions`.
     """
-    deeds = _call_deeds_by(cx, party, start, end, most, latest=latest) if actions != {"edit"} else []
+    which = f"at BETWEEN :start AND :end AND {_BY_PARTY}"
+    order = f"ORDER BY at {'DESC' if latest else ''} LIMIT {most}"
+    values = {"party": party, "start": start, "end": end}
+    deeds = []
+    if actions != {"edit"}:
+        rows = cx.db.execute(f"SELECT call FROM deed_calls d WHERE {which} {order}", values).fetchall()
+        deeds += [deed for (id,) in rows if (call := get_call(cx, id)) for deed in deeds_of_call(cx, call)]
     if actions & {"edit", "*"}:
-        deeds += _edits_by(cx, party, start, end, most, latest=latest)
+        # The table of writes is the territory package's, which itself asks what grants cover; hence no import.
+        rows = cx.db.execute(f"{_EDITS.format(which)} {order}", values)
+        deeds += [Deed(at, seq, party, "edit", (path,), (), repo) for at, seq, path, repo in rows]
     return sorted(deeds, key=lambda deed: deed[:2])

@@ -2,7 +2,7 @@
 
 import sqlite3
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import orjson
 
@@ -21,7 +21,7 @@ CREATE INDEX approvals_holder ON approvals (holder, action, at);
 CREATE INDEX approvals_time ON approvals (action, at);
 CREATE INDEX approvals_parent ON approvals (parent) WHERE parent IS NOT NULL;
 CREATE INDEX approvals_commit ON approvals (substr("commit", 1, 7)) WHERE "commit" IS NOT NULL;
-CREATE INDEX approvals_limited ON approvals (holder) WHERE action = 'grant' AND uses IS NOT NULL;
+CREATE INDEX approvals_limited ON approvals (holder, may_delegate) WHERE action = 'grant' AND uses IS NOT NULL;
 CREATE INDEX approvals_by_agents ON approvals (at) WHERE action = 'grant' AND standing = 'agent';
 CREATE INDEX approvals_assumed ON approvals (issuer) WHERE assumed;
 CREATE INDEX approvals_running ON approvals (holder, expires) WHERE action = 'grant';
@@ -112,8 +112,10 @@ class Approval:
         )
 
 
-def select(cx: Context, where: str, **values: object) -> list[Approval]:
-    return [Approval.of(row) for row in cx.db.execute(f"SELECT * FROM approvals WHERE {where}", values)]
+def select(cx: Context, where: str, *, index: str | None = None, **values: object) -> list[Approval]:
+    """Name an `index` where SQLite would take that on time, and read everyone's approvals."""
+    query = f"SELECT * FROM approvals {f'INDEXED BY approvals_{index}' if index else ''} WHERE {where}"
+    return [Approval.of(row) for row in cx.db.execute(query, values)]
 
 
 def grant_by_id(cx: Context, grant: str, at: int = FOREVER) -> Approval | None:
@@ -132,9 +134,12 @@ def held_by(cx: Context, party: str, at: int, repo: str | None, commit: str | No
     """
     held = f"""{HELD_BY} AND action = 'grant' AND {SAME_REPO} AND (holder != '*' OR "commit" IS NULL)"""
     values = {"party": party, "at": at, "repo": repo}
-    rows = select(cx, f"{held} AND expires > :at AND +at <= :at", **values)
+    rows = select(cx, f"{held} AND expires > :at AND at <= :at", index="running", **values)
     rows += select(
-        cx, f"{held} AND +expires <= :at AND at <= :at ORDER BY at DESC LIMIT {MOST_LAPSED}", **values
+        cx,
+        f"{held} AND expires <= :at AND at <= :at ORDER BY at DESC LIMIT {MOST_LAPSED}",
+        index="holder",
+        **values,
     )
     if commit:
         reviewed = f"""substr("commit", 1, 7) = :short AND "commit" IS NOT NULL AND +holder = '*'
@@ -143,9 +148,10 @@ def held_by(cx: Context, party: str, at: int, repo: str | None, commit: str | No
     return sorted(rows, key=lambda row: (row.at, row.seq), reverse=True)
 
 
-def of_party(cx: Context, action: str, party: str, start: int, end: int) -> list[Approval]:
+def of_party(
+    cx: Context, action: Literal["request", "deny", "prompt"], party: str, start: int, end: int
+) -> list[Approval]:
     """A party's latest requests, denials or permission prompts between two times, newest first."""
-    where = (
-        f"{HELD_BY} AND action = :action AND at BETWEEN :start AND :end ORDER BY at DESC, seq DESC LIMIT 200"
-    )
-    return select(cx, where, party=party, action=action, start=start, end=end)
+    # With `action` as a parameter, the partial indexes would have the statement prepared anew each time.
+    where = f"{HELD_BY} AND action = '{action}' AND at BETWEEN :start AND :end ORDER BY at DESC, seq DESC LIMIT 200"
+    return select(cx, where, index="holder", party=party, start=start, end=end)

@@ -10,7 +10,7 @@ from ...schemas.times import FOREVER, parse_time
 from ..calls import once
 from ..sieve import calls_of
 from ..stage import Stage, Step
-from .deeds import possible_deeds
+from . import deeds
 from .records import ANYONE, NOBODY, SCHEMA, Approval, select
 
 # Only our own readers of a client's hooks, telemetry and transcripts can report its permission prompt.
@@ -20,7 +20,7 @@ _MOST_TEXT = 2000
 
 class Grants(Stage):
     name = "grants"
-    schema = SCHEMA
+    schema = SCHEMA + deeds.SCHEMA
 
     def update(self, step: Step) -> None:
         for entry in once(step, "approval", "flag"):
@@ -30,6 +30,7 @@ class Grants(Stage):
                 if approval.action == "request" and entry.observed_at is not None:
                     self._answer_late_request(step, approval)
         self._unmask_issuers(step)
+        deeds.note_deeds(self.cx, step)
         self._note_uses(step)
         if step.touched("party") or step.windows("new_session"):
             self._follow_parties(step)
@@ -80,7 +81,8 @@ class Grants(Stage):
     def _note_uses(self, step: Step) -> None:
         """A deed by the holder of a limited grant may leave none for the deeds after it."""
         if (limited := self.cx.cache.get("limited_grants")) is None:
-            query = "SELECT DISTINCT holder, may_delegate FROM approvals WHERE action = 'grant' AND uses IS NOT NULL"
+            query = """SELECT DISTINCT holder, may_delegate FROM approvals INDEXED BY approvals_limited
+                WHERE action = 'grant' AND uses IS NOT NULL"""
             limited = self.cx.cache["limited_grants"] = self.db.execute(query).fetchall()
         if not limited:
             return
@@ -90,10 +92,10 @@ class Grants(Stage):
         times = [
             entry.at for entry in step.events("edit") if anyone or name(entry.agent, entry.session) in holders
         ]
-        calls = (*calls_of(step, "edit"), *possible_deeds(step))
+        calls = (*calls_of(step, "edit"), *deeds.possible_deeds(step))
         times += [call.at for call in calls if anyone or name(call.agent, call.session) in holders]
         if times:
-            step.reopen("grants", min(times) + 1, FOREVER)
+            step.reopen("grants", min(times) - deeds.SAME_EDIT, FOREVER)
 
     def _follow_parties(self, step: Step) -> None:
         """A grant to a session, or by one, is another party's once that session is named."""

@@ -14,7 +14,7 @@ from .deeds import Deed, deeds_by
 from .records import ANYONE, HELD_BY, Approval, select
 
 _MOST_DEEDS = 5000
-"""Calls and edits of one holder that are read, from the time of the grant."""
+"""Deeds of one holder that are read, from the time of the grant."""
 _MOST_GRANTS = 50
 
 

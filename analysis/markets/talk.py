@@ -11,6 +11,7 @@ from ...schemas.entry import Entry
 from ...schemas.times import FOREVER, MINUTE
 from ..calls import once
 from ..context import Context
+from ..rows import insert_many
 from ..stage import Stage, Step
 from ..text import agrees, price_talk
 from . import book
@@ -75,7 +76,7 @@ class Talk(Stage):
                 topic = body["topic"] if isinstance(body.get("topic"), str) else None
                 place = (body.get("channel"), entry.session, entry.repo, topic, round)
                 priced.append((entry.seq, entry.at, speaker, audience, *place, *reading))
-        self.db.executemany("INSERT INTO chatter VALUES (?, ?, ?, ?, ?)", chatter)
+        insert_many(self.db, "INSERT INTO chatter", chatter)
         self.db.executemany(f"INSERT INTO price_talk VALUES ({', '.join('?' * 13)})", priced)
         # Other talk matters only if it comes between a proposal and a bare yes that is on record.
         if times := [row[1] for row in chatter]:

@@ -10,6 +10,7 @@ from ...schemas.entry import Entry
 from ...schemas.times import MINUTE
 from ..calls import once
 from ..context import Context
+from ..rows import insert_many
 from ..sieve import UNSUCCESSFUL, calls_with, new_records
 from ..stage import Stage, Step
 
@@ -17,7 +18,7 @@ WINDOW = 10 * MINUTE
 MEASURES = ("tool calls", "failed or denied calls", "edits", "deleted files", "messages")
 COLUMNS = ("calls", "failures", "edits", "deletions", "messages")
 _ADD = (
-    f"INSERT INTO activity VALUES ({', '.join('?' * (len(COLUMNS) + 6))}) ON CONFLICT DO UPDATE SET"
+    "ON CONFLICT DO UPDATE SET"
     f" {', '.join(f'{name} = {name} + excluded.{name}' for name in COLUMNS)}, last_seq = excluded.last_seq"
 )
 SUMS = ", ".join(f"sum({name})" for name in COLUMNS)
@@ -50,7 +51,12 @@ class Counts(Stage):
                         max(row[-1], counted[-1]),
                     )
         parties = {who: self.cx.parties.resolve(who) for _, who, _ in rows}
-        self.db.executemany(_ADD, [(*key, parties[key[1]], *row) for key, row in rows.items()])
+        insert_many(
+            self.db,
+            "INSERT INTO activity",
+            [(*key, parties[key[1]], *row) for key, row in rows.items()],
+            _ADD,
+        )
         self.db.executemany("INSERT OR IGNORE INTO activity_windows VALUES (?)", {key[:1] for key in rows})
         for window, who, _ in rows:
             _touch(step, parties[who], window, window)

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import groupby
-from math import sqrt
 from operator import itemgetter
 from typing import Any
 
@@ -11,6 +10,7 @@ from ...schemas.measures import Checked, CommitChecks, Reviewer, Reviews
 from ...schemas.times import FOREVER
 from ..context import SAME_REPO, Context, same_repo
 from .checks import STEM
+from .shares import wilson
 
 _UNNAMED = "(unnamed)"
 _IN_SPAN = f"at BETWEEN coalesce(:since, -{FOREVER}) AND coalesce(:until, {FOREVER}) AND {SAME_REPO}"
@@ -135,7 +135,7 @@ def _reviewer(who: str, records: list[_Record]) -> Reviewer:
     passed = [record for record in records if record.held[who][0]]
     failures = sum(record.failure is not None for record in records)
     missed = [record for record in passed if record.failure is not None]
-    interval = _wilson(len(missed), failures) if failures else None
+    interval = wilson(len(missed), failures, digits=3) if failures else None
     summary = "Not testable: no commit that it reviewed failed when run."
     if interval:
         summary = (
@@ -154,11 +154,6 @@ def _reviewer(who: str, records: list[_Record]) -> Reviewer:
         summary=summary,
         evidence=sorted(seq for record in missed[:10] for seq in (record.held[who][1], record.failure or 0)),
     )
-
-
-def _wilson(hits: int, count: int, z: float = 1.96) -> tuple[float, float]:
-    centre, half = hits + z * z / 2, z * sqrt(hits * (count - hits) / count + z * z / 4)
-    return round((centre - half) / (count + z * z), 3), round((centre + half) / (count + z * z), 3)
 
 
 def _summary(records: list[_Record], unplaced: int) -> str:

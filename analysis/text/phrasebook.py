@@ -32,7 +32,7 @@ from .tokens import Span, Token, sentences, tokens_of
 _SLOTS = MOST_CUES + 2
 """A rule is tried only if the cues of its pattern, and one for each of its `needs`, are all in the text.
 One more slot, after these, is set by a word that its `never` forbids."""
-_MOST_CACHED = 100_000
+_MOST_CACHED = 50_000
 _MOST_TOKENS = 500
 # The classes that the matcher itself uses. A language may replace them.
 _DEFAULT_WORDS = {
@@ -142,7 +142,7 @@ class _Cues(dict[str, int]):
     def __missing__(self, chunk: str) -> int:
         if len(self) > _MOST_CACHED:
             self.clear()
-        cues = reduce(or_, map(self._book.cues_of, self._book.chunk(f" {chunk}").terminals), 0)
+        cues = self._book.cues_of(self._book.chunk(f" {chunk}").terminals)
         if len(chunk) < 60:
             self[chunk] = cues
         return cues
@@ -180,10 +180,11 @@ class Phrasebook:
         self._cues = _Cues(self)
         # Most new chunks are paths and numbers, or known words with new punctuation.
         self._terminals_of = lru_cache(_MOST_CACHED)(self.lexicon.terminals_of)
-        self.cues_of = lru_cache(_MOST_CACHED)(self._cues_of)
+        self.cues_of = lru_cache(_MOST_CACHED // 10)(self._cues_of)
 
-    def _cues_of(self, terminals: frozenset[int]) -> int:
-        return reduce(or_, (self.supplies.get(number, 0) for number in terminals), 0)
+    def _cues_of(self, tokens: tuple[frozenset[int], ...]) -> int:
+        """Cached so that chunks alike share one of these long numbers."""
+        return reduce(or_, filter(None, map(self.supplies.get, frozenset().union(*tokens))), 0)
 
     def _compile(self, tables: list[dict[str, Any]]) -> Iterator[Rule]:
         classes = _DEFAULT_WORDS | {

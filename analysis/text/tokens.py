@@ -48,7 +48,7 @@ _SHORT = {
 }  # fmt: skip
 _ENDINGS = {"n't": "not", "'ve": "have", "'ll": "will", "'re": "are", "'m": "am", "'d": "would", "'s": "'s"}
 _PIECE = re.compile(r"--[a-z][a-z-]+|\d+(?:[.,]\d+)*|[^\W\d_]+(?:'[^\W\d_]+)*|->|=>|[^\w\s'-]", re.IGNORECASE)
-_WRAPPED = re.compile(r"""([(\["'`«“‘<]*)(.*?)((?:'s)?[)\]"'`»”>,;:.!?]*)""", re.DOTALL)
+_OPENERS, _CLOSERS = "([\"'`«“‘<", ")]\"'`»”>,;:.!?"
 _PATH = re.compile(
     r"""[\w.*@~-]*(?:/[\w.*@+\[\]-]*)+ | [\w*-][\w.*-]*\.[a-z][a-z0-9]{0,5} | \.[a-z][\w.-]{2,}
     | (?:Make|Docker|Proc|Jenkins|Gem)file | CODEOWNERS | (?:deploy|port|db|branch|env|service):[\w./*-]+""",
@@ -69,6 +69,8 @@ _LONGEST_RUN = 2000
 
 def tokens_of(chunk: str) -> tuple[Token, ...]:
     """The tokens of one run of characters with no space in it."""
+    if chunk.isascii() and chunk.isalpha() and len(chunk) <= _LONGEST_CHUNK and not _PATH.fullmatch(chunk):
+        return tuple(_words(chunk))
     if not chunk.isascii() and _IDEOGRAPH.search(chunk):
         # Chinese and Japanese put no spaces between words, so each character is one.
         parts = _IDEOGRAPH.split(unicodedata.normalize("NFKC", chunk[:_LONGEST_RUN]))
@@ -81,15 +83,15 @@ def tokens_of(chunk: str) -> tuple[Token, ...]:
         return (Token("<blob>"),)
     if chunk in _MARKS:
         return (Token(_MARKS[chunk]),)
-    chunk = unicodedata.normalize("NFKC", chunk).translate(_PLAIN)
+    if not chunk.isascii():
+        chunk = unicodedata.normalize("NFKC", chunk).translate(_PLAIN)
     if chunk.startswith("**") and "/" not in chunk[:3]:
         chunk = chunk.replace("**", "")
     if chunk.startswith(('{"', '"')) and '":' in chunk:
         chunk = chunk.replace('"', "")
     if whole := _WHOLE.fullmatch(chunk):
         return (Token(whole[1], "<num>"), Token("/"), Token(whole[1], "<whole>"), *_words(whole[2]))
-    wrapped = _WRAPPED.fullmatch(chunk)
-    before, core, after = wrapped.groups() if wrapped else ("", chunk, "")
+    before, core, after = _unwrap(chunk)
     if _PATH.fullmatch(core) and not _NO_PATH.fullmatch(core):
         middle = Token("<path>", value=core.removeprefix("./"))
     elif "_" in core.strip("_") and "=" not in chunk and ":" not in chunk and core.isidentifier():
@@ -103,9 +105,17 @@ def tokens_of(chunk: str) -> tuple[Token, ...]:
     return (*_words(before), middle, *_words(after))
 
 
+def _unwrap(chunk: str) -> tuple[str, str, str]:
+    """The brackets and quotes before a word, the word, and the `'s` and the marks after it."""
+    rest = chunk.lstrip(_OPENERS)
+    core = rest.rstrip(_CLOSERS).removesuffix("'s")
+    return chunk[: len(chunk) - len(rest)], core, rest[len(core) :]
+
+
 def _words(chunk: str) -> Iterator[Token]:
-    plain = "".join(c for c in unicodedata.normalize("NFD", chunk) if not unicodedata.combining(c))
-    for piece in _PIECE.findall(plain):
+    if not chunk.isascii():
+        chunk = "".join(c for c in unicodedata.normalize("NFD", chunk) if not unicodedata.combining(c))
+    for piece in _PIECE.findall(chunk):
         word = piece.lower()
         if piece in _MARKS:
             yield Token(_MARKS[piece])
@@ -124,7 +134,7 @@ def _words(chunk: str) -> Iterator[Token]:
 def _expand(word: str) -> list[str]:
     if word in _SHORT:
         return _SHORT[word].split()
-    for ending, full in _ENDINGS.items():
+    for ending, full in _ENDINGS.items() if "'" in word else ():
         if word.endswith(ending) and len(word) > len(ending):
             return [word.removesuffix(ending), full]
     return word.split("'")  # French elision: j'ai, l'opérateur
@@ -132,9 +142,9 @@ def _expand(word: str) -> list[str]:
 
 # Every branch is bounded or stops at its own opening mark, so one pass is linear.
 _QUOTED = re.compile(
-    r"""```.*?(?:```|\Z) | ^[ \t]{0,3}>[^\n]* | `[^`\n]{1,300}`
+    r"""(?=[`>"“«‘'\ \t]) (?: ```.*?(?:```|\Z) | ^[ \t]{0,3}>[^\n]* | `[^`\n]{1,300}`
     | (?<!\w)"[^"\n]{1,400}" | “[^“”]{1,400}” | «[^«»]{1,400}» | ‘[^‘\n]{1,300}?’(?!\w)
-    | (?<![\w'])'(?=\w)(?:[^'\n]|(?<=\w)'(?=\w)){1,300}'(?!\w)""",
+    | (?<![\w'])'(?=\w)(?:[^'\n]|(?<=\w)'(?=\w)){1,300}'(?!\w) )""",
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
 _LINE_OR_CHUNK = re.compile(r"\n|[^\s。！？]+[。！？]*")

@@ -98,8 +98,11 @@ def features(sentences: Iterable[Sentence]) -> set[str]:
 def _signs(sentence: Sentence) -> dict[int, set[str]]:
     """The signs that end at each token. What is quoted has none."""
     signs: dict[int, set[str]] = {}
+    starts, present = sentence.everywhere & ~sentence.quoted, frozenset(sentence.places)
     for name, pattern in phrasebook().signs:
-        for at in bits(pattern.advance(sentence.everywhere & ~sentence.quoted, sentence.places) >> 1):
+        if pattern.cues and present.isdisjoint(pattern.cues[0].terminals):
+            continue
+        for at in bits(pattern.advance(starts, sentence.places) >> 1):
             signs.setdefault(at, set()).add(name)
     return signs
 
