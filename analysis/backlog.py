@@ -6,7 +6,7 @@ from collections import deque
 from ..ledger.store import Ledger
 from ..ledger.stored import Stored
 
-STEP = 10_000
+STEP = 10_240
 _STEP_BYTES = 16 * 2**20
 """A step of large events is shorter, since a parsed body takes several times its bytes."""
 _HELD_BYTES = 2 * _STEP_BYTES
@@ -55,14 +55,12 @@ class Backlog:
             while self._held and self._held[0][0] <= after:
                 self._bytes -= _size([self._held.popleft()])
             last = self._held[0][0] - 1 if self._held else self._ledger.size
-        for start in range(after, last, STEP):
-            if rows := self._ledger.read.stored(start, min(start + STEP, last)):
-                with self._lock:
-                    # The commit that `size` counted may have been handed over meanwhile.
-                    rows = [row for row in rows if row[0] < self._held[0][0]] if self._held else rows
-                    self._held.extendleft(reversed(rows))
-                    self._bytes += _size(rows)
-                return
+        if rows := next(self._ledger.read.stored(after, last), None):
+            with self._lock:
+                # The commit that `size` counted may have been handed over meanwhile.
+                rows = [row for row in rows if row[0] < self._held[0][0]] if self._held else rows
+                self._held.extendleft(reversed(rows))
+                self._bytes += _size(rows)
 
 
 def _size(rows: list[Stored]) -> int:

@@ -12,18 +12,26 @@ from pathlib import Path
 import duckdb
 
 from ..schemas.errors import Unavailable
+from ..schemas.limits import MIB
 from .migrations import migrate
 
 Connection = duckdb.DuckDBPyConnection
 
 # With DuckDB's defaults a million events take twice the memory, and commits stall for seconds.
+_BASE_MEMORY = 128 * MIB
 _SETTINGS: dict = {
-    "memory_limit": "256MB",
+    "threads": 2,  # each takes buffers of its own, so one for every core would not fit in the limit
     "checkpoint_threshold": "32MiB",
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
 }
+_UNREADABLE = (
+    duckdb.IOException,
+    duckdb.FatalException,
+    duckdb.InvalidInputException,
+    duckdb.OutOfMemoryException,
+)
 _ATTACH_OPTIONS = "ROW_GROUP_SIZE 16384, STORAGE_VERSION 'v1.4.0'"
 
 
@@ -57,6 +65,7 @@ class Database:
         self._users = 0
         self._closed_for_work = False
         self._db: Connection | None = None
+        self._memory: int | None = None
         self.open()
 
     def open(self) -> None:
@@ -67,6 +76,8 @@ class Database:
             db.execute("USE ledger")
             self.version = migrate(db)
             self.define_log(db)
+            if self._memory:
+                db.execute(f"SET memory_limit = '{self._memory}B'")
         except duckdb.Error as error:
             db.close()
             raise Unavailable(f"Cannot open the ledger {self.path}: {cause_of(error)}.") from None
@@ -74,6 +85,12 @@ class Database:
             db.close()
             raise
         self._db = db
+
+    def allow_memory(self, extra: int) -> None:
+        """Limit DuckDB to its base and at least this many bytes more. The limit never falls."""
+        if (memory := _BASE_MEMORY + extra) > (self._memory or 0):
+            self.rows(f"SET memory_limit = '{memory}B'")
+            self._memory = memory
 
     def archive_files(self, db: Connection) -> list[Path]:
         return [
@@ -116,7 +133,7 @@ class Database:
         try:
             with self.cursor() as db:
                 return db.execute(sql).fetchall()
-        except (duckdb.IOException, duckdb.FatalException, duckdb.InvalidInputException) as error:
+        except _UNREADABLE as error:
             raise Unavailable(f"Cannot read the ledger: {cause_of(error)}.") from None
 
     @contextmanager

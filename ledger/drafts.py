@@ -19,6 +19,7 @@ from .leaf import Columns, columns_of
 
 @dataclass(slots=True)
 class Draft:
+    where: str
     kind: str
     body: bytes
     columns: Columns
@@ -62,7 +63,7 @@ def draft_batch(batch: Batch, fingerprint_key: bytes, now: int) -> tuple[list[Dr
             continue
         key = _print(by_id, event["id"]) if event.get("id") else None
         twin = _print(by_key, record.key) if record.key else None
-        drafts.append(Draft(event["kind"], body, columns, own.get("after"), key, twin))
+        drafts.append(Draft(record.where, event["kind"], body, columns, own.get("after"), key, twin))
     return drafts, [
         Reject(redact(bad.where), redact(bad.cause), redact(bad.text[:100_000])) for bad in rejects
     ]

@@ -9,9 +9,10 @@ import orjson
 from ..schemas.entry import Entry
 from .database import Database, literal, timestamp
 from .stored import Stored, parse
+from .weights import Weights
 
 _COLUMNS = "seq, epoch_us(recorded_at), source, kind, body"
-PAGE = 10_000
+_LISTED = 10_000
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,9 @@ class Selection:
 
 
 class Reader:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, weights: Weights) -> None:
         self._database = database
+        self._weights = weights
 
     def entries(self, seqs: Iterable[int]) -> list[Entry]:
         """These events, by `seq`. Numbers that are not on record are left out."""
@@ -64,28 +66,28 @@ class Reader:
         if not wanted:
             return []
         listed = ", ".join(map(str, wanted))
-        return self._fetch(f"seq BETWEEN {wanted[0]} AND {wanted[-1]} AND seq IN ({listed})")
+        return list(map(parse, self._rows(f"seq BETWEEN {wanted[0]} AND {wanted[-1]} AND seq IN ({listed})")))
 
     def pages(self, after: int, last: int) -> Iterator[list[Entry]]:
         """Every event after one `seq` and up to another, in order."""
-        for start in range(after, last, PAGE):
-            if page := self.stored(start, min(start + PAGE, last)):
-                yield list(map(parse, page))
+        return (list(map(parse, page)) for page in self.stored(after, last))
 
-    def stored(self, after: int, last: int) -> list[Stored]:
-        """The events after one `seq` and up to another, in order and not parsed."""
-        return self._rows(f"seq > {after} AND seq <= {last}")
+    def stored(self, after: int, last: int, where: str = "true") -> Iterator[list[Stored]]:
+        """As `pages`, but not parsed."""
+        for start, end in self._weights.pages(after, last):
+            if page := self._rows(f"seq > {start} AND seq <= {end} AND {where}"):
+                yield page
 
     def matching(self, where: str) -> Iterator[list[Entry]]:
         """Every event that meets an SQL condition, a page at a time."""
         first, last = self._database.rows(f"SELECT min(seq), max(seq) FROM log WHERE {where}")[0]
-        for start in range(first, last + 1, PAGE) if first else ():
-            yield self._fetch(f"seq >= {start} AND seq < {start + PAGE} AND {where}")
+        for page in self.stored(first - 1, last, where) if first else ():
+            yield list(map(parse, page))
 
     def select(
         self, which: Selection, limit: int | None, offset: int = 0, newest_first: bool = False
     ) -> list[Entry]:
-        if limit is None or limit > PAGE:
+        if limit is None or limit > _LISTED:
             page = f"ORDER BY seq {'DESC' * newest_first} LIMIT {literal(limit)} OFFSET {int(offset)}"
             return list(
                 map(parse, self._database.rows(f"SELECT {_COLUMNS} FROM log WHERE {which.sql} {page}"))
@@ -99,9 +101,6 @@ class Reader:
 
     def count(self, which: Selection) -> int:
         return self._database.rows(f"SELECT count(*) FROM log WHERE {which.sql}")[0][0]
-
-    def _fetch(self, where: str) -> list[Entry]:
-        return list(map(parse, self._rows(where)))
 
     def _rows(self, where: str) -> list[Stored]:
         return sorted(self._database.rows(f"SELECT {_COLUMNS} FROM log WHERE {where}"), key=itemgetter(0))

@@ -22,7 +22,8 @@ Ranges = Sequence[Sequence[int]]
 """Runs of `seq`, each as its first and last."""
 
 _CLEARED = ("time", "observed_at", "agent", "session", "repo", "body", "salt")
-_PARQUET = "FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 16384"
+_PARQUET = "FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 4096"
+"""A row group is held whole in memory, several times over, so these are small."""
 
 
 def erasable(ledger: Ledger, where: str) -> list[list[int]]:

@@ -16,11 +16,13 @@ from typing import Any
 import duckdb
 import orjson
 
+from ..intake.redact import redact
 from ..schemas import times
-from ..schemas.delivery import Batch, Receipt
+from ..schemas.delivery import Batch, Receipt, Reject
 from ..schemas.entry import place
 from ..schemas.errors import TurfwatchError, Unavailable
 from ..schemas.events import Json
+from ..schemas.limits import EVENTS_A_BLOCK, MAX_BLOCK, SMALL_EVENT, size_text
 from . import merkle
 from .database import Connection, Database, cause_of, literal
 from .drafts import Draft, draft_batch, source_name
@@ -32,6 +34,13 @@ from .rows import insert_events
 from .seen import Seen
 from .stored import Stored
 from .tree import TILE, Tree
+from .weights import LIGHT, Weights, block_of
+
+_WEIGHTS = "weights"
+_BLOCK_IS_FULL = (
+    f"is over {SMALL_EVENT // 1024} KiB, and would bring {EVENTS_A_BLOCK:,} consecutive events to over"
+    f" {size_text(MAX_BLOCK)}"
+)
 
 
 @dataclass
@@ -51,6 +60,7 @@ class _Transaction:
     nodes: list[tuple[int, int, bytes]] = field(default_factory=list)
     prints: set[int] = field(default_factory=set)
     state: dict[tuple[str, str], Any] = field(default_factory=dict)
+    weights: dict[int, int] = field(default_factory=dict)
 
 
 class Ledger:
@@ -60,7 +70,8 @@ class Ledger:
         self.keys = Keys(home / "keys" / "ledger.json")
         self.database = Database(home / "ledger.duckdb", home / "archive")
         self.tree = Tree(self.database, self.keys)
-        self.read = Reader(self.database)
+        self.weights = Weights()
+        self.read = Reader(self.database, self.weights)
         self.quarantine = Quarantine(home / "quarantine.jsonl")
         self.on_commit: Callable[[list[Stored]], None] = lambda stored: None
         """Called with each transaction's events, in order."""
@@ -83,6 +94,8 @@ class Ledger:
         self._state: dict[str, Json] = defaultdict(dict)
         for scope, key, value in self.database.rows("FROM state"):
             self._state[scope][key] = orjson.loads(value)
+        self.weights.by_block = {int(block): weight for block, weight in self._state[_WEIGHTS].items()}
+        self.database.allow_memory(self.weights.memory({}))
         self._in_doubt = False
 
     def close(self) -> None:
@@ -166,11 +179,15 @@ class Ledger:
             self._add_state(change, waiting)
             if waiting.receipt.rejects:
                 self.quarantine.keep(source_name(waiting.batch.source), waiting.receipt.rejects, change.now)
+        if change.weights:
+            change.state |= {(_WEIGHTS, str(block)): str(weight) for block, weight in change.weights.items()}
+            self.database.allow_memory(self.weights.memory(change.weights))
         if change.rows or change.state:
             with self.database.cursor() as db:
                 db.execute("BEGIN")
                 _write(db, change)
                 db.execute("COMMIT")
+        self.weights.by_block |= change.weights
         self.size += len(change.rows)
         self._last_recorded = change.now
         self._seen.add(change.prints)
@@ -191,6 +208,10 @@ class Ledger:
             if draft.key in known or draft.twin in known:
                 receipt.duplicates += 1
                 continue
+            if len(draft.body) > LIGHT and not self._weigh(change, frontier.size + 1, draft, waiting.batch):
+                text = draft.body[:SMALL_EVENT].decode(errors="ignore")
+                receipt.rejects.append(Reject(redact(draft.where or source), _BLOCK_IS_FULL, text))
+                continue
             for fingerprint in (draft.key, draft.twin):
                 if fingerprint:
                     known.add(fingerprint)
@@ -206,6 +227,14 @@ class Ledger:
             ))  # fmt: skip
             receipt.accepted += 1
             receipt.last_seq = seq
+
+    def _weigh(self, change: _Transaction, seq: int, draft: Draft, batch: Batch) -> bool:
+        """Add an event to its block's weight, if it fits. No agent's flood may keep out what turfwatch saw itself."""
+        block, size = block_of(seq), len(draft.body)
+        weight = change.weights.get(block, self.weights.by_block.get(block, 0)) + size
+        if fits := weight <= MAX_BLOCK or size <= SMALL_EVENT or batch.own:
+            change.weights[block] = weight
+        return fits
 
     def _add_state(self, change: _Transaction, waiting: _Waiting) -> None:
         source = source_name(waiting.batch.source)

@@ -12,7 +12,6 @@ import orjson
 from . import merkle
 from .checkpoint import BadNote, Checkpoint, Verifier
 from .leaf import body_hash, entry_of, envelope
-from .reader import PAGE
 from .store import Ledger
 from .tree import TILE
 
@@ -102,8 +101,7 @@ def _opened(verifier: Verifier, name: str, note: str) -> Checkpoint:
 
 def _rows(ledger: Ledger, size: int, progress: Callable[[str, int, int | None], None]) -> Iterator[tuple]:
     """Rows 1 to `size`, each exactly once."""
-    for start in range(0, size, PAGE):
-        end = min(start + PAGE, size)
+    for start, end in ledger.weights.pages(0, size):
         rows = ledger.database.rows(f"{_SELECT} WHERE seq > {start} AND seq <= {end}")
         rows.sort(key=lambda row: row[0])
         expected = start + 1

@@ -10,6 +10,10 @@ MAX_LINE = 16 * MIB
 """One line of a JSON Lines file."""
 MAX_EVENT = 8 * MIB
 """One stored event."""
+EVENTS_A_BLOCK = 2048
+MAX_BLOCK = 512 * MIB
+"""One block of consecutive events. Past it only turfwatch's own events may be larger than `SMALL_EVENT`."""
+SMALL_EVENT = 64 * 1024
 MAX_NESTING = 64
 """Levels of objects and arrays in one event."""
 MAX_NAME = 512
