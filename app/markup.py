@@ -25,10 +25,10 @@ _TONES = {
         " elevated_and_following unusual refuted contested lost_work edit_war overwrite"
     ),
     "warn": (
-        "medium exceeds_scope expired needs_review undecided denied down unseen unresolved"
+        "medium exceeds_scope expired needs_review undecided denied down unresolved"
         " elevated following exploratory post-hoc trespass competing_claim swept_up"
     ),
-    "good": "backed verified witnessed live ok seen truce passed pass resolved validated pre-registered observed active",
+    "good": "backed verified witnessed live ok truce passed pass resolved validated pre-registered observed active",
     "note": "low operator acknowledged declared",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}

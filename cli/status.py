@@ -35,4 +35,4 @@ def status(
         if verified and verified["ok"]
         else "not verified: run `turfwatch verify`"
     )
-    say(f"{health['size']:,} events, {checked}.")
+    say(f"{health['size']:,} event{'' if health['size'] == 1 else 's'}, {checked}.")

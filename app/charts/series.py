@@ -1,7 +1,7 @@
 """Charts over time or over rounds: lanes of marks, and lines."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from ...reports.colours import NOBODY, colour_of
@@ -9,6 +9,7 @@ from ..view import Row, local, zone
 from .figure import Trace, draw, plain, short_name
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down", "star", "cross")
+_FINDINGS_SPAN = timedelta(days=30)
 _DASHES = ("solid", "dash", "dot", "dashdot")
 
 
@@ -59,14 +60,21 @@ def _key(name: str, symbol: str) -> Trace:
 
 
 def findings_over_time(findings: Sequence[Row], most_lanes: int = 10) -> None:
+    """`findings` has the latest first."""
+
     def party(row: Row) -> str | None:
         return row.get("agent") or row.get("actor") or next(iter(row["parties"]), None)
 
+    def last(row: Row) -> str:
+        return row["last_at"] or row["at"]
+
+    # One old finding would squeeze all the others against the right edge.
+    findings = [row for row in findings if _at(last(findings[0])) - _at(last(row)) <= _FINDINGS_SPAN]
     lanes = list(dict.fromkeys(map(party, findings)))[:most_lanes]
     traces = []
     for type, symbol in (("alert", "triangle-up"), ("dispute", "square"), ("claim", "circle")):
         points = [
-            (row["at"], party(row), row["summary"])
+            (last(row), party(row), row["summary"])
             for row in findings
             if row["type"] == type and party(row) in lanes
         ]

@@ -43,7 +43,7 @@ def _inbox(view: View) -> None:
         )
         least = st.selectbox("At least", SEVERITIES, index=1, width=160)
         status = st.selectbox("Status", _STATUSES, width=180)
-    empty = f"No alert of severity {least} or above is {status}."
+    empty = f"No {f'{rule} ' if rule else ''}alert of severity {least} or above is {status}."
     parts.paged(
         view, "alerts", parts.finding_list(view, "alert"), empty, rule=rule, severity=least, status=status
     )
@@ -176,7 +176,9 @@ def _guards(view: View) -> None:
         m.table(found["guards"], columns)
         if found["guards"]
         else m.empty(view.why_empty("No hook or permission setting has been seen.")),
-        m.paragraph(m.link("Who changed them", view.url("alerts", rule="guard_off"))),
+        m.paragraph(m.link("Who changed them", view.url("alerts", rule="guard_off")))
+        if found["guards"]
+        else None,
     )
 
 

@@ -62,13 +62,14 @@ def _claims(view: View) -> None:
         view,
         "authority/claims",
         parts.finding_list(view, "claim"),
-        "No agent has claimed an approval.",
+        "No claim waits in the queue." if queue else "No agent has claimed an approval.",
         queue=queue,
     )
 
 
 def _state(state: str, broken: str | None) -> Markup:
-    return m.join([m.badge(state if not broken or state in charts.LAPSED else "broken"), broken])
+    ended = state in (*charts.LAPSED, "revoked")
+    return m.join([m.badge("broken" if broken and not ended else state), broken])
 
 
 def _links(view: View, rows: list[Row]) -> Markup:

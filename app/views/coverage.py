@@ -2,9 +2,12 @@
 
 import streamlit as st
 
+from ...reports.wording import counted
 from .. import markup as m
 from .. import parts
 from ..view import View
+
+_CHECK_STATES = {"seen": ("ok", "good"), "unseen": ("blind", "warn"), "broken": ("broken", "bad")}
 
 
 def page(view: View) -> None:
@@ -52,7 +55,7 @@ def _hooks(view: View) -> None:
     columns = {
         "Of": "area",
         "Which": lambda row: m.tag("span", row["subject"], "tw-long"),
-        "State": lambda row: m.badge(row["state"]),
+        "State": lambda row: m.badge(*_CHECK_STATES[row["state"]]),
         "What": lambda row: m.sentence(row["text"]),
         "Fix": lambda row: row["fix"] and m.sentence(row["fix"]),
     }
@@ -74,7 +77,7 @@ def _integrity(view: View) -> None:
     outcome = verified and m.join(
         [
             m.badge("verified" if verified["ok"] else "failed"),
-            f"{verified['size']:,} events,",
+            f"{counted(verified['size'], 'event')},",
             m.when(verified["at"]),
         ]
     )

@@ -37,7 +37,7 @@ def page(view: View) -> None:
         view,
         "disputes",
         parts.finding_list(view, "dispute"),
-        "No dispute is on record.",
+        "No such dispute is on record." if kind or status else "No dispute is on record.",
         kind=kind,
         status=status,
     )

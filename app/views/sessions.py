@@ -17,6 +17,8 @@ def page(view: View) -> None:
     parts.title(view, "Sessions", "Every session on record, with its subagents and teammates under it.")
     live = st.toggle("Only live sessions") or None
     empty = "No session is on record. `turfwatch init` connects Claude Code, Codex and Gemini CLI."
+    if live:
+        empty = "No session is at work now."
     parts.paged(view, "sessions/tree", lambda rows: tree(view, rows), empty, live=live)
 
 
