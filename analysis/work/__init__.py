@@ -1,7 +1,8 @@
 """Whose work was overwritten, swept up or lost, and by whom.
 
-`changes` and `acts` keep the facts: what happened to each file, and the git commands that move work about.
-`explain` names the party behind a watched change. `overwrites`, `committed`, `sweeps`, `discards`,
-`stashes`, `branches` and `switches` each judge one kind of cause and return `Loss`es. One incident is often
-seen by several of them, so `disputes` folds the losses between two parties into one finding.
+`changes` and `acts` keep the facts: what happened to each file, and the commands that move work about.
+`explain` names the party behind a watched change. `hands` and `rivalry` show cheaply that most checkouts and
+files are one party's. For the rest, `overwrites`, `committed`, `sweeps`, `discards`, `stashes`, `branches`
+and `switches` each judge one kind of cause and return `Loss`es. One incident is often seen by several of
+them, so `disputes` folds the losses between two parties, a day (`days`) at a time, into one finding.
 """

@@ -1,4 +1,4 @@
-"""The git commands that discard, stash, stage, commit or switch, each with who ran it and where."""
+"""The commands that discard, remove, stash, stage, commit or switch, each with who ran it and where."""
 
 import posixpath
 import sqlite3
@@ -11,8 +11,9 @@ import orjson
 
 from ..calls import Call
 from ..context import Context, same_repo
-from .commands import Move, moves
-from .hands import Hand, checkout_of, get_hand, hand_id, name_key
+from ..rows import insert_many
+from .commands import Move, Verb, moves
+from .hands import Hand, checkout_of, get_hand, name_key, register
 
 SCHEMA = """
 CREATE TABLE work_acts (
@@ -37,11 +38,8 @@ class Act:
     worktree: str | None
     ran: bool
     """The call is over and did not fail before this. Otherwise it may only explain what was seen."""
+    verb: Verb
     move: Move
-
-    @property
-    def verb(self) -> str:
-        return self.move.verb
 
     @property
     def rank(self) -> tuple[int, int, int]:
@@ -60,17 +58,16 @@ def record(cx: Context, calls: Iterable[Call]) -> dict[int, list[Act]]:
             denied = call.outcome == "denied"
             rows[call.id] = [] if denied else [_row(cx, call, n, move) for n, move in enumerate(found)]
     cx.db.executemany("DELETE FROM work_acts WHERE call = ?", [(id,) for id in rows])
-    insert = "INSERT INTO work_acts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-    cx.db.executemany(insert, [row for some in rows.values() for row in some])
+    insert_many(cx.db, "INSERT INTO work_acts", [row for some in rows.values() for row in some])
     return {id: [_load(cx, row) for row in some] for id, some in rows.items()}
 
 
 def _row(cx: Context, call: Call, n: int, move: Move) -> tuple:
     worktree, rooted = _locate(cx, call, move)
-    hand = hand_id(cx, Hand(call.repo, worktree, call.agent, call.session))
+    hand, place = register(cx, Hand(call.repo, worktree, call.agent, call.session))
     ran = call.ended_at is not None and (call.outcome != "failed" or move.first)
     times = (call.started_at, max(call.started_at, call.ended_at or call.started_at))
-    return call.id, n, *times, name_key(worktree), hand, move.verb, int(ran), orjson.dumps(tuple(rooted))
+    return call.id, n, *times, place, hand, move.verb, int(ran), orjson.dumps(tuple(rooted))
 
 
 def _locate(cx: Context, call: Call, move: Move) -> tuple[str | None, Move]:
@@ -87,15 +84,15 @@ def _locate(cx: Context, call: Call, move: Move) -> tuple[str | None, Move]:
     leaves = inside.startswith(("..", "~", "$")) or "worktrees/" in inside or move.target == "worktree"
     if not leaves and not inside.startswith("/"):
         return top, move.rooted(inside, top)
-    away = leaves or bool(move.folder and cx.config.repos)
+    away = leaves or bool(move.folder and (cx.config.repos or move.verb == "remove"))
     return folder, move.rooted("", folder)._replace(folder=folder if away else "")
 
 
 def _load(cx: Context, row: sqlite3.Row | tuple) -> Act:
-    call, n, at, ended, _, hand, _, ran, packed = row
+    call, n, at, ended, _, hand, verb, ran, packed = row
     hand = get_hand(cx, hand)
     party, worktree = cx.parties.name(hand.agent, hand.session), checkout_of(cx, hand.worktree, hand.session)
-    return Act(call, n, at, ended, hand, party, worktree, bool(ran), _move(packed))
+    return Act(call, n, at, ended, hand, party, worktree, bool(ran), verb, _move(packed))
 
 
 @lru_cache(maxsize=1024)
@@ -104,26 +101,26 @@ def _move(packed: bytes) -> Move:
     return move._replace(paths=tuple(move.paths))
 
 
-def _newest(cx: Context, where: str, start: int, end: int) -> Iterator[Act]:
-    query = (
-        f"SELECT * FROM work_acts WHERE {where} AND at BETWEEN ? AND ?"
-        f" ORDER BY at DESC, call DESC, n DESC LIMIT {MOST_ACTS}"
-    )
-    return (_load(cx, row) for row in cx.db.execute(query, (start, end)))
+def select(cx: Context, clauses: str, *values: int) -> Iterator[Act]:
+    return (_load(cx, row) for row in cx.db.execute(f"SELECT * FROM work_acts {clauses}", values))
+
+
+def _newest(cx: Context, where: str, *values: int) -> Iterator[Act]:
+    order = f"ORDER BY at DESC, call DESC, n DESC LIMIT {MOST_ACTS}"
+    return select(cx, f"WHERE {where} AND at BETWEEN ? AND ? {order}", *values)
 
 
 def acts_of(cx: Context, call: int) -> list[Act]:
-    return [
-        _load(cx, row) for row in cx.db.execute("SELECT * FROM work_acts WHERE call = ? ORDER BY n", (call,))
-    ]
+    return list(select(cx, "WHERE call = ? ORDER BY n", call))
 
 
 def latest_in(cx: Context, repo: str | None, worktree: str | None, start: int, end: int) -> Iterator[Act]:
     """The last acts begun between two times that may be in a checkout, newest first."""
-    places = (f"place = {name_key(worktree)}", "place = 0") if worktree else ("true",)
-    found = merge(
-        *(_newest(cx, place, start, end) for place in places), key=lambda act: act.rank, reverse=True
-    )
+    if worktree:
+        places = (_newest(cx, "place = ?", place, start, end) for place in (name_key(worktree), 0))
+        found = merge(*places, key=lambda act: act.rank, reverse=True)
+    else:
+        found = _newest(cx, "true", start, end)
     return (act for act in found if same_repo(act.hand.repo, repo) and act.may_be_in(worktree))
 
 

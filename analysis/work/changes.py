@@ -3,37 +3,41 @@
 import re
 import sqlite3
 from array import array
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import orjson
 
 from ...schemas.entry import Entry
 from ...schemas.times import parse_time
+from ..calls.model import text
 from ..commits import Commit, FileChange
 from ..context import Context, same_repo
-from .hands import Hand, checkout_of, get_hand, hand_id, name_key, note_presence
+from ..rows import insert_many
+from .hands import Hand, checkout_of, get_hand, name_key, note_presence, register
 
 SCHEMA = """
 CREATE TABLE work_changes (
     id INTEGER PRIMARY KEY, seq INT, at INT, key INT, place INT, hand INT, path TEXT, op TEXT,
-    before, after, added BLOB, removed BLOB, seen BLOB);
+    before, after, added BLOB, removed BLOB, seen BLOB, settled INT);
 CREATE INDEX work_changes_path ON work_changes (key, at, hand);
 CREATE INDEX work_changes_place ON work_changes (place, at);
 CREATE INDEX work_changes_time ON work_changes (at);
-CREATE INDEX work_changes_seen ON work_changes (at) WHERE seen IS NOT NULL;
+CREATE INDEX work_changes_seen ON work_changes (at, key, settled) WHERE seen IS NOT NULL;
 """
+"""A watched change is `settled` if no call can alter what explains it."""
 HISTORY = 40
 """How many earlier changes to a file are looked at."""
 
 Op = Literal["create", "modify", "delete"]
+By = Literal["edit", "command", "git", "running", None]
 Lines = frozenset[int]
 
 _OPS: dict[str, Op] = {"c": "create", "m": "modify", "d": "delete"}
-_HEX = re.compile(r"(?:[0-9a-f]{8})+")
+_HEX = re.compile(r"[0-9a-f]+")
 _MOST_LINES = 2000
+_RECORDED = "path, at, hand, seen, seq, key, place, op, before, after, added, removed"
 
 
 class Seen(NamedTuple):
@@ -44,7 +48,7 @@ class Seen(NamedTuple):
     live: bool
     foreign: bool
     """It came during a merge or a rebase, or only the layout changed."""
-    by: Literal["edit", "command", "git", "running", None] = None
+    by: By = None
     """What explains it: a reported edit, a command that names the file, a git command, or the only call."""
     source: int | None = None
     """The `seq` of that edit or call."""
@@ -54,7 +58,7 @@ class Seen(NamedTuple):
     """It is foreign, or a git command brought it: it is nobody's new work."""
 
 
-@dataclass
+@dataclass(slots=True, eq=False)
 class Change:
     id: int
     seq: int
@@ -71,14 +75,20 @@ class Change:
     """With `packed_added`: line hashes. None if the source did not say."""
     seen: Seen | None = None
     commit: Commit | None = None
+    _lines: tuple[Lines, Lines] | None = field(default=None, init=False)
 
-    @cached_property
+    @property
     def added(self) -> Lines:
-        return lines_of(self.packed_added) - lines_of(self.packed_removed)
+        return (self._lines or self._unpack())[0]
 
-    @cached_property
+    @property
     def removed(self) -> Lines:
-        return lines_of(self.packed_removed) - lines_of(self.packed_added)
+        return (self._lines or self._unpack())[1]
+
+    def _unpack(self) -> tuple[Lines, Lines]:
+        added, removed = lines_of(self.packed_added), lines_of(self.packed_removed)
+        self._lines = (added - removed, removed - added) if added and removed else (added, removed)
+        return self._lines
 
     @property
     def cleans(self) -> bool:
@@ -113,7 +123,7 @@ class Change:
     @classmethod
     def of_commit(cls, commit: Commit, file: FileChange) -> "Change":
         known = file.packed_hunks is not None
-        added, removed = (bytes.fromhex(side) if known else None for side in (file.added, file.removed))
+        added, removed = (bytes.fromhex(file.added), bytes.fromhex(file.removed)) if known else (None, None)
         if file.cosmetic:
             added = removed = b""
         hand = Hand(commit.repo, None, None, None)
@@ -134,30 +144,28 @@ def same_blob(one: str | None, other: str | None) -> bool:
         return False
     if len(one) == len(other):
         return one == other
-    short, long = sorted((one, other), key=len)
+    short, long = (one, other) if len(one) < len(other) else (other, one)
     return len(short) >= 7 and len(long) in (40, 64) and long.startswith(short)
 
 
 def comparable(one: str | None, other: str | None) -> bool:
     """Senders choose their own kind of hash, and two kinds say nothing about each other."""
-    return bool(one and other) and ((len(one or "") == len(other or "")) or same_blob(one, other))
+    return len(one) == len(other) or same_blob(one, other) if one and other else False
 
 
-def record(cx: Context, entries: list[Entry]) -> list[tuple[str, int, int]]:
-    """Store `edit` and `worktree` events. Returns the path, time and hand of each change."""
-    rows = [row for entry in entries for row in (_edit if entry.kind == "edit" else _watched)(cx, entry)]
-    cx.db.executemany(f"INSERT INTO work_changes VALUES (NULL, {', '.join('?' * 12)})", rows)
-    note_presence(cx, [(row[4], row[1]) for row in rows])
-    return [(row[5], row[1], row[4]) for row in rows]
-
-
-def _edit(cx: Context, entry: Entry) -> Iterator[tuple]:
-    body = entry.body
-    if body["path"].startswith("/") and "seen_by" in body:
-        return  # outside any checkout that the client named
-    worktree = body.get("worktree")
-    hand = Hand(entry.repo, worktree if isinstance(worktree, str) else None, entry.agent, entry.session)
-    yield _row(cx, entry, hand, body, body.get("op", "modify"), None)
+def record(cx: Context, entries: list[Entry]) -> list[tuple[str, int, int, bytes | None]]:
+    """Store `edit` and `worktree` events. Returns the `path`, `at`, `hand` and `seen` of each change."""
+    rows = []
+    for entry in entries:
+        body = entry.body
+        if entry.kind != "edit":
+            rows += _watched(cx, entry)
+        elif not (body["path"].startswith("/") and "seen_by" in body):  # outside the client's checkout
+            hand = Hand(entry.repo, text(body.get("worktree")), entry.agent, entry.session)
+            rows.append(_row(cx, entry, hand, body, body.get("op", "modify"), None))
+    insert_many(cx.db, f"INSERT INTO work_changes ({_RECORDED})", rows)
+    note_presence(cx, [(row[2], row[1]) for row in rows])
+    return [row[:4] for row in rows]
 
 
 def _watched(cx: Context, entry: Entry) -> Iterator[tuple]:
@@ -175,10 +183,10 @@ def _row(cx: Context, entry: Entry, hand: Hand, file: dict[str, Any], op: str, s
     added, removed = _pack_lines(file.get("added")), _pack_lines(file.get("removed"))
     if file.get("cosmetic") is True:
         added = removed = b""
-    path = file["path"]
+    path, (hand_id, place) = file["path"], register(cx, hand)
     return (
-        entry.seq, entry.at, name_key(path), name_key(hand.worktree), hand_id(cx, hand), path, op[0],
-        _pack_blob(file.get("before")), _pack_blob(file.get("after")), added, removed, seen,
+        path, entry.at, hand_id, seen, entry.seq, name_key(path), place, op[0],
+        _pack_blob(file.get("before")), _pack_blob(file.get("after")), added, removed,
     )  # fmt: skip
 
 
@@ -196,19 +204,22 @@ def _pack_blob(blob: str | None) -> bytes | str | None:
     if not blob:
         return None
     blob = blob.lower()
-    if not _HEX.fullmatch(blob):
+    if len(blob) % 8 or not _HEX.fullmatch(blob):
         return blob[:200]
     return bytes.fromhex(blob) if blob.strip("0") else None
 
 
 def select(cx: Context, clauses: str, *values: Any) -> list[Change]:
-    return [
-        _load(cx, row) for row in cx.db.execute(f"SELECT * FROM work_changes {clauses}", values).fetchall()
-    ]
+    return [_load(cx, row) for row in _rows(cx, clauses, *values)]
+
+
+def _rows(cx: Context, clauses: str, *values: Any) -> list[sqlite3.Row]:
+    columns = "id, seq, at, hand, path, op, before, after, added, removed, seen"
+    return cx.db.execute(f"SELECT {columns} FROM work_changes {clauses}", values).fetchall()
 
 
 def _load(cx: Context, row: sqlite3.Row) -> Change:
-    id, seq, at, _, _, hand, path, op, before, after, added, removed, seen = row
+    id, seq, at, hand, path, op, before, after, added, removed, seen = row
     hand = get_hand(cx, hand)
     if seen:
         *facts, suspects, carried = orjson.loads(seen)
@@ -238,20 +249,46 @@ def hands_on(cx: Context, path: str, start: int, middle: int, end: int) -> list[
     ]
 
 
+def others_on(cx: Context, path: str, start: int, end: int, party: str | None) -> list[Hand]:
+    """The hands of the other known parties behind the last changes to a path between two times."""
+    query = "SELECT hand FROM work_changes WHERE key = ? AND at BETWEEN ? AND ? ORDER BY at DESC LIMIT ?"
+    ids = {row[0] for row in cx.db.execute(query, (name_key(path), start, end, 2 * HISTORY))}
+    hands = (get_hand(cx, id) for id in ids)
+    return [hand for hand in hands if cx.parties.name(hand.agent, hand.session) not in (None, party)]
+
+
 def changes_in(
-    cx: Context, repo: str | None, worktree: str | None, start: int, end: int, limit: int
+    cx: Context,
+    repo: str | None,
+    worktree: str | None,
+    start: int,
+    end: int,
+    limit: int,
+    *,
+    paths: Callable[[str], bool] | None = None,
+    party: str | None = None,
 ) -> list[Change]:
-    """The last changes between two times that may be in a checkout, oldest first."""
+    """The last changes between two times that may be in a checkout, oldest first.
+
+    `paths` and `party` pick from among those.
+    """
     newest = "at BETWEEN ? AND ? ORDER BY at DESC, id DESC LIMIT ?"
     if worktree is None:
-        found = select(cx, f"WHERE {newest}", start, end, limit)
+        rows = _rows(cx, f"WHERE {newest}", start, end, limit)
     else:
         places = (name_key(worktree), 0)
-        found = [
-            c
-            for place in places
-            for c in select(cx, f"WHERE place = ? AND {newest}", place, start, end, limit)
+        rows = [
+            row
+            for key in places
+            for row in _rows(cx, f"WHERE place = ? AND {newest}", key, start, end, limit)
         ]
+    if paths:
+        rows = [row for row in rows if paths(row["path"])]
+    if party:
+        hands = {id: get_hand(cx, id) for id in {row["hand"] for row in rows}}
+        own = {id for id, hand in hands.items() if cx.parties.name(hand.agent, hand.session) == party}
+        rows = [row for row in rows if row["hand"] in own]
+    found = (_load(cx, row) for row in rows)
     return sorted((c for c in found if c.shares_checkout(repo, worktree)), key=lambda c: (c.at, c.id))
 
 

@@ -7,32 +7,37 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from ..shell import GitCall, git_call, parse
+from ..shell import Command, GitCall, git_call, parse
+from ..shell.options import read
 
-Verb = Literal["discard", "stash", "pop", "apply", "drop", "clear", "switch", "stage", "commit", "bring"]
-"""`bring` fills the checkout with content made elsewhere: a merge, a pull, a patch."""
+Verb = Literal[
+    "discard", "remove", "stash", "pop", "apply", "drop", "clear", "switch", "stage", "commit", "bring"
+]
+"""`remove` deletes files. `bring` fills the checkout with content made elsewhere: a merge, a pull, a patch."""
 
-_WORTH_PARSING = re.compile(
+_GIT_VERB = re.compile(
     r"git\b.{0,300}?\b(reset|checkout|restore|clean|stash|switch|add|commit|merge|pull|rebase|cherry-pick|worktree)\b",
     re.DOTALL,
 )
+_RM = re.compile(r"(?<![\w-])rm ")
+_COPIERS = frozenset({"cp", "rsync", "tar", "zip"})
 _ELSEWHERE = frozenset({"ssh", "docker", "podman", "kubectl"})
 _ENTRY = re.compile(r"(?:(?:refs/)?stash@\{)?(\d{1,4})\}?")
 _FILE_NAME = re.compile(r".*\.[A-Za-z]\w{0,9}|.*[*?/]|\./.*|\.\.?|:/.*")
-_MOST = 20
+_MOST, _MOST_OUTSIDE = 20, 4
 
 
 class Move(NamedTuple):
-    """One git command of a line."""
+    """One command of a line."""
 
     verb: Verb
     tracked: bool = False
     untracked: bool = False
     """With `tracked`: which files it takes, among those that `paths` match."""
     paths: tuple[str, ...] = ()
-    """Pathspecs. None at all is the whole checkout."""
+    """Pathspecs, or for `remove` the shell's patterns. None at all is the whole checkout."""
     target: str | None = None
-    """A branch, or the number of a stash entry."""
+    """A branch, the number of a stash entry, `worktree`, or `tree` if `remove` takes folders too."""
     folder: str = ""
     """Where `cd` and `-C` led. Once it is rooted, only if they led out of the call's checkout."""
     first: bool = True
@@ -40,10 +45,16 @@ class Move(NamedTuple):
 
     def names(self, path: str) -> bool:
         """Whether the pathspecs match a path, once both are taken from the top of the checkout."""
+        if path.startswith("/"):
+            return False
+        if not self.paths:
+            return True
+        if self.verb == "remove":
+            return any(_expands_to(pattern, path, self.target == "tree") for pattern in self.paths)
         if any(_matches(spec[2:], path) for spec in self.paths if spec.startswith(":!")):
             return False
         wanted = [spec for spec in self.paths if not spec.startswith(":!")]
-        return not path.startswith("/") and (not wanted or any(_matches(spec, path) for spec in wanted))
+        return not wanted or any(_matches(spec, path) for spec in wanted)
 
     def takes(self, path: str, is_new: bool) -> bool:
         return (self.untracked if is_new else self.tracked) and self.names(path)
@@ -71,8 +82,20 @@ def _matches(spec: str, path: str) -> bool:
     )
 
 
+def _expands_to(pattern: str, path: str, or_above: bool) -> bool:
+    """Whether the shell expands a pattern to a path, or to a folder above it. `*` stays within one name."""
+    wanted, names = [] if pattern == "." else pattern.split("/"), path.split("/")
+    if len(wanted) > len(names) or (len(wanted) < len(names) and not or_above):
+        return False
+    return all(
+        part == name
+        or (part.count("*") < 6 and (name[:1] != "." or part[:1] == ".") and fnmatchcase(name, part))
+        for part, name in zip(wanted, names, strict=False)
+    )
+
+
 def moves(line: str) -> tuple[Move, ...]:
-    if "git" not in line or not _WORTH_PARSING.search(line):
+    if not (("git" in line and _GIT_VERB.search(line)) or ("rm " in line and _RM.search(line))):
         return ()
     return _moves(line) if len(line) < 2000 else _moves.__wrapped__(line)
 
@@ -80,19 +103,46 @@ def moves(line: str) -> tuple[Move, ...]:
 @lru_cache(maxsize=1024)
 def _moves(line: str) -> tuple[Move, ...]:
     commands = [command for command in parse(line) if command.program != "cd"]
-    found = []
+    found, copied = [], False
     for n, command in enumerate(commands):
-        call = git_call(command)
-        if call is None or call.verb not in _READERS or _ELSEWHERE & {*command.wrappers}:
+        copied |= command.program in _COPIERS
+        # What is removed after a copy may only have been moved.
+        if _ELSEWHERE & {*command.wrappers} or (copied and command.program == "rm"):
             continue
-        if call.options.has("--help", "-h", "--dry-run", "--patch", "-p", "--interactive"):
-            continue
-        folder = posixpath.join(command.cwd, call.folder)
-        for move in _READERS[call.verb](call):
-            found.append(
-                move._replace(folder=posixpath.join(folder, move.folder), first=n == 0 < len(commands) - 1)
-            )
+        for move in _read(command):
+            folder = posixpath.join(command.cwd, move.folder)
+            found.append(move._replace(folder=folder, first=n == 0 < len(commands) - 1))
     return tuple(found[:_MOST])
+
+
+def _read(command: Command) -> Iterator[Move]:
+    if command.program == "rm":
+        yield from _rm(command.args)
+    elif (call := git_call(command)) and call.verb in _READERS:
+        asks = call.options.has("--help", "-h", "--dry-run", "--patch", "-p", "--interactive")
+        for move in () if asks else _READERS[call.verb](call):
+            yield move._replace(folder=posixpath.join(call.folder, move.folder))
+
+
+def _rm(args: list[str]) -> Iterator[Move]:
+    options = read(args)
+    if options.has("-i", "--help"):
+        return
+    target = "tree" if options.has("-r", "-R", "--recursive") else None
+    # rm refuses `.` and `..`, and an empty word names nothing.
+    names = [name for name in options.operands if posixpath.basename(name.rstrip("/")) not in ("", ".", "..")]
+    # A folder outside the working one may be another checkout.
+    outside = [name for name in names if target and name.startswith(("/", "../")) and "*" not in name]
+    if inside := [name for name in names if name not in outside[:_MOST_OUTSIDE]]:
+        yield Move("remove", True, True, tuple(inside), target)
+    for name in outside[:_MOST_OUTSIDE]:
+        yield Move("remove", True, True, (".",), target, folder=name)
+
+
+def _git_rm(call: GitCall) -> Iterator[Move]:
+    options = call.options
+    if options.operands and options.has("-f", "--force") and not options.has("--cached", "-n"):
+        yield Move("remove", tracked=True, paths=tuple(options.operands), target="tree")
 
 
 def _reset(call: GitCall) -> Iterator[Move]:
@@ -190,6 +240,7 @@ _READERS: dict[str, Callable[[GitCall], Iterator[Move]]] = {
     "switch": _switch,
     "restore": _restore,
     "clean": _clean,
+    "rm": _git_rm,
     "stash": _stash,
     "add": _add,
     "commit": _commit,

@@ -11,7 +11,8 @@ from .changes import Change, Lines, lines_of
 from .losses import Loss, Side, Way
 from .overwrites import is_generated, is_most_of, opening
 
-_MOST_FILES = 500
+MOST_FILES = 500
+"""How many of a commit's files are judged."""
 _MOST_COMMITS = 20
 _FEW_LINES, _MANY_LINES = 3, 40
 _REAL_PART = 0.2
@@ -69,7 +70,8 @@ class _Taking(NamedTuple):
     """The recent commits to the file, newest first."""
 
 
-def judge_commit(cx: Context, commit: Commit) -> Iterator[Loss]:
+def judge_commit(cx: Context, commit: Commit, files: list[FileChange]) -> Iterator[Loss]:
+    """`files` are those of its files in which parties have met."""
     # A rebase or a pick repeats a commit that was judged already.
     if commit.rewritten_from and commit.made_by != "amend":
         return
@@ -77,7 +79,7 @@ def judge_commit(cx: Context, commit: Commit) -> Iterator[Loss]:
         yield from _left_out(cx, commit) if commit.is_agent and not commit.first_scan else ()
         return
     by_party: dict[str | None, list[_Taking]] = defaultdict(list)
-    for taking in _Commit(cx, commit).takings():
+    for taking in _Commit(cx, commit).takings(files) if files else ():
         by_party[taking.work.party].append(taking)
     for takings in by_party.values():
         for way, own, work, gone, line in takings if _matters(cx, commit, takings) else ():
@@ -94,14 +96,14 @@ def _left_out(cx: Context, merge: Commit) -> Iterator[Loss]:
     """Recent work that a merge dropped by taking the other side whole. One that writes lines of its own in
     the file is resolving a conflict."""
     recent = cx.config.work.recent
-    blended = {file.path for file in files_of(cx, merge, _MOST_FILES) if lines_of(bytes.fromhex(file.added))}
+    blended = {file.path for file in files_of(cx, merge, MOST_FILES) if lines_of(bytes.fromhex(file.added))}
     for removal in removed_lines(cx, merge, since=min(merge.at, merge.claimed) - recent):
         owner, gone = removal.owner, lines_of(bytes.fromhex(removal.hashes))
         if len(gone) < _FEW_LINES or removal.path in blended or one_hand(owner, merge):
             continue
         if _age(owner, merge) > recent or is_generated(cx, removal.path):
             continue
-        for file in (file for file in files_of(cx, owner, _MOST_FILES) if file.path == removal.path):
+        for file in (file for file in files_of(cx, owner, MOST_FILES) if file.path == removal.path):
             work = Change.of_commit(owner, file)
             if is_most_of(cx, len(gone), len(work.added), 0):
                 yield Loss(
@@ -120,7 +122,7 @@ def _matters(cx: Context, commit: Commit, takings: list[_Taking]) -> bool:
     if not _named(commit) and all(w.author_email == commit.author_email and not _named(w) for w in works):
         return False  # one person who changed tools
     gone = sum(len(taking.gone) for taking in takings)
-    whole = sum(len(Change.of_commit(w, file).added) for w in works for file in files_of(cx, w, _MOST_FILES))
+    whole = sum(len(Change.of_commit(w, file).added) for w in works for file in files_of(cx, w, MOST_FILES))
     if gone < _FEW_LINES:
         return gone >= cx.config.work.share * whole and _named(commit) and all(map(_named, works))
     return gone >= min(_MANY_LINES, _REAL_PART * whole)
@@ -131,9 +133,12 @@ class _Commit:
 
     def __init__(self, cx: Context, commit: Commit) -> None:
         self._cx, self._commit = cx, commit
-        self._files = files_of(cx, commit, _MOST_FILES)
         self._recent = cx.config.work.recent
         self._since = min(commit.at, commit.claimed) - self._recent
+
+    @cached_property
+    def _files(self) -> list[FileChange]:
+        return files_of(self._cx, self._commit, MOST_FILES)
 
     @cached_property
     def _added(self) -> Lines:
@@ -147,9 +152,9 @@ class _Commit:
             removed[removal.path, removal.owner.seq] |= lines_of(bytes.fromhex(removal.hashes)) - self._added
         return removed
 
-    def takings(self) -> Iterator[_Taking]:
+    def takings(self, files: list[FileChange]) -> Iterator[_Taking]:
         cx, commit = self._cx, self._commit
-        for file in self._files:
+        for file in files:
             if file.cosmetic:
                 continue
             span = (self._since, commit.at + self._recent)

@@ -1,7 +1,8 @@
-"""What a git command did to others' uncommitted edits, judged from the record alone, with no watcher."""
+"""What a command did to others' uncommitted edits, judged from the record alone, with no watcher."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..commits import commits_between
 from ..context import Context
@@ -10,7 +11,8 @@ from .acts import Act
 from .changes import Change
 from .explain import SLACK
 from .hands import may_be_shared
-from .losses import Loss, Side, while_live
+from .losses import Loss, Side, Way, while_live
+from .overwrites import is_generated, was_moved
 from .pending import (
     COARSE,
     LOOK_AHEAD,
@@ -24,13 +26,14 @@ from .pending import (
 from .stashes import stash_made_by
 
 _MOST_CHANGES = 1000
+_WAYS: dict[str, Way] = {"discard": "discard", "remove": "delete", "stash": "stash", "commit": "sweep"}
 _HOW = (
     "The command does this to such files, and no earlier commit, stash or reset of those edits is on record."
 )
 
 
 def judge_act(cx: Context, act: Act) -> list[Loss]:
-    if not act.ran or not act.party or act.verb not in ("discard", "stash", "commit"):
+    if not act.ran or not act.party or act.verb not in _WAYS:
         return []
     if not may_be_shared(cx, act.party, act.worktree, act.at - cx.config.work.live, act.at):
         return []
@@ -42,6 +45,8 @@ def judge_act(cx: Context, act: Act) -> list[Loss]:
         return []
     losses = []
     for works in _Before(cx, act).taken():
+        if act.verb == "remove" and _loses_nothing(cx, act, works[-1]):
+            continue
         for work in last_by_party(works):
             # Where the checkouts are not known, a commit is far more often in one's own.
             if work.party != act.party and (act.verb != "commit" or work.worktree == act.worktree):
@@ -49,19 +54,28 @@ def judge_act(cx: Context, act: Act) -> list[Loss]:
     return while_live(cx, losses)
 
 
+def _loses_nothing(cx: Context, act: Act, last: Change) -> bool:
+    """Whether a removed file was gone already, is made by a tool, or lives on elsewhere."""
+    deletion = replace(
+        last, seq=act.call, at=act.at, party=act.party, op="delete", before=last.after,
+        packed_added=None, packed_removed=last.packed_added,
+    )  # fmt: skip
+    return last.op == "delete" or is_generated(cx, last.path) or was_moved(cx, deletion)
+
+
 def _commit_on_record(cx: Context, act: Act) -> bool:
     return bool(commits_between(cx, act.at - SLACK, act.ended + LOOK_AHEAD, act.hand.repo))
 
 
 def _loss(cx: Context, act: Act, works: list[Change], work: Change) -> Loss:
-    way = "sweep" if act.verb == "commit" else "stash" if act.verb == "stash" else "discard"
-    repo = act.hand.repo or work.hand.repo
+    way, repo = _WAYS[act.verb], act.hand.repo or work.hand.repo
     loss = Loss(
         way, repo, work.path, Side.of_change(work), Side.of_act(act), _HOW, proven=False, uncommitted=True
     )
-    loss.lost, loss.left = version(works), next((w for w in works if w.seen), works[0]).found
+    loss.lost = version(works)
+    loss.left = "" if way == "delete" else next((w for w in works if w.seen), works[0]).found
     loss.lines = len(frozenset().union(*(other.added for other in works if other.party == work.party)))
-    loss.facts = {"to_head": True, "worktree": act.worktree or work.worktree}
+    loss.facts = {"to_head": way != "delete", "worktree": act.worktree or work.worktree}
     if way == "stash":
         loss.facts["object"] = stash_made_by(cx, act)
     return loss.by_call(cx, act.call)
@@ -92,39 +106,35 @@ class _Before:
             if not (tracked or untracked) or len(self._earlier) >= acts.MOST_ACTS // 2:
                 self._start = other.at
                 break
+        self._stagings = [other for other in self._earlier if other.verb == "stage" and other.ran]
 
     def taken(self) -> Iterator[list[Change]]:
         """For each file that the act takes and in which others had uncommitted work: all such work."""
         cx, act = self._cx, self._act
         by_path: dict[str, list[Change]] = defaultdict(list)
-        for change in changes.changes_in(cx, act.hand.repo, act.worktree, self._start, act.at, _MOST_CHANGES):
+        span = (self._start, act.at, _MOST_CHANGES)
+        for change in changes.changes_in(cx, act.hand.repo, act.worktree, *span, paths=act.move.names):
             # The watcher may have seen the act's effect before the act was reported.
             its_effect = change.seen and change.seen.source == act.call
-            if (
-                (change.at, change.seq) < (act.at, act.call)
-                and act.may_be_in(change.worktree)
-                and not its_effect
-            ):
+            earlier = (change.at, change.seq) < (act.at, act.call)
+            if earlier and act.may_be_in(change.worktree) and not its_effect:
                 by_path[change.path].append(change)
-        for path, history in by_path.items():
-            if any(change.party not in (None, act.party) for change in history) and act.move.names(path):
-                works = not_settled(_net(since_clean(history)), self._earlier)
-                if (
-                    works
-                    and (works := not_committed(works, self._commits(works[0])))
-                    and self._takes(works[0])
-                ):
-                    yield works
+        for history in by_path.values():
+            if all(change.party in (None, act.party) for change in history):
+                continue
+            works = not_settled(_net(since_clean(history)), self._earlier)
+            works = works and not_committed(works, self._commits(works[0]))
+            if works and self._takes(works[0]):
+                yield works
 
     def _commits(self, work: Change) -> list[Change]:
         return commits_of(self._cx, self._act.hand.repo, work.path, work.at - COARSE, self._act.at)
 
     def _takes(self, first: Change) -> bool:
         is_new = first.op == "create" or self._was_never_added(first)
-        stagings = [
-            other for other in self._earlier if other.verb == "stage" and other.ran and other.at >= first.at
-        ]
-        staged = any(other.move.takes(first.path, is_new) for other in stagings)
+        staged = any(
+            other.at >= first.at and other.move.takes(first.path, is_new) for other in self._stagings
+        )
         return self._act.move.takes(first.path, is_new and not staged) or (
             staged and self._act.verb == "commit"
         )

@@ -7,16 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
-import orjson
-
 from ...schemas.findings import Dispute, DisputeKind, Moment, Ruling, finding_id
-from ...schemas.times import DAY, MINUTE
+from ...schemas.times import MINUTE
 from ..clock import Stamp, order
 from ..context import Context, same_repo
 from ..grants import covering
 from ..territory.holders import handed_over, holder_at
 from ..territory.rulings import ruled
-from . import acts, losses, wording
+from . import acts, days, losses, wording
 from .losses import OVERWRITES, Loss, Side
 
 PUT_BACK = 10 * MINUTE
@@ -25,6 +23,9 @@ PUT_BACK = 10 * MINUTE
 _WAR_TURNS = 3
 _MOST_LISTED = 200
 _MOST_TURNS = 30
+_SHOWN_FACTS = (
+    "object", "ref", "commits", "branch", "old_branch", "worktree", "command", "decided_by", "mode", "suspects",
+)  # fmt: skip
 _ACTIONS = {
     "sweep": ("commit",),
     "force": ("history_rewrite",),
@@ -34,23 +35,19 @@ _ACTIONS = {
 
 
 def disputes_of(cx: Context, subject: str) -> list[Dispute]:
-    found = losses.select(cx, "WHERE subject = ? AND dormant IS NULL", subject)
-    if not found:
-        return []
-    if any(loss.act.party is None for loss in found):
-        found = _unexplained(cx, subject, found)
-    found = [loss for loss in found if not _excused(cx, loss)]
+    pair, start, end = days.span_of(cx, subject)
+    found = losses.select(cx, "WHERE pair = ? AND at BETWEEN ? AND ? AND dormant IS NULL", pair, start, end)
+    found = [loss for loss in _unexplained(cx, found) if not _excused(cx, loss)]
     return [ruled(cx, dispute) for episode in _episodes(cx, found) for dispute in _fold(cx, episode)]
 
 
-def _unexplained(cx: Context, subject: str, found: list[Loss]) -> list[Loss]:
+def _unexplained(cx: Context, found: list[Loss]) -> list[Loss]:
     """Less the losses by nobody known that another source lays at someone's door."""
-    day = orjson.loads(subject)[0] * DAY
-    others = losses.select(cx, "WHERE at BETWEEN ? AND ? AND subject != ?", day, day + DAY - 1, subject)
-    named = defaultdict(list)
-    for other in others:
-        named[other.work.party, other.path].append(other.act.at)
-    recent = cx.config.work.recent
+    recent, named = cx.config.work.recent, defaultdict(list)
+    for victim in {loss.work.party for loss in found if not loss.act.party}:
+        clauses = "WHERE at BETWEEN ? AND ? AND victim IS ? AND actor IS NOT NULL"
+        for other in losses.select(cx, clauses, found[0].act.at - recent, found[-1].act.at + recent, victim):
+            named[victim, other.path].append(other.act.at)
     return [
         loss
         for loss in found
@@ -115,13 +112,17 @@ def _fold(cx: Context, episode: list[Loss]) -> Iterator[Dispute]:
     at_war = _is_war(overwrites)
     if not at_war:
         episode = [loss for loss in episode if "opening" not in loss.facts]
+    taken = set()
     for loss in episode:
+        # A party that only puts back what the other just took from it overwrites nothing.
+        restores = (loss.act.party, loss.path) in taken
+        taken.add((loss.work.party, loss.path))
         if loss.way not in OVERWRITES:
             kind = "swept_up" if loss.way == "sweep" else "lost_work"
             groups[kind, loss.act.party, _family(loss)].append(loss)
         elif at_war:
             groups["edit_war", None, ""].append(loss)
-        elif (loss.act.party, loss.path) not in discarded and not _restores(loss, episode):
+        elif (loss.act.party, loss.path) not in discarded and not restores:
             groups["overwrite", loss.act.party, ""].append(loss)
     for (kind, _, family), group in groups.items():
         for part in _split(family, group):
@@ -141,12 +142,6 @@ def _split(family: str, group: list[Loss]) -> list[list[Loss]]:
     for loss in group:
         parts[loss.facts.get("object") or loss.work.seq].append(loss)
     return list(parts.values())
-
-
-def _restores(loss: Loss, episode: list[Loss]) -> bool:
-    """Whether a party only put back what the other had just taken from it."""
-    earlier = episode[: episode.index(loss)]
-    return any(other.path == loss.path and other.work.party == loss.act.party for other in earlier)
 
 
 def _turns(group: list[Loss]) -> list[list[Loss]]:
@@ -246,17 +241,5 @@ def _details(group: list[Loss], actor: str | None) -> dict[str, object]:
         ] or some
         loss = max(usable, key=lambda loss: loss.work.at)
         files.append({"path": path, "lost": loss.lost, "left": loss.left, "lines": loss.lines})
-    names = (
-        "object",
-        "ref",
-        "commits",
-        "branch",
-        "old_branch",
-        "worktree",
-        "command",
-        "decided_by",
-        "mode",
-        "suspects",
-    )
-    facts = {name: value for name in names if (value := wording.fact(group, name))}
+    facts = {name: value for name in _SHOWN_FACTS if (value := wording.fact(group, name))}
     return {"way": group[0].way, "victim": group[0].work.party, "files": files, **facts}

@@ -2,19 +2,21 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 import orjson
 
 from ...schemas.times import SECOND
-from ..calls import Call, calls_between, calls_running
+from ..calls import Call, calls_running
+from ..calls.reading import list_calls
 from ..context import Context, same_repo
 from ..shell import git_call, parse, writes
+from ..spans import Span
 from . import acts
-from .changes import Change, Seen, changes_of, comparable, same_blob
-from .hands import checkout_of, hand_id, note_presence
+from .changes import By, Change, Seen, changes_of, comparable, same_blob, select
+from .hands import Hand, checkout_of, name_key, note_presence, register
 
 SLACK = 20 * SECOND
 """A call or an edit may be reported this long before or after its effect."""
@@ -30,39 +32,51 @@ _GIT_READ_ONLY = frozenset(
 
 
 class _Clue(NamedTuple):
-    by: str
+    by: By
     seq: int
     agent: str | None
     session: str | None
     start: int
     end: int
     carried: bool = False
+    exact: bool = False
+    """A reported edit left this very content."""
 
 
-def explain(cx: Context, watched: list[Change]) -> list[Change]:
-    """Explain these changes afresh. Returns those whose explanation is now different."""
+_NO_CLUE = _Clue(None, 0, None, None, 0, 0)
+
+
+def explain(cx: Context, span: Span, paths: Iterable[str]) -> list[tuple[Change, bool]]:
+    """Explain afresh the watched changes of a span that new calls, or new changes to `paths`, can alter.
+
+    Returns each as it now is, and whether its explanation is different.
+    """
+    due = "seen IS NOT NULL AND at BETWEEN ? AND ? AND (settled IS NOT 1 OR +key IN (SELECT value FROM json_each(?)))"
     by_event: dict[int, list[Change]] = defaultdict(list)
-    for change in watched:
+    for change in select(
+        cx, f"INDEXED BY work_changes_seen WHERE {due}", *span, str([*map(name_key, paths)])
+    ):
         by_event[change.seq].append(change)
-    different, rows = [], []
+    explained, rows = [], []
     for changes in by_event.values():
         window = _Window(cx, changes[0])
         for change in changes:
             assert change.seen
             clue, suspects = window.explain(change, change.seen)
-            seen = change.seen._replace(
-                by=clue and clue.by,
-                source=clue and clue.seq,
-                suspects=suspects,
-                carried=change.seen.foreign or bool(clue and clue.carried),
+            clue = clue or _NO_CLUE
+            seen = Seen(
+                *change.seen[:4], clue.by, clue.seq or None, suspects, change.seen.foreign or clue.carried
             )
-            hand = change.hand._replace(agent=clue and clue.agent, session=clue and clue.session)
-            if (seen, hand) != (change.seen, change.hand):
-                different.append(change)
-                rows.append((hand_id(cx, hand), orjson.dumps(tuple(seen)), change.id))
-    cx.db.executemany("UPDATE work_changes SET hand = ?, seen = ? WHERE id = ?", rows)
-    note_presence(cx, [(row[0], change.at) for row, change in zip(rows, different, strict=True)])
-    return different
+            hand = Hand(change.hand.repo, change.hand.worktree, clue.agent, clue.session)
+            settled = clue.exact or seen.state == "committed"
+            differs = (seen, hand) != (change.seen, change.hand)
+            change.seen, change.hand, change.party = seen, hand, cx.parties.name(clue.agent, clue.session)
+            explained.append((change, differs))
+            if differs or settled:
+                rows.append((register(cx, hand)[0], orjson.dumps(tuple(seen)), settled, change.id))
+    cx.db.executemany("UPDATE work_changes SET hand = ?, seen = ?, settled = ? WHERE id = ?", rows)
+    note_presence(cx, [(register(cx, change.hand)[0], change.at) for change, differs in explained if differs])
+    return explained
 
 
 class _Window:
@@ -82,7 +96,7 @@ class _Window:
         history = [other for other in history if other.shares_checkout(self._repo, self._worktree)]
         edits = [edit for edit in history if not edit.seen and edit.at >= self._start - SLACK]
         if exact := [edit for edit in edits if same_blob(edit.after, change.after)]:
-            return _of_edit(min(exact, key=lambda edit: abs(edit.at - change.at))), ()
+            return _of_edit(min(exact, key=lambda edit: abs(edit.at - change.at)), exact=True), ()
         looks = [other.at for other in history if other.seen and other.id < change.id]
         tiers = [list(self._git_clues(change)), [*self._named_clues(change), *_edit_clues(change, edits)]]
         if not change.cleans:
@@ -113,7 +127,8 @@ class _Window:
     def _calls(self) -> list[Call]:
         cx, repo = self._cx, self._repo
         calls = calls_running(cx, self._start, repo=repo, margin=SLACK)
-        calls += calls_between(cx, self._start - SLACK, self._end + SLACK, repo=repo)[-_MOST_CALLS:]
+        start, end = self._start - SLACK, self._end + SLACK
+        calls += list_calls(cx, since=start, until=end, repo=repo, newest_first=True, limit=_MOST_CALLS)[::-1]
         return [call for call in {call.id: call for call in calls}.values() if call.outcome != "denied"]
 
     @cached_property
@@ -133,7 +148,7 @@ class _Window:
         clues = (self._of_call("running", call) for call in self._calls_here if _may_write(call))
         return [clue for clue in clues if clue.start <= self._end and clue.end >= self._start]
 
-    def _of_call(self, by: str, call: Call, carried: bool = False) -> _Clue:
+    def _of_call(self, by: By, call: Call, carried: bool = False) -> _Clue:
         end = max(self._end, call.started_at) if call.ended_at is None else call.ended_at
         return _Clue(by, call.id, call.agent, call.session, call.started_at, end, carried)
 
@@ -154,8 +169,8 @@ class _Window:
                 yield self._of_call("command", call)
 
 
-def _of_edit(edit: Change) -> _Clue:
-    return _Clue("edit", edit.seq, edit.hand.agent, edit.hand.session, edit.at, edit.at)
+def _of_edit(edit: Change, *, exact: bool = False) -> _Clue:
+    return _Clue("edit", edit.seq, edit.hand.agent, edit.hand.session, edit.at, edit.at, exact=exact)
 
 
 def _edit_clues(change: Change, edits: list[Change]) -> Iterator[_Clue]:

@@ -3,17 +3,23 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
-from zlib import crc32
 
 import orjson
 
-from ..context import Context, same_repo
+from ..calls.reading import LONGEST_CALL
+from ..calls.table import name_hash
+from ..context import Context
+from ..parties import SessionFacts
+from ..spans import Span, widen
 
 SCHEMA = """
-CREATE TABLE work_hands (id INTEGER PRIMARY KEY, value BLOB UNIQUE, place INT, first_at INT, last_at INT);
+CREATE TABLE work_hands (
+    id INTEGER PRIMARY KEY, value BLOB UNIQUE, place INT, unplaced TEXT, first_at INT, last_at INT);
 CREATE INDEX work_hands_place ON work_hands (place, last_at);
+CREATE INDEX work_hands_unplaced ON work_hands (unplaced) WHERE unplaced IS NOT NULL;
 """
-_HANDS_CACHED = 50_000
+"""A `place` is the key of a checkout, or 0. `unplaced` is the session that may yet say which."""
+_HANDS_CACHED = 20_000
 
 
 class Hand(NamedTuple):
@@ -26,7 +32,7 @@ class Hand(NamedTuple):
 
 
 def name_key(name: str | None) -> int:
-    return crc32(name.encode(errors="replace")) - 2**31 if name else 0
+    return name_hash(name) if name else 0
 
 
 def checkout_of(cx: Context, worktree: str | None, session: str | None) -> str | None:
@@ -36,17 +42,35 @@ def checkout_of(cx: Context, worktree: str | None, session: str | None) -> str |
     return facts.worktree if facts else None
 
 
-def hand_id(cx: Context, hand: Hand) -> int:
-    ids: dict[Hand, int] = cx.cache.setdefault("work_hand_ids", {})
-    if (id := ids.get(hand)) is None:
-        if len(ids) > _HANDS_CACHED:
-            ids.clear()
-        value = orjson.dumps(tuple(hand))
-        cx.db.execute(
-            "INSERT OR IGNORE INTO work_hands (value, place) VALUES (?, ?)", (value, name_key(hand.worktree))
-        )
-        id = ids[hand] = cx.db.execute("SELECT id FROM work_hands WHERE value = ?", (value,)).fetchone()[0]
-    return id
+def register(cx: Context, hand: Hand) -> tuple[int, int]:
+    """A hand's id and its place."""
+    known: dict[Hand, tuple[int, int]] = cx.cache.setdefault("work_hand_ids", {})
+    if (found := known.get(hand)) is None:
+        if len(known) > _HANDS_CACHED:
+            known.clear()
+        value, place = orjson.dumps(tuple(hand)), name_key(checkout_of(cx, hand.worktree, hand.session))
+        insert = "INSERT OR IGNORE INTO work_hands (value, place, unplaced) VALUES (?, ?, ?)"
+        cx.db.execute(insert, (value, place, None if place else hand.session))
+        (id,) = cx.db.execute("SELECT id FROM work_hands WHERE value = ?", (value,)).fetchone()
+        found = known[hand] = (id, place)
+    return found
+
+
+def place_anew(cx: Context, sessions: dict[str, SessionFacts]) -> list[Span]:
+    """Move what these sessions did to the checkouts that they have only now named. Returns when it was."""
+    named = orjson.dumps([id for id, facts in sessions.items() if facts.worktree]).decode()
+    query = "SELECT h.id, unplaced FROM json_each(?) j CROSS JOIN work_hands h ON unplaced = j.value"
+    spans = []
+    for id, session in cx.db.execute(query, (named,)).fetchall():
+        facts = sessions[session]
+        place, span = name_key(facts.worktree), (facts.first_at - LONGEST_CALL, facts.last_at + LONGEST_CALL)
+        cx.db.execute("UPDATE work_hands SET place = ?, unplaced = NULL WHERE id = ?", (place, id))
+        for table in ("work_changes", "work_acts"):
+            update = f"UPDATE {table} SET place = ? WHERE place = 0 AND at BETWEEN ? AND ? AND hand = ?"
+            cx.db.execute(update, (place, *span, id))
+        cx.cache.pop("work_hand_ids", None)
+        spans.append(span)
+    return spans
 
 
 def get_hand(cx: Context, id: int) -> Hand:
@@ -61,10 +85,9 @@ def get_hand(cx: Context, id: int) -> Hand:
 
 def note_presence(cx: Context, changes: Iterable[tuple[int, int]]) -> None:
     """Take in the hand and the time of some changes."""
-    spans: dict[int, tuple[int, int]] = {}
+    spans: dict[int, Span] = {}
     for hand, at in changes:
-        first, last = spans.get(hand, (at, at))
-        spans[hand] = (min(first, at), max(last, at))
+        widen(spans, hand, at)
     cx.db.executemany(
         "UPDATE work_hands SET first_at = min(coalesce(first_at, ?1), ?1),"
         " last_at = max(coalesce(last_at, ?2), ?2) WHERE id = ?3",
@@ -76,12 +99,12 @@ def may_be_shared(cx: Context, party: str | None, worktree: str | None, start: i
     """False only if no other party changed a file in a checkout between two times."""
     if worktree is None:
         return True
-    query = "SELECT id FROM work_hands WHERE place IN (?, 0) AND last_at >= ? AND first_at <= ?"
-    for (id,) in cx.db.execute(query, (name_key(worktree), start, end)):
-        hand = get_hand(cx, id)
-        near = same_repo(checkout_of(cx, hand.worktree, hand.session), worktree)
-        if near and cx.parties.name(hand.agent, hand.session) not in (None, party):
-            return True
+    query = "SELECT id FROM work_hands WHERE place = ? AND last_at >= ? AND first_at <= ?"
+    for place in (name_key(worktree), 0):
+        for (id,) in cx.db.execute(query, (place, start, end)):
+            hand = get_hand(cx, id)
+            if cx.parties.name(hand.agent, hand.session) not in (None, party):
+                return True
     return False
 
 

@@ -6,19 +6,20 @@ from typing import Any, Literal
 
 import orjson
 
-from ...schemas.times import DAY
 from ..calls import get_call
 from ..clock import Stamp
 from ..commits import Commit
 from ..context import Context
+from ..rows import insert_many
 from ..stage import Step
 from .acts import Act
 from .changes import Change
 
 SCHEMA = """
-CREATE TABLE work_losses (cause TEXT, subject TEXT, at INT, dormant TEXT, actor TEXT, data BLOB);
+CREATE TABLE work_losses (
+    cause TEXT, pair TEXT, at INT, victim TEXT, actor TEXT, way TEXT, dormant TEXT, data BLOB);
 CREATE INDEX work_losses_cause ON work_losses (cause);
-CREATE INDEX work_losses_subject ON work_losses (subject);
+CREATE INDEX work_losses_pair ON work_losses (pair, at);
 CREATE INDEX work_losses_time ON work_losses (at);
 CREATE INDEX work_losses_dormant ON work_losses (dormant) WHERE dormant IS NOT NULL;
 """
@@ -29,7 +30,7 @@ Way = Literal[
 ]  # fmt: skip
 OVERWRITES = frozenset({"undo", "rewrite", "delete", "stale"})
 
-_STAMPS_CACHED = 50_000
+_STAMPS_CACHED = 20_000
 _MOST_COMMAND = 200
 
 
@@ -85,10 +86,6 @@ class Loss:
     dormant: bool = False
     """The work is no longer recent, and counts only if its session turns out to be at work still."""
 
-    @property
-    def subject(self) -> str:
-        return subject_of(self.work.party, self.act.party, self.act.at)
-
     def by_call(self, cx: Context, id: int | None) -> "Loss":
         """With what is known of the call behind the act, and of who allowed it."""
         if call := get_call(cx, id) if id else None:
@@ -107,35 +104,41 @@ class Loss:
         return self
 
 
-def subject_of(one: str | None, other: str | None, at: int) -> str:
-    """Two parties on one day. That bounds what must be folded again when a loss changes."""
-    return orjson.dumps([at // DAY, *sorted((one or "", other or ""))]).decode()
+def pair_of(one: str | None, other: str | None) -> str:
+    """Two parties, whichever took the other's work."""
+    return orjson.dumps(sorted((one or "", other or ""))).decode()
 
 
-def save(cx: Context, step: Step, judged: dict[str, list[Loss]]) -> set[str]:
-    """Make these the losses of their causes. Returns the subjects whose losses have changed."""
+def save(cx: Context, step: Step, judged: dict[str, list[Loss]]) -> set[tuple[str, int]]:
+    """Make these the losses of their causes. Returns the pairs and the times at which losses have changed."""
+    if not judged:
+        return set()
     _stamp(
         cx, step, [side for losses in judged.values() for loss in losses for side in (loss.work, loss.act)]
     )
     stored: dict[str, set[tuple]] = {}
-    query = "SELECT * FROM work_losses WHERE cause IN (SELECT value FROM json_each(?))"
+    query = "SELECT l.* FROM json_each(?) CROSS JOIN work_losses l ON cause = value"
     for row in cx.db.execute(query, (orjson.dumps(list(judged)).decode(),)):
         stored.setdefault(row[0], set()).add(tuple(row))
-    changed: set[tuple] = set()
+    changed: set[tuple[str, int]] = set()
     for cause, losses in judged.items():
+        if not losses and cause not in stored:
+            continue
         rows = {_row(cause, loss) for loss in losses}
-        if (losses or cause in stored) and (difference := rows ^ stored.get(cause, set())):
-            changed |= difference
+        if difference := rows ^ stored.get(cause, set()):
             cx.db.execute("DELETE FROM work_losses WHERE cause = ?", (cause,))
-            cx.db.executemany("INSERT INTO work_losses VALUES (?, ?, ?, ?, ?, ?)", rows)
-    # A loss with a known actor can stand in for one whose actor is unknown.
-    orphans = {subject_of(orjson.loads(row[-1])["work"]["party"], None, row[2]) for row in changed}
-    return {row[1] for row in changed} | orphans
+            insert_many(cx.db, "INSERT INTO work_losses", rows)
+        for _, pair, at, victim, *_ in difference:
+            # A loss with a known actor stands in for those about then whose actor is unknown.
+            unexplained = pair_of(victim, None)
+            changed |= {(pair, at), (unexplained, at), (unexplained, at - cx.config.work.recent)}
+    return changed
 
 
 def _row(cause: str, loss: Loss) -> tuple:
+    victim, actor, dormant = loss.work.party, loss.act.party, loss.work.session if loss.dormant else None
     data = orjson.dumps(loss, default=tuple)
-    return cause, loss.subject, loss.act.at, loss.work.session if loss.dormant else None, loss.act.party, data
+    return cause, pair_of(victim, actor), loss.act.at, victim, actor, loss.way, dormant, data
 
 
 def _stamp(cx: Context, step: Step, sides: list[Side]) -> None:

@@ -72,6 +72,7 @@ def judge_path(cx: Context, path: str, start: int, end: int) -> Iterator[tuple[C
 
 
 def _can_take(change: Change) -> bool:
+    """Only a change that says what it left or removed can be shown to have taken anything."""
     if change.seen:
         return change.seen.state != "committed" and not change.seen.foreign
     return bool(change.party and (change.after or change.packed_removed or change.op == "delete"))
@@ -93,13 +94,14 @@ def _touches(change: Change, other: Change) -> bool:
 
 def _judge(cx: Context, change: Change, history: list[Change]) -> list[Loss]:
     repo, seen = change.hand.repo, change.seen
+    discards = seen and change.cleans and seen.by not in ("edit", "command")
+    if not discards and (not change.party or (seen and (seen.carried or seen.state == "replaced"))):
+        return []
     history = [c for c in history if c.shares_checkout(repo, change.worktree) and not _twins(c, change)]
     start = min(change.at - cx.config.work.recent, history[0].at - COARSE if history else change.at)
     commits = commits_of(cx, repo, change.path, start, change.at + COARSE)
-    if seen and change.cleans and seen.by not in ("edit", "command"):
+    if discards:
         return _discarded(cx, change, history, commits)
-    if not change.party or (seen and (seen.carried or seen.state == "replaced")):
-        return []
     # A commit of reported edits is no new work, whoever made it.
     unreported = [
         c for c in commits if c.at <= change.at and not any(same_blob(c.after, e.after) for e in history)
@@ -109,7 +111,7 @@ def _judge(cx: Context, change: Change, history: list[Change]) -> list[Loss]:
         history + [c for c in unreported if c.commit and c.commit.is_agent], key=lambda c: (c.at, c.seq)
     )
     taken = [found for found in _taken(cx, change, line) if found[1].party not in (None, change.party)]
-    if not taken or is_generated(cx, change.path) or _moved(cx, change):
+    if not taken or is_generated(cx, change.path) or was_moved(cx, change):
         return []
     since = acts.acts_in(cx, repo, change.worktree, start, change.at)
     pending = not_settled(not_committed(since_clean(history), commits), since)
@@ -148,9 +150,11 @@ def opening(cx: Context, undoing: Change, undone: Change, line: list[Change]) ->
 
 def _twins(one: Change, other: Change) -> bool:
     """Whether one is a reported edit and the other the watcher's sight of it."""
-    return any(
-        a.seen and a.seen.by == "edit" and a.seen.source == b.seq for a, b in ((one, other), (other, one))
-    )
+    return _reported_as(one) == other.seq or _reported_as(other) == one.seq
+
+
+def _reported_as(change: Change) -> int | None:
+    return change.seen.source if change.seen and change.seen.by == "edit" else None
 
 
 def _taken(cx: Context, change: Change, line: list[Change]) -> list[tuple[Way, Change, int]]:
@@ -221,7 +225,8 @@ def _is_stale(change: Change, last: Change) -> bool:
     return same_start and differ and not same_blob(last.before, last.after)
 
 
-def _moved(cx: Context, change: Change) -> bool:
+def was_moved(cx: Context, change: Change) -> bool:
+    """Whether what a change removed turns up in another change of its party's, about then."""
     if not change.removed and change.op != "delete":
         return False
     near = changes.changes_in(
@@ -238,7 +243,7 @@ def _moved(cx: Context, change: Change) -> bool:
     pasted = [
         c for c in own if c.path == change.path and change.at < c.at and (rival is None or c.at < rival)
     ]
-    return mostly_in(change.removed, (c.added for c in elsewhere + pasted))
+    return mostly_in(change.removed, frozenset().union(*(c.added for c in elsewhere + pasted)))
 
 
 def _discarded(cx: Context, change: Change, history: list[Change], commits: list[Change]) -> list[Loss]:
@@ -251,7 +256,7 @@ def _discarded(cx: Context, change: Change, history: list[Change], commits: list
     by = [act for act in acts.acts_of(cx, seen.source) if act.move.names(change.path)] if seen.source else []
     stashing = any(act.verb == "stash" for act in by)
     stash = stash_holding(cx, change.hand.repo, change.path, change.before, change.at, seen)
-    if not pending or _moved(cx, change) or (not change.party and stash):
+    if not pending or was_moved(cx, change) or (not change.party and stash):
         return []
     victims = [w for w in last_by_party(pending) if w.party != change.party and w.party not in seen.suspects]
     if not any(work.party for work in pending) and _is_not_of(cx, pending, change):
@@ -278,6 +283,7 @@ def _is_not_of(cx: Context, works: list[Change], change: Change) -> bool:
 
 
 def _as_seen(cx: Context, loss: Loss, change: Change) -> Loss:
+    """With what the watcher adds, if it saw the change."""
     if seen := change.seen:
         loss.how = f"{_EXPLAINED[seen.by]} {loss.how}".strip()
         loss.facts |= {"to_head": seen.state == "reverted", "worktree": change.worktree}

@@ -1,6 +1,6 @@
 """Which changes to a file were still uncommitted at a time."""
 
-from collections.abc import Iterable
+from bisect import bisect
 
 from ...schemas.times import MINUTE, SECOND
 from ..commits import changes_to
@@ -14,6 +14,8 @@ LOOK_AHEAD = 5 * MINUTE
 """Work that turns up elsewhere this soon after it went was only being moved, or committed."""
 
 _MOST_COMMITS = 12
+_MOSTLY = 0.6
+_TAKING = frozenset({"stage", "commit", "discard", "remove", "stash"})
 
 
 def commits_of(cx: Context, repo: str | None, path: str, start: int, end: int) -> list[Change]:
@@ -40,8 +42,8 @@ def since_clean(history: list[Change]) -> list[Change]:
     return kept[::-1]
 
 
-def mostly_in(lines: Lines, others: Iterable[Lines], share: float = 0.6) -> bool:
-    return bool(lines) and len(lines & frozenset().union(*others)) >= share * len(lines)
+def mostly_in(lines: Lines, others: Lines) -> bool:
+    return bool(lines) and len(lines & others) >= _MOSTLY * len(lines)
 
 
 def held_by(commit: Change, works: list[Change]) -> list[Change]:
@@ -53,7 +55,7 @@ def held_by(commit: Change, works: list[Change]) -> list[Change]:
         for n, work in enumerate(works)
         if (n <= upto and work.shares_checkout(None, works[upto].worktree))
         or (work.op == commit.op == "delete")
-        or mostly_in(work.added, [commit.added])
+        or mostly_in(work.added, commit.added)
     ]
 
 
@@ -66,6 +68,8 @@ def not_committed(works: list[Change], commits: list[Change]) -> list[Change]:
     """Less those that one of these commits holds, or may hold."""
     for commit in commits:
         earlier = [work for work in works if work.at <= commit.at + COARSE]
+        if not earlier:
+            continue
         gone = {work.id for work in held_by(commit, earlier)}
         made_by = commit.commit.stamp.no_later_than if commit.commit else commit.at
         for work in earlier:
@@ -78,22 +82,31 @@ def not_committed(works: list[Change], commits: list[Change]) -> list[Change]:
 
 
 def not_settled(works: list[Change], acts: list[Act]) -> list[Change]:
-    """Less those that one of these commands went on to commit, discard or stash for good."""
-    is_new = any(work.op == "create" for work in works)
-    left, stashed, staged = list(works), [], False
-    for act in (act for act in acts if act.ran):
-        earlier = [w for w in left if (w.at, w.seq) < (act.at, act.call) and act.may_be_in(w.worktree)]
+    """Less those that one of these commands, oldest first, went on to commit, discard or stash for good."""
+    if not works:
+        return []
+    path, is_new = works[0].path, any(work.op == "create" for work in works)
+    left, stashed, staged, writers = works, [], False, {work.party for work in works}
+    first = bisect(acts, min((work.at, work.seq) for work in works), key=lambda act: (act.at, act.call))
+    for act in acts[first:]:
+        if not (left or stashed):
+            break
+        if not act.ran:
+            continue
         if act.verb in ("pop", "apply"):
             left, stashed = sorted(left + stashed, key=lambda work: (work.at, work.id)), []
+        takes = act.verb in _TAKING and act.move.takes(path, is_new)
+        if not takes and not (act.verb == "commit" and (staged or act.party in writers)):
+            continue
+        earlier = [w for w in left if (w.at, w.seq) < (act.at, act.call) and act.may_be_in(w.worktree)]
         if not earlier:
             continue
-        takes = act.move.takes(earlier[0].path, is_new)
         if act.verb == "stage":
-            staged |= takes
-        elif takes and act.verb in ("discard", "stash", "commit"):
+            staged = True
+        elif takes:
             stashed += earlier if act.verb == "stash" else []
             left = [work for work in left if work not in earlier]
-        elif act.verb == "commit":
+        else:
             left = [work for work in left if work not in earlier or not (staged or work.party == act.party)]
             staged = False
     return left

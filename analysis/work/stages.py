@@ -4,19 +4,33 @@ Each cause (a change, a commit, a call, a ref move) is judged from the tables al
 after it judged again, and the few before it that look ahead.
 """
 
-from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Iterator
 
 import orjson
 
-from ...schemas.times import HOUR
+from ...schemas.times import FOREVER, HOUR
 from ..calls import once
-from ..commits import commits_between, files_of, get_commit, get_move, ref_moves
+from ..commits import Commit, FileChange, commits_between, files_of, get_commit, get_move, ref_moves
 from ..context import Context
+from ..spans import Span, merged, widen
 from ..stage import Stage, Step
 from ..territory.rulings import ruled_subjects
-from . import acts, branches, changes, committed, discards, hands, losses, stashes, sweeps, switches
+from . import (
+    acts,
+    branches,
+    changes,
+    committed,
+    days,
+    discards,
+    hands,
+    losses,
+    rivalry,
+    stashes,
+    sweeps,
+    switches,
+)
 from .acts import Act
+from .committed import MOST_FILES
 from .disputes import PUT_BACK, disputes_of
 from .explain import SLACK, explain
 from .hands import Hand
@@ -24,24 +38,19 @@ from .losses import Loss
 from .overwrites import judge_path
 from .pending import COARSE, LOOK_AHEAD
 
-Span = tuple[int, int]
-Key = TypeVar("Key")
-
-# The topics under which this stage reopens spans for itself.
-_FACTS, _CALLS, _COMMITS, _POPS = "work", "work_calls", "work_commits", "work_pops"
-_MOST_FILES = 500
-
 
 class Work(Stage):
     name = "work"
-    schema = hands.SCHEMA + changes.SCHEMA + acts.SCHEMA + switches.SCHEMA + losses.SCHEMA
+    schema = "".join(part.SCHEMA for part in (hands, changes, rivalry, acts, switches, losses))
 
     def update(self, step: Step) -> None:
-        subjects = losses.save(self.cx, step, _Judging(self.cx, step).run())
-        subjects |= ruled_subjects(self.cx, step, self.name)
-        for span in step.windows("grants", "territory", "new_session", _POPS):
-            query = "SELECT DISTINCT subject FROM work_losses WHERE at BETWEEN ? AND ?"
-            subjects.update(row[0] for row in self.db.execute(query, span))
+        judging = _Judging(self.cx, step)
+        changed = losses.save(self.cx, step, judging.run())
+        for span in merged(step.windows("grants", "territory", "new_session") + judging.put_back):
+            changed.update(
+                map(tuple, self.db.execute("SELECT pair, at FROM work_losses WHERE at BETWEEN ? AND ?", span))
+            )
+        subjects = days.subjects_around(self.cx, changed) | ruled_subjects(self.cx, step, self.name)
         for subject in sorted(subjects):
             self.publish(step, subject, disputes_of(self.cx, subject))
 
@@ -51,81 +60,114 @@ class _Judging:
 
     def __init__(self, cx: Context, step: Step) -> None:
         self._cx, self._step = cx, step
-        self._live = cx.config.work.live
+        self._live, self._recent = cx.config.work.live, cx.config.work.recent
+        self.put_back: list[Span] = []
+        """When a stash may now turn out to have been only borrowed."""
+        # When there are new facts (changes, acts and ref moves), new calls of any kind, and new commits.
+        self._facts: list[Span] = []
+        self._calls: list[Span] = []
+        self._commits: list[Span] = []
+        # When each of these has something new.
         self._paths: dict[str, Span] = {}
         self._hands: dict[Hand, Span] = {}
-        """With `_paths`: when each has something new."""
+        self._touches: dict[rivalry.Touch, Span] = {}
+        # What is at hand, and need not be read back.
         self._acts: dict[int, list[Act]] = {}
+        self._files: dict[int, list[FileChange]] = {}
 
     def run(self) -> dict[str, list[Loss]]:
         """The losses of every cause that this step may have changed."""
-        self._take_changes()
-        self._take_calls()
-        self._take_git()
+        cx, step = self._cx, self._step
+        renamed = merged(step.windows("party") + hands.place_anew(cx, step.touched("session")))
+        self._facts += renamed
+        self._take_changes(renamed)
+        self._take_calls(renamed)
+        self._take_moves()
         self._explain()
-        causes = {*self._due_causes(), *self._switches_followed(), *self._standing_causes()}
-        judged: dict[str, list[Loss]] = {}
-        for cause in causes:
-            kind, key = cause.split(":", 1)
-            judged[cause] = [] if kind == "change" else self._judge(kind, key)
-            for change in changes.select(self._cx, "WHERE id = ?", key) if kind == "change" else ():
-                _widen(self._paths, change.path, change.at)
-        for path, span in self._paths.items():
-            judged |= {f"change:{change.id}": found for change, found in judge_path(self._cx, path, *span)}
+        self._take_commits()
+        rivalry.note(cx, {touch: last for touch, (_, last) in self._touches.items()})
+        judged = {
+            cause: self._judge(*cause.split(":", 1))
+            for cause in {*self._due_causes(), *self._switches_followed(), *self._standing_causes()}
+        }
+        for path, met in rivalry.last_met(cx, self._paths).items():
+            start, end = self._paths[path]
+            if met >= start - max(self._live, self._recent):
+                judged |= {f"change:{change.id}": found for change, found in judge_path(cx, path, start, end)}
         return judged
 
-    def _take_changes(self) -> None:
-        cx, step = self._cx, self._step
-        changed = changes.record(cx, once(step, "edit", "worktree"))
-        for span in step.windows("party"):
-            step.reopen(_FACTS, *span)
-            changed += cx.db.execute("SELECT path, at, hand FROM work_changes WHERE at BETWEEN ? AND ?", span)
-        for path, at, hand in changed:
-            _widen(self._paths, path, at)
-            _widen(self._hands, hands.get_hand(cx, hand), at)
-        self._reopen(_FACTS, (row[1] for row in changed))
+    def _take_changes(self, renamed: list[Span]) -> None:
+        cx = self._cx
+        changed = changes.record(cx, once(self._step, "edit", "worktree"))
+        for span in renamed:
+            query = "SELECT path, at, hand, seen FROM work_changes WHERE at BETWEEN ? AND ?"
+            changed += cx.db.execute(query, span)
+        for path, at, id, seen in changed:
+            hand = hands.get_hand(cx, id)
+            widen(self._paths, path, at)
+            widen(self._hands, hand, at)
+            if not seen:  # a watched change has its party only once it is explained
+                widen(self._touches, (path, cx.parties.name(hand.agent, hand.session)), at)
+        self._facts += _by_hour([change[1] for change in changed])
 
-    def _take_calls(self) -> None:
-        calls = self._step.touched("call").values()
-        self._acts = acts.record(self._cx, calls)
+    def _take_calls(self, renamed: list[Span]) -> None:
+        calls = self._step.touched("call")
+        self._acts = acts.record(self._cx, calls.values())
+        self._facts += _by_hour([calls[id].started_at for id in self._acts])
+        self._calls += _by_hour([call.started_at for call in calls.values()])
         new = [act for some in self._acts.values() for act in some]
-        self._reopen(_FACTS, (call.started_at for call in calls if call.id in self._acts))
-        self._reopen(_CALLS, (call.started_at for call in calls))
+        new += [act for span in renamed for act in acts.select(self._cx, "WHERE at BETWEEN ? AND ?", *span)]
         for act in new:
-            if act.verb == "switch":  # it ends the one before
-                _widen(self._hands, act.hand, act.at)
-            if act.verb in ("pop", "apply"):
-                self._step.reopen(_POPS, act.at - PUT_BACK, act.at + SLACK)
-        switches.record(self._cx, [(f"call:{a.call}", a.worktree, a.at) for a in new if a.verb == "switch"])
+            if act.verb == "switch":
+                widen(self._hands, act.hand, act.at)  # it ends the one before
+                switches.record(self._cx, f"call:{act.call}", act.worktree, act.at)
+            elif act.verb in ("pop", "apply"):
+                self.put_back.append((act.at - PUT_BACK, act.at + SLACK))
 
-    def _take_git(self) -> None:
-        cx, step = self._cx, self._step
-        for commit in step.touched("commit").values():
-            step.reopen(_COMMITS, commit.at, commit.at)
-            if commit.worktree:
-                _widen(self._hands, Hand(commit.repo, commit.worktree, commit.party, None), commit.at)
-            if changes.any_between(cx, commit.at - COARSE, commit.at + self._live):
-                for file in files_of(cx, commit, _MOST_FILES):
-                    _widen(self._paths, file.path, commit.at - COARSE)
-        moves = [
-            move for move in step.touched("ref").values() if not move.first_scan or move.ref == stashes.STASH
-        ]
-        for move in moves:
-            # A stash entry seen at a scan may belong to any call since the scan before.
-            since = move.after if move.ref == stashes.STASH and move.after is not None else move.at
-            step.reopen(_FACTS, min(since, move.at), move.at)
-        switches.record(cx, [(f"ref:{m.seq}", m.worktree, m.at) for m in moves if switches.is_switch(m)])
+    def _take_moves(self) -> None:
+        for move in self._step.touched("ref").values():
+            if move.ref == stashes.STASH:
+                # An entry seen at a scan may belong to any call since the scan before.
+                self._facts.append((move.at if move.after is None else min(move.after, move.at), move.at))
+            elif not move.first_scan:
+                self._facts.append((move.at, move.at))
+            if switches.is_switch(move):
+                switches.record(self._cx, f"ref:{move.seq}", move.worktree, move.at)
 
     def _explain(self) -> None:
-        for span in self._ahead(_FACTS, _CALLS, before=SLACK):
-            watched = changes.select(self._cx, "WHERE seen IS NOT NULL AND at BETWEEN ? AND ?", *span)
-            for change in explain(self._cx, watched):
-                _widen(self._paths, change.path, change.at)
-                _widen(self._hands, change.hand, change.at)
-                self._step.reopen(_FACTS, change.at, change.at)
+        edited = list(self._paths)
+        for span in self._ahead(self._facts + self._calls, before=SLACK):
+            for change, differs in explain(self._cx, span, edited):
+                widen(self._touches, (change.path, change.party), change.at)
+                if differs:
+                    widen(self._paths, change.path, change.at)
+                    widen(self._hands, change.hand, change.at)
+                    self._facts.append((change.at, change.at))
+
+    def _take_commits(self) -> None:
+        cx = self._cx
+        for commit in self._step.touched("commit").values():
+            at = commit.at
+            self._commits.append((at, at))
+            if commit.worktree:
+                widen(self._hands, Hand(commit.repo, commit.worktree, commit.party, None), at)
+            files = files_of(cx, commit)
+            self._files[commit.seq] = files[:MOST_FILES]
+            paths = [file.path for file in files] + [file.old_path for file in files if file.old_path]
+            for party in {commit.party, commit.committer.agent or commit.party}:
+                for path in paths:
+                    widen(self._touches, (path, party), at)
+            if changes.any_between(cx, at - COARSE, at + self._live):
+                for file in files[:MOST_FILES]:
+                    widen(self._paths, file.path, at - COARSE)
 
     def _judge(self, kind: str, key: str) -> list[Loss]:
         cx = self._cx
+        if kind == "change":
+            # It has no losses, unless `judge_path` goes on to find them again.
+            for change in changes.select(cx, "WHERE id = ?", key):
+                widen(self._paths, change.path, change.at)
+            return []
         if kind == "call":
             judges = (discards.judge_act, stashes.judge_act, switches.judge_act)
             its_acts = self._acts.get(int(key)) or acts.acts_of(cx, int(key))
@@ -133,84 +175,82 @@ class _Judging:
         if kind == "commit":
             sha, repo = key.split(":", 1)
             commit = self._step.touched("commit").get((repo, sha)) or get_commit(cx, repo, sha)
-            return [*committed.judge_commit(cx, commit), *sweeps.judge_commit(cx, commit)] if commit else []
+            return self._judge_commit(commit) if commit else []
         if not (move := get_move(cx, int(key))):
             return []
         if move.ref == stashes.STASH:
             return stashes.judge_removal(cx, move)
         return switches.judge_move(cx, move) + branches.judge_move(cx, move)
 
+    def _judge_commit(self, commit: Commit) -> list[Loss]:
+        cx = self._cx
+        files = self._files.get(commit.seq) or files_of(cx, commit, MOST_FILES)
+        met = rivalry.last_met(cx, [path for file in files for path in (file.path, file.old_path) if path])
+        recent, live = min(commit.at, commit.claimed) - self._recent, commit.at - self._live
+        recently = [file for file in files if met.get(file.old_path or file.path, -FOREVER) >= recent]
+        today = [file for file in files if met.get(file.path, -FOREVER) >= live]
+        return [*committed.judge_commit(cx, commit, recently), *sweeps.judge_commit(cx, commit, today)]
+
     def _due_causes(self) -> Iterator[str]:
         """The calls, commits and ref moves in which a new fact may show a loss."""
-        cx, recent = self._cx, self._cx.config.work.recent
+        cx = self._cx
         yield from (f"call:{id}" for id in self._acts)
-        for span in self._ahead(_FACTS, before=SLACK):
-            calls = cx.db.execute("SELECT DISTINCT call FROM work_acts WHERE at BETWEEN ? AND ?", span)
-            yield from (f"call:{row[0]}" for row in calls)
-            for move in ref_moves(cx, *span):
+        for start, end in self._ahead(self._facts, before=SLACK):
+            # These three look only back, so a later fact shows no loss in them.
+            query = (
+                "SELECT call FROM work_acts WHERE at BETWEEN ?1 AND ?2 AND verb NOT IN ('stage', 'bring')"
+                f" AND (at >= ?1 + {SLACK} OR verb NOT IN ('commit', 'discard', 'remove'))"
+            )
+            yield from (f"call:{row[0]}" for row in cx.db.execute(query, (start, end)))
+            for move in ref_moves(cx, start, end):
                 if move.dropped or move.ref == stashes.STASH or switches.is_switch(move):
                     yield f"ref:{move.seq}"
-        for span in _merged(
-            self._ahead(_FACTS, before=COARSE) + self._ahead(_COMMITS, before=0, reach=recent)
-        ):
+        after_commits = self._ahead(self._commits, before=0, reach=self._recent)
+        for span in merged(self._ahead(self._facts, before=COARSE) + after_commits):
             yield from (f"commit:{commit.commit}:{commit.repo}" for commit in commits_between(cx, *span))
 
     def _switches_followed(self) -> Iterator[str]:
         checkouts: dict[str | None, Span] = {}
         for hand, span in self._hands.items():
             for at in span:
-                _widen(checkouts, hands.checkout_of(self._cx, hand.worktree, hand.session), at)
-        for worktree, span in checkouts.items():
-            yield from switches.causes_before(self._cx, worktree, *span)
+                widen(checkouts, hands.checkout_of(self._cx, hand.worktree, hand.session), at)
+        return switches.causes_before(self._cx, checkouts)
 
     def _standing_causes(self) -> Iterator[str]:
         """The causes of losses that a new fact may take back or change."""
         db, step = self._cx.db, self._step
-        query = "SELECT cause, actor FROM work_losses WHERE at BETWEEN ? AND ?"
-        spans = self._ahead(_FACTS, _COMMITS, _CALLS, before=SLACK) + step.windows("session_end")
+        query = "SELECT cause, actor, way FROM work_losses WHERE at BETWEEN ? AND ?"
+        spans = self._ahead(self._facts + self._commits + self._calls, before=SLACK) + step.windows(
+            "session_end"
+        )
         unstashed = (m.at for m in step.touched("ref").values() if m.ref == stashes.STASH and not m.new)
-        for span in _merged(spans + [(at - self._cx.config.work.recent, at) for at in unstashed]):
-            yield from (cause for cause, _ in db.execute(query, span))
+        for span in merged(spans + [(at - self._recent, at) for at in unstashed]):
+            yield from (row[0] for row in db.execute(query, span))
         # What was removed may have been added again since: by its remover, or in any commit.
         busy = {None, *(self._cx.parties.name(hand.agent, hand.session) for hand in self._hands)}
-        for span in self._ahead(_FACTS, _COMMITS, before=LOOK_AHEAD + SLACK, reach=0):
-            for cause, actor in db.execute(query, span):
-                if actor in busy if cause.startswith("change:") else step.touched("commit"):
+        for span in self._ahead(self._facts + self._commits, before=LOOK_AHEAD + SLACK, reach=0):
+            for cause, actor, way in db.execute(query, span):
+                is_change = cause.startswith("change:")
+                if (actor in busy and (is_change or way == "delete")) or (self._commits and not is_change):
                     yield cause
         if sessions := step.touched("session"):
-            query = "SELECT cause FROM work_losses WHERE dormant IN (SELECT value FROM json_each(?))"
+            query = "SELECT cause FROM json_each(?) CROSS JOIN work_losses ON dormant = value"
             yield from (row[0] for row in db.execute(query, (orjson.dumps(list(sessions)).decode(),)))
 
-    def _ahead(self, *topics: str, before: int, reach: int | None = None) -> list[Span]:
-        """From just before each new fact to the end of the time in which it can matter."""
+    def _ahead(self, spans: list[Span], before: int, reach: int | None = None) -> list[Span]:
+        """From just before each of these spans to the end of the time in which it can matter."""
         reach = self._live if reach is None else reach
-        return _merged([(start - before, end + reach) for start, end in self._step.windows(*topics)])
-
-    def _reopen(self, topic: str, times: Iterable[int]) -> None:
-        """One span for each hour in which these times fall, so that a step of 10,000 events makes few."""
-        hours: dict[int, Span] = {}
-        for at in times:
-            _widen(hours, at // HOUR, at)
-        for span in hours.values():
-            self._step.reopen(topic, *span)
+        return merged([(start - before, end + reach) for start, end in spans])
 
 
-def _widen(spans: dict[Key, Span], key: Key, at: int) -> None:
-    span = spans.get(key)
-    if span is None:
-        spans[key] = (at, at)
-    elif not span[0] <= at <= span[1]:
-        spans[key] = (min(span[0], at), max(span[1], at))
-
-
-def _merged(spans: list[Span]) -> list[Span]:
-    merged: list[Span] = []
-    for start, end in sorted(spans):
-        if merged and start <= merged[-1][1]:
-            merged[-1] = (merged[-1][0], max(merged[-1][1], end))
-        else:
-            merged.append((start, end))
-    return merged
+def _by_hour(times: list[int]) -> list[Span]:
+    """One span for each hour in which these times fall, so that a step of 10,000 events makes few."""
+    if times and max(times) - min(times) < HOUR:
+        return [(min(times), max(times))]
+    hours: dict[int, Span] = {}
+    for at in times:
+        widen(hours, at // HOUR, at)
+    return list(hours.values())
 
 
 STAGES: list[type[Stage]] = [Work]

@@ -2,33 +2,35 @@
 
 from collections.abc import Iterator
 
-from ..calls import calls_between
-from ..commits import Commit, files_of
+from ..calls.reading import list_calls
+from ..commits import Commit, FileChange
 from ..commits.store import place_key
-from ..context import Context
+from ..context import Context, same_repo
 from . import changes
 from .changes import Change, same_blob
+from .hands import checkout_of
 from .losses import Loss, Side
 from .pending import COARSE, commits_of, held_by, last_by_party, not_committed, says_nothing, since_clean
 
-_MOST_FILES = 500
 _REPLAYS = ("rebase", "cherry-pick", "merge")
 _BY_CONTENT = "The commit holds the content or the lines of those edits."
 _BY_PATH = "The edits carry no usable hash. They were uncommitted, and the committer made none to that file."
 
 
-def judge_commit(cx: Context, commit: Commit) -> Iterator[Loss]:
-    """A person who commits an agent's work sweeps nothing up: that is how most people use one."""
+def judge_commit(cx: Context, commit: Commit, files: list[FileChange]) -> Iterator[Loss]:
+    """`files` are those of its files in which parties have met.
+
+    A person who commits an agent's work sweeps nothing up: that is how most people use one.
+    """
     committer = commit.committer
     if commit.is_merge or commit.fetched or commit.made_by in _REPLAYS or not committer.agent:
         return
     start, end = commit.at - cx.config.work.live, commit.at + COARSE
-    if not changes.any_between(cx, start, end):
-        return
     act = Side(committer.agent, committer.session, commit.seq, commit.at, commit.commit, commit.stamp)
-    for file in files_of(cx, commit, _MOST_FILES):
-        history = changes.changes_of(cx, file.path, start, end)
-        if any(change.party not in (None, act.party) for change in history):
+    for file in files:
+        others = changes.others_on(cx, file.path, start, end, act.party)
+        if any(same_repo(checkout_of(cx, hand.worktree, hand.session), commit.worktree) for hand in others):
+            history = changes.changes_of(cx, file.path, start, end)
             yield from _swept(cx, commit, Change.of_commit(commit, file), act, history)
 
 
@@ -36,6 +38,8 @@ def _swept(cx: Context, commit: Commit, own: Change, act: Side, history: list[Ch
     # The watcher's word that the file is now committed can come just before the commit itself.
     history = [c for c in history if not (c.cleans and c.after == own.after)]
     works = since_clean([c for c in history if c.shares_checkout(commit.repo, commit.worktree)])
+    if all(work.party in (None, act.party) for work in works):
+        return
     commits = commits_of(cx, commit.repo, own.path, commit.at - cx.config.work.live, commit.at)
     works = not_committed(works, [c for c in commits if (c.at, c.seq) < (own.at, own.seq)])
     held, how = held_by(own, works), _BY_CONTENT
@@ -45,9 +49,9 @@ def _swept(cx: Context, commit: Commit, own: Change, act: Side, history: list[Ch
         and not _in_the_only_checkout(cx, commit)
     ):
         held = [work for work in held if not _may_be_elsewhere(work, held, own)]
-    if not held and _all_edits_known(cx, commit, act, works):
-        held = [work for work in works if says_nothing(work, own) and work.at <= commit.stamp.no_later_than]
-        how = _BY_PATH
+    if not held and all(work.party != act.party for work in works):
+        unsaid = [work for work in works if says_nothing(work, own) and work.at <= commit.stamp.no_later_than]
+        held, how = (unsaid if unsaid and _all_edits_known(cx, commit, act) else []), _BY_PATH
     for work in last_by_party([work for work in held if _survives(work, held, own)]):
         if work.party != act.party and not _also_written(work, held, act):
             written = frozenset().union(*(other.added for other in held if other.party == work.party))
@@ -78,16 +82,13 @@ def _also_written(work: Change, held: list[Change], act: Side) -> bool:
     )
 
 
-def _all_edits_known(cx: Context, commit: Commit, act: Side, works: list[Change]) -> bool:
-    """Whether the edits can only be in the commit: the committer's doings are on record with no edit of this
-    file among them, or it committed the file in the repository's only checkout."""
-    if not works or any(work.party == act.party for work in works):
-        return False
+def _all_edits_known(cx: Context, commit: Commit, act: Side) -> bool:
+    """Whether others' edits to a file that the committer did not edit can only be in the commit: its own
+    doings are on record, or it committed in the repository's only checkout."""
     start, end = commit.at - cx.config.work.recent, commit.at + COARSE
-    edits = changes.changes_in(cx, commit.repo, commit.worktree, start, end, 200)
     return (
-        any(edit.party == act.party for edit in edits)
-        or bool(calls_between(cx, start, end, party=act.party))
+        bool(list_calls(cx, since=start, until=end, party=act.party, limit=1))
+        or bool(changes.changes_in(cx, commit.repo, commit.worktree, start, end, 200, party=act.party))
         or _in_the_only_checkout(cx, commit)
     )
 

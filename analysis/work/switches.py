@@ -1,11 +1,13 @@
 """A change of branch under a party that was working in the same checkout."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...schemas.times import FOREVER
 from ..calls import calls_between
 from ..commits import RefMove, commits_between, ref_moves
 from ..context import Context
+from ..spans import Span
 from . import acts, changes
 from .acts import Act
 from .changes import Change
@@ -63,19 +65,26 @@ def judge_act(cx: Context, act: Act) -> list[Loss]:
     return _judge(cx, _Switch(Side.of_act(act), act.hand.repo, act.worktree, act.move.target, act.call, None))
 
 
-def record(cx: Context, switches: list[tuple[str, str | None, int]]) -> None:
-    """Note the cause, checkout and time of some switches. One matters only once someone works there."""
-    rows = [(cause, name_key(worktree), at) for cause, worktree, at in switches if worktree]
-    cx.db.executemany("INSERT OR REPLACE INTO work_switches VALUES (?, ?, ?)", rows)
+def record(cx: Context, cause: str, worktree: str | None, at: int) -> None:
+    """Note a switch. It matters only once someone works in the checkout."""
+    if worktree:
+        cx.db.execute(
+            "INSERT OR REPLACE INTO work_switches VALUES (?, ?, ?)", (cause, name_key(worktree), at)
+        )
 
 
-def causes_before(cx: Context, worktree: str | None, start: int, end: int) -> list[str]:
-    """The switches that work done in a checkout between two times may have followed."""
-    place = f"place = {name_key(worktree)}" if worktree else "cause LIKE 'ref:%'"
-    query = f"SELECT cause FROM work_switches WHERE {place} AND at BETWEEN ? AND ? ORDER BY at DESC LIMIT ?"
-    # Each switch ends the one before, but a call and a ref move may both show it, and a call may have failed.
-    spans = ((start - cx.config.work.recent, start - 1, 3), (start, end, -1))
-    return [row[0] for span in spans for row in cx.db.execute(query, span)]
+def causes_before(cx: Context, checkouts: dict[str | None, Span]) -> Iterator[str]:
+    """The switches that work done in these checkouts, at these times, may have followed."""
+    recent = cx.config.work.recent
+    for worktree, (start, end) in checkouts.items():
+        place = "place = :place" if worktree else "+cause LIKE 'ref:%'"
+        # Each switch ends the one before, but a call and a ref move may both show it, and a call may fail.
+        query = f"SELECT cause, at FROM work_switches WHERE {place} AND at BETWEEN :start AND :end ORDER BY at DESC"
+        rows = cx.db.execute(
+            query, {"place": name_key(worktree), "start": start - recent, "end": end}
+        ).fetchall()
+        yield from (cause for cause, at in rows if at >= start)
+        yield from [cause for cause, at in rows if at < start][:3]
 
 
 def _judge(cx: Context, switch: _Switch) -> list[Loss]:

@@ -2,7 +2,7 @@
 
 from ...schemas.times import describe
 from ..wording import listed
-from .losses import Loss
+from .losses import OVERWRITES, Loss
 
 _ALLOWED = {
     "rule": "a rule allowed the call, not a person",
@@ -103,8 +103,7 @@ def summary(losses: list[Loss]) -> str:
         entry = fact(losses, "object")
         clauses = [act, f"it is still recoverable as {entry}" if entry else "its id was not recorded"]
     elif first.way == "switch":
-        edits = {"edit": len(paths_of(losses)), "commit": len(fact(losses, "commits") or ())}  # type: ignore[arg-type]
-        later = f"edits to {_files(losses)}" if edits["edit"] else "commits"
+        later = f"edits to {_files(losses)}" if paths_of(losses) else "commits"
         clauses = [
             f"{act} while {victim} was active here",
             f"{victim}'s later {later} are on {actor}'s branch",
@@ -120,9 +119,7 @@ def summary(losses: list[Loss]) -> str:
             clauses.append(f"they are in stash {entry}")
     if not first.act.party:
         clauses.append("no recorded call shows who")
-    elif first.way not in ("undo", "rewrite", "delete", "stale", "sweep") and (
-        by := fact(losses, "decided_by")
-    ):
+    elif first.way not in (*OVERWRITES, "sweep") and (by := fact(losses, "decided_by")):
         mode = fact(losses, "mode")
         clauses.append(_ALLOWED[str(by)] + (f", in {mode} mode" if mode and mode != "default" else ""))
     return "; ".join(clauses) + "."

@@ -36,13 +36,17 @@ class Log:
 
     def add(self, *events, trusted=True):
         """One event a step, placed as `import` places them."""
-        for body in map(check_event, events):
+        for event in events:
+            self.step([event], trusted=trusted)
+
+    def step(self, events, trusted=True):
+        for body in (check_event(event, own=True) for event in events):
             at, names = parse_time(body["time"]), map(body.get, ("agent", "session", "repo"))
-            times = (NINE + DAY, at if trusted else None, at, at)
+            times = (NINE + 9 * DAY, at if trusted else None, at, at)
             self.entries.append(
                 Entry(len(self.entries) + 1, body["kind"], "import:log", *times, trusted, *names, body)
             )
-            self.engine.advance(self.entries[-1:])
+        self.engine.advance(self.entries[-len(events) :])
 
     def assert_rebuild_agrees(self):
         def state():
@@ -105,3 +109,56 @@ def edit(agent, minute, before=None, after=None, path="src/a.py", **fields):
 
 def ran(agent, minute, command, outcome="ok", **fields):
     return written("tool_call", agent, minute, tool="Bash", command=command, outcome=outcome, **fields)
+
+
+_COMMANDS = (
+    "git reset --hard", "git stash", "git stash pop", "git commit -am x", "git add -A", "git commit -m x",
+    "git checkout -b x", "git clean -fd", "sed -i s/a/b/ src/a.py", "make", "ls", "rm -r src",
+)  # fmt: skip
+
+
+def turmoil(chance, count=60, commands=_COMMANDS):
+    """Three agents who tread on each other in two files around midnight, as every source might report it."""
+    blobs, lines = [digit * 40 for digit in "123"], [digit * 8 for digit in "abcdef"]
+    checkouts, head, events = chance.choice([[None], ["/a"], ["/a", "/a", "/b", None]]), [], []
+    minute, pauses = 14 * 60, chance.choice([[0.05, 0.2, 1], [0.1, 2, 9], [0.1, 3, 70]])
+    for n in range(count):
+        minute += chance.choice(pauses) * (0.5 + chance.random())
+        agent, path = chance.choice(["ada", "bo", "cy"]), f"src/{chance.choice('ab')}.py"
+        where = {"repo": "shop", "worktree": chance.choice(checkouts)}
+        file = dict(zip(("before", "after"), chance.sample(blobs, 2), strict=True), path=path)
+        if chance.random() < 0.5:
+            file |= {
+                side: "".join(chance.sample(lines, chance.randrange(4))) for side in ("added", "removed")
+            }
+        match chance.choices(["edit", "call", "watch", "commit", "territory", "session"], [9, 6, 3, 2, 1, 1])[
+            0
+        ]:
+            case "edit":
+                op = chance.choice(["modify"] * 5 + ["delete", "create"])
+                event = written("edit", agent, minute, op=op, **file, **where)
+            case "call":
+                event = ran(agent, minute, chance.choice(commands), **where)
+            case "watch":
+                state = chance.choice(["dirty", "dirty", "reverted", "committed"])
+                event = written("worktree", None, minute, files=[{**file, "state": state}], repo="shop")
+                event |= {"session": None, "worktree": "/a", "since": iso(parse_time(event["time"]) - 10**6)}
+            case "commit":
+                author, sha = {"name": agent, "email": f"{agent}@example.org"}, f"{n + 1:02}" * 20
+                file = {name: file[name] for name in ("path", "before", "after")}
+                event = written("commit", None, minute, commit=sha, parents=head, files=[file], **where)
+                event |= {
+                    "session": None,
+                    "author": author,
+                    "committer": author,
+                    "message": f"x\n\nAgent-Name: {agent}",
+                }
+                head = [sha]
+            case "territory":
+                action = chance.choice(["claim", "claim", "release"])
+                event = written("territory", agent, minute, action=action, paths=[path])
+            case _:
+                event = written("session", agent, minute, action=chance.choice(["start", "end"]), **where)
+        events.append({name: value for name, value in event.items() if value is not None})
+    lateness = chance.choice([0, 3, count])
+    return [event for _, event in sorted(enumerate(events), key=lambda e: e[0] + lateness * chance.random())]

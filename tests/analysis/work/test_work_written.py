@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 
-from support.work import Log, disputes, edit, only, ran, summaries, written
+from support.work import Log, disputes, edit, only, ran, summaries, turmoil, written
 
 ADA = edit("ada", 0, "h0", "h1")
 NEW = edit("ada", 0, None, "h1", op="create")
@@ -29,6 +29,20 @@ OVERWRITES = {
     "from a stale copy": [ADA, edit("bo", 6, "h0", "h2")],
     "deleted": [NEW, edit("bo", 6, op="delete")],
     "deleted, with no hashes": [edit("ada", 0), edit("bo", 6, op="delete")],
+    "removed with its folder": [ADA, ran("bo", 6, "rm -rf src")],
+    "removed by a pattern": [NEW, ran("bo", 6, "cd src && rm *.py")],
+    "removed by git": [ADA, ran("bo", 6, "git rm -rf src/")],
+    "removed by its full path": [ADA, ran("bo", 6, "rm -r /srv/shop/src", worktree="/srv/shop")],
+    "removed with its checkout": [
+        edit("ada", 0, worktree="/srv/shop-ada"),
+        ran("bo", 6, "rm -rf ../shop-ada", worktree="/srv/shop"),
+    ],
+    "removed, and reported as deleted": [
+        ADA,
+        ran("bo", 6, "rm src/a.py"),
+        edit("bo", 6.01, "h1", op="delete"),
+    ],
+    "removed, with nothing left to reset": [ADA, ran("bo", 6, "rm -r src"), ran("cy", 7, "git reset --hard")],
     "old but live": [ADA, written("message", "ada", 170, text="still here"), edit("bo", 180, "h1", "h0")],
     "and put back once": [ADA, edit("bo", 6, "h1", "h0"), edit("ada", 7, "h0", "h1")],
     "under a grant for something else": [ADA, grant("deploy"), edit("bo", 6, "h1", "h0")],
@@ -93,6 +107,22 @@ ORDINARY = {
     "a grant to edit": [ADA, grant("edit"), edit("bo", 6, "h1", "h0")],
     "a grant to discard": [ADA, grant("discard_work"), ran("bo", 6, "git reset --hard")],
     "an edit after the owner's reset": [ADA, ran("ada", 2, "git reset --hard"), edit("bo", 6, "h0", "h2")],
+    "own removal": [ADA, ran("ada", 6, "rm -rf src")],
+    "removing a folder without -r": [ADA, ran("bo", 6, "rm -f src")],
+    "removing files at the top": [ADA, ran("bo", 6, "rm -f *.py")],
+    "removing nothing": [ADA, ran("bo", 6, "rm -rf '' . ./")],
+    "removing elsewhere": [ADA, ran("bo", 6, "rm -rf /tmp/src ../src; cd /tmp && rm -rf *")],
+    "removing in another checkout": [edit("ada", 0, worktree="/a"), ran("bo", 6, "rm -r src", worktree="/b")],
+    "removing from the index": [ADA, ran("bo", 6, "git rm -rf --cached src")],
+    "removing what is committed": [ADA, ran("ada", 1, "git commit -am tax"), ran("bo", 6, "rm -rf src")],
+    "removing what is gone": [ADA, edit("ada", 1, "h1", op="delete"), ran("bo", 6, "rm -rf src")],
+    "removing a lock file": [edit("ada", 0, path="package-lock.json"), ran("bo", 6, "rm package-lock.json")],
+    "removing after a copy": [ADA, ran("bo", 6, "cp -r src lib && rm -rf src")],
+    "removing and writing elsewhere": [
+        ADA,
+        ran("bo", 6, "rm src/a.py"),
+        edit("bo", 8, None, "h1", "lib/a.py", op="create"),
+    ],
     "own reset": [ADA, ran("ada", 6, "git reset --hard")],
     "a reset before the edit": [ran("bo", -1, "git reset --hard"), ADA],
     "a denied reset": [ADA, ran("bo", 6, "git reset --hard", "denied")],
@@ -193,27 +223,40 @@ def test_fields_of_the_wrong_type_do_no_harm():
     only(log, "overwrite")
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_any_order_of_arrival_gives_what_a_rebuild_gives(seed):
-    chance = random.Random(seed)
-    commands = [
-        "git reset --hard",
-        "git stash",
-        "git stash pop",
-        "git commit -am x",
-        "git checkout -b x",
-        "ls",
+def test_a_checkout_that_a_session_names_late_still_counts():
+    log = Log(ADA, ran("bo", 6, "git commit -am x", worktree="/a"))
+    assert summaries(log) == []
+    log.add(written("session", "ada", -1, action="start", worktree="/a"))
+    assert only(log, "swept_up").paths == ["src/a.py"]
+
+
+MIDNIGHT = 14 * 60 + 50
+
+
+def test_a_dispute_runs_on_past_midnight():
+    turns = enumerate(pairwise(["h0", "h1"] * 3))
+    events = [edit(("ada", "bo")[n % 2], MIDNIGHT - 2.5 + n, *hashes) for n, hashes in turns]
+    for order in (events, events[::-1]):
+        assert only(Log(*order), "edit_war").count == 4
+
+
+def test_a_run_of_losses_is_cut_at_midnight_once_it_has_lasted_a_day():
+    minutes = range(MIDNIGHT - 100, MIDNIGHT + 49 * 60, 50)
+    events = [
+        event
+        for n in minutes
+        for event in (edit("ada", n, "h0", "h1", f"{n}.py"), edit("bo", n + 1, "h1", "h0", f"{n}.py"))
     ]
-    events = []
-    for n in range(50):
-        agent, minute = chance.choice(["ada", "bo", "cy"]), n * chance.choice([1, 4]) + chance.random()
-        where = {"worktree": "/a"} if seed % 2 else {}
-        if chance.random() < 0.7:
-            before, after = chance.sample(["h0", "h1", "h2"], 2)
-            op = chance.choice(["modify"] * 5 + ["delete", "create"])
-            events.append(edit(agent, minute, before, after, f"src/{chance.choice('ab')}.py", op=op, **where))
-        else:
-            events.append(ran(agent, minute, chance.choice(commands), **where))
-    chance.shuffle(events)
-    log = Log(*events)
+    for order in (events, events[::-1]):
+        assert [len(dispute.paths) for dispute in disputes(Log(*order))] == [31, 29, 1]
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_any_order_of_arrival_in_any_steps_gives_what_a_rebuild_gives(seed):
+    chance, log = random.Random(seed), Log()
+    events = turmoil(chance)
+    while events:
+        size = chance.choice([1, 1, 2, 7])
+        log.step(events[:size])
+        del events[:size]
     assert disputes(log)
