@@ -11,12 +11,16 @@ from urllib.parse import urlsplit
 from ...schemas.config.buses import BusConfig
 from ...schemas.delivery import Batch, Record, Reject
 from ...schemas.errors import TurfwatchError
+from ...schemas.limits import MIB
 from ..base import Collector, Setup
 from ..dialects.cloudevents import from_binary
 from ..documents import Document
 from ..lines import add_value
 from ..remote.clock import Offset, measure
 
+BATCH = 1000
+BATCH_BYTES = 16 * MIB
+"""About the most that is asked for at once. NATS drops a client for which 64 MiB are waiting."""
 _MEASURE_EVERY = 300
 
 

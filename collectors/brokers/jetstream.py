@@ -4,8 +4,8 @@ The ledger's position is the truth. A consumer that disagrees with it, after a c
 a broker that lost its state, is made again from that position, so that messages keep their order.
 """
 
-import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
@@ -20,28 +20,23 @@ from ...schemas.times import from_datetime
 from ..base import Setup
 from ..documents import Document
 from ..remote.parcel import Parcel
-from .base import BrokerBus, file_in
+from .base import BATCH, BATCH_BYTES, BrokerBus, file_in
 
 if TYPE_CHECKING:
     from .nats_link import Connection
 
-_BATCH = 1000
-_PARCELS = 20
 _WAIT = 0.5
-_CHECK_EVERY = 5
 
 
 class JetStreamBus(BrokerBus):
     def __init__(self, setup: Setup, bus: BusConfig) -> None:
         super().__init__(setup, bus)
         self._nats: Connection | None = None
-        self._pull: Any = None
         self._stream, self._subject = "", bus.subject
         self._created = ""
         self._last = 0
         self._next_delivery: int | None = None
         """What the consumer must number its next message, if it is ours to make again when it does not."""
-        self._checked = 0.0
 
     def close(self) -> None:
         if self._nats:
@@ -99,16 +94,11 @@ class JetStreamBus(BrokerBus):
 
     def _fetch(self, nats: "Connection") -> list[Any]:
         """Waits for one message, then takes only what is known to be there: a larger fetch would linger."""
-        messages: list[Any] = []
-        try:
-            messages += nats.run(self._pull.fetch(1, _WAIT), TimeoutError)
-            if more := min(messages[0].metadata.num_pending, _PARCELS if self.bus.collectors else _BATCH):
-                messages += nats.run(self._pull.fetch(more, 4 * _WAIT), TimeoutError)
-        except TimeoutError:
-            # A dead link and a deleted consumer both look like silence.
-            if not messages and time.monotonic() - self._checked > _CHECK_EVERY:
-                nats.run(self._pull.consumer_info())
-                self._checked = time.monotonic()
+        stream, consumer = self._stream, self.bus.consumer
+        messages = nats.pull(stream, consumer, 1, _WAIT)
+        if messages and (more := min(messages[0].metadata.num_pending, BATCH)):
+            with suppress(Unavailable):  # an operator's own consumer may allow no batch this large
+                messages += nats.pull(stream, consumer, more, 4 * _WAIT, BATCH_BYTES)
         return messages
 
     def _connect(self) -> "Connection":
@@ -165,13 +155,12 @@ class JetStreamBus(BrokerBus):
             config = api.ConsumerConfig(
                 durable_name=name, filter_subject=self._subject, ack_policy=api.AckPolicy.EXPLICIT,
                 deliver_policy=api.DeliverPolicy.BY_START_SEQUENCE if resumes else api.DeliverPolicy.ALL,
-                opt_start_seq=self._last + 1 if resumes else None, ack_wait=60, max_ack_pending=4 * _BATCH,
+                opt_start_seq=self._last + 1 if resumes else None, ack_wait=60, max_ack_pending=4 * BATCH,
             )  # fmt: skip
             info = nats.run(nats.js.add_consumer(self._stream, config))
         self._next_delivery = (
             (info.delivered.consumer_seq if info.delivered else 0) + 1 if keeps_messages else None
         )
-        self._pull = nats.run(nats.js.pull_subscribe_bind(name, self._stream))
 
     def _agrees(self, info: Any) -> bool:
         same_filter = (info.config.filter_subject or None) == self._subject

@@ -21,6 +21,8 @@ T = TypeVar("T")
 HOSTS_STREAM = "TURFWATCH"
 PARCEL_HEADER = "Turfwatch-Parcel"
 _TIMEOUT = 10
+_NOTHING_MORE = ("404", "408")
+_OVER_STREAMS_LIMIT = 10054
 _KEEP_FOR = 14 * 24 * 3600
 
 
@@ -30,11 +32,14 @@ class Connection:
     def __init__(self, url: str, credentials: str | None, certificate: str | None) -> None:
         try:
             import nats.aio.client
+            import nats.errors
             import nats.js.api
             import nats.js.errors
         except ImportError:
             raise BadInput("NATS needs an extra package: pip install 'turfwatch[nats]'.") from None
         self.api, self.errors = nats.js.api, nats.js.errors
+        self._silence = nats.errors.TimeoutError
+        self._inbox: Any = None
         self.address = public_address(url)
         self._loop = asyncio.new_event_loop()
         self._complaint: Exception | None = None
@@ -86,6 +91,34 @@ class Connection:
                 task.cancel()
             self._loop.run_until_complete(asyncio.wait(tasks, timeout=1))
         self._loop.close()
+
+    def pull(self, stream: str, consumer: str, count: int, wait: float, size: int = 0) -> list[Any]:
+        """Up to `count` messages of a pull consumer, and `size` bytes if given, within `wait` seconds.
+
+        The library's `fetch` has no limit in bytes, takes a message with a header named `Status` for the
+        broker's own answer, and takes a consumer that has gone for one with nothing to say.
+        """
+        request = {"batch": count, "expires": int(wait * 1e9), "max_bytes": size}
+        return self.run(self._pull(f"$JS.API.CONSUMER.MSG.NEXT.{stream}.{consumer}", request, wait))
+
+    async def _pull(self, subject: str, request: Json, wait: float) -> list[Any]:
+        self._inbox = self._inbox or await self.client.subscribe(self.client.new_inbox())
+        await self.client.publish(subject, orjson.dumps(request), self._inbox.subject)
+        messages: list[Any] = []
+        while len(messages) < request["batch"]:
+            try:
+                message = await self._inbox.next_msg(wait + _TIMEOUT // 2)
+            except self._silence:
+                if messages:
+                    break
+                raise
+            if not message.reply:  # only a stream's message has a subject for its acknowledgement
+                status = message.headers or {}
+                if messages or status.get("Status") in _NOTHING_MORE:
+                    break
+                raise ConnectionError(status.get("Description", "the consumer has gone"))
+            messages.append(message)
+        return messages
 
     def stream_info(self, stream: str) -> Any:
         """None if there is no such stream."""
@@ -141,7 +174,13 @@ class NatsLink:
             )
         headers = {PARCEL_HEADER: "1", "Nats-Msg-Id": sha256(data).hexdigest()}
         subject = f"{self._stream.lower()}.hosts.{parcel['host'].replace('.', '_')}"
-        connection.run(connection.js.publish(subject, data, stream=self._stream, headers=headers))
+        publishing = connection.js.publish(subject, data, stream=self._stream, headers=headers)
+        try:
+            connection.run(publishing, connection.errors.BadRequestError)
+        except connection.errors.BadRequestError as refusal:
+            if refusal.err_code == _OVER_STREAMS_LIMIT:
+                raise TooLarge(f"They are over the max_msg_size of the stream {self._stream}.") from None
+            raise Unavailable(f"NATS at {connection.address}: {refusal.description}.") from None
 
     def close(self) -> None:
         connection, self._connection = self._connection, None

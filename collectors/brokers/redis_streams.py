@@ -3,6 +3,7 @@
 The ledger's position is the truth: on connecting, the group is set to it. An entry's id is its time.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
@@ -10,15 +11,17 @@ from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 from ...schemas.config.buses import BusConfig
 from ...schemas.delivery import Batch, Record, Reject
 from ...schemas.errors import BadInput, Unavailable
+from ...schemas.events import Json
 from ..base import Setup
 from ..documents import decode, parse_line
 from ..lines import add_value
-from .base import BrokerBus, file_in
+from .base import BATCH, BATCH_BYTES, BrokerBus, file_in
 
 DEFAULT_STREAM = "turfwatch"
-_BATCH = 1000
+_FIRST_BATCH = 16
 _WAIT_MS = 500
 _START = "0-0"
+_JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*[{\[]")
 _WORDS = frozenset({"text", "command", "goal"})
 """Fields that are text even when they look like JSON."""
 
@@ -39,6 +42,8 @@ class RedisBus(BrokerBus):
         self._last = _START
         self._passed = 0
         """How many entries had ever been added, up to the last that was stored."""
+        self._count = _FIRST_BATCH
+        """Redis limits a read only by count, so that follows the size of the entries."""
 
     def close(self) -> None:
         if self._redis:
@@ -77,30 +82,37 @@ class RedisBus(BrokerBus):
             **({"ssl_ca_certs": certificate} if certificate else {}),
         )  # fmt: skip
         stream, group = self._stream, self.bus.consumer
-        try:
+        # Asked first, because a Redis that is out of memory refuses to make even a group that exists.
+        groups = self._redis.xinfo_groups(stream) if self._redis.exists(stream) else []
+        if group.encode() not in (one["name"] for one in groups):
             self._redis.xgroup_create(stream, group, _START, mkstream=True)
-        except redis.ResponseError as error:
-            if "BUSYGROUP" not in str(error):
-                raise
         self._last, self._passed = self.position.get("last", _START), self.position.get("passed", 0)
         info = self._redis.xinfo_stream(stream)
-        if _order(info["last-generated-id"]) < _order(self._last):
-            self._last, self._passed = _START, 0  # the stream was made anew
-        self._passed = min(self._passed, info.get("entries-added", 0))
+        behind = _order(info["last-generated-id"].decode()) < _order(self._last)
+        if behind or info.get("entries-added", self._passed) < self._passed:
+            self._last, self._passed = _START, 0  # the stream was made anew; repeats are known by their ids
         self._redis.xgroup_setid(stream, group, self._last)
         # What was delivered and never acknowledged is either stored already, or will now be delivered again.
         self._redis.xgroup_delconsumer(stream, group, group)
 
     def _read(self) -> Iterator[Batch]:
         stream, group = self._stream, self.bus.consumer
-        answer = self._redis.xreadgroup(group, group, {stream: ">"}, count=_BATCH, block=_WAIT_MS)
-        if not answer or not (entries := answer[0][1]):
+        self._redis.xread({stream: self._last}, count=1, block=_WAIT_MS)
+        # In one packet, or a writer that caps the stream would trim it between the two.
+        both = self._redis.pipeline(transaction=False)
+        info, answer = (
+            both.xinfo_stream(stream).xreadgroup(group, group, {stream: ">"}, self._count).execute()
+        )
+        entries = answer[0][1] if answer else []
+        yield from self._trimmed(info)
+        if not entries:
             return
-        yield from self._trimmed(entries[0][0])
+        largest = max(sum(map(len, (fields or {}).values())) for _, fields in entries)
+        self._count = max(1, min(BATCH, 4 * self._count, BATCH_BYTES // (largest + 1)))
         batch = self.new_batch()
         for entry_id, fields in entries:
             # A writer may choose its own ids, and then they tell no time.
-            now, stamped = self.setup.clock() - self.offset().shift, _order(entry_id)[0] * 1000
+            now, stamped = self.setup.clock() - self.offset().shift, _order(entry_id.decode())[0] * 1000
             seen = self.seen(entry_id.decode(), stamped if 10**15 < stamped < now else now)
             self._take(batch, seen, {decode(name): value for name, value in (fields or {}).items()})
         self._last, self._passed = entries[-1][0].decode(), self._passed + len(entries)
@@ -108,14 +120,14 @@ class RedisBus(BrokerBus):
         yield batch
         self._redis.xack(stream, group, *(entry_id for entry_id, _ in entries))
 
-    def _trimmed(self, first_read: bytes) -> Iterator[Batch]:
-        """If the stream now begins with what was just read, count what went before. This needs Redis 7."""
-        info = self._redis.xinfo_stream(self._stream)
-        removed = info.get("entries-added", 0) - info["length"]
-        if info["first-entry"] and info["first-entry"][0] == first_read and removed > self._passed:
+    def _trimmed(self, info: Json) -> Iterator[Batch]:
+        """If the stream holds nothing that we have read, count what went before. This needs Redis 7."""
+        removed, first = info.get("entries-added", 0) - info["length"], info["first-entry"]
+        if removed > self._passed and (not first or _order(first[0].decode()) > _order(self._last)):
             if self._last != _START:
-                yield self.gap(removed - self._passed, self._last)
+                yield self.gap(removed - self._passed, f"{self._last} {self._passed}")
             self._passed = removed
+            yield Batch(self.source, position={"last": self._last, "passed": removed})
 
     def _take(self, batch: Batch, seen: Record, fields: dict[str, bytes]) -> None:
         """An entry has one field that holds JSON, or else its fields are the event's."""
@@ -124,9 +136,7 @@ class RedisBus(BrokerBus):
         }
         if "ce-specversion" in headers:
             self.add_body(batch, seen, fields.get("data", b""), headers)
-        elif len(fields) == 1 and (body := next(iter(fields.values()))).lstrip(b"\xef\xbb\xbf \r\n\t")[
-            :1
-        ] in (b"{", b"["):
+        elif len(fields) == 1 and _JSON_START.match(body := next(iter(fields.values()))):
             self.add_body(batch, seen, body)
         else:
             add_value(
@@ -140,8 +150,6 @@ def _field(name: str, text: str) -> Any:
     return text if isinstance(value, Reject) else value
 
 
-def _order(entry_id: bytes | str) -> tuple[int, int]:
-    milliseconds, _, sequence = (entry_id.decode() if isinstance(entry_id, bytes) else entry_id).partition(
-        "-"
-    )
+def _order(entry_id: str) -> tuple[int, int]:
+    milliseconds, _, sequence = entry_id.partition("-")
     return int(milliseconds), int(sequence)

@@ -61,6 +61,7 @@ class Courier(threading.Thread):
         pause = 0.0
         while True:
             self._outbox.filled.clear()
+            asked = 0.0
             last_try = self._stopping.is_set()
             try:
                 while self.deliver():
@@ -71,12 +72,13 @@ class Courier(threading.Thread):
             except Exception as error:
                 self._failed(error)
                 pause = min(max(pause * 2, _FIRST_PAUSE), _LONGEST_PAUSE)
+                asked = getattr(error, "retry_after", 0)
             if last_try:
                 self._link.close()
                 return
             if pause:
                 # Hosts that lost the server together must not all come back together.
-                self._stopping.wait(pause * random.uniform(0.5, 1))
+                self._stopping.wait(asked + pause * random.uniform(0.5, 1))
             else:
                 self._outbox.filled.wait(_MEASURE_EVERY)
 

@@ -10,11 +10,13 @@ import pytest
 from support.brokers import Nats, Redis, free_port
 from support.hosts import self_signed
 from support.running import eventually
+from turfwatch.collectors.brokers import jetstream, redis_streams
+from turfwatch.collectors.brokers.nats_link import NatsLink
 from turfwatch.collectors.brokers.sources import collectors
 from turfwatch.collectors.runner import poll_once
 from turfwatch.ledger.reader import Selection
 from turfwatch.schemas import times
-from turfwatch.schemas.errors import TurfwatchError, Unavailable
+from turfwatch.schemas.errors import TooLarge, TurfwatchError, Unavailable
 from turfwatch.service.core import Service
 
 BOTH = pytest.mark.parametrize("broker", [Nats, Redis], indirect=True)
@@ -162,6 +164,66 @@ def test_messages_that_the_broker_dropped_unread_are_a_recorded_gap(broker, read
     assert reader.texts(2) == ["0", "4"]
     (gap,) = [entry.body for entry in reader.entries("coverage") if entry.body["state"] == "gap"]
     assert "3 messages" in gap["error"] and gap["collector"] == f"bus:{broker.url}"
+
+
+@NATS
+def test_a_message_with_a_status_header_is_a_message(broker, reader):
+    broker.publish(*said(0), headers={"Status": "done"})
+    broker.publish(*said(1), headers={"Status": "404"})
+    broker.publish(*said(2))
+    assert reader.texts(3) == list("012")
+
+
+@BOTH
+def test_large_messages_are_taken_a_few_at_a_time(broker, reader, monkeypatch):
+    for module in (jetstream, redis_streams):
+        monkeypatch.setattr(module, "BATCH_BYTES", 50_000)
+    texts = [f"{n} " + "word " * 2000 for n in range(30)]
+    broker.publish(*said(*texts))
+    assert [reader.poll().accepted for _ in range(2)][1] <= 5
+    assert [text.split()[0] for text in reader.texts(30)] == list(map(str, range(30)))
+
+
+@BOTH
+def test_a_stream_that_is_made_anew_under_a_reader_is_followed(broker, reader):
+    broker.publish(*said(0, 1, 2))
+    reader.texts(3)
+    broker.wipe()
+    broker.publish(*said(3))
+    assert reader.texts(4) == list("0123")
+    broker.publish(*said(4, 5))
+    broker.keep_last(1)
+    assert reader.texts(5)[-1] == "5"
+    assert "1 message " in reader.entries("coverage")[0].body["error"]
+
+
+@REDIS
+def test_a_stream_that_was_trimmed_to_nothing_is_one_gap(broker, reader):
+    broker.publish(*said(0))
+    reader.texts(1)
+    broker.publish(*said(1, 2))
+    broker.keep_last(0)
+    reader.poll()
+    reader.drop()
+    broker.publish(*said(3))
+    assert reader.texts(2) == ["0", "3"]
+    assert [entry.body["state"] for entry in reader.entries("coverage")] == ["gap", "alive"]
+
+
+@REDIS
+def test_a_redis_that_is_out_of_memory_is_still_read(broker, reader):
+    reader.poll()
+    reader.drop()
+    broker.publish(*said(0))
+    broker.run(lambda client: client.config_set("maxmemory", 1))
+    assert reader.poll().accepted == 1
+
+
+@NATS
+def test_a_parcel_over_a_streams_own_limit_is_too_large_and_not_tried_for_ever(broker):
+    broker.run(lambda js: js.update_stream(name="FLEET", subjects=["fleet.>"], max_msg_size=500))
+    with closing(NatsLink(broker.url, None, None)) as link, pytest.raises(TooLarge, match="max_msg_size"):
+        link.send({"host": "a", "batches": [random.Random(1).randbytes(1000).hex()]})
 
 
 @NATS

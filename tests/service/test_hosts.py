@@ -118,6 +118,22 @@ def test_a_lost_answer_and_a_restart_double_nothing(scenario):
     assert scenario.get("events/count", kind="message") == 2 and host.outbox.size == 0
 
 
+def test_a_courier_waits_as_long_as_a_busy_server_asks(scenario, monkeypatch):
+    def refuse(parcel):
+        raise busy
+
+    def wait(seconds):
+        waits.append(seconds)
+        host.courier._stopping.set()
+
+    host, busy, waits = Host(scenario, "a"), Unavailable("Busy."), []
+    busy.retry_after, host.send, host.close = 30, refuse, lambda: None
+    monkeypatch.setattr(host.courier._stopping, "wait", wait)
+    host.see("message", text="hello")
+    host.courier.run()
+    assert 30 <= waits[0] < 31 and host.outbox.size
+
+
 def test_a_full_buffer_refuses_and_records_the_gap(scenario):
     host = Host(scenario, "a", limit=1000)
     host.see("message", text="x" * 700, position={"line": 1})
