@@ -8,7 +8,8 @@ def blame_line(git: Git, path: str, line: int) -> str | None:
 
     None if the line is not committed.
     """
-    revision = ("HEAD",) if git.bare or not (git.folder / path).exists() else ()
+    working = not git.bare and git.holds(path) and (git.folder / path).is_file()
+    revision = () if working else ("HEAD",)
     answer = git.run("blame", "--porcelain", f"-L{line},{line}", *revision, "--", path)
     commit = answer.partition(b" ")[0].decode()
     return commit if commit.strip("0") else None

@@ -1,5 +1,6 @@
 """Commit objects, and walks over them."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -91,7 +92,7 @@ def parse_commit(id: str, content: bytes) -> RawCommit:
             signature.append(value)
         elif not name.startswith(b"gpgsig"):
             unsigned.append(line)
-    encoding = decode(headers.get(b"encoding", b"utf-8"))
+    encoding = _codec(decode(headers.get(b"encoding", b"utf-8")))
     return RawCommit(
         id=id,
         tree=decode(headers.get(b"tree", b"")),
@@ -110,6 +111,11 @@ def _identity(line: bytes, encoding: str) -> Identity:
     stamp = next(iter(rest.rpartition(b">")[2].split()), b"")
     seconds = int(stamp) if stamp.isdigit() and len(stamp) <= 12 and int(stamp) <= _LAST_SECOND else None
     return Identity(_text(name, encoding).strip(), _text(email, encoding).strip(), seconds)
+
+
+def _codec(name: str) -> str:
+    """Python also knows codecs that are no character sets, and one of them takes quadratic time."""
+    return "utf-8" if re.search("(?i)puny|idna|escape", name) or len(name) > 40 else name
 
 
 def _text(raw: bytes, encoding: str) -> str:

@@ -64,22 +64,33 @@ def changes(objects: Objects, spans: Sequence[Span], *, similar: bool = False) -
 
     A file moved unchanged is always a rename. With `similar`, so is one moved and edited, which reads blobs.
     """
-    if not spans:
-        return {}
+    found: dict[Span, list[Change]] = {}
+    waiting = [spans]
+    while waiting:
+        if not (part := waiting.pop()):
+            continue
+        listed, whole = _list_changes(objects, part, similar)
+        if whole and len(listed) == len(part):
+            found.update(zip(part, listed, strict=True))
+        elif len(part) > 1:
+            # Git died at the first span that it did not print, or else passed over one without a word.
+            at = len(part) // 2 if whole else min(len(listed), len(part) - 1)
+            waiting += [part[at + 1 :], part[at : at + 1], part[:at]]
+    return found
+
+
+def _list_changes(objects: Objects, spans: Sequence[Span], similar: bool) -> tuple[list[list[Change]], bool]:
+    """What git listed, and whether it came to the end."""
     options = ("-r", "-z", "--raw", "--no-abbrev", "--root", "--always", "--ignore-submodules=none")
     renames = ("-M", "-l1000") if similar else ("-M100%",)
     request = lines([f"{new} {old}" if old else new for old, new in spans])
     try:
-        output = objects.run("diff-tree", *options, *renames, "--stdin", stdin=request)
-    except GitError:
-        output = b""
-    found = _parse_raw(output)
-    if len(found) == len(spans):
-        return dict(zip(spans, found, strict=True))
-    if len(spans) == 1:
-        return {}
-    half = len(spans) // 2
-    return changes(objects, spans[:half], similar=similar) | changes(objects, spans[half:], similar=similar)
+        output = objects.run(
+            "diff-tree", *options, *renames, "--stdin", stdin=request, env={"GIT_FLUSH": "1"}
+        )
+    except GitError as error:
+        return _parse_raw(error.printed), False
+    return _parse_raw(output), True
 
 
 def _parse_raw(output: bytes) -> list[list[Change]]:
@@ -90,10 +101,10 @@ def _parse_raw(output: bytes) -> list[list[Change]]:
             found.append([])
             continue
         old_mode, new_mode, before, after, status = word[1:].split()
-        old_path = decode(next(words)) if status[:1] == b"R" else None
+        old_path = decode(next(words, b"")) if status[:1] == b"R" else None
         found[-1].append(
             Change(
-                decode(next(words)),
+                decode(next(words, b"")),
                 old_path,
                 None if status == b"A" else before.decode(),
                 None if status == b"D" else after.decode(),

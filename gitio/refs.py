@@ -2,12 +2,14 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 from zlib import crc32
 
-from .runner import Git, decode, read_plain_file
+from ..intake.files import read_file
+from .layout import linked_worktrees
+from .runner import Git, decode
 
 _ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _LOG_LINE = re.compile(rb"([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^\t\n]*> (\d{1,11}) [+-]\d+(?:\t(.*))?")
@@ -25,6 +27,8 @@ class Head:
     branch: str | None
     """The full name of the branch, which may have no commit yet. None if HEAD is detached."""
     commit: str | None
+    present: bool = True
+    """False for a linked worktree whose folder is gone, or is not the repository's."""
 
     @property
     def name(self) -> str:
@@ -54,25 +58,23 @@ def read_refs(git: Git, *prefixes: str) -> tuple[dict[str, str], dict[str, str]]
 
 def read_heads(git: Git, refs: dict[str, str]) -> list[Head]:
     """HEAD of the main worktree (or of the bare repository), then of each linked one."""
-    common = Path(os.path.realpath(git.common_dir))
-    places = [(_main_worktree(git, common), common)]
-    for folder in sorted(common.glob("worktrees/*")):
-        if pointer := read_plain_file(folder / "gitdir", limit=8192).rstrip(b"\n"):
-            places.append((Path(os.path.normpath(folder / os.fsdecode(pointer))).parent, folder))
-    return [_head(git, worktree, git_dir, refs) for worktree, git_dir in places]
+    main = _head(git, _main_worktree(git), git.common_dir, refs)
+    linked = linked_worktrees(git.common_dir)
+    return [main, *(replace(_head(git, one.root, one.git_dir, refs), present=one.present) for one in linked)]
 
 
-def _main_worktree(git: Git, common: Path) -> Path:
+def _main_worktree(git: Git) -> Path:
     """A submodule's git folder lies elsewhere, so only the checkout that we were given can say."""
-    if not git.bare and common == Path(os.path.realpath(git.git_dir)):
+    common = git.common_dir
+    if not git.bare and common == git.git_dir:
         return Path(os.path.realpath(git.folder))
     return common.parent if common.name == ".git" else common
 
 
 def _head(git: Git, worktree: Path, git_dir: Path, refs: dict[str, str]) -> Head:
-    text = decode(read_plain_file(git_dir / "HEAD", limit=8192)).strip()
+    text = decode(read_unlinked(git_dir / "HEAD", limit=8192)).strip()
     if text in ("", _REFTABLE_HEAD):
-        env = {"GIT_DIR": str(git_dir)}
+        env = {"GIT_DIR": str(git_dir), "GIT_COMMON_DIR": str(git.common_dir)}
         target = decode(git.run("symbolic-ref", "--quiet", "HEAD", ok=(0, 1, 128), env=env)).strip()
         detached = ("rev-parse", "--quiet", "--verify", "HEAD")
         text = f"ref: {target}" if target else decode(git.run(*detached, ok=(0, 1, 128), env=env)).strip()
@@ -84,13 +86,20 @@ def _head(git: Git, worktree: Path, git_dir: Path, refs: dict[str, str]) -> Head
 
 def read_stash(git: Git) -> dict[str, str]:
     """The message of each entry by its commit, oldest first."""
-    rows = git.run("log", "--walk-reflogs", "--format=%H %gs", "refs/stash", "--", ok=(0, 128)).splitlines()
-    return {id: message for id, _, message in (decode(row).partition(" ") for row in reversed(rows))}
+    rows = git.run("log", "--walk-reflogs", "--format=%H %gs", "refs/stash", "--", ok=(0, 128))
+    entries = (decode(row).partition(" ") for row in reversed(rows.split(b"\n")[:-1]))
+    return {id: message for id, _, message in entries}
 
 
 def read_shallow(git: Git) -> list[str]:
     """The commits at which a shallow clone's history is cut."""
-    return sorted(_ID.findall(decode(read_plain_file(git.common_dir / "shallow"))))
+    return sorted(_ID.findall(decode(read_unlinked(git.common_dir / "shallow"))))
+
+
+def read_unlinked(path: Path, start: int = 0, limit: int = 1 << 20) -> bytes:
+    """Part of a file. Nothing if it is absent or a pipe, or if any part of its path is a link."""
+    direct = "\0" not in str(path) and os.path.realpath(path.parent) == str(path.parent)
+    return (direct and read_file(path, limit, start=start, follow=False)) or b""
 
 
 def log_size(path: Path) -> int:
@@ -119,7 +128,7 @@ def read_log(path: Path, mark: Mark | None) -> tuple[list[LogEntry], bool]:
 
 def _entries(path: Path, offset: int) -> list[LogEntry]:
     entries = []
-    for line in read_plain_file(path, offset, _LOG_WINDOW).split(b"\n")[:-1]:
+    for line in read_unlinked(path, offset, _LOG_WINDOW).split(b"\n")[:-1]:
         offset += len(line) + 1
         if match := _LOG_LINE.fullmatch(line):
             old, new = (id.decode() if id.strip(b"0") else None for id in match.group(1, 2))

@@ -1,42 +1,53 @@
 """Runs git on a repository that may be hostile.
 
-Git takes the names of programs from a repository's configuration and attributes. Each way in is shut here,
-whatever the subcommand: hooks, the file system monitor, pagers, filters, diff drivers, signature programs,
-and the transports through which a partial clone would fetch.
+Git takes the names of programs and of files from a repository's configuration. So a subcommand that reads
+objects or working files never sees that configuration: it gets a git folder of ours, with the few harmless
+settings copied in. Those that only list refs and settings do see it, with every program overridden.
 """
 
 import os
+import resource
 import select
 import shutil
-import stat
 import subprocess
+import sys
 import tempfile
+import time
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
 from functools import cached_property
 from pathlib import Path
 
+from ..intake.checkout import Checkout, checkout_at, is_within
+from ..intake.files import read_file
 from ..schemas.errors import BadInput, TurfwatchError
+from .layout import ways_out
 
 PATIENCE = 120.0
-"""Seconds for which git may print nothing.
+"""Seconds for which git may print nothing."""
+MAX_MEMORY = 1 << 30
+MAX_OUTPUT = 128 << 20
+"""With `MAX_MEMORY`: a few nested trees can stand for a billion files."""
 
-A pipe planted in a repository would otherwise hold us for ever.
-"""
-
-_KEPT_VARIABLES = ("PATH", "HOME", "XDG_CONFIG_HOME", "TMPDIR", "SYSTEMROOT", "DEVELOPER_DIR")
+_ALLOW = "turfwatch.allowDirectory"
+"""The user's own git setting for a folder from which repositories may borrow."""
+_GLANCE_MS = 250
+_OPENING_A_PIPE = (b"wait_for_partner", b"fifo_open")
+_KEPT_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "TMPDIR", "SYSTEMROOT", "DEVELOPER_DIR")
 _VARIABLES = {
     "LC_ALL": "C",
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_NO_LAZY_FETCH": "1",
-    "GIT_ALLOW_PROTOCOL": "none",  # stops a lazy fetch in a git too old for the variable above
+    "GIT_ALLOW_PROTOCOL": "",  # stops a lazy fetch in a git too old for the variable above
     "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_GRAFT_FILE": os.path.join(os.devnull, "none"),
     "GIT_LITERAL_PATHSPECS": "1",
     "GIT_FLUSH": "0",
-    "MALLOC_TOP_PAD_": str(16 << 20),  # or glibc returns and regrows its heap for each file compared
+    # Or glibc returns and regrows its heap for each file compared.
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
 }
 _SETTINGS = {
     "core.hooksPath": os.devnull,
@@ -48,6 +59,7 @@ _SETTINGS = {
     "submodule.recurse": "false",
     "log.showSignature": "false",
     "log.mailmap": "false",
+    "mailmap.file": "",
     "gpg.program": "false",
     "gpg.ssh.program": "false",
     "gpg.x509.program": "false",
@@ -66,13 +78,20 @@ _SAFETY_FLAGS = {
     "show": _NO_DRIVERS,
     "blame": ("--no-textconv",),
 }
-_READ_NO_FILES = frozenset(
-    {"cat-file", "config", "for-each-ref", "ls-tree", "merge-base", "rev-list", "symbolic-ref"}
+_READ_NO_FILES = frozenset({"config", "for-each-ref", "rev-list", "rev-parse", "symbolic-ref"})
+_COPIED_SETTINGS = (
+    r"^(filter\..*\..*|extensions\.(objectformat|refstorage)|index\.sparse|core\.(filemode|symlinks|ignorecase"
+    r"|autocrlf|eol|precomposeunicode|trustctime|checkstat|sparsecheckout(cone)?|excludesfile))$"
 )
+_SHARED_FILES = ("info", "logs", "objects", "packed-refs", "refs", "reftable", "shallow")
+_allowed: set[str] = set()
 
 
 class GitError(TurfwatchError):
     """Git failed, or is not installed."""
+
+    printed = b""
+    """What `Runner.run` had read by then."""
 
 
 class Runner:
@@ -83,20 +102,26 @@ class Runner:
 
     def environment(self, subcommand: str) -> dict[str, str]:
         """Built from nothing: an inherited `GIT_DIR` or `GIT_EXTERNAL_DIFF` must not reach git."""
-        settings = self.settings(subcommand)
         env = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ} | _VARIABLES
-        for n, (key, value) in enumerate(settings.items()):
-            env |= {f"GIT_CONFIG_KEY_{n}": key, f"GIT_CONFIG_VALUE_{n}": value}
-        return env | {"GIT_CONFIG_COUNT": str(len(settings))}
-
-    def settings(self, subcommand: str) -> dict[str, str]:
-        return _SETTINGS
+        # Git starts in the repository, where a relative entry would find the repository's own `git`.
+        env["PATH"] = os.pathsep.join(filter(os.path.isabs, os.get_exec_path())) or os.defpath
+        return env | config_variables(_SETTINGS)
 
     def run(
         self, *args: str, stdin: bytes = b"", ok: Sequence[int] = (0,), env: Mapping[str, str] | None = None
     ) -> bytes:
         """All that a subcommand prints. An exit status outside `ok` raises GitError."""
-        return b"".join(self.stream(*args, stdin=stdin, ok=ok, env=env))
+        output = bytearray()
+        try:
+            with closing(self.stream(*args, stdin=stdin, ok=ok, env=env)) as chunks:
+                for chunk in chunks:
+                    output += chunk
+                    if len(output) > MAX_OUTPUT:
+                        raise GitError(f"git {args[0]} printed over {MAX_OUTPUT >> 20} MiB in {self.folder}.")
+        except GitError as error:
+            error.printed = bytes(output)
+            raise
+        return bytes(output)
 
     def text(self, *args: str, ok: Sequence[int] = (0,)) -> str:
         return decode(self.run(*args, ok=ok)).removesuffix("\n")
@@ -112,7 +137,7 @@ class Runner:
 
     def stream(
         self, *args: str, stdin: bytes = b"", ok: Sequence[int] = (0,), env: Mapping[str, str] | None = None
-    ) -> Iterator[bytes]:
+    ) -> Generator[bytes, None, None]:
         """The output in chunks. Git is stopped if the reader stops early."""
         subcommand = args[0]
         argv = ["git", "--no-pager", subcommand, *_SAFETY_FLAGS.get(subcommand, ()), *args[1:]]
@@ -133,6 +158,9 @@ class Runner:
                 raise GitError(f"Cannot run git in {self.folder}: {cause}.") from None
             stack.enter_context(child)
             stack.callback(child.kill)
+            if sys.platform == "linux":
+                with suppress(OSError):  # it has ended, or the limit is lower already
+                    resource.prlimit(child.pid, resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
             yield from self._read(child, subcommand)
             if child.wait() not in ok:
                 errors.seek(0)
@@ -142,11 +170,17 @@ class Runner:
         assert child.stdout
         output = select.poll()
         output.register(child.stdout, select.POLLIN)
-        while output.poll(PATIENCE * 1000):
+        while True:
+            deadline, stuck = time.monotonic() + PATIENCE, 0
+            while not output.poll(_GLANCE_MS):
+                stuck = stuck + 1 if read_file(f"/proc/{child.pid}/wchan", 64) in _OPENING_A_PIPE else 0
+                if stuck > 1:
+                    raise GitError(f"git {subcommand} met a named pipe in place of a file in {self.folder}.")
+                if time.monotonic() > deadline:
+                    raise GitError(f"git {subcommand} gave no answer in {self.folder} for {PATIENCE:.0f} s.")
             if not (chunk := os.read(child.stdout.fileno(), 1 << 16)):
                 return
             yield chunk
-        raise GitError(f"git {subcommand} gave no answer in {self.folder} for {PATIENCE:.0f} s.")
 
 
 class Git(Runner):
@@ -159,43 +193,56 @@ class Git(Runner):
     def __init__(self, root: str | Path) -> None:
         super().__init__(Path(os.path.abspath(root)))
         self.bare = not os.path.lexists(self.folder / ".git")
-        if self.bare and not os.path.isfile(self.folder / "HEAD"):
+        top = os.path.realpath(root)
+        checkout = Checkout(top, top) if self.bare else checkout_at(top)
+        if not (checkout and os.path.isfile(f"{checkout.git_dir}/HEAD") and checkout.is_own()):
             raise BadInput(f"{self.folder} is not a git repository.")
+        self.git_dir = Path(os.path.realpath(checkout.git_dir))
+        """This worktree's own git folder."""
+        self.common_dir = Path(os.path.realpath(checkout.common_dir))
+        """The git folder that all worktrees share."""
+        self._stand_in = _OwnFolder()
 
     def environment(self, subcommand: str) -> dict[str, str]:
-        place = {"GIT_DIR": str(self.folder)}
+        if os.path.realpath(Checkout("", str(self.git_dir)).common_dir) != str(self.common_dir):
+            raise GitError(f"{self.folder} now leads to another repository.")
+        _check_ways_out(self.common_dir)
+        env = super().environment(subcommand) | {"GIT_DIR": str(self.git_dir)}
         if not self.bare:
-            place = {"GIT_DIR": str(self.folder / ".git"), "GIT_WORK_TREE": str(self.folder)}
-        return super().environment(subcommand) | place
+            env["GIT_WORK_TREE"] = str(self.folder)
+        if subcommand in _READ_NO_FILES:
+            return env
+        settings = self._harmless_settings()
+        formats = {key: settings.pop(key) for key in list(settings) if key.startswith("extensions.")}
+        folder = self._stand_in.ready(formats, {name: self.common_dir / name for name in _SHARED_FILES})
+        return env | config_variables(settings | _SETTINGS) | {"GIT_COMMON_DIR": str(folder)}
 
-    def settings(self, subcommand: str) -> dict[str, str]:
-        if subcommand in _READ_NO_FILES or subcommand == "rev-parse":
-            return _SETTINGS
-        # Filters and merge drivers have no switch: each must be found, and overridden by name.
-        keys = self.run("config", "-z", "--name-only", "--get-regexp", r"^(filter|merge)\..*\.", ok=(0, 1))
-        settings = dict(_SETTINGS)
-        for key in map(os.fsdecode, keys.split(b"\0")):
-            section, _, setting = key.rpartition(".")
-            if section.startswith("filter."):
-                settings |= {f"{section}.{program}": "" for program in ("clean", "smudge", "process")}
-                settings[f"{section}.required"] = "false"
-            elif setting == "driver":
-                settings[key] = "false"
+    def _harmless_settings(self) -> dict[str, str]:
+        found = self.run("config", "-z", "--show-scope", "--get-regexp", _COPIED_SETTINGS, ok=(0, 1))
+        words, settings = os.fsdecode(found).split("\0"), {}
+        for scope, entry in zip(words[::2], words[1::2], strict=False):
+            key, newline, value = entry.partition("\n")
+            users = scope in ("global", "system")
+            if key.startswith("filter."):
+                if users:  # such as git-lfs, which the repository's attributes could set running
+                    name = key.rpartition(".")[0]
+                    settings |= {f"{name}.{part}": "" for part in ("clean", "smudge", "process", "required")}
+            elif key != "core.excludesfile" or users or self.holds(os.path.expanduser(value)):
+                settings[key] = value if newline else "true"
         return settings
 
-    @cached_property
-    def common_dir(self) -> Path:
-        """The git folder that all worktrees share."""
-        return self.folder / os.fsdecode(self.run("rev-parse", "--git-common-dir").removesuffix(b"\n"))
+    def holds(self, path: str) -> bool:
+        """Whether a path from the top stays in this checkout, once its links are followed."""
+        return is_within(os.path.realpath(self.folder / path), os.path.realpath(self.folder))
 
     @cached_property
-    def git_dir(self) -> Path:
-        """This worktree's own git folder."""
-        return self.folder / os.fsdecode(self.run("rev-parse", "--git-dir").removesuffix(b"\n"))
+    def object_format(self) -> str:
+        """`sha1` or `sha256`."""
+        return self.text("rev-parse", "--show-object-format")
 
     @cached_property
     def objects(self) -> "Objects":
-        return Objects(self.common_dir, self.text("rev-parse", "--show-object-format"))
+        return Objects(self.common_dir, self.object_format)
 
     def resolve(self, revision: str) -> str | None:
         """The commit that a name or a hash stands for."""
@@ -215,29 +262,21 @@ class Objects(Runner):
 
     def __init__(self, common_dir: Path, object_format: str) -> None:
         super().__init__(common_dir)
-        self._blank = Path(tempfile.mkdtemp(prefix="turfwatch-git-"))
-        weakref.finalize(self, shutil.rmtree, self._blank, ignore_errors=True)
-        self._config = "[core]\nbare = true\ncompression = 0\n"
-        if object_format == "sha256":
-            self._config += "repositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
+        self._blank = _OwnFolder()
+        self._formats = {"extensions.objectformat": object_format}
 
     def environment(self, subcommand: str) -> dict[str, str]:
-        if not (self._blank / "HEAD").exists():  # also after a sweep of the temporary folder
-            self._blank.mkdir(mode=0o700, exist_ok=True)
-            if self._blank.lstat().st_uid != os.geteuid():
-                raise GitError(f"{self._blank} now belongs to another user.")
-            (self._blank / "refs").mkdir(exist_ok=True)
-            (self._blank / "config").write_text(self._config)
-            (self._blank / "HEAD").write_text("ref: refs/heads/none\n")
+        _check_ways_out(self.folder)
+        blank = str(self._blank.ready(self._formats, {}))
         return super().environment(subcommand) | {
-            "GIT_DIR": str(self._blank),
+            "GIT_DIR": blank,
             "GIT_OBJECT_DIRECTORY": str(self.folder / "objects"),
             "GIT_SHALLOW_FILE": str(self.folder / "shallow"),
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_ATTR_NOSYSTEM": "1",
             "GIT_LITERAL_PATHSPECS": "0",
-            "HOME": str(self._blank),
-            "XDG_CONFIG_HOME": str(self._blank),
+            "HOME": blank,
+            "XDG_CONFIG_HOME": blank,
         }
 
     def writing_to(self, store: str) -> dict[str, str]:
@@ -281,21 +320,58 @@ class Objects(Runner):
             yield name, content
 
 
-def read_plain_file(path: Path, start: int = 0, limit: int = 1 << 20) -> bytes:
-    """Part of a file in a repository.
+class _OwnFolder:
+    """A temporary git folder, with no settings but the repository's formats."""
 
-    Nothing if it is absent, a symbolic link, or a pipe that would block.
-    """
-    try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-    except OSError:
-        return b""
-    try:
-        status = os.fstat(descriptor)
-        wanted = min(limit, status.st_size - start) if stat.S_ISREG(status.st_mode) else 0
-        return os.pread(descriptor, wanted, start) if wanted > 0 else b""
-    finally:
-        os.close(descriptor)
+    def __init__(self) -> None:
+        self._path: Path | None = None
+
+    def ready(self, formats: Mapping[str, str], links: Mapping[str, Path]) -> Path:
+        """Made at first use, and again after a sweep of the temporary folder."""
+        if (path := self._path) and os.path.exists(path / "HEAD") and path.lstat().st_uid == os.geteuid():
+            return path
+        path = Path(tempfile.mkdtemp(prefix="turfwatch-git-"))
+        weakref.finalize(self, shutil.rmtree, path, ignore_errors=True)
+        for name, target in links.items():
+            (path / name).symlink_to(target)
+        if "refs" not in links:
+            (path / "refs").mkdir()
+        config = "[core]\nrepositoryformatversion = 1\ncompression = 0\n"
+        config += "" if links else "bare = true\n"
+        config += "[extensions]\n" + "".join(
+            f"{key.partition('.')[2]} = {value}\n" for key, value in formats.items() if value.isalnum()
+        )
+        (path / "config").write_text(config)
+        (path / "HEAD").write_text("ref: refs/heads/none\n")
+        self._path = path
+        return path
+
+
+def _check_ways_out(common_dir: Path) -> None:
+    for way, target in ways_out(common_dir):
+        if target in _allowed:
+            continue
+        said = Runner(Path("/")).run(
+            "config", "-z", "--global", "--type=path", "--get-all", _ALLOW, ok=(0, 1)
+        )
+        folders = [
+            os.path.realpath(folder) for folder in os.fsdecode(said).split("\0") if os.path.isabs(folder)
+        ]
+        if not any(is_within(target, folder) for folder in folders):
+            way, target = (decode(os.fsencode(path)) for path in (way, target))
+            raise GitError(
+                f"{way} leads to {target}, which turfwatch does not read unless you allow it:"
+                f" git config --global --add {_ALLOW} FOLDER."
+            )
+        _allowed.add(target)
+
+
+def config_variables(settings: Mapping[str, str], first: int = 0) -> dict[str, str]:
+    """The variables that give git some settings, numbered on from those that it has already."""
+    env = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+    for n, (key, value) in enumerate(settings.items(), first):
+        env |= {f"GIT_CONFIG_KEY_{n}": key, f"GIT_CONFIG_VALUE_{n}": value}
+    return env
 
 
 def lines(names: Sequence[str]) -> bytes:

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from .runner import GitError
+from .runner import GitError, config_variables
 
 _SETTINGS = {
     "user.name": "operator",
@@ -29,10 +29,8 @@ def run(folder: Path, *args: str, at: int, env: Mapping[str, str] | None = None,
         "GIT_EDITOR": "true",
         "GIT_AUTHOR_DATE": date,
         "GIT_COMMITTER_DATE": date,
-        "GIT_CONFIG_COUNT": str(len(_SETTINGS)),
+        **config_variables(_SETTINGS),
     }
-    for n, (key, value) in enumerate(_SETTINGS.items()):
-        variables |= {f"GIT_CONFIG_KEY_{n}": key, f"GIT_CONFIG_VALUE_{n}": value}
     try:
         done = subprocess.run(
             ["git", *args],

@@ -7,7 +7,11 @@ from .files import read_file, read_text
 CONNECTED = "turfwatch/connected"
 """The file in the git folder by which `turfwatch init` marks a repository."""
 
+MAX_PATH = 4096
+"""No system opens a longer path, and following one takes time by the square of its length."""
+
 _MAX_PACKED_REFS = 64 * 1024 * 1024
+_LOG_TAIL = 16384
 
 
 class Checkout:
@@ -17,6 +21,24 @@ class Checkout:
         self.root = root
         self.git_dir = git_dir
         self.common_dir = os.path.normpath(os.path.join(git_dir, read_text(f"{git_dir}/commondir")))
+
+    def is_own(self) -> bool:
+        """Whether the repository is this folder's. A `.git` file or link can name any on the machine."""
+        git_dir, common = os.path.realpath(self.git_dir), os.path.realpath(self.common_dir)
+        if git_dir != common:  # a linked worktree, which its repository must list
+            listed = os.path.realpath(os.path.join(git_dir, read_text(f"{git_dir}/gitdir")))
+            ours = listed == os.path.join(self.root, ".git") or not os.path.exists(listed)  # or was moved
+            return ours and os.path.dirname(git_dir) == f"{common}/worktrees"
+        if is_within(common, self.root):
+            return True
+        lines = os.fsdecode(read_file(f"{common}/config") or b"").replace("\0", "").splitlines()
+        settings = {
+            key.strip(): value.strip(' \t"') for key, _, value in (line.partition("=") for line in lines)
+        }
+        if "worktree" in settings:  # a submodule
+            return os.path.realpath(os.path.join(common, settings["worktree"])) == self.root
+        # `git init --separate-git-dir` leaves no way back. It is ours if it is nobody else's.
+        return os.path.basename(common) != ".git" and settings.get("bare") != "true"
 
     def is_connected(self) -> bool:
         return os.path.exists(f"{self.common_dir}/{CONNECTED}")
@@ -34,7 +56,7 @@ class Checkout:
     def _resolve(self, ref: str) -> "str | None":
         if loose := read_text(f"{self.common_dir}/{ref}"):
             return _commit(loose)
-        packed = read_file(f"{self.common_dir}/packed-refs", _MAX_PACKED_REFS) or b""
+        packed = read_file(f"{self.common_dir}/packed-refs", _MAX_PACKED_REFS, follow=False) or b""
         end = packed.find(b" " + os.fsencode(ref) + b"\n")
         return _commit(os.fsdecode(packed[packed.rfind(b"\n", 0, end) + 1 : end])) if end > 0 else None
 
@@ -45,9 +67,8 @@ class Checkout:
     def moves(self, count: int) -> "list[list[str]]":
         """The last moves of HEAD, oldest first, each as old commit, new commit and reason."""
         moves = []
-        for line in (read_file(f"{self.git_dir}/logs/HEAD", 16384, tail=True) or b"").split(b"\n")[
-            -count - 1 :
-        ]:
+        log = read_file(f"{self.git_dir}/logs/HEAD", _LOG_TAIL, start=-_LOG_TAIL, follow=False) or b""
+        for line in log.split(b"\n")[-count - 1 :]:
             facts, _, message = line.decode(errors="replace").partition("\t")
             old, _, rest = facts.partition(" ")
             new = rest.partition(" ")[0]
@@ -69,18 +90,28 @@ def _commit(text: str) -> "str | None":
     return text if len(text) in (40, 64) and not text.strip("0123456789abcdef") else None
 
 
+def is_within(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(folder.rstrip("/") + "/")
+
+
+def checkout_at(folder: str) -> "Checkout | None":
+    """What the `.git` in a folder says, which is not yet to be believed: see `Checkout.is_own`."""
+    marker = os.path.join(folder, ".git")
+    if os.path.isfile(f"{marker}/HEAD"):
+        return Checkout(folder, marker)
+    if (link := read_text(marker)).startswith("gitdir:"):
+        return Checkout(folder, os.path.normpath(os.path.join(folder, link[7:].strip())))
+    return None
+
+
 def find_checkout(path: str) -> "Checkout | None":
     """The working tree that holds a file or folder."""
     try:
-        folder = os.path.realpath(path)
+        folder = os.path.realpath(path[:MAX_PATH])
     except (OSError, ValueError):
         return None
-    while True:
-        marker = os.path.join(folder, ".git")
-        if os.path.isfile(f"{marker}/HEAD"):
-            return Checkout(folder, marker)
-        if (link := read_text(marker)).startswith("gitdir:"):
-            return Checkout(folder, os.path.normpath(os.path.join(folder, link[7:].strip())))
+    while (checkout := checkout_at(folder)) is None:
         folder, last = os.path.split(folder)
         if not last:
             return None
+    return checkout if checkout.is_own() else None

@@ -4,19 +4,24 @@ import os
 import stat
 
 
-def read_file(path: str, limit: int = 65536, *, tail: bool = False) -> "bytes | None":
-    """Up to `limit` bytes from the start, or the end, of a regular file. None if there is no such file."""
+def read_file(
+    path: "str | os.PathLike[str]", limit: int = 65536, *, start: int = 0, follow: bool = True
+) -> "bytes | None":
+    """Up to `limit` bytes of a regular file. None if there is no such file.
+
+    A negative `start` counts from the end. Without `follow`, a symbolic link is no file.
+    """
     try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+        descriptor = os.open(
+            path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY | (0 if follow else os.O_NOFOLLOW)
+        )
     except (OSError, ValueError):
         return None
     try:
         status = os.fstat(descriptor)
         if not stat.S_ISREG(status.st_mode):
             return None
-        if tail and status.st_size > limit:
-            os.lseek(descriptor, -limit, os.SEEK_END)
-        return os.read(descriptor, limit)
+        return os.pread(descriptor, limit, start if start >= 0 else max(0, status.st_size + start))
     except OSError:
         return None
     finally:
@@ -24,5 +29,5 @@ def read_file(path: str, limit: int = 65536, *, tail: bool = False) -> "bytes | 
 
 
 def read_text(path: str) -> str:
-    """A small file's text without its line end, or nothing."""
-    return os.fsdecode(read_file(path) or b"").strip()
+    """One of git's one-line files, without its line end. Nothing if it is absent or a link."""
+    return os.fsdecode((read_file(path, 8192, follow=False) or b"").partition(b"\0")[0]).strip()

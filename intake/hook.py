@@ -14,7 +14,7 @@ import os
 import time
 
 from . import spool
-from .checkout import Checkout, find_checkout
+from .checkout import MAX_PATH, Checkout, find_checkout, is_within
 from .fastjson import dumps, loads
 from .files import read_file
 from .identity import ancestors, client_process, given_identity, local_agent
@@ -93,7 +93,7 @@ def client_record(
         record["worktree"] = checkout.root
         record["head"], record["branch"] = checkout.head()
     if edits:
-        record["files"] = _blob_ids(paths)
+        record["files"] = _blob_ids(paths, checkout)
         if payload.get("hook_event_name") in _POST_TOOL:
             record["edits"] = edits
     return record
@@ -115,18 +115,25 @@ def _concerns_us(checkout: "Checkout | None", cwd: str, paths: "list[str]") -> b
     return any(found.is_connected() for found in map(find_checkout, places) if found)
 
 
-def _blob_ids(paths: "list[str]") -> "dict[str, str | None]":
-    """None stands for a file that is absent. One that is too large or cannot be read is left out."""
+def _blob_ids(paths: "list[str]", checkout: "Checkout | None") -> "dict[str, str | None]":
+    """None stands for a file that is absent. Left out is one that is too large or cannot be read,
+    or that a link in the checkout leads to."""
     from .hashes import blob_id
 
     ids: dict[str, str | None] = {}
     for path in paths:
+        if "\0" in path or len(path) > MAX_PATH or (checkout and _leads_out(path, checkout.root)):
+            continue
         content = read_file(path, MAX_HASHED_FILE + 1)
         if content is not None and len(content) <= MAX_HASHED_FILE:
             ids[path] = blob_id(content)
         elif not os.path.lexists(path):
             ids[path] = None
     return ids
+
+
+def _leads_out(path: str, root: str) -> bool:
+    return is_within(path, root) and not is_within(os.path.realpath(path), root)
 
 
 def git_record(hook: str, arguments: "list[str]", data: bytes) -> "dict | None":

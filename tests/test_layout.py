@@ -14,7 +14,7 @@ MAY_IMPORT = {
     "schemas": set(),
     "data": set(),
     "intake": set(),
-    "gitio": set(),
+    "gitio": {"intake"},
     "ledger": {"intake"},
     "sdk": {"intake"},
     "collectors": {"intake", "gitio"},

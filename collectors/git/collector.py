@@ -159,8 +159,9 @@ class GitCollector(Collector):
     def _watch(self, seen: Look) -> None:
         common = self._git.common_dir
         trees = [Watch(common / name, recursive=True) for name in ("refs", "logs", "worktrees", "reftable")]
-        traces = [folder for head in seen.heads if (folder := head.worktree / TRACES.parent).is_dir()]
-        self._watches = [Watch(common), *trees, *map(Watch, traces)]
+        traces = [head.worktree / TRACES.parent for head in seen.heads if head.present]
+        watches = [Watch(common), *trees, *(Watch(folder) for folder in traces if folder.is_dir())]
+        self._watches = [watch for watch in watches if not watch.folder.is_symlink()]
 
 
 def _in_groups(events: Iterator[Mapping[str, Any]]) -> Iterator[list[Mapping[str, Any]]]:

@@ -81,7 +81,9 @@ class CommitReader:
             elif files is None:
                 cut = commit.id in self._shallow
                 event["incomplete"] = (
-                    "its parent is not in this shallow clone" if cut else "its files are not in this clone"
+                    "its parent is not in this shallow clone"
+                    if cut
+                    else "its files are not in this clone, or are too many"
                 )
             if lost := bound(event.get("files", [])):
                 event["incomplete"] = lost

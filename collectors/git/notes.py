@@ -13,8 +13,8 @@ from typing import Any
 import orjson
 
 from ...gitio.diffs import Change, tree_files
-from ...gitio.refs import log_size
-from ...gitio.runner import Objects, read_plain_file
+from ...gitio.refs import log_size, read_unlinked
+from ...gitio.runner import Objects
 from ...schemas.events import Json
 from ...schemas.git import Contributor, NoteEvent
 from ...schemas.times import iso, parse_time
@@ -195,7 +195,7 @@ def _traces(objects: Objects, seen: Look, position: Json, skipped: Counter[str])
         if head.worktree == head.git_dir:  # bare
             lines = _committed_traces(objects, seen, position, key)
         else:
-            lines = () if path.parent.is_symlink() else _appended(path, seen, position, key)
+            lines = _appended(path, seen, position, key) if head.present else ()
         for line in lines:
             if record := _object(line):
                 yield from _trace_events(record, head.name)
@@ -209,11 +209,11 @@ def _appended(path: Path, seen: Look, position: Json, key: str) -> Iterator[byte
     size, (offset, ending) = log_size(path), position.get(key, (0, ""))
 
     def ending_at(place: int) -> str:
-        return _digest(read_plain_file(path, max(0, place - 256), min(place, 256)))
+        return _digest(read_unlinked(path, max(0, place - 256), min(place, 256)))
 
     if offset and ending_at(offset) != ending:
         offset = 0
-    while offset < size and (block := read_plain_file(path, offset, _MAX_RECORD)):
+    while offset < size and (block := read_unlinked(path, offset, _MAX_RECORD)):
         whole, newline, rest = block.rpartition(b"\n")
         if len(block) < _MAX_RECORD and _object(rest):  # complete, though no newline ends it
             whole, newline = block, b""

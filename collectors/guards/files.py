@@ -46,9 +46,13 @@ class Guard:
 def _bytes(file: Path, within: Path | None) -> bytes | None:
     if not os.path.lexists(file):
         return None
-    if within and not Path(real := os.path.realpath(file)).is_relative_to(within):
-        return f"(a link to {real})\n".encode(errors="replace")
-    return read_file(str(file), MOST_BYTES)
+    if not leads_within(file, within):
+        return f"(a link to {os.path.realpath(file)})\n".encode(errors="replace")
+    return read_file(file, MOST_BYTES)
+
+
+def leads_within(path: Path, folder: Path | None) -> bool:
+    return folder is None or Path(os.path.realpath(path)).is_relative_to(folder)
 
 
 def read_guard(what: What, file: Path, within: Path | None, worktree: Path | None = None) -> Guard | None:
@@ -91,8 +95,8 @@ def is_text(name: str) -> bool:
     return name.encode(errors="replace").decode() == name
 
 
-def names_in(folder: Path) -> list[str]:
+def names_in(folder: Path, within: Path | None = None) -> list[str]:
     try:
-        return sorted(filter(is_text, os.listdir(folder)))
+        return sorted(filter(is_text, os.listdir(folder))) if leads_within(folder, within) else []
     except (OSError, ValueError):
         return []

@@ -13,7 +13,7 @@ from ..documents import decode
 
 OUR_HOOK = "intake/launch.py"
 
-_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+")|//[^\n]*|/\*.*?\*/|,(?=\s*[}\]])', re.DOTALL)
+_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*+[}\]])', re.DOTALL)
 _GUARDS = re.compile(
     r"(profiles\.[^.]+\.)?(permissions|hooks|hooksConfig|disableAllHooks|sandbox\w*|approval_policy"
     r"|telemetry|otel"
@@ -31,7 +31,7 @@ def guard_lines(data: bytes, is_toml: bool) -> str:
     text = decode(data)
     try:
         value = tomllib.loads(text) if is_toml else json.loads(_COMMENT.sub(r"\1", text).strip() or "{}")
-        return "".join(sorted(set(_flatten(value, ""))))
+        return "".join(sorted(set(_flatten(value, "")))).encode(errors="replace").decode()
     except (ValueError, RecursionError):
         return "unreadable = true\n"
 

@@ -2,41 +2,26 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from ...gitio.runner import Git, decode, read_plain_file
+from ...gitio.layout import linked_worktrees
+from ...gitio.runner import Git, decode
 from ...intake.checkout import CONNECTED
 from ...intake.files import read_file
 from ..places import Checkout
-from .files import Guard, has_our_lines, is_text, names_in, read_guard
+from .files import Guard, has_our_lines, is_text, leads_within, names_in, read_guard
 
 RECORDER = "turfwatch"
 """Stands among a hooks path's hooks for our own."""
 
-_HOOKS = frozenset(
-    [
-        "applypatch-msg",
-        "pre-applypatch",
-        "post-applypatch",
-        "pre-commit",
-        "pre-merge-commit",
-        "prepare-commit-msg",
-        "commit-msg",
-        "post-commit",
-        "pre-rebase",
-        "post-checkout",
-        "post-merge",
-        "pre-push",
-        "pre-receive",
-        "update",
-        "post-receive",
-        "post-update",
-        "reference-transaction",
-        "post-rewrite",
-    ]
-)
+_HOOKS = frozenset({
+    "applypatch-msg", "pre-applypatch", "post-applypatch", "pre-commit", "pre-merge-commit",
+    "prepare-commit-msg", "commit-msg", "post-commit", "pre-rebase", "post-checkout", "post-merge", "pre-push",
+    "pre-receive", "update", "post-receive", "post-update", "reference-transaction", "post-rewrite",
+})  # fmt: skip
 _HOOK_MANAGERS = (".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", "lefthook-local.yml")
 _CLIENT_SETTINGS = {
     ".claude": ("settings.json", "settings.local.json"),
@@ -57,14 +42,20 @@ def client_guards(root: Path, within: Path | None, worktree: Path | None) -> Ite
         yield from (read_guard("settings", folder / name, within, worktree) for name in names)
         # Cursor's `rules` are prompts, not permissions.
         for below in _CLIENT_FOLDERS[: 1 if client in (".claude", ".cursor") else None]:
-            for name in names_in(folder / below)[:_MOST_FILES]:
+            for name in names_in(folder / below, within)[:_MOST_FILES]:
                 if not name.endswith((".log", ".pyc", ".md", ".tmp", "~")):
                     yield read_guard("file", folder / below / name, within, worktree)
 
 
 def matching_files(pattern: str, root: Path | None = None) -> list[Path]:
-    found = glob.iglob(os.path.expanduser(pattern), root_dir=root, recursive=True, include_hidden=True)
-    return [(root or Path()) / name for name in islice(found, _MOST_FILES) if is_text(name)]
+    if root is None:
+        found = map(Path, glob.iglob(os.path.expanduser(pattern), recursive=True, include_hidden=True))
+    else:  # unlike glob's, this `**` follows no link
+        # It also takes `**` only as a whole part, and at the end for folders alone.
+        parts = [part if part == "**" else re.sub(r"\*+", "*", part) for part in Path(pattern).parts]
+        files = root.glob("/".join([*parts, "*"] if parts[-1] == "**" else parts)) if parts else ()
+        found = (file for file in files if leads_within(file.parent, root))
+    return [file for file in islice(found, _MOST_FILES) if is_text(str(file))]
 
 
 class RepositorySurvey:
@@ -75,15 +66,8 @@ class RepositorySurvey:
 
     def worktrees(self) -> dict[Path, Path]:
         """Each working tree that exists, with its own git folder."""
-        found = {self.main: self.common}
-        for name in names_in(self.common / "worktrees"):
-            folder = self.common / "worktrees" / name
-            if pointer := os.fsdecode(read_plain_file(folder / "gitdir", limit=8192)).strip():
-                link = Path(os.path.realpath(folder / pointer.replace("\0", "")))
-                # It must point back, or a forged pointer would have us read any folder.
-                if is_text(str(link)) and os.fsencode(name) in read_plain_file(link, limit=8192):
-                    found[link.parent] = folder
-        return found
+        linked = (one for one in linked_worktrees(self.common) if one.present and is_text(str(one.root)))
+        return {self.main: self.common} | {one.root: one.git_dir for one in linked}
 
     def guards(self, worktrees: dict[Path, Path]) -> Iterator[Guard | None]:
         for root, git_dir in worktrees.items():
@@ -91,11 +75,16 @@ class RepositorySurvey:
                 yield from self._git_guards(root, git_dir)
             yield from client_guards(root, root, root)
             files = [root / name for name in _HOOK_MANAGERS]
-            files += [root / ".husky" / name for name in names_in(root / ".husky") if name in _HOOKS]
+            files += [root / ".husky" / name for name in names_in(root / ".husky", root) if name in _HOOKS]
             files += [file for pattern in self._patterns for file in matching_files(pattern, root)]
             yield from (read_guard("file", file, root, root) for file in files)
-        yield from self._hooks_in(self.common / "hooks", self.main)
+        yield from self._hooks_in(self.common / "hooks", self._own(self.common / "hooks", self.main))
         yield self._recorder()
+
+    def _own(self, folder: Path, root: Path) -> Path:
+        """Where links in a folder of hooks may lead. A submodule's git folder lies outside its files."""
+        apart = folder.is_relative_to(self.common) and not self.common.is_relative_to(root)
+        return self.common if apart else root
 
     def _hooks_in(self, folder: Path, within: Path | None) -> list[Guard]:
         hooks = (read_guard("hook", folder / name, within) for name in names_in(folder) if name in _HOOKS)
@@ -133,9 +122,8 @@ class RepositorySurvey:
         scope, value = theirs[-1] if theirs else ("local", None)
         folder = self.common / "hooks" if value is None else root / (os.path.expanduser(value) or os.devnull)
         # The repository's own settings may name any folder on the machine; the user's are believed.
-        hooks = self._hooks_in(
-            folder, None if scope in ("global", "system") else root if worktree else self.main
-        )
+        within = self._own(folder, self.main if folder.is_relative_to(self.common) else root)
+        hooks = self._hooks_in(folder, None if scope in ("global", "system") else within)
         runs = {hook.file.name: hook.hash for hook in hooks if hook.on}
         chained = bool(paths) and paths[-1][1].endswith(_OUR_FOLDER)
         if chained or self._our_hooks(folder):
@@ -155,7 +143,7 @@ class RepositorySurvey:
         """
 
         def contents(files: list[Path]) -> list[bytes | None]:
-            return [read_file(str(file)) for file in files]
+            return [read_file(file) for file in files]
 
         files, seen, settings = self._settings.get(root, ([], None, []))
         if contents(files) == seen:

@@ -3,7 +3,6 @@
 import os
 import time
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Self
 from urllib.parse import quote_from_bytes, unquote_to_bytes
@@ -65,10 +64,6 @@ class WatchedCheckout:
         self._contents = contents
         self._hashed: dict[bytes, tuple[tuple[int, ...], str]] = {}
 
-    @cached_property
-    def _algorithm(self) -> str:
-        return self._git.text("rev-parse", "--show-object-format")
-
     @property
     def unfollowed(self) -> int:
         return len(self._left_out)
@@ -112,7 +107,7 @@ class WatchedCheckout:
         mark = (facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
         if (known := self._hashed.get(path)) and known[0] == mark:
             return known[1]
-        if not (version := read_version(root, path, self._algorithm)):
+        if not (version := read_version(root, path, self._git.object_format)):
             return None
         blob = base if base and self._only_line_ends_differ(version, base) else version.blob
         if time.time_ns() - facts.st_ctime_ns > _SETTLED_NS:
@@ -125,7 +120,7 @@ class WatchedCheckout:
 
     def _only_line_ends_differ(self, version: Version, base: str) -> bool:
         content = version.content or b""
-        return b"\r\n" in content and git_id(content.replace(b"\r\n", b"\n"), self._algorithm) == base
+        return b"\r\n" in content and git_id(content.replace(b"\r\n", b"\n"), self._git.object_format) == base
 
     def changes(self, look: Look) -> list[Json]:
         """The `files` of a `worktree` event: how this look differs from the last."""

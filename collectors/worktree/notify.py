@@ -13,9 +13,13 @@ from collections.abc import Iterator
 from typing import Generic, NamedTuple, TypeVar
 
 # From <sys/inotify.h>.
-_MODIFY, _MOVED_FROM, _MOVED_TO, _CREATE, _DELETE, _DELETE_SELF = 0x2, 0x40, 0x80, 0x100, 0x200, 0x400
-_OVERFLOW, _IGNORED, _ONLY_DIR, _DONT_FOLLOW, _IS_DIR = 0x4000, 0x8000, 1 << 24, 1 << 25, 1 << 30
-_MASK = _MODIFY | _MOVED_FROM | _MOVED_TO | _CREATE | _DELETE | _DELETE_SELF | _ONLY_DIR | _DONT_FOLLOW
+_MODIFY, _CLOSE_WRITE, _MOVED_FROM, _MOVED_TO, _CREATE, _DELETE = 0x2, 0x8, 0x40, 0x80, 0x100, 0x200
+_DELETE_SELF, _MOVE_SELF, _UNMOUNT, _OVERFLOW, _IGNORED = 0x400, 0x800, 0x2000, 0x4000, 0x8000
+_ONLY_DIR, _DONT_FOLLOW, _NOT_UNLINKED, _IS_DIR = 1 << 24, 1 << 25, 1 << 26, 1 << 30
+# A write through a memory map gives no notice until the file is closed.
+_CHANGES = _MODIFY | _CLOSE_WRITE | _MOVED_FROM | _MOVED_TO | _CREATE | _DELETE
+_GONE = _DELETE_SELF | _MOVE_SELF | _UNMOUNT
+_MASK = _CHANGES | _GONE | _ONLY_DIR | _DONT_FOLLOW | _NOT_UNLINKED
 _HEADER = struct.Struct("iIII")
 
 Tag = TypeVar("Tag")
@@ -32,12 +36,12 @@ class Notifier(Generic[Tag]):
     def __init__(self) -> None:
         self.tags: dict[int, Tag] = {}
         self._fd = -1
-        if sys.platform == "linux":
-            self._libc = ctypes.CDLL(None, use_errno=True)
-            self._fd = self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
 
     def watch(self, folder: bytes, tag: Tag) -> int | None:
         """Watch one folder; None if it cannot be entered. Raises OSError when no watch is to be had."""
+        if self._fd < 0 and sys.platform == "linux":  # descriptors are limited too, and one may come free
+            self._libc = ctypes.CDLL(None, use_errno=True)
+            self._fd = self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
         if self._fd < 0:
             raise OSError(errno.ENOSYS, "inotify is not available")
         watch = self._libc.inotify_add_watch(self._fd, folder, _MASK)
@@ -70,7 +74,7 @@ class Notifier(Generic[Tag]):
                     self.tags.pop(watch, None)
                 elif watch in self.tags:
                     name = data[offset - length : offset].rstrip(b"\0")
-                    yield Notice(watch, name, bool(mask & (_IS_DIR | _DELETE_SELF)))
+                    yield Notice(watch, name, bool(mask & (_IS_DIR | _GONE)))
 
     def close(self) -> None:
         if self._fd >= 0:

@@ -14,7 +14,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from ...gitio.runner import GitError, decode
+from ...gitio.layout import linked_worktrees
+from ...gitio.runner import Git, GitError, decode
 from ...schemas.delivery import Batch, Record
 from ...schemas.errors import BadInput
 from ...schemas.events import Json
@@ -216,26 +217,9 @@ def _checkouts(path: str) -> Iterator[tuple[Path, Path]]:
     common = repository.common_dir
     if common.name == ".git":
         yield common.parent, common
-    elif repository.root != common and _git_dir(repository.root) == common:
+    elif repository.root != common and Git(repository.root).git_dir == common:
         yield repository.root, common
-    for note in common.glob("worktrees/*/gitdir"):
-        root = Path(os.path.realpath(note.parent / _first_line(note))).parent
-        # The repository can name any folder as its worktree, so the folder must say so too.
-        if _git_dir(root) == note.parent:
-            yield root, note.parent
-
-
-def _git_dir(root: Path) -> Path | None:
-    line = _first_line(root / ".git")
-    return Path(os.path.realpath(root / line[7:].strip())) if line.startswith("gitdir:") else None
-
-
-def _first_line(file: Path) -> str:
-    try:
-        with open(os.open(file, os.O_RDONLY | os.O_NONBLOCK), "rb") as opened:
-            return os.fsdecode((opened.read(8192) or b"").partition(b"\n")[0].replace(b"\0", b""))
-    except OSError:
-        return ""
+    yield from ((one.root, one.git_dir) for one in linked_worktrees(common) if one.present)
 
 
 def collectors(setup: Setup) -> list[Collector]:

@@ -19,9 +19,8 @@ class Client:
     @property
     def user_folder(self) -> Path:
         chosen = os.environ.get(self.folder_variable)
-        if (
-            chosen and self.name != "gemini"
-        ):  # Gemini's variable stands for the home, not for the folder in it
+        # Gemini's variable stands for the home, not for the folder in it.
+        if chosen and self.name != "gemini":
             return Path(chosen).expanduser().absolute()
         return Path(chosen or Path.home()).absolute() / f".{self.name}"
 

@@ -5,12 +5,26 @@ import re
 import tempfile
 from pathlib import Path
 
+from ...schemas.errors import BadInput
+
 BEGIN, END = "# >>> turfwatch", "# <<< turfwatch"
 _NO_NEWLINE = " (the line above had no line end)"
 _BLOCK = re.compile(
     rf"(?:\n{BEGIN}{re.escape(_NO_NEWLINE)}(?=.*?^{END}\r?\n\Z)|^{BEGIN}[^\n]*)\n(?P<inside>.*?)^{END}\r?(?:\n|\Z)",
     re.MULTILINE | re.DOTALL,
 )
+
+
+def real(path: Path) -> Path:
+    """Unlike `Path.resolve`, this takes a loop of links."""
+    return Path(os.path.realpath(path))
+
+
+def check_within(path: Path, folder: Path) -> None:
+    if not real(path).is_relative_to(folder):
+        raise BadInput(
+            f"{path} leads out of the repository, to {real(path)}, so turfwatch does not change it."
+        )
 
 
 def read(path: Path) -> str | None:
@@ -20,7 +34,7 @@ def read(path: Path) -> str | None:
 
 def write_atomically(path: Path, content: bytes, mode: int) -> None:
     """Follows a link, since settings are often linked from a dotfiles repository."""
-    path = path.resolve()
+    path = real(path)
     descriptor, scratch = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
     try:
         with open(descriptor, "wb") as file:

@@ -23,18 +23,20 @@ _SHELL_SCRIPT = re.compile(r"#! ?(?:/usr)?(?:/local)?/bin/(?:env (?:-S )?)?(?:ba
 
 def install(plan: Plan, repo: Repository, spool: str) -> None:
     folder = repo.hooks_folder()
-    if folder.resolve().is_relative_to(repo.common_dir):
+    if (inside := files.real(folder)).is_relative_to(repo.common_dir):
+        files.check_within(inside.with_name(_ASIDE), repo.common_dir)
         _remove_chain(plan, repo)
         for hook in scripts.WITNESS_HOOKS:
-            _add_to_hook(plan, folder / hook, spool)
+            _add_to_hook(plan, inside / hook, spool)
     else:
         _add_chain(plan, repo, folder, spool)
 
 
 def uninstall(plan: Plan, repo: Repository) -> None:
     _remove_chain(plan, repo)
-    for folder in {(repo.common_dir / "hooks").resolve(), repo.hooks_folder().resolve()}:
+    for folder in {files.real(repo.common_dir / "hooks"), files.real(repo.hooks_folder())}:
         if folder.is_dir() and folder.is_relative_to(repo.common_dir):
+            files.check_within(folder.with_name(_ASIDE), repo.common_dir)
             # Every file, since a hook manager may have renamed ours to `post-commit.legacy`.
             for path in sorted(folder.iterdir()):
                 _take_from_hook(plan, path)
@@ -114,6 +116,7 @@ def _chain_folder(repo: Repository) -> Path:
 
 def _add_chain(plan: Plan, repo: Repository, theirs: Path, spool: str) -> None:
     folder, included = _chain_folder(repo), repo.marker.with_name("config")
+    files.check_within(repo.common_dir / "config", repo.common_dir)
     hooks = [*scripts.CHAINED_HOOKS, *(hook for hook in scripts.REPLACING_HOOKS if (theirs / hook).exists())]
     wanted = {hook: scripts.chain(hook, spool) for hook in hooks}
     if any(files.read(folder / hook) != script for hook, script in wanted.items()):
@@ -134,6 +137,7 @@ def _remove_chain(plan: Plan, repo: Repository) -> None:
     folder, config = _chain_folder(repo), repo.common_dir / "config"
     text = files.read(config) or ""
     if (inside := files.block_in(text)) is not None:
+        files.check_within(config, repo.common_dir)
         # Git adds a later include to our section, and a later section can end up between our marks.
         theirs = re.sub(r"(?m)^\tpath = .*/turfwatch/config\"\n", "", inside)
         theirs = re.sub(r"\A\[include\]\n(?=\[|\Z)", "", theirs)

@@ -31,6 +31,7 @@ class Choices:
 
 
 def plan_init(journal: Journal, repo: Repository, choices: Choices) -> Plan:
+    repo.check_own_files()
     plan = Plan(journal)
     if str(repo.root) not in journal.repos:
         journal.repos.append(str(repo.root))
@@ -44,9 +45,12 @@ def plan_init(journal: Journal, repo: Repository, choices: Choices) -> Plan:
             _disconnect_worktrees(plan, repo, client)  # or each call would be recorded twice
         else:
             hidden += _connect_worktrees(plan, repo, client, choices.spool)
-    if hidden:
+    exclude = repo.common_dir / "info/exclude"
+    if hidden and not files.real(exclude).is_relative_to(repo.common_dir):
+        plan.notes.append(f"{exclude} leads out of the repository, so `git status` will show our settings.")
+    elif hidden:
         lines = "".join(sorted({f"/{path}\n" for path in hidden}))
-        plan.put_block(repo.common_dir / "info/exclude", lines, "keep those settings out of `git status`")
+        plan.put_block(exclude, lines, "keep those settings out of `git status`")
     return plan
 
 
@@ -66,10 +70,12 @@ def plan_uninstall(journal: Journal, roots: list[Path]) -> Plan:
 
 
 def _disconnect_repository(plan: Plan, repo: Repository) -> None:
+    repo.check_own_files()
     git_hooks.uninstall(plan, repo)
     for client in CLIENTS.values():
         _disconnect_worktrees(plan, repo, client)
-    plan.take_block(repo.common_dir / "info/exclude", "stop hiding our settings")
+    if files.real(exclude := repo.common_dir / "info/exclude").is_relative_to(repo.common_dir):
+        plan.take_block(exclude, "stop hiding our settings")
     if repo.marker.parent.is_dir():
         plan.step(
             repo.marker.parent, "remove", "marked the repository", lambda: shutil.rmtree(repo.marker.parent)
@@ -164,7 +170,7 @@ def _connect_worktrees(plan: Plan, repo: Repository, client: Client, spool: str)
     hidden = []
     for worktree in repo.worktrees():
         path = client.project_hooks_path(worktree)
-        if is_tracked(worktree, path) or not path.resolve().is_relative_to(worktree):
+        if is_tracked(worktree, path) or not files.real(path).is_relative_to(worktree):
             plan.notes.append(
                 f"{path} is tracked or linked, so {client.title} needs hooks in your user settings."
             )
@@ -183,7 +189,7 @@ def _disconnect_worktrees(plan: Plan, repo: Repository, client: Client) -> None:
     for worktree in repo.worktrees():
         path = client.project_hooks_path(worktree)
         # In a repository that is the home folder, the project's settings are the user's.
-        if path != client.user_hooks_path and path.resolve().is_relative_to(worktree):
+        if path != client.user_hooks_path and files.real(path).is_relative_to(worktree):
             with _sparing(plan, path):
                 if MARK in (files.read(path) or ""):
                     file = SettingsFile(path)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...collectors.places import find_checkout
+from ...gitio.layout import linked_worktrees
 from ...gitio.runner import Git
 from ...intake.checkout import CONNECTED
 from ...schemas.errors import BadInput
@@ -25,11 +26,8 @@ class Repository:
             raise BadInput(f"{path} does not exist.")
         if not (checkout := find_checkout(path)):
             raise BadInput(f"{path} is not a git repository.")
-        # A submodule's git folder lies inside its parent's, far from its working tree.
-        linked = (checkout.root / ".git").is_file() and Git(
-            checkout.root
-        ).git_dir.resolve() != checkout.common_dir
-        return cls(checkout.main if linked else checkout.root, checkout.common_dir)
+        git = Git(checkout.root)
+        return cls(checkout.main if git.git_dir != git.common_dir else checkout.root, git.common_dir)
 
     @property
     def marker(self) -> Path:
@@ -39,9 +37,15 @@ class Repository:
         """The working trees that exist, the main one first."""
         git = Git(self.root)
         bare = git.bare or git.text("config", "--type=bool", "core.bare", ok=(0, 1)) == "true"
-        links = sorted(self.common_dir.glob("worktrees/*/gitdir"))
-        linked = [(link.parent / os.fsdecode(link.read_bytes()).strip()).resolve() for link in links]
-        return [*([] if bare else [self.root]), *(link.parent for link in linked if link.is_file())]
+        linked = [one.root for one in linked_worktrees(self.common_dir) if one.present]
+        return linked if bare else [self.root, *linked]
+
+    def check_own_files(self) -> None:
+        """We write our files in the git folder through links, as we do a user's settings. So none may be one."""
+        ours = self.marker.parent
+        for path in (ours, *ours.glob("*"), *ours.glob(f"{CHAIN_FOLDER}/*")):
+            if path.is_symlink():
+                raise BadInput(f"{path} is a link, which turfwatch did not make; remove it.")
 
     def hooks_paths(self, worktree: Path | None = None) -> list[str]:
         """Every value of `core.hooksPath`. The last one counts."""

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
+from ...gitio.runner import config_variables
 from ...intake import spool
 from ...intake.identity import CLIENT_VARIABLES, RUN_AGENT, RUN_SESSION, local_agent, own_process
 from ...intake.redact import redact
@@ -154,10 +155,7 @@ def environment(this: Run, *, signed: bool) -> dict[str, str]:
             "user.signingKey": str(this.folder / "key"),
         }
     inherited = env.get("GIT_CONFIG_COUNT", "")
-    first = int(inherited) if inherited.isdecimal() else 0
-    for n, (key, value) in enumerate(settings.items(), first):
-        env |= {f"GIT_CONFIG_KEY_{n}": key, f"GIT_CONFIG_VALUE_{n}": value}
-    env["GIT_CONFIG_COUNT"] = str(first + len(settings))
+    env |= config_variables(settings, int(inherited) if inherited.isdecimal() else 0)
     for role in ("AUTHOR", "COMMITTER"):
         env |= {f"GIT_{role}_NAME": this.agent, f"GIT_{role}_EMAIL": this.email}
     attributes = env.get("OTEL_RESOURCE_ATTRIBUTES", "").split(",")

@@ -1,6 +1,8 @@
+import mmap
 import os
 import random
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -187,6 +189,35 @@ def test_with_no_watches_left_it_polls(shop, monkeypatch):
     shop.write("src/a.py", MORE)
     assert shop.states() == {"src/a.py": "dirty"}
     assert shop.collector.interval >= 2
+
+
+@pytest.mark.skipif(not Path("/proc/sys/fs/inotify").exists(), reason="inotify")
+def test_when_the_kernel_drops_notices_everything_is_looked_at(shop):
+    shop.write("app.log", b"x")
+    shop.write("other.log", b"x")
+    shop.poll(), shop.poll()
+    room = int(Path("/proc/sys/fs/inotify/max_queued_events").read_text())
+    with open(shop.root / "app.log", "ab", 0) as one, open(shop.root / "other.log", "ab", 0) as other:
+        for _ in range(min(room, 100_000) // 2 + 1):
+            one.write(b"x"), other.write(b"x")
+    shop.write("src/a.py", MORE)
+    assert shop.states() == {"src/a.py": "dirty"}
+
+
+def test_a_write_through_a_memory_map_is_seen(shop):
+    shop.poll(), shop.poll()
+    with open(shop.root / "src/a.py", "r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
+        mapped[:5] = b"other"
+    assert shop.states() == {"src/a.py": "dirty"}
+
+
+def test_a_checkout_that_is_swapped_for_another_is_watched_anew(shop):
+    shop.poll(), shop.poll()
+    old = shop.root.rename(shop.root.with_name("old"))
+    shop.git("clone", "-q", str(old), str(shop.root), cwd=old)
+    shop.poll(), shop.poll()
+    shop.write("src/a.py", MORE)
+    assert shop.states() == {"src/a.py": "dirty"}
 
 
 def test_a_half_finished_git_command_is_waited_for(shop):

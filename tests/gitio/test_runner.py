@@ -6,7 +6,8 @@ from support.repos import Reader, Repo, numbered
 from turfwatch.gitio import runner
 from turfwatch.gitio.blame import blame_line
 from turfwatch.gitio.diffs import diff_text
-from turfwatch.gitio.runner import Git, GitError, read_plain_file
+from turfwatch.gitio.refs import read_unlinked
+from turfwatch.gitio.runner import Git, GitError
 from turfwatch.schemas.errors import BadInput
 
 
@@ -118,8 +119,8 @@ def test_a_pipe_in_place_of_a_file_does_not_hold_us(repo, monkeypatch):
     pipe = repo.path / ".git" / "packed-refs"
     os.mkfifo(pipe)
     monkeypatch.setattr(runner, "PATIENCE", 0.2)
-    assert read_plain_file(pipe) == b""
-    with pytest.raises(GitError, match="gave no answer"):
+    assert read_unlinked(pipe) == b""
+    with pytest.raises(GitError, match=r"gave no answer|named pipe"):
         Git(repo.path).run("for-each-ref")
 
 
