@@ -27,10 +27,10 @@ class Survey:
         self.owners = codeowners.parse(self.file.text if self.file else "")
 
     def claims(self, path: str) -> list[Lease]:
-        return self._ground.at(self.repo, path, self.at)
+        return self._ground.over(path)
 
     def holder(self, path: str, lines: dict[str, int]) -> tuple[str | None, Tenure | None]:
-        if lease := senior(self.claims(path)):
+        if (claims := self.claims(path)) and (lease := senior(claims)):
             return lease.holder, "declared"
         if (rule := self.owners.rule_for(path)) and rule.owners:
             return rule.owners[0], "codeowners"

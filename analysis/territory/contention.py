@@ -8,7 +8,7 @@ from ...schemas.territory import ContestedFile
 from ...schemas.times import FOREVER
 from ..context import SAME_REPO, Context
 
-MOST_WRITES = 100_000
+MOST_WRITES = 30_000
 MOST_DISPUTES = 2000
 """The ranking reads the newest writes and disputes of the span, up to these numbers."""
 
@@ -24,9 +24,10 @@ def contested_files(
     ).fetchall()
     named = {row[1] for row in rows} - {None}
     only = next(iter(named)) if len(named) == 1 else None
+    parties = {who: cx.parties.name(*who) for who in {row[2:4] for row in rows}}
     hands: dict[tuple[str | None, str], list[tuple[str, int, int]]] = defaultdict(list)
     for path, name, agent, session, at, seq in rows:
-        if party := cx.parties.name(agent, session):
+        if party := parties[agent, session]:
             hands[name or only, path].append((party, at, seq))
     disputes: dict[tuple[str | None, str], list[Dispute]] = defaultdict(list)
     for dispute in cx.findings.select(Dispute, since=since, until=until, repo=repo, limit=MOST_DISPUTES):
@@ -38,7 +39,7 @@ def contested_files(
         turns = [next(run) for _, run in groupby(writes, key=lambda write: write[0])]
         if len(turns) < 2 and not about:
             continue
-        parties = Counter(
+        shares = Counter(
             [party for party, _, _ in writes] + [party for one in about for party in one.parties]
         )
         found.append(
@@ -48,7 +49,7 @@ def contested_files(
                 disputes=len(about),
                 turns=max(0, len(turns) - 1),
                 writes=len(writes),
-                parties=sorted(parties, key=lambda party: (-parties[party], party)),
+                parties=sorted(shares, key=lambda party: (-shares[party], party)),
                 last_at=writes[0][1] if writes else about[0].at,
                 evidence=sorted(seq for _, _, seq in turns[:10]) or about[0].evidence,
             )

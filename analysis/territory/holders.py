@@ -10,7 +10,7 @@ import orjson
 
 from ..clock import Stamp
 from ..context import Context, same_repo
-from ..patterns import stem
+from ..patterns import normal, stem
 from .acts import Act
 from .areas import Area
 
@@ -68,7 +68,10 @@ def senior(leases: Iterable[Lease]) -> Lease | None:
 
     A claim that was not seen live outranks one that was only if it was on record by then.
     """
-    ranked = sorted(leases, key=lambda lease: (lease.holder is None, *lease.first[:2], lease.id))
+    ranked = list(leases)
+    if len(ranked) == 1:
+        return ranked[0]
+    ranked.sort(key=lambda lease: (lease.holder is None, *lease.first[:2], lease.id))
     seen = next((lease for lease in ranked if lease.first.observed and lease.holder), None)
     for lease in ranked:
         if seen is None or lease is seen or (lease.first.bounds[1], lease.first.seq) < seen.first[:2]:
@@ -133,7 +136,9 @@ class Ground:
 def holder_at(cx: Context, repo: str | None, path: str, at: int) -> Lease | None:
     """The declared lease that held a path or a resource at a time."""
     query = "SELECT id, area FROM leases WHERE end > ?1 AND start <= ?1"
-    ids = [id for id, area in cx.db.execute(query, (at,)) if _unpacked(area)[0].holds(path)]
+    plain = normal(path).lstrip("/")
+    areas = ((id, _unpacked(area)[0]) for id, area in cx.db.execute(query, (at,)))
+    ids = [id for id, area in areas if plain.startswith(stem(area.pattern)) and area.holds(path)]
     return senior(lease for id in ids if same_repo((lease := get_lease(cx, id)).repo, repo))
 
 

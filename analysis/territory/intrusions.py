@@ -31,7 +31,7 @@ def intrusion(cx: Context, ground: Ground, write: Write, party: str) -> Intrusio
 def _foreign(cx: Context, ground: Ground, write: Write, party: str, at: int) -> Lease | None:
     """The lease of another party that held the path, unless the writer's own is as good."""
     leases = ground.at(write.repo, write.path, at)
-    lease = leases[0] if len(leases) == 1 else senior(leases)
+    lease = senior(leases)
     if lease is None or lease.holder in (None, party):
         return None
     for own in (other for other in leases if other.holder == party):

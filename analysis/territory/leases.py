@@ -1,8 +1,8 @@
 """Keeps the leases, and raises `competing_claim`.
 
 Leases follow from the acts in order of time, so an act that arrives late is put in its place and the
-acts from there on are played again. Reopens `territory` wherever a lease came out differently, and
-`lease_changed` where more than its end did.
+acts from there on are played again. Reopens `territory` wherever a lease came out differently,
+`lease_changed` where more than its end did, and `handover` from each release or handoff onward.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -47,6 +47,8 @@ class Leases(Stage):
         for act in acts:
             if not act.stamp.observed and act.action != "claim":
                 step.reopen("territory", act.soonest, FOREVER)
+            if act.action in ("release", "handoff", "award"):
+                step.reopen("handover", act.at, FOREVER)
         starts = [act.at for act in acts] + list(self._renamed(step))
         subjects = self._replay(step, min(starts)) if starts else set()
         for subject in sorted(subjects | ruled_subjects(self.cx, step, self.name)):

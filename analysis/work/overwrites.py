@@ -67,7 +67,7 @@ def judge_path(cx: Context, path: str, start: int, end: int) -> Iterator[tuple[C
         change = line[n]
         if _can_take(change):
             history = [c for c in line[max(0, n - HISTORY) : n] if c.at >= change.at - live]
-            if committed - {change.party} or any(_touches(change, other) for other in history):
+            if committed - {change.party} or any(other.party != change.party for other in history):
                 yield change, _judge(cx, change, history)
 
 
@@ -78,17 +78,14 @@ def _can_take(change: Change) -> bool:
     return bool(change.party and (change.after or change.packed_removed or change.op == "delete"))
 
 
-def _touches(change: Change, other: Change) -> bool:
-    """The cheap test that nearly every edit fails."""
-    if other.party == change.party:
-        return False
-    return (
-        change.cleans
-        or change.op != "modify"
-        or other.before is None
-        or same_blob(other.before, change.after)
+def _touches(change: Change, line: list[Change]) -> bool:
+    """Whether it can have taken anything from these earlier changes: a cheap test that most edits fail."""
+    removed = change.removed
+    return change.op != "modify" or any(
+        same_blob(other.before, change.after)
         or same_blob(other.before, change.before)
-        or not change.removed.isdisjoint(other.added)
+        or (removed and other.party != change.party and not removed.isdisjoint(other.added))
+        for other in line
     )
 
 
@@ -110,7 +107,8 @@ def _judge(cx: Context, change: Change, history: list[Change]) -> list[Loss]:
     line = sorted(
         history + [c for c in unreported if c.commit and c.commit.is_agent], key=lambda c: (c.at, c.seq)
     )
-    taken = [found for found in _taken(cx, change, line) if found[1].party not in (None, change.party)]
+    taken = _taken(cx, change, line) if _touches(change, line) else []
+    taken = [found for found in taken if found[1].party not in (None, change.party)]
     if not taken or is_generated(cx, change.path) or was_moved(cx, change):
         return []
     since = acts.acts_in(cx, repo, change.worktree, start, change.at)

@@ -46,7 +46,7 @@ class Work(Stage):
     def update(self, step: Step) -> None:
         judging = _Judging(self.cx, step)
         changed = losses.save(self.cx, step, judging.run())
-        for span in merged(step.windows("grants", "territory", "new_session") + judging.put_back):
+        for span in merged(step.windows("grants", "territory", "handover", "new_session") + judging.put_back):
             changed.update(
                 map(tuple, self.db.execute("SELECT pair, at FROM work_losses WHERE at BETWEEN ? AND ?", span))
             )
@@ -183,6 +183,7 @@ class _Judging:
         return switches.judge_move(cx, move) + branches.judge_move(cx, move)
 
     def _judge_commit(self, commit: Commit) -> list[Loss]:
+        """Only the files in which parties have met can show a loss."""
         cx = self._cx
         files = self._files.get(commit.seq) or files_of(cx, commit, MOST_FILES)
         met = rivalry.last_met(cx, [path for file in files for path in (file.path, file.old_path) if path])

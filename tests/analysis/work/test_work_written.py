@@ -26,6 +26,7 @@ OVERWRITES = {
         edit("ada", 0, None, "h1"),
         edit("bo", 6, None, "h0"),
     ],
+    "undone with an earlier edit of one's own": [edit("bo", -1, "h2", "h0"), ADA, edit("bo", 6, "h1", "h2")],
     "from a stale copy": [ADA, edit("bo", 6, "h0", "h2")],
     "deleted": [NEW, edit("bo", 6, op="delete")],
     "deleted, with no hashes": [edit("ada", 0), edit("bo", 6, op="delete")],
@@ -215,6 +216,11 @@ def test_late_evidence_withdraws_a_dispute():
     log.add(ran("ada", 1, "git commit -am tax"))
     assert summaries(log) == []
     assert log.engine.cx.findings.get(dispute.id).status == "withdrawn"
+
+
+def test_a_late_release_of_unclaimed_work_withdraws_a_dispute():
+    log = Log(ADA, edit("bo", 6, "h1", "h0"), written("territory", "ada", 2, action="release", paths=["src"]))
+    assert summaries(log) == []
 
 
 def test_fields_of_the_wrong_type_do_no_harm():
