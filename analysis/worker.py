@@ -134,13 +134,17 @@ def _end_with_parent() -> None:
     os._exit(0)
 
 
+def collect_seldom() -> None:
+    """For a process that runs long. A batch makes many short-lived objects and hardly a cycle among them."""
+    gc.freeze()
+    gc.set_threshold(200_000, 5, 20)
+
+
 def main() -> None:
     # A service manager signals every process at once, and the parent has yet to finish its step.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    # A step makes millions of short-lived objects and hardly a cycle: at the default, collecting is a fifth of the work.
-    gc.freeze()
-    gc.set_threshold(200_000, 5, 20)
+    collect_seldom()
     try:
         _serve(Connection(int(sys.argv[1])), *sys.argv[2:])
     except (EOFError, OSError):

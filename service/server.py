@@ -18,6 +18,7 @@ import uvicorn
 from filelock import FileLock, Timeout
 
 from ..analysis.coverage import HEARTBEAT
+from ..analysis.worker import collect_seldom
 from ..collectors.base import Setup
 from ..collectors.runner import Runner
 from ..ledger.files import write_atomically
@@ -94,6 +95,7 @@ def serve(home: Path, options: Options, ready: Callable[[Service, str, str], Non
         )  # type: ignore[arg-type]
         # Uvicorn raises the signal again once it has stopped, and by default that would skip the closing of the ledger.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        collect_seldom()
         with suppress(KeyboardInterrupt):
             _Server(settings, announce).run([listener])
 
