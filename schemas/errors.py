@@ -35,6 +35,8 @@ class Unavailable(TurfwatchError):
     """The service or its storage cannot take the work now. Trying again later is safe."""
 
     http_status = 503
+    retry_after: float = 0
+    """The seconds that a server asked us to wait."""
 
 
 class Overloaded(Unavailable):

@@ -13,8 +13,16 @@ LOCAL_HEADER = "X-Turfwatch-Local"
 """Describes the local command behind a request. It can only take rights away."""
 ALL_ROWS_HEADER = "X-Turfwatch-All-Rows"
 
-_ERRORS = {401: errors.Refused, 403: errors.Refused, 404: errors.NotFound, 413: errors.TooLarge}
-_BUSY_TRIES = 120
+_ERRORS = {
+    400: errors.BadInput,
+    422: errors.BadInput,
+    401: errors.Refused,
+    403: errors.Refused,
+    404: errors.NotFound,
+    413: errors.TooLarge,
+}
+_PATIENCE = 120
+"""Seconds for which a busy server is asked again."""
 
 
 class HttpDoor(Door):
@@ -51,12 +59,13 @@ class HttpDoor(Door):
             path += "?" + urlencode(params, doseq=True, errors="replace")
         else:
             body, headers = _serialise(params), {**headers, "Content-Type": "application/json"}
-        status, answer = self._send(method, path, body, headers, self._timeout)
-        for _ in range(_BUSY_TRIES):
-            if status != 429:  # which means that nothing was done, so asking again is safe
-                break
-            time.sleep(1)
-            status, answer = self._send(method, path, body, headers, self._timeout)
+        status, answer, wait = self._send(method, path, body, headers, self._timeout)
+        waited = 0
+        while (
+            status == 429 and (waited := waited + wait) <= _PATIENCE
+        ):  # nothing was done, so asking again is safe
+            time.sleep(wait)
+            status, answer, wait = self._send(method, path, body, headers, self._timeout)
         try:
             value = json.loads(answer)
             if status < 300:
@@ -64,11 +73,16 @@ class HttpDoor(Door):
             message = value["error"]
         except (ValueError, KeyError, TypeError):
             message = f"The server at {self.url} answered {status}, and not as turfwatch does."
-        raise _ERRORS.get(status, errors.BadInput if status in (400, 422) else errors.Unavailable)(message)
+        if status in _ERRORS:
+            raise _ERRORS[status](message)
+        failure = errors.Unavailable(message)
+        failure.retry_after = wait if status in (429, 503) else 0
+        raise failure
 
     def _send(
         self, method: str, path: str, body: bytes | None, headers: dict[str, str], timeout: float | None
-    ) -> tuple[int, bytes]:
+    ) -> tuple[int, bytes, int]:
+        """The status, the body, and the seconds to wait before asking again."""
         try:
             if self._parts.scheme == "https":
                 import ssl
@@ -85,7 +99,9 @@ class HttpDoor(Door):
             try:
                 link.request(method, self._parts.path + path, body, headers)
                 response = link.getresponse()
-                return response.status, response.read()
+                asked = response.getheader("Retry-After", "")
+                wait = max(1, int(asked[:6])) if asked.isdecimal() else 1
+                return response.status, response.read(), wait
             finally:
                 link.close()
         except (OSError, ValueError, http.client.HTTPException) as error:

@@ -11,7 +11,7 @@ from typing import Protocol
 
 import orjson
 
-from ...schemas.errors import TooLarge, TurfwatchError
+from ...schemas.errors import TooLarge, TurfwatchError, Unavailable
 from ...schemas.events import Json
 from ...schemas.times import SECOND
 from .clock import Offset, measure
@@ -72,7 +72,7 @@ class Courier(threading.Thread):
             except Exception as error:
                 self._failed(error)
                 pause = min(max(pause * 2, _FIRST_PAUSE), _LONGEST_PAUSE)
-                asked = getattr(error, "retry_after", 0)
+                asked = error.retry_after if isinstance(error, Unavailable) else 0
             if last_try:
                 self._link.close()
                 return
