@@ -77,7 +77,7 @@ def _race(client: httpx.Client, count: Callable[[], int]) -> float:
             600,
         )
     while count() < SPANS and time.perf_counter() - began < 1800:
-        time.sleep(0.2)
+        time.sleep(0.1)
     return time.perf_counter() - began
 
 

@@ -10,10 +10,11 @@ from pathlib import Path
 import psutil
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from support.browser import chromium, console, drawn, visit
+from support.browser import PAGES, chromium, console, drawn, visit
 from support.running import TURFWATCH, Server, eventually
 
 __all__ = [
+    "PAGES",
     "TURFWATCH",
     "Row",
     "Server",
@@ -24,6 +25,7 @@ __all__ = [
     "eventually",
     "isolate",
     "p95",
+    "peak_megabytes",
     "settled",
     "timed",
     "visit",
@@ -73,11 +75,23 @@ def p95(values: Sequence[float]) -> float:
     return sorted(values)[round(0.95 * (len(values) - 1))]
 
 
-def cpu(server: Server) -> float:
-    return sum(psutil.Process(server.process.pid).cpu_times()[:2])
+def _processes(server: Server) -> list[psutil.Process]:
+    main = psutil.Process(server.process.pid)
+    return [main, *(child for child in main.children() if "turfwatch.analysis.worker" in child.cmdline())]
+
+
+def cpu(server: Server) -> list[float]:
+    """The CPU seconds so far of the server, and of its analysis process."""
+    return [sum(process.cpu_times()[:2]) for process in _processes(server)]
+
+
+def peak_megabytes(server: Server) -> float:
+    """The sum of each process's own peak, though the two need not fall together."""
+    statuses = [Path(f"/proc/{process.pid}/status").read_text() for process in _processes(server)]
+    return sum(int(status.partition("VmHWM:")[2].split()[0]) for status in statuses) * 1024 / 1e6
 
 
 def settled(server: Server) -> None:
     """Wait until analysis has caught up."""
     while (health := server.get("health"))["analysed"] < health["size"]:
-        time.sleep(0.2)
+        time.sleep(0.1)
