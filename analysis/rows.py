@@ -30,5 +30,7 @@ def insert_many(db: sqlite3.Connection, insert: str, rows: Iterable[Sequence[Any
 
 @lru_cache(maxsize=512)
 def _statement(insert: str, columns: int, rows: int, upsert: str) -> str:
+    # To undo a statement that fails halfway, SQLite would first copy each page that it changes.
+    insert = insert.replace("INSERT INTO", "INSERT OR FAIL INTO", 1)
     row = f"({', '.join('?' * columns)})"
     return f"{insert} VALUES {', '.join([row] * rows)} {upsert}"

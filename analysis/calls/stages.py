@@ -6,7 +6,6 @@ Records are taken one at a time in the order of the log, so batch boundaries cha
 
 import sqlite3
 from bisect import bisect, insort
-from collections.abc import Iterable
 from operator import attrgetter
 
 from ...schemas.entry import Entry
@@ -19,7 +18,6 @@ from .echoes import Echoes
 from .likeness import SLACK, best_match
 from .model import FINISHED, FROM_CLIENT, HOOK_PRE, Call, read_record, related, senders_time
 
-_CANDIDATES = 48
 _ID = attrgetter("id")
 
 
@@ -93,13 +91,12 @@ class _Joiner:
     def __init__(self, cx: Context, touched: dict[int, Call], records: list[Call]) -> None:
         self._cx = cx
         self._touched = touched
-        self._held: dict[int, Call] = {}
+        self._held = {row[0]: table.load(row) for row in _same_ids(cx.db, records)}
         """The calls read from the table. With `_touched`, the one copy of each that this step works on."""
         self._unsaved: dict[int, Call] = {}
         self._by_id: dict[str | None, list[Call]] = {}
         self._has_nameless: dict[int, bool] = {}
-        rows = {row[0]: row for row in _same_ids(cx.db, records)}
-        for call in sorted(self._calls(rows.values()), key=_ID):
+        for call in sorted(self._held.values(), key=_ID):
             self._by_id.setdefault(call.call_id, []).append(call)
 
     def add(self, records: list[Call]) -> None:
@@ -121,7 +118,8 @@ class _Joiner:
 
     def end_turn(self, entry: Entry) -> None:
         """A call that is refused fires the hook before it and none after, in all three clients."""
-        for call in self._stored(f"who = ? AND {table.WAITING}", table.who(entry.session)):
+        self.flush()
+        for call in self._calls(table.waiting(self._cx.db, entry.session)):
             # Codex also fires no second hook for a file tool that fails.
             unclear = call.client == "codex" and call.use != "shell"
             if call.session == entry.session and call.slots & HOOK_PRE and not unclear:
@@ -142,37 +140,28 @@ class _Joiner:
                 return None
         elif record.client != "gemini" and not (record.client == "codex" and self._may_be_blocked(record)):
             return None
-        scope, moment = table.scope(record), record.said_end or record.said_start
-        near = f"scope = ? AND scope AND clock BETWEEN ? AND ? ORDER BY clock {{}}, c.id DESC LIMIT {_CANDIDATES}"
+        self.flush()
+        moment = record.said_end or record.said_start
         edge = FOREVER if moment is None else moment + SLACK
-        candidates = self._stored(near.format("DESC"), scope, table.NO_CLOCK + 1, edge, lacking=record.slots)
-        candidates += self._stored(
-            near.format("DESC"), scope, table.NO_CLOCK, table.NO_CLOCK, lacking=record.slots
-        )
-        if moment is not None and not record.slots & FINISHED:
-            candidates += self._stored(near.format("ASC"), scope, edge + 1, FOREVER, lacking=record.slots)
-        return best_match(record, candidates)
+        ids = table.lacking(self._cx.db, record, edge, later=not record.slots & FINISHED)
+        return best_match(record, self._calls(ids))
 
     def _may_be_blocked(self, record: Call) -> bool:
         if record.slots & FINISHED and record.stated_outcome != "denied":
             return False
         scope = table.scope(record)
         if scope not in self._has_nameless:
-            query = "SELECT 1 FROM calls WHERE scope = ? AND scope AND call_id = ''"
-            self._has_nameless[scope] = bool(self._cx.db.execute(query, (scope,)).fetchone())
+            self._has_nameless[scope] = table.has_nameless(self._cx.db, scope)
         return self._has_nameless[scope]
 
-    def _stored(self, where: str, *values: int, lacking: int = 0) -> list[Call]:
-        self.flush()
-        rows = self._cx.db.execute(f"{table.SELECT} WHERE {where}", values).fetchall()
-        return self._calls(row for row in rows if not table.slots_of(row) & lacking)
-
-    def _calls(self, rows: Iterable[sqlite3.Row]) -> list[Call]:
+    def _calls(self, ids: list[int]) -> list[Call]:
         touched, held = self._touched, self._held
-        return [
-            touched.get(row[0]) or held.get(row[0]) or held.setdefault(row[0], table.load(row))
-            for row in rows
-        ]
+        if missing := [id for id in ids if id not in touched and id not in held]:
+            found = table.select(
+                self._cx.db, "WHERE c.id IN (SELECT value FROM json_each(?))", (str(missing),)
+            )
+            held.update((call.id, call) for call in found)
+        return [touched.get(id) or held[id] for id in ids]
 
 
 STAGES: list[type[Stage]] = [Calls, Echoes]

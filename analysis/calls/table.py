@@ -13,7 +13,7 @@ from zlib import crc32
 
 import orjson
 
-from ...schemas.times import MINUTE, SECOND
+from ...schemas.times import FOREVER, MINUTE, SECOND
 from ..context import Context
 from ..rows import insert_many
 from .model import FINISHED, FROM_CLIENT, HOOK_PRE, HOOKS, OUTCOMES, Call
@@ -31,7 +31,7 @@ CREATE INDEX calls_above ON calls (above, key) WHERE above;
 CREATE INDEX calls_refused ON calls (at) WHERE outcome = 3;
 CREATE INDEX calls_lasting ON calls (at) WHERE lasting;
 CREATE INDEX calls_waiting ON calls (who) WHERE ended IS NULL AND NOT state & 1;
-CREATE INDEX calls_alike ON calls (scope, clock) WHERE scope;
+CREATE INDEX calls_alike ON calls (scope, clock, id, state) WHERE scope;
 """
 _COLUMNS = (
     "c.id, at, s.value, h.value, call_id, tool, command, paths, outcome, exit_code, decider, started,"
@@ -39,13 +39,21 @@ _COLUMNS = (
 )
 _SHARED = "CROSS JOIN call_shared s ON s.id = c.setting LEFT JOIN call_shared h ON h.id = c.heads"
 SELECT = f"SELECT {_COLUMNS} FROM calls c {_SHARED}"
-WAITING = "ended IS NULL AND NOT state & 1"
-"""No source has seen it end, nor its turn."""
 NEAR = 10 * SECOND
 """A call that is not marked `lasting` starts and ends within this of its `at`."""
 STRAY = 15 * MINUTE
 """A record that names no session can be of a session's call only if they are placed this close."""
-NO_CLOCK = 0
+_NO_CLOCK = 0
+_CANDIDATES = 48
+_LACKING = " UNION ALL ".join(
+    f"SELECT id FROM (SELECT id, state FROM calls WHERE scope = ?1 AND scope AND {when} LIMIT {_CANDIDATES})"
+    " WHERE NOT state & ?3"
+    for when in (
+        f"clock > {_NO_CLOCK} AND clock <= ?2 ORDER BY clock DESC, id DESC",
+        f"clock = {_NO_CLOCK} ORDER BY id DESC",
+        "clock > ?2 AND clock <= ?4 ORDER BY clock, id",
+    )
+)
 _ANY = 1
 """In `above`, which is otherwise the root of a subagent: the call names no session, so it may be of any."""
 _SLOTS_SHIFT = 9
@@ -112,7 +120,7 @@ def save(cx: Context, calls: Iterable[Call]) -> None:
             c.slots << _SLOTS_SHIFT | c.at_rank << 7 | c.start_rank << 4 | c.end_rank << 2
             | c.command_ran << 1 | c.abandoned,
             1 if far or abs(started - at) > NEAR else 0,
-            scope(c) if loose else 0, (c.said_start or c.said_end or NO_CLOCK) if loose else 0,
+            scope(c) if loose else 0, (c.said_start or c.said_end or _NO_CLOCK) if loose else 0,
         ))  # fmt: skip
     insert_many(cx.db, "INSERT OR REPLACE INTO calls", rows)
 
@@ -140,6 +148,24 @@ def with_ids_near(db: sqlite3.Connection, ids: Iterable[str], start: int, end: i
     return db.execute(query, (start, end, str([*map(name_hash, ids)]))).fetchall()
 
 
+def waiting(db: sqlite3.Connection, session: str | None) -> list[int]:
+    """The ids of a session's calls that no source has seen end, nor their turn."""
+    query = "SELECT id FROM calls WHERE who = ? AND ended IS NULL AND NOT state & 1"
+    return [row[0] for row in db.execute(query, (who(session),))]
+
+
+def has_nameless(db: sqlite3.Connection, scope: int) -> bool:
+    query = "SELECT 1 FROM calls WHERE scope = ? AND scope AND call_id = ''"
+    return bool(db.execute(query, (scope,)).fetchone())
+
+
+def lacking(db: sqlite3.Connection, record: Call, edge: int, *, later: bool) -> list[int]:
+    """The ids of the joinable calls that lack such a record, among the last before a time on the client's
+    clock, those with no time, and if `later`, the first after it."""
+    values = (scope(record), edge, record.slots << _SLOTS_SHIFT, FOREVER if later else edge)
+    return [row[0] for row in db.execute(_LACKING, values)]
+
+
 def load(row: sqlite3.Row) -> Call:
     (
         id, at, setting, heads, call_id, tool, command, paths, outcome, exit_code, decider, started, ended,
@@ -158,10 +184,6 @@ def load(row: sqlite3.Row) -> Call:
         [id, *[id + int(gap) for gap in evidence.split()]] if evidence else [id],
         slots, state >> 7 & 3, state >> 4 & 7, state >> 2 & 3, bool(state & 2), bool(state & 1),
     )  # fmt: skip
-
-
-def slots_of(row: sqlite3.Row) -> int:
-    return row[-1] >> _SLOTS_SHIFT
 
 
 @lru_cache(maxsize=4096)
