@@ -54,7 +54,10 @@ def timeline(request: Request, params: TimelineParams) -> list[Moment]:
     cx, limit = request.cx, params.limit
     facts = find_session(cx, params.session)
     until = FOREVER if params.until is None else params.until
-    which = Selection(_KINDS, until=params.until, sessions=[facts.session], after=facts.first_seq - 1)
+    # Bounded at both ends, so that the ledger reads only the part of the log in which the session lived.
+    which = Selection(
+        _KINDS, until=min(until, facts.last_at), sessions=[facts.session], after=facts.first_seq - 1
+    )
     entries = request.service.ledger.read.select(which, limit * _SOURCES, newest_first=True)
     calls = list_calls(cx, session=facts.session, until=until, newest_first=True, limit=limit)
     moments = [*_life(cx, facts), *map(_of_call, calls), *_of_events(cx, entries)]
