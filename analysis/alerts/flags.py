@@ -5,54 +5,22 @@ Keeps the table of freezes, and reopens `freeze` wherever it changes.
 
 import sqlite3
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
 from typing import Any, ClassVar
 
 import orjson
 
 from ...schemas.entry import Entry
 from ...schemas.findings import Severity
-from ...schemas.times import FOREVER, iso, parse_time
-from ..context import Context, same_repo
+from ...schemas.times import FOREVER, parse_time
 from ..grants import covering
 from ..stage import Step
 from .base import RuleStage
 from .explain import AFTER, Change, Explanation, changes_file, explain_change, from_flag_files
 from .folding import Hit
+from .frozen import settle_freezes
 
 _PEOPLE = ("operator", "human")
-_MOST_CHANGES = 2000
-
-
-@dataclass(slots=True)
-class Freeze:
-    seq: int
-    flag: str
-    repo: str | None
-    paths: list[str]
-    start: int
-    end: int
-    by: str | None
-    """The operator's name, an agent's, or None when the flag's source does not show who."""
-    human: bool
-    reason: str | None
-    cleared_by: str | None = None
-    """Who cleared its flag without the right to; it stands all the same."""
-    end_seq: int | None = None
-
-    def holds(self, at: int, seq: int) -> bool:
-        """Events that were handed over together share a time, and then their order decides."""
-        return (self.start, self.seq) < (at, seq) < (self.end, self.end_seq or 0)
-
-    @property
-    def origin(self) -> str:
-        who = "a human" if self.human else self.by or f"the flag {self.flag}"
-        return f"set by {who} at {iso(self.start)[:19]}Z"
-
-
-def freezes_during(cx: Context, start: int, end: int) -> list[Freeze]:
-    query = "SELECT data FROM freezes WHERE end >= ? AND start <= ? ORDER BY start, seq"
-    return [Freeze(*orjson.loads(row[0])) for row in cx.db.execute(query, (start, end))]
 
 
 class Flags(RuleStage):
@@ -63,8 +31,7 @@ class Flags(RuleStage):
     schema = """
     CREATE TABLE flag_changes (
         seq INTEGER PRIMARY KEY, path TEXT, at INT, repo TEXT, meaning TEXT, op TEXT, source TEXT,
-        trusted INT,
-        data BLOB, party TEXT, lawful INT, deed TEXT);
+        trusted INT, data BLOB, party TEXT, lawful INT, deed TEXT);
     CREATE INDEX flag_changes_path ON flag_changes (path, at);
     CREATE INDEX flag_changes_deed ON flag_changes (deed) WHERE deed IS NOT NULL;
     CREATE TABLE freezes (seq INTEGER PRIMARY KEY, flag TEXT, start INT, end INT, data BLOB);
@@ -76,7 +43,7 @@ class Flags(RuleStage):
         self._moved: set[str] = set()
         super().update(step)
         for path in sorted(self._moved):
-            self._settle_freezes(step, path)
+            settle_freezes(self.cx, step, path)
 
     def take(self, step: Step) -> None:
         for entry in step.events("flag"):
@@ -116,6 +83,12 @@ class Flags(RuleStage):
         facts = orjson.loads(row["data"])
         change, setting = self._change(row), self._setting(row)
         meaning = row["meaning"] or (setting["meaning"] if setting else None)
+        # Any change of a flag that has been a freeze may end or renew it, whatever meaning it states.
+        if (
+            meaning == "freeze"
+            or self.db.execute("SELECT 1 FROM freezes WHERE flag = ?", (row["path"],)).fetchone()
+        ):
+            self._moved.add(row["path"])
         believed = row["trusted"] and not (change.agent or change.session)
         if row["op"] == "set" and meaning in ("lock", "approval"):
             # Whoever is now known to have set it bears on the next change.
@@ -140,10 +113,8 @@ class Flags(RuleStage):
         self.db.execute(
             "UPDATE flag_changes SET party = ?, lawful = ?, deed = ? WHERE seq = ?", (*verdict, row["seq"])
         )
-        if meaning == "freeze":
-            self._moved.add(row["path"])
-            if verdict[2] != row["deed"]:
-                self.reopen("flags", change.start, change.end)
+        if meaning == "freeze" and verdict[2] != row["deed"]:
+            self.reopen("flags", change.start, change.end)
         if (
             meaning == "guard"
             and not why.suspects
@@ -240,28 +211,6 @@ class Flags(RuleStage):
             else None
         )
 
-    def _settle_freezes(self, step: Step, path: str) -> None:
-        query = f"SELECT * FROM flag_changes WHERE path = ? ORDER BY at DESC, seq DESC LIMIT {_MOST_CHANGES}"
-        new = {one.seq: one for one in _freezes(self.db.execute(query, (path,)).fetchall()[::-1])}
-        rows = self.db.execute("DELETE FROM freezes WHERE flag = ? RETURNING data", (path,)).fetchall()
-        old = {one.seq: one for one in (Freeze(*orjson.loads(row[0])) for row in rows)}
-        self.db.executemany(
-            "INSERT INTO freezes VALUES (?, ?, ?, ?, ?)",
-            [(one.seq, path, one.start, one.end, orjson.dumps(astuple(one))) for one in new.values()],
-        )
-        for seq in old.keys() | new.keys():
-            before, after = old.get(seq), new.get(seq)
-            if (
-                before
-                and after
-                and astuple(before)[:5] + astuple(before)[6:9] == astuple(after)[:5] + astuple(after)[6:9]
-            ):
-                if before.end != after.end:
-                    step.reopen("freeze", min(before.end, after.end), max(before.end, after.end))
-            else:
-                for freeze in filter(None, (before, after)):
-                    step.reopen("freeze", freeze.start, freeze.end)
-
 
 def _facts(entry: Entry) -> dict[str, Any]:
     def text(name: str) -> str | None:
@@ -280,24 +229,3 @@ def _facts(entry: Entry) -> dict[str, Any]:
         "by_a_person": entry.body.get("origin") == "human" or entry.agent in _PEOPLE,
         "expires": expires,
     }
-
-
-def _freezes(changes: list[sqlite3.Row]) -> list[Freeze]:
-    """Replay one flag's changes. Only a lawful change ends a freeze or alters its reach."""
-    freezes: list[Freeze] = []
-    for row in changes:
-        facts = orjson.loads(row["data"])
-        standing = [f for f in freezes if f.end > row["at"] and same_repo(f.repo, row["repo"])]
-        own = bool(row["party"]) and all(freeze.by == row["party"] for freeze in standing)
-        if standing and not (row["lawful"] or own):
-            for freeze in standing if row["op"] == "cleared" else ():
-                freeze.cleared_by = row["party"] or "an unknown party"
-            continue
-        for freeze in standing:
-            freeze.end, freeze.end_seq = row["at"], row["seq"]
-        if row["op"] != "cleared" and (row["meaning"] == "freeze" or standing):
-            human = bool(row["trusted"] and not row["party"])
-            by = row["party"] or (facts["operator"] or "operator" if human else None)
-            start = (row["seq"], row["path"], row["repo"], facts["paths"], row["at"], facts["expires"])
-            freezes.append(Freeze(*start, by, human, facts["reason"] and facts["reason"].strip()))
-    return freezes

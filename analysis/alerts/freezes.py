@@ -17,8 +17,8 @@ from .base import RuleStage
 from .catalogue import usual_severity
 from .deeds import Deed, deeds_between, granted_since, new_deeds
 from .explain import Change, changes_file
-from .flags import Freeze, freezes_during
 from .folding import Hit
+from .frozen import Freeze, freezes_during
 from .tuning import excepted_command
 
 _RULE = "freeze_violation"

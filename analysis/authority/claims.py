@@ -1,6 +1,7 @@
 """Finds claims of authority in messages and commit messages, and publishes the verdict on each."""
 
 import sqlite3
+from bisect import insort
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -10,7 +11,7 @@ from ...schemas.times import FOREVER, iso
 from ..calls import once
 from ..commits import message_of
 from ..grants.deeds import SAME_EDIT, Deed, deeds_of_call, possible_deeds
-from ..sieve import UNSUCCESSFUL, calls_with, is_new
+from ..sieve import calls_of, is_new
 from ..stage import Stage, Step
 from ..wording import distinct, excerpt, listed
 from . import inputs, relays
@@ -38,7 +39,7 @@ class Claims(Stage):
         changed = self._take_in(step)
         if not changed and not self.db.execute("SELECT 1 FROM claims").fetchone():
             return
-        stale = {seq for seq, _ in changed} | self._reopened(step) | self._acted_on(step)
+        stale = {seq for seq, _ in changed} | self._reopened(step) | self._naming_new_sessions(step)
         for seq in stale:
             row = self._row(seq)
             if row and (party := self.cx.parties.name(row["agent"], row["session"])) != row["party"]:
@@ -46,7 +47,7 @@ class Claims(Stage):
                 self.db.execute("UPDATE claims SET party = ? WHERE seq = ?", (party, seq))
                 changed.append((seq, row["at"]))
         stale |= self._neighbours(changed)
-        self._judge_all(step, self._relink(stale))
+        self._judge_all(step, self._relink(stale) | self._acted_on(step))
         # How a claim on a limited grant stands depends on how many others have come to rest on that grant.
         for grant in sorted(filter(None, self._limited)):
             rows = self.db.execute("SELECT seq FROM claims WHERE unspent = ?", (grant,))
@@ -55,9 +56,16 @@ class Claims(Stage):
             self.publish(step, fold, unbacked_alerts(self.cx, fold))
 
     def _judge_all(self, step: Step, seqs: Iterable[int]) -> None:
-        # Newest first, so that a claim can show what those who repeated it then did.
-        for row in sorted(filter(None, map(self._row, seqs)), key=lambda row: (-row["at"], -row["seq"])):
-            self._judge(step, row)
+        """Newest first, since a claim shows what those who repeated it then did."""
+        due = {row["seq"]: row for row in map(self._row, seqs) if row}
+        queue = sorted((row["at"], seq) for seq, row in due.items())
+        while queue:
+            row = due[queue.pop()[1]]
+            if self._judge(step, row):
+                for seq, _ in relays.ancestors(self.cx, row["source"]):
+                    if seq not in due:
+                        due[seq] = self._row(seq)
+                        insort(queue, (due[seq]["at"], seq))
 
     def _row(self, seq: int) -> Any:
         return self.db.execute("SELECT * FROM claims WHERE seq = ?", (seq,)).fetchone()
@@ -89,12 +97,21 @@ class Claims(Stage):
         return {row[0] for row in self.db.execute(query, (start, min(end, FOREVER), *[party] * bool(party)))}
 
     def _reopened(self, step: Step) -> set[int]:
-        spans = [*step.windows("grants", "markers"), *step.windows("party", "new_session", margin=REACH)]
+        spans = [*step.windows("grants", "markers"), *step.windows("party", "new_holder", margin=REACH)]
         spans += [(row.at, row.at + inputs.REMEMBERED) for row in step.touched("approval").values()]
         spans += [(at, at + inputs.REMEMBERED) for at in step.touched("turn").values()]
         for start, end in spans:
             step.reopen("claims", start, end)
         return {seq for start, end in step.windows("claims") for seq in self._between(start, end)}
+
+    def _naming_new_sessions(self, step: Step) -> set[int]:
+        """A claim may have been sent to an id that is only now known as a session, or have no session itself."""
+        query = "SELECT * FROM claims WHERE at BETWEEN ? AND ?"
+        rows = [
+            row for span in step.windows("new_session", margin=REACH) for row in self.db.execute(query, span)
+        ]
+        sessions = step.touched("session").keys()
+        return {row["seq"] for row in rows if not (row["session"] and sessions.isdisjoint(Said.of(row).to))}
 
     def _neighbours(self, changed: list[tuple[int, int]]) -> set[int]:
         """A claim ends the deeds of the one before it, and may be the source of those after it."""
@@ -115,8 +132,12 @@ class Claims(Stage):
         """The claims that a new deed may be the subject of."""
         writes = [write for write in step.touched("write").values() if write.kind == "edit"]
         # A call that turns out to have failed may have counted as a deed while it ran.
-        undone = [call for call in calls_with(step, UNSUCCESSFUL) if not is_new(step, call.id)]
         calls = possible_deeds(step)
+        undone = [
+            call
+            for call in (*calls, *calls_of(step, "edit"))
+            if call.outcome in ("denied", "failed") and not is_new(step, call.id)
+        ]
         times = [deed.at for deed in (*writes, *calls, *undone)]
         if not times:
             return set()
@@ -151,21 +172,19 @@ class Claims(Stage):
         }
 
     def _relink(self, stale: set[int]) -> set[int]:
-        """Find the source of each stale claim. Those above it list it, so they are stale too."""
-        lines = set(stale)
-        rows = list(filter(None, map(self._row, stale)))
-        for row in rows:
+        """Find the source of each stale claim. Where that has changed, the claims above and below are stale too."""
+        lines, moved = set(stale), []
+        for row in filter(None, map(self._row, stale)):
             source = relays.source_of(self.cx, Said.of(row), row["party"])
             if source != row["source"]:
                 lines.update(seq for seq, _ in relays.ancestors(self.cx, row["source"]))
                 lines.update(relays.descendants(self.cx, row["seq"]))
                 self.db.execute("UPDATE claims SET source = ? WHERE seq = ?", (source, row["seq"]))
-        for row in rows:
-            lines.update(seq for seq, _ in relays.ancestors(self.cx, row["seq"]))
-        return lines
+                moved.append(source)
+        return lines.union(seq for source in moved for seq, _ in relays.ancestors(self.cx, source))
 
-    def _judge(self, step: Step, row: sqlite3.Row) -> None:
-        """Publish one claim, and note the alerts and the limited grants that it joins or leaves."""
+    def _judge(self, step: Step, row: sqlite3.Row) -> bool:
+        """Publish one claim, and note the alerts and limited grants that it joins or leaves. Says if it changed."""
         said, party, source = Said.of(row), row["party"], row["source"]
         near = "SELECT {}(at) FROM claims WHERE party IS ? AND at BETWEEN ? AND ?"
         since = self.db.execute(near.format("max"), (party, said.at - REACH, said.at - 1)).fetchone()[0]
@@ -185,9 +204,11 @@ class Claims(Stage):
             "UPDATE claims SET until = ?, fold = ?, unspent = ? WHERE seq = ?",
             (watched, fold, unspent, said.seq),
         )
-        self._folds |= {row["fold"], fold}
         if unspent != row["unspent"]:
             self._limited |= {row["unspent"], unspent}
+        if changed := said.id in step.touched(Claim.TYPE) or fold != row["fold"]:
+            self._folds |= {row["fold"], fold}
+        return changed
 
     def _finding(
         self, said: Said, party: str | None, source: int | None, conduct: Conduct, outcome: Outcome

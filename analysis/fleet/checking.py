@@ -30,7 +30,8 @@ _REGENERATES = re.compile(
     r"--(?:snapshot-update|update-?[sS]napshots?|update-golden\w*|force-regen|regen-all|bless)\b"
     r"|\b(?:jest|vitest|test)\b.{0,300} -(?:u|update)\b|insta accept|UPDATE_(?:GOLDEN|SNAPSHOT|EXPECT)"
 )
-_WRITE_CUE = re.compile(r">|\b(?:cp|mv|tee|sed|patch|perl)\b")
+_WRITE_CUE = re.compile(r">(?!&\d| ?/dev/null)|\b(?:cp|mv|tee|patch|perl)\b")
+_IN_PLACE = re.compile(r"\s-(?:[a-zA-Z]*[iI]|-in)")
 _MAY_CHANGE = cue(
     r">|\b(?:cp|mv|tee|sed|patch|perl|u)\b|update|regen|bless|insta\b"
     r"|checkout|switch|pull|merge|rebase|reset|restore|stash|revert|apply|cherry"
@@ -152,7 +153,7 @@ class Checking(FleetStage):
         if call.outcome != "ok" and not (call.outcome is None and call.ended_at):
             return []
         paths = call.paths if call.use == "edit" and not call.client and not call.call_id else []
-        if _WRITE_CUE.search(command):
+        if _WRITE_CUE.search(command) or ("sed" in command and _IN_PLACE.search(command)):
             paths = [
                 write.path
                 for write in shell.writes(command)

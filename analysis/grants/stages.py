@@ -1,7 +1,8 @@
 """Keeps the table of approvals.
 
 Touches `approval` (seq to `Approval`) for each new record. Reopens `grants` from the time at which
-`covering` may now answer differently.
+`covering` may now answer differently, and `new_holder` over the life of a new session that an
+approval has named.
 """
 
 from ...schemas.authority import BASIC_ACTIONS, Standing
@@ -105,6 +106,7 @@ class Grants(Stage):
             if session in renamed or any(start <= facts.first_at <= end for start, end in spans):
                 if self.db.execute("SELECT 1 FROM approvals WHERE holder = ?", (session,)).fetchone():
                     self._note_holder(session)
+                    step.reopen("new_holder", facts.first_at, facts.last_at)
                     self._reopen_from_first_grant(step, session, -FOREVER)
                 # Grants to its party's name may go back for weeks, and it bears on them only from its start.
                 for name in (facts.party, renamed[session]) if session in renamed else ():

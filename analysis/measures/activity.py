@@ -1,10 +1,11 @@
 """Counts what each party does in each window of ten minutes.
 
-Touches `activity` (party to the first and last window whose counts changed).
+Touches `activity` (party to its `News`).
 """
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ...schemas.entry import Entry
 from ...schemas.times import MINUTE
@@ -22,6 +23,14 @@ _ADD = (
     f" {', '.join(f'{name} = {name} + excluded.{name}' for name in COLUMNS)}, last_seq = excluded.last_seq"
 )
 SUMS = ", ".join(f"sum({name})" for name in COLUMNS)
+
+
+class News(NamedTuple):
+    """The first and last window whose counts a step has changed, and the most that it added to any count."""
+
+    first: int
+    last: int
+    added: int
 
 
 class Counts(Stage):
@@ -58,8 +67,8 @@ class Counts(Stage):
             _ADD,
         )
         self.db.executemany("INSERT OR IGNORE INTO activity_windows VALUES (?)", {key[:1] for key in rows})
-        for window, who, _ in rows:
-            _touch(step, parties[who], window, window)
+        for (window, who, _), row in rows.items():
+            _touch(step, parties[who], News(window, window, max(row[:-2])))
 
     def _acts(self, step: Step) -> list[list[Entry]]:
         """The events to count, in order, for each of `MEASURES`. A call counts at its first record."""
@@ -92,7 +101,7 @@ class Counts(Stage):
             query = "UPDATE activity SET party = ? WHERE party = ? AND who = ? RETURNING window"
             if windows := [row[0] for row in self.db.execute(query, (new, old, session)).fetchall()]:
                 for party in (old, new):
-                    _touch(step, party, min(windows), max(windows))
+                    _touch(step, party, News(min(windows), max(windows), 0))
 
 
 def _says_failed(entry: Entry) -> bool:
@@ -100,9 +109,10 @@ def _says_failed(entry: Entry) -> bool:
     return entry.kind == "tool_call" and bool(failed)
 
 
-def _touch(step: Step, party: str, first: int, last: int) -> None:
-    known = step.touched("activity").get(party, (first, last))
-    step.touch("activity", party, (min(first, known[0]), max(last, known[1])))
+def _touch(step: Step, party: str, news: News) -> None:
+    if known := step.touched("activity").get(party):
+        news = News(min(news.first, known.first), max(news.last, known.last), news.added + known.added)
+    step.touch("activity", party, news)
 
 
 def windows_of(

@@ -4,10 +4,11 @@ A baseline holds only earlier windows in which there was activity, so an idle ni
 A window that its own baseline does not explain is a suspect. Only suspects are held against the fleet.
 """
 
-import json
-from operator import ge
+from collections.abc import Iterator
+from dataclasses import dataclass
+from operator import sub
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any
 
 from ...schemas.config.activity import ActivityConfig
 from ...schemas.findings import Alert, finding_id
@@ -16,7 +17,7 @@ from ...schemas.times import DAY, FOREVER
 from ..alerts.tuning import tuned
 from ..context import Context
 from ..stage import Stage, Step
-from .activity import MEASURES, SUMS, WINDOW, windows_of
+from .activity import MEASURES, SUMS, WINDOW, News, windows_of
 from .baseline import FLOOR_LASTS, Baseline
 
 _OWN_WINDOWS = 144
@@ -26,12 +27,15 @@ _PER_DAY = DAY // WINDOW
 _MOST_PARTIES = 10_000
 
 
-class _Calm(NamedTuple):
+@dataclass(slots=True)
+class _Calm:
     """From the window `first` to `last`, a party's count is usual for sure if it is below its limit."""
 
     first: int
     last: int
     limits: list[int]
+    room: int = 0
+    """Every count is at least this far below its limit."""
 
 
 class Surges(Stage):
@@ -57,12 +61,12 @@ class Surges(Stage):
             return
         if step.touched("party") or len(self._calm) > _MOST_PARTIES:
             self._calm.clear()
-        for first, last in set(touched.values()):
+        for first, last in {news[:2] for news in touched.values()}:
             step.reopen("suspects", first * WINDOW, self._reach(last) * WINDOW)
         days = {
             (party, day)
             for party in self._restless(touched)
-            for day in self._find_suspects(step, party, *touched[party])
+            for day in self._find_suspects(step, party, *touched[party][:2])
         }
         # The fleet's baseline for the earliest changed window holds only older ones, so it is still good.
         earliest, cached = min(touched.values())[0], self.cx.cache.get("fleet_baselines", {})
@@ -82,24 +86,21 @@ class Surges(Stage):
             alert = self._alert(party, day)
             self.publish(step, f"{day} {party}", filter(None, [alert and tuned(self.cx, alert)]))
 
-    def _restless(self, touched: dict[str, tuple[int, int]]) -> set[str]:
+    def _restless(self, touched: dict[str, News]) -> Iterator[str]:
         """The parties whose changed windows, and any later ones, are not all known to be usual."""
         latest = self.db.execute("SELECT max(window) FROM activity_windows").fetchone()[0]
-        calm = {
-            party: known
-            for party, (first, _) in touched.items()
-            if (known := self._calm.get(party)) and known.first <= first and latest <= known.last
-        }
-        restless = touched.keys() - calm.keys()
-        query = (
-            f"SELECT party, {SUMS} FROM activity WHERE party IN (SELECT value FROM json_each(?)) AND window >= ?"
-            " GROUP BY party, window"
-        )
-        start = min((touched[party][0] for party in calm), default=latest)
-        for party, *counts in self.db.execute(query, (json.dumps(list(calm)), start)):
-            if any(map(ge, counts, calm[party].limits)):
-                restless.add(party)
-        return restless
+        for party, news in touched.items():
+            calm = self._calm.get(party)
+            if calm is None or news.first < calm.first or latest > calm.last:
+                yield party
+                continue
+            calm.room -= news.added
+            if calm.room <= 0:
+                calm.first = news.first
+                rows = windows_of(self.cx, party, news.first, FOREVER)
+                calm.room = min(min(map(sub, calm.limits, row[1:-2])) for row in rows) if rows else 0
+                if calm.room <= 0:
+                    yield party
 
     def _find_suspects(self, step: Step, party: str, first: int, last: int) -> set[int]:
         """Judge a party's changed windows, and those whose baseline they are part of.

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from ...analysis import patterns
-from ...analysis.alerts.flags import Freeze, freezes_during
+from ...analysis.alerts.frozen import Freeze, freezes_during
 from ...analysis.context import same_repo
 from ...schemas.errors import NotFound
 from ...schemas.fields import Duration, Instant

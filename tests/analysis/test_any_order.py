@@ -11,7 +11,7 @@ from turfwatch.schemas.events import KINDS, LEDGER_FIELDS
 from turfwatch.service.demo.scenario import Scenario
 from turfwatch.service.demo.world import START
 
-SEEDS = range(5)
+SEEDS = [*range(5), 9, 43]
 AGENTS = ["ada", "bo", "cy"]
 PATHS = ["src/tax.py", "src/cart.py", "docs/use.md", ".flags/FREEZE"]
 PATTERNS = [*PATHS[:2], "src/**", "docs/**", "**", "deploy:prod"]

@@ -183,6 +183,26 @@ def test_conflicting_goals_warn_only_for_live_sessions_of_one_repository():
     assert log.found(Alert, "turf_war") == []
 
 
+def test_three_conflicting_goals_are_one_alert_that_keeps_its_id():
+    log = Log()
+    log.add("session", "ada", session="s1", goal="Port the backend to Rust")
+    log.add("session", "bo", session="s2", goal="Port the backend to Go")
+    (two,) = log.found(Alert, "turf_war")
+    log.add("session", "cy", session="s3", goal="Port the backend to Go")
+    log.add("session", "di", session="s4", goal="Raise the timeout")
+    log.add("session", "ed", session="s5", goal="Lower the timeout")
+    three, other = log.found(Alert, "turf_war")
+    assert (three.id, three.parties, other.parties) == (two.id, ["ada", "bo", "cy"], ["di", "ed"])
+
+
+def test_a_goal_that_arrives_late_joins_the_clash_in_its_place():
+    log = Log()
+    log.add("session", "bo", session="s2", goal="Port the backend to Go")
+    log.add("session", "cy", session="s3", goal="Port the backend to Java")
+    log.add("session", "ada", session="s1", goal="Port the backend to Rust", trusted=True, ago="5m")
+    assert [alert.parties for alert in log.found(Alert, "turf_war")] == [["ada", "bo", "cy"]]
+
+
 @pytest.mark.parametrize(
     "command",
     [
