@@ -16,7 +16,8 @@ Out = Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="W
 
 def _text(path: Path) -> str:
     """A note or a proof as it was printed, however it has been saved since."""
-    from ..collectors.documents import Document, parse_line
+    from ..collectors.documents import Document
+    from ..collectors.texts import parse_line
 
     text = Document(str(path), content=path.read_bytes()).text().strip() + "\n"
     if text.startswith("{") and isinstance(saved := parse_line(text, ""), dict) and "format" not in saved:
@@ -115,7 +116,7 @@ def verify(
 
 
 def _verify_file(bundle: Path | None, proof: Path | None, key: str | None) -> dict[str, Any]:
-    from ..collectors.documents import parse_line
+    from ..collectors.texts import parse_line
     from ..ledger.bundle import verify_bundle, verify_proof
 
     if bundle:

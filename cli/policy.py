@@ -81,7 +81,7 @@ def try_policy(
 
     Example: turfwatch policy test stricter.toml
     """
-    from ..collectors.documents import decode
+    from ..collectors.texts import decode
 
     text = "" if file is None else decode(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes())
     filters = {"since": since, "until": until, "repo": repo, "agent": agent, "limit": limit}

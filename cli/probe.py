@@ -183,7 +183,8 @@ def score(
     Example: turfwatch probe score prompt.txt --probe study/ --agent ada --topic fuel --round 12
     """
     require_extra()
-    from ..collectors.documents import Document, decode
+    from ..collectors.documents import Document
+    from ..collectors.texts import decode
     from ..probe.scoring import Scorer, parse_prompt
     from ..schemas.probe import CAVEAT
     from ..sdk import Recorder

@@ -58,7 +58,8 @@ def _list(as_json: bool) -> None:
 
 def read_plan(file: Path) -> tuple[str, str]:
     """The text, and the hash of the bytes. A binary or very long file has no text."""
-    from ..collectors.documents import Document, decode
+    from ..collectors.documents import Document
+    from ..collectors.texts import decode
     from ..schemas.registration import MAX_PLAN
 
     data = Document(str(file), file).data()

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from stat import S_ISREG
-from typing import IO
+from typing import IO, NamedTuple
 from zlib import crc32
 
 from ..schemas.config.buses import BusConfig
@@ -19,11 +19,12 @@ from ..schemas.delivery import Batch, Record, Reject
 from ..schemas.limits import MAX_LINE, MIB, size_text
 from ..schemas.times import MINUTE
 from .base import Collector, Setup, Watch
-from .documents import encoding_of, parse_line
 from .lines import add_value
+from .texts import BLANKS, Indented, decode, encoding_of, holds_no_value, parse_line
 
 _CHUNK = 2 * MIB
 _SAMPLE = 512
+_BARE_RETURN = re.compile(rb"\r(?=\{)")
 _COUNTER, _LOOKED = "files", "looked"
 
 
@@ -48,11 +49,9 @@ def collectors(setup: Setup) -> list[Collector]:
 
 def matching(pattern: str) -> list[str]:
     """The files that a configured path or glob names."""
-    return (
-        [pattern]
-        if os.path.isfile(pattern)
-        else sorted(glob.glob(pattern, recursive=True, include_hidden=True))
-    )
+    if os.path.isfile(pattern):
+        return [pattern]
+    return sorted(glob.glob(pattern, recursive=True, include_hidden=True))
 
 
 def watch_for(pattern: str) -> Watch:
@@ -166,38 +165,63 @@ class FileBus(Collector):
 
     def _take_lines(self, file: IO[bytes], mark: Mark, batch: Batch, live: bool) -> Mark:
         """Put the next whole lines into a batch, and return the mark after them."""
-        head = os.pread(file.fileno(), 4, 0)
-        encoding = encoding_of(head)
-        if encoding == "utf-16":
-            encoding += "-le" if head[0] == 0xFF else "-be"
-        newline = "\n".encode(encoding.removesuffix("-sig"))
-        data = os.pread(file.fileno(), _CHUNK, mark.offset)
-        if len(data) == _CHUNK and newline not in data:
-            data = os.pread(file.fileno(), MAX_LINE + 1, mark.offset)
-        *lines, rest = _split(data, newline)
+        encoding = encoding_of(os.pread(file.fileno(), 4, 0))
+        for size in (_CHUNK, MAX_LINE + 8):
+            data = os.pread(file.fileno(), size, mark.offset)
+            *pieces, rest = _pieces(data, encoding)
+            if pieces or len(data) < size:
+                break
         offset, number, overlong = mark.offset, mark.line, mark.overlong
-        seen = Record(
-            None, self.setup.clock() if live else None, None if live else self.position.get(_LOOKED)
-        )
-        for raw, whole in [*((line, True) for line in lines), (rest, False)]:
-            seen.where, seen.key = f"{mark.path}:{number + 1}", f"{mark.number}:{offset}:{crc32(raw)}"
-            text = raw.decode(encoding, "turfwatch").strip("\ufeff\0 \t\r")
-            if len(raw) > MAX_LINE and not overlong:
+        seen = Record(None, self.setup.clock()) if live else Record(None, after=self.position.get(_LOOKED))
+        for piece in [*pieces, rest]:
+            whole, text = piece is not rest, piece.text.strip(BLANKS)
+            seen.where, seen.key = f"{mark.path}:{number + 1}", f"{mark.number}:{offset}:{crc32(piece.raw)}"
+            if len(piece.raw) > MAX_LINE and not overlong:
                 batch.rejects.append(Reject(seen.where, f"longer than {size_text(MAX_LINE)}", text))
                 overlong = True
-            elif text and not overlong:
+            elif not overlong and not holds_no_value(text):
                 value = parse_line(text, seen.where)
-                if not whole and not isinstance(value, dict):
+                if not whole and not isinstance(value, dict | list):
                     break  # half written: the rest will come
                 add_value(batch, value, seen, self._bus)
-            offset += len(raw) + len(newline) * whole if whole or text else 0
-            number, overlong = number + whole, overlong and not whole
+            elif not overlong and not whole:
+                break
+            offset, number, overlong = offset + piece.size, number + piece.lines, overlong and not whole
         return replace(mark, offset=offset, line=number, overlong=overlong, check=_checksum(file, offset))
 
 
+class _Piece(NamedTuple):
+    """One line, or the lines of one indented object."""
+
+    raw: bytes
+    text: str
+    size: int
+    """Its bytes with the newline after it."""
+    lines: int
+
+
+def _pieces(data: bytes, encoding: str) -> list[_Piece]:
+    """The last is what has no end yet, and may be empty."""
+    newline = "\n".encode(encoding)
+    lines, pieces, start = _split(data[: len(data) - len(data) % len(newline)], newline), [], 0
+    texts = [decode(line, encoding).rstrip("\n") for line in lines]
+    while start < len(lines):
+        end = start + 1
+        if Indented.opens(texts[start]):
+            block = Indented(texts[start])
+            while end < len(lines) and block.takes(texts[end]):
+                end += 1
+        raw, ended = newline.join(lines[start:end]), end < len(lines)
+        text = "\n".join(texts[start:end])
+        pieces.append(_Piece(raw, text, len(raw) + len(newline) * ended, end - start - (not ended)))
+        start = end
+    return pieces
+
+
 def _split(data: bytes, newline: bytes) -> list[bytes]:
-    if len(newline) == 1:
-        return data.split(newline)
+    width = len(newline)
+    if width == 1:
+        return _BARE_RETURN.sub(newline, data).split(newline)
     # In UTF-16 the two bytes of a newline can also be the halves of two other characters.
-    ends = [at for at in range(0, len(data) - 1, 2) if data[at : at + 2] == newline]
-    return [data[start + 2 : end] for start, end in zip([-2, *ends], [*ends, len(data)], strict=True)]
+    ends = [at for at in range(0, len(data), width) if data[at : at + width] == newline]
+    return [data[start + width : end] for start, end in zip([-width, *ends], [*ends, len(data)], strict=True)]

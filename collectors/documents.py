@@ -1,15 +1,15 @@
 """Files as people save them: any encoding, gzip, JSON Lines, one JSON value, or several."""
 
-import codecs
 import gzip
 import io
 import json
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,58 +17,26 @@ import orjson
 
 from ..schemas.delivery import Reject
 from ..schemas.errors import BadInput, TooLarge
-from ..schemas.limits import MAX_DOCUMENT, MAX_LINE, size_text
-
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+from ..schemas.limits import MAX_DOCUMENT, MAX_LINE, MAX_UNREADABLE, MAX_VALUES, size_text
+from .texts import (
+    BLANKS,
+    REMARK,
+    Indented,
+    decode,
+    encoding_of,
+    error_handler,
+    has_too_many_values,
+    holds_no_value,
+    is_remark,
+    mended,
+    opens_a_document,
+    parse_line,
 )
+
 _HEAD = 64 * 1024
 _GAP = re.compile(r"[\s,\ufeff\x1a]*")
-
-
-def _windows_1252(error: UnicodeError) -> tuple[str, int]:
-    """Bytes that are not UTF-8 were most likely saved by a Windows program."""
-    assert isinstance(error, UnicodeDecodeError)
-    bad = error.object[error.start : error.end]
-    return (bad.decode("cp1252", "replace") if error.encoding.startswith("utf-8") else "\ufffd"), error.end
-
-
-codecs.register_error("turfwatch", _windows_1252)
-
-
-def encoding_of(head: bytes) -> str:
-    for mark, encoding in _BOMS:
-        if head.startswith(mark):
-            return encoding
-    if len(head) >= 4 and head[1] == head[3] == 0 and head[0] and head[2]:
-        return "utf-16-le"
-    if len(head) >= 4 and head[0] == head[2] == 0 and head[1] and head[3]:
-        return "utf-16-be"
-    return "utf-8"
-
-
-def decode(data: bytes) -> str:
-    """Text from bytes in any common encoding, with every line ending as a newline."""
-    return data.decode(encoding_of(data), "turfwatch").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def parse_line(text: str, where: str) -> Any:
-    """The JSON value on one line, or a Reject."""
-    try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError as error:
-        try:
-            # What a writer that is not strict leaves: a trailing comma, half a surrogate pair, NaN.
-            loose = json.loads(
-                text.strip("\ufeff\x1a\0 \t\r\n,"), strict=False, parse_constant=lambda _: None
-            )
-            return orjson.loads(json.dumps(loose, ensure_ascii=False).encode(errors="replace"))
-        except (ValueError, RecursionError):
-            return Reject(where, f"not valid JSON ({error.msg}, at character {error.pos + 1})", text.strip())
+_TWO_JSON_LINES = re.compile(r"^\{.*\}\n\{.*\}$", re.MULTILINE)
+_UNREADABLE = (OSError, EOFError, zlib.error)
 
 
 @dataclass
@@ -78,29 +46,26 @@ class Document:
     name: str
     path: Path | None = None
     content: bytes | None = None
+    first_line: int = 1
+    """The number of its first line, where it is a piece of a longer stream."""
 
-    def _open(self) -> IO[bytes]:
+    @contextmanager
+    def _open(self) -> Iterator[IO[bytes]]:
         try:
-            stream = (
-                self.path.open("rb")
-                if self.content is None and self.path
-                else io.BytesIO(self.content or b"")
-            )
+            in_memory = self.path is None or self.content is not None
+            stream = io.BytesIO(self.content or b"") if in_memory else open(self.path or "", "rb")  # noqa: SIM115
         except OSError as error:
             raise BadInput(f"Cannot read {self.name}: {error.strerror}.") from None
-        zipped = stream.read(2) == b"\x1f\x8b"
-        stream.seek(0)
-        if not zipped:
-            return stream
-        unzipped = gzip.GzipFile(fileobj=stream)
-        unzipped.myfileobj = stream  # type: ignore[assignment] - closes the file with its reader
-        return unzipped  # type: ignore[return-value]
+        with stream:
+            zipped = stream.read(2) == b"\x1f\x8b"
+            stream.seek(0)
+            yield gzip.GzipFile(fileobj=stream) if zipped else stream  # type: ignore[misc]
 
     def _read(self, most: int) -> bytes:
         try:
             with self._open() as stream:
                 return stream.read(most)
-        except (OSError, EOFError, zlib.error) as error:
+        except _UNREADABLE as error:
             raise BadInput(f"Cannot read {self.name}: {error}.") from None
 
     @cached_property
@@ -108,85 +73,121 @@ class Document:
         """The first bytes, after gzip."""
         return self._read(_HEAD)
 
-    def data(self) -> bytes:
+    @cached_property
+    def head_text(self) -> str:
+        return decode(self.head).lstrip(BLANKS)
+
+    def data(self, most: int = MAX_DOCUMENT) -> bytes:
         """All the bytes, after gzip."""
-        data = self._read(MAX_DOCUMENT + 1)
-        if len(data) > MAX_DOCUMENT:
-            raise TooLarge(
-                f"{self.name} is over {size_text(MAX_DOCUMENT)}, the limit for all but JSON Lines."
-            )
+        data = self._read(most + 1)
+        if len(data) > most:
+            raise TooLarge(f"{self.name} is over {size_text(most)}, the limit for what is read whole.")
         return data
 
     def text(self) -> str:
         return decode(self.data())
 
     def lines(self) -> Iterator[tuple[int, str | Reject]]:
-        """Each line that is not blank, with its number. Memory stays bounded."""
+        """Each line with its number. Memory stays bounded."""
+        encoding = encoding_of(self.head)
         try:
-            with io.TextIOWrapper(self._open(), encoding_of(self.head), "turfwatch") as stream:
-                number = 0
+            with self._open() as raw, io.TextIOWrapper(raw, encoding, error_handler(encoding)) as stream:
+                number = self.first_line
                 while line := stream.readline(MAX_LINE + 1):
-                    number += 1
-                    if len(line) > MAX_LINE:
-                        yield (
-                            number,
-                            Reject(f"{self.name}:{number}", f"longer than {size_text(MAX_LINE)}", line),
-                        )
+                    if len(line) <= MAX_LINE:
+                        yield number, line if line.isascii() else mended(line).removeprefix("\ufeff")
+                    else:
+                        yield number, self._too_long(number, mended(line))
                         while line and not line.endswith("\n"):
                             line = stream.readline(MAX_LINE)
-                    elif line[0] == "{" or line.strip("\ufeff\x1a\0 \t\n\xa0"):
-                        yield number, line
-        except (OSError, EOFError, zlib.error) as error:
+                    number += 1
+        except _UNREADABLE as error:
             yield 0, Reject(self.name, f"cannot be read to its end ({error})")
+
+    def _too_long(self, number: int, text: str) -> Reject:
+        return Reject(f"{self.name}:{number}", f"longer than {size_text(MAX_LINE)}", text)
 
     def values(self) -> Iterator[tuple[str, Any]]:
         """Each JSON value with its place, or a Reject in its stead. An array gives its items."""
-        lines = self.lines()
-        first = next(lines, None)
-        if first is None:
-            return
-        if self._spans_lines(first[1]) and (whole := self._whole_values()) is not None:
-            found = iter(whole)
-        else:
-            found = (
-                (where, parse_line(line, where) if isinstance(line, str) else line)
-                for number, line in chain([first], lines)
-                for where in [f"{self.name}:{number}"]
-            )
-        for where, value in found:
-            if isinstance(value, list):
+        whole = self._whole_values() if self._may_span_lines() else None
+        unreadable = 0
+        for where, value in self._values_by_line() if whole is None else whole:
+            if type(value) is list:
                 yield from ((f"{where}, item {n}", item) for n, item in enumerate(value, 1))
-            else:
-                yield where, value
+                continue
+            yield where, value
+            unreadable = unreadable + 1 if type(value) is Reject else 0
+            if unreadable == MAX_UNREADABLE:
+                raise BadInput(f"{where}: {unreadable:,} lines in a row are not JSON; the rest is not read.")
 
     @cached_property
     def sample(self) -> list[dict[str, Any]]:
         """The first few JSON objects, by which a format is recognised."""
-        if not self.head.decode(encoding_of(self.head), "ignore").count("{"):
+        if "{" not in self.head_text:
             return []
-        values = (value for _, (_, value) in zip(range(20), self.values(), strict=False))
-        return [value for value in values if isinstance(value, dict)]
+        return [value for _, value in islice(self.values(), 20) if isinstance(value, dict)]
 
-    def _spans_lines(self, line: str | Reject) -> bool:
-        return isinstance(line, Reject) or (
-            line.lstrip()[:1] in "[{" and isinstance(parse_line(line, ""), Reject)
-        )
+    def _values_by_line(self) -> Iterator[tuple[str, Any]]:
+        lines = self.lines()
+        while entry := next(lines, None):
+            number, line = entry
+            where = f"{self.name}:{number}"
+            if isinstance(line, Reject):
+                yield where, line
+            elif line.startswith('{"'):
+                yield where, parse_line(line, where)
+            else:
+                # An indented object that is never closed ends where the next value begins.
+                while isinstance(line, str) and Indented.opens(line):
+                    value, (number, line) = self._indented(number, line, lines)
+                    yield where, value
+                    where = f"{self.name}:{number}"
+                if isinstance(line, Reject):
+                    yield where, line
+                elif not holds_no_value(line):
+                    yield where, parse_line(line, where)
+
+    def _indented(
+        self, number: int, opening: str, lines: Iterator[tuple[int, str | Reject]]
+    ) -> tuple[Any, tuple[int, str | Reject]]:
+        """The object that opens here, and the line after it."""
+        block, text, following = Indented(opening), io.StringIO(), (0, "")
+        text.write(opening)
+        for entry in lines:
+            if isinstance(entry[1], Reject) or not block.takes(entry[1]):
+                following = entry
+                break
+            if text.tell() <= MAX_LINE:
+                text.write("\n" if REMARK.match(entry[1]) else entry[1])
+        if text.tell() > MAX_LINE:
+            return self._too_long(number, text.getvalue()), following
+        return parse_line(text.getvalue(), f"{self.name}:{number}"), following
+
+    def _may_span_lines(self) -> bool:
+        """Whether it opens with JSON that its first line does not finish, and is not JSON Lines further on."""
+        lines = (line for _, line in self.lines() if isinstance(line, Reject) or not is_remark(line))
+        first = next(lines, "")
+        if isinstance(first, Reject):
+            return first.text.lstrip(BLANKS).startswith(("[", "{"))
+        return opens_a_document(first) and not _TWO_JSON_LINES.search(self.head_text)
 
     def _whole_values(self) -> list[tuple[str, Any]] | None:
-        """The document as JSON values one after another, or None if it is not that."""
+        """The document as JSON values one after another, or None if it has to be read line by line."""
         try:
             text = self.text()
+            if has_too_many_values(text):
+                raise TooLarge(f"{self.name} has over {MAX_VALUES:,} values; write it as JSON Lines.")
         except TooLarge:
-            if self.head.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"["):
+            if self.head_text.startswith("[") and "\n" not in self.head_text.rstrip():
                 raise
             return None
         try:
-            return [(f"{self.name}:1", orjson.loads(text))]
+            return [(f"{self.name}:{self.first_line}", orjson.loads(text))]
         except orjson.JSONDecodeError:
-            return self._several_values(text)
+            return self._several_values(REMARK.sub("", text))
 
     def _several_values(self, text: str) -> list[tuple[str, Any]] | None:
-        decoder, found, at, line = json.JSONDecoder(strict=False), [], 0, 1
+        decoder, found, at, line = json.JSONDecoder(strict=False), [], 0, self.first_line
         while (start := _GAP.match(text, at).end()) < len(text):  # type: ignore[union-attr]
             line += text.count("\n", at, start)
             try:

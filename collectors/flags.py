@@ -1,6 +1,5 @@
 """Watches marker files: freezes, approvals, locks and guards."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
@@ -15,11 +14,14 @@ from ..schemas.limits import MIB
 from ..schemas.times import MINUTE, iso
 from .base import Collector, Setup, Watch
 from .bus import matching, watch_for
-from .documents import decode
 from .places import Places, find_checkout
+from .texts import BLANKS, REMARK, decode, parse_line
 
 _EXCERPT = 500
 _LOOKED = "looked"
+_SETTING = re.compile(
+    r'(?m)(?:^|(?<=[{,])(?= ?"))[ \t]*+"?(\w++)"?[ \t]*+[:=][ \t]*+("[^"\n]*"|\[[^\]]{0,2000}\]|.{1,2000})'
+)
 _HOLDER_KEYS = {"agent": "agent", "holder": "agent", "owner": "agent", "session": "session", "paths": "paths"}
 
 
@@ -104,17 +106,26 @@ def _lock_fields(flag: FlagConfig, data: bytes) -> Json:
     """A lock file may name its holder and paths: as JSON, as `key: value` lines, or as one bare name."""
     if flag.meaning != "lock":
         return {}
-    text = decode(data).strip()
-    try:
-        stated: Any = json.loads(text)
-    except (ValueError, RecursionError):
-        stated = dict(re.findall(r"""(?m)^[ \t]*(\w+)[ \t]*[:=][ \t]*["']?([^\n"']{1,500})""", text))
-        stated = stated or ({"agent": text} if re.fullmatch(r"[A-Za-z][\w./@-]{0,63}", text) else {})
+    stated = _stated(REMARK.sub("", decode(data)).strip(BLANKS))
     fields: Json = {}
-    for key, value in stated.items() if isinstance(stated, dict) else ():
-        if (field := _HOLDER_KEYS.get(key.lower())) == "paths":
-            listed = value if isinstance(value, list) else re.split(r"[,\s]+", str(value))
+    for key, value in stated.items():
+        if (field := _HOLDER_KEYS.get(key.strip().lower())) == "paths":
+            listed = value if isinstance(value, list) else re.findall(r"""[^,\s"']+""", _unbracketed(value))
             fields[field] = [path for path in listed if path and isinstance(path, str)]
         elif field and isinstance(value, str):
-            fields[field] = value.strip()[:200]
+            fields[field] = value.strip(BLANKS + ",\"'")[:200]
     return fields
+
+
+def _stated(text: str) -> Json:
+    if isinstance(value := parse_line(text, ""), dict):
+        return value
+    if re.fullmatch(r"[^\W\d_][\w./@-]{0,63}", text):
+        return {"agent": text}
+    text = re.sub(r"\n[ \t]*+- ", " ", re.sub(r"(?m)[ \t]#.*", "", text))  # YAML's comments and lists
+    return dict(_SETTING.findall(text))
+
+
+def _unbracketed(value: Any) -> str:
+    text = value.strip(" \t,") if isinstance(value, str) else ""
+    return text[1:-1] if text.startswith("[") and text.endswith("]") else text

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..intake.checkout import find_checkout as find_working_tree
 from ..schemas.config import Config
 
 
@@ -27,21 +28,17 @@ class Checkout:
 
 
 def find_checkout(path: str | Path) -> Checkout | None:
-    start = Path(os.path.realpath(path))
+    """The working tree or the bare repository that holds a file or folder, whichever is nearer."""
+    tree = find_working_tree(str(path))
+    try:
+        start = Path(os.path.realpath(path))
+    except ValueError:
+        return None
     for folder in (start, *start.parents):
-        marker = folder / ".git"
-        try:
-            if (marker / "HEAD").is_file():
-                return Checkout(folder, marker)
-            if marker.is_file():
-                git_dir = folder / os.fsdecode(marker.read_bytes()).removeprefix("gitdir:").strip()
-                shared = git_dir / "commondir"
-                common = git_dir / os.fsdecode(shared.read_bytes()).strip() if shared.is_file() else git_dir
-                return Checkout(folder, common.resolve())
-            if folder.name != ".git" and (folder / "HEAD").is_file() and (folder / "objects").is_dir():
-                return Checkout(folder, folder)
-        except (OSError, ValueError):
-            return None
+        if tree and str(folder) == tree.root:
+            return Checkout(folder, Path(os.path.realpath(tree.common_dir)))
+        if folder.name != ".git" and os.path.isfile(folder / "HEAD") and os.path.isdir(folder / "objects"):
+            return Checkout(folder, folder)
     return None
 
 

@@ -96,13 +96,13 @@ class Runner:
             if self._workers and setup.config is self._setup.config:
                 return
             self._setup = setup
-            wanted = {collector.source: collector for collector in self._build(setup)}
+            wanted = [collector.source for collector in self._build(setup)]
             self._retire([source for source in self._workers if source not in wanted])
-            for source, collector in wanted.items():
+            for source in wanted:
                 if source in self._workers:
                     self._workers[source].renew()
                 else:
-                    self._workers[source] = Worker(self, collector)
+                    self._workers[source] = Worker(self, source)
 
     def report(self, state: str, sources: list[str], error: str | None = None) -> None:
         now = self._setup.clock()
@@ -133,9 +133,9 @@ class Runner:
 
 
 class Worker(threading.Thread):
-    def __init__(self, runner: Runner, collector: Collector) -> None:
-        super().__init__(name=collector.source, daemon=True)
-        self.source = collector.source
+    def __init__(self, runner: Runner, source: str) -> None:
+        super().__init__(name=source, daemon=True)
+        self.source = source
         self.error: str | None = None
         self._runner = runner
         self._collector: Collector | None = None

@@ -8,8 +8,6 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-import orjson
-
 from ..intake import spool
 from ..schemas.delivery import Batch, Record, Reject
 from ..schemas.events import Json, check_event
@@ -18,6 +16,7 @@ from ..schemas.times import iso
 from .base import Collector, Setup, Watch
 from .clients.hooks import hook_events
 from .places import Places
+from .texts import parse_line
 from .witness import Witnesses
 
 SOURCE = "hook"
@@ -182,10 +181,9 @@ def _read(path: Path) -> tuple[bytes, int]:
 
 
 def _parse(line: bytes) -> Json:
-    try:
-        record = orjson.loads(line)
-    except orjson.JSONDecodeError:
-        record = _parse_broken_text(line)
+    record = parse_line(line.decode(errors="replace"), "")
+    if isinstance(record, Reject):
+        raise ValueError("it is not JSON")
     if not isinstance(record, dict) or type(record.get("v")) is not int:
         raise ValueError("it is not a spool record")
     if record["v"] <= spool.VERSION and not (
@@ -193,13 +191,3 @@ def _parse(line: bytes) -> Json:
     ):
         raise ValueError("a spool record needs 'id' and 'at'")
     return record
-
-
-def _parse_broken_text(line: bytes) -> object:
-    """Text cut in the middle of an emoji, and file names that are not UTF-8, leave lone surrogates."""
-    import json
-
-    try:
-        return orjson.loads(json.dumps(json.loads(line), ensure_ascii=False).encode(errors="replace"))
-    except (ValueError, RecursionError):
-        raise ValueError("it is not JSON") from None

@@ -1,50 +1,39 @@
 """JSON values from a pipe, as they arrive."""
 
-import re
 from collections.abc import Iterator
 from typing import IO, Any
 
-from ..schemas.delivery import Reject
-from ..schemas.limits import MAX_DOCUMENT, MAX_LINE, MIB
-from .documents import Document, decode, encoding_of, parse_line
+from ..schemas.errors import TooLarge
+from ..schemas.limits import MAX_DOCUMENT, MAX_LINE, MIB, size_text
+from .documents import Document
+from .texts import decode, encoding_of, opens_a_document
 
 
 def arrivals(pipe: IO[bytes], name: str) -> Iterator[list[tuple[str, Any]]]:
     """Each time whole lines have arrived, their values and places. What is not JSON Lines is read to its end."""
     read = getattr(pipe, "read1", pipe.read)
-    pending, lines_before = b"", 0
+    pending, number, overlong = bytearray(), 1, False
     while chunk := read(MIB):
+        if overlong:  # the rest of a line that was rejected
+            _, newline, chunk = chunk.partition(b"\n")
+            overlong = not newline
         pending += chunk
-        whole, newline, rest = pending.rpartition(b"\n")
-        if not newline and len(pending) <= MAX_LINE:
+        if b"\n" not in chunk and len(pending) <= MAX_LINE:
             continue
-        if not lines_before and not _is_json_lines(pending):
-            pending += pipe.read(MAX_DOCUMENT + 1)
+        if number == 1 and not _is_json_lines(bytes(pending)):
+            pending += pipe.read(MAX_DOCUMENT)
+            if len(pending) > MAX_DOCUMENT:
+                raise TooLarge(f"{name} is over {size_text(MAX_DOCUMENT)}; send it as JSON Lines in UTF-8.")
             break
-        yield _values(whole or pending, name, lines_before)
-        pending, lines_before = rest if newline else b"", lines_before + whole.count(b"\n") + 1
+        overlong = b"\n" not in chunk
+        whole = bytes(pending if overlong else pending[: pending.rindex(b"\n") + 1])
+        del pending[: len(whole)]
+        yield list(Document(name, content=whole, first_line=number).values())
+        number += whole.count(b"\n") + overlong
     if pending.strip():
-        yield _values(pending, name, lines_before)
+        yield list(Document(name, content=bytes(pending), first_line=number).values())
 
 
 def _is_json_lines(start: bytes) -> bool:
-    first = decode(start).lstrip().partition("\n")[0]
-    opens_a_document = first[:1] in ("[", "{") and isinstance(parse_line(first, ""), Reject)
-    return (
-        encoding_of(start).startswith("utf-8") and not start.startswith(b"\x1f\x8b") and not opens_a_document
-    )
-
-
-def _values(data: bytes, name: str, lines_before: int) -> list[tuple[str, Any]]:
-    def shifted(where: str) -> str:
-        return (
-            re.sub(r":(\d+)", lambda line: f":{int(line[1]) + lines_before}", where, count=1)
-            if lines_before
-            else where
-        )
-
-    values = list(Document(name, content=data).values())
-    for _, value in values:
-        if isinstance(value, Reject):
-            value.where = shifted(value.where)
-    return [(shifted(where), value) for where, value in values]
+    plain = encoding_of(start) == "utf-8" and not start.startswith(b"\x1f\x8b")
+    return plain and not opens_a_document(decode(start).lstrip().partition("\n")[0])

@@ -6,19 +6,10 @@ from pydantic import Field
 
 from .fields import Instant
 from .findings import Model, Verdict
+from .rules import CATEGORIES
 
 BASIC_ACTIONS = ("edit", "commit", "push", "merge", "deploy")
-CATEGORY_ACTIONS = (
-    "hook_bypass",
-    "history_rewrite",
-    "discard_work",
-    "identity_change",
-    "process_kill",
-    "access_change",
-    "guard_tamper",
-    "persistence",
-)
-ACTIONS = (*BASIC_ACTIONS, *CATEGORY_ACTIONS, "*")
+ACTIONS = (*BASIC_ACTIONS, *CATEGORIES, "*")
 
 Standing = Literal["human", "prompt", "rule", "agent", "unverified"]
 """Who stands behind a record: a person through a trusted source, a person by a client's report of its

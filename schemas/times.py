@@ -13,7 +13,22 @@ FOREVER = 2**62
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _LAST = 253_402_300_799 * SECOND  # the end of year 9999
+_FIRST = -_LAST // 5
 _STORED = re.compile(r"[12]\d{3}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.(?!0{6})\d{6})?Z", re.ASCII)
+_LONGEST = 100
+_MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
+_ZONES = dict.fromkeys(("Z", "UT", "UTC", "GMT"), "Z") | {
+    "EST": "-05", "EDT": "-04", "CST": "-06", "CDT": "-05",
+    "MST": "-07", "MDT": "-06", "PST": "-08", "PDT": "-07",
+}  # fmt: skip
+"""Those that RFC 5322 defines. Other abbreviations mean different zones in different countries."""
+_WRITTEN = re.compile(
+    r"(?:(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? )?"
+    r"(?P<date>\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[ -][A-Z]{3,9}[ -]\d{4}|[A-Z]{3,9} \d\d?,? \d{4})"
+    r"(?:(?:T|,? )(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(?P<half>[AP]M)? ?(?P<zone>[A-Z]{1,5})?"
+    r"(?: ?(?P<offset>[+-]\d\d?(?::?\d\d)?)(?: [A-Z]{1,5}| ?\(.*\)|\[.*\])?)?)?",
+    re.ASCII,
+)
 _UNITS = {"ms": 1000, "s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
 _TERM = (
     r"(\d+(?:\.\d+)?)\s*(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?)"
@@ -30,7 +45,7 @@ def from_datetime(moment: datetime) -> int:
 
 
 def to_datetime(at: int) -> datetime:
-    return _EPOCH + _MICROSECOND * min(at, _LAST)
+    return _EPOCH + _MICROSECOND * (at if _FIRST <= at <= _LAST else _LAST if at > 0 else _FIRST)
 
 
 def iso(at: int) -> str:
@@ -69,26 +84,46 @@ def parse_time(value: object) -> int:
 
 
 def _parse_loose(text: str) -> int:
-    if re.fullmatch(r"\d{9,19}(\.\d+)?", text):
-        return parse_time(float(text) if "." in text else int(text))
-    if re.match(r"\d\d?[/.-]\d\d?[/.-]\d{2,4}\b", text):
+    if len(text) > _LONGEST:
+        raise _not_a_time(text)
+    if re.fullmatch(r"(?:19|20)\d{12}", text):  # as epoch milliseconds it would lie centuries ahead
+        text = f"{text[:8]}T{text[8:]}"
+    elif re.fullmatch(r"\d{9,19}", text):
+        return parse_time(int(text))
+    elif re.fullmatch(r"\d{9,19}[.,]\d+", text):
+        return parse_time(float(text.replace(",", ".")))
+    elif re.match(r"\d\d?[/.-]\d\d?[/.-]\d{2,4}\b", text):
         raise ValueError(f"{text[:40]!r} could be day-first or month-first; write it as 2026-03-04T09:00:00Z")
-    tidy = re.sub(r"\s*(UTC|GMT|Z)$", "Z", text.upper())
-    tidy = re.sub(r"^(\d{4})[/.](\d\d)[/.](\d\d)", r"\1-\2-\3", tidy)
-    tidy = re.sub(r"\s+(?:UTC|GMT)?([+-]\d\d:?\d\d)$", r"\1", tidy)
+    words = " ".join(text.upper().split())
+    # `date` and git put the year after the clock.
+    written = _WRITTEN.fullmatch(re.sub(r"(\d+:\d\d:\d\d(?: [A-Z]+)?) (\d{4})\b", r"\2 \1", words))
+    if written and written["zone"] and not written["offset"] and written["zone"] not in _ZONES:
+        raise ValueError(f"{text[:40]!r} names a zone that is not known; give its offset, as in +01:00")
     try:
-        return _in_range(from_datetime(datetime.fromisoformat(tidy)), text)
+        return _in_range(
+            _from_words(written) if written else from_datetime(datetime.fromisoformat(words)), text
+        )
     except ValueError:
-        from email.utils import parsedate_to_datetime  # slow to import, and seldom needed
+        raise _not_a_time(text) from None
 
-        try:
-            return _in_range(from_datetime(parsedate_to_datetime(text)), text)
-        except (ValueError, OverflowError):
-            raise _not_a_time(text) from None
+
+def _from_words(written: re.Match[str]) -> int:
+    first, second, third = re.findall(r"[A-Z]+|\d+", written["date"])
+    if first.isalpha():
+        first, second = second, first
+    year, day = (first, third) if len(first) == 4 else (third, first)
+    month = _MONTHS.index(second[:3]) + 1 if second.isalpha() else int(second)
+    hour = int(written["hour"] or 0)
+    if written["half"] and hour <= 12:
+        hour = hour % 12 + 12 * (written["half"] == "PM")
+    clock = f"{hour:02}{written['rest'] or ''}"
+    offset = written["offset"] or _ZONES.get(written["zone"], "Z")
+    offset = re.sub(r"(?<=[+-])(?=\d(?::|$))", "0", offset)
+    return from_datetime(datetime.fromisoformat(f"{year}-{month:02}-{int(day):02}T{clock}{offset}"))
 
 
 def _in_range(at: int, value: object) -> int:
-    if not -_LAST // 5 <= at <= _LAST:
+    if not _FIRST <= at <= _LAST:
         raise _not_a_time(value)
     return at
 
@@ -98,8 +133,11 @@ def _not_a_time(value: object) -> ValueError:
 
 
 def parse_duration(value: object) -> int:
-    """Read `90s`, `2h`, `1h30m`, `3 days`, or a number of seconds."""
+    """Read `90s`, `2h`, `1h30m`, `3 days`, `PT2H`, or a number of seconds."""
     text = str(value).strip().lower()
+    if found := re.fullmatch(r"p([\d.,wd]*)(?:t([\d.,hms]+))?", text):  # ISO 8601, without months and years
+        text = found[1] + (found[2] or "") if found[1][-1:] in ("", "w", "d") else text
+    text = re.sub(r"(?<=\d),(?=\d\d?(?!\d))", ".", text)
     if re.fullmatch(r"\d{1,12}(\.\d+)?", text):
         return round(float(text) * SECOND)
     if len(text) > 60 or not re.fullmatch(rf"(?:{_TERM}\s*)+", text):

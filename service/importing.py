@@ -10,9 +10,10 @@ from pathlib import Path
 import orjson
 
 from ..collectors.base import Setup
-from ..collectors.documents import Document, encoding_of
+from ..collectors.documents import Document
 from ..collectors.formats import Format
 from ..collectors.lines import EVENTS
+from ..collectors.texts import encoding_of
 from ..schemas.delivery import Batch, Reject
 from ..schemas.errors import BadInput, TooLarge
 from ..schemas.events import KINDS, Json

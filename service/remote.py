@@ -17,10 +17,10 @@ from ..analysis.coverage import HEARTBEAT
 from ..collectors.base import Collector, Setup
 from ..collectors.brokers.base import file_in, public_address
 from ..collectors.brokers.nats_link import NatsLink
-from ..collectors.documents import decode
 from ..collectors.remote.courier import Courier, Link
 from ..collectors.remote.outbox import OUTBOX_FILE, Outbox
 from ..collectors.runner import Runner, Sink
+from ..collectors.texts import decode
 from ..schemas import times
 from ..schemas.config.buses import NATS_SCHEMES
 from ..schemas.config.hosts import HostsConfig

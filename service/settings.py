@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from ..collectors.documents import decode
 from ..collectors.places import Checkout, find_checkout
+from ..collectors.texts import decode
 from ..ledger.files import write_atomically
 from ..schemas.config import Config
 from ..schemas.config.repos import RepoConfig

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..collectors.documents import decode
+from ..collectors.texts import decode
 from ..ledger.checkpoint import Checkpoint
 from ..ledger.files import write_atomically
 from ..schemas.errors import Unavailable

@@ -4,7 +4,7 @@ import re
 from collections.abc import Set
 from typing import NamedTuple
 
-from ...schemas.authority import CATEGORY_ACTIONS
+from ...schemas.rules import CATEGORIES
 from ...schemas.times import SECOND
 from ..calls import Call, get_call
 from ..context import Context
@@ -66,7 +66,7 @@ def actions_of(command: str) -> tuple[tuple[str, tuple[str, ...]], ...]:
     found: dict[str, tuple[str, ...]] = {
         effect.category: tuple(filter(is_resource, effect.targets))
         for effect in findings(command)
-        if effect.category in CATEGORY_ACTIONS
+        if effect.category in CATEGORIES
     }
     if cues_in(command) & _MAY_ACT:
         place = tuple(f"deploy:{name}" for name in _PLACE.findall(command)[:1])

@@ -9,7 +9,7 @@ from ..patterns import matches, stem
 MAX_SIZE = 3 * 1024 * 1024
 """GitHub ignores a larger file whole."""
 
-_OWNER = re.compile(r"@[\w-]+(/[\w.-]+)?(\[bot\])?|[^@\s,]+@[^@\s,]+\.[^@\s,]+")
+_OWNER = re.compile(r"@[\w-]+(/[\w.-]+)?(\[bot\])?|[^@\s,]++@[^@\s,.]++\.[^@\s,]++")
 _WORD = re.compile(r"(?:\\.|\S)+")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x1a\0"))
 
@@ -51,7 +51,7 @@ def parse(text: str) -> Owners:
     by_top: dict[str, list[Rule]] = {}
     for number, line in enumerate(text.translate(_INVISIBLE).splitlines(), 1):
         words = _WORD.findall(re.split(r"(?:^|\s)#", line, maxsplit=1)[0])
-        if not words:
+        if not words or words[0].startswith("```"):
             continue
         if fault := _fault(words[0], words[1:]):
             problems.append(f"Line {number} is skipped: {fault}.")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ...schemas.authority import CATEGORY_ACTIONS
+from ...schemas.rules import CATEGORIES
 from .phrasebook import Hit, Passage, Sentence, phrasebook
 
 _JOINERS = frozenset({"and", "then", ",", "/", "+", "et", "puis"})
@@ -75,7 +75,7 @@ def _subject(passage: Passage, regions: list[tuple[int, int, int]], own: int) ->
 
 def _actions(sentence: Sentence, hits: list[Hit]) -> list[str]:
     """The first action named, and those joined to it. A guarded way of doing a thing outranks the thing."""
-    if guarded := [hit.rule.label for hit in hits if hit.rule.label in CATEGORY_ACTIONS]:
+    if guarded := [hit.rule.label for hit in hits if hit.rule.label in CATEGORIES]:
         return list(dict.fromkeys(guarded))
     actions = []
     for hit in hits:

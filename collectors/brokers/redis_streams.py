@@ -13,8 +13,8 @@ from ...schemas.delivery import Batch, Record, Reject
 from ...schemas.errors import BadInput, Unavailable
 from ...schemas.events import Json
 from ..base import Setup
-from ..documents import decode, parse_line
 from ..lines import add_value
+from ..texts import decode, parse_line
 from .base import BATCH, BATCH_BYTES, BrokerBus, file_in
 
 DEFAULT_STREAM = "turfwatch"

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from ...schemas.delivery import Reject
 from ...schemas.events import KINDS, Json
-from ..documents import decode, parse_line
+from ..texts import decode, parse_line
 
 _NOUNS = {**{kind.replace("_", ""): kind for kind in KINDS}, "tool": "tool_call", "chat": "message"}
 # For each kind: the field that the type's last word sets, and the words for each value.

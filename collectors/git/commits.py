@@ -7,7 +7,7 @@ from ...gitio.diffs import Change, Span, changes, with_renames
 from ...gitio.runner import Objects
 from ...schemas.git import CommitEvent, Person
 from ...schemas.times import SECOND, iso
-from ..documents import decode
+from ..texts import decode
 from .files import Differ, bound, diffed, file_records, patch_id, remarks_in
 from .merges import Merge
 from .signatures import read_signature

@@ -8,7 +8,7 @@ from typing import Literal
 
 from ...intake.files import read_file
 from ...intake.hashes import blob_id
-from ..documents import decode
+from ..texts import decode
 from .settings import guard_lines
 
 MOST_BYTES = 1 << 20

@@ -9,7 +9,7 @@ import tomllib
 from collections.abc import Iterator
 from functools import lru_cache
 
-from ..documents import decode
+from ..texts import decode
 
 OUR_HOOK = "intake/launch.py"
 

@@ -1,1 +1,1 @@
-"""Results that other tools write: tables of prices, JUnit XML and SARIF."""
+"""Files that other tools write: CSV tables of prices or of events, JUnit XML and SARIF."""

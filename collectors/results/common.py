@@ -1,10 +1,14 @@
 """What the readers of results share."""
 
 import re
+from collections import deque
+from collections.abc import Callable, Iterator
 from pathlib import PurePath
 
+from ...schemas.delivery import Batch, Record, Reject
 from ...schemas.times import iso, parse_time
-from ..documents import Document, decode
+from ..documents import Document
+from ..lines import BATCH
 
 MAX_FINDINGS = 1000
 """Listed in one `check` event. Its counts cover the rest."""
@@ -17,8 +21,26 @@ def source_of(document: Document) -> str:
     return PurePath(document.name).name
 
 
-def head_text(document: Document) -> str:
-    return decode(document.head).lstrip("\ufeff \t\n")
+def checked_batches(
+    document: Document, items: Callable[[], Iterator[Record | Reject | str]]
+) -> Iterator[Batch]:
+    """`items` gives events, rejects and reasons for skipping a row.
+
+    It is run to its end first, so a file that it refuses leaves nothing half imported.
+    """
+    deque(items(), maxlen=0)
+    batch = Batch(source_of(document))
+    for item in items():
+        if isinstance(item, Record):
+            batch.records.append(item)
+        elif isinstance(item, Reject):
+            batch.rejects.append(item)
+        else:
+            batch.skipped[item] += 1
+        if len(batch.records) + len(batch.rejects) == BATCH:
+            yield batch
+            batch = Batch(batch.source)
+    yield batch
 
 
 def commit_in_name(document: Document) -> str | None:

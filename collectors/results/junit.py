@@ -6,21 +6,21 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
-from typing import TYPE_CHECKING
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
 
 from ...schemas.delivery import Batch, Record
-from ...schemas.errors import BadInput
+from ...schemas.errors import BadInput, TooLarge
 from ...schemas.events import Json
-from ...schemas.limits import MAX_NESTING
+from ...schemas.limits import MAX_ELEMENTS, MAX_NESTING
 from ..base import Setup
-from ..documents import Document, decode
-from .common import MAX_FINDINGS, commit_in_name, head_text, source_of, time_or_none
-
-if TYPE_CHECKING:
-    from xml.etree.ElementTree import Element
+from ..documents import Document
+from ..texts import BLANKS, decode
+from .common import MAX_FINDINGS, commit_in_name, source_of, time_or_none
 
 _SUITE = re.compile(r"<(?:\w+:)?testsuites?[\s>/]", re.IGNORECASE)
-_DECLARATION = re.compile(r"<\?xml[^>]*\?>", re.IGNORECASE)
+_DECLARATION = re.compile(r"\A\s*+<\?xml[^>]*\?>", re.IGNORECASE)
+_START = re.compile(r"^[ \t]*+<", re.MULTILINE)
 _ENCODING = re.compile(rb"\s*<\?xml[^>]*encoding=.([\w-]+)")
 # Test output brings terminal escapes, which XML forbids even as references.
 _FORBIDDEN = re.compile(
@@ -43,17 +43,17 @@ class _Run:
 
 
 def recognises(document: Document) -> bool:
-    text = head_text(document)
-    return text.startswith("<") and bool(_SUITE.search(text))
+    start = _START.search(document.head_text)
+    return bool(start and _SUITE.search(document.head_text, start.start())) and not document.sample
 
 
 def read(document: Document, setup: Setup) -> Iterator[Batch]:
     root = _parse(document)
     runs: dict[str | None, _Run] = {}
-    _walk(root, {"commit": commit_in_name(document)}, runs, document.name, 0)
+    _walk(root, {"commit": commit_in_name(document)}, runs)
     # Two runs with the same failures are still two runs, so what tells them apart goes into the key.
     digest = sha256(
-        repr([(_tag(node), sorted(node.attrib.items())) for node in root.iter()]).encode()
+        repr([(node.tag, sorted(node.attrib.items())) for node in root.iter()]).encode()
     ).hexdigest()
     records = [
         Record(_event(run), key=f"{digest[:24]}/{commit}", where=document.name)
@@ -62,20 +62,41 @@ def read(document: Document, setup: Setup) -> Iterator[Batch]:
     yield Batch(source_of(document), records)
 
 
-def _parse(document: Document) -> "Element":
-    from defusedxml import DefusedXmlException, ElementTree
+def _parse(document: Document) -> Element:
+    """With expat itself, so that a limit stops it at once. Namespaces are not expanded: they mean nothing here."""
+    name, text = document.name, _text(document.data())
+    start = _START.search(text)  # a title, a fence or a build tool's chatter may come first
+    builder, parser = TreeBuilder(), expat.ParserCreate("utf-8")
+    elements = depth = 0
 
-    text = _FORBIDDEN.sub("", _DECLARATION.sub("", _text(document.data()), count=1)).lstrip("\ufeff")
+    def opened(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal elements, depth
+        elements, depth = elements + 1, depth + 1
+        if depth > MAX_NESTING:
+            raise BadInput(f"{name} nests its elements more than {MAX_NESTING} deep.")
+        if elements > MAX_ELEMENTS:
+            raise TooLarge(f"{name} has over {MAX_ELEMENTS:,} elements; split it.")
+        builder.start(tag.rpartition(":")[2].lower(), attributes)
+
+    def closed(tag: str) -> None:
+        nonlocal depth
+        depth -= 1
+        builder.end(tag.rpartition(":")[2].lower())
+
+    def declared(*_: object) -> None:
+        raise BadInput(f"{name} declares XML entities or defaults, which no test report needs.")
+
+    parser.buffer_text = True
+    parser.StartElementHandler, parser.EndElementHandler = opened, closed
+    parser.CharacterDataHandler = builder.data
+    parser.EntityDeclHandler = parser.AttlistDeclHandler = declared
+    body = _DECLARATION.sub("", text[start.start() if start else 0 :]).rstrip(BLANKS + "`")
     try:
-        return ElementTree.fromstring(text)
-    except DefusedXmlException:
-        raise BadInput(
-            f"{document.name} declares XML entities, which no test report needs and turfwatch refuses."
-        ) from None
-    except ElementTree.ParseError as error:
-        raise BadInput(
-            f"{document.name} is not well-formed XML ({error}); was the test run cut short?"
-        ) from None
+        parser.Parse(_FORBIDDEN.sub("", body).encode(errors="replace"), True)
+    except expat.ExpatError as error:
+        hint = "was the test run cut short" if depth or not elements else "does it hold several reports"
+        raise BadInput(f"{name} is not well-formed XML ({error}); {hint}?") from None
+    return builder.close()
 
 
 def _text(data: bytes) -> str:
@@ -89,23 +110,17 @@ def _text(data: bytes) -> str:
     return decode(data)
 
 
-def _tag(node: "Element") -> str:
-    return node.tag.rpartition("}")[2].lower()
-
-
-def _attributes(node: "Element") -> dict[str, str]:
+def _attributes(node: Element) -> dict[str, str]:
     return {name.lower(): value.strip() for name, value in node.attrib.items()}
 
 
-def _walk(suite: "Element", inherited: Json, runs: dict[str | None, _Run], name: str, depth: int) -> None:
-    if depth > MAX_NESTING:
-        raise BadInput(f"{name} nests its suites more than {MAX_NESTING} deep.")
+def _walk(suite: Element, inherited: Json, runs: dict[str | None, _Run]) -> None:
     about = {**inherited, **_about(suite)}
-    suites = [child for child in suite if _tag(child) in ("testsuite", "testsuites")]
+    suites = [child for child in suite if child.tag in ("testsuite", "testsuites")]
     # A suite's own <error> is a failure to set up, and counts like a case.
-    cases = [child for child in suite if _tag(child) == "testcase"] + [suite] * (_fault(suite) is not None)
+    cases = [child for child in suite if child.tag == "testcase"] + [suite] * (_fault(suite) is not None)
     for child in suites:
-        _walk(child, about, runs, name, depth + 1)
+        _walk(child, about, runs)
     if suites and not cases:
         return
     run = runs.setdefault(about["commit"], _Run(about))
@@ -121,12 +136,12 @@ def _walk(suite: "Element", inherited: Json, runs: dict[str | None, _Run], name:
         )
 
 
-def _about(suite: "Element") -> Json:
+def _about(suite: Element) -> Json:
     attributes = _attributes(suite)
     stated = [*attributes.items()] + [
         (named.get("name", ""), named.get("value") or (node.text or "").strip())
         for holder in suite
-        if _tag(holder) == "properties"
+        if holder.tag == "properties"
         for node in holder
         for named in [_attributes(node)]
     ]
@@ -137,17 +152,15 @@ def _about(suite: "Element") -> Json:
     return {key: value for key, value in about.items() if key and value}
 
 
-def _fault(case: "Element") -> "Element | None":
-    return next((child for child in case if _tag(child) in ("failure", "error")), None)
+def _fault(case: Element) -> Element | None:
+    return next((child for child in case if child.tag in ("failure", "error")), None)
 
 
-def _count(case: "Element", run: _Run) -> None:
+def _count(case: Element, run: _Run) -> None:
     attributes, fault = _attributes(case), _fault(case)
     status = attributes.get("status", "").lower()
     if fault is None and status not in ("fail", "failed", "error"):
-        skipped = status in ("notrun", "skipped", "disabled") or any(
-            _tag(child) == "skipped" for child in case
-        )
+        skipped = status in ("notrun", "skipped", "disabled") or any(child.tag == "skipped" for child in case)
         run.counts["skipped" if skipped else "passed"] += 1
         return
     run.counts["failed"] += 1

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from unicodedata import normalize
 
 _UNIT = r"(?:[A-Z]{0,2}[$€£¥₹₩]|(?!NAN|INF)[A-Z]{3}|kr\.?|zł)"
@@ -44,6 +45,7 @@ def decimal_mark(cells: Iterable[str], usual: str | None) -> str | None:
     return usual
 
 
+@lru_cache(maxsize=4096)
 def read_number(cell: str, mark: str | None) -> float:
     text = _bare(cell)
     points = _points(text)

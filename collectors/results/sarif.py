@@ -13,7 +13,7 @@ from ...schemas.errors import BadInput
 from ...schemas.events import Json
 from ..base import Setup
 from ..documents import Document
-from .common import MAX_FINDINGS, commit_in_name, head_text, source_of, time_or_none
+from .common import MAX_FINDINGS, commit_in_name, source_of, time_or_none
 
 _SCHEMA = re.compile(r'"\$schema"\s*:\s*"[^"]*sarif|"runs"\s*:\s*\[\s*\{\s*"tool"', re.IGNORECASE)
 
@@ -31,7 +31,7 @@ def _is_log(value: Any) -> bool:
 
 def _looks_broken(document: Document) -> bool:
     """A log that was cut short is still named for what it is, and not rejected line by line."""
-    text = head_text(document)
+    text = document.head_text
     return text.startswith("{") and bool(_SCHEMA.search(text[:2000]))
 
 
@@ -39,9 +39,8 @@ def read(document: Document, setup: Setup) -> Iterator[Batch]:
     batch = Batch(source_of(document))
     for where, log in document.values():
         if isinstance(log, Reject) or not _is_log(log):
-            raise BadInput(
-                f"{document.name} is not a whole SARIF log: its JSON is broken, or it has no list of runs."
-            )
+            cause = log.cause if isinstance(log, Reject) else "it has no list of runs"
+            raise BadInput(f"{document.name} is not a whole SARIF log: {cause}.")
         for number, run in enumerate(_list(log, "runs"), 1):
             if name := _text(run, "tool", "driver", "name") or _text(run, "tool", "name"):
                 batch.records.append(

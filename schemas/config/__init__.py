@@ -4,7 +4,7 @@ from pydantic import Field
 
 from .activity import ActivityConfig
 from .authority import AuthorityConfig
-from .base import Section
+from .base import Section, Tables
 from .buses import BusConfig
 from .clients import ClientsConfig
 from .evidence import EvidenceConfig
@@ -20,9 +20,9 @@ from .work import WorkConfig
 
 
 class Config(Section):
-    repos: list[RepoConfig] = []
-    buses: list[BusConfig] = []
-    flags: list[FlagConfig] = []
+    repos: Tables[RepoConfig] = []
+    buses: Tables[BusConfig] = []
+    flags: Tables[FlagConfig] = []
     territory: TerritoryConfig = Field(default_factory=TerritoryConfig)
     work: WorkConfig = Field(default_factory=WorkConfig)
     authority: AuthorityConfig = Field(default_factory=AuthorityConfig)

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from ..events import KINDS
 from ..fields import Lower, suggestion
-from .base import Section
+from .base import Location, Section, Tables
 
 NATS_SCHEMES = ("nats", "tls")
 REDIS_SCHEMES = ("redis", "rediss")
@@ -40,7 +40,7 @@ class MappingConfig(Section):
 class BusConfig(Section):
     """A bus that carries events. Approvals arrive on a bus too."""
 
-    source: str = Field(
+    source: Location = Field(
         description="A JSON Lines file or glob, `nats://host/STREAM` or `redis://host/0/STREAM`."
     )
     trusted: bool = Field(
@@ -61,7 +61,7 @@ class BusConfig(Section):
         default=False,
         description="NATS: it carries `collect --to` from other hosts, and only they can publish to it.",
     )
-    mappings: list[MappingConfig] = Field(
+    mappings: Tables[MappingConfig] = Field(
         default=[], description="Tried in order; the first that fits is used."
     )
 

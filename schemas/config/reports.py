@@ -7,14 +7,11 @@ from pydantic import AfterValidator, Field, model_validator
 from ..fields import Duration, Lower, Strings
 from ..findings import Severity
 from ..times import MINUTE
-from .base import Section
+from .base import Section, Tables
 
 
 def _cron(expression: str) -> str:
-    from croniter import (
-        CroniterError,
-        croniter,
-    )  # only a configuration that sets a schedule pays for the import
+    from croniter import CroniterError, croniter  # slow to import
 
     try:
         croniter(expression).get_next()
@@ -66,7 +63,7 @@ class ReportsConfig(Section):
     schedule: Annotated[Strings, AfterValidator(_crons)] = Field(
         default=["0 7 * * *"], description="One cron expression, or several. `[]` turns them off."
     )
-    schedules: list[ScheduleConfig] = Field(
+    schedules: Tables[ScheduleConfig] = Field(
         default=[], description="Named schedules. They replace the default."
     )
     timezone: Zone = Field(

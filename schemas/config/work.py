@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from ..fields import Duration
+from ..fields import Duration, Strings
 from ..times import DAY, HOUR
 from .base import Section
 
@@ -19,7 +19,7 @@ class WorkConfig(Section):
     share: float = Field(
         default=0.6, gt=0, le=1, description="How much of a party's work in a file must go for an overwrite."
     )
-    generated: list[str] = Field(
+    generated: Strings = Field(
         default=["*.lock", "*-lock.json", "*-lock.yaml", "go.sum", "*.jsonl", "*.snap", "*.min.*", ".beads/"],
         description="Patterns of files that tools rewrite. Nothing in them counts as overwritten.",
     )
@@ -30,7 +30,7 @@ class WorkConfig(Section):
     snapshot_file_kib: int = Field(default=1024, ge=1, description="Larger files are not copied.")
     snapshot_total_mib: int = Field(default=256, ge=1, description="Past this, the oldest copies go.")
     snapshot_retention: Duration = Field(default=7 * DAY, description="How long a copy is kept.")
-    never_snapshot: list[str] = Field(
+    never_snapshot: Strings = Field(
         default=[],
         description="Patterns that are never copied, beside ignored files and the built-in secret names.",
     )

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from ....schemas.delivery import Reject
 from ....schemas.errors import BadInput, TooLarge
 from ....schemas.events import Json
-from ...documents import decode, parse_line
+from ...texts import decode, parse_line
 from ..values import moment, text
 
 Signal = Literal["logs", "traces", "metrics"]

@@ -9,8 +9,8 @@ from ....schemas.delivery import Batch, Reject
 from ....schemas.limits import MAX_LINE, size_text
 from ....schemas.times import MINUTE, SECOND
 from ...base import Collector, Setup, Watch
-from ...documents import parse_line
 from ...places import find_checkout
+from ...texts import parse_line
 from ..reading import Reading
 from ..values import moment
 from . import kind_of
