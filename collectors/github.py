@@ -52,13 +52,7 @@ def is_signed(body: bytes, signature: str, secret: bytes) -> bool:
 def review_events(delivery: ReviewDelivery, config: Config) -> list[Json]:
     """A reviewer has one grant for each pull request, which a dismissal or a request for changes ends."""
     review, place = delivery.review, f"{delivery.repository.full_name}#{delivery.pull_request.number}"
-    state = (
-        "dismissed"
-        if delivery.action == "dismissed"
-        else review.state
-        if delivery.action == "submitted"
-        else None
-    )
+    state = {"dismissed": "dismissed", "submitted": review.state}.get(delivery.action)
     if state not in ("approved", "changes_requested", "dismissed"):
         return []
     name = delivery.repository.full_name.rpartition("/")[2]

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..intake.checkout import MAX_PATH
 from ..intake.checkout import find_checkout as find_working_tree
 from ..schemas.config import Config
 
@@ -31,12 +32,14 @@ def find_checkout(path: str | Path) -> Checkout | None:
     """The working tree or the bare repository that holds a file or folder, whichever is nearer."""
     tree = find_working_tree(str(path))
     try:
-        start = Path(os.path.realpath(path))
+        start = Path(os.path.realpath(str(path)[:MAX_PATH]))
     except ValueError:
         return None
     for folder in (start, *start.parents):
         if tree and str(folder) == tree.root:
             return Checkout(folder, Path(os.path.realpath(tree.common_dir)))
+        if os.path.isfile(folder / ".git") or os.path.isfile(folder / ".git" / "HEAD"):
+            return None  # it leads to a repository that is not this folder's
         if folder.name != ".git" and os.path.isfile(folder / "HEAD") and os.path.isdir(folder / "objects"):
             return Checkout(folder, folder)
     return None
@@ -50,13 +53,13 @@ class Place:
     def relative(self, path: str, cwd: str | None = None) -> str:
         """The path from the top of the working tree. A path outside it stays absolute."""
         whole = os.path.normpath(os.path.join(cwd or self.worktree, path))
-        for spelling in (
-            whole,
-            os.path.join(os.path.realpath(os.path.dirname(whole)), os.path.basename(whole)),
-        ):
-            if spelling.startswith(self.worktree.rstrip("/") + "/"):
-                return os.path.relpath(spelling, self.worktree)
-        return whole
+        top = self.worktree.rstrip("/") + "/"
+        if whole.startswith(top):
+            return whole[len(top) :] or "."
+        if len(whole) > MAX_PATH or "\0" in whole:
+            return whole
+        real = os.path.join(os.path.realpath(os.path.dirname(whole)), os.path.basename(whole))
+        return real[len(top) :] if real.startswith(top) else whole
 
 
 class Places:

@@ -68,8 +68,11 @@ def parse_toml(text: str, name: str) -> dict[str, Any]:
         raise BadInput(f"{name} is not valid TOML: {error}{hint}.") from None
 
 
-def has_too_many_values(text: str) -> bool:
-    return len(text) > MAX_VALUES and sum(map(text.count, "{[,")) > MAX_VALUES
+def has_too_many_values(text: str | bytes) -> bool:
+    """Counts marks inside strings too, which prose has far too few of to matter."""
+    if len(text) <= MAX_VALUES:
+        return False
+    return sum(map(text.count, "{[,") if isinstance(text, str) else map(text.count, b"{[,")) > MAX_VALUES
 
 
 def parse_line(text: str, where: str) -> Any:

@@ -24,6 +24,12 @@ class TooLarge(TurfwatchError):
     http_status = 413
 
 
+class Unsupported(TurfwatchError):
+    """The input is in an encoding that is not read."""
+
+    http_status = 415
+
+
 class Refused(TurfwatchError):
     """The caller may not do this."""
 

@@ -30,9 +30,11 @@ MAX_NESTING = 64
 """Levels of objects and arrays in one event, and of elements in XML."""
 MAX_NAME = 512
 """Characters in an id, or in the name of an agent, session or repository."""
+MAX_HELD = 2 * MAX_REQUEST
+"""The bodies of all requests in progress, beyond the first MiB of each. Past it a request is answered 429."""
 MAX_WRITERS = 24
 """Requests that may be writing at once. One more is answered 429."""
 
 
 def size_text(size: int) -> str:
-    return f"{size // MIB} MiB"
+    return f"{size // MIB} MiB" if size >= MIB else f"{size // 1024} KiB"

@@ -4,17 +4,17 @@ import os
 import re
 from collections import Counter, deque
 
+from ...intake.checkout import MAX_PATH
 from ...schemas.config import Config
 from ..places import Place, Places
 
 TESTED_VERSIONS = {"claude": (2, 1, 358), "codex": (0, 177, 3), "gemini": (0, 72, 0)}
 REMEMBERED_HELPERS = 200
-_PATH_MAX = 4096
 
 
 def usable_path(path: str) -> str:
     """No real path is longer or holds a NUL, and placing a longer one would take quadratic time."""
-    return path[:_PATH_MAX].replace("\0", "")
+    return path[:MAX_PATH].replace("\0", "")
 
 
 class Reading:

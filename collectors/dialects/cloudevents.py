@@ -122,14 +122,10 @@ def _from_type(cloud: Json, data: Any) -> list[Json]:
 def _speaker(cloud: Json, kind: str, fields: Json) -> Json:
     """What the auth extension asserts. Like any `origin: human`, it is believed only of a trusted source."""
     human = str(cloud.get("authtype")).strip().lower() in ("user", "app_user")
+    if human and kind == "message":
+        return {"origin": "human"}
     if kind != "approval":
-        return (
-            {"origin": "human"}
-            if human and kind == "message"
-            else {"agent": cloud["authid"]}
-            if cloud.get("authid")
-            else {}
-        )
+        return {"agent": cloud["authid"]} if cloud.get("authid") else {}
     own_id = cloud["id"] if fields.get("action") != "revoke" else None
     return {
         "grant": cloud.get("subject") or own_id,

@@ -14,10 +14,14 @@ from ...collectors.github import ReviewDelivery, is_signed, review_events
 from ...schemas.delivery import Batch, Record
 from ...schemas.errors import BadInput, Refused
 from ...schemas.fields import explain
+from ...schemas.limits import MIB
 from ..core import Service
 from ..ops.intake import Stored
 from ..web.answers import answer
 from ..web.bodies import read_body
+
+_LARGEST = MIB
+"""A review is some tens of KiB, and anyone can send a body before its signature is checked."""
 
 
 def _secret(service: Service) -> bytes:
@@ -59,7 +63,7 @@ def router(service: Service) -> APIRouter:
         """Take a GitHub `pull_request_review` delivery. Its signature stands in for a token."""
         await run_in_threadpool(service.refresh_config)
         _secret(service)  # so that nothing is read from a stranger while the webhook is off
-        body = await read_body(request)
+        body = await read_body(request, _LARGEST)
         with service.admitted():
             return await run_in_threadpool(store, request, body)
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from ipaddress import ip_address
+from math import ceil
 from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
@@ -12,17 +13,17 @@ from starlette.requests import HTTPConnection, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ...schemas.errors import BadInput, Refused
+from ...schemas.errors import BadInput, Refused, TurfwatchError
 from ..client import LOCAL_HEADER
 from ..core import Service
 from ..operation import READERS, Caller, Role
 from . import signin
 from .answers import failure
+from .rates import Rates, Room
 
-_OPEN = ("/healthz", "/webhooks/")
-"""A webhook proves itself by its signature."""
 _PROGRAMS = ("/api/", "/v1/", "/metrics", "/openapi.json")
 _PATIENCE = 20
+"""Seconds that a query waits for the analysis to catch up."""
 _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
@@ -73,6 +74,8 @@ class Gate:
         self._app = app
         self._service = service
         self._hosts = hosts
+        self._rates = Rates()
+        self._room = Room()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def guarded(message: Message) -> None:
@@ -82,17 +85,21 @@ class Gate:
                     headers.setdefault(name, value)
             await send(message)
 
-        refusal = None if scope["type"] == "lifespan" else await self._check(scope, receive)
-        if refusal is None:
-            await self._app(scope, receive, guarded)
-        elif scope["type"] == "websocket":
-            await send({"type": "websocket.close", "code": 1008})
-        else:
-            await refusal(scope, receive, guarded)
-
-    async def _check(self, scope: Scope, receive: Receive) -> Response | None:
+        if scope["type"] == "lifespan":
+            await self._app(scope, receive, send)
+            return
         link = HTTPConnection(scope)
-        path, host, origin = scope["path"], link.headers.get("host", ""), link.headers.get("origin")
+        with self._room.share() as link.state.hold:
+            if (own_answer := await self._check(link, receive)) is None:
+                await self._app(scope, receive, guarded)
+            elif scope["type"] == "websocket":
+                await send({"type": "websocket.close", "code": 1008})
+            else:
+                await own_answer(scope, receive, guarded)
+
+    async def _check(self, link: HTTPConnection, receive: Receive) -> Response | None:
+        """The gate's own answer, or None for a request that may go in."""
+        path, host, origin = link.scope["path"], link.headers.get("host", ""), link.headers.get("origin")
         # A page elsewhere can make a browser reach loopback, under its own name or under ours.
         if not self._is_ours(host):
             return failure(
@@ -100,34 +107,48 @@ class Gate:
             )
         if origin is not None and origin.partition("://")[2] != host and not self._is_configured(origin):
             return failure(link, 403, "Requests from pages of another origin are refused.")
-        if path == _OPEN[0] or path.startswith(_OPEN[1]):
+        if path == "/healthz" or path.startswith("/webhooks/"):  # a webhook proves itself by its signature
             return None
         for_programs = path.startswith(_PROGRAMS)
-        if (
-            not for_programs
-            and scope["type"] == "http"
-            and (path == signin.PATH or "token" in link.query_params)
-        ):
-            return await signin.sign_in(Request(scope, receive), self._reader)
+        signs_in = path == signin.PATH or "token" in link.query_params
+        if signs_in and not for_programs and link.scope["type"] == "http":
+            return await self._sign_in(Request(link.scope, receive))
+        return self._check_token(link, for_programs)
+
+    def _check_token(self, link: HTTPConnection, for_programs: bool) -> Response | None:
         scheme, _, bearer = link.headers.get("authorization", "").partition(" ")
         secret = bearer.strip() if scheme.lower() == "bearer" else None
-        if secret is None and (
-            scope.get("method") == "GET" or not for_programs
-        ):  # a cookie never writes to the API
+        # A cookie never writes to the API.
+        if secret is None and (link.scope.get("method") == "GET" or not for_programs):
             secret = link.cookies.get(signin.cookie_name(self._service))
-        if (caller := caller_for(self._service, secret, link.headers)) is None:
+        if not secret or (caller := caller_for(self._service, secret, link.headers)) is None:
+            if guessing := self._guessing(link, secret):
+                return guessing
             if for_programs or "text/html" not in link.headers.get("accept", ""):
                 return failure(link, 401, "Send a valid token as `Authorization: Bearer TOKEN`.")
             return signin.form(link)
         if not for_programs and caller.role not in READERS:
             return failure(link, 403, f"A token with the role '{caller.role}' may not open the console.")
+        allowed = self._service.config.server.requests_per_second
+        if for_programs and (wait := self._rates.request(secret, allowed)):
+            cause = f"This token is past {allowed:,g} requests a second (`server.requests_per_second`)"
+            return _too_many(link, cause, wait)
         link.state.caller = caller
         return None
 
-    def _reader(self, secret: str) -> str | None:
-        """The cookie's name, if this token may open the console."""
+    async def _sign_in(self, request: Request) -> Response:
+        try:
+            secret, wanted = await signin.submitted(request)
+        except TurfwatchError as error:
+            return failure(request, error.http_status, str(error))
         caller = caller_for(self._service, secret, {})
-        return signin.cookie_name(self._service) if caller and caller.role in READERS else None
+        if caller and caller.role in READERS:
+            return signin.accepted(request, signin.cookie_name(self._service), secret, wanted)
+        return self._guessing(request, secret) or signin.form(request, wanted, refused=bool(secret))
+
+    def _guessing(self, link: HTTPConnection, secret: str | None) -> Response | None:
+        wait = secret and self._rates.wrong_token(link.client.host if link.client else "", secret)
+        return _too_many(link, "Too many wrong tokens have come from this address", wait) if wait else None
 
     def _is_ours(self, host: str) -> bool:
         name = _host_name(f"//{host}")
@@ -139,6 +160,10 @@ class Gate:
 
     def _is_configured(self, url: str) -> bool:
         return _host_name(url) in [allowed.lower() for allowed in self._service.config.server.allowed_hosts]
+
+
+def _too_many(link: HTTPConnection, cause: str, wait: float) -> Response:
+    return failure(link, 429, f"{cause}; try again in {ceil(wait)} s.", {"Retry-After": str(ceil(wait))})
 
 
 def _host_name(url: str) -> str | None:

@@ -1,6 +1,7 @@
 """Every operation as a route under /api/v1/, and their description in OpenAPI."""
 
 import warnings
+from codecs import BOM_UTF8
 from collections.abc import Awaitable, Callable
 from inspect import Parameter, Signature, getdoc
 from typing import Annotated, Any, get_origin, get_type_hints
@@ -13,7 +14,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from ...schemas.errors import BadInput
+from ...collectors.texts import has_too_many_values
+from ...schemas.errors import BadInput, TooLarge
+from ...schemas.limits import MAX_VALUES
 from ...schemas.version import VERSION
 from ..client import ALL_ROWS_HEADER
 from ..core import Service, operations
@@ -67,8 +70,10 @@ def _from_query(operation: Operation, request: Request) -> dict[str, Any]:
 
 
 def _from_body(body: bytes) -> Any:
+    if has_too_many_values(body):
+        raise TooLarge(f"The request has over {MAX_VALUES:,} values; send it in smaller parts.")
     try:
-        return orjson.loads(body or b"{}")
+        return orjson.loads(body.removeprefix(BOM_UTF8) or b"{}")
     except orjson.JSONDecodeError as error:
         raise BadInput(f"The body is not valid JSON ({error.msg}).") from None
 

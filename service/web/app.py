@@ -1,8 +1,10 @@
 """The one web application: API, OTLP, webhooks and the console."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
+from itertools import chain
 from pkgutil import iter_modules
 
 from fastapi import FastAPI
@@ -12,12 +14,14 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp
 
-from ...schemas.errors import NotFound, TurfwatchError
+from ...schemas.errors import TurfwatchError
 from .. import routes
 from ..core import Service
 from . import api, console
 from .access import Gate
 from .answers import answer, failure
+
+_METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
 
 
 class _Word(StringConvertor):
@@ -46,22 +50,28 @@ def build(service: Service, instance: str, hosts: Sequence[str]) -> ASGIApp:
     async def unforeseen(request: Request, error: Exception) -> Response:
         return failure(request, 500, f"The server failed ({type(error).__name__}); its log has the details.")
 
-    for module in iter_modules(routes.__path__):
-        app.include_router(import_module(f"{routes.__name__}.{module.name}").router(service))
-    app.router.routes += api.routes(service)
+    methods: defaultdict[str, set[str]] = defaultdict(set)
+    routers = [
+        import_module(f"{routes.__name__}.{module.name}").router(service)
+        for module in iter_modules(routes.__path__)
+    ]
+    operations = api.routes(service)
+    for route in chain(operations, *(router.routes for router in routers)):
+        methods[route.path] |= route.methods or set()
+
+    async def no_such_route(request: Request) -> Response:
+        path = request.url.path
+        if allowed := ", ".join(sorted(methods.get(path, ()))):
+            return failure(request, 405, f"{path} takes {allowed}, not {request.method}.", {"Allow": allowed})
+        return failure(request, 404, f"There is no route {request.method} {path}; /openapi.json lists them.")
+
+    for router in routers:
+        app.include_router(router)
+    app.router.routes += operations
     for prefix in ("/api", "/v1", "/webhooks"):
-        app.add_route(
-            prefix + "/{rest:path}",
-            _no_such_route,
-            ["GET", "POST", "PUT", "PATCH", "DELETE"],
-            include_in_schema=False,
-        )
+        app.add_route(prefix + "/{rest:path}", no_such_route, _METHODS, include_in_schema=False)
     register_url_convertor("word", _Word())
     for path in ("/", "/{page:word}"):
         app.add_route(path, console.front_page(), include_in_schema=False)
     app.mount("/", pages)
     return Gate(app, service, hosts)
-
-
-async def _no_such_route(request: Request) -> Response:
-    raise NotFound(f"There is no route {request.method} {request.url.path}; /openapi.json lists them.")

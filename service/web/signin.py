@@ -1,6 +1,5 @@
 """Signing in to the console: a token, from a link or a form, becomes a cookie."""
 
-from collections.abc import Callable
 from html import escape
 from urllib.parse import parse_qs, urlencode
 
@@ -8,8 +7,10 @@ from starlette.requests import HTTPConnection, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from ..core import Service
+from .bodies import read_body
 
 PATH = "/signin"
+_LARGEST_FORM = 32 * 1024
 _MONTH = 30 * 24 * 3600
 _PAGE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Sign in · turfwatch</title>
 <meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
@@ -34,22 +35,25 @@ def _wanted(link: HTTPConnection) -> str:
     return link.scope["raw_path"].decode(errors="replace").partition("?")[0] + (f"?{query}" if query else "")
 
 
-def form(link: HTTPConnection, wanted: str | None = None, message: str = _HOW) -> Response:
+def form(link: HTTPConnection, wanted: str | None = None, *, refused: bool = False) -> Response:
+    message = "That token cannot open the console. " * refused + _HOW
     return HTMLResponse(_PAGE.format(message=message, next=escape(wanted or _wanted(link))), 401)
 
 
-async def sign_in(request: Request, cookie_for: Callable[[str], str | None]) -> Response:
-    """Set the cookie, and go on to the page that was asked for, with the token out of the address."""
+async def submitted(request: Request) -> tuple[str, str]:
+    """The token, and the page of ours that was asked for."""
     secret, wanted = request.query_params.get("token", ""), _wanted(request)
-    if request.method == "POST" and 0 < int(request.headers.get("content-length", 0)) < 20_000:
-        fields = parse_qs((await request.body()).decode(errors="replace"))
+    if request.method == "POST" and (body := await read_body(request, _LARGEST_FORM)):
+        fields = parse_qs(body.decode(errors="replace"))
         secret, wanted = fields.get("token", [""])[0].strip(), fields.get("next", ["/"])[0]
-    if not wanted.startswith("/") or wanted.startswith(("//", "/\\", PATH)) or not wanted.isprintable():
-        wanted = "/"
-    if (name := cookie_for(secret)) is None:
-        return form(request, wanted, "That token cannot open the console. " + _HOW if secret else _HOW)
+    elsewhere = not wanted.startswith("/") or wanted.startswith(("//", "/\\", PATH))
+    return secret, "/" if elsewhere or not wanted.isprintable() else wanted
+
+
+def accepted(request: Request, cookie: str, secret: str, wanted: str) -> Response:
+    """Set the cookie, and go on to the page, with the token out of the address."""
     response = RedirectResponse(wanted, 303)
     response.set_cookie(
-        name, secret, _MONTH, httponly=True, samesite="lax", secure=request.url.scheme == "https"
+        cookie, secret, _MONTH, httponly=True, samesite="lax", secure=request.url.scheme == "https"
     )
     return response
