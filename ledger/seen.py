@@ -10,8 +10,10 @@ if TYPE_CHECKING:
 
 _MERGE_AT = 100_000
 _LOADED_AT_ONCE = 500_000
-_ASK_THE_TABLE = 20
-"""A short command asks the table directly, which saves it importing numpy and loading every fingerprint."""
+_QUERY_COST, _WORTH_LOADING = 25, 500
+"""A short command asks the table directly, which saves it importing numpy and loading every fingerprint.
+Each query counts as so many fingerprints, besides its own, toward the point at which loading is cheaper.
+"""
 
 
 class Seen:
@@ -25,8 +27,8 @@ class Seen:
         """Those of these fingerprints that are on record."""
         if not prints:
             return set()
-        if self._sorted is None and self._asked < _ASK_THE_TABLE and len(prints) <= 500:
-            self._asked += 1
+        self._asked += _QUERY_COST + len(prints)
+        if self._asked <= _WORTH_LOADING:
             listed = ", ".join(f"{value}::UBIGINT" for value in prints)
             rows = self._database.rows(
                 f"SELECT key, twin FROM log WHERE key IN ({listed}) OR twin IN ({listed})"

@@ -3,6 +3,7 @@
 import re
 import time
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
@@ -50,7 +51,13 @@ def to_datetime(at: int) -> datetime:
 
 def iso(at: int) -> str:
     """RFC 3339 in UTC, with a fraction only where there is one."""
-    return to_datetime(at).isoformat()[:-6] + "Z"
+    second, fraction = divmod(min(round(at), _LAST), SECOND)
+    return f"{_iso_second(second)}.{fraction:06d}Z" if fraction else f"{_iso_second(second)}Z"
+
+
+@lru_cache(maxsize=256)
+def _iso_second(second: int) -> str:
+    return to_datetime(second * SECOND).isoformat()[:-6]
 
 
 def stored_time(value: object) -> str:
