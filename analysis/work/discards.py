@@ -106,7 +106,10 @@ class _Before:
             if not (tracked or untracked) or len(self._earlier) >= acts.MOST_ACTS // 2:
                 self._start = other.at
                 break
-        self._stagings = [other for other in self._earlier if other.verb == "stage" and other.ran]
+        self._stagings = {
+            other.move: other.at for other in self._earlier if other.verb == "stage" and other.ran
+        }
+        """When each way of staging files was last run."""
 
     def taken(self) -> Iterator[list[Change]]:
         """For each file that the act takes and in which others had uncommitted work: all such work."""
@@ -122,7 +125,11 @@ class _Before:
         for history in by_path.values():
             if all(change.party in (None, act.party) for change in history):
                 continue
-            works = not_settled(_net(since_clean(history)), self._earlier)
+            works = _net(since_clean(history))
+            # A new file that nobody stages lies there through act after act.
+            if all(work.op == "create" and not self._takes(work) for work in works):
+                continue
+            works = not_settled(works, self._earlier)
             works = works and not_committed(works, self._commits(works[0]))
             if works and self._takes(works[0]):
                 yield works
@@ -132,9 +139,7 @@ class _Before:
 
     def _takes(self, first: Change) -> bool:
         is_new = first.op == "create" or self._was_never_added(first)
-        staged = any(
-            other.at >= first.at and other.move.takes(first.path, is_new) for other in self._stagings
-        )
+        staged = any(at >= first.at and move.takes(first.path, is_new) for move, at in self._stagings.items())
         return self._act.move.takes(first.path, is_new and not staged) or (
             staged and self._act.verb == "commit"
         )

@@ -15,7 +15,8 @@ from ..context import Context, same_repo
 from ..shell import git_call, parse, writes
 from ..spans import Span
 from . import acts
-from .changes import By, Change, Seen, changes_of, comparable, same_blob, select
+from .acts import Act
+from .changes import HISTORY, By, Change, Seen, changes_of, comparable, same_blob, select
 from .hands import Hand, checkout_of, name_key, note_presence, register
 
 SLACK = 20 * SECOND
@@ -46,16 +47,53 @@ class _Clue(NamedTuple):
 _NO_CLUE = _Clue(None, 0, None, None, 0, 0)
 
 
-def explain(cx: Context, span: Span, paths: Iterable[str]) -> list[tuple[Change, bool]]:
-    """Explain afresh the watched changes of a span that new calls, or new changes to `paths`, can alter.
+class News:
+    """What a step brought that can alter an explanation.
+
+    Each watched change is open to new calls for `SLACK`, which on a busy fleet is hundreds of steps.
+    """
+
+    def __init__(self, cx: Context, paths: Iterable[str], calls: dict[int, Call], new: list[Act]) -> None:
+        self.paths = set(paths)
+        self._cx, self._calls = cx, calls
+        self._moves_files = any(act.verb not in ("stage", "commit") for act in new)
+
+    def bears_on(self, change: Change) -> bool:
+        assert change.seen
+        if change.path in self.paths or self._moves_files or change.seen.source in self._calls:
+            return True
+        name = "" if change.op == "delete" else posixpath.basename(change.path)  # its folder may be named
+        return any(
+            same_repo(worktree, change.worktree) and (began <= change.at or name in words)
+            for worktree, (began, words) in self._by_checkout.items()
+        )
+
+    @cached_property
+    def _by_checkout(self) -> dict[str | None, tuple[int, str]]:
+        """When the first of the calls began, and all that they name."""
+        groups = defaultdict(list)
+        for call in self._calls.values():
+            groups[checkout_of(self._cx, call.worktree, call.session)].append(call)
+        return {
+            worktree: (
+                min(min(call.at, call.started_at) for call in calls),
+                " ".join(words for call in calls for words in (call.command or "", *call.paths)),
+            )
+            for worktree, calls in groups.items()
+        }
+
+
+def explain(cx: Context, span: Span, news: News) -> list[tuple[Change, bool]]:
+    """Explain afresh the watched changes of a span on which the news bears.
 
     Returns each as it now is, and whether its explanation is different.
     """
-    due = "seen IS NOT NULL AND at BETWEEN ? AND ? AND (settled IS NOT 1 OR +key IN (SELECT value FROM json_each(?)))"
+    clauses = (
+        "INDEXED BY work_changes_seen WHERE seen IS NOT NULL AND at BETWEEN ? AND ?"
+        " AND (settled IS NOT 1 OR +key IN (SELECT value FROM json_each(?)))"
+    )
     by_event: dict[int, list[Change]] = defaultdict(list)
-    for change in select(
-        cx, f"INDEXED BY work_changes_seen WHERE {due}", *span, str([*map(name_key, paths)])
-    ):
+    for change in filter(news.bears_on, select(cx, clauses, *span, str([*map(name_key, news.paths)]))):
         by_event[change.seq].append(change)
     explained, rows = [], []
     for changes in by_event.values():
@@ -92,7 +130,10 @@ class _Window:
     def explain(self, change: Change, seen: Seen) -> tuple[_Clue | None, tuple[str, ...]]:
         if seen.state == "committed":
             return None, ()
-        history = changes_of(self._cx, change.path, self._start - 2 * SLACK, self._end + SLACK)
+        start = self._start - 2 * SLACK
+        history = changes_of(self._cx, change.path, start, self._end + SLACK)
+        if len(history) == HISTORY and history[0].at > self._start:  # later ones crowd out its own edit
+            history = changes_of(self._cx, change.path, start, min(history[0].at - 1, self._end)) + history
         history = [other for other in history if other.shares_checkout(self._repo, self._worktree)]
         edits = [edit for edit in history if not edit.seen and edit.at >= self._start - SLACK]
         if exact := [edit for edit in edits if same_blob(edit.after, change.after)]:
@@ -137,7 +178,7 @@ class _Window:
         return [c for c in self._calls if same_repo(checkout_of(cx, c.worktree, c.session), self._worktree)]
 
     @cached_property
-    def _acts(self) -> list[tuple[acts.Act, Call]]:
+    def _acts(self) -> list[tuple[Act, Call]]:
         calls = {call.id: call for call in self._calls}
         start = min((call.started_at for call in self._calls), default=self._start)
         found = acts.acts_in(self._cx, self._repo, self._worktree, start, self._end + SLACK)

@@ -10,7 +10,7 @@ import orjson
 
 from ...schemas.times import FOREVER, HOUR
 from ..calls import once
-from ..commits import Commit, FileChange, commits_between, files_of, get_commit, get_move, ref_moves
+from ..commits import Commit, FileChange, commits_between, files_of, get_commit, get_move
 from ..context import Context
 from ..spans import Span, merged, widen
 from ..stage import Stage, Step
@@ -32,16 +32,22 @@ from . import (
 from .acts import Act
 from .committed import MOST_FILES
 from .disputes import PUT_BACK, disputes_of
-from .explain import SLACK, explain
+from .explain import SLACK, News, explain
 from .hands import Hand
 from .losses import Loss
 from .overwrites import judge_path
 from .pending import COARSE, LOOK_AHEAD
 
+_SCHEMA = """
+CREATE TABLE work_moves (seq INTEGER PRIMARY KEY, at INT);
+CREATE INDEX work_moves_time ON work_moves (at);
+"""
+"""The few ref moves that can take work: to the stash, from branch to branch, or dropping commits."""
+
 
 class Work(Stage):
     name = "work"
-    schema = "".join(part.SCHEMA for part in (hands, changes, rivalry, acts, switches, losses))
+    schema = _SCHEMA + "".join(part.SCHEMA for part in (hands, changes, rivalry, acts, switches, losses))
 
     def update(self, step: Step) -> None:
         judging = _Judging(self.cx, step)
@@ -78,7 +84,7 @@ class _Judging:
     def run(self) -> dict[str, list[Loss]]:
         """The losses of every cause that this step may have changed."""
         cx, step = self._cx, self._step
-        renamed = merged(step.windows("party") + hands.place_anew(cx, step.touched("session")))
+        renamed = merged(step.windows("party", margin=SLACK) + hands.place_anew(cx, step.touched("session")))
         self._facts += renamed
         self._take_changes(renamed)
         self._take_calls(renamed)
@@ -133,11 +139,14 @@ class _Judging:
                 self._facts.append((move.at, move.at))
             if switches.is_switch(move):
                 switches.record(self._cx, f"ref:{move.seq}", move.worktree, move.at)
+            if move.dropped or move.ref == stashes.STASH or switches.is_switch(move):
+                self._cx.db.execute("INSERT OR REPLACE INTO work_moves VALUES (?, ?)", (move.seq, move.at))
 
     def _explain(self) -> None:
-        edited = list(self._paths)
+        new = [act for some in self._acts.values() for act in some]
+        news = News(self._cx, self._paths, self._step.touched("call"), new)
         for span in self._ahead(self._facts + self._calls, before=SLACK):
-            for change, differs in explain(self._cx, span, edited):
+            for change, differs in explain(self._cx, span, news):
                 widen(self._touches, (change.path, change.party), change.at)
                 if differs:
                     widen(self._paths, change.path, change.at)
@@ -203,9 +212,9 @@ class _Judging:
                 f" AND (at >= ?1 + {SLACK} OR verb NOT IN ('commit', 'discard', 'remove'))"
             )
             yield from (f"call:{row[0]}" for row in cx.db.execute(query, (start, end)))
-            for move in ref_moves(cx, start, end):
-                if move.dropped or move.ref == stashes.STASH or switches.is_switch(move):
-                    yield f"ref:{move.seq}"
+        for span in self._ahead(self._facts + self._commits, before=SLACK):
+            moves = cx.db.execute("SELECT seq FROM work_moves WHERE at BETWEEN ? AND ?", span)
+            yield from (f"ref:{row[0]}" for row in moves)
         after_commits = self._ahead(self._commits, before=0, reach=self._recent)
         for span in merged(self._ahead(self._facts, before=COARSE) + after_commits):
             yield from (f"commit:{commit.commit}:{commit.repo}" for commit in commits_between(cx, *span))
