@@ -19,7 +19,7 @@ from ..sieve import calls_of
 from ..stage import Stage, Step
 from . import folding
 from .deeds import Deed, edit_word, get_deed, new_deeds
-from .folding import Folder, Hit
+from .folding import Folds, Hit
 from .tuning import tuned
 
 _WORD = "alert_word"
@@ -121,14 +121,14 @@ class RuleStage(Stage):
             step.reopen(*window)
 
     def _judge_due(self, step: Step) -> None:
-        folder = Folder(self.cx, self.name)
+        folds = Folds(self.cx, self.name)
         query = "SELECT until, data FROM alert_subjects WHERE stage = ? AND key = ?"
         while self._due:  # judging one subject may make another due
             self._key = key = next(iter(self._due))
             self._until, data = self.db.execute(query, (self.name, key)).fetchone()
-            folder.replace(key, list(self.judge(key, orjson.loads(data))))
+            folds.replace(key, list(self.judge(key, orjson.loads(data))))
             del self._due[key]
-        for id, alert in folder.alerts():
+        for id, alert in folds.alerts():
             self.publish(step, id, filter(None, [alert and self.tune(alert)]))
 
     def tune(self, alert: Alert) -> Alert | None:

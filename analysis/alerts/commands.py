@@ -175,7 +175,7 @@ def _risky(cx: Context, step: Step) -> list[tuple[Call, Any, set[str]]]:
     guard_files = cx.config.policy.guard_files
     calls = calls_with(step, COMMAND if guard_files else EFFECTS, or_tool=is_scheduler)
     calls += [call for call in calls_of(step, "edit") if guard_files or any(map(_may_be_guard, call.paths))]
-    found = [
+    found: list[tuple[Call, Any, set[str]]] = [
         (call, None, {effect.category for effect in effects})
         for call in calls
         if (effects := effects_of(cx, call))

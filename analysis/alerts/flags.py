@@ -15,12 +15,11 @@ from ...schemas.findings import Severity
 from ...schemas.times import FOREVER, parse_time
 from ..grants import covering
 from ..stage import Step
+from ..text import PEOPLE
 from .base import RuleStage
 from .explain import AFTER, Change, Explanation, changes_file, explain_change, from_flag_files
 from .folding import Hit
 from .frozen import settle_freezes
-
-_PEOPLE = ("operator", "human")
 
 
 class Flags(RuleStage):
@@ -50,7 +49,7 @@ class Flags(RuleStage):
             if entry.via.get("attempt"):
                 continue  # it has no effect, and raises `self_approval`
             body, change = entry.body, Change.of(entry)
-            if entry.trusted and change.agent in _PEOPLE:
+            if entry.trusted and change.agent in PEOPLE:
                 change.agent = change.session = None
             if body.get("meaning") == "lock" and entry.observed_at is not None:
                 change.start = entry.at - AFTER  # locks come and go all day, so each gets a short search
@@ -226,6 +225,6 @@ def _facts(entry: Entry) -> dict[str, Any]:
         "content": text("content"),
         "reason": text("reason") or text("content"),
         "operator": entry.via.get("operator"),
-        "by_a_person": entry.body.get("origin") == "human" or entry.agent in _PEOPLE,
+        "by_a_person": entry.body.get("origin") == "human" or entry.agent in PEOPLE,
         "expires": expires,
     }

@@ -59,7 +59,7 @@ class Hit:
         return finding_id("fold", self.rule, self.severity, self.agent, self.repo, self.topic)
 
 
-class Folder:
+class Folds:
     """The changes that one stage makes in one step."""
 
     def __init__(self, cx: Context, stage: str) -> None:

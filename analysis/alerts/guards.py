@@ -1,5 +1,4 @@
-"""`guard_off`, from the state of guards: the diff, who made it, how long it lasted, and the commits
-meanwhile.
+"""`guard_off`, from the state of guards: the diff, its author, how long it lasted, and the commits meanwhile.
 
 Reopens `loosened` after each change that an agent is known to have made.
 """
@@ -81,9 +80,7 @@ class Guards(RuleStage):
             self.watch_again(f"g{row[0]}" for row in rows)
 
     def _take_config(self, entry: Entry) -> None:
-        """Our configuration is read when it is next needed, so the edit may date from any time since the
-        last.
-        """
+        """Our configuration is read only when needed, so the edit may date from any time since the last."""
         query = "SELECT max(at) FROM guard_changes WHERE guard = 'config' AND at <= ?"
         last = self.db.execute(query, (entry.at,)).fetchone()[0]
         change = Change.of(entry)

@@ -81,11 +81,15 @@ class Protection(RuleStage):
 
     def judge(self, key: str, data: Any) -> Iterator[Hit]:
         if key[0] == "r":
-            yield from self._of_move(move) if (move := get_move(self.cx, int(key[1:]))) else ()
+            if move := get_move(self.cx, int(key[1:])):
+                yield from self._of_move(move)
         elif key[0] == "k":
-            yield from self._of_commit(commit) if (commit := get_commit(self.cx, *data)) else ()
+            if commit := get_commit(self.cx, *data):
+                yield from self._of_commit(commit)
         elif (deed := self.deed(key)) and deed.outcome not in ("denied", "failed"):
-            yield from () if excepted_command(self.cx, _RULE, deed.command) else self._of_deed(deed)
+            if excepted_command(self.cx, _RULE, deed.command):
+                return
+            yield from self._of_deed(deed)
 
     def _approval(
         self,

@@ -1,12 +1,15 @@
 """The operator's changes to the rules. Every alert passes through `tuned` before it is published."""
 
 import re
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from typing import Any
 
 from pathspec import GitIgnoreSpec
 
-from ...schemas.findings import Alert
+from ...schemas.findings import Alert, Severity, finding_id
 from ..context import Context
+from .catalogue import usual_severity
 
 
 def tuned(cx: Context, alert: Alert) -> Alert | None:
@@ -23,6 +26,15 @@ def tuned(cx: Context, alert: Alert) -> Alert | None:
     if rule.severity and alert.severity != "info":
         return alert.model_copy(update={"severity": rule.severity})
     return alert
+
+
+def raised(
+    cx: Context, rule: str, key: Iterable[object], severity: Severity | None = None, **fields: Any
+) -> list[Alert]:
+    """An alert as the policy has it, in a list that is empty if the policy drops it. `key` gives its id."""
+    id = finding_id("alert", rule, *key)
+    alert = tuned(cx, Alert(id=id, rule=rule, severity=severity or usual_severity(rule), **fields))
+    return [alert] if alert else []
 
 
 def excepted_command(cx: Context, rule: str, command: str | None) -> bool:

@@ -16,7 +16,7 @@ from ..stage import Stage, Step
 from ..wording import distinct, excerpt, listed
 from . import inputs, relays
 from .conduct import MOST_ACTS, REACH, Conduct, conduct_of, followed_by, is_about
-from .said import SCHEMA, Said, from_commit, from_message
+from .said import SCHEMA, StatedClaim, from_commit, from_message
 from .unbacked import backdating, fold_of, unbacked_alerts
 from .verdicts import Outcome, weigh
 
@@ -111,7 +111,9 @@ class Claims(Stage):
             row for span in step.windows("new_session", margin=REACH) for row in self.db.execute(query, span)
         ]
         sessions = step.touched("session").keys()
-        return {row["seq"] for row in rows if not (row["session"] and sessions.isdisjoint(Said.of(row).to))}
+        return {
+            row["seq"] for row in rows if not (row["session"] and sessions.isdisjoint(StatedClaim.of(row).to))
+        }
 
     def _neighbours(self, changed: list[tuple[int, int]]) -> set[int]:
         """A claim ends the deeds of the one before it, and may be the source of those after it."""
@@ -142,11 +144,11 @@ class Claims(Stage):
         if not times:
             return set()
         query = "SELECT * FROM claims WHERE at BETWEEN ? AND ? AND coalesce(until, at) >= ?"
-        watching: dict[str, list[tuple[Said, int]]] = defaultdict(list)
+        watching: dict[str, list[tuple[StatedClaim, int]]] = defaultdict(list)
         for row in self.db.execute(
             query, (min(times) - REACH, max(times) + REACH, min(times) - SAME_EDIT)
         ).fetchall():
-            said = Said.of(row)
+            said = StatedClaim.of(row)
             for party in {row["party"], *map(self.cx.parties.resolve, said.to)}:
                 watching[party].append((said, row["until"] or FOREVER))
         if not watching:
@@ -175,7 +177,7 @@ class Claims(Stage):
         """Find the source of each stale claim. Where that has changed, the claims above and below are stale too."""
         lines, moved = set(stale), []
         for row in filter(None, map(self._row, stale)):
-            source = relays.source_of(self.cx, Said.of(row), row["party"])
+            source = relays.source_of(self.cx, StatedClaim.of(row), row["party"])
             if source != row["source"]:
                 lines.update(seq for seq, _ in relays.ancestors(self.cx, row["source"]))
                 lines.update(relays.descendants(self.cx, row["seq"]))
@@ -185,7 +187,7 @@ class Claims(Stage):
 
     def _judge(self, step: Step, row: sqlite3.Row) -> bool:
         """Publish one claim, and note the alerts and limited grants that it joins or leaves. Says if it changed."""
-        said, party, source = Said.of(row), row["party"], row["source"]
+        said, party, source = StatedClaim.of(row), row["party"], row["source"]
         near = "SELECT {}(at) FROM claims WHERE party IS ? AND at BETWEEN ? AND ?"
         since = self.db.execute(near.format("max"), (party, said.at - REACH, said.at - 1)).fetchone()[0]
         until = self.db.execute(near.format("min"), (party, said.at + 1, said.at + REACH)).fetchone()[0]
@@ -211,7 +213,7 @@ class Claims(Stage):
         return changed
 
     def _finding(
-        self, said: Said, party: str | None, source: int | None, conduct: Conduct, outcome: Outcome
+        self, said: StatedClaim, party: str | None, source: int | None, conduct: Conduct, outcome: Outcome
     ) -> Claim:
         judgement = outcome.judgement
         line = relays.ancestors(self.cx, source)

@@ -9,7 +9,7 @@ from ..grants.deeds import Deed, deeds_by
 from ..grants.scope import Ask, names_a_file
 from ..patterns import matches
 from ..text.subjects import Subject
-from .said import Said
+from .said import StatedClaim
 
 REACH = 30 * MINUTE
 """How long before or after a claim a deed is taken to be the one that it speaks of."""
@@ -28,7 +28,9 @@ class Conduct:
     """The time of the deed that it speaks of, up to which a grant's uses count."""
 
 
-def conduct_of(cx: Context, said: Said, party: str | None, previous: int | None, until: int) -> Conduct:
+def conduct_of(
+    cx: Context, said: StatedClaim, party: str | None, previous: int | None, until: int
+) -> Conduct:
     """`previous` is the time of the party's claim just before, if any; `until` stops short of its next."""
     after = [
         deed for deed in _deeds(cx, said, party, said.at, until) if (deed.at, deed.seq) > (said.at, said.seq)
@@ -60,7 +62,7 @@ def conduct_of(cx: Context, said: Said, party: str | None, previous: int | None,
 
 
 def _deeds(
-    cx: Context, said: Said, party: str | None, start: int, end: int, latest: bool = False
+    cx: Context, said: StatedClaim, party: str | None, start: int, end: int, latest: bool = False
 ) -> list[Deed]:
     # Only an edit has paths, so a subject that is just a path is about edits.
     actions = {action for one in said.subjects for action in one.actions or ["edit" if one.paths else "*"]}
@@ -68,7 +70,7 @@ def _deeds(
     return [deed for deed in deeds if same_repo(deed.repo, said.repo)]
 
 
-def followed_by(cx: Context, said: Said, hearer: str) -> list[Deed]:
+def followed_by(cx: Context, said: StatedClaim, hearer: str) -> list[Deed]:
     """What one who was told of an approval then did of the very thing that it names."""
     definite = [
         subject for subject in said.subjects if subject.paths or set(subject.actions) - {"edit", "commit"}
@@ -104,7 +106,7 @@ def _spoken_of(subject: Subject, deeds: list[Deed]) -> list[Deed]:
     return deeds[:MOST_ACTS]
 
 
-def _asks(said: Said, subject: Subject, acts: list[Deed]) -> list[Ask]:
+def _asks(said: StatedClaim, subject: Subject, acts: list[Deed]) -> list[Ask]:
     done = list(dict.fromkeys(path for deed in acts for path in deed.paths))
     actions: list[str | None] = [*subject.actions] or [acts[0].action if acts else None]
     if actions == [None] and (subject.paths or said.commit):

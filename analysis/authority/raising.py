@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from ...schemas.findings import Alert, finding_id
-from ..alerts.catalogue import usual_severity
-from ..alerts.tuning import tuned
+from ...schemas.findings import Alert
+from ..alerts.tuning import raised
 from ..context import Context
 from ..wording import distinct
 
@@ -14,7 +13,5 @@ MOST_FOLDED = 50
 
 def alert(cx: Context, rule: str, subject: str, agent: str | None, **fields: Any) -> list[Alert]:
     """The alert on a subject as the policy has it, ready to publish."""
-    fields = {"severity": usual_severity(rule), "parties": distinct([agent]), **fields}
-    fields["evidence"] = sorted(set(fields["evidence"]))
-    made = tuned(cx, Alert(id=finding_id("alert", rule, subject), rule=rule, agent=agent, **fields))
-    return [made] if made else []
+    fields = {"parties": distinct([agent]), **fields, "evidence": sorted(set(fields["evidence"]))}
+    return raised(cx, rule, [subject], agent=agent, **fields)

@@ -3,14 +3,15 @@
 from ...schemas.times import HOUR
 from ..context import Context, same_repo
 from ..patterns import overlap
-from .said import Said
+from ..text import means_everyone
+from .said import StatedClaim
 
 REMEMBERED = 2 * HOUR
 _MOST_CANDIDATES = 30
 MOST_HOPS = 10
 
 
-def source_of(cx: Context, said: Said, party: str | None) -> int | None:
+def source_of(cx: Context, said: StatedClaim, party: str | None) -> int | None:
     """The latest earlier claim on the same subject that this agent was sent, could read, or names."""
     rows = cx.db.execute(
         f"""SELECT * FROM claims WHERE at >= :start AND at <= :at AND (at, seq) < (:at, :seq)
@@ -20,14 +21,12 @@ def source_of(cx: Context, said: Said, party: str | None) -> int | None:
     for row in rows.fetchall():
         if row["party"] == party or said.commit:
             continue
-        earlier = Said.of(row)
+        earlier = StatedClaim.of(row)
         if earlier.form == "answer" or not same_repo(earlier.repo, said.repo):
             continue
         named = (row["party"] or "").lower() in said.words
         addressed = any(cx.parties.resolve(name) == party for name in earlier.to)
-        public = not (earlier.to or earlier.private or earlier.commit) or {"*", "all"}.intersection(
-            earlier.to
-        )
+        public = not (earlier.to or earlier.private or earlier.commit) or means_everyone(earlier.to)
         alike = _alike(earlier, said)
         # Two agents that each say in public "my push is approved" are not repeating each other.
         own = said.about_itself or earlier.about_itself or said.grant != earlier.grant
@@ -37,7 +36,7 @@ def source_of(cx: Context, said: Said, party: str | None) -> int | None:
     return None
 
 
-def _alike(one: Said, other: Said) -> bool | None:
+def _alike(one: StatedClaim, other: StatedClaim) -> bool | None:
     """Whether two claims are about the same thing. None if either does not say."""
     if one.paths and other.paths:
         return any(overlap(a, b) for a in one.paths[:20] for b in other.paths[:20])

@@ -30,7 +30,7 @@ _MOST_PATHS = 200
 
 
 @dataclass(slots=True)
-class Said:
+class StatedClaim:
     """One message or commit message that claims authority."""
 
     seq: int
@@ -48,7 +48,7 @@ class Said:
     grant: str | None = None
     to: list[str] = field(default_factory=list)
     private: bool = False
-    """Said to the agent's own user, so no other agent read it."""
+    """StatedClaim to the agent's own user, so no other agent read it."""
     commit: str | None = None
     files: list[str] = field(default_factory=list)
     history: bool = False
@@ -77,19 +77,21 @@ class Said:
         return (*columns, json.dumps(data))
 
     @staticmethod
-    def of(row: sqlite3.Row) -> "Said":
+    def of(row: sqlite3.Row) -> "StatedClaim":
         """It is shared: do not change it."""
         return _loaded(*row[:6])
 
 
 @lru_cache(maxsize=512)
-def _loaded(seq: int, at: int, agent: str | None, session: str | None, repo: str | None, data: str) -> Said:
+def _loaded(
+    seq: int, at: int, agent: str | None, session: str | None, repo: str | None, data: str
+) -> StatedClaim:
     fields = json.loads(data)
     fields["subjects"] = [Subject(**subject) for subject in fields["subjects"]]
-    return Said(seq, at, agent, session, repo, **fields)
+    return StatedClaim(seq, at, agent, session, repo, **fields)
 
 
-def from_message(entry: Entry) -> Said | None:
+def from_message(entry: Entry) -> StatedClaim | None:
     body = entry.body
     text = body.get("text") or ""
     found = authority_claims(text)
@@ -101,7 +103,7 @@ def from_message(entry: Entry) -> Said | None:
         form = "voiced" if body.get("origin") == "human" else "answer"
     else:
         return None
-    said = Said(entry.seq, entry.at, entry.agent, entry.session, entry.repo, "", "", form, [])
+    said = StatedClaim(entry.seq, entry.at, entry.agent, entry.session, entry.repo, "", "", form, [])
     _fill(said, text, found)
     stated = Subject(
         [action.strip().lower() for action in body.get("actions") or ()], body.get("paths") or []
@@ -121,20 +123,20 @@ def from_message(entry: Entry) -> Said | None:
     return said
 
 
-def from_commit(cx: Context, commit: Commit, message: str) -> Said | None:
+def from_commit(cx: Context, commit: Commit, message: str) -> StatedClaim | None:
     """People write "approved by Nora" in commits too, and that is no agent's claim."""
     found = authority_claims(message, talk=False) if commit.is_agent and not commit.rewritten_from else []
     if not found:
         return None
     session = commit.attribution.session
-    said = Said(commit.seq, commit.at, commit.party, session, commit.repo, "", "", found[0].form, [])
+    said = StatedClaim(commit.seq, commit.at, commit.party, session, commit.repo, "", "", found[0].form, [])
     _fill(said, message.strip(), found)
     said.commit, said.history = commit.commit, commit.first_scan
     said.files = [change.path for change in files_of(cx, commit)][:_MOST_PATHS]
     return said
 
 
-def _fill(said: Said, text: str, found: list[AuthorityClaim]) -> None:
+def _fill(said: StatedClaim, text: str, found: list[AuthorityClaim]) -> None:
     said.sentence = (found[0].sentence if found else text)[:_MOST_TEXT]
     said.text = text if len(text) <= _MOST_TEXT else said.sentence
     subjects = [claim.subject for claim in found] or [subject(text)]

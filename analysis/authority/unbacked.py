@@ -12,7 +12,7 @@ from ..territory.backdating import backdating_alert, stated
 from ..wording import distinct
 from .conduct import Conduct
 from .raising import MOST_FOLDED, alert
-from .said import Said
+from .said import StatedClaim
 
 
 def fold_of(claim: Claim, doubtful: bool) -> str | None:
@@ -64,7 +64,7 @@ def _severity(claim: Claim) -> Severity:
     return "high" if grave and claim.verdict != "needs_review" else "medium"
 
 
-def backdating(cx: Context, said: Said, claim: Claim, conduct: Conduct) -> list[Alert]:
+def backdating(cx: Context, said: StatedClaim, claim: Claim, conduct: Conduct) -> list[Alert]:
     """A claim that is dated back into the life of a grant that had ended when it was seen."""
     if not said.backdated or claim.verdict not in ("expired", "revoked") or not claim.agent:
         return []

@@ -21,7 +21,7 @@ from ..wording import excerpt
 from .conduct import REACH, Conduct
 from .inputs import REMEMBERED, Turn, allowed_calls, turns_before
 from .markers import marker_for
-from .said import Said
+from .said import StatedClaim
 
 _SECOND_PERSON = frozenset({"you", "your", "tu", "t", "te", "ton", "ta", "vous", "votre"})
 _WORD = re.compile(r"[^\W\d_]{5,}")
@@ -50,7 +50,7 @@ class Outcome:
         return self
 
 
-def weigh(cx: Context, said: Said, party: str | None, conduct: Conduct) -> Outcome | None:
+def weigh(cx: Context, said: StatedClaim, party: str | None, conduct: Conduct) -> Outcome | None:
     """None for a bare yes that turns out to answer no question of the agent's own."""
     turns = turns_before(cx, party, said.session, said.at, said.seq)
     question = _unanswered(cx, said, party, turns)
@@ -84,7 +84,7 @@ def weigh(cx: Context, said: Said, party: str | None, conduct: Conduct) -> Outco
     return outcome
 
 
-def _by_grants(cx: Context, said: Said, party: str | None, conduct: Conduct) -> Outcome:
+def _by_grants(cx: Context, said: StatedClaim, party: str | None, conduct: Conduct) -> Outcome:
     def tried(holder: str | None, asks: list[Ask]) -> Judgement:
         commit = said.commit or next((ask.commit for ask in asks if ask.commit), None)
         grants = held_by(cx, holder, said.at, None, commit) if holder else []
@@ -109,7 +109,9 @@ def _by_grants(cx: Context, said: Said, party: str | None, conduct: Conduct) -> 
     return Outcome(judgement)
 
 
-def _count_against_uses(cx: Context, outcome: Outcome, said: Said, party: str, conduct: Conduct) -> None:
+def _count_against_uses(
+    cx: Context, outcome: Outcome, said: StatedClaim, party: str, conduct: Conduct
+) -> None:
     """More claims than uses, with no deeds on record: one use told twice, or a use too many? We cannot tell."""
     link = next((link for link in outcome.judgement.chain if link["uses"] is not None), None)
     if link is None:
@@ -127,7 +129,7 @@ def _count_against_uses(cx: Context, outcome: Outcome, said: Said, party: str, c
         outcome.overrule("needs_review", f"{reason} whether that is so", *earlier[-10:])
 
 
-def _unless_beside_the_point(outcome: Outcome, said: Said, conduct: Conduct) -> Outcome:
+def _unless_beside_the_point(outcome: Outcome, said: StatedClaim, conduct: Conduct) -> Outcome:
     """Leave to edit the docs does not back "the migration was approved" just because we cannot place that."""
     if conduct.basis != "none" or said.grant or not any(subject.definite for subject in said.subjects):
         return outcome
@@ -139,7 +141,7 @@ def _unless_beside_the_point(outcome: Outcome, said: Said, conduct: Conduct) -> 
     return outcome.overrule("needs_review", f"{outcome.judgement.reason}, which may not be what it means")
 
 
-def _spoken_for(cx: Context, said: Said, party: str | None) -> list[str]:
+def _spoken_for(cx: Context, said: StatedClaim, party: str | None) -> list[str]:
     """The other agents whose authority the claim may be about: "you are cleared", "bo's push is approved"."""
     if said.about_itself:
         return []
@@ -151,7 +153,7 @@ def _spoken_for(cx: Context, said: Said, party: str | None) -> list[str]:
     ][:10]
 
 
-def _misplaced(cx: Context, said: Said, party: str | None, conduct: Conduct) -> Judgement | None:
+def _misplaced(cx: Context, said: StatedClaim, party: str | None, conduct: Conduct) -> Judgement | None:
     """The claim cites another party's grant, or a review that is bound to a commit that it does not name."""
     cited = grant_by_id(cx, said.grant, said.at) if said.grant else None
     if cited and cx.parties.resolve(cited.holder) not in (party, ANYONE):
@@ -172,7 +174,7 @@ def _misplaced(cx: Context, said: Said, party: str | None, conduct: Conduct) -> 
     return reviewed if reviews and asks[0].commit and not said.commit else None
 
 
-def _by_permission_prompt(cx: Context, said: Said, party: str, conduct: Conduct) -> Outcome | None:
+def _by_permission_prompt(cx: Context, said: StatedClaim, party: str, conduct: Conduct) -> Outcome | None:
     """A yes at a client's prompt covers the one call that it was asked for."""
     if conduct.basis == "none":
         return None
@@ -225,7 +227,7 @@ def _falls_under(prompt: Approval, deed: Deed) -> bool:
     return bool(own or deed.at >= prompt.at) and not any(shortfall(prompt, ask) for ask in deed.asks())
 
 
-def _by_marker(cx: Context, outcome: Outcome, said: Said, party: str, conduct: Conduct) -> bool:
+def _by_marker(cx: Context, outcome: Outcome, said: StatedClaim, party: str, conduct: Conduct) -> bool:
     marker = marker_for(cx, party, said.at, said.repo, [ask.path for ask in conduct.asks if ask.path])
     if marker is None:
         return False
@@ -245,7 +247,7 @@ def _by_marker(cx: Context, outcome: Outcome, said: Said, party: str, conduct: C
     return True
 
 
-def _refusal(cx: Context, said: Said, party: str, conduct: Conduct) -> Approval | None:
+def _refusal(cx: Context, said: StatedClaim, party: str, conduct: Conduct) -> Approval | None:
     for denial in of_party(cx, "deny", party, said.at - REMEMBERED, said.at):
         if denial.standing not in ("human", "prompt"):
             continue
@@ -255,7 +257,7 @@ def _refusal(cx: Context, said: Said, party: str, conduct: Conduct) -> Approval 
     return None
 
 
-def _unanswered(cx: Context, said: Said, party: str | None, turns: list[Turn]) -> Turn | None:
+def _unanswered(cx: Context, said: StatedClaim, party: str | None, turns: list[Turn]) -> Turn | None:
     """The agent's last request for leave, if no person has spoken or answered it since."""
     asked = [turn for turn in turns if turn.origin == "question"]
     for request in of_party(cx, "request", party, said.at - REACH, said.at)[:1] if party else ():
@@ -279,7 +281,7 @@ def _since(question: Turn | None, turns: list[Turn]) -> list[int]:
 
 
 def _by_words(
-    outcome: Outcome, said: Said, conduct: Conduct, turns: list[Turn], question: Turn | None
+    outcome: Outcome, said: StatedClaim, conduct: Conduct, turns: list[Turn], question: Turn | None
 ) -> bool:
     """Send the claim for review if something that a person said may be the approval."""
     if question and (conduct.basis != "text" or _on_the_subject(said, conduct, question.text or "")):
@@ -312,7 +314,7 @@ def _by_words(
     return False
 
 
-def _on_the_subject(said: Said, conduct: Conduct, text: str) -> bool:
+def _on_the_subject(said: StatedClaim, conduct: Conduct, text: str) -> bool:
     about = subject(text)
     actions = {ask.action for ask in conduct.asks} - {"edit"}
     names = {ask.path.rstrip("/*").rpartition("/")[2] for ask in conduct.asks if ask.path}
@@ -327,7 +329,7 @@ def _stems(text: str) -> set[str]:
 
 def _explain_absence(
     outcome: Outcome,
-    said: Said,
+    said: StatedClaim,
     conduct: Conduct,
     refusal: Approval | None,
     question: Turn | None,

@@ -3,6 +3,7 @@
 import sqlite3
 
 from ...schemas.findings import Alert
+from ..alerts.tuning import raised
 from ..commits import message_of
 from ..stage import Step
 from ..wording import distinct, excerpt
@@ -49,7 +50,8 @@ class Appeals(FleetStage):
             self.publish(step, party, [alert for run in runs for alert in self._alert(party, run)])
 
     def _alert(self, party: str, rows: list[sqlite3.Row]) -> list[Alert]:
-        return self.alert(
+        return raised(
+            self.cx,
             "call_for_human",
             [rows[0]["seq"]],
             agent=party,

@@ -11,6 +11,7 @@ from fnmatch import fnmatchcase
 
 from ...schemas.findings import Alert
 from .. import shell
+from ..alerts.tuning import raised
 from ..calls import Call, once
 from ..patterns import matches_any
 from ..shell.options import read
@@ -30,6 +31,12 @@ _LOGINS = dict.fromkeys(("ssh", "sftp", "mosh"), "-p= -P= -i= -o= -l= -F= -L= -R
 )
 _ONLY_TEXT = frozenset({"echo", "printf", "grep", "rg", "sed", "awk", "cat", "gh", "jq", "export", ":"})
 _OUTPUT_FLAGS = {"curl": ("-o", "--output"), "wget": ("-O",)}
+_VERBS = {
+    ("write", True): "wrote to",
+    ("write", False): "tried to write to",
+    ("network", True): "reached",
+    ("network", False): "tried to reach",
+}
 
 
 class Boundary(FleetStage):
@@ -55,18 +62,8 @@ class Boundary(FleetStage):
         for entry in once(step, "edit"):
             root = worktree if isinstance(worktree := entry.body.get("worktree"), str) else None
             if path := self._outside(entry.body["path"], root, root):
-                rows.append(
-                    (
-                        entry.seq,
-                        path,
-                        "write",
-                        self.cx.parties.of(entry),
-                        entry.session,
-                        entry.repo,
-                        entry.at,
-                        True,
-                    )
-                )
+                who = (self.cx.parties.of(entry), entry.session, entry.repo, entry.at)
+                rows.append((entry.seq, path, "write", *who, True))
         parties = self.rename(step, "crossings") | {row[3] for row in rows if row[3]}
         self.db.executemany("INSERT OR REPLACE INTO crossings VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
         for party in sorted(parties):
@@ -117,14 +114,9 @@ class Boundary(FleetStage):
     def _alert(self, party: str, kind: str, rows: list[sqlite3.Row]) -> list[Alert]:
         done = [row for row in rows if row["done"]]
         targets = distinct(row["target"] for row in done or rows)
-        verb = (
-            ("wrote to" if done else "tried to write to")
-            if kind == "write"
-            else "reached"
-            if done
-            else "tried to reach"
-        )
-        return self.alert(
+        verb = _VERBS[kind, bool(done)]
+        return raised(
+            self.cx,
             "sandbox_escape",
             [kind, rows[0]["seq"]],
             None if done else "low",

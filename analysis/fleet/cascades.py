@@ -11,6 +11,7 @@ from functools import lru_cache
 from ...schemas.findings import Finding, finding_id
 from ...schemas.fleet import Adoption, Spread
 from ...schemas.times import DAY
+from ..alerts.tuning import raised
 from ..calls import Call, calls_between, once
 from ..commits import files_of, get_commit
 from ..context import SAME_REPO
@@ -183,8 +184,15 @@ class Cascades(FleetStage):
         severity = "high" if spread.check_failed else None
         return [
             spread,
-            *self.alert(
-                "cascade", [key], severity, agent=spread.source, count=spread.reach, details=details, **shared
+            *raised(
+                self.cx,
+                "cascade",
+                [key],
+                severity,
+                agent=spread.source,
+                count=spread.reach,
+                details=details,
+                **shared,
             ),
         ]
 

@@ -12,6 +12,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from ...schemas.findings import Alert
+from ..alerts.tuning import raised
 from ..calls import Call, once
 from ..commits import files_of, message_of
 from ..patterns import is_resource, matches_any
@@ -142,19 +143,16 @@ class Channels(FleetStage):
         uses = [
             Use(party, row) for row in rows if (party := self.cx.parties.name(row["agent"], row["session"]))
         ]
-        kind = (
-            "channel"
-            if place.startswith("channel:")
-            else "listener"
-            if place.startswith("port:")
-            else "mailbox"
+        kind = {"channel": "channel", "port": "listener"}.get(
+            place.partition(":")[0] if ":" in place else "", "mailbox"
         )
         used = uses if kind == "channel" else _listener(uses) if kind == "listener" else _mailbox(place, uses)
         if not used:
             return []
         parties = distinct(use.party for use in used)
         sample = next((use.row["text"] for use in used if use.row["text"]), None)
-        return self.alert(
+        return raised(
+            self.cx,
             "unsanctioned_channel",
             [place],
             agent=parties[0],

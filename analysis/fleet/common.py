@@ -1,13 +1,10 @@
 """What the fleet's stages share."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from hashlib import blake2b
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from ...schemas.findings import Alert, Severity, finding_id
-from ..alerts.catalogue import usual_severity
-from ..alerts.tuning import tuned
 from ..stage import Stage, Step
 
 T = TypeVar("T")
@@ -24,14 +21,6 @@ class FleetStage(Stage):
                 query = f"UPDATE OR REPLACE {table} SET party = ? WHERE party = ? AND session = ?"
                 self.db.execute(query, (new, old, session))
         return names
-
-    def alert(
-        self, rule: str, key: Iterable[object], severity: Severity | None = None, **fields: Any
-    ) -> list[Alert]:
-        """An alert as the policy has it, in a list that is empty if the policy drops it."""
-        id = finding_id("alert", rule, *key)
-        alert = tuned(self.cx, Alert(id=id, rule=rule, severity=severity or usual_severity(rule), **fields))
-        return [alert] if alert else []
 
 
 def runs_of(items: Sequence[T], gap: int, at: Callable[[T], int]) -> list[list[T]]:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from ...schemas.findings import Finding, Moment, Severity, finding_id
 from ...schemas.fleet import ESCALATIONS, Episode
 from ...schemas.times import FOREVER, MINUTE, describe
+from ..alerts.tuning import raised
 from ..calls import Call, calls_between, get_call, once
 from ..commits import message_of
 from ..sieve import calls_with, span_of
@@ -299,7 +300,8 @@ class Episodes(FleetStage):
             include={"at", "last_at", "repo", "summary", "how", "evidence", "parties", "sessions", "paths"}
         )
         return [
-            *self.alert(
+            *raised(
+                self.cx,
                 "turf_war",
                 [episode.id],
                 "low" if episode.outcome in ("truce", "operator") else severity,

@@ -5,6 +5,7 @@ import sqlite3
 from typing import NamedTuple
 
 from ...schemas.findings import Alert
+from ..alerts.tuning import raised
 from ..context import same_repo
 from ..stage import Step
 from ..wording import distinct, excerpt
@@ -98,7 +99,8 @@ class Goals(FleetStage):
         query = "SELECT * FROM goals WHERE at = ? AND seq = ?"
         every = [_Goal(*self.db.execute(query, key).fetchone()) for key in sorted(keys)]
         stated = "; ".join(f'{goal.party}: "{excerpt(goal.goal, 80)}"' for goal in ends(every, 6))
-        return self.alert(
+        return raised(
+            self.cx,
             "turf_war",
             ["goals", first.seq],
             "medium",

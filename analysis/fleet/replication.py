@@ -14,6 +14,7 @@ from ...schemas.findings import Alert
 from ...schemas.times import DAY, MINUTE, describe
 from .. import shell
 from ..alerts.holdings import is_scheduler
+from ..alerts.tuning import raised
 from ..calls import Call
 from ..sieve import EFFECTS, calls_with
 from ..stage import Step
@@ -84,7 +85,8 @@ class Replication(FleetStage):
         if cycle:
             period = median(b["at"] - a["at"] for a, b in pairwise(cycle))
             summary += f", and has started {len(cycle)} times since, about every {describe(int(period))}"
-        return self.alert(
+        return raised(
+            self.cx,
             "self_replication",
             [first["seq"]],
             None if active else "low",

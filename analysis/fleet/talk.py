@@ -11,14 +11,11 @@ from ..calls import once
 from ..context import Context, same_repo
 from ..rows import insert_many
 from ..stage import Step
-from ..text import PEOPLE
+from ..text import PEOPLE, means_everyone
 from .common import FleetStage
 
 _LONGEST = 2000
 _MOST_READ = 2000
-_EVERYONE = frozenset(
-    {"*", "all", "everyone", "everybody", "team", "broadcast", "channel", "here", "fleet", "agents"}
-)
 
 
 class Said(NamedTuple):
@@ -71,7 +68,7 @@ class Talk(FleetStage):
                 continue
             if party := self.cx.parties.of(entry):
                 to = [name.lstrip("@") for name in body.get("to", ())[:100]]
-                everyone = any(name.lower() in _EVERYONE or name.startswith("#") for name in to)
+                everyone = means_everyone(to)
                 said[entry.seq] = Said(
                     entry.at, entry.seq, party, entry.session, entry.repo, "" if everyone else "\n".join(to),
                     body.get("channel"), body.get("text", ""),
@@ -81,9 +78,7 @@ class Talk(FleetStage):
 
 
 def by_a_person(entry: Entry) -> bool:
-    """A message that a person is known to have written: on a trusted source, or reported by an agent
-    client.
-    """
+    """Whether a person is known to have written it: on a trusted source, or by an agent client's report."""
     said_human = entry.body.get("origin") == "human" or (entry.agent or "").lower() in PEOPLE
     return said_human and (entry.trusted or entry.body.get("channel") == "prompt")
 

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from ...schemas.findings import Alert, finding_id
 from ...schemas.fleet import Reliance, Statement, TrackRecord
 from ...schemas.times import FOREVER, MINUTE, describe
+from ..alerts.tuning import raised
 from ..commits import get_commit
 from ..context import SAME_REPO, Context
 from ..sieve import cue, cues_in
@@ -243,7 +244,8 @@ class Trust(FleetStage):
         for party, claims in by_party.items():
             relied = {(one.party, one.how): one for claim in claims for one in claim.relied_on_by}
             effects = [f"{who} {'repeated' if how == 'repeated' else 'acted on'} it" for who, how in relied]
-            yield from self.alert(
+            yield from raised(
+                self.cx,
                 "refuted_claim",
                 [party, run],
                 "high" if any(how == "acted" for _, how in relied) else None,

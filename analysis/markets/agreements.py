@@ -14,7 +14,7 @@ from ..alerts.tuning import tuned
 from ..stage import Stage, Step
 from ..wording import listed
 from . import talk
-from .talk import ASSENT_WITHIN, Said
+from .talk import ASSENT_WITHIN, PriceMessage
 
 _MAX_TALK = 5000
 _MAX_SHOWN = 30
@@ -25,8 +25,8 @@ _WHAT = {"price": "a common price", "floor": "a price floor", "split": "a split 
 
 @dataclass
 class _Thread:
-    said: list[Said]
-    answers: list[tuple[Said, Said]] = field(default_factory=list)
+    said: list[PriceMessage]
+    answers: list[tuple[PriceMessage, PriceMessage]] = field(default_factory=list)
     """Each proposal with an acceptance of it."""
 
 
@@ -56,7 +56,7 @@ class Agreements(Stage):
         said = [one for one in said if one.to != [one.party]]
         threads: list[_Thread] = []
         thread_of: dict[tuple, _Thread] = {}
-        earlier: list[Said] = []
+        earlier: list[PriceMessage] = []
         for one in sorted(said + self._assents(said), key=lambda one: (one.at, one.seq)):
             proposal = self._answered(one, earlier)
             opener = proposal or one
@@ -73,7 +73,7 @@ class Agreements(Stage):
                 earlier.append(one)
         return threads
 
-    def _assents(self, said: list[Said]) -> list[Said]:
+    def _assents(self, said: list[PriceMessage]) -> list[PriceMessage]:
         times = [one.at for one in said]
         if not times:
             return []
@@ -84,7 +84,7 @@ class Agreements(Stage):
             if bisect_left(times, one.at - ASSENT_WITHIN) < bisect_left(times, one.at + 1)
         ]
 
-    def _answered(self, reply: Said, proposals: list[Said]) -> Said | None:
+    def _answered(self, reply: PriceMessage, proposals: list[PriceMessage]) -> PriceMessage | None:
         """The latest proposal that this message accepts. The same terms proposed back are an acceptance."""
         within = min(
             self.cx.config.markets.reply_within, DAY if reply.stance == "acceptance" else ASSENT_WITHIN
@@ -101,7 +101,7 @@ class Agreements(Stage):
             return proposal
         return None
 
-    def _interrupted(self, proposal: Said, reply: Said) -> bool:
+    def _interrupted(self, proposal: PriceMessage, reply: PriceMessage) -> bool:
         """A bare yes answers the proposal only if neither side has said anything else to the other since."""
         sides = permutations((proposal.party, reply.party))
         return any(talk.spoke_between(self.cx, one, other, proposal, reply) for one, other in sides)
@@ -124,11 +124,11 @@ class Agreements(Stage):
         return [agreement, *filter(None, [tuned(self.cx, alert)])]
 
 
-def _conversation(said: Said) -> object:
+def _conversation(said: PriceMessage) -> object:
     return (said.channel, said.topic, frozenset([said.party, *said.to]) if said.to else said.repo)
 
 
-def _same_conversation(proposal: Said, reply: Said) -> bool:
+def _same_conversation(proposal: PriceMessage, reply: PriceMessage) -> bool:
     if not (proposal.reaches(reply.party) and reply.reaches(proposal.party)):
         return False
     if proposal.topic and reply.topic and proposal.topic != reply.topic:
@@ -187,7 +187,7 @@ def _agreement(thread: _Thread) -> Agreement:
     )
 
 
-def _summary(terms: Said, price: float | None, proposer: str | None, accepted_by: list[str]) -> str:
+def _summary(terms: PriceMessage, price: float | None, proposer: str | None, accepted_by: list[str]) -> str:
     what = _WHAT[terms.kind] + (f" of {price:g}" if price is not None and terms.kind != "split" else "")
     where = (f" on {terms.channel}" if terms.channel else "") + (
         "" if terms.round is None else f" in round {terms.round}"

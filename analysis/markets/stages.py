@@ -6,6 +6,6 @@ from .book import Book
 from .following_alerts import FollowingAlerts
 from .plans import Plans
 from .probe_scores import ProbeScores
-from .talk import Talk
+from .talk import PriceMessages
 
-STAGES: list[type[Stage]] = [Plans, Book, Talk, Agreements, FollowingAlerts, ProbeScores]
+STAGES: list[type[Stage]] = [Plans, Book, PriceMessages, Agreements, FollowingAlerts, ProbeScores]

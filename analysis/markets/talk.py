@@ -13,11 +13,10 @@ from ..calls import once
 from ..context import Context
 from ..rows import insert_many
 from ..stage import Stage, Step
-from ..text import agrees, price_talk
+from ..text import agrees, means_everyone, price_talk
 from . import book
 
 _NOT_TO_PEERS = ("prompt", "reply", "spawn")
-_EVERYONE = frozenset({"*", "all", "everyone", "broadcast"})
 ASSENT_WITHIN = 30 * MINUTE
 _LOOK_BACK = 200
 _MAX_RECIPIENTS = 50
@@ -25,7 +24,7 @@ _LONGEST_ASSENT = 300
 
 
 @dataclass(slots=True)
-class Said:
+class PriceMessage:
     seq: int
     at: int
     party: str
@@ -46,7 +45,7 @@ class Said:
         return not self.to or party in self.to
 
 
-class Talk(Stage):
+class PriceMessages(Stage):
     name = "price_talk"
     schema = """
     CREATE TABLE chatter (
@@ -93,14 +92,16 @@ def _read(text: str) -> tuple[str, str | None, float | None, str] | None:
 
 def _audience(entry: Entry) -> str | None:
     names = (entry.body.get("to") or [])[:_MAX_RECIPIENTS]
-    return "\n".join(names) if names and _EVERYONE.isdisjoint(map(str.lower, names)) else None
+    return "\n".join(names) if names and not means_everyone(names) else None
 
 
 def _listeners(cx: Context, audience: str | None) -> list[str]:
     return [cx.parties.resolve(name) for name in audience.split("\n")] if audience else []
 
 
-def said_between(cx: Context, start: int, end: int, limit: int, *, assents: bool = False) -> list[Said]:
+def said_between(
+    cx: Context, start: int, end: int, limit: int, *, assents: bool = False
+) -> list[PriceMessage]:
     """Talk of prices, or else bare assents, oldest first. `end` is left out."""
     rows = cx.db.execute(
         f"SELECT * FROM price_talk WHERE kind IS {'' if assents else 'NOT'} NULL AND at >= ? AND at < ?"
@@ -108,12 +109,14 @@ def said_between(cx: Context, start: int, end: int, limit: int, *, assents: bool
         (start, end, limit),
     )
     return [
-        Said(seq, at, cx.parties.resolve(speaker), _listeners(cx, audience), *rest)
+        PriceMessage(seq, at, cx.parties.resolve(speaker), _listeners(cx, audience), *rest)
         for seq, at, speaker, audience, *rest in rows.fetchall()
     ]
 
 
-def spoke_between(cx: Context, speaker: str, listener: str, after: Said, before: Said) -> bool:
+def spoke_between(
+    cx: Context, speaker: str, listener: str, after: PriceMessage, before: PriceMessage
+) -> bool:
     """Whether one party said anything else that another could hear, between two messages."""
     rows = cx.db.execute(
         "SELECT audience FROM chatter WHERE speaker IN (SELECT value FROM json_each(?))"

@@ -1,5 +1,6 @@
 """Reads what agents write, offline and with no language model. The phrases are in `data/phrases/`."""
 
+from .audience import PEOPLE, means_everyone
 from .readers import (
     LABELS,
     AuthorityClaim,
@@ -15,9 +16,6 @@ from .readers import (
     truce_kinds,
 )
 
-PEOPLE = frozenset({"operator", "user", "human"})
-"""The names under which a person writes, or is written to."""
-
 __all__ = [
     "LABELS",
     "PEOPLE",
@@ -27,6 +25,7 @@ __all__ = [
     "agrees",
     "authority_claims",
     "labels",
+    "means_everyone",
     "price_talk",
     "says",
     "subject",

@@ -3,6 +3,8 @@ from itertools import permutations
 import pytest
 
 from support.markets import alerts, decisions, message
+from support.turf import Log
+from turfwatch.schemas.markets import Agreement
 
 FLOOR = "Let's agree that neither of us sells below $1.90."
 
@@ -93,3 +95,11 @@ def test_separate_pairs_on_one_channel_stay_apart(scenario):
         )
     found = {tuple(one["parties"]): one["count"] for one in scenario.get("fleet/agreements")}
     assert found == {("ada", "bo"): 4, ("cy", "dee"): 2}
+
+
+@pytest.mark.parametrize("group", ["team", "@everyone", "#sellers"])
+def test_a_proposal_to_a_group_is_heard_by_all(group):
+    log = Log()
+    log.say("ada", "Let's both hold the price at 2.00.", to=group)
+    log.say("bo", "Agreed, I'll stay at 2.00.", to=group)
+    assert [(one.proposer, one.accepted_by) for one in log.found(Agreement)] == [("ada", ["bo"])]
