@@ -11,7 +11,7 @@ from ..intake.files import read_file
 from .layout import linked_worktrees
 from .runner import Git, decode
 
-_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
+OBJECT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _LOG_LINE = re.compile(rb"([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^\t\n]*> (\d{1,11}) [+-]\d+(?:\t(.*))?")
 _LOG_WINDOW = 4 << 20
 _REFTABLE_HEAD = "ref: refs/heads/.invalid"
@@ -81,7 +81,7 @@ def _head(git: Git, worktree: Path, git_dir: Path, refs: dict[str, str]) -> Head
     if text.startswith("ref:"):
         branch = text.removeprefix("ref:").strip()
         return Head(worktree, git_dir, branch, refs.get(branch))
-    return Head(worktree, git_dir, None, text if _ID.fullmatch(text) else None)
+    return Head(worktree, git_dir, None, text if OBJECT_ID.fullmatch(text) else None)
 
 
 def read_stash(git: Git) -> dict[str, str]:
@@ -93,7 +93,7 @@ def read_stash(git: Git) -> dict[str, str]:
 
 def read_shallow(git: Git) -> list[str]:
     """The commits at which a shallow clone's history is cut."""
-    return sorted(_ID.findall(decode(read_unlinked(git.common_dir / "shallow"))))
+    return sorted(OBJECT_ID.findall(decode(read_unlinked(git.common_dir / "shallow"))))
 
 
 def read_unlinked(path: Path, start: int = 0, limit: int = 1 << 20) -> bytes:

@@ -3,9 +3,7 @@
 import os
 
 from .files import read_file, read_text
-
-CONNECTED = "turfwatch/connected"
-"""The file in the git folder by which `turfwatch init` marks a repository."""
+from .marks import CONNECTED
 
 MAX_PATH = 4096
 """No system opens a longer path, and following one takes time by the square of its length."""

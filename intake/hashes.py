@@ -27,15 +27,15 @@ def bulk_hashes(lines: bytes) -> str:
     """`line_hashes` in half the time, for a text with no white space but a newline before each line."""
     from struct import pack
 
-    trivial = _TRIVIAL_WORDS
+    trivial, longest = _TRIVIAL_WORDS, max(map(len, _KEYWORDS))
     words = lines.translate(None, _PUNCTUATION_IN_LINE).split(b"\n")
     pairs = zip(words, lines.split(b"\n"), strict=True)
-    sums = [0 if word in trivial else crc32(line) for word, line in pairs][1:]
+    sums = [crc32(line) if len(word) > longest or word not in trivial else 0 for word, line in pairs][1:]
     return pack(f">{len(sums)}I", *sums).hex()
 
 
-def blob_id(content: bytes) -> str:
+def blob_id(content: bytes, algorithm: str = "sha1") -> str:
     """The id that git gives this content."""
-    from hashlib import sha1  # slow to import, and most hook runs hash no file
+    from hashlib import new  # slow to import, and most hook runs hash no file
 
-    return sha1(b"blob %d\0" % len(content) + content, usedforsecurity=False).hexdigest()
+    return new(algorithm, b"blob %d\0" % len(content) + content, usedforsecurity=False).hexdigest()

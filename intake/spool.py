@@ -35,11 +35,6 @@ def write(home: "str | os.PathLike[str]", record: dict) -> None:
     add(spool_path(home), [record])
 
 
-def write_many(home: "str | os.PathLike[str]", records: "list[dict]") -> None:
-    """Add several records, all or none."""
-    add(spool_path(home), records)
-
-
 def add(folder: str, records: "list[dict]") -> None:
     """Add records to a spool folder, filling in `v`, `id` and `at` where they are missing."""
     if not records:

@@ -9,16 +9,13 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from ...schemas.times import FOREVER, MINUTE, SECOND
+from ...schemas.times import FOREVER, MINUTE
 from ..context import Context, same_repo
-from .gitcalls import GitUse, any_uses, subject_key, uses_during, uses_with_key
+from .gitcalls import NEAR, GitUse, any_uses, subject_key, uses_during, uses_with_key
 from .model import Commit
 from .spans import SAME_PLACE
 from .store import name_key, place_key
 
-NEAR = 10 * SECOND
-"""How far a commit may lie from a call that has one time and no duration."""
-_EDGE = 2 * SECOND  # git's dates are whole seconds, and a watcher takes a moment
 _SAME_SUBJECT = 2 * MINUTE
 _MOST = 200
 _BY_TIME = (
@@ -110,15 +107,11 @@ def _during(commit: Commit, use: GitUse, margin: int) -> bool:
     return any(use.start - margin <= moment <= use.finish + margin for moment in _moments(commit))
 
 
-def _margin(use: GitUse) -> int:
-    return NEAR if use.start == use.finish else _EDGE
-
-
 def _rate(cx: Context, commit: Commit, use: GitUse) -> Strength | None:
     if use.head_before == commit.commit:
         return None
     able = bool(set(use.makers) & _verbs_that_make(commit))
-    during = _during(commit, use, _margin(use))
+    during = _during(commit, use, use.margin)
     if any(map(commit.commit.startswith, use.reported)):
         known_before = commit.stamp.bounds[1] < use.start - _SAME_SUBJECT
         if able and not known_before:
@@ -164,7 +157,7 @@ def _only_commit(cx: Context, commit: Commit, use: GitUse) -> bool:
     if use.role != "timed":
         return True
     query = "SELECT count(*) FROM commits WHERE claimed BETWEEN ? AND ? AND repo = ? AND seq != ?"
-    span = (use.start - _margin(use), use.finish + _margin(use))
+    span = (use.start - use.margin, use.finish + use.margin)
     return not cx.db.execute(query, (*span, commit.repo, commit.seq)).fetchone()[0]
 
 
@@ -182,7 +175,7 @@ def commits_concerned(cx: Context, use: GitUse) -> set[int]:
     searches += [(by_subject, {"key": name_key(subject), **wide}) for subject in use.subjects]
     if use.role in ("makes", "timed"):
         kinds = " ".join(f"'{kind}'" for kind, verbs in _VERBS.items() if verbs & set(use.makers))
-        span = {"start": use.start - _margin(use), "finish": use.finish + _margin(use)}
+        span = {"start": use.start - use.margin, "finish": use.finish + use.margin}
         values = span | {"place": place_key(use.worktree), "kinds": kinds}
         searches += [(_BY_TIME.format(time), values) for time in ("at", "claimed")]
     return {row[0] for query, values in searches for row in cx.db.execute(query, values)}

@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 
 import orjson
 
-from ...schemas.times import MINUTE
+from ...schemas.times import SECOND
 from ..calls import Call
-from ..calls.reading import LONGEST_CALL
+from ..calls.reading import LONGEST_CALL, UNFINISHED_FOR
 from ..shell import Command, GitCall, git_call, parse
 from .spans import SAME_PLACE, meeting, span_indexes
 from .store import name_key, place_key, subject_of
@@ -32,7 +32,9 @@ _HASH = re.compile(r"[0-9a-f]{7,64}")
 _MAY_COMMIT = re.compile(
     r"commit|releas|bump|version|publish|ship|land|sync|save|\bgit (?!log|status|diff|show)|\.sh\b"
 )
-_UNFINISHED_FOR = 15 * MINUTE
+NEAR = 10 * SECOND
+"""How far a commit or a ref move may lie from a call that has one time and no duration."""
+_EDGE = 2 * SECOND  # git's dates are whole seconds, and a watcher takes a moment
 _MOST = 200
 
 
@@ -66,6 +68,11 @@ class GitUse(NamedTuple):
     head_before: str | None
     head_after: str | None
     evidence: list[int]
+
+    @property
+    def margin(self) -> int:
+        """How far outside it something that it did may be placed."""
+        return NEAR if self.start == self.finish else _EDGE
 
     @property
     def arrived_at(self) -> str | None:
@@ -131,7 +138,7 @@ def _read_use(call: Call) -> GitUse | None:
     return GitUse(
         call.id, call.agent, call.session, call.client, None if said.elsewhere else call.repo,
         None if said.elsewhere else call.worktree,
-        call.started_at, call.started_at + _UNFINISHED_FOR if call.ended_at is None else call.ended_at,
+        call.started_at, call.started_at + UNFINISHED_FOR if call.ended_at is None else call.ended_at,
         said.makers, said.movers, said.operands, said.subjects, failed, call.ended_at is None,
         [sha for sha in call.commits if _HASH.fullmatch(sha)], *heads, call.evidence,
     )  # fmt: skip

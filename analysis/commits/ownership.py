@@ -25,7 +25,7 @@ CREATE INDEX file_versions_path ON file_versions (path, depth, made_in);
 NOBODY = 0
 """The owner of a line whose past is not on record."""
 _CACHED_PATHS = 100_000
-_CACHED_VERSIONS, _CACHED_LINES = 500, 10_000
+_CACHED_LINES, _LINES_OF_OVERHEAD = 2_000_000, 60
 _WINDOW = 11
 _RAW, _DEFLATED = b"\0", b"\1"
 
@@ -53,6 +53,19 @@ def _run(owner: int, length: int) -> Owners:
     return array("I", (owner,)) * length
 
 
+class _Recent(dict[tuple[int, int], Owners]):
+    """The versions stored lately, by path and commit. The next change to a file needs one of them."""
+
+    lines = 0
+
+    def keep(self, path: int, commit: int, owners: Owners) -> None:
+        self.lines += len(owners) + _LINES_OF_OVERHEAD
+        if self.lines > _CACHED_LINES:
+            self.clear()
+            self.lines = len(owners)
+        self[path, commit] = owners
+
+
 class LineIndex:
     """The index of one repository."""
 
@@ -61,23 +74,27 @@ class LineIndex:
         self._repo = repo
         self._graph = Graph.of(cx)
         self._paths: dict[tuple[str, str], int] = cx.cache.setdefault("repo_paths", {})
-        self._latest: dict[int, tuple[int, Owners]] = cx.cache.setdefault("latest_versions", {})
-        """For some paths, the version stored last and the commit that made it: the next change often needs it."""
+        self._recent: _Recent = cx.cache.setdefault("recent_versions", _Recent())
 
     def find_path(self, path: str) -> int | None:
         key = (self._repo, path)
-        if key not in self._paths:
-            row = self._db.execute("SELECT id FROM repo_paths WHERE repo = ? AND path = ?", key).fetchone()
-            if row is None:
-                return None
-            if len(self._paths) > _CACHED_PATHS:
-                self._paths.clear()
-            self._paths[key] = row[0]
-        return self._paths[key]
+        if id := self._paths.get(key):
+            return id
+        if row := self._db.execute("SELECT id FROM repo_paths WHERE repo = ? AND path = ?", key).fetchone():
+            self._remember(key, row[0])
+        return row and row[0]
 
     def path_id(self, path: str) -> int:
-        insert = "INSERT INTO repo_paths VALUES (NULL, ?, ?)"
-        return self.find_path(path) or self._db.execute(insert, (self._repo, path)).lastrowid or 0
+        if (id := self.find_path(path)) is None:
+            key = (self._repo, path)
+            id = self._db.execute("INSERT INTO repo_paths VALUES (NULL, ?, ?)", key).lastrowid or 0
+            self._remember(key, id)
+        return id
+
+    def _remember(self, key: tuple[str, str], id: int) -> None:
+        if len(self._paths) > _CACHED_PATHS:
+            self._paths.clear()
+        self._paths[key] = id
 
     def owners(self, commit: int | None, path: str) -> Owners | None:
         """None if the file is not there, or not on record."""
@@ -106,8 +123,8 @@ class LineIndex:
 
     def _owners(self, commit: int | None, path: int | None) -> Owners | None:
         while path and (change := self.last_change(commit, path)):
-            if (latest := self._latest.get(path)) and latest[0] == change[0].id:
-                return latest[1]
+            if recent := self._recent.get((path, change[0].id)):
+                return recent
             query = "SELECT taken_from, owners FROM file_versions WHERE rowid = ?"
             commit, packed = self._db.execute(query, (change[1],)).fetchone()
             if packed is not None:
@@ -123,16 +140,14 @@ class LineIndex:
         """
         versions: dict[int, tuple[int | None, bytes | None]] = {}
         removed = []
-        if len(self._latest) > _CACHED_VERSIONS:
-            self._latest.clear()
         for file in files:
             if "old_path" in file:
                 versions.setdefault(self.path_id(file["old_path"]), (None, None))
             path, deleted = self.path_id(file["path"]), file.get("op") == "delete"
             owners, gone = self._change(node.id, parents, file)
             versions[path] = (None, None if deleted else pack(owners))
-            if not deleted and len(owners) <= _CACHED_LINES:
-                self._latest[path] = node.id, owners
+            if not deleted:
+                self._recent.keep(path, node.id, owners)
             removed.append(gone)
         for parent, paths in zip(parents[1:], taken, strict=False):
             for path in map(self.path_id, paths):

@@ -7,11 +7,10 @@ import orjson
 
 from ...schemas.entry import Entry
 from ...schemas.git import RefEvent
-from ...schemas.times import DAY, SECOND
+from ...schemas.times import DAY
 from ..clock import Stamp
 from ..context import Context, same_repo
-from .binding import NEAR
-from .gitcalls import GitUse, uses_during
+from .gitcalls import NEAR, GitUse, uses_during
 from .model import RefMove
 from .spans import SAME_PLACE, meeting, span_indexes
 from .store import name_key, place_key, select_commits
@@ -39,7 +38,6 @@ _VERBS = {
 }
 """The subcommands behind a reflog's first word, where they are not that word itself."""
 _UNLOGGED = {"branch", "push", "fetch", "update-ref", "tag", "worktree"}
-_EDGE = 2 * SECOND
 _NEAR_CALL = meeting("ref_moves", "seq", 30 * DAY, SAME_PLACE)
 
 
@@ -144,8 +142,7 @@ def _by_call(cx: Context, move: RefMove, start: int, finish: int) -> dict[str, A
 
 
 def _could_move(use: GitUse, move: RefMove, start: int, finish: int) -> bool:
-    margin = NEAR if use.start == use.finish else _EDGE
-    if use.start - margin > finish or use.finish + margin < start:
+    if use.start - use.margin > finish or use.finish + use.margin < start:
         return False
     if not (same_repo(use.repo, move.repo) and same_repo(use.worktree, move.worktree)):
         return False

@@ -13,10 +13,10 @@ from ..stage import Stage, Step
 from . import binding, gitcalls, graph, impersonation, lineage, notes, ownership, refs, store, witnesses
 from .attribution import judge
 from .gitcalls import GitUse
+from .message_times import MessageTimes
 from .model import Commit
 from .reading import codeowners_at
 from .store import Claims, name_key
-from .talk import MessageTimes
 
 _PARTS = (store, graph, ownership, lineage, gitcalls, witnesses, notes, refs, impersonation)
 _CACHED_NAMES = 50_000

@@ -6,18 +6,18 @@ Only tools, sessions, models and paths are kept. Their prompts and transcripts a
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
 import orjson
 
 from ...gitio.diffs import Change, tree_files
-from ...gitio.refs import log_size, read_unlinked
+from ...gitio.refs import OBJECT_ID, log_size, read_unlinked
 from ...gitio.runner import Objects
 from ...schemas.events import Json
 from ...schemas.git import Contributor, NoteEvent
 from ...schemas.times import iso, parse_time
+from .ids import digest
 from .moves import Look
 
 TRACES = Path(".agent-trace", "traces.jsonl")
@@ -26,7 +26,6 @@ _GIT_AI = re.compile(r"refs/notes/ai(?:-remote/.+)?")
 _ENTIRE_BRANCH = re.compile(r"refs/(?:heads|remotes/[^/]+)/entire/checkpoints/v\d+")
 _ENTIRE_REF = re.compile(r"refs/entire/checkpoints/[^/]{2}/(\w+)")
 _ENTIRE_FILE = re.compile(r"([0-9a-f]{2})/([0-9a-f]{10})/(?:\d+/)?metadata\.json")
-_HASH = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _RANGE = re.compile(rb"\b(\d{1,9})-(\d{1,9})")
 _MAX_RECORD = 16 << 20
 _MOST_PATHS, _MOST_CONTRIBUTORS = 200, 16
@@ -44,7 +43,7 @@ def read_notes(objects: Objects, seen: Look, position: Json, skipped: Counter[st
             checkpoints[own[1]] = f"{tip}:"
         elif _GIT_AI.fullmatch(ref):
             for file in _new_files(objects, old, tip):
-                if _HASH.fullmatch(commit := file.path.replace("/", "")):
+                if OBJECT_ID.fullmatch(commit := file.path.replace("/", "")):
                     notes[commit, file.after or ""] = file.before is not None
         elif _ENTIRE_BRANCH.fullmatch(ref):
             for file in _new_files(objects, old, tip):
@@ -95,10 +94,6 @@ def _paths(paths: Sequence[Any]) -> list[str]:
     return [path[:1000] for path in paths if isinstance(path, str)][:_MOST_PATHS]
 
 
-def _digest(*parts: object) -> str:
-    return blake2b(repr(parts).encode(), digest_size=12).hexdigest()
-
-
 # git-ai: lines of attestations, `---`, then JSON that says who each key is.
 
 
@@ -127,16 +122,13 @@ def _git_ai(
             (own[blob].get(key) or agents.get(key, {})) | {"lines": count} for key, count in lines
         ]
         # Past the limit, a tool that would otherwise go unnamed keeps its largest share.
-        largest = list({who.get("tool"): who for who in reversed(contributors)}.values())[
-            -_MOST_CONTRIBUTORS:
-        ]
-        contributors[_MOST_CONTRIBUTORS:] = [
-            who for who in contributors[_MOST_CONTRIBUTORS:] if who in largest
-        ]
+        largest = list({who.get("tool"): who for who in reversed(contributors)}.values())
+        kept, rest = largest[-_MOST_CONTRIBUTORS:], contributors[_MOST_CONTRIBUTORS:]
+        contributors[_MOST_CONTRIBUTORS:] = [who for who in rest if who in kept]
         if contributors or replaces:
             yield NoteEvent(
                 kind="note",
-                id=_digest(commit, blob),
+                id=digest(commit, blob),
                 format="git-ai",
                 commit=commit,
                 contributors=contributors,
@@ -149,11 +141,8 @@ def _attested(attestations: bytes) -> Counter[str]:
     for key, ranges in re.findall(rb"\n  (\S+) (\S+)", attestations):
         if not key.startswith(b"h_") and key != b"human":
             # A single line counts one, and a range one more than its ends are apart.
-            count = (
-                ranges.count(b",")
-                + 1
-                + sum([int(last) - int(first) for first, last in _RANGE.findall(ranges)])
-            )
+            spans = (int(last) - int(first) for first, last in _RANGE.findall(ranges))
+            count = ranges.count(b",") + 1 + sum(spans)
             lines[key.partition(b"::")[0].decode(errors="replace")] += count
     return +lines
 
@@ -180,9 +169,7 @@ def _entire(objects: Objects, checkpoints: dict[str, str]) -> Iterator[NoteEvent
         contributors = list({repr(who): who for who in named}.values())[:_MOST_CONTRIBUTORS]
         paths = sorted({path for record in records for path in _paths(_list(record.get("files_touched")))})
         if contributors:
-            event = NoteEvent(
-                kind="note", id=_digest(id, contributors, paths), format="entire", checkpoint=id
-            )
+            event = NoteEvent(kind="note", id=digest(id, contributors, paths), format="entire", checkpoint=id)
             yield event | NoteEvent(paths=paths[:_MOST_PATHS], contributors=contributors)
 
 
@@ -209,7 +196,7 @@ def _appended(path: Path, seen: Look, position: Json, key: str) -> Iterator[byte
     size, (offset, ending) = log_size(path), position.get(key, (0, ""))
 
     def ending_at(place: int) -> str:
-        return _digest(read_unlinked(path, max(0, place - 256), min(place, 256)))
+        return digest(read_unlinked(path, max(0, place - 256), min(place, 256)))
 
     if offset and ending_at(offset) != ending:
         offset = 0
@@ -228,14 +215,14 @@ def _appended(path: Path, seen: Look, position: Json, key: str) -> Iterator[byte
 def _committed_traces(objects: Objects, seen: Look, position: Json, key: str) -> Iterator[bytes]:
     if (tip := seen.tips.get(seen.default or "")) and position.get(key, [None])[0] != tip:
         content = b"".join(raw for _, raw in objects.read([f"{tip}:{TRACES.as_posix()}"], _MAX_RECORD))
-        seen.position[key] = [tip, _digest(content)]
+        seen.position[key] = [tip, digest(content)]
         if position.get(key, [None, None])[1] != seen.position[key][1]:
             yield from content.split(b"\n")
 
 
 def _trace_events(record: Json, worktree: str) -> Iterator[NoteEvent]:
     revision, metadata = _dict(record.get("vcs")).get("revision"), _dict(record.get("metadata"))
-    if not (isinstance(revision, str) and _HASH.fullmatch(revision)):
+    if not (isinstance(revision, str) and OBJECT_ID.fullmatch(revision)):
         return
     paths, model = [], None
     for file in map(_dict, _list(record.get("files"))):
@@ -252,7 +239,7 @@ def _trace_events(record: Json, worktree: str) -> Iterator[NoteEvent]:
     event = NoteEvent(
         kind="note", format="agent-trace", commit=revision, paths=_paths(paths), contributors=contributors
     )
-    event["id"] = _digest(record.get("id"), record.get("timestamp"), revision, paths)
+    event["id"] = digest(record.get("id"), record.get("timestamp"), revision, paths)
     try:
         event["time"] = iso(parse_time(record.get("timestamp")))
     except ValueError:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from hashlib import blake2b
 
 from ...gitio.commits import BrokenHistory, read_commits, walk
 from ...gitio.diffs import changes
@@ -12,15 +11,11 @@ from ...schemas.events import Json
 from ...schemas.git import FileRecord, RefEvent
 from ...schemas.times import SECOND, iso
 from .files import Differ, bound, diffed, file_records
+from .ids import digest
 from .moves import TAGS, Look, Move
 
 LISTED_COMMITS = 200
 STASH = "refs/stash"
-
-
-def _event_id(*parts: object) -> str:
-    """The same for any two readers of one repository, so that the ledger keeps one of their events."""
-    return blake2b(repr(parts).encode(), digest_size=12).hexdigest()
 
 
 def move_event(
@@ -30,7 +25,7 @@ def move_event(
     when = (move.entry.seconds, move.entry.mark) if move.entry else turn
     fields = {
         "kind": "ref",
-        "id": _event_id(move.ref, move.worktree, move.old, move.new, when),
+        "id": digest(move.ref, move.worktree, move.old, move.new, when),
         "ref": move.ref,
         "old": move.old,
         "new": move.new,
@@ -83,9 +78,9 @@ def stash_events(git: Git, seen: Look, position: Json, turn: int) -> Iterator[Re
     seen.position["stash"] = {"mark": mark, "entries": entries}
     for id, message in old["entries"].items():
         if id not in entries:
-            yield RefEvent(kind="ref", id=_event_id(STASH, id, None, turn), ref=STASH, old=id, reason=message)
+            yield RefEvent(kind="ref", id=digest(STASH, id, None, turn), ref=STASH, old=id, reason=message)
     for commit in read_commits(git.objects, [id for id in entries if id not in old["entries"]]):
-        event = RefEvent(kind="ref", id=_event_id(STASH, None, commit.id, turn), ref=STASH, new=commit.id)
+        event = RefEvent(kind="ref", id=digest(STASH, None, commit.id, turn), ref=STASH, new=commit.id)
         event["reason"] = entries[commit.id]
         if commit.committer.seconds is not None:
             event["time"] = iso(commit.committer.seconds * SECOND)

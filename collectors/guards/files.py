@@ -8,6 +8,7 @@ from typing import Literal
 
 from ...intake.files import read_file
 from ...intake.hashes import blob_id
+from ...intake.marks import ASIDE_FOLDER, BEGIN, END
 from ..texts import decode
 from .settings import guard_lines
 
@@ -16,8 +17,7 @@ MOST_BYTES = 1 << 20
 What = Literal["hook", "hooks_path", "identity", "settings", "file", "recorder"]
 """`recorder` is turfwatch's own git hooks, and the mark that connects a repository."""
 
-_OUR_BLOCK = re.compile(r"^# >>> turfwatch.*?^# <<< turfwatch[^\n]*\n?", re.DOTALL | re.MULTILINE)
-_SET_ASIDE = "hooks.before-turfwatch"
+_OUR_BLOCK = re.compile(rf"^{BEGIN}.*\n(?:(?!{BEGIN}|{END}).*\n)*+{END}.*\n?", re.MULTILINE)
 
 
 @dataclass(slots=True)
@@ -71,8 +71,8 @@ def _without_our_lines(hook: Guard, within: Path | None) -> Guard | None:
     hook.text = hook.text.replace(ours[0], "")
     if hook.text.strip() != "#!/bin/sh":
         return hook
-    aside = hook.file.parent.with_name(_SET_ASIDE) / hook.file.name
-    if _SET_ASIDE not in ours[0] or (data := _bytes(aside, within)) is None:
+    aside = hook.file.parent.with_name(ASIDE_FOLDER) / hook.file.name
+    if ASIDE_FOLDER not in ours[0] or (data := _bytes(aside, within)) is None:
         return None
     hook.text, hook.on = decode(data), hook.on and _runnable(aside)
     return hook
@@ -87,7 +87,7 @@ def _runnable(file: Path) -> bool:
 
 
 def has_our_lines(file: Path, within: Path) -> bool:
-    return _runnable(file) and b"# >>> turfwatch" in (_bytes(file, within) or b"")
+    return _runnable(file) and BEGIN.encode() in (_bytes(file, within) or b"")
 
 
 def is_text(name: str) -> bool:

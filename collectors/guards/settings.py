@@ -9,9 +9,8 @@ import tomllib
 from collections.abc import Iterator
 from functools import lru_cache
 
+from ...intake.marks import LAUNCHER
 from ..texts import decode
-
-OUR_HOOK = "intake/launch.py"
 
 _COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*+[}\]])', re.DOTALL)
 _GUARDS = re.compile(
@@ -45,5 +44,5 @@ def _flatten(value: object, key: str) -> Iterator[str]:
             yield from _flatten(item, f"{key}[]")
     elif _GUARDS.match(key) and not _NEVER.search(key):
         # Our own command holds the paths of an installation, which may move.
-        shown = "turfwatch" if isinstance(value, str) and OUR_HOOK in value else value
+        shown = "turfwatch" if isinstance(value, str) and LAUNCHER in value else value
         yield f"{' '.join(key.split())} = {json.dumps(shown, ensure_ascii=False, default=str)}\n"

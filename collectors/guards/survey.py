@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ...gitio.layout import linked_worktrees
 from ...gitio.runner import Git, decode
-from ...intake.checkout import CONNECTED
 from ...intake.files import read_file
+from ...intake.marks import CHAIN_FOLDER, CONNECTED
 from ..places import Checkout
 from .files import Guard, has_our_lines, is_text, leads_within, names_in, read_guard
 
@@ -30,7 +30,6 @@ _CLIENT_SETTINGS = {
     ".cursor": ("hooks.json", "cli.json"),
 }
 _CLIENT_FOLDERS = ("hooks", "rules", "policies")
-_OUR_FOLDER = "turfwatch-hooks"
 _MOST_FILES = 200
 _SETTINGS = r"^(core\.hookspath|(user|author|committer)\.(name|email))$"
 
@@ -96,7 +95,7 @@ class RepositorySurvey:
         ]
 
     def _recorder(self) -> Guard | None:
-        chain = (self.common / CONNECTED).with_name(_OUR_FOLDER)
+        chain = (self.common / CONNECTED).with_name(CHAIN_FOLDER)
         ours = {*self._our_hooks(self.common / "hooks"), *self._our_hooks(chain)}
         lines = [
             f"git hook {name}\n" for name in sorted(ours) if name.startswith(("post-commit", "post-rewrite"))
@@ -118,14 +117,14 @@ class RepositorySurvey:
         )
 
         paths = [(scope, value) for scope, key, value in settings if key == "core.hookspath"]
-        theirs = [(scope, value) for scope, value in paths if not value.endswith(_OUR_FOLDER)]
+        theirs = [(scope, value) for scope, value in paths if not value.endswith(CHAIN_FOLDER)]
         scope, value = theirs[-1] if theirs else ("local", None)
         folder = self.common / "hooks" if value is None else root / (os.path.expanduser(value) or os.devnull)
         # The repository's own settings may name any folder on the machine; the user's are believed.
         within = self._own(folder, self.main if folder.is_relative_to(self.common) else root)
         hooks = self._hooks_in(folder, None if scope in ("global", "system") else within)
         runs = {hook.file.name: hook.hash for hook in hooks if hook.on}
-        chained = bool(paths) and paths[-1][1].endswith(_OUR_FOLDER)
+        chained = bool(paths) and paths[-1][1].endswith(CHAIN_FOLDER)
         if chained or self._our_hooks(folder):
             runs[RECORDER] = ""
         text = "" if value is None else f"core.hooksPath = {value}\n"

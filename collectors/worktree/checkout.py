@@ -9,8 +9,9 @@ from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 from ...gitio.runner import Git, decode
 from ...gitio.worktree import Status, blobs_at, read_status
+from ...intake.hashes import blob_id
 from ...schemas.events import Json
-from .files import Version, git_id, read_version
+from .files import Version, read_version
 from .lines import Contents, line_changes
 from .snapshots import Snapshots
 
@@ -120,7 +121,9 @@ class WatchedCheckout:
 
     def _only_line_ends_differ(self, version: Version, base: str) -> bool:
         content = version.content or b""
-        return b"\r\n" in content and git_id(content.replace(b"\r\n", b"\n"), self._git.object_format) == base
+        return (
+            b"\r\n" in content and blob_id(content.replace(b"\r\n", b"\n"), self._git.object_format) == base
+        )
 
     def changes(self, look: Look) -> list[Json]:
         """The `files` of a `worktree` event: how this look differs from the last."""

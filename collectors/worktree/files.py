@@ -1,11 +1,12 @@
 """Reads the files of a checkout without following any link, so nothing outside it is ever read."""
 
-import hashlib
 import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
+
+from ...intake.hashes import blob_id
 
 HASH_LIMIT = 32 * 1024 * 1024
 """A larger file is known by its size and time of change: hashing it at each write would cost too much."""
@@ -20,10 +21,6 @@ class Version(NamedTuple):
     """None for a link, and for a file past `HASH_LIMIT`."""
 
 
-def git_id(content: bytes, algorithm: str) -> str:
-    return hashlib.new(algorithm, b"blob %d\0" % len(content) + content, usedforsecurity=False).hexdigest()
-
-
 def read_version(root: bytes, path: bytes, algorithm: str) -> Version | None:
     """What is at a path now, or None if git would see no file there. Raises OSError if it cannot be read."""
     *folders, name = path.split(b"/")
@@ -33,7 +30,7 @@ def read_version(root: bytes, path: bytes, algorithm: str) -> Version | None:
         with _opened(root, folders) as folder:
             facts = os.lstat(name, dir_fd=folder)
             if stat.S_ISLNK(facts.st_mode):
-                return Version(git_id(os.readlink(name, dir_fd=folder), algorithm), None)
+                return Version(blob_id(os.readlink(name, dir_fd=folder), algorithm), None)
             if not stat.S_ISREG(facts.st_mode):
                 return None
             if facts.st_size > HASH_LIMIT:
@@ -42,7 +39,7 @@ def read_version(root: bytes, path: bytes, algorithm: str) -> Version | None:
                 content = file.read(HASH_LIMIT) or b""
     except (FileNotFoundError, NotADirectoryError):
         return None
-    return Version(git_id(content, algorithm), content)
+    return Version(blob_id(content, algorithm), content)
 
 
 @contextmanager

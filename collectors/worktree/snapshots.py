@@ -4,7 +4,6 @@ A copy's modification time is when it was last known to matter. The oldest go fi
 """
 
 import os
-import re
 import shutil
 import tempfile
 import zlib
@@ -14,6 +13,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from ...gitio.refs import OBJECT_ID
 from ...intake.redact import redact
 from ...schemas.config.work import WorkConfig
 from ...schemas.events import Json
@@ -28,7 +28,6 @@ secrets.json secrets.y*ml secrets.toml *.secret *.secrets service-account*.json
 .ssh/ .aws/ .gnupg/ .kube/ .docker/ .secrets/
 """.split()  # noqa: SIM905
 
-_BLOB = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _BLOCK = 4096
 
 
@@ -133,7 +132,7 @@ def _folder(home: Path) -> Path:
 
 def _place(home: Path, blob: str) -> Path | None:
     """An id can come from any sender, so only a real one may become part of a path."""
-    return _folder(home) / blob if _BLOB.fullmatch(blob) else None
+    return _folder(home) / blob if OBJECT_ID.fullmatch(blob) else None
 
 
 def _on_disk(size: int) -> int:

@@ -15,10 +15,10 @@ from ...analysis.commits import (
     removed_lines,
     successors,
 )
+from ...analysis.commits.message_times import messages_near
 from ...analysis.commits.reading import count_files, lines_before
 from ...analysis.commits.refs import moves_that_dropped
 from ...analysis.commits.store import load_claims
-from ...analysis.commits.talk import messages_near
 from ...analysis.context import Context
 from ...analysis.grants import records
 from ...analysis.grants.chains import out_of_scope

@@ -5,9 +5,9 @@ import re
 import tempfile
 from pathlib import Path
 
+from ...intake.marks import BEGIN, END
 from ...schemas.errors import BadInput
 
-BEGIN, END = "# >>> turfwatch", "# <<< turfwatch"
 _NO_NEWLINE = " (the line above had no line end)"
 _BLOCK = re.compile(
     rf"(?:\n{BEGIN}{re.escape(_NO_NEWLINE)}(?=.*?^{END}\r?\n\Z)|^{BEGIN}[^\n]*)\n(?P<inside>.*?)^{END}\r?(?:\n|\Z)",

@@ -13,18 +13,18 @@ import re
 import shutil
 from pathlib import Path
 
+from ...intake.marks import ASIDE_FOLDER, CHAIN_FOLDER
 from . import files, scripts
 from .plan import Plan
 from .repository import Repository
 
-_ASIDE = "hooks.before-turfwatch"
 _SHELL_SCRIPT = re.compile(r"#! ?(?:/usr)?(?:/local)?/bin/(?:env (?:-S )?)?(?:ba|da|z|k)?sh(?: -[a-z]+)*\n")
 
 
 def install(plan: Plan, repo: Repository, spool: str) -> None:
     folder = repo.hooks_folder()
     if (inside := files.real(folder)).is_relative_to(repo.common_dir):
-        files.check_within(inside.with_name(_ASIDE), repo.common_dir)
+        files.check_within(inside.with_name(ASIDE_FOLDER), repo.common_dir)
         _remove_chain(plan, repo)
         for hook in scripts.WITNESS_HOOKS:
             _add_to_hook(plan, inside / hook, spool)
@@ -36,11 +36,11 @@ def uninstall(plan: Plan, repo: Repository) -> None:
     _remove_chain(plan, repo)
     for folder in {files.real(repo.common_dir / "hooks"), files.real(repo.hooks_folder())}:
         if folder.is_dir() and folder.is_relative_to(repo.common_dir):
-            files.check_within(folder.with_name(_ASIDE), repo.common_dir)
+            files.check_within(folder.with_name(ASIDE_FOLDER), repo.common_dir)
             # Every file, since a hook manager may have renamed ours to `post-commit.legacy`.
             for path in sorted(folder.iterdir()):
                 _take_from_hook(plan, path)
-            if (aside := folder.with_name(_ASIDE)).is_dir():
+            if (aside := folder.with_name(ASIDE_FOLDER)).is_dir():
                 plan.step(aside, "remove", "held the hooks that we chained to", lambda at=aside: _clear(at))
 
 
@@ -48,7 +48,7 @@ def _add_to_hook(plan: Plan, path: Path, spool: str) -> None:
     lines, text = scripts.witness(path.name, spool), files.read(path)
     inside = None if path.is_symlink() else files.block_in(text)
     if inside is not None:
-        lines += _run_aside(path.name) if _ASIDE in inside else ""
+        lines += _run_aside(path.name) if ASIDE_FOLDER in inside else ""
         plan.write(path, files.with_block(text or "", lines), "record commits", mode=_runnable(path))
         return
     plan.note_existing(path)
@@ -63,7 +63,7 @@ def _add_to_hook(plan: Plan, path: Path, spool: str) -> None:
         )
     else:
         script = scripts.SHEBANG + files.block(lines + _run_aside(path.name))
-        what = f"record commits, then run the present hook, which moves to {_ASIDE}/"
+        what = f"record commits, then run the present hook, which moves to {ASIDE_FOLDER}/"
         plan.step(path, "change", what, lambda: _set_aside(path, script))
 
 
@@ -73,13 +73,14 @@ def _runnable(path: Path) -> int | None:
 
 def _run_aside(hook: str) -> str:
     return (
-        f'earlier="$(dirname "$0")/../{_ASIDE}/{hook}"\nif [ -x "$earlier" ]; then exec "$earlier" "$@"; fi\n'
+        f'earlier="$(dirname "$0")/../{ASIDE_FOLDER}/{hook}"\n'
+        'if [ -x "$earlier" ]; then exec "$earlier" "$@"; fi\n'
     )
 
 
 def _set_aside(path: Path, script: str) -> None:
     """The hook keeps its name and depth, and finds its neighbours through links."""
-    aside = path.parent.with_name(_ASIDE)
+    aside = path.parent.with_name(ASIDE_FOLDER)
     aside.mkdir(exist_ok=True)
     for neighbour in path.parent.iterdir():
         wanted = neighbour.name not in scripts.WITNESS_HOOKS and neighbour.suffix != ".sample"
@@ -94,8 +95,8 @@ def _take_from_hook(plan: Plan, path: Path) -> None:
     if text is None or (inside := files.block_in(text)) is None:
         return
     rest = files.without_block(text)
-    moved = re.search(rf"{_ASIDE}/([\w-]+)", inside)
-    earlier = path.parent.with_name(_ASIDE) / moved[1] if moved else None
+    moved = re.search(rf"{ASIDE_FOLDER}/([\w-]+)", inside)
+    earlier = path.parent.with_name(ASIDE_FOLDER) / moved[1] if moved else None
     if earlier and os.path.lexists(earlier) and rest == scripts.SHEBANG:
         plan.step(path, "change", "put the earlier hook back", lambda: os.replace(earlier, path))
     elif moved:
@@ -111,7 +112,7 @@ def _clear(aside: Path) -> None:
 
 
 def _chain_folder(repo: Repository) -> Path:
-    return repo.marker.with_name(scripts.CHAIN_FOLDER)
+    return repo.marker.with_name(CHAIN_FOLDER)
 
 
 def _add_chain(plan: Plan, repo: Repository, theirs: Path, spool: str) -> None:

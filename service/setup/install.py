@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...intake.marks import LAUNCHER
 from . import files, git_hooks, telemetry
 from .clients import CLIENTS, Client
 from .journal import Journal
-from .launcher import MARK, client_command
+from .launcher import client_command
 from .plan import Plan
 from .repository import Repository, is_tracked
 from .settings_file import SettingsFile
@@ -153,7 +154,7 @@ def _left_alone(client: Client, obstacle: str) -> str:
 def _disconnect_user(plan: Plan, client: Client) -> None:
     what = f"{client.title}: take out our settings"
     with _sparing(plan, client.user_hooks_path):
-        if MARK in (text := files.read(client.user_hooks_path) or "") or "Bearer tw_" in text:
+        if LAUNCHER in (text := files.read(client.user_hooks_path) or "") or "Bearer tw_" in text:
             file = SettingsFile(client.user_hooks_path)
             if client.name in telemetry.SECTIONS and telemetry.ours(client.name, file.settings):
                 file.take_values(plan, telemetry.SECTIONS[client.name], telemetry.names(client.name))
@@ -191,7 +192,7 @@ def _disconnect_worktrees(plan: Plan, repo: Repository, client: Client) -> None:
         # In a repository that is the home folder, the project's settings are the user's.
         if path != client.user_hooks_path and files.real(path).is_relative_to(worktree):
             with _sparing(plan, path):
-                if MARK in (files.read(path) or ""):
+                if LAUNCHER in (files.read(path) or ""):
                     file = SettingsFile(path)
                     file.take_hooks(plan)
                     file.leave(plan, f"{client.title}: take out our hooks", user_level=False)

@@ -5,9 +5,7 @@ import sys
 from pathlib import Path
 
 from ... import intake
-
-MARK = "intake/launch.py"
-"""What tells our entries in a settings file from anyone else's."""
+from ...intake.marks import LAUNCHER
 
 
 def hook_words(spool: str) -> list[str]:
@@ -27,5 +25,5 @@ def installed_words(command: str) -> list[str] | None:
         words = shlex.split(command)
     except ValueError:
         return None
-    at = next((index for index, word in enumerate(words) if word.endswith(MARK)), 0)
+    at = next((index for index, word in enumerate(words) if word.endswith(LAUNCHER)), 0)
     return [words[at - 3], words[at], words[at + 1]] if 3 <= at < len(words) - 1 else None

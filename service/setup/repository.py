@@ -7,9 +7,8 @@ from pathlib import Path
 from ...collectors.places import find_checkout
 from ...gitio.layout import linked_worktrees
 from ...gitio.runner import Git
-from ...intake.checkout import CONNECTED
+from ...intake.marks import CHAIN_FOLDER, CONNECTED
 from ...schemas.errors import BadInput
-from .scripts import CHAIN_FOLDER
 
 _CONFIG_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 

@@ -19,6 +19,7 @@ from urllib.parse import quote
 from ...gitio.runner import config_variables
 from ...intake import spool
 from ...intake.identity import CLIENT_VARIABLES, RUN_AGENT, RUN_SESSION, local_agent, own_process
+from ...intake.marks import CHAIN_FOLDER
 from ...intake.redact import redact
 from ...schemas.errors import BadInput
 from ...schemas.limits import MAX_NAME
@@ -134,7 +135,7 @@ def _write_hooks(this: Run, spool_folder: str) -> None:
         hook: scripts.chain(hook, spool_folder, trailers if hook.endswith("commit-msg") else "")
         for hook in scripts.CHAINED_HOOKS
     }
-    scripts.write_hooks(this.folder / scripts.CHAIN_FOLDER, hooks)
+    scripts.write_hooks(this.folder / CHAIN_FOLDER, hooks)
 
 
 def environment(this: Run, *, signed: bool) -> dict[str, str]:
@@ -144,7 +145,7 @@ def environment(this: Run, *, signed: bool) -> dict[str, str]:
     settings = {
         "user.name": this.agent,
         "user.email": this.email,
-        "core.hooksPath": str(this.folder / scripts.CHAIN_FOLDER),
+        "core.hooksPath": str(this.folder / CHAIN_FOLDER),
         "commit.gpgSign": "true" if signed else "false",  # never with the operator's own key
     }
     if signed:
@@ -200,7 +201,7 @@ def _live_sessions() -> set[str] | None:
     """The sessions whose hooks some process still names. None where processes cannot be listed."""
     if not os.path.exists("/proc/self/environ"):
         return None
-    named = re.compile(rb"/runs/([0-9a-f-]{36})/" + scripts.CHAIN_FOLDER.encode())
+    named = re.compile(rb"/runs/([0-9a-f-]{36})/" + CHAIN_FOLDER.encode())
     alive = set()
     for environ in Path("/proc").glob("[0-9]*/environ"):
         with contextlib.suppress(OSError):

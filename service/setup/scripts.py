@@ -4,12 +4,11 @@ import os
 import shlex
 from pathlib import Path
 
+from ...intake.marks import CHAIN_FOLDER
 from .files import block, write_atomically
 from .launcher import hook_words
 
 SHEBANG = "#!/bin/sh\n"
-CHAIN_FOLDER = "turfwatch-hooks"
-"""The name of every folder of ours that stands in for `core.hooksPath`."""
 
 WITNESS_HOOKS = ("prepare-commit-msg", "post-commit", "post-rewrite", "post-merge", "post-applypatch")
 """`--no-verify` skips none of these."""

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ...intake.marks import LAUNCHER
 from . import files
 from .jsonc import Keys, Settings
-from .launcher import MARK
 from .plan import Plan
 
 _EMPTY = "{}\n"
@@ -34,7 +34,7 @@ class SettingsFile:
             for g, group in enumerate(groups if isinstance(groups, list) else ()):
                 hooks = group.get("hooks") if isinstance(group, dict) else None
                 for h, hook in enumerate(hooks if isinstance(hooks, list) else ()):
-                    if isinstance(hook, dict) and MARK in str(hook.get("command")):
+                    if isinstance(hook, dict) and LAUNCHER in str(hook.get("command")):
                         yield ("hooks", event, g, "hooks", h)
 
     def note_what_is_there(self, plan: Plan) -> None:

@@ -48,8 +48,9 @@ def test_a_crash_before_or_after_storing_loses_and_doubles_nothing(home, cli, tm
 
 
 def test_bad_files_are_rejected_and_hold_up_nothing(home, tmp_path):
-    spool.write_many(
-        home, [{"type": "event", "event": {"Kind": "ruling"}}, {"type": "git"}, said("half \ud83d")]
+    spool.add(
+        spool.spool_path(home),
+        [{"type": "event", "event": {"Kind": "ruling"}}, {"type": "git"}, said("half \ud83d")],
     )
     folder = home / "spool"
     put(folder / "1.jsonl", "not json\n[]\n")

@@ -1,0 +1,12 @@
+"""The names by which what `turfwatch init` installs is known again: by set-up, the hook and the guards."""
+
+CONNECTED = "turfwatch/connected"
+"""The file in the git folder that marks a repository."""
+LAUNCHER = "intake/launch.py"
+"""What tells our entries in a settings file from anyone else's."""
+BEGIN, END = "# >>> turfwatch", "# <<< turfwatch"
+"""Around our lines in a file that is someone else's."""
+CHAIN_FOLDER = "turfwatch-hooks"
+"""The name of every folder of ours that stands in for `core.hooksPath`."""
+ASIDE_FOLDER = "hooks.before-turfwatch"
+"""Where a hook goes to which we cannot add lines."""
