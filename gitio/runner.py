@@ -76,7 +76,7 @@ _SAFETY_FLAGS = {
     "status": (_NO_SUBMODULES,),
     "log": _NO_DRIVERS,
     "show": _NO_DRIVERS,
-    "blame": ("--no-textconv",),
+    "blame": ("--no-textconv", "--no-ignore-revs-file"),
 }
 _READ_NO_FILES = frozenset({"config", "for-each-ref", "rev-list", "rev-parse", "symbolic-ref"})
 _COPIED_SETTINGS = (

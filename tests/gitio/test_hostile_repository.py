@@ -285,7 +285,7 @@ def test_a_pipe_that_git_would_wait_on_is_named(repo, name, monkeypatch):
         read_status(Git(repo.path))
 
 
-@pytest.mark.parametrize("name", ["HEAD", "commondir", "logs/HEAD", "refs/heads/main", "worktrees/x/gitdir"])
+@pytest.mark.parametrize("name", ["HEAD", "commondir", "logs/HEAD", "shallow", "worktrees/x/gitdir"])
 def test_a_pipe_holds_neither_the_hook_nor_the_collector(repo, name, monkeypatch):
     monkeypatch.setattr(runner, "PATIENCE", 2)
     pipe = repo.path / ".git" / name

@@ -8,6 +8,7 @@ from turfwatch.gitio.blame import blame_line
 from turfwatch.gitio.diffs import diff_text
 from turfwatch.gitio.refs import read_unlinked
 from turfwatch.gitio.runner import Git, GitError
+from turfwatch.gitio.worktree import read_status
 from turfwatch.schemas.errors import BadInput
 
 
@@ -74,6 +75,18 @@ def test_attributes_grafts_and_replacements_hide_nothing(repo):
     commits = Reader(repo).commits()
     assert list(commits) == [first, second, third]
     assert commits[second]["files"][0]["hunks"] == "5,0,1"
+
+
+def test_refs_are_read_from_a_reftable_too(tmp_path):
+    repo = Repo(tmp_path / "tabled")
+    repo.git("refs", "migrate", "--ref-format=reftable", check=False)  # an old git keeps them in files
+    head = repo.commit("Begin", {"a.py": "one line\n"})
+    repo.git("worktree", "add", tmp_path / "linked")
+    repo.write({"a.py": "another line\n"})
+    repo.git("stash")
+    for folder in (repo.path, tmp_path / "linked"):
+        assert read_status(Git(folder)).head == blame_line(Git(folder), "a.py", 1) == head
+    assert [event["ref"] for event in Reader(repo).poll("ref")].count("refs/stash") == 1
 
 
 def test_inherited_variables_do_not_reach_git(repo, tmp_path, monkeypatch):
