@@ -14,8 +14,7 @@ from ...schemas.errors import TurfwatchError
 from ...schemas.limits import MIB
 from ..base import Collector, Setup
 from ..dialects.cloudevents import from_binary
-from ..documents import Document
-from ..lines import add_value
+from ..lines import add_value, message_values
 from ..remote.clock import Offset, measure
 
 BATCH = 1000
@@ -74,9 +73,7 @@ class BrokerBus(Collector):
         """A message holds one JSON value, several, or the data of a binary CloudEvent."""
         try:
             cloud = headers and from_binary(headers, body)
-            values: list[Any] = (
-                [cloud] if cloud else [one for _, one in Document(seen.where, content=body).values()]
-            )
+            values: list[Any] = [cloud] if cloud else [one for _, one in message_values(body, "message")]
         except TurfwatchError as error:
             values = [Reject(seen.where, str(error).rstrip("."))]
         if not values:

@@ -16,6 +16,7 @@ from ...schemas.config.buses import BusConfig
 from ...schemas.delivery import Batch, Record, Reject
 from ...schemas.errors import BadInput, TurfwatchError, Unavailable
 from ...schemas.fields import explain
+from ...schemas.limits import MAX_REQUEST
 from ...schemas.times import from_datetime
 from ..base import Setup
 from ..documents import Document
@@ -79,7 +80,7 @@ class JetStreamBus(BrokerBus):
         else:
             try:
                 parcel = Parcel.model_validate(
-                    orjson.loads(Document(seen.where, content=message.data).data())
+                    orjson.loads(Document(seen.where, content=message.data).data(MAX_REQUEST))
                 )
             except (ValueError, TurfwatchError) as error:
                 cause = explain(error) if isinstance(error, ValidationError) else str(error)

@@ -5,12 +5,12 @@ So a diff shows a change of meaning, never one of layout, and no other setting i
 
 import json
 import re
-import tomllib
 from collections.abc import Iterator
 from functools import lru_cache
 
 from ...intake.marks import LAUNCHER
-from ..texts import decode
+from ...schemas.errors import TurfwatchError
+from ..texts import decode, parse_toml
 
 _COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*+[}\]])', re.DOTALL)
 _GUARDS = re.compile(
@@ -29,9 +29,9 @@ _NEVER = re.compile(
 def guard_lines(data: bytes, is_toml: bool) -> str:
     text = decode(data)
     try:
-        value = tomllib.loads(text) if is_toml else json.loads(_COMMENT.sub(r"\1", text).strip() or "{}")
+        value = parse_toml(text, "") if is_toml else json.loads(_COMMENT.sub(r"\1", text).strip() or "{}")
         return "".join(sorted(set(_flatten(value, "")))).encode(errors="replace").decode()
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError, TurfwatchError):
         return "unreadable = true\n"
 
 
