@@ -202,7 +202,7 @@ def test_the_repositorys_own_git_is_not_found_through_a_relative_path(repo, trip
 
 
 @pytest.mark.parametrize("way", ["file", "link", "commondir", "worktree"])
-def test_a_git_folder_cannot_be_somebody_elses(tmp_path, outside, way):
+def test_a_git_folder_cannot_be_somebody_elses(tmp_path, outside, cli, way):
     marker = tmp_path / "shop/.git"
     marker.parent.mkdir()
     if way == "file":
@@ -219,6 +219,8 @@ def test_a_git_folder_cannot_be_somebody_elses(tmp_path, outside, way):
     assert find_checkout(str(marker.parent)) is None
     with pytest.raises(BadInput, match="not a git repository"):
         Git(marker.parent)
+    assert cli("scan", marker.parent).status == 2
+    assert PRIVATE not in cli("events", "--json").out
 
 
 def test_honest_git_files_are_followed(repo, outside, tmp_path):
