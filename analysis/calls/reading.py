@@ -76,36 +76,42 @@ def list_calls(
     offset: int = 0,
 ) -> list[Call]:
     start, end = -FOREVER if since is None else since, FOREVER if until is None else until
-    where = ["at BETWEEN :start AND :end"]
-    names = [session] if session else [party, *_sessions_of(cx, party, start, end)] if party else []
-    if names:
-        where.append("who IN (SELECT value FROM json_each(:whose))")
-    if repo is not None:
-        where.append("(s.repo IS NULL OR s.repo = :repo)")
-    if outcome is not None:
-        where.append(f"outcome = {OUTCOMES.index(outcome) if outcome in OUTCOMES else -1}")
-    if tool is not None:
-        where.append("tool = :tool COLLATE NOCASE")
-    order = "at DESC, c.id DESC" if newest_first else "at, c.id"
-    query = f"{table.SELECT} WHERE {' AND '.join(where)} ORDER BY {order} LIMIT :limit OFFSET :offset"
-    values = {"start": start, "end": end, "repo": repo, "tool": tool, "whose": str([*map(table.who, names)])}
+    values = {"start": start, "end": end, "repo": repo, "tool": tool}
+    tests = {
+        "(s.repo IS NULL OR s.repo = :repo)": repo,
+        "tool = :tool COLLATE NOCASE": tool,
+        # Spelled out, or SQLite could not use the index of refused calls.
+        f"outcome = {OUTCOMES.index(outcome) if outcome in OUTCOMES else -1}": outcome,
+    }
+    where = "".join(f" AND {test}" for test, value in tests.items() if value is not None)
+    order = "ORDER BY at DESC, c.id DESC" if newest_first else "ORDER BY at, c.id"
+    if not (session or party):
+        clauses = f"WHERE at BETWEEN :start AND :end{where} {order} LIMIT :limit OFFSET :offset"
+        return table.select(
+            cx.db, clauses, values | {"limit": -1 if limit is None else limit, "offset": offset}
+        )
 
-    def page(limit: int, offset: int) -> list[Call]:
-        return [*map(table.load, cx.db.execute(query, {**values, "limit": limit, "offset": offset}))]
-
-    def wanted(call: Call) -> bool:
-        return session in (None, call.session) and party in (None, cx.parties.name(call.agent, call.session))
-
-    if session is None and party is None:
-        return page(-1 if limit is None else limit, offset)
-    # Here the query only narrows the search, so a page may come short.
+    # A party has many sessions, so its calls are first put in order in the index alone. That only
+    # narrows the search, and a page may come short.
+    names = [session] if session or not party else [party, *_sessions_of(cx, party, start, end)]
+    values["whose"] = str([*map(table.who, names)])
+    narrowing = (
+        "SELECT id FROM calls c WHERE who IN (SELECT value FROM json_each(:whose))"
+        f" AND at BETWEEN :start AND :end {order} LIMIT :size"
+    )
     size = -1 if limit is None else offset + limit
     while True:
-        calls = page(size, 0)
-        found = [call for call in calls if wanted(call)][offset:][:limit]
-        if len(calls) != size or len(found) == limit:
+        if not (ids := [row[0] for row in cx.db.execute(narrowing, values | {"size": size})]):
+            return []
+        clauses = f"WHERE c.id IN (SELECT value FROM json_each(:ids)){where} {order}"
+        found = [
+            call
+            for call in table.select(cx.db, clauses, values | {"ids": str(ids)})
+            if session in (None, call.session) and party in (None, cx.parties.name(call.agent, call.session))
+        ][offset:][:limit]
+        if len(ids) != size or len(found) == limit:
             return found
-        size *= 4
+        size *= 8
 
 
 def count_calls(cx: Context, session: str) -> int:

@@ -11,16 +11,22 @@ from ..context import SAME_REPO, Context
 MOST_WRITES = 30_000
 MOST_DISPUTES = 2000
 """The ranking reads the newest writes and disputes of the span, up to these numbers."""
+_MOST_SCANNED = 10 * MOST_WRITES
+"""How many writes of all repositories are searched for those of one."""
 
 
 def contested_files(
     cx: Context, since: int | None, until: int | None, repo: str | None
 ) -> list[ContestedFile]:
     """Files ranked by their disputes, then by how often they passed from one party to another."""
+    newest = (
+        "SELECT path, repo, agent, session, at, seq, kind FROM writes WHERE at BETWEEN :since AND :until"
+        f" ORDER BY at DESC, seq DESC LIMIT {_MOST_SCANNED}"
+    )
     rows = cx.db.execute(
-        "SELECT path, repo, agent, session, at, seq FROM writes WHERE at BETWEEN :since AND :until"
-        f" AND {SAME_REPO} AND kind != 'carried' ORDER BY at DESC, seq DESC LIMIT :most",
-        {"since": since or -FOREVER, "until": until or FOREVER, "repo": repo, "most": MOST_WRITES},
+        f"SELECT path, repo, agent, session, at, seq FROM ({newest})"
+        f" WHERE {SAME_REPO} AND kind != 'carried' LIMIT {MOST_WRITES}",
+        {"since": since or -FOREVER, "until": until or FOREVER, "repo": repo},
     ).fetchall()
     named = {row[1] for row in rows} - {None}
     only = next(iter(named)) if len(named) == 1 else None

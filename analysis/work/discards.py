@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..commits import commits_between
+from ..commits.reading import list_commits
 from ..context import Context
 from . import acts, changes
 from .acts import Act
@@ -64,7 +64,9 @@ def _loses_nothing(cx: Context, act: Act, last: Change) -> bool:
 
 
 def _commit_on_record(cx: Context, act: Act) -> bool:
-    return bool(commits_between(cx, act.at - SLACK, act.ended + LOOK_AHEAD, act.hand.repo))
+    return bool(
+        list_commits(cx, since=act.at - SLACK, until=act.ended + LOOK_AHEAD, repo=act.hand.repo, limit=1)
+    )
 
 
 def _loss(cx: Context, act: Act, works: list[Change], work: Change) -> Loss:

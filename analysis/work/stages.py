@@ -79,6 +79,7 @@ class _Judging:
         self._touches: dict[rivalry.Touch, Span] = {}
         # What is at hand, and need not be read back.
         self._acts: dict[int, list[Act]] = {}
+        self._loaded: dict[tuple[str, str], Commit] = dict(step.touched("commit"))
         self._files: dict[int, list[FileChange]] = {}
 
     def run(self) -> dict[str, list[Loss]]:
@@ -183,7 +184,7 @@ class _Judging:
             return [loss for act in its_acts for judge in judges for loss in judge(cx, act)]
         if kind == "commit":
             sha, repo = key.split(":", 1)
-            commit = self._step.touched("commit").get((repo, sha)) or get_commit(cx, repo, sha)
+            commit = self._loaded.get((repo, sha)) or get_commit(cx, repo, sha)
             return self._judge_commit(commit) if commit else []
         if not (move := get_move(cx, int(key))):
             return []
@@ -217,7 +218,9 @@ class _Judging:
             yield from (f"ref:{row[0]}" for row in moves)
         after_commits = self._ahead(self._commits, before=0, reach=self._recent)
         for span in merged(self._ahead(self._facts, before=COARSE) + after_commits):
-            yield from (f"commit:{commit.commit}:{commit.repo}" for commit in commits_between(cx, *span))
+            for commit in commits_between(cx, *span):
+                self._loaded[commit.repo, commit.commit] = commit
+                yield f"commit:{commit.commit}:{commit.repo}"
 
     def _switches_followed(self) -> Iterator[str]:
         checkouts: dict[str | None, Span] = {}

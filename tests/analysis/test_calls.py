@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from turfwatch.analysis.calls import calls_between, calls_running, calls_with_id, get_call, once
+from turfwatch.analysis.calls.reading import list_calls
 from turfwatch.analysis.calls.stages import STAGES
 from turfwatch.analysis.context import Context
 from turfwatch.analysis.sessions import Sessions
@@ -128,6 +129,28 @@ def test_calls_are_found_by_time_session_repository_and_id():
     assert [call.call_id for call in calls_between(cx, T + MINUTE, T + HOUR, session="s1")] == ["refused"]
     assert len(calls_with_id(cx, "short", None, T + HOUR)) == len(calls_with_id(cx, "short", "s2", 0)) == 1
     assert not calls_with_id(cx, "short", "s1", T)
+
+
+def test_a_record_with_no_session_joins_only_a_call_near_it():
+    events = [event(0, call_id="1", phase="pre"), event(3600, call_id="1", exit_code=2, session=None)]
+    for size in (1, 2):
+        assert len(calls(*events, size=size)) == 2
+        assert len(calls(events[0], replace(events[1], at=T + MINUTE), size=size)) == 1
+
+
+def test_pages_of_a_partys_calls_pass_over_those_that_do_not_fit():
+    cx = analysed(*(
+        event(n, session=f"s{n // 20}", agent="bo" if n % 20 == 19 else "ada", outcome="ok" if n % 9 else "denied")
+        for n in range(100)
+    ))  # fmt: skip
+
+    def seconds(**filters):
+        return [(call.at - T) // SECOND for call in list_calls(cx, party="ada", **filters)]
+
+    assert seconds(limit=2, newest_first=True) == [98, 97]
+    assert seconds(limit=3, offset=1, outcome="denied") == [9, 18, 27]
+    assert seconds(limit=5, offset=9, outcome="denied") == [81, 90]
+    assert seconds(limit=0) == seconds(limit=5, tool="none") == []
 
 
 def test_fields_that_the_schema_does_not_declare_may_hold_anything():
