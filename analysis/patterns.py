@@ -29,6 +29,8 @@ _ANY: Name = (_STAR,)
 _DEEP: Name = ("**",)
 """Any number of levels, or none."""
 _MOST_READINGS = 256
+_MOST_STEPS = MAX_LENGTH**2
+_LONGEST_PATH = 4096
 
 _RESOURCE = re.compile(r"[A-Za-z][\w-]+:\S")
 _TOKEN = re.compile(r"\\.|\*+|\[[!^]?\]?(?:\[:\w+:\]|[^\]])*\]|.", re.DOTALL)
@@ -83,7 +85,8 @@ def matches(pattern: str, path: str) -> bool:
     compiled = _compile(pattern)
     if compiled.resource != is_resource(path):
         return False
-    return compiled.match((path if compiled.resource else normal(path).strip("/")) + "/") is not None
+    plain = path if compiled.resource else normal(path).strip("/")
+    return compiled.match(plain[:_LONGEST_PATH] + "/") is not None
 
 
 def matches_any(patterns: Iterable[str], path: str) -> bool:
@@ -124,7 +127,8 @@ def covers(outer: str, inner: str) -> bool:
         names = (*names, _ANY, _DEEP)
     # Each `**` stands for some levels of which nothing is known. More than `outer` can count change nothing.
     depths = range(levels.count(_ANY) + 2)
-    if not wide.names or len(depths) ** names.count(_DEEP) > _MOST_READINGS:
+    readings = len(depths) ** names.count(_DEEP)
+    if not wide.names or readings > _MOST_READINGS or readings * len(outer) * len(inner) > _MOST_STEPS:
         return wide.text == narrow.text
     choices = [[(_ANY,) * depth for depth in depths] if name == _DEEP else [(name,)] for name in names]
     return all(_takes(levels, sum(reading, ()), _DEEP, _name_covers) for reading in product(*choices))

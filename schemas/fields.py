@@ -1,5 +1,6 @@
 """Field types shared by the models, and plain wording for their errors."""
 
+import reprlib
 from difflib import get_close_matches
 from typing import Annotated, Any
 
@@ -50,7 +51,7 @@ def explain(error: ValidationError) -> str:
         return f"'{field}' is not known"
     cause = fault["msg"].removeprefix("Value error, ").replace("Input should", "should")
     if fault["type"] != "value_error":
-        cause += f", not {repr(fault['input'])[:40]}"
+        cause += f", not {reprlib.repr(fault['input'])[:40]}"
     return f"'{field}': {cause}" if field else cause
 
 

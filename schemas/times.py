@@ -1,6 +1,7 @@
 """Times and durations. Inside turfwatch both are whole microseconds; a time counts from the Unix epoch."""
 
 import re
+import reprlib
 import time
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
@@ -14,7 +15,7 @@ FOREVER = 2**62
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _LAST = 253_402_300_799 * SECOND  # the end of year 9999
-_FIRST = -_LAST // 5
+_FIRST = -_LAST // (5 * SECOND) * SECOND
 _STORED = re.compile(r"[12]\d{3}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.(?!0{6})\d{6})?Z", re.ASCII)
 _LONGEST = 100
 _MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
@@ -136,7 +137,8 @@ def _in_range(at: int, value: object) -> int:
 
 
 def _not_a_time(value: object) -> ValueError:
-    return ValueError(f"{str(value)[:40]!r} is not a time; write it as 2026-03-04T09:00:00Z")
+    shown = value[:40] if isinstance(value, str) else reprlib.repr(value)
+    return ValueError(f"{shown!r} is not a time; write it as 2026-03-04T09:00:00Z")
 
 
 def parse_duration(value: object) -> int:

@@ -124,6 +124,7 @@ class _Program:
                 arguments.append("")
             else:
                 arguments[-1] += character
+        self._budget.spend(10 * sum(map(len, arguments)))  # read a character at a time, so it costs more
         return arguments
 
     def _literal(self, number: str) -> str:

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from ...schemas.delivery import Batch, Record, Reject
+from ..lines import BATCH
 from .reading import Reading
-
-_BATCH = 5000
 
 
 def in_batches(source: str, found: Iterable[Record | Reject], reading: Reading) -> Iterator[Batch]:
@@ -16,7 +15,7 @@ def in_batches(source: str, found: Iterable[Record | Reject], reading: Reading) 
             batch.rejects.append(Reject(one.where, one.cause))
         else:
             batch.records.append(one)
-        if len(batch.records) + len(batch.rejects) >= _BATCH:
+        if len(batch.records) + len(batch.rejects) >= BATCH:
             yield batch
             batch = Batch(source)
     batch.skipped = reading.take_skipped()

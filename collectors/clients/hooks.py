@@ -3,10 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
-from hashlib import blake2b
 from typing import Any
-
-import orjson
 
 from ...schemas.config import Config
 from ...schemas.delivery import Batch, Reject
@@ -19,7 +16,7 @@ from . import results
 from .batches import in_batches
 from .reading import Reading
 from .tools import Result, ToolUse
-from .values import mapping, moment, names, objects, prose, text, whole
+from .values import fingerprint, mapping, moment, names, objects, prose, text, whole, word
 from .writer import Writer
 
 _GEMINI_EVENTS = frozenset({"BeforeTool", "AfterTool", "BeforeAgent", "AfterAgent", "PreCompress"})
@@ -159,7 +156,9 @@ class _Hook:
         if "v" not in self.record:
             return None
         files, edits = mapping(self.record.get("files")), objects(self.record.get("edits"))
-        paths = (os.path.normpath(os.path.join(self.out.cwd or "/", str(edit.get("path")))) for edit in edits)
+        paths = (
+            os.path.normpath(os.path.join(self.out.cwd or "/", word(edit.get("path")))) for edit in edits
+        )
         return [
             {**edit, "after": files.get(path, edit.get("after"))}
             for edit, path in zip(edits, paths, strict=True)
@@ -199,7 +198,7 @@ def _read_file(document: Document, setup: Setup) -> Iterator[Batch]:
                 hook = _Hook({"payload": payload}, reading)
                 hook.read()
                 # A payload has no id and may have no time, so equal ones are told apart by counting them.
-                digest = blake2b(orjson.dumps(payload), digest_size=12).hexdigest()
+                digest = fingerprint(payload, hook.out.events)
                 repeats[digest] += 1
                 yield from hook.out.records(f"{digest}:{repeats[digest]}", where=where)
 

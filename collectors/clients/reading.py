@@ -3,6 +3,7 @@
 import os
 import re
 from collections import Counter, deque
+from functools import lru_cache
 
 from ...intake.checkout import MAX_PATH
 from ...schemas.config import Config
@@ -15,6 +16,11 @@ REMEMBERED_HELPERS = 200
 def usable_path(path: str) -> str:
     """No real path is longer or holds a NUL, and placing a longer one would take quadratic time."""
     return path[:MAX_PATH].replace("\0", "")
+
+
+@lru_cache(maxsize=64)
+def _version_numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d{1,9}", version)[:3]))
 
 
 class Reading:
@@ -39,7 +45,7 @@ class Reading:
 
     def skip(self, what: str, name: object, known: frozenset[str]) -> None:
         """Count a record that gives no event. `doctor` reports the counts that begin with `unknown`."""
-        name = str(name)[:80]
+        name = name[:80] if isinstance(name, str) else "None"
         self.skipped[f"{what} {name}" if name in known else f"unknown {what} {name}"] += 1
 
     def take_skipped(self) -> Counter[str]:
@@ -47,7 +53,7 @@ class Reading:
         return skipped
 
     def check_version(self, client: str, version: object) -> None:
-        numbers = tuple(map(int, re.findall(r"\d{1,9}", str(version or "")[:40])[:3]))
+        numbers = _version_numbers(version[:40] if isinstance(version, str) else "")
         if numbers > TESTED_VERSIONS[client]:
             self.skipped[f"newer version of {client} {'.'.join(map(str, numbers))}"] = 1
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...intake.edits import edits_of
 from ...schemas.events import Json
-from .values import mapping, text
+from .values import mapping, text, word
 
 # Codex has several names for one tool. These are the ones that its hooks use.
 _ALIASES = dict.fromkeys(("exec_command", "shell", "shell_command", "local_shell", "unified_exec"), "Bash")
@@ -93,7 +93,7 @@ def command_text(command: Any) -> str | None:
     """A command as it was written: `bash -lc SCRIPT` is its script."""
     if not isinstance(command, list):
         return text(command)
-    words = [str(word) for word in command]
+    words = list(map(word, command))
     if len(words) == 3 and words[0].endswith("sh") and words[1] in ("-c", "-lc"):
         return words[2]
     return shlex.join(words) or None

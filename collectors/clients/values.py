@@ -1,11 +1,21 @@
 """Typed looks into JSON that a client wrote. Any field may be missing, or of another type."""
 
+from hashlib import blake2b
 from typing import Any
 
 import orjson
 
 from ...schemas.events import Json
 from ...schemas.times import parse_time
+
+
+def fingerprint(value: Any, instead: Any) -> str:
+    """What a record is known by when it is read again. `instead` serves for one nested too deeply to write out."""
+    try:
+        content = orjson.dumps(value)
+    except orjson.JSONEncodeError:
+        content = repr(instead).encode(errors="replace")
+    return blake2b(content, digest_size=12).hexdigest()
 
 
 def names(words: str) -> frozenset[str]:
@@ -16,9 +26,14 @@ def text(value: Any) -> str | None:
     return value if isinstance(value, str) and value else None
 
 
+def word(value: Any) -> str:
+    """A string or a number as text, and nothing for any other value."""
+    return str(value) if isinstance(value, str | int | float) else ""
+
+
 def mapping(value: Any) -> Json:
     """An object, also when it is JSON inside a string."""
-    if isinstance(value, str) and value.lstrip()[:1] == "{":
+    if isinstance(value, str) and value.lstrip().startswith("{"):
         try:
             value = orjson.loads(value)
         except orjson.JSONDecodeError:
@@ -32,11 +47,13 @@ def objects(value: Any) -> list[Json]:
 
 def whole(value: Any) -> int | None:
     """An integer, however it is spelled."""
+    if value is None or isinstance(value, bool):
+        return None
     try:
-        number = None if isinstance(value, bool) else int(value)
+        number = int(value)
     except (TypeError, ValueError, OverflowError):
         return None
-    return number if number is not None and abs(number) < 2**48 else None
+    return number if abs(number) < 2**48 else None
 
 
 def truth(value: Any) -> bool | None:

@@ -46,6 +46,7 @@ class Writer:
     ) -> None:
         self.reading = reading
         self.client = client
+        self._seen_by = seen_by
         self.at = at
         self.cwd = cwd = cwd and usable_path(cwd)
         self.place = reading.of_folder(cwd) if cwd else None
@@ -74,7 +75,7 @@ class Writer:
     def add(self, kind: str, *, once: str | None = None, at: int | None = None, **fields: Any) -> None:
         at = at or self.at
         event = {"kind": kind, "time": at and iso(at), **self._common, **fields}
-        name = once and f"{self._common['seen_by']}:{self.session}:{once}"
+        name = once and f"{self._seen_by}:{self.session}:{once}"
         self.events.append((name, {key: value for key, value in event.items() if value is not None}))
 
     def start(self, **fields: Any) -> None:
@@ -145,27 +146,27 @@ class Writer:
                 action="grant" if allowed else "deny",
                 origin="human" if decided_by == "human" else "rule", decided_by=decided_by,
                 reported_by=self.client, holder=self.session, call_id=use.call_id, tool=use.name,
-                command=use.command, paths=self._paths(use), uses=1,
+                command=use.command, paths=self._relative(use.paths), uses=1,
             )  # fmt: skip
 
     def _call(self, use: ToolUse, phase: str, **fields: Any) -> None:
-        cwd, place = self.cwd, self.place
+        cwd, place, paths = self.cwd, self.place, use.paths
         if use.folder and (cwd or use.folder.startswith("/")):
             cwd = os.path.normpath(os.path.join(cwd or "/", usable_path(use.folder)))
             place = self.reading.checkout(cwd) or place
-        elif use.paths:
-            place = self.reading.of_file(use.paths[0], place, cwd)[0] or place
+        elif paths:
+            place = self.reading.of_file(paths[0], place, cwd)[0] or place
         call = {
             "phase": phase, "call_id": use.call_id, "tool": use.name, "command": use.command,
-            "paths": self._paths(use), "model": self.model, "cwd": cwd,
+            "paths": self._relative(paths), "model": self.model, "cwd": cwd,
             "repo": place and place.repo, "worktree": place and place.worktree,
         }  # fmt: skip
         if not use.is_shell and place != self.place:
             fields = {**fields, "head": None, "branch": None}  # they were read in the session's checkout
         self.add("tool_call", **{**call, **fields})
 
-    def _paths(self, use: ToolUse) -> list[str] | None:
-        return [self.reading.of_file(path, self.place, self.cwd)[1] for path in use.paths[:1000]] or None
+    def _relative(self, paths: list[str]) -> list[str] | None:
+        return [self.reading.of_file(path, self.place, self.cwd)[1] for path in paths[:1000]] or None
 
     def _edit(self, use: ToolUse, edit: Json) -> None:
         place, path = self.reading.of_file(text(edit.get("path")) or ".", self.place, self.cwd)
@@ -185,7 +186,7 @@ class Writer:
         response = result.response
         began = self.at - result.duration_ms * 1000 if self.at and result.duration_ms else None
         # With no id to tie them together, a hook's two records would hand the task over twice.
-        if use.call_id or self._common["seen_by"] != "hook":
+        if use.call_id or self._seen_by != "hook":
             self._hand_over(use, began)
         # A teammate in a pane of its own is only `name@team` here, which is not its session id.
         if (child := text(response.get("agentId") or response.get("agent_id"))) and "@" not in child:

@@ -10,8 +10,10 @@ from typing import Any
 from zlib import crc32
 
 from ...schemas.events import Json
+from ...schemas.limits import MAX_NAME
 
 _HOLDERS = ("params", "result", "task", "statusUpdate", "status", "message")
+_LONGEST_HISTORY = 10_000
 _UPDATES = ("status-update", "artifact-update", "task")
 _SAID_BESIDE = {
     "agent": ("agent", "sender", "from"),
@@ -47,6 +49,8 @@ def _walk(value: Json, known: Json, depth: int) -> Iterator[Json]:
     if isinstance(history := value.get("history"), list):
         # A task's history has the turns of both sides, so what is said of the task's sender does not hold.
         shared = {name: known[name] for name in ("time", "repo") if name in known}
+        if len(history) > _LONGEST_HISTORY or len(str(shared)) > 2 * MAX_NAME:
+            raise ValueError(f"an A2A task has over {_LONGEST_HISTORY:,} messages, or an overlong name")
         for message in history:
             if isinstance(message, dict):
                 yield _message(message, {**shared, **_beside(message.get("metadata"))})

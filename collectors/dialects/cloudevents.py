@@ -10,6 +10,7 @@ from ...schemas.delivery import Reject
 from ...schemas.events import KINDS, Json
 from ..texts import decode, parse_line
 
+_LARGEST_SHARED = 4096
 _NOUNS = {**{kind.replace("_", ""): kind for kind in KINDS}, "tool": "tool_call", "chat": "message"}
 # For each kind: the field that the type's last word sets, and the words for each value.
 _VERBS = {
@@ -77,6 +78,8 @@ def read(cloud: Json, enclosed: Callable[[Json], list[Any] | None]) -> list[Json
         "cloudevent": {"id": cloud["id"], "source": cloud["source"], "type": cloud["type"]},
     }
     envelope = {name: value for name, value in envelope.items() if value is not None}
+    if len(events) > 1 and len(str(envelope)) > _LARGEST_SHARED:
+        raise ValueError("a CloudEvent's attributes are too long to repeat in each of its events")
     # An id is unique only within its source.
     return [
         {**envelope, **event, "id": f"{cloud['source']} {cloud['id']}{f' {n}' * bool(n)}"}

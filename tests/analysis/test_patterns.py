@@ -134,3 +134,9 @@ def test_hostile_patterns_end_and_never_raise():
 def test_check_names_the_cause(pattern, cause):
     with pytest.raises(ValueError, match=cause):
         check(pattern)
+
+
+def test_the_longest_patterns_and_paths_get_the_cautious_answer():
+    assert not covers("**/" + "a/" * 200 + "b", "**/" * 7 + "a/" * 490 + "b")
+    assert not matches("**/" + "a/" * 500 + "b", "a/" * 500_000 + "c")
+    assert matches("src/*.py", "src/" + "./" * 5000 + "a.py")

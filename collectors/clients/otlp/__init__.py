@@ -1,7 +1,6 @@
 """OpenTelemetry logs, traces and metrics, as events."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from hashlib import blake2b
 
 import orjson
@@ -18,31 +17,30 @@ from ..writer import Writer
 from . import claude, codex, gemini, genai
 from .items import Item, json_items, json_signals, protobuf_items, protobuf_signal
 
-_READERS = {"claude": claude.read, "codex": codex.read, "gemini": gemini.read}
-_SERVICES = {"claude-code": "claude", "gemini-cli": "gemini", "codex-app-server": "codex"}
-_PREFIXES = {"claude_code": "claude", "codex": "codex", "gemini_cli": "gemini"}
+_Reader = Callable[[Item, Reading], Writer | None]
+_BY_PREFIX: dict[str, _Reader] = {"claude_code": claude.read, "codex": codex.read, "gemini_cli": gemini.read}
+_BY_SERVICE: dict[str, _Reader] = {"claude-code": claude.read, "gemini-cli": gemini.read}
 
 
 def records_of(items: Iterable[Item], reading: Reading, where: str = "") -> Iterator[Record]:
     """Each record is keyed by its content, so a request that is sent again adds nothing."""
-    repeats: Counter[str] = Counter()
+    repeats: dict[str, int] = {}
     for number, item in enumerate(items, 1):
-        out = _read(item, reading)
+        out = _reader_of(item)(item, reading)
         if out and out.events:
             key = item.span_id if item.signal == "traces" and item.span_id else _digest(item)
-            repeats[key] += 1
-            yield from out.records(f"{key}:{repeats[key]}", where=f"{where}record {number}")
+            repeat = repeats[key] = repeats.get(key, 0) + 1
+            yield from out.records(f"{key}:{repeat}", where=f"{where}record {number}")
 
 
-def _read(item: Item, reading: Reading) -> Writer | None:
-    service = text(item.resource.get("service.name")) or ""
+def _reader_of(item: Item) -> _Reader:
+    if "turfwatch.event" in item.attributes:
+        return genai.read
     # The service's name can be set to anything, and then only the record's name tells the client.
-    client = _PREFIXES.get(item.name.partition(".")[0]) or _SERVICES.get(service)
-    if client is None and service.startswith(("codex_", "codex-")):
-        client = "codex"
-    if client is None or "turfwatch.event" in item.attributes:
-        return genai.read(item, reading)
-    return _READERS[client](item, reading)
+    if reader := _BY_PREFIX.get(item.name.partition(".")[0]):
+        return reader
+    service = text(item.resource.get("service.name")) or ""
+    return codex.read if service.startswith(("codex_", "codex-")) else _BY_SERVICE.get(service, genai.read)
 
 
 def _digest(item: Item) -> str:

@@ -3,7 +3,7 @@
 from ..reading import Reading
 from ..results import claude_decider
 from ..tools import Result, ToolUse
-from ..values import mapping, names, prose, truth, whole
+from ..values import mapping, names, prose, truth, whole, word
 from ..writer import Writer
 from .common import token_metric, writer
 from .items import Item
@@ -92,7 +92,7 @@ def _result(item: Item, out: Writer) -> None:
     result = Result(outcome, decided_by=claude_decider(item.get("decision_source")))
     result.duration_ms = whole(get("duration_ms"))
     if commit := item.get("vcs.ref.head.revision") or mapping(get("tool_parameters")).get("git_commit_id"):
-        result.commits = [str(commit)]
+        result.commits = [word(commit)]
     shown = (event.attributes.get("output") for event in item.children if event.name == "tool.output")
     result.output = prose(list(shown)) or item.get("error") or ""
     out.ended(use, result, branch=item.get("vcs.ref.head.name"))

@@ -8,9 +8,12 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any, Literal
 
+import orjson
+
 from ....schemas.delivery import Reject
 from ....schemas.errors import BadInput, TooLarge
 from ....schemas.events import Json
+from ....schemas.limits import MAX_REQUEST
 from ...texts import decode, parse_line
 from ..values import moment, text
 
@@ -24,9 +27,13 @@ _JSON_NAMES: dict[Signal, tuple[str, str, str]] = {
 _STATUS_ERROR = 2
 _CUMULATIVE = 2
 _DEEPEST = 16
+_PLAIN = (str, bool, int, float)
+_SCALARS = frozenset({"string_value", "bool_value", "int_value", "double_value"})
 MAX_RECORDS = 200_000
 MAX_PARTS = 4_000_000
 """Nested messages in one request. An empty one takes two bytes to send, and fifty times that once parsed."""
+_MAX_REPEATED = 4 * MAX_REQUEST
+"""A resource is sent once, and read again for each of its records."""
 _PART_MARKS = b"\x0a\x12\x1a\x2a\x32\x3a\x4a\x5a\x6a\x00"
 """Every nested message of OTLP's begins with one of these bytes, or has one in a padded tag."""
 
@@ -53,7 +60,7 @@ class Item:
         """The first of these attributes that is text, on the record or else on its resource."""
         for attributes in (self.attributes, self.resource):
             for name in names:
-                if (value := attributes.get(name)) and type(value) is str:
+                if name in attributes and type(value := attributes[name]) is str and value:
                     return value
         return None
 
@@ -92,9 +99,14 @@ def request_items(signal: Signal, body: bytes, is_json: bool) -> Iterator[Item]:
         raise BadInput(f"The body holds {found[0]}; send it to /v1/{found[0]}.")
     else:
         items = json_items(signal, request)
+    resource, size, repeated = None, 0, 0
     for count, item in enumerate(items):
         if count == MAX_RECORDS:
             raise TooLarge(f"The request has over {MAX_RECORDS:,} records; send it in smaller batches.")
+        if item.resource is not resource:
+            resource, size = item.resource, len(orjson.dumps(item.resource))
+        if (repeated := repeated + size * (1 + len(item.children))) > _MAX_REPEATED:
+            raise TooLarge("The request has too many records for so large a resource; send smaller batches.")
         yield item
 
 
@@ -136,36 +148,31 @@ def _protobuf_attributes(pairs: Iterable[Any], depth: int = 0) -> Json:
 
 def _protobuf_value(value: Any, depth: int = 0) -> Any:
     which = value.WhichOneof("value")
-    if which in (None, "bytes_value") or depth > _DEEPEST:
+    if which in _SCALARS:
+        return getattr(value, which)
+    if depth > _DEEPEST:
         return None
     if which == "array_value":
         return [_protobuf_value(item, depth + 1) for item in value.array_value.values]
     if which == "kvlist_value":
         return _protobuf_attributes(value.kvlist_value.values, depth + 1)
-    return getattr(value, which)
+    return None
 
 
 def _protobuf_log(log: Any, resource: Json) -> Item:
     attributes, body = _protobuf_attributes(log.attributes), _protobuf_value(log.body)
     at = (log.time_unix_nano or log.observed_time_unix_nano) // 1000 or None
     span_id = (log.trace_id + log.span_id).hex()
-    return Item(
-        "logs",
-        _log_name(attributes, log.event_name, body),
-        attributes,
-        resource,
-        None,
-        at,
-        span_id,
-        body=body,
-    )
+    name = _log_name(attributes, log.event_name, body)
+    return Item("logs", name, attributes, resource, None, at, span_id, body=body)
 
 
 def _protobuf_span(span: Any, resource: Json) -> Item:
     item = Item(
         "traces", span.name, _protobuf_attributes(span.attributes), resource,
         span.start_time_unix_nano // 1000 or None, span.end_time_unix_nano // 1000 or None,
-        _valid((span.trace_id + span.span_id).hex()), span.status.code == _STATUS_ERROR,
+        (span.trace_id + own_id).hex() if any(own_id := span.span_id) else "",
+        span.HasField("status") and span.status.code == _STATUS_ERROR,
     )  # fmt: skip
     for event in span.events:
         at = event.time_unix_nano // 1000 or None
@@ -190,10 +197,6 @@ def _summarised(metric: Item) -> Item:
     """Gives a metric a body that tells one export of it from the next."""
     metric.body = [[point.end, point.attributes, point.body] for point in metric.children]
     return metric
-
-
-def _valid(span_id: str) -> str:
-    return span_id if span_id[-16:].strip("0") else ""
 
 
 def json_signals(request: Any) -> list[Signal]:
@@ -229,9 +232,10 @@ def _object(parent: Json, name: str) -> Json:
 
 
 def _integer(parent: Json, name: str) -> int:
-    """A 64-bit integer may be a string or a number."""
+    """A 64-bit integer may be a string or a number, and either may have an exponent."""
+    value = parent.get(name) or 0
     try:
-        number = int(parent.get(name) or 0)
+        number = int(float(value) if isinstance(value, str) and not value.lstrip("-").isdigit() else value)
     except (TypeError, ValueError, OverflowError):
         number = None
     if number is None or not -(2**63) <= number < 2**64:
@@ -239,18 +243,31 @@ def _integer(parent: Json, name: str) -> int:
     return number
 
 
+def _double(value: Any) -> float | None:
+    """It too may be a string, as `NaN` must be."""
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return None
+
+
 def _time(parent: Json, name: str) -> int | None:
     return max(_integer(parent, name), 0) // 1000 or None
 
 
 def _json_attributes(parent: Json, name: str = "attributes", depth: int = 0) -> Json:
-    return {str(pair.get("key")): _json_value(_object(pair, "value"), depth) for pair in _list(parent, name)}
+    return {
+        text(pair.get("key")) or "": _json_value(_object(pair, "value"), depth)
+        for pair in _list(parent, name)
+    }
 
 
 def _json_value(value: Json, depth: int = 0) -> Any:
-    for name in ("stringValue", "boolValue", "doubleValue"):
-        if isinstance(plain := value.get(name), str | bool | int | float):
+    for name in ("stringValue", "boolValue"):
+        if isinstance(plain := value.get(name), _PLAIN):
             return plain
+    if "doubleValue" in value:
+        return _double(value["doubleValue"])
     if value.get("intValue") is not None:
         return _integer(value, "intValue")
     if depth <= _DEEPEST and "arrayValue" in value:
@@ -274,7 +291,8 @@ def _json_log(log: Json, resource: Json) -> Item:
 def _json_span(span: Json, resource: Json) -> Item:
     item = Item(
         "traces", text(span.get("name")) or "", _json_attributes(span), resource,
-        _time(span, "startTimeUnixNano"), _time(span, "endTimeUnixNano"), _valid(_json_ids(span)),
+        _time(span, "startTimeUnixNano"), _time(span, "endTimeUnixNano"),
+        _json_ids(span) if (text(span.get("spanId")) or "").strip("0") else "",
         _object(span, "status").get("code") in (_STATUS_ERROR, "STATUS_CODE_ERROR"),
     )  # fmt: skip
     for event in _list(span, "events"):
@@ -288,7 +306,7 @@ def _json_metric(metric: Json, resource: Json) -> Item:
     cumulative = total.get("aggregationTemporality") in (_CUMULATIVE, "AGGREGATION_TEMPORALITY_CUMULATIVE")
     item = Item("metrics", name, {}, resource, cumulative=cumulative)
     for point in _list(total, "dataPoints"):
-        value = _integer(point, "asInt") or _json_value({"doubleValue": point.get("asDouble")})
+        value = _integer(point, "asInt") or _double(point.get("asDouble"))
         at = _time(point, "timeUnixNano")
         item.children.append(Item("metrics", name, _json_attributes(point), resource, None, at, body=value))
     return _summarised(item)

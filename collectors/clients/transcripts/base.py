@@ -1,16 +1,14 @@
 """What a reader of one transcript is."""
 
 from abc import ABC, abstractmethod
-from hashlib import blake2b
 from pathlib import PurePath
 from typing import Any
-
-import orjson
 
 from ....schemas.delivery import Record
 from ....schemas.events import Json
 from ..reading import Reading
 from ..tools import ToolUse
+from ..values import fingerprint
 from ..writer import Writer
 
 _MOST_OPEN = 1000
@@ -36,7 +34,7 @@ class Transcript(ABC):
     def records(self, row: Json, where: str = "") -> list[Record]:
         """A row's events, keyed by its content, so that a file can be read again after it has grown."""
         outs = [out for out in self.read(row) if out.events]
-        key = blake2b(orjson.dumps(row), digest_size=12).hexdigest() if outs else ""
+        key = fingerprint(row, [out.events for out in outs]) if outs else ""
         return [
             one for n, out in enumerate(outs) for one in out.records(f"{out.session}:{key}:{n}", where=where)
         ]

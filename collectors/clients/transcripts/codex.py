@@ -8,7 +8,7 @@ from ....schemas.events import Json
 from ..reading import Reading
 from ..results import codex_blocked_call, codex_refusal, codex_result
 from ..tools import Result, ToolUse
-from ..values import mapping, moment, names, prose, text, whole
+from ..values import mapping, moment, names, prose, text, whole, word
 from ..writer import Writer
 from .base import Transcript
 
@@ -122,7 +122,7 @@ class CodexTranscript(Transcript):
 
     def _item(self, kind: str | None, item: Json, payload: Json, out: Writer) -> None:
         call_id = text(item.get("id"))
-        result = Result(_OUTCOMES.get(str(item.get("status"))), whole(item.get("exit_code")))
+        result = Result(_OUTCOMES.get(word(item.get("status"))), whole(item.get("exit_code")))
         start, end = whole(payload.get("started_at_ms")), whole(payload.get("completed_at_ms"))
         result.duration_ms = end - start if start and end else None
         self._declined = self._declined or result.outcome == "denied"
@@ -149,10 +149,10 @@ class CodexTranscript(Transcript):
                     result,
                 )
             case "McpToolCall":
-                name = f"mcp__{item.get('server')}__{item.get('tool')}"
+                name = f"mcp__{word(item.get('server'))}__{word(item.get('tool'))}"
                 out.ended(self.release(call_id) or ToolUse(name, {}, call_id), result)
             case "SubAgentActivity" if child := text(item.get("agent_thread_id")):
-                if action := {"started": "start", "completed": "end"}.get(str(item.get("kind"))):
+                if action := {"started": "start", "completed": "end"}.get(word(item.get("kind"))):
                     out.child(child, action, model=text(item.get("model")), role=text(item.get("agent_path")))
 
 
@@ -160,7 +160,7 @@ def _as_patch(changes: Json) -> str:
     """The patch that would make these changes."""
     lines = []
     for path, change in ((path, mapping(change)) for path, change in changes.items()):
-        lines.append(f"*** {str(change.get('type')).title()} File: {path}")
+        lines.append(f"*** {word(change.get('type')).title()} File: {path}")
         if moved := text(change.get("move_path")):
             lines.append(f"*** Move to: {moved}")
         if change.get("type") == "add":

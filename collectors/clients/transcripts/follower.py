@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from ....schemas.delivery import Batch, Reject
@@ -135,10 +136,8 @@ class TranscriptCollector(Collector):
                     file.transcript = None
                 return
             if status.st_size < stored:
-                file.transcript, stored = (
-                    None,
-                    0,
-                )  # it was rewritten; rows that it still has are dropped as repeats
+                # It was rewritten. Rows that it still has are dropped as repeats.
+                file.transcript, stored = None, 0
             if file.transcript is None:
                 self._open(path, file)
             if file.transcript:
@@ -149,11 +148,7 @@ class TranscriptCollector(Collector):
     def _open(self, path: str, file: _File) -> None:
         """Find out whose transcript a file is and where it works, from its first rows."""
         assert self._reading
-        rows = [
-            row
-            for _, (_, row) in zip(range(_HEAD_ROWS), _rows(path, 0), strict=False)
-            if isinstance(row, dict)
-        ]
+        rows = [row for _, row in islice(_rows(path, 0), _HEAD_ROWS) if isinstance(row, dict)]
         kind = kind_of(rows)
         if kind and not file.chosen:
             trial = kind(Reading(self.setup.config), Path(path))

@@ -13,7 +13,7 @@ from ....schemas.events import Json
 from ..reading import Reading, usable_path
 from ..results import gemini_result
 from ..tools import ToolUse
-from ..values import mapping, moment, names, objects, prose, text
+from ..values import mapping, moment, names, objects, prose, text, word
 from ..writer import Writer
 from .base import Transcript
 
@@ -71,7 +71,7 @@ class GeminiTranscript(Transcript):
 
     def _find_root(self, folders: list[object]) -> None:
         """The transcript gives only the hash of its project's folder, so candidates are tried against it."""
-        for folder in map(str, folders):
+        for folder in map(word, folders):
             if self.cwd is None and sha256(folder.encode(errors="replace")).hexdigest() == self._project_hash:
                 self.cwd = folder
 
@@ -87,16 +87,10 @@ class GeminiTranscript(Transcript):
         calls = [call for call in objects(row.get("toolCalls")) if call.get("status") in _FINAL]
         uses = [ToolUse.of("gemini", call.get("name"), call.get("args"), call.get("id")) for call in calls]
         if self.cwd is None:
-            self._find_root(
-                [
-                    folder
-                    for use in uses
-                    for path in use.paths
-                    for folder in PurePath(usable_path(path)).parents
-                ]
-            )
+            paths = (PurePath(usable_path(path)) for use in uses for path in use.paths)
+            self._find_root([str(folder) for path in paths for folder in path.parents])
         out = self._writer(row.get("timestamp"), row.get("model"))
-        name, words = str(row.get("id")), prose(row.get("displayContent") or row.get("content")).strip()
+        name, words = word(row.get("id")), prose(row.get("displayContent") or row.get("content")).strip()
         if words and self._is_new(f"text:{name}"):
             if row.get("type") == "gemini":
                 out.reply(words, once=f"text:{name}")
@@ -113,7 +107,7 @@ class GeminiTranscript(Transcript):
     def _call(self, call: Json, use: ToolUse, asked_at: int | None, out: Writer) -> None:
         parts = objects(call.get("result"))
         response = mapping(mapping(parts[0].get("functionResponse")).get("response")) if parts else {}
-        error = text(response.get("error")) or (None if call["status"] == "success" else str(call["status"]))
+        error = text(response.get("error")) or (None if call["status"] == "success" else word(call["status"]))
         result = gemini_result(use, response.get("output"), error, call.get("resultDisplay"))
         result.response["agentId"] = call.get("agentId")
         out.at = moment(call.get("timestamp")) or asked_at

@@ -1,10 +1,15 @@
 """Telemetry that the recordings leave out."""
 
+import json
+
+import pytest
+
 from support.recordings import otlp_logs
 from turfwatch.collectors.clients.otlp import records_of
-from turfwatch.collectors.clients.otlp.items import json_items
+from turfwatch.collectors.clients.otlp.items import json_items, request_items
 from turfwatch.collectors.clients.reading import Reading
 from turfwatch.schemas.config import Config
+from turfwatch.schemas.errors import TooLarge
 
 
 def events(request, reading=None):
@@ -57,3 +62,27 @@ def test_unknown_records_and_newer_versions_are_counted():
         "claude telemetry plugin_loaded": 1,
         "newer version of claude 3.0.0": 1,
     }
+
+
+def test_json_numbers_in_every_spelling_that_protobuf_allows():
+    values = [{"intValue": "12"}, {"intValue": "1.2e1"}, {"intValue": 12}, {"doubleValue": "12.0", "new": 1}]
+    log = {"attributes": [{"key": str(n), "value": value} for n, value in enumerate(values)]}
+    (item,) = json_items("logs", {"resourceLogs": [{"scopeLogs": [{"logRecords": [log]}]}]})
+
+    assert list(item.attributes.values()) == [12] * 4
+
+
+def test_spans_with_no_id_of_their_own_are_not_taken_for_repeats():
+    spans = [{"traceId": "ab" * 16, "name": f"execute_tool {tool}"} for tool in ("ls", "rm")]
+    requests = ({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]} for span in spans)
+    records = [next(records_of(json_items("traces", request), Reading(Config()))) for request in requests]
+
+    assert records[0].key != records[1].key and "call_id" not in records[0].event
+
+
+def test_a_large_resource_is_not_read_for_any_number_of_records():
+    resource = {"attributes": [{"key": "service.name", "value": {"stringValue": "x" * 10**6}}]}
+    request = {"resourceLogs": [{"resource": resource, "scopeLogs": [{"logRecords": [{}] * 1000}]}]}
+
+    with pytest.raises(TooLarge, match="so large a resource"):
+        list(request_items("logs", json.dumps(request).encode(), True))
