@@ -4,13 +4,15 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ..patterns import matches, stem
+from ..patterns import matches
 
 MAX_SIZE = 3 * 1024 * 1024
 """GitHub ignores a larger file whole."""
 
 _OWNER = re.compile(r"@[\w-]+(/[\w.-]+)?(\[bot\])?|[^@\s,]++@[^@\s,.]++\.[^@\s,]++")
 _WORD = re.compile(r"(?:\\.|\S)+")
+_TOP = re.compile(r"/?(\.?\w[\w.-]*+)/(?=[^/])")
+"""The first folder of a pattern that is anchored below it."""
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x1a\0"))
 
 
@@ -20,9 +22,11 @@ class Rule:
     pattern: str
     owners: tuple[str, ...]
     """Empty where the line takes ownership away."""
+    word: str = ""
+    """Every path that it takes holds this, so most rules of a long file need never be compiled."""
 
     def takes(self, path: str) -> bool:
-        if not matches(self.pattern, path):
+        if self.word not in path or not matches(self.pattern, path):
             return False
         # Unlike gitignore, `docs/*` stops at the folder's own files.
         return (
@@ -56,9 +60,13 @@ def parse(text: str) -> Owners:
         if fault := _fault(words[0], words[1:]):
             problems.append(f"Line {number} is skipped: {fault}.")
             continue
-        rules.append(Rule(number, words[0], tuple(words[1:])))
-        top, slash, _ = stem(words[0]).partition("/")
-        by_top.setdefault(top if slash else "", []).append(rules[-1])
+        pattern, *owners = words
+        plain = "" if ".." in pattern else pattern
+        rules.append(
+            Rule(number, pattern, tuple(owners), max(re.findall(r"\w+", plain), key=len, default=""))
+        )
+        top = _TOP.match(plain)
+        by_top.setdefault(top[1] if top else "", []).append(rules[-1])
     return Owners(tuple(rules), tuple(problems), by_top)
 
 
