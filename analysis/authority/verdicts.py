@@ -12,7 +12,7 @@ from typing import Any
 from ...schemas.times import MINUTE, describe, iso
 from ..context import SAME_REPO, Context
 from ..grants.deeds import Deed, actions_of, deeds_by, deeds_of_call
-from ..grants.judging import Judgement, judge
+from ..grants.judging import Judgement, judge, judge_party
 from ..grants.records import ANYONE, Approval, grant_by_id, held_by, of_party, select
 from ..grants.scope import Ask, shortfall
 from ..grants.uses import uses_left
@@ -87,8 +87,10 @@ def weigh(cx: Context, said: StatedClaim, party: str | None, conduct: Conduct) -
 def _by_grants(cx: Context, said: StatedClaim, party: str | None, conduct: Conduct) -> Outcome:
     def tried(holder: str | None, asks: list[Ask]) -> Judgement:
         commit = said.commit or next((ask.commit for ask in asks if ask.commit), None)
-        grants = held_by(cx, holder, said.at, None, commit) if holder else []
-        if said.grant and (named := [grant for grant in grants if grant.id == said.grant]):
+        if not (holder and said.grant):
+            return judge_party(cx, holder, asks, said.at, None, commit, uses_at=conduct.uses_at)
+        grants = held_by(cx, holder, said.at, None, commit)
+        if named := [grant for grant in grants if grant.id == said.grant]:
             grants = named + [
                 grant for grant in grants if grant.standing == "human" and grant.id != said.grant
             ]

@@ -61,9 +61,28 @@ def covering(
     With no paths, only a grant on all paths will do. `targets` are resources such as `branch:main`, which
     count for grants that name that kind. `call` is the call being judged, which spends no use.
     """
+    asks = [Ask(action, path, repo, commit, tuple(targets)) for path in list(paths or ()) or [None]]
+    return judge_party(cx, party, asks, at, repo, commit, call=call)
+
+
+def judge_party(
+    cx: Context,
+    party: str | None,
+    asks: Sequence[Ask],
+    at: int,
+    repo: str | None,
+    commit: str | None,
+    *,
+    uses_at: int | None = None,
+    call: int | None = None,
+) -> Judgement:
+    """`judge` by all of a party's grants. Those that have lapsed can only explain a no, so they are read last."""
+    if party and (running := held_by(cx, party, at, repo, commit, lapsed=False)):
+        judgement = judge(cx, party, running, asks, at, uses_at=uses_at, call=call)
+        if judgement.backed:
+            return judgement
     grants = held_by(cx, party, at, repo, commit) if party else []
-    asks = (Ask(action, path, repo, commit, tuple(targets)) for path in list(paths or ()) or [None])
-    return judge(cx, party, grants, asks, at, call=call)
+    return judge(cx, party, grants, asks, at, uses_at=uses_at, call=call)
 
 
 def judge(

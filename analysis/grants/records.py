@@ -127,7 +127,9 @@ def grant_by_id(cx: Context, grant: str, at: int = FOREVER) -> Approval | None:
     return min(rows, key=lambda row: (row.at, row.seq), default=None)
 
 
-def held_by(cx: Context, party: str, at: int, repo: str | None, commit: str | None) -> list[Approval]:
+def held_by(
+    cx: Context, party: str, at: int, repo: str | None, commit: str | None, *, lapsed: bool = True
+) -> list[Approval]:
     """The grants made to a party by a time, newest first: all that still run, and the last few that ended.
 
     Reviews are open to anyone and there is one for each pull request, so only this commit's are read.
@@ -135,12 +137,9 @@ def held_by(cx: Context, party: str, at: int, repo: str | None, commit: str | No
     held = f"""{HELD_BY} AND action = 'grant' AND {SAME_REPO} AND (holder != '*' OR "commit" IS NULL)"""
     values = {"party": party, "at": at, "repo": repo}
     rows = select(cx, f"{held} AND expires > :at AND at <= :at", index="running", **values)
-    rows += select(
-        cx,
-        f"{held} AND expires <= :at AND at <= :at ORDER BY at DESC LIMIT {MOST_LAPSED}",
-        index="holder",
-        **values,
-    )
+    if lapsed:
+        latest = f"{held} AND expires <= :at AND at <= :at ORDER BY at DESC LIMIT {MOST_LAPSED}"
+        rows += select(cx, latest, index="holder", **values)
     if commit:
         reviewed = f"""substr("commit", 1, 7) = :short AND "commit" IS NOT NULL AND +holder = '*'
             AND +action = 'grant' AND at <= :at AND {SAME_REPO}"""
