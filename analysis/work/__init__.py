@@ -1,6 +1,6 @@
 """Whose work was overwritten, swept up or lost, and by whom.
 
-`changes` and `acts` keep the facts: what happened to each file, and the commands that move work about.
+`changes`, `acts` and `refs` keep the facts: what happened to each file, and what moves work about.
 `explain` names the party behind a watched change. `hands` and `rivalry` show cheaply that most checkouts and
 files are one party's. For the rest, `overwrites`, `committed`, `sweeps`, `discards`, `stashes`, `branches`
 and `switches` each judge one kind of cause and return `Loss`es. One incident is often seen by several of

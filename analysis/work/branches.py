@@ -81,7 +81,7 @@ def _lives_on(cx: Context, move: RefMove, commit: Commit) -> bool:
 def _loss(cx: Context, move: RefMove, commits: list[Commit], gained: list[Commit]) -> Loss:
     how = "The ref's old and new ids were recorded, and no other commit holds that change"
     how += "; the call that moved it is on record." if move.party else "; no recorded call explains the move."
-    act = Side(move.party, move.session, move.seq, move.at, move.new, move.stamp)
+    act = Side.of_move(move, move.new)
     loss = Loss("force" if move.new else "unbranch", move.repo, None, Side.of_commit(commits[0]), act, how)
     loss.evidence = [*move.evidence, *(commit.seq for commit in commits[:20])]
     paths = (file.path for commit in commits[:20] for file in files_of(cx, commit, _MOST_FILES))

@@ -8,7 +8,7 @@ import orjson
 
 from ..calls import get_call
 from ..clock import Stamp
-from ..commits import Commit
+from ..commits import Commit, RefMove
 from ..context import Context
 from ..rows import insert_many
 from ..stage import Step
@@ -59,6 +59,10 @@ class Side:
         return cls(
             commit.party, commit.attribution.session, commit.seq, commit.at, commit.commit, commit.stamp
         )
+
+    @classmethod
+    def of_move(cls, move: RefMove, commit: str | None = None) -> "Side":
+        return cls(move.party, move.session, move.seq, move.at, commit, move.stamp)
 
     @classmethod
     def of_act(cls, act: Act) -> "Side":

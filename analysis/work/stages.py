@@ -24,6 +24,7 @@ from . import (
     discards,
     hands,
     losses,
+    refs,
     rivalry,
     stashes,
     sweeps,
@@ -38,16 +39,10 @@ from .losses import Loss
 from .overwrites import judge_path
 from .pending import COARSE, LOOK_AHEAD
 
-_SCHEMA = """
-CREATE TABLE work_moves (seq INTEGER PRIMARY KEY, at INT);
-CREATE INDEX work_moves_time ON work_moves (at);
-"""
-"""The few ref moves that can take work: to the stash, from branch to branch, or dropping commits."""
-
 
 class Work(Stage):
     name = "work"
-    schema = _SCHEMA + "".join(part.SCHEMA for part in (hands, changes, rivalry, acts, switches, losses))
+    schema = "".join(part.SCHEMA for part in (hands, changes, rivalry, acts, refs, switches, losses))
 
     def update(self, step: Step) -> None:
         judging = _Judging(self.cx, step)
@@ -132,16 +127,16 @@ class _Judging:
                 self.put_back.append((act.at - PUT_BACK, act.at + SLACK))
 
     def _take_moves(self) -> None:
-        for move in self._step.touched("ref").values():
-            if move.ref == stashes.STASH:
+        moves = self._step.touched("ref").values()
+        refs.record(self._cx, moves)
+        for move in moves:
+            if move.ref == refs.STASH:
                 # An entry seen at a scan may belong to any call since the scan before.
                 self._facts.append((move.at if move.after is None else min(move.after, move.at), move.at))
             elif not move.first_scan:
                 self._facts.append((move.at, move.at))
-            if switches.is_switch(move):
+            if refs.is_switch(move):
                 switches.record(self._cx, f"ref:{move.seq}", move.worktree, move.at)
-            if move.dropped or move.ref == stashes.STASH or switches.is_switch(move):
-                self._cx.db.execute("INSERT OR REPLACE INTO work_moves VALUES (?, ?)", (move.seq, move.at))
 
     def _explain(self) -> None:
         new = [act for some in self._acts.values() for act in some]
@@ -188,7 +183,7 @@ class _Judging:
             return self._judge_commit(commit) if commit else []
         if not (move := get_move(cx, int(key))):
             return []
-        if move.ref == stashes.STASH:
+        if move.ref == refs.STASH:
             return stashes.judge_removal(cx, move)
         return switches.judge_move(cx, move) + branches.judge_move(cx, move)
 
@@ -214,8 +209,7 @@ class _Judging:
             )
             yield from (f"call:{row[0]}" for row in cx.db.execute(query, (start, end)))
         for span in self._ahead(self._facts + self._commits, before=SLACK):
-            moves = cx.db.execute("SELECT seq FROM work_moves WHERE at BETWEEN ? AND ?", span)
-            yield from (f"ref:{row[0]}" for row in moves)
+            yield from (f"ref:{seq}" for seq in refs.between(cx, *span))
         after_commits = self._ahead(self._commits, before=0, reach=self._recent)
         for span in merged(self._ahead(self._facts, before=COARSE) + after_commits):
             for commit in commits_between(cx, *span):
@@ -236,7 +230,7 @@ class _Judging:
         spans = self._ahead(self._facts + self._commits + self._calls, before=SLACK) + step.windows(
             "session_end"
         )
-        unstashed = (m.at for m in step.touched("ref").values() if m.ref == stashes.STASH and not m.new)
+        unstashed = (m.at for m in step.touched("ref").values() if m.ref == refs.STASH and not m.new)
         for span in merged(spans + [(at - self._recent, at) for at in unstashed]):
             yield from (row[0] for row in db.execute(query, span))
         # What was removed may have been added again since: by its remover, or in any commit.

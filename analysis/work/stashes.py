@@ -1,16 +1,15 @@
 """Who popped or dropped whose stash entry. All worktrees of a repository share one stash."""
 
 from ...schemas.times import DAY
-from ..commits import RefMove, commits_between, ref_moves
+from ..commits import RefMove, commits_between
 from ..context import Context
-from . import acts, changes
+from . import acts, changes, refs
 from .acts import Act
 from .changes import Seen, same_blob
 from .explain import SLACK
 from .losses import Loss, Side
 from .pending import COARSE
 
-STASH = "refs/stash"
 REACH = 14 * DAY
 """How far back the making of an entry is looked for."""
 
@@ -18,7 +17,7 @@ _MOST_ENTRIES = 20
 
 
 def _pushes(cx: Context, repo: str | None, start: int, end: int) -> list[RefMove]:
-    return [move for move in ref_moves(cx, start, end, repo, STASH) if move.new]
+    return [move for move in refs.on_stash(cx, repo, start, end) if move.new]
 
 
 def stash_holding(
@@ -60,10 +59,9 @@ def _act_behind(cx: Context, move: RefMove) -> Act | None:
 
 def _side(cx: Context, move: RefMove) -> tuple[Side, Act | None]:
     """The move's own party will not do: it may come from a `git stash list` that ran at that moment."""
-    act = _act_behind(cx, move)
-    return Side.of_act(act) if act else Side(
-        move.party, move.session, move.seq, move.at, None, move.stamp
-    ), act
+    if act := _act_behind(cx, move):
+        return Side.of_act(act), act
+    return Side.of_move(move), None
 
 
 def _writers(cx: Context, push: RefMove) -> list[Side]:
@@ -125,7 +123,7 @@ def judge_act(cx: Context, act: Act) -> list[Loss]:
     if not act.ran or not act.party or act.verb not in ("pop", "drop", "clear"):
         return []
     theirs = [push for push in _entries_hit(cx, act) if push.party not in (None, act.party)]
-    seen = ref_moves(cx, act.at - SLACK, act.at + cx.config.work.live, act.hand.repo, STASH) if theirs else []
+    seen = refs.on_stash(cx, act.hand.repo, act.at - SLACK, act.at + cx.config.work.live) if theirs else []
     if any(not move.new and (by := _act_behind(cx, move)) and by.call == act.call for move in seen):
         return []
     # The call's time may be off. If just one entry went soon after, unexplained, it is this one.

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from ..calls.reading import list_calls
 from ..commits import Commit, FileChange
-from ..commits.store import place_key
 from ..context import Context, same_repo
 from . import changes
 from .changes import Change, same_blob
 from .hands import checkout_of
 from .losses import Loss, Side
 from .pending import COARSE, commits_of, held_by, last_by_party, not_committed, says_nothing, since_clean
+from .refs import is_only_checkout
 
 _REPLAYS = ("rebase", "cherry-pick", "merge")
 _BY_CONTENT = "The commit holds the content or the lines of those edits."
@@ -94,6 +94,4 @@ def _all_edits_known(cx: Context, commit: Commit, act: Side) -> bool:
 
 
 def _in_the_only_checkout(cx: Context, commit: Commit) -> bool:
-    query = "SELECT 1 FROM ref_moves WHERE ref = 'HEAD' AND repo = ? AND place != ? AND seq < ? LIMIT 1"
-    place = place_key(commit.worktree)
-    return place is not None and not cx.db.execute(query, (commit.repo, place, commit.seq)).fetchone()
+    return bool(commit.worktree and is_only_checkout(cx, commit.repo, commit.worktree, commit.seq))

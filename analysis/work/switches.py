@@ -14,6 +14,7 @@ from .changes import Change
 from .explain import SLACK
 from .hands import checkout_of, may_be_shared, name_key
 from .losses import Loss, Side
+from .refs import is_switch
 
 SCHEMA = """
 CREATE TABLE work_switches (cause TEXT PRIMARY KEY, place INT, at INT) WITHOUT ROWID;
@@ -32,14 +33,10 @@ class _Switch(NamedTuple):
     move: RefMove | None
 
 
-def is_switch(move: RefMove) -> bool:
-    return move.ref == "HEAD" and not move.first_scan and move.reason.startswith("checkout: moving")
-
-
 def judge_move(cx: Context, move: RefMove) -> list[Loss]:
     if not is_switch(move) or not move.worktree or move.branch == move.old_branch:
         return []
-    side, call = Side(move.party, move.session, move.seq, move.at, None, move.stamp), move.call
+    side, call = Side.of_move(move), move.call
     if not move.party:
         start = move.at if move.after is None else min(move.at, move.after)
         near = acts.acts_in(cx, move.repo, move.worktree, start - SLACK, move.at + SLACK)
@@ -100,9 +97,8 @@ def _judge(cx: Context, switch: _Switch) -> list[Loss]:
     end = min(end, _next_switch(cx, switch))
     earlier = changes.changes_in(cx, switch.repo, switch.worktree, side.at - recent, side.at, _MOST_CHANGES)
     later = changes.changes_in(cx, switch.repo, switch.worktree, side.at + 1, end, _MOST_CHANGES)
-    edits = [
-        change for change in later if change.party not in (None, side.party) and _is_here(cx, change, switch)
-    ]
+    edits = _here(cx, [change for change in later if change.party not in (None, side.party)], switch)
+    earlier = _here(cx, earlier, switch)
     after = [(Side.of_change(edit), edit.path) for edit in edits if edit.is_work]
     after += [(Side.of_commit(commit), None) for commit in made_here if side.at < commit.at <= end]
     losses = []
@@ -143,18 +139,25 @@ def _came_back(cx: Context, switch: _Switch, active: Side) -> bool:
     return left is not None and left.old_branch == switch.branch
 
 
-def _is_here(cx: Context, change: Change, switch: _Switch) -> bool:
-    """An edit that names no checkout is in this one only if the repository is known to have no other."""
-    if change.worktree or not switch.move:
-        return change.worktree == switch.worktree
-    moves = ref_moves(cx, change.at - cx.config.work.live, change.at, switch.repo, "HEAD")
-    return all(move.worktree == switch.worktree for move in moves)
+def _here(cx: Context, edits: list[Change], switch: _Switch) -> list[Change]:
+    """Those in the switch's checkout. One that names none is, if the repository had no other at work."""
+    live, unplaced = cx.config.work.live, [edit.at for edit in edits if not edit.worktree]
+    if not (switch.move and unplaced):
+        return [edit for edit in edits if edit.worktree == switch.worktree]
+    moves = ref_moves(cx, min(unplaced) - live, max(unplaced), switch.repo, "HEAD")
+    elsewhere = [move.at for move in moves if move.worktree != switch.worktree]
+    return [
+        edit
+        for edit in edits
+        if edit.worktree == switch.worktree
+        or not (edit.worktree or any(edit.at - live <= at <= edit.at for at in elsewhere))
+    ]
 
 
 def _last_activity(cx: Context, switch: _Switch, later: Side, earlier: list[Change]) -> Side | None:
     """What shows the party at work in the checkout just before."""
     at, start = switch.side.at, switch.side.at - cx.config.work.recent
-    sides = [Side.of_change(c) for c in earlier if c.party == later.party and _is_here(cx, c, switch)]
+    sides = [Side.of_change(c) for c in earlier if c.party == later.party]
     for call in calls_between(cx, start, at, repo=switch.repo, party=later.party):
         if checkout_of(cx, call.worktree, call.session) == switch.worktree:
             sides.append(Side(later.party, call.session, call.id, call.at))

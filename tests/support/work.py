@@ -27,10 +27,10 @@ def plus(path, *texts):
 class Log:
     """Events straight into analysis, with no ledger and no repository. Much quicker than a scenario."""
 
-    def __init__(self, *events, trusted=True):
+    def __init__(self, *events, trusted=True, stages=STAGES):
         self.entries = []
         self.engine = Engine(
-            ":memory:", STAGES, Config(), lambda seqs: [self.entries[seq - 1] for seq in seqs]
+            ":memory:", stages, Config(), lambda seqs: [self.entries[seq - 1] for seq in seqs]
         )
         self.add(*events, trusted=trusted)
 
