@@ -137,6 +137,13 @@ class _Commit:
         self._since = min(commit.at, commit.claimed) - self._recent
 
     @cached_property
+    def _until(self) -> int:
+        """Its ancestors were recorded before it, but may be dated later. Newer commits must not crowd them out."""
+        commit = self._commit
+        query = "SELECT max(at) FROM commits WHERE at BETWEEN ? AND ? AND +seq <= ?"
+        return self._cx.db.execute(query, (commit.at, commit.at + self._recent, commit.seq)).fetchone()[0]
+
+    @cached_property
     def _files(self) -> list[FileChange]:
         return files_of(self._cx, self._commit, MOST_FILES)
 
@@ -157,7 +164,7 @@ class _Commit:
         for file in files:
             if file.cosmetic:
                 continue
-            span = (self._since, commit.at + self._recent)
+            span = (self._since, self._until)
             near = changes_to(cx, commit.repo, file.old_path or file.path, *span, _MOST_COMMITS)
             near = [pair for pair in near if pair[0].seq != commit.seq and not pair[0].is_merge]
             rivals = {c.seq for c, _ in near if not one_hand(c, commit) and _age(c, commit) <= self._recent}

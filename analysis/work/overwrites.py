@@ -54,9 +54,10 @@ def judge_path(cx: Context, path: str, start: int, end: int) -> Iterator[tuple[C
     """Judge the changes to a path between two times, and the later ones that look back on them."""
     recent, live = cx.config.work.recent, cx.config.work.live
     hands = changes.hands_on(cx, path, start - live, start, end + live)
-    committed = {
-        commit.party for commit, _ in changes_to(cx, None, path, start - recent, end + live, HISTORY)
-    }
+    commits = changes_to(cx, None, path, start - recent, end + live, HISTORY)
+    committed = {commit.party for commit, _ in commits}
+    if len(commits) == HISTORY:
+        committed.add("")  # any party may have made the older ones
     if not have_rivals(cx, hands, committed):
         return
     onward = "WHERE key = ? AND at BETWEEN ? AND ? AND path = ? ORDER BY at, id LIMIT ?"

@@ -111,6 +111,14 @@ def ran(agent, minute, command, outcome="ok", **fields):
     return written("tool_call", agent, minute, tool="Bash", command=command, outcome=outcome, **fields)
 
 
+def committed(agent, minute, n, files, **fields):
+    """The `n`th commit of one line of history."""
+    author, shas = {"name": agent, "email": f"{agent}@example.org"}, [f"{k:02}" * 20 for k in (n, n + 1)]
+    fields |= {"author": author, "committer": author, "message": f"x\n\nAgent-Name: {agent}", "repo": "shop"}
+    event = written("commit", None, minute, commit=shas[1], parents=shas[:1] * (n > 0), files=files, **fields)
+    return {**event, "session": None}
+
+
 _COMMANDS = (
     "git reset --hard", "git stash", "git stash pop", "git commit -am x", "git add -A", "git commit -m x",
     "git checkout -b x", "git clean -fd", "sed -i s/a/b/ src/a.py", "make", "ls", "rm -r src",
@@ -120,9 +128,13 @@ _COMMANDS = (
 def turmoil(chance, count=60, commands=_COMMANDS):
     """Three agents who tread on each other in two files around midnight, as every source might report it."""
     blobs, lines = [digit * 40 for digit in "123"], [digit * 8 for digit in "abcdef"]
-    checkouts, head, events = chance.choice([[None], ["/a"], ["/a", "/a", "/b", None]]), [], []
+    checkouts, commits, events = (
+        chance.choice([[None], ["/a"], ["/a", "/a", "/b", None]]),
+        iter(range(count)),
+        [],
+    )
     minute, pauses = 14 * 60, chance.choice([[0.05, 0.2, 1], [0.1, 2, 9], [0.1, 3, 70]])
-    for n in range(count):
+    for _ in range(count):
         minute += chance.choice(pauses) * (0.5 + chance.random())
         agent, path = chance.choice(["ada", "bo", "cy"]), f"src/{chance.choice('ab')}.py"
         where = {"repo": "shop", "worktree": chance.choice(checkouts)}
@@ -144,16 +156,8 @@ def turmoil(chance, count=60, commands=_COMMANDS):
                 event = written("worktree", None, minute, files=[{**file, "state": state}], repo="shop")
                 event |= {"session": None, "worktree": "/a", "since": iso(parse_time(event["time"]) - 10**6)}
             case "commit":
-                author, sha = {"name": agent, "email": f"{agent}@example.org"}, f"{n + 1:02}" * 20
                 file = {name: file[name] for name in ("path", "before", "after")}
-                event = written("commit", None, minute, commit=sha, parents=head, files=[file], **where)
-                event |= {
-                    "session": None,
-                    "author": author,
-                    "committer": author,
-                    "message": f"x\n\nAgent-Name: {agent}",
-                }
-                head = [sha]
+                event = committed(agent, minute, next(commits), [file], **where)
             case "territory":
                 action = chance.choice(["claim", "claim", "release"])
                 event = written("territory", agent, minute, action=action, paths=[path])

@@ -1,4 +1,4 @@
-"""A step costs no more after a long history than after a short one, counted in SQLite's own instructions."""
+"""A step costs no more after a week of history than after a day, counted in SQLite's own instructions."""
 
 from support.work import Log, edit, ran, written
 from turfwatch.analysis.stages import STAGES
@@ -7,13 +7,16 @@ from turfwatch.analysis.work.stages import Work
 
 def round_of_work(n):
     """Each of three agents, in a new session, claims its own folder, and edits and commits a file."""
+    minute = n * 60
     for agent in ("ada", "bo", "cy"):
         session = {"session": f"{agent}-{n}", "repo": "shop"}
-        yield written("session", agent, n, action="start", worktree=f"/{agent}", **session)
-        yield written("territory", agent, n + 0.1, action="claim", paths=[f"{agent}/**"], **session)
-        yield edit(agent, n + 0.2, f"{n:040}", f"{n + 1:040}", f"{agent}/a.py", seen_by="hook", **session)
-        yield ran(agent, n + 0.3, "git commit -am x", call_id="1", **session)
-        yield written("session", agent, n + 0.4, action="end", **session)
+        yield written("session", agent, minute, action="start", worktree=f"/{agent}", **session)
+        yield written("territory", agent, minute + 0.1, action="claim", paths=[f"{agent}/**"], **session)
+        yield edit(
+            agent, minute + 0.2, f"{n:040}", f"{n + 1:040}", f"{agent}/a.py", seen_by="hook", **session
+        )
+        yield ran(agent, minute + 0.3, "git commit -am x", call_id="1", **session)
+        yield written("session", agent, minute + 0.4, action="end", **session)
 
 
 def instructions_after(rounds):
@@ -26,4 +29,4 @@ def instructions_after(rounds):
 
 
 def test_the_cost_of_a_step_does_not_grow_with_the_log():
-    assert instructions_after(200) < 1.1 * instructions_after(4)
+    assert instructions_after(200) < 1.05 * instructions_after(30)

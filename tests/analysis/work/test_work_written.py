@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 
-from support.work import Log, disputes, edit, only, ran, summaries, turmoil, written
+from support.work import Log, committed, disputes, edit, only, ran, summaries, turmoil, written
 
 ADA = edit("ada", 0, "h0", "h1")
 NEW = edit("ada", 0, None, "h1", op="create")
@@ -234,6 +234,15 @@ def test_a_checkout_that_a_session_names_late_still_counts():
     assert summaries(log) == []
     log.add(written("session", "ada", -1, action="start", worktree="/a"))
     assert only(log, "swept_up").paths == ["src/a.py"]
+
+
+def test_many_later_commits_to_a_file_do_not_hide_an_undo():
+    blobs = [f"{n:040}" for n in (1, 2, 1, *range(3, 30))]
+    log = Log(*(
+        committed("bo" if n else "ada", n, n, [{"path": "src/a.py", "before": before, "after": after}])
+        for n, (before, after) in enumerate(pairwise(blobs))
+    ))  # fmt: skip
+    only(log, "overwrite")
 
 
 MIDNIGHT = 14 * 60 + 50
