@@ -22,7 +22,7 @@ class _Person(_Shape):
 
 class _File(_Shape):
     path: str
-    hunks: Annotated[str, Field(pattern=r"^([0-9]{1,9},[0-9]{1,9},[0-9]{1,9} ?)*$")] = ""
+    hunks: Annotated[str, Field(pattern=r"^([0-9]{1,9},[0-9]{1,9},[0-9]{1,9}( |$))*$")] = ""
     added: LineHashes = ""
     removed: LineHashes = ""
 

@@ -52,7 +52,7 @@ def to_datetime(at: int) -> datetime:
 
 def iso(at: int) -> str:
     """RFC 3339 in UTC, with a fraction only where there is one."""
-    second, fraction = divmod(min(round(at), _LAST), SECOND)
+    second, fraction = divmod(min(int(at), _LAST), SECOND)
     return f"{_iso_second(second)}.{fraction:06d}Z" if fraction else f"{_iso_second(second)}Z"
 
 

@@ -64,21 +64,6 @@ class _Reader:
         self._exports_all = False
         self._cwd = ""
         self._budget = Budget()
-        self._visitors: dict[str, Callable[[Node, _Scope], None]] = {
-            "command": self._command,
-            "redirected_statement": self._redirected,
-            "pipeline": self._pipeline,
-            "list": self._list,
-            "subshell": self._subshell,
-            "variable_assignment": self._assignment,
-            "declaration_command": self._declaration,
-            "unset_command": self._unset,
-            "function_definition": self._define,
-            "for_statement": self._for,
-            "while_statement": self._while,
-            "c_style_for_statement": self._while,
-            "ERROR": self._broken,
-        }
 
     def script(self, text: str, scope: _Scope) -> None:
         self._spend(len(text), scope)
@@ -94,7 +79,7 @@ class _Reader:
 
     def _visit(self, node: "Node", scope: _Scope) -> None:
         if node.type not in _NOT_COMMANDS:
-            self._visitors.get(node.type, self._sequence)(node, scope)
+            _VISITORS.get(node.type, _Reader._sequence)(self, node, scope)
 
     def _sequence(self, node: "Node", scope: _Scope) -> None:
         children = node.children
@@ -364,6 +349,23 @@ class _Reader:
                 name = posixpath.normpath(target)
                 self._files[name] = (self._files.get(name, "") + "\n" if op == ">>" else "") + text
                 self._budget.spend(len(self._files[name]))
+
+
+_VISITORS: dict[str, Callable[[_Reader, "Node", _Scope], None]] = {
+    "command": _Reader._command,
+    "redirected_statement": _Reader._redirected,
+    "pipeline": _Reader._pipeline,
+    "list": _Reader._list,
+    "subshell": _Reader._subshell,
+    "variable_assignment": _Reader._assignment,
+    "declaration_command": _Reader._declaration,
+    "unset_command": _Reader._unset,
+    "function_definition": _Reader._define,
+    "for_statement": _Reader._for,
+    "while_statement": _Reader._while,
+    "c_style_for_statement": _Reader._while,
+    "ERROR": _Reader._broken,
+}
 
 
 def joined(cwd: str, path: str) -> str:

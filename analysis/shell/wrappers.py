@@ -112,7 +112,7 @@ def _prefix(command: Command) -> list[Inner]:
             word for word in inner.argv if word != "-"
         ]
     assignments = list(takewhile(_ASSIGNMENT.match, inner.argv))
-    inner.env.update(word.partition("=")[::2] for word in assignments)
+    inner.env |= dict(word.split("=", 1) for word in assignments)
     del inner.argv[: len(assignments)]
     if program == "xargs" and inner.argv:
         inner.argv = _with_input(inner.argv, given.value("-I") or "{}", piped_words(command))

@@ -35,9 +35,14 @@ def recognises(document: Document) -> bool:
     return not kinds.isdisjoint({*KINDS, *OWN_KINDS})
 
 
+def lacks_kinds(document: Document) -> bool:
+    """It looks like a table of events, and would otherwise be rejected line by line as bad JSON."""
+    return find_header(document, lambda names: len(_FIELDS.keys() & names) >= 3) is not None
+
+
 def read(document: Document, setup: Setup) -> Iterator[Batch]:
     if (table := _table(document)) is None:
-        raise BadInput(f"{document.name} has no header row with a column named kind.")
+        raise BadInput(f"{document.name} has no column named kind, which a table of events needs.")
     fields = [_FIELDS.get(plain_name(cell), cell) for cell in table.header.cells]
     if twice := [field for n, field in enumerate(fields) if field and field in fields[:n]]:
         raise BadInput(

@@ -8,4 +8,5 @@ FORMATS = [
     Format("SARIF", sarif.recognises, sarif.read),
     Format("event CSV", event_table.recognises, event_table.read),
     Format("price CSV", prices.recognises, prices.read),
+    Format("event CSV", event_table.lacks_kinds, event_table.read),
 ]

@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ...collectors.github import ReviewDelivery, is_signed, review_events
+from ...collectors.texts import decode
 from ...schemas.delivery import Batch, Record
 from ...schemas.errors import BadInput, Refused
 from ...schemas.fields import explain
@@ -34,7 +35,7 @@ def _secret(service: Service) -> bytes:
         )
     except OSError as error:
         raise Refused(f"The webhook's secret cannot be read: {error.strerror}.") from None
-    if not (secret := (secret or b"").removeprefix(b"\xef\xbb\xbf").strip()):
+    if not (secret := decode(secret or b"").strip().encode()):
         raise Refused("The GitHub webhook is off until `authority.github_secret_file` names its secret.")
     return secret
 

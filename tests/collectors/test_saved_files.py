@@ -193,6 +193,7 @@ def test_a_table_of_prices_may_have_a_column_named_kind():
     [
         ('kind,text\nmessage,one\nmessage,"two\nmessage,three\n', "f.csv:3: .* a quote that is not closed"),
         ('round,agent,price\n1,"ada,2\n2,ada,3\n', "f.csv:2: .* a quote that is not closed"),
+        ("type,time,agent,text\nmessage,,ada,Hi\n", "no column named kind"),
         ("kind,agent,Agent\nmessage,a,b\n", "two columns are named agent"),
         ("kind\tvalue\ndecision\t1.234\n", "may be a decimal point"),
         ('<!DOCTYPE a [<!ATTLIST testcase x CDATA "y">]><testsuite/>', "declares XML entities or defaults"),
