@@ -46,12 +46,12 @@ gate("fgit fgh fkill fpkill")  # Python's f"git …", once its quote is dropped
 
 
 def _cached(function: Callable[[str], T]) -> Callable[[str], T]:
-    """Remembers short lines only, so that the cache's size is bounded."""
-    remembered = lru_cache(maxsize=4096)(function)
+    """Remembers many short lines and a few long ones, so that the cache's size is bounded."""
+    short, long = lru_cache(maxsize=4096)(function), lru_cache(maxsize=8)(function)
 
     @wraps(function)
     def either(text: str) -> T:
-        return remembered(text) if len(text) <= _CACHED_LENGTH else function(text)
+        return short(text) if len(text) <= _CACHED_LENGTH else long(text)
 
     return either
 
