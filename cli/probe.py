@@ -71,10 +71,9 @@ def study(
     """
     require_extra()
     from ..probe.plan import make_plan
-    from .register import read_plan
 
     given = {"histories": histories, "twin_sets": twin_sets, "seed": seed, "keep_going": keep_going or None}
-    settings = make_plan(quick, (plan.name, read_plan(plan)[0]) if plan else None, given)
+    settings = make_plan(quick, _stated_in(plan) if plan else {}, given)
 
     from ..probe.model import load
     from ..probe.reader import Reader
@@ -93,6 +92,21 @@ def study(
     if result["stopped"]:
         note(result["stopped"])
         raise typer.Exit(1)
+
+
+def _stated_in(plan: Path) -> dict[str, Any]:
+    from ..collectors.texts import parse_toml
+    from .register import read_plan
+
+    text = read_plan(plan)[0]
+    try:
+        found = json.loads(text) if text.lstrip().startswith("{") else parse_toml(text, plan.name)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{plan.name} is not valid JSON: {error}.") from None
+    stated = {key.lower(): value for key, value in found.items()}.get("probe")
+    if not isinstance(stated, dict):
+        raise BadInput(f"{plan.name} has no [probe] table.")
+    return stated
 
 
 def _registry() -> "Registry":

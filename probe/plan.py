@@ -1,7 +1,5 @@
 """The plan of a study: every setting that can change its result. It is sealed before any data is made."""
 
-import json
-import tomllib
 from typing import Any
 
 from pydantic import Field, ValidationError
@@ -56,22 +54,10 @@ QUICK: dict[str, Any] = {
 }
 
 
-def make_plan(quick: bool, file: tuple[str, str] | None, options: dict[str, Any]) -> Plan:
-    """The defaults, then a file's settings (its name and text), then the options that were given."""
-    stated = _settings_in(*file) if file else {}
+def make_plan(quick: bool, stated: dict[str, Any], options: dict[str, Any]) -> Plan:
+    """The defaults, then the settings that a file states, then the options that were given."""
     given = {key: value for key, value in options.items() if value is not None}
     try:
         return Plan.model_validate({**(QUICK if quick else {}), **stated, **given})
     except ValidationError as error:
         raise BadInput(f"The plan cannot be used: {explain(error)}.") from None
-
-
-def _settings_in(name: str, text: str) -> dict[str, Any]:
-    try:
-        found = json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise BadInput(f"{name} is neither TOML nor JSON: {error}.") from None
-    table = {key.lower(): value for key, value in found.items()}.get("probe")
-    if not isinstance(table, dict):
-        raise BadInput(f"{name} has no [probe] table.")
-    return table

@@ -2,25 +2,24 @@
 
 import json
 import os
-import tomllib
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from ..collectors.places import Checkout, find_checkout
-from ..collectors.texts import decode
+from ..collectors.texts import decode, parse_toml
 from ..ledger.files import write_atomically
 from ..schemas.config import Config
 from ..schemas.config.repos import RepoConfig
-from ..schemas.errors import BadInput
+from ..schemas.errors import BadInput, TooLarge
 from ..schemas.fields import explain
 
 
 def parse_config(text: str, name: str) -> Config:
     try:
-        return Config.model_validate(tomllib.loads(text))
-    except tomllib.TOMLDecodeError as error:
-        raise BadInput(f"{name} is not valid TOML: {error}.") from None
+        return Config.model_validate(parse_toml(text, name))
+    except TooLarge as error:  # as any other faulty file, so that the last good one stays in force
+        raise BadInput(str(error)) from None
     except ValidationError as error:
         raise BadInput(f"{name}: {explain(error).rstrip('.')}.") from None
 

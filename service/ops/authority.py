@@ -146,9 +146,10 @@ class GrantsParams(ListParams):
 @query("authority/grants")
 def grants(request: Request, params: GrantsParams) -> list[GrantView]:
     """Grants and how each stands now, newest first."""
-    rows = (
-        views.grant_view(request.cx, grant, request.now) for grant in _approvals(request, "grant", params)
-    )
+    found = _approvals(request, "grant", params)
+    if params.state == "active":  # most have run out, and need no judging
+        found = (grant for grant in found if grant.expires > request.now)
+    rows = (views.grant_view(request.cx, grant, request.now) for grant in found)
     return params.page(row for row in rows if params.state in (None, row.state))
 
 

@@ -1,17 +1,17 @@
 """Sealing an analysis plan, and listing the sealed ones."""
 
 import json
-import tomllib
 from hashlib import sha256
 from typing import Any
 
 from pydantic import Field, ValidationError
 
 from ...analysis.markets import plans
+from ...collectors.texts import parse_toml
 from ...schemas.config import Config
 from ...schemas.config.markets import MarketsConfig
 from ...schemas.delivery import Batch, Record
-from ...schemas.errors import BadInput
+from ...schemas.errors import BadInput, TooLarge
 from ...schemas.events import Json
 from ...schemas.fields import explain
 from ...schemas.limits import MAX_NAME
@@ -99,11 +99,16 @@ def _parse(name: str, text: str) -> dict[str, Any]:
     suffix = name.lower().rpartition(".")[2]
     as_json = suffix == "json" or text.lstrip().startswith("{")
     try:
-        found = json.loads(text) if as_json else tomllib.loads(text)
-        return json.loads(json.dumps(found, default=str)) if isinstance(found, dict) else {}
-    except (ValueError, RecursionError) as error:
+        found = _parse_json(text, name) if as_json else parse_toml(text, name)
+    except (BadInput, TooLarge) as error:
         if suffix in ("json", "toml"):
-            raise BadInput(
-                f"{name} is not valid {'JSON' if as_json else 'TOML'}: {error}. Nothing was sealed."
-            ) from None
+            raise BadInput(f"{error} Nothing was sealed.") from None
         return {}
+    return json.loads(json.dumps(found, default=str)) if isinstance(found, dict) else {}
+
+
+def _parse_json(text: str, name: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{name} is not valid JSON: {error}.") from None

@@ -58,3 +58,13 @@ def test_a_claim_marked_false_leaves_the_totals(scenario, found):
 def test_a_blank_reason_is_refused_in_plain_words(scenario, found):
     with pytest.raises(BadInput, match="'reason': say why"):
         scenario.post("triage", id=found["alerts"], status="resolved", reason=" ")
+
+
+@pytest.mark.parametrize(
+    "text", ["a = " + "[" * 5000, "a = " + "1" * 5000, "a" + ".a" * 20_000 + " = 1"], ids=len
+)
+def test_toml_that_would_break_the_parser_is_refused_by_name(scenario, text):
+    with pytest.raises(BadInput, match=r"plan\.toml"):
+        scenario.post("registrations", name="plan.toml", text=text)
+    with pytest.raises(BadInput, match=r"policy\.toml"):
+        scenario.post("policy/test", name="policy.toml", config=text)
