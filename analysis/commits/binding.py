@@ -22,6 +22,10 @@ _BY_TIME = (
     f"SELECT seq FROM commits WHERE {{}} BETWEEN :start AND :finish AND {SAME_PLACE}"
     f" AND (made_by IS NULL OR instr(:kinds, quote(made_by))) LIMIT {_MOST}"
 )
+_BY_SUBJECT = " UNION ALL ".join(
+    f"SELECT seq FROM commits WHERE subject_key = :key AND {time} BETWEEN :start AND :finish"
+    for time in ("authored_at", "at", "claimed IS NOT authored_at AND claimed")
+)
 _VERBS = {
     "commit": {"commit"},
     "amend": {"commit"},
@@ -164,15 +168,11 @@ def _only_commit(cx: Context, commit: Commit, use: GitUse) -> bool:
 def commits_concerned(cx: Context, use: GitUse) -> set[int]:
     """The commits for which this call may be evidence."""
     by_hash = "SELECT seq FROM commits WHERE sha >= :sha AND sha < :sha || 'g' LIMIT 10"
-    by_subject = (
-        "SELECT seq FROM commits WHERE subject_key = :key AND (authored_at BETWEEN :start AND :finish"
-        " OR claimed BETWEEN :start AND :finish OR at BETWEEN :start AND :finish)"
-    )
     wide = {"start": use.start - _SAME_SUBJECT, "finish": use.finish + _SAME_SUBJECT}
     searches: list[tuple[str, dict[str, Any]]] = [
         (by_hash, {"sha": sha}) for sha in {*use.reported, use.arrived_at} if sha
     ]
-    searches += [(by_subject, {"key": name_key(subject), **wide}) for subject in use.subjects]
+    searches += [(_BY_SUBJECT, {"key": name_key(subject), **wide}) for subject in use.subjects]
     if use.role in ("makes", "timed"):
         kinds = " ".join(f"'{kind}'" for kind, verbs in _VERBS.items() if verbs & set(use.makers))
         span = {"start": use.start - use.margin, "finish": use.finish + use.margin}

@@ -17,7 +17,7 @@ from .store import name_key, place_key, subject_of
 
 SCHEMA = f"""
 CREATE TABLE git_calls (id INTEGER PRIMARY KEY, start INT, finish INT, place INT, role TEXT, call BLOB);
-CREATE TABLE git_call_keys (key INT, id INT, PRIMARY KEY (key, id)) WITHOUT ROWID;
+CREATE TABLE git_call_keys (key INT, finish INT, id INT, PRIMARY KEY (key, finish, id)) WITHOUT ROWID;
 {span_indexes("git_calls")}
 """
 MAKERS = frozenset({"commit", "merge", "rebase", "cherry-pick", "revert", "am", "pull"})
@@ -186,11 +186,11 @@ def replace_use(db: sqlite3.Connection, id: int, use: GitUse | None) -> GitUse |
     elif row:
         db.execute("DELETE FROM git_calls WHERE id = ?", (id,))
     old = row and GitUse(*orjson.loads(row[0]))
-    keys, old_keys = use.keys if use else set(), old.keys if old else set()
-    for key in old_keys - keys:
-        db.execute("DELETE FROM git_call_keys WHERE key = ? AND id = ?", (key, id))
-    for key in keys - old_keys:
-        db.execute("INSERT INTO git_call_keys VALUES (?, ?)", (key, id))
+    rows, old_rows = ({(key, one.finish, id) for key in one.keys} if one else set() for one in (use, old))
+    for row in old_rows - rows:
+        db.execute("DELETE FROM git_call_keys WHERE key = ? AND finish = ? AND id = ?", row)
+    for row in rows - old_rows:
+        db.execute("INSERT INTO git_call_keys VALUES (?, ?, ?)", row)
     return old
 
 
@@ -214,7 +214,7 @@ def uses_during(
 def uses_with_key(db: sqlite3.Connection, key: int, start: int, finish: int) -> list[GitUse]:
     query = (
         "SELECT call FROM git_call_keys k CROSS JOIN git_calls c USING (id)"
-        f" WHERE key = ? AND finish >= ? AND start <= ? ORDER BY id DESC LIMIT {_MOST}"
+        f" WHERE key = ? AND k.finish >= ? AND start <= ? ORDER BY id DESC LIMIT {_MOST}"
     )
     return _load(db.execute(query, (key, start, finish)))
 

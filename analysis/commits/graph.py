@@ -12,7 +12,8 @@ from ..context import Context
 
 SCHEMA = """
 CREATE TABLE commit_graph (
-    id INTEGER PRIMARY KEY, parent INT, depth INT, jump INT, generation INT, codeowners INT, others TEXT);
+    id INTEGER PRIMARY KEY, parent INT, depth INT, jump INT, generation INT, codeowners INT, others TEXT,
+    run_from INT);
 """
 _CACHED = 100_000
 _SEARCH_LIMIT = 5_000
@@ -29,6 +30,8 @@ class Node(NamedTuple):
     """The nearest commit, by first parents, that set CODEOWNERS."""
     others: str | None
     """The other parents."""
+    run_from: int
+    """Every commit of the repository from that one to this is on this one's line of first parents."""
 
 
 class Graph(dict[int, Node]):
@@ -48,8 +51,8 @@ class Graph(dict[int, Node]):
         self[id] = Node(*self._db.execute("SELECT * FROM commit_graph WHERE id = ?", (id,)).fetchone())
         return self[id]
 
-    def add(self, id: int, parents: list[int | None], sets_codeowners: bool) -> Node:
-        """A parent that is not on record is None."""
+    def add(self, id: int, parents: list[int | None], sets_codeowners: bool, previous: int | None) -> Node:
+        """A parent that is not on record is None. `previous` is the repository's latest commit until now."""
         known = [self[parent] for parent in parents if parent]
         generation = 1 + max((node.generation for node in known), default=0)
         others = " ".join(str(parent) for parent in parents[1:] if parent) or None
@@ -58,10 +61,11 @@ class Graph(dict[int, Node]):
             leap = self[parent.jump]
             jump = leap.jump if parent.depth - leap.depth == leap.depth - self[leap.jump].depth else parent.id
             codeowners = id if sets_codeowners else parent.codeowners
-            node = Node(id, parent.id, parent.depth + 1, jump, generation, codeowners, others)
+            run_from = parent.run_from if parent.id == previous else id
+            node = Node(id, parent.id, parent.depth + 1, jump, generation, codeowners, others, run_from)
         else:
-            node = Node(id, None, 0, id, generation, id if sets_codeowners else None, others)
-        self._db.execute("INSERT INTO commit_graph VALUES (?, ?, ?, ?, ?, ?, ?)", node)
+            node = Node(id, None, 0, id, generation, id if sets_codeowners else None, others, id)
+        self._db.execute("INSERT INTO commit_graph VALUES (?, ?, ?, ?, ?, ?, ?, ?)", node)
         self[id] = node
         return node
 

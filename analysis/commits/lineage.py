@@ -107,8 +107,11 @@ def _copy_of(cx: Context, commit: Commit) -> Commit | None:
 
 def _parts_of_squash(cx: Context, commit: Commit, message: str) -> list[int]:
     """Commits beside this one's history whose new lines it repeats, if they make up most of it."""
+    graph = Graph.of(cx)
+    # The index alone sets aside the commits that are plainly its ancestors, and only the others are read.
     query = (
-        f"SELECT seq, added FROM commit_files WHERE path = ? AND seq < ? ORDER BY at DESC LIMIT {_CHANGES}"
+        "SELECT seq, added FROM commit_files WHERE rowid IN (SELECT id FROM (SELECT rowid AS id, seq"
+        f" FROM commit_files WHERE path = ? AND seq < ? ORDER BY at DESC LIMIT {_CHANGES}) WHERE seq < ?)"
     )
     own = "SELECT path, added FROM commit_files WHERE seq = ? ORDER BY rowid LIMIT ?"
     files = [(path, _numbers(added)) for path, added in cx.db.execute(own, (commit.seq, _FILES)) if added]
@@ -116,7 +119,9 @@ def _parts_of_squash(cx: Context, commit: Commit, message: str) -> list[int]:
     total, fresh = sum(len(lines) for _, lines in files), 0
     for path, lines in sorted(files, key=lambda file: -len(file[1])):
         found: set[int] = set()
-        for seq, added in cx.db.execute(query, (path, commit.seq)) if lines else ():
+        for seq, added in (
+            cx.db.execute(query, (path, commit.seq, graph[commit.seq].run_from)) if lines else ()
+        ):
             if added and not lines.isdisjoint(memoryview(added).cast("I")):
                 theirs = _numbers(added)
                 if 2 * len(shared := theirs & lines) >= len(theirs):
@@ -127,7 +132,7 @@ def _parts_of_squash(cx: Context, commit: Commit, message: str) -> list[int]:
             return []  # as for nearly every commit, and usually after its largest files
     parts, covered = [], set()
     for seq in sorted(repeated, key=lambda seq: (-len(repeated[seq]), -seq)):
-        if not repeated[seq] <= covered and not Graph.of(cx).reaches(commit.seq, seq):
+        if not repeated[seq] <= covered and not graph.reaches(commit.seq, seq):
             parts.append(seq)
             covered |= repeated[seq]
     if not parts or 2 * len(covered) < total:

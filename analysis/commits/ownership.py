@@ -115,6 +115,8 @@ class LineIndex:
             " ORDER BY depth DESC"
         )
         for depth, made_in, row in self._db.execute(query, (path, node.depth)):
+            if node.run_from <= made_in <= node.id:
+                return self._graph[made_in], row
             if node.depth > depth:
                 node = self._graph.at_depth(node, depth)
             if node.id == made_in:

@@ -101,7 +101,7 @@ def changes_to(
     """The commits that changed a path between two times, newest first."""
     query = (
         f"SELECT {FILE_COLUMNS}, {COMMIT_COLUMNS} FROM {FILES} JOIN commits c ON c.seq = f.seq"
-        " WHERE f.path = ? AND f.at BETWEEN ? AND ? ORDER BY f.at DESC, f.rowid DESC LIMIT ?"
+        " WHERE f.path = ? AND f.at BETWEEN ? AND ? ORDER BY f.at DESC, f.seq DESC, f.rowid DESC LIMIT ?"
     )
     ids = (LineIndex(cx, name).find_path(path) for name in ([repo] if repo else repos(cx)))
     rows = [row for id in ids if id for row in cx.db.execute(query, (id, start, end, limit))]

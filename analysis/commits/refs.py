@@ -56,7 +56,7 @@ def add_move(cx: Context, entry: Entry) -> None:
         "INSERT INTO ref_moves VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)",
         (entry.seq, repo, ref, entry.at, start, finish, place_key(event.get("worktree")), facts),
     )
-    cx.db.execute("INSERT OR IGNORE INTO git_repos VALUES (?)", (repo,))
+    cx.db.execute("INSERT OR IGNORE INTO git_repos VALUES (?, NULL)", (repo,))
     names = [
         *([new] if new and "reason" in event else []),
         *(f"dropped {sha}" for sha in event.get("dropped", [])),

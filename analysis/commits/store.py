@@ -29,6 +29,8 @@ CREATE UNIQUE INDEX commits_sha ON commits (sha, repo);
 CREATE INDEX commits_time ON commits (at);
 CREATE INDEX commits_claimed ON commits (claimed);
 CREATE INDEX commits_subject ON commits (subject_key, authored_at);
+CREATE INDEX commits_subject_time ON commits (subject_key, at);
+CREATE INDEX commits_subject_claimed ON commits (subject_key, claimed) WHERE claimed IS NOT authored_at;
 CREATE INDEX commits_patch ON commits (patch_id) WHERE patch_id IS NOT NULL;
 CREATE INDEX commits_party ON commits (party, at);
 CREATE INDEX commits_committer ON commits (committer, at) WHERE committer IS NOT NULL;
@@ -37,10 +39,10 @@ CREATE TABLE commit_files (
     seq INT, path INT, at INT, old_path TEXT, op TEXT, before BLOB, after BLOB, hunks TEXT,
     added BLOB, removed BLOB, cosmetic INT, removed_owners BLOB);
 CREATE INDEX commit_files_commit ON commit_files (seq);
-CREATE INDEX commit_files_path ON commit_files (path, at);
+CREATE INDEX commit_files_path ON commit_files (path, at, seq);
 CREATE TABLE commit_names (name INT, seq INT, PRIMARY KEY (name, seq)) WITHOUT ROWID;
 CREATE TABLE codeowners (seq INTEGER PRIMARY KEY, path TEXT, text TEXT);
-CREATE TABLE git_repos (repo TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE git_repos (repo TEXT PRIMARY KEY, latest INT) WITHOUT ROWID;
 """
 COMMIT_COLUMNS = "c.seq, c.repo, c.sha, c.authored_at, c.patch_id, c.facts, c.verdict"
 FILE_COLUMNS = "p.path, f.old_path, f.op, f.before, f.after, f.hunks, f.added, f.removed, f.cosmetic"
@@ -117,7 +119,6 @@ def add_commit(cx: Context, entry: Entry) -> Commit:
             place_key(commit.worktree),
         ),
     )  # fmt: skip
-    cx.db.execute("INSERT OR IGNORE INTO git_repos VALUES (?)", (repo,))
     _add_files(cx, commit, event)
     return commit
 
@@ -138,7 +139,9 @@ def subject_of(message: str) -> str:
 
 def _add_files(cx: Context, commit: Commit, event: CommitEvent) -> None:
     parents = [seq_of(cx.db, commit.repo, parent) for parent in commit.parents]
-    node = Graph.of(cx).add(commit.seq, parents, "codeowners" in event)
+    latest = cx.db.execute("SELECT latest FROM git_repos WHERE repo = ?", (commit.repo,)).fetchone()
+    cx.db.execute("INSERT OR REPLACE INTO git_repos VALUES (?, ?)", (commit.repo, commit.seq))
+    node = Graph.of(cx).add(commit.seq, parents, "codeowners" in event, latest and latest[0])
     if (owners := event.get("codeowners")) is not None:
         cx.db.execute(
             "INSERT INTO codeowners VALUES (?, ?, ?)", (commit.seq, owners.get("path"), owners.get("text"))
