@@ -54,7 +54,7 @@ class Parties:
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._sessions: dict[str, SessionFacts] = {}
+        self._sessions: dict[str, SessionFacts | None] = {}
 
     def forget(self) -> None:
         self._sessions.clear()
@@ -65,11 +65,10 @@ class Parties:
             self.forget()
 
     def session(self, session: str) -> SessionFacts | None:
-        if (facts := self._sessions.get(session)) is None:
+        if session not in self._sessions:
             row = self._db.execute("SELECT * FROM sessions WHERE session = ?", (session,)).fetchone()
-            if row is not None:
-                facts = self._sessions[session] = SessionFacts(*row)
-        return facts
+            self._sessions[session] = row and SessionFacts(*row)
+        return self._sessions[session]
 
     def remember(self, facts: SessionFacts) -> None:
         self._sessions[facts.session] = facts

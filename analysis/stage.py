@@ -15,6 +15,7 @@ from typing import Any, ClassVar
 from ..schemas.entry import Entry
 from ..schemas.findings import Finding
 from .context import Context
+from .spans import Span, merged
 
 
 class Step:
@@ -26,7 +27,7 @@ class Step:
         self.discredited: dict[str, tuple[str | None, str | None]] = {}
         self._by_kind: dict[str, list[Entry]] = defaultdict(list)
         self._touched: dict[str, dict[Any, Any]] = defaultdict(dict)
-        self._windows: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        self._windows: dict[str, list[Span]] = defaultdict(list)
         for entry in entries:
             self._by_kind[entry.kind].append(entry)
 
@@ -47,15 +48,10 @@ class Step:
         """Tell later stages that whatever they judged between two times may now come out differently."""
         self._windows[topic].append((start, end))
 
-    def windows(self, *topics: str, margin: int = 0) -> list[tuple[int, int]]:
+    def windows(self, *topics: str, margin: int = 0) -> list[Span]:
         """The reopened spans of these topics, widened by `margin` and merged. Both ends count."""
-        merged: list[tuple[int, int]] = []
-        for start, end in sorted(span for topic in topics for span in self._windows[topic]):
-            if merged and start - margin <= merged[-1][1]:
-                merged[-1] = (merged[-1][0], max(merged[-1][1], end + margin))
-            else:
-                merged.append((start - margin, end + margin))
-        return merged
+        spans = [(start - margin, end + margin) for topic in topics for start, end in self._windows[topic]]
+        return spans and merged(spans)
 
     def discredit(self, act: str, agent: str | None, session: str | None) -> None:
         """An agent ran the local command `act`. Its events are replayed as that agent's attempt."""
