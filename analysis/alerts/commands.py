@@ -170,8 +170,8 @@ def updated_commands(step: Step) -> list[str]:
 
 def _risky(cx: Context, step: Step) -> list[tuple[Call, Any, set[str]]]:
     """The step's calls and loose edits that have a category. Worked out once for all the stages."""
-    if (found := step.touched("risky").get("all")) is not None:
-        return found
+    if (known := step.touched("risky").get("all")) is not None:
+        return known
     guard_files = cx.config.policy.guard_files
     calls = calls_with(step, COMMAND if guard_files else EFFECTS, or_tool=is_scheduler)
     calls += [call for call in calls_of(step, "edit") if guard_files or any(map(_may_be_guard, call.paths))]
