@@ -15,13 +15,16 @@ from ..calls.model import text
 from ..commits import Commit, FileChange
 from ..context import Context, same_repo
 from ..rows import insert_many
+from ..spans import Span
 from .hands import Hand, checkout_of, get_hand, name_key, note_presence, register
 
-SCHEMA = """
+_ERA = 36
+"""Paths are indexed within each 2**36 microseconds (19 hours), so new rows go to few pages in a long log."""
+SCHEMA = f"""
 CREATE TABLE work_changes (
     id INTEGER PRIMARY KEY, seq INT, at INT, key INT, place INT, hand INT, path TEXT, op TEXT,
     before, after, added BLOB, removed BLOB, seen BLOB, settled INT);
-CREATE INDEX work_changes_path ON work_changes (key, at, hand);
+CREATE INDEX work_changes_path ON work_changes (at >> {_ERA}, key, at, hand);
 CREATE INDEX work_changes_place ON work_changes (place, at);
 CREATE INDEX work_changes_time ON work_changes (at);
 CREATE INDEX work_changes_seen ON work_changes (at, key, settled) WHERE seen IS NOT NULL;
@@ -37,6 +40,7 @@ Lines = frozenset[int]
 _OPS: dict[str, Op] = {"c": "create", "m": "modify", "d": "delete"}
 _HEX = re.compile(r"[0-9a-f]+")
 _MOST_LINES = 2000
+_LOADED = "id, seq, at, hand, path, op, before, after, added, removed, seen"
 _RECORDED = "path, at, hand, seen, seq, key, place, op, before, after, added, removed"
 
 
@@ -214,8 +218,21 @@ def select(cx: Context, clauses: str, *values: Any) -> list[Change]:
 
 
 def _rows(cx: Context, clauses: str, *values: Any) -> list[sqlite3.Row]:
-    columns = "id, seq, at, hand, path, op, before, after, added, removed, seen"
-    return cx.db.execute(f"SELECT {columns} FROM work_changes {clauses}", values).fetchall()
+    return cx.db.execute(f"SELECT {_LOADED} FROM work_changes {clauses}", values).fetchall()
+
+
+def _on_path(cx: Context, what: str, path: str, span: Span, limit: int, *, newest: bool) -> list[sqlite3.Row]:
+    """Up to `limit` rows (-1 for all) that have a path's key, from the newest of a span or from the oldest."""
+    query = (
+        f"SELECT {what} FROM work_changes WHERE at >> {_ERA} = ? AND key = ? AND at BETWEEN ? AND ?"
+        f" ORDER BY {'at DESC, id DESC' if newest else 'at, id'} LIMIT ?"
+    )
+    eras, key, rows = range(span[0] >> _ERA, (span[1] >> _ERA) + 1), name_key(path), []
+    for era in reversed(eras) if newest else eras:
+        rows += cx.db.execute(query, (era, key, *span, limit - len(rows)))
+        if len(rows) == limit:
+            break
+    return rows
 
 
 def _load(cx: Context, row: sqlite3.Row) -> Change:
@@ -232,29 +249,22 @@ def _load(cx: Context, row: sqlite3.Row) -> Change:
     )  # fmt: skip
 
 
-def changes_of(cx: Context, path: str, start: int, end: int, limit: int = HISTORY) -> list[Change]:
+def changes_of(cx: Context, path: str, start: int, end: int) -> list[Change]:
     """The last changes to a path between two times, oldest first."""
-    clauses = "WHERE key = ? AND at BETWEEN ? AND ? AND path = ? ORDER BY at DESC, id DESC LIMIT ?"
-    return select(cx, clauses, name_key(path), start, end, path, limit)[::-1]
+    rows = _on_path(cx, _LOADED, path, (start, end), HISTORY, newest=True)
+    return [_load(cx, row) for row in reversed(rows) if row["path"] == path]
 
 
-def hands_on(cx: Context, path: str, start: int, middle: int, end: int) -> list[Hand]:
-    """Who made the changes to a path from `middle` on, or the last before it. It reads only the index."""
-    query = (
-        "SELECT hand FROM work_changes WHERE key = ?1 AND at BETWEEN ?3 AND ?4 UNION SELECT hand FROM"
-        " (SELECT hand FROM work_changes WHERE key = ?1 AND at >= ?2 AND at < ?3 ORDER BY at DESC LIMIT ?5)"
-    )
-    return [
-        get_hand(cx, row[0]) for row in cx.db.execute(query, (name_key(path), start, middle, end, HISTORY))
-    ]
+def changes_from(cx: Context, path: str, start: int, end: int, limit: int = -1) -> list[Change]:
+    """The first changes to a path between two times, oldest first."""
+    rows = _on_path(cx, _LOADED, path, (start, end), limit, newest=False)
+    return [_load(cx, row) for row in rows if row["path"] == path]
 
 
-def others_on(cx: Context, path: str, start: int, end: int, party: str | None) -> list[Hand]:
-    """The hands of the other known parties behind the last changes to a path between two times."""
-    query = "SELECT hand FROM work_changes WHERE key = ? AND at BETWEEN ? AND ? ORDER BY at DESC LIMIT ?"
-    ids = {row[0] for row in cx.db.execute(query, (name_key(path), start, end, 2 * HISTORY))}
-    hands = (get_hand(cx, id) for id in ids)
-    return [hand for hand in hands if cx.parties.name(hand.agent, hand.session) not in (None, party)]
+def hands_on(cx: Context, path: str, start: int, end: int, limit: int = HISTORY) -> list[Hand]:
+    """Who made the last changes to a path between two times. It reads only the index."""
+    rows = _on_path(cx, "hand", path, (start, end), limit, newest=True)
+    return [get_hand(cx, id) for id in {row[0] for row in rows}]
 
 
 def changes_in(

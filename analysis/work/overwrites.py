@@ -9,7 +9,7 @@ from ..context import Context
 from ..patterns import matches_any
 from . import acts, changes
 from .changes import HISTORY, Change, Lines, comparable, same_blob
-from .hands import have_rivals, name_key
+from .hands import have_rivals
 from .losses import Loss, Side, Way, while_live
 from .pending import (
     COARSE,
@@ -53,16 +53,18 @@ def is_generated(cx: Context, path: str) -> bool:
 def judge_path(cx: Context, path: str, start: int, end: int) -> Iterator[tuple[Change, list[Loss]]]:
     """Judge the changes to a path between two times, and the later ones that look back on them."""
     recent, live = cx.config.work.recent, cx.config.work.live
-    hands = changes.hands_on(cx, path, start - live, start, end + live)
+    hands = changes.hands_on(cx, path, start - live, start - 1) + changes.hands_on(
+        cx, path, start, end + live, -1
+    )
     commits = changes_to(cx, None, path, start - recent, end + live, HISTORY)
     committed = {commit.party for commit, _ in commits}
     if len(commits) == HISTORY:
         committed.add("")  # any party may have made the older ones
     if not have_rivals(cx, hands, committed):
         return
-    onward = "WHERE key = ? AND at BETWEEN ? AND ? AND path = ? ORDER BY at, id LIMIT ?"
-    due = changes.select(cx, onward, name_key(path), start, end, path, -1)
-    due += changes.select(cx, onward, name_key(path), end + 1, end + live, path, HISTORY)
+    due = changes.changes_from(cx, path, start, end) + changes.changes_from(
+        cx, path, end + 1, end + live, HISTORY
+    )
     line = changes.changes_of(cx, path, start - live, start - 1) + due
     for n in range(len(line) - len(due), len(line)):
         change = line[n]
@@ -85,6 +87,7 @@ def _touches(change: Change, line: list[Change]) -> bool:
     return change.op != "modify" or any(
         same_blob(other.before, change.after)
         or same_blob(other.before, change.before)
+        or same_blob(other.after, change.after)
         or (removed and other.party != change.party and not removed.isdisjoint(other.added))
         for other in line
     )

@@ -28,7 +28,11 @@ def judge_commit(cx: Context, commit: Commit, files: list[FileChange]) -> Iterat
     start, end = commit.at - cx.config.work.live, commit.at + COARSE
     act = Side(committer.agent, committer.session, commit.seq, commit.at, commit.commit, commit.stamp)
     for file in files:
-        others = changes.others_on(cx, file.path, start, end, act.party)
+        others = [
+            hand
+            for hand in changes.hands_on(cx, file.path, start, end)
+            if cx.parties.name(hand.agent, hand.session) not in (None, act.party)
+        ]
         if any(same_repo(checkout_of(cx, hand.worktree, hand.session), commit.worktree) for hand in others):
             history = changes.changes_of(cx, file.path, start, end)
             yield from _swept(cx, commit, Change.of_commit(commit, file), act, history)

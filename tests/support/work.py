@@ -148,6 +148,7 @@ def turmoil(chance, count=60, commands=_COMMANDS):
         ]:
             case "edit":
                 op = chance.choice(["modify"] * 5 + ["delete", "create"])
+                file["before"] = file["before"] if chance.random() < 0.8 else None
                 event = written("edit", agent, minute, op=op, **file, **where)
             case "call":
                 event = ran(agent, minute, chance.choice(commands), **where)
