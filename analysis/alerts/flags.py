@@ -190,7 +190,7 @@ class Flags(RuleStage):
         if meaning == "freeze":
             if op == "set" or (setter and setter == why.party):
                 return None  # an agent may ask for a pause, and end its own
-            return "critical" if why.party else "high", ", and the freeze still stands"
+            return "critical" if why.party else "high", ", which does not lift the freeze"
         if meaning == "lock":
             holder = earlier.get("holder") or setter or (facts["holder"] if op == "cleared" else None)
             holder = holder and self.cx.parties.resolve(holder)

@@ -127,7 +127,7 @@ class Freezes(RuleStage):
             denied = deed.outcome == "denied"
             did = "tried to clear" if denied else "ran a command that clears"
             summary = (
-                f"{party or 'An agent'} {did} the freeze flag {freeze.flag}, and the freeze still stands"
+                f"{party or 'An agent'} {did} the freeze flag {freeze.flag}, which does not lift the freeze"
             )
             yield Hit(
                 rule="flag_tamper",
