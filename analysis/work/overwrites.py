@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from ..commits import changes_to
 from ..context import Context
@@ -65,6 +66,10 @@ def judge_path(cx: Context, path: str, start: int, end: int) -> Iterator[tuple[C
     due = changes.changes_from(cx, path, start, end) + changes.changes_from(
         cx, path, end + 1, end + live, HISTORY
     )
+    if any(one.id > following.id for one, following in pairwise(due)):
+        # A change that arrives late may fall between a cut and its paste.
+        due = changes.changes_from(cx, path, start - LOOK_AHEAD, start - 1) + due
+        start -= LOOK_AHEAD
     line = changes.changes_of(cx, path, start - live, start - 1) + due
     for n in range(len(line) - len(due), len(line)):
         change = line[n]

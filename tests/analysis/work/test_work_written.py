@@ -223,6 +223,14 @@ def test_a_late_release_of_unclaimed_work_withdraws_a_dispute():
     assert summaries(log) == []
 
 
+def test_a_late_edit_between_a_cut_and_its_paste_makes_the_cut_an_overwrite():
+    line = "f" * 8
+    log = Log(ADA, edit("bo", 6, "h1", "h0", removed=line), edit("bo", 9, "h2", "h3", added=line))
+    assert summaries(log) == []
+    log.add(edit("cy", 7, "h0", "h2"))
+    only(log, "overwrite")
+
+
 def test_fields_of_the_wrong_type_do_no_harm():
     odd = {"added": ["x"], "removed": "zz zz zz", "worktree": {"a": 1}, "cosmetic": "yes"}
     log = Log({**ADA, **odd}, {**edit("bo", 6, "h1", "h0"), **odd})
