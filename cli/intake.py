@@ -75,13 +75,12 @@ def import_files(
     Example: turfwatch import --trusted approvals.jsonl
     """
     from ..collectors.base import Setup
-    from ..collectors.documents import Document
-    from ..service.importing import documents, import_documents
+    from ..service.importing import documents, import_documents, piped
     from ..service.settings import Settings
 
     found = documents(file for file in files if str(file) != "-")
     if Path("-") in files:
-        found.append((Document("stdin", content=sys.stdin.buffer.read()), True))
+        found.append((piped("stdin", sys.stdin.buffer), True))
     home = Path(home_path())
     with connect() as door, ProgressBar() as bar:
         setup = Setup(home, Settings(home).config, progress=bar.update)

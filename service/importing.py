@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from hashlib import blake2b
 from pathlib import Path
+from typing import IO
 
 import orjson
 
@@ -17,6 +18,7 @@ from ..collectors.texts import encoding_of
 from ..schemas.delivery import Batch, Reject
 from ..schemas.errors import BadInput, TooLarge
 from ..schemas.events import KINDS, Json
+from ..schemas.limits import MAX_DOCUMENT, size_text
 from .door import Door
 from .sources import all_formats
 
@@ -36,11 +38,20 @@ def documents(paths: Iterable[Path]) -> list[tuple[Document, bool]]:
             found += [(Document(str(file), file), False) for file in files]
         elif path.is_file():
             found.append((Document(str(path), path), True))
-        elif os.path.exists(path):  # a pipe can be read only once
-            found.append((Document(str(path), content=path.read_bytes()), True))
+        elif os.path.exists(path):
+            with path.open("rb") as pipe:
+                found.append((piped(str(path), pipe), True))
         else:
             raise BadInput(f"{path} does not exist.")
     return found
+
+
+def piped(name: str, pipe: IO[bytes]) -> Document:
+    """A pipe can be read only once, and recognising a format takes several looks, so it is held whole."""
+    content = pipe.read(MAX_DOCUMENT + 1)
+    if len(content) > MAX_DOCUMENT:
+        raise TooLarge(f"{name} gives over {size_text(MAX_DOCUMENT)}; save it as a file, and import that.")
+    return Document(name, content=content)
 
 
 def import_documents(

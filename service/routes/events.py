@@ -8,8 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ...collectors.dialects.cloudevents import from_binary
-from ...collectors.documents import Document
-from ...collectors.lines import batches_of
+from ...collectors.lines import batches_of, message_values
 from ...schemas.delivery import Batch, Receipt
 from ..core import Service
 from ..operation import Caller
@@ -33,9 +32,7 @@ def router(service: Service) -> APIRouter:
     def store(request: Request, body: bytes) -> Response:
         caller, total = as_local_command(service, request.state.caller, request.headers), Receipt()
         cloud = from_binary(request.headers, body)
-        for batch in batches_of(
-            "api", [("request", cloud)] if cloud else Document("request", content=body).values()
-        ):
+        for batch in batches_of("api", [("request", cloud)] if cloud else message_values(body)):
             total.add(service.ingest(live(caller, batch)))
         result = Stored.of(total).model_dump()
         if total.rejects and not (total.accepted or total.duplicates or total.skipped):

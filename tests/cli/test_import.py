@@ -185,3 +185,12 @@ def test_terminal_escapes_are_shown_and_not_obeyed(cli):
     )
 
     assert not {"\x1b", "\x07", "\u202e", "\r"} & set(cli("events").out)
+
+
+def test_a_pipe_past_the_limit_is_refused_whole(cli, monkeypatch):
+    monkeypatch.setattr("turfwatch.service.importing.MAX_DOCUMENT", 1024)
+    refused = cli("import", "-", stdin='{"kind": "message"}\n' * 100)
+
+    assert refused.status == 2
+    assert "stdin gives over 1 KiB; save it as a file" in refused.err
+    assert cli("events", "--json").json == []

@@ -105,3 +105,11 @@ def test_a_known_path_names_its_methods(roomy):
     wrong, unknown = roomy.http.get("/v1/logs"), roomy.http.get("/v1/nothing")
 
     assert (wrong.status_code, wrong.headers["allow"], unknown.status_code) == (405, "POST", 404)
+
+
+def test_a_request_of_too_many_events_stores_none(roomy):
+    before = roomy.get("events/count", kind="message")
+    refused = roomy.http.post("/api/v1/events", content=b'{"kind":"message"}\n' * 500_001)
+
+    assert refused.status_code == 413
+    assert roomy.get("events/count", kind="message") == before
