@@ -55,7 +55,7 @@ class Replay:
         expires = self._expiry(act)
         if expires <= act.at:
             return
-        own = [lease for lease in self._of(party) if same_repo(lease.repo, act.repo)]
+        own = [lease for lease in self._alongside(area, act.repo) if lease.holder == party]
         # A stated time must not lend its rank to an observed claim, nor cut one short.
         alike = [one for one in own if one.lock == act.lock and one.first.observed == act.stamp.observed]
         renewed = [one for one in alike if area.covers(one.area)]
@@ -157,11 +157,14 @@ class Replay:
 
     def _near(self, area: Area, repo: str | None) -> list[Lease]:
         """The leases in force that overlap an area."""
+        return [lease for lease in self._alongside(area, repo) if lease.area.overlaps(area)]
+
+    def _alongside(self, area: Area, repo: str | None) -> list[Lease]:
+        """Those that may, by how their patterns begin. A claim can have a thousand, too many to match in pairs."""
         own = stem(area.pattern)
         stems = [start for start in self._by_stem if own.startswith(start) or start.startswith(own)]
         found = (lease for start in stems for lease in self._by_stem[start].values())
-        near = (lease for lease in found if same_repo(lease.repo, repo) and lease.area.overlaps(area))
-        return sorted(near, key=lambda lease: lease.id)
+        return sorted((lease for lease in found if same_repo(lease.repo, repo)), key=lambda lease: lease.id)
 
     def _begin(self, act: Act, lease: Lease) -> Lease:
         self._made += 1
