@@ -47,7 +47,7 @@ class Result:
     ownerless: int
     """Of those that do not agree: the index names no owner, as their file was once too large."""
     unrecorded: int
-    """Removed from files too large for their lines to be recorded. Blame is not charged for these."""
+    """Removed from files too large to compare. Blame is not charged for these."""
 
     @property
     def speedup(self) -> float:

@@ -52,11 +52,13 @@ class Patch:
     hunks: list[Hunk] = field(default_factory=list)
     removed_text: bytes = b""
     added_text: bytes = b""
-    """With `removed_text`: the lines of all hunks, each after a newline and one blank."""
+    """With `removed_text`: the lines of all hunks, each after a newline."""
+    margin: int = 0
+    """How many blanks git has put before each line."""
 
     @property
     def added(self) -> list[bytes]:
-        return self.added_text.split(b"\n ")[1:]
+        return [line[self.margin :] for line in self.added_text.split(b"\n")[1:]]
 
 
 def changes(objects: Objects, spans: Sequence[Span], *, similar: bool = False) -> dict[Span, list[Change]]:
@@ -145,7 +147,7 @@ def _whole_files(objects: Objects, pairs: list[Pair]) -> Iterator[tuple[Pair, Pa
     for blob, content in objects.read(list({old or new or "": None for old, new in pairs}), MAX_BLOB):
         if b"\0" in content[:_SNIFFED]:
             continue
-        text = (b"\n" + content.removesuffix(b"\n")).replace(b"\n", b"\n ") if content else b""
+        text = b"\n" + content.removesuffix(b"\n") if content else b""
         count = text.count(b"\n")
         if blob in created:
             yield (None, blob), Patch(len(content), [Hunk(0, 0, 0, count)] if count else [], b"", text)
@@ -208,7 +210,7 @@ def _parse_patch(section: bytes, size: int) -> Patch | None:
         middle = body.find(b"\n ") if added else len(body)
         old.append(body[header.end() : middle].removesuffix(_NO_NEWLINE))
         new.append(body[middle:])
-    return Patch(size, hunks, b"".join(old), b"".join(new))
+    return Patch(size, hunks, b"".join(old), b"".join(new), 1)
 
 
 def tree_files(objects: Objects, old: str | None, new: str) -> list[Change]:

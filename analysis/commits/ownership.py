@@ -6,9 +6,10 @@ it takes whole from another parent. As in `git blame`, a line that several paren
 unlike it, a change of layout alone leaves lines with their owner.
 """
 
-import zlib
 from array import array
 from collections.abc import Iterator
+from functools import cache
+from typing import Any
 
 import orjson
 
@@ -26,8 +27,9 @@ NOBODY = 0
 """The owner of a line whose past is not on record."""
 _CACHED_PATHS = 100_000
 _CACHED_LINES, _LINES_OF_OVERHEAD = 2_000_000, 60
-_WINDOW = 11
-_RAW, _DEFLATED = b"\0", b"\1"
+_RAW, _LZ4, _ZSTD = b"\0", b"\1", b"\2"
+_WORTH_ZSTD = 400
+"""LZ4 is four times as fast and a third larger. Past this many bytes of it, the space matters more."""
 
 Owners = array
 """The owning commit of each line in turn.
@@ -36,17 +38,28 @@ The last item stands for any further lines, whose number is unknown.
 """
 
 
+@cache
+def _codecs() -> dict[bytes, Any]:
+    """Both are faster than zlib here, and the ledger loads their library anyway."""
+    from pyarrow import Codec
+
+    return {_LZ4: Codec("lz4_raw"), _ZSTD: Codec("zstd", 1)}
+
+
 def pack(owners: Owners) -> bytes:
     raw = owners.tobytes()
     if len(raw) < 96:
         return _RAW + raw
-    # A small window, because setting up the default takes longer than the work.
-    deflate = zlib.compressobj(1, zlib.DEFLATED, -_WINDOW, memLevel=4)
-    return _DEFLATED + deflate.compress(raw) + deflate.flush()
+    kind, packed = _LZ4, _codecs()[_LZ4].compress(raw, asbytes=True)
+    if len(packed) > _WORTH_ZSTD:
+        kind, packed = _ZSTD, _codecs()[_ZSTD].compress(raw, asbytes=True)
+    return kind + len(raw).to_bytes(4) + packed
 
 
 def unpack(packed: bytes) -> Owners:
-    return array("I", packed[1:] if packed[:1] == _RAW else zlib.decompress(packed[1:], wbits=-_WINDOW))
+    if (kind := packed[:1]) == _RAW:
+        return array("I", packed[1:])
+    return array("I", _codecs()[kind].decompress(packed[5:], int.from_bytes(packed[1:5]), asbytes=True))
 
 
 def _run(owner: int, length: int) -> Owners:

@@ -1,4 +1,5 @@
 import random
+from array import array
 from itertools import count
 
 import pytest
@@ -13,6 +14,7 @@ from turfwatch.analysis.commits import (
     removed_lines,
     surviving_lines,
 )
+from turfwatch.analysis.commits.ownership import pack, unpack
 
 
 def index(scenario):
@@ -74,6 +76,11 @@ def test_every_line_has_the_owner_that_git_blame_gives(scenario, seed):
         every = [get_commit(cx, "shop", sha) for sha in repo.git("rev-list", "--branches").split()]
         assert {commit.commit for commit in every if is_ancestor(cx, commit, tip)} == reached
     assert surviving_lines(cx, "shop").keys() == set(repo.git("ls-tree", "--name-only", "main").split())
+
+
+@pytest.mark.parametrize("owners", [[], [7] * 3, [7] * 5000, list(range(5000))])
+def test_owners_come_back_from_each_way_of_packing_them(owners):
+    assert unpack(pack(array("I", owners))).tolist() == owners
 
 
 def test_lines_keep_their_writer_through_a_rename_and_a_formatter(scenario):
