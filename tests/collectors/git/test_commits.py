@@ -192,7 +192,10 @@ def test_a_shallow_clone_owns_nothing_at_its_edge_and_can_be_deepened(repo, tmp_
 def test_a_clone_without_trees_still_gives_its_commits(repo, tmp_path):
     repo.git("config", "uploadpack.allowFilter", "true")
     event = Reader(repo.clone(tmp_path / "copy", "--filter=tree:0", "--no-checkout")).commits()[repo.head]
-    assert (event["message"], event["incomplete"]) == ("Begin", "its files are not in this clone, or are too many")
+    assert (event["message"], event["incomplete"]) == (
+        "Begin",
+        "its files are not in this clone, or are too many",
+    )
 
 
 def test_a_missing_blob_or_tree_costs_only_its_own_part(repo):
