@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from ..schemas.times import MINUTE, SECOND
 from .context import Context
@@ -80,7 +81,7 @@ def blind_periods(cx: Context, since: int, until: int) -> list[Blind]:
             "(SELECT max(at) FROM watch_states WHERE collector = :c AND at <= :since), 0) ORDER BY at, seq",
             {"c": collector, "since": since, "until": until},
         ).fetchall()
-        for row, following in zip(rows, [*rows[1:], None], strict=True):
+        for row, following in zip_longest(rows, rows[1:]):
             length = (following["at"] if following else until) - row["at"]
             restarted = following is not None and following["state"] == "up"
             if row["state"] not in _WATCHING:

@@ -4,6 +4,7 @@ import logging
 import re
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -72,6 +73,7 @@ class Service:
         """The collectors, when they run in this process."""
         self._configuring = threading.RLock()
         self._places = threading.Semaphore(MAX_WRITERS)
+        self._commands: deque[str] = deque(maxlen=100)
         self._operations = operations()
         # DuckDB's own lock is lost when any handle to its file closes, so a file of its own holds ours.
         self._lock = FileLock(home / "ledger.lock", thread_local=False)
@@ -192,7 +194,11 @@ class Service:
         """Who runs a local command: the operator, unless its environment or its ancestors are an agent's."""
         agent, session = local.get("agent"), local.get("session")
         if not session and local.get("pids"):
-            session = self.analyst.read(wait=2).parties.running_as(local["pids"])
+            # The agent's session began before the command, so only the command's first request waits for analysis.
+            first = local.get("act") not in self._commands
+            session = self.analyst.read(wait=2 if first else 0).parties.running_as(local["pids"])
+            if first and local.get("act"):
+                self._commands.append(local["act"])
         if not (agent or session):
             agent = local.get("client")
         via = {key: local[key] for key in ("act", "argv") if local.get(key)}
