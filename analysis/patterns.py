@@ -112,7 +112,8 @@ def overlap(a: str, b: str) -> bool:
         return False
     if not (one.stem.startswith(other.stem) or other.stem.startswith(one.stem)):
         return False
-    return _meet(_as_meant(one, other), _as_meant(other, one), _DEEP, _names_meet)
+    ours, theirs = _as_meant(one, other), _as_meant(other, one)
+    return not _end_differently(ours[-1], theirs[-1]) and _meet(ours, theirs, _DEEP, _names_meet)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -263,6 +264,17 @@ def _takes(outer: Sequence[T], inner: Sequence[T], star: T, takes: Callable[[T, 
     return len(inner) in reached
 
 
+def _end_differently(a: Name, b: Name) -> bool:
+    """A quick look that tells most pairs apart, such as `*.py` and `*.js`."""
+    if _DEEP in (a, b):
+        return False
+    for one, other in zip(reversed(a), reversed(b), strict=False):
+        if one != other or one == _STAR:
+            return not (_is_wild(one) or _is_wild(other))
+    return False
+
+
+@lru_cache(maxsize=1 << 14)
 def _names_meet(a: Name, b: Name) -> bool:
     return _meet(a, b, _STAR, _characters_meet)
 

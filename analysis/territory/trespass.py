@@ -5,28 +5,20 @@ already on record, or that repeats a commit by rebase or cherry-pick, joins the 
 write and never starts one.
 """
 
-import sqlite3
 from collections.abc import Iterator
 
-from ...schemas.findings import Alert, Basis, Dispute, Ruling, finding_id
-from ...schemas.times import MINUTE, describe
-from ..clock import order
+from ...schemas.findings import finding_id
+from ...schemas.times import MINUTE
 from ..context import Context
 from ..grants import covering
 from ..rows import insert_many
 from ..stage import Stage, Step
-from ..wording import listed
-from .backdating import backdating_alert, stated
-from .holders import Ground, Lease, get_lease, leases_between
+from .backdating import stated
+from .holders import Ground, leases_between
 from .intrusions import intrusion
-from .leases import took
-from .rulings import ruled, ruled_subjects
+from .rulings import ruled_subjects
+from .trespass_findings import trespass_findings
 from .writes import COLUMNS, Write, edits_held_by
-
-_STEPS_SHOWN = 25
-"""A long dispute's timeline keeps this many writes from each end."""
-_MOST_LISTED = 500
-_VERBS = {"create": "created", "delete": "deleted"}
 
 
 class Trespasses(Stage):
@@ -55,7 +47,7 @@ class Trespasses(Stage):
         if writes := self._to_judge(step):
             subjects |= self._judge(writes, step.entries[0].seq)
         for subject in sorted(subjects):
-            self.publish(step, subject, self._findings(subject))
+            self.publish(step, subject, trespass_findings(self.cx, subject))
 
     def _to_judge(self, step: Step) -> list[Write]:
         writes: dict[tuple[int, str], Write] = dict(step.touched("write"))
@@ -150,132 +142,3 @@ class Trespasses(Stage):
         edits = edits_held_by(self.cx, write) if write.kind == "commit" and write.blob else []
         # An edit that only states its time cannot excuse a commit that was seen being made.
         return any(edit.stamp.observed or not write.stamp.observed for edit in edits)
-
-    def _findings(self, subject: str) -> Iterator[Dispute | Alert]:
-        def rows(order_by: str, limit: int, where: str = "role = 'trespass'") -> list[sqlite3.Row]:
-            query = (
-                f"SELECT * FROM intrusions WHERE subject = ? AND {where} ORDER BY {order_by} LIMIT {limit}"
-            )
-            return self.db.execute(query, (subject,)).fetchall()
-
-        first = rows("at, seq, path", _MOST_LISTED)
-        if not first:
-            return
-        last = rows("at DESC, seq DESC, path", _MOST_LISTED) if len(first) == _MOST_LISTED else first[::-1]
-        paths = list(dict.fromkeys(row["path"] for row in (*first, *last)))
-        repeats = rows("at DESC, seq, path", _MOST_LISTED, "role = 'repeat'")
-        every = sorted(
-            {
-                (row["at"], row["seq"], row["path"]): row
-                for row in (*first, *last, *repeats)
-                if row["path"] in paths
-            }.items()
-        )
-        surest = min(
-            (*first, *last), key=lambda row: ("observed", "claimed", "undecided").index(row["basis"])
-        )
-        yield ruled(self.cx, self._dispute(subject, [row for _, row in every], surest))
-        if late := [row for _, row in every if row["backdated"]]:
-            yield from self._backdating(subject, late)
-
-    def _dispute(self, subject: str, rows: list[sqlite3.Row], surest: sqlite3.Row) -> Dispute:
-        lease, party = get_lease(self.cx, surest["lease"]), surest["party"]
-        edited = {row["path"] for row in rows if row["kind"] == "edit" and row["op"] != "call"}
-        rows = [row for row in rows if row["op"] != "call" or row["path"] not in edited]
-        writes = [Write.of(row) for row in rows]
-        paths = list(dict.fromkeys(write.path for write in writes))
-        acts = _acts(writes)
-        shown = acts if len(acts) <= 2 * _STEPS_SHOWN else acts[:_STEPS_SHOWN] + acts[-_STEPS_SHOWN:]
-        timeline = [
-            stamp.moment(lease.giver if earlier else lease.holder, what)
-            for stamp, earlier, what in took(lease, [lease.pattern])
-        ] + [act[0].stamp.moment(party, _did(act)) for act in shown]
-        ruling = self._ruling(lease, Write.of(surest), surest["basis"])
-        # A sender may report each edit both as a call and as an edit.
-        count = (
-            "SELECT max(count(DISTINCT iif(op IS 'call', seq, NULL)),"
-            " count(DISTINCT iif(op IS 'call', NULL, seq)))"
-            " FROM intrusions WHERE subject = ? AND role = 'trespass'"
-        )
-        return Dispute(
-            id=subject,
-            kind="trespass",
-            at=writes[0].at,
-            last_at=max(row["at"] for row in rows if row["role"] == "trespass"),
-            repo=writes[0].repo or lease.repo,
-            summary=_summary(party, writes, lease, surest["basis"]),
-            how=f"The claim was in force, and no handoff or grant to {party} that covers it is on record.",
-            evidence=sorted({moment.seq for moment in timeline}),
-            parties=[lease.holder or "", party],
-            sessions=list(dict.fromkeys(filter(None, [lease.session, *(write.session for write in writes)]))),
-            commits=list(dict.fromkeys(write.sha for write in writes if write.sha)),
-            paths=paths,
-            actor=party,
-            ruling=ruling,
-            timeline=sorted(timeline, key=lambda moment: (moment.at, moment.seq)),
-            count=self.db.execute(count, (subject,)).fetchone()[0],
-            details={"territory": lease.pattern},
-        )
-
-    def _ruling(self, lease: Lease, write: Write, basis: Basis) -> Ruling:
-        ranked = order(lease.since, write.stamp, self.cx.config.territory.tolerance)
-        ruling = ranked.ruling(lease.holder, f"{lease.holder} held {lease.pattern} before the write.")
-        if basis == "undecided":
-            ruling.reason = (
-                f"The write is too close to the start or the end of {lease.holder}'s hold to be placed."
-            )
-        elif basis != ranked.basis:
-            ruling.reason = (
-                f"{lease.holder} held {lease.pattern} then, by a time that was stated and not observed."
-            )
-        ruling.basis = basis
-        return ruling
-
-    def _backdating(self, subject: str, rows: list[sqlite3.Row]) -> Iterator[Alert]:
-        writes, lease = [Write.of(row) for row in rows], get_lease(self.cx, rows[0]["lease"])
-        what = f"commit {writes[0].sha[:8]}" if writes[0].sha else f"write to {writes[0].path}"
-        alert = backdating_alert(
-            self.cx,
-            subject,
-            rows[0]["party"],
-            [act[0].stamp for act in _acts(writes)],
-            what,
-            f"it would not have been a trespass on {lease.holder}'s {lease.pattern}",
-            against=[lease.since.seq],
-            repo=writes[0].repo,
-            parties=[rows[0]["party"], lease.holder],
-            sessions=sorted({write.session for write in writes if write.session}),
-            commits=sorted({write.sha for write in writes if write.sha}),
-            paths=sorted({write.path for write in writes}),
-        )
-        yield from filter(None, [alert])
-
-
-def _acts(writes: list[Write]) -> list[list[Write]]:
-    """The writes of each event together."""
-    events: dict[int, list[Write]] = {}
-    for write in writes:
-        events.setdefault(write.seq, []).append(write)
-    return list(events.values())
-
-
-def _did(act: list[Write]) -> str:
-    write, paths = act[0], listed([write.path for write in act])
-    if write.sha:
-        return f"committed {paths} in {write.sha[:8]}"
-    return f"{'used' if write.kind == 'use' else _VERBS.get(write.op or '', 'edited')} {paths}"
-
-
-def _summary(party: str, writes: list[Write], lease: Lease, basis: Basis) -> str:
-    acts = _acts(writes)
-    did = (
-        _did(acts[0]) if len(acts) == 1 else f"changed {listed(list(dict.fromkeys(w.path for w in writes)))}"
-    )
-    how = "was handed" if lease.since != lease.first else "locked" if lease.lock else "claimed"
-    if basis == "undecided":
-        return (
-            f"{party} {did} at about the time that {lease.holder} held {lease.pattern}:"
-            " cannot tell which came first."
-        )
-    gap = describe(writes[0].at - lease.since.at)
-    return f"{party} {did}, inside {lease.pattern}, which {lease.holder} {how} {gap} earlier."

@@ -293,3 +293,4 @@ def test_the_time_between_two_runs_is_reported_as_blind(serve):
 
     (period,) = eventually(lambda: second.get("health")["blind"])
     assert (period["sources"], period["cause"]) == (["hook"], "stopped without a word")
+    assert second.get("health", since="2020-01-01", until="2020-01-02")["blind"] == []
