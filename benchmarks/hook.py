@@ -37,7 +37,8 @@ def measure(runs: int = 40) -> list[Figure]:
         repo, folder = _repository(Path(scratch)), os.path.join(scratch, "spool")
         # Exactly what a client runs: the installed command, through a shell.
         installed = ["sh", "-c", client_command(folder, "claude", connected_only=True)]
-        cases = {BARE: ([sys.executable, "-c", "pass"], b"")}
+        # Outside any virtual environment, whose `.pth` files can double the time of a start.
+        cases = {BARE: ([str(Path(sys.executable).resolve()), "-c", "pass"], b"")}
         cases |= {
             case: (installed, json.dumps(payload).encode()) for case, payload in _payloads(repo).items()
         }

@@ -49,7 +49,7 @@ def main() -> None:
     )
     parser.add_argument("--repo", type=Path, help="a real repository with a long history")
     args = parser.parse_args()
-    if args.events < 3 * scale.SAMPLE:
+    if args.events < scale.ROUNDS * scale.SAMPLE:
         parser.error("--events must be at least 300,000")
     print(
         f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, load {os.getloadavg()[0]:.1f}\n"

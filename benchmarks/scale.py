@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 import duckdb
 import orjson
@@ -18,7 +18,7 @@ from workload import GAP, Event, Fleet
 
 from turfwatch.schemas import times
 
-SAMPLE = 100_000
+SAMPLE, ROUNDS = 100_000, 3
 _CHUNK = 500_000
 
 
@@ -35,6 +35,10 @@ class _Cost:
     @property
     def cpu(self) -> float:
         return (self.server_cpu + self.analysis_cpu) / self.events
+
+    def __str__(self) -> str:
+        server, analysis = (seconds / self.events * 1e6 for seconds in (self.server_cpu, self.analysis_cpu))
+        return f"{server:.0f} CPU microseconds an event in the server, {analysis:.0f} in analysis"
 
 
 def _raw_rate(folder: Path) -> float:
@@ -74,27 +78,38 @@ def _import(server: Server, stream: Iterator[Event], count: int) -> _Cost:
     )
 
 
-def _fill(server: Server, stream: Iterator[Event], events: int) -> list[_Cost]:
-    """The second and the last cost are of one sample each."""
-    middle, costs = events - 3 * SAMPLE, []
-    for size in [SAMPLE, SAMPLE, *(min(_CHUNK, middle - done) for done in range(0, middle, _CHUNK)), SAMPLE]:
-        costs.append(cost := _import(server, stream, size))
-        print(
-            f"{sum(one.events for one in costs):,} events: {cost.server_cpu / size * 1e6:.0f} CPU microseconds each"
-            f" in the server, {cost.analysis_cpu / size * 1e6:.0f} in analysis",
-            file=sys.stderr,
-        )
-    return costs
+def _fill(server: Server, stream: Iterator[Event], events: int) -> Iterator[_Cost]:
+    for done in range(0, events, _CHUNK):
+        yield (cost := _import(server, stream, size := min(_CHUNK, events - done)))
+        print(f"{done + size:,} events: {cost}", file=sys.stderr)
+
+
+def _small_log(home: Path) -> _Cost:
+    """The cost of the second sample in a log of its own."""
+    server, stream = _serve(home), iter(Fleet(times.now() - 2 * SAMPLE * GAP))
+    try:
+        _import(server, stream, SAMPLE)
+        return _import(server, stream, SAMPLE)
+    finally:
+        server.stop()
+
+
+def _serve(home: Path) -> Server:
+    home.mkdir(exist_ok=True)
+    (home / "config.toml").write_text('[evidence]\nverify_every = "0s"')
+    return Server(home, "--no-reports")
 
 
 def measure(folder: Path, events: int) -> Iterator[Row]:
     home, at = folder / "home", f"at {events / 1e6:g}M"
-    home.mkdir(exist_ok=True)
-    (home / "config.toml").write_text('[evidence]\nverify_every = "0s"')
     raw, fleet = _raw_rate(folder), Fleet(times.now() - events * GAP)
-    stream, server = iter(fleet), Server(home, "--no-reports")
+    stream, server = iter(fleet), _serve(home)
     try:
-        costs = _fill(server, stream, events)
+        costs, small = list(_fill(server, stream, events - ROUNDS * SAMPLE)), []
+        for round in range(ROUNDS):  # in turns, so that both meet the same noise
+            small.append(_small_log(folder / f"small-{round}"))
+            costs.append(_import(server, stream, SAMPLE))
+            print(f"Small log: {small[-1]}\nLarge log: {costs[-1]}", file=sys.stderr)
         stored = events / sum(cost.until_stored for cost in costs)
         analysed = events / sum(cost.until_analysed for cost in costs)
         for until, rate in (("durable and queryable, analysis running", stored), ("analysed too", analysed)):
@@ -102,7 +117,8 @@ def measure(folder: Path, events: int) -> Iterator[Row]:
             yield Row(
                 f"Bulk import, until {until}", "15% of a raw Arrow insert", measured, rate / raw >= 0.15
             )
-        early, late, importing = costs[1].cpu, costs[-1].cpu, peak_megabytes(server)
+        early, late = (mean(cost.cpu for cost in samples) for samples in (small, costs[-ROUNDS:]))
+        importing = peak_megabytes(server)
         measured = f"{late / early:.2f} times: {late * 1e6:.0f} against {early * 1e6:.0f} µs"
         yield Row(f"Cost of an event {at} against 100k", "1.3 times", measured, late <= 1.3 * early)
         server.stop()
@@ -110,7 +126,7 @@ def measure(folder: Path, events: int) -> Iterator[Row]:
         measured = f"{ledger + index:.0f}: ledger {ledger:.0f}, index {index:.0f}"
         yield Row("Disk an event", "400 bytes", measured, ledger + index <= 400)
         began = time.perf_counter()
-        server = Server(home, "--no-reports")
+        server = _serve(home)
         server.get("alerts", limit=1)
         yield Row(f"Restart {at}", "5 s", f"{(restart := time.perf_counter() - began):.1f} s", restart <= 5)
         yield from questions.measure(server, fleet.commits, stream, at)
