@@ -5,11 +5,12 @@ from collections import deque
 
 from ..ledger.store import Ledger
 from ..ledger.stored import Stored
+from ..schemas.limits import MIB
 
-STEP = 10_240
-_STEP_BYTES = 16 * 2**20
+STEP = 6144
+_STEP_BYTES = 8 * MIB
 """A step of large events is shorter, since a parsed body takes several times its bytes."""
-_HELD_BYTES = 2 * _STEP_BYTES
+_HELD_BYTES = 6 * MIB
 """New events stay in memory up to this much. The rest are read back from the ledger."""
 
 

@@ -23,6 +23,8 @@ CREATE TABLE acts (act TEXT PRIMARY KEY, first_seq INT) WITHOUT ROWID;
 CREATE TABLE discredited (act TEXT PRIMARY KEY, agent TEXT, session TEXT) WITHOUT ROWID;
 """
 _JUDGING_SECTIONS = {"territory", "work", "authority", "policy", "fleet", "markets", "activity"}
+_FORGET_EVERY = 250_000
+"""Events after which the stages' copies of the index are dropped, since most are of sessions long ended."""
 _RETRIES = 200
 """How many times a failing step is halved in search of the events that a stage cannot take."""
 
@@ -75,7 +77,7 @@ class Engine:
         for setting in (
             "journal_mode = WAL",
             "synchronous = NORMAL",
-            "cache_size = -65536",
+            "cache_size = -40960",
             "temp_store = MEMORY",
         ):
             self.db.execute(f"PRAGMA {setting}")
@@ -148,6 +150,9 @@ class Engine:
             else:
                 self.reload()
             raise
+        if entries[-1].seq // _FORGET_EVERY > self.upto // _FORGET_EVERY:
+            self.cx.forget()
+            self._stages = None
         self.upto, self.mark = entries[-1].seq, mark_of(entries[-1])
 
     def _judge(

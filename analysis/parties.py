@@ -20,7 +20,6 @@ CREATE TABLE session_usage (
 CREATE TABLE session_processes (process TEXT PRIMARY KEY, session TEXT) WITHOUT ROWID;
 CREATE TABLE agents (name TEXT PRIMARY KEY, model TEXT, first_at INT, last_at INT) WITHOUT ROWID;
 """
-_REMEMBERED = 20_000
 
 
 @dataclass(slots=True)
@@ -58,11 +57,6 @@ class Parties:
 
     def forget(self) -> None:
         self._sessions.clear()
-
-    def trim(self) -> None:
-        """Between steps, when nobody holds a session's facts: keep the memory of them bounded."""
-        if len(self._sessions) > _REMEMBERED:
-            self.forget()
 
     def session(self, session: str) -> SessionFacts | None:
         if session not in self._sessions:

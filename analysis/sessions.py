@@ -29,7 +29,6 @@ class Sessions(Stage):
     schema = SCHEMA
 
     def update(self, step: Step) -> None:
-        self.cx.parties.trim()
         seen: dict[str, SessionFacts] = step.touched("session")
         named: dict[str, list[Entry]] = defaultdict(list)
         for entry in step.entries:

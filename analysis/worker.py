@@ -4,7 +4,6 @@ The ledger stays with the parent, which sends each step and answers questions ab
 writes only to the index, and ends with its parent, however that ends.
 """
 
-import gc
 import os
 import signal
 import subprocess
@@ -20,6 +19,7 @@ from ..schemas.config import Config
 from ..schemas.entry import Entry
 from ..schemas.errors import TurfwatchError, Unavailable
 from .engine import Engine, code_hash
+from .memory import tune_for_batches
 from .stages import STAGES
 
 
@@ -134,17 +134,11 @@ def _end_with_parent() -> None:
     os._exit(0)
 
 
-def collect_seldom() -> None:
-    """For a process that runs long. A batch makes many short-lived objects and hardly a cycle among them."""
-    gc.freeze()
-    gc.set_threshold(200_000, 5, 20)
-
-
 def main() -> None:
     # A service manager signals every process at once, and the parent has yet to finish its step.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    collect_seldom()
+    tune_for_batches()
     try:
         _serve(Connection(int(sys.argv[1])), *sys.argv[2:])
     except (EOFError, OSError):

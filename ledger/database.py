@@ -18,10 +18,10 @@ from .migrations import migrate
 Connection = duckdb.DuckDBPyConnection
 
 # With DuckDB's defaults a million events take twice the memory, and commits stall for seconds.
-_BASE_MEMORY = 128 * MIB
+_BASE_MEMORY = 96 * MIB
 _SETTINGS: dict = {
     "threads": 2,  # each takes buffers of its own, so one for every core would not fit in the limit
-    "checkpoint_threshold": "32MiB",
+    "checkpoint_threshold": "16MiB",
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "python_enable_replacements": False,

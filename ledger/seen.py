@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from numpy import ndarray
 
 _MERGE_AT = 100_000
-_LOADED_AT_ONCE = 500_000
+_LOADED_AT_ONCE = 100_000
 _QUERY_COST, _WORTH_LOADING = 25, 500
 """A short command asks the table directly, which saves it importing numpy and loading every fingerprint.
 Each query counts as so many fingerprints, besides its own, toward the point at which loading is cheaper.

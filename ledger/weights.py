@@ -12,7 +12,7 @@ from ..schemas.limits import EVENTS_A_BLOCK, MIB
 
 LIGHT = 2048
 """A body of up to this many bytes weighs nothing: the base limit covers any number of them."""
-_BLOCKS_A_PAGE = 5
+_BLOCKS_A_PAGE = 3
 _PAGE_WEIGHT = 16 * MIB
 _BLOCKS_A_ROW_GROUP = 8
 _COPIES = 6

@@ -18,7 +18,7 @@ import uvicorn
 from filelock import FileLock, Timeout
 
 from ..analysis.coverage import HEARTBEAT
-from ..analysis.worker import collect_seldom
+from ..analysis.memory import tune_for_batches
 from ..collectors.base import Setup
 from ..collectors.runner import Runner
 from ..ledger.files import write_atomically
@@ -78,6 +78,7 @@ def serve(home: Path, options: Options, ready: Callable[[Service, str, str], Non
         service.refresh_config()
         instance = secrets.token_hex(8)
         app = build(service, instance, [config.host.lower(), socket.gethostname().lower()])
+        tune_for_batches()
         stack.enter_context(_background(service, options))
         url = _url(listener, secure=bool(certificate))
         state = {"url": url, "pid": os.getpid(), "instance": instance, "tokens": service.tokens.local()}
@@ -95,7 +96,6 @@ def serve(home: Path, options: Options, ready: Callable[[Service, str, str], Non
         )  # type: ignore[arg-type]
         # Uvicorn raises the signal again once it has stopped, and by default that would skip the closing of the ledger.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        collect_seldom()
         with suppress(KeyboardInterrupt):
             _Server(settings, announce).run([listener])
 
