@@ -3,12 +3,14 @@
 import warnings
 from codecs import BOM_UTF8
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from inspect import Parameter, Signature, getdoc
 from typing import Annotated, Any, get_origin, get_type_hints
 
 import orjson
 from fastapi import APIRouter, FastAPI, Query
 from fastapi.openapi.utils import get_openapi
+from pydantic_core import from_json
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
@@ -72,8 +74,12 @@ def _from_query(operation: Operation, request: Request) -> dict[str, Any]:
 def _from_body(body: bytes) -> Any:
     if has_too_many_values(body):
         raise TooLarge(f"The request has over {MAX_VALUES:,} values; send it in smaller parts.")
+    body = body.removeprefix(BOM_UTF8) or b"{}"
+    # orjson keeps a buffer for each thread, many times the size of its largest input. It reads deeper nesting, though.
+    with suppress(ValueError):
+        return from_json(body, allow_inf_nan=False)
     try:
-        return orjson.loads(body.removeprefix(BOM_UTF8) or b"{}")
+        return orjson.loads(body)
     except orjson.JSONDecodeError as error:
         raise BadInput(f"The body is not valid JSON ({error.msg}).") from None
 
