@@ -1,5 +1,6 @@
 """A large log, built through the real server with analysis on."""
 
+import os
 import subprocess
 import sys
 import time
@@ -64,7 +65,8 @@ def _import(server: Server, stream: Iterator[Event], count: int) -> _Cost:
     with file.open("wb") as out:
         out.writelines(orjson.dumps(event) + b"\n" for event in islice(stream, count))
     due, before, began = server.get("events/count") + count, cpu(server), time.perf_counter()
-    with subprocess.Popen([*TURFWATCH, "import", "--trusted", file], stdout=subprocess.DEVNULL) as command:
+    words, home = [*TURFWATCH, "import", "--trusted", file], {"TURFWATCH_HOME": str(server.home)}
+    with subprocess.Popen(words, env=os.environ | home, stdout=subprocess.DEVNULL) as command:
         while command.poll() is None and server.get("events/count") < due:
             time.sleep(0.25)
         stored = time.perf_counter() - began
