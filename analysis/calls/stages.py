@@ -9,7 +9,7 @@ from bisect import bisect, insort
 from operator import attrgetter
 
 from ...schemas.entry import Entry
-from ...schemas.times import FOREVER
+from ...schemas.times import DAY, FOREVER
 from ..context import Context
 from ..spans import merged
 from ..stage import Stage, Step
@@ -51,6 +51,9 @@ def _reuses_id(record: Call, call: Call) -> bool:
         return False
     pairs = ((call.command, record.command), (call.tool, record.tool))
     if any(one and other and one != other for one, other in pairs):
+        return True
+    now, then = record.said_start or record.said_end, call.said_start or call.said_end
+    if now and then and abs(now - then) > DAY:  # a resumed session may number its calls afresh
         return True
     # Each span is a run of its own, unless it lies within the other, as a tool server's does.
     return bool(

@@ -15,7 +15,7 @@ from turfwatch.analysis.sessions import Sessions
 from turfwatch.analysis.stage import Step
 from turfwatch.schemas.config import Config
 from turfwatch.schemas.entry import Entry
-from turfwatch.schemas.times import FOREVER, HOUR, MINUTE, SECOND
+from turfwatch.schemas.times import DAY, FOREVER, HOUR, MINUTE, SECOND
 
 T = 1_772_614_800 * SECOND
 
@@ -68,6 +68,18 @@ def test_records_with_one_id_are_one_call_unless_the_session_or_the_command_diff
     assert [(call.session, call.command, call.outcome) for call in found] == [
         ("s1", "make", "failed"), ("s2", "make", None), ("s1", "ls", "ok"),
     ]  # fmt: skip
+
+
+@pytest.mark.parametrize(("later", "count"), [(HOUR, 1), (2 * DAY, 2), (-2 * DAY, 2)])
+def test_an_id_that_comes_again_days_apart_is_another_call(later, count):
+    found = calls(
+        *(
+            event(start / SECOND + n, call_id="1", command="make", phase=phase)
+            for start in (0, later)
+            for n, phase in enumerate(("pre", "post"))
+        )
+    )
+    assert [len(call.evidence) for call in found] == [4 // count] * count
 
 
 @pytest.mark.parametrize("order", [1, -1])
