@@ -119,20 +119,23 @@ class Analyst:
         if self._worker or self._backlog:
             self.settle()
 
-    def settle(self, wait: float | None = _READ_WAIT) -> bool:
-        """Wait until the events stored so far are judged, and say whether they are. Only a server heeds `wait`."""
+    def settle(self, wait: float | None = _READ_WAIT, upto: int | None = None) -> bool:
+        """Wait until the events stored so far, or those up to a `seq`, are judged, and say whether they are.
+
+        Only a server heeds the arguments; a command judges everything.
+        """
         if not self._serving:
             self._stop_following()
             self.catch_up()
             return True
-        target = self.ledger.size
+        target = self.ledger.size if upto is None else upto
         with self._moved:
             self._moved.notify_all()
             self._moved.wait_for(lambda: self.upto >= target or self.error or self._stopping, wait)
         return self.upto >= target
 
-    def read(self, wait: float | None = _READ_WAIT) -> Context:
-        self.settle(wait)
+    def read(self, wait: float | None = _READ_WAIT, upto: int | None = None) -> Context:
+        self.settle(wait, upto)
         if getattr(self._readers, "opening", None) is not self._opening:
             with self._replacing:
                 self._readers.db, self._readers.opening = connect(self.path), self._opening

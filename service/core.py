@@ -4,11 +4,11 @@ import logging
 import re
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from difflib import unified_diff
+from functools import lru_cache
 from hashlib import sha256
 from importlib import import_module
 from pathlib import Path
@@ -73,7 +73,8 @@ class Service:
         """The collectors, when they run in this process."""
         self._configuring = threading.RLock()
         self._places = threading.Semaphore(MAX_WRITERS)
-        self._commands: deque[str] = deque(maxlen=100)
+        self._size_before = lru_cache(maxsize=100)(lambda act: self.ledger.size)
+        """The size of the log at a local command's first request."""
         self._operations = operations()
         # DuckDB's own lock is lost when any handle to its file closes, so a file of its own holds ours.
         self._lock = FileLock(home / "ledger.lock", thread_local=False)
@@ -194,11 +195,9 @@ class Service:
         """Who runs a local command: the operator, unless its environment or its ancestors are an agent's."""
         agent, session = local.get("agent"), local.get("session")
         if not session and local.get("pids"):
-            # The agent's session began before the command, so only the command's first request waits for analysis.
-            first = local.get("act") not in self._commands
-            session = self.analyst.read(wait=2 if first else 0).parties.running_as(local["pids"])
-            if first and local.get("act"):
-                self._commands.append(local["act"])
+            # The agent's session began before the command, so an import never waits for its own events.
+            before = self._size_before(local["act"]) if local.get("act") else None
+            session = self.analyst.read(wait=2, upto=before).parties.running_as(local["pids"])
         if not (agent or session):
             agent = local.get("client")
         via = {key: local[key] for key in ("act", "argv") if local.get(key)}

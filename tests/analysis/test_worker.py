@@ -2,6 +2,7 @@
 
 import json
 import random
+import threading
 from contextlib import closing
 
 import psutil
@@ -72,6 +73,27 @@ def test_the_worker_imports_nothing_from_the_working_directory(home, tmp_path, m
 
         assert len(standing(service)) == 1
     assert not (tmp_path / "imported").exists()
+
+
+def test_a_command_waits_for_what_came_before_it_until_that_is_judged_and_never_for_later_events(home):
+    local = {"pids": ["7:1"], "act": "a1"}
+    with closing(Service(home)) as service:
+        service.analyst.follow()
+        with service.analyst._working:
+            service.ingest(Batch("emit", [Record({"kind": "session", "session": "s1", "client_pid": "7:1"})]))
+            assert service.local_caller(local).session is None
+            callers = []
+            again = threading.Thread(target=lambda: callers.append(service.local_caller(local)))
+            again.start()
+            again.join(0.1)
+            assert not callers
+        again.join()
+        service.analyst.settle(None)
+
+        with service.analyst._working:
+            service.ingest(Batch("emit", [Record(bypass("ada"))]))
+            assert service.analyst.settle(None, service._size_before("a1"))
+            assert service.local_caller(local).session == "s1"
 
 
 def test_a_command_that_stores_much_has_judged_it_all_when_it_ends(cli, home, tmp_path, monkeypatch):
