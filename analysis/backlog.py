@@ -5,9 +5,10 @@ from collections import deque
 
 from ..ledger.store import Ledger
 from ..ledger.stored import Stored
-from ..schemas.limits import MIB
+from ..ledger.weights import BLOCKS_A_PAGE
+from ..schemas.limits import EVENTS_A_BLOCK, MIB
 
-STEP = 6144
+STEP = BLOCKS_A_PAGE * EVENTS_A_BLOCK
 _STEP_BYTES = 8 * MIB
 """A step of large events is shorter, since a parsed body takes several times its bytes."""
 _HELD_BYTES = 6 * MIB

@@ -33,7 +33,8 @@ _UNREADABLE = (
     duckdb.InvalidInputException,
     duckdb.OutOfMemoryException,
 )
-_ATTACH_OPTIONS = "ROW_GROUP_SIZE 16384, STORAGE_VERSION 'v1.4.0'"
+ROW_GROUP = 16384
+_ATTACH_OPTIONS = f"ROW_GROUP_SIZE {ROW_GROUP}, STORAGE_VERSION 'v1.4.0'"
 
 
 def literal(value: object) -> str:

@@ -94,7 +94,8 @@ class Ledger:
         self._state: dict[str, Json] = defaultdict(dict)
         for scope, key, value in self.database.rows("FROM state"):
             self._state[scope][key] = orjson.loads(value)
-        self.weights.by_block = {int(block): weight for block, weight in self._state[_WEIGHTS].items()}
+        weights = self._state.pop(_WEIGHTS, {})
+        self.weights.by_block = {int(block): weight for block, weight in weights.items()}
         self.database.allow_memory(self.weights.memory({}))
         self._in_doubt = False
 
@@ -180,7 +181,6 @@ class Ledger:
             if waiting.receipt.rejects:
                 self.quarantine.keep(source_name(waiting.batch.source), waiting.receipt.rejects, change.now)
         if change.weights:
-            change.state |= {(_WEIGHTS, str(block)): str(weight) for block, weight in change.weights.items()}
             self.database.allow_memory(self.weights.memory(change.weights))
         if change.rows or change.state:
             with self.database.cursor() as db:
@@ -257,10 +257,11 @@ def _write(db: Connection, change: _Transaction) -> None:
         insert_events(db, change.rows)
     if change.nodes:
         db.execute("INSERT INTO nodes VALUES " + ", ".join(_tuple(node) for node in change.nodes))
-    if change.state:
-        keys = ", ".join(map(_tuple, change.state))
+    weights = {(_WEIGHTS, str(block)): str(weight) for block, weight in change.weights.items()}
+    if state := change.state | weights:
+        keys = ", ".join(map(_tuple, state))
         db.execute(f"DELETE FROM state USING (VALUES {keys}) old(s, k) WHERE scope = s AND key = k")
-        if kept := [_tuple((*key, value)) for key, value in change.state.items() if value is not None]:
+        if kept := [_tuple((*key, value)) for key, value in state.items() if value is not None]:
             db.execute("INSERT INTO state VALUES " + ", ".join(kept))
 
 

@@ -9,12 +9,12 @@ from collections.abc import Iterator, Mapping
 from heapq import nlargest
 
 from ..schemas.limits import EVENTS_A_BLOCK, MIB
+from .database import ROW_GROUP
 
 LIGHT = 2048
 """A body of up to this many bytes weighs nothing: the base limit covers any number of them."""
-_BLOCKS_A_PAGE = 3
+BLOCKS_A_PAGE = 3
 _PAGE_WEIGHT = 16 * MIB
-_BLOCKS_A_ROW_GROUP = 8
 _COPIES = 6
 """DuckDB rounds a buffer up to a power of two, and a rewrite holds the rows as read and as written."""
 
@@ -29,7 +29,7 @@ class Weights:
 
     def memory(self, changed: Mapping[int, int]) -> int:
         """The bytes that DuckDB needs beyond its base, once these blocks have their new weights."""
-        return _COPIES * sum(nlargest(_BLOCKS_A_ROW_GROUP, {**self.by_block, **changed}.values()))
+        return _COPIES * sum(nlargest(ROW_GROUP // EVENTS_A_BLOCK, {**self.by_block, **changed}.values()))
 
     def pages(self, after: int, last: int) -> Iterator[tuple[int, int]]:
         """Spans of `seq`, each as the number before it and its last, that are light enough to read at once."""
@@ -37,7 +37,7 @@ class Weights:
             first = block_of(after + 1)
             end, weight = first + 1, self.by_block.get(first, 0)
             while (
-                end < first + _BLOCKS_A_PAGE and (weight := weight + self.by_block.get(end, 0)) < _PAGE_WEIGHT
+                end < first + BLOCKS_A_PAGE and (weight := weight + self.by_block.get(end, 0)) < _PAGE_WEIGHT
             ):
                 end += 1
             yield after, (after := min(end * EVENTS_A_BLOCK, last))
