@@ -9,7 +9,8 @@ from ..commits import Commit, FileChange, changes_to, files_of, is_ancestor, rem
 from ..context import Context
 from .changes import Change, Lines, lines_of
 from .losses import Loss, Side, Way
-from .overwrites import is_generated, is_most_of, opening
+from .overwrites import opening
+from .taking import is_generated, is_most_of
 
 MOST_FILES = 500
 """How many of a commit's files are judged."""

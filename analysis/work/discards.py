@@ -12,7 +12,6 @@ from .changes import Change
 from .explain import SLACK
 from .hands import may_be_shared
 from .losses import Loss, Side, Way, while_live
-from .overwrites import is_generated, was_moved
 from .pending import (
     COARSE,
     LOOK_AHEAD,
@@ -24,6 +23,7 @@ from .pending import (
     version,
 )
 from .stashes import stash_made_by
+from .taking import is_generated, was_moved
 
 _MOST_CHANGES = 1000
 _WAYS: dict[str, Way] = {"discard": "discard", "remove": "delete", "stash": "stash", "commit": "sweep"}
