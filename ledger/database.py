@@ -21,7 +21,6 @@ Connection = duckdb.DuckDBPyConnection
 _BASE_MEMORY = 96 * MIB
 _SETTINGS: dict = {
     "threads": 2,  # each takes buffers of its own, so one for every core would not fit in the limit
-    "allocator_background_threads": True,  # or what an ended thread freed is never given back
     "checkpoint_threshold": "16MiB",
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,

@@ -8,9 +8,8 @@ unlike it, a change of layout alone leaves lines with their owner.
 
 from array import array
 from collections.abc import Iterator
-from functools import cache
-from typing import Any
 
+import cramjam
 import orjson
 
 from ...schemas.git import Discarded, FileRecord, Hunk, unpack_hunks
@@ -28,6 +27,7 @@ NOBODY = 0
 _CACHED_PATHS = 100_000
 _CACHED_LINES, _LINES_OF_OVERHEAD = 2_000_000, 60
 _RAW, _LZ4, _ZSTD = b"\0", b"\1", b"\2"
+_UNPACKERS = {_RAW: bytes, _LZ4: cramjam.lz4.decompress_block, _ZSTD: cramjam.zstd.decompress}
 _WORTH_ZSTD = 400
 """LZ4 is four times as fast and a third larger. Past this many bytes of it, the space matters more."""
 
@@ -38,28 +38,17 @@ The last item stands for any further lines, whose number is unknown.
 """
 
 
-@cache
-def _codecs() -> dict[bytes, Any]:
-    """Both are faster than zlib here, and the ledger loads their library anyway."""
-    from pyarrow import Codec
-
-    return {_LZ4: Codec("lz4_raw"), _ZSTD: Codec("zstd", 1)}
-
-
 def pack(owners: Owners) -> bytes:
     raw = owners.tobytes()
     if len(raw) < 96:
         return _RAW + raw
-    kind, packed = _LZ4, _codecs()[_LZ4].compress(raw, asbytes=True)
-    if len(packed) > _WORTH_ZSTD:
-        kind, packed = _ZSTD, _codecs()[_ZSTD].compress(raw, asbytes=True)
-    return kind + len(raw).to_bytes(4) + packed
+    if len(packed := cramjam.lz4.compress_block(raw)) > _WORTH_ZSTD:
+        return _ZSTD + bytes(cramjam.zstd.compress(raw, level=1))
+    return _LZ4 + bytes(packed)
 
 
 def unpack(packed: bytes) -> Owners:
-    if (kind := packed[:1]) == _RAW:
-        return array("I", packed[1:])
-    return array("I", _codecs()[kind].decompress(packed[5:], int.from_bytes(packed[1:5]), asbytes=True))
+    return array("I", bytes(_UNPACKERS[packed[:1]](packed[1:])))
 
 
 def _run(owner: int, length: int) -> Owners:
