@@ -29,14 +29,20 @@ class Checkout:
             return ours and os.path.dirname(git_dir) == f"{common}/worktrees"
         if is_within(common, self.root):
             return True
-        lines = os.fsdecode(read_file(f"{common}/config") or b"").replace("\0", "").splitlines()
-        settings = {
-            key.strip(): value.strip(' \t"') for key, _, value in (line.partition("=") for line in lines)
-        }
+        settings = self._settings()
         if "worktree" in settings:  # a submodule
             return os.path.realpath(os.path.join(common, settings["worktree"])) == self.root
         # `git init --separate-git-dir` leaves no way back. It is ours if it is nobody else's.
         return os.path.basename(common) != ".git" and settings.get("bare") != "true"
+
+    def _settings(self) -> "dict[str, str]":
+        """The repository's configuration by key alone, with no regard to sections."""
+        lines = os.fsdecode(read_file(f"{self.common_dir}/config") or b"").replace("\0", "").splitlines()
+        pairs = (line.partition("=") for line in lines)
+        return {key.strip().lower(): value.strip(' \t"') for key, _, value in pairs}
+
+    def object_format(self) -> str:
+        return "sha256" if self._settings().get("objectformat") == "sha256" else "sha1"
 
     def is_connected(self) -> bool:
         return os.path.exists(f"{self.common_dir}/{CONNECTED}")

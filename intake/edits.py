@@ -8,18 +8,18 @@ PATCH_START = "*** Begin Patch"
 _PATCH_OPS = {"*** Add File": "create", "*** Update File": "modify", "*** Delete File": "delete"}
 
 
-def edits_of(payload: dict) -> "list[dict]":
+def edits_of(payload: dict, algorithm: str = "sha1") -> "list[dict]":
     """For each file: `path` and `op`, and where known `before`, `after`, `added`, `removed`."""
     given, tool = payload.get("tool_input"), payload.get("tool_name")
     if not isinstance(given, dict) or not isinstance(tool, str) or tool not in EDIT_TOOLS:
         return []
     if tool == "apply_patch":
-        return patch_edits(_text(given, "command") or _text(given, "input") or "")
+        return _patch_edits(_text(given, "command") or _text(given, "input") or "", algorithm)
     path = _text(given, "file_path") or _text(given, "notebook_path")
-    return [{"path": path, **_file_edit(given, payload.get("tool_response"))}] if path else []
+    return [{"path": path, **_file_edit(given, payload.get("tool_response"), algorithm)}] if path else []
 
 
-def _file_edit(given: dict, response: object) -> dict:
+def _file_edit(given: dict, response: object, algorithm: str) -> dict:
     result = response if isinstance(response, dict) else {}
     if isinstance(shown := result.get("returnDisplay"), dict):
         result = shown
@@ -35,9 +35,9 @@ def _file_edit(given: dict, response: object) -> dict:
             new = new.replace(find, put, -1 if everywhere and find else 1)
     edit: dict = {"op": "create" if created else "modify"}
     if old is not None and not created:
-        edit["before"] = blob_id(_bytes(old))
+        edit["before"] = blob_id(_bytes(old), algorithm)
     if new is not None:
-        edit["after"] = blob_id(_bytes(new))
+        edit["after"] = blob_id(_bytes(new), algorithm)
     if old is not None and new is not None:
         edit.update(_changed(old.split("\n"), new.split("\n")))
     elif swaps:
@@ -56,7 +56,7 @@ def _swaps(given: dict) -> "list[tuple[str, str, bool]]":
     ]
 
 
-def patch_edits(patch: str) -> "list[dict]":
+def _patch_edits(patch: str, algorithm: str) -> "list[dict]":
     """The same for the text of Codex's `apply_patch`. A move is a deletion and a creation."""
     files: list[tuple[str, str, list[str], list[str]]] = []
     for line in patch.split("\n"):
@@ -74,7 +74,7 @@ def patch_edits(patch: str) -> "list[dict]":
     for path, op, removed, added in files:
         edit = {"path": path, "op": "create" if op == "move" else op}
         if op == "create":
-            edit["after"] = blob_id(_bytes("".join(line + "\n" for line in added)))
+            edit["after"] = blob_id(_bytes("".join(line + "\n" for line in added)), algorithm)
         if op != "delete":
             edit.update(_changed([*removed, ""], [*added, ""]))
         edits.append(edit)

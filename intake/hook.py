@@ -72,9 +72,10 @@ def client_record(
     if not isinstance(payload, dict):
         return {"type": "hook", "client": client, "unreadable": len(data)}
     cwd = payload["cwd"] if isinstance(payload.get("cwd"), str) else os.getcwd()
-    edits = edits_of(payload)
-    paths = [os.path.normpath(os.path.join(cwd, edit["path"])) for edit in edits]
     checkout = find_checkout(_command_folder(payload, cwd))
+    algorithm = checkout.object_format() if checkout else "sha1"
+    edits = edits_of(payload, algorithm)
+    paths = [os.path.normpath(os.path.join(cwd, edit["path"])) for edit in edits]
     if connected_only and not _concerns_us(checkout, cwd, paths):
         return None
     line = ancestors()
@@ -93,7 +94,7 @@ def client_record(
         record["worktree"] = checkout.root
         record["head"], record["branch"] = checkout.head()
     if edits:
-        record["files"] = _blob_ids(paths, checkout)
+        record["files"] = _blob_ids(paths, checkout, algorithm)
         if payload.get("hook_event_name") in _POST_TOOL:
             record["edits"] = edits
     return record
@@ -115,7 +116,7 @@ def _concerns_us(checkout: "Checkout | None", cwd: str, paths: "list[str]") -> b
     return any(found.is_connected() for found in map(find_checkout, places) if found)
 
 
-def _blob_ids(paths: "list[str]", checkout: "Checkout | None") -> "dict[str, str | None]":
+def _blob_ids(paths: "list[str]", checkout: "Checkout | None", algorithm: str) -> "dict[str, str | None]":
     """None stands for a file that is absent. Left out is one that is too large or cannot be read,
     or that a link in the checkout leads to."""
     from .hashes import blob_id
@@ -126,7 +127,7 @@ def _blob_ids(paths: "list[str]", checkout: "Checkout | None") -> "dict[str, str
             continue
         content = read_file(path, MAX_HASHED_FILE + 1)
         if content is not None and len(content) <= MAX_HASHED_FILE:
-            ids[path] = blob_id(content)
+            ids[path] = blob_id(content, algorithm)
         elif not os.path.lexists(path):
             ids[path] = None
     return ids

@@ -121,7 +121,9 @@ def test_an_excerpt_keeps_commits_and_the_exit_code_and_splits_no_secret():
     assert "ghp_" not in short and len(short) < 500
 
 
-def test_an_edit_becomes_hashes_that_git_agrees_with(repo):
+@pytest.mark.parametrize("algorithm", ["sha1", "sha256"])
+def test_an_edit_becomes_hashes_that_git_agrees_with(tmp_path, algorithm):
+    repo = make_repo(tmp_path / "shop", f"--object-format={algorithm}")
     before = git(repo, "hash-object", str(put(repo / "cart.py", "TAX = 0.1\nFEE = 2\n")))
     after = git(repo, "hash-object", str(put(repo / "cart.py", "TAX = 0.2\nFEE = 2\n")))
     given = {"file_path": "cart.py", "old_string": "0.1", "new_string": "0.2"}

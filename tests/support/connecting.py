@@ -16,9 +16,9 @@ def git(repo, *words, env=None, check=True):
     return done.stdout.strip() if check else done
 
 
-def make_repo(path):
+def make_repo(path, *options):
     path.mkdir(parents=True)
-    git(path, "init", "-q", "-b", "main")
+    git(path, "init", "-q", "-b", "main", *options)
     git(path, "config", "user.name", "Dev")
     git(path, "config", "user.email", "dev@example.com")
     commit(path, "Start", "cart.py")
