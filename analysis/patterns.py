@@ -104,13 +104,17 @@ def stem(pattern: str) -> str:
     return _compile(pattern).stem
 
 
+def begin_alike(a: str, b: str) -> bool:
+    """False only if no path matches both patterns. It takes a glance."""
+    one, other = _compile(a).stem, _compile(b).stem
+    return one.startswith(other) or other.startswith(one)
+
+
 @lru_cache(maxsize=1 << 16)
 def overlap(a: str, b: str) -> bool:
     """Whether some path or resource matches both patterns."""
     one, other = _compile(a), _compile(b)
-    if one.resource != other.resource:
-        return False
-    if not (one.stem.startswith(other.stem) or other.stem.startswith(one.stem)):
+    if one.resource != other.resource or not begin_alike(a, b):
         return False
     ours, theirs = _as_meant(one, other), _as_meant(other, one)
     return not _end_differently(ours[-1], theirs[-1]) and _meet(ours, theirs, _DEEP, _names_meet)
@@ -120,7 +124,7 @@ def overlap(a: str, b: str) -> bool:
 def covers(outer: str, inner: str) -> bool:
     """Whether `outer` matches all that `inner` does, so that `src/**` covers `src/a.py` and `src`."""
     wide, narrow = _compile(outer), _compile(inner)
-    if wide.resource != narrow.resource or not narrow.names:
+    if wide.resource != narrow.resource or not narrow.names or not begin_alike(outer, inner):
         return False
     levels = (*(_DEEP,) * wide.floating, *wide.names, *(_ANY,) * wide.folder, _DEEP)
     names = (*(_DEEP,) * (narrow.floating and not _is_literal(narrow.names[0])), *narrow.names)

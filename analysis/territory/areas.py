@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from ..patterns import covers, matches, overlap
 
+_MOST_HOLES = 100
+
 
 class Area(NamedTuple):
     pattern: str
@@ -63,7 +65,7 @@ class Area(NamedTuple):
 
 def areas_of(patterns: Sequence[str]) -> list[Area]:
     """A list of patterns as areas. A `!pattern` is cut from those before it."""
-    holes = [(n, pattern[1:]) for n, pattern in enumerate(patterns) if pattern[:1] == "!"]
+    holes = [(n, pattern[1:]) for n, pattern in enumerate(patterns) if pattern[:1] == "!"][:_MOST_HOLES]
     areas = (
         Area(pattern, (), tuple(hole for later, hole in holes if later > n and overlap(hole, pattern)))
         for n, pattern in enumerate(patterns)

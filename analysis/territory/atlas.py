@@ -11,6 +11,7 @@ from ..context import Context, same_repo
 from ..patterns import covers, is_resource, stem
 from . import codeowners
 from .holders import Ground, Lease, leases_between, senior
+from .neighbours import Neighbours
 
 _MOST_SHADOWING = 500
 """In a longer CODEOWNERS file, a line is listed even if a later, wider line overrides it."""
@@ -73,26 +74,18 @@ def _repos(cx: Context, repo: str | None) -> list[str | None]:
 def _declared(leases: list[Lease], path: str | None = None) -> Iterator[Holding]:
     """One row for each claim that holds anything. A later claim on the same ground shows as contesting it."""
     rows: dict[tuple, Holding] = {}
+    near = Neighbours(leases)
     for lease in sorted(leases, key=lambda one: (*one.first[:2], one.start, one.id)):
-        own = stem(lease.pattern)
-        rivals = [
-            other
-            for other in leases
-            if other.holder not in (None, lease.holder)
-            and (own.startswith(start := stem(other.pattern)) or start.startswith(own))
-            and same_repo(other.repo, lease.repo)
-            and other.area.overlaps(lease.area)
-        ]
-        above = [other for other in rivals if senior([lease, other]) is other]
+        above, below = [], []
+        for other in near.rivals(lease):
+            (above if senior([lease, other]) is other else below).append(other)
         if any(path or other.area.covers(lease.area) for other in above):
             continue
         without = list(dict.fromkeys([*lease.area.without, *(other.pattern for other in above)]))
         key = (lease.holder, lease.repo, lease.since.seq, lease.expires, lease.area.within, *without)
         row = rows.setdefault(key, _lease_holding(lease, without))
         row.paths += [lease.pattern] * (lease.pattern not in row.paths)
-        row.contested_by = sorted(
-            {*row.contested_by, *(one.holder or "" for one in rivals if one not in above)}
-        )
+        row.contested_by = sorted({*row.contested_by, *(one.holder or "" for one in below)})
     return iter(rows.values())
 
 

@@ -16,6 +16,7 @@ from ..stage import Stage, Step
 from ..wording import listed
 from .acts import Act
 from .holders import leases_between
+from .neighbours import Neighbours
 from .writes import Write
 
 _MOST_WRITES = 2000
@@ -111,15 +112,11 @@ class BackdatedActs(Stage):
 
     def _outranked(self, act: Act, party: str) -> tuple[str, int, str] | None:
         leases = leases_between(self.cx, act.at, act.at, act.repo)
-        own = [lease for lease in leases if lease.first.seq == act.seq]
-        for rival in sorted(leases, key=lambda lease: lease.id):
+        near, own = Neighbours(leases), [lease for lease in leases if lease.first.seq == act.seq]
+        met = [other for lease in own for other in near.overlapping(lease.area, None, act.seq)]
+        for rival in sorted(met, key=lambda lease: lease.id):
             passed = stated(act.stamp) < stated(rival.first) and rival.first[:2] < act.stamp[:2]
-            if (
-                rival.holder
-                and rival.holder != party
-                and passed
-                and any(rival.area.overlaps(one.area) for one in own)
-            ):
+            if rival.holder and rival.holder != party and passed:
                 return rival.holder, rival.first.seq, f"it would have come before {rival.holder}'s claim"
         return None
 

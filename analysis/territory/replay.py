@@ -1,14 +1,15 @@
 """The rules of holding: what each act does to the leases in force, and which claims it sets at odds."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from heapq import heappop, heappush
 from typing import NamedTuple
 
 from ..context import Context, same_repo
-from ..patterns import stem
 from .acts import Act
 from .areas import Area
 from .holders import Lease, senior
+from .neighbours import Neighbours
 
 
 class Contest(NamedTuple):
@@ -28,7 +29,7 @@ class Replay:
         self.leases: dict[str, Lease] = {}
         self.contests: list[Contest] = []
         self._held: dict[str | None, dict[str, Lease]] = {}
-        self._by_stem: dict[str, dict[str, Lease]] = {}
+        self._near = Neighbours()
         self._expiries: list[tuple[int, str]] = []
         self._made = 0
         for lease in standing:
@@ -43,7 +44,7 @@ class Replay:
             for area in act.areas:
                 self._claim(act, party, area)
         elif act.action == "unlock":
-            for lease in self._reached(act, list(self._held)):
+            for lease in self._reached(act, self._of(*self._held)):
                 if lease.lock == act.lock:
                     self._end(act, lease)
         elif act.action == "end":
@@ -55,7 +56,7 @@ class Replay:
         expires = self._expiry(act)
         if expires <= act.at:
             return
-        own = [lease for lease in self._alongside(area, act.repo) if lease.holder == party]
+        own = [lease for lease in self._near.alongside(area, act.repo, _payer(act)) if lease.holder == party]
         # A stated time must not lend its rank to an observed claim, nor cut one short.
         alike = [one for one in own if one.lock == act.lock and one.first.observed == act.stamp.observed]
         renewed = [one for one in alike if area.covers(one.area)]
@@ -71,16 +72,20 @@ class Replay:
         fresh = Lease(
             "", 0, 0, expires, party, act.session, act.repo, area, stamp, stamp, stamp, lock=act.lock
         )
-        self._contest(self._begin(act, fresh), own)
+        self._contest(act, self._begin(act, fresh), own)
 
-    def _contest(self, lease: Lease, own: list[Lease]) -> None:
+    def _contest(self, act: Act, lease: Lease, own: list[Lease]) -> None:
         if lease.holder is None:
             return
-        rivals = [one for one in self._near(lease.area, lease.repo) if one.holder not in (None, lease.holder)]
+        near = self._near.overlapping(lease.area, lease.repo, _payer(act))
+        rivals = [one for one in near if one.holder not in (None, lease.holder)]
+        others = {one.id: one for one in (*rivals, *own)}
+        wider = [one for one in others.values() if one.area.covers(lease.area)] if rivals else []
         for rival in rivals:
             # Ground that a third claim holds against this rival is that claim's to defend.
-            others = [one for one in (*rivals, *own) if one.holder != rival.holder]
-            whole = [one for one in others if one.area.covers(rival.area) or one.area.covers(lease.area)]
+            beside = (one for one in self._near.alongside(rival.area, None, _payer(act)) if one.id in others)
+            whole = [one for one in wider if one.holder != rival.holder]
+            whole += [one for one in beside if one.holder != rival.holder and one.area.covers(rival.area)]
             if senior([rival, *whole]) is not rival or any(one.holder == lease.holder for one in whole):
                 continue
             subject = "{} {}".format(*sorted((lease.first.seq, rival.first.seq)))
@@ -98,11 +103,12 @@ class Replay:
                 and asked
                 and act.action == "handoff"
                 and act.reach != "seen"
-                and not self._near(asked, act.repo)
+                and not self._near.overlapping(asked, act.repo, _payer(act))
             ):
                 self._claim(act._replace(session=self._session(act.recipient)), taker, asked)
                 continue
-            for lease in self._reached(act, givers):
+            near = self._near.alongside(asked, act.repo, _payer(act)) if asked else self._of(*givers)
+            for lease in self._reached(act, (one for one in near if one.holder in givers)):
                 inside, outside = lease.area.split(asked) if asked else ([lease.area], [])
                 if not inside or lease.holder == taker:
                     continue
@@ -119,7 +125,7 @@ class Replay:
 
     def _end_session(self, act: Act, party: str | None) -> None:
         """A lease ends with the session that took it, or if taken by name, with the party's last."""
-        for lease in self._reached(act, [party]):
+        for lease in self._reached(act, self._of(party)):
             if lease.lock is not None:
                 continue
             own = lease.session == act.session or act.session is None
@@ -140,31 +146,19 @@ class Replay:
     def _expiry(self, act: Act) -> int:
         return act.at + self._cx.config.territory.lease if act.expires is None else act.expires
 
-    def _of(self, party: str | None) -> list[Lease]:
-        return sorted(self._held.get(party, {}).values(), key=lambda lease: lease.id)
+    def _of(self, *parties: str | None) -> list[Lease]:
+        return [lease for party in parties for lease in self._held.get(party, {}).values()]
 
-    def _reached(self, act: Act, parties: list[str | None]) -> list[Lease]:
+    def _reached(self, act: Act, held: Iterable[Lease]) -> list[Lease]:
         def in_reach(lease: Lease) -> bool:
             if act.reach == "seen":
                 return lease.since.observed and lease.since.at <= act.stamp.at
             return act.reach == "all" or not lease.since.observed
 
         repo = None if act.action == "end" else act.repo
-        held = (lease for party in parties for lease in self._of(party))
         return sorted(
             (one for one in held if same_repo(one.repo, repo) and in_reach(one)), key=lambda one: one.id
         )
-
-    def _near(self, area: Area, repo: str | None) -> list[Lease]:
-        """The leases in force that overlap an area."""
-        return [lease for lease in self._alongside(area, repo) if lease.area.overlaps(area)]
-
-    def _alongside(self, area: Area, repo: str | None) -> list[Lease]:
-        """Those that may, by how their patterns begin. A claim can have a thousand, too many to match in pairs."""
-        own = stem(area.pattern)
-        stems = [start for start in self._by_stem if own.startswith(start) or start.startswith(own)]
-        found = (lease for start in stems for lease in self._by_stem[start].values())
-        return sorted((lease for lease in found if same_repo(lease.repo, repo)), key=lambda lease: lease.id)
 
     def _begin(self, act: Act, lease: Lease) -> Lease:
         self._made += 1
@@ -176,7 +170,7 @@ class Replay:
     def _add(self, lease: Lease) -> None:
         self.leases[lease.id] = lease
         self._held.setdefault(lease.holder, {})[lease.id] = lease
-        self._by_stem.setdefault(stem(lease.pattern), {})[lease.id] = lease
+        self._near.add(lease)
         heappush(self._expiries, (lease.expires, lease.id))
 
     def _end(self, act: Act, lease: Lease) -> None:
@@ -184,6 +178,10 @@ class Replay:
         self._drop(lease)
 
     def _drop(self, lease: Lease) -> None:
-        for index, key in ((self._held, lease.holder), (self._by_stem, stem(lease.pattern))):
-            if (group := index.get(key)) and group.pop(lease.id, None) and not group:  # type: ignore[arg-type]
-                del index[key]  # type: ignore[arg-type]
+        self._held[lease.holder].pop(lease.id, None)
+        self._near.discard(lease)
+
+
+def _payer(act: Act) -> tuple[int, int]:
+    """Each act has an effort of its own, so that its outcome is the same wherever a replay starts."""
+    return act.seq, act.at

@@ -10,6 +10,7 @@ from ...analysis.territory.acts import MOST_PATTERNS
 from ...analysis.territory.atlas import holding_of, holdings, territory_map
 from ...analysis.territory.contention import contested_files
 from ...analysis.territory.holders import Lease, leases_between, senior
+from ...analysis.territory.neighbours import Neighbours
 from ...analysis.territory.presence import sharing
 from ...analysis.wording import listed
 from ...collectors.places import find_checkout
@@ -140,14 +141,8 @@ def claim(request: Request, params: ClaimParams) -> Outcome:
         raise BadInput("Say whose claim it is, with --agent NAME.")
     seq, _, after = _act(request, params, {"action": "claim"})
     own = [lease for lease in after if lease.act.seq == seq]
-    rivals = [
-        other
-        for other in after
-        for lease in own
-        if other.holder not in (None, lease.holder)
-        and other.area.overlaps(lease.area)
-        and senior([lease, other]) is other
-    ]
+    near = Neighbours(after)
+    rivals = [other for lease in own for other in near.rivals(lease) if senior([lease, other]) is other]
     holder, held_by = own[0].holder if own else params.agent, sorted({rival.holder or "" for rival in rivals})
     summary = f"{holder} holds {listed(params.paths)}."
     if rivals:
