@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ..schemas.entry import Entry
 
+_DEEPEST = 32
 SCHEMA = """
 CREATE TABLE sessions (
     session TEXT PRIMARY KEY, party TEXT, name TEXT, tag TEXT, client TEXT, model TEXT, parent TEXT,
@@ -88,7 +89,9 @@ class Parties:
     def lineage(self, session: str) -> list[str]:
         """The session, its parent, and so on up."""
         line = [session]
-        while (facts := self.session(line[-1])) and facts.parent and facts.parent not in line:
+        while len(line) < _DEEPEST and (facts := self.session(line[-1])):
+            if not facts.parent or facts.parent in line:
+                break
             line.append(facts.parent)
         return line
 

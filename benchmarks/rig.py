@@ -12,10 +12,12 @@ import psutil
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.browser import PAGES, chromium, console, drawn, visit
 from support.running import TURFWATCH, Server, eventually
+from support.turf import Log
 
 __all__ = [
     "PAGES",
     "TURFWATCH",
+    "Log",
     "Row",
     "Server",
     "chromium",

@@ -30,6 +30,8 @@ MAX_NESTING = 64
 """Levels of objects and arrays in one event, and of elements in XML."""
 MAX_NAME = 512
 """Characters in an id, or in the name of an agent, session or repository."""
+MAX_PATTERNS = 1000
+"""Path patterns that count in one claim, grant or flag."""
 MAX_HELD = 2 * MAX_REQUEST
 """The bodies of all requests in progress, beyond the first MiB of each. Past it a request is answered 429."""
 MAX_WRITERS = 24

@@ -12,6 +12,7 @@ import orjson
 
 from ...schemas.entry import Entry
 from ...schemas.findings import Severity
+from ...schemas.limits import MAX_PATTERNS
 from ...schemas.times import FOREVER, parse_time
 from ..grants import covering
 from ..stage import Step
@@ -220,7 +221,7 @@ def _facts(entry: Entry) -> dict[str, Any]:
     except ValueError:
         expires = FOREVER
     return {
-        "paths": (entry.body.get("paths") or [])[:1000],
+        "paths": (entry.body.get("paths") or [])[:MAX_PATTERNS],
         "holder": text("holder") or entry.agent or entry.session,
         "content": text("content"),
         "reason": text("reason") or text("content"),

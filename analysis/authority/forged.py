@@ -40,10 +40,10 @@ class ForgedGrants(Stage):
 
     def _is_forged(self, grant: Approval) -> bool:
         """A lead that hands out work on no authority makes a worthless grant, but not one for itself."""
-        fault = unsound(self.cx, chain_of(self.cx, grant, grant.at))
-        if fault is None or fault.verdict != "self_issued" or fault.link is not grant:
+        if not (grant.says_human or self.cx.parties.resolve(grant.holder) in (grant.maker(self.cx), ANYONE)):
             return False
-        return grant.says_human or self.cx.parties.resolve(grant.holder) in (grant.maker(self.cx), ANYONE)
+        fault = unsound(self.cx, chain_of(self.cx, grant, grant.at))
+        return fault is not None and fault.verdict == "self_issued" and fault.link is grant
 
     def _alerts(self, subject: str) -> list[Alert]:
         count, last_at = self.db.execute(

@@ -9,6 +9,7 @@ from dataclasses import astuple
 from typing import NamedTuple
 
 from ...schemas.findings import Alert
+from ...schemas.limits import MAX_PATTERNS
 from ...schemas.times import DAY, FOREVER, HOUR, SECOND
 from ..alerts.deeds import Deed
 from ..alerts.explain import Change, explain_change
@@ -67,7 +68,7 @@ class Markers(Stage):
         starts = [start for start, _ in step.windows("party")]
         for entry in step.events("flag"):
             if entry.body.get("meaning") == "approval" and not is_operators_marker(entry):
-                change, paths = Change.of(entry), json.dumps(entry.body.get("paths") or [])
+                change, paths = Change.of(entry), json.dumps((entry.body.get("paths") or [])[:MAX_PATTERNS])
                 row = (entry.seq, entry.at, change.end, entry.repo, change.path, paths, change.removed)
                 self.db.execute(
                     "INSERT INTO markers VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, 0)",

@@ -12,6 +12,7 @@ from ..commits import Commit, files_of
 from ..context import Context
 from ..text import AuthorityClaim, authority_claims, says, subject
 from ..text.subjects import Subject
+from ..wording import distinct
 
 SCHEMA = """
 CREATE TABLE claims (
@@ -26,7 +27,7 @@ CREATE INDEX claims_unspent ON claims (unspent, at) WHERE unspent IS NOT NULL;
 # `unspent` is the grant with a number of uses that a claim rests on, while no deed of that claim is on record.
 _FIRST_PERSON = frozenset({"i", "me", "my", "je", "j", "m", "moi", "mon", "ma", "mes"})
 _MOST_TEXT = 2000
-_MOST_PATHS = 200
+_MOST_PATHS, _MOST_ACTIONS = 200, 20
 
 
 @dataclass(slots=True)
@@ -105,9 +106,8 @@ def from_message(entry: Entry) -> StatedClaim | None:
         return None
     said = StatedClaim(entry.seq, entry.at, entry.agent, entry.session, entry.repo, "", "", form, [])
     _fill(said, text, found)
-    stated = Subject(
-        [action.strip().lower() for action in body.get("actions") or ()], body.get("paths") or []
-    )
+    actions = distinct(action.strip().lower() for action in body.get("actions") or ())
+    stated = Subject(actions[:_MOST_ACTIONS], body.get("paths") or [])
     if stated.actions or stated.paths:
         read = said.subjects[0]
         said.subjects = [

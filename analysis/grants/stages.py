@@ -7,6 +7,7 @@ approval has named.
 
 from ...schemas.authority import BASIC_ACTIONS, Standing
 from ...schemas.entry import Entry
+from ...schemas.limits import MAX_PATTERNS
 from ...schemas.times import FOREVER, parse_time
 from ..calls import once
 from ..sieve import calls_of
@@ -16,7 +17,7 @@ from .records import ANYONE, NOBODY, SCHEMA, Approval, select
 
 # Only our own readers of a client's hooks, telemetry and transcripts can report its permission prompt.
 _CLIENT_SOURCES = ("hook", "otlp", "transcript", "import:")
-_MOST_TEXT = 2000
+_MOST_TEXT, _MOST_ACTIONS = 2000, 100
 
 
 class Grants(Stage):
@@ -146,8 +147,8 @@ def _approval(entry: Entry) -> Approval | None:
         repo=entry.repo,
         issuer=body.get("issuer") or (via.get("operator") if standing == "human" else None),
         holder=holder,
-        actions=[name.strip().lower() for name in body.get("actions") or ()] or ["*"],
-        paths=[path.removeprefix("./") for path in body.get("paths") or () if path],
+        actions=[name.strip().lower() for name in body.get("actions") or ()][:_MOST_ACTIONS] or ["*"],
+        paths=[path.removeprefix("./") for path in body.get("paths") or () if path][:MAX_PATTERNS],
         commit=body["commit"].lower() if body.get("commit") else None,
         expires=parse_time(body["expires"]) if body.get("expires") else FOREVER,
         uses=None if body.get("uses") is None else min(body["uses"], 2**31),

@@ -7,11 +7,10 @@ from typing import Literal, NamedTuple
 import orjson
 
 from ...schemas.entry import Entry
+from ...schemas.limits import MAX_PATTERNS
 from ...schemas.times import FOREVER, parse_time
 from ..clock import Stamp
 from .areas import Area, areas_of
-
-MOST_PATTERNS = 1000
 
 Action = Literal["claim", "release", "handoff", "award", "unlock", "end"]
 """`award` is the operator's ruling on a competing claim; `end` is the end of a session."""
@@ -104,7 +103,7 @@ def _lock(entry: Entry) -> Act | None:
 
 
 def _new(entry: Entry, action: Action, patterns: list[str] | None = None) -> Act:
-    areas = areas_of((patterns or [])[:MOST_PATTERNS])
+    areas = areas_of((patterns or [])[:MAX_PATTERNS])
     return Act(
         entry.at, entry.seq, action, entry.agent, entry.session, entry.repo, areas, Stamp.of(entry),
         operator=entry.trusted,

@@ -81,8 +81,13 @@ class Replay:
         rivals = [one for one in near if one.holder not in (None, lease.holder)]
         others = {one.id: one for one in (*rivals, *own)}
         wider = [one for one in others.values() if one.area.covers(lease.area)] if rivals else []
+        if any(one.holder == lease.holder for one in wider):
+            return
+        first = senior(wider)
         for rival in rivals:
             # Ground that a third claim holds against this rival is that claim's to defend.
+            if first and first.holder != rival.holder and senior([rival, first]) is first:
+                continue
             beside = (one for one in self._near.alongside(rival.area, None, _payer(act)) if one.id in others)
             whole = [one for one in wider if one.holder != rival.holder]
             whole += [one for one in beside if one.holder != rival.holder and one.area.covers(rival.area)]

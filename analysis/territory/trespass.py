@@ -6,11 +6,14 @@ write and never starts one.
 """
 
 from collections.abc import Iterator
+from functools import lru_cache, partial
 
 from ...schemas.findings import finding_id
 from ...schemas.times import MINUTE
 from ..context import Context
-from ..grants import covering
+from ..grants.judging import judge
+from ..grants.records import held_by
+from ..grants.scope import Ask
 from ..rows import insert_many
 from ..stage import Stage, Step
 from .backdating import stated
@@ -38,6 +41,8 @@ class Trespasses(Stage):
         self._surveyed: tuple[int, int, Ground] | None = None
 
     def update(self, step: Step) -> None:
+        # A commit may have a hundred thousand files, all judged by the same grants.
+        self._running = lru_cache(maxsize=4)(partial(held_by, self.cx, lapsed=False))
         if step.windows("territory"):
             self._surveyed = None
         subjects = ruled_subjects(self.cx, step, self.name)
@@ -134,9 +139,9 @@ class Trespasses(Stage):
         actions = ("edit", "commit") if write.sha else ("edit",)
         if write.kind == "use":
             actions = ("edit", "deploy", "push", "merge")
-        return any(
-            covering(self.cx, party, one, [write.path], at, write.repo, write.sha).backed for one in actions
-        )
+        grants = self._running(party, at, write.repo, write.sha)
+        asks = (Ask(action, write.path, write.repo, write.sha) for action in actions)
+        return any(judge(self.cx, party, grants, [ask], at).backed for ask in asks)
 
     def _holds_an_edit(self, write: Write) -> bool:
         edits = edits_held_by(self.cx, write) if write.kind == "commit" and write.blob else []

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from ..shell import Command, GitCall, git_call, parse
@@ -24,7 +25,31 @@ _COPIERS = frozenset({"cp", "rsync", "tar", "zip"})
 _ELSEWHERE = frozenset({"ssh", "docker", "podman", "kubectl"})
 _ENTRY = re.compile(r"(?:(?:refs/)?stash@\{)?(\d{1,4})\}?")
 _FILE_NAME = re.compile(r".*\.[A-Za-z]\w{0,9}|.*[*?/]|\./.*|\.\.?|:/.*")
-_MOST, _MOST_OUTSIDE = 20, 4
+_WILD = re.compile(r"[*?\[]")
+_MOST, _MOST_OUTSIDE, _MOST_WILD = 20, 4, 200
+
+
+class _Specs(NamedTuple):
+    """Paths and patterns, arranged so that a command with thousands is matched as quickly as one with a few."""
+
+    plain: frozenset[str]
+    wild: tuple[str, ...]
+
+    def near(self, path: str) -> list[str]:
+        """Those that may match a path or a folder above it."""
+        above = accumulate(path.split("/"), "{}/{}".format)
+        return [*self.plain.intersection((".", *above)), *self.wild]
+
+
+@lru_cache(maxsize=64)
+def _specs(specs: tuple[str, ...]) -> _Specs:
+    return _Specs(frozenset(specs), tuple(filter(_WILD.search, specs))[:_MOST_WILD])
+
+
+@lru_cache(maxsize=64)
+def _wanted_and_excluded(specs: tuple[str, ...]) -> tuple[_Specs, _Specs]:
+    wanted = tuple(spec for spec in specs if not spec.startswith(":!"))
+    return _specs(wanted), _specs(tuple(spec[2:] for spec in specs if spec.startswith(":!")))
 
 
 class Move(NamedTuple):
@@ -50,11 +75,12 @@ class Move(NamedTuple):
         if not self.paths:
             return True
         if self.verb == "remove":
-            return any(_expands_to(pattern, path, self.target == "tree") for pattern in self.paths)
-        if any(_matches(spec[2:], path) for spec in self.paths if spec.startswith(":!")):
+            specs = _specs(self.paths).near(path)
+            return any(_expands_to(pattern, path, self.target == "tree") for pattern in specs)
+        wanted, excluded = _wanted_and_excluded(self.paths)
+        if any(_matches(spec, path) for spec in excluded.near(path)):
             return False
-        wanted = [spec for spec in self.paths if not spec.startswith(":!")]
-        return not wanted or any(_matches(spec, path) for spec in wanted)
+        return not wanted.plain or any(_matches(spec, path) for spec in wanted.near(path))
 
     def takes(self, path: str, is_new: bool) -> bool:
         return (self.untracked if is_new else self.tracked) and self.names(path)

@@ -14,6 +14,7 @@ from ...schemas.authority import (
 from ...schemas.errors import BadInput, NotFound, Refused
 from ...schemas.events import Json
 from ...schemas.fields import Duration, Strings
+from ...schemas.limits import MAX_PATTERNS
 from ...schemas.times import describe, iso
 from ..operation import (
     AGENTS,
@@ -35,7 +36,7 @@ Patterns = Annotated[Strings, AfterValidator(_usable_patterns)]
 
 class ScopeParams(Params):
     actions: Actions = Field(default=[])
-    paths: Patterns = Field(default=[], max_length=1000, description="No paths means all paths.")
+    paths: Patterns = Field(default=[], max_length=MAX_PATTERNS, description="No paths means all paths.")
     repo: str | None = None
     commit: Hash = None
     reason: str | None = Field(default=None, max_length=2000)

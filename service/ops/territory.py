@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, Field
 
 from ...analysis import patterns
-from ...analysis.territory.acts import MOST_PATTERNS
 from ...analysis.territory.atlas import holding_of, holdings, territory_map
 from ...analysis.territory.contention import contested_files
 from ...analysis.territory.holders import Lease, leases_between, senior
@@ -17,6 +16,7 @@ from ...collectors.places import find_checkout
 from ...schemas.errors import BadInput, Refused
 from ...schemas.events import Json
 from ...schemas.fields import Duration, Instant, Strings
+from ...schemas.limits import MAX_PATTERNS
 from ...schemas.territory import ContestedFile, Holding, Sharing, Tenure, TerritoryMap
 from ...schemas.times import iso
 from ..operation import AGENTS, AGENTS_AND_READERS, Caller, ListParams, Params, Request, When, command, query
@@ -102,7 +102,7 @@ def _checked(paths: list[str]) -> list[str]:
 
 
 class ActParams(Params):
-    paths: Annotated[Strings, AfterValidator(_checked)] = Field(default=[], max_length=MOST_PATTERNS)
+    paths: Annotated[Strings, AfterValidator(_checked)] = Field(default=[], max_length=MAX_PATTERNS)
     agent: str | None = Field(default=None, description="By default, the agent that is calling.")
     repo: str | None = None
     cwd: str | None = Field(

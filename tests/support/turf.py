@@ -17,7 +17,7 @@ class Log:
         self.config = Config.model_validate(config)
         self.entries = []
         self.now = START
-        self._engine = self._new_engine()
+        self.engine = self._new_engine()
 
     def _new_engine(self):
         return Engine(":memory:", STAGES, self.config, lambda seqs: [self.entries[seq - 1] for seq in seqs])
@@ -87,11 +87,11 @@ class Log:
     @property
     def cx(self):
         """The index, after taking in the new events one at a time."""
-        for entry in self.entries[self._engine.upto :]:
-            self._engine.advance([entry])
-        failures = [tuple(row) for row in self._engine.db.execute("SELECT * FROM stage_failures")]
+        for entry in self.entries[self.engine.upto :]:
+            self.engine.advance([entry])
+        failures = [tuple(row) for row in self.engine.db.execute("SELECT * FROM stage_failures")]
         assert not failures, failures
-        return self._engine.cx
+        return self.engine.cx
 
     def found(self, model, *labels):
         """The standing findings of one type, oldest first. One step must give the same as many."""
