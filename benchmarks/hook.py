@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import venv
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,8 +38,9 @@ def measure(runs: int = 40) -> list[Figure]:
         repo, folder = _repository(Path(scratch)), os.path.join(scratch, "spool")
         # Exactly what a client runs: the installed command, through a shell.
         installed = ["sh", "-c", client_command(folder, "claude", connected_only=True)]
-        # Outside any virtual environment, whose `.pth` files can double the time of a start.
-        cases = {BARE: ([str(Path(sys.executable).resolve()), "-c", "pass"], b"")}
+        # With no package installed, since the `.pth` files of some triple the time of a start.
+        venv.create(empty := Path(scratch, "empty"), symlinks=True)
+        cases = {BARE: ([str(empty / "bin/python"), "-c", "pass"], b"")}
         cases |= {
             case: (installed, json.dumps(payload).encode()) for case, payload in _payloads(repo).items()
         }

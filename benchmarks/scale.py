@@ -14,13 +14,13 @@ import duckdb
 import orjson
 import pyarrow as pa
 import questions
-from rig import TURFWATCH, Row, Server, cpu, peak_megabytes, settled, timed
+from rig import TURFWATCH, Row, Server, chromium, console, cpu, peak_megabytes, settled, timed
 from workload import GAP, Event, Fleet
 
 from turfwatch.schemas import times
 
 SAMPLE, ROUNDS = 100_000, 3
-_CHUNK = 500_000
+_CHUNK, _LATE = 500_000, 20_000
 
 
 @dataclass(frozen=True)
@@ -103,8 +103,8 @@ def _serve(home: Path) -> Server:
 
 
 def measure(folder: Path, events: int) -> Iterator[Row]:
-    home, at = folder / "home", f"at {events / 1e6:g}M"
-    raw, fleet = _raw_rate(folder), Fleet(times.now() - events * GAP)
+    home, at, start = folder / "home", f"at {events / 1e6:g}M", times.now() - events * GAP
+    raw, fleet = _raw_rate(folder), Fleet(start)
     stream, server = iter(fleet), _serve(home)
     try:
         costs, small = list(_fill(server, stream, events - ROUNDS * SAMPLE)), []
@@ -119,10 +119,14 @@ def measure(folder: Path, events: int) -> Iterator[Row]:
             yield Row(
                 f"Bulk import, until {until}", "15% of a raw Arrow insert", measured, rate / raw >= 0.15
             )
-        early, late = (mean(cost.cpu for cost in samples) for samples in (small, costs[-ROUNDS:]))
+        small_cost, large_cost = (mean(cost.cpu for cost in samples) for samples in (small, costs[-ROUNDS:]))
         importing = peak_megabytes(server)
-        measured = f"{late / early:.2f} times: {late * 1e6:.0f} against {early * 1e6:.0f} µs"
-        yield Row(f"Cost of an event {at} against 100k", "1.3 times", measured, late <= 1.3 * early)
+        measured = (
+            f"{large_cost / small_cost:.2f} times: {large_cost * 1e6:.0f} against {small_cost * 1e6:.0f} µs"
+        )
+        yield Row(
+            f"Cost of an event {at} against 100k", "1.3 times", measured, large_cost <= 1.3 * small_cost
+        )
         server.stop()
         ledger, index = ((home / name).stat().st_size / events for name in ("ledger.duckdb", "index.sqlite"))
         measured = f"{ledger + index:.0f}: ledger {ledger:.0f}, index {index:.0f}"
@@ -135,8 +139,12 @@ def measure(folder: Path, events: int) -> Iterator[Row]:
         checking = events / timed(lambda: server.http.post("/api/v1/verify", timeout=None).raise_for_status())
         measured = f"{checking / stored:.1f} times the quicker rate above: {checking:,.0f} events/s"
         yield Row("`verify`", "3 times the import rate", measured, checking >= 3 * stored)
+        with chromium() as browser, console(browser, server):
+            _import(server, stream, SAMPLE)
         in_use = peak_megabytes(server)
-        measured = f"{importing:,.0f} MB importing, {in_use:,.0f} MB with the console, load and `verify`"
+        measured = f"{importing:,.0f} MB importing; {in_use:,.0f} MB with the console, `verify` and an import"
         yield Row(f"Peak memory {at}", "800 MB", measured, max(importing, in_use) <= 800)
+        late = _import(server, iter(Fleet(start + events * GAP // 3, seed=2)), _LATE)
+        print(f"History a third into the log: {late}; {peak_megabytes(server):,.0f} MB", file=sys.stderr)
     finally:
         server.stop()
