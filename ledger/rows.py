@@ -12,15 +12,9 @@ def insert_events(db: Connection, rows: list[tuple]) -> None:
     if len(rows) < _ARROW_FROM:
         db.execute("INSERT INTO events VALUES " + ", ".join(map(_as_sql, rows)))
         return
-    import pyarrow as pa
+    from .arrow import events_table
 
-    time, text, blob, number = pa.timestamp("us"), pa.large_string(), pa.binary(), pa.uint64()
-    types = [pa.int64(), time, text, text, time, time, time, pa.bool_(), text, text, text, text]
-    types += [blob, blob, blob, number, number]
-    pool = pa.system_memory_pool()  # Arrow's own would keep what it frees
-    columns = zip(zip(*rows, strict=True), types, strict=True)
-    arrays = [pa.array(column, type, memory_pool=pool) for column, type in columns]
-    db.register("incoming", pa.table(arrays, names=[f"c{n}" for n in range(len(arrays))]))
+    db.register("incoming", events_table(rows))
     db.execute("INSERT INTO events FROM incoming")
     db.unregister("incoming")
 

@@ -59,7 +59,7 @@ class Seen:
         both = "SELECT key FROM log WHERE key NOT NULL UNION ALL SELECT twin FROM log WHERE twin NOT NULL"
         with self._database.cursor() as db:
             for part in db.sql(both).to_arrow_reader(_LOADED_AT_ONCE):
-                _extend(known, part.column(0).to_numpy())
+                _extend(known, np.from_dlpack(part.column(0)))  # `to_numpy` would import pandas
         known.sort()
         return known
 

@@ -14,6 +14,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy  # noqa: F401  Plotly uses it if it is in `sys.modules`, and fails while another thread is importing it
 import uvicorn
 from filelock import FileLock, Timeout
 

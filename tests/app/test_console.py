@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 
+import psutil
 import pytest
 
 from support.browser import PAGES, chromium, console, drawn, visit
@@ -251,6 +252,24 @@ def test_a_commit_a_bus_line_an_approval_and_a_flag_appear_in_the_open_console(b
         for text, deed in deeds.items():
             deed()
             expect(page.locator("summary", has_text=text).first).to_be_visible()
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="needs the process's memory maps")
+def test_the_server_begins_no_import_that_a_chart_could_find_half_done(browser, watched):
+    """Plotly uses numpy and pandas if they are in `sys.modules`, without waiting for the thread that imports them."""
+    _, server = watched
+
+    def loaded():
+        files = [one.path for one in psutil.Process(server.process.pid).memory_maps()]
+        return {name for name in ("numpy", "pandas") if any(f"/{name}/" in file for file in files)}
+
+    assert loaded() == {"numpy"}
+    events = [{"kind": "message", "id": f"m{n}", "agent": "ann", "text": "A note."} for n in range(1000)]
+    assert server.http.post("/api/v1/events", json=events).json()["accepted"] == 1000
+    assert server.post("verify")["ok"]
+    with console(browser, server) as page:
+        walk(page)
+    assert loaded() == {"numpy"}
 
 
 def test_agents_text_stays_text_on_every_page(browser, watched):
