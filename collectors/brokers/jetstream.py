@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from .nats_link import Connection
 
 _WAIT = 0.5
+_ROUNDING = 2
+"""Microseconds by which the library's two readings of one message's time can differ."""
 
 
 class JetStreamBus(BrokerBus):
@@ -35,7 +37,7 @@ class JetStreamBus(BrokerBus):
         self._nats: Connection | None = None
         self._stream, self._subject = "", bus.subject
         self._created = ""
-        self._last = 0
+        self._last = self._last_at = 0
         self._next_delivery: int | None = None
         """What the consumer must number its next message, if it is ours to make again when it does not."""
 
@@ -61,10 +63,10 @@ class JetStreamBus(BrokerBus):
                 self._next_delivery += 1
                 if self._last and not self._subject and numbers.stream > self._last + 1:
                     yield self.gap(numbers.stream - self._last - 1, f"{self._created} {self._last}")
-            self._last = max(self._last, numbers.stream)
+            self._last, self._last_at = max((self._last, self._last_at), (numbers.stream, stored_at))
             # With its time, so that a stream that was made anew does not repeat the keys of the old one.
             yield from self._take(message, self.seen(f"{numbers.stream}@{stored_at}", stored_at), batch)
-        batch.position = {"created": self._created, "last": self._last}
+        batch.position = {"created": self._created, "last": self._last, "last_at": self._last_at}
         yield batch
         nats.run(self._acknowledge(nats, messages))
 
@@ -114,11 +116,12 @@ class JetStreamBus(BrokerBus):
             nats.make_hosts_stream(named := named or HOSTS_STREAM)
         info = self._find_stream(nats, named)
         self._stream, self._created = info.config.name, str(info.created)
-        same = (
-            self.position.get("created") == self._created
-            and self.position.get("last", 0) <= info.state.last_seq
-        )
-        self._last = self.position.get("last", 0) if same else 0
+        last, last_at = self.position.get("last", 0), self.position.get("last_at", 0)
+        same = self.position.get("created") == self._created and last <= info.state.last_seq
+        # A broker that lost its newest messages, as in a power cut, gives their numbers to others.
+        if same and last_at and (stored_at := nats.stored_at(self._stream, last)):
+            same = abs(stored_at - last_at) <= _ROUNDING
+        self._last, self._last_at = (last, last_at) if same else (0, 0)
         self._bind(nats, keeps_messages=info.config.retention in (None, nats.api.RetentionPolicy.LIMITS))
         return nats
 

@@ -127,6 +127,13 @@ class Connection:
         except self.errors.NotFoundError:
             return None
 
+    def stored_at(self, stream: str, seq: int) -> int | None:
+        """When the broker got a message. None if it no longer has it, or we may not ask."""
+        with suppress(Unavailable):
+            if time := self.run(self.js.get_msg(stream, seq)).time:
+                return from_datetime(time)
+        return None
+
     def make_hosts_stream(self, stream: str) -> None:
         """Whichever end connects first makes the stream, unless the operator has."""
         if self.stream_info(stream) is None:

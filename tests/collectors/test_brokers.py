@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import time
 from contextlib import closing, suppress
 
@@ -143,6 +144,26 @@ def test_a_stream_that_was_made_anew_is_read_from_its_start(broker, reader):
     broker.wipe()
     broker.publish(*said(2, 3, 4))
     assert reader.texts(5) == list("01234")
+
+
+@BOTH
+@pytest.mark.parametrize("more", [1, 2, 3])
+def test_a_broker_that_lost_its_newest_messages_and_got_others_is_read_whole(broker, reader, tmp_path, more):
+    broker.publish(*said(0, 1))
+    reader.texts(2)
+    reader.drop()
+    broker.stop()
+    shutil.copytree(broker.folder, tmp_path / "earlier")
+    broker.start()
+    broker.publish(*said(2, 3))
+    reader.texts(4)
+    reader.drop()
+    broker.stop()
+    shutil.rmtree(broker.folder)
+    shutil.copytree(tmp_path / "earlier", broker.folder)
+    broker.start()
+    broker.publish(*said(*range(4, 4 + more)))
+    assert reader.texts(4 + more) == list(map(str, range(4 + more)))
 
 
 @BOTH
