@@ -13,7 +13,7 @@ from ..context import Context
 from ..grants import Judgement
 from ..sieve import once_a_step
 from ..stage import Step
-from ..territory.writes import Write
+from ..territory.writes import BY_CALL, Write
 from ..wording import excerpt
 
 _EDIT_LAG = 2 * MINUTE
@@ -131,6 +131,6 @@ def get_deed(cx: Context, key: str) -> Deed | None:
 
 def _edits(writes: list[Write]) -> Iterator[Deed]:
     # A write that only a call shows is that call's deed, which knows a removal from a change.
-    reported = (write for write in writes if write.kind == "edit" and write.op != "call")
+    reported = (write for write in writes if write.kind == "edit" and write.op not in BY_CALL)
     for _, edits in groupby(reported, lambda write: write.seq):
         yield Deed.of_edits(sorted(edits))

@@ -30,9 +30,10 @@ _BY_PARTY = """(agent = :party OR agent IS NULL
     AND EXISTS (SELECT 1 FROM sessions s WHERE s.session = d.session AND party = :party))"""
 SAME_EDIT = 10 * SECOND
 """An editing call and an `edit` event of its path that are this close are one deed."""
-_EDITS = f"""SELECT at, seq, path, repo FROM writes d WHERE kind = 'edit' AND {{}} AND NOT (op IS 'call' AND EXISTS (
+_BY_CALL = "coalesce(op, '') GLOB 'call*'"
+_EDITS = f"""SELECT at, seq, path, repo FROM writes d WHERE kind = 'edit' AND {{}} AND NOT ({_BY_CALL} AND EXISTS (
     SELECT 1 FROM writes e WHERE at BETWEEN d.at - {SAME_EDIT} AND d.at + {SAME_EDIT} AND path = d.path
-    AND kind = 'edit' AND op IS NOT 'call' AND (session = d.session OR agent = d.agent)))"""
+    AND kind = 'edit' AND NOT {_BY_CALL} AND (session = d.session OR agent = d.agent)))"""
 _ANY = frozenset("*")
 _PLACE = re.compile(r"\b(prod|production|staging)\b")
 

@@ -200,7 +200,7 @@ def _plots(cx: Context, survey: Survey) -> Iterator[Plot]:
         (at - DAY, at),
     )
     for path, op in {row[0]: row[2] for row in recent.fetchall()[::-1] if same_repo(row[1], repo)}.items():
-        if op != "delete":
+        if op not in ("delete", "call delete"):
             files.setdefault(path, {})
     used = {lease.id for path in files for lease in survey.claims(path)}
     bare = {lease.pattern: lease for lease in survey.leases if lease.id not in used}

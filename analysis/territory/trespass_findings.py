@@ -12,12 +12,12 @@ from .backdating import backdating_alert
 from .holders import Lease, get_lease
 from .leases import took
 from .rulings import ruled
-from .writes import Write
+from .writes import BY_CALL, Write
 
 _STEPS_SHOWN = 25
 """A long dispute's timeline keeps this many writes from each end."""
 _MOST_LISTED = 500
-_VERBS = {"create": "created", "delete": "deleted"}
+_VERBS = {"create": "created", "delete": "deleted", "call delete": "deleted"}
 
 
 def trespass_findings(cx: Context, subject: str) -> Iterator[Dispute | Alert]:
@@ -46,8 +46,8 @@ def trespass_findings(cx: Context, subject: str) -> Iterator[Dispute | Alert]:
 
 def _dispute(cx: Context, subject: str, rows: list[sqlite3.Row], surest: sqlite3.Row) -> Dispute:
     lease, party = get_lease(cx, surest["lease"]), surest["party"]
-    edited = {row["path"] for row in rows if row["kind"] == "edit" and row["op"] != "call"}
-    rows = [row for row in rows if row["op"] != "call" or row["path"] not in edited]
+    edited = {row["path"] for row in rows if row["kind"] == "edit" and row["op"] not in BY_CALL}
+    rows = [row for row in rows if row["op"] not in BY_CALL or row["path"] not in edited]
     writes = [Write.of(row) for row in rows]
     paths = list(dict.fromkeys(write.path for write in writes))
     acts = _acts(writes)

@@ -32,6 +32,8 @@ _NOT_WORK = re.compile(
 )
 _USUAL_REST = (None, None, 0, None)
 """The last fields of a stamp that was observed on this host."""
+BY_CALL = ("call", "call delete")
+"""The `op` of a write that only a tool call shows."""
 _ONLY_LOOKS = re.compile(r"read|get|list|status|view|show|describe|search|grep", re.IGNORECASE)
 
 Kind = Literal["edit", "use", "commit", "carried", "history"]
@@ -49,7 +51,7 @@ class Write(NamedTuple):
     session: str | None
     repo: str | None
     op: str | None
-    """`create`, `modify`, `delete`, or `call` where only a tool call shows it."""
+    """`create`, `modify`, `delete`, or one of `BY_CALL`."""
     blob: int
     """A hash of the id of the content that it left, or 0."""
     sha: str | None
@@ -153,7 +155,7 @@ def _from_calls(step: Step) -> Iterator[Write]:
                 elif not _ONLY_LOOKS.match(tool or ""):
                     yield _from_event(entry, path, "use")
         if (command := get("command")) and _may_write(command):
-            yield from (_from_event(entry, path, "edit") for path in _by_shell(entry, command))
+            yield from (_from_event(entry, path, "edit", op) for path, op in _by_shell(entry, command))
 
 
 def _may_write(command: str) -> bool:
@@ -166,24 +168,25 @@ def _may_write(command: str) -> bool:
     return named and _WRITER.search(command) is not None
 
 
-def _by_shell(entry: Entry, command: str) -> list[str]:
-    """The files of its checkout that a finished command spells out as changed. One source a call is read."""
+def _by_shell(entry: Entry, command: str) -> list[tuple[str, str]]:
+    """The files of its checkout that a finished command spells out as changed, and how. One source a call is read."""
     get = entry.body.get
     if get("seen_by") not in (None, "hook") or get("exit_code") or get("phase") == "ask":
         return []
     cwd, root = (value if isinstance(value := get(key), str) else "" for key in ("cwd", "worktree"))
     root = root or cwd
-    changed = (
-        write.path for write in shell.writes(command) if write.how not in ("touch", "chmod", "disable")
-    )
-    paths = (posixpath.normpath(posixpath.join(cwd or root, path)) for path in changed if path[0] != "~")
-    inside = (path.removeprefix(f"{root}/") if root else path for path in paths)
-    return [path for path in inside if not _NOT_WORK.search(path)][:100]
+    changed = {}
+    for write in shell.writes(command):
+        if write.how not in ("touch", "chmod", "disable") and write.path[0] != "~":
+            path = posixpath.normpath(posixpath.join(cwd or root, write.path))
+            op = "call delete" if write.how in ("delete", "move") else "call"
+            changed[path.removeprefix(f"{root}/") if root else path] = op
+    return [(path, op) for path, op in changed.items() if not _NOT_WORK.search(path)][:100]
 
 
-def _from_event(entry: Entry, path: str, kind: Kind) -> Write:
+def _from_event(entry: Entry, path: str, kind: Kind, by_call: str = "call") -> Write:
     stamp, get = Stamp.of(entry), entry.body.get
-    op, blob = (get("op"), get("after")) if entry.kind == "edit" else ("call", None)
+    op, blob = (get("op"), get("after")) if entry.kind == "edit" else (by_call, None)
     return Write(
         entry.at, entry.seq, normal(path), kind, entry.agent, entry.session, entry.repo, op,
         name_hash(blob) if blob else 0, None, _until(stamp), _pack(stamp),

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from support.turf import Log
-from turfwatch.analysis.territory.atlas import holdings
+from turfwatch.analysis.territory.atlas import holdings, territory_map
 from turfwatch.analysis.territory.holders import handed_over, holder_at
 from turfwatch.schemas.findings import Alert, Dispute
 from turfwatch.schemas.times import HOUR
@@ -276,3 +276,16 @@ def test_a_shell_command_edits_the_files_that_it_spells_out(log, command, outcom
     log.claim("ada", "src/**")
     log.run("bo", command, outcome, cwd="/srv/shop/src", worktree="/srv/shop")
     assert [path for dispute in log.found(Dispute) for path in dispute.paths] == paths
+
+
+def test_a_file_that_a_shell_command_removed_is_called_deleted_and_leaves_the_map(log):
+    log.claim("ada", "src/**")
+    log.run("ada", "echo x > src/a.py; echo x > src/b.py; echo x > src/c.py; echo x > src/d.py; rm src/d.py")
+    log.run("ada", "mv src/b.py src/moved.py")
+    log.run("bo", "rm src/a.py")
+    assert [plot.path for plot in territory_map(log.cx, log.now, None, 100).plots] == [
+        "src/c.py",
+        "src/moved.py",
+    ]
+    (dispute,) = log.found(Dispute)
+    assert "deleted src/a.py" in dispute.timeline[-1].what
