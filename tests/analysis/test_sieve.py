@@ -11,10 +11,8 @@ from hypothesis import strategies as st
 from support.turf import Log
 from turfwatch.analysis import sieve
 from turfwatch.analysis.alerts import silence
-from turfwatch.analysis.engine import Engine
 from turfwatch.analysis.fleet import words
 from turfwatch.analysis.measures.baseline import FLOOR_LASTS, Baseline
-from turfwatch.analysis.stages import STAGES
 from turfwatch.schemas.findings import Alert
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -27,10 +25,7 @@ def corpus(name, field):
 
 def standing(log):
     """Every finding, from one step over all the events."""
-    engine = Engine(":memory:", STAGES, log.config, lambda seqs: [log.entries[seq - 1] for seq in seqs])
-    engine.advance(log.entries)
-    assert [tuple(row) for row in engine.db.execute("SELECT * FROM stage_failures")] == []
-    return dict(map(tuple, engine.db.execute("SELECT id, data FROM findings")))
+    return dict(map(tuple, log.at_once().db.execute("SELECT id, data FROM findings")))
 
 
 def test_a_cue_is_found_in_any_word_or_as_a_mark(monkeypatch):

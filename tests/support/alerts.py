@@ -2,10 +2,8 @@
 
 from types import SimpleNamespace
 
-from turfwatch.analysis.engine import Engine
+from support.judging import engine_on, entry_of, sound
 from turfwatch.analysis.stages import STAGES
-from turfwatch.schemas.config import Config
-from turfwatch.schemas.entry import Entry
 from turfwatch.schemas.events import check_event
 from turfwatch.schemas.findings import Alert
 from turfwatch.schemas.times import SECOND, iso, parse_time
@@ -56,12 +54,14 @@ def judged(events, *rules):
     stored = [check_event(event) for event in timed(SimpleNamespace(now=START), events)]
 
     def outcome(bodies, size):
-        engine = Engine(":memory:", _STAGES, Config(), lambda seqs: [])
-        entries = [_entry(seq, body) for seq, body in enumerate(bodies, 1)]
+        entries = [
+            entry_of(seq, body, source="import:test", recorded_at=parse_time(body["time"]), trusted=True)
+            for seq, body in enumerate(bodies, 1)
+        ]
+        engine = engine_on(entries, stages=_STAGES)
         for start in range(0, len(entries), size):
             engine.advance(entries[start : start + size])
-        assert not engine.db.execute("SELECT * FROM stage_failures").fetchall()
-        found = engine.cx.findings.select(Alert, labels=rules, worst_first=True)
+        found = sound(engine).findings.select(Alert, labels=rules, worst_first=True)
         return [
             alert.model_dump(include={"rule", "severity", "agent", "summary", "count"}) for alert in found
         ]
@@ -69,12 +69,6 @@ def judged(events, *rules):
     found = outcome(stored, 1)
     assert found == outcome(stored, len(stored)) == outcome(stored[::-1], 1)
     return found
-
-
-def _entry(seq, body):
-    at = parse_time(body["time"])
-    who = map(body.get, ("agent", "session", "repo"))
-    return Entry(seq, body["kind"], "import:test", at, at, at, at, True, *who, body)
 
 
 def alerts(scenario, rule, **filters):

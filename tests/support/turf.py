@@ -1,9 +1,7 @@
 """Hand-written events, judged by the real stages without a repository or a ledger."""
 
-from turfwatch.analysis.engine import Engine
-from turfwatch.analysis.stages import STAGES
+from support.judging import engine_on, entry_of, sound
 from turfwatch.schemas.config import Config
-from turfwatch.schemas.entry import Entry, place
 from turfwatch.schemas.events import check_event
 from turfwatch.schemas.times import SECOND, iso, parse_duration, parse_time
 
@@ -17,10 +15,7 @@ class Log:
         self.config = Config.model_validate(config)
         self.entries = []
         self.now = START
-        self.engine = self._new_engine()
-
-    def _new_engine(self):
-        return Engine(":memory:", STAGES, self.config, lambda seqs: [self.entries[seq - 1] for seq in seqs])
+        self.engine = engine_on(self.entries, self.config)
 
     def wait(self, duration):
         self.now += parse_duration(duration)
@@ -45,24 +40,9 @@ class Log:
             fields["expires"] = iso(self.now + parse_duration(fields["expires"]))
         body = check_event({"kind": kind, "agent": agent, "time": iso(time), **fields}, own=True)
         body["via"] = via or {}
-        observed = time if trusted else self.now if live else None
-        at = place(observed, time, self.now, body["via"].get("after"))
         seq = len(self.entries) + 1
         self.entries.append(
-            Entry(
-                seq,
-                kind,
-                source,
-                self.now,
-                observed,
-                time,
-                at,
-                trusted,
-                agent,
-                body.get("session"),
-                body.get("repo"),
-                body,
-            )
+            entry_of(seq, body, source=source, recorded_at=self.now, trusted=trusted, live=live)
         )
         return seq
 
@@ -89,14 +69,18 @@ class Log:
         """The index, after taking in the new events one at a time."""
         for entry in self.entries[self.engine.upto :]:
             self.engine.advance([entry])
-        failures = [tuple(row) for row in self.engine.db.execute("SELECT * FROM stage_failures")]
-        assert not failures, failures
-        return self.engine.cx
+        return sound(self.engine)
+
+    def at_once(self):
+        """Another index, from one step over all the events."""
+        whole = engine_on(self.entries, self.config)
+        whole.advance(self.entries)
+        return sound(whole)
 
     def found(self, model, *labels):
         """The standing findings of one type, oldest first. One step must give the same as many."""
-        whole = self._new_engine()
-        whole.advance(self.entries)
-        stepwise, at_once = (cx.findings.select(model, labels=labels)[::-1] for cx in (self.cx, whole.cx))
+        stepwise, at_once = (
+            cx.findings.select(model, labels=labels)[::-1] for cx in (self.cx, self.at_once())
+        )
         assert stepwise == at_once
         return stepwise

@@ -1,9 +1,7 @@
 """Helpers for the tests of lost work."""
 
-from turfwatch.analysis.engine import Engine
+from support.judging import engine_on, entry_of, sound
 from turfwatch.analysis.stages import STAGES
-from turfwatch.schemas.config import Config
-from turfwatch.schemas.entry import Entry
 from turfwatch.schemas.events import check_event
 from turfwatch.schemas.findings import Dispute
 from turfwatch.schemas.times import DAY, iso, parse_time
@@ -29,9 +27,7 @@ class Log:
 
     def __init__(self, *events, trusted=True, stages=STAGES):
         self.entries = []
-        self.engine = Engine(
-            ":memory:", stages, Config(), lambda seqs: [self.entries[seq - 1] for seq in seqs]
-        )
+        self.engine = engine_on(self.entries, stages=stages)
         self.add(*events, trusted=trusted)
 
     def add(self, *events, trusted=True):
@@ -41,17 +37,15 @@ class Log:
 
     def step(self, events, trusted=True):
         for body in (check_event(event, own=True) for event in events):
-            at, names = parse_time(body["time"]), map(body.get, ("agent", "session", "repo"))
-            times = (NINE + 9 * DAY, at if trusted else None, at, at)
+            seq = len(self.entries) + 1
             self.entries.append(
-                Entry(len(self.entries) + 1, body["kind"], "import:log", *times, trusted, *names, body)
+                entry_of(seq, body, source="import:log", recorded_at=NINE + 9 * DAY, trusted=trusted)
             )
         self.engine.advance(self.entries[-len(events) :])
 
     def assert_rebuild_agrees(self):
         def state():
-            assert not [tuple(row) for row in self.engine.db.execute("SELECT * FROM stage_failures")]
-            return self.engine.cx.findings.select(Dispute)
+            return sound(self.engine).findings.select(Dispute)
 
         before = state()
         self.engine.reset()
