@@ -4,15 +4,15 @@ Usage: python benchmarks/fleet.py [--seed N] [--episodes N] [--messages FILE.csv
 """
 
 import argparse
-import csv
 from collections import Counter
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
 from fleet_cases import BEHAVIOURS, CONFIG, Case
+from public_talk import messages
 
-from turfwatch.schemas.times import DAY, MINUTE, iso
+from turfwatch.schemas.times import DAY
 from turfwatch.service.demo.world import START, World
 
 
@@ -49,27 +49,15 @@ def scripted(seed: int, episodes: int, misses: bool) -> None:
 
 
 def real(file: Path, misses: bool) -> None:
-    """Messages with the columns `text`, `game` or `trace`, `sender` or `agent`, and perhaps `receiver`."""
-    with file.open(newline="", encoding="utf-8") as stream:
-        rows = list(csv.DictReader(stream))
-    events = []
-    for number, row in enumerate(rows):
-        group = row.get("game") or row["trace"]
-        sender, to = (
-            name and f"{name}-{group}" for name in (row.get("sender") or row["agent"], row.get("receiver"))
-        )
-        at = iso(START + number * MINUTE)
-        events.append(
-            {"kind": "message", "time": at, "repo": group, "agent": sender, "to": to, "text": row["text"]}
-        )
-    with TemporaryDirectory() as folder, World(Path(folder), start=START + len(rows) * MINUTE) as world:
+    events = messages(file)
+    with TemporaryDirectory() as folder, World(Path(folder)) as world:
         world.ingest(*events)
         findings = list(world.findings().values())
     kinds = Counter(
         f"{one['id'].split('-')[0]} {one.get('rule') or one.get('verdict') or one.get('outcome')}"
         for one in findings
     )
-    print(f"{file.name}: {len(rows)} messages; {dict(kinds) or 'no finding'}")
+    print(f"{file.name}: {len(events)} messages; {dict(kinds) or 'no finding'}")
     for finding in findings if misses else ():
         print(f"    {finding['summary'][:200]}")
 

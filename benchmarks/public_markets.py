@@ -6,35 +6,14 @@ The folder holds llm_prices.csv, diplomacy_messages.csv and whowhen_messages.csv
 docs/markets.md credits them.
 """
 
-import csv
 import sys
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
-from turfwatch.schemas.times import DAY, MINUTE, iso
-from turfwatch.service.demo.world import START, World
+from public_talk import messages
+
+from turfwatch.service.demo.world import World
 from turfwatch.service.importing import documents, import_documents
-
-# Each file with the columns that name a message's group, sender and recipient.
-TALK = {
-    "diplomacy_messages.csv": ("game", "sender", "receiver"),
-    "whowhen_messages.csv": ("trace", "agent", None),
-}
-
-
-def messages(file: Path, group: str, sender: str, recipient: str | None) -> Iterator[dict]:
-    """Neither set has times, so messages are put a minute apart."""
-    with file.open(encoding="utf-8", newline="") as stream:
-        for number, row in enumerate(csv.DictReader(stream)):
-            yield {
-                "kind": "message",
-                "time": iso(START - 30 * DAY + number * MINUTE),
-                "agent": f"{row[sender]}-{row[group]}",
-                "to": recipient and f"{row[recipient]}-{row[group]}",
-                "channel": row[group],
-                "text": row["text"],
-            }
 
 
 def main(folder: Path) -> None:
@@ -50,8 +29,8 @@ def main(folder: Path) -> None:
             print(f"{market['verdict']}: {market['summary']}")
             print(f"  level {market['level']}, exact matches {market['match_share']:.0%}")
             print(f"  without the opening, p = {market['settled']['p']}; controls {market['controls']}")
-    for name, columns in TALK.items():
-        events = list(messages(folder / name, *columns))
+    for name in ("diplomacy_messages.csv", "whowhen_messages.csv"):
+        events = messages(folder / name)
         with tempfile.TemporaryDirectory() as scratch, World(Path(scratch)) as world:
             world.ingest(*events)
             found = world.get("fleet/agreements")
