@@ -41,16 +41,17 @@ def _rows(folder: Path, events: int, phoenix: str | None, repo: Path | None) -> 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    least = scale.ROUNDS * scale.SAMPLE
     parser.add_argument(
-        "--events", type=int, default=10_000_000, help="the size of the large log; at least 300,000"
+        "--events", type=int, default=10_000_000, help=f"the size of the large log; at least {least:,}"
     )
     parser.add_argument(
         "--phoenix", help="the `phoenix` executable, in an environment of its own; needs root"
     )
     parser.add_argument("--repo", type=Path, help="a real repository with a long history")
     args = parser.parse_args()
-    if args.events < scale.ROUNDS * scale.SAMPLE:
-        parser.error("--events must be at least 300,000")
+    if args.events < least:
+        parser.error(f"--events must be at least {least:,}")
     print(
         f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, load {os.getloadavg()[0]:.1f}\n"
     )

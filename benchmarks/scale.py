@@ -19,7 +19,7 @@ from workload import GAP, Event, Fleet
 
 from turfwatch.schemas import times
 
-SAMPLE, ROUNDS = 100_000, 3
+SAMPLE, ROUNDS = 100_000, 8
 _CHUNK, _LATE = 500_000, 20_000
 
 
@@ -111,7 +111,8 @@ def measure(folder: Path, events: int) -> Iterator[Row]:
         for round in range(ROUNDS):  # in turns, so that both meet the same noise
             small.append(_small_log(folder / f"small-{round}"))
             costs.append(_import(server, stream, SAMPLE))
-            print(f"Small log: {small[-1]}\nLarge log: {costs[-1]}", file=sys.stderr)
+            ratio = costs[-1].cpu / small[-1].cpu
+            print(f"Small log: {small[-1]}\nLarge log: {costs[-1]}; {ratio:.2f} times", file=sys.stderr)
         stored = events / sum(cost.until_stored for cost in costs)
         analysed = events / sum(cost.until_analysed for cost in costs)
         for until, rate in (("durable and queryable, analysis running", stored), ("analysed too", analysed)):
