@@ -17,6 +17,11 @@ settings.load_profile("seeded")
 _INHERITED = ("CLAUDE", "CODEX", "GEMINI", "AI_AGENT", "OTEL_", "GIT_", "XDG_", "TURFWATCH_")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Bytes stay out of a test's name: gzip puts the time in them, and parallel workers must agree on names."""
+    return argname if isinstance(val, bytes) else None
+
+
 def _isolate(patch, folder):
     for name in list(os.environ):
         if name.startswith(_INHERITED) and not name.startswith("TURFWATCH_TEST_"):
