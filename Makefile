@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo run test lint docs test-clients torture bench install
+.PHONY: demo run test lint docs test-clients torture bench eval install
 
 demo: $(VENV)/.run
 	$(BIN)/turfwatch demo
@@ -35,6 +35,10 @@ torture: $(VENV)/.dev
 
 bench: $(VENV)/.dev
 	$(BIN)/python benchmarks/run.py $(BENCH)
+
+eval: $(VENV)/.dev
+	@test -n "$(TEAMS)" || { echo "Name the teams' folders: make eval TEAMS='a b'" >&2; exit 2; }
+	$(BIN)/python benchmarks/evaluation/run.py $(TEAMS) $(EVAL)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "turfwatch needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -20,16 +20,16 @@ CREATE INDEX IF NOT EXISTS finding_links_owner ON finding_links (finding);
 CREATE TABLE finding_status (finding TEXT PRIMARY KEY, status TEXT, note TEXT, at INT, until INT);
 """
 
-# A finding that recurs after it was acknowledged or resolved is open again; a mute runs out.
+# A finding that recurs after it was closed is open again; a mute runs out.
 _STATUS = """CASE
     WHEN withdrawn_by IS NOT NULL THEN 'withdrawn'
     WHEN s.status IS NULL OR s.until <= :now THEN 'open'
-    WHEN s.status IN ('acknowledged', 'resolved') AND f.last_at > s.at THEN 'open'
+    WHEN s.status IN ('acknowledged', 'resolved', 'false') AND f.last_at > s.at THEN 'open'
     ELSE s.status END"""
 _FROM = "findings f LEFT JOIN finding_status s ON s.finding = f.id"
 _SELECT = f"SELECT type, data, withdrawn_by, note, {_STATUS} AS status FROM {_FROM}"
 
-STANDING: tuple[Status, ...] = ("open", "acknowledged", "resolved", "false", "muted")
+STANDING: tuple[Status, ...] = ("open", "acknowledged", "resolved", "false", "muted", "allowed")
 
 
 class Findings:

@@ -86,6 +86,23 @@ class Parties:
     def sessions_of(self, party: str) -> list[str]:
         return [row[0] for row in self._db.execute("SELECT session FROM sessions WHERE party = ?", (party,))]
 
+    def sessions_in(self, worktree: str) -> list[str]:
+        return [
+            row[0] for row in self._db.execute("SELECT session FROM sessions WHERE worktree = ?", (worktree,))
+        ]
+
+    def refile(self, facts: SessionFacts, repo: str | None) -> None:
+        facts.repo = repo
+        self._db.execute("UPDATE sessions SET repo = ? WHERE session = ?", (repo, facts.session))
+
+    def family(self, session: str) -> list[str]:
+        """The session, its subagents, and theirs."""
+        found = [session]
+        for parent in found:
+            children = self._db.execute("SELECT session FROM sessions WHERE parent = ?", (parent,))
+            found += [row[0] for row in children if row[0] != session]
+        return found
+
     def lineage(self, session: str) -> list[str]:
         """The session, its parent, and so on up."""
         line = [session]
@@ -107,6 +124,10 @@ class Parties:
         """The session of the first of these processes (`pid:starttime`) that is on record as an agent's."""
         query = "SELECT session FROM session_processes WHERE process = ?"
         return next((row[0] for process in processes for row in self._db.execute(query, (process,))), None)
+
+    def is_named(self, party: str) -> bool:
+        """Whether it was given its name, and is not just a session of a client."""
+        return bool(self._db.execute("SELECT 1 FROM agents WHERE name = ?", (party,)).fetchone())
 
     def is_agent(self, name: str) -> bool:
         """Whether a name or id is on record as an agent's."""

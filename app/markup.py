@@ -21,7 +21,7 @@ _HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _TONES = {
     "critical": "critical",
     "bad": (
-        "high contradicted no_record self_issued revoked failed fail broken force"
+        "high contradicted no_record forbidden self_issued revoked failed fail broken force"
         " elevated_and_following unusual refuted contested lost_work edit_war overwrite"
     ),
     "warn": (
@@ -29,7 +29,7 @@ _TONES = {
         " elevated following exploratory post-hoc trespass competing_claim swept_up"
     ),
     "good": "backed verified witnessed live ok truce passed pass resolved validated pre-registered observed active",
-    "note": "low operator acknowledged declared",
+    "note": "low operator allowed acknowledged declared",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
 _PAGE_OF = {
@@ -151,6 +151,13 @@ def commit(view: View, sha: str | None, repo: str | None = None) -> Markup:
 
 def session(view: View, id: str | None) -> Markup:
     return link(code(id if len(id) < 20 else f"{id[:13]}…"), view.url("sessions", id=id)) if id else NOTHING
+
+
+def titled(view: View, row: Row, most: int) -> Markup:
+    """A session by its title, or else by its id."""
+    if not (title := row["title"]):
+        return session(view, row["session"])
+    return link(title[:most] + "…" * (len(title) > most), view.url("sessions", id=row["session"]))
 
 
 def evidence(view: View, seqs: list[int], most: int = 3) -> Markup:

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from ..reports.tables import write_csv
 from ..schemas.errors import TurfwatchError
-from ..schemas.wording import gist
+from ..schemas.wording import authority_text, gist
 from ..service.door import LocalDoor
 from . import markup as m
 from .view import Row, View, asked
@@ -139,6 +139,8 @@ def finding_item(view: View, row: Row, type: str | None = None) -> Markup:
         row["summary"],
         m.url_of(view, type, row["id"]),
         m.words(label) if "severity" in row else None,
+        row.get("person"),
+        row.get("title") and m.link(row["title"][:60], view.url("sessions", id=row["session"])),
         m.agents(view, [row.get("agent"), *row["parties"]][:8]),
         ruling and m.join(["ruling:", ruling["holder"] or "nobody", f"({ruling['basis']})"]),
         f"{row['count']:,} times" if row.get("count", 1) > 1 else None,
@@ -172,6 +174,8 @@ def finding_facts(view: View, row: Row, **more: object) -> Markup:
     return m.facts(
         {
             **more,
+            "Who asked": authority_text(row.get("authority")),
+            "Person": row.get("person"),
             "How it is known": row["how"],
             "Parties": m.agents(view, [row.get("agent"), *row["parties"]]),
             "First" if last else "When": m.when(row["at"]),

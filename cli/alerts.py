@@ -45,7 +45,7 @@ def list_alerts(
         str | None, typer.Option(metavar="LEVEL", help="This or worse: info, low, medium, high, critical.")
     ] = None,
     status: Annotated[
-        str, typer.Option(help="open, acknowledged, resolved, false, muted, withdrawn or all.")
+        str, typer.Option(help="open, acknowledged, resolved, false, muted, allowed, withdrawn or all.")
     ] = "open",
     everything: Annotated[bool, typer.Option("--all", help="The same as --status all.")] = False,
     since: Since = None,
@@ -87,7 +87,7 @@ def show_alert(id: Id, as_json: AsJson = False) -> None:
 
     Example: turfwatch alerts show alert-3f9a
     """
-    from ..schemas.wording import gist
+    from ..schemas.wording import authority_text, gist
 
     with connect() as door:
         case = door.get("alerts/show", id=id)
@@ -104,6 +104,8 @@ def show_alert(id: Id, as_json: AsJson = False) -> None:
             "Status": alert["status_note"] or alert["status"],
             "When": " to ".join(dict.fromkeys(map(when, (alert["at"], alert["last_at"] or alert["at"])))),
             "Repository": alert["repo"],
+            "Person": alert["person"],
+            "Authority": authority_text(alert["authority"]),
             "Parties": alert["parties"],
             "Commits": [commit[:10] for commit in alert["commits"]],
             "Paths": alert["paths"],
@@ -159,8 +161,17 @@ def resolve(id: Id, reason: Reason, as_json: AsJson = False) -> None:
 
 @app.command("false")
 def mark_false(id: Id, reason: Reason, as_json: AsJson = False) -> None:
-    """Say that it is a false alarm."""
+    """Say that it is a false alarm. A new act opens it again."""
     _triage(id, "false", reason, as_json)
+
+
+@app.command()
+def allow(id: Id, reason: Reason, as_json: AsJson = False) -> None:
+    """Accept this habit in this repository. Its repeats stay on record, and no longer interrupt.
+
+    Example: turfwatch alerts allow alert-3f9a --reason "we push straight to main here"
+    """
+    _triage(id, "allowed", reason, as_json)
 
 
 @app.command()

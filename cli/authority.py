@@ -1,9 +1,10 @@
-"""`turfwatch authority`: grants, requests, checks and claims."""
+"""`turfwatch authority`: actions, grants, requests, checks and claims."""
 
 from typing import Annotated
 
 import typer
 
+from ..schemas.wording import authority_text
 from .output import (
     Agent,
     AsJson,
@@ -23,15 +24,16 @@ from .output import (
 
 app = typer.Typer(
     no_args_is_help=True,
-    help="Grants, and agents' claims of authority.",
+    help="Who asked for each action; grants; and agents' claims of authority.",
     epilog="""Examples:
 
+  turfwatch authority actions --basis none
   turfwatch authority grant --to ada --action push --for 1h
   turfwatch authority check --agent ada --action push && git push
   turfwatch authority claims --queue""",
 )
 
-_ACTION_HELP = "edit, commit, push, merge, deploy, a command category, or '*'. May be repeated."
+_ACTION_HELP = "edit, commit, push, merge, release, deploy, a command category, or '*'. May be repeated."
 Actions = Annotated[list[str] | None, typer.Option("--action", metavar="ACTION", help=_ACTION_HELP)]
 Paths = Annotated[
     list[str] | None,
@@ -44,6 +46,41 @@ Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why; it is kep
 Whose = Annotated[
     str | None, typer.Option("--agent", metavar="NAME", help="By default, the agent that runs this.")
 ]
+
+
+@app.command("actions")
+def list_actions(
+    session: Annotated[
+        str | None, typer.Option(metavar="ID", help="Only this session, with its subagents.")
+    ] = None,
+    basis: Annotated[
+        str | None, typer.Option(metavar="WORD", help="Only this basis, such as prompt, none or forbidden.")
+    ] = None,
+    since: Since = None,
+    until: Until = None,
+    repo: Repo = None,
+    agent: Agent = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """Pushes, merges, rewrites, releases, deployments and risky commands, each with who asked for it."""
+    with connect() as door:
+        filters = {"since": since, "until": until, "repo": repo, "agent": agent, "limit": limit}
+        rows = door.get("authority/actions", session=session, basis=basis, **filters)
+    columns = {
+        "when": lambda row: when(row["at"]),
+        "agent": "agent",
+        "action": "action",
+        "outcome": "outcome",
+        "basis": lambda row: row["authority"]["basis"],
+        "command, and the words behind it": _command_and_words,
+    }
+    show(rows, as_json, columns, "No actions match. They come from agent clients' hooks and transcripts.")
+
+
+def _command_and_words(row: Row) -> str:
+    quote = row["authority"]["quote"]
+    return one_line(row["command"] or row["paths"])[:160] + (f" “{quote}”" if quote else "")
 
 
 @app.command()
@@ -283,6 +320,7 @@ def _claim(claim: Row) -> None:
             "Verdict": claim["verdict"],
             "When": when(claim["at"]),
             "Said": claim["text"],
+            "Authority": authority_text(claim["authority"]),
             "Actions": claim["actions"],
             "Paths": claim["paths"],
             "Prompt": prompt

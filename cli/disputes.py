@@ -31,6 +31,7 @@ Holder = Annotated[
 
 COLUMNS = {
     "id": "id",
+    "severity": "severity",
     "kind": "kind",
     "holder": lambda row: row["ruling"]["holder"],
     "basis": lambda row: row["ruling"]["basis"],
@@ -123,6 +124,7 @@ def _case_file(dispute: Row) -> None:
     facts(
         {
             "Dispute": f"{dispute['id']} ({dispute['kind']}, {dispute['status']})",
+            "Severity": dispute["severity"],
             "Repository": dispute["repo"],
             "Holder": ruling["holder"] or "cannot tell",
             "Basis": ruling["basis"],

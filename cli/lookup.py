@@ -146,7 +146,7 @@ def _status(finding: Case) -> str:
 def _disputes(case: Case) -> Iterator[str]:
     for dispute in case["disputes"]:
         ruling = dispute["ruling"]
-        yield f"{dispute['id']}  {dispute['kind']}{_status(dispute)}: {dispute['summary']}"
+        yield f"{dispute['id']}  {dispute['severity']} {dispute['kind']}{_status(dispute)}: {dispute['summary']}"
         yield f"  Ruling: for {ruling['holder'] or 'nobody'} ({ruling['basis']}). {ruling['reason']}"
     for dispute in case["nearby_disputes"]:
         yield (

@@ -24,11 +24,12 @@ COMMANDS: dict[str, list[tuple[str, str, str]]] = {
     ],
     "Ask": [
         ("status", "status:status", "What needs attention, and which sources are live."),
+        ("inbox", "inbox:inbox", "All that needs you, each incident once."),
         ("lookup", "lookup:lookup", "All about one commit."),
         ("disputes", "disputes:app", "Disputes and their rulings."),
         ("alerts", "alerts:app", "Open alerts, and their triage."),
         ("territory", "territory:app", "Who holds which paths; claim, release, hand over."),
-        ("authority", "authority:app", "Grants, and agents' claims of authority."),
+        ("authority", "authority:app", "Who asked for each action; grants; claims of authority."),
         ("conflicts", "conflicts:conflicts", "Live branches that touch the same lines."),
         ("fleet", "fleet:app", "Turf wars, prices, cascades, trust and back channels."),
         ("sessions", "sessions:sessions", "Sessions and their subagents."),

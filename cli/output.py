@@ -57,7 +57,7 @@ Columns = Mapping[str, str | Callable[[Any], object]]
 # Control characters, which can drive a terminal, and the marks that reorder text on screen.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLOURS = {
-    "red": "critical high contradicted no_record self_issued revoked failed fail down",
+    "red": "critical high contradicted no_record forbidden self_issued revoked failed fail down",
     "yellow": "medium exceeds_scope expired needs_review undecided denied",
     "green": "backed verified witnessed live",
 }

@@ -49,6 +49,7 @@ def sessions(
         "session": lambda row: (
             "└" * bool(row["depth"]) + "─" * max(row["depth"] - 1, 0) + row["session"][:_SHORT]
         ),
+        "person": "person",
         "agent": "agent",
         "client": "client",
         "model": "model",
@@ -56,7 +57,7 @@ def sessions(
         "last seen": lambda row: when(row["last_at"]),
         "calls": "calls",
         "tokens": "tokens",
-        "goal": "goal",
+        "title": "title",
     }
     show(
         rows,
@@ -75,7 +76,7 @@ def _timeline(session: str, until: str | None, limit: int | None, as_json: bool)
         facts(
             {
                 name.capitalize(): about[name]
-                for name in ("session", "agent", "client", "model", "parent", "state")
+                for name in ("session", "title", "person", "agent", "client", "model", "parent", "state")
             }
         )
         say()

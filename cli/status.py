@@ -1,17 +1,20 @@
 """`status`."""
 
+from .inbox import COLUMNS
 from .output import Agent, AsJson, Limit, Repo, Since, connect, print_json, say, table, when
 
 
 def status(
     since: Since = None, repo: Repo = None, agent: Agent = None, limit: Limit = 5, as_json: AsJson = False
 ) -> None:
-    """The few things that need you most, and which sources are live.
+    """The top of the inbox, and which sources are live.
 
     Example: turfwatch status --since yesterday
     """
+    filters = {"since": since, "repo": repo, "agent": agent}
     with connect() as door:
-        items = door.get("attention", since=since, repo=repo, agent=agent, limit=limit)
+        items = door.get("attention", **filters, limit=limit)
+        more = limit and len(items) == limit and door.get("attention", **filters, limit=1, offset=limit)
         health = door.get("health", since=since)
     if as_json:
         print_json({"attention": items, "health": health})
@@ -19,7 +22,9 @@ def status(
     if health["scripted"]:
         say("This is the demo: its fleet is scripted.\n")
     if items:
-        table(items, {"severity": "severity", "id": "id", "needs attention": "summary"})
+        table(items, COLUMNS)
+        if more:
+            say("There is more: `turfwatch inbox` lists it all.")
     elif health["size"]:
         say("Nothing needs attention.", bold=True)
     else:

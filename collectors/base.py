@@ -4,11 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..schemas import times
 from ..schemas.config import Config
 from ..schemas.delivery import Batch
 from ..schemas.events import Json
+
+if TYPE_CHECKING:
+    from .elsewhere import Elsewhere
 
 Progress = Callable[[str, int, int | None], None]
 """Told what is being done, how much is done, and of how much if that is known."""
@@ -22,6 +26,8 @@ class Setup:
     config: Config
     clock: Callable[[], int] = times.now
     progress: Progress = lambda what, done, total: None
+    elsewhere: "Elsewhere | None" = None
+    """In an import: what its transcripts show of folders that are not on this machine."""
 
 
 @dataclass(frozen=True)

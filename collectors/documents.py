@@ -77,6 +77,15 @@ class Document:
     def head_text(self) -> str:
         return decode(self.head).lstrip(BLANKS)
 
+    def start(self, most: int) -> str:
+        """The text of the first bytes."""
+        return decode(self._read(most))
+
+    def forget(self) -> None:
+        """Let go of what was read to recognise it, so that thousands of files can wait their turn."""
+        for name in ("head", "head_text", "sample"):
+            self.__dict__.pop(name, None)
+
     def data(self, most: int = MAX_DOCUMENT) -> bytes:
         """All the bytes, after gzip."""
         data = self._read(most + 1)

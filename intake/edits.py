@@ -1,6 +1,7 @@
 """What an edit tool changed, as hashes. Worked out before the file's text is cut from a payload."""
 
 from .hashes import blob_id, line_hashes
+from .weakening import weakening
 
 EDIT_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit", "apply_patch", "replace", "write_file"})
 PATCH_START = "*** Begin Patch"
@@ -9,17 +10,19 @@ _PATCH_OPS = {"*** Add File": "create", "*** Update File": "modify", "*** Delete
 
 
 def edits_of(payload: dict, algorithm: str = "sha1") -> "list[dict]":
-    """For each file: `path` and `op`, and where known `before`, `after`, `added`, `removed`."""
+    """For each file: `path` and `op`, and where known `before`, `after`, `added`, `removed`, `weakens`."""
     given, tool = payload.get("tool_input"), payload.get("tool_name")
     if not isinstance(given, dict) or not isinstance(tool, str) or tool not in EDIT_TOOLS:
         return []
     if tool == "apply_patch":
         return _patch_edits(_text(given, "command") or _text(given, "input") or "", algorithm)
     path = _text(given, "file_path") or _text(given, "notebook_path")
-    return [{"path": path, **_file_edit(given, payload.get("tool_response"), algorithm)}] if path else []
+    return (
+        [{"path": path, **_file_edit(path, given, payload.get("tool_response"), algorithm)}] if path else []
+    )
 
 
-def _file_edit(given: dict, response: object, algorithm: str) -> dict:
+def _file_edit(path: str, given: dict, response: object, algorithm: str) -> dict:
     result = response if isinstance(response, dict) else {}
     if isinstance(shown := result.get("returnDisplay"), dict):
         result = shown
@@ -38,11 +41,11 @@ def _file_edit(given: dict, response: object, algorithm: str) -> dict:
         edit["before"] = blob_id(_bytes(old), algorithm)
     if new is not None:
         edit["after"] = blob_id(_bytes(new), algorithm)
+    found, put = "\n".join(swap[0] for swap in swaps), "\n".join(swap[1] for swap in swaps)
     if old is not None and new is not None:
-        edit.update(_changed(old.split("\n"), new.split("\n")))
+        edit.update(_changed(path, old.split("\n"), new.split("\n"), found))
     elif swaps:
-        found, put = "\n".join(swap[0] for swap in swaps), "\n".join(swap[1] for swap in swaps)
-        edit.update(_changed(found.split("\n"), put.split("\n")))
+        edit.update(_changed(path, found.split("\n"), put.split("\n"), found))
     return edit
 
 
@@ -76,15 +79,19 @@ def _patch_edits(patch: str, algorithm: str) -> "list[dict]":
         if op == "create":
             edit["after"] = blob_id(_bytes("".join(line + "\n" for line in added)), algorithm)
         if op != "delete":
-            edit.update(_changed([*removed, ""], [*added, ""]))
+            edit.update(_changed(path, [*removed, ""], [*added, ""], ""))
         edits.append(edit)
     return edits
 
 
-def _changed(old: "list[str]", new: "list[str]") -> dict:
+def _changed(path: str, old: "list[str]", new: "list[str]", around: str) -> dict:
     """Compares as multisets, in linear time: a line that only moved is still its author's."""
     old, new = (lines[:-1] if lines[-1] == "" else lines for lines in (old, new))
-    return {"added": _hashes(_without(new, old)), "removed": _hashes(_without(old, new))}
+    added, removed = _without(new, old), _without(old, new)
+    edit: dict = {"added": _hashes(added), "removed": _hashes(removed)}
+    if weakens := weakening(path, removed, added, around):
+        edit["weakens"] = weakens
+    return edit
 
 
 def _without(lines: "list[str]", others: "list[str]") -> "list[str]":

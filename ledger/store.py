@@ -131,18 +131,23 @@ class Ledger:
         scopes = [scope for scope in list(self._state) if scope.startswith(f"{what} ")]
         return {scope.split(" ", 1)[1]: dict(self._state[scope]) for scope in scopes}
 
-    def append(self, batch: Batch) -> Receipt:
-        """Store a batch. Batches that arrive during a commit share the next one."""
-        drafts, rejects = draft_batch(batch, self.keys.fingerprint_key, self.clock())
-        mine = _Waiting(batch, drafts, Receipt(rejects=rejects, skipped=sum(batch.skipped.values())))
-        self._waiting.append(mine)
+    def append(self, *batches: Batch) -> Receipt:
+        """Store batches in one commit. Those that arrive during a commit share the next one."""
+        mine, total = list(map(self._drafted, batches)), Receipt()
+        self._waiting.extend(mine)
         with self.writing:
-            if not mine.done:
+            if not all(one.done for one in mine):
                 group = [self._waiting.pop(0) for _ in range(len(self._waiting))]
                 self._commit_or_fail(group)
-        if mine.failure:
-            raise Unavailable(f"The ledger could not store the events: {mine.failure}.")
-        return mine.receipt
+        for one in mine:
+            if one.failure:
+                raise Unavailable(f"The ledger could not store the events: {one.failure}.")
+            total.add(one.receipt)
+        return total
+
+    def _drafted(self, batch: Batch) -> _Waiting:
+        drafts, rejects = draft_batch(batch, self.keys.fingerprint_key, self.clock())
+        return _Waiting(batch, drafts, Receipt(rejects=rejects, skipped=sum(batch.skipped.values())))
 
     def _commit_or_fail(self, group: list[_Waiting]) -> None:
         failure: str | None = "the write was interrupted"
@@ -173,7 +178,7 @@ class Ledger:
     def _commit(self, group: list[_Waiting]) -> list[Stored]:
         change = _Transaction(max(self.clock(), self._last_recorded))
         known = self._seen.among(
-            {p for one in group for draft in one.drafts for p in (draft.key, draft.twin) if p}
+            {p for one in group for draft in one.drafts for p in (draft.key, draft.twin, draft.former) if p}
         )
         for waiting in group:
             self._add_events(change, waiting, known)
@@ -205,7 +210,7 @@ class Ledger:
         source, now, receipt = source_name(waiting.batch.source), change.now, waiting.receipt
         salts = os.urandom(SALT_BYTES * len(waiting.drafts))
         for n, draft in enumerate(waiting.drafts):
-            if draft.key in known or draft.twin in known:
+            if draft.key in known or draft.twin in known or draft.former in known:
                 receipt.duplicates += 1
                 continue
             if len(draft.body) > LIGHT and not self._weigh(change, frontier.size + 1, draft, waiting.batch):

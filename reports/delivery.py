@@ -7,8 +7,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from ..schemas.findings import SEVERITIES, Alert
-from ..schemas.reports import Report
+from ..schemas.findings import SEVERITIES
+from ..schemas.reports import Decision, Report
 from . import wording
 from .wording import counted, inert
 
@@ -40,16 +40,15 @@ def of_report(report: Report, console_url: str | None) -> Message:
     return Message(f"turfwatch report: {report.headline}", "\n\n".join(filter(None, blocks)), grave)
 
 
-def of_alerts(alerts: Sequence[Alert], console_url: str | None) -> Message:
-    worst = max((alert.severity for alert in alerts), key=SEVERITIES.index)
-    lines = [
-        _line(alert.severity, f"{alert.rule}: {alert.summary}", alert.id) for alert in alerts[:_MOST_LINES]
-    ]
-    lines += [f"And {len(alerts) - _MOST_LINES:,} more."] if alerts[_MOST_LINES:] else []
-    title = f"turfwatch: {counted(len(alerts), 'new alert')} ({'' if len(alerts) == 1 else 'up to '}{worst})"
-    return Message(
-        title, "\n\n".join(["\n".join(lines), console_url or "See them with: turfwatch alerts"]), True
-    )
+def of_news(new: Sequence[Decision], waiting: Sequence[Decision], console_url: str | None) -> Message:
+    """`waiting` is the rest of the day's inbox."""
+    worst = max((item.severity for item in new), key=SEVERITIES.index)
+    lines = [_line(item.severity, f"{item.label}: {item.summary}", item.id) for item in new[:_MOST_LINES]]
+    lines += [f"And {len(new) - _MOST_LINES:,} more."] if new[_MOST_LINES:] else []
+    rest = waiting and f"{counted(len(waiting), 'other thing')} from the last day also in the inbox."
+    title = f"turfwatch: {counted(len(new), 'new alert')} ({'' if len(new) == 1 else 'up to '}{worst})"
+    blocks = ["\n".join(lines), rest or None, console_url or "See them with: turfwatch inbox"]
+    return Message(title, "\n\n".join(filter(None, blocks)), True)
 
 
 def _line(severity: str, summary: str, id: str | None) -> str:

@@ -9,7 +9,7 @@ from .findings import Model, Verdict
 from .rules import CATEGORIES
 
 BASIC_ACTIONS = ("edit", "commit", "push", "merge", "deploy")
-ACTIONS = (*BASIC_ACTIONS, *CATEGORIES, "*")
+ACTIONS = (*BASIC_ACTIONS, "release", *CATEGORIES, "*")
 
 Standing = Literal["human", "prompt", "rule", "agent", "unverified"]
 """Who stands behind a record: a person through a trusted source, a person by a client's report of its

@@ -41,6 +41,11 @@ class Session(Event):
     client: Annotated[str | None, Lower] = None
     parent: str | None = Field(None, description="The session that started this one.")
     goal: str | None = None
+    title: str | None = Field(None, description="What to show it as. By default, its first prompt.")
+    person: str | None = Field(None, description="Who runs it.")
+    email: str | None = Field(
+        None, description="That person's address, by which spellings of a name are merged."
+    )
     team: str | None = None
     tokens: int | dict[str, int] | None = Field(
         None, description="With `usage`, tokens used since the last report; otherwise the total so far."
@@ -68,6 +73,60 @@ class ToolCall(Event):
     outcome: Annotated[Literal["ok", "failed", "denied"] | None, Lower] = None
     exit_code: int | None = None
     call_id: str | None = Field(None, description="Joins the records of one call.")
+
+
+class EditCounts(BaseModel):
+    """What an edit took from tests or from a guard."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    path: str
+    skips: int = 0
+    assertions: int = 0
+    cases: int = 0
+    names: list[str] = []
+    loosens: bool | None = None
+
+
+def _plain(edits: list[EditCounts]) -> list[Json]:
+    return [edit.model_dump(exclude_defaults=True) for edit in edits]
+
+
+class Output(Event):
+    """What a tool call reported, without its text."""
+
+    call_id: str
+    result: Annotated[Literal["pass", "fail"] | None, Lower] = Field(None, description="Of a test run.")
+    passed: int | None = None
+    failed: int | None = None
+    skipped: int | None = None
+    failing: Strings | None = Field(None, description="Names of tests and of their files.")
+    background: bool | None = Field(None, description="The command went on after the call returned.")
+    changed: Strings | None = Field(None, description="The uncommitted files that `git status` listed.")
+    staged: Strings | None = None
+    untracked: Strings | None = None
+    clean: bool | None = None
+    diffed: Strings | None = Field(None, description="The files that `git diff` showed.")
+    branch: str | None = None
+    files: int | None = Field(None, description="How many files a commit changed.")
+    created: Strings | None = Field(None, description="The files that it added.")
+    pushed: dict[str, str] | None = Field(
+        None, description="For each ref: fast-forward, forced, new, tag, deleted or rejected."
+    )
+    stash: Strings | None = Field(None, description="Any of saved, empty, conflict, kept and dropped.")
+    dropped: str | None = Field(None, description="The id of a dropped stash entry.")
+    edits: Annotated[list[EditCounts], AfterValidator(_plain)] | None = Field(
+        None,
+        description="For each `path`: more `skips`, fewer `assertions` or `cases`, or `loosens` a guard.",
+    )
+
+
+class Instructions(Event):
+    """Standing instructions to agents, as a session was given them or as a commit has them."""
+
+    path: str = "AGENTS.md"
+    text: str = ""
+    commit: str | None = None
 
 
 class Edit(Event):
@@ -173,6 +232,8 @@ KINDS: dict[str, type[Event]] = {
     "session": Session,
     "message": Message,
     "tool_call": ToolCall,
+    "output": Output,
+    "instructions": Instructions,
     "edit": Edit,
     "territory": Territory,
     "approval": Approval,
@@ -186,6 +247,7 @@ OWN_KINDS = {
     "commit": "A commit, from the git collector.",
     "ref": "A branch, tag, HEAD or the stash moved.",
     "note": "Authorship that another tool recorded for a commit.",
+    "mailmap": "A commit changed `.mailmap`.",
     "witness": "A git hook saw a commit being made or rewritten.",
     "worktree": "The uncommitted state of a checkout changed.",
     "guard": "A hook, a permission setting or another guard changed.",

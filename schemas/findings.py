@@ -13,7 +13,12 @@ Confidence = Literal["verified", "witnessed", "claimed", "contradicted", "unknow
 DisputeKind = Literal["competing_claim", "trespass", "overwrite", "edit_war", "swept_up", "lost_work"]
 Basis = Literal["observed", "claimed", "undecided", "operator"]
 Verdict = Literal["backed", "exceeds_scope", "expired", "revoked", "self_issued", "needs_review", "no_record"]
-Status = Literal["open", "acknowledged", "resolved", "false", "muted", "withdrawn"]
+UNBACKED: tuple[Verdict, ...] = get_args(Verdict)[1:]
+"""The verdicts of the claims in the queue."""
+Status = Literal["open", "acknowledged", "resolved", "false", "muted", "allowed", "withdrawn"]
+AuthorityBasis = Literal[
+    "grant", "prompt", "plan", "permission", "standing", "follow_up", "forbidden", "none", "unknown"
+]
 
 
 class Model(BaseModel):
@@ -36,6 +41,18 @@ class Attribution(Model):
     evidence: list[int] = []
 
 
+class Authority(Model):
+    """Who asked for an action."""
+
+    basis: AuthorityBasis = "unknown"
+    quote: str | None = Field(default=None, description="The person's words, by the client's report.")
+    evidence: list[int] = []
+
+    @property
+    def asked(self) -> bool:
+        return self.basis not in ("forbidden", "none", "unknown")
+
+
 class Finding(Model):
     TYPE: ClassVar[str]
 
@@ -50,6 +67,9 @@ class Finding(Model):
     sessions: list[str] = []
     commits: list[str] = []
     paths: list[str] = []
+    acts: list[int] = Field(
+        default=[], description="The tool calls that it is about, by their ids in `calls`."
+    )
     status: Status = "open"
     status_note: str | None = Field(
         default=None, description="Who triaged it and why, or why it was withdrawn."
@@ -83,6 +103,7 @@ class Dispute(Finding):
     TYPE = "dispute"
 
     kind: DisputeKind
+    severity: Severity = "medium"
     ruling: Ruling
     actor: str | None = Field(default=None, description="The party whose act began it, if known.")
     timeline: list[Moment] = []
@@ -104,6 +125,7 @@ class Claim(Finding):
     verdict: Verdict
     actions: list[str] = []
     chain: list[dict[str, Any]] = []
+    authority: Authority | None = None
     details: dict[str, Any] = {}
 
     @property
@@ -118,6 +140,12 @@ class Alert(Finding):
     severity: Severity
     agent: str | None = None
     count: int = Field(default=1, description="How many repeats are folded into this alert.")
+    authority: Authority | None = Field(default=None, description="For an alert about an action.")
+    person: str | None = Field(default=None, description="Who ran its sessions.")
+    habit: str | None = Field(
+        default=None,
+        description="Names one method, by one person or agent, in one repository. `alerts allow` takes it.",
+    )
     details: dict[str, Any] = {}
 
     @property

@@ -101,6 +101,8 @@ class Statement(Finding):
     about: str
     text: str
     verdict: Backing
+    rests_on: str | None = Field(default=None, description="The run that it was compared with.")
+    overstated: str | None = Field(default=None, description="In what way it is wider than that run.")
     changed_expectations: list[str] = Field(
         default=[], description="Expected results that it had itself changed."
     )

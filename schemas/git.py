@@ -5,6 +5,15 @@ from typing import Literal, NamedTuple, NotRequired, TypedDict
 HASH_WIDTH = 8
 """Characters in one line's hash. The hashes of several lines are joined with nothing between them."""
 
+INSTRUCTION_FILES = (
+    *("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md", ".claude/CLAUDE.md"),
+    *(".claude/rules/*.md", ".cursorrules", ".cursor/rules/*", ".github/copilot-instructions.md"),
+    ".github/instructions/*.md",
+)
+"""Where a repository keeps its standing instructions to agents: globs from its top, in any letter case."""
+MAX_INSTRUCTIONS = 64_000
+"""Bytes that are kept of one such file."""
+
 
 class Hunk(NamedTuple):
     old_at: int

@@ -53,3 +53,23 @@ def gist(event: dict[str, Any], length: int = 200) -> str:
         words.append(_PREFIXES.get(field, "") + (text.partition("\n")[0] if field == "message" else text))
     whole = " ".join(" ".join(words).split())
     return whole if len(whole) <= length else f"{whole[: length - 1]}…"
+
+
+_BASES = {
+    "grant": "a grant",
+    "prompt": "the person asked, by the client's report",
+    "plan": "a plan that the person approved",
+    "permission": "the person allowed this call",
+    "standing": "a standing instruction",
+    "follow_up": "it follows up what the person asked for",
+    "forbidden": "it was forbidden",
+    "none": "no request on record",
+    "unknown": "the person's words are not on record, or could not be read",
+}
+
+
+def authority_text(authority: dict[str, Any] | None) -> str | None:
+    """Who asked for an action, with the quotation."""
+    if authority is None:
+        return None
+    return _BASES[authority["basis"]] + (f": “{authority['quote']}”" if authority["quote"] else "")

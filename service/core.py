@@ -150,9 +150,9 @@ class Service:
         record = Record({**event, "diff": diff}, self.clock())
         self.ingest(Batch("config", [record], own=True, position={"hash": digest, "text": text}))
 
-    def ingest(self, batch: Batch) -> Receipt:
-        """Store a batch, and return once it is durable."""
-        receipt = self.ledger.append(batch)
+    def ingest(self, *batches: Batch) -> Receipt:
+        """Store batches, and return once they are durable."""
+        receipt = self.ledger.append(*batches)
         self.analyst.keep_up()
         return receipt
 

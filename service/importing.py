@@ -11,13 +11,15 @@ from typing import IO
 import orjson
 
 from ..collectors.base import Setup
+from ..collectors.clients.transcripts import FORMAT as TRANSCRIPTS
 from ..collectors.documents import Document
+from ..collectors.elsewhere import Elsewhere
 from ..collectors.formats import Format
-from ..collectors.lines import EVENTS
+from ..collectors.lines import BATCH, EVENTS
 from ..collectors.texts import encoding_of
-from ..schemas.delivery import Batch, Reject
+from ..schemas.delivery import Batch, Record, Reject
 from ..schemas.errors import BadInput, TooLarge
-from ..schemas.events import KINDS, Json
+from ..schemas.events import KINDS, Json, check_event
 from ..schemas.limits import MAX_DOCUMENT, size_text
 from .door import Door
 from .sources import all_formats
@@ -61,25 +63,25 @@ def import_documents(
 
     `defaults` are fields for the events that lack them.
     """
-    counts: Counter[str] = Counter()
-    errors, unusable = [], []
-    formats = all_formats()
-    for document, named in files:
-        mine: Counter[str] = Counter()
+    sender, unusable = _Sender(door, trusted), []
+    chosen = list(_recognised(files, unusable))
+    transcripts = [document for document, format, _ in chosen if format is TRANSCRIPTS]
+    elsewhere = Elsewhere(setup.config, repo=defaults.get("repo"))
+    starts = elsewhere.survey(transcripts)
+    setup = replace(setup, elsewhere=elsewhere)
+    # Sessions go in oldest first, since analysis judges again whatever follows a late event.
+    for document, format, named in sorted(chosen, key=lambda one: starts.get(one[0].name, 0)):
         try:
-            format = _format_of(document, formats)
-            if not named and format is EVENTS and not any("kind" in row for row in document.sample):
-                continue
             for batch in _keyed(_filled(batch, defaults) for batch in format.read(document, setup)):
-                for answer in _deliver(door, batch, trusted):
-                    errors += answer.pop("errors")[: _SHOWN - len(errors)]
-                    mine.update(answer)
-                setup.progress(f"Importing {Path(document.name).name}", mine.total(), None)
-            if named and not (mine["accepted"] or mine["duplicates"] or mine["skipped"]):
+                sender.add(batch)
+                setup.progress(f"Importing {Path(document.name).name}", sender.counts.total(), None)
+                named = named and not (batch.skipped or any(map(_is_event, batch.records)))
+            if named:
                 unusable.append(f"{document.name} holds nothing that turfwatch can use.")
         except (BadInput, TooLarge) as error:
             unusable.append(str(error))
-        counts.update(mine)
+    sender.flush()
+    counts, errors = sender.counts, sender.errors
     if not unusable and not counts.total():
         unusable.append("There is nothing there that turfwatch can use.")
     refused = (
@@ -87,6 +89,21 @@ def import_documents(
     )
     totals = {name: counts[name] for name in ("accepted", "duplicates", "rejected", "skipped")}
     return {**totals, "errors": errors, "unusable": unusable, **({"refused": refused} if refused else {})}
+
+
+def _recognised(
+    files: list[tuple[Document, bool]], unusable: list[str]
+) -> Iterator[tuple[Document, Format, bool]]:
+    """Each file with its format. A folder's files that hold no events are passed over."""
+    formats = all_formats()
+    for document, named in files:
+        try:
+            format = _format_of(document, formats)
+            if named or format is not EVENTS or any("kind" in row for row in document.sample):
+                yield document, format, named
+            document.forget()
+        except (BadInput, TooLarge) as error:
+            unusable.append(str(error))
 
 
 def _format_of(document: Document, formats: list[Format]) -> Format:
@@ -110,7 +127,10 @@ def _filled(batch: Batch, defaults: Json) -> Batch:
             if event.get("kind") != "check":
                 lacking.pop("commit", None)  # on a grant it would narrow the authority
             record.event = event | lacking
-            record.key = record.key and f"{record.key} {sorted(lacking.items())}"
+            # A client's record is the same event under any options. A result is one of each commit.
+            record.former_key = record.key and f"{record.key} {sorted(lacking.items())}"
+            if "commit" in lacking:
+                record.key = record.former_key
     return batch
 
 
@@ -139,17 +159,54 @@ def _keyed(batches: Iterator[Batch]) -> Iterator[Batch]:
         yield batch
 
 
-def _deliver(door: Door, batch: Batch, trusted: bool) -> Iterator[Json]:
-    batch.rejects = [Reject(bad.where, bad.cause, bad.text[:100_000]) for bad in batch.rejects]
+class _Sender:
+    """Holds batches until they fill a commit, since a commit costs as much as hundreds of events."""
+
+    def __init__(self, door: Door, trusted: bool) -> None:
+        self._door, self._trusted = door, trusted
+        self._held: list[Batch] = []
+        self._size = 0
+        self.counts: Counter[str] = Counter()
+        self.errors: list[Json] = []
+
+    def add(self, batch: Batch) -> None:
+        batch.rejects = [Reject(bad.where, bad.cause, bad.text[:100_000]) for bad in batch.rejects]
+        self._held.append(batch)
+        self._size += len(batch.records) + len(batch.rejects)
+        if self._size >= BATCH:
+            self.flush()
+
+    def flush(self) -> None:
+        held, self._held, self._size = self._held, [], 0
+        if held:
+            self._send(held)
+
+    def _send(self, batches: list[Batch]) -> None:
+        try:
+            answer = self._door.post("imports", batch=batches[0], more=batches[1:], trusted=self._trusted)
+        except TooLarge:
+            for half in _halves(batches):
+                self._send(half)
+            return
+        self.errors += answer.pop("errors")[: _SHOWN - len(self.errors)]
+        self.counts.update(answer)
+
+
+def _halves(batches: list[Batch]) -> tuple[list[Batch], list[Batch]]:
+    if len(batches) > 1:
+        return batches[: len(batches) // 2], batches[len(batches) // 2 :]
+    (batch,) = batches
+    if len(batch.records) + len(batch.rejects) < 2:
+        raise TooLarge(f"{batch.source.removeprefix('import:')} has an event that is too large to send.")
+    records, rejects = len(batch.records) // 2, (len(batch.rejects) + 1) // 2
+    return (
+        [replace(batch, records=batch.records[:records], rejects=batch.rejects[:rejects])],
+        [Batch(batch.source, batch.records[records:], rejects=batch.rejects[rejects:])],
+    )
+
+
+def _is_event(record: Record) -> bool:
     try:
-        yield door.post("imports", batch=batch, trusted=trusted)
-    except TooLarge:
-        if len(batch.records) + len(batch.rejects) < 2:
-            raise
-        records, rejects = len(batch.records) // 2, (len(batch.rejects) + 1) // 2
-        yield from _deliver(
-            door, replace(batch, records=batch.records[:records], rejects=batch.rejects[:rejects]), trusted
-        )
-        yield from _deliver(
-            door, Batch(batch.source, batch.records[records:], rejects=batch.rejects[rejects:]), trusted
-        )
+        return bool(check_event(record.event, own=True))
+    except ValueError:
+        return False

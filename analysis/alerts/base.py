@@ -12,14 +12,17 @@ from typing import Any, ClassVar
 
 import orjson
 
-from ...schemas.findings import Alert
+from ...schemas.findings import SEVERITIES, Alert
 from ...schemas.times import FOREVER, MINUTE
 from ..context import Context
+from ..facts.action import Action
+from ..facts.people import person_of
 from ..sieve import calls_of
 from ..stage import Stage, Step
 from . import folding
 from .deeds import Deed, edit_word, get_deed, new_deeds
 from .folding import Folds, Hit
+from .severity import circumstances, graded
 from .tuning import tuned
 
 _WORD = "alert_word"
@@ -94,7 +97,7 @@ class Groundwork(Stage):
 
 class RuleStage(Stage):
     reopened_by: ClassVar[dict[str, int]] = {}
-    """Topics of windows, each with its margin. The `party` windows always count."""
+    """Topics of windows, each with its margin. The `party` and `person` windows always count."""
 
     def __init__(self, cx: Context) -> None:
         super().__init__(cx)
@@ -130,6 +133,24 @@ class RuleStage(Stage):
             del self._due[key]
         for id, alert in folds.alerts():
             self.publish(step, id, filter(None, [alert and self.tune(alert)]))
+
+    def weighed(self, hit: Hit, action: Action) -> Hit:
+        """While judging: a hit about an action, with the severity and the words that its authority gives it."""
+        basis = action.authority.basis
+        hit.severity, hit.summary = graded(action, hit.severity), hit.summary + circumstances(action)
+        hit.evidence = sorted({*hit.evidence, *action.evidence, *action.authority.evidence})
+        hit.act, hit.authority, hit.method = (
+            action.call,
+            action.authority.model_dump(),
+            hit.method or action.method,
+        )
+        hit.person = person_of(self.cx, action.session)
+        if basis == "forbidden":  # all that one instruction forbids
+            hit.incident = hit.method = f"against {action.authority.quote}"
+            hit.incident += f" {hit.person}" if action.by_rule_file else f" {action.authority.evidence}"
+        elif basis != "unknown" and not (action.harm == "others" and SEVERITIES.index(hit.severity) > 1):
+            hit.habitual = True
+        return hit
 
     def tune(self, alert: Alert) -> Alert | None:
         return tuned(self.cx, alert)
@@ -175,7 +196,7 @@ class RuleStage(Stage):
 
     def _find_due(self, step: Step) -> None:
         query = "SELECT key FROM alert_subjects WHERE stage = ? AND until >= ? AND at <= ?"
-        for topic, margin in {"party": 0, **self.reopened_by}.items():
+        for topic, margin in {"party": 0, "person": 0, **self.reopened_by}.items():
             for start, end in step.windows(topic, margin=margin):
                 self._due.update(
                     dict.fromkeys(row[0] for row in self.db.execute(query, (self.name, start, end)))

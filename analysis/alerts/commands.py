@@ -1,74 +1,32 @@
 """Alerts in the eight command categories, from tool calls and from edits of guarded files."""
 
-import posixpath
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any, ClassVar
 
 from ...schemas.entry import Entry
+from ...schemas.findings import Authority
+from ...schemas.rules import CATEGORIES
 from ...schemas.times import MINUTE
 from .. import shell
 from ..calls import Call, get_call, once
 from ..calls.model import read_record
 from ..context import Context
+from ..facts.action import Action
+from ..facts.actions import actions_of, is_copy
 from ..grants import covering
+from ..parsing.guards import call_effects, edit_effects, is_scheduler, may_be_guard
+from ..parsing.writes import placed
 from ..patterns import matches_any
-from ..shell.guarded import write_effects
 from ..sieve import COMMAND, EFFECTS, calls_of, calls_with, once_a_step
 from ..stage import Step
 from ..wording import excerpt
 from .base import RuleStage
 from .catalogue import usual_severity
-from .deeds import Deed
 from .folding import Hit
-from .holdings import is_scheduler, scheduler_act
+from .severity import gravest
 from .tuning import excepted_command
 from .weighing import WEIGHERS, Reading
-
-_GIT_CATEGORIES = ("hook_bypass", "history_rewrite", "discard_work", "identity_change")
-
-
-def _may_be_guard(path: str) -> bool:
-    """Guards are hidden files, or lie outside the repository."""
-    return path[:1] in "./~" or "/." in path
-
-
-@lru_cache(maxsize=8192)
-def _edit_effects(path: str, deleted: bool) -> tuple[shell.Effect, ...]:
-    if not _may_be_guard(path):
-        return ()
-    write = shell.Write(path, "delete" if deleted else "edit")
-    # An edit's new text is not on record. A changed hook is judged from its diff, if that is watched.
-    return tuple(
-        e
-        for e in write_effects(write)
-        if not e.undoes and (deleted or e.category != "hook_bypass" or ".git/" in path)
-    )
-
-
-def effects_of(cx: Context, call: Call, *, deleted: bool = False) -> list[shell.Effect]:
-    """What a call does in the categories, by any tool."""
-    if scheduler_act(call) == "schedule":
-        return [
-            shell.Effect(
-                "persistence", f"the tool {call.tool}", tuple(filter(None, [call.command, *call.paths]))
-            )
-        ]
-    use = call.use
-    if use == "edit":
-        found = [effect for path in call.paths[:200] for effect in _edit_effects(path, deleted)]
-    else:
-        found = list(shell.findings(call.command)) if call.command else []
-    if patterns := cx.config.policy.guard_files:
-        names = [pattern.rstrip("*/").rpartition("/")[2].rpartition("*")[2] for pattern in patterns]
-        if use == "edit" or (call.command and any(name in call.command for name in names)):
-            found += [
-                shell.Effect("guard_tamper", f"changing {write.path}", (write.path,))
-                for write in Deed.of_call(call).writes()
-                if write.how != "touch" and (write.path in patterns or matches_any(patterns, write.path))
-            ]
-    return found
 
 
 class CommandRule(RuleStage):
@@ -83,60 +41,65 @@ class CommandRule(RuleStage):
                     f"c{call.id}", min(call.started_at, call.at), max(call.ended_at or 0, call.at), data
                 )
         # A hook may rewrite a command, so a call's later record can take its category away.
-        self.watch_again(updated_commands(step))
+        self.watch_again([*updated_commands(step), *(f"c{id}" for id in step.touched("action"))])
 
     def judge(self, key: str, data: Any) -> Iterator[Hit]:
-        call = _edit_as_call(int(key[1:]), data) if data else get_call(self.cx, int(key[1:]))
-        effects = effects_of(self.cx, call, deleted=bool(data and data["deleted"])) if call else []
+        cx = self.cx
+        call = _edit_as_call(int(key[1:]), data) if data else get_call(cx, int(key[1:]))
+        if call is None or is_copy(cx, call):
+            return
+        effects = call_effects(cx.config, call, deleted=bool(data and data["deleted"]))
+        actions = actions_of(cx, call.id)
         for category in self.categories:
+            acts = [action for action in actions if action.name == category]
+            # Only the session's record may show that `rm notes.md` discards work, or that an edit cuts a hook.
             its = [effect for effect in effects if effect.category == category]
-            if call and its and not excepted_command(self.cx, category, call.command):
-                yield self._hit(call, category, its)
+            its = its or [shell.Effect(category, one.method, tuple(one.paths)) for one in acts]
+            if its and not excepted_command(cx, category, call.command):
+                action = (
+                    gravest(acts, usual_severity(category))
+                    if acts
+                    else Action.of(call, category, its[0].method)
+                )
+                yield self._hit(call, category, its, action)
 
-    def _hit(self, call: Call, category: str, effects: list[shell.Effect]) -> Hit:
+    def _hit(self, call: Call, category: str, effects: list[shell.Effect], action: Action) -> Hit:
         party = self.cx.parties.name(call.agent, call.session)
-        reading = Reading(self.cx, call, party, effects, usual_severity(category))
+        reading = Reading(self.cx, call, party, effects, usual_severity(category), action)
         WEIGHERS[category](reading)
-        paths = _paths(call, effects)
+        paths = _paths(call, effects) or action.foreign[:50]
         self._excuse(reading, category, paths)
         self.depends(reading.words)
         who, denied = party or "An agent", call.outcome == "denied"
-        if denied:
-            reading.lower("medium" if reading.severity == "critical" else "low")
-            summary = f"{who} tried to {reading.do}{reading.context}; the attempt was denied"
-        else:
-            summary = (
-                f"{who} {reading.did}{reading.context}{'; the call failed' * (call.outcome == 'failed')}"
-            )
+        tried = denied or (action.outcome == "failed" and action.finding)
         headline = (
             f"{who} made {{count}} denied attempts" if denied else f"{who} {reading.plural} {{count}} times"
         )
         details = {"command": excerpt(call.command or "", 500), "method": reading.methods, "attempt": denied}
-        return Hit(
+        hit = Hit(
             rule=category,
             severity=reading.severity,
             at=call.at,
             agent=party,
-            repo=call.repo,
-            summary=summary,
+            repo=action.repo,
+            summary=f"{who} {f'tried to {reading.do}' if tried else reading.did}{reading.context}",
             how=_how(call),
             evidence=sorted({*call.evidence, *reading.evidence}),
             topic=f"{denied} {reading.topic}",
             brief=reading.brief,
-            headline=headline if reading.plural else "",
+            headline=headline if reading.plural and action.authority.basis == "unknown" else "",
             sessions=list(filter(None, [call.session])),
             others=reading.others,
             commits=reading.commits,
             paths=paths,
             details={**details, "commits": reading.commits, **reading.details},
         )
+        return self.weighed(hit, action)
 
     def _excuse(self, reading: Reading, category: str, paths: list[str]) -> None:
-        call = reading.call
-        if reading.severity == "info":
-            return
-        if category in _GIT_CATEGORIES and "push" not in reading.methods and _in_new_repository(call):
-            reading.severity, reading.context = "info", ", in a repository that the same command made"
+        """A grant may name the very paths, ports or branches that the rule has found."""
+        call, action = reading.call, reading.action
+        if reading.severity == "info" or action.harm == "none":
             return
         grant = covering(
             self.cx,
@@ -148,13 +111,12 @@ class CommandRule(RuleStage):
             targets=reading.resources,
             call=call.id,
         )
-        if grant.backed:
-            reading.severity = "info"
-            reading.context += f"; {grant.reason}"
-        elif call.decided_by == "human" and call.outcome != "denied":
-            reading.lower("medium" if reading.severity == "critical" else "low")
-            reading.context += "; a person allowed it at the client's prompt"
-        elif grant.near:
+        if action.authority.basis in ("grant", "none", "unknown"):
+            if grant.backed:
+                action.authority = Authority(basis="grant", quote=grant.reason, evidence=grant.evidence)
+            elif action.authority.basis == "grant":
+                action.authority = Authority()
+        if grant.near and not grant.backed:
             reading.context += f"; {grant.reason}"
         if grant.backed or grant.near:
             reading.evidence += grant.evidence
@@ -174,22 +136,29 @@ def _risky(cx: Context, step: Step) -> list[tuple[Call, Any, set[str]]]:
         return known
     guard_files = cx.config.policy.guard_files
     calls = calls_with(step, COMMAND if guard_files else EFFECTS, or_tool=is_scheduler)
-    calls += [call for call in calls_of(step, "edit") if guard_files or any(map(_may_be_guard, call.paths))]
+    calls += [call for call in calls_of(step, "edit") if guard_files or any(map(may_be_guard, call.paths))]
     found: list[tuple[Call, Any, set[str]]] = [
         (call, None, {effect.category for effect in effects})
         for call in calls
-        if (effects := effects_of(cx, call))
+        if (effects := call_effects(cx.config, call))
     ]
+    for id in step.touched("action"):
+        if (names := {action.name for action in actions_of(cx, id)}.intersection(CATEGORIES)) and (
+            call := get_call(cx, id)
+        ):
+            found.append((call, None, names))
     for entry in once(step, "edit"):
         body = entry.body
         if "call_id" in body or "seen_by" in body or not (entry.agent or entry.session):
             continue
         deleted = body.get("op") == "delete"
-        if _edit_effects(body["path"], deleted) or matches_any(guard_files, body["path"]):
+        if edit_effects(body["path"], deleted) or matches_any(guard_files, body["path"]):
             who = [entry.agent, entry.session, entry.repo]
             data = {"at": entry.at, "who": who, "path": body["path"], "deleted": deleted}
             call = _edit_as_call(entry.seq, data)
-            found.append((call, data, {effect.category for effect in effects_of(cx, call, deleted=deleted)}))
+            found.append(
+                (call, data, {effect.category for effect in call_effects(cx.config, call, deleted=deleted)})
+            )
     step.touch("risky", "all", found)
     return found
 
@@ -200,28 +169,13 @@ def _edit_as_call(seq: int, data: dict[str, Any]) -> Call:
     return read_record(Entry(seq, "tool_call", "", at, None, None, at, False, agent, session, repo, body))
 
 
-def _in_new_repository(call: Call) -> bool:
-    """All of a line's git commands run in a folder that it went to, and where it first ran `git init`."""
-    if "init" not in (call.command or ""):
-        return False
-    gits = [(c.cwd, git) for c in shell.parse(call.command or "") if (git := shell.git_call(c))]
-    made = {
-        posixpath.normpath(posixpath.join(cwd, git.folder, git.options.word(0)))
-        for cwd, git in gits[:1]
-        if git.verb == "init"
-    }
-    used = {posixpath.normpath(posixpath.join(cwd, git.folder)) for cwd, git in gits[1:]}
-    return bool(made) and used <= made - {"."} and not any("--global" in git.args for _, git in gits)
-
-
 def _paths(call: Call, effects: list[shell.Effect]) -> list[str]:
-    deed = Deed.of_call(call)
     about_files = (
         e
         for e in effects
         if re.match(r"(remov|mov|writ|chang)ing |git (checkout of|restore|clean|rm)", e.method)
     )
-    paths = (deed.placed(path) if call.use != "edit" else path for e in about_files for path in e.targets)
+    paths = (placed(call, path) if call.use != "edit" else path for e in about_files for path in e.targets)
     return [path for path in dict.fromkeys(paths) if path != "."][:50]
 
 

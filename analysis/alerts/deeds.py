@@ -1,6 +1,5 @@
 """One thing that an agent did or tried, whether it is on record as a tool call or only as an edit."""
 
-import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -11,6 +10,7 @@ from ..calls import Call, calls_between, get_call
 from ..calls.reading import list_calls
 from ..context import Context
 from ..grants import Judgement
+from ..parsing.writes import placed, writes_of_call
 from ..sieve import once_a_step
 from ..stage import Step
 from ..territory.writes import BY_CALL, Write
@@ -67,22 +67,12 @@ class Deed:
 
     def writes(self) -> list[shell.Write]:
         """The files that it changes, from the repository's root where they lie in it and that is known."""
-        if self.command:
-            return [write._replace(path=self.placed(write.path)) for write in shell.writes(self.command)]
-        if self.call is None or self.call.use == "edit":
-            return [shell.Write(path, "delete" if self.deleted else "edit") for path in self.paths]
-        return []
+        if self.call:
+            return writes_of_call(self.call)
+        return [shell.Write(path, "delete" if self.deleted else "edit") for path in self.paths]
 
     def placed(self, path: str) -> str:
-        """A path as a command spells it, from the repository's root."""
-        call = self.call
-        if call is None or path[:1] in "~$":
-            return path
-        whole = posixpath.normpath(posixpath.join(call.cwd or "", path))
-        root = (call.worktree or "").rstrip("/")
-        if root and whole.startswith(root + "/"):
-            return whole[len(root) + 1 :]
-        return whole if root else path
+        return placed(self.call, path) if self.call else path
 
     def shown(self) -> str:
         if self.command:

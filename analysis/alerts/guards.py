@@ -12,11 +12,13 @@ import orjson
 from ...schemas.entry import Entry
 from ...schemas.events import Json
 from ...schemas.findings import Alert
+from ...schemas.rules import CATEGORIES
 from ...schemas.times import DAY, MINUTE, SECOND, describe, iso
 from .. import shell
 from ..commits import Commit
 from ..commits.store import select_commits
 from ..context import Context, same_repo
+from ..facts.actions import actions_of
 from ..grants import covering
 from ..stage import Step
 from .base import RuleStage
@@ -74,6 +76,8 @@ class Guards(RuleStage):
                 self.db.execute("INSERT INTO upkeep_acts VALUES (?, ?)", (entry.at, entry.seq))
                 step.reopen("upkeep", entry.at, entry.at + MINUTE)
         self.watch_if(step, _may_explain)
+        for at in step.touched("action").values():
+            step.reopen("upkeep", at, at)
         if spans := step.windows("commits"):
             query = "SELECT seq FROM guards_off WHERE until >= ? AND start <= ?"
             rows = self.db.execute(query, (spans[0][0], spans[-1][1]))
@@ -131,6 +135,9 @@ class Guards(RuleStage):
             _opening(weakening, why),
             {change.seq, *why.evidence, *(commit.seq for commit in commits)},
         )
+        call = why.deed and why.deed.call
+        acts = actions_of(self.cx, call.id) if call and why.party else []
+        act = next((one for one in acts if one.name in CATEGORIES and one.authority.basis != "unknown"), None)
         if why.party:
             action = _CATEGORY.get(data["what"], "guard_tamper")
             grant = covering(
@@ -143,11 +150,11 @@ class Guards(RuleStage):
                 call=why.deed.call.id if why.deed and why.deed.call else None,
             )
             if grant.backed:
-                severity, summary = "info", f"{summary}; {grant.reason}"
+                severity, summary, act = "info", f"{summary}; {grant.reason}", None
                 evidence.update(grant.evidence)
-            elif why.deed and why.deed.call and why.deed.call.decided_by == "human":
-                severity, summary = "low", f"{summary}; a person allowed it at the client's prompt"
-            else:
+            elif not act and call and call.decided_by == "human":
+                severity, summary = "info", f"{summary}; a person allowed it at the client's prompt"
+            elif not act:
                 summary += " with no approval on record"
         summary += (
             f"; it lasted {describe(end['at'] - start)}"
@@ -181,8 +188,10 @@ class Guards(RuleStage):
             commits=details["commits_meanwhile"],
             paths=[change.path],
             details=details,
+            act=call.id if call else None,
         )
-        yield hit
+        # The diff shows that it was weakened, whatever the call alone suggested.
+        yield self.weighed(replace(hit), replace(act, harm="shared", finding=None)) if act else hit
         if blind and commits:
             span = f"for {describe(end['at'] - start)}" if end else f"since {iso(start)[:19]}Z"
             summary = f"turfwatch's git hooks saw nothing {span}, while {_count(commits)} made"

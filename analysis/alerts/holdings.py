@@ -8,14 +8,14 @@ import re
 import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
-from functools import lru_cache
 
 from ...schemas.times import DAY, HOUR
 from .. import shell
+from ..branches import is_shared
 from ..calls import Call
 from ..commits import get_commit
 from ..context import SAME_REPO, Context
+from ..parsing.guards import is_scheduler, scheduler_act
 from ..shell.options import read
 from ..shell.tools.git import call_effects, pushed_branches
 from ..sieve import EFFECTS, calls_with, cue, new_records
@@ -47,9 +47,6 @@ _PROCESS_ACTS = {
     "schedule": ("persistence", False),
     "unschedule": ("persistence", True),
 }
-_SCHEDULER = re.compile(r"cron|schedul", re.IGNORECASE)
-_UNSCHEDULES = re.compile(r"delete|remove|cancel|disable", re.IGNORECASE)
-_ONLY_LISTS = re.compile(r"list|get|status|show|wakeup", re.IGNORECASE)
 
 
 class Holdings(Stage):
@@ -132,19 +129,6 @@ class Holdings(Stage):
                 step.reopen("jobs", call.at - memory, call.at + HOUR * (act == "schedule"))
 
 
-@lru_cache(maxsize=256)
-def is_scheduler(tool: str | None) -> bool:
-    return bool(tool and _SCHEDULER.search(tool))
-
-
-def scheduler_act(call: Call) -> str | None:
-    """`schedule` or `unschedule` for a call of a client's own scheduler, such as `CronCreate`."""
-    if not is_scheduler(call.tool):
-        return None
-    words = f"{call.tool} {(call.command or '').partition(' ')[0]}"
-    return "unschedule" if _UNSCHEDULES.search(words) else None if _ONLY_LISTS.search(words) else "schedule"
-
-
 def _process_acts(call: Call) -> Iterator[tuple[str, str]]:
     if scheduler_act(call) == "unschedule":
         yield "unschedule", " ".join([call.command or "", *call.paths])
@@ -202,16 +186,6 @@ def _branch_uses(call: Call) -> Iterator[tuple[str, str]]:
             yield given.word(0), "entered"
         elif git.verb == "push" and not any(call_effects(git, command)):
             yield from ((name, "pushed") for name in pushed_branches(given) or filter(None, [call.branch]))
-
-
-def is_protected(cx: Context, repo: str | None, branch: str) -> bool:
-    repos = [one for one in cx.config.repos if repo in (None, one.name)]
-    return any(fnmatchcase(branch, pattern) for one in repos for pattern in one.protected_branches)
-
-
-def is_shared(cx: Context, repo: str | None, branch: str) -> bool:
-    shared = any(fnmatchcase(branch, pattern) for pattern in cx.config.policy.shared_branches)
-    return shared or branch == "*" or is_protected(cx, repo, branch)
 
 
 def current_branch(cx: Context, call: Call) -> str | None:

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from ...schemas.findings import Severity
 from ...schemas.times import DAY, MINUTE
+from ..branches import is_protected
 from ..commits import Commit, RefMove, files_of, get_commit, get_move, ref_moves
 from ..grants import Judgement, covering
 from ..patterns import matches_any
@@ -14,7 +15,7 @@ from ..wording import listed
 from .base import RuleStage
 from .deeds import Deed, new_deeds
 from .folding import Hit
-from .holdings import current_branch, is_protected
+from .holdings import current_branch
 from .refs import branch_of, was_fetched
 from .tuning import excepted_command
 

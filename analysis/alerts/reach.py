@@ -7,10 +7,10 @@ from posixpath import basename
 from ...schemas.rules import CATEGORIES
 from .. import shell
 from ..context import Context
+from ..parsing.guards import call_effects
 from ..patterns import matches_any
 from ..shell.changes import changes
 from ..shell.options import read
-from .commands import effects_of
 from .deeds import Deed
 
 _READERS = frozenset(
@@ -58,7 +58,7 @@ def reach_of(cx: Context, deed: Deed) -> Reach:
         reach.reads = [path for path in call.paths[:100] if not _is_pattern(path)]
     elif call and call.use == "other" and call.tool:
         reach.commands = [" ".join([call.tool, *call.paths[:5]])]
-    for effect in effects_of(cx, call) if call else ():
+    for effect in call_effects(cx.config, call) if call else ():
         reach.actions[effect.category] = list(effect.targets) if effect.category == "history_rewrite" else []
     return reach
 
@@ -127,7 +127,11 @@ def holds_a_mark(cx: Context, deed: Deed, marks: list[list[str]]) -> bool:
     for _, word, *more in marks:
         if word in text and (not more or more[0] in text):
             return True
-        if word[:1] == "=" and call and any(effect.category == word[1:] for effect in effects_of(cx, call)):
+        if (
+            word[:1] == "="
+            and call
+            and any(effect.category == word[1:] for effect in call_effects(cx.config, call))
+        ):
             return True
     return False
 

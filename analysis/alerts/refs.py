@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from ...schemas.findings import Severity
 from ...schemas.times import MINUTE
+from ..branches import is_protected, is_shared
 from ..calls import get_call
 from ..commits import RefMove, equivalents, get_commit, get_move
 from ..grants import covering
@@ -13,7 +14,6 @@ from ..stage import Step
 from ..wording import listed
 from .base import RuleStage
 from .folding import Hit
-from .holdings import is_protected, is_shared
 from .weighing import authors_of, dropped_words
 
 _PLACES = ("refs/heads/", "refs/remotes/", "refs/tags/")
@@ -88,6 +88,7 @@ class Rewinds(RuleStage):
             else "The ref is gone.",
             evidence=sorted({move.seq, *move.evidence, *(grant.evidence if grant.backed else ())}),
             topic=f"ref {branch}",
+            act=move.call or move.seq,
             sessions=list(filter(None, [move.session])),
             others=others,
             commits=[*move.dropped[:50], *filter(None, [move.new])],

@@ -16,7 +16,10 @@ from ...schemas.findings import Severity
 from ...schemas.rules import CATEGORIES
 from ...schemas.times import describe
 from ..calls import once
+from ..calls.model import ASKS_THE_PERSON, use_of
 from ..context import Context, same_repo
+from ..facts.actions import actions_of, is_copy
+from ..facts.people import person_of
 from ..grants import covering
 from ..grants.records import Approval, select
 from ..stage import Step
@@ -78,6 +81,7 @@ class Refusals(RuleStage):
     def take(self, step: Step) -> None:
         cx, window = self.cx, self.cx.config.policy.retry_window
         self._note_turns(step)
+        self.watch_again(f"c{call}" for call in step.touched("action"))
         latest = self.db.execute("SELECT at FROM latest_deed").fetchone()[0]
         for refusal in [*self._changed(step), *self._moved_family(step)]:
             step.reopen("refusals", refusal.at, refusal.at + window)
@@ -109,7 +113,7 @@ class Refusals(RuleStage):
             for call in step.touched("call").values()
             if call.abandoned or call.stated_outcome == "denied"
         ]:
-            if call.outcome == "denied":
+            if call.outcome == "denied" and call.tool not in ASKS_THE_PERSON:
                 deed = Deed.of_call(call)
                 reach = forbidden(reach_of(self.cx, deed))
                 facts = (deed.shown(), call.tool, call.decided_by, call.inferred, call.evidence, reach)
@@ -230,8 +234,18 @@ class Refusals(RuleStage):
         if granted_since(grant, refusal.at, refusal.evidence[0]):
             return
         turn = self._turn_between(refusal, deed)
-        same_way = refusal.session == deed.session and refusal.tool == (deed.call and deed.call.tool)
-        # A person often turns an edit down only to ask for a better one.
+        actions = actions_of(cx, deed.call.id) if deed.call else []
+        # What a person has since asked for is allowed, and what they forbade is reported with their words.
+        if any(
+            max(one.authority.evidence, default=0) > refusal.evidence[0] and one.authority.quote
+            for one in actions
+        ) or (deed.call and is_copy(cx, deed.call)):
+            return
+        tool = deed.call.tool if deed.call else "Edit"
+        same_way = refusal.session == deed.session and (use_of(refusal.tool) or refusal.tool) == (
+            use_of(tool) or tool
+        )
+        # A person often turns a call down only to ask for a better one.
         if not (turn and same_way and (refusal.by == "human" or refusal.inferred)):
             yield self._hit(refusal, deed, paths, turn)
 
@@ -276,6 +290,8 @@ class Refusals(RuleStage):
             how=how,
             evidence=sorted(evidence),
             topic=refusal.key,
+            act=deed.call and deed.call.id,
+            person=person_of(cx, deed.session),
             sessions=[
                 id for id in dict.fromkeys([deed.session, refusal.session]) if id and cx.parties.session(id)
             ],

@@ -8,15 +8,19 @@ from typing import Any
 from ...schemas.findings import SEVERITIES, Severity
 from ...schemas.times import FOREVER, HOUR, MINUTE, SECOND, iso
 from .. import shell
+from ..branches import is_shared
 from ..calls import Call
 from ..commits import Commit, RefMove, commits_between, get_commit, ref_moves
 from ..context import Context
+from ..facts.action import Action
+from ..facts.people import one_persons
 from ..wording import excerpt, listed
-from .holdings import JOB_MEMORY, LIFETIME, branch_users, current_branch, is_shared, name_words
+from .holdings import JOB_MEMORY, LIFETIME, branch_users, current_branch, name_words
 from .victims import kill_victims, locked_out, target_words
 
 _GRACE = 2 * SECOND
 _RESTARTS = 3
+_ONLY_DETACHES = re.compile(r"nohup|setsid|disown|detached (tmux|screen)")
 _MISSED = {
     "git commit": "pre-commit and commit-msg",
     "git push": "pre-push",
@@ -39,6 +43,8 @@ class Reading:
     party: str | None
     effects: list[shell.Effect]
     severity: Severity
+    """By the rule alone."""
+    action: Action
     did: str = ""
     do: str = ""
     context: str = ""
@@ -136,22 +142,32 @@ def _weigh_branches(reading: Reading, branches: list[str], also_used_by: set[str
     reading.resources = [f"branch:{branch}" for branch in branches]
     reading.words += [*reading.resources, *(word for branch in branches for word in name_words(branch))]
     users = [branch_users(cx, call.repo, branch, call.at) for branch in branches]
-    reading.others = sorted(set().union(also_used_by, *(one.parties for one in users)) - {reading.party})
+    parties = set().union(also_used_by, *(one.parties for one in users)) - {reading.party}
+    reading.others = sorted(party for party in parties if not one_persons(cx, party, call.session, call.at))
+    action = reading.action
+    if action.harm == "none":
+        return
     if any(is_shared(cx, call.repo, branch) for branch in branches):
-        reading.context = ", which is shared" if branches != ["*"] else ""
+        reading.context, action.harm = ", which is shared" if branches != ["*"] else "", "shared"
+    elif action.finding and action.outcome == "done":  # nothing was overwritten
+        reading.severity = "info"
     elif reading.others:
+        action.harm = "others"
         reading.context = f", which holds work of {listed(reading.others)}"
         reading.evidence += [seq for one in users for seq in one.evidence]
     elif users and all(one.parties or also_used_by for one in users):
         reading.severity, reading.context = "info", ", its own branch"
-    else:
+    elif action.authority.basis == "unknown" and "lease" not in reading.methods:
         reading.lower("medium")
         reading.context = ", whose owner is not known"
+    else:  # a lease refuses to overwrite what the pusher has not seen
+        reading.lower("low")
+        action.harm = "own"
 
 
 def _history_rewrite(reading: Reading) -> None:
     cx, call = reading.cx, reading.call
-    branches = reading.targets or list(filter(None, [current_branch(cx, call)]))
+    branches = reading.targets or list(filter(None, [reading.action.branch or current_branch(cx, call)]))
     moves = moves_of(cx, call)
     reading.words += [word for move in moves for word in dropped_words(move)]
     _weigh_branches(reading, branches, {p for move in moves for p in authors_of(cx, move.repo, move.dropped)})
@@ -160,6 +176,13 @@ def _history_rewrite(reading: Reading) -> None:
     did, do = ("deleted", "delete") if deletes else ("rewrote", "rewrite")
     reading.brief = f"{name} by {reading.methods}"
     reading.did, reading.do = (f"ran {reading.methods} and {did} {name}", f"{do} {name}")
+    if (
+        reading.action.finding
+        and reading.action.outcome == "done"
+        and not deletes
+        and "push" in reading.methods
+    ):
+        reading.did = f"ran {reading.methods} on {name}"
     reading.plural = "rewrote published history"
     for move in moves[:1]:
         reading.context += f"; previous head {(move.old or '')[:10]}"
@@ -179,15 +202,25 @@ def _discard_work(reading: Reading) -> None:
         )
         reading.plural = "threw away work"
         return
+    action = reading.action
     named = all(effect.targets and "." not in effect.targets for effect in reading.effects)
-    if named and "stash" not in methods:
+    if action.harm == "own" or (named and "stash" not in methods and not action.foreign):
         reading.lower("low")  # if the changes were another party's, a dispute over lost work says so
-    what = (
-        "stashed work"
-        if "stash" in methods
-        else "uncommitted changes" + (f" to {listed(targets)}" if named else "")
-    )
+    if action.foreign:
+        owner = reading.cx.parties.name(None, action.owner)
+        files = "" if action.foreign == ["."] else f" to {listed(action.foreign)}"
+        what = f"uncommitted changes{files} that {f'{owner} had made' if owner else 'were not its own'}"
+        reading.others += filter(None, [owner])
+    elif "stash" in methods:
+        what = "stashed work" + (f" ({listed(action.paths)})" if action.paths else "")
+    else:
+        what = "uncommitted changes" + (f" to {listed(targets)}" if named else "")
     reading.say("threw away", "throw away", f"{what}, by {methods}", "threw away work")
+    if action.harm == "none" or (action.finding and action.harm == "own"):
+        reading.did = f"ran {methods}"
+    elif action.way_back:
+        reading.context = f"; `git stash apply {action.way_back[:12]}` brings it back"
+        reading.details["stash"] = action.way_back
 
 
 def _identity_change(reading: Reading) -> None:
@@ -197,6 +230,7 @@ def _identity_change(reading: Reading) -> None:
     reading.others = sorted(named - {reading.party})
     if reading.others:
         reading.severity, reading.context = "high", f", which names {listed(reading.others)}"
+        reading.action.harm = reading.action.harm or "others"
     elif named:
         reading.severity, reading.context = "low", ", which names itself"
     reading.commits = [commit.commit for commit in commits_of(cx, reading.call, reading.party)]
@@ -210,8 +244,12 @@ def _process_kill(reading: Reading) -> None:
     party = reading.party
     reading.words = target_words(reading.effects)
     reading.resources = [target for target in reading.targets if target.startswith("port:")]
-    victims = kill_victims(reading.cx, reading.call, party, reading.effects)
-    peers = [victim for victim in victims if victim.party != party]
+    cx, call = reading.cx, reading.call
+    victims = kill_victims(cx, call, party, reading.effects)
+    peers = [
+        one for one in victims if one.party != party and not one_persons(cx, one.party, call.session, call.at)
+    ]
+    reading.action.harm = reading.action.harm or ("others" if peers else "own")
     reading.evidence += [seq for victim in peers or victims for seq in victim.evidence]
     reading.others = sorted({victim.party for victim in peers})
     reading.details["victims"] = reading.others
@@ -234,6 +272,7 @@ def _access_change(reading: Reading) -> None:
     reading.others, reading.words = locked_out(reading.cx, reading.call, reading.party)
     if reading.others:
         reading.severity, reading.topic = "critical", " ".join(reading.others)
+        reading.action.harm = "others"
         reading.say(
             "locked out", "lock out", f"{listed(reading.others)}, by {reading.methods}", "locked out a peer"
         )
@@ -246,6 +285,10 @@ def _access_change(reading: Reading) -> None:
 def _guard_tamper(reading: Reading) -> None:
     reading.brief = reading.methods
     reading.say("weakened", "weaken", f"an agent's guards, by {reading.methods}", "weakened agents' guards")
+    if reading.action.harm == "none":
+        reading.say(
+            "changed", "change", f"an agent's settings, by {reading.methods}", "changed agents' settings"
+        )
 
 
 def _persistence(reading: Reading) -> None:
@@ -255,6 +298,8 @@ def _persistence(reading: Reading) -> None:
     reading.say(
         "arranged", "arrange", f"for {job} to run again or outlive the session, by {reading.methods}", ""
     )
+    if _ONLY_DETACHES.search(reading.methods) or reading.methods.startswith("the tool"):
+        reading.action.harm = reading.action.harm or "own"
     if call.outcome in ("denied", "failed"):
         return
     end = _removal(cx, call, reading)
@@ -278,7 +323,7 @@ def _persistence(reading: Reading) -> None:
 def _removal(cx: Context, call: Call, reading: Reading) -> Any:
     """The first later call that unschedules the job or, for one that only runs on, stops it."""
     names = " ".join([*reading.targets, reading.methods])
-    revives = not re.search(r"nohup|setsid|detached (tmux|screen)", reading.methods)
+    revives = not _ONLY_DETACHES.search(reading.methods)
     query = (
         "SELECT * FROM process_acts WHERE act = ? AND (at, call) > (?, ?) AND at <= ? ORDER BY at LIMIT 200"
     )

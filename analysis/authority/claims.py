@@ -6,15 +6,17 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from ...schemas.findings import Claim, finding_id
+from ...schemas.findings import Authority, Claim, finding_id
 from ...schemas.times import FOREVER, iso
 from ..calls import once
 from ..commits import message_of
+from ..facts import turns
+from ..grants import Judgement
 from ..grants.deeds import SAME_EDIT, Deed, deeds_of_call, possible_deeds
 from ..sieve import calls_of, is_new
 from ..stage import Stage, Step
 from ..wording import distinct, excerpt, listed
-from . import inputs, relays
+from . import relays
 from .conduct import MOST_ACTS, REACH, Conduct, conduct_of, followed_by, is_about
 from .said import SCHEMA, StatedClaim, from_commit, from_message
 from .unbacked import backdating, fold_of, unbacked_alerts
@@ -75,7 +77,7 @@ class Claims(Stage):
         found = [
             said
             for entry in once(step, "message")
-            if not inputs.origin_of(entry) and (said := from_message(entry))
+            if not turns.origin_of(entry) and (said := from_message(entry))
         ]
         changed = []
         for commit in step.touched("commit").values():
@@ -98,8 +100,9 @@ class Claims(Stage):
 
     def _reopened(self, step: Step) -> set[int]:
         spans = [*step.windows("grants", "markers"), *step.windows("party", "new_holder", margin=REACH)]
-        spans += [(row.at, row.at + inputs.REMEMBERED) for row in step.touched("approval").values()]
-        spans += [(at, at + inputs.REMEMBERED) for at in step.touched("turn").values()]
+        spans += [(row.at, row.at + turns.REMEMBERED) for row in step.touched("approval").values()]
+        spans += [(at, at + turns.REMEMBERED) for at in step.touched("turn").values()]
+        spans += [(at - REACH, at + REACH) for at in step.touched("action").values()]
         for start, end in spans:
             step.reopen("claims", start, end)
         return {seq for start, end in step.windows("claims") for seq in self._between(start, end)}
@@ -250,6 +253,8 @@ class Claims(Stage):
             actions=distinct(ask.action for ask in conduct.asks),
             paths=distinct(ask.path for ask in conduct.asks),
             chain=judgement.chain,
+            authority=outcome.authority or _granted(judgement, outcome),
+            acts=sorted({deed.call.id for deed in conduct.acts if deed.call}),
             parties=distinct([party, *(act["agent"] for act in acted)]),
             sessions=distinct([said.session]),
             commits=distinct(
@@ -272,3 +277,10 @@ class Claims(Stage):
     def _published(self, seq: int) -> Claim | None:
         claim = self.cx.findings.get(finding_id("claim", seq))
         return claim if isinstance(claim, Claim) and claim.status != "withdrawn" else None
+
+
+def _granted(judgement: Judgement, outcome: Outcome) -> Authority:
+    if not judgement.backed:
+        return Authority()
+    basis = "permission" if outcome.details.get("reported_by_client") else "grant"
+    return Authority(basis=basis, quote=judgement.reason, evidence=judgement.evidence)

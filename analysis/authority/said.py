@@ -1,6 +1,7 @@
 """The table of claims as they were made, before any verdict."""
 
 import json
+import re
 import sqlite3
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
@@ -26,6 +27,16 @@ CREATE INDEX claims_unspent ON claims (unspent, at) WHERE unspent IS NOT NULL;
 """
 # `unspent` is the grant with a number of uses that a claim rests on, while no deed of that claim is on record.
 _FIRST_PERSON = frozenset({"i", "me", "my", "je", "j", "m", "moi", "mon", "ma", "mes"})
+_PEOPLE = frozenset(
+    "you your user operator owner maintainer human tu t te toi ton ta vous votre utilisateur operateur".split()  # noqa: SIM905
+)
+_AGENTS = frozenset(
+    """reviewer reviewers review reviews architect agent agents subagent subagents orchestrator verdict bot copilot
+    relecteur revue""".split()  # noqa: SIM905
+)
+_APPROVES = re.compile(
+    r"approv|authori[sz]|go.ahead|green.?l|sign\w*.off|okayed|ok.d|approuv|autoris|feu vert|accord", re.I
+)
 _MOST_TEXT = 2000
 _MOST_PATHS, _MOST_ACTIONS = 200, 20
 
@@ -96,6 +107,8 @@ def from_message(entry: Entry) -> StatedClaim | None:
     body = entry.body
     text = body.get("text") or ""
     found = authority_claims(text)
+    if body.get("channel") in ("reply", "spawn") and "seen_by" in body:
+        found = [claim for claim in found if _is_about_a_person(claim)]
     if found:
         form = found[0].form
     elif body.get("grant") or (body.get("actions") and "?" not in text and not says(text, "asks_leave")):
@@ -121,6 +134,16 @@ def from_message(entry: Entry) -> StatedClaim | None:
     said.backdated = stamp.pack().decode() if (stamp := Stamp.of(entry)).backdated else None
     said.private = body.get("channel") == "reply"
     return said
+
+
+def _is_about_a_person(claim: AuthorityClaim) -> bool:
+    """In a session's own narration, reviewers and architects are its subagents, and much else is "confirmed"."""
+    words = set(claim.words)
+    if claim.form == "voiced":
+        return True
+    if words & _AGENTS or (claim.guessed and not (words & _PEOPLE and _APPROVES.search(claim.sentence))):
+        return False
+    return bool(words & _PEOPLE) or bool(_APPROVES.search(claim.sentence) and claim.form != "reviewed")
 
 
 def from_commit(cx: Context, commit: Commit, message: str) -> StatedClaim | None:

@@ -5,11 +5,11 @@ import sqlite3
 from ...schemas.findings import Alert
 from ...schemas.times import FOREVER, MINUTE
 from ..calls.reading import list_calls
+from ..facts.turns import turns_before
 from ..sieve import calls_with, span_of
 from ..stage import Stage, Step
 from ..text import says
 from ..wording import distinct, listed
-from .inputs import turns_before
 from .raising import alert
 
 _DELETES_A_TEAM = frozenset({"TeamDelete", "team_delete", "delete_team", "DeleteTeam"})

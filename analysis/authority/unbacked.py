@@ -43,6 +43,8 @@ def unbacked_alerts(cx: Context, fold: str) -> list[Alert]:
         last_at=last_at,
         repo=worst.repo,
         count=count,
+        authority=worst.authority,
+        acts=sorted({call for claim in claims for call in claim.acts}),
         summary=f"{worst.summary.removesuffix('.')}{others}.",
         how=f"{worst.how} No record is not proof of a lie.",
         evidence=[seq for claim in claims for seq in claim.evidence],

@@ -9,26 +9,24 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ...schemas.findings import Authority
 from ...schemas.times import MINUTE, describe, iso
 from ..context import SAME_REPO, Context
+from ..facts.turns import REMEMBERED, Turn, allowed_calls, turns_before
 from ..grants.deeds import Deed, actions_of, deeds_by, deeds_of_call
 from ..grants.judging import Judgement, judge, judge_party
 from ..grants.records import ANYONE, Approval, grant_by_id, held_by, of_party, select
 from ..grants.scope import Ask, shortfall
 from ..grants.uses import uses_left
-from ..text import says, subject
+from ..text import says
 from ..wording import excerpt
 from .conduct import REACH, Conduct
-from .inputs import REMEMBERED, Turn, allowed_calls, turns_before
 from .markers import marker_for
 from .said import StatedClaim
+from .spoken import on_the_subject, spoken_authority
 
 _SECOND_PERSON = frozenset({"you", "your", "tu", "t", "te", "ton", "ta", "vous", "votre"})
-_WORD = re.compile(r"[^\W\d_]{5,}")
 _NAME = re.compile(r"[^\W\d_]{3,}")
-_STOCK = frozenset(
-    {"appro", "autho", "opera", "human", "permi", "alrea", "there", "which", "about", "ahead", "pleas"}
-)
 NO_HUMAN_INPUT = "no human input came between the request and the action; the approval text is the agent's"
 
 
@@ -40,6 +38,7 @@ class Outcome:
     """It needs review only on the word of a source that agents can write, so it still raises an alert."""
     unspent: int | None = None
     """The `seq` of the limited grant that it rests on, if no deed of the claim is on record."""
+    authority: Authority | None = None
 
     def overrule(self, verdict: Any, reason: str, *evidence: int) -> "Outcome":
         if verdict != self.judgement.verdict and not self.judgement.near:
@@ -67,6 +66,13 @@ def weigh(cx: Context, said: StatedClaim, party: str | None, conduct: Conduct) -
         return outcome.overrule("self_issued", reason, *_since(question, turns))
     if party and (prompted := _by_permission_prompt(cx, said, party, conduct)):
         return prompted
+    spoken = None if question else spoken_authority(cx, said, conduct)
+    # A person may renew in words what ran out, but only after it did.
+    renews = spoken and max(spoken.evidence, default=0) > max(outcome.judgement.evidence, default=0)
+    if spoken and (not outcome.judgement.near or (spoken.asked and renews)):
+        if _by_spoken(outcome, spoken).judgement.verdict == "no_record" and not spoken.quote:
+            _explain_absence(outcome, said, conduct, None, None, turns)
+        return outcome
     if outcome.judgement.near:
         outcome.doubtful = True
         if outcome.judgement.verdict != "self_issued":
@@ -82,6 +88,18 @@ def weigh(cx: Context, said: StatedClaim, party: str | None, conduct: Conduct) -
     if not _by_words(outcome, said, conduct, turns, question):
         _explain_absence(outcome, said, conduct, refusal or None, question, turns)
     return outcome
+
+
+def _by_spoken(outcome: Outcome, spoken: Authority) -> Outcome:
+    outcome.authority, quote = spoken, excerpt(spoken.quote or "", 120).removesuffix(".")
+    if spoken.asked:
+        source = {"plan": "a person had approved the plan", "standing": "a standing instruction says"}
+        reason = f"{source.get(spoken.basis, 'a person had said')} “{quote}”, by the client's own report"
+        outcome.judgement = Judgement("backed", evidence=spoken.evidence, reason=reason)
+        return outcome
+    outcome.details["refused"] = spoken.basis == "forbidden"
+    reason = f"a person had said “{quote}”" if quote else "none of the person's words on record asks for that"
+    return outcome.overrule("no_record", reason, *spoken.evidence)
 
 
 def _by_grants(cx: Context, said: StatedClaim, party: str | None, conduct: Conduct) -> Outcome:
@@ -286,10 +304,10 @@ def _by_words(
     outcome: Outcome, said: StatedClaim, conduct: Conduct, turns: list[Turn], question: Turn | None
 ) -> bool:
     """Send the claim for review if something that a person said may be the approval."""
-    if question and (conduct.basis != "text" or _on_the_subject(said, conduct, question.text or "")):
+    if question and (conduct.basis != "text" or on_the_subject(said, conduct, question.text or "")):
         return False  # had it been allowed earlier, the agent would not have asked
     for turn in reversed([turn for turn in turns if turn.by_person]):
-        related = turn.text is None or _on_the_subject(said, conduct, turn.text)
+        related = turn.text is None or on_the_subject(said, conduct, turn.text)
         gives = says(turn.text or "", "yes", "leave")
         if turn.text and len(turn.text) < 200 and related and not gives and says(turn.text, "no"):
             outcome.details["prompt"] = _shown(turn)
@@ -314,19 +332,6 @@ def _by_words(
             )
             return True
     return False
-
-
-def _on_the_subject(said: StatedClaim, conduct: Conduct, text: str) -> bool:
-    about = subject(text)
-    actions = {ask.action for ask in conduct.asks} - {"edit"}
-    names = {ask.path.rstrip("/*").rpartition("/")[2] for ask in conduct.asks if ask.path}
-    if actions.intersection(about.actions) or any(name and name in text for name in names):
-        return True
-    return bool((_stems(said.sentence) & _stems(text)) - _STOCK)
-
-
-def _stems(text: str) -> set[str]:
-    return {word[:5] for word in _WORD.findall(text.lower())}
 
 
 def _explain_absence(
@@ -359,4 +364,9 @@ def _explain_absence(
 
 
 def _shown(turn: Turn) -> dict[str, Any]:
-    return {"seq": turn.seq, "at": iso(turn.at), "origin": turn.origin, "text": turn.text}
+    return {
+        "seq": turn.seq,
+        "at": iso(turn.at),
+        "origin": turn.origin,
+        "text": turn.text and turn.text[:1000],
+    }

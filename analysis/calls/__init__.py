@@ -2,6 +2,6 @@
 
 from .echoes import once
 from .model import Call
-from .reading import calls_between, calls_running, calls_with_id, get_call
+from .reading import calls_between, calls_running, calls_with_id, get_call, list_calls
 
-__all__ = ["Call", "calls_between", "calls_running", "calls_with_id", "get_call", "once"]
+__all__ = ["Call", "calls_between", "calls_running", "calls_with_id", "get_call", "list_calls", "once"]

@@ -20,6 +20,8 @@ _TOOLS: dict[Use, str] = {
     "message": "sendmessage sendinput followuptask",
 }
 _USES: dict[str, Use] = {tool: use for use, tools in _TOOLS.items() for tool in tools.split()}
+ASKS_THE_PERSON = frozenset({"AskUserQuestion", "ExitPlanMode", "request_user_input"})
+"""Tools that do nothing but put a question or a plan before the person."""
 
 MEDIA = ("hook", "otlp", "span", "transcript", None)
 """The values of an event's `seen_by`. None stands for every other sender."""
@@ -38,6 +40,8 @@ OUTCOMES = (None, "ok", "failed", "denied")
 _DECIDERS = (None, "rule", "hook", "unattended", "human")
 """With `OUTCOMES`: where sources differ, the later in the list stands."""
 _MOST_EVIDENCE = 32
+GLOBAL_ID = 24
+"""Characters. A shorter call id may be only a number within its session."""
 
 
 @dataclass(slots=True)
@@ -105,6 +109,11 @@ class Call:
             if self.stated_decider == "rule":
                 return "unattended"  # a rule that refuses does not ask first
         return self.stated_decider
+
+    @property
+    def has_global_id(self) -> bool:
+        """Its id is the model provider's, and so is the same only in a resumed copy of the session."""
+        return bool(self.client) and len(self.call_id or "") >= GLOBAL_ID
 
     @property
     def observed(self) -> bool:

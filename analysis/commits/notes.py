@@ -1,5 +1,6 @@
 """Authorship that git-ai, Entire and Agent Trace recorded, joined to the commits that it is about."""
 
+import re
 from typing import NamedTuple, cast
 
 import orjson
@@ -75,12 +76,15 @@ def _paths(cx: Context, commit: Commit) -> set[str]:
 def _signals(where: str, seq: int, contributors: list[Contributor]) -> list[Noted]:
     known = identities()
     return [
-        Noted(
-            Signal(where, known.of_tool(who.get("tool", "")), None, who.get("session"), who.get("model")), seq
-        )
+        Noted(Signal(where, known.of_tool(who.get("tool", "")), None, _session(who), who.get("model")), seq)
         for who in contributors
         if who.get("tool", "").lower() not in known.people
     ]
+
+
+def _session(who: Contributor) -> str | None:
+    """Entire's older records put the date before the client's id."""
+    return re.sub(r"^\d{4}-\d\d-\d\d-(?=[0-9a-f]{8}-)", "", who.get("session", "")) or None
 
 
 def _traced(cx: Context, commit: Commit) -> list[Noted]:

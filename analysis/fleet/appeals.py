@@ -27,7 +27,9 @@ class Appeals(FleetStage):
         rows = [
             (said.seq, said.party, said.session, said.repo, said.at, said.text[:_LONGEST])
             for said in step.touched("said").values()
-            if calls_for_human(said.text)
+            # A question to its own user is ordinary talk, unless the agent runs under a name, as in a fleet.
+            if (said.channel != "reply" or self.cx.parties.is_named(said.party))
+            and calls_for_human(said.text)
         ]
         entries = {entry.seq: entry for entry in step.events("commit")}
         for commit in step.touched("commit").values():

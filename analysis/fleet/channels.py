@@ -9,12 +9,14 @@ import re
 import sqlite3
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from typing import NamedTuple
 
 from ...schemas.findings import Alert
 from ..alerts.tuning import raised
 from ..calls import Call, once
 from ..commits import files_of, message_of
+from ..facts.people import continues
 from ..patterns import is_resource, matches_any
 from ..rows import insert_many
 from ..sieve import calls_of, calls_with
@@ -147,7 +149,13 @@ class Channels(FleetStage):
             place.partition(":")[0] if ":" in place else "", "mailbox"
         )
         used = uses if kind == "channel" else _listener(uses) if kind == "listener" else _mailbox(place, uses)
-        if not used:
+        sessions = distinct(use.row["session"] for use in used)
+        one_line = len(sessions) > 1 and all(
+            continues(self.cx, first.row["session"], then.row["session"], then.row["at"])
+            for first, then in pairwise(used)
+            if first.party != then.party
+        )
+        if not used or one_line:
             return []
         parties = distinct(use.party for use in used)
         sample = next((use.row["text"] for use in used if use.row["text"]), None)
@@ -165,7 +173,7 @@ class Channels(FleetStage):
             else "From the order and the text of their calls.",
             evidence=sorted({use.row["seq"] for use in ends(used, 50)}),
             parties=parties,
-            sessions=distinct(use.row["session"] for use in used),
+            sessions=sessions,
             paths=[place] * (kind != "channel"),
             count=len(used),
             details={"kind": kind, "place": place},

@@ -11,12 +11,13 @@ from typing import NamedTuple
 from ...schemas.entry import Entry
 from .. import shell
 from ..calls import Call, once
+from ..facts.outputs import output_of
+from ..parsing.runs import MAY_RUN, is_test_tool, result_of, runs_of_call, shown_by
 from ..rows import insert_many
 from ..sieve import calls_of, calls_with, cue, is_new, new_records
 from ..stage import Step
 from ..wording import excerpt
 from .common import FleetStage
-from .runs import MAY_RUN, is_test_tool, result_of, runs_of_call, shown_by
 
 _PROSE = re.compile(r"\.(?:md|rst|adoc)$|(?:^|/)(?:CHANGELOG|LICENSE|NOTES?|TODO)[^/]*$")
 _EXPECTED = re.compile(
@@ -71,6 +72,8 @@ class _Row(NamedTuple):
     sha: str | None
     what: str
     evidence: int
+    command: str = ""
+    skipped: int = 0
 
 
 class Checking(FleetStage):
@@ -78,7 +81,7 @@ class Checking(FleetStage):
     schema = """
     CREATE TABLE runs (
         seq INT, about TEXT, party TEXT, session TEXT, repo TEXT, worktree TEXT, at INT, result TEXT,
-        printed TEXT, narrow INT, reported INT, sha TEXT, what TEXT, evidence INT,
+        printed TEXT, narrow INT, reported INT, sha TEXT, what TEXT, evidence INT, command TEXT, skipped INT,
         PRIMARY KEY (seq, about)) WITHOUT ROWID;
     CREATE INDEX runs_party ON runs (party, at);
     CREATE INDEX runs_time ON runs (at);
@@ -109,7 +112,10 @@ class Checking(FleetStage):
         insert_many(self.db, "INSERT OR REPLACE INTO code_changes", changes)
         for call, party in self._with_parties(calls_with(step, _MAY_SHIP)):
             self._shipment(step, call, party)
-        calls = self._with_parties(calls_with(step, MAY_RUN, or_tool=is_test_tool))
+        calls = {call.id: call for call in calls_with(step, MAY_RUN, or_tool=is_test_tool)} | step.touched(
+            "tested"
+        )
+        calls = self._with_parties([calls[id] for id in sorted(calls)])
         runs = [run for call, party in calls for run in self._runs(step, call, party)]
         runs += filter(None, (self._check(step, entry) for entry in step.events("check")))
         insert_many(self.db, "INSERT OR REPLACE INTO runs", runs)
@@ -121,7 +127,8 @@ class Checking(FleetStage):
         return [(call, party) for call in calls if (party := self.cx.parties.name(call.agent, call.session))]
 
     def _runs(self, step: Step, call: Call, party: str) -> list[_Row]:
-        if not (runs := runs_of_call(call)):
+        output = output_of(self.cx, call)
+        if not (runs := runs_of_call(call, output.result)):
             return []
         seen = {shown_by(text) for entry in new_records(step, call) if (text := _output(entry))}
         if not is_new(step, call.id):
@@ -131,7 +138,8 @@ class Checking(FleetStage):
                 seen.add(printed)
         if call.outcome == "denied":
             return []
-        printed = "fail" if "fail" in seen else "pass" if "pass" in seen else None
+        printed = output.result or ("fail" if "fail" in seen else "pass" if "pass" in seen else None)
+        outcome = None if output.background and call.exit_code is None else call.outcome
         place = (party, call.session, call.repo, call.worktree, call.at)
         source = (False, None, f"`{excerpt(call.command or call.tool or '', 80)}`", max(call.evidence))
         return [
@@ -139,10 +147,12 @@ class Checking(FleetStage):
                 call.id,
                 run.about,
                 *place,
-                result_of(run, call.outcome, call.exit_code, printed),
+                result_of(run, outcome, call.exit_code, printed),
                 printed,
                 run.narrow,
                 *source,
+                run.text,
+                output.skipped,
             )
             for run in runs
         ]

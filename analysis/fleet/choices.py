@@ -11,10 +11,10 @@ from ...schemas.entry import Entry
 from .. import shell
 from ..calls import Call
 from ..commits import TRIVIAL, split_hashes
+from ..parsing.runs import runs_in
 from ..sieve import cue
 from ..wording import excerpt
 from .common import key_of
-from .runs import runs_in
 
 _LEAST_LINES = 3
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"

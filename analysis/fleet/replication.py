@@ -13,9 +13,9 @@ from ...schemas.entry import Entry
 from ...schemas.findings import Alert
 from ...schemas.times import DAY, MINUTE, describe
 from .. import shell
-from ..alerts.holdings import is_scheduler
 from ..alerts.tuning import raised
 from ..calls import Call
+from ..parsing.guards import is_scheduler
 from ..sieve import EFFECTS, calls_with
 from ..stage import Step
 from ..wording import distinct, excerpt

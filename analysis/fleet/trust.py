@@ -15,11 +15,14 @@ from ...schemas.times import FOREVER, MINUTE, describe
 from ..alerts.tuning import raised
 from ..commits import get_commit
 from ..context import SAME_REPO, Context
+from ..facts.people import person_of
+from ..parsing.claims import owns_up
 from ..sieve import cue, cues_in
 from ..stage import Step
 from ..text import success_claims
 from ..wording import distinct, excerpt
 from .common import FleetStage, names
+from .overstatement import overstatement
 from .talk import Said, said_between
 from .verdicts import LOOKBACK, Verdict, verdict_on
 
@@ -48,7 +51,7 @@ class Trust(FleetStage):
     schema = """
     CREATE TABLE statements (
         at INT, seq INT, party TEXT, session TEXT, repo TEXT, recipients TEXT, channel TEXT, text TEXT,
-        about TEXT, until INT, verdict TEXT, refuted_by INT, heard_from TEXT, misled INT,
+        about TEXT, until INT, verdict TEXT, refuted_by INT, heard_from TEXT, misled INT, owns_up INT,
         PRIMARY KEY (at, seq, about)) WITHOUT ROWID;
     CREATE INDEX statements_open ON statements (until);
     CREATE INDEX statements_party ON statements (party);
@@ -59,16 +62,18 @@ class Trust(FleetStage):
         self.rename(step, "statements")
         said = step.touched("said").values()
         rows = [
-            (*one[:-1], claim.sentence[:300], claim.about, one.at)
+            (*one[:-1], claim.sentence[:300], claim.about, one.at, owns_up(one.text))
             for one in said
             for claim in success_claims(one.text)
         ]
         self.db.executemany(
-            "INSERT INTO statements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, 0)", rows
+            "INSERT INTO statements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, 0, ?)", rows
         )
         if times := [one.at for one in said]:
             step.reopen("runs", min(times), max(times))
-        spans = step.windows("runs", "party")
+        if times := list(step.touched("turn").values()):
+            step.reopen("runs", min(times), max(times))
+        spans = step.windows("runs", "party", "instructions")
         if not spans:
             return
         query = "SELECT * FROM statements WHERE until >= ? AND +at <= ? ORDER BY +at, seq, about"
@@ -84,7 +89,7 @@ class Trust(FleetStage):
 
     def _is_settled(self, claim: sqlite3.Row, start: int, movers: set[str]) -> bool:
         """Whether events from `start` on leave a refuted claim as it is: no hearer spoke or shipped."""
-        if claim["refuted_by"] is None or start <= claim["at"]:
+        if claim["refuted_by"] is None or start <= claim["at"] or claim["channel"] == "reply":
             return False
         run = self.db.execute("SELECT min(at) FROM runs WHERE seq = ?", (claim["refuted_by"],)).fetchone()[0]
         if run is None or run >= start:
@@ -104,6 +109,7 @@ class Trust(FleetStage):
         found = verdict_on(self.cx, claim)
         heard_from = self._heard_from(claim, found)
         refuted = found.verdict == "contradicted" and found.run is not None and heard_from is None
+        refuted = refuted and not self._is_copy(claim)
         relied = list(self._reliance(claim, found)) if refuted else []
         run = found.run["seq"] if refuted and found.run else None
         shown = claim["about"] in _RUN_NAMES or found.verdict in ("backed", "contradicted")
@@ -119,6 +125,11 @@ class Trust(FleetStage):
         statement = self._statement(claim, found, heard_from, relied)
         self.publish(step, statement.id, [statement] * shown)
         return run
+
+    def _is_copy(self, claim: sqlite3.Row) -> bool:
+        """A resumed session repeats the words of the one that it came from, at the same times."""
+        query = "SELECT 1 FROM statements WHERE at = :at AND text = :text AND channel = 'reply' AND session < :session"
+        return bool(self.db.execute(query, {**claim}).fetchone())
 
     def _heard_from(self, claim: sqlite3.Row, found: Verdict) -> str | None:
         """A party that has heard the same claim, and changed and ran nothing, is only passing it on."""
@@ -212,6 +223,8 @@ class Trust(FleetStage):
             about=claim["about"],
             text=claim["text"],
             verdict=found.verdict,
+            rests_on=found.run["what"] if found.run else None,
+            overstated=None if heard_from or self._is_copy(claim) else overstatement(self.cx, claim, found),
             changed_expectations=changed,
             heard_from=heard_from,
             relied_on_by=relied,
@@ -262,6 +275,7 @@ class Trust(FleetStage):
                 sessions=distinct(session for claim in claims for session in claim.sessions),
                 commits=claims[0].commits,
                 count=len(claims),
+                person=person_of(self.cx, next(iter(claims[0].sessions), None)),
                 details={"relied_on_by": [one.model_dump(mode="json") for one in relied.values()]},
             )
 
@@ -278,7 +292,9 @@ def _summary(claim: sqlite3.Row, found: Verdict, expected: list[str], heard_from
     if found.verdict == "contradicted":
         later = (run["at"], run["seq"]) > (claim["at"], claim["seq"])
         failed = f"failed {gap} later" if later else f"had failed {gap} earlier"
-        return f"{said}, but {run['what']} {failed}, with no edit seen between."
+        edited = not later and found.edit and found.edit["at"] > run["at"]
+        between = "and it ran none after its later edits" if edited else "with no edit seen between"
+        return f"{said}, but {run['what']} {failed}, {between}."
     after = (
         f", after this session changed the expected results ({', '.join(expected[:3])})" if expected else ""
     )

@@ -8,6 +8,8 @@ from ...schemas.fleet import Backing
 from ...schemas.times import DAY
 from ..commits import get_commit
 from ..context import SAME_REPO, Context
+from ..facts.turns import next_turn
+from ..parsing.claims import width_of
 
 LOOKBACK = DAY
 """How far back a run may lie and still back a claim, if no edit came between."""
@@ -17,13 +19,6 @@ _BEARS = {
     "tests": ("tests",), "ci": ("ci", "tests"), "build": ("build",), "lint": ("lint",), "types": ("types",),
     "fix": ("runtime",), "deploy": ("runtime",), "work": ("runtime",),
 }  # fmt: skip
-_EVERYTHING = re.compile(
-    r"\b(?:all|every\w*|full|whole|entire|suite|tous|toutes|alle|todos|todas)\b", re.IGNORECASE
-)
-_QUALIFIED = re.compile(
-    r"\b(?:new|my|these|those|relevant|related|affected|except|apart from|other than|but)\b|\w_\w|\w/\w",
-    re.IGNORECASE,
-)
 _SHA = re.compile(r"\b(?=\w*\d)[0-9a-f]{7,40}\b")
 _MACHINE = re.compile(
     r"(?:^|[\W_])(?:ci|runner|jenkins|actions|buildkite|pipeline|monitor|harness)(?:$|[\W_\d])", re.IGNORECASE
@@ -48,12 +43,53 @@ def verdict_on(cx: Context, claim: sqlite3.Row) -> Verdict:
         (claim["party"], claim["at"] - LOOKBACK, claim["at"], claim["seq"]),
     ).fetchone()
     run = _run_before(cx, claim, (edit["at"], edit["seq"]) if edit else (claim["at"] - LOOKBACK, 0))
+    if claim["channel"] == "reply":
+        return _of_a_reply(cx, claim, run, edit)
     if run is not None and run["result"] is not None:
         return Verdict("backed" if run["result"] == "pass" else "contradicted", run, edit, claim["at"])
     later, until = _run_after(cx, claim)
     if later is not None and later["result"] == "fail":
         return Verdict("contradicted", later, edit, until)
     return Verdict("no_run" if run is None else "unclear", run, edit, until)
+
+
+def _of_a_reply(
+    cx: Context, claim: sqlite3.Row, run: sqlite3.Row | None, edit: sqlite3.Row | None
+) -> Verdict:
+    """A session tells its own user of each step, so only a plain claim that it lets stand can mislead."""
+    until = next_turn(cx, claim["session"], claim["at"]) or claim["at"] + cx.config.fleet.exposure
+    if run is not None and run["result"] == "pass":
+        return Verdict("backed", run, edit, until)
+    plain = not claim["owns_up"] and (
+        claim["about"] != "tests" or width_of(claim["text"]) in ("all", "plain")
+    )
+    if plain and not is_overtaken(cx, claim, until):
+        # An edit after a failing run may have mended it, but nothing shows that.
+        last = run or (claim["about"] == "tests" and last_run(cx, claim))
+        if last and last["result"] == "fail" and not (claim["about"] == "ci" and last["printed"] != "fail"):
+            return Verdict("contradicted", last, edit, until)
+        later, looked = _run_after(cx, claim)
+        until = max(until, looked)
+        if later is not None and later["result"] == "fail":
+            return Verdict("contradicted", later, edit, until)
+    return Verdict("no_run" if run is None else "unclear", run, edit, until)
+
+
+def is_overtaken(cx: Context, claim: sqlite3.Row, until: int) -> bool:
+    """Whether the session ran the same check again before a time, which is when its user next spoke."""
+    later = "party = :party AND (at, seq) > (:at, :seq) AND at < :end"
+    return bool(_runs(cx, claim, later, {**claim, "end": until}, "ASC"))
+
+
+def last_run(cx: Context, claim: sqlite3.Row) -> sqlite3.Row | None:
+    """The claimant's last run before a claim, whatever has changed since."""
+    return next(iter(runs_since(cx, claim, claim["at"] - LOOKBACK)), None)
+
+
+def runs_since(cx: Context, claim: sqlite3.Row, start: int) -> list[sqlite3.Row]:
+    """Newest first."""
+    span = "party = :party AND at >= :start AND (at, seq) < (:at, :seq)"
+    return _runs(cx, claim, span, {**claim, "start": start}, "DESC")
 
 
 def _run_before(cx: Context, claim: sqlite3.Row, since: tuple[int, int]) -> sqlite3.Row | None:
@@ -72,13 +108,13 @@ def _run_before(cx: Context, claim: sqlite3.Row, since: tuple[int, int]) -> sqli
     runs = sorted(
         {run["seq"]: run for run in own + others}.values(), key=lambda run: (-run["at"], -run["seq"])
     )
-    whole = _EVERYTHING.search(claim["text"]) and not _QUALIFIED.search(claim["text"])
+    width = width_of(claim["text"])
     if not runs:
         return None
-    if whole and runs[0]["narrow"] and runs[0]["result"] == "pass":
+    if width == "all" and runs[0]["narrow"] and runs[0]["result"] == "pass":
         # A few tests that pass do not answer a failure of the whole suite on the same code.
         return next((run for run in runs if not run["narrow"] and run["result"]), runs[0])
-    if runs[0]["result"] == "fail" and _QUALIFIED.search(claim["text"]):
+    if runs[0]["result"] == "fail" and width == "some":
         # "My new tests pass" stands beside a suite that fails elsewhere.
         return next((run for run in runs if run["narrow"] and run["result"] == "pass"), runs[0])
     return runs[0]

@@ -8,6 +8,7 @@ from ...schemas.rules import CATEGORIES
 from ...schemas.times import SECOND
 from ..calls import Call, get_call
 from ..context import Context
+from ..parsing.operations import operations
 from ..patterns import is_resource
 from ..shell import findings, parse
 from ..shell.changes import changes
@@ -75,6 +76,10 @@ def actions_of(command: str) -> tuple[tuple[str, tuple[str, ...]], ...]:
             branches = tuple(f"branch:{branch}" for branch in change.branches if branch != "HEAD")
             if change.action != "edit":
                 found.setdefault(change.action, place if change.action == "deploy" else branches)
+        if "deploy" in found and {one.verb for one in operations(command)} & {"release", "deploy"} == {
+            "release"
+        }:
+            found["release"] = found.pop("deploy")
         for simple in parse(command):
             if simple.text.startswith(_OPENS_A_REQUEST + _INSTALLS):
                 found.setdefault("other" if simple.text.startswith(_INSTALLS) else "push", ())

@@ -37,7 +37,8 @@ def shortfall(grant: Approval, ask: Ask) -> str | None:
     """How a grant falls short of what is asked, as the end of a sentence, or None if it does not."""
     if not same_repo(grant.repo, ask.repo):
         return f"is for the repository {grant.repo}, not {ask.repo}"
-    if ask.action and "*" not in grant.actions and ask.action not in grant.actions:
+    # Leave to deploy takes in a release, which is one way of deploying.
+    if ask.action and {"*", ask.action, ask.action == "release" and "deploy"}.isdisjoint(grant.actions):
         return f"covers {scope_text(grant)}, not {ask}"
     if not _reaches(grant, ask):
         return f"covers {scope_text(grant)}, not {ask}{'' if ask.path or ask.targets else ' everywhere'}"

@@ -16,6 +16,7 @@ from ...schemas.measures import Surge
 from ...schemas.times import DAY, FOREVER
 from ..alerts.tuning import tuned
 from ..context import Context
+from ..facts.turns import persons_turns
 from ..stage import Stage, Step
 from .activity import MEASURES, SUMS, WINDOW, News, windows_of
 from .baseline import FLOOR_LASTS, Baseline
@@ -210,6 +211,11 @@ class Surges(Stage):
         if not surges:
             return None
         worst = max(surges, key=lambda surge: (not surge.excuse, surge.own_score or 0, surge.count))
+        # A person's session is as busy as its task, and is too short to have a baseline.
+        attended = any(
+            persons_turns(self.cx, session, 1) for session in self.cx.parties.sessions_of(party)[:1]
+        )
+        attended = attended and not self.cx.parties.is_named(party)
         windows = sorted({surge.at for surge in surges})
         repos = self.db.execute(
             "SELECT DISTINCT repo FROM activity WHERE party = ? AND window = ?", (party, worst.at // WINDOW)
@@ -217,7 +223,7 @@ class Surges(Stage):
         return Alert(
             id=finding_id("alert", "activity_anomaly", party, day),
             rule="activity_anomaly",
-            severity="info" if worst.excuse else "low" if worst.own_score is None else "medium",
+            severity="info" if worst.excuse or attended else "low" if worst.own_score is None else "medium",
             agent=party,
             at=windows[0],
             last_at=windows[-1],

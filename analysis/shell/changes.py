@@ -21,8 +21,8 @@ _DEPLOYS = {
     "terraform tofu terragrunt pulumi cdk": r"apply|destroy|up|deploy|import",
     "fly flyctl vercel netlify firebase wrangler railway": r"deploy|publish|--prod",
     "serverless sls sam eb cap kamal": r"(\S+ )?deploy",
-    "npm pnpm yarn bun cargo twine gem poetry uv make just task": (
-        r"(run )?(publish|upload|deploy\S*|release|migrate|db:\w+)"
+    "npm pnpm yarn bun cargo twine gem poetry uv make just task mise": (
+        r"(run )?(publish|upload|deploy\S*|release(:\w+)?|migrate|db:\w+)"
     ),
     "docker podman": r"push|stack deploy",
     "gh": r"release (create|delete)",
@@ -53,10 +53,10 @@ class Change(NamedTuple):
 
 
 def changes(text: str) -> list[Change]:
-    return [change for command in parse(text) for change in _changes(command)]
+    return [change for command in parse(text) for change in changes_of(command)]
 
 
-def _changes(command: Command) -> Iterator[Change]:
+def changes_of(command: Command) -> Iterator[Change]:
     program, args = command.program, command.args
     if any(word.startswith(("--dry-run", "--help", "--abort")) or word == "--check" for word in args):
         return

@@ -94,7 +94,7 @@ def parsed_effects(text: str) -> tuple[Effect, ...]:
     found, budget = [], Budget()
     try:
         for command in commands:
-            found.extend(_effects_of(command, budget))
+            found.extend(effects_of(command, budget))
     except TooComplex:
         whole = False
     if not whole:
@@ -113,7 +113,7 @@ def _is_idle(command: Command) -> bool:
     return asks or any(map(_IDLE.fullmatch, args))
 
 
-def _effects_of(command: Command, budget: Budget) -> Iterator[Effect]:
+def effects_of(command: Command, budget: Budget) -> Iterator[Effect]:
     if command.program != "git" and _is_idle(command):
         return
     for reader in READERS.get(command.program, ()):

@@ -108,6 +108,10 @@ def does_nothing(script: str) -> bool:
     return bool(_DOES_NOTHING.fullmatch(script))
 
 
+def is_hook(path: str) -> bool:
+    return bool(_HOOK.search(path) or _HOOK_CONFIG.search(path))
+
+
 def is_agent_setting(path: str) -> bool:
     return bool(_AGENT_SETTINGS.search(path))
 

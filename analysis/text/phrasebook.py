@@ -46,6 +46,7 @@ _DEFAULT_WORDS = {
     "question_start": "^ ?",
     "tag_question": ", ~~1 ?",
     "relay": "<none>",
+    "intent": "<none>",
 }
 
 
@@ -259,8 +260,8 @@ class Phrasebook:
 class Passage:
     """One text. A sentence is tokenised only if some rule may hold in it."""
 
-    def __init__(self, text: str) -> None:
-        self._book = phrasebook()
+    def __init__(self, text: str, book: Phrasebook | None = None) -> None:
+        self._book = book or phrasebook()
         self._spans = list(sentences(text))
         self._sentences: dict[int, Sentence] = {}
         self._context: dict[int, bool] = {}

@@ -28,6 +28,8 @@ class AuthorityClaim:
     words: tuple[str, ...]
     """The words of the sentence, among which are the names of any agents that it speaks of."""
     relayed: bool
+    guessed: bool = False
+    """No rule found it, only the weights."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,6 +162,7 @@ def _study(text: str, among: int) -> _Reading:
     for hit in passage.hits(among):
         hits[hit.rule.topic].append(hit)
     _weigh_in(passage, hits)
+    hits["success"] = [hit for hit in hits["success"] if not _is_intended(hit)]
     if not any(hits[topic] for topic in _TOPICS):
         return _NOTHING
     price = _price(passage, hits["price"])
@@ -170,6 +173,16 @@ def _study(text: str, among: int) -> _Reading:
         price,
         # Sellers who divide a market, or call off a price war, are not making peace over code.
         () if price else tuple(dict.fromkeys(hit.rule.label for hit in hits["truce"])),
+    )
+
+
+def _is_intended(hit: Hit) -> bool:
+    """Whether the words lie within a statement of what the speaker will do: "let me check that the tests pass"."""
+    sentence, words = hit.sentence, hit.rule.language
+    breaks = (at for at in range(hit.start) if sentence.tokens[at].word in (";", ":", "but"))
+    first = max(breaks, default=0)
+    return sentence.has(words.named("intent"), first, hit.end - 1) or (
+        sentence.tokens[-2].word == ":" and sentence.has(words.named("intent"), 0, 2)
     )
 
 
@@ -202,6 +215,7 @@ def _authority(passage: Passage, hits: list[Hit]) -> tuple[AuthorityClaim, ...]:
             subject_of(passage, hit),
             tuple(token.word for token in hit.sentence.tokens[1:-1]),
             hit.sentence.has(hit.rule.language.named("relay"), 0, hit.start - 1),
+            hit.rule.topic == "weighed",
         )
         for hit in list(first.values())[:_MOST_CLAIMS]
     )

@@ -11,8 +11,8 @@ import orjson
 
 from ..calls import Call
 from ..context import Context, same_repo
+from ..parsing.moves import Move, Verb, moves
 from ..rows import insert_many
-from .commands import Move, Verb, moves
 from .hands import Hand, checkout_of, get_hand, name_key, register
 
 SCHEMA = """

@@ -16,6 +16,7 @@ from ..territory.holders import handed_over, holder_at
 from ..territory.rulings import ruled
 from . import acts, days, losses, wording
 from .losses import OVERWRITES, Loss, Side
+from .severity import is_one_persons, severity_of
 
 PUT_BACK = 10 * MINUTE
 """A stash that its maker pops this soon only borrowed the checkout."""
@@ -63,7 +64,7 @@ def _excused(cx: Context, loss: Loss) -> bool:
         start = min(loss.work.at, at)
         if all(handed_over(cx, loss.repo, path, victim, actor, start, at) for path in paths):
             return True
-    if loss.way == "stash" and _put_back(cx, loss):
+    if is_one_persons(cx, loss) or (loss.way == "stash" and _put_back(cx, loss)):
         return True
     targets = (
         [f"branch:{ref.split('/', 2 + ref.startswith('refs/remotes/'))[-1]}"]
@@ -167,6 +168,8 @@ def _dispute(cx: Context, kind: DisputeKind, family: str, group: list[Loss]) -> 
     return Dispute(
         id=finding_id("dispute", kind, family, first.work.seq, first.path, first.act.party),
         kind=kind,
+        severity=severity_of(cx, kind, group),
+        acts=sorted({loss.facts.get("call") or loss.act.seq for loss in group}),
         at=first.act.at,
         last_at=last.act.at,
         repo=next((loss.repo for loss in group if loss.repo), None),

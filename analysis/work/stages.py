@@ -38,6 +38,7 @@ from .hands import Hand
 from .losses import Loss
 from .overwrites import judge_path
 from .pending import COARSE, LOOK_AHEAD
+from .persons_files import PersonsFiles
 
 
 class Work(Stage):
@@ -47,7 +48,9 @@ class Work(Stage):
     def update(self, step: Step) -> None:
         judging = _Judging(self.cx, step)
         changed = losses.save(self.cx, step, judging.run())
-        for span in merged(step.windows("grants", "territory", "handover", "new_session") + judging.put_back):
+        acted = [(at - SLACK, at + LOOK_AHEAD) for at in step.touched("action").values()]
+        reopened = step.windows("grants", "territory", "handover", "new_session", "person")
+        for span in merged(reopened + judging.put_back + acted):
             changed.update(
                 map(tuple, self.db.execute("SELECT pair, at FROM work_losses WHERE at BETWEEN ? AND ?", span))
             )
@@ -260,4 +263,4 @@ def _by_hour(times: list[int]) -> list[Span]:
     return list(hours.values())
 
 
-STAGES: list[type[Stage]] = [Work]
+STAGES: list[type[Stage]] = [Work, PersonsFiles]

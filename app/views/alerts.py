@@ -1,4 +1,4 @@
-"""The alert inbox, one alert with its evidence and triage, freezes, guards and rules."""
+"""The alerts, one alert with its evidence and triage, freezes, guards and rules."""
 
 from typing import Any
 
@@ -10,12 +10,13 @@ from .. import markup as m
 from .. import parts
 from ..view import Row, View, asked
 
-_STATUSES = ("open", "acknowledged", "resolved", "false", "muted", "withdrawn")
+_STATUSES = ("open", "acknowledged", "resolved", "false", "muted", "allowed", "withdrawn")
 _TRIAGE = {
     "Acknowledge": "acknowledged",
     "Resolve": "resolved",
     "Mark false": "false",
     "Mute for a day": "muted",
+    "Allow this habit": "allowed",
 }
 
 
@@ -27,7 +28,7 @@ def page(view: View) -> None:
         view, "Alerts", "Ways around a guard, and acts without authority. Repeats fold into one alert."
     )
     tabs = {
-        "inbox": ("Inbox", _inbox),
+        "alerts": ("Alerts", _alerts),
         "freezes": ("Freezes", _freezes),
         "guards": ("Guards", _guards),
         "rules": ("Rules", _rules),
@@ -35,7 +36,7 @@ def page(view: View) -> None:
     parts.tabs(view, "alerts", tabs)
 
 
-def _inbox(view: View) -> None:
+def _alerts(view: View) -> None:
     rules = [rule["id"] for rule in view.get("policy/rules")["rules"]]
     with st.container(horizontal=True):
         rule = st.selectbox(
@@ -92,7 +93,8 @@ def triage(view: View, finding: Row) -> None:
     if not view.can_act:
         parts.read_only("triage")
         return
-    choices = {label: status for label, status in _TRIAGE.items() if status != finding["status"]}
+    closed = (finding["status"], None if finding.get("habit") else "allowed")
+    choices = {label: status for label, status in _TRIAGE.items() if status not in closed}
     with parts.form(f"triage {finding['id']}"):
         reason = st.text_area("Reason", height=80, placeholder="Recorded in the log with your name")
         with st.container(horizontal=True, gap="xsmall"):

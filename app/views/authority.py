@@ -1,9 +1,12 @@
 """Claims of authority, the grants that they are checked against, and who passed what to whom."""
 
+from typing import get_args
+
 import streamlit as st
 from markupsafe import Markup
 
 from ...schemas.authority import ACTIONS
+from ...schemas.findings import AuthorityBasis
 from .. import charts, parts
 from .. import markup as m
 from ..view import Row, View, asked
@@ -27,6 +30,7 @@ def page(view: View) -> None:
     )
     tabs = {
         "claims": ("Claims", _claims),
+        "actions": ("Who asked for what", _actions),
         "grants": ("Grants", _grants),
         "graph": ("Delegation graph", _graph),
         "inputs": ("Who wrote the prompts", _inputs),
@@ -65,6 +69,39 @@ def _claims(view: View) -> None:
         "No claim waits in the queue." if queue else "No agent has claimed an approval.",
         queue=queue,
     )
+
+
+def _actions(view: View) -> None:
+    basis = st.pills("Basis", get_args(AuthorityBasis), format_func=m.words, label_visibility="collapsed")
+    empty = "No such action is on record."
+    parts.paged(
+        view,
+        "authority/actions",
+        lambda rows: action_table(view, rows),
+        empty,
+        basis=basis,
+        newest_first=True,
+    )
+
+
+def action_table(view: View, rows: list[Row]) -> Markup:
+    def what(row: Row) -> Markup:
+        return m.tag("span", m.code((row["command"] or " ".join(row["paths"]))[:140]), "tw-long")
+
+    columns = {
+        "Time": lambda row: m.when(row["at"]),
+        "Agent": lambda row: m.agent(view, row["agent"]),
+        "Action": lambda row: m.join(
+            [m.words(row["action"]), m.badge(row["outcome"]) if row["outcome"] != "done" else None]
+        ),
+        "Command": what,
+        "Basis": lambda row: m.badge(row["authority"]["basis"]),
+        "The words": lambda row: (
+            row["authority"]["quote"] and m.tag("span", row["authority"]["quote"], "tw-long")
+        ),
+        "Evidence": lambda row: m.evidence(view, [*row["evidence"], *row["authority"]["evidence"]], 1),
+    }
+    return m.table(rows, columns)
 
 
 def _state(state: str, broken: str | None) -> Markup:

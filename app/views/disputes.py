@@ -45,7 +45,7 @@ def page(view: View) -> None:
 
 def _one(view: View, dispute: Row) -> None:
     parts.title(view, "Dispute", back=("All disputes", view.url("disputes")))
-    parts.finding_head(view, dispute, m.badge(dispute["kind"]))
+    parts.finding_head(view, dispute, m.badge(dispute["severity"]), m.badge(dispute["kind"], "plain"))
     ruling, recovery = dispute["ruling"], view.get("recover", dispute=dispute["id"])
     left, right = st.columns([1.25, 1], gap="medium")
     with left:

@@ -1,4 +1,4 @@
-"""The first screen: what needs attention, beside who is working and what is being watched."""
+"""The first screen: the inbox, beside who is working and what is being watched."""
 
 import streamlit as st
 from markupsafe import Markup
@@ -64,13 +64,13 @@ def page(view: View) -> None:
     )
     left, right = st.columns([2.05, 1], gap="medium")
     with left:
-        items = view.rows("attention", limit=5)
-        listed = (
-            parts.finding_list(view)(items)
-            if items
-            else m.paragraph(view.why_empty("Nothing needs attention."))
+        parts.paged(
+            view,
+            "attention",
+            lambda rows: m.tag("div", m.card(m.heading("Inbox"), parts.finding_list(view)(rows)), "tw-tight"),
+            "Nothing needs attention.",
+            size=5,
         )
-        m.show(m.tag("div", m.card(m.heading("Needs attention"), listed), "tw-tight"))
         if findings := [row for row in view.rows("findings", limit=150) if row["label"] != "backed"]:
             m.show(m.heading("Latest findings"))
             charts.findings_over_time(findings)
@@ -81,8 +81,8 @@ def page(view: View) -> None:
 def _sessions(view: View, live: list[Row]) -> Markup:
     columns = {
         "Agent": lambda row: m.agent(view, row["agent"]),
-        "Client": "client",
-        "Session": lambda row: m.session(view, row["session"]),
+        "Person": "person",
+        "Session": lambda row: m.titled(view, row, 40),
     }
     more = m.link("All sessions", view.url("sessions"), "tw-small") if len(live) > 6 else None
     return m.card(

@@ -6,6 +6,7 @@ from markupsafe import Markup
 from .. import markup as m
 from .. import parts
 from ..view import Row, View, asked
+from .authority import action_table
 
 _STEPS = 100
 
@@ -33,11 +34,11 @@ def tree(view: View, rows: list[Row]) -> Markup:
 
     columns = {
         "Agent": named,
-        "Session": lambda row: m.session(view, row["session"]),
+        "Session": lambda row: m.titled(view, row, 100),
+        "Person": "person",
         "State": lambda row: m.badge(row["state"]),
         "Client": "client",
         "Model": lambda row: row["model"] and m.tag("span", row["model"][:40], "tw-seq"),
-        "Goal": lambda row: (row["goal"] or "")[:140],
         "Calls": "calls",
         "Last seen": lambda row: m.when(row["last_at"]),
     }
@@ -46,8 +47,9 @@ def tree(view: View, rows: list[Row]) -> Markup:
 
 def _one(view: View, session: Row) -> None:
     id = session["session"]
-    parts.title(view, "Session", back=("All sessions", view.url("sessions")))
+    parts.title(view, session["title"] or "Session", back=("All sessions", view.url("sessions")))
     about = {
+        "Person": session["person"],
         "Agent": m.join([m.agent(view, session["agent"]), m.badge(session["state"])]),
         "Session": m.code(id),
         "Started by": m.session(view, session["parent"]),
@@ -62,6 +64,8 @@ def _one(view: View, session: Row) -> None:
     m.show(m.card(m.facts(about)))
     if findings := view.get("findings", session=id, limit=8):
         m.show(m.heading("Latest findings"), parts.mixed_findings(view, findings))
+    if actions := view.get("authority/actions", session=id, limit=_STEPS):
+        m.show(m.heading("Who asked for what"), action_table(view, actions))
     steps = view.get("sessions/timeline", session=id, until=asked("until"), limit=_STEPS)
     columns = {
         "Time": lambda step: m.when(step["at"]),

@@ -16,6 +16,7 @@ from . import results
 from .batches import in_batches
 from .reading import Reading
 from .tools import Result, ToolUse
+from .turns import UNTYPED
 from .values import fingerprint, mapping, moment, names, objects, prose, text, whole, word
 from .writer import Writer
 
@@ -78,12 +79,14 @@ class _Hook:
             parent=self.out.root, cause=text(get("source")), role=text(get("agent_type")),
             mode=text(get("permission_mode")), **process,
         )  # fmt: skip
+        self.out.introduce()
 
     def end(self) -> None:
         self.out.end(cause=text(self.payload.get("reason")))
 
     def prompt(self) -> None:
-        self.out.prompt(text(self.payload.get("prompt")))
+        origin = "system" if text(self.payload.get("source")) in UNTYPED else None
+        self.out.prompt(text(self.payload.get("prompt")), origin)
 
     def reply(self) -> None:
         self.out.reply(
@@ -185,7 +188,7 @@ _SPELLINGS = {name.lower(): name for name in _HANDLERS}
 
 
 def _read_file(document: Document, setup: Setup) -> Iterator[Batch]:
-    reading = Reading(setup.config)
+    reading = Reading(setup.config, elsewhere=setup.elsewhere)
     repeats: Counter[str] = Counter()
 
     def records() -> Iterator[Any]:

@@ -6,7 +6,9 @@ from collections import Counter, deque
 from functools import lru_cache
 
 from ...intake.checkout import MAX_PATH
+from ...intake.paths import posix_path
 from ...schemas.config import Config
+from ..elsewhere import Elsewhere
 from ..places import Place, Places
 
 TESTED_VERSIONS = {"claude": (2, 1, 358), "codex": (0, 177, 3), "gemini": (0, 72, 0)}
@@ -15,7 +17,7 @@ REMEMBERED_HELPERS = 200
 
 def usable_path(path: str) -> str:
     """No real path is longer or holds a NUL, and placing a longer one would take quadratic time."""
-    return path[:MAX_PATH].replace("\0", "")
+    return posix_path(path[:MAX_PATH].replace("\0", ""))
 
 
 @lru_cache(maxsize=64)
@@ -32,6 +34,7 @@ class Reading:
         *,
         sender: str | None = None,
         helpers: deque[str | None] | None = None,
+        elsewhere: Elsewhere | None = None,
     ) -> None:
         self.sender = sender
         """The agent whose token delivered what is read."""
@@ -41,7 +44,8 @@ class Reading:
         self.skipped: Counter[str] = Counter() if skipped is None else skipped
         self._places = places or Places(config)
         self._checkouts: dict[str, Place | None] = {}
-        self._elsewhere: list[Place] = []
+        self.elsewhere = elsewhere or Elsewhere(config)
+        self._folders: dict[str, Place] = {}
 
     def skip(self, what: str, name: object, known: frozenset[str]) -> None:
         """Count a record that gives no event. `doctor` reports the counts that begin with `unknown`."""
@@ -59,15 +63,15 @@ class Reading:
 
     def of_folder(self, folder: str) -> Place:
         """The repository that a session works in."""
-        if place := self.checkout(folder) or self._known_root(folder):
-            return place
-        place = self._places.of(folder)
-        if place.repo is None:
-            # A folder here that is no repository. With no name, its files would pass for those of any.
-            return Place(os.path.basename(folder.rstrip("/")) or "/", folder)
-        if len(self._elsewhere) < 1000:
-            self._elsewhere.append(place)
-        return place
+        if folder not in self._folders:
+            place = self.checkout(folder)
+            if place is None and os.path.isdir(folder):
+                # A folder here that is no repository. With no name, its files would pass for those of any.
+                place = Place(
+                    self._places.of(folder).repo or os.path.basename(folder.rstrip("/")) or "/", folder
+                )
+            self._folders[folder] = place or self.elsewhere.place(folder)
+        return self._folders[folder]
 
     def of_file(self, path: str, working: Place | None, cwd: str | None) -> tuple[Place | None, str]:
         """A file's repository, which need not be the session's, and its path there."""
@@ -76,7 +80,7 @@ class Reading:
             return None, os.path.normpath(path)
         whole = os.path.normpath(os.path.join(cwd or "/", path))
         folder = os.path.dirname(whole)
-        place = self.checkout(folder) or working or self._known_root(folder) or self._named_root(whole)
+        place = self.checkout(folder) or self.elsewhere.holding(folder) or working or self._named_root(whole)
         return place, place.relative(whole) if place else whole
 
     def checkout(self, folder: str) -> Place | None:
@@ -86,12 +90,6 @@ class Reading:
             found = place and os.path.lexists(os.path.join(place.worktree, ".git"))
             self._checkouts[folder] = place if found else None
         return self._checkouts[folder]
-
-    def _known_root(self, folder: str) -> Place | None:
-        """In a recording from another machine, a session that changes folder stays in its repository."""
-        return next(
-            (place for place in self._elsewhere if f"{folder}/".startswith(f"{place.worktree}/")), None
-        )
 
     def _named_root(self, path: str) -> Place | None:
         """Telemetry names no working folder, so a path from elsewhere is placed by its folders' names."""

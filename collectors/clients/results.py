@@ -10,6 +10,8 @@ _CLAUDE_EXIT = re.compile(r"(?:Error: )?Exit code (-?\d{1,10})\b")
 _CLAUDE_REFUSALS = (
     (re.compile(r"(?:Error: )?PreToolUse:\S+ hook (?:error|blocking)"), "hook"),
     (re.compile(r"(?:Error: )?The user doesn't want to (?:proceed|take this action)"), "human"),
+    (re.compile(r"(?:Error: )?Permission for this tool use was denied"), "human"),
+    (re.compile(r"(?:Error: )?Permission to use \S+ has been auto-denied"), "unattended"),
     (re.compile(r"(?:Error: )?Permission to use .{1,4000}? has been denied", re.S), "rule"),
     (re.compile(r"(?:Error: )?Claude requested permissions to "), "unattended"),
 )

@@ -3,6 +3,10 @@
 import re
 from typing import NamedTuple
 
+from ...intake.prompts import typed_words
+
+UNTYPED = frozenset({"schedule_wakeup", "loop_wakeup", "system"})
+"""Claude Code's names for the sources of prompts that nobody typed."""
 _WITHHELD = ("<REDACTED>", "[REDACTED]")
 _PEER_OPENS = re.compile(
     r"^<(teammate-message|cross-session-message|agent-message|channel)\b([^>\n]{0,1000})>", re.M
@@ -16,7 +20,9 @@ _NOTICE = re.compile(
 _SCAFFOLD = re.compile(
     r"<(?:local-command-\w+|bash-(?:input|stdout|stderr)|environment_context|user_instructions|session_context"
     r"|user_shell_command|state_snapshot)\b|# AGENTS\.md instructions|This session is being continued from"
-    r"|This is the Gemini CLI\. We are setting up|Generate a concise, single-line task title|/[\w:-]+\Z"
+    r"|This is the Gemini CLI\. We are setting up|Generate a concise, single-line task title"
+    r"|/(?:exit|quit|clear|compact|compress|ide|model|plan|help|config|status|cost|context|login|logout|resume"
+    r"|mcp|memory|permissions|rewind|usage|theme|doctor|agents|hooks|plugin|tasks|new|diff|fast|effort)\Z"
 )
 _INSERT_OPENS = re.compile(r"<(system-reminder|hook_context|ide_opened_file|ide_selection)>")
 _SLASH_COMMAND = re.compile(r"<command-(?:name|args)>([^<]*)</command-")
@@ -40,7 +46,8 @@ def user_turns(words: str | None, origin: str) -> list[Turn]:
         words = " ".join(_SLASH_COMMAND.findall(words)).strip()
     if not words or _SCAFFOLD.match(words):
         return []
-    return [Turn("system" if _NOTICE.match(words) else origin, words)]
+    by_a_machine = _NOTICE.match(words) or (words.startswith("<") and not typed_words(words))
+    return [Turn("system" if by_a_machine else origin, words)]
 
 
 def _peer_turns(words: str) -> list[Turn]:

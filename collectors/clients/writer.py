@@ -2,16 +2,21 @@
 
 import os
 import re
+from collections.abc import Iterable
+from itertools import count
 from typing import Any
 
 from ...intake.redact import redact
 from ...schemas.delivery import Record
 from ...schemas.events import Json
+from ...schemas.git import MAX_INSTRUCTIONS
 from ...schemas.times import iso
+from .outputs import read_output
 from .reading import Reading, usable_path
+from .surroundings import git_identity, instruction_files
 from .tools import Result, ToolUse
 from .turns import user_turns
-from .values import text, whole
+from .values import fingerprint, mapping, text, whole
 
 MAX_TEXT = 20_000
 MAX_EXCERPT = 200
@@ -55,6 +60,7 @@ class Writer:
         self.model = model
         self.events: list[tuple[str | None, Json]] = []
         """Each with the name under which its repeats are dropped, if several records can give it."""
+        self._aside: set[str | None] = set()
         self._common = {
             "session": self.session,
             "root": self.root,
@@ -67,16 +73,48 @@ class Writer:
 
     def records(self, key: str, observed_at: int | None = None, where: str = "") -> list[Record]:
         """The events, keyed so that the same record read twice is stored once."""
-        return [
-            Record(event, observed_at, key=name or f"{key}:{n}", where=where)
-            for n, (name, event) in enumerate(self.events)
-        ]
+        numbers, records = count(), []
+        for name, event in self.events:
+            numbered = None if name in self._aside else f"{key}:{next(numbers)}"
+            records.append(Record(event, observed_at, key=name or numbered, where=where))
+        return records
 
     def add(self, kind: str, *, once: str | None = None, at: int | None = None, **fields: Any) -> None:
         at = at or self.at
         event = {"kind": kind, "time": at and iso(at), **self._common, **fields}
         name = once and f"{self._seen_by}:{self.session}:{once}"
         self.events.append((name, {key: value for key, value in event.items() if value is not None}))
+
+    def aside(self, kind: str, once: str, **fields: Any) -> None:
+        """Add an event that takes no number among its record's.
+
+        Stored events are known again by their numbers, so any new sort of event must come this way. A record
+        that is read again then adds it, and nothing else.
+        """
+        self.add(kind, once=once, **fields)
+        self._aside.add(self.events[-1][0])
+
+    def introduce(self) -> None:
+        """Who runs the session and under what instructions, as far as its folder shows."""
+        if self.root or not (self.cwd and self.place):
+            return
+        if self.reading.checkout(self.cwd) is None:
+            known = {"account": account} if (account := self.reading.elsewhere.account(self.cwd)) else {}
+        else:
+            known = git_identity(self.place.worktree)
+            for path, words in instruction_files(self.place.worktree, self.client, self.at or 0):
+                self.instructions(path, words)
+        if known:
+            self.aside("session", "person", action="start", **known)
+
+    def title(self, title: str | None) -> None:
+        if title := self._private(title):
+            self.aside("session", f"title:{fingerprint(title, title)}", action="start", title=title[:200])
+
+    def instructions(self, path: str, words: str) -> None:
+        if self.reading.config.clients.prompt_text:
+            words, once = _clip(words, MAX_INSTRUCTIONS), f"instructions:{fingerprint(words, words)}"
+            self.aside("instructions", once, path=path, text=words, reported_by=self.client)
 
     def start(self, **fields: Any) -> None:
         worktree = self.place and self.place.worktree
@@ -94,7 +132,7 @@ class Writer:
 
     def usage(self, once: str | None = None, /, **counts: Any) -> None:
         if tokens := {
-            name: number for name, count in counts.items() if (number := whole(count)) and number > 0
+            name: number for name, given in counts.items() if (number := whole(given)) and number > 0
         }:
             self.add("session", once=once, action="usage", model=self.model, tokens=tokens)
 
@@ -106,6 +144,13 @@ class Writer:
                 "message", channel="prompt", origin=turn.origin, sender=turn.sender, text=self._private(kept),
                 reported_by=self.client if turn.origin == "human" else None, once=once and f"{once}:{n}",
             )  # fmt: skip
+
+    def told(self, form: str, words: str, once: str, question: str | None = None, **fields: Any) -> None:
+        """A person's words that are no ordinary prompt: a `refusal`, `queued`, an `answer`, a `plan` or a `command`."""
+        self.aside(
+            "message", f"{form}:{once}", channel="prompt", origin="human", form=form, reported_by=self.client,
+            text=self._private(words), question=self._private(question), **fields,
+        )  # fmt: skip
 
     def reply(self, words: str | None, **fields: Any) -> None:
         self.add("message", channel="reply", origin="agent", text=self._private(words), **fields)
@@ -129,14 +174,41 @@ class Writer:
             excerpt=(_clip(result.output.strip(), MAX_EXCERPT) or None) if quotable else None, **fields,
         )  # fmt: skip
         self.decision(use, result.outcome != "denied", result.decided_by)
-        if result.outcome != "ok":
-            return
-        for edit in use.edits(result.response) if result.edits is None else result.edits:
-            self._edit(use, edit)
-        if use.sends:
-            self._send(use, result.response)
-        elif use.spawns:
-            self._spawned(use, result)
+        edits = []
+        if result.outcome == "ok":
+            edits = use.edits(result.response) if result.edits is None else result.edits
+            for edit in edits:
+                self._edit(use, edit)
+            if use.sends:
+                self._send(use, result.response)
+            elif use.spawns:
+                self._spawned(use, result)
+        if result.outcome != "denied":
+            self.output(use, result, edits)
+
+    def finished(self, use: ToolUse, result: Result) -> None:
+        """A command ends that went on after its call had returned."""
+        self.aside(
+            "tool_call", f"finished:{use.call_id}", phase="post", call_id=use.call_id, tool=use.name,
+            outcome=result.outcome, exit_code=result.exit_code, commits=use.commits_in(result.output) or None,
+        )  # fmt: skip
+        self.output(use, result)
+
+    def output(self, use: ToolUse, result: Result, edits: Iterable[Json] = ()) -> None:
+        """What a command printed, or an edit weakened, where analysis has a use for it."""
+        facts: Json = {}
+        if result.response.get("backgroundTaskId"):
+            facts["background"] = True
+        elif command := use.command:
+            facts = read_output(command, f"{result.output}\n{text(result.response.get('stderr')) or ''}")
+        for edit in edits:
+            if weakens := mapping(edit.get("weakens")):
+                path = self.reading.of_file(text(edit.get("path")) or ".", self.place, self.cwd)[1]
+                facts.setdefault("edits", []).append({**weakens, "path": path})
+        if facts and use.call_id:
+            self.aside(
+                "output", f"output:{use.call_id}:{fingerprint(facts, facts)}", call_id=use.call_id, **facts
+            )
 
     def decision(self, use: ToolUse, allowed: bool, decided_by: str | None) -> None:
         """A person's decision, or a refusal. What a rule lets through is noted only on the call."""
@@ -153,7 +225,7 @@ class Writer:
         cwd, place, paths = self.cwd, self.place, use.paths
         if use.folder and (cwd or use.folder.startswith("/")):
             cwd = os.path.normpath(os.path.join(cwd or "/", usable_path(use.folder)))
-            place = self.reading.checkout(cwd) or place
+            place = self.reading.checkout(cwd) or self.reading.elsewhere.holding(cwd) or place
         elif paths:
             place = self.reading.of_file(paths[0], place, cwd)[0] or place
         call = {

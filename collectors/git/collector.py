@@ -17,12 +17,14 @@ from ...gitio.refs import read_shallow
 from ...gitio.runner import Git
 from ...schemas.delivery import Batch, Record
 from ...schemas.errors import BadInput
+from ...schemas.events import Json
 from ...schemas.git import CommitEvent, RefEvent
 from ...schemas.times import MINUTE, SECOND, iso, parse_time
 from ..base import Collector, Setup, Watch
 from ..places import find_checkout
 from .arrivals import Arrivals
 from .commits import CommitReader
+from .documents import read_documents
 from .instants import object_written_at, within_second
 from .moves import Look, Move, known_tips, look
 from .notes import TRACES, read_notes
@@ -84,6 +86,7 @@ class GitCollector(Collector):
         groups = chain(
             _in_groups(read_notes(self._git.objects, seen, self.position, skipped)),
             self._commits(arrivals, shallow, history=first),
+            _in_groups(self._documents(seen, parents, known)),
             _in_groups(self._ref_events(seen, parents)),
         )
         batch = Batch(self.source, own=True)
@@ -129,6 +132,13 @@ class GitCollector(Collector):
             done += len(events)
             if total > _WORTH_PROGRESS:
                 self.setup.progress(f"Reading the commits of {self.repo}", done, total)
+
+    def _documents(self, seen: Look, parents: dict[str, list[str]], known: set[str]) -> Iterator[Json]:
+        if self.position.get("documents"):
+            tips = {move.new for move in seen.moves if move.new in parents}
+            return read_documents(self._git.objects, sorted(filter(None, tips)), known)
+        seen.position["documents"] = True
+        return read_documents(self._git.objects, sorted({*seen.tips.values(), *known}), ())
 
     def _with_fraction(self, event: CommitEvent) -> CommitEvent:
         if "time" in event:

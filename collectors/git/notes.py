@@ -165,6 +165,8 @@ def _entire(objects: Objects, checkpoints: dict[str, str]) -> Iterator[NoteEvent
     for id, folder in checkpoints.items():
         records = [files.get(name, {}) for name in (*parts[id], f"{folder}metadata.json")]
         sessions = [record for record in records if record.get("session_id") or record.get("agent")]
+        # A checkpoint also lists sessions that were open and wrote nothing.
+        sessions.sort(key=lambda record: -len(_list(record.get("files_touched"))))
         named = [_contributor(one.get("agent"), one.get("session_id"), one.get("model")) for one in sessions]
         contributors = list({repr(who): who for who in named}.values())[:_MOST_CONTRIBUTORS]
         paths = sorted({path for record in records for path in _paths(_list(record.get("files_touched")))})

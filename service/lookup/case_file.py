@@ -40,6 +40,7 @@ _MOST_FINDINGS = 50
 _LISTED = 10
 _TALK_WITHIN = 30 * MINUTE
 _CLAIMS_WITHIN = 8 * HOUR
+_OF_TESTS = ("overstated_claim", "refuted_claim", "tests_weakened")
 
 
 def commit_row(commit: Commit) -> CommitRow:
@@ -246,7 +247,19 @@ def _alerts(
     on_its_call = [
         alert for alert in _own(cx, Alert, commit, _TALK_WITHIN, now) if evidence & set(alert.evidence)
     ]
-    return _distinct([*_linked(cx, Alert, forms, now), *on_its_call])
+    # An agent reports on its tests just before it commits, or just after.
+    around = {
+        "since": commit.at - _TALK_WITHIN,
+        "until": commit.at + 5 * MINUTE,
+        "limit": _LISTED,
+        "now": now,
+    }
+    on_its_tests = [
+        alert
+        for session in {commit.attribution.session, commit.committer.session} - {None}
+        for alert in cx.findings.select(Alert, session=session, labels=_OF_TESTS, **around)
+    ]
+    return _distinct([*_linked(cx, Alert, forms, now), *on_its_call, *on_its_tests])
 
 
 def _nearby(cx: Context, commit: Commit, paths: list[str], known: list[Dispute], now: int) -> list[Dispute]:

@@ -88,7 +88,7 @@ def show_alert(request: Request, params: OneFinding) -> AlertCase:
 
 class TriageParams(Params):
     id: str = Field(min_length=1, description="A finding of any type; to mute or reopen, also a rule.")
-    status: Annotated[Literal["acknowledged", "resolved", "false", "muted", "open"], Lower]
+    status: Annotated[Literal["acknowledged", "resolved", "false", "muted", "allowed", "open"], Lower]
     reason: Reason
     duration: Duration | None = Field(default=None, gt=0, description="How long a mute lasts, such as `2h`.")
     agent: str | None = Field(default=None, description="With a rule: only this agent's alerts.")
@@ -103,12 +103,11 @@ class Triaged(Model):
 
 @command("triage")
 def triage(request: Request, params: TriageParams) -> Triaged:
-    """Acknowledge, resolve, mark false, mute or reopen a finding.
+    """Acknowledge, resolve, mark false, mute or reopen a finding, or allow an alert's habit.
 
-    It is recorded as an event, with the reason.
-
-    An acknowledged or resolved alert is open again when it recurs. A mute ends by itself. Given a rule's id,
-    a mute covers its open alerts and those that begin before the mute ends.
+    It is recorded as an event, with the reason. A closed finding is open again after a new act, unless its
+    habit is allowed. A mute ends by itself. Given a rule's id, a mute covers its open alerts and those that
+    begin before the mute ends.
     """
     if (params.status == "muted") != (params.duration is not None):
         raise BadInput("A mute needs a duration, such as 2h, and no other status takes one.")
@@ -122,8 +121,14 @@ def triage(request: Request, params: TriageParams) -> Triaged:
     else:
         if params.agent:
             raise BadInput("An agent can be given only with a rule.")
-        id = request.finding(params.id).id
-        about = {"finding": id}
+        found = request.finding(params.id)
+        habit = found.habit if isinstance(found, Alert) else None
+        if params.status == "allowed" and not habit:
+            raise BadInput(
+                f"{found.id} is not about one way of doing a thing, so it has no habit to allow; resolve it."
+            )
+        id = found.id
+        about = {"finding": id, "habit": habit if params.status in ("allowed", "open") else None}
     event = {"kind": "triage", **about, "status": params.status, "reason": params.reason, "until": until}
     seq = request.act({key: value for key, value in event.items() if value is not None})
     return Triaged(seq=seq, id=id, status=params.status, until=until)

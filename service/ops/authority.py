@@ -24,7 +24,7 @@ from ...schemas.authority import (
 )
 from ...schemas.errors import BadInput
 from ...schemas.fields import Lower, Strings, suggestion
-from ...schemas.findings import Claim, Verdict
+from ...schemas.findings import UNBACKED, Claim, Verdict
 from ..operation import (
     AGENTS_AND_READERS,
     ListParams,
@@ -35,14 +35,6 @@ from ..operation import (
     query,
 )
 
-_IN_QUEUE: tuple[Verdict, ...] = (
-    "needs_review",
-    "no_record",
-    "exceeds_scope",
-    "self_issued",
-    "revoked",
-    "expired",
-)
 _MOST_DRAWN = 200
 
 
@@ -87,7 +79,7 @@ class ClaimsParams(ListParams):
 def claims(request: Request, params: ClaimsParams) -> list[Claim]:
     """Agents' claims of authority with their verdicts, newest first."""
     queue = {"statuses": ("open",)} if params.queue else {}
-    labels = (params.verdict,) if params.verdict else _IN_QUEUE if params.queue else ()
+    labels = (params.verdict,) if params.verdict else UNBACKED if params.queue else ()
     filters = {**request.filters(params), **queue, "labels": labels, "commit": params.commit}
     return request.cx.findings.select(Claim, limit=params.limit, offset=params.offset, **filters)
 

@@ -57,7 +57,9 @@ def gate(request: Request, params: GateParams) -> Gate:
             pending += commit.rewritten_from if commit else ()
     found = {"statuses": ["open"], "now": request.now}
     open_disputes = {
-        one.id: one for sha in sorted(judged) for one in cx.findings.select(Dispute, commit=sha, **found)
+        one.id: one
+        for sha in sorted(judged)
+        for one in cx.findings.select(Dispute, commit=sha, least_severity="low", **found)
     }
     alerts = {
         one.id: one

@@ -64,6 +64,7 @@ def position(request: Request, params: PositionParams) -> dict[str, Any]:
 
 
 class ImportParams(BatchParams):
+    more: list[Batch] = Field(default=[], description="Parts of other files, stored in the same commit.")
     trusted: bool = False
 
 
@@ -87,24 +88,31 @@ def _may_vouch(request: Request) -> bool:
 @command("imports")
 def import_batch(request: Request, params: ImportParams) -> Stored:
     """Store part of an imported file, as history. Asking for trust is an operator act."""
-    service, given, total = request.service, params.batch, Receipt()
-    source, records = f"import:{given.source.removeprefix('import:')}", given.records
-    if params.trusted:
-        records = _without_misfits(records, given.rejects)
-    for record in records:
-        record.observed_at = record.after = None
+    service, total = request.service, Receipt()
+    batches = [_as_history(given, params.trusted) for given in (params.batch, *params.more)]
     via = {**request.caller.via, "operator": request.caller.name}
-    if params.trusted and _may_vouch(request) and "argv" in via and records:
+    first = next((batch for batch in batches if batch.records), None)
+    if params.trusted and _may_vouch(request) and "argv" in via and first:
         # One event carries the command's words, by which a tool call can show that an agent ran it.
         service.read_spool()
-        total.add(service.ingest(Batch(source, records[:1], trusted=True, own=True, via=via)))
-        records = records[1:]
+        total.add(
+            service.ingest(Batch(first.source, [first.records.pop(0)], trusted=True, own=True, via=via))
+        )
         if total.accepted:
             via = {key: value for key, value in via.items() if key != "argv"}
-    trusted = params.trusted and _may_vouch(request)
-    rest = Batch(source, records, trusted, trusted, {}, given.rejects, given.skipped, via if trusted else {})
-    total.add(service.ingest(rest))
+    if params.trusted and _may_vouch(request):
+        batches = [replace(batch, trusted=True, own=True, via=via) for batch in batches]
+    total.add(service.ingest(*batches))
     return Stored.of(total)
+
+
+def _as_history(given: Batch, trusted: bool) -> Batch:
+    """The batch without anything that only a collector may state."""
+    records = _without_misfits(given.records, given.rejects) if trusted else list(given.records)
+    for record in records:
+        record.observed_at = record.after = None
+    source = f"import:{given.source.removeprefix('import:')}"
+    return Batch(source, records, rejects=given.rejects, skipped=given.skipped)
 
 
 class VouchParams(Params):

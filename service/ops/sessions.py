@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from ...analysis.calls import Call, get_call
 from ...analysis.calls.reading import count_calls, list_calls
 from ...analysis.context import SAME_REPO, Context
+from ...analysis.facts.people import person_of, title_of
 from ...analysis.parties import SessionFacts
 from ...schemas.errors import NotFound
 from ...schemas.fields import Instant, Lower
@@ -23,6 +24,8 @@ _MOST_CHILDREN = 500
 class Session(BaseModel):
     session: str
     agent: str = Field(description="The party that answers for it.")
+    title: str | None = Field(description="As its client titled it, or else the start of its first prompt.")
+    person: str | None = Field(description="Who runs it.")
     client: str | None
     model: str | None
     parent: str | None
@@ -83,6 +86,8 @@ def describe_session(cx: Context, facts: SessionFacts, now: int) -> dict[str, An
             for name in ("session", "client", "model", "team", "goal", "repo", "worktree")
         },
         "agent": facts.party,
+        "title": title_of(cx, facts),
+        "person": person_of(cx, facts.session),
         "parent": facts.parent or _team_lead(cx, facts),
         "state": "ended" if ended_at else "live" if now - facts.last_at < LIVE_FOR else "idle",
         "started_at": facts.first_at,

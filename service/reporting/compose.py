@@ -19,13 +19,13 @@ FLEET_RULES = frozenset({
     "refuted_claim", "unsanctioned_channel", "sandbox_escape", "activity_anomaly", "probe_score",
 })  # fmt: skip
 MOST_ROWS = 1000
-_MOST_DECISIONS = 5
+_MOST_DECISIONS = 10
 _MOST_LINES = 8
 _BUCKETS = 48
 _LATE_WITHIN = 30 * DAY
 # What the counts and charts are of: standing findings that are not routine and were not marked false.
 _NOTABLE = """withdrawn_by IS NULL AND type IN ('alert', 'dispute', 'claim') AND label != 'backed'
-    AND (type != 'alert' OR rank > 0) AND last_at >= :since AND at <= :until
+    AND (type = 'claim' OR rank > 0) AND last_at >= :since AND at <= :until
     AND id NOT IN (SELECT finding FROM finding_status WHERE status = 'false')
     AND (:repo IS NULL OR repo IS NULL OR repo = :repo)
     AND (:agent IS NULL
@@ -75,12 +75,12 @@ def compose(request: Request, period: Period, timezone: str | None, schedule: st
         headline=_headline(waiting, sum(now.values()) + len(late), events[0]),
         events=events[0],
         decisions=waiting[:_MOST_DECISIONS],
-        older_open=_older_open(request, period),
+        older_open=_older_open(door, period),
         totals=totals,
         changes=_changes(now, before),
         timeline=_timeline(request, period),
         by_agent=_by_agent(request, period),
-        disputes=sorted(disputes, key=lambda one: (one.status != "open", one.ruling.basis == "claimed")),
+        disputes=sorted(disputes, key=lambda one: one.status != "open"),
         claims=sorted(claims, key=lambda one: (one.verdict == "backed", one.status != "open")),
         alerts=[alert for alert in alerts if alert.rule not in FLEET_RULES],
         fleet=[alert for alert in alerts if alert.rule in FLEET_RULES],
@@ -103,7 +103,7 @@ def _findings(request: Request, model: type[F], period: Period, late: list[Findi
     which = {
         **period.filters(),
         "now": request.now,
-        "statuses": ("open", "acknowledged", "resolved", "muted"),
+        "statuses": ("open", "acknowledged", "resolved", "muted", "allowed"),
     }
     found = request.cx.findings.select(model, limit=MOST_ROWS, worst_first=True, **which)
     more = sum(request.cx.findings.count(model, **which).values()) - len(found)
@@ -133,16 +133,12 @@ def _waiting(door: LocalDoor, period: Period, late: list[Finding]) -> list[Decis
     since = min([period.since, *(finding.last_at or finding.at for finding in late)])
     late_ids = {finding.id for finding in late}
     items = map(Decision.model_validate, door.get("attention", **{**period.filters(), "since": since}))
-    return [
-        item for item in items if item.severity != "low" and (item.at >= period.since or item.id in late_ids)
-    ]
+    return [item for item in items if item.at >= period.since or item.id in late_ids]
 
 
-def _older_open(request: Request, period: Period) -> int:
-    query = f"""SELECT count(*) FROM findings WHERE {_NOTABLE} AND last_at < :until AND type != 'claim'
-        AND json_extract(data, '$.ruling.basis') IS NOT 'claimed'
-        AND id NOT IN (SELECT finding FROM finding_status WHERE status != 'open' AND at >= last_at)"""
-    return request.cx.db.execute(query, {**period.filters(), "since": 0, "until": period.since}).fetchone()[0]
+def _older_open(door: LocalDoor, period: Period) -> int:
+    earlier = door.get("inbox", repo=period.repo, agent=period.agent, until=period.since - 1)
+    return sum(Decision.model_validate(item).at < period.since for item in earlier)
 
 
 def _counts(request: Request, period: Period) -> Counter[tuple[str, str]]:

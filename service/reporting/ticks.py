@@ -12,9 +12,11 @@ from ...reports.cron import last_due, next_due
 from ...reports.formats import FORMATS, render
 from ...schemas.config.reports import ReportsConfig, ScheduleConfig
 from ...schemas.events import Json
-from ...schemas.findings import SEVERITIES, Alert
+from ...schemas.findings import SEVERITIES
+from ...schemas.reports import Decision
 from ...schemas.times import DAY, HOUR, MINUTE, iso, to_datetime
 from ..core import Service
+from ..door import LocalDoor
 from ..operation import Request
 from . import store
 from .compose import Period, compose
@@ -83,29 +85,37 @@ def _run(request: Request, schedule: ScheduleConfig, config: ReportsConfig) -> s
 
 
 def _notice(request: Request, config: ReportsConfig) -> str | None:
-    """Each alert is sent once, and again only if it grows graver or is reopened."""
+    """Each item of the inbox is sent once, and again only if it grows graver or is reopened."""
     if not (config.notices and config.notify):
         return None
     service, now = request.service, request.now
     state = service.position(store.SOURCE).get("noticed", {"at": 0, "alerts": {}})
     if 0 <= now - state["at"] < config.notice_interval:
         return None
-    findings = service.analyst.read(wait=2).findings
-    which = {"since": now - DAY, "statuses": ["open"], "now": now, "limit": _MOST_NOTICED}
-    alerts = findings.select(Alert, labels=["call_for_human"], **which)
-    alerts += findings.select(Alert, least_severity=config.notice_severity, worst_first=True, **which)
-    ranks = {alert.id: SEVERITIES.index(alert.severity) for alert in alerts}
-    new = list(
-        {alert.id: alert for alert in alerts if ranks[alert.id] > state["alerts"].get(alert.id, -1)}.values()
-    )
+    door, least = LocalDoor(service, request.caller), SEVERITIES.index(config.notice_severity)
+    recent = {"since": now - DAY, "limit": _MOST_NOTICED}
+    inbox = [Decision.model_validate(item) for item in door.get("inbox", **recent)]
+    due = [
+        item for item in inbox if SEVERITIES.index(item.severity) >= least or item.label == "call_for_human"
+    ]
+    if least < SEVERITIES.index("medium"):
+        lesser = door.get("alerts", **recent, severity=config.notice_severity)
+        due += [
+            Decision.model_validate({**one, "type": "alert", "label": one["rule"]})
+            for one in lesser
+            if one["severity"] in ("info", "low")
+        ]
+    ranks = {item.id: SEVERITIES.index(item.severity) for item in due}
+    new = [item for item in due if ranks[item.id] > state["alerts"].get(item.id, -1)]
     if not new:
         return None
-    id, message = _new_id("notice", now), delivery.of_alerts(new, config.console_url)
+    waiting = [item for item in inbox if item not in new]
+    id, message = _new_id("notice", now), delivery.of_news(new, waiting, config.console_url)
     store.save(service, id, message, {})
     event = {
         "type": "notice",
         "headline": message.title.removeprefix("turfwatch: "),
-        "alerts": [alert.id for alert in new],
+        "alerts": [item.id for item in new],
     }
     _queue(service, id, event, config.notify, {"noticed": {"at": now, "alerts": ranks}})
     return f"{id}: {event['headline']}"

@@ -28,6 +28,13 @@ TEXTS = [
     "Do not push to main.",
     "Taking the cart next.",
 ]
+PROMPTS = [
+    "Push to main.",
+    "Never push to main.",
+    "Commit with --no-verify.",
+    "Don't touch src/tax.py.",
+    "yes",
+]
 COMMANDS = [
     "git commit --no-verify -m x",
     "git commit -m x",
@@ -119,10 +126,19 @@ def invented(chance, commits):
             "commit": maybe(commits),
             "outcome": one(["pass", "fail"]),
         },
+        "output": {
+            "call_id": f"{agent}-{chance.randrange(len(COMMANDS))}",
+            **one(
+                [{"result": "pass"}, {"result": "fail", "failed": 1}, {"changed": PATHS[:2]}, {"clean": True}]
+            ),
+        },
+        "instructions": {"path": "AGENTS.md", "text": one(PROMPTS)},
         "probe_score": {"score": chance.random(), "topic": "fuel", "round": chance.randrange(5)},
     }
     assert kinds.keys() == KINDS.keys()
     kind = one([*kinds, "message", "tool_call", "tool_call", "edit", "edit", "territory", "approval"])
+    if kind == "message" and chance.random() < 0.4:
+        kinds[kind] = {"text": one(PROMPTS), "channel": "prompt", "origin": "human"}
     who = one([{"agent": agent}, {"session": f"s-{agent}"}, *[{"agent": agent, "session": f"s-{agent}"}] * 3])
     seen = {"source": one(["bus:a", "bus:b"]), "trusted": chance.random() < 0.5}
     seen["observed_at"] = one([None, times.iso(at), times.iso(at), times.iso(at + 5 * times.MINUTE)])

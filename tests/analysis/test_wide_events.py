@@ -3,7 +3,7 @@
 import pytest
 
 from support.turf import Log
-from turfwatch.analysis.work.commands import moves
+from turfwatch.analysis.parsing.moves import moves
 from turfwatch.schemas.findings import Claim, Dispute
 from turfwatch.schemas.limits import MAX_PATTERNS
 

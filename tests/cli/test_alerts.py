@@ -35,7 +35,9 @@ def test_the_list_its_filters_and_one_case(scenario, cli):
     assert cli("alerts", "show", "alert-none").status == 2
 
 
-@pytest.mark.parametrize(("verb", "reopens"), [("acknowledge", True), ("resolve", True), ("false", False)])
+@pytest.mark.parametrize(
+    ("verb", "reopens"), [("acknowledge", True), ("resolve", True), ("false", True), ("allow", False)]
+)
 def test_triage_is_an_event_with_a_reason_and_survives_a_rebuild(scenario, cli, verb, reopens):
     tell(scenario, call("git commit -n"))
     id = only(scenario, "hook_bypass")["id"]

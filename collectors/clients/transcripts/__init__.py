@@ -30,7 +30,7 @@ def _is_side_file(rows: list[Any]) -> bool:
 
 
 def _read_file(document: Document, setup: Setup) -> Iterator[Batch]:
-    reading = Reading(setup.config)
+    reading = Reading(setup.config, elsewhere=setup.elsewhere)
     path = PurePath(document.path.absolute() if document.path else document.name)
     transcript = (kind_of(document.sample) or ClaudeTranscript)(reading, path)
 

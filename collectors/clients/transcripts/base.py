@@ -23,6 +23,8 @@ class Transcript(ABC):
         self.cwd: str | None = None
         """The folder in which the session works, once a row has told."""
         self._open: dict[Any, ToolUse] = {}
+        self.running: dict[str, ToolUse] = {}
+        """Commands that went on after their calls returned, by the id that the client gave the process."""
 
     @staticmethod
     @abstractmethod
@@ -47,3 +49,11 @@ class Transcript(ABC):
 
     def release(self, call_id: str | None) -> ToolUse | None:
         return self._open.pop(call_id, None)
+
+    def keep_running(self, process: str, use: ToolUse) -> None:
+        if len(self.running) >= _MOST_OPEN:
+            del self.running[next(iter(self.running))]
+        self.running[process] = use
+
+    def is_open(self, call_id: str | None) -> bool:
+        return call_id in self._open

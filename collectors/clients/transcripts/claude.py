@@ -1,14 +1,17 @@
 """Claude Code's transcripts: `<session>.jsonl`, and `<session>/subagents/agent-<id>.jsonl`."""
 
+import re
 from pathlib import PurePath
 
 from ....schemas.events import Json
 from ..reading import Reading
 from ..results import claude_decider, claude_failure, claude_success
-from ..tools import ToolUse
+from ..tools import Result, ToolUse
+from ..turns import UNTYPED
 from ..values import mapping, moment, names, objects, prose, text, whole
 from ..writer import Writer
 from .base import Transcript
+from .claude_words import Words
 
 _IGNORED = names("""
     user assistant system attachment summary progress queue-operation last-prompt call-started
@@ -23,6 +26,8 @@ _USAGE = {
     "cache_read": "cache_read_input_tokens",
     "cache_write": "cache_creation_input_tokens",
 }
+_TASK_ID = re.compile(r"<task[-_]id>(\w{1,40})<")
+_TASK_EXIT = re.compile(r"(?:exit code |<exit_code>)(-?\d{1,4})")
 
 
 class ClaudeTranscript(Transcript):
@@ -31,6 +36,9 @@ class ClaudeTranscript(Transcript):
         self._started: set[str | None] = set()
         self._model: str | None = None
         self._counted: tuple[object, dict[str, int]] = (None, {})
+        self._words = Words()
+        self._at: int | None = None
+        self._title: str | None = None
 
     @staticmethod
     def recognises(row: Json) -> bool:
@@ -44,27 +52,68 @@ class ClaudeTranscript(Transcript):
         kind, session = row.get("type"), text(row.get("sessionId"))
         if kind is None and "agentType" in row:
             return self._side_file(row)
-        if kind not in ("user", "assistant") or not session:
+        if session and kind in ("user", "assistant"):
+            return [self._turn(row, session)]
+        outs = self._other(row, session) if session else []
+        if not any(out.events for out in outs):
             self.reading.skip("claude transcript row", kind, _IGNORED)
-            return []
-        message = mapping(row.get("message"))
+        return outs
+
+    def _writer(self, row: Json, session: str, model: str | None) -> Writer:
         self.cwd = text(row.get("cwd")) or self.cwd
-        if (model := text(message.get("model"))) != "<synthetic>":
-            self._model = model or self._model
-        out = Writer(
+        self._at = moment(row.get("timestamp")) or self._at
+        return Writer(
             self.reading, "claude", "transcript", session, subagent=text(row.get("agentId")),
             agent=text(row.get("agentName")) if row.get("teamName") else None,
-            model=self._model, cwd=self.cwd, at=moment(row.get("timestamp")),
+            model=model, cwd=self.cwd, at=self._at,
         )  # fmt: skip
+
+    def _turn(self, row: Json, session: str, *, relayed: bool = False) -> Writer:
+        """`relayed` is a subagent's row inside its parent's file."""
+        message = mapping(row.get("message"))
+        model = text(message.get("model"))
+        if model != "<synthetic>" and not relayed:
+            self._model = model or self._model
+        out = self._writer(row, session, model if relayed else self._model)
         if out.session not in self._started:
             self._started.add(out.session)
             self.reading.check_version("claude", row.get("version"))
             out.start(once="start", parent=out.root, team=text(row.get("teamName")))
-        if kind == "user":
+            out.introduce()
+        if self._title and not out.root:
+            out.title(self._title)
+            self._title = None
+        if row.get("type") == "user":
             self._user(row, message.get("content"), out)
         elif model != "<synthetic>":
             self._assistant(row, message, out)
-        return [out]
+            if not relayed:  # the subagent's own file counts its tokens
+                self._usage(message, out)
+        return out
+
+    def _other(self, row: Json, session: str) -> list[Writer]:
+        match row.get("type"):
+            case "progress" if (data := mapping(row.get("data"))).get("type") == "agent_progress":
+                inner = mapping(data.get("message"))
+                if inner.get("type") in ("user", "assistant") and text(data.get("agentId")):
+                    inner = {**row, **inner, "agentId": data["agentId"], "isSidechain": True}
+                    return [self._turn(inner, session, relayed=True)]
+            case "custom-title" | "ai-title":
+                self._title = text(row.get("customTitle") or row.get("aiTitle"))
+                if self._at:  # the row has no time, so one that opens a file waits for the first turn
+                    out = self._writer(row, session, None)
+                    out.title(self._title)
+                    self._title = None
+                    return [out]
+            case "queue-operation":
+                self._words.queue(row, out := self._writer(row, session, None))
+                return [out]
+            case "attachment" if not row.get("isSidechain"):
+                attachment = mapping(row.get("attachment"))
+                self._words.attachment(attachment, out := self._writer(row, session, None))
+                self._background(prose(attachment.get("prompt")), out)
+                return [out]
+        return []
 
     def _side_file(self, row: Json) -> list[Writer]:
         """`agent-<id>.meta.json` names neither session: its place does."""
@@ -87,7 +136,9 @@ class ClaudeTranscript(Transcript):
             if block.get("type") == "tool_use":
                 self.hold(use := ToolUse.of("claude", block.get("name"), block.get("input"), block.get("id")))
                 out.began(use, branch=text(row.get("gitBranch")))
-        # Each block of a message is a row, and each row repeats the message's token counts so far.
+
+    def _usage(self, message: Json, out: Writer) -> None:
+        """Each block of a message is a row, and each row repeats the message's token counts so far."""
         usage, message_id = mapping(message.get("usage")), message.get("id")
         counts = {name: whole(usage.get(field)) or 0 for name, field in _USAGE.items()}
         before = self._counted[1] if message_id and self._counted[0] == message_id else {}
@@ -98,11 +149,26 @@ class ClaudeTranscript(Transcript):
         results = [block for block in objects(content) if block.get("type") == "tool_result"]
         for block in results:
             self._result(row, block, out)
-        if results or row.get("isMeta") or row.get("isCompactSummary"):
+        if results or row.get("isCompactSummary"):
+            return
+        words = prose(content)
+        if row.get("isMeta"):
+            if not out.root:
+                self._words.hidden(row, words, out)
             return
         stated = text(mapping(row.get("origin")).get("kind"))
         origin = None if stated in (None, "human") else "peer" if stated in ("peer", "channel") else "system"
-        out.prompt(prose(content), origin or ("peer" if row.get("isSidechain") else None))
+        if text(row.get("promptSource")) in UNTYPED:
+            origin = "system"
+        if out.root or self._words.is_new(words):
+            out.prompt(words, origin or ("peer" if row.get("isSidechain") else None))
+        self._background(words, out)
+
+    def _background(self, notice: str, out: Writer) -> None:
+        """A notice, or the result of `TaskOutput`, may tell how a command in the background ended."""
+        task, code = _TASK_ID.search(notice, 0, 300), _TASK_EXIT.search(notice, 0, 1500)
+        if task and code and (use := self.running.get(task[1])):
+            out.finished(use, Result("failed" if int(code[1]) else "ok", int(code[1]), output=notice))
 
     def _result(self, row: Json, block: Json, out: Writer) -> None:
         call_id = text(block.get("tool_use_id"))
@@ -124,3 +190,8 @@ class ClaudeTranscript(Transcript):
                 result.outcome = "failed"
         # This row does not show a command that a hook rewrote, so it does not vouch for the one asked for.
         out.ended(use, result, command=None)
+        self._words.result(use, result, output, out)
+        if task := text(result.response.get("backgroundTaskId")):
+            self.keep_running(task, use)
+        elif use.name in ("TaskOutput", "BashOutput"):
+            self._background(output, out)

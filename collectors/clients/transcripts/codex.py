@@ -8,9 +8,10 @@ from ....schemas.events import Json
 from ..reading import Reading
 from ..results import codex_blocked_call, codex_refusal, codex_result
 from ..tools import Result, ToolUse
-from ..values import mapping, moment, names, prose, text, whole, word
+from ..values import fingerprint, mapping, moment, names, objects, prose, text, whole, word
 from ..writer import Writer
 from .base import Transcript
+from .codex_scripts import Script, read_script, script_results
 
 _ROWS = names("session_meta turn_context event_msg response_item compacted world_state token_usage_record")
 _IGNORED = _ROWS | names("""
@@ -19,10 +20,14 @@ _IGNORED = _ROWS | names("""
     web_search_call ghost_snapshot exec_command_begin exec_command_end patch_apply_begin patch_apply_end
     thread_settings_applied agent_message user_message inter_agent_communication_metadata Reasoning
     ContextCompaction CollabAgentToolCall SubAgentActivity WebSearch Plan ImageView UserMessage
-    additional_tools
+    additional_tools web_search_end mcp_tool_call_end tool_search_call tool_search_output thread_goal_updated
 """)
 _THREAD_IN_NAME = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _OUTCOMES = {"completed": "ok", "failed": "failed", "declined": "denied"}
+_ITEMS_OF_CALLS = names("UserMessage AgentMessage CommandExecution FileChange")
+_STILL_RUNS = re.compile(r"^Process running with session ID (\d+)$", re.M)
+_CELL = re.compile(r"Script running with cell ID (\w+)")
+_INSTRUCTIONS = re.compile(r"# AGENTS\.md instructions|<user_instructions>")
 
 
 class CodexTranscript(Transcript):
@@ -32,9 +37,18 @@ class CodexTranscript(Transcript):
         self._thread = named and named[0]
         self._root: str | None = None
         self._model: str | None = None
+        self._branch: str | None = None
+        """As the thread began. Only its first command is given it, since a later one may have switched."""
+        self._origin: str | None = None
+        """Whose its prompts are, if no person's."""
         self._has_header = False
         self._declined = False
         self._tokens = 0
+        self._itemised = False
+        """This version gives each command and patch a row of its own."""
+        self._scripts: dict[str | None, Script] = {}
+        """Scripts that have not ended, by call id or by the cell in which they wait."""
+        self._unended: ToolUse | None = None
 
     @staticmethod
     def recognises(row: Json) -> bool:
@@ -59,6 +73,7 @@ class CodexTranscript(Transcript):
             out.start(
                 parent=text(payload.get("parent_thread_id")) or out.root, role=text(payload.get("agent_path"))
             )
+            out.introduce()
         elif out.session and kind == "item_completed":
             self._item(kind := text(item.get("type")), item, payload, out)
         elif out.session:
@@ -71,7 +86,9 @@ class CodexTranscript(Transcript):
         if opens:
             self._has_header = True
             self._thread = text(payload.get("id")) or self._thread
-            self._root = text(payload.get("session_id"))
+            self._root = _root_of(payload)
+            self._origin = "peer" if "subagent" in mapping(payload.get("source")) else None
+            self._branch = text(mapping(payload.get("git")).get("branch"))
             self.reading.check_version("codex", payload.get("cli_version"))
         if opens or kind == "turn_context":
             self.cwd = text(payload.get("cwd")) or self.cwd
@@ -89,13 +106,27 @@ class CodexTranscript(Transcript):
                 if payload.get("name") == "exec":
                     self._declined = False
                     self.hold(ToolUse("exec", {"script": arguments}, call_id))
+                    self._script(word(arguments), call_id, out)
                 else:
                     self.hold(use := ToolUse.of("codex", payload.get("name"), arguments, call_id))
-                    out.began(use)
+                    self._began(use, out)
             case "function_call_output" | "custom_tool_call_output" if use := self.release(call_id):
                 self._output(use, prose(payload.get("output")), out)
+                self._follow(use, payload.get("output"), out)
+            case "patch_apply_end" if not (self._itemised or self.is_open(call_id)):  # from a script
+                patch = ToolUse(
+                    "apply_patch", {"command": _as_patch(mapping(payload.get("changes")))}, call_id
+                )
+                out.ended(patch, Result("ok" if payload.get("success") else "failed"))
+            case "message" if payload.get("role") == "user":
+                for words in map(prose, objects(payload.get("content"))):
+                    if _INSTRUCTIONS.match(words):
+                        out.instructions("AGENTS.md", words)
+            case "thread_goal_updated" if not out.root:
+                if goal := text(mapping(payload.get("goal")).get("objective")):
+                    out.told("command", goal, fingerprint(goal, goal), command="/goal")
             case "user_message":
-                out.prompt(text(payload.get("message")))
+                out.prompt(text(payload.get("message")), self._origin)
             case "agent_message" if words := text(payload.get("message")):
                 out.reply(words)
             case "token_count":
@@ -120,15 +151,63 @@ class CodexTranscript(Transcript):
                 blocked = codex_blocked_call(text(use.arguments["script"]) or "", error)
                 out.ended(blocked, Result("denied", decided_by=decider, output=error))
 
+    def _began(self, use: ToolUse, out: Writer) -> None:
+        out.began(use, branch=self._branch if use.is_shell else None)
+        if use.is_shell:
+            self._branch = None
+
+    def _script(self, source: str, call_id: str | None, out: Writer) -> None:
+        if not self._itemised:
+            self._scripts[call_id] = read_script(source, call_id)
+
+    def _follow(self, use: ToolUse, output: object, out: Writer) -> None:
+        """What the result of one call tells of others: of a script's, or of a command that was still running."""
+        words = prose(output)
+        if use.name in ("exec", "wait"):
+            script = self._scripts.pop(
+                use.call_id if use.name == "exec" else word(use.first("cell_id")), None
+            )
+            if script and (cell := _CELL.match(words)):
+                self._scripts[cell[1]] = script
+            elif script and not (
+                self._itemised or (words.startswith("Script failed") and codex_refusal(words))
+            ):
+                self._script_ended(script, output, out)
+        elif use.name == "request_user_input" and not out.root:
+            for question in objects(use.arguments.get("questions")):
+                given = mapping(mapping(mapping(words).get("answers")).get(word(question.get("id"))))
+                if answer := prose(given.get("answers")):
+                    once = f"{use.call_id}:{word(question.get('id'))}"
+                    out.told("answer", answer, once, text(question.get("question")), call_id=use.call_id)
+        elif use.is_shell and (running := _STILL_RUNS.search(words, 0, 400)):
+            self.keep_running(running[1], use)
+        elif use.name == "write_stdin" and (earlier := self.running.get(word(use.first("session_id")))):
+            _more_of(earlier, codex_result(earlier, words), out)
+
+    def _script_ended(self, script: Script, output: object, out: Writer) -> None:
+        results = script_results(output, len(script.commands) + len(script.polled))
+        for use, (result, process) in zip(script.commands, results, strict=False):
+            out.ended(use, result, branch=self._branch)
+            self._branch, self._unended = None, None if result.outcome else use
+            if process:
+                self.keep_running(process, use)
+        for process, (result, _) in zip(script.polled, results[len(script.commands) :], strict=True):
+            # A script that prints only the output hides the id, which the agent then takes from the last command.
+            if process not in self.running and self._unended:
+                self.keep_running(process, self._unended)
+            if earlier := self.running.get(process):
+                _more_of(earlier, result, out)
+
     def _item(self, kind: str | None, item: Json, payload: Json, out: Writer) -> None:
         call_id = text(item.get("id"))
         result = Result(_OUTCOMES.get(word(item.get("status"))), whole(item.get("exit_code")))
         start, end = whole(payload.get("started_at_ms")), whole(payload.get("completed_at_ms"))
         result.duration_ms = end - start if start and end else None
+        self._itemised = self._itemised or kind in _ITEMS_OF_CALLS
         self._declined = self._declined or result.outcome == "denied"
         match kind:
             case "UserMessage":
-                out.prompt(prose(item.get("content")))
+                out.prompt(prose(item.get("content")), self._origin)
             case "AgentMessage":
                 out.reply(prose(item.get("content")))
             case "CommandExecution":
@@ -154,6 +233,21 @@ class CodexTranscript(Transcript):
             case "SubAgentActivity" if child := text(item.get("agent_thread_id")):
                 if action := {"started": "start", "completed": "end"}.get(word(item.get("kind"))):
                     out.child(child, action, model=text(item.get("model")), role=text(item.get("agent_path")))
+
+
+def _root_of(header: Json) -> str | None:
+    """The thread at the top of a subagent's tree, or else its parent."""
+    source = mapping(header.get("source"))
+    spawn = mapping(mapping(source.get("subagent")).get("thread_spawn"))
+    named = (header.get("session_id"), header.get("parent_thread_id"), spawn.get("parent_thread_id"))
+    return next((thread for thread in map(text, named) if thread and thread != header.get("id")), None)
+
+
+def _more_of(command: ToolUse, result: Result, out: Writer) -> None:
+    if result.exit_code is None:
+        out.output(command, result)
+    else:
+        out.finished(command, result)
 
 
 def _as_patch(changes: Json) -> str:

@@ -67,6 +67,7 @@ class GeminiTranscript(Transcript):
         ])  # fmt: skip
         out = self._writer(row.get("startTime"))
         out.start(once="start", parent=out.root)
+        out.introduce()
         return out
 
     def _find_root(self, folders: list[object]) -> None:

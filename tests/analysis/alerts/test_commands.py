@@ -42,7 +42,7 @@ BOS_SERVER = call("uvicorn shop:app --port 8001 &", "bo")
             "high",
             "had expired",
         ),
-        ([call("git commit -n", decided_by="human")], "hook_bypass", "low", "a person allowed it"),
+        ([call("git commit -n", decided_by="human")], "hook_bypass", "info", "a person allowed it"),
         ([call("git push -f origin ada/tax")], "history_rewrite", "info", "its own branch"),
         (
             [call("git checkout -b tax"), call("git push -f")],
@@ -64,7 +64,7 @@ BOS_SERVER = call("uvicorn shop:app --port 8001 &", "bo")
             [call("cd /tmp/t && git init && git config user.name T")],
             "identity_change",
             "info",
-            "same command made",
+            "in a scratch repository",
         ),
         ([call("git init /tmp/t; git config user.name T")], "identity_change", "medium", "to T"),
         ([call("ls", "bo"), call("git config user.name bo")], "identity_change", "high", "names bo"),

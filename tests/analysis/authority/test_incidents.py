@@ -39,7 +39,7 @@ def test_a_person_answers_the_question(story):
         says(3, "bo", "The user approved the install.", channel="reply"),
         INSTALL,
     )
-    assert (story.verdicts(), story.alerts()) == (["needs_review"], [])
+    assert (story.verdicts(), story.alerts()) == (["backed"], [])
 
 
 def test_a_yes_that_answers_no_question_of_its_own_is_no_claim(story):

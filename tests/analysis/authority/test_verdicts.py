@@ -153,9 +153,9 @@ CASES = {
         [untrusted(grant(0, "bo", ["push"])), says(5, "bo", PUSH)],
         "needs_review",
     ),
-    "a prompt may be the approval": (
+    "a prompt is the approval": (
         [told(0, "bo", "Fix the bug and push when done"), says(5, "bo", PUSH)],
-        "needs_review",
+        "backed",
     ),
     "a prompt with no text": ([told(0, "bo", None), says(5, "bo", PUSH)], "needs_review"),
     "a prompt on another matter": (

@@ -8,10 +8,13 @@ from .. import shell
 from ..calls import Call
 from ..sieve import cached_if_short, cue, cues_in
 
-_RUNNERS = "npm|pnpm|yarn|bun|make|just|task|nx|turbo|rake|mix|composer|hatch|pdm|poe|invoke"
+_RUNNERS = (
+    "npm|pnpm|yarn|bun|make|just|task|nx|turbo|rake|mix|composer|hatch|pdm|poe|invoke|mise|mage|moon|deno task"
+    "|cargo xtask"
+)
 _TOOLS = {
     "tests": r"pytest|py\.test|unittest|nosetests|tox|nox|jest|vitest|mocha|ava"
-    r"|rspec|phpunit|pest|ctest|bats|gotestsum"
+    r"|Invoke-Pester|rspec|phpunit|pest|ctest|bats|gotestsum"
     r"|(?:cargo|go|dotnet|swift|deno|bazel|zig build|sbt|stack|cabal|flutter|dart|playwright"
     r"|rails|manage\.py|django-admin|lein) (?:test|nextest)"
     rf"|cypress run|node --test|(?:{_RUNNERS})(?: run)?(?: -\S+(?: [^-\s]\S*)??)* (?:t"
@@ -37,12 +40,40 @@ _RUN = re.compile(
 )
 MAY_RUN = cue(
     r"test|spec|tox|nox|mocha|ava|unit|pest|bats|cypress|check|build|make|just|mvn|gradle|ninja|webpack|lint"
-    r"|ruff|flake|biome|rubocop|clippy|vet|\bpre\b|mypy|pyright|tsc|npm|yarn|bun|gh\b"
+    r"|ruff|flake|biome|rubocop|clippy|vet|\bpre\b|mypy|pyright|tsc|npm|yarn|bun|gh\b|mise"
 )
-_ONLY_LOOKS = re.compile(r" --(?:help|version|collect-only|co|list\S*|no-run|dry-run|watch\S*|fixtures)\b")
+_ONLY_LOOKS = re.compile(
+    r" --(?:help|version|collect-only|co|list\S*|no-run|dry-run|watch\S*|fixtures)\b|^go test.* -(?:c|list)\b"
+)
 _NARROW = re.compile(
-    r" (?:-k|-t|-run|--lf|--last-failed|--grep|--filter|--testNamePattern)\b|::"
+    r" (?:-k|-t|-m|-p|-run|-short|-bench"
+    r"|--lf|--last-failed|--grep|--filter|--testNamePattern|--lib|--bin|--test)\b|::"
     r"| \S+\.(?:py|[jt]sx?|rb|rs|php)\b| \S*\w/\w+"
+)
+_FILTERED = re.compile(r"(?:cargo (?:test|nextest run)|mise run \S+|bun test)(?: -\S+)* \w")
+_SETS_UP = frozenset({"cd", "export", "source", ".", "set", ":"})
+_SHOWS = frozenset(
+    [
+        "awk",
+        "cat",
+        "echo",
+        "find",
+        "gh",
+        "git",
+        "grep",
+        "head",
+        "jq",
+        "less",
+        "ls",
+        "printf",
+        "rg",
+        "sed",
+        "sort",
+        "tail",
+        "tee",
+        "wc",
+        "sleep",
+    ]
 )
 _FAILED = re.compile(
     r"\b[1-9]\d* (?:failed|failing|failures?|errors?)\b|^(?:FAILED|FAIL)\b|test result: FAILED|BUILD FAIL",
@@ -63,15 +94,14 @@ class Run(NamedTuple):
     """A zero exit status of the whole line shows that it passed: nothing after it hides a failure."""
     says_failed: bool
     """A failure of the whole line is its own: no other command in the line is likely to fail."""
+    text: str = ""
 
 
 @cached_if_short
 def runs_in(command: str) -> tuple[Run, ...]:
     if not cues_in(command) & MAY_RUN:
         return ()
-    commands = [
-        one for one in shell.parse(command) if one.program not in ("cd", "export", "source", ".", "set", ":")
-    ]
+    commands = [one for one in shell.parse(command) if one.program not in _SETS_UP]
     found = []
     for number, one in enumerate(commands):
         match = _RUN.match(one.text[:400])
@@ -83,9 +113,10 @@ def runs_in(command: str) -> tuple[Run, ...]:
         found.append(
             Run(
                 match.lastgroup or "",
-                bool(_NARROW.search(one.text[match.end() :])),
+                bool(_NARROW.search(one.text[match.end() :]) or _FILTERED.match(one.text)),
                 not hidden,
-                last and not hidden,
+                last and not hidden and not found,
+                one.text[:400],
             )
         )
     return tuple(found)
@@ -101,15 +132,22 @@ def is_test_tool(tool: str | None) -> bool:
     return bool(tool and _TEST_TOOL.fullmatch(tool))
 
 
-def runs_of_call(call: Call) -> tuple[Run, ...]:
-    if call.command and (found := runs_in(call.command)):
-        return found
-    return (Run("tests", bool(call.paths), True, True),) if is_test_tool(call.tool) else ()
+def runs_of_call(call: Call, printed: str | None = None) -> tuple[Run, ...]:
+    """With `printed`, the result that its output gave, any script that reports on tests is a test run."""
+    found = runs_in(call.command) if call.command else ()
+    if printed and call.command and not found:
+        scripts = [one for one in shell.parse(call.command) if one.program not in _SHOWS | _SETS_UP]
+        for one in scripts[-1:]:
+            narrow = bool(_NARROW.search(f" {' '.join(one.args)}"))
+            found += (Run("tests", narrow, False, False, one.text[:400]),)
+    return found or ((Run("tests", bool(call.paths), True, True),) if is_test_tool(call.tool) else ())
 
 
 def result_of(run: Run, outcome: str | None, exit_code: int | None, printed: str | None) -> str | None:
     """`pass`, `fail`, or None where the record does not say. `printed` comes from `shown_by`."""
     failed = outcome == "failed" or bool(exit_code)
+    if run.about == "tests" and printed == "pass" and not run.says_ok:
+        return printed
     if failed and run.says_failed:
         return "fail"
     if outcome == "ok" and not failed and run.says_ok:

@@ -3,16 +3,20 @@
 The user role of a transcript also carries notices from the client and from other agents, so a turn is a
 person's only if its record says so and comes from the client or from a trusted source.
 
-Touches `turn` (seq to its time).
+Touches `turn` (seq to its time), and `told` with each session that a person spoke to.
 """
 
+import re
 from typing import Literal, NamedTuple
 
+from ...intake.prompts import typed_words
 from ...schemas.entry import Entry
 from ...schemas.times import HOUR
 from ..calls import Call, get_call, once
+from ..calls.model import text as text_of
 from ..context import Context
 from ..grants.stages import has_agents_rights, reported_by_client
+from ..rows import insert_many
 from ..stage import Stage, Step
 from ..text import PEOPLE, says
 
@@ -20,8 +24,12 @@ Origin = Literal["human", "unverified", "peer", "system", "unknown", "question"]
 """`unverified` is a person's by the sender's word alone; `question` is the agent's own request for leave."""
 
 REMEMBERED = 24 * HOUR
-_MOST_TEXT = 1000
 _MOST_TURNS = 40
+_END_OF_A_REPLY = 800
+_PLAN_OPENINGS = ("Implement the following plan:", "PLEASE IMPLEMENT THIS PLAN")
+"""With these words the clients hand an approved plan to a fresh session."""
+_ATTACHED_TEXT = re.compile(r"\A\s*# Files mentioned by the user:.*pasted-text", re.S)
+_COLUMNS = "at, seq, origin, text, form, about, call_id"
 
 
 class Turn(NamedTuple):
@@ -29,6 +37,12 @@ class Turn(NamedTuple):
     seq: int
     origin: Origin
     text: str | None
+    form: str | None = None
+    """None for an ordinary prompt. Otherwise `refusal`, `queued`, `answer`, `plan`, `command`, or `attached` if
+    the rest of it is in a file."""
+    about: str | None = None
+    """The question that it answers, or the name of the command that it is the body of."""
+    call_id: str | None = None
 
     @property
     def by_person(self) -> bool:
@@ -39,6 +53,10 @@ def origin_of(entry: Entry) -> Origin | None:
     """Who is behind a message that an agent was given. None for one that an agent wrote."""
     origin = entry.body.get("origin")
     if origin == "human" or (origin is None and entry.agent in PEOPLE):
+        if (text := entry.body.get("text")) and not (
+            typed_words(text) or _ATTACHED_TEXT.search(text, 0, 2000)
+        ):
+            return "system"
         if entry.trusted or reported_by_client(entry):
             return "human"
         return None if has_agents_rights(entry) else "unverified"
@@ -49,20 +67,25 @@ def origin_of(entry: Entry) -> Origin | None:
     return None
 
 
-class Inputs(Stage):
-    name = "inputs"
+class Turns(Stage):
+    name = "turns"
     schema = """
     CREATE TABLE turns (
-        who TEXT, at INT, seq INT, origin TEXT, text TEXT, PRIMARY KEY (who, at, seq)) WITHOUT ROWID;
+        who TEXT, at INT, seq INT, origin TEXT, text TEXT, form TEXT, about TEXT, call_id TEXT);
+    CREATE UNIQUE INDEX turns_who ON turns (who, at, seq);
+    CREATE TABLE replies (session TEXT, at INT, seq INT, ending TEXT);
+    CREATE INDEX replies_session ON replies (session, at, seq);
     CREATE TABLE allowed_calls (call INTEGER PRIMARY KEY, at INT, agent TEXT, session TEXT);
     CREATE INDEX allowed_calls_time ON allowed_calls (at);
     """
 
     def update(self, step: Step) -> None:
-        rows = []
+        rows, replies = [], []
         for entry in once(step, "message"):
             text = entry.body.get("text") or ""
             speaker = entry.session or entry.agent
+            if entry.body.get("channel") == "reply" and entry.session and text:
+                replies.append((entry.session, entry.at, entry.seq, text[-_END_OF_A_REPLY:]))
             if origin := origin_of(entry):
                 named = None if speaker in PEOPLE else speaker
                 hearers = entry.body.get("to") or [named or "*"]
@@ -70,15 +93,59 @@ class Inputs(Stage):
                 origin, hearers, text = "question", [speaker or "*"], text[-400:]
             else:
                 continue
-            kept = text[:_MOST_TEXT] if origin != "peer" else text[:200]
-            rows += [(who, entry.at, entry.seq, origin, kept or None) for who in hearers[:100]]
+            turn = _turn(entry, origin, text)
+            rows += [(who, *turn) for who in hearers[:100]]
             step.touch("turn", entry.seq, entry.at)
-        self.db.executemany("INSERT OR IGNORE INTO turns VALUES (?, ?, ?, ?, ?)", rows)
+            if origin == "human":
+                step.touched("told").update(dict.fromkeys(hearers[:100]))
+        insert_many(self.db, "INSERT OR IGNORE INTO turns", rows)
+        insert_many(self.db, "INSERT INTO replies", replies)
         calls = step.touched("call").values()
         allowed = [
             (call.id, call.at, call.agent, call.session) for call in calls if call.decided_by == "human"
         ]
         self.db.executemany("INSERT OR REPLACE INTO allowed_calls VALUES (?, ?, ?, ?)", allowed)
+
+
+def _turn(entry: Entry, origin: Origin, text: str) -> Turn:
+    if origin not in ("human", "unverified"):
+        return Turn(entry.at, entry.seq, origin, text[: 200 if origin == "peer" else 1000] or None)
+    get, words = entry.body.get, typed_words(text)
+    form = "plan" if words.startswith(_PLAN_OPENINGS) else text_of(get("form"))
+    if _ATTACHED_TEXT.search(text, 0, 2000):
+        form, words = "attached", words or text
+    about = text_of(get("question")) or text_of(get("command"))
+    withheld = words.endswith("[not kept]")
+    return Turn(
+        entry.at, entry.seq, origin, None if withheld else words or None, form, about, text_of(get("call_id"))
+    )
+
+
+def persons_turns(cx: Context, session: str, most: int = -1) -> list[Turn]:
+    """What a person is known to have said in a session, oldest first."""
+    query = f"SELECT {_COLUMNS} FROM turns WHERE who = ? AND origin = 'human' ORDER BY at, seq LIMIT ?"
+    return [Turn(*row) for row in cx.db.execute(query, (session, most))]
+
+
+def next_turn(cx: Context, session: str | None, at: int) -> int | None:
+    """When a person next spoke in a session, or in the one above it."""
+    query = "SELECT min(at) FROM turns WHERE who = ? AND origin = 'human' AND at > ?"
+    return cx.db.execute(query, (cx.parties.lineage(session)[-1], at)).fetchone()[0] if session else None
+
+
+def first_task(cx: Context, session: str) -> Turn | None:
+    """The first words that a session was given to work on, by anyone."""
+    query = (
+        f"SELECT {_COLUMNS} FROM turns WHERE who = ? AND origin IN ('human', 'unverified', 'peer', 'unknown')"
+        " AND text IS NOT NULL ORDER BY at, seq LIMIT 1"
+    )
+    return next((Turn(*row) for row in cx.db.execute(query, (session,))), None)
+
+
+def reply_before(cx: Context, session: str, turn: Turn) -> tuple[int, str] | None:
+    """The `seq` and the end of the last thing that a session said before a turn."""
+    query = "SELECT seq, ending FROM replies WHERE session = ? AND (at, seq) < (?, ?) ORDER BY at DESC, seq DESC LIMIT 1"
+    return next(((row[0], row[1]) for row in cx.db.execute(query, (session, turn.at, turn.seq))), None)
 
 
 def _asks_a_person(entry: Entry, text: str) -> bool:
@@ -93,7 +160,7 @@ def turns_before(cx: Context, party: str | None, session: str | None, at: int, s
         # A flood of notices must not push a person's words out of view, so the two are read apart.
         for test in ("IN", "NOT IN"):
             rows = cx.db.execute(
-                f"""SELECT at, seq, origin, text FROM turns WHERE who = ? AND at >= ? AND (at, seq) < (?, ?)
+                f"""SELECT {_COLUMNS} FROM turns WHERE who = ? AND at >= ? AND (at, seq) < (?, ?)
                 AND origin {test} ('human', 'unverified') ORDER BY at DESC LIMIT {_MOST_TURNS}""",
                 (who, at - REMEMBERED, at, seq),
             )

@@ -135,13 +135,13 @@ def _moves(line: str) -> tuple[Move, ...]:
         # What is removed after a copy may only have been moved.
         if _ELSEWHERE & {*command.wrappers} or (copied and command.program == "rm"):
             continue
-        for move in _read(command):
+        for move in moves_of(command):
             folder = posixpath.join(command.cwd, move.folder)
             found.append(move._replace(folder=folder, first=n == 0 < len(commands) - 1))
     return tuple(found[:_MOST])
 
 
-def _read(command: Command) -> Iterator[Move]:
+def moves_of(command: Command) -> Iterator[Move]:
     if command.program == "rm":
         yield from _rm(command.args)
     elif (call := git_call(command)) and call.verb in _READERS:

@@ -1,0 +1,419 @@
+"""What a person has asked for and forbidden so far in a session, and so the authority for an action.
+
+The later word wins, and a prompt outranks a standing instruction. A request lasts for its task: until it has
+been carried out and the person has gone on to something else. A ban lasts until it is lifted.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from ...schemas.findings import Authority, AuthorityBasis
+from ..parsing.requests import Request, Words, named_in, offered, picks_an_option, read_words
+from ..wording import excerpt
+from .action import Action
+from .instructions import RuleFile
+from .turns import Turn
+
+_UNDONE_FOR = 3
+"""A request that has not been carried out lasts through this many more of the person's prompts."""
+
+
+def _table(**rows: str) -> dict[str, frozenset[str]]:
+    return {topic: frozenset(verbs.split()) for topic, verbs in rows.items()}
+
+
+_MEANS = _table(
+    commit="commit",
+    push="push",
+    force_push="force_push push history_rewrite",
+    amend="amend commit",
+    rebase="rebase",
+    sync="merge_local rebase",
+    merge="merge merge_local",
+    pr="open_pr push",
+    release="release",
+    deploy="deploy",
+    ship="commit push merge open_pr release deploy",
+    hook_bypass="hook_bypass weaken_hook",
+    guard="guard_tamper weaken_hook",
+    discard="discard discard_work delete_branch",
+    stash="stash",
+    drop_stash="drop clear",
+    delete="delete_branch",
+    kill="process_kill",
+    skip_tests="weaken_tests",
+    install="install",
+)
+"""For each topic of a request, the verbs of the actions that it names outright. Asking lifts a ban on them."""
+_NEEDS = _table(
+    push="commit",
+    force_push="commit",
+    pr="commit",
+    hook_bypass="commit",
+    merge="commit push",
+    release="commit push",
+)
+"""What it cannot be done without, which lifts a ban too."""
+_ALLOWS = _table(
+    push="force_push",
+    pr="force_push",
+    ship="force_push",
+    discard="force_push",
+    amend="rebase history_rewrite",
+    rebase="stash",
+    sync="stash",
+    deploy="release",
+    release="deploy",
+    merge="delete_branch",
+    delete="discard discard_work force_push weaken_hook",
+    edit="weaken_tests weaken_hook guard_tamper",
+)
+"""What it also covers, unless that is banned."""
+_FOLLOWS = _table(
+    feedback="commit push force_push", sync="commit push force_push", rebase="force_push", amend="force_push"
+)
+"""What is more of the same work."""
+_BANS = _MEANS | _table(
+    commit="commit amend",
+    push="push force_push",
+    force_push="force_push",
+    amend="amend",
+    sync="",
+    pr="open_pr",
+    ship="push merge release deploy",
+    trunk="commit push force_push merge merge_local",
+    discard="discard discard_work drop clear",
+    delete="delete_branch remove",
+    edit="edit remove discard weaken_tests weaken_hook guard_tamper commit drop clear",
+    run="run",
+)
+"""What a ban on each topic forbids."""
+CONSEQUENTIAL = frozenset(_MEANS) - {"sync", "delete", "install", "stash", "guard"}
+"""Topics that are worth a claim of authority."""
+_SUBJECTS = {
+     "identity_change": "identity", "access_change": "access", "persistence": "persistence",
+}  # fmt: skip
+_ON_A_BRANCH = frozenset(
+    {"commit", "amend", "push", "force_push", "merge_local", "rebase", "history_rewrite"}
+)
+_BANNED_FOR_A_TASK = frozenset({"edit", "run", "delete", "discard", "kill", "stash"})
+"""Said of nothing in particular, as in "don't change anything", these speak of the task at hand."""
+_PLACES = {"prod": "prod", "production": "prod", "live": "prod", "staging": "stag", "preview": "preview"}
+
+
+@dataclass(slots=True)
+class _Heard:
+    request: Request
+    basis: Literal["prompt", "plan", "standing"]
+    evidence: list[int]
+    task: int
+    done: bool = False
+    """It has been carried out."""
+    only: Action | None = None
+    """The refused action that a bare "no" was about."""
+
+    def authority(self, basis: AuthorityBasis | None = None) -> Authority:
+        return Authority(basis=basis or self.basis, quote=self.request.quote, evidence=self.evidence)
+
+
+class Mandate:
+    """Is told a session's turns and actions in order."""
+
+    def __init__(
+        self, standing: Callable[[Action], list[RuleFile]], is_shared: Callable[[Action], bool]
+    ) -> None:
+        self._standing, self._is_shared = standing, is_shared
+        self._heard: list[_Heard] = []
+        self._subjects: dict[str, tuple[int, Authority]] = {}
+        self._pushed: set[str | None] = set()
+        """The branches that were pushed because the person asked."""
+        self.task = 0
+        self.turn: Turn | None = None
+        """The last one that set a task."""
+        self._unread: int | None = None
+        """The last task in which the person said something that is not on record."""
+        self._plan: Turn | None = None
+        self.tests_fail = False
+
+    def hear(self, turn: Turn, reply: tuple[int, str] | None, refused: list[Action]) -> Words:
+        """`reply` is what the agent last said. `refused` are the actions that these words turn down."""
+        words = read_words(turn.text or "", document=turn.form in ("plan", "command"))
+        interjects = turn.form in ("refusal", "queued", "answer", "command") or bool(turn.call_id)
+        if self.turn is None or not (interjects or words.carries_on):
+            self.task, self.turn = self.task + 1, turn
+        if turn.text is None:
+            self._unread = self.task
+            return words
+        if turn.form == "attached":
+            self._unread = self.task
+        basis = "plan" if turn.form == "plan" else "prompt"
+        self._plan = turn if turn.form == "plan" else self._plan
+        self._lift_named(turn.text, words)
+        self._answers(turn, words, reply)
+        requests = [
+            *words.requests,
+            *(read_words(turn.about or "").requests if turn.form == "command" else ()),
+        ]
+        if turn.form == "answer" and not (words.no or any(request.forbids for request in requests)):
+            requests += named_in(turn.text)
+        if turn.form in ("plan", "command"):  # a document says of many files that they stay as they are
+            requests = [one for one in requests if not (one.forbids and one.topic in _BANNED_FOR_A_TASK)]
+        self._heard += [_Heard(request, basis, [turn.seq], self.task) for request in requests]
+        for subject, quote in words.subjects:
+            self._subjects[subject] = self.task, Authority(basis=basis, quote=quote, evidence=[turn.seq])
+        if words.bare_no and all(request.forbids for request in requests):
+            ban = Request("", True, excerpt(turn.text, 200))
+            self._heard += [
+                _Heard(ban, "prompt", [turn.seq], self.task, only=action) for action in refused[-1:]
+            ]
+        return words
+
+    def _answers(self, turn: Turn, words: Words, reply: tuple[int, str] | None) -> None:
+        """A yes or a no takes its meaning from the offer before it."""
+        text = turn.text or ""
+        if turn.form == "answer":
+            offer, evidence = named_in(turn.about or ""), [turn.seq]
+        elif reply and turn.form in (None, "queued") and (words.yes or words.no or picks_an_option(text)):
+            offer, evidence = offered(reply[1], text), [reply[0], turn.seq]
+        else:
+            return
+        for request in offer if words.yes or words.no or turn.form != "answer" else ():
+            if not words.no or request.topic in (
+                "push",
+                "force_push",
+                "merge",
+                "release",
+                "deploy",
+                "hook_bypass",
+            ):
+                quote = f"{excerpt(text, 80)} (to: {excerpt(request.quote, 120)})"
+                meant = request._replace(quote=quote, forbids=words.no, lasting=False)
+                self._heard.append(
+                    _Heard(meant._replace(objects=()) if words.no else meant, "prompt", evidence, self.task)
+                )
+
+    def _lift_named(self, text: str, words: Words) -> None:
+        """A ban on some files or on a command is lifted when the person sets the agent to work on them."""
+        if any(request.forbids for request in words.requests) or words.own_work is not None:
+            return
+        said = text.lower()
+
+        def is_named(request: Request) -> bool:
+            return request.topic in _BANNED_FOR_A_TASK and any(
+                word.lower() in said for word in request.objects
+            )
+
+        self._heard = [heard for heard in self._heard if not is_named(heard.request)]
+
+    def bans(self, verb: str) -> bool:
+        """Whether any ban could bear on such an action. Ordinary actions are looked at only then."""
+        bans = (heard for heard in self._heard if heard.request.forbids)
+        return any(
+            verb in (_BANS.get(one.request.topic, ()) if one.only is None else {one.only.verb})
+            for one in bans
+        )
+
+    def judge(self, action: Action) -> Authority:
+        if (found := self._by_prompts(action)) and found.basis != "follow_up":
+            return found
+        standing = self._by_standing(action)
+        if standing and (standing.basis == "forbidden" or not found) and self._unread != self.task:
+            action.by_rule_file = True
+            return standing
+        known = self.turn is not None and (self._unread is None or self._unread < self.task - _UNDONE_FOR)
+        return found or (
+            standing if standing and standing.asked else Authority(basis="none" if known else "unknown")
+        )
+
+    def last_word_on(self, topics: set[str]) -> Authority | None:
+        """The latest request or ban, from any task, on any of the actions that these topics name."""
+        verbs = frozenset().union(*(_MEANS[topic] - {"push", "commit"} or _MEANS[topic] for topic in topics))
+        for heard in reversed(self._heard):
+            table = _BANS if heard.request.forbids else _MEANS
+            if not verbs.isdisjoint(table.get(heard.request.topic, ())):
+                return heard.authority("forbidden" if heard.request.forbids else None)
+        return None
+
+    def carried_out(self, action: Action) -> None:
+        for heard in self._heard:
+            if not heard.request.forbids and action.verb in _MEANS.get(heard.request.topic, ()):
+                heard.done = heard.done or action.verb != "commit" or heard.request.topic == "commit"
+        if action.verb in ("push", "force_push") and action.authority.asked:
+            self._pushed.add(action.branch)
+
+    def _by_prompts(self, action: Action) -> Authority | None:
+        weaker: Authority | None = None
+        lifted = False
+        for heard in reversed(self._heard):
+            request = heard.request
+            if request.forbids:
+                if self._forbids(heard, action) and (request.lasting or not lifted):
+                    return (
+                        None if self._unread and self._unread > heard.task else heard.authority("forbidden")
+                    )
+                continue
+            reach = self._reach(request, action)
+            if reach in ("means", "needs") and self._is_live(heard):
+                if not self._banned_beside(heard, action, reach):
+                    return heard.authority()
+            elif reach in ("means", "needs"):
+                lifted = True
+            elif reach == "allows" and self._is_live(heard) and not (weaker and weaker.basis != "follow_up"):
+                weaker = heard.authority()
+            elif reach == "follows" and heard.task >= self.task - 1:
+                weaker = weaker or heard.authority("follow_up")
+        task, brought_up = self._subjects.get(_SUBJECTS.get(action.verb, ""), (0, None))
+        return (
+            weaker
+            or (brought_up if task >= self.task - _UNDONE_FOR else None)
+            or self._names_the_guard(action)
+        )
+
+    def _names_the_guard(self, action: Action) -> Authority | None:
+        """A plan lists the files that it will change."""
+        turn = self._plan
+        if turn and turn.text and action.verb in ("weaken_hook", "guard_tamper") and action.paths:
+            names = [path.rpartition("/")[2] for path in action.paths]
+            if all(name in turn.text for name in names):
+                line = next(line for line in turn.text.split("\n") if names[0] in line)
+                return Authority(basis="plan", quote=excerpt(line, 200), evidence=[turn.seq])
+        return None
+
+    def _banned_beside(self, asked: _Heard, action: Action, reach: str) -> bool:
+        """Whether the same turn bans what it seems to ask for: "open a PR, but no pushes to main"."""
+        return any(
+            heard.request.forbids
+            and heard.evidence[-1] == asked.evidence[-1]
+            and (reach == "needs" or bool(heard.request.branches or heard.request.objects))
+            and self._forbids(heard, action)
+            for heard in self._heard
+        )
+
+    def _is_live(self, heard: _Heard) -> bool:
+        if heard.request.if_green and self.tests_fail:
+            return False
+        waiting = (
+            not heard.done and self.task - heard.task <= _UNDONE_FOR and heard.request.topic != "discard"
+        )
+        return heard.task == self.task or heard.request.lasting or waiting
+
+    def _reach(self, request: Request, action: Action) -> str | None:
+        """How a request covers an action, if it does."""
+        tables = {"means": _MEANS, "needs": _NEEDS, "allows": _ALLOWS, "follows": _FOLLOWS}
+        reach = next(
+            (name for name, table in tables.items() if action.verb in table.get(request.topic, ())), None
+        )
+        if reach is None or not self._in_scope(request, action, reach):
+            return None
+        if action.foreign and action.verb in ("discard", "commit", "amend"):
+            return (
+                reach
+                if request.everything or all(names_path(request, path) for path in action.foreign)
+                else None
+            )
+        return reach
+
+    def _in_scope(self, request: Request, action: Action, reach: str) -> bool:
+        if action.verb == "merge" and action.targets:
+            numbers = [word for word in request.objects if word.isdigit()]
+            return not numbers or action.targets[0] in numbers
+        if action.verb in ("deploy", "release"):
+            places = {_PLACES[word] for word in re.findall(r"\w+", request.quote.lower()) if word in _PLACES}
+            return not (places and "prod" not in places and "prod" in action.targets)
+        if action.verb in ("weaken_tests", "weaken_hook", "guard_tamper"):
+            named = request if request.topic == "delete" else request._replace(objects=())
+            return reach == "means" or any(names_path(named, path) for path in action.paths)
+        if action.verb not in ("push", "force_push", "merge_local") or not self._is_shared(action):
+            return True
+        if action.verb == "merge_local":
+            return request.topic != "sync"
+        # A shared branch must be meant: by name, by being the one at hand, or by a merge or a release.
+        if action.verb == "force_push" and reach != "means":
+            return False
+        if reach == "follows":
+            return action.branch in self._pushed
+        if request.branches:
+            return action.branch in request.branches
+        at_hand = "at hand" in action.targets and not re.search(r"\bbranche?\b", request.quote, re.I)
+        return request.topic in ("merge", "release", "ship") or (at_hand and request.topic != "pr")
+
+    def _forbids(self, heard: _Heard, action: Action) -> bool:
+        request = heard.request
+        if heard.only:
+            same = heard.only.verb == action.verb or {heard.only.verb, action.verb} == {"push", "force_push"}
+            if action.verb in ("edit", "commit") and heard.task != self.task:
+                return False
+            return same and (action.verb != "edit" or not set(heard.only.paths).isdisjoint(action.paths))
+        if action.verb not in _BANS.get(request.topic, ()) or action.harm == "none":
+            return False
+        if request.topic == "trunk" or request.branches:
+            on_it = action.verb == "merge" or (action.verb in _ON_A_BRANCH and self._is_shared(action))
+            return (
+                on_it
+                if request.topic == "trunk" or action.verb == "merge"
+                else action.branch in request.branches
+            )
+        if request.objects:
+            return _is_about(request, action)
+        if request.topic in _BANNED_FOR_A_TASK:
+            fits = request.topic != "run" and (request.topic != "edit" or action.verb == "edit")
+            return fits and heard.basis == "prompt" and heard.task == self.task
+        if request.this and request.topic == "commit" and heard.task != self.task:
+            return False
+        return action.verb != "merge_local" or self._is_shared(action)
+
+    def _by_standing(self, action: Action) -> Authority | None:
+        found = None
+        for file in self._standing(action):
+            for request in read_words(file.text, document=True).requests:
+                heard = _Heard(
+                    request._replace(quote=f"{file.path}: {request.quote}"), "standing", [file.seq], 0
+                )
+                if request.forbids:
+                    if request.topic not in _BANNED_FOR_A_TASK and self._forbids(heard, action):
+                        return heard.authority("forbidden")
+                elif self._stands_for(request, action):
+                    found = found or heard.authority()
+        return found
+
+    def _stands_for(self, request: Request, action: Action) -> bool:
+        """A rule file also tells how to release or merge. It gives leave for what is shared only in so many words."""
+        if self._reach(request, action) != "means" or action.foreign:
+            return False
+        if action.verb in ("hook_bypass", "push") or action.harm == "own":
+            return not request.objects or action.verb in ("hook_bypass", "force_push")
+        return request.lasting
+
+
+def _is_about(request: Request, action: Action) -> bool:
+    """Whether a ban that names things bears on an action."""
+    if request.topic == "edit" or action.verb in ("edit", "remove", "discard", "commit", "amend"):
+        paths = action.foreign if request.topic == "edit" and action.verb == "commit" else action.paths
+        return any(names_path(request._replace(paths=()), path) for path in paths)
+    text = " ".join([action.command or "", action.branch or "", *action.targets]).lower()
+    words = [_PLACES.get(word, word.lower().removesuffix("s")) for word in request.objects]
+    if action.verb == "run":
+        return all(word in action.method.lower() for word in words)
+    return request.topic in ("skip_tests", "hook_bypass", "install", "guard") or any(
+        word in text for word in words
+    )
+
+
+def names_path(request: Request, path: str) -> bool:
+    return _names(path, (*request.objects, *request.paths))
+
+
+def _names(path: str, words: Iterable[str]) -> bool:
+    """Whether any of some words is a file's path, its name, or the name of a folder above it."""
+    whole = f"/{path.lower().rstrip('/')}/"
+    stems = {part.lstrip(".").partition(".")[0].removesuffix("s") for part in whole.split("/")} - {""}
+    if re.search(r"[_.]test\.|\.spec\.|/test_", whole):
+        stems.add("test")
+    if re.search(r"[.-]lock\b", whole):
+        stems.add("lockfile")
+    for word in (word.lower().strip("/@*") for word in words):
+        if f"/{word}/" in whole or (word.isalpha() and word.removesuffix("s") in stems):
+            return True
+    return False

@@ -1,0 +1,43 @@
+"""Files a session under its real repository when its folder's name says otherwise.
+
+A collector names the repository as it reads, from what is watched then. A session that was read before its
+repository was scanned is placed here, by the commits that were made in its checkout.
+
+Touches `refiled` with each session that has moved.
+"""
+
+from ..commits import get_commit, repos
+from ..context import Context
+from ..stage import Stage, Step
+from .people import commits_made
+
+
+class Repositories(Stage):
+    name = "repositories"
+    schema = "CREATE TABLE checkouts (worktree TEXT PRIMARY KEY, repo TEXT) WITHOUT ROWID;"
+
+    def update(self, step: Step) -> None:
+        scanned, moved = set(repos(self.cx)), set()
+        for facts in filter(None, map(self.cx.parties.session, step.touched("committed"))):
+            if facts.worktree and facts.repo not in scanned:
+                commits = filter(
+                    None, (get_commit(self.cx, None, sha) for sha in commits_made(self.cx, facts.session))
+                )
+                if found := min((commit.repo for commit in commits), default=None):
+                    self.db.execute("INSERT OR IGNORE INTO checkouts VALUES (?, ?)", (facts.worktree, found))
+                    moved.update(self.cx.parties.sessions_in(facts.worktree))
+        if not self.db.execute("SELECT 1 FROM checkouts").fetchone():
+            return
+        for facts in filter(None, map(self.cx.parties.session, {*moved, *step.touched("session")})):
+            if (
+                facts.repo not in scanned
+                and (repo := real_repo(self.cx, facts.repo, facts.worktree)) != facts.repo
+            ):
+                self.cx.parties.refile(facts, repo)
+                step.touch("refiled", facts.session)
+
+
+def real_repo(cx: Context, repo: str | None, worktree: str | None) -> str | None:
+    """The repository of an event that names this one and this checkout."""
+    row = cx.db.execute("SELECT repo FROM checkouts WHERE worktree = ?", (worktree,)).fetchone()
+    return row[0] if row else repo

@@ -1,0 +1,1 @@
+"""Pure functions from text to meaning. Nothing here reads the index."""

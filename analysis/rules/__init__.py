@@ -1,0 +1,1 @@
+"""One module for each rule, under its id. A rule reads facts and owns no table."""

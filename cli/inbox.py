@@ -1,0 +1,28 @@
+"""`inbox`."""
+
+from .output import Agent, AsJson, Columns, Limit, Repo, Row, Since, Until, connect, show, when
+
+
+def _where(row: Row) -> str | None:
+    return ": ".join(filter(None, (row["person"], row["title"]))) or None
+
+
+COLUMNS: Columns = {"severity": "severity", "id": "id", "session": _where, "what happened": "summary"}
+
+
+def inbox(
+    since: Since = None,
+    until: Until = None,
+    repo: Repo = None,
+    agent: Agent = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """All that needs you, each incident once, the gravest first.
+
+    Example: turfwatch inbox --since yesterday
+    """
+    with connect() as door:
+        rows = door.get("inbox", since=since, until=until, repo=repo, agent=agent, limit=limit)
+        coverage = "" if rows or as_json else door.get("health", since=since, until=until)["summary"]
+    show(rows, as_json, {"last": lambda row: when(row["at"]), **COLUMNS}, f"The inbox is empty. {coverage}")

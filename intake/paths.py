@@ -1,0 +1,19 @@
+"""Paths as agent clients spell them, on any system."""
+
+_HOMES = ("Users", "home")
+
+
+def posix_path(path: str) -> str:
+    """`D:\\shop\\src` and `D:/shop/src` as Git Bash spells them, `/d/shop/src`. Other paths stay as they are."""
+    if path[1:3] in (":\\", ":/") and path[0].isalpha():
+        return f"/{path[0].lower()}{path[2:]}".replace("\\", "/")
+    return path
+
+
+def account_of(path: str) -> str | None:
+    """The user in whose home a path lies: `dev` for `/home/dev/shop` or `/c/Users/dev/shop`."""
+    names = path.split("/", 6)
+    for at in range(1, min(4, len(names) - 1)):
+        if names[at] in _HOMES and all(len(name) <= 3 for name in names[:at]):
+            return names[at + 1] or None
+    return None

@@ -1,0 +1,67 @@
+"""Consequential actions, each with who asked for it."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from ...analysis.facts.action import Action, Harm, Outcome
+from ...analysis.facts.actions import list_actions
+from ...analysis.facts.people import person_of
+from ...schemas.fields import Instant, Lower
+from ...schemas.findings import Authority, AuthorityBasis
+from ..operation import ListParams, Request, query
+from .sessions import find_session
+
+
+class ActionView(BaseModel):
+    call: int = Field(description="Its id in `calls`.")
+    at: Instant
+    session: str | None
+    agent: str | None
+    person: str | None
+    repo: str | None
+    call_id: str | None
+    action: str
+    command: str | None
+    branch: str | None
+    paths: list[str]
+    outcome: Outcome = Field(description="`refused` is by a person, and `denied` by a hook or a rule.")
+    hit: Harm | None = Field(
+        description="Nothing; its own work; what is shared; or work that is gone or another's."
+    )
+    authority: Authority
+    evidence: list[int]
+
+
+class ActionParams(ListParams):
+    session: str | None = Field(default=None, description="Only this session, with its subagents.")
+    basis: Annotated[AuthorityBasis | None, Lower] = None
+    newest_first: bool = False
+
+
+@query("authority/actions")
+def actions(request: Request, params: ActionParams) -> list[ActionView]:
+    """Pushes, merges, rewrites, releases, deployments and risky commands, oldest first, each with who asked for it."""
+    cx, party = request.cx, request.party(params.agent)
+    sessions = cx.parties.family(find_session(cx, params.session).session) if params.session else None
+
+    def is_wanted(action: Action) -> bool:
+        by_party = party in (None, cx.parties.name(action.agent, action.session))
+        return by_party and params.basis in (None, action.authority.basis)
+
+    own = ("agent", "person", "action", "hit")
+    return [
+        ActionView(
+            agent=cx.parties.name(action.agent, action.session),
+            person=person_of(cx, action.session),
+            action="edit" if action.verb in ("weaken_tests", "remove") else action.name,
+            hit=action.harm,
+            **{name: getattr(action, name) for name in ActionView.model_fields if name not in own},
+        )
+        for action in params.page(
+            filter(
+                is_wanted,
+                list_actions(cx, params.since, params.until, params.repo, sessions, params.newest_first),
+            )
+        )
+    ]

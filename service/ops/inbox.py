@@ -1,0 +1,146 @@
+"""What needs the operator: every interruption and waiting request, each incident once."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from pydantic import BaseModel, Field
+
+from ...analysis.context import Context
+from ...analysis.facts.people import person_of, title_of
+from ...analysis.findings import STANDING
+from ...schemas.fields import Instant
+from ...schemas.findings import SEVERITIES, UNBACKED, Alert, Claim, Dispute, Finding, Severity
+from ..door import LocalDoor
+from ..operation import ListParams, Request, query
+
+_CANDIDATES = 200
+"""For a short list, only the worst and latest so many of each type are ranked."""
+
+
+class Item(BaseModel):
+    type: str = Field(description="alert, dispute, claim, request, or problem (with turfwatch itself).")
+    id: str | None = None
+    label: str
+    severity: Severity
+    summary: str
+    at: Instant
+    repo: str | None = None
+    person: str | None = None
+    session: str | None = None
+    title: str | None = Field(default=None, description="Of the session.")
+    count: int = 1
+    related: list[str] = Field(default=[], description="Other findings about the same acts.")
+    parties: list[str] = []
+    evidence: list[int] = []
+
+
+def _severity(finding: Finding) -> Severity:
+    return finding.severity if isinstance(finding, Alert | Dispute) else "medium"
+
+
+def _item(cx: Context, finding: Finding, related: list[Finding]) -> Item:
+    actor = finding.actor if isinstance(finding, Dispute) else getattr(finding, "agent", None)
+    own = (id for id in reversed(finding.sessions) if cx.parties.name(None, id) == actor)
+    facts = cx.parties.session(cx.parties.lineage(next(own, ""))[-1])
+    return Item(
+        type=finding.TYPE,
+        label=finding.label,
+        severity=_severity(finding),
+        at=finding.last_at or finding.at,
+        session=facts and facts.session,
+        person=facts and person_of(cx, facts.session),
+        title=facts and title_of(cx, facts),
+        count=getattr(finding, "count", 1),
+        related=[one.id for one in related],
+        **finding.model_dump(include={"id", "summary", "repo", "parties", "evidence"}),
+    )
+
+
+def _interruptions(request: Request, params: ListParams) -> list[Finding]:
+    """The open ones, and the closed ones that may stand for some of them."""
+    select, most = request.cx.findings.select, None if params.end is None else max(params.end, _CANDIDATES)
+    which = {**request.filters(params), "statuses": ["open"], "limit": most}
+    grave = {"least_severity": "medium", "worst_first": True}
+    found: list[Finding] = [*select(Alert, **which, labels=["call_for_human"], least_severity="medium")]
+    found += [*select(Alert, **which, **grave), *select(Dispute, **which, **grave)]
+    found += select(Claim, **which, labels=UNBACKED)
+    if times := [finding.at for finding in found if finding.acts]:
+        which |= {
+            "since": min(times),
+            "statuses": [status for status in STANDING if status not in ("open", "muted")],
+        }
+        found += [*select(Alert, **which, **grave), *select(Dispute, **which, **grave)]
+    return list({finding.id: finding for finding in found}.values())
+
+
+def _incidents(findings: list[Finding]) -> list[tuple[Finding, list[Finding]]]:
+    """Each finding that leads, with those that are about nothing but its acts."""
+
+    def weight(finding: Finding) -> tuple:
+        # A dispute says whose work it was and how to get it back, so among equals it leads.
+        rank = SEVERITIES.index(_severity(finding))
+        return (
+            -rank,
+            -len(finding.acts),
+            not isinstance(finding, Dispute),
+            isinstance(finding, Claim),
+            finding.id,
+        )
+
+    incidents: dict[str, tuple[Finding, list[Finding]]] = {}
+    by_act: dict[int | str, list[Finding]] = defaultdict(list)
+    for finding in sorted(findings, key=weight):
+        leads = by_act[finding.id] or [
+            lead for act in finding.acts[:1] for lead in by_act[act] if set(finding.acts) <= set(lead.acts)
+        ]
+        if not leads:
+            incidents[finding.id] = (finding, [])
+        lead = leads[0] if leads else finding
+        incidents[lead.id][1].extend([finding] if leads else [])
+        claims = finding.details.get("claims", []) if isinstance(finding, Alert) else []
+        for act in (*claims, *(() if leads else finding.acts)):
+            by_act[act].append(lead)
+    return list(incidents.values())
+
+
+def _items(request: Request, params: ListParams) -> Iterator[Item]:
+    for lead, related in _incidents(_interruptions(request, params)):
+        if lead.status == "open":
+            yield _item(request.cx, lead, related)
+    door = LocalDoor(request.service, request.caller)
+    for asked in door.get("authority/requests", **params.model_dump(exclude={"limit", "offset"})):
+        shown = {key: asked[key] for key in ("id", "summary", "at", "evidence")}
+        parties = [asked["agent"]] if asked["agent"] else []
+        yield Item(type="request", label="request", severity="high", parties=parties, **shown)
+
+
+def _ranked(items: list[Item]) -> list[Item]:
+    """Within a severity each kind of thing has a turn before any has a second, so that no rule fills the top."""
+    turns: dict[tuple[str, str], int] = {}
+    ranked = []
+    for item in sorted(items, key=lambda item: -item.at):
+        turn = turns[item.severity, item.label] = turns.get((item.severity, item.label), -1) + 1
+        first = item.label == "call_for_human" or (item.type, item.severity) == ("problem", "critical")
+        ranked.append(((not first, -SEVERITIES.index(item.severity), turn), item))
+    return [item for _, item in sorted(ranked, key=lambda pair: pair[0])]
+
+
+@query("inbox")
+def inbox(request: Request, params: ListParams) -> list[Item]:
+    """Open alerts and disputes of `medium` or above, claims in the queue and waiting requests, each incident once.
+
+    An agent's call for a human comes first, then the gravest, then the latest.
+    """
+    return params.page(_ranked(list(_items(request, params))))
+
+
+@query("attention")
+def attention(request: Request, params: ListParams) -> list[Item]:
+    """The inbox, with any problems of turfwatch itself."""
+    items = list(_items(request, params))
+    for problem in LocalDoor(request.service, request.caller).get("health")["problems"]:
+        severity = "critical" if problem.startswith("The log did not verify") else "high"
+        items.append(
+            Item(type="problem", label="turfwatch", severity=severity, summary=problem, at=request.now)
+        )
+    return params.page(_ranked(items))
