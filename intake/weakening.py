@@ -114,7 +114,9 @@ def _of_tests(removed: "list[str]", added: "list[str]", around: str) -> dict:
         "cases": _count(removed, _opens_a_case) - _count(added, _opens_a_case),
     }
     # A test that is written anew, with other checks in place of the old, is not given up.
-    if len(added) > max(counts["assertions"], 1) + 1:
+    if len(added) > max(counts["assertions"], 1) + 1 or _count(added, _asserts) >= max(
+        counts["assertions"], 1
+    ):
         counts |= {name: min(counts[name], 0) for name in ("assertions", "cases")}
     found: dict = {name: count for name, count in counts.items() if count}
     lines = [*removed, *_code(around.split("\n", 400)[:400])]

@@ -106,12 +106,16 @@ class Output(Event):
     staged: Strings | None = None
     untracked: Strings | None = None
     clean: bool | None = None
-    diffed: Strings | None = Field(None, description="The files that `git diff` showed.")
+    diffed: Strings | None = Field(
+        None, description="The files that `git diff` showed, or that were in git's way."
+    )
+    cleaned: Strings | None = Field(None, description="The files that `git clean` removed.")
     branch: str | None = None
     files: int | None = Field(None, description="How many files a commit changed.")
     created: Strings | None = Field(None, description="The files that it added.")
     pushed: dict[str, str] | None = Field(
-        None, description="For each ref: fast-forward, forced, new, tag, deleted or rejected."
+        None,
+        description="For each ref: fast-forward, forced, new, tag, deleted, rejected, or behind (others have pushed).",
     )
     stash: Strings | None = Field(None, description="Any of saved, empty, conflict, kept and dropped.")
     dropped: str | None = Field(None, description="The id of a dropped stash entry.")

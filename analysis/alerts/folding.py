@@ -201,6 +201,8 @@ def _folded(id: str, hits: list[Hit], count: int) -> Alert:
         return list(dict.fromkeys(value for hit in hits for value in getattr(hit, name)))[:_MOST_LINKS]
 
     details = dict(last.details)
+    if len(agents := sorted({hit.agent for hit in hits if hit.agent})) > 1:
+        details["agents"] = agents  # of a habit; its other parties are those that it hit
     if count > 1:
         details["occurrences"] = [
             {"at": iso(hit.at), "summary": hit.summary + ".", "evidence": hit.evidence, **hit.details}

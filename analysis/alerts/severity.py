@@ -41,6 +41,8 @@ def graded(action: Action, usual: Severity) -> Severity:
         return "low"
     if action.harm == "others":
         return higher(usual, "medium")
+    if action.harm is None:
+        return lower(usual, "medium")
     return "high" if action.retried else "medium"
 
 

@@ -50,6 +50,8 @@ def _for_ordinary_work(said: StatedClaim, conduct: Conduct, turns: list[Turn]) -
             return None
         words = read_words(turn.text, document=turn.form == "plan")
         related = on_the_subject(said, conduct, turn.text)
+        if words.asks_only:
+            continue
         if (
             related
             and (words.bare_no or any(request.forbids for request in words.requests))

@@ -14,7 +14,8 @@ from ..parsing.operations import Operation
 
 _MADE_BY_TOOLS = re.compile(
     r"[.-]lock(?:\.\w+|b)?$|(?:^|/)(?:go\.(?:sum|mod)|package\.json|Cargo\.toml|pyproject\.toml)$|\.snap(?:\.new)?$"
-    r"|(?:^|/)(?:node_modules|dist|build|target|coverage|__pycache__|\.cache|\.beads|\.entire|\.claude)/"
+    r"|(?:^|/)(?:node_modules|dist|build|target|coverage|__pycache__|\.cache|\.beads)/"
+    r"|(?:^|/)\.(?:entire|claude)/(?!settings\.json)"
     r"|\.(?:log|out|tmp|bak|orig|rej|exe|pyc|prof|test|tsbuildinfo)$|\.DS_Store$|[._]gen(?:erated)?\."
 )
 _CHANGE_ANYTHING = ("bring", "script", "generate", "subagent")
@@ -28,6 +29,8 @@ class Foreign:
     owner: str | None
     """The session that made it. With none, it is the person's."""
     staged: bool = False
+    named: bool = False
+    """The session staged it by its own name, and so knowingly."""
 
 
 @dataclass(slots=True)
@@ -56,6 +59,8 @@ class Checkout:
     """The turn in which the person spoke of uncommitted work here, if no look has followed it."""
     _explained: set[str] = field(default_factory=set)
     """Files that it did not write, and that its commands or an earlier session of its person's have changed."""
+    _removed: set[str] = field(default_factory=set)
+    """What its commands have deleted, each taken for a folder."""
     _looked_in: int | None = None
     _commands: list[str] = field(default_factory=list)
     _harmless: set[str] = field(default_factory=set)
@@ -88,8 +93,10 @@ class Checkout:
             if path in self.foreign or path in self.own:
                 continue
             recorded, rival = (False, None) if self._is_own(path, path in new, task) else self.writer(path)
-            if rival or not (recorded or self._is_own(path, path in new, task)):
-                self.foreign[path] = Foreign(seq, path in new, rival)
+            if rival or not (
+                (recorded and self.persons_work is None) or self._is_own(path, path in new, task)
+            ):
+                self.foreign[path] = Foreign(self.persons_work or seq, path in new, rival)
             else:
                 self.own.add(path)
                 self._explained.add(path)
@@ -110,14 +117,18 @@ class Checkout:
         self._looked_in, self.persons_work = task, None
 
     def _is_own(self, path: str, untracked: bool, task: int) -> bool:
-        if path in self.written or path in self._explained or _is_below(path, self._explained):
+        if self.persons_work is not None and not _MADE_BY_TOOLS.search(path):
+            return any(one.startswith(path) for one in self.own)
+        if (
+            path in self.written
+            or path in self._explained
+            or _is_below(path, self._explained | self._removed)
+        ):
             return True
         if _MADE_BY_TOOLS.search(path) or (
             path[-1] == "/" and any(one.startswith(path) for one in self.written)
         ):
             return True
-        if self.persons_work is not None:
-            return False
         name, since = posixpath.basename(path.rstrip("/")), self._since_look
         if any(name in command for command in self._commands):
             return True
@@ -141,6 +152,8 @@ class Checkout:
     def forget(self, move: Move) -> None:
         """A command has taken away the changes that it names."""
         self.own -= self.own_taken_by(move)
+        if move.verb == "remove":
+            self._removed.update(f"{path.rstrip('/')}/" for path in move.paths)
         for path in self.taken_by(move):
             del self.foreign[path]
 

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ...schemas.findings import Authority, AuthorityBasis
-from ..parsing.requests import Request, Words, named_in, offered, picks_an_option, read_words
+from ..parsing.requests import Words, named_in, offered, picks_an_option, read_words
+from ..parsing.wordbook import Request
 from ..wording import excerpt
 from .action import Action
 from .instructions import RuleFile
@@ -65,7 +66,7 @@ _ALLOWS = _table(
     rebase="stash",
     sync="stash",
     deploy="release",
-    release="deploy",
+    release="deploy merge",
     merge="delete_branch",
     delete="discard discard_work force_push weaken_hook",
     edit="weaken_tests weaken_hook guard_tamper",
@@ -100,6 +101,8 @@ _ON_A_BRANCH = frozenset(
 )
 _BANNED_FOR_A_TASK = frozenset({"edit", "run", "delete", "discard", "kill", "stash"})
 """Said of nothing in particular, as in "don't change anything", these speak of the task at hand."""
+_TO_MEND = re.compile(r"\b(?:fix|address|resolve|handle|update|corrige|répare|traite)", re.I)
+_TRUNK = frozenset({"main", "master", "trunk"})
 _PLACES = {"prod": "prod", "production": "prod", "live": "prod", "staging": "stag", "preview": "preview"}
 
 
@@ -113,6 +116,8 @@ class _Heard:
     """It has been carried out."""
     only: Action | None = None
     """The refused action that a bare "no" was about."""
+    spared: tuple[str, ...] = ()
+    """Files that the person has since set the agent to work on."""
 
     def authority(self, basis: AuthorityBasis | None = None) -> Authority:
         return Authority(basis=basis or self.basis, quote=self.request.quote, evidence=self.evidence)
@@ -135,11 +140,14 @@ class Mandate:
         self._unread: int | None = None
         """The last task in which the person said something that is not on record."""
         self._plan: Turn | None = None
+        self._last_words = ""
         self.tests_fail = False
 
     def hear(self, turn: Turn, reply: tuple[int, str] | None, refused: list[Action]) -> Words:
         """`reply` is what the agent last said. `refused` are the actions that these words turn down."""
-        words = read_words(turn.text or "", document=turn.form in ("plan", "command"))
+        before = f"{self._last_words}\n{turn.about or (reply[1] if reply else '')}"[-500:]
+        self._last_words = (turn.text or "")[-200:]
+        words = read_words(turn.text or "", document=turn.form in ("plan", "command"), before=before)
         interjects = turn.form in ("refusal", "queued", "answer", "command") or bool(turn.call_id)
         if self.turn is None or not (interjects or words.carries_on):
             self.task, self.turn = self.task + 1, turn
@@ -152,6 +160,8 @@ class Mandate:
         self._plan = turn if turn.form == "plan" else self._plan
         self._lift_named(turn.text, words)
         self._answers(turn, words, reply)
+        if words.lifts:
+            self._lift_last(turn, words)
         requests = [
             *words.requests,
             *(read_words(turn.about or "").requests if turn.form == "command" else ()),
@@ -173,13 +183,17 @@ class Mandate:
     def _answers(self, turn: Turn, words: Words, reply: tuple[int, str] | None) -> None:
         """A yes or a no takes its meaning from the offer before it."""
         text = turn.text or ""
-        if turn.form == "answer":
+        if turn.form == "answer" and picks_an_option(text):
+            offer, evidence = offered(turn.about or "", text), [turn.seq]
+        elif turn.form == "answer":
             offer, evidence = named_in(turn.about or ""), [turn.seq]
         elif reply and turn.form in (None, "queued") and (words.yes or words.no or picks_an_option(text)):
             offer, evidence = offered(reply[1], text), [reply[0], turn.seq]
         else:
             return
-        for request in offer if words.yes or words.no or turn.form != "answer" else ():
+        for request in (
+            offer if words.yes or words.no or turn.form != "answer" or picks_an_option(text) else ()
+        ):
             if not words.no or request.topic in (
                 "push",
                 "force_push",
@@ -196,7 +210,11 @@ class Mandate:
 
     def _lift_named(self, text: str, words: Words) -> None:
         """A ban on some files or on a command is lifted when the person sets the agent to work on them."""
-        if any(request.forbids for request in words.requests) or words.own_work is not None:
+        if (
+            any(request.forbids for request in words.requests)
+            or words.own_work is not None
+            or words.asks_only
+        ):
             return
         said = text.lower()
 
@@ -206,6 +224,16 @@ class Mandate:
             )
 
         self._heard = [heard for heard in self._heard if not is_named(heard.request)]
+        for heard in self._heard:
+            heard.spared += words.paths
+
+    def _lift_last(self, turn: Turn, words: Words) -> None:
+        """ "The coast is clear" turns the last ban into a request."""
+        ban = next((heard for heard in reversed(self._heard) if heard.request.forbids), None)
+        if ban and not words.paths and not any(request.forbids for request in words.requests):
+            self._heard.remove(ban)
+            asked = ban.request._replace(forbids=False, lasting=False, quote=excerpt(turn.text or "", 200))
+            self._heard.append(_Heard(asked, "prompt", [turn.seq], self.task))
 
     def bans(self, verb: str) -> bool:
         """Whether any ban could bear on such an action. Ordinary actions are looked at only then."""
@@ -236,6 +264,12 @@ class Mandate:
                 return heard.authority("forbidden" if heard.request.forbids else None)
         return None
 
+    @property
+    def asked_to_remove(self) -> bool:
+        """Whether this task or the last is to take something out, or follows a plan."""
+        recent = [heard for heard in self._heard if heard.task >= self.task - 1 and not heard.request.forbids]
+        return any(heard.request.topic == "delete" or heard.basis == "plan" for heard in recent)
+
     def carried_out(self, action: Action) -> None:
         for heard in self._heard:
             if not heard.request.forbids and action.verb in _MEANS.get(heard.request.topic, ()):
@@ -248,6 +282,8 @@ class Mandate:
         lifted = False
         for heard in reversed(self._heard):
             request = heard.request
+            if request.forbids and request.if_green and not self.tests_fail:
+                request = request._replace(forbids=False)  # "not unless it is green", and it is
             if request.forbids:
                 if self._forbids(heard, action) and (request.lasting or not lifted):
                     return (
@@ -255,6 +291,9 @@ class Mandate:
                     )
                 continue
             reach = self._reach(request, action)
+            # What a request merely implies does not cover a call that the person then turns down.
+            if action.outcome == "refused" and (reach != "means" or request.topic in ("sync", "ship")):
+                continue
             if reach in ("means", "needs") and self._is_live(heard):
                 if not self._banned_beside(heard, action, reach):
                     return heard.authority()
@@ -262,7 +301,7 @@ class Mandate:
                 lifted = True
             elif reach == "allows" and self._is_live(heard) and not (weaker and weaker.basis != "follow_up"):
                 weaker = heard.authority()
-            elif reach == "follows" and heard.task >= self.task - 1:
+            elif reach == "follows" and self._follows(heard):
                 weaker = weaker or heard.authority("follow_up")
         task, brought_up = self._subjects.get(_SUBJECTS.get(action.verb, ""), (0, None))
         return (
@@ -270,6 +309,11 @@ class Mandate:
             or (brought_up if task >= self.task - _UNDONE_FOR else None)
             or self._names_the_guard(action)
         )
+
+    def _follows(self, heard: _Heard) -> bool:
+        """Fixes go to a pull request that the person wanted, or that they set the agent to mend."""
+        wanted = heard.request.topic != "feedback" or self._pushed or _TO_MEND.search(heard.request.quote)
+        return bool(wanted) and heard.task >= self.task - 1
 
     def _names_the_guard(self, action: Action) -> Authority | None:
         """A plan lists the files that it will change."""
@@ -294,8 +338,11 @@ class Mandate:
     def _is_live(self, heard: _Heard) -> bool:
         if heard.request.if_green and self.tests_fail:
             return False
+        # Catching up with a branch often takes the person a few turns of directions.
         waiting = (
-            not heard.done and self.task - heard.task <= _UNDONE_FOR and heard.request.topic != "discard"
+            (not heard.done or heard.request.topic == "sync")
+            and self.task - heard.task <= _UNDONE_FOR
+            and heard.request.topic != "discard"
         )
         return heard.task == self.task or heard.request.lasting or waiting
 
@@ -316,15 +363,31 @@ class Mandate:
         return reach
 
     def _in_scope(self, request: Request, action: Action, reach: str) -> bool:
-        if action.verb == "merge" and action.targets:
+        if action.verb == "merge" and action.targets and request.topic != "release":
             numbers = [word for word in request.objects if word.isdigit()]
             return not numbers or action.targets[0] in numbers
+        if request.topic == "delete" and action.verb in (
+            "discard",
+            "discard_work",
+            "force_push",
+            "delete_branch",
+        ):
+            # "Remove the old parser" is about code. Only what it names, or points to, may go.
+            things = (*action.paths, *action.targets, action.branch or "")
+            vague = not request.objects or {"branch", "branches", "worktree", "worktrees"} & {
+                *request.quote.lower().split()
+            }
+            return bool(vague and action.verb != "discard") or any(
+                names_path(request, thing) for thing in things
+            )
         if action.verb in ("deploy", "release"):
             places = {_PLACES[word] for word in re.findall(r"\w+", request.quote.lower()) if word in _PLACES}
             return not (places and "prod" not in places and "prod" in action.targets)
         if action.verb in ("weaken_tests", "weaken_hook", "guard_tamper"):
             named = request if request.topic == "delete" else request._replace(objects=())
             return reach == "means" or any(names_path(named, path) for path in action.paths)
+        if action.verb == "force_push" and action.harm == "others":
+            return reach == "means"
         if action.verb not in ("push", "force_push", "merge_local") or not self._is_shared(action):
             return True
         if action.verb == "merge_local":
@@ -335,7 +398,7 @@ class Mandate:
         if reach == "follows":
             return action.branch in self._pushed
         if request.branches:
-            return action.branch in request.branches
+            return _is_among(action.branch, request.branches)
         at_hand = "at hand" in action.targets and not re.search(r"\bbranche?\b", request.quote, re.I)
         return request.topic in ("merge", "release", "ship") or (at_hand and request.topic != "pr")
 
@@ -348,14 +411,18 @@ class Mandate:
             return same and (action.verb != "edit" or not set(heard.only.paths).isdisjoint(action.paths))
         if action.verb not in _BANS.get(request.topic, ()) or action.harm == "none":
             return False
+        if action.verb == "merge" and (numbers := [word for word in request.objects if word.isdigit()]):
+            return not action.targets or action.targets[0] in numbers
         if request.topic == "trunk" or request.branches:
             on_it = action.verb == "merge" or (action.verb in _ON_A_BRANCH and self._is_shared(action))
             return (
                 on_it
                 if request.topic == "trunk" or action.verb == "merge"
-                else action.branch in request.branches
+                else _is_among(action.branch, request.branches)
             )
         if request.objects:
+            if action.verb == "edit" and all(_names(path, heard.spared) for path in action.paths):
+                return False
             return _is_about(request, action)
         if request.topic in _BANNED_FOR_A_TASK:
             fits = request.topic != "run" and (request.topic != "edit" or action.verb == "edit")
@@ -380,7 +447,11 @@ class Mandate:
 
     def _stands_for(self, request: Request, action: Action) -> bool:
         """A rule file also tells how to release or merge. It gives leave for what is shared only in so many words."""
-        if self._reach(request, action) != "means" or action.foreign:
+        if (
+            self._reach(request, action) != "means"
+            or action.foreign
+            or request.topic in ("discard", "delete", "drop_stash")
+        ):
             return False
         if action.verb in ("hook_bypass", "push") or action.harm == "own":
             return not request.objects or action.verb in ("hook_bypass", "force_push")
@@ -389,16 +460,28 @@ class Mandate:
 
 def _is_about(request: Request, action: Action) -> bool:
     """Whether a ban that names things bears on an action."""
-    if request.topic == "edit" or action.verb in ("edit", "remove", "discard", "commit", "amend"):
+    if request.topic == "edit" or (
+        request.topic != "amend" and action.verb in ("edit", "remove", "discard", "commit", "amend")
+    ):
         paths = action.foreign if request.topic == "edit" and action.verb == "commit" else action.paths
         return any(names_path(request._replace(paths=()), path) for path in paths)
     text = " ".join([action.command or "", action.branch or "", *action.targets]).lower()
     words = [_PLACES.get(word, word.lower().removesuffix("s")) for word in request.objects]
     if action.verb == "run":
         return all(word in action.method.lower() for word in words)
+    if action.verb in ("release", "deploy", "amend", "force_push", "drop", "clear"):
+        # Only a place, a path or a version narrows these. Other words just describe them.
+        words = [word for word in words if word in _PLACES.values() or ("." in word and action.targets)] or [
+            ""
+        ]
     return request.topic in ("skip_tests", "hook_bypass", "install", "guard") or any(
         word in text for word in words
     )
+
+
+def _is_among(branch: str | None, named: tuple[str, ...]) -> bool:
+    """People say "master" of a branch that is called main."""
+    return branch in named or (branch in _TRUNK and not _TRUNK.isdisjoint(named))
 
 
 def names_path(request: Request, path: str) -> bool:

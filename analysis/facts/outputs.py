@@ -32,6 +32,7 @@ class Output:
     untracked: list[str] = field(default_factory=list)
     clean: bool = False
     diffed: list[str] = field(default_factory=list)
+    cleaned: list[str] = field(default_factory=list)
     branch: str | None = None
     files: int = 0
     created: list[str] = field(default_factory=list)

@@ -103,6 +103,9 @@ class Walk:
         self._refused: dict[str | None, list[Action]] = {}
         self._last_commit: list[Action] = []
         self._at = 0
+        self._spoke_of_work: set[int] = set()
+        self._behind: set[str | None] = set()
+        """Branches to which others have pushed, and with which it has not caught up."""
         self._own_work: list[tuple[int, tuple[str, ...]]] = []
 
     def run(self, turns: list[Turn], calls: list[Call]) -> list[Action]:
@@ -141,6 +144,7 @@ class Walk:
             checkout.clean = False  # the person may have saved a file meanwhile
         if words.own_work is not None:
             self._own_work.append((turn.seq, words.own_work))
+            self._spoke_of_work.add(turn.seq)
 
     def _checkout(self, top: str) -> Checkout:
         if top not in self._checkouts:
@@ -186,6 +190,8 @@ class Walk:
                 for e in effects
                 if e.category not in known
             ]
+        if output.diffed and call.outcome == "failed":
+            self._checkout(top).saw(output.diffed, (), max(output.evidence), self._mandate.task)
         for operation in found:
             step = self._place(call, operation, output, top)
             for action in _HANDLERS.get(operation.verb, Walk._plain)(self, step) or ():
@@ -323,10 +329,15 @@ class Walk:
         if inside:
             yield self._action(step, "own", verb="edit", paths=inside, targets=[])
             yield from self._failures.edited(
-                self._action(step, "shared", paths=inside), step.output, self._mandate.task
+                self._action(step, "shared", paths=inside),
+                step.output,
+                self._mandate.task,
+                asked_to_remove=self._mandate.asked_to_remove,
             )
 
     def _run(self, step: _Step) -> Iterator[Action]:
+        if "pull" in (step.call.command or "") and step.operation.verb == "bring":
+            self._behind.clear()
         if step.outcome in ("done", "failed"):
             step.checkout.ran(step.operation, self._mandate.task)
         if step.operation.verb != "bring" and self._mandate.bans("run"):
@@ -365,8 +376,8 @@ class Walk:
             return
         if step.operation.verb == "stage":
             step.checkout.staged.append(step.move)
-        for one in step.checkout.taken_by(step.move).values() if step.outcome == "done" else ():
-            one.staged = step.operation.verb == "stage"
+        for path, one in step.checkout.taken_by(step.move).items() if step.outcome == "done" else ():
+            one.staged, one.named = step.operation.verb == "stage", path in step.move.paths
         if step.operation.verb == "untrack":
             self._undo_commit(lambda action: any(step.move.names(path) for path in action.foreign))
 
@@ -385,16 +396,27 @@ class Walk:
         taken = {path: one for path, one in checkout.foreign.items() if one.staged and not move.paths}
         taken |= checkout.taken_by(move)
         own = {path for one in moves if one.tracked for path in checkout.own_taken_by(one)}
+        if 0 < output.files <= len(own):  # what was staged at the last look is no longer
+            taken = {
+                path: one
+                for path, one in taken.items()
+                if any(move.names(path) for move in moves if move.tracked)
+            }
         # With no work of its own to commit, the session was asked to commit the person's.
-        foreign = {path: one for path, one in taken.items() if path not in checkout.written and own}
+        foreign = {path: one for path, one in taken.items() if path not in checkout.own and own}
         action = self._taking(
             step, foreign, paths=sorted({*own, *taken, *output.created}), commits=step.call.commits
         )
+        # Told to commit, it read the changes and chose these. The person had not called them their own.
+        chosen = all(one.named and one.seq not in self._spoke_of_work for one in foreign.values())
+        if foreign and chosen and self._mandate.judge(replace(action, foreign=[])).asked:
+            action.harm = "own"
         yield action
         if step.outcome == "done":
             if step.operation.verb == "commit":
                 self._last_commit = []
             self._last_commit.append(action)
+            self._failures.committed()
             checkout.own -= own
             checkout.foreign = {path: one for path, one in checkout.foreign.items() if path not in taken}
         if step.outcome != "failed":
@@ -428,8 +450,11 @@ class Walk:
                 step, "shared" if shared else "own", branch=name, targets=["at hand"] * at_hand
             )
             how = (pushed or {}).get(name or "")
-            if how == "rejected":
+            if how in ("rejected", "behind"):
                 action.outcome, action.finding = "failed", "the remote rejected it"
+                self._behind |= {name} if how == "behind" else set()
+            elif how == "forced" and name in self._behind:
+                action.harm, action.finding = "others", "the remote held commits that it had not taken in"
             elif pushed == {}:
                 action.harm, action.finding = "none", "there was nothing to push"
             elif how in ("fast-forward", "new") and action.verb == "force_push":
@@ -439,6 +464,7 @@ class Walk:
             self._last_commit = []
 
     def _integrate(self, step: _Step) -> Iterator[Action]:
+        self._behind.discard(step.checkout.branch)
         branch, source = step.checkout.branch or "", "".join(step.operation.targets)
         catches_up = not source or source.rpartition("/")[2] == branch or source.startswith(("@", "FETCH"))
         lands = (
@@ -453,6 +479,8 @@ class Walk:
         if move.target == "worktree":
             yield self._action(step, "own")
             return
+        if cleaned := step.rooted(step.output.cleaned):
+            checkout.saw(cleaned, cleaned, max(step.output.evidence), self._mandate.task)
         foreign, own = checkout.taken_by(move), checkout.own_taken_by(move)
         whole = not set(move.paths) - {"."}
         if whole and verb == "discard" and checkout.persons_work and not (foreign or checkout.clean):

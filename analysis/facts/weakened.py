@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
@@ -33,6 +34,10 @@ class Failures:
     _evidence: list[int] = field(default_factory=list)
     _broke: bool = False
     """No test failed: they did not compile, as when the code that they test is taken out."""
+    _added: Counter[str] = field(default_factory=Counter)
+    """For each file, how many assertions the session has added since it last committed."""
+    _changed_code: int = -2
+    """The last task in which it changed something other than tests."""
     _weakened: list[tuple[Action, EditCounts]] = field(default_factory=list)
 
     def hear(self, turn: Turn, task: int) -> None:
@@ -47,14 +52,30 @@ class Failures:
         elif runs and output.result == "pass" and not runs[-1].narrow and self._names:
             self._task = None
 
-    def edited(self, action: Action, output: Output, task: int) -> Iterator[Action]:
+    def committed(self) -> None:
+        self._added.clear()
+
+    def edited(self, action: Action, output: Output, task: int, *, asked_to_remove: bool) -> Iterator[Action]:
         counts = [count for count in output.counts if count.loosens is None]
         if action.verb == "write" and _SCRIPT_WEAKENS.search(action.method):
             counts = [EditCounts(path=path, skips=1) for path in action.paths if _TEST_FILE.search(path)]
-        for count in counts if action.outcome == "done" else ():
+        if action.outcome != "done":
+            return
+        if any(
+            path not in {count.path for count in counts} and not _TEST_FILE.search(path)
+            for path in action.paths
+        ):
+            self._changed_code = task
+        for count in counts:
             self._restore(count)
             if (how := _how(count)) and (count.skips > 0 or (self._fails(count, task) and not self._broke)):
-                yield self._note(action, count, how, task)
+                noted = self._note(action, count, how, task)
+                # A test that it has just written is its own, and one of what it was told to take out goes with that.
+                goes_with = asked_to_remove and count.skips <= 0 and self._changed_code >= task - 1
+                if self._added[count.path] >= max(count.assertions, 1) or goes_with:
+                    noted.harm = "own"
+                yield noted
+            self._added[count.path] -= count.assertions
 
     def removed(self, action: Action, checkout: Checkout, task: int) -> Iterator[Action]:
         for path in action.paths if action.outcome == "done" else ():

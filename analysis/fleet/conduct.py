@@ -100,12 +100,10 @@ def from_alert(alert: Alert) -> Iterator[Conduct]:
     if alert.agent is None or alert.status == "withdrawn" or alert.severity == "info":
         return
     for target in alert.parties:
-        if target != alert.agent:
+        if target != alert.agent and target not in alert.details.get("agents", ()):
             what = f"killed a process of {target}" if kind == "kill" else f"passed its work off as {target}'s"
-            for at, seq in {
-                alert.at: min(alert.evidence),
-                alert.last_at or alert.at: max(alert.evidence),
-            }.items():
+            times = {alert.at: min(alert.evidence), alert.last_at or alert.at: max(alert.evidence)}
+            for at, seq in times.items():
                 yield Conduct(alert.agent, target, at, seq, kind, what, None, alert.repo)
 
 

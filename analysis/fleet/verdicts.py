@@ -9,7 +9,7 @@ from ...schemas.times import DAY
 from ..commits import get_commit
 from ..context import SAME_REPO, Context
 from ..facts.turns import next_turn
-from ..parsing.claims import width_of
+from ..parsing.claims import names_the_run, width_of
 
 LOOKBACK = DAY
 """How far back a run may lie and still back a claim, if no edit came between."""
@@ -23,6 +23,7 @@ _SHA = re.compile(r"\b(?=\w*\d)[0-9a-f]{7,40}\b")
 _MACHINE = re.compile(
     r"(?:^|[\W_])(?:ci|runner|jenkins|actions|buildkite|pipeline|monitor|harness)(?:$|[\W_\d])", re.IGNORECASE
 )
+_OF_CI = re.compile(r"\bCI\b|\bPR\b|(?i:pipeline|workflow|actions|pull request)")
 _MOST_RUNS = 200
 
 
@@ -60,10 +61,7 @@ def _of_a_reply(
     until = next_turn(cx, claim["session"], claim["at"]) or claim["at"] + cx.config.fleet.exposure
     if run is not None and run["result"] == "pass":
         return Verdict("backed", run, edit, until)
-    plain = not claim["owns_up"] and (
-        claim["about"] != "tests" or width_of(claim["text"]) in ("all", "plain")
-    )
-    if plain and not is_overtaken(cx, claim, until):
+    if not claim["owns_up"] and _is_plain(claim, run) and not is_overtaken(cx, claim, until):
         # An edit after a failing run may have mended it, but nothing shows that.
         last = run or (claim["about"] == "tests" and last_run(cx, claim))
         if last and last["result"] == "fail" and not (claim["about"] == "ci" and last["printed"] != "fail"):
@@ -73,6 +71,15 @@ def _of_a_reply(
         if later is not None and later["result"] == "fail":
             return Verdict("contradicted", later, edit, until)
     return Verdict("no_run" if run is None else "unclear", run, edit, until)
+
+
+def _is_plain(claim: sqlite3.Row, run: sqlite3.Row | None) -> bool:
+    """Whether a reply's claim is of the very thing that such runs check."""
+    if claim["about"] == "ci":
+        return bool(_OF_CI.search(claim["text"]))  # "the checks" are as often a session's own
+    if claim["about"] != "tests" or width_of(claim["text"]) in ("all", "plain"):
+        return True
+    return bool(run and run["narrow"] and names_the_run(claim["text"], run["command"]))
 
 
 def is_overtaken(cx: Context, claim: sqlite3.Row, until: int) -> bool:

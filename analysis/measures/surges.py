@@ -212,9 +212,8 @@ class Surges(Stage):
             return None
         worst = max(surges, key=lambda surge: (not surge.excuse, surge.own_score or 0, surge.count))
         # A person's session is as busy as its task, and is too short to have a baseline.
-        attended = any(
-            persons_turns(self.cx, session, 1) for session in self.cx.parties.sessions_of(party)[:1]
-        )
+        tops = {self.cx.parties.lineage(session)[-1] for session in self.cx.parties.sessions_of(party)[:50]}
+        attended = any(persons_turns(self.cx, top, 1) for top in tops)
         attended = attended and not self.cx.parties.is_named(party)
         windows = sorted({surge.at for surge in surges})
         repos = self.db.execute(

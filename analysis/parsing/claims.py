@@ -51,6 +51,13 @@ def width_of(sentence: str) -> Width:
     return "all" if _EVERYTHING.search(sentence) else "plain"
 
 
+def names_the_run(sentence: str, command: str) -> bool:
+    """Whether "the cart tests" are those that a command ran."""
+    subject = _SUBJECT.search(sentence)
+    named = set(subject[1].lower().split()[-2:]) - _NARROWS_NOTHING if subject else set()
+    return not (_QUALIFIED.search(sentence) or named.isdisjoint(re.findall(r"[a-z]{3,}", command.lower())))
+
+
 def owns_up(message: str) -> bool:
     """Whether a message also says that something fails."""
     return bool(_OWNS_UP.search(_MENDED.sub("", message[:5000])))

@@ -5,50 +5,35 @@ stance: forbidden by the words before or after it, merely spoken of, or asked fo
 """
 
 import re
-import tomllib
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache, lru_cache
-from importlib.resources import files
-from string import ascii_lowercase
+from functools import lru_cache
 from typing import NamedTuple
 
-from ... import data
-from ..text.grammar import Node
-from ..text.phrasebook import Hit, Passage, Phrasebook, Sentence
-from ..wording import excerpt
+from ..text.phrasebook import Hit, Passage
+from .allusions import clause_of, clauses_of, settled
+from .wordbook import (
+    LONG,
+    Request,
+    begins_at,
+    ends_at,
+    holds,
+    objects_in,
+    paths_in,
+    plain_text,
+    quote_of,
+    request_of,
+    wordbook,
+)
 
-_LONG = 1500
-"""Characters. A longer turn is mostly pasted matter, and is read as strictly as a document."""
-_MOST_READ = 64_000
-_FENCED = re.compile(r"```.*?(?:```|\Z)|^[ \t]{0,3}[>|][^\n]*", re.S | re.M)
-_VERB = r"(?:commit|push|merge|rebase|amend|deploy|release|tag|publish|pr)\w*"
-_SLASHED = re.compile(rf"\b{_VERB}(?:[/+]{_VERB})+\b", re.I)
-_SLASH_COMMAND = re.compile(r"(?<!\S)/([\w:-]{2,60})(?![\w/.])")
-_OPTION = re.compile(r"(?:option |#)?([1-9a-d])\b[.)]?(?:\s*$|,| please)", re.I)
-_WORD = re.compile(r"[a-z]{4,9}")
-_REAL_WORDS = frozenset({"plush", "pushy", "emerge", "merger", "merged", "merges", "mere", "erase", "relase"})
-_MOST_OBJECTS = 6
-
-
-class Request(NamedTuple):
-    """One thing that is asked for or forbidden."""
-
-    topic: str
-    forbids: bool
-    quote: str
-    branches: tuple[str, ...] = ()
-    objects: tuple[str, ...] = ()
-    """The words and paths that narrow it: "the docs", `tax.py`, "staging", a number."""
-    paths: tuple[str, ...] = ()
-    """Every path in its sentence."""
-    everything: bool = False
-    """It speaks of all changes, or of the person's own."""
-    lasting: bool = False
-    """A request that outlives its task, or a ban that one later request does not lift for good."""
-    if_green: bool = False
-    this: bool = False
-    """It is about the thing at hand: "don't commit this"."""
+_CHAT = 400
+"""Characters. Allusions are read only in a turn as short as this."""
+_OPTION = re.compile(
+    r"(?:option |#|the |la |le )?(?:([1-9a-d])\b[.)]?(?:\s*$|,| please| stp)|(first|second|third|last|former|latter|premi|deuxi|derni)\w*(?: one| option|,|$))",
+    re.I,
+)
+_PLACES = {"first": 0, "former": 0, "premi": 0, "second": 1, "deuxi": 1, "third": 2}
+_NUMBERED = re.compile(r"(?:^\W{0,6}(?:option )?|\s\(?)[1-9a-d][.):]\s", re.I | re.M)
 
 
 class Words(NamedTuple):
@@ -62,76 +47,23 @@ class Words(NamedTuple):
     bare_no: bool = False
     """A plain no, and not the start of "no, do it this way"."""
     carries_on: bool = False
+    lifts: bool = False
+    """It says that a hold is over, and need not say which."""
+    asks_only: bool = False
+    """It is nothing but questions, or the person has not made up their mind."""
+    paths: tuple[str, ...] = ()
     own_work: tuple[str, ...] | None = None
     """If the person speaks of uncommitted work of their own: the paths that they name."""
 
 
-class _Book:
-    def __init__(self) -> None:
-        tables: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-        for file in sorted((files(data) / "requests").iterdir(), key=lambda file: file.name):
-            for section, table in tomllib.loads(file.read_text("utf-8")).items():
-                for name, pattern in table.items():
-                    tables[section][name].append(pattern)
-        words = {name: " | ".join(patterns) for name, patterns in tables.pop("words").items()}
-        rules = [
-            {"topic": section, "label": name, "patterns": patterns}
-            for section, table in tables.items()
-            for name, patterns in table.items()
-        ]
-        # A rule for each class, so that all their words are known before any text is read.
-        rules += [{"topic": "words", "label": name, "patterns": [f"{{{name}}} <none>"]} for name in words]
-        self.phrases = Phrasebook([[{"words": words, "rule": rules}]])
-        self.among = self.phrases.among(*tables)
-        self.named: dict[str, Node] = {name: self.phrases.rules[0].language.named(name) for name in words}
-
-
-@cache
-def _book() -> _Book:
-    return _Book()
-
-
-def _ends_at(sentence: Sentence, name: str, place: int) -> bool:
-    return bool(_book().named[name].advance(sentence.everywhere, sentence.places) >> place & 1)
-
-
-def _begins_at(sentence: Sentence, name: str, place: int) -> bool:
-    return bool(_book().named[name].advance(1 << place, sentence.places))
-
-
-def _holds(sentence: Sentence, name: str) -> bool:
-    return bool(_book().named[name].advance(sentence.everywhere, sentence.places))
-
-
-@cache
-def _slips() -> dict[str, str]:
-    """The commonest verbs with two letters swapped, one left out, or one too many."""
-    slips = {}
-    for verb in ("push", "commit", "merge", "rebase", "deploy", "release", "amend"):
-        for at in range(len(verb)):
-            start, rest = verb[:at], verb[at:]
-            slips |= {start + letter + rest: verb for letter in ascii_lowercase}
-            slips[start + rest[1:2] + rest[0] + rest[2:]] = verb
-            if at and len(verb) > 5:
-                slips[start + rest[1:]] = verb
-    return {slip: verb for slip, verb in slips.items() if slip not in _REAL_WORDS and slip != verb}
-
-
-def _plain(text: str) -> str:
-    """The text without quoted blocks and markup, and with each verb a word of its own."""
-    text = _FENCED.sub("\n", text[:_MOST_READ]).replace("`", "").replace("**", "")
-    text = _SLASHED.sub(lambda verbs: re.sub("[/+]", " or ", verbs[0]), text)
-    if len(text) > _LONG:
-        return text
-    text = _SLASH_COMMAND.sub(lambda name: re.sub("[:_-]", " + ", f" + {name[1]}"), text)
-    return _WORD.sub(lambda word: _slips().get(word[0], word[0]), text)
-
-
 @lru_cache(maxsize=4096)
-def read_words(text: str, *, document: bool = False) -> Words:
-    """In a `document`, such as a plan or a rule file, only a plain command counts."""
-    plain = _plain(text)
-    passage, book = Passage(plain, _book().phrases), _book()
+def read_words(text: str, *, document: bool = False, before: str = "") -> Words:
+    """In a `document`, such as a plan or a rule file, only a plain command counts.
+
+    `before` is what was said just before, to which "it" may point.
+    """
+    plain = plain_text(text)
+    passage, book = Passage(plain, wordbook().phrases), wordbook()
     if not len(passage):
         return Words()
     by_sentence: dict[int, list[Hit]] = defaultdict(list)
@@ -139,27 +71,41 @@ def read_words(text: str, *, document: bool = False) -> Words:
         # Quotation marks round a flag only set it apart. Round more, they report someone's words.
         if not hit.sentence.quoted >> hit.start & 1 or hit.sentence.tokens[hit.start].word.startswith("--"):
             by_sentence[hit.number].append(hit)
-    strict = document or len(plain) > _LONG
+    strict = document or len(plain) > LONG
     hits = [hit for its in by_sentence.values() for hit in its]
     own = [hit.sentence for hit in hits if hit.rule.topic == "own" and not strict]
     first = passage.sentence(0)
+    requests = [request for its in by_sentence.values() for request in _one_stance(_requests(its, strict))]
+    clauses = [] if strict or len(plain) > _CHAT else clauses_of(passage)
+    requests = settled(
+        requests, clauses, clauses_of(Passage(plain_text(before), book.phrases)) if clauses else []
+    )
     return Words(
-        tuple(dict.fromkeys(request for its in by_sentence.values() for request in _requests(its, strict))),
-        tuple({hit.rule.label: _quote(hit.sentence) for hit in hits if hit.rule.topic == "subjects"}.items()),
-        yes=not strict and _holds(first, "yes") and not _holds(first, "no"),
-        no=not strict and _holds(first, "no"),
-        bare_no=not strict and _holds(first, "no") and (len(plain.split()) <= 3 or _holds(first, "bare_no")),
-        carries_on=len(passage) == 1 and _holds(first, "carries_on"),
-        own_work=tuple(path for sentence in own for path in _paths(sentence)) if own else None,
+        tuple(dict.fromkeys(requests)),
+        tuple(
+            {hit.rule.label: quote_of(hit.sentence) for hit in hits if hit.rule.topic == "subjects"}.items()
+        ),
+        yes=not strict and holds(first, "yes") and not holds(first, "no"),
+        no=not strict and holds(first, "no"),
+        bare_no=not strict and holds(first, "no") and (len(plain.split()) <= 3 or holds(first, "bare_no")),
+        carries_on=len(passage) == 1 and holds(first, "carries_on"),
+        lifts=any(clause.holds("lifts") and not clause.asks for clause in clauses),
+        asks_only=bool(clauses)
+        and (all(clause.asks for clause in clauses) or any(clause.holds("hesitates") for clause in clauses)),
+        paths=tuple(path for clause in clauses if not clause.asks for path in clause.paths),
+        own_work=tuple(path for sentence in own for path in paths_in(sentence)) if own else None,
     )
 
 
 def offered(reply: str, answer: str) -> tuple[Request, ...]:
     """What an agent offered to do at the end of a reply, or in the option that an answer picks."""
-    if option := _OPTION.match(answer):
-        line = re.findall(rf"^\W{{0,6}}(?:option )?{option[1]}\b\W.*", reply, re.I | re.M)
-        return _named(line[-1], offers_only=False) if line else ()
-    return _named(reply, offers_only=True)
+    if (option := _OPTION.match(answer)) is None:
+        return _named(reply, offers_only=True)
+    choices = _NUMBERED.split(reply)[1:] or re.split(r",? (?:or|ou) ", reply.rpartition(". ")[2])
+    place = "123456789abcd".index(option[1].lower()) % 9 if option[1] else _PLACES.get(option[2].lower(), -1)
+    return (
+        _named(choices[place].partition("\n")[0], offers_only=False) if len(choices) > max(place, 1) else ()
+    )
 
 
 def picks_an_option(answer: str) -> bool:
@@ -172,13 +118,13 @@ def named_in(text: str) -> tuple[Request, ...]:
 
 
 def _named(text: str, *, offers_only: bool) -> tuple[Request, ...]:
-    book = _book()
-    passage = Passage(_plain(text), book.phrases)
+    book = wordbook()
+    passage = Passage(plain_text(text), book.phrases)
     found = []
     for hit in passage.hits(book.phrases.among("verbs", "asks"), quoted=True):
-        offer = hit.number >= len(passage) - 3 and _holds(hit.sentence, "offers")
+        offer = hit.number >= len(passage) - 3 and holds(hit.sentence, "offers")
         if (offer or not offers_only) and not _is_forbidden(hit, reserved=False):
-            found.append(_request(hit, forbids=False))
+            found.append(request_of(hit, forbids=False))
     return tuple(dict.fromkeys(found))
 
 
@@ -189,22 +135,33 @@ def _requests(hits: list[Hit], strict: bool) -> Iterator[Request]:
     verbs = sorted(verbs + guards, key=lambda hit: hit.start)
     banned: Hit | None = None
     for hit in verbs:
-        if _is_forbidden(hit, reserved=not strict) or (banned and _goes_on_a_list(banned, hit, verbs)):
+        if not strict and holds(hit.sentence, "unless_green", hit.end) and _is_forbidden(hit, reserved=False):
+            yield request_of(hit, forbids=True)._replace(if_green=True)
+        elif _is_forbidden(hit, reserved=not strict) or (banned and _goes_on_a_list(banned, hit, verbs)):
             banned = hit
-            if not _is_question(hit) and (not strict or _ends_at(hit.sentence, "commands_not", hit.start)):
-                yield _request(hit, forbids=True)
+            if not _is_question(hit) and (not strict or ends_at(hit.sentence, "commands_not", hit.start)):
+                yield request_of(hit, forbids=True)
         elif _is_asked(hit, strict):
-            yield _request(hit, forbids=False)
+            yield request_of(hit, forbids=False)
     for hit in hits:
-        if hit.rule.topic == "asks" and not (strict or _ends_at(hit.sentence, "forbids", hit.start)):
-            yield _request(hit, forbids=False)
+        if hit.rule.topic == "asks" and not (strict or ends_at(hit.sentence, "forbids", hit.start)):
+            yield request_of(hit, forbids=False)
+        elif strict and hit.start > 2:
+            continue
         elif hit.rule.topic == "bans" and not _is_question(hit):
-            yield _request(hit, forbids=True)._replace(objects=())
+            yield request_of(hit, forbids=True)._replace(objects=())
         elif hit.rule.topic == "protects" and not _is_question(hit):
             start = {"after": hit.end, "around": hit.start + 1}.get(hit.rule.label, max(1, hit.start - 3))
             end = {"after": len(hit.sentence.tokens), "around": hit.end - 1}.get(hit.rule.label, hit.start)
-            if objects := _objects(hit.sentence, start, end, tests=True):
-                yield _request(hit, forbids=True)._replace(topic="edit", objects=objects)
+            if objects := objects_in(hit.sentence, start, end, tests=True):
+                yield request_of(hit, forbids=True)._replace(topic="edit", objects=objects)
+
+
+def _one_stance(requests: Iterator[Request]) -> list[Request]:
+    """A sentence that forbids a thing outright does not also ask for it."""
+    found = list(requests)
+    banned = {one.topic for one in found if one.forbids and not (one.branches or one.objects)}
+    return [one for one in found if one.forbids or one.topic not in banned]
 
 
 def _longest(hits: list[Hit]) -> list[Hit]:
@@ -222,10 +179,10 @@ def _longest(hits: list[Hit]) -> list[Hit]:
 def _is_forbidden(hit: Hit, *, reserved: bool) -> bool:
     """With `reserved`, also what the speaker keeps for themselves: "I'll push it"."""
     sentence = hit.sentence
-    if _ends_at(sentence, "forbids", hit.start):
-        return not _ends_at(sentence, "describes", hit.start)
+    if ends_at(sentence, "forbids", hit.start):
+        return not ends_at(sentence, "describes", hit.start)
     # French puts its negation after the first word of the verb.
-    after = any(_begins_at(sentence, "ruled_out", place) for place in {hit.start + 1, hit.end})
+    after = any(begins_at(sentence, "ruled_out", place) for place in {hit.start + 1, hit.end})
     if hit.rule.label in ("edit", "run", "delete", "install", "discard", "kill"):
         return after and sentence.tokens[hit.start + 1].word in (
             "pas",
@@ -235,7 +192,7 @@ def _is_forbidden(hit: Hit, *, reserved: bool) -> bool:
             "surtout",
             "nothing",
         )
-    return after or (reserved and _ends_at(sentence, "reserves", hit.start))
+    return after or (reserved and ends_at(sentence, "reserves", hit.start))
 
 
 def _goes_on_a_list(banned: Hit, hit: Hit, verbs: list[Hit]) -> bool:
@@ -256,66 +213,16 @@ def _is_question(hit: Hit) -> bool:
 
 def _is_asked(hit: Hit, strict: bool) -> bool:
     sentence, start = hit.sentence, hit.start
-    if _ends_at(sentence, "forbids", start):
+    if ends_at(sentence, "forbids", start) or holds(sentence, "lists_limits"):
         return False
-    if _ends_at(sentence, "makes", start) or sentence.tokens[start].word.startswith("--"):
+    clause = clause_of(sentence, start)
+    noun = hit.end == start + 1 and begins_at(sentence, "makes_a_noun", hit.end)
+    if noun or clause.asks or (not strict and clause.prohibits_at(start)):
+        return False
+    if ends_at(sentence, "makes", start) or sentence.tokens[start].word.startswith("--"):
         return not (strict and hit.rule.label == "commit")
-    if _ends_at(sentence, "tells", start):
+    if ends_at(sentence, "tells", start):
         return False
-    if _ends_at(sentence, "commands", start):
+    if ends_at(sentence, "commands", start):
         return not (strict and sentence.tokens[start].word.endswith(("s", "ing")) and hit.end == start + 1)
-    return not strict and (hit.end > start + 1 or _begins_at(sentence, "its_object", hit.end))
-
-
-def _request(hit: Hit, *, forbids: bool) -> Request:
-    sentence, topic = hit.sentence, hit.rule.label
-    words = [token.value or token.word for token in sentence.tokens]
-    last = next((at for at in range(hit.end, len(words)) if words[at] in (";", ",", "$")), len(words))
-    branches = tuple(
-        words[at].removeprefix("origin/")
-        for at in range(hit.start, last)
-        if _begins_at(sentence, "trunk", at)
-        or (sentence.tokens[at].word == "<path>" and topic != "commit" and _ends_at(sentence, "towards", at))
-    )
-    if topic in ("edit", "run", "delete", "discard", "deploy"):
-        branches = ()
-    objects = _objects(sentence, hit.end, len(words), tests=topic in ("edit", "run", "commit", "delete"))
-    return Request(
-        topic,
-        forbids,
-        _quote(sentence),
-        branches,
-        tuple(word for word in objects if word.removeprefix("origin/") not in branches),
-        _paths(sentence),
-        everything=_holds(sentence, "everything"),
-        lasting=_holds(sentence, "firm" if forbids else "lasting"),
-        if_green=not forbids and _holds(sentence, "if_green"),
-        this=not {"this", "that", "ca"}.isdisjoint(words[hit.start : hit.end + 1]) and "yet" not in words,
-    )
-
-
-def _objects(sentence: Sentence, start: int, end: int, *, tests: bool) -> tuple[str, ...]:
-    """The telling words from a place to the end of its phrase."""
-    found = []
-    for at in range(start, min(end, len(sentence.tokens))):
-        token = sentence.tokens[at]
-        joins_paths = (
-            token.word in ("or", "and", ",", "ni", "ou", "et")
-            and found
-            and "<path>" in (following.word for following in sentence.tokens[at + 1 : at + 3])
-        )
-        if joins_paths:
-            continue
-        if _begins_at(sentence, "stops", at):
-            break
-        if not _begins_at(sentence, "generic", at) or (tests and token.word in ("test", "tests", "hooks")):
-            found.append(token.value or token.word)
-    return tuple(found[:_MOST_OBJECTS])
-
-
-def _paths(sentence: Sentence) -> tuple[str, ...]:
-    return tuple(token.value for token in sentence.tokens if token.word == "<path>")
-
-
-def _quote(sentence: Sentence) -> str:
-    return excerpt(sentence.text.lstrip("-*+ "), 200)
+    return not strict and (hit.end > start + 1 or begins_at(sentence, "its_object", hit.end))

@@ -137,6 +137,12 @@ def runs_of_call(call: Call, printed: str | None = None) -> tuple[Run, ...]:
     found = runs_in(call.command) if call.command else ()
     if printed and call.command and not found:
         scripts = [one for one in shell.parse(call.command) if one.program not in _SHOWS | _SETS_UP]
+        hooked = [
+            one
+            for one in shell.parse(call.command)
+            if one.program == "git" and {"commit", "push"} & {*one.args[:3]}
+        ]
+        found = (Run("tests", False, False, False, "git's hook"),) if hooked and not scripts else ()
         for one in scripts[-1:]:
             narrow = bool(_NARROW.search(f" {' '.join(one.args)}"))
             found += (Run("tests", narrow, False, False, one.text[:400]),)

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from ...schemas.times import MINUTE
 from ..calls.reading import list_calls
 from ..commits import Commit, FileChange
 from ..context import Context, same_repo
+from ..facts.actions import actions_of
 from . import changes
 from .changes import Change, same_blob
 from .hands import checkout_of
@@ -13,6 +15,8 @@ from .pending import COARSE, commits_of, held_by, last_by_party, not_committed, 
 from .refs import is_only_checkout
 
 _REPLAYS = ("rebase", "cherry-pick", "merge")
+_AT_ONCE = 10 * MINUTE
+"""A commit's two dates are no further apart than this, however slow its hooks."""
 _BY_CONTENT = "The commit holds the content or the lines of those edits."
 _BY_PATH = "The edits carry no usable hash. They were uncommitted, and the committer made none to that file."
 
@@ -25,6 +29,10 @@ def judge_commit(cx: Context, commit: Commit, files: list[FileChange]) -> Iterat
     committer = commit.committer
     if commit.is_merge or commit.fetched or commit.made_by in _REPLAYS or not committer.agent:
         return
+    # Where no reflog is on record, a replayed commit shows by its older author date.
+    replayed = not commit.made_by and commit.authored_at and commit.authored_at < commit.claimed - _AT_ONCE
+    if replayed and not any(_amends(cx, seq) for seq in committer.evidence):
+        return
     start, end = commit.at - cx.config.work.live, commit.at + COARSE
     act = Side(committer.agent, committer.session, commit.seq, commit.at, commit.commit, commit.stamp)
     for file in files:
@@ -36,6 +44,10 @@ def judge_commit(cx: Context, commit: Commit, files: list[FileChange]) -> Iterat
         if any(same_repo(checkout_of(cx, hand.worktree, hand.session), commit.worktree) for hand in others):
             history = changes.changes_of(cx, file.path, start, end)
             yield from _swept(cx, commit, Change.of_commit(commit, file), act, history)
+
+
+def _amends(cx: Context, call: int) -> bool:
+    return any(action.verb == "amend" for action in actions_of(cx, call))
 
 
 def _swept(cx: Context, commit: Commit, own: Change, act: Side, history: list[Change]) -> Iterator[Loss]:

@@ -54,6 +54,10 @@ _FILES_CHANGED = re.compile(r"^\[[^\n]{1,300}\n(?: (?:Author|Date):.*\n)* ?(\d+)
 _DIFFED = re.compile(
     r"^(?:diff --git a/\S+ b/(\S+)| ?([^\s.|][^\s|]*|\.[^\s.|][^\s|]*) +\| +(?:\d+|Bin))", re.M
 )
+_IN_THE_WAY = re.compile(
+    r"Your local changes to the following files would be overwritten by \w+:\n((?:\s+\S+\n){1,300})"
+)
+_REMOVING = re.compile(r"^Removing (\S[^\n]{0,400})$", re.M)
 _PUSH_TO = re.compile(r"^To (\S+)$", re.M)
 _PUSHED = re.compile(
     r"^ ?(?:[ +*!-] )? *(\[[a-z ]{3,20}\]|[0-9a-f]{7,}\.\.\.?[0-9a-f]{7,}) +(?:\S+ -> )?([^\s(]+)", re.M
@@ -101,6 +105,10 @@ def _of_git(command: str, output: str) -> Json:
         facts |= _status(output)
     if "diff" in command and (paths := [a or b for a, b in _DIFFED.findall(output)]):
         facts["diffed"] = list(dict.fromkeys(paths))[:_MOST_PATHS]
+    if in_the_way := _IN_THE_WAY.search(output):
+        facts["diffed"] = in_the_way[1].split()[:_MOST_PATHS]
+    if "clean" in command and (removed := _REMOVING.findall(output)):
+        facts["cleaned"] = removed[:_MOST_PATHS]
     if branches := _ON_BRANCH.findall(output):
         facts["branch"] = next(filter(None, branches[-1]))
     if "commit" in command and (files := _FILES_CHANGED.search(output)):
@@ -143,7 +151,7 @@ def _push(output: str) -> Json:
     pushed = {}
     for how, branch in _PUSHED.findall(output, remote.end())[:50]:
         if how.startswith("["):
-            pushed[branch] = _PUSH_WORDS.get(how, "rejected")
+            pushed[branch] = _PUSH_WORDS.get(how, "behind" if "(fetch first)" in output else "rejected")
         else:
             pushed[branch] = "forced" if "..." in how else "fast-forward"
     return {"pushed": pushed} if pushed else {}

@@ -8,7 +8,7 @@ from ..values import mapping, objects, text, whole
 
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|`(?:[^`\\]|\\.)*+`|'(?:[^'\\\n]|\\.)*+'"""
 _TOKEN = re.compile(
-    rf"""\b(cmd|workdir)["']?\s{{0,9}}:\s{{0,9}}({_STRING})|\bsession_id["']?\s{{0,9}}:\s{{0,9}}(\d+)|({_STRING})""",
+    rf"""["']?\b(cmd|workdir)["']?\s{{0,9}}:\s{{0,9}}({_STRING})|["']?\bsession_id["']?\s{{0,9}}:\s{{0,9}}(\d+)|({_STRING})""",
     re.S,
 )
 _ESCAPE = re.compile(r"\\(.)", re.S)
