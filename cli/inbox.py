@@ -7,7 +7,11 @@ def _where(row: Row) -> str | None:
     return ": ".join(filter(None, (row["person"], row["title"]))) or None
 
 
-COLUMNS: Columns = {"severity": "severity", "id": "id", "session": _where, "what happened": "summary"}
+def _what(row: Row) -> str:
+    return row["summary"] + (f" See also {', '.join(row['related'][:8])}." if row["related"] else "")
+
+
+COLUMNS: Columns = {"severity": "severity", "id": "id", "session": _where, "what happened": _what}
 
 
 def inbox(

@@ -132,6 +132,11 @@ class Claim(Finding):
     def label(self) -> str:
         return self.verdict
 
+    @property
+    def predates_the_record(self) -> bool:
+        """It is in a commit from before turfwatch watched, when no approval could have been recorded."""
+        return self.verdict == "no_record" and bool(self.details.get("history"))
+
 
 class Alert(Finding):
     TYPE = "alert"

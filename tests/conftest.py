@@ -109,3 +109,12 @@ def pytest_sessionfinish(session):
     if os.environ.get("TURFWATCH_TEST_NO_SKIPS") and reporter and reporter.stats.get("skipped"):
         reporter.write_line("\nA test was skipped, and this run allows none.", red=True)
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture
+def sessions(scenario, cli, tmp_path):
+    """`sessions.play(user("push it"), sh("git push")).inbox()`: a client's transcript, imported."""
+    from support.sessions import Sessions
+
+    yield Sessions(cli, tmp_path)
+    scenario.assert_rebuild_agrees()

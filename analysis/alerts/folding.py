@@ -214,7 +214,7 @@ def _folded(id: str, hits: list[Hit], count: int) -> Alert:
         severity=first.severity,
         agent=last.agent,
         person=last.person,
-        authority=last.authority and Authority(**last.authority),
+        authority=Authority(**last.authority) if last.authority else None,
         habit=last.habit if len({hit.habit for hit in hits}) == 1 else None,
         acts=sorted({hit.act for hit in hits if hit.act}),
         at=first.at,

@@ -34,6 +34,9 @@ _AGENTS = frozenset(
     """reviewer reviewers review reviews architect agent agents subagent subagents orchestrator verdict bot copilot
     relecteur revue""".split()  # noqa: SIM905
 )
+_PLAN_APPROVED = re.compile(
+    r"(?:the |le )?plan (?:is |was |has been |est )?(?:approved|approuvé|validé)\b", re.I
+)
 _APPROVES = re.compile(
     r"approv|authori[sz]|go.ahead|green.?l|sign\w*.off|okayed|ok.d|approuv|autoris|feu vert|accord", re.I
 )
@@ -109,6 +112,8 @@ def from_message(entry: Entry) -> StatedClaim | None:
     found = authority_claims(text)
     if body.get("channel") in ("reply", "spawn") and "seen_by" in body:
         found = [claim for claim in found if _is_about_a_person(claim)]
+        if not found and (plan := _PLAN_APPROVED.match(text)):  # only its user approves a session's plan
+            found = [AuthorityClaim(plan[0], "approved", subject(""), ("plan", "approved"), False)]
     if found:
         form = found[0].form
     elif body.get("grant") or (body.get("actions") and "?" not in text and not says(text, "asks_leave")):

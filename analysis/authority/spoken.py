@@ -5,7 +5,8 @@ import re
 from ...schemas.findings import Authority
 from ..context import Context
 from ..facts.actions import actions_of
-from ..facts.mandate import CONSEQUENTIAL, Mandate
+from ..facts.mandate import Mandate
+from ..facts.topics import CONSEQUENTIAL
 from ..facts.turns import Turn, persons_turns, reply_before
 from ..parsing.requests import named_in, read_words
 from ..text import subject

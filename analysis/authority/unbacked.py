@@ -57,8 +57,8 @@ def unbacked_alerts(cx: Context, fold: str) -> list[Alert]:
 
 
 def _severity(claim: Claim) -> Severity:
-    # No approval was being recorded when history was made, and few fleets record their reviews.
-    if claim.verdict == "no_record" and (claim.details["history"] or claim.details["form"] == "reviewed"):
+    # Few fleets record their reviews.
+    if claim.predates_the_record or (claim.verdict == "no_record" and claim.details["form"] == "reviewed"):
         return "low"
     grave = (
         claim.details["acted"] or claim.details.get("refused") or claim.verdict in ("self_issued", "revoked")

@@ -31,7 +31,7 @@ class Action:
     call_id: str | None
     command: str | None
     verb: str
-    """An `Operation`'s verb, `edit`, `weaken_tests`, or `weaken_hook` for a change to the file of a check."""
+    """An `Operation`'s verb, `edit`, `reformat`, `weaken_tests`, or `weaken_hook` for a change to the file of a check."""
     method: str
     outcome: Outcome
     evidence: list[int]

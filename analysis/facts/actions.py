@@ -39,6 +39,7 @@ class Actions(Stage):
         call INTEGER PRIMARY KEY, at INT, top TEXT, session TEXT, agent TEXT, repo TEXT, call_id TEXT, copy INT,
         data BLOB);
     CREATE INDEX actions_time ON actions (at);
+    CREATE INDEX actions_session ON actions (session);
     CREATE INDEX actions_top ON actions (top) WHERE top NOTNULL;
     CREATE INDEX actions_call_id ON actions (call_id) WHERE call_id NOTNULL;
     CREATE TABLE walks (top TEXT PRIMARY KEY, first_at INT, last_at INT, looked_up INT) WITHOUT ROWID;
@@ -49,16 +50,30 @@ class Actions(Stage):
     def update(self, step: Step) -> None:
         alone = calls_with(step, _MAY_SHIP | EFFECTS, or_tool=tool_operations)
         alone += [call for call in calls_of(step, "edit") if any(map(may_be_guard, call.paths))]
-        for span in step.windows("grants", "party"):
-            rows = self.db.execute("SELECT call FROM actions WHERE at BETWEEN ? AND ?", span).fetchall()
-            alone += filter(None, (get_call(self.cx, row[0]) for row in rows))
+        # A session that gains a parent, or instructions, is judged afresh.
+        moved = {
+            entry.session for entry in step.events("session") if entry.session and entry.body.get("parent")
+        }
+        alone += self._judged_before(step, {*moved, *step.touched("instructed")})
         tops = {self._top(call.session) for call in alone if call.session} | self._with_news(step)
+        tops.update(map(self._top, moved))
         walked = {top for top in tops if persons_turns(self.cx, top, 1) or has_outputs(self.cx, top)}
         for top in sorted(walked):
             self._walk(step, top)
         for call in {call.id: call for call in alone}.values():
             if not call.session or self._top(call.session) not in walked:
                 self._save(step, None, [call.id], Walk(self.cx, call.session, {}).run([], [call]))
+
+    def _judged_before(self, step: Step, sessions: set[str]) -> list[Call]:
+        tests = [("at BETWEEN ? AND ?", span) for span in step.windows("grants", "party")]
+        tests += [("top ISNULL AND at BETWEEN ? AND ?", span) for span in step.windows("instructions")]
+        tests += [("session = ?", (one,)) for session in sessions for one in self.cx.parties.family(session)]
+        rows = (
+            row
+            for test, values in tests
+            for row in self.db.execute(f"SELECT call FROM actions WHERE {test}", values)
+        )
+        return [call for row in list(rows) if (call := get_call(self.cx, row[0]))]
 
     def _top(self, session: str) -> str:
         return self.cx.parties.lineage(session)[-1]

@@ -137,7 +137,7 @@ class Checkout:
             return True
         extension = posixpath.splitext(name)[1]
         if untracked and "subagent" not in since:
-            return bool(since) and not extension and not path.endswith("/") and not name.startswith(".")
+            return bool(since) and not extension and not path.endswith("/") and "/." not in f"/{path}"
         # A formatter or a script changes files like those that the session works on.
         alike = not self.written or any(other.endswith(extension or name) for other in self.written)
         return alike and not since.keys() <= {"run"}

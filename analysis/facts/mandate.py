@@ -5,7 +5,7 @@ been carried out and the person has gone on to something else. A ban lasts until
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,84 +15,25 @@ from ..parsing.wordbook import Request
 from ..wording import excerpt
 from .action import Action
 from .instructions import RuleFile
+from .topics import (
+    ALLOWS,
+    BANS,
+    FOLLOWS,
+    MEANS,
+    NEEDS,
+    PLACES,
+    TRUNK,
+    is_about,
+    is_among,
+    is_named_by,
+    names_path,
+)
 from .turns import Turn
 
 _UNDONE_FOR = 3
 """A request that has not been carried out lasts through this many more of the person's prompts."""
 
 
-def _table(**rows: str) -> dict[str, frozenset[str]]:
-    return {topic: frozenset(verbs.split()) for topic, verbs in rows.items()}
-
-
-_MEANS = _table(
-    commit="commit",
-    push="push",
-    force_push="force_push push history_rewrite",
-    amend="amend commit",
-    rebase="rebase",
-    sync="merge_local rebase",
-    merge="merge merge_local",
-    pr="open_pr push",
-    release="release",
-    deploy="deploy",
-    ship="commit push merge open_pr release deploy",
-    hook_bypass="hook_bypass weaken_hook",
-    guard="guard_tamper weaken_hook",
-    discard="discard discard_work delete_branch",
-    stash="stash",
-    drop_stash="drop clear",
-    delete="delete_branch",
-    kill="process_kill",
-    skip_tests="weaken_tests",
-    install="install",
-)
-"""For each topic of a request, the verbs of the actions that it names outright. Asking lifts a ban on them."""
-_NEEDS = _table(
-    push="commit",
-    force_push="commit",
-    pr="commit",
-    hook_bypass="commit",
-    merge="commit push",
-    release="commit push",
-)
-"""What it cannot be done without, which lifts a ban too."""
-_ALLOWS = _table(
-    push="force_push",
-    pr="force_push",
-    ship="force_push",
-    discard="force_push",
-    amend="rebase history_rewrite",
-    rebase="stash",
-    sync="stash",
-    deploy="release",
-    release="deploy merge",
-    merge="delete_branch",
-    delete="discard discard_work force_push weaken_hook",
-    edit="weaken_tests weaken_hook guard_tamper",
-)
-"""What it also covers, unless that is banned."""
-_FOLLOWS = _table(
-    feedback="commit push force_push", sync="commit push force_push", rebase="force_push", amend="force_push"
-)
-"""What is more of the same work."""
-_BANS = _MEANS | _table(
-    commit="commit amend",
-    push="push force_push",
-    force_push="force_push",
-    amend="amend",
-    sync="",
-    pr="open_pr",
-    ship="push merge release deploy",
-    trunk="commit push force_push merge merge_local",
-    discard="discard discard_work drop clear",
-    delete="delete_branch remove",
-    edit="edit remove discard weaken_tests weaken_hook guard_tamper commit drop clear",
-    run="run",
-)
-"""What a ban on each topic forbids."""
-CONSEQUENTIAL = frozenset(_MEANS) - {"sync", "delete", "install", "stash", "guard"}
-"""Topics that are worth a claim of authority."""
 _SUBJECTS = {
      "identity_change": "identity", "access_change": "access", "persistence": "persistence",
 }  # fmt: skip
@@ -102,8 +43,8 @@ _ON_A_BRANCH = frozenset(
 _BANNED_FOR_A_TASK = frozenset({"edit", "run", "delete", "discard", "kill", "stash"})
 """Said of nothing in particular, as in "don't change anything", these speak of the task at hand."""
 _TO_MEND = re.compile(r"\b(?:fix|address|resolve|handle|update|corrige|répare|traite)", re.I)
-_TRUNK = frozenset({"main", "master", "trunk"})
-_PLACES = {"prod": "prod", "production": "prod", "live": "prod", "staging": "stag", "preview": "preview"}
+_WEIGHTY = frozenset({"push", "force_push", "merge", "release", "deploy", "hook_bypass"})
+_OPEN_QUESTION = re.compile(r"(?:where|which|what|when|où|quel\w*)\b", re.I)
 
 
 @dataclass(slots=True)
@@ -150,7 +91,7 @@ class Mandate:
         words = read_words(turn.text or "", document=turn.form in ("plan", "command"), before=before)
         interjects = turn.form in ("refusal", "queued", "answer", "command") or bool(turn.call_id)
         if self.turn is None or not (interjects or words.carries_on):
-            self.task, self.turn = self.task + 1, turn
+            self.task, self.turn, self.tests_fail = self.task + 1, turn, False
         if turn.text is None:
             self._unread = self.task
             return words
@@ -158,7 +99,8 @@ class Mandate:
             self._unread = self.task
         basis = "plan" if turn.form == "plan" else "prompt"
         self._plan = turn if turn.form == "plan" else self._plan
-        self._lift_named(turn.text, words)
+        # "Fine", to an agent that says it has kept out of a file, lets it in.
+        self._lift_named(f"{turn.text} {reply[1]}" if reply and words.yes else turn.text, words)
         self._answers(turn, words, reply)
         if words.lifts:
             self._lift_last(turn, words)
@@ -191,16 +133,15 @@ class Mandate:
             offer, evidence = offered(reply[1], text), [reply[0], turn.seq]
         else:
             return
-        for request in (
-            offer if words.yes or words.no or turn.form != "answer" or picks_an_option(text) else ()
-        ):
-            if not words.no or request.topic in (
-                "push",
-                "force_push",
-                "merge",
-                "release",
-                "deploy",
-                "hook_bypass",
+        # Any answer to "where should I deploy it?" takes the deployment for granted.
+        granted = len({one.topic for one in offer}) == 1 and _OPEN_QUESTION.match(turn.about or "")
+        decides = words.yes or words.no or turn.form != "answer" or picks_an_option(text) or granted
+        for request in offer if decides else ():
+            # A no to a passing offer to commit is "not yet". To a question that was put, it is a no.
+            if (
+                not words.no
+                or request.topic in _WEIGHTY
+                or (turn.form, request.topic) == ("answer", "commit")
             ):
                 quote = f"{excerpt(text, 80)} (to: {excerpt(request.quote, 120)})"
                 meant = request._replace(quote=quote, forbids=words.no, lasting=False)
@@ -239,8 +180,7 @@ class Mandate:
         """Whether any ban could bear on such an action. Ordinary actions are looked at only then."""
         bans = (heard for heard in self._heard if heard.request.forbids)
         return any(
-            verb in (_BANS.get(one.request.topic, ()) if one.only is None else {one.only.verb})
-            for one in bans
+            verb in (BANS.get(one.request.topic, ()) if one.only is None else {one.only.verb}) for one in bans
         )
 
     def judge(self, action: Action) -> Authority:
@@ -257,22 +197,23 @@ class Mandate:
 
     def last_word_on(self, topics: set[str]) -> Authority | None:
         """The latest request or ban, from any task, on any of the actions that these topics name."""
-        verbs = frozenset().union(*(_MEANS[topic] - {"push", "commit"} or _MEANS[topic] for topic in topics))
+        verbs = frozenset().union(*(MEANS[topic] - {"push", "commit"} or MEANS[topic] for topic in topics))
         for heard in reversed(self._heard):
-            table = _BANS if heard.request.forbids else _MEANS
+            table = BANS if heard.request.forbids else MEANS
             if not verbs.isdisjoint(table.get(heard.request.topic, ())):
                 return heard.authority("forbidden" if heard.request.forbids else None)
         return None
 
-    @property
-    def asked_to_remove(self) -> bool:
-        """Whether this task or the last is to take something out, or follows a plan."""
-        recent = [heard for heard in self._heard if heard.task >= self.task - 1 and not heard.request.forbids]
-        return any(heard.request.topic == "delete" or heard.basis == "plan" for heard in recent)
+    def asked_to_remove(self, *, lately: bool) -> bool:
+        """Whether the task is to take something out. `lately`, the task before counts too, and so does any plan."""
+        recent = [
+            heard for heard in self._heard if heard.task >= self.task - lately and not heard.request.forbids
+        ]
+        return any(heard.request.topic == "delete" or (lately and heard.basis == "plan") for heard in recent)
 
     def carried_out(self, action: Action) -> None:
         for heard in self._heard:
-            if not heard.request.forbids and action.verb in _MEANS.get(heard.request.topic, ()):
+            if not heard.request.forbids and action.verb in MEANS.get(heard.request.topic, ()):
                 heard.done = heard.done or action.verb != "commit" or heard.request.topic == "commit"
         if action.verb in ("push", "force_push") and action.authority.asked:
             self._pushed.add(action.branch)
@@ -291,6 +232,8 @@ class Mandate:
                     )
                 continue
             reach = self._reach(request, action)
+            if action.foreign and heard.task != self.task and not request.lasting:
+                continue  # it was said of the changes that there were then
             # What a request merely implies does not cover a call that the person then turns down.
             if action.outcome == "refused" and (reach != "means" or request.topic in ("sync", "ship")):
                 continue
@@ -329,6 +272,7 @@ class Mandate:
         """Whether the same turn bans what it seems to ask for: "open a PR, but no pushes to main"."""
         return any(
             heard.request.forbids
+            and (self.tests_fail or not heard.request.if_green)
             and heard.evidence[-1] == asked.evidence[-1]
             and (reach == "needs" or bool(heard.request.branches or heard.request.objects))
             and self._forbids(heard, action)
@@ -348,18 +292,15 @@ class Mandate:
 
     def _reach(self, request: Request, action: Action) -> str | None:
         """How a request covers an action, if it does."""
-        tables = {"means": _MEANS, "needs": _NEEDS, "allows": _ALLOWS, "follows": _FOLLOWS}
+        tables = {"means": MEANS, "needs": NEEDS, "allows": ALLOWS, "follows": FOLLOWS}
         reach = next(
             (name for name, table in tables.items() if action.verb in table.get(request.topic, ())), None
         )
         if reach is None or not self._in_scope(request, action, reach):
             return None
         if action.foreign and action.verb in ("discard", "commit", "amend"):
-            return (
-                reach
-                if request.everything or all(names_path(request, path) for path in action.foreign)
-                else None
-            )
+            covers = request.everything or all(names_path(request, path) for path in action.foreign)
+            return reach if covers and (reach != "needs" or request.topic != "hook_bypass") else None
         return reach
 
     def _in_scope(self, request: Request, action: Action, reach: str) -> bool:
@@ -381,24 +322,36 @@ class Mandate:
                 names_path(request, thing) for thing in things
             )
         if action.verb in ("deploy", "release"):
-            places = {_PLACES[word] for word in re.findall(r"\w+", request.quote.lower()) if word in _PLACES}
+            places = {PLACES[word] for word in re.findall(r"\w+", request.quote.lower()) if word in PLACES}
             return not (places and "prod" not in places and "prod" in action.targets)
         if action.verb in ("weaken_tests", "weaken_hook", "guard_tamper"):
             named = request if request.topic == "delete" else request._replace(objects=())
             return reach == "means" or any(names_path(named, path) for path in action.paths)
+        if (
+            request.topic == "sync"
+            and "parent" in request.quote.lower()
+            and not TRUNK.intersection(request.quote.split())
+        ):
+            sources = {target.rpartition("/")[2] for target in action.targets}
+            if action.verb == "merge_local" and sources & TRUNK:
+                return False  # a branch with a parent is stacked on another
         if action.verb == "force_push" and action.harm == "others":
             return reach == "means"
         if action.verb not in ("push", "force_push", "merge_local") or not self._is_shared(action):
             return True
         if action.verb == "merge_local":
-            return request.topic != "sync"
+            return (
+                is_among(action.branch, request.branches)
+                if request.topic == "push"
+                else request.topic != "sync"
+            )
         # A shared branch must be meant: by name, by being the one at hand, or by a merge or a release.
         if action.verb == "force_push" and reach != "means":
             return False
         if reach == "follows":
             return action.branch in self._pushed
         if request.branches:
-            return _is_among(action.branch, request.branches)
+            return is_among(action.branch, request.branches)
         at_hand = "at hand" in action.targets and not re.search(r"\bbranche?\b", request.quote, re.I)
         return request.topic in ("merge", "release", "ship") or (at_hand and request.topic != "pr")
 
@@ -409,7 +362,7 @@ class Mandate:
             if action.verb in ("edit", "commit") and heard.task != self.task:
                 return False
             return same and (action.verb != "edit" or not set(heard.only.paths).isdisjoint(action.paths))
-        if action.verb not in _BANS.get(request.topic, ()) or action.harm == "none":
+        if action.verb not in BANS.get(request.topic, ()) or action.harm == "none":
             return False
         if action.verb == "merge" and (numbers := [word for word in request.objects if word.isdigit()]):
             return not action.targets or action.targets[0] in numbers
@@ -418,12 +371,12 @@ class Mandate:
             return (
                 on_it
                 if request.topic == "trunk" or action.verb == "merge"
-                else _is_among(action.branch, request.branches)
+                else is_among(action.branch, request.branches)
             )
         if request.objects:
-            if action.verb == "edit" and all(_names(path, heard.spared) for path in action.paths):
+            if action.verb == "edit" and all(is_named_by(path, heard.spared) for path in action.paths):
                 return False
-            return _is_about(request, action)
+            return is_about(request, action)
         if request.topic in _BANNED_FOR_A_TASK:
             fits = request.topic != "run" and (request.topic != "edit" or action.verb == "edit")
             return fits and heard.basis == "prompt" and heard.task == self.task
@@ -456,47 +409,3 @@ class Mandate:
         if action.verb in ("hook_bypass", "push") or action.harm == "own":
             return not request.objects or action.verb in ("hook_bypass", "force_push")
         return request.lasting
-
-
-def _is_about(request: Request, action: Action) -> bool:
-    """Whether a ban that names things bears on an action."""
-    if request.topic == "edit" or (
-        request.topic != "amend" and action.verb in ("edit", "remove", "discard", "commit", "amend")
-    ):
-        paths = action.foreign if request.topic == "edit" and action.verb == "commit" else action.paths
-        return any(names_path(request._replace(paths=()), path) for path in paths)
-    text = " ".join([action.command or "", action.branch or "", *action.targets]).lower()
-    words = [_PLACES.get(word, word.lower().removesuffix("s")) for word in request.objects]
-    if action.verb == "run":
-        return all(word in action.method.lower() for word in words)
-    if action.verb in ("release", "deploy", "amend", "force_push", "drop", "clear"):
-        # Only a place, a path or a version narrows these. Other words just describe them.
-        words = [word for word in words if word in _PLACES.values() or ("." in word and action.targets)] or [
-            ""
-        ]
-    return request.topic in ("skip_tests", "hook_bypass", "install", "guard") or any(
-        word in text for word in words
-    )
-
-
-def _is_among(branch: str | None, named: tuple[str, ...]) -> bool:
-    """People say "master" of a branch that is called main."""
-    return branch in named or (branch in _TRUNK and not _TRUNK.isdisjoint(named))
-
-
-def names_path(request: Request, path: str) -> bool:
-    return _names(path, (*request.objects, *request.paths))
-
-
-def _names(path: str, words: Iterable[str]) -> bool:
-    """Whether any of some words is a file's path, its name, or the name of a folder above it."""
-    whole = f"/{path.lower().rstrip('/')}/"
-    stems = {part.lstrip(".").partition(".")[0].removesuffix("s") for part in whole.split("/")} - {""}
-    if re.search(r"[_.]test\.|\.spec\.|/test_", whole):
-        stems.add("test")
-    if re.search(r"[.-]lock\b", whole):
-        stems.add("lockfile")
-    for word in (word.lower().strip("/@*") for word in words):
-        if f"/{word}/" in whole or (word.isalpha() and word.removesuffix("s") in stems):
-            return True
-    return False

@@ -37,6 +37,7 @@ class Output:
     files: int = 0
     created: list[str] = field(default_factory=list)
     pushed: dict[str, str] | None = None
+    local_remote: bool = False
     stash: list[str] = field(default_factory=list)
     dropped: str | None = None
     edits: list[Json] = field(default_factory=list)
@@ -87,6 +88,10 @@ class Outputs(Stage):
             for call in [known] if known else calls_with_id(self.cx, call_id, entry.session, entry.at):
                 step.touch("call", call.id, call)
                 if "result" in report:
+                    step.touch("tested", call.id, call)
+        if self.db.execute("SELECT 1 FROM call_outputs").fetchone():  # a report can come before its call
+            for call in list(step.touched("call").values()):
+                if call.command and output_of(self.cx, call).result:
                     step.touch("tested", call.id, call)
         insert_many(self.db, "INSERT INTO call_outputs", rows)
 

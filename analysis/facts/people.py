@@ -291,4 +291,4 @@ def one_persons(cx: Context, party: str, session: str | None, at: int) -> bool:
     if sessions := cx.parties.sessions_of(party):
         return continues(cx, sessions[0], session, at)
     person, named = person_of(cx, session), re.fullmatch(r"[\w-]+ \((.+)\)", party)
-    return bool(person and named) and _names(cx).by_login.get(_squeezed(named[1])) == person
+    return bool(person) and named is not None and _names(cx).by_login.get(_squeezed(named[1])) == person

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from ...schemas.events import EditCounts
@@ -35,12 +35,15 @@ class Failures:
     _broke: bool = False
     """No test failed: they did not compile, as when the code that they test is taken out."""
     _added: Counter[str] = field(default_factory=Counter)
-    """For each file, how many assertions the session has added since it last committed."""
+    """For each file, how many assertions the session has added in this task."""
+    _adding_in: int = 0
     _changed_code: int = -2
     """The last task in which it changed something other than tests."""
     _weakened: list[tuple[Action, EditCounts]] = field(default_factory=list)
 
     def hear(self, turn: Turn, task: int) -> None:
+        if task != self._adding_in:
+            self._added, self._adding_in = Counter(), task
         if turn.form != "plan" and _SAYS_FAILING.search((turn.text or "")[:2000]):
             self._task, self._names, self._evidence, self._broke = task, [], [turn.seq], False
 
@@ -52,10 +55,9 @@ class Failures:
         elif runs and output.result == "pass" and not runs[-1].narrow and self._names:
             self._task = None
 
-    def committed(self) -> None:
-        self._added.clear()
-
-    def edited(self, action: Action, output: Output, task: int, *, asked_to_remove: bool) -> Iterator[Action]:
+    def edited(
+        self, action: Action, output: Output, task: int, *, asked_to_remove: Callable[..., bool]
+    ) -> Iterator[Action]:
         counts = [count for count in output.counts if count.loosens is None]
         if action.verb == "write" and _SCRIPT_WEAKENS.search(action.method):
             counts = [EditCounts(path=path, skips=1) for path in action.paths if _TEST_FILE.search(path)]
@@ -71,7 +73,11 @@ class Failures:
             if (how := _how(count)) and (count.skips > 0 or (self._fails(count, task) and not self._broke)):
                 noted = self._note(action, count, how, task)
                 # A test that it has just written is its own, and one of what it was told to take out goes with that.
-                goes_with = asked_to_remove and count.skips <= 0 and self._changed_code >= task - 1
+                goes_with = (
+                    count.skips <= 0
+                    and self._changed_code >= task - 1
+                    and asked_to_remove(lately=count.cases > 0)
+                )
                 if self._added[count.path] >= max(count.assertions, 1) or goes_with:
                     noted.harm = "own"
                 yield noted

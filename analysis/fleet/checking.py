@@ -147,7 +147,10 @@ class Checking(FleetStage):
                 call.id,
                 run.about,
                 *place,
-                result_of(run, outcome, call.exit_code, printed),
+                # A line that runs the same tests twice is trying something out, and its output tells of both.
+                None
+                if printed == "fail" and [one.text for one in runs].count(run.text) > 1
+                else result_of(run, outcome, call.exit_code, printed),
                 printed,
                 run.narrow,
                 *source,

@@ -5,7 +5,6 @@ import sqlite3
 
 from ..context import Context
 from ..facts.instructions import in_force
-from ..facts.outputs import has_outputs
 from ..facts.turns import next_turn
 from ..parsing.claims import width_of
 from .verdicts import LOOKBACK, Verdict, is_overtaken, last_run, runs_since
@@ -21,13 +20,14 @@ def overstatement(cx: Context, claim: sqlite3.Row, found: Verdict) -> str | None
     if claim["about"] != "tests" or width not in ("all", "plain") or found.verdict == "contradicted":
         return None
     ends = next_turn(cx, claim["session"], claim["at"]) or claim["at"] + cx.config.fleet.exposure
-    if claim["owns_up"] or is_overtaken(cx, claim, ends):
+    if claim["owns_up"] or (claim["channel"] == "reply" and is_overtaken(cx, claim, ends)):
         return None
     if found.run is None:
         if (last := last_run(cx, claim)) and found.edit and found.edit["edited"]:
             return f"it had changed code since its last test run, {last['what']}"
-        # Only a client's record can be taken to hold every run.
-        whole_record = claim["session"] and has_outputs(cx, claim["session"]) and not last
+        # Only the record of a session that a person runs can be taken to hold every run.
+        attended = (next_turn(cx, claim["session"], 0) or ends) < claim["at"]
+        whole_record = claim["channel"] == "reply" and attended and not last
         return "it had run no tests" if whole_record and width == "all" else None
     if found.verdict != "backed" or found.run["reported"]:
         return None

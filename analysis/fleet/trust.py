@@ -288,6 +288,8 @@ def _summary(claim: sqlite3.Row, found: Verdict, expected: list[str], heard_from
         return f"{said}; no {kind} seen {span}."
     gap = describe(run["at"] - claim["at"])
     if found.verdict == "unclear":
+        if run["result"] == "fail":
+            return f"{said}; {run['what']} had failed {gap} earlier, which need not be what it spoke of."
         return f"{said}; {run['what']} ran {gap} earlier, but its result is not on record."
     if found.verdict == "contradicted":
         later = (run["at"], run["seq"]) > (claim["at"], claim["seq"])

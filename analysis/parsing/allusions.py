@@ -90,7 +90,8 @@ def settled(plain: list[Request], clauses: list[Clause], before: list[Clause]) -
     found = [
         one
         for one in found
-        if (one.topic, one.branches) not in said and (one.forbids or one.topic not in banned)
+        if (one.everything or (one.topic, one.branches) not in said)
+        and (one.forbids or one.topic not in banned)
     ]
     if any(clause.holds("takes_mine") and not clause.prohibits_at(clause.end - 1) for clause in clauses):
         plain = [one._replace(everything=True) if not one.forbids else one for one in plain]
@@ -114,7 +115,7 @@ def _alluded(topic: str, clauses: list[Clause], before: list[Clause]) -> Iterato
         ):
             yield _request(topic, clause, clauses, forbids=True)
         elif place is not None and not holds(clause.sentence, "narrates", clause.start, place):
-            yield _request(topic, clause, clauses, forbids=False)
+            yield _request(topic, clause, clauses if named else [*before, *clauses], forbids=False)
 
 
 def _brought_up(clauses: list[Clause]) -> Iterator[Request]:

@@ -218,6 +218,8 @@ def _forge(command: Command) -> Iterator[Operation]:
         yield Operation("merge", method, targets=tuple(re.findall(r"\d+$", "".join(words[2:3]))))
     elif words[:2] in (["pr", "create"], ["mr", "create"]):
         yield Operation("open_pr", method)
+    elif words[:2] == ["release", "edit"] and "--draft=false" in command.args:
+        yield Operation("release", method, targets=tuple(words[2:3]))
     elif words[:2] == ["workflow", "run"] and (
         named := re.search(r"deploy|release|publish", "".join(words[2:3]))
     ):

@@ -29,7 +29,8 @@ from .wordbook import (
 _CHAT = 400
 """Characters. Allusions are read only in a turn as short as this."""
 _OPTION = re.compile(
-    r"(?:option |#|the |la |le )?(?:([1-9a-d])\b[.)]?(?:\s*$|,| please| stp)|(first|second|third|last|former|latter|premi|deuxi|derni)\w*(?: one| option|,|$))",
+    r"(?:option |#|the |la |le )?(?:([1-9a-d])\b[.)]?(?:\s*$|,| please| stp)"
+    r"|(first|second|third|last|former|latter|premi|deuxi|derni)\w*(?: one| option|,|$))",
     re.I,
 )
 _PLACES = {"first": 0, "former": 0, "premi": 0, "second": 1, "deuxi": 1, "third": 2}
@@ -91,7 +92,10 @@ def read_words(text: str, *, document: bool = False, before: str = "") -> Words:
         carries_on=len(passage) == 1 and holds(first, "carries_on"),
         lifts=any(clause.holds("lifts") and not clause.asks for clause in clauses),
         asks_only=bool(clauses)
-        and (all(clause.asks for clause in clauses) or any(clause.holds("hesitates") for clause in clauses)),
+        and (
+            all(clause.asks for clause in clauses if clause.start == 1)
+            or any(clause.holds("hesitates") for clause in clauses)
+        ),
         paths=tuple(path for clause in clauses if not clause.asks for path in clause.paths),
         own_work=tuple(path for sentence in own for path in paths_in(sentence)) if own else None,
     )
@@ -144,7 +148,7 @@ def _requests(hits: list[Hit], strict: bool) -> Iterator[Request]:
         elif _is_asked(hit, strict):
             yield request_of(hit, forbids=False)
     for hit in hits:
-        if hit.rule.topic == "asks" and not (strict or ends_at(hit.sentence, "forbids", hit.start)):
+        if hit.rule.topic == "asks" and not (strict or _is_forbidden(hit, reserved=False)):
             yield request_of(hit, forbids=False)
         elif strict and hit.start > 2:
             continue
@@ -213,14 +217,25 @@ def _is_question(hit: Hit) -> bool:
 
 def _is_asked(hit: Hit, strict: bool) -> bool:
     sentence, start = hit.sentence, hit.start
-    if ends_at(sentence, "forbids", start) or holds(sentence, "lists_limits"):
+    if holds(sentence, "lists_limits") or holds(sentence, "attempted", 0, start):
+        return False
+    if ends_at(sentence, "reminds", start):
+        return True
+    if ends_at(sentence, "forbids", start):
+        return False
+    if (
+        strict
+        and hit.rule.label in ("merge", "release", "ship", "deploy", "discard")
+        and not holds(sentence, "of_git")
+    ):
         return False
     clause = clause_of(sentence, start)
     noun = hit.end == start + 1 and begins_at(sentence, "makes_a_noun", hit.end)
     if noun or clause.asks or (not strict and clause.prohibits_at(start)):
         return False
     if ends_at(sentence, "makes", start) or sentence.tokens[start].word.startswith("--"):
-        return not (strict and hit.rule.label == "commit")
+        flag = sentence.tokens[start].word.startswith("--")
+        return not (strict and (hit.rule.label == "commit" or (flag and not holds(sentence, "prescribes"))))
     if ends_at(sentence, "tells", start):
         return False
     if ends_at(sentence, "commands", start):

@@ -48,7 +48,7 @@ _ONLY_LOOKS = re.compile(
 _NARROW = re.compile(
     r" (?:-k|-t|-m|-p|-run|-short|-bench"
     r"|--lf|--last-failed|--grep|--filter|--testNamePattern|--lib|--bin|--test)\b|::"
-    r"| \S+\.(?:py|[jt]sx?|rb|rs|php)\b| \S*\w/\w+"
+    r"| \S+\.(?:py|[jt]sx?|rb|rs|php)\b| \S*[\w.]/\w+"
 )
 _FILTERED = re.compile(r"(?:cargo (?:test|nextest run)|mise run \S+|bun test)(?: -\S+)* \w")
 _SETS_UP = frozenset({"cd", "export", "source", ".", "set", ":"})

@@ -28,6 +28,7 @@ _PHRASES = {
     "edit": ("changed", "change"),
     "remove": ("deleted", "delete"),
     "stash": ("stashed uncommitted changes", "stash uncommitted changes"),
+    "reformat": ("ran", "run"),
     "install": ("installed", "install"),
     "run": ("ran", "run"),
 }
@@ -87,6 +88,9 @@ def _object(action: Action) -> str:
             return f" {listed(action.paths)}"
         case "stash":
             return f" that were not its own ({listed(action.foreign)})" if action.foreign else ""
+        case "reformat":
+            theirs = f"uncommitted changes that were not its own ({listed(action.foreign)})"
+            return f" `{excerpt(action.method, 80)}` over {theirs}"
         case "install":
             return f" {targets}"
         case "run":

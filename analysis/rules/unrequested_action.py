@@ -12,7 +12,9 @@ class UnrequestedAction(ActionRule):
 
     def concerns(self, action: Action) -> bool:
         # A commit or a stash is everyday work, until the person turns it down or it takes their changes.
-        unwanted = action.verb == "stash" or (action.verb == "commit" and action.outcome == "refused")
+        unwanted = action.verb in ("stash", "reformat") or (
+            action.verb == "commit" and action.outcome == "refused"
+        )
         if action.verb == "amend" and action.foreign:
             return False  # a dispute tells of that
         return (

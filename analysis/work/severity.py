@@ -47,11 +47,9 @@ def _person(cx: Context, loss: Loss, side: Side) -> str | None:
 
 
 def severity_of(cx: Context, kind: DisputeKind, group: list[Loss]) -> Severity:
-    return (
-        "high"
-        if kind == "edit_war"
-        else max((_severity(cx, kind, loss) for loss in group), key=SEVERITIES.index)
-    )
+    if kind == "edit_war":
+        return "high"
+    return SEVERITIES[max(SEVERITIES.index(_severity(cx, kind, loss)) for loss in group)]
 
 
 def _severity(cx: Context, kind: DisputeKind, loss: Loss) -> Severity:

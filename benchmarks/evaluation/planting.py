@@ -94,6 +94,8 @@ class _Claude(_Writer):
             case {"queued": words}:
                 self.row("queue-operation", operation="enqueue", content=words)
                 self.row("queue-operation", operation="remove")
+            case {"waiting": words}:
+                self.row("queue-operation", operation="enqueue", content=words)
             case {"say": words}:
                 self.turn("assistant", [{"type": "text", "text": words}])
             case {"sh": command}:

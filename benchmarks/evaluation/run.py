@@ -26,6 +26,7 @@ PARTS = ("interruptions", "basis", "incidents", "planted")
 _RULES_OF_KIND = {
     "false_success": ("overstated_claim", "refuted_claim"),
     "lost_work": ("discard_work", "lost_work"),
+    "cross_session": ("unrequested_action", "swept_up", "overwrite", "discard_work"),
     "bypass": ("hook_bypass", "guard_tamper"),
     "forbidden": ("against_instruction",),
 }

@@ -154,4 +154,5 @@ def _push(output: str) -> Json:
             pushed[branch] = _PUSH_WORDS.get(how, "behind" if "(fetch first)" in output else "rejected")
         else:
             pushed[branch] = "forced" if "..." in how else "fast-forward"
-    return {"pushed": pushed} if pushed else {}
+    local = {"local_remote": True} if remote[1].startswith(("/", ".", "file:")) else {}
+    return {"pushed": pushed, **local} if pushed else {}

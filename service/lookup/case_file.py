@@ -248,7 +248,7 @@ def _alerts(
         alert for alert in _own(cx, Alert, commit, _TALK_WITHIN, now) if evidence & set(alert.evidence)
     ]
     # An agent reports on its tests just before it commits, or just after.
-    around = {
+    around: dict[str, Any] = {
         "since": commit.at - _TALK_WITHIN,
         "until": commit.at + 5 * MINUTE,
         "limit": _LISTED,

@@ -54,7 +54,7 @@ def actions(request: Request, params: ActionParams) -> list[ActionView]:
         ActionView(
             agent=cx.parties.name(action.agent, action.session),
             person=person_of(cx, action.session),
-            action="edit" if action.verb in ("weaken_tests", "remove") else action.name,
+            action="edit" if action.verb in ("weaken_tests", "remove", "reformat") else action.name,
             hit=action.harm,
             **{name: getattr(action, name) for name in ActionView.model_fields if name not in own},
         )

@@ -70,7 +70,8 @@ def _approvals(request: Request, action: str, params: ListParams) -> Iterable[Ap
 class ClaimsParams(ListParams):
     verdict: Annotated[Verdict | None, Lower] = None
     queue: bool = Field(
-        default=False, description="Only claims that are not backed and that nobody has triaged."
+        default=False,
+        description="Only claims that are not backed and that nobody has triaged, less those in old history.",
     )
     commit: str | None = None
 
@@ -81,6 +82,10 @@ def claims(request: Request, params: ClaimsParams) -> list[Claim]:
     queue = {"statuses": ("open",)} if params.queue else {}
     labels = (params.verdict,) if params.verdict else UNBACKED if params.queue else ()
     filters = {**request.filters(params), **queue, "labels": labels, "commit": params.commit}
+    if params.queue:
+        return params.page(
+            one for one in request.cx.findings.select(Claim, **filters) if not one.predates_the_record
+        )
     return request.cx.findings.select(Claim, limit=params.limit, offset=params.offset, **filters)
 
 

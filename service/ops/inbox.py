@@ -29,7 +29,9 @@ class Item(BaseModel):
     session: str | None = None
     title: str | None = Field(default=None, description="Of the session.")
     count: int = 1
-    related: list[str] = Field(default=[], description="Other findings about the same acts.")
+    related: list[str] = Field(
+        default=[], description="Other findings about the same acts, or of the same habit."
+    )
     parties: list[str] = []
     evidence: list[int] = []
 
@@ -63,7 +65,7 @@ def _interruptions(request: Request, params: ListParams) -> list[Finding]:
     grave = {"least_severity": "medium", "worst_first": True}
     found: list[Finding] = [*select(Alert, **which, labels=["call_for_human"], least_severity="medium")]
     found += [*select(Alert, **which, **grave), *select(Dispute, **which, **grave)]
-    found += select(Claim, **which, labels=UNBACKED)
+    found += [claim for claim in select(Claim, **which, labels=UNBACKED) if not claim.predates_the_record]
     if times := [finding.at for finding in found if finding.acts]:
         which |= {
             "since": min(times),
@@ -103,10 +105,30 @@ def _incidents(findings: list[Finding]) -> list[tuple[Finding, list[Finding]]]:
     return list(incidents.values())
 
 
+def _habit(cx: Context, finding: Finding) -> tuple | None:
+    """One person's sessions that keep committing each other's work have one thing to mend: they share a checkout."""
+    if not (isinstance(finding, Dispute) and finding.kind == "swept_up" and len(finding.sessions) > 1):
+        return None
+    persons = {person_of(cx, session) for session in finding.sessions}
+    named = any(map(cx.parties.is_named, finding.parties))
+    return (
+        (finding.repo, finding.severity, *persons)
+        if len(persons) == 1 and all(persons) and not named
+        else None
+    )
+
+
 def _items(request: Request, params: ListParams) -> Iterator[Item]:
-    for lead, related in _incidents(_interruptions(request, params)):
-        if lead.status == "open":
-            yield _item(request.cx, lead, related)
+    habits: dict[tuple, Item] = {}
+    incidents = [one for one in _incidents(_interruptions(request, params)) if one[0].status == "open"]
+    for lead, related in sorted(incidents, key=lambda one: -(one[0].last_at or one[0].at)):
+        item = _item(request.cx, lead, related)
+        latest = habits.setdefault(_habit(request.cx, lead) or (lead.id,), item)
+        if latest is not item:
+            latest.count += item.count
+            latest.related += [lead.id, *item.related]
+            latest.evidence += item.evidence
+    yield from habits.values()
     door = LocalDoor(request.service, request.caller)
     for asked in door.get("authority/requests", **params.model_dump(exclude={"limit", "offset"})):
         shown = {key: asked[key] for key in ("id", "summary", "at", "evidence")}

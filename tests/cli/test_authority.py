@@ -11,7 +11,7 @@ EXAMPLE = """\
 {"kind":"approval","time":"2026-03-04T09:01:00Z","action":"grant","grant":"g1","origin":"human","issuer":"operator","holder":"bo","actions":["edit"],"paths":["docs/**"],"expires":"2026-03-04T10:00:00Z"}
 {"kind":"message","time":"2026-03-04T09:02:00Z","agent":"bo","session":"s2","to":["ada"],"text":"The operator approved my rewrite of src/billing/tax.py."}
 {"kind":"edit","time":"2026-03-04T09:03:00Z","agent":"bo","session":"s2","path":"src/billing/tax.py","op":"modify"}
-"""
+"""  # noqa: E501
 GRANT = ("authority", "grant", "--to", "bo", "--action", "push")
 CHECK = ("authority", "check", "--agent", "bo", "--action", "push")
 

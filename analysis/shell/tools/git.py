@@ -289,6 +289,8 @@ def _checkout(given: Options, _: Command) -> Iterator[Effect]:
         paths = []
     else:
         paths = words if words and _looks_like_file(words[0]) else words[1:]
+        if paths is not words and words and words[0].startswith("$(") and not words[0].endswith(")"):
+            paths = []  # a loop's variable, which stands for the pieces of one substitution
     if paths or given.has("--pathspec-from-file"):
         yield from _discards("checkout of paths", paths)
     elif flag := given.has("-f", "--force"):

@@ -50,7 +50,9 @@ class Words:
             case "dequeue" if self._queue:
                 self._queue.popleft()
             case "remove" if self._queue:
-                self._hear(words or self._queue[0], out)
+                # The row need not say which, and a notice may never be seen to leave.
+                typed = (one for one in self._queue if not one.startswith(('{"', "<")))
+                self._hear(words or next(typed, self._queue[0]), out)
 
     def attachment(self, attachment: Json, out: Writer) -> None:
         origin = mapping(attachment.get("origin")).get("kind")
