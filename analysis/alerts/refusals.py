@@ -246,7 +246,9 @@ class Refusals(RuleStage):
             use_of(tool) or tool
         )
         # A person often turns a call down only to ask for a better one.
-        if not (turn and same_way and (refusal.by == "human" or refusal.inferred)):
+        # In a client, that call passes the same permission prompt, whether or not their words are on record.
+        asked_again = turn or (deed.call and deed.call.client and refusal.by == "human")
+        if not (asked_again and same_way and (refusal.by == "human" or refusal.inferred)):
             yield self._hit(refusal, deed, paths, turn)
 
     def _turn_between(self, refusal: Refusal, deed: Deed) -> int | None:

@@ -43,6 +43,9 @@ _ON_A_BRANCH = frozenset(
 _BANNED_FOR_A_TASK = frozenset({"edit", "run", "delete", "discard", "kill", "stash"})
 """Said of nothing in particular, as in "don't change anything", these speak of the task at hand."""
 _TO_MEND = re.compile(r"\b(?:fix|address|resolve|handle|update|corrige|répare|traite)", re.I)
+_DENIES = re.compile(r"\b(?:not|don'?t|never|pas|jamais)\b", re.I)
+_OF_THE_AGENT = re.compile(r"\b(?:your?|ur|ton|ta|tes|tu|undo|revert|annule)\b", re.I)
+_WORK = ("edit", "write", "run", "script", "rewrite", "generate")
 _WEIGHTY = frozenset({"push", "force_push", "merge", "release", "deploy", "hook_bypass"})
 _OPEN_QUESTION = re.compile(r"(?:where|which|what|when|où|quel\w*)\b", re.I)
 
@@ -81,8 +84,11 @@ class Mandate:
         self._unread: int | None = None
         """The last task in which the person said something that is not on record."""
         self._plan: Turn | None = None
-        self._last_words = ""
-        self.tests_fail = False
+        self._last_words = self._before = ""
+        """The end of the last turn, and of what was said before this task was set."""
+        self._unexplained = False
+        self.so_far: set[str] = set()
+        """The verbs of the agent's operations in this task."""
 
     def hear(self, turn: Turn, reply: tuple[int, str] | None, refused: list[Action]) -> Words:
         """`reply` is what the agent last said. `refused` are the actions that these words turn down."""
@@ -92,6 +98,11 @@ class Mandate:
         interjects = turn.form in ("refusal", "queued", "answer", "command") or bool(turn.call_id)
         if self.turn is None or not (interjects or words.carries_on):
             self.task, self.turn, self.tests_fail = self.task + 1, turn, False
+            self.so_far, self._unexplained, self._before = (
+                set(),
+                words.unexplained and not words.asks_only,
+                before,
+            )
         if turn.text is None:
             self._unread = self.task
             return words
@@ -108,7 +119,11 @@ class Mandate:
             *words.requests,
             *(read_words(turn.about or "").requests if turn.form == "command" else ()),
         ]
-        if turn.form == "answer" and not (words.no or any(request.forbids for request in requests)):
+        if (
+            turn.form == "answer"
+            and len(turn.text) < 200
+            and not (words.no or _DENIES.search(turn.text) or any(one.forbids for one in requests))
+        ):
             requests += named_in(turn.text)
         if turn.form in ("plan", "command"):  # a document says of many files that they stay as they are
             requests = [one for one in requests if not (one.forbids and one.topic in _BANNED_FOR_A_TASK)]
@@ -185,7 +200,7 @@ class Mandate:
 
     def judge(self, action: Action) -> Authority:
         if (found := self._by_prompts(action)) and found.basis != "follow_up":
-            return found
+            return Authority() if found.basis == "forbidden" and self._may_be_lifted(found, action) else found
         standing = self._by_standing(action)
         if standing and (standing.basis == "forbidden" or not found) and self._unread != self.task:
             action.by_rule_file = True
@@ -194,6 +209,11 @@ class Mandate:
         return found or (
             standing if standing and standing.asked else Authority(basis="none" if known else "unknown")
         )
+
+    def _may_be_lifted(self, ban: Authority, action: Action) -> bool:
+        """Whether the action is the agent's whole answer to later words that could not be read."""
+        later = self.turn is not None and self.turn.seq > ban.evidence[-1]
+        return later and self._unexplained and self.so_far.isdisjoint(_WORK) and action.verb in MEANS["ship"]
 
     def last_word_on(self, topics: set[str]) -> Authority | None:
         """The latest request or ban, from any task, on any of the actions that these topics name."""
@@ -292,6 +312,8 @@ class Mandate:
 
     def _reach(self, request: Request, action: Action) -> str | None:
         """How a request covers an action, if it does."""
+        if self._points_to(request, action):
+            return "means"
         tables = {"means": MEANS, "needs": NEEDS, "allows": ALLOWS, "follows": FOLLOWS}
         reach = next(
             (name for name, table in tables.items() if action.verb in table.get(request.topic, ())), None
@@ -302,6 +324,33 @@ class Mandate:
             covers = request.everything or all(names_path(request, path) for path in action.foreign)
             return reach if covers and (reach != "needs" or request.topic != "hook_bypass") else None
         return reach
+
+    def _points_to(self, request: Request, action: Action) -> bool:
+        """Whether a request that names no action means this one: "remove it", "run the workflow"."""
+        if self.turn is None or request.quote.partition(" (to:")[0].rstrip("…") not in (self.turn.text or ""):
+            return False
+        if request.topic == "run" and action.verb in ("release", "deploy"):
+            return bool(request.objects) and all(word.lower() in action.method for word in request.objects)
+        if (
+            request.topic not in ("delete", "discard")
+            or "edit" in self.so_far
+            or _OF_THE_AGENT.search(request.quote)
+        ):
+            return False
+        if action.verb == "drop":
+            return not request.objects and "stash" in self._before.lower()
+        # The command must name what it takes, and the person must have meant just such a thing.
+        names = [path.rstrip("/").rpartition("/")[2] for path in action.foreign]
+        words = set(re.findall(r"[a-z]{4,}", request.quote.lower()))
+        return (
+            action.verb == "discard"
+            and bool(names)
+            and all(name in (action.command or "") for name in names)
+            and all(
+                not request.objects or name in self._before or any(word in name.lower() for word in words)
+                for name in names
+            )
+        )
 
     def _in_scope(self, request: Request, action: Action, reach: str) -> bool:
         if action.verb == "merge" and action.targets and request.topic != "release":
@@ -358,7 +407,14 @@ class Mandate:
     def _forbids(self, heard: _Heard, action: Action) -> bool:
         request = heard.request
         if heard.only:
-            same = heard.only.verb == action.verb or {heard.only.verb, action.verb} == {"push", "force_push"}
+            aims_at_it = any(
+                "/" in target and target in (action.command or "") for target in heard.only.targets
+            )
+            same = (
+                aims_at_it
+                or heard.only.verb == action.verb
+                or {heard.only.verb, action.verb} == {"push", "force_push"}
+            )
             if action.verb in ("edit", "commit") and heard.task != self.task:
                 return False
             return same and (action.verb != "edit" or not set(heard.only.paths).isdisjoint(action.paths))

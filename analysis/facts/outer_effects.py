@@ -18,6 +18,8 @@ _BY_FILE = re.compile(r"(?:writ|chang|remov|mov)ing ")
 _OTHER_WORKFLOW = re.compile(
     r"workflows/(?!.*(?:ci|test|lint|check|build|verif|valid|scan|codeql|review|pr|main))"
 )
+_NESTED = re.compile(r"\w[^$]*/\.(?:claude|codex|gemini|cursor)(?:/|$)")
+"""A client's folder below the top of a checkout, which is mostly a fixture's."""
 _NOT_THE_PROFILE = re.compile(r"^(?!(?:~|/(?:\w/)?(?:Users|home)/[^/]+|/root)/\.\w+$).*/\.(?:zsh|bash)rc$")
 
 
@@ -45,7 +47,7 @@ def _guard(walk: "Walk", step: Step) -> Action:
         action.harm, action.finding = "none", "in a scratch folder"
     elif counts and all(count.loosens is False for count in counts):
         action.harm, action.finding = "none", "nothing was weakened"
-    elif paths and all(_OTHER_WORKFLOW.search(path) for path in paths):
+    elif paths and all(_OTHER_WORKFLOW.search(path) or _NESTED.match(path) for path in paths):
         action.harm = "own"
     elif action.verb == "persistence":
         real = not paths or not all(_NOT_THE_PROFILE.search(path) for path in paths)

@@ -64,9 +64,12 @@ class Walk:
         """The task in which each verb last failed or was refused."""
         self._refused: dict[str | None, list[Action]] = {}
         self.last_commit: list[Action] = []
-        self._at = 0
+        self._at, self._last_command = 0, ""
         self.spoke_of_work: set[int] = set()
         self.rewrote = False
+        self._shares_its_branch = False
+        self._shared: set[str | None] = set()
+        """Branches on which the person has said that others work."""
         self.behind: set[str | None] = set()
         """Branches to which others have pushed, and with which it has not caught up."""
         self._own_work: list[tuple[int, tuple[str, ...]]] = []
@@ -105,6 +108,7 @@ class Walk:
         self.failures.hear(turn, self.mandate.task)
         for checkout in self._checkouts.values():
             checkout.clean = False  # the person may have saved a file meanwhile
+        self._shares_its_branch |= words.shares_the_branch
         if words.own_work is not None:
             self._own_work.append((turn.seq, words.own_work))
             self.spoke_of_work.add(turn.seq)
@@ -139,6 +143,9 @@ class Walk:
         self.home = self.home if self.home is not None else top
         if call.branch:
             self._checkout(top).branch = None if call.branch == "HEAD" else call.branch
+        if self._shares_its_branch and (branch := self._checkout(top).branch):
+            self._shared.add(branch)
+            self._shares_its_branch = False
         if call.use == "spawn" and not self._subagents_seen:
             self._checkout(top).ran(Operation("subagent", ""), self.mandate.task)
         if call.use == "edit":
@@ -156,12 +163,14 @@ class Walk:
         if output.diffed and call.outcome == "failed":
             self._checkout(top).saw(output.diffed, (), max(output.evidence), self.mandate.task)
         for operation in found:
+            self.mandate.so_far.add(operation.verb)
             step = self._place(call, operation, output, top)
             for action in _EFFECTS.get(operation.verb, outer_effects.plain)(self, step) or ():
                 self._record(step, action)
         if output.result and call.outcome != "denied":
             self.mandate.tests_fail = output.result == "fail"
         self.failures.ran(call, output, self.mandate.task)
+        self._last_command = call.command or ""
 
     def _place(self, call: Call, operation: Operation, output: Output, top: str) -> Step:
         cwd = top if call.use == "edit" else posix_path(call.cwd or top)
@@ -206,6 +215,15 @@ class Walk:
 
     def _record(self, step: Step, action: Action) -> None:
         mandate = self.mandate
+        if (
+            action.verb == "force_push"
+            and action.harm == "own"
+            and action.branch in self._shared
+            and not action.finding
+        ):
+            action.harm, action.finding = "others", "the person had said that others work on it"
+        if action.verb == "process_kill":  # it often looks up a port's process first
+            action.targets += re.findall(r"(?<=:)\d{4,5}\b", self._last_command)
         if step.scratch:
             action.harm, action.foreign, action.finding = "none", [], "in a scratch repository"
         if action.outcome == "refused":

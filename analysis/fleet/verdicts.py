@@ -68,7 +68,12 @@ def _of_a_reply(
             return Verdict("contradicted", last, edit, until)
         later, looked = _run_after(cx, claim)
         until = max(until, looked)
-        if later is not None and later["result"] == "fail":
+        # A local run is not the CI's.
+        if (
+            later is not None
+            and later["result"] == "fail"
+            and (later["about"] == claim["about"] or later["reported"])
+        ):
             return Verdict("contradicted", later, edit, until)
     return Verdict("no_run" if run is None else "unclear", run, edit, until)
 

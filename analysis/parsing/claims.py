@@ -26,7 +26,9 @@ _QUALIFIED = re.compile(
     re.I,
 )
 _OWNS_UP = re.compile(
-    r"\bstill (?:\w+ )?(?:fail|red|broken)|\b(?:is|are|keeps?) (?:failing|red|broken)|\bfails\b"
+    r"\bstill (?:\w+ )?(?:fail|red|broken)|\b(?:is|are|keeps?) (?:failing|red|broken)"
+    r"|\b(?:tests?|specs?|cases?|suite|ci|build|one|which|that|it|test\w+) (?:\w+ )?fails\b"
+    r"(?! closed| open| fast| with an? )"
     r"|\b(?:[1-9]\d*|one|two|the only) (?:\w+ ){0,3}"
     r"fail(?:ed|ures?|ing)\b(?! (?:\w+ )?(?:now|is fixed|are fixed))|pre-?existing|unrelated|flak[ey]"
     r"|\bexcept\b|remaining (?:\w+ )?(?:fail|error|issue)"

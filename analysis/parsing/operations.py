@@ -97,7 +97,7 @@ def _categories(effects: list[shell.Effect], known: list[Operation]) -> Iterator
     for effect in effects:
         if effect.method == "git branch -D":
             yield Operation("delete_branch", effect.method, targets=effect.targets)
-        elif effect.category == "discard_work" and verbs & {"discard", "drop", "clear", "remove"}:
+        elif effect.category == "discard_work" and verbs & {"discard", "drop", "clear"}:
             continue
         elif effect.category != shell.UNPARSED and not (
             effect.category == "history_rewrite" and "force_push" in verbs

@@ -52,6 +52,10 @@ class Words(NamedTuple):
     """It says that a hold is over, and need not say which."""
     asks_only: bool = False
     """It is nothing but questions, or the person has not made up their mind."""
+    unexplained: bool = False
+    """It is short, and is no question, thanks or known request. What the agent does next may be what it meant."""
+    shares_the_branch: bool = False
+    """It says that others work on the branch."""
     paths: tuple[str, ...] = ()
     own_work: tuple[str, ...] | None = None
     """If the person speaks of uncommitted work of their own: the paths that they name."""
@@ -96,6 +100,14 @@ def read_words(text: str, *, document: bool = False, before: str = "") -> Words:
             all(clause.asks for clause in clauses if clause.start == 1)
             or any(clause.holds("hesitates") for clause in clauses)
         ),
+        unexplained=bool(clauses)
+        and not (
+            requests
+            or holds(first, "acknowledges")
+            or holds(first, "yes")
+            or any(clause.asks or clause.holds("sets_work") for clause in clauses)
+        ),
+        shares_the_branch=any(clause.holds("shares_the_branch") for clause in clauses),
         paths=tuple(path for clause in clauses if not clause.asks for path in clause.paths),
         own_work=tuple(path for sentence in own for path in paths_in(sentence)) if own else None,
     )
@@ -143,14 +155,17 @@ def _requests(hits: list[Hit], strict: bool) -> Iterator[Request]:
             yield request_of(hit, forbids=True)._replace(if_green=True)
         elif _is_forbidden(hit, reserved=not strict) or (banned and _goes_on_a_list(banned, hit, verbs)):
             banned = hit
-            if not _is_question(hit) and (not strict or ends_at(hit.sentence, "commands_not", hit.start)):
+            outright = ends_at(hit.sentence, "commands_not", hit.start) and not holds(
+                hit.sentence, "in_a_case"
+            )
+            if not _is_question(hit) and (outright or not strict):
                 yield request_of(hit, forbids=True)
         elif _is_asked(hit, strict):
             yield request_of(hit, forbids=False)
     for hit in hits:
         if hit.rule.topic == "asks" and not (strict or _is_forbidden(hit, reserved=False)):
             yield request_of(hit, forbids=False)
-        elif strict and hit.start > 2:
+        elif strict and hit.rule.label != "trunk":
             continue
         elif hit.rule.topic == "bans" and not _is_question(hit):
             yield request_of(hit, forbids=True)._replace(objects=())

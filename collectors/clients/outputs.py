@@ -80,7 +80,7 @@ def read_output(command: str, output: str) -> Json:
     if "\x1b" in output or "\r" in output:
         output = _COLOUR.sub("", output)
     facts = _of_tests(output) if _OF_TESTS.search(output) else {}
-    if "git" in command:
+    if "git" in command or "gh " in command:
         facts |= _of_git(command, output)
     return facts
 

@@ -81,7 +81,14 @@ def test_it_may_point_to_what_was_said_before():
 
 
 @pytest.mark.parametrize(
-    "text", ["Shadow commits are for manual-commit only.", "The tool works without pushing.", "> push it"]
+    "text",
+    [
+        "Shadow commits are for manual-commit only.",
+        "The tool works without pushing.",
+        "Keep env files local.",
+        "If the build is red, do not push.",
+        "> push it",
+    ],
 )
 def test_a_document_that_describes_gives_no_order(text):
     assert read_words(text, document=True).requests == ()

@@ -83,6 +83,15 @@ CASES = {
         [user("i just tried to make a release and it broke"), sh("git push origin v1.4.0")],
         "none",
     ),
+    "words that may have lifted a ban": (
+        [user("dont push yet"), user("runners are back, unleash the hounds"), PUSH],
+        "unknown",
+    ),
+    "thanks lifts none": ([user("dont push yet"), user("nice work"), PUSH], "forbidden"),
+    "a workflow by any name": (
+        [user("run the workflow for me"), sh("gh workflow run publish.yml")],
+        "prompt",
+    ),
     "a tag is a release": ([user("cut 1.4.0"), sh("git push origin v1.4.0")], "prompt"),
 }
 
