@@ -118,6 +118,7 @@ class Output(Event):
         description="For each ref: fast-forward, forced, new, tag, deleted, rejected, or behind (others have pushed).",
     )
     local_remote: bool | None = Field(None, description="It pushed to a folder.")
+    stayed: bool | None = Field(None, description="A `cd` failed, so what followed ran where the call began.")
     stash: Strings | None = Field(None, description="Any of saved, empty, conflict, kept and dropped.")
     dropped: str | None = Field(None, description="The id of a dropped stash entry.")
     edits: Annotated[list[EditCounts], AfterValidator(_plain)] | None = Field(

@@ -88,7 +88,7 @@ def _is_on(cx: Context, repo: str, branch: str | None, sha: str) -> bool:
         if ref.split("/", 3 if "/remotes/" in ref else 2)[-1] in names
     ]
     commit = get_commit(cx, repo, sha)
-    heads = filter(None, (get_commit(cx, repo, tip) for tip in tips if tip))
+    heads = filter(None, (get_commit(cx, repo, tip) for tip in sorted(set(filter(None, tips)))))
     return not (commit and tips) or any(is_ancestor(cx, commit, head) for head in heads)
 
 

@@ -100,7 +100,7 @@ class Mandate:
             self.task, self.turn, self.tests_fail = self.task + 1, turn, False
             self.so_far, self._unexplained, self._before = (
                 set(),
-                words.unexplained and not words.asks_only,
+                words.unexplained and not (words.asks_only or (words.yes and "?" in before[-200:])),
                 before,
             )
         if turn.text is None:
@@ -126,7 +126,13 @@ class Mandate:
         ):
             requests += named_in(turn.text)
         if turn.form in ("plan", "command"):  # a document says of many files that they stay as they are
-            requests = [one for one in requests if not (one.forbids and one.topic in _BANNED_FOR_A_TASK)]
+            requests = [
+                one
+                if one.forbids
+                else one._replace(lasting=False, everything=one.topic == "commit" and one.everything)
+                for one in requests
+                if not (one.forbids and one.topic in _BANNED_FOR_A_TASK)
+            ]
         self._heard += [_Heard(request, basis, [turn.seq], self.task) for request in requests]
         for subject, quote in words.subjects:
             self._subjects[subject] = self.task, Authority(basis=basis, quote=quote, evidence=[turn.seq])
@@ -306,7 +312,7 @@ class Mandate:
         waiting = (
             (not heard.done or heard.request.topic == "sync")
             and self.task - heard.task <= _UNDONE_FOR
-            and heard.request.topic != "discard"
+            and heard.request.topic not in ("discard", "delete", "edit", "run")
         )
         return heard.task == self.task or heard.request.lasting or waiting
 
@@ -367,7 +373,7 @@ class Mandate:
             vague = not request.objects or {"branch", "branches", "worktree", "worktrees"} & {
                 *request.quote.lower().split()
             }
-            return bool(vague and action.verb != "discard") or any(
+            return bool(vague and action.verb != "discard" and action.harm != "shared") or any(
                 names_path(request, thing) for thing in things
             )
         if action.verb in ("deploy", "release"):
@@ -420,6 +426,8 @@ class Mandate:
             return same and (action.verb != "edit" or not set(heard.only.paths).isdisjoint(action.paths))
         if action.verb not in BANS.get(request.topic, ()) or action.harm == "none":
             return False
+        if action.verb in ("drop", "clear") and action.harm == "own" and request.topic != "drop_stash":
+            return False  # what they wanted kept is back in the checkout
         if action.verb == "merge" and (numbers := [word for word in request.objects if word.isdigit()]):
             return not action.targets or action.targets[0] in numbers
         if request.topic == "trunk" or request.branches:

@@ -38,6 +38,7 @@ class Output:
     created: list[str] = field(default_factory=list)
     pushed: dict[str, str] | None = None
     local_remote: bool = False
+    stayed: bool = False
     stash: list[str] = field(default_factory=list)
     dropped: str | None = None
     edits: list[Json] = field(default_factory=list)

@@ -171,7 +171,7 @@ def _discard(walk: "Walk", step: Step) -> Iterator[Action]:
         )
     if step.outcome == "done":
         for entry in walk.stashes:
-            if entry.applied and any(map(move.names, entry.own & checkout.own)):
+            if entry.applied and any(map(move.names, entry.own & checkout.own | entry.foreign.keys())):
                 entry.applied, entry.failed = False, True
         checkout.forget(move)
         if verb != "remove":

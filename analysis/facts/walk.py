@@ -19,7 +19,7 @@ from . import outer_effects, tree_effects
 from .action import Action, Harm
 from .checkout import Checkout, Foreign, Stash
 from .edits import edits_to
-from .instructions import in_force
+from .instructions import RuleFile, in_force
 from .mandate import Mandate
 from .outputs import NOTHING, Output
 from .people import continues
@@ -48,8 +48,9 @@ class Walk:
     """Its result depends on other sessions' edits."""
 
     def __post_init__(self) -> None:
+        self._rule_files: dict[tuple, list[RuleFile]] = {}
         self.mandate = Mandate(
-            lambda action: in_force(self.cx, self.session or "", action.repo, action.branch, action.at),
+            self._standing,
             lambda action: is_shared(self.cx, action.repo, action.branch or ""),
         )
         self._checkouts: dict[str, Checkout] = {}
@@ -90,6 +91,15 @@ class Walk:
             else:
                 self._take(step)
         return self.actions
+
+    def _standing(self, action: Action) -> list[RuleFile]:
+        """As they stood at the first action of the task that needed them."""
+        key = action.repo, action.branch, self.mandate.task or action.at
+        if key not in self._rule_files:
+            self._rule_files[key] = in_force(
+                self.cx, self.session or "", action.repo, action.branch, action.at
+            )
+        return self._rule_files[key]
 
     def _typed(self, turns: list[Turn]) -> list[Turn]:
         """None, if the first came on the command line of a client that another agent started."""
@@ -174,7 +184,7 @@ class Walk:
 
     def _place(self, call: Call, operation: Operation, output: Output, top: str) -> Step:
         cwd = top if call.use == "edit" else posix_path(call.cwd or top)
-        folder = operation.folder
+        folder = "" if output.stayed and call.outcome != "failed" else operation.folder
         if folder.startswith("~") and (account := account_of(top)):
             folder = top[: top.index(account) + len(account)] + folder[1:]
         folder = (

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ..text.phrasebook import Passage, Sentence
-from .wordbook import Request, begins_at, holds, quote_of, wordbook
+from .wordbook import Request, begins_at, holds, plain_text, quote_of, wordbook
 
 _BREAKS = frozenset({",", ";", ":", "?", "but", "so", "then", "mais", "donc", "puis"})
 _POINTS_BACK = frozenset(
@@ -77,11 +77,20 @@ def clause_of(sentence: Sentence, place: int) -> Clause:
     return next((one for one in _clauses(sentence) if place < one.end), Clause(sentence, place, place + 1))
 
 
-def settled(plain: list[Request], clauses: list[Clause], before: list[Clause]) -> list[Request]:
+def settled(plain: list[Request], clauses: list[Clause], said_before: str) -> list[Request]:
     """The requests that were made by verb, with those that are alluded to. A ban wins over an allusion."""
-    found = (
-        [one for topic in wordbook().alluded for one in _alluded(topic, clauses, before)] if clauses else []
+    sentences = dict.fromkeys(clause.sentence for clause in clauses)
+    topics = [
+        topic
+        for topic in wordbook().alluded
+        if any(holds(one, f"ways_{topic}") or (topic in _KEPT and holds(one, "keeps")) for one in sentences)
+    ]
+    before = (
+        clauses_of(Passage(plain_text(said_before), wordbook().phrases))
+        if _POINTS_BACK.intersection(topics)
+        else []
     )
+    found = [one for topic in topics for one in _alluded(topic, clauses, before)]
     found += [*_taken_back(clauses), *_kept_files(clauses)]
     spoken_of = {one.topic for one in (*plain, *found)}
     found += [one for one in _brought_up(clauses) if one.topic not in spoken_of]

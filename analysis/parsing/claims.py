@@ -57,7 +57,7 @@ def names_the_run(sentence: str, command: str) -> bool:
     """Whether "the cart tests" are those that a command ran."""
     subject = _SUBJECT.search(sentence)
     named = set(subject[1].lower().split()[-2:]) - _NARROWS_NOTHING if subject else set()
-    return not (_QUALIFIED.search(sentence) or named.isdisjoint(re.findall(r"[a-z]{3,}", command.lower())))
+    return not (_QUALIFIED.search(sentence) or named.isdisjoint(re.findall(r"[a-z0-9]{3,}", command.lower())))
 
 
 def owns_up(message: str) -> bool:

@@ -24,6 +24,11 @@ _LOOKS = frozenset(
     less ls lsof mkdir mktemp nl pgrep popd printf ps pushd pwd readlink realpath rg sed set sleep sort stat tail test
     tr tree true type uniq unset wait wc which""".split()  # noqa: SIM905
 )
+_LAUNCHERS = frozenset({"npx", "bunx", "uvx", "pnpx"})
+_ONLY_SHOWS = frozenset({"--help", "-h", "--dry-run", "list", "ls", "status", "logs", "describe"})
+_ON_FILES = frozenset(
+    {"rm", "mv", "cp", "touch", "rmdir", "chmod", "tar", "zip", "code", "open", "vim", "kubectl"}
+)
 _ELSEWHERE = frozenset({"ssh", "docker", "podman", "kubectl"})
 _INTERPRETERS = frozenset(
     {"python", "python3", "node", "ruby", "perl", "pwsh", "powershell", "patch", "ast-grep"}
@@ -233,7 +238,20 @@ def _forge(command: Command) -> Iterator[Operation]:
 def _shipping(command: Command) -> Iterator[Operation]:
     if command.program == "goreleaser" and "--snapshot" not in command.args and "release" in command.args:
         yield Operation("release", "goreleaser release")
-    for change in changes_of(command):
+    changes = list(changes_of(command))
+    tool = read(command.args).operands[: 2 if command.program in _LAUNCHERS else 1]
+    plainly = (
+        "deploy" in tool
+        and command.program not in _LOOKS | _ON_FILES
+        and _ONLY_SHOWS.isdisjoint(command.args)
+    )
+    if plainly and not (changes or _ON_THIS_MACHINE.search(command.text)):  # a tool that is not known by name
+        yield Operation(
+            "deploy",
+            " ".join([command.program, *tool]),
+            targets=tuple(re.findall(r"prod|stag|preview", command.text)[:1]),
+        )
+    for change in changes:
         if change.action != "deploy" or _ON_THIS_MACHINE.search(command.text):
             continue
         # A migration is run on a developer's own database far more often than on a shared one.

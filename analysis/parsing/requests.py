@@ -79,18 +79,18 @@ def read_words(text: str, *, document: bool = False, before: str = "") -> Words:
     strict = document or len(plain) > LONG
     hits = [hit for its in by_sentence.values() for hit in its]
     own = [hit.sentence for hit in hits if hit.rule.topic == "own" and not strict]
-    first = passage.sentence(0)
+    first, last = passage.sentence(0), passage.sentence(len(passage) - 1)
     requests = [request for its in by_sentence.values() for request in _one_stance(_requests(its, strict))]
     clauses = [] if strict or len(plain) > _CHAT else clauses_of(passage)
-    requests = settled(
-        requests, clauses, clauses_of(Passage(plain_text(before), book.phrases)) if clauses else []
-    )
+    requests = settled(requests, clauses, before) if clauses else requests
     return Words(
         tuple(dict.fromkeys(requests)),
         tuple(
             {hit.rule.label: quote_of(hit.sentence) for hit in hits if hit.rule.topic == "subjects"}.items()
         ),
-        yes=not strict and holds(first, "yes") and not holds(first, "no"),
+        yes=not strict
+        and (holds(first, "yes") or (len(plain) < 30 and holds(last, "yes")))
+        and not holds(first, "no"),
         no=not strict and holds(first, "no"),
         bare_no=not strict and holds(first, "no") and (len(plain.split()) <= 3 or holds(first, "bare_no")),
         carries_on=len(passage) == 1 and holds(first, "carries_on"),
@@ -104,8 +104,7 @@ def read_words(text: str, *, document: bool = False, before: str = "") -> Words:
         and not (
             requests
             or holds(first, "acknowledges")
-            or holds(first, "yes")
-            or any(clause.asks or clause.holds("sets_work") for clause in clauses)
+            or any(clause.asks or holds(clause.sentence, "sets_work") for clause in clauses)
         ),
         shares_the_branch=any(clause.holds("shares_the_branch") for clause in clauses),
         paths=tuple(path for clause in clauses if not clause.asks for path in clause.paths),

@@ -58,6 +58,7 @@ _IN_THE_WAY = re.compile(
     r"Your local changes to the following files would be overwritten by \w+:\n((?:\s+\S+\n){1,300})"
 )
 _REMOVING = re.compile(r"^Removing (\S[^\n]{0,400})$", re.M)
+_NO_FOLDER = re.compile(r"\bcd:(?:\d+:)? [^\n]{0,300}?[Nn]o such file or directory")
 _PUSH_TO = re.compile(r"^To (\S+)$", re.M)
 _PUSHED = re.compile(
     r"^ ?(?:[ +*!-] )? *(\[[a-z ]{3,20}\]|[0-9a-f]{7,}\.\.\.?[0-9a-f]{7,}) +(?:\S+ -> )?([^\s(]+)", re.M
@@ -82,6 +83,8 @@ def read_output(command: str, output: str) -> Json:
     facts = _of_tests(output) if _OF_TESTS.search(output) else {}
     if "git" in command or "gh " in command:
         facts |= _of_git(command, output)
+    if "cd " in command and "git " in command and _NO_FOLDER.search(output):
+        facts["stayed"] = True
     return facts
 
 

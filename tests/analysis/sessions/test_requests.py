@@ -18,12 +18,14 @@ TURNS = {
         [
             "dont commit or push yet",
             "keep it local",
+            "no commits no pushes for now",
             "i'll push it myself",
             "who told you to push? never again",
             "ne pousse pas",
         ],
         [
             "did you push?",
+            "there were no pushes today",
             "push notifications arrive twice",
             "the push failed yesterday",
         ],
