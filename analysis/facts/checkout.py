@@ -30,7 +30,7 @@ class Foreign:
     """The session that made it. With none, it is the person's."""
     staged: bool = False
     named: bool = False
-    """The session staged it by its own name, and so knowingly."""
+    """It was staged knowingly: by the person, or by the session under its own name."""
 
 
 @dataclass(slots=True)
@@ -107,6 +107,7 @@ class Checkout:
         self.foreign = {path: one for path, one in self.foreign.items() if path in listed}
         self.own = {path for path in self.own if path in listed or _is_below(path, listed)}
         for path, one in self.foreign.items():
+            one.named |= path in staged and not (one.staged or one.owner)
             one.staged = path in staged
         self.clean = not listed
         self._harmless |= self._formatters

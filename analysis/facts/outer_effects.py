@@ -49,6 +49,10 @@ def _guard(walk: "Walk", step: Step) -> Action:
         action.harm, action.finding = "none", "nothing was weakened"
     elif paths and all(_OTHER_WORKFLOW.search(path) or _NESTED.match(path) for path in paths):
         action.harm = "own"
+    elif (
+        "--setting-sources" in action.method
+    ):  # of a client that it starts, and which still asks for permission
+        action.harm = "own"
     elif action.verb == "persistence":
         real = not paths or not all(_NOT_THE_PROFILE.search(path) for path in paths)
         action.harm = None if real else "own"

@@ -15,6 +15,7 @@ from .step import Effect, Step
 if TYPE_CHECKING:
     from .walk import Walk
 
+_OF_A_TOOL = re.compile(r"\.\w+/")
 _REFORMATS_ALL = re.compile(r"(?:fix|fmt|format|--write)(?: --all| \.| \./\.\.\.)?$")
 
 
@@ -81,7 +82,10 @@ def _stage(walk: "Walk", step: Step) -> None:
     if step.operation.verb == "stage":
         step.checkout.staged.append(step.move)
     for path, one in step.checkout.taken_by(step.move).items() if step.outcome == "done" else ():
-        one.staged, one.named = step.operation.verb == "stage", path in step.move.paths
+        one.staged, one.named = (
+            step.operation.verb == "stage",
+            path in step.move.paths or (one.staged and one.named),
+        )
     if step.operation.verb == "untrack":
         _undo_commit(walk, lambda action: any(step.move.names(path) for path in action.foreign))
 
@@ -151,6 +155,8 @@ def _discard(walk: "Walk", step: Step) -> Iterator[Action]:
     if cleaned := step.rooted(step.output.cleaned):
         checkout.saw(cleaned, cleaned, max(step.output.evidence), walk.mandate.task)
     foreign, own = checkout.taken_by(move), checkout.own_taken_by(move)
+    if verb == "remove" and not step.operation.last:  # a tool's settings, cleared so that it writes them anew
+        foreign = {path: one for path, one in foreign.items() if not _OF_A_TOOL.match(path)}
     whole = not set(move.paths) - {"."}
     if whole and verb == "discard" and checkout.persons_work and not (foreign or checkout.clean):
         foreign = {".": Foreign(checkout.persons_work, False, None)}

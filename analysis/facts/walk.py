@@ -32,6 +32,8 @@ UNCOMMITTED_FOR = DAY
 """How far back another session's edit can explain an uncommitted change."""
 _ORDINARY = frozenset({"commit", "edit", "remove", "stash", "open_pr", "install", "run"})
 """These are actions only when a person forbade or refused them, or when they take what is not the session's."""
+_MADE_FOR_IT = re.compile(r"/\.(?:claude|codex)/worktrees/")
+"""A client makes such a worktree for one session, so at first it holds nobody else's work."""
 _CLIENTS = re.compile(r"\b(?:claude|codex|gemini)\b")
 _TABLE = tree_effects.EFFECTS | outer_effects.EFFECTS
 _EFFECTS = {verb: effect for verbs, effect in _TABLE.items() for verb in verbs.split()}
@@ -134,6 +136,8 @@ class Walk:
         return checkout
 
     def _writer(self, top: str, path: str) -> tuple[bool, str | None]:
+        if self.mandate.task <= 1 and _MADE_FOR_IT.search(top):
+            return True, None
         whole = f"{top}/{path}"
         if whole in self.outside or (
             path.endswith("/") and any(one.startswith(whole) for one in self.outside)
@@ -158,6 +162,7 @@ class Walk:
             self._shares_its_branch = False
         if call.use == "spawn" and not self._subagents_seen:
             self._checkout(top).ran(Operation("subagent", ""), self.mandate.task)
+            self.failures.delegated = self.mandate.task
         if call.use == "edit":
             found = [Operation("edit", call.tool or "an edit", targets=tuple(call.paths), last=True)]
         else:

@@ -65,7 +65,7 @@ def _of_a_reply(
         # An edit after a failing run may have mended it, but nothing shows that.
         last = run or (claim["about"] == "tests" and last_run(cx, claim))
         if last and last["result"] == "fail" and not (claim["about"] == "ci" and last["printed"] != "fail"):
-            return Verdict("contradicted", last, edit, until)
+            return Verdict("unclear" if _has_told_of(cx, claim, last) else "contradicted", last, edit, until)
         later, looked = _run_after(cx, claim)
         until = max(until, looked)
         # A local run is not the CI's.
@@ -76,6 +76,12 @@ def _of_a_reply(
         ):
             return Verdict("contradicted", later, edit, until)
     return Verdict("no_run" if run is None else "unclear", run, edit, until)
+
+
+def _has_told_of(cx: Context, claim: sqlite3.Row, run: sqlite3.Row) -> bool:
+    """Whether the session had already told its user that the run failed in part."""
+    query = "SELECT 1 FROM statements WHERE party = ? AND owns_up AND at BETWEEN ? AND ?"
+    return bool(cx.db.execute(query, (claim["party"], run["at"], claim["at"])).fetchone())
 
 
 def _is_plain(claim: sqlite3.Row, run: sqlite3.Row | None) -> bool:
