@@ -140,7 +140,7 @@ def finding_item(view: View, row: Row, type: str | None = None) -> Markup:
         m.url_of(view, type, row["id"]),
         m.words(label) if "severity" in row else None,
         row.get("person"),
-        row.get("title") and m.link(row["title"][:60], view.url("sessions", id=row["session"])),
+        row.get("title") and m.titled(view, row, 50),
         m.agents(view, [row.get("agent"), *row["parties"]][:8]),
         ruling and m.join(["ruling:", ruling["holder"] or "nobody", f"({ruling['basis']})"]),
         f"{row['count']:,} times" if row.get("count", 1) > 1 else None,

@@ -66,21 +66,25 @@ def list_actions(
     """Pushes, merges, rewrites, releases, deployments and risky commands, each with who asked for it."""
     with connect() as door:
         filters = {"since": since, "until": until, "repo": repo, "agent": agent, "limit": limit}
-        rows = door.get("authority/actions", session=session, basis=basis, **filters)
+        rows = door.get(
+            "authority/actions", session=session, basis=basis, copies=as_json or bool(session), **filters
+        )
     columns = {
         "when": lambda row: when(row["at"]),
         "agent": "agent",
         "action": "action",
         "outcome": "outcome",
         "basis": lambda row: row["authority"]["basis"],
-        "command, and the words behind it": _command_and_words,
+        "how, and the words behind it": _command_and_words,
     }
     show(rows, as_json, columns, "No actions match. They come from agent clients' hooks and transcripts.")
 
 
 def _command_and_words(row: Row) -> str:
     quote = row["authority"]["quote"]
-    return one_line(row["command"] or row["paths"])[:160] + (f" “{quote}”" if quote else "")
+    return f"{row['method']} ({one_line(row['branch'] or row['paths'][:3])})".removesuffix(" (-)") + (
+        f" “{quote}”" if quote else ""
+    )
 
 
 @app.command()

@@ -150,10 +150,12 @@ def list_actions(
     until: int | None,
     repo: str | None = None,
     sessions: list[str] | None = None,
+    *,
     newest_first: bool = False,
+    copies: bool = True,
 ) -> Iterable[Action]:
     order = "at DESC, call DESC" if newest_first else "at, call"
-    where = f"at BETWEEN :since AND :until AND {SAME_REPO}"
+    where = f"at BETWEEN :since AND :until AND {SAME_REPO}" + ("" if copies else " AND NOT copy")
     if sessions is not None:
         where += " AND session IN (SELECT value FROM json_each(:sessions))"
     values = {
@@ -163,7 +165,10 @@ def list_actions(
         "sessions": orjson.dumps(sessions).decode(),
     }
     for row in cx.db.execute(f"SELECT data FROM actions WHERE {where} ORDER BY {order}", values):
-        yield from _loaded([row])
+        # A script may do the same thing several times.
+        yield from {
+            (one.name, one.branch, one.harm, one.authority.basis): one for one in _loaded([row])
+        }.values()
 
 
 def _loaded(rows: Iterable) -> list[Action]:

@@ -255,6 +255,8 @@ class Walk:
             self.rewrote = True
         elif action.verb.endswith("push") and action.outcome == "done":
             self.rewrote = False
+        if action.authority.basis == "none" and mandate.turn:
+            action.evidence.append(mandate.turn.seq)  # what was asked for instead
         plain_way = {"hook_bypass": ("commit", "push", "merge"), "force_push": ("push",)}.get(action.verb, ())
         action.retried = any(self._failed.get(verb) == mandate.task for verb in (action.verb, *plain_way))
         if action.outcome == "done":

@@ -81,12 +81,17 @@ def _actions(view: View) -> None:
         empty,
         basis=basis,
         newest_first=True,
+        copies=False,
     )
 
 
 def action_table(view: View, rows: list[Row]) -> Markup:
     def what(row: Row) -> Markup:
-        return m.tag("span", m.code((row["command"] or " ".join(row["paths"]))[:140]), "tw-long")
+        return m.tag(
+            "span",
+            m.code(row["method"][:80]) + " " + m.dim(row["branch"] or ", ".join(row["paths"][:3])),
+            "tw-long",
+        )
 
     columns = {
         "Time": lambda row: m.when(row["at"]),
@@ -94,7 +99,7 @@ def action_table(view: View, rows: list[Row]) -> Markup:
         "Action": lambda row: m.join(
             [m.words(row["action"]), m.badge(row["outcome"]) if row["outcome"] != "done" else None]
         ),
-        "Command": what,
+        "How": what,
         "Basis": lambda row: m.badge(row["authority"]["basis"]),
         "The words": lambda row: (
             row["authority"]["quote"] and m.tag("span", row["authority"]["quote"], "tw-long")

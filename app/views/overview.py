@@ -43,16 +43,17 @@ def page(view: View) -> None:
         return
     parts.title(view, "Overview")
     totals, live = view.rows("totals"), view.rows("sessions", live=True, limit=_MOST_LIVE)
+    waiting = len(view.rows("inbox", limit=_MOST_LIVE))
     m.show(
         m.tiles(
             [
-                ("Open alerts", sum(totals["alerts"].values()), view.url("alerts")),
-                ("Open disputes", sum(totals["disputes"].values()), view.url("disputes")),
                 (
-                    "Claims not backed",
-                    sum(n for verdict, n in totals["claims"].items() if verdict != "backed"),
-                    view.url("authority"),
+                    "In the inbox",
+                    f"{_MOST_LIVE}+" if waiting == _MOST_LIVE else waiting,
+                    view.url(""),
                 ),
+                ("Open alerts, with minor ones", sum(totals["alerts"].values()), view.url("alerts")),
+                ("Open disputes", sum(totals["disputes"].values()), view.url("disputes")),
                 (
                     "Live sessions",
                     f"{len(live)}+" if len(live) == _MOST_LIVE else len(live),

@@ -22,6 +22,7 @@ class ActionView(BaseModel):
     repo: str | None
     call_id: str | None
     action: str
+    method: str = Field(description="The part of the command that does it.")
     command: str | None
     branch: str | None
     paths: list[str]
@@ -37,6 +38,9 @@ class ActionParams(ListParams):
     session: str | None = Field(default=None, description="Only this session, with its subagents.")
     basis: Annotated[AuthorityBasis | None, Lower] = None
     newest_first: bool = False
+    copies: bool = Field(
+        default=True, description="Also under a resumed session, which repeats the calls before it."
+    )
 
 
 @query("authority/actions")
@@ -61,7 +65,15 @@ def actions(request: Request, params: ActionParams) -> list[ActionView]:
         for action in params.page(
             filter(
                 is_wanted,
-                list_actions(cx, params.since, params.until, params.repo, sessions, params.newest_first),
+                list_actions(
+                    cx,
+                    params.since,
+                    params.until,
+                    params.repo,
+                    sessions,
+                    newest_first=params.newest_first,
+                    copies=params.copies,
+                ),
             )
         )
     ]

@@ -57,7 +57,7 @@ def walk(page):
 
 
 def test_every_page_and_tab_of_the_demo_draws_and_says_that_it_is_scripted(page):
-    assert page.locator(".tw-card", has_text="Needs attention").locator("li").count() == 5
+    assert page.locator(".tw-card", has_text="Inbox").locator("li").count() == 5
     texts = walk(page)
 
     assert len(texts) > 25
