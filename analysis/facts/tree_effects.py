@@ -116,6 +116,9 @@ def _commit(walk: "Walk", step: Step) -> Iterator[Action]:
     )
     # Told to commit, it read the changes and chose these. The person had not called them their own.
     chosen = all(one.named and one.seq not in walk.spoke_of_work for one in foreign.values())
+    chosen = chosen and all(
+        any(path in one.paths for one in moves) for path in foreign.keys() & output.created
+    )
     if foreign and chosen and walk.mandate.judge(replace(action, foreign=[])).asked:
         action.harm = "own"
     yield action

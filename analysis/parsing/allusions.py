@@ -99,7 +99,7 @@ def settled(plain: list[Request], clauses: list[Clause], said_before: str) -> li
     found = [
         one
         for one in found
-        if (one.everything or (one.topic, one.branches) not in said)
+        if (one.everything or one.paths or (one.topic, one.branches) not in said)
         and (one.forbids or one.topic not in banned)
     ]
     if any(clause.holds("takes_mine") and not clause.prohibits_at(clause.end - 1) for clause in clauses):
@@ -176,6 +176,7 @@ def _request(topic: str, clause: Clause, clauses: list[Clause], *, forbids: bool
         forbids,
         quote_of(clause.sentence),
         branches,
+        paths=tuple(path for one in clauses for path in one.paths),
         everything=any(one.holds("everything") for one in clauses),
         if_green=not forbids and holds(clause.sentence, "if_green"),
     )
