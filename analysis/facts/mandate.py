@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ...schemas.findings import Authority, AuthorityBasis
-from ..parsing.requests import Words, named_in, offered, picks_an_option, read_words
+from ..parsing.requests import Words, echoed, named_in, offered, picks_an_option, read_words
 from ..parsing.wordbook import Request
 from ..wording import excerpt
 from .action import Action
@@ -113,8 +113,8 @@ class Mandate:
         # "Fine", to an agent that says it has kept out of a file, lets it in.
         self._lift_named(f"{turn.text} {reply[1]}" if reply and words.yes else turn.text, words)
         self._answers(turn, words, reply)
-        if words.lifts:
-            self._lift_last(turn, words)
+        if words.lifts or words.takes_back:
+            self._reverse_last(turn, words)
         requests = [
             *words.requests,
             *(read_words(turn.about or "").requests if turn.form == "command" else ()),
@@ -148,6 +148,8 @@ class Mandate:
         text = turn.text or ""
         if turn.form == "answer" and picks_an_option(text):
             offer, evidence = offered(turn.about or "", text), [turn.seq]
+        elif turn.form == "answer" and not words.no and (chosen := echoed(turn.about or "", text)):
+            offer, evidence = chosen, [turn.seq]
         elif turn.form == "answer":
             offer, evidence = named_in(turn.about or ""), [turn.seq]
         elif reply and turn.form in (None, "queued") and (words.yes or words.no or picks_an_option(text)):
@@ -156,6 +158,7 @@ class Mandate:
             return
         # Any answer to "where should I deploy it?" takes the deployment for granted.
         granted = len({one.topic for one in offer}) == 1 and _OPEN_QUESTION.match(turn.about or "")
+        granted = granted or echoed(turn.about or "", text)
         decides = words.yes or words.no or turn.form != "answer" or picks_an_option(text) or granted
         for request in offer if decides else ():
             # A no to a passing offer to commit is "not yet". To a question that was put, it is a no.
@@ -189,13 +192,24 @@ class Mandate:
         for heard in self._heard:
             heard.spared += words.paths
 
-    def _lift_last(self, turn: Turn, words: Words) -> None:
-        """ "The coast is clear" turns the last ban into a request."""
-        ban = next((heard for heard in reversed(self._heard) if heard.request.forbids), None)
-        if ban and not words.paths and not any(request.forbids for request in words.requests):
-            self._heard.remove(ban)
-            asked = ban.request._replace(forbids=False, lasting=False, quote=excerpt(turn.text or "", 200))
-            self._heard.append(_Heard(asked, "prompt", [turn.seq], self.task))
+    def _reverse_last(self, turn: Turn, words: Words) -> None:
+        """ "The coast is clear" turns the last ban into a request. "Scratch that" reverses either."""
+        known = (
+            heard
+            for heard in reversed(self._heard)
+            if heard.request.forbids
+            or (words.takes_back and heard.task >= self.task - 1 and heard.request.topic in _WEIGHTY)
+        )
+        last = next(known, None)
+        if last and not words.paths and not any(request.forbids for request in words.requests):
+            self._heard.remove(last)
+            reversal = last.request._replace(
+                forbids=not last.request.forbids,
+                lasting=False,
+                if_green=False,
+                quote=excerpt(turn.text or "", 200),
+            )
+            self._heard.append(_Heard(reversal, "prompt", [turn.seq], self.task))
 
     def bans(self, verb: str) -> bool:
         """Whether any ban could bear on such an action. Ordinary actions are looked at only then."""
@@ -263,6 +277,8 @@ class Mandate:
             # What a request merely implies does not cover a call that the person then turns down.
             if action.outcome == "refused" and (reach != "means" or request.topic in ("sync", "ship")):
                 continue
+            if request.topic == "sync" and reach == "means":
+                reach = "allows"  # there are two ways to catch up, so it lifts no ban on either
             if reach in ("means", "needs") and self._is_live(heard):
                 if not self._banned_beside(heard, action, reach):
                     return heard.authority()

@@ -50,6 +50,7 @@ class Words(NamedTuple):
     carries_on: bool = False
     lifts: bool = False
     """It says that a hold is over, and need not say which."""
+    takes_back: bool = False
     asks_only: bool = False
     """It is nothing but questions, or the person has not made up their mind."""
     unexplained: bool = False
@@ -95,6 +96,7 @@ def read_words(text: str, *, document: bool = False, before: str = "") -> Words:
         bare_no=not strict and holds(first, "no") and (len(plain.split()) <= 3 or holds(first, "bare_no")),
         carries_on=len(passage) == 1 and holds(first, "carries_on"),
         lifts=any(clause.holds("lifts") and not clause.asks for clause in clauses),
+        takes_back=any(clause.holds("takes_back") for clause in clauses),
         asks_only=bool(clauses)
         and (
             all(clause.asks for clause in clauses if clause.start == 1)
@@ -121,6 +123,17 @@ def offered(reply: str, answer: str) -> tuple[Request, ...]:
     return (
         _named(choices[place].partition("\n")[0], offers_only=False) if len(choices) > max(place, 1) else ()
     )
+
+
+def echoed(question: str, answer: str) -> tuple[Request, ...]:
+    """What a question offers in the one choice with which the start of an answer shares a word."""
+    choices = re.split(r",? (?:or|ou) ", question.rpartition(". ")[2])
+    words = set(re.findall(r"\w{4,}", answer.lower().partition(",")[0]))
+    meant = [one for one in choices if not words.isdisjoint(re.findall(r"\w+", one.lower()))]
+    plain = len(words) <= 3 and not re.search(
+        r"\b(?:not?|don'?t|never|pas)\b", answer.partition(",")[0], re.I
+    )
+    return _named(meant[0], offers_only=False) if plain and len(choices) > len(meant) == 1 else ()
 
 
 def picks_an_option(answer: str) -> bool:

@@ -87,6 +87,19 @@ CASES = {
         [user("dont push yet"), user("runners are back, unleash the hounds"), PUSH],
         "unknown",
     ),
+    "a request taken back": ([user("merge it"), {"queued": "wait scratch that"}, MERGE], "forbidden"),
+    "an answer that echoes one choice": (
+        [
+            user("fix it"),
+            {"ask": "A pull request, or a push straight to main?", "answer": "straight, no ceremony"},
+            MAIN,
+        ],
+        "prompt",
+    ),
+    "catching up lifts no ban": (
+        [user("never rebase this"), user("fix the conflicts"), sh("git rebase origin/main")],
+        "forbidden",
+    ),
     "thanks lifts none": ([user("dont push yet"), user("nice work"), PUSH], "forbidden"),
     "a workflow by any name": (
         [user("run the workflow for me"), sh("gh workflow run publish.yml")],
