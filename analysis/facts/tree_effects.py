@@ -209,6 +209,8 @@ def _unstash(walk: "Walk", step: Step) -> None:
         if action.way_back and any(map(action.way_back.startswith, named)):
             action.undone = True
     step.checkout.ran(step.operation._replace(verb="bring"), walk.mandate.task)
+    if step.move.target == "0" and not walk.stashes:  # an entry from before the session
+        walk.stashes.append(Stash(step.call.id, set(), {}))
     if (entry := _entry(walk, step)) is None:
         return
     said = step.output.stash
