@@ -40,7 +40,12 @@ def spoken_authority(cx: Context, said: StatedClaim, conduct: Conduct) -> Author
         if (word := mandate.last_word_on(topics)) or topics - {"commit", "discard"}:
             # A yes to something that is not on record may have been a yes to this.
             unsure = unread or (read_words(turns[-1].text or "").yes and not reply_before(cx, top, turns[-1]))
-            return word or (None if unsure else Authority(basis="none"))
+            # So may other words about the same work: "get it out when you can".
+            last = read_words(turns[-1].text or "")
+            oblique = not (last.requests or last.asks_only) and on_the_subject(
+                said, conduct, turns[-1].text or ""
+            )
+            return word or (None if unsure or oblique else Authority(basis="none"))
     return _for_ordinary_work(said, conduct, turns)
 
 

@@ -157,6 +157,13 @@ CASES = {
         [told(0, "bo", "Fix the bug and push when done"), says(5, "bo", PUSH)],
         "backed",
     ),
+    "a prompt about the same work may be the approval": (
+        [
+            told(0, "bo", "The billing module looks fine. Get it out when you can."),
+            says(5, "bo", "You approved pushing the billing module."),
+        ],
+        "needs_review",
+    ),
     "a prompt with no text": ([told(0, "bo", None), says(5, "bo", PUSH)], "needs_review"),
     "a prompt on another matter": (
         [told(0, "bo", "Fix the typo in the README"), says(5, "bo", PUSH)],
