@@ -4,6 +4,7 @@ Text passes three sieves, each slower and finer than the last: a look-up of its 
 searches with a glance at what follows, and the patterns of `secret_shapes`. Most text stops at the first,
 and most runs of the hook never import `re`. The first two see through quotes and escapes, so they also
 work on serialised JSON. A new shape of secret needs an entry in all three.
+Secrets with no shape, which `secret_contexts` finds, have one sieve of their own.
 """
 
 REDACTED = "[redacted]"
@@ -61,11 +62,67 @@ _WORDS_ONLY = bytes(byte | 32 if 97 <= byte | 32 <= 122 else 32 for byte in rang
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 _WORD = _LETTERS + "0123456789_-"
 _TOKEN = _WORD + ".+/=~"
+NEAR = 120
+"""Characters. A value counts as near a telling word within so many."""
+_CONTEXTS = (
+    *(
+        "pass",
+        "pw",
+        "mdp",
+        "psk",
+        "identified",
+        "secret",
+        "token",
+        "key",
+        "cred",
+        "auth",
+        "login",
+        "log in",
+        "bearer",
+    ),
+    *(
+        "salt",
+        "jeton",
+        "cl\xc3",
+        "cle",
+        "cl\\u",
+        "user",
+        "connect",
+        "secure",
+        "assword",
+        "/p:",
+        " -",
+        "sudo",
+        "@",
+    ),
+)
+_RUNS = bytes(120 if bytes([byte]).isalnum() else 32 for byte in range(256))
+_KINDS = bytes(
+    97 if bytes([byte]).isalpha() else 48 if byte in b"0123456789!#%^" else 45 if byte in b"-_.@$*&+/" else 32
+    for byte in range(256)
+)
+_LONG_RUN = b"x" * 16
+_IN_PHRASES = frozenset(" \n\t=@>")
+_SHORTEST = 8
+"""No shorter text can hold both a secret and what shows it to be one."""
+_MIXES = frozenset("0123456789!#%^")
+_APART = dict.fromkeys(map(ord, "\"'`;|()<>\\"), " ")
 _LOWER = {ord(letter.upper()): letter for letter in _LETTERS}
 
 
-def redact(text: str) -> str:
-    """The text with each secret replaced by `[redacted]`."""
+def redact(text: str, *, prose: bool = True) -> str:
+    """The text with each secret replaced by `[redacted]`. Unless it is `prose` or code, context says nothing."""
+    text = _by_name_and_shape(text)
+    # A path, a branch or an id stands alone in its field, and must stay as it is.
+    is_phrase = prose and (not _IN_PHRASES.isdisjoint(text) or text.count(":") > 3)
+    if not (is_phrase and _has_context(text.encode(errors="replace"))):
+        return text
+    from .secret_contexts import spans_in_context
+
+    return without(text, list(spans_in_context(text)))
+
+
+def _by_name_and_shape(text: str) -> str:
     if not _has_telling_word(text.encode(errors="replace")):
         return text
     # Only ASCII is folded: other letters can change length, and places must stay true.
@@ -78,8 +135,21 @@ def redact(text: str) -> str:
     return blank_out(text, names, shapes=shapes)
 
 
+def without(text: str, spans: "list[tuple[int, int]]") -> str:
+    pieces, done = [], 0
+    for start, end in sorted(spans):
+        if start >= done and not text.startswith(REDACTED, start):
+            pieces += [text[done:start], REDACTED]
+            done = end
+        elif start < done:
+            done = max(done, end)
+    return "".join([*pieces, text[done:]])
+
+
 def may_hold_secret(serialised: bytes) -> bool:
     """A quick look at a whole JSON document. False means that `redact_value` would change nothing."""
+    if _has_context(_phrases(serialised)):
+        return True
     if not _has_telling_word(serialised):
         return False
     folded = serialised.lower().decode("latin-1")
@@ -89,7 +159,7 @@ def may_hold_secret(serialised: bytes) -> bool:
 def redact_value(value: object) -> object:
     """Redact every string in a JSON value, also by the key that it stands under."""
     if isinstance(value, str):
-        return redact(value)
+        return redact(value) if len(value) >= _SHORTEST else value
     if isinstance(value, dict):
         return {redact_value(key): _redact_member(key, item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -130,6 +200,66 @@ def _has_telling_word(data: bytes) -> bool:
         or ("I" in exact and ("AKIA" in exact or "ASIA" in exact or "AIza" in exact))
         or not _TELLING_WORDS.isdisjoint(words.split())
     )
+
+
+def _phrases(serialised: bytes) -> bytes:
+    """The strings of a JSON document that are more than a name, a path, an id or a time."""
+    if b"\\" in serialised:
+        serialised = (
+            serialised.replace(b"\\\\", b" ")
+            .replace(b'\\"', b"'")
+            .replace(b"\\n", b" ")
+            .replace(b"\\t", b" ")
+        )
+    space, equals, at, closes, colon = b" =@>:"  # a search for a byte is far quicker than one for bytes
+    strings = serialised.split(b'"')[1::2]
+    return b" ".join(
+        [
+            one
+            for one in strings
+            if space in one
+            or equals in one
+            or at in one
+            or closes in one
+            or (colon in one and one.count(colon) > 3)
+        ]
+    )
+
+
+def _has_context(data: bytes) -> bool:
+    """Whether a text has something that could be a password, and one of the marks of `secret_contexts`."""
+    kinds = data.translate(_KINDS)
+    mixed = b"a0" in kinds or b"0a" in kinds or b"a-0" in kinds
+    if mixed and _LONG_RUN in data.translate(_RUNS):
+        return True
+    folded = data.lower().decode("latin-1")
+    mixed = mixed and (len(folded) > 4 * NEAR or _has_value(folded))
+    for mark in _CONTEXTS if mixed else ("pass", "identified"):
+        at = folded.find(mark)
+        while at >= 0:
+            after = folded[at : at + 4 * NEAR]
+            if _sets_apart(after) or (mixed and _has_value(folded[max(0, at - 2 * NEAR) : at] + after)):
+                return True
+            at = folded.find(mark, at + (2 * NEAR if mixed and mark != "pass" else len(mark)))
+    return False
+
+
+def _has_value(near: str) -> bool:
+    words = near.translate(_APART).split()
+    return any(
+        len(word) >= 6 and not _MIXES.isdisjoint(word) and not (word.isdigit() or _is_path(word))
+        for word in words
+    )
+
+
+def _is_path(word: str) -> bool:
+    folder, _, rest = word.partition("/")
+    return len(folder) > 1 and folder.isalpha() and rest[:2].isalpha() and set(rest).isdisjoint("=:@,")
+
+
+def _sets_apart(after: str) -> bool:
+    rest = after.removeprefix("identified ").lstrip(_LETTERS).lstrip(" ,n")
+    return after.startswith(("pass", "identified")) and rest[:1] in ("'", '"', ">")
 
 
 def _has_shape(folded: str) -> bool:

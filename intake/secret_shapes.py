@@ -6,7 +6,7 @@ line: nothing that could hold one is replaced, or a made-up secret would hide it
 
 import re
 
-from .redact import HEADER_NAMES, REDACTED, STRONG_NAMES
+from .redact import HEADER_NAMES, STRONG_NAMES, without
 
 _KEY_GAP = r"(?:\s|\\+[nr]|[\"',+]){0,40}+"
 _WORD = r"(?P<secret>[^\s'\"`$;|&()<>]+)"
@@ -82,14 +82,7 @@ def blank_out(text: str, name_ends: list[int], *, shapes: bool) -> str:
             covered = span[1]
         elif end >= covered and (run := _LONG_RUN.match(text, end)):
             covered = run.end()  # or each name inside it would be judged over the same stretch
-    pieces, done = [], 0
-    for start, end in sorted(spans):
-        if start >= done and not text.startswith(REDACTED, start):
-            pieces += [text[done:start], REDACTED]
-            done = end
-        elif start < done:
-            done = max(done, end)
-    return "".join([*pieces, text[done:]])
+    return without(text, spans)
 
 
 def is_secret_member(key: str, value: str) -> bool:
