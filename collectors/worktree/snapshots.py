@@ -4,6 +4,7 @@ A copy's modification time is when it was last known to matter. The oldest go fi
 """
 
 import os
+import re
 import shutil
 import tempfile
 import zlib
@@ -14,7 +15,8 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from ...gitio.refs import OBJECT_ID
-from ...intake.redact import redact
+from ...intake.hashes import blob_id
+from ...intake.redact import REDACTED, redact
 from ...schemas.config.work import WorkConfig
 from ...schemas.events import Json
 from ...schemas.limits import MIB
@@ -25,6 +27,7 @@ SECRET_NAMES = """
 id_rsa* id_dsa* id_ecdsa* id_ed25519* .netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials .dockercfg
 *.tfvars *.tfstate *.tfstate.* kubeconfig credentials credentials.json credentials.y*ml credentials.toml
 secrets.json secrets.y*ml secrets.toml *.secret *.secrets service-account*.json
+.dev.vars .dev.vars.* wp-config.php .m2/ settings-security.xml
 .ssh/ .aws/ .gnupg/ .kube/ .docker/ .secrets/
 """.split()  # noqa: SIM905
 
@@ -43,14 +46,19 @@ class Snapshots:
         return self._secret.match_file(path.lower())
 
     def keep(self, path: str, blob: str, content: bytes, now: int) -> None:
-        """Copy one version of a file, unless a setting or a secret forbids it."""
+        """Copy one version of a file, less its secrets, unless a setting or its name forbids it."""
         if not self._settings.snapshots or len(content) > self._settings.snapshot_file_kib * 1024:
             return
         if self.is_secret(path) or self.renew(blob, now):
             return
-        text = content.decode(errors="replace")
-        if redact(text) != text or not (target := _place(self._home, blob)):
+        if not (target := _place(self._home, blob)):
             return
+        text = content.decode(errors="surrogateescape")
+        binary = b"\0" in content[:8000]
+        if (safe := redact(text, prose=not binary)) != text and not _holds_only_stand_ins(path, text, safe):
+            if binary:
+                return
+            content = safe.encode(errors="surrogateescape")
         packed = zlib.compress(content, 1)
         if _on_disk(len(packed)) > self._room:
             self._prune(now, _on_disk(len(packed)))
@@ -72,7 +80,9 @@ class Snapshots:
         return True
 
     def read(self, blob: str) -> bytes | None:
-        return read_snapshot(self._home, blob)
+        """Only an exact copy."""
+        content = read_snapshot(self._home, blob)
+        return None if content is None or lacks_secrets(content, blob) else content
 
     def tidy(self, now: int, in_use: Iterable[str]) -> None:
         """Once an hour, apply the retention. `in_use` are the versions that are still uncommitted."""
@@ -102,6 +112,19 @@ class Snapshots:
             copy.unlink(missing_ok=True)
             total -= size
         self._room = share
+
+
+def _holds_only_stand_ins(path: str, text: str, redacted: str) -> bool:
+    """Whether it is a test, and what looks like a secret in it is a plain word, such as "testpass"."""
+    taken = set(re.findall(r"[^\s\"'=:,()]+", text)) - set(re.findall(r"[^\s\"'=:,()]+", redacted))
+    return bool(re.search(r"test|spec|fixture", path.lower())) and all(
+        re.fullmatch(r"[a-z_-]{1,16}", one) for one in taken
+    )
+
+
+def lacks_secrets(content: bytes, blob: str) -> bool:
+    """Whether a copy has had secrets taken out of it."""
+    return REDACTED.encode() in content and blob_id(content, "sha1" if len(blob) == 40 else "sha256") != blob
 
 
 def read_snapshot(home: Path, blob: str) -> bytes | None:

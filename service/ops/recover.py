@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...collectors.worktree.snapshots import read_snapshot
+from ...collectors.worktree.snapshots import lacks_secrets, read_snapshot
 from ...gitio.diffs import diff_text
 from ...gitio.patches import make_patch
 from ...gitio.runner import Git, GitError, decode
@@ -21,7 +21,7 @@ _LONGEST_DIFF = MIB // 2
 _STASH_WAYS = ("stash", "pop", "drop")
 _NO_COPY = (
     "No copy of the work was kept: turfwatch was not watching that checkout then, snapshots are off or have"
-    " expired, or the files are ignored, secret or too large."
+    " expired, or the files are ignored, too large, or have the name of a secret."
 )
 
 
@@ -135,6 +135,14 @@ def _from_files(answer: Recovery, versions: _Versions) -> None:
         answer.patch_base64 = base64.b64encode(patch).decode()
     answer.command = f"turfwatch recover {answer.dispute} | git apply"
     answer.note = "The patch puts the work back, in a checkout that stands as the act left it."
+    if redacted := [
+        one.path
+        for one in versions.files
+        if one.source == "snapshot" and lacks_secrets(versions.lost.get(one.path) or b"", one.blob or "")
+    ]:
+        answer.note += (
+            f" Secrets were not kept: put them back where {', '.join(redacted[:5])} says [redacted]."
+        )
     if missing := len(versions.files) - len(versions.lost):
         answer.note += f" No copy was kept of {missing} of the {len(versions.files)} files."
 

@@ -288,7 +288,7 @@ def test_formatting_is_marked_cosmetic(shop):
     assert shop.poll()["src/a.py"]["cosmetic"] is True
 
 
-def test_secret_large_and_ignored_files_are_never_copied(shop):
+def test_secrets_and_large_or_ignored_files_are_never_copied(shop):
     shop.restart(snapshot_file_kib=1, never_snapshot=["private/"])
     shop.write(".env.local", b"COLOUR=green\n")
     shop.write("deploy/Server.PEM", b"some text\n")
@@ -299,7 +299,13 @@ def test_secret_large_and_ignored_files_are_never_copied(shop):
     files = shop.poll()
     assert len(files) == 5
     assert "added" not in files[".env.local"]
-    assert not list(shop.home.glob("snapshots/*"))
+    copies = [read_snapshot(shop.home, copy.name) for copy in shop.home.glob("snapshots/*")]
+    assert copies == [b"KEY = '[redacted]'\n"]
+
+
+def test_a_test_with_a_stand_in_password_is_copied_exactly(shop):
+    shop.write("tests/test_login.py", content := b'log_in(user="ada", password="testpass")\n')
+    assert read_snapshot(shop.home, shop.poll()["tests/test_login.py"]["after"]) == content
 
 
 def test_snapshots_stay_under_the_cap_and_the_oldest_go(shop):
