@@ -93,7 +93,7 @@ def uninstall(
     yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Take out what `init` put in, and leave all else. The log stays, and so does the watching of commits."""
+    """Take out what `init` put in, and leave all else. Nothing more is read from the repository. The log stays."""
     from ..service.setup.connect import uninstall as disconnect
 
     plan = disconnect(Path(home_path()), repo, connect, everything=everything)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...intake import spool
-from ...schemas.errors import BadInput, Refused, TurfwatchError
+from ...schemas.errors import BadInput, NotFound, Refused, TurfwatchError
 from ...schemas.fields import suggestion
 from ..door import Door
 from . import access
@@ -101,14 +101,15 @@ def _chosen(names: tuple[str, ...]) -> tuple[Client, ...]:
 def uninstall(home: Path, path: Path | None, connect: Connect, *, everything: bool = False) -> Plan:
     """Disconnect a repository, or all of them. The log stays."""
     journal = Journal.load(home)
-    plan = plan_uninstall(
-        journal, [Path(root) for root in journal.repos] if everything else _meant(journal, path)
-    )
+    roots = [Path(root) for root in journal.repos] if everything else _meant(journal, path)
+    plan = plan_uninstall(journal, roots)
     if not plan.changes and not home.exists():
         return plan
     if plan.changes:
         _announce(connect, "uninstall")
     plan.apply(home)
+    for root in roots:
+        _stop_reading(plan, connect, root)
     if not journal.repos and not plan.problems:
         if journal.token_id:
             try:
@@ -119,6 +120,16 @@ def uninstall(home: Path, path: Path | None, connect: Connect, *, everything: bo
                 return plan
         Journal.delete(home)
     return plan
+
+
+def _stop_reading(plan: Plan, connect: Connect, root: Path) -> None:
+    try:
+        with connect() as door:
+            door.post("repos/forget", path=str(root))
+    except NotFound:
+        pass  # it was never remembered, or the operator lists it in config.toml
+    except TurfwatchError as refusal:
+        plan.notes.append(f"{root} is still watched. {refusal}")
 
 
 def _announce(connect: Connect, what: str) -> None:

@@ -22,6 +22,9 @@ CHAINED_HOOKS = (
 REPLACING_HOOKS = ("push-to-checkout", "proc-receive")
 """These take over a job of git's by merely existing."""
 
+_LFS_PUSH = 'if [ -d "$(git rev-parse --git-common-dir)/lfs/objects" ]; then exec git lfs pre-push "$@"; fi\n'
+"""Git LFS installs its hook when it is first used, but not over ours. Without it, a push uploads no large file."""
+
 
 def witness(hook: str, spool: str) -> str:
     """Lines that run our hook, and leave the input and the exit status to the lines that follow."""
@@ -52,7 +55,7 @@ if [ -z "$folder" ]; then
     else folder=$(git rev-parse --git-common-dir)/hooks/; fi
 fi
 if [ -f "${{folder}}{hook}" ] && [ -x "${{folder}}{hook}" ]; then exec "${{folder}}{hook}" "$@"; fi
-""")
+{_LFS_PUSH * (hook == "pre-push")}""")
 
 
 def write_hooks(folder: Path, hooks: dict[str, str]) -> None:

@@ -199,3 +199,10 @@ def test_the_operator_s_own_set_up_raises_no_alert(cli, user, repo, hooks_path):
         assert cli(*words).status == 0
         cli("scan", repo)
         assert cli("alerts", "--json").json == [], words
+
+
+def test_nothing_is_read_after_uninstall(cli, user, repo, home):
+    assert cli("init", repo, "--yes").status == 0
+    assert str(repo) in (home / "repos.json").read_text()
+    assert cli("uninstall", repo).status == 0
+    assert str(repo) not in (home / "repos.json").read_text()

@@ -142,3 +142,12 @@ raise SystemExit(9 if signal.sigpending() else 5)
             assert b"ready True" in user.readline()
             user.write(b"\x03")
             assert child.wait() == 5
+
+
+def test_a_push_uploads_large_files_that_were_first_tracked_in_the_session(run, repo, tmp_path):
+    program("git-lfs")
+    git(tmp_path, "init", "-q", "--bare", "remote.git")
+    git(repo, "lfs", "install", "--skip-repo")
+    script = "git lfs track '*.bin'; echo large > a.bin; git add .; git commit -qm Large"
+    assert run(f"{script}; git push -q file://{tmp_path}/remote.git HEAD:main").status == 0
+    assert [file.read_text() for file in (tmp_path / "remote.git/lfs/objects").glob("*/*/*")] == ["large\n"]
