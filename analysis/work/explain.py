@@ -150,8 +150,10 @@ class _Window:
         if near:
             return min(near, key=lambda clue: max(self._start - clue.end, clue.start - self._end)), ()
         clue, suspects = self._only(self._running) if self._running else (None, ())
-        # Between two scans, that only one party ran commands says too little.
-        return (clue, suspects) if seen.live else (None, self._parties(self._running))
+        # Between two scans, that only one party ran commands says too little. Nor does it ever show who threw
+        # work away: a person may have, while the tests ran.
+        takes_away = change.cleans or change.op == "delete"
+        return (clue, suspects) if seen.live and not takes_away else (None, self._parties(self._running))
 
     def _parties(self, clues: list[_Clue]) -> tuple[str, ...]:
         return tuple(sorted({self._cx.parties.name(clue.agent, clue.session) or "" for clue in clues}))

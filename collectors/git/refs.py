@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ...gitio.commits import BrokenHistory, read_commits, walk
+from ...gitio.commits import BrokenHistory, merge_base, read_commits, walk
 from ...gitio.diffs import changes
 from ...gitio.refs import log_size, read_stash
 from ...gitio.runner import Git, Objects
@@ -57,6 +57,8 @@ def _reach(objects: Objects, move: Move, seen: Look, parents: dict[str, list[str
         lost = [] if old in tips else list(walk(objects, [old], tips, LISTED_COMMITS))
         return {"dropped": lost, "lost": lost}
     dropped = list(walk(objects, [old], [new], LISTED_COMMITS))
+    if dropped and merge_base(objects, [old, new]) == old:
+        dropped = []  # the walk goes by dates, and stops early among commits that predate their parents
     pruned = not dropped and not objects.sizes([old])  # only what no ref reaches is pruned
     return {
         "forced": bool(dropped) or pruned,

@@ -31,10 +31,10 @@ def test_edits_made_through_the_shell_belong_to_their_calls(shop):
     assert only(shop, "overwrite").summary.startswith("bo removed 9 lines from src/a.py with `sed")
 
 
-def test_a_script_is_blamed_only_if_it_was_seen_running_alone(served):
+def test_running_alone_is_no_evidence_of_throwing_work_away(served):
     served.edit("ada", plus("src/a.py", TAX))
     served.call("bo", "./tools/refresh.sh", files=plus("src/a.py"))
-    assert "only this party had a call running" in only(served, "lost_work").how
+    assert only(served, "lost_work", actor=None).summary.startswith("Someone put src/a.py back")
 
 
 def test_work_that_goes_with_no_call_on_record_blames_nobody(shop):

@@ -4,6 +4,7 @@ import pytest
 
 from support.repos import Reader, Repo
 from turfwatch.intake.hashes import blob_id
+from turfwatch.schemas.times import DAY
 
 MAIN = "refs/heads/main"
 
@@ -155,3 +156,17 @@ def test_two_readers_give_the_same_ids_and_repeated_moves_differ(repo, reader):
 def test_the_default_branch_is_not_whatever_is_checked_out(repo):
     repo.git("checkout", "-qb", "agent-work")
     assert [event["ref"] for event in Reader(repo).poll("ref") if event.get("default")] == [MAIN]
+
+
+def test_a_fast_forward_over_commits_that_predate_their_parent_drops_nothing(repo, reader):
+    for number in range(10):
+        repo.commit(f"Base {number}")
+    reader.poll()
+    repo.git("checkout", "-qb", "side")
+    repo.now -= DAY
+    for number in range(8):
+        repo.commit(f"Early {number}")
+    repo.git("checkout", "-q", "main")
+    repo.git("merge", "-q", "--ff-only", "side")
+    [move] = reader.moves(MAIN)
+    assert "forced" not in move and "dropped" not in move
