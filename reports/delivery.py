@@ -70,6 +70,7 @@ def send(url: str, message: Message, attachment: Path | None = None) -> str | No
     sender = apprise.Apprise()
     if not sender.add(url):
         return "Apprise does not understand the URL"
+    sender[0].overflow_mode = apprise.OverflowMode.SPLIT  # or a service with a short limit refuses it all
     attach = str(attachment) if attachment and sender[0].attachment_support else None
     kind = apprise.NotifyType.WARNING if message.grave else apprise.NotifyType.INFO
     with sender.notify(

@@ -57,7 +57,9 @@ def read(document: Document, setup: Setup) -> Iterator[Batch]:
 
 def _event(run: Json, tool: str, named_commit: str | None) -> Json:
     rules = _list(run, "tool", "driver", "rules")
-    by_id = {_text(rule, "id"): rule for rule in rules}
+    # CodeQL describes its rules in its query packs, which are extensions (3.18.3).
+    packed = [rule for pack in _list(run, "tool", "extensions") for rule in _list(pack, "rules")]
+    by_id = {_text(rule, "id"): rule for rule in (*packed, *rules)}
     findings = [_finding(result, rules, by_id) for result in _list(run, "results") if _stands(result)]
     serious = sum(finding["level"] in ("error", "warning") for finding in findings)
     # Absent results mean that the tool did not get to analyse anything (3.14.23).

@@ -10,11 +10,13 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import pairwise
 
+import apprise.plugins.custom_json
 import pytest
 from aiosmtpd.controller import Controller
 from pydantic import ValidationError
 
 from support.running import TURFWATCH, eventually
+from turfwatch.reports import delivery
 from turfwatch.reports.cron import next_due
 from turfwatch.schemas.config.reports import ReportsConfig
 from turfwatch.schemas.times import DAY, iso, parse_time
@@ -257,3 +259,9 @@ def test_the_schedule_in_its_own_process_waits_for_the_server(serve, home, webho
         finally:
             schedule.terminate()
     assert schedule.returncode == 0
+
+
+def test_a_long_message_is_split_for_a_service_with_a_short_limit(webhook, monkeypatch):
+    monkeypatch.setattr(apprise.plugins.custom_json.NotifyJSON, "body_maxlen", 1000)
+    assert delivery.send(webhook.url, delivery.Message("turfwatch", "word " * 500, True)) is None
+    assert len(webhook.received) > 2 and all(len(one["message"]) <= 1000 for one in webhook.received)

@@ -173,3 +173,9 @@ def test_the_same_report_for_two_commits_is_two_checks(cli):
     assert [
         cli("import", "-", "--commit", sha, "--json", stdin=report).json["accepted"] for sha in commits
     ] == [1, 1, 0]
+
+
+def test_a_rules_level_may_stand_in_an_extension():
+    pack = {"name": "queries", "rules": [{"id": "py/long", "defaultConfiguration": {"level": "note"}}]}
+    run = {"tool": {"driver": {"name": "CodeQL"}, "extensions": [pack]}, "results": [{"ruleId": "py/long"}]}
+    assert events(sarif, json.dumps({"version": "2.1.0", "runs": [run]}))[0]["outcome"] == "pass"
