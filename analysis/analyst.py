@@ -24,6 +24,10 @@ _WORTH_A_WORKER = 20_000
 _READ_WAIT = 20.0
 
 
+def is_damage(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+
+
 class Analyst:
     """Works in the caller's thread, until `follow` gives it a thread and a worker process of its own."""
 
@@ -54,7 +58,7 @@ class Analyst:
                 return
             self.engine.db.close()
         except sqlite3.DatabaseError as error:
-            if error.sqlite_errorname not in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+            if not is_damage(error):
                 raise Unavailable(f"Cannot open the index {self.path}: {error}.") from None
         self._delete()
         self.engine = Engine(self.path, STAGES, config, self.ledger.read.entries)
@@ -78,7 +82,7 @@ class Analyst:
 
     def catch_up(self, *, quietly: bool = False) -> None:
         """Judge every event that is stored now."""
-        target, first = self.ledger.size, self.upto
+        target, first, mended = self.ledger.size, self.upto, False
         while self.upto < target and not self._stopping:
             with self._working:
                 if not (step := self._backlog.take(self.upto)):
@@ -89,7 +93,10 @@ class Analyst:
                 except Replay:
                     first = 0
                 except sqlite3.Error as error:
-                    raise Unavailable(f"Cannot update the index {self.path}: {error}.") from None
+                    if mended or not is_damage(error):
+                        raise Unavailable(f"Cannot update the index {self.path}: {error}.") from None
+                    self._start_afresh()
+                    first, mended = 0, True
             self.error = None
             if target - first > STEP and not quietly:
                 self.progress("Analysing", min(self.upto, target) - first, target - first)
@@ -156,17 +163,21 @@ class Analyst:
 
     def rebuild(self, *, forget: bool = False) -> None:
         """Judge everything again. With `forget`, withdrawn findings go too, and no byte of the old index stays."""
-        with self._alone():
-            self._backlog.clear()
-            if forget:
-                with self._replacing:
-                    self.engine.db.close()
-                    self._delete()
-                    self._open(self.engine.cx.config)
-            else:
+        if forget:
+            self._start_afresh()
+        else:
+            with self._alone():
+                self._backlog.clear()
                 self.engine.discredited = {}
                 self.engine.reset()
         self.settle(None)
+
+    def _start_afresh(self) -> None:
+        with self._alone(), self._replacing:
+            self._backlog.clear()
+            self.engine.db.close()
+            self._delete()
+            self._open(self.engine.cx.config)
 
     def replay(self, config: Config) -> Context:
         """History judged under other settings, in an index that disappears when it is dropped."""

@@ -21,7 +21,7 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """Play a scripted fleet through the real collectors, in a home of its own unless TURFWATCH_HOME is set."""
-    from ..service.demo.script import play
+    from ..service.demo.script import EARLIER, play
 
     chosen = bool(os.environ.get("TURFWATCH_HOME"))
     home = Path(home_path() if chosen else f"{home_path()}-demo")
@@ -47,6 +47,8 @@ def demo(
             ),
             bold=True,
         )
+        for earlier in sorted(home.glob(f"{EARLIER}*")):
+            say(f"An earlier demo, with your decisions, is in {earlier}.")
         say(f"The repository is {repo}. To ask from a terminal:\n")
         say(f"  {'' if chosen else f'TURFWATCH_HOME={shlex.quote(str(home))} '}turfwatch status\n")
     if serve:

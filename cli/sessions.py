@@ -14,6 +14,7 @@ from .output import (
     Until,
     connect,
     facts,
+    note,
     note_if_cut,
     say,
     screenful,
@@ -82,6 +83,8 @@ def _timeline(session: str, until: str | None, limit: int | None, as_json: bool)
         say()
     columns = {"time": lambda row: when(row["at"]), "what": "title", "outcome": "outcome", "text": "text"}
     show(rows, as_json, columns, "Nothing is on record for that time.")
+    if rows and rows[0]["at"] > about["started_at"]:
+        note(f"Earlier steps are left out. For those: turfwatch sessions {session} --until {rows[0]['at']}")
 
 
 def calls(

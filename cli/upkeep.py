@@ -24,14 +24,23 @@ def erase(
     retention: Annotated[
         bool, typer.Option("--retention", help="Instead, apply the configured retention now.")
     ] = False,
+    secrets: Annotated[
+        bool, typer.Option("--secrets", help="Instead, find and erase every event that still holds a secret.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Remove events' bodies and all that was derived from them. Proofs stay valid. Backups keep their copies.
 
     Example: turfwatch erase 41 42 --reason "a customer's address"
     """
-    if retention == bool(seq) or (seq and not reason):
-        raise BadInput("Give the events' numbers and --reason, or --retention alone.")
+    if retention + secrets + bool(seq) != 1 or (seq and not reason):
+        raise BadInput("Give the events' numbers and --reason, or --retention alone, or --secrets.")
+    if secrets:
+        with connect() as door:
+            seq, reason = door.get("secrets"), reason or "they held secrets"
+        if not seq:
+            print_json({"erased": 0}) if as_json else say("No event holds anything that looks like a secret.")
+            return
     params = {} if retention else {"seq": seq, "reason": reason}
     _run("retention" if retention else "erase", as_json, "Bodies erased: {erased:,}.", **params)
 

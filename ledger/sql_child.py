@@ -57,7 +57,11 @@ def main() -> None:
         (resource.RLIMIT_CORE, 0),
         (resource.RLIMIT_FSIZE, request["bytes"]),
     ):
-        resource.setrlimit(limit, (value, value))
+        try:
+            resource.setrlimit(limit, (value, value))
+        except (ValueError, OSError):
+            if limit != resource.RLIMIT_DATA:  # macOS refuses that one; DuckDB's own memory limit still holds
+                raise
     json.dump(answer(request), sys.stdout, default=_json_value)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, PlainSerializer, ValidationError, WithJsonSchema
 
-from .times import iso, parse_duration, parse_time, stored_time
+from .times import iso, parse_duration, parse_time, require_unit, stored_time
 
 
 def _as_list(value: Any) -> Any:
@@ -39,6 +39,9 @@ Duration = Annotated[
     WithJsonSchema({"type": "string", "examples": ["2h"]}),
 ]
 """Written as `2h` or a number of seconds; held as microseconds. A default is given in microseconds."""
+
+StatedDuration = Annotated[Duration, BeforeValidator(require_unit)]
+"""One that must have its unit."""
 
 
 def explain(error: ValidationError) -> str:

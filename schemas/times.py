@@ -155,6 +155,20 @@ def parse_duration(value: object) -> int:
     return min(_LAST, round(sum(float(n) * _UNITS[u if u == "ms" else u[0]] for n, u in terms)))
 
 
+def require_unit(value: object) -> object:
+    """For a duration whose misreading does harm. `90` may mean days, and `6M` months, so both are refused."""
+    text = str(value).strip()
+    if re.fullmatch(r"[\d.,]*[1-9][\d.,]*", text):
+        raise ValueError(
+            f"{text[:40]!r} has no unit; write it like {text[:12]}d, {text[:12]}h or {text[:12]}s"
+        )
+    if re.fullmatch(r"[\d.,]+ ?M", text):
+        raise ValueError(
+            f"{text[:40]!r} could be minutes or months; write minutes as `min`, and months in days"
+        )
+    return value
+
+
 def parse_moment(text: str, present: int) -> int:
     """Read a time as an operator types it: a full time, `2h` (ago), `now`, `today` or `yesterday`."""
     word = text.strip().lower().removesuffix(" ago")

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -18,7 +19,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from ..analysis.analyst import Analyst
+from ..analysis.analyst import Analyst, is_damage
 from ..collectors.base import Progress, Setup
 from ..collectors.places import find_checkout
 from ..collectors.runner import Runner
@@ -27,7 +28,7 @@ from ..ledger.store import Ledger
 from ..schemas import times
 from ..schemas.config import Config
 from ..schemas.delivery import Batch, Receipt, Record
-from ..schemas.errors import BadInput, NotFound, Overloaded, Refused, TurfwatchError
+from ..schemas.errors import BadInput, NotFound, Overloaded, Refused, TurfwatchError, Unavailable
 from ..schemas.events import Json
 from ..schemas.fields import explain
 from ..schemas.limits import MAX_WRITERS
@@ -183,6 +184,16 @@ class Service:
         self.refresh_config()
         if isinstance(repo := getattr(checked, "repo", None), str):
             checked = checked.model_copy(update={"repo": self._repo_name(repo)})
+        try:
+            return operation.run(Request(self, caller, self.clock()), checked)
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
+        self.analyst.rebuild(forget=True)
+        if method != "GET" and name != "rebuild":  # it may have been recorded already
+            raise Unavailable(
+                "The index was damaged, and has been derived again. Check whether that took effect."
+            )
         return operation.run(Request(self, caller, self.clock()), checked)
 
     def _repo_name(self, name_or_path: str) -> str:

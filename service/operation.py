@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from ..analysis.context import Context
 from ..schemas import times
-from ..schemas.errors import BadInput, NotFound, Unavailable
+from ..schemas.errors import BadInput, NotFound, Refused, Unavailable
 from ..schemas.events import Json
 from ..schemas.findings import Finding
 
@@ -99,6 +99,12 @@ class Request:
     caller: Caller
     now: int
     """The present, taken once."""
+
+    def require_self(self, agent: str | None) -> None:
+        """A token that is bound to an agent cannot ask in another's name."""
+        own = self.caller.via.get("token_agent")
+        if own and agent and self.cx.parties.resolve(agent) != own:
+            raise Refused(f"This token is {own}'s, and cannot ask for {agent[:60]}.")
 
     @cached_property
     def cx(self) -> Context:

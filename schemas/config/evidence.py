@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from ..fields import Duration, Strings
+from ..fields import Duration, StatedDuration, Strings
 from ..times import DAY, MINUTE
 from .base import Section
 
@@ -19,6 +19,6 @@ class EvidenceConfig(Section):
     verify_every: Duration = Field(
         default=DAY, description="How often the server verifies the whole log; `0s` for never."
     )
-    retention: Duration | None = Field(
+    retention: StatedDuration | None = Field(
         default=None, description="Bodies recorded longer ago than this are erased."
     )

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from ..fields import Duration, Strings
+from ..fields import Duration, StatedDuration, Strings
 from ..times import DAY, HOUR
 from .base import Section
 
@@ -29,7 +29,7 @@ class WorkConfig(Section):
     )
     snapshot_file_kib: int = Field(default=1024, ge=1, description="Larger files are not copied.")
     snapshot_total_mib: int = Field(default=256, ge=1, description="Past this, the oldest copies go.")
-    snapshot_retention: Duration = Field(default=7 * DAY, description="How long a copy is kept.")
+    snapshot_retention: StatedDuration = Field(default=7 * DAY, description="How long a copy is kept.")
     never_snapshot: Strings = Field(
         default=[],
         description="Patterns that are never copied, beside ignored files and the built-in secret names.",

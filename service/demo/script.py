@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tempfile
 import tomllib
 from contextlib import closing
 from importlib.resources import files
@@ -19,6 +20,7 @@ from . import MARKER, is_demo
 from .scenario import Scenario
 
 _BETWEEN_SCENES = times.HOUR
+EARLIER = "earlier-demo-"
 _PACE = "20s"
 _CONFIG = "[policy]\nwatch_user_settings = false"
 
@@ -33,18 +35,36 @@ def scenes() -> list[Json]:
 
 
 def _clear(home: Path) -> None:
-    """An earlier demo is replaced. Anything else in the home is the operator's, and must not mix with a script."""
+    """An earlier demo is replaced, or moved aside if the operator has decided anything in it.
+
+    Anything else in the home is the operator's, and must not mix with a script.
+    """
     if is_demo(home):
         try:
+            decided = _has_decisions(home)
             with FileLock(home / "ledger.lock", timeout=2):
-                for entry in home.iterdir():
-                    if entry.name not in (MARKER, "ledger.lock"):
+                entries = [entry for entry in home.iterdir() if entry.name not in (MARKER, "ledger.lock")]
+                aside = tempfile.mkdtemp(dir=home, prefix=EARLIER) if decided else None
+                for entry in entries:
+                    if entry.name.startswith(EARLIER):
+                        continue
+                    if aside:
+                        shutil.move(entry, aside)
+                    else:
                         shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
-        except Timeout:
+        except (Timeout, Busy):
             raise BadInput(f"The demo in {home} is being served; stop that server first.") from None
     elif _in_use(home):
         raise BadInput(
             f"{home} holds a real log or configuration; unset TURFWATCH_HOME, or point it at an empty folder."
+        )
+
+
+def _has_decisions(home: Path) -> bool:
+    played = json.loads((home / MARKER).read_text()).get("events", 0)
+    with closing(Service(home, wait=2)) as service:
+        return any(
+            service.ledger.read.matching(f"seq > {int(played)} AND kind IN ('triage', 'ruling', 'approval')")
         )
 
 
@@ -80,6 +100,7 @@ def play(home: Path, progress: Progress) -> Path:
             for step in scene["step"]:
                 fleet.play([step])
                 progress("Playing the scripted fleet", done := done + 1, total)
+        (home / MARKER).write_text(json.dumps({"scripted": True, "events": fleet.service.ledger.size}))
         return fleet.repo
 
 

@@ -8,7 +8,7 @@ from ...analysis.findings import STANDING
 from ...data.rules import rule_ids
 from ...schemas.errors import BadInput
 from ...schemas.events import Json
-from ...schemas.fields import Duration, Lower, Strings, suggestion
+from ...schemas.fields import Lower, StatedDuration, Strings, suggestion
 from ...schemas.findings import Alert, Model, Severity, Status
 from ...schemas.rules import RuleSummary
 from ...schemas.times import iso
@@ -90,7 +90,9 @@ class TriageParams(Params):
     id: str = Field(min_length=1, description="A finding of any type; to mute or reopen, also a rule.")
     status: Annotated[Literal["acknowledged", "resolved", "false", "muted", "allowed", "open"], Lower]
     reason: Reason
-    duration: Duration | None = Field(default=None, gt=0, description="How long a mute lasts, such as `2h`.")
+    duration: StatedDuration | None = Field(
+        default=None, gt=0, description="How long a mute lasts, such as `2h`."
+    )
     agent: str | None = Field(default=None, description="With a rule: only this agent's alerts.")
 
 

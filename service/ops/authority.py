@@ -108,6 +108,7 @@ class CheckParams(Params):
 def check(request: Request, params: CheckParams) -> CheckResult:
     """Whether an agent holds authority for an action now. Asking spends no use."""
     cx, caller = request.cx, request.caller
+    request.require_self(params.agent)
     party = (
         cx.parties.resolve(params.agent) if params.agent else cx.parties.name(caller.agent, caller.session)
     )

@@ -8,7 +8,7 @@ from ...analysis import patterns
 from ...analysis.alerts.frozen import Freeze, freezes_during
 from ...analysis.context import same_repo
 from ...schemas.errors import NotFound
-from ...schemas.fields import Duration, Instant
+from ...schemas.fields import Instant, StatedDuration
 from ...schemas.findings import Model
 from ...schemas.times import FOREVER, iso
 from ..operation import Params, Request, command, query
@@ -82,7 +82,9 @@ class UnfreezeParams(Params):
 
 
 class FreezeParams(UnfreezeParams):
-    duration: Duration | None = Field(default=None, gt=0, description="It ends by itself after this long.")
+    duration: StatedDuration | None = Field(
+        default=None, gt=0, description="It ends by itself after this long."
+    )
 
 
 def _flag(op: str, path: str, **fields: object) -> dict[str, object]:

@@ -13,7 +13,7 @@ from ...schemas.authority import (
 )
 from ...schemas.errors import BadInput, NotFound, Refused
 from ...schemas.events import Json
-from ...schemas.fields import Duration, Strings
+from ...schemas.fields import StatedDuration, Strings
 from ...schemas.limits import MAX_PATTERNS
 from ...schemas.times import describe, iso
 from ..operation import (
@@ -44,7 +44,9 @@ class ScopeParams(Params):
 
 class GrantParams(ScopeParams):
     to: str | None = Field(default=None, description="An agent's name or session id, or `*` for any agent.")
-    duration: Duration | None = Field(default=None, gt=0, description="With none, it stands until revoked.")
+    duration: StatedDuration | None = Field(
+        default=None, gt=0, description="With none, it stands until revoked."
+    )
     uses: int | None = Field(default=None, ge=1)
     may_delegate: bool = False
     parent: str | None = Field(
@@ -152,6 +154,7 @@ class AskParams(ScopeParams):
 def ask(request: Request, params: AskParams) -> Granted:
     """Ask the operator for authority. The request waits in the queue for a week."""
     caller = request.caller
+    request.require_self(params.agent)
     holder = params.agent or caller.agent or caller.session
     if not holder or not params.actions:
         raise BadInput("A request needs an agent (--agent NAME) and at least one action (--action ACTION).")

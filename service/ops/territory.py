@@ -15,7 +15,7 @@ from ...analysis.wording import listed
 from ...collectors.places import find_checkout
 from ...schemas.errors import BadInput, Refused
 from ...schemas.events import Json
-from ...schemas.fields import Duration, Instant, Strings
+from ...schemas.fields import Instant, StatedDuration, Strings
 from ...schemas.limits import MAX_PATTERNS
 from ...schemas.territory import ContestedFile, Holding, Sharing, Tenure, TerritoryMap
 from ...schemas.times import iso
@@ -111,7 +111,9 @@ class ActParams(Params):
 
 
 class ClaimParams(ActParams):
-    duration: Duration | None = Field(default=None, gt=0, description="By default, the configured lease.")
+    duration: StatedDuration | None = Field(
+        default=None, gt=0, description="By default, the configured lease."
+    )
 
 
 class HandoffParams(ClaimParams):

@@ -9,8 +9,9 @@ from ...ledger import rewrite
 from ...ledger.database import timestamp
 from ...schemas.errors import BadInput, NotFound
 from ...schemas.times import describe, iso
-from ..erasure import erase
-from ..operation import Params, Reason, Request, When, command
+from ..erasure import erase, holding_secrets
+from ..narrowing import keep_limits, limits_of
+from ..operation import Params, Reason, Request, When, command, query
 
 
 def _absolute(path: Path) -> Path:
@@ -36,6 +37,12 @@ def erase_events(request: Request, params: EraseParams) -> dict[str, int]:
             raise BadInput(f"Event {entry.seq} is the record of an erasure, which is never erased.")
     named = f"seq IN ({', '.join(map(str, params.seq))})"
     return {"erased": erase(request.service, request.caller, named, params.reason)}
+
+
+@query("secrets", roles=("operator",))
+def secrets(request: Request, params: Params) -> list[int]:
+    """The events that hold a secret which was not recognised when they were stored."""
+    return holding_secrets(request.service)
 
 
 @command("retention")
@@ -92,6 +99,7 @@ def restore(request: Request, params: FileParams) -> dict[str, Any]:
     event = {"kind": "act", "what": "restore", "path": str(params.path)}
     if not params.path.is_file():
         raise BadInput(f"{params.path} is not a file.")
-    replaced = request.act(event)
+    replaced, limits = request.act(event), limits_of(request.service)
     aside = backups.restore(request.service, params.path)
+    keep_limits(request.service, limits)
     return {"size": request.act({**event, "replaced_size": replaced}), "previous": str(aside)}

@@ -294,3 +294,10 @@ def test_the_time_between_two_runs_is_reported_as_blind(serve):
     (period,) = eventually(lambda: second.get("health")["blind"])
     assert (period["sources"], period["cause"]) == (["hook"], "stopped without a word")
     assert second.get("health", since="2020-01-01", until="2020-01-02")["blind"] == []
+
+
+def test_an_agents_token_cannot_ask_in_anothers_name(shared):
+    bo = shared.client(shared.token("ingest", agent="bo"))
+    assert bo.get("/api/v1/authority/check?agent=ada&action=push").status_code == 403
+    assert bo.post("/api/v1/authority/request", json={"agent": "ada", "actions": ["push"]}).status_code == 403
+    assert bo.get("/api/v1/authority/check?agent=bo&action=push").status_code == 200
