@@ -82,9 +82,8 @@ def list_actions(
 
 def _command_and_words(row: Row) -> str:
     quote = row["authority"]["quote"]
-    return f"{row['method']} ({one_line(row['branch'] or row['paths'][:3])})".removesuffix(" (-)") + (
-        f" “{quote}”" if quote else ""
-    )
+    where = ", ".join(row["paths"][:3]) or (row["branch"] and f"on {row['branch']}")
+    return row["method"] + (f" ({where})" if where else "") + (f" “{quote}”" if quote else "")
 
 
 @app.command()

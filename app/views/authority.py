@@ -89,7 +89,9 @@ def action_table(view: View, rows: list[Row]) -> Markup:
     def what(row: Row) -> Markup:
         return m.tag(
             "span",
-            m.code(row["method"][:80]) + " " + m.dim(row["branch"] or ", ".join(row["paths"][:3])),
+            m.code(row["method"][:80])
+            + " "
+            + m.dim(", ".join(row["paths"][:3]) or (f"on {row['branch']}" if row["branch"] else "")),
             "tw-long",
         )
 
