@@ -1,5 +1,7 @@
 """Turns what our git hooks saw into `witness` events."""
 
+from collections import deque
+
 from ..schemas.events import Json
 from ..schemas.times import iso
 from .places import Places
@@ -8,13 +10,14 @@ _REMEMBERED = 1000
 
 
 class Witnesses:
-    """Git does not tell `post-commit` which commit it made, and in a shared checkout HEAD may have moved
-    again by the time that the hook reads it. But git moves HEAD only from where it stood during
+    """`reference-transaction` is told which commit was made, and `post-commit` is not. In a shared checkout
+    HEAD may have moved again by the time that it looks. But git moves HEAD only from where it stood during
     `prepare-commit-msg`. So the commit is the reflog's move from there.
     """
 
     def __init__(self) -> None:
         self._started_from: dict[str, str] = {}
+        self._told: deque[tuple] = deque(maxlen=100)
 
     def events(self, record: Json, places: Places) -> list[Json]:
         hook, process = record["hook"], record.get("git_pid")
@@ -34,6 +37,11 @@ class Witnesses:
             if not commit or (hook == "post-merge" and reason in (None, "fast-forward")):
                 return []
             seen = {"commit": commit, "reason": reason, "picked": record.get("picked")}
+        # Under `turfwatch run`, the session's hooks and the repository's may both have seen it.
+        told = (process, seen["commit"], hook == "post-rewrite")
+        if process and told in self._told:
+            return []
+        self._told.append(told)
         place = places.of(record["worktree"])
         event = {
             "kind": "witness",

@@ -14,6 +14,8 @@ from .runner import Git, decode
 OBJECT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _LOG_LINE = re.compile(rb"([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^\t\n]*> (\d{1,11}) [+-]\d+(?:\t(.*))?")
 _LOG_WINDOW = 4 << 20
+_TABLE_LINE = re.compile(rb"([0-9a-f]{40,64}) \S+@\{(\d{1,11})\} ?(.*)")
+_TABLE_ENTRIES = 20_000
 _REFTABLE_HEAD = "ref: refs/heads/.invalid"
 
 Mark = tuple[int, int]
@@ -109,30 +111,75 @@ def log_size(path: Path) -> int:
         return 0
 
 
-def read_log(path: Path, mark: Mark | None) -> tuple[list[LogEntry], bool]:
-    """The entries of a reflog after a mark, and whether the mark was found.
+class Reflog:
+    """The reflog of one ref, in a file. `git_dir` is a worktree's own git folder for HEAD, else the common one."""
 
-    If it was not, the latest entries.
-    """
-    start = max(0, log_size(path) - _LOG_WINDOW)
-    if mark and (entries := _entries(path, max(start, mark[0] - 8192))):
-        for index, entry in enumerate(entries):
-            if entry.mark == mark:
-                return entries[index + 1 :], True
-    entries = _entries(path, start)
-    for index in reversed(range(len(entries))):  # `git gc` has expired older lines, and so moved ours
-        if mark and entries[index].mark[1] == mark[1]:
-            return entries[index + 1 :], True
-    return entries, False
+    def __init__(self, git: Git, git_dir: Path, ref: str) -> None:
+        self._git, self._git_dir, self._ref = git, git_dir, ref
+        self.file = git_dir / "logs" / ref
+        """It is written when the log is."""
+
+    @staticmethod
+    def of(git: Git, git_dir: Path, ref: str) -> "Reflog":
+        return (_TableReflog if git.has_reftable else Reflog)(git, git_dir, ref)
+
+    def size(self) -> int:
+        """A number that changes when the log does."""
+        return log_size(self.file)
+
+    def after(self, mark: Mark | None) -> tuple[list[LogEntry], bool]:
+        """The entries after a mark, and whether the mark was found. If it was not, the latest entries."""
+        if not (size := log_size(self.file)):
+            return [], False
+        start = max(0, size - _LOG_WINDOW)
+        if mark and (near := _after(self._entries(max(start, mark[0] - 8192)), mark, moved=False))[1]:
+            return near
+        return _after(self._entries(start), mark, moved=True)
+
+    def _entries(self, offset: int) -> list[LogEntry]:
+        entries = []
+        for line in read_unlinked(self.file, offset, _LOG_WINDOW).split(b"\n")[:-1]:
+            offset += len(line) + 1
+            if match := _LOG_LINE.fullmatch(line):
+                old, new = (id.decode() if id.strip(b"0") else None for id in match.group(1, 2))
+                reason = decode((match[4] or b"")[:300])
+                entries.append(LogEntry(old, new, int(match[3]), reason, (offset, crc32(line))))
+        return entries
 
 
-def _entries(path: Path, offset: int) -> list[LogEntry]:
-    entries = []
-    for line in read_unlinked(path, offset, _LOG_WINDOW).split(b"\n")[:-1]:
-        offset += len(line) + 1
-        if match := _LOG_LINE.fullmatch(line):
-            old, new = (id.decode() if id.strip(b"0") else None for id in match.group(1, 2))
-            entries.append(
-                LogEntry(old, new, int(match[3]), decode((match[4] or b"")[:300]), (offset, crc32(line)))
-            )
-    return entries
+class _TableReflog(Reflog):
+    """In a reftable, which only git reads. A mark counts entries in place of bytes."""
+
+    def __init__(self, git: Git, git_dir: Path, ref: str) -> None:
+        super().__init__(git, git_dir, ref)
+        self.file = git_dir / "reftable" / "tables.list"
+
+    def size(self) -> int:
+        # One file serves every ref. To ask git about each branch whenever it changes would cost too much.
+        return 0 if self._ref.startswith("refs/heads/") else crc32(read_unlinked(self.file))
+
+    def after(self, mark: Mark | None) -> tuple[list[LogEntry], bool]:
+        env = {"GIT_DIR": str(self._git_dir), "GIT_COMMON_DIR": str(self._git.common_dir)}
+        asked = (
+            "log",
+            "--walk-reflogs",
+            "--date=unix",
+            "--format=%H %gd %gs",
+            f"-{_TABLE_ENTRIES}",
+            self._ref,
+        )
+        entries: list[LogEntry] = []
+        for line in reversed(self._git.run(*asked, "--", ok=(0, 128), env=env).split(b"\n")):
+            if match := _TABLE_LINE.fullmatch(line):
+                old, place = entries[-1].new if entries else None, (len(entries) + 1, crc32(line))
+                entries.append(LogEntry(old, match[1].decode(), int(match[2]), decode(match[3][:300]), place))
+        return _after(entries, mark, moved=True)
+
+
+def _after(entries: list[LogEntry], mark: Mark | None, *, moved: bool) -> tuple[list[LogEntry], bool]:
+    """With `moved`, the checksum alone will do: `git gc` expires older entries, and so moves the rest."""
+    marks = [entry.mark for entry in entries]
+    if mark in marks:
+        return entries[marks.index(mark) + 1 :], True
+    alike = [index for index, one in enumerate(marks) if moved and mark and one[1] == mark[1]]
+    return (entries[alike[-1] + 1 :], True) if alike else (entries, False)

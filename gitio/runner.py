@@ -6,6 +6,7 @@ settings copied in. Those that only list refs and settings do see it, with every
 """
 
 import os
+import re
 import resource
 import select
 import shutil
@@ -201,6 +202,7 @@ class Git(Runner):
         """This worktree's own git folder."""
         self.common_dir = Path(os.path.realpath(checkout.common_dir))
         """The git folder that all worktrees share."""
+        self.has_reftable = (self.common_dir / "reftable").is_dir()
         self._stand_in = _OwnFolder()
 
     def environment(self, subcommand: str) -> dict[str, str]:
@@ -387,3 +389,9 @@ def _cause(errors: bytes) -> str:
     said = decode(errors).strip().splitlines() or ["no reason given"]
     fatal = next((line for line in said if line.startswith("fatal: ")), said[-1])
     return fatal.removeprefix("fatal: ").removeprefix("error: ").rstrip(".")[:300]
+
+
+def has_configured_hooks() -> bool:
+    """Whether this machine's git runs hooks that are set in its configuration, as it does from 2.54."""
+    version = re.search(r"(\d+)\.(\d+)", Runner(Path("/")).text("version"))
+    return version is not None and (int(version[1]), int(version[2])) >= (2, 54)

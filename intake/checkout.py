@@ -1,9 +1,13 @@
-"""Where a checkout stands, read from git's files. Running git would double the cost of the hook."""
+"""Where a checkout stands, read from git's files.
+
+Running git would double the cost of the hook, so it is asked only about a reftable, which is not text.
+"""
 
 import os
 
 from .files import read_file, read_text
 from .marks import CONNECTED
+from .paths import real_path
 
 MAX_PATH = 4096
 """No system opens a longer path, and following one takes time by the square of its length."""
@@ -45,15 +49,49 @@ class Checkout:
         return "sha256" if self._settings().get("objectformat") == "sha256" else "sha1"
 
     def is_connected(self) -> bool:
-        return os.path.exists(f"{self.common_dir}/{CONNECTED}")
+        """A submodule is connected with the repository that holds it."""
+        if os.path.exists(f"{self.common_dir}/{CONNECTED}"):
+            return True
+        outer = self.superproject()
+        return outer is not None and outer.is_connected()
+
+    def superproject(self) -> "Checkout | None":
+        """The checkout whose `.gitmodules` lists this one."""
+        outer = find_checkout(os.path.dirname(self.root)) if self.root != "/" else None
+        return outer if outer and self.root in outer.submodules() else None
+
+    def submodules(self) -> "list[str]":
+        lines = os.fsdecode(read_file(f"{self.root}/.gitmodules") or b"").splitlines()
+        pairs = (line.partition("=") for line in lines)
+        paths = (value.strip(' \t"') for key, _, value in pairs if key.strip().lower() == "path")
+        return [os.path.normpath(os.path.join(self.root, path)) for path in paths]
+
+    def _has_reftable(self) -> bool:
+        return os.path.isdir(f"{self.common_dir}/reftable")
+
+    def _ask_git(self, *words: str) -> "list[str]":
+        """The lines that git prints, or none if it fails. No command that is asked starts another program."""
+        import subprocess
+
+        path = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
+        env = {"PATH": path, "GIT_DIR": self.git_dir, "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
+        try:
+            done = subprocess.run(["git", *words], env=env, capture_output=True, timeout=2, check=True)
+        except (OSError, subprocess.SubprocessError):
+            return []
+        return done.stdout.decode(errors="replace").splitlines()
 
     def head(self) -> "tuple[str | None, str | None]":
-        """The commit and the branch. Either is None when there is none, and both are with a reftable."""
+        """The commit and the branch. Either is None when there is none."""
+        if self._has_reftable():
+            found = self._ask_git("rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+            commit, ref = found if len(found) == 2 else ("", "".join(self._ask_git("symbolic-ref", "HEAD")))
+            return _commit(commit), ref.removeprefix("refs/heads/") if ref.startswith("refs/") else None
         head = read_text(f"{self.git_dir}/HEAD")
         if not head.startswith("ref:"):
             return _commit(head), None
         ref = head[4:].strip()
-        if not ref.startswith("refs/") or ".." in ref or ref == "refs/heads/.invalid":
+        if not ref.startswith("refs/") or ".." in ref:
             return None, None
         return self._resolve(ref), ref.removeprefix("refs/heads/")
 
@@ -66,11 +104,18 @@ class Checkout:
 
     def picked(self) -> "str | None":
         """The commit that is being cherry-picked."""
+        if self._has_reftable():
+            return _commit("".join(self._ask_git("rev-parse", "--verify", "CHERRY_PICK_HEAD")))
         return _commit(read_text(f"{self.git_dir}/CHERRY_PICK_HEAD"))
 
     def moves(self, count: int) -> "list[list[str]]":
         """The last moves of HEAD, oldest first, each as old commit, new commit and reason."""
         moves = []
+        if self._has_reftable():
+            asked = ("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", f"-{count + 1}")
+            for new, _, message in (line.partition(" ") for line in reversed(self._ask_git(*asked))):
+                moves.append([moves[-1][1] if moves else "0" * len(new), new, _reason(message)])
+            return moves[-count:]
         log = read_file(f"{self.git_dir}/logs/HEAD", _LOG_TAIL, start=-_LOG_TAIL, follow=False) or b""
         for line in log.split(b"\n")[-count - 1 :]:
             facts, _, message = line.decode(errors="replace").partition("\t")
@@ -85,7 +130,7 @@ def _reason(message: str) -> str:
     """`commit (amend)` from `commit (amend): Fix the tax`. The rest may hold a remote's address."""
     action, _, detail = message.partition(": ")
     verb = action.partition(" ")[0]
-    if verb in ("merge", "pull") and detail.startswith("Fast-forward"):
+    if detail.lower().startswith("fast-forward") and verb != "commit":
         return "fast-forward"
     return f"{verb} {action[action.rindex('(') :]}" if action.endswith(")") and " (" in action else verb
 
@@ -111,7 +156,7 @@ def checkout_at(folder: str) -> "Checkout | None":
 def find_checkout(path: str) -> "Checkout | None":
     """The working tree that holds a file or folder."""
     try:
-        folder = os.path.realpath(path[:MAX_PATH])
+        folder = real_path(path[:MAX_PATH])
     except (OSError, ValueError):
         return None
     while (checkout := checkout_at(folder)) is None:

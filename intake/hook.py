@@ -18,6 +18,7 @@ from .checkout import MAX_PATH, Checkout, find_checkout, is_within
 from .fastjson import dumps, loads
 from .files import read_file
 from .identity import ancestors, client_process, given_identity, local_agent
+from .marks import REF_HOOK
 from .redact import may_hold_secret, redact_value
 
 MAX_PAYLOAD = 64 * 1024 * 1024
@@ -27,6 +28,10 @@ TIME_LIMIT = 5
 
 _POST_TOOL = ("PostToolUse", "AfterTool")
 _RECENT_MOVES = 8
+_GIVEN_INPUT = ("post-rewrite", REF_HOOK)
+_MAKING = ("commit", "merge", "pull", "cherry-pick", "revert", "am", "rebase")
+"""How the reflog names the commands that make commits. A fast-forward has a name of its own."""
+_NOT_MAKING = ("(start)", "(finish)", "(abort)", "(reset)", "(skip)")
 
 
 def main(arguments: "list[str]") -> None:
@@ -36,7 +41,7 @@ def main(arguments: "list[str]") -> None:
         at = time.time_ns() // 1000
         folder, caller, *rest = arguments
         if caller == "git":
-            record = git_record(rest[0], rest[1:], _read_input() if rest[0] == "post-rewrite" else b"")
+            record = git_record(rest[0], rest[1:], _read_input() if rest[0] in _GIVEN_INPUT else b"")
         else:
             prompts = not os.path.exists(os.path.join(folder, spool.NO_PROMPTS))
             record = client_record(
@@ -91,7 +96,7 @@ def client_record(
         "client_pid": client_process(client, line),
     }
     if checkout:
-        record["worktree"] = checkout.root
+        record["worktree"], record["git_folder"] = checkout.root, checkout.common_dir
         record["head"], record["branch"] = checkout.head()
     if edits:
         record["files"] = _blob_ids(paths, checkout, algorithm)
@@ -144,11 +149,24 @@ def git_record(hook: str, arguments: "list[str]", data: bytes) -> "dict | None":
     if checkout is None or (hook == "post-merge" and arguments[:1] == ["1"]):
         return None  # a squash merge makes no commit
     head, branch = checkout.head()
-    record = {"type": "git", "hook": hook, "worktree": checkout.root, "head": head, "branch": branch}
-    record.update(local_agent(), moves=checkout.moves(_RECENT_MOVES), picked=checkout.picked())
-    record["git_pid"] = next((process.id for process in ancestors() if process.name == "git"), None)
+    record = {"type": "git", "hook": hook, "head": head, "branch": branch}
+    record.update(worktree=checkout.root, git_folder=checkout.common_dir, moves=checkout.moves(_RECENT_MOVES))
+    git = next((process for process in ancestors() if process.name == "git"), None)
+    if (
+        arguments == ["rebase"] and not data.strip()
+    ):  # pre-commit keeps the input from the hook that it displaced
+        data = read_file(f"{checkout.git_dir}/rebase-merge/rewritten-list") or b""
+    lines = [line.split() for line in data.decode(errors="replace").splitlines()]
     if hook == "post-rewrite":
         record["rewrite"] = arguments[0] if arguments else None
-        pairs = (line.split()[:2] for line in data.decode(errors="replace").splitlines())
-        record["rewrites"] = [pair for pair in pairs if len(pair) == 2]
+        record["rewrites"] = [words[:2] for words in lines if len(words) > 1]
+    elif hook == REF_HOOK:
+        moved = next((words[:2] for words in lines if words[2:] in (["HEAD"], [f"refs/heads/{branch}"])), [])
+        reasons = [move[2] for move in record["moves"] if move[:2] == moved]
+        # With the reflog turned off, only the command can tell.
+        reason = reasons[-1] if reasons else "commit" if git and "commit" in git.words() else ""
+        if len(set(moved)) < 2 or reason.partition(" ")[0] not in _MAKING or reason.endswith(_NOT_MAKING):
+            return None
+        record["head"], record["moves"] = moved[1], [[*moved, reason]]
+    record.update(local_agent(), picked=checkout.picked(), git_pid=git and git.id)
     return record

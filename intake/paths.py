@@ -1,5 +1,7 @@
 """Paths as agent clients spell them, on any system."""
 
+import os
+
 _HOMES = ("Users", "home")
 
 
@@ -17,3 +19,19 @@ def account_of(path: str) -> str | None:
         if names[at] in _HOMES and all(len(name) <= 3 for name in names[:at]):
             return names[at + 1] or None
     return None
+
+
+def real_path(path: str) -> str:
+    """With links followed and, where the file system ignores case, each name spelt as it is on disk."""
+    real = os.path.realpath(path)
+    if not os.path.exists(real.swapcase()):
+        return real
+    spelt = "/"
+    for name in filter(None, real.split("/")):
+        try:
+            names = os.listdir(spelt)
+        except OSError:
+            names = []
+        alike = (other for other in names if other.casefold() == name.casefold())
+        spelt = os.path.join(spelt, name if name in names else next(alike, name))
+    return spelt

@@ -3,7 +3,7 @@
 Reopens `loosened` after each change that an agent is known to have made.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple, replace
 from typing import Any, ClassVar
 
@@ -43,6 +43,7 @@ _FIELDS = (
     "blinds",
     "committed",
     "before",
+    "name",
 )
 
 
@@ -282,6 +283,9 @@ def _by_other_means(data: Json, change: Change) -> Callable[[Deed], bool]:
         command = deed.command
         if not (needs and command and (same_repo(deed.repo, change.repo) or "--global" in command)):
             return False
+        if section := data["name"]:
+            gits = filter(None, map(shell.git_call, shell.parse(command))) if section in command else ()
+            return any(git.verb == "config" and _changes_section(git.args, section) for git in gits)
         if data["what"] == "recorder" and any(".git/" in e.method for e in shell.findings(command)):
             return True
         if data["what"] in ("hooks_path", "identity") and values and "$" not in command:
@@ -294,6 +298,14 @@ def _by_other_means(data: Json, change: Change) -> Callable[[Deed], bool]:
         return any(e.category == category and word in e.method and key in e.method.lower() for e in found)
 
     return explains
+
+
+def _changes_section(args: Sequence[str], section: str) -> bool:
+    """Whether `git config` with these arguments writes to a section. A key alone only reads."""
+    named = any(f"{word}.".startswith(f"{section}.") for word in args)
+    verbs = [word.lstrip("-").partition("-")[0] for word in args]
+    operands = [word for word in args if not word.startswith("-")]
+    return named and "get" not in verbs and (len(operands) > 1 or bool({"unset", "remove"} & set(verbs)))
 
 
 def guard_changed_by(

@@ -61,7 +61,7 @@ class GitCollector(Collector):
         return self._watches
 
     def poll(self, *, live: bool) -> Iterator[Batch]:
-        now, before = self.setup.clock(), self.position.get("looked_at")
+        now, before = self.setup.clock(), self.last_look("looked_at")
         first = before is None
         seen = look(self._git, self.position, self._protected)
         self._watch(seen)

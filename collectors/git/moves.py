@@ -7,10 +7,9 @@ edit a reflog or turn it off, so a change that it does not account for is still 
 import re
 from dataclasses import dataclass, field
 from heapq import merge
-from pathlib import Path
 
 from ...gitio.commits import peel
-from ...gitio.refs import Head, LogEntry, log_size, read_heads, read_log, read_refs
+from ...gitio.refs import Head, LogEntry, Reflog, read_heads, read_refs
 from ...gitio.runner import Git
 from ...schemas.events import Json
 from .instants import written_at
@@ -101,8 +100,8 @@ def look(git: Git, position: Json, protected: list[str]) -> Look:
     for ref, id in work.items():
         old = position.get(ref, {})
         commit = commits.get(id) if ref in changed else old["commit"]
-        log = git.common_dir / "logs" / ref
-        if ref in changed or (ref.startswith(BRANCHES) and log_size(log) != old.get("size", 0)):
+        log = Reflog.of(git, git.common_dir, ref)
+        if ref in changed or (ref.startswith(BRANCHES) and log.size() != old.get("size", 0)):
             trail, state = _follow(ref, log, old, commit, first)
             trails.append([move for move in trail if move.old != move.new])
             seen.position[ref] = state | {"value": id}
@@ -127,11 +126,11 @@ def _default_branch(
     return next((ref for ref in (*choices, main.branch) if ref in values), "HEAD" if main.commit else None)
 
 
-def _follow(ref: str, log: Path, old: Json, commit: str | None, first: bool) -> tuple[list[Move], Json]:
+def _follow(ref: str, log: Reflog, old: Json, commit: str | None, first: bool) -> tuple[list[Move], Json]:
     """The steps from a ref's saved state to its commit, and the state to save."""
-    size, at = log_size(log), old.get("commit")
+    size, at = log.size(), old.get("commit")
     mark = tuple(old["mark"]) if old.get("mark") else None
-    entries, found = read_log(log, mark) if size else ([], False)  # type: ignore[arg-type]
+    entries, found = log.after(mark)  # type: ignore[arg-type]
     # Git writes the log before the ref, so the log may be a step ahead. That step waits for the next look.
     while entries and entries[-1].new != commit:
         entries.pop()
@@ -140,8 +139,8 @@ def _follow(ref: str, log: Path, old: Json, commit: str | None, first: bool) -> 
     if first:
         entries = []
     elif old.get("mark") and not found:
-        # The ref was deleted and made anew, or its log was rewritten.
-        anew = bool(entries) and entries[0].old is None
+        # The ref was deleted and made anew, or its log was rewritten, or moved to a reftable.
+        anew = bool(entries) and entries[0].old is None and all(entry.new != at for entry in entries)
         last = max((n for n, entry in enumerate(entries) if entry.old == at), default=len(entries))
         entries = entries if anew else entries[last:]
     moves = []
@@ -151,16 +150,16 @@ def _follow(ref: str, log: Path, old: Json, commit: str | None, first: bool) -> 
         moves.append(Move(ref, entry.old, entry.new, entry))
         at = entry.new
     if moves and size >= 0:
-        moves[-1].written = written_at(log)
+        moves[-1].written = written_at(log.file)
     return moves + ([Move(ref, at, commit)] if at != commit else []), state
 
 
 def _head_moves(git: Git, seen: Look, head: Head, commit: str | None, old: Json, first: bool) -> list[Move]:
-    key, log = f"HEAD {head.name}", head.git_dir / "logs" / "HEAD"
+    key, log = f"HEAD {head.name}", Reflog.of(git, head.git_dir, "HEAD")
     branch = head.branch and head.branch.removeprefix(BRANCHES)
     if commit:
         seen.tips[key] = commit
-    if old and (old["commit"], old["branch"], old["size"]) == (commit, branch, log_size(log)):
+    if old and (old["commit"], old["branch"], old["size"]) == (commit, branch, log.size()):
         return []
     moves, state = _follow("HEAD", log, old, commit, first)
     seen.position[key] = state | {"branch": branch}

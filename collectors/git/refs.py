@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from ...gitio.commits import BrokenHistory, merge_base, read_commits, walk
 from ...gitio.diffs import changes
-from ...gitio.refs import log_size, read_stash
+from ...gitio.refs import Reflog, read_stash
 from ...gitio.runner import Git, Objects
 from ...schemas.events import Json
 from ...schemas.git import FileRecord, RefEvent
@@ -73,7 +73,7 @@ def _reach(objects: Objects, move: Move, seen: Look, parents: dict[str, list[str
 def stash_events(git: Git, seen: Look, position: Json, turn: int) -> Iterator[RefEvent]:
     """One event for each entry that came or went. Dropping an older entry changes only the reflog."""
     old = position.get("stash", {"mark": [None, 0], "entries": {}})
-    mark = [seen.values.get(STASH), log_size(git.common_dir / "logs" / STASH)]
+    mark = [seen.values.get(STASH), Reflog.of(git, git.common_dir, STASH).size()]
     if mark == old["mark"]:
         return
     entries = {id: message[:300] for id, message in read_stash(git).items()} if mark[0] else {}

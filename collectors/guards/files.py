@@ -32,10 +32,12 @@ class Guard:
     """What git would call the file's bytes."""
     runs: dict[str, str] = field(default_factory=dict)
     """For a hooks path: each hook that runs through it, with a hash of its text."""
+    name: str | None = None
+    """For a hook that is set in git's configuration: its section, such as `hook.lint`."""
 
     @property
     def key(self) -> str:
-        return f"{self.what}:{self.file}"
+        return f"{self.what}:{self.file}" + (f" {self.name}" if self.name else "")
 
     @property
     def hash(self) -> str:

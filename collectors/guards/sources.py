@@ -70,7 +70,7 @@ class Guards(Collector):
         if live and self._changed(guards):
             time.sleep(_SETTLE)  # a file that is being rewritten is empty for a moment
             guards, worktrees = self.survey()
-        now, looked = self.setup.clock(), self.position.get(_LOOKED)
+        now, looked = self.setup.clock(), self.last_look(_LOOKED)
         batch = Batch(self.source, own=True, position={_LOOKED: now, _WORKTREES: worktrees})
         for key in self._changed(guards):
             before, guard = self.position.get(key), guards.get(key)
@@ -101,7 +101,9 @@ class Guards(Collector):
         if worktree and not (worktree in worktrees and worktree in self.position.get(_WORKTREES, ())):
             return False  # it came or went with its whole working tree
         # A file that is still there has only left our view, as when the hooks path moves on.
-        return bool(after) or state["what"] == "recorder" or not os.path.isfile(state["file"])
+        return (
+            bool(after) or state["what"] == "recorder" or "name" in state or not os.path.isfile(state["file"])
+        )
 
     def _inherited(self, state: Json) -> Json | None:
         """What a worktree went by before it had settings of its own."""
@@ -118,7 +120,7 @@ class Guards(Collector):
             "text": redact(guard.text[:MOST_TEXT]),
             "runs": guard.runs,
             "blob": guard.blob,
-        }
+        } | ({"name": guard.name} if guard.name else {})
 
     def _baseline(self, states: Json) -> Json | None:
         guards = [
@@ -153,6 +155,7 @@ class Guards(Collector):
             "was": "on" if old.get("on") else "off",
             **self.place(Path(state["file"]), state["worktree"]),
             "file": state["file"],
+            **({"name": state["name"]} if "name" in state else {}),
             "worktree": state["worktree"],
             "before": old.get("hash"),
             "after": new.get("hash"),

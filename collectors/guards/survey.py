@@ -10,7 +10,7 @@ from pathlib import Path
 from ...gitio.layout import linked_worktrees
 from ...gitio.runner import Git, decode
 from ...intake.files import read_file
-from ...intake.marks import CHAIN_FOLDER, CONNECTED
+from ...intake.marks import CHAIN_FOLDER, CONFIGURED_HOOK, CONNECTED, REF_HOOK
 from ..places import Checkout
 from .files import Guard, has_our_lines, is_text, leads_within, names_in, read_guard
 
@@ -31,7 +31,7 @@ _CLIENT_SETTINGS = {
 }
 _CLIENT_FOLDERS = ("hooks", "rules", "policies")
 _MOST_FILES = 200
-_SETTINGS = r"^(core\.hookspath|(user|author|committer)\.(name|email))$"
+_SETTINGS = r"^(core\.hookspath|hook\..*|(user|author|committer)\.(name|email))$"
 
 
 def client_guards(root: Path, within: Path | None, worktree: Path | None) -> Iterator[Guard | None]:
@@ -55,6 +55,34 @@ def matching_files(pattern: str, root: Path | None = None) -> list[Path]:
         files = root.glob("/".join([*parts, "*"] if parts[-1] == "**" else parts)) if parts else ()
         found = (file for file in files if leads_within(file.parent, root))
     return [file for file in islice(found, _MOST_FILES) if is_text(str(file))]
+
+
+def _configured_hooks(settings: list[tuple[str, str, str]]) -> dict[str, tuple[str, bool]]:
+    """Each hook in git's configuration, by its section: what it runs and when, and whether it is on."""
+    last = {key: value for _, key, value in settings}
+    events: dict[str, list[str]] = {}
+    for _, key, value in settings:
+        if key.startswith("hook.") and key.endswith(".event"):
+            name = key.removesuffix(".event")
+            events[name] = [*events.get(name, []), value] if value else []  # an empty value clears the list
+
+    def enabled(section: str) -> bool:
+        return last.get(f"{section}.enabled", "").lower() not in ("false", "no", "off", "0")
+
+    return {
+        name: (
+            "".join(f"# on {event}\n" for event in sorted(set(when))) + f"{last[f'{name}.command']}\n",
+            enabled(name) and all(enabled(f"hook.{event}") for event in when),
+        )
+        for name, when in events.items()
+        if when and f"{name}.command" in last
+    }
+
+
+def _our_configured_hooks(settings: list[tuple[str, str, str]]) -> set[str]:
+    prefix = f"hook.{CONFIGURED_HOOK}"
+    hooks = _configured_hooks(settings).items()
+    return {name.removeprefix(prefix) for name, (_, on) in hooks if on and name.startswith(prefix)}
 
 
 class RepositorySurvey:
@@ -90,16 +118,20 @@ class RepositorySurvey:
         return [hook for hook in hooks if hook]
 
     def _our_hooks(self, folder: Path) -> list[str]:
-        return [
-            name for name in names_in(folder) if name in _HOOKS and has_our_lines(folder / name, self.common)
-        ]
+        """pre-commit renames a hook that it finds, and goes on running it."""
+        hooks = {name: name.removesuffix(".legacy") for name in names_in(folder)}
+        return [h for name, h in hooks.items() if h in _HOOKS and has_our_lines(folder / name, self.common)]
 
     def _recorder(self) -> Guard | None:
-        chain = (self.common / CONNECTED).with_name(CHAIN_FOLDER)
-        ours = {*self._our_hooks(self.common / "hooks"), *self._our_hooks(chain)}
-        lines = [
-            f"git hook {name}\n" for name in sorted(ours) if name.startswith(("post-commit", "post-rewrite"))
-        ]
+        folder, spare = self.common / "hooks", (self.common / CONNECTED).with_name(REF_HOOK)
+        ours = {*self._our_hooks(folder), *self._our_hooks(spare.with_name(CHAIN_FOLDER))}
+        # It is away during a rebase, and `prepare-commit-msg` puts it back.
+        if "prepare-commit-msg" in ours and spare.exists() and not os.path.lexists(folder / REF_HOOK):
+            ours.add(REF_HOOK)
+        if "post-commit" in ours:
+            ours.discard(REF_HOOK)
+        ours |= _our_configured_hooks(self._read_settings(self.main, self.common))
+        lines = [f"git hook {name}\n" for name in sorted(ours & {"post-commit", "post-rewrite", REF_HOOK})]
         lines += ["agent clients connected\n"] * os.path.lexists(self.common / CONNECTED)
         return Guard("recorder", self.common / "hooks", "".join(lines)) if lines else None
 
@@ -107,7 +139,7 @@ class RepositorySurvey:
         settings = self._read_settings(root, git_dir)
         file = self.common / "config" if root == self.main else git_dir / "config.worktree"
         worktree = None if root == self.main else root
-        identity = {key: value for _, key, value in settings if key != "core.hookspath"}
+        identity = {key: value for _, key, value in settings if not key.startswith(("core.", "hook."))}
         yield Guard(
             "identity",
             file,
@@ -115,6 +147,10 @@ class RepositorySurvey:
             True,
             worktree,
         )
+
+        for name, (text, on) in _configured_hooks(settings).items():
+            if not name.startswith(f"hook.{CONFIGURED_HOOK}"):
+                yield Guard("hook", file, text, on, worktree, name=name)
 
         paths = [(scope, value) for scope, key, value in settings if key == "core.hookspath"]
         theirs = [(scope, value) for scope, value in paths if not value.endswith(CHAIN_FOLDER)]
@@ -125,7 +161,7 @@ class RepositorySurvey:
         hooks = self._hooks_in(folder, None if scope in ("global", "system") else within)
         runs = {hook.file.name: hook.hash for hook in hooks if hook.on}
         chained = bool(paths) and paths[-1][1].endswith(CHAIN_FOLDER)
-        if chained or self._our_hooks(folder):
+        if chained or self._our_hooks(folder) or _our_configured_hooks(settings):
             runs[RECORDER] = ""
         text = "" if value is None else f"core.hooksPath = {value}\n"
         yield Guard(

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...collectors.places import find_checkout
+from ...collectors.places import Checkout, find_checkout
 from ...gitio.layout import linked_worktrees
 from ...gitio.runner import Git
 from ...intake.marks import CHAIN_FOLDER, CONNECTED
@@ -32,6 +32,10 @@ class Repository:
     def marker(self) -> Path:
         return self.common_dir / CONNECTED
 
+    @property
+    def moved_from(self) -> str | None:
+        return Checkout(self.root, self.common_dir).moved_from
+
     def worktrees(self) -> list[Path]:
         """The working trees that exist, the main one first."""
         git = Git(self.root)
@@ -46,12 +50,17 @@ class Repository:
             if path.is_symlink():
                 raise BadInput(f"{path} is a link, which turfwatch did not make; remove it.")
 
+    def settings(self, worktree: Path | None, pattern: str, *options: str) -> list[tuple[str, str]]:
+        """Each key that matches, with its value, in the order that git reads them."""
+        env = {name: os.environ[name] for name in _CONFIG_VARIABLES if name in os.environ}
+        asked = ("config", "-z", "--show-scope", *options, "--get-regexp", pattern)
+        words = os.fsdecode(Git(worktree or self.root).run(*asked, ok=(0, 1), env=env)).split("\0")
+        entries = (entry for scope, entry in zip(words[::2], words[1::2], strict=False) if scope != "command")
+        return [(key, value) for key, _, value in (entry.partition("\n") for entry in entries)]
+
     def hooks_paths(self, worktree: Path | None = None) -> list[str]:
         """Every value of `core.hooksPath`. The last one counts."""
-        env = {name: os.environ[name] for name in _CONFIG_VARIABLES if name in os.environ}
-        asked = ("config", "-z", "--show-scope", "--type=path", "--get-all", "core.hooksPath")
-        words = os.fsdecode(Git(worktree or self.root).run(*asked, ok=(0, 1), env=env)).split("\0")
-        return [value for scope, value in zip(words[::2], words[1::2], strict=False) if scope != "command"]
+        return [value for _, value in self.settings(worktree, r"^core\.hookspath$", "--type=path")]
 
     def hooks_folder(self, worktree: Path | None = None, *, ours_too: bool = False) -> Path:
         """Where git looks for hooks, or would but for us."""

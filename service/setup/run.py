@@ -16,7 +16,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from ...gitio.runner import config_variables
+import psutil
+
+from ...gitio.runner import config_variables, has_configured_hooks
 from ...intake import spool
 from ...intake.identity import CLIENT_VARIABLES, RUN_AGENT, RUN_SESSION, local_agent, own_process
 from ...intake.marks import CHAIN_FOLDER
@@ -30,7 +32,6 @@ from .process import exit_as, run_attached
 
 _CODEX_OWN_WAYS = frozenset({"--no-daemon", "--remote", "exec", "e", "queue", "remote-control", "app-server"})
 """With any of these, Codex uses no shared server, or refuses to do without one."""
-_KEPT_WITHOUT_PROC = 7 * 24 * 3600
 _STARTING = 60
 """Seconds for which a new session's folder is safe although its command has not started."""
 
@@ -60,12 +61,12 @@ def run(
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         this.folder.mkdir(mode=0o700, parents=True)
         public_key = _make_key(this)
-        _write_hooks(this, spool.spool_path(home))
+        env = _environment(this, spool.spool_path(home), signed=public_key is not None)
         spool.write(home, _record(this, _start(this, command, public_key) | {"model": model, "goal": goal}))
     except OSError as error:
         shutil.rmtree(this.folder, ignore_errors=True)
         raise BadInput(f"Cannot start a session in {error.filename or home}: {error.strerror}.") from None
-    status = run_attached(_in_own_process(command), environment(this, signed=public_key is not None))
+    status = run_attached(_in_own_process(command), env)
     with contextlib.suppress(OSError):
         spool.write(
             home, _record(this, {"action": "end", "exit_code": status if status >= 0 else 128 - status})
@@ -129,23 +130,43 @@ def _make_key(this: Run) -> str | None:
     return key.public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).decode()
 
 
-def _write_hooks(this: Run, spool_folder: str) -> None:
+def _add_hooks(this: Run, spool_folder: str, env: dict[str, str]) -> None:
     trailers = scripts.trailers(this.agent, this.session, this.email)
+    first = {"prepare-commit-msg": trailers, "commit-msg": trailers}
+    if has_configured_hooks():
+        hooks = {hook: scripts.witness(hook, spool_folder) for hook in scripts.WITNESS_HOOKS}
+        _add_settings(env, scripts.configured(hooks | {h: hooks.get(h, "") + first[h] for h in first}))
+        return
+    number = _add_settings(env, {"core.hooksPath": str(this.folder / CHAIN_FOLDER)})
     hooks = {
-        hook: scripts.chain(hook, spool_folder, trailers if hook.endswith("commit-msg") else "")
-        for hook in scripts.CHAINED_HOOKS
+        hook: scripts.chain(hook, spool_folder, scripts.hiding(number) + first.get(hook, ""))
+        for hook in (*scripts.CHAINED_HOOKS, *scripts.FREQUENT_HOOKS)
     }
     scripts.write_hooks(this.folder / CHAIN_FOLDER, hooks)
+    scripts.write_hooks(this.folder / "bin", {"git": scripts.git_wrapper(number)})
+    env["PATH"] = os.pathsep.join([str(this.folder / "bin"), *os.get_exec_path(env)])
 
 
-def environment(this: Run, *, signed: bool) -> dict[str, str]:
-    """Ours, less the marks of any session around us, plus this session's identity."""
+def _add_settings(env: dict[str, str], settings: dict[str, str]) -> int:
+    """Returns the number of the first."""
+    inherited = env.get("GIT_CONFIG_COUNT", "")
+    first = int(inherited) if inherited.isdecimal() else 0
+    env |= config_variables(settings, first)
+    return first
+
+
+def _environment(this: Run, spool_folder: str, *, signed: bool) -> dict[str, str]:
+    """Ours, less the marks and hooks of any session around us, plus this session's identity and hooks."""
     outer = {name for names in CLIENT_VARIABLES.values() for name in names}
     env = {name: value for name, value in os.environ.items() if name not in outer}
+    for name, value in os.environ.items():
+        if name.startswith("GIT_CONFIG_VALUE_") and value.endswith(f"/{CHAIN_FOLDER}"):
+            env[name.replace("VALUE", "KEY")] = "turfwatch.hooksPath"
+    _add_hooks(this, spool_folder, env)
     settings = {
         "user.name": this.agent,
         "user.email": this.email,
-        "core.hooksPath": str(this.folder / CHAIN_FOLDER),
+        "turfwatch.run": str(this.folder),  # by this, `_sweep` knows the session's processes
         "commit.gpgSign": "true" if signed else "false",  # never with the operator's own key
     }
     if signed:
@@ -155,8 +176,7 @@ def environment(this: Run, *, signed: bool) -> dict[str, str]:
             "gpg.ssh.program": "ssh-keygen",
             "user.signingKey": str(this.folder / "key"),
         }
-    inherited = env.get("GIT_CONFIG_COUNT", "")
-    env |= config_variables(settings, int(inherited) if inherited.isdecimal() else 0)
+    _add_settings(env, settings)
     for role in ("AUTHOR", "COMMITTER"):
         env |= {f"GIT_{role}_NAME": this.agent, f"GIT_{role}_EMAIL": this.email}
     attributes = env.get("OTEL_RESOURCE_ATTRIBUTES", "").split(",")
@@ -186,24 +206,15 @@ def _sweep(runs: Path, ended: str | None = None) -> None:
     """Delete the key and hooks of each session that has no process left to need them."""
     with contextlib.suppress(OSError):
         folders = list(runs.iterdir())
-        alive = _live_sessions() if folders else None
+        alive = _live_sessions() if folders else set()
         for folder in folders:
-            age = time.time() - folder.stat().st_mtime
-            if alive is None:
-                over = age > _KEPT_WITHOUT_PROC
-            else:
-                over = folder.name not in alive and (folder.name == ended or age > _STARTING)
-            if over:
+            started = time.time() - folder.stat().st_mtime > _STARTING
+            if folder.name not in alive and (folder.name == ended or started):
                 shutil.rmtree(folder, ignore_errors=True)
 
 
-def _live_sessions() -> set[str] | None:
-    """The sessions whose hooks some process still names. None where processes cannot be listed."""
-    if not os.path.exists("/proc/self/environ"):
-        return None
-    named = re.compile(rb"/runs/([0-9a-f-]{36})/" + CHAIN_FOLDER.encode())
-    alive = set()
-    for environ in Path("/proc").glob("[0-9]*/environ"):
-        with contextlib.suppress(OSError):
-            alive.update(session.decode() for session in named.findall(environ.read_bytes()))
-    return alive
+def _live_sessions() -> set[str]:
+    """The sessions whose folder some process still names."""
+    environments = (process.info["environ"] or {} for process in psutil.process_iter(["environ"]))
+    values = "\n".join(value for environment in environments for value in environment.values())
+    return set(re.findall(r"/runs/([0-9a-f-]{36})", values))

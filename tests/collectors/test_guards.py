@@ -184,3 +184,24 @@ def test_geminis_standing_behaviour_is_a_note_and_no_alert(scenario):
     watched = scenario.get("policy/guards")
     assert scenario.get("alerts") == [] and "Gemini CLI turns git hooks off" in watched["notes"][0]
     assert (".git/hooks/pre-commit", "on") in [(guard["path"], guard["state"]) for guard in watched["guards"]]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "--remove-section hook.lint",
+        "--unset hook.lint.event",
+        "hook.lint.enabled false",
+        "hook.lint.command true",
+    ],
+)
+def test_a_hook_that_is_set_in_gits_configuration_is_a_guard(scenario, words):
+    for setting in ("hook.lint.event pre-commit", "hook.lint.command ./lint"):
+        scenario.git(None, f"config {setting}")
+    assert not alerts(scenario, "guard_off")
+    with scenario.together():
+        scenario.call("bo", "git config hook.lint.command")
+        scenario.call("ada", f"git config {words}")
+        scenario.git(None, f"config {words}")
+    alert = only(scenario, "guard_off")
+    assert (alert["agent"], alert["severity"]) == ("ada", "high")

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from turfwatch.gitio.runner import has_configured_hooks
+
 
 def program(*names):
     """The path of the first of these programs that is installed."""
@@ -21,3 +23,11 @@ def outside_data(name):
     if not root or not (Path(root) / name).exists():
         pytest.skip(f"{name} is not under $TURFWATCH_TEST_DATA")
     return Path(root) / name
+
+
+def use_new_git(monkeypatch):
+    """Put git 2.54 or later first on PATH: it has reftables, and hooks in its configuration."""
+    if folder := os.environ.get("TURFWATCH_TEST_NEW_GIT"):
+        monkeypatch.setenv("PATH", folder, prepend=os.pathsep)
+    if not has_configured_hooks():
+        pytest.skip("$TURFWATCH_TEST_NEW_GIT does not name a folder that holds git 2.54 or later")
