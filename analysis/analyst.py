@@ -22,10 +22,18 @@ log = logging.getLogger(__name__)
 _WORTH_A_WORKER = 20_000
 """Events that a command stores before the second that a worker takes to start is well spent."""
 _READ_WAIT = 20.0
+_SUFFIXES = ("", "-wal", "-shm")
 
 
 def is_damage(error: sqlite3.Error) -> bool:
     return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+
+
+def _inode(file: Path) -> int | None:
+    try:
+        return file.stat().st_ino
+    except FileNotFoundError:
+        return None
 
 
 class Analyst:
@@ -50,6 +58,21 @@ class Analyst:
 
     def _open(self, config: Config) -> None:
         self._opening = object()
+        self._open_engine(config)
+        self._files = self._identify_files()
+
+    def _identify_files(self) -> list[int | None]:
+        files = (Path(f"{self.path}{suffix}") for suffix in _SUFFIXES)
+        return list(map(_inode, files))
+
+    def _mend_if_deleted(self) -> None:
+        """Otherwise we would go on in a file with no name, while the worker and the readers made new ones."""
+        if self._identify_files() != self._files:
+            with self._working:
+                if self._identify_files() != self._files:
+                    self._start_afresh()
+
+    def _open_engine(self, config: Config) -> None:
         try:
             self.engine = Engine(self.path, STAGES, config, self.ledger.read.entries)
             # The ledger may have been restored or replaced since the index was made.
@@ -64,7 +87,7 @@ class Analyst:
         self.engine = Engine(self.path, STAGES, config, self.ledger.read.entries)
 
     def _delete(self) -> None:
-        for suffix in ("", "-wal", "-shm"):
+        for suffix in _SUFFIXES:
             Path(f"{self.path}{suffix}").unlink(missing_ok=True)
 
     @property
@@ -82,9 +105,11 @@ class Analyst:
 
     def catch_up(self, *, quietly: bool = False) -> None:
         """Judge every event that is stored now."""
+        self._mend_if_deleted()
         target, first, mended = self.ledger.size, self.upto, False
         while self.upto < target and not self._stopping:
             with self._working:
+                self._mend_if_deleted()
                 if not (step := self._backlog.take(self.upto)):
                     self.engine.upto = max(self.upto, target)  # the rows are gone, which `verify` reports
                     break
@@ -135,6 +160,7 @@ class Analyst:
             self._stop_following()
             self.catch_up()
             return True
+        self._mend_if_deleted()
         target = self.ledger.size if upto is None else upto
         with self._moved:
             self._moved.notify_all()
@@ -158,11 +184,13 @@ class Analyst:
             yield
 
     def configure(self, config: Config) -> None:
+        self._mend_if_deleted()
         with self._alone():
             self.engine.configure(config)
 
     def rebuild(self, *, forget: bool = False) -> None:
         """Judge everything again. With `forget`, withdrawn findings go too, and no byte of the old index stays."""
+        self._mend_if_deleted()
         if forget:
             self._start_afresh()
         else:

@@ -14,7 +14,7 @@ if (!window.turfwatchLinks) {
     go(link.getAttribute("href"));
   });
   document.addEventListener("submit", (event) => {
-    if (!event.target.matches(".tw form")) return;
+    if (!event.target.matches(".tw form[role=search]")) return;
     event.preventDefault();
     go(`${event.target.getAttribute("action")}?${new URLSearchParams(new FormData(event.target))}`);
   });

@@ -115,6 +115,9 @@ def link(text: object, url: str, css: str = "") -> Markup:
     return Markup('<a class="{}" href="{}">{}</a>').format(css, url, text)
 
 
+SIGN_OUT = Markup('<form method="post" action="/signout"><button class="tw-plain">Sign out</button></form>')
+
+
 def finder(filters: Mapping[str, str], page: str, name: str, label: str, hint: str) -> Markup:
     """A box whose text becomes a parameter of a page's address."""
     kept = join(

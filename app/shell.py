@@ -129,7 +129,7 @@ def _sidebar(door: LocalDoor, repos: list[str]) -> dict[str, str]:
                 persist_state="session",
             )
         who = ", ".join(dict.fromkeys([door.caller.name, door.caller.role]))
-        markup.show(markup.paragraph(f"Signed in as {who}.", "tw-dim tw-small"))
+        markup.show(markup.paragraph(f"Signed in as {who}.", "tw-dim tw-small"), markup.SIGN_OUT)
     filters = {name: st.session_state[name] for name in FILTERS if st.session_state.get(name)}
     with search_box:
         markup.show(markup.finder(filters, "search", "q", "Search", "Search anything"))

@@ -1,4 +1,4 @@
-"""`serve`."""
+"""`serve` and `open`."""
 
 import os
 import sys
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..intake.home import home_path
-from .output import say
+from .output import AsJson, connect, print_json, say
 from .progress import ProgressBar
 
 if TYPE_CHECKING:
@@ -65,15 +65,28 @@ def run_server(home: Path, options: "Options", browser: bool) -> None:
         say(f"Sign in: {link}")
         if sys.stderr.isatty():
             _show_progress(service)
-        # With no display, the browser that opens would be a text one, in this terminal.
-        if browser and (
-            sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
-        ):
-            import webbrowser
-
-            threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
+        if browser:
+            threading.Thread(target=_show_in_browser, args=(link,), daemon=True).start()
 
     server.serve(home, options, ready)
+
+
+def open_console(as_json: AsJson = False) -> None:
+    """Open the console in a browser, signed in. Where there is none, print a link that works once."""
+    with connect() as door:
+        made = door.post("tokens/link")
+    if as_json:
+        print_json(made)
+    elif not _show_in_browser(made["link"]):
+        say(f"Sign in: {made['link']}")
+
+
+def _show_in_browser(link: str) -> bool:
+    """With no display, the browser that opened would be a text one, in this terminal."""
+    import webbrowser
+
+    shows = sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+    return shows and webbrowser.open(link)
 
 
 def _show_progress(service: "Service") -> None:

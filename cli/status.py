@@ -1,5 +1,6 @@
 """`status`."""
 
+from ..schemas.limits import WHOLLY_WATCHED
 from .inbox import COLUMNS
 from .output import Agent, AsJson, Limit, Repo, Since, connect, print_json, say, table, when
 
@@ -15,7 +16,7 @@ def status(
     with connect() as door:
         items = door.get("attention", **filters, limit=limit)
         more = limit and len(items) == limit and door.get("attention", **filters, limit=1, offset=limit)
-        health = door.get("health", since=since)
+        health = door.get("coverage", since=since)
     if as_json:
         print_json({"attention": items, "health": health})
         return
@@ -26,7 +27,10 @@ def status(
         if more:
             say("There is more: `turfwatch inbox` lists it all.")
     elif health["size"]:
-        say("Nothing needs attention.", bold=True)
+        say(
+            f"Nothing {'' if health['watched'] >= WHOLLY_WATCHED else 'on record '}needs attention.",
+            bold=True,
+        )
     else:
         say(
             "Nothing is on record yet. Run `turfwatch init` in a repository, or `turfwatch demo` to look around."
@@ -34,6 +38,10 @@ def status(
     say(f"\n{health['summary']}" + ("" if health["serving"] else " Start `turfwatch serve` to watch."))
     for period in health["blind"][-5:]:
         say(f"  {when(period['start'])}  {period['summary']}")
+    if earlier := len(health["blind"][:-5]):
+        say(f"  And {earlier:,} earlier: `turfwatch doctor` lists them.")
+    for place in health["places"]:
+        say(f"  {place}")
     verified = health["verified"]
     checked = (
         f"last verified {when(verified['at'])}"

@@ -49,6 +49,8 @@ class Collector(ABC):
     interval: float = 2.0
     repo: str | None = None
     """The repository that this source belongs to, if it belongs to one."""
+    missing: str | None = None
+    """Set by a poll that found nothing to read from. The collector goes on looking, and counts as blind."""
 
     def __init__(self, setup: Setup, source: str) -> None:
         self.setup = setup
@@ -58,6 +60,11 @@ class Collector(ABC):
     def resume(self, position: Json) -> None:
         """Take up from the position saved with the last stored batch."""
         self.position = position
+
+    def last_look(self, key: str) -> int | None:
+        """A time kept in the position. One that a clock set too far ahead says only that we have looked."""
+        looked = self.position.get(key)
+        return 0 if looked and looked > self.setup.clock() + times.MINUTE else looked
 
     def watches(self) -> list[Watch]:
         """Asked again after each poll."""

@@ -25,6 +25,7 @@ from .texts import BLANKS, Indented, decode, encoding_of, holds_no_value, parse_
 _CHUNK = 2 * MIB
 _SAMPLE = 512
 _BARE_RETURN = re.compile(rb"\r(?=\{)")
+NO_FILE = "There is no file"
 _COUNTER, _LOOKED = "files", "looked"
 
 
@@ -81,6 +82,7 @@ class FileBus(Collector):
         began = self.setup.clock()
         marks = {inode: Mark(**mark) for inode, mark in self.position.items() if isinstance(mark, dict)}
         files = self._files(marks)
+        self.missing = None if files else f"{NO_FILE} {self._pattern}."
         changed = {
             inode: (path, status)
             for inode, (path, status) in files.items()
@@ -109,7 +111,7 @@ class FileBus(Collector):
             self._unchanged[inode] = (status.st_size, status.st_mtime_ns)
         gone = dict.fromkeys(marks.keys() - files.keys())
         self._unchanged = {inode: seen for inode, seen in self._unchanged.items() if inode in files}
-        if gone or changed or began - self.position.get(_LOOKED, 0) > 5 * MINUTE:
+        if gone or changed or began - (self.last_look(_LOOKED) or 0) > 5 * MINUTE:
             yield Batch(self.source, position={**gone, _LOOKED: began})
 
     def _files(self, marks: dict[str, Mark]) -> dict[str, tuple[str, os.stat_result]]:
@@ -172,7 +174,7 @@ class FileBus(Collector):
             if pieces or len(data) < size:
                 break
         offset, number, overlong = mark.offset, mark.line, mark.overlong
-        seen = Record(None, self.setup.clock()) if live else Record(None, after=self.position.get(_LOOKED))
+        seen = Record(None, self.setup.clock()) if live else Record(None, after=self.last_look(_LOOKED))
         for piece in [*pieces, rest]:
             whole, text = piece is not rest, piece.text.strip(BLANKS)
             seen.where, seen.key = f"{mark.path}:{number + 1}", f"{mark.number}:{offset}:{crc32(piece.raw)}"

@@ -38,7 +38,7 @@ class Flags(Collector):
         return [watch_for(flag.path) for flag in self.setup.config.flags]
 
     def poll(self, *, live: bool) -> Iterator[Batch]:
-        now, looked = self.setup.clock(), self.position.get(_LOOKED)
+        now, looked = self.setup.clock(), self.last_look(_LOOKED)
         for flag in self.setup.config.flags:
             key = f"{flag.meaning} {flag.path}"
             before = self.position.get(key, {})
@@ -60,7 +60,7 @@ class Flags(Collector):
                 batch.records.append(Record(event, now if live else None, looked, change))
             if batch.records:
                 yield batch
-        if now - self.position.get(_LOOKED, 0) > (5 * MINUTE if live else 0):
+        if now - (self.last_look(_LOOKED) or 0) > (5 * MINUTE if live else 0):
             yield Batch(self.source, position={_LOOKED: now})
 
     def _event(self, flag: FlagConfig, path: str, before: Json | None, after: Json | None) -> Json:

@@ -11,6 +11,7 @@ from typing import Protocol
 from ..schemas.delivery import Batch, Receipt, Record
 from ..schemas.errors import TurfwatchError, Unavailable
 from ..schemas.events import Json
+from ..schemas.times import SECOND
 from .base import Collector, Setup
 
 log = logging.getLogger(__name__)
@@ -18,6 +19,8 @@ log = logging.getLogger(__name__)
 _SETTLE = 0.05
 """A writer is given this long to finish before its change is read."""
 _LONGEST_PAUSE = 30.0
+_ASLEEP = 20 * SECOND
+"""The clock is read every second. A longer step than this is time in which we did not run."""
 
 
 class Sink(Protocol):
@@ -66,6 +69,8 @@ class Runner:
         self._workers: dict[str, Worker] = {}
         self._stop = threading.Event()
         self._syncing = threading.Lock()
+        self._ticking = threading.Lock()
+        self._awake_at = self._setup.clock()
         self._thread = threading.Thread(target=self._supervise, name="collectors", daemon=True)
 
     def start(self) -> None:
@@ -104,8 +109,19 @@ class Runner:
                 else:
                     self._workers[source] = Worker(self, source)
 
-    def report(self, state: str, sources: list[str], error: str | None = None) -> None:
-        now = self._setup.clock()
+    def notice_sleep(self) -> None:
+        """After a sleep or a suspension, nothing that the next polls find was seen as it happened."""
+        with self._ticking:
+            before, self._awake_at = self._awake_at, self._setup.clock()
+            if self._awake_at - before > _ASLEEP:
+                watching = [worker for worker in list(self._workers.values()) if worker.live]
+                for worker in watching:
+                    worker.live = False
+                self.report("down", [worker.source for worker in watching], "asleep or suspended", before)
+                self._awake_at = self._setup.clock()
+
+    def report(self, state: str, sources: list[str], error: str | None = None, at: int | None = None) -> None:
+        now = at or self._setup.clock()
         events = [{"kind": "coverage", "collector": source, "state": state} for source in sources]
         records = [Record({**event, "error": error} if error else event, now) for event in events]
         with suppress(TurfwatchError):  # with the sink away, the missing heartbeat tells of it
@@ -123,13 +139,17 @@ class Runner:
     def _supervise(self) -> None:
         last_beat = self._setup.clock()
         while not self._stop.wait(1):
+            self.notice_sleep()
             try:
                 self.sync()
             except TurfwatchError as error:
                 log.warning("%s", error)
-            if self._setup.clock() - last_beat >= self._heartbeat:
+            if abs(self._setup.clock() - last_beat) >= self._heartbeat:
                 last_beat = self._setup.clock()
-                self.report("alive", [source for source, worker in self._workers.items() if not worker.error])
+                self.report(
+                    "alive",
+                    [one.source for one in list(self._workers.values()) if not (one.error or one.missing)],
+                )
 
 
 class Worker(threading.Thread):
@@ -137,9 +157,10 @@ class Worker(threading.Thread):
         super().__init__(name=source, daemon=True)
         self.source = source
         self.error: str | None = None
+        self.missing: str | None = None
         self._runner = runner
         self._collector: Collector | None = None
-        self._live = False
+        self.live = False
         self._stale = False
         self._stopping = False
         self._wake = threading.Event()
@@ -196,15 +217,18 @@ class Worker(threading.Thread):
             collector.resume(self._runner.sink.position(self.source))
             self._collector = collector
             self._runner.watcher.watch(self.source, collector.watches(), self._wake)
-        receipt = poll_once(
-            self._collector, self._runner.sink, live=self._live, stopped=lambda: self._stopping
-        )
+        self._runner.notice_sleep()
+        live = self.live
+        receipt = poll_once(self._collector, self._runner.sink, live=live, stopped=lambda: self._stopping)
         self._runner.watcher.watch(self.source, self._collector.watches(), self._wake)
         for reject in receipt.rejects[:3]:
             log.warning("%s: %s", reject.where, reject.cause)
-        if not self._live:
-            self._runner.report("up", [self.source])
-        self._live, self.error = True, None
+        missing = self._collector.missing
+        if not (live and self.live) or missing != self.missing:
+            # A file that was never there may be yet to come, so only one that went away is a failure.
+            state = "up" if not missing else "failed" if live else "down"
+            self._runner.report(state, [self.source], missing)
+        self.live, self.error, self.missing = True, None, missing
         return receipt, self._collector.interval
 
     def _fail(self, error: Exception) -> None:
@@ -217,7 +241,7 @@ class Worker(threading.Thread):
             log.debug("The failure:", exc_info=error)
             if not isinstance(error, Unavailable) or self.error is None:
                 self._runner.report("failed", [self.source], message)
-        self._live, self.error = False, message
+        self.live, self.error = False, message
         self._drop()
 
     def _drop(self) -> None:

@@ -116,6 +116,7 @@ class SpoolCollector(Collector):
 
     def _events(self, record: Json, skipped: Counter[str]) -> list[Json]:
         assert self._places is not None
+        self._places.note(record.get("worktree"), record.get("git_folder"))
         match record.get("type"):
             case "event":
                 # Checked here, because the batch may hold turfwatch's own kinds and a sender may not.

@@ -5,19 +5,24 @@ harder to forge: the service compares it with the processes of the sessions that
 """
 
 import os
+import sys
 
 from .files import read_file
 
 RUN_SESSION = "TURFWATCH_SESSION"
 RUN_AGENT = "TURFWATCH_AGENT"
 
+_ALSO_IN_EDITORS = "CLAUDECODE"
+"""Claude's extension sets it in an editor's terminals too, so it counts only below a running Claude."""
+
 CLIENT_VARIABLES = {
-    "claude": ("CLAUDE_CODE_SESSION_ID", "CLAUDECODE"),
+    "claude": ("CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_CHILD_SESSION", _ALSO_IN_EDITORS),
     "codex": ("CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_TOOL_CALL_ID"),
     "gemini": ("GEMINI_SESSION_ID", "GEMINI_CLI"),
 }
 """What each client sets in the commands that it runs."""
 
+PROC = "/proc"
 _MAX_DEPTH = 32
 _SHELLS = frozenset({"sh", "bash", "dash", "zsh", "fish", "ksh", "env"})
 
@@ -34,7 +39,12 @@ class Process:
 
     def words(self) -> "list[str]":
         """The start of its command line."""
-        return os.fsdecode(read_file(f"/proc/{self.pid}/cmdline", 2048) or b"").split("\0")
+        if _has_proc():
+            return os.fsdecode(read_file(f"{PROC}/{self.pid}/cmdline", 2048) or b"").split("\0")
+        try:
+            return _psutil().Process(self.pid).cmdline()
+        except _psutil().Error:
+            return []
 
     def runs(self, client: str) -> bool:
         if self.name.startswith(client):
@@ -43,16 +53,47 @@ class Process:
 
 
 def ancestors(pid: "int | None" = None) -> "list[Process]":
-    """From a process (by default our parent) upward, leaving out init. Empty where there is no /proc."""
+    """From a process (by default our parent) upward, leaving out init."""
     line: list[Process] = []
     pid = os.getppid() if pid is None else pid
-    while pid > 1 and len(line) < _MAX_DEPTH and (status := read_file(f"/proc/{pid}/stat", 1024)):
-        # The name may hold spaces and brackets, so the fields are counted from its end: see proc_pid_stat(5).
-        name, _, rest = status.partition(b"(")[2].rpartition(b")")
-        fields = rest.split()
-        line.append(Process(pid, fields[19].decode(), os.fsdecode(name)))
-        pid = int(fields[1])
+    describe = _from_proc if _has_proc() else _from_psutil
+    while pid > 1 and len(line) < _MAX_DEPTH and (found := describe(pid)):
+        process, pid = found
+        line.append(process)
     return line
+
+
+def _has_proc() -> bool:
+    return os.path.exists(f"{PROC}/self/stat")
+
+
+def _from_proc(pid: int) -> "tuple[Process, int] | None":
+    """A process and its parent's pid. To import psutil would double the cost of the hook."""
+    if not (status := read_file(f"{PROC}/{pid}/stat", 1024)):
+        return None
+    # The name may hold spaces and brackets, so the fields are counted from its end: see proc_pid_stat(5).
+    name, _, rest = status.partition(b"(")[2].rpartition(b")")
+    fields = rest.split()
+    return Process(pid, fields[19].decode(), os.fsdecode(name)), int(fields[1])
+
+
+def _from_psutil(pid: int) -> "tuple[Process, int] | None":
+    psutil = _psutil()
+    try:
+        process = psutil.Process(pid)
+        return Process(pid, f"{process.create_time() * 100:.0f}", process.name()), process.ppid()
+    except psutil.Error:
+        return None
+
+
+def _psutil():  # noqa: ANN202 - the module
+    if sys.flags.no_site and "site" not in sys.modules:  # the hook starts without installed packages
+        import site
+
+        site.main()
+    import psutil
+
+    return psutil
 
 
 def own_process() -> "str | None":
@@ -108,7 +149,10 @@ def local_agent() -> dict:
 
 def _innermost_client(line: "list[Process]") -> "str | None":
     """An agent started from another's shell carries the variables of both."""
-    marked = [client for client, names in CLIENT_VARIABLES.items() if any(map(os.environ.get, names))]
+    given = {name for names in CLIENT_VARIABLES.values() for name in names if os.environ.get(name)}
+    if given == {_ALSO_IN_EDITORS} and not any(process.runs("claude") for process in line):
+        return None
+    marked = [client for client, names in CLIENT_VARIABLES.items() if given.intersection(names)]
     if len(marked) > 1:
         for process in line:
             for client in marked:

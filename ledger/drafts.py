@@ -13,7 +13,7 @@ from ..intake.redact import may_hold_secret, redact, redact_value
 from ..schemas.delivery import Batch, Record, Reject
 from ..schemas.events import Json, check_event
 from ..schemas.limits import MAX_EVENT, MAX_NAME, MAX_NESTING, size_text
-from ..schemas.times import iso
+from ..schemas.times import MINUTE, iso
 from .leaf import Columns, columns_of
 
 
@@ -57,7 +57,7 @@ def draft_batch(batch: Batch, fingerprint_key: bytes, now: int) -> tuple[list[Dr
     for record, seen in zip(batch.records, _observed(batch, now), strict=True):
         try:
             event = _stamped(record, batch, seen)
-            own = _own_via(event, record, batch)
+            own = _own_via(event, record, batch, now)
             stored, body = _serialise(event)
             body, columns = _with_via(body, via, own), columns_of(stored)
         except (ValueError, OverflowError, orjson.JSONEncodeError) as error:
@@ -100,10 +100,11 @@ def _stamped(record: Record, batch: Batch, seen: int | None) -> Json:
     return event
 
 
-def _own_via(event: Json, record: Record, batch: Batch) -> Json:
+def _own_via(event: Json, record: Record, batch: Batch, now: int) -> Json:
     """What this event adds to its batch's `via`. An agent's token speaks only as that agent."""
     own: Json = {}
-    if record.after is not None and record.observed_at is None and not batch.trusted:
+    # A last look that lies ahead was timed by a wrong clock, and bounds nothing.
+    if record.after and record.after < now + MINUTE and record.observed_at is None and not batch.trusted:
         own["after"] = record.after
     if agent := batch.via.get("token_agent"):
         if event.get("agent", agent) != agent:

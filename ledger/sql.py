@@ -5,14 +5,19 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from ..schemas.errors import BadInput
 from ..schemas.events import Json
 from ..schemas.limits import MAX_REQUEST, size_text
 from .database import literal
 from .rewrite import export_parquet
+from .sql_child import MEMORY
 from .store import Ledger
 
 MAX_ROWS = 100_000
@@ -51,16 +56,36 @@ def run_query(ledger: Ledger, query: str, where: str, findings: Iterable[Json], 
 def _ask_child(request: str, output: Path, seconds: float) -> Json:
     command = [sys.executable, "-B", "-P", str(Path(__file__).with_name("sql_child.py"))]
     environment = {name: os.environ[name] for name in ("PATH", "PYTHONPATH", "HOME") if name in os.environ}
-    try:
-        with output.open("wb") as file:
-            subprocess.run(
-                command, input=request.encode(), stdout=file, stderr=subprocess.DEVNULL, env=environment,
-                cwd=output.parent, timeout=seconds, check=True,
-            )  # fmt: skip
-    except subprocess.TimeoutExpired:
+    with output.open("wb") as file, tempfile.TemporaryFile() as given:
+        given.write(request.encode())
+        given.seek(0)
+        with subprocess.Popen(
+            command, stdin=given, stdout=file, stderr=subprocess.DEVNULL, env=environment, cwd=output.parent
+        ) as child:
+            in_time = wait_within(child, seconds, MEMORY)
+    if not in_time:
         return {"error": f"it ran for over {seconds:g} s; --timeout allows more"}
-    except subprocess.CalledProcessError:
+    if child.returncode:
         return {
             "error": f"it needs more memory than a query may take, or gives over {size_text(MAX_REQUEST)}"
         }
     return json.loads(output.read_bytes(), parse_constant=lambda _: None)
+
+
+def wait_within(child: "subprocess.Popen[bytes]", seconds: float, memory: int) -> bool:
+    """Wait for a child, and end it past either limit. Returns False if it ran out of time.
+
+    It limits its own memory where it can, but macOS does not let it.
+    """
+    deadline = time.monotonic() + seconds
+    try:
+        while time.monotonic() < deadline:
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(0.02)
+                return True
+            with suppress(psutil.Error):
+                if psutil.Process(child.pid).memory_info().rss > memory:
+                    return True
+        return False
+    finally:
+        child.kill()

@@ -60,7 +60,7 @@ def main() -> None:
         try:
             resource.setrlimit(limit, (value, value))
         except (ValueError, OSError):
-            if limit != resource.RLIMIT_DATA:  # macOS refuses that one; DuckDB's own memory limit still holds
+            if limit != resource.RLIMIT_DATA:  # macOS refuses that one, so the parent watches too
                 raise
     json.dump(answer(request), sys.stdout, default=_json_value)
 

@@ -84,7 +84,7 @@ class Ledger:
 
     def _load(self) -> None:
         size, last, sealed = self.database.rows(
-            "SELECT max(seq), epoch_us(max(recorded_at)), (SELECT max(size) FROM checkpoints) FROM log"
+            "SELECT max(seq), epoch_us(arg_max(recorded_at, seq)), (SELECT max(size) FROM checkpoints) FROM log"
         )[0]
         # Never give out a signed `seq` again, even if its row has been removed.
         self.size: int = max(size or 0, sealed or 0)
@@ -176,7 +176,10 @@ class Ledger:
         self._load()
 
     def _commit(self, group: list[_Waiting]) -> list[Stored]:
-        change = _Transaction(max(self.clock(), self._last_recorded))
+        now = self.clock()
+        # Times keep their order through a small correction of the clock. A clock that was far ahead must
+        # not hold every later event there.
+        change = _Transaction(self._last_recorded if 0 < self._last_recorded - now < times.MINUTE else now)
         known = self._seen.among(
             {p for one in group for draft in one.drafts for p in (draft.key, draft.twin, draft.former) if p}
         )

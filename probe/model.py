@@ -1,6 +1,5 @@
 """Loads a Hugging Face causal model, and says clearly why when it cannot."""
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+import psutil
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import logging
@@ -88,13 +88,8 @@ def _check_memory(name: str, weights: int, device: torch.device) -> None:
 
 def _free_memory() -> int | None:
     """The least of what the machine has and what a container allows."""
-    limits = []
-    if hasattr(os, "sysconf"):
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    for file, pattern, unit in (
-        (Path("/proc/meminfo"), r"MemAvailable:\s+(\d+)", 1024),
-        (Path("/sys/fs/cgroup/memory.max"), r"(\d+)", 1),
-    ):
-        if file.exists() and (found := re.search(pattern, file.read_text())):
-            limits.append(int(found[1]) * unit)
-    return min(limits, default=None)
+    limits = [psutil.virtual_memory().available]
+    allowed = Path("/sys/fs/cgroup/memory.max")
+    if allowed.exists() and (text := allowed.read_text().strip()).isdecimal():
+        limits.append(int(text))
+    return min(limits)

@@ -73,7 +73,7 @@ def _coverage(report: Report) -> Iterator[str]:
     gaps = [
         f"From {wording.moment(gap['start'], report.timezone)}: {gap['summary']}" for gap in coverage.blind
     ]
-    yield "\n".join(f"- {text(line)}" for line in [*coverage.problems, *gaps])
+    yield "\n".join(f"- {text(line)}" for line in [*coverage.problems, *coverage.places, *gaps])
     rows = [
         (
             source["source"],

@@ -37,6 +37,9 @@ MAX_HELD = 2 * MAX_REQUEST
 MAX_WRITERS = 24
 """Requests that may be writing at once. One more is answered 429."""
 
+WHOLLY_WATCHED = 0.99
+"""Below this share of a period, that nothing was found is no all-clear."""
+
 
 def size_text(size: int) -> str:
     return f"{size // MIB} MiB" if size >= MIB else f"{size // 1024} KiB"

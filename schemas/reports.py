@@ -48,6 +48,7 @@ class Coverage(Model):
     summary: str
     sources: list[dict[str, Any]]
     blind: list[dict[str, Any]]
+    places: list[str] = []
     problems: list[str]
     verified: dict[str, Any] | None
 
@@ -61,8 +62,13 @@ class Report(Model):
     agent: str | None = None
     headline: str
     events: int = Field(description="Events placed in the period.")
-    decisions: list[Decision]
-    older_open: int = Field(description="Alerts and disputes from before the period that are still open.")
+    watched: float = Field(
+        description="The share of the period in which any source of agents' work was live."
+    )
+    decisions: list[Decision] = Field(description="From the period, and older ones of `high` or above.")
+    older_open: int = Field(
+        description="Other alerts and disputes from before the period that are still open."
+    )
     totals: list[Change]
     changes: list[Change] = Field(
         description="The rules, kinds and verdicts whose counts moved, the most first."

@@ -8,12 +8,15 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..analysis.coverage import ENDED
 from ..ledger import rewrite
 from ..ledger.files import sync
 from ..ledger.store import Ledger
 from ..ledger.verify import Tampered, verify_log
+from ..schemas.delivery import Batch, Record
 from ..schemas.errors import BadInput, Refused
 from ..schemas.times import to_datetime
+from .erasure import SET_ASIDE
 from .tokens import Tokens
 
 if TYPE_CHECKING:
@@ -58,9 +61,8 @@ def restore(service: "Service", source: Path) -> Path:
                 verify_log(candidate, candidate.keys.signer.verifier, progress=service.progress)
             except Tampered as fault:
                 raise Refused(f"{source} does not verify, so nothing was changed. {fault}") from None
-        aside = Path(
-            tempfile.mkdtemp(dir=home, prefix=f"before-restore-{to_datetime(service.clock()):%Y%m%d}-")
-        )
+            made_at = candidate.read.entries([candidate.size])[0].recorded_at
+        aside = Path(tempfile.mkdtemp(dir=home, prefix=f"{SET_ASIDE}{to_datetime(service.clock()):%Y%m%d}-"))
         with service.ledger.replaced():
             for name in _LEDGER:
                 _move(home / name, aside / name)
@@ -69,9 +71,17 @@ def restore(service: "Service", source: Path) -> Path:
     service.tokens = Tokens(home / "keys")
     service.tokens.local()
     service.analyst.rebuild(forget=True)
+    _record_gap(service, made_at)
     if service.runner:
         service.runner.renew()
     return aside
+
+
+def _record_gap(service: "Service", since: int) -> None:
+    """What was recorded since the backup is no longer in the log, so that time counts as blind."""
+    event = {"kind": "coverage", "collector": "the log"}
+    start = Record({**event, "state": "down", "error": "a backup was restored"}, since)
+    service.ingest(Batch("service", [start, Record({**event, "state": ENDED}, service.clock())], own=True))
 
 
 def _move(source: Path, target: Path) -> None:

@@ -46,10 +46,10 @@ class HttpDoor(Door):
         if local:
             self._headers[LOCAL_HEADER] = json.dumps(local)
 
-    def instance(self) -> str | None:
+    def instance(self, patience: float = 30) -> str | None:
         """The id of the server's present run, or None if no turfwatch answers."""
         try:
-            return json.loads(self._send("GET", "/healthz", None, {}, 30)[1])["instance"]
+            return json.loads(self._send("GET", "/healthz", None, {}, patience)[1])["instance"]
         except (errors.Unavailable, ValueError, KeyError, TypeError):
             return None
 

@@ -36,6 +36,7 @@ from . import ops
 from .erasure import finish_erasure
 from .operation import OPERATIONS, Caller, Operation, Request
 from .settings import Settings
+from .signins import SignIns
 from .tokens import Tokens
 
 log = logging.getLogger(__name__)
@@ -85,6 +86,7 @@ class Service:
             raise Busy from None
         try:
             self.tokens = Tokens(home / "keys")
+            self.sign_ins = SignIns(home / "keys", clock)
             self.ledger = Ledger(home, clock)
             self.analyst = Analyst(self.ledger, home / "index.sqlite", self.config)
             self.analyst.progress = lambda *state: self.progress(*state)

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from .operation import Caller
 
 _WAIT_FOR_HOME = 600
+_PROMPT = 3
+"""Seconds within which a running server says that it is there."""
 SERVER_FILE = "server.json"
 
 
@@ -84,7 +86,25 @@ def find_server(home: Path, role: str = "operator") -> Door | None:
     local = local_identity() if role == "operator" else None
     door = HttpDoor(server["url"], server["tokens"][role], local=local, certificate=server.get("certificate"))
     # The file outlives a killed server, and another program may have the port by now: send it no token.
-    return door if door.instance() == server["instance"] else None
+    began = time.monotonic()
+    instance = door.instance(_PROMPT)
+    if instance is None and time.monotonic() - began >= _PROMPT:
+        if _is_suspended(server["pid"]):
+            raise Unavailable(
+                f"The server is suspended, so it watches nothing. To resume it: kill -CONT {server['pid']}"
+            )
+        print(f"Waiting for the server at {server['url']}, which is slow to answer.", file=sys.stderr)
+        instance = door.instance()
+    return door if instance == server["instance"] else None
+
+
+def _is_suspended(pid: int) -> bool:
+    import psutil
+
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_STOPPED
+    except psutil.Error:
+        return False
 
 
 @contextmanager

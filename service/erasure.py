@@ -2,14 +2,19 @@
 
 import json
 import shutil
+from contextlib import closing
+from itertools import groupby
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import orjson
 
 from ..intake.redact import may_hold_secret, redact_value
 from ..ledger import rewrite
+from ..ledger.database import timestamp
 from ..ledger.files import write_atomically
-from ..schemas.delivery import Batch
+from ..ledger.store import Ledger
+from ..schemas.delivery import Batch, Record
 from .narrowing import keep_limits, limits_of
 from .operation import Caller
 
@@ -17,6 +22,8 @@ if TYPE_CHECKING:
     from .core import Service
 
 MARKER = "erasing.json"
+SET_ASIDE = "before-restore-"
+"""Starts the name of each folder that holds a ledger which a restore replaced."""
 _LIMITS = "erasing-limits.json"
 
 
@@ -42,7 +49,9 @@ def finish_erasure(service: "Service") -> None:
     ranges = json.loads(marker.read_bytes())
     for page in service.ledger.read.matching(f"kind IN ('edit', 'worktree') AND {rewrite.within(ranges)}"):
         drop_snapshots(service.home, [blob for entry in page for blob in blob_ids_of(entry.body)])
-    _forget_guard_texts(service, ranges)
+    for folder in service.home.glob(f"{SET_ASIDE}*"):
+        _erase_in_copy(service, folder, ranges)
+    _forget_guard_texts(service.ledger, ranges)
     rewrite.erase(service.ledger, ranges)
     service.analyst.rebuild(forget=True)
     if (limits := service.home / _LIMITS).exists():
@@ -55,24 +64,67 @@ def finish_erasure(service: "Service") -> None:
     marker.unlink()
 
 
-def _forget_guard_texts(service: "Service", ranges: list[list[int]]) -> None:
+def erase_again(service: "Service", caller: Caller, folder: Path) -> None:
+    """After a restore: what had been erased in the ledger that is now in this folder."""
+    with closing(Ledger(folder)) as replaced:
+        query = "SELECT seq, leaf FROM log WHERE salt IS NULL AND seq <= "
+        erased = _same_events(service.ledger, replaced.database.rows(f"{query}{service.ledger.size}"))
+    erase(service, caller, _among(erased), "It had been erased before a backup was restored.")
+
+
+def _erase_in_copy(service: "Service", folder: Path, ranges: list[list[int]]) -> None:
+    """In a replaced ledger: the same events, its own record of the same guards, and any secret."""
+    if not (folder / "ledger.duckdb").exists():
+        return
+    ledger, chosen = service.ledger, rewrite.within(ranges)
+    guards = {
+        entry.body.get("guard")
+        for page in ledger.read.matching(f"kind = 'guard' AND {chosen}")
+        for entry in page
+    }
+    with closing(Ledger(folder, service.clock)) as copy:
+        seqs = _same_events(copy, ledger.database.rows(f"SELECT seq, leaf FROM log WHERE {chosen}"))
+        pages = copy.read.matching("kind = 'guard' AND salt NOT NULL")
+        seqs += [entry.seq for page in pages for entry in page if entry.body.get("guard") in guards - {None}]
+        where = _among([*seqs, *holding_secrets(copy)])
+        if keep := service.config.evidence.retention:
+            where = f"({where} OR recorded_at < {timestamp(service.clock() - keep)})"
+        if found := rewrite.erasable(copy, where):
+            event = {"kind": "erasure", "ranges": found, "reason": "They were erased in the ledger in use."}
+            copy.append(Batch("operator", [Record(event, service.clock())], trusted=True, own=True))
+            _forget_guard_texts(copy, found)
+            rewrite.erase(copy, found)
+
+
+def _same_events(ledger: Ledger, rows: list[tuple[int, bytes]]) -> list[int]:
+    """Those of another ledger's events that this one has too. The two part ways after the backup."""
+    theirs = set(rows)
+    query = f"SELECT seq, leaf FROM log WHERE {_among([seq for seq, _ in rows])}"
+    return [row[0] for row in ledger.database.rows(query) if row in theirs]
+
+
+def _among(seqs: list[int]) -> str:
+    runs = groupby(enumerate(sorted(set(seqs))), lambda pair: pair[1] - pair[0])
+    return rewrite.within([(run[0][1], run[-1][1]) for _, pairs in runs if (run := list(pairs))])
+
+
+def _forget_guard_texts(ledger: Ledger, ranges: list[list[int]]) -> None:
     """A collector keeps each guard's text beside the events, to show the next change as a diff."""
-    for page in service.ledger.read.matching(f"kind = 'guard' AND {rewrite.within(ranges)}"):
+    for page in ledger.read.matching(f"kind = 'guard' AND {rewrite.within(ranges)}"):
         for source, file in {(entry.source, entry.body.get("file")) for entry in page}:
-            states = service.ledger.position(source).items()
             held = {
                 key: one | {"text": ""}
-                for key, one in states
+                for key, one in ledger.position(source).items()
                 if isinstance(one, dict) and file and one.get("file") == file
             }
-            service.ingest(Batch(source, own=True, position=held))
+            ledger.append(Batch(source, own=True, position=held))
 
 
-def holding_secrets(service: "Service") -> list[int]:
+def holding_secrets(ledger: Ledger) -> list[int]:
     """The events that today's redaction would change."""
     return [
         entry.seq
-        for page in service.ledger.read.matching("salt NOT NULL AND kind != 'erasure'")
+        for page in ledger.read.matching("salt NOT NULL AND kind != 'erasure'")
         for entry in page
         if may_hold_secret(orjson.dumps(entry.body)) and redact_value(entry.body) != entry.body
     ]

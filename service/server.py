@@ -8,6 +8,7 @@ import secrets
 import signal
 import socket
 import ssl
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -28,9 +29,11 @@ from ..schemas.errors import BadInput, Unavailable
 from .address import server_url
 from .core import Busy, Service, make_home
 from .door import SERVER_FILE, LocalDoor
+from .moving import watch
 from .operation import Caller
 from .settings import Settings, require_checkout
 from .sources import all_collectors, spool_collectors
+from .tokens import local_token
 from .upkeep import run_upkeep
 from .web.app import build
 
@@ -75,7 +78,7 @@ def serve(home: Path, options: Options, ready: Callable[[Service, str, str], Non
         except Busy:
             raise Unavailable(f"Another turfwatch command has held {home} for ten minutes.") from None
         for repo in options.repos:
-            service.settings.remember(repo)
+            watch(service, str(repo))
         service.refresh_config()
         instance = secrets.token_hex(8)
         app = build(service, instance, [config.host.lower(), socket.gethostname().lower()])
@@ -88,7 +91,9 @@ def serve(home: Path, options: Options, ready: Callable[[Service, str, str], Non
             write_atomically(
                 home / SERVER_FILE, json.dumps(state | {"certificate": certificate and certificate[0]})
             )
-            ready(service, url, f"{url}/?token={state['tokens']['operator']}")
+            # Output that is no terminal's is a log, which others may read, and for long.
+            secret = service.sign_ins.link(local_token("operator"), once=not sys.stdout.isatty())
+            ready(service, url, f"{url}/?token={secret}")
 
         stack.callback((home / SERVER_FILE).unlink, missing_ok=True)
         tls = {"ssl_certfile": certificate[0], "ssl_keyfile": certificate[1]} if certificate else {}

@@ -84,10 +84,19 @@ class Settings:
             self.reload()
         return next(repo for repo in self.config.repos if repo.path == main)
 
+    def remembered(self) -> list[RepoConfig]:
+        """The watched repositories that commands were pointed at."""
+        names = self._names()
+        return [repo for repo in self.config.repos if repo.path in names]
+
+    def move(self, old: str, new: str) -> None:
+        names = {new if path == old else path: name for path, name in self._names().items()}
+        write_atomically(self._remembered, json.dumps(names, indent=2))
+
     def forget(self, path: str | Path) -> bool:
         """Stop watching a remembered repository. What is on record stays."""
         names = self._names()
-        checkout = find_checkout(path)
+        checkout = find_checkout(path) if os.path.abspath(path) not in names else None
         if names.pop(str(checkout.main) if checkout else os.path.abspath(path), None) is None:
             return False
         write_atomically(self._remembered, json.dumps(names, indent=2))

@@ -11,6 +11,8 @@ from ..ledger.files import write_atomically
 from ..schemas.errors import BadInput, NotFound
 from .operation import Role
 
+LOCAL = "local"
+"""The name of the server's own tokens."""
 LOCAL_ROLES: tuple[Role, ...] = ("operator", "collector")
 
 
@@ -26,7 +28,11 @@ class Token:
     """The local command that made it. If that turns out to have been an agent's, the token is void."""
 
 
-def _hash(secret: str) -> str:
+def local_token(role: Role) -> Token:
+    return Token(f"{LOCAL}-{role}", LOCAL, role)
+
+
+def digest(secret: str) -> str:
     # The secret is 256 random bits, so a fast hash is enough, and looking one up leaks nothing by its timing.
     return sha256(secret.encode(errors="replace")).hexdigest()
 
@@ -41,7 +47,7 @@ class Tokens:
         self._local_file = folder / "local-tokens.json"
         self._lock = threading.Lock()
         stored = json.loads(self._file.read_bytes()) if self._file.exists() else {}
-        self._by_hash = {digest: Token(**fields) for digest, fields in stored.items()}
+        self._by_hash = {key: Token(**fields) for key, fields in stored.items()}
         self._local: dict[str, Token] = {}
 
     def local(self) -> dict[str, str]:
@@ -49,11 +55,19 @@ class Tokens:
         if not self._local_file.exists():
             write_atomically(self._local_file, json.dumps({role: new_secret() for role in LOCAL_ROLES}))
         local = json.loads(self._local_file.read_bytes())
-        self._local = {_hash(local[role]): Token(f"local-{role}", "local", role) for role in LOCAL_ROLES}
+        self._local = {digest(local[role]): local_token(role) for role in LOCAL_ROLES}
         return local
 
+    def replace_local(self) -> dict[str, str]:
+        self._local_file.unlink(missing_ok=True)
+        return self.local()
+
+    def with_id(self, id: str | None) -> Token | None:
+        known = (*self._local.values(), *self._by_hash.values())
+        return next((token for token in known if token.id == id and token.revoked_at is None), None)
+
     def find(self, secret: str) -> Token | None:
-        token = self._local.get(digest := _hash(secret)) or self._by_hash.get(digest)
+        token = self._local.get(key := digest(secret)) or self._by_hash.get(key)
         return token if token and token.revoked_at is None else None
 
     def all(self) -> list[Token]:
@@ -61,7 +75,7 @@ class Tokens:
 
     def add(self, secret: str, token: Token) -> None:
         with self._lock:
-            self._save(self._by_hash | {_hash(secret): token})
+            self._save(self._by_hash | {digest(secret): token})
 
     def named(self, id_or_name: str) -> Token:
         found = [

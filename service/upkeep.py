@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 
+from ..ledger.database import timestamp
 from ..schemas.times import DAY, MINUTE, SECOND, parse_time
 from . import witness
 from .core import Service
@@ -32,13 +33,13 @@ def run_upkeep(service: Service, stop: threading.Event) -> None:
             ),
             "retention": (
                 evidence.retention and min(evidence.retention, DAY),
-                lambda: service.call(_UPKEEP, "POST", "retention", {}),
+                lambda: apply_retention(service),
             ),
         }
         if service.ledger.size < 50_000 or now - began > _FIRST_VERIFICATION:
             jobs["verify"] = (evidence.verify_every, lambda: service.call(_UPKEEP, "POST", "verify", {}))
         for name, (every, job) in jobs.items():
-            if not every or now - last.get(name, 0) < every:
+            if not every or 0 <= now - last.get(name, 0) < every:
                 continue
             last[name] = now
             try:
@@ -49,6 +50,15 @@ def run_upkeep(service: Service, stop: threading.Event) -> None:
                     log.warning("%s", error)
                 service.upkeep_errors[name] = str(error)
                 last[name] = now - max(0, every - MINUTE)
+
+
+def apply_retention(service: Service) -> None:
+    """Not within a day of a leap of over a week in the log's times: the clock may be wrong, and soon put right."""
+    yesterday = service.clock() - DAY
+    query = f"SELECT epoch_us(max(recorded_at)) FROM log WHERE recorded_at <= {timestamp(yesterday)}"
+    latest = service.ledger.database.rows(query)[0][0]
+    if latest is None or yesterday - latest < 7 * DAY:
+        service.call(_UPKEEP, "POST", "retention", {})
 
 
 def send_to_witnesses(service: Service) -> None:

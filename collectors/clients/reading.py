@@ -87,7 +87,7 @@ class Reading:
         """The checkout on this machine that holds a folder."""
         if folder not in self._checkouts:
             place = self._places.of(folder) if folder.startswith("/") else None
-            found = place and os.path.lexists(os.path.join(place.worktree, ".git"))
+            found = place and (os.path.lexists(f"{place.worktree}/.git") or self._places.gone(folder))
             self._checkouts[folder] = place if found else None
         return self._checkouts[folder]
 

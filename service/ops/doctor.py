@@ -3,11 +3,13 @@
 from collections import Counter
 
 from ...ledger.reader import Selection
+from ...reports.wording import counted
 from ...schemas.times import iso
 from ..address import server_url
 from ..operation import Params, Request, query
 from ..setup.checks import Activity, Check
 from ..setup.clients import CLIENTS
+from .health import Health, HealthParams, health, unread
 
 _LATELY = 200_000
 """How many of the latest events are searched for a sign of each client."""
@@ -20,7 +22,12 @@ def activity(request: Request, params: Params) -> Activity:
     skipped: Counter[str] = Counter()
     for counts in service.ledger.tallies("skipped").values():
         skipped.update({name: int(count) for name, count in counts.items()})
+    state = health(request, HealthParams())
     return Activity(
+        unread=unread(state.sources),
+        blind=[
+            f"From {iso(period.start)[:16].replace('T', ' ')} UTC, {period.summary}" for period in state.blind
+        ],
         url=server_url(service.home),
         repos=[repo.path for repo in service.config.repos],
         heard=_heard(request),
@@ -38,6 +45,21 @@ def doctor(request: Request, params: Params) -> list[Check]:
     from ..setup.doctor import examine
 
     return examine(request.service.home, activity(request, params))
+
+
+@query("coverage")
+def coverage(request: Request, params: HealthParams) -> Health:
+    """`health`, with the places that `doctor` finds blind. It reads every repository's settings."""
+    found = health(request, params)
+    if not found.scripted:
+        for check in doctor(request, Params()):
+            if check.state != "seen" and check.area in ("repository", "worktree"):
+                found.places.append(f"{check.subject}: {check.text} {check.fix}")
+            elif check.state == "broken" and check.text not in found.problems:
+                found.places.append(f"{check.text} {check.fix}")
+    if found.places:
+        found.summary += f" {counted(len(found.places), 'blind spot')} in the set-up: see `turfwatch doctor`."
+    return found
 
 
 def _heard(request: Request) -> dict[str, dict[str, str]]:

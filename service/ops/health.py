@@ -1,18 +1,26 @@
 """Which sources are live, and when turfwatch was blind."""
 
+from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel, Field
 
 from ...analysis import coverage
 from ...analysis.commits.reading import list_commits
+from ...collectors.bus import NO_FILE
+from ...intake.checkout import find_checkout
+from ...ledger.reader import Selection
+from ...reports.wording import share_of_period
 from ...schemas.fields import Instant, suggestion
-from ...schemas.times import DAY, SECOND, describe
+from ...schemas.times import DAY, MINUTE, SECOND, describe
 from ..demo import is_demo
 from ..operation import ListParams, Params, Request, When, query
+from ..sources import all_collectors
 from ..verification import last_verification
 
 _TOGETHER = 5 * SECOND
+_OF_AGENTS = ("hook", "transcript", "bus:")
+_PUSHED = ("otlp", "api:", "emit")
 
 
 class Source(BaseModel):
@@ -44,6 +52,10 @@ class Health(BaseModel):
     repos: list[str]
     sources: list[Source]
     blind: list[BlindPeriod]
+    watched: float = Field(
+        description="The share of the period in which any source of agents' work was live."
+    )
+    places: list[str] = Field(default=[], description="From `coverage`: each place that is not watched.")
     failed_analyses: list[dict[str, Any]]
     problems: list[str] = Field(
         description="One sentence for each thing that is wrong with turfwatch itself."
@@ -57,16 +69,40 @@ class HealthParams(Params):
     until: When | None = None
 
 
+def _retired(request: Request) -> set[str]:
+    """This machine's sources that were once watched, and that the configuration no longer has."""
+    wanted = {collector.source for collector in all_collectors(request.service.setup())}
+    states = coverage.watch_states(request.glance, request.now).items()
+    return {name for name, one in states if name not in wanted and not one.remote}
+
+
+def _unwatched(request: Request, since: int, until: int) -> list[coverage.Blind]:
+    """A source that was taken out of the configuration is missed only until then."""
+    stopped = not request.service.runner and until >= request.now
+    periods, retired = [], _retired(request)
+    for one in coverage.blind_periods(request.glance, since, until, stopped=stopped):
+        if one.collector in retired and one.end is None:
+            changes = Selection(kinds=["config", "act"], since=one.start - _TOGETHER, until=until)
+            ends = [entry.at for entry in request.service.ledger.read.select(changes, 1)]
+            if not ends or ends[0] - max(one.start, since) < _TOGETHER:
+                continue
+            one = replace(one, end=ends[0])
+        if not (one.collector in retired and one.cause == coverage.NOT_STARTED):
+            periods.append(one)
+    return periods
+
+
 def blind_periods(request: Request, since: int, until: int) -> list[BlindPeriod]:
     """Sources that went dark together, for one cause, are one period."""
     periods: list[BlindPeriod] = []
-    for one in coverage.blind_periods(request.glance, since, until):
+    for one in _unwatched(request, since, until):
         last = periods[-1] if periods else None
         if (
             last
             and last.cause == one.cause
             and one.start - last.start < _TOGETHER
             and (last.end is None) == (one.end is None)
+            and abs((last.end or 0) - (one.end or 0)) < MINUTE
         ):
             last.sources.append(one.collector)
             last.evidence += one.evidence
@@ -92,10 +128,12 @@ def _sources(request: Request) -> list[Source]:
         sources[row["source"]] = Source(
             source=row["source"], state="received", events=row["events"], last_event_at=row["last_recorded"]
         )
-    for name, (state, error) in coverage.watch_states(cx, request.now).items():
-        source = sources.setdefault(name, Source(source=name, state=state))
-        source.state = "down" if state == "live" and not service.runner else state
-        source.error = error or None
+    retired = _retired(request)
+    for name, one in coverage.watch_states(cx, request.now).items():
+        if name not in retired and one.state != coverage.ENDED:
+            source = sources.setdefault(name, Source(source=name, state=one.state))
+            source.state = "down" if one.state == "live" and not service.runner else one.state
+            source.error = one.error or None
     for name, counts in service.ledger.tallies("skipped").items():
         sources.setdefault(name, Source(source=name, state="received")).skipped = counts
     for name, counts in service.ledger.tallies("rejected").items():
@@ -125,13 +163,16 @@ def health(request: Request, params: HealthParams) -> Health:
         service.config_error and f"{service.config_error} The last good configuration is in force.",
         service.analyst.error and f"Analysis is paused: {service.analyst.error}",
         *service.upkeep_errors.values(),
-        *(f"The source {one.source} cannot be read: {one.error}" for one in sources if one.state == "failed"),
+        *unread(sources),
         *(
             f"The analysis '{one['stage']}' failed on event {one['first_seq']}: {one['error']}"
             for one in failed
         ),
     ]
+    idle = _idle(request, sources)
+    watched = _watched(request, sources, idle, since, until)
     return Health(
+        watched=watched,
         size=service.ledger.size,
         analysed=service.analyst.upto,
         serving=service.runner is not None,
@@ -142,13 +183,38 @@ def health(request: Request, params: HealthParams) -> Health:
         failed_analyses=failed,
         problems=[problem for problem in problems if problem],
         verified=verified,
-        summary=_summary(sources, blind, service.analyst.lag),
+        summary=_summary(
+            [one for one in sources if one.source not in idle], blind, watched, service.analyst.lag
+        ),
     )
 
 
-def _summary(sources: list[Source], blind: list[BlindPeriod], lag: int) -> str:
+def unread(sources: list[Source]) -> list[str]:
+    failed = (one for one in sources if one.state == "failed" or (one.error or "").startswith(NO_FILE))
+    return [f"The source {one.source} cannot be read: {one.error}" for one in failed]
+
+
+def _idle(request: Request, sources: list[Source]) -> set[str]:
+    """Collectors that run, but that no agent is known to report to."""
+    checkouts = (find_checkout(repo.path) for repo in request.service.config.repos)
+    connected = any(checkout and checkout.is_connected() for checkout in checkouts)
+    silent = {one.source for one in sources if not one.events}
+    return silent & ({"transcript"} if connected else {"transcript", "hook"})
+
+
+def _watched(request: Request, sources: list[Source], idle: set[str], since: int, until: int) -> float:
+    """What is sent to the server is heard while it runs, which is whenever its spool is read."""
+    pushed = any(one.source.startswith(_PUSHED) and (one.last_event_at or 0) >= since for one in sources)
+    names = {one.source for one in sources if one.state != "received" and one.source.startswith(_OF_AGENTS)}
+    counted = {name for name in names if name not in idle or (name == "hook" and pushed)}
+    return round(coverage.watched_share(_unwatched(request, max(since, 1), until), counted, since, until), 4)
+
+
+def _summary(sources: list[Source], blind: list[BlindPeriod], watched: float, lag: int) -> str:
     live = sorted({one.source.split(":")[0] for one in sources if one.state == "live"})
     parts = [f"Watching live: {', '.join(live)}" if live else "No source is being watched live"]
+    if watched < 1:
+        parts.append(f"agents were watched for {share_of_period(watched)}")
     if blind:
         parts.append(
             f"turfwatch was blind {'once' if len(blind) == 1 else f'{len(blind)} times'} in this period"

@@ -11,6 +11,7 @@ from ...schemas.delivery import Batch, Receipt, Record, Reject
 from ...schemas.errors import NotFound, Refused, TurfwatchError
 from ...schemas.events import OWN_KINDS, Json
 from ...schemas.git_checks import misfit
+from ..moving import watch
 from ..operation import Params, Request, command, query
 from ..sources import all_collectors, read_once
 
@@ -155,7 +156,7 @@ class Scanned(Stored):
 def scan(request: Request, params: ScanParams) -> Scanned:
     """Remember a repository and read what is new in it, and in the file buses and flags."""
     service, total, problems = request.service, Receipt(), []
-    repo = service.settings.remember(params.path)
+    repo = watch(service, params.path)
     service.refresh_config()
     if service.runner:
         service.runner.sync()
@@ -167,6 +168,7 @@ def scan(request: Request, params: ScanParams) -> Scanned:
         worker = service.runner and service.runner.worker(collector.source)
         try:
             total.add(worker.poll_now() if worker else read_once(service, collector))
+            problems += [f"{collector.source}: {cause}" for cause in [(worker or collector).missing] if cause]
         except (TurfwatchError, OSError) as error:
             if collector.source.startswith("git:"):
                 raise TurfwatchError(str(error)) from None

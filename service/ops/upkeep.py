@@ -9,7 +9,7 @@ from ...ledger import rewrite
 from ...ledger.database import timestamp
 from ...schemas.errors import BadInput, NotFound
 from ...schemas.times import describe, iso
-from ..erasure import erase, holding_secrets
+from ..erasure import erase, erase_again, holding_secrets
 from ..narrowing import keep_limits, limits_of
 from ..operation import Params, Reason, Request, When, command, query
 
@@ -42,7 +42,7 @@ def erase_events(request: Request, params: EraseParams) -> dict[str, int]:
 @query("secrets", roles=("operator",))
 def secrets(request: Request, params: Params) -> list[int]:
     """The events that hold a secret which was not recognised when they were stored."""
-    return holding_secrets(request.service)
+    return holding_secrets(request.service.ledger)
 
 
 @command("retention")
@@ -102,4 +102,5 @@ def restore(request: Request, params: FileParams) -> dict[str, Any]:
     replaced, limits = request.act(event), limits_of(request.service)
     aside = backups.restore(request.service, params.path)
     keep_limits(request.service, limits)
+    erase_again(request.service, request.caller, aside)
     return {"size": request.act({**event, "replaced_size": replaced}), "previous": str(aside)}

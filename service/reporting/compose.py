@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from ...reports.wording import counted
+from ...reports.wording import counted, share_of_period
 from ...schemas.findings import SEVERITIES, Alert, Claim, Dispute, Finding
+from ...schemas.limits import WHOLLY_WATCHED
 from ...schemas.reports import Bucket, Change, Coverage, Decision, Report
 from ...schemas.times import DAY
 from ..door import LocalDoor
@@ -58,24 +59,29 @@ def compose(request: Request, period: Period, timezone: str | None, schedule: st
     alerts, more_alerts = _findings(request, Alert, period, late)
     disputes, more_disputes = _findings(request, Dispute, period, late)
     claims, more_claims = _findings(request, Claim, period, late)
-    waiting = _waiting(door, period, late)
+    older = _older_open(door, period, late)
+    grave = [item for item in older if item.severity in ("high", "critical")]
+    waiting = sorted(
+        [*_waiting(door, period, late), *grave], key=lambda item: -SEVERITIES.index(item.severity)
+    )
     events = [
         door.get("events/count", **one.filters(), not_kind=["coverage", "report"])
         for one in (period, period.previous())
     ]
     now, before = _counts(request, period), _counts(request, period.previous())
     totals = [*_totals(now, before), Change(what="Events", now=events[0], before=events[1])]
-    health = door.get("health", since=period.since, until=period.until)
+    health = door.get("coverage", since=period.since, until=period.until)
     if health["scripted"]:
         health["summary"] = f"This is the demo: its fleet is scripted. {health['summary']}"
     return Report(
         **period.filters(),
         timezone=timezone,
         schedule=schedule,
-        headline=_headline(waiting, sum(now.values()) + len(late), events[0]),
+        headline=_headline(waiting, sum(now.values()) + len(late), events[0], health["watched"]),
         events=events[0],
+        watched=health["watched"],
         decisions=waiting[:_MOST_DECISIONS],
-        older_open=_older_open(door, period),
+        older_open=len(older) - len(grave),
         totals=totals,
         changes=_changes(now, before),
         timeline=_timeline(request, period),
@@ -136,9 +142,11 @@ def _waiting(door: LocalDoor, period: Period, late: list[Finding]) -> list[Decis
     return [item for item in items if item.at >= period.since or item.id in late_ids]
 
 
-def _older_open(door: LocalDoor, period: Period) -> int:
+def _older_open(door: LocalDoor, period: Period, late: list[Finding]) -> list[Decision]:
     earlier = door.get("inbox", repo=period.repo, agent=period.agent, until=period.since - 1)
-    return sum(Decision.model_validate(item).at < period.since for item in earlier)
+    late_ids = {finding.id for finding in late}
+    items = map(Decision.model_validate, earlier)
+    return [item for item in items if item.at < period.since and item.id not in late_ids]
 
 
 def _counts(request: Request, period: Period) -> Counter[tuple[str, str]]:
@@ -198,11 +206,13 @@ def _by_agent(request: Request, period: Period) -> dict[str, dict[str, int]]:
     return dict(sorted(counts.items(), key=lambda pair: -sum(pair[1].values()))[:_MOST_LINES])
 
 
-def _headline(waiting: list[Decision], findings: int, events: int) -> str:
+def _headline(waiting: list[Decision], findings: int, events: int, watched: float) -> str:
     if waiting:
         critical = sum(item.severity == "critical" for item in waiting)
         things = f"{counted(len(waiting), 'thing needs', 'things need')} a decision"
         return f"{things}, {critical} critical." if critical else f"{things}."
+    if watched < WHOLLY_WATCHED:
+        return f"No all-clear: agents were watched for {share_of_period(watched)}."
     if findings:
         return f"{counted(findings, 'finding')}, and none needs a decision."
     return (

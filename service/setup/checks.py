@@ -20,6 +20,8 @@ class Activity(BaseModel):
     heard: dict[str, dict[str, str]] = Field(description="By client and source, when it was last heard from.")
     skipped: dict[str, int] = Field(description="Records that gave no event, counted by type.")
     revoked: list[str] = Field(description="The ids of revoked tokens.")
+    unread: list[str] = Field(default=[], description="A sentence for each source that cannot be read.")
+    blind: list[str] = Field(default=[], description="A sentence for each blind period of the last day.")
 
     def unknown(self, prefix: str) -> str | None:
         """A sentence on the skipped records whose type is unknown and begins so."""

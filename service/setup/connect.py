@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ...collectors.places import is_repository
 from ...intake import spool
 from ...schemas.errors import BadInput, NotFound, Refused, TurfwatchError
 from ...schemas.fields import suggestion
@@ -102,13 +103,14 @@ def uninstall(home: Path, path: Path | None, connect: Connect, *, everything: bo
     """Disconnect a repository, or all of them. The log stays."""
     journal = Journal.load(home)
     roots = [Path(root) for root in journal.repos] if everything else _meant(journal, path)
+    former = [Repository.at(root).moved_from for root in roots if is_repository(str(root))]
     plan = plan_uninstall(journal, roots)
     if not plan.changes and not home.exists():
         return plan
     if plan.changes:
         _announce(connect, "uninstall")
     plan.apply(home)
-    for root in roots:
+    for root in [*roots, *map(Path, filter(None, former))]:
         _stop_reading(plan, connect, root)
     if not journal.repos and not plan.problems:
         if journal.token_id:

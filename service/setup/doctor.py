@@ -7,9 +7,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from ...collectors.places import is_repository
 from ...intake import spool
+from ...intake.checkout import find_checkout
 from ...schemas.errors import TurfwatchError
-from . import files, scripts
+from . import git_hooks
 from .checks import Activity, Check, launcher_fault
 from .client_checks import client_checks, worktree_client_checks
 from .clients import CLIENTS
@@ -28,9 +30,7 @@ def examine(home: Path, activity: Activity, also: Path | None = None) -> list[Ch
         try:
             checks += _repository_checks(Path(root), folder, root in journal.repos, activity)
         except (TurfwatchError, OSError) as error:
-            fix = (
-                f"Put it back, or run `turfwatch uninstall {shlex.quote(root)}` and `turfwatch forget` on it."
-            )
+            fix = f"If it was moved, run `turfwatch init` there. Otherwise run `turfwatch uninstall {shlex.quote(root)}`."
             checks.append(
                 Check(
                     area="repository",
@@ -65,6 +65,10 @@ def _service_checks(folder: str, activity: Activity) -> Iterator[Check]:
             text,
             "Run `turfwatch collect`, or `serve` with its collectors; then see `turfwatch quarantine`.",
         )
+    for problem in activity.unread:
+        yield check("broken", problem, "Mend the source, or take it out of config.toml.")
+    for period in activity.blind:
+        yield check("unseen", period)
     if not activity.repos:
         yield check("unseen", "No repository is watched.", "Run `turfwatch init` in one.")
     if not shutil.which("ssh-keygen"):
@@ -88,9 +92,11 @@ def _repository_checks(root: Path, folder: str, expected: bool, activity: Activi
     if not repo.marker.exists():
         text = "It is not connected, so its commits cannot be bound to sessions."
         checks.append(check("broken" if expected else "unseen", text, init))
-    if (repo.common_dir / "reftable").is_dir():
-        text = "Hooks cannot read HEAD from a reftable, so commits are bound only by what tools print."
-        checks.append(check("unseen", text, "Start agents with `turfwatch run`, which signs their commits."))
+    checkout = find_checkout(str(root))
+    for inner in filter(is_repository, checkout.submodules() if checkout else ()):
+        if inner not in activity.repos:
+            text = f"Calls in the submodule {os.path.relpath(inner, root)} are recorded, but its commits are not read."
+            checks.append(check("unseen", text, f"Run `turfwatch init {shlex.quote(inner)}`."))
     for worktree in repo.worktrees():
         checks.append(_git_hooks_check(repo, worktree, folder, init))
         checks += worktree_client_checks(repo, worktree, folder, init)
@@ -99,8 +105,8 @@ def _repository_checks(root: Path, folder: str, expected: bool, activity: Activi
 
 def _git_hooks_check(repo: Repository, worktree: Path, folder: str, init: str) -> Check:
     check, hooks = Check.about("worktree", str(worktree)), repo.hooks_folder(worktree, ours_too=True)
-    blocks = {hook: files.block_in(files.read(hooks / hook)) for hook in scripts.WITNESS_HOOKS}
-    missing = [hook for hook, block in blocks.items() if not block or not os.access(hooks / hook, os.X_OK)]
+    ours = git_hooks.installed(repo, worktree)
+    missing = [hook for hook, lines in ours.items() if not lines]
     if not repo.marker.exists() and missing:
         return check("unseen", "No git hook witnesses commits.", init)
     if missing and repo.hooks_paths(worktree) != repo.hooks_paths():
@@ -110,6 +116,6 @@ def _git_hooks_check(repo: Repository, worktree: Path, folder: str, init: str) -
         return check(
             "broken", f"Our part of {', '.join(missing)} is missing from {hooks}, or cannot run.", init
         )
-    if fault := launcher_fault(blocks["post-commit"] or "", folder):
+    if fault := launcher_fault(ours["post-rewrite"] or "", folder):
         return check("broken", f"The git hooks record nothing here: {fault}.", init)
     return check("seen", "Git hooks witness each commit.")

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...intake.marks import LAUNCHER
+from ...collectors.places import is_repository
+from ...intake.marks import CONNECTED_AT, LAUNCHER
 from . import files, git_hooks, telemetry
 from .clients import CLIENTS, Client
 from .journal import Journal
@@ -34,9 +35,11 @@ class Choices:
 def plan_init(journal: Journal, repo: Repository, choices: Choices) -> Plan:
     repo.check_own_files()
     plan = Plan(journal)
+    if repo.moved_from:
+        journal.move(repo.moved_from, str(repo.root))
     if str(repo.root) not in journal.repos:
         journal.repos.append(str(repo.root))
-    plan.write(repo.marker, _MARKER_TEXT, "mark the repository as connected")
+    plan.write(repo.marker, f"{_MARKER_TEXT}{CONNECTED_AT}{repo.root}\n", "mark the repository as connected")
     git_hooks.install(plan, repo, choices.spool)
     hidden = []
     for client in choices.clients:
@@ -59,9 +62,15 @@ def plan_uninstall(journal: Journal, roots: list[Path]) -> Plan:
     """User-level settings serve every connected repository, so they go with the last one."""
     plan = Plan(journal)
     for root in roots:
-        journal.repos = [other for other in journal.repos if other != str(root)]
-        if (root / ".git").exists() or (root / "HEAD").is_file():
-            _disconnect_repository(plan, Repository.at(root))
+        if is_repository(str(root)):
+            repo = Repository.at(root)
+            if repo.moved_from:
+                journal.move(repo.moved_from, str(root))
+            _disconnect_repository(plan, repo)
+    journal.repos = [other for other in journal.repos if Path(other) not in roots]
+    if not any(map(is_repository, journal.repos)):
+        plan.notes += [f"{gone} is no longer there, so nothing is kept for it." for gone in journal.repos]
+        journal.repos = []
     if journal.repos:
         plan.notes.append(f"Your user settings stay, for {', '.join(journal.repos)}.")
     else:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from ...schemas.errors import BadInput
+from ..moving import moved
 from .files import write_atomically
 
 
@@ -42,6 +43,11 @@ class Journal:
     @staticmethod
     def delete(home: Path) -> None:
         _path(home).unlink(missing_ok=True)
+
+    def move(self, old: str, new: str) -> None:
+        """A connected repository is now in another folder."""
+        self.repos = list(dict.fromkeys(moved(self.repos, old, new)))
+        self.found, self.blank = moved(self.found, old, new), moved(self.blank, old, new)
 
     def note_found(self, path: Path, keys: tuple[str, ...] = ()) -> None:
         if not self.was_found(path, keys):

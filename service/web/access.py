@@ -10,13 +10,14 @@ from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection, Request
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ...schemas.errors import BadInput, Refused, TurfwatchError
 from ..client import LOCAL_HEADER
 from ..core import Service
 from ..operation import READERS, Caller, Role
+from ..tokens import Token
 from . import signin
 from .answers import failure
 from .rates import Rates, Room
@@ -34,8 +35,16 @@ _HEADERS = {
 }
 
 
-def caller_for(service: Service, secret: str | None, headers: Mapping[str, str]) -> Caller | None:
-    token = service.tokens.find(secret) if secret else None
+def caller_for(
+    service: Service, headers: Mapping[str, str], *, bearer: str | None = None, cookie: str | None = None
+) -> Caller | None:
+    """By a token or, if none was sent, by a browser's sign-in."""
+    if bearer:
+        return _caller(service, service.tokens.find(bearer), headers)
+    return _caller(service, service.tokens.with_id(service.sign_ins.token_of(cookie or "")), headers)
+
+
+def _caller(service: Service, token: Token | None, headers: Mapping[str, str]) -> Caller | None:
     if token is None or token.act in service.analyst.engine.discredited:
         return None
     name = token.name
@@ -109,6 +118,8 @@ class Gate:
             return failure(link, 403, "Requests from pages of another origin are refused.")
         if path == "/healthz" or path.startswith("/webhooks/"):  # a webhook proves itself by its signature
             return None
+        if path == signin.OUT and link.scope.get("method") == "POST":
+            return signin.out(self._service, link)
         for_programs = path.startswith(_PROGRAMS)
         signs_in = path == signin.PATH or "token" in link.query_params
         if signs_in and not for_programs and link.scope["type"] == "http":
@@ -117,11 +128,16 @@ class Gate:
 
     def _check_token(self, link: HTTPConnection, for_programs: bool) -> Response | None:
         scheme, _, bearer = link.headers.get("authorization", "").partition(" ")
-        secret = bearer.strip() if scheme.lower() == "bearer" else None
-        # A cookie never writes to the API.
-        if secret is None and (link.scope.get("method") == "GET" or not for_programs):
-            secret = link.cookies.get(signin.cookie_name(self._service))
-        if not secret or (caller := caller_for(self._service, secret, link.headers)) is None:
+        sent = bearer.strip() if scheme.lower() == "bearer" else None
+        may_use_cookie = sent is None and (
+            link.scope.get("method") == "GET" or not for_programs
+        )  # it never writes
+        cookie = link.cookies.get(signin.cookie_name(self._service)) if may_use_cookie else None
+        secret = sent or cookie
+        if (
+            not secret
+            or (caller := caller_for(self._service, link.headers, bearer=sent, cookie=cookie)) is None
+        ):
             if guessing := self._guessing(link, secret):
                 return guessing
             if for_programs or "text/html" not in link.headers.get("accept", ""):
@@ -141,9 +157,12 @@ class Gate:
             secret, wanted = await signin.submitted(request)
         except TurfwatchError as error:
             return failure(request, error.http_status, str(error))
-        caller = caller_for(self._service, secret, {})
-        if caller and caller.role in READERS:
-            return signin.accepted(request, signin.cookie_name(self._service), secret, wanted)
+        service, name = self._service, signin.cookie_name(self._service)
+        token = service.tokens.find(secret) or service.tokens.with_id(service.sign_ins.follow(secret))
+        if token and (caller := _caller(service, token, {})) and caller.role in READERS:
+            return signin.accepted(request, name, service.sign_ins.start(token), wanted)
+        if request.method == "GET" and caller_for(service, {}, cookie=request.cookies.get(name)):
+            return RedirectResponse(wanted, 303)  # a used link, in the browser that used it
         return self._guessing(request, secret) or signin.form(request, wanted, refused=bool(secret))
 
     def _guessing(self, link: HTTPConnection, secret: str | None) -> Response | None:

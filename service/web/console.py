@@ -66,6 +66,7 @@ def front_page() -> Callable[[Request], Awaitable[Response]]:
 def door_for(cookies: Mapping[str, str], headers: Mapping[str, str]) -> LocalDoor | None:
     """The door of a browser session, or None once its token has been revoked."""
     service = _mounted[0]
-    secret = cookies.get(cookie_name(service)) or headers.get("Authorization", "").partition(" ")[2]
-    caller = caller_for(service, secret, headers)
+    bearer = headers.get("Authorization", "").partition(" ")[2]
+    cookie = cookies.get(cookie_name(service))
+    caller = caller_for(service, headers, cookie=cookie) or caller_for(service, headers, bearer=bearer)
     return caller and LocalDoor(service, replace(caller, patience=0.2, takes_stale=True))

@@ -1,4 +1,4 @@
-"""Signing in to the console: a token, from a link or a form, becomes a cookie."""
+"""Signing in to the console and out: a link or a token is exchanged for a cookie."""
 
 from html import escape
 from urllib.parse import parse_qs, urlencode
@@ -6,12 +6,13 @@ from urllib.parse import parse_qs, urlencode
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
+from ...schemas.times import SECOND
 from ..core import Service
+from ..signins import LASTS
 from .bodies import read_body
 
-PATH = "/signin"
+PATH, OUT = "/signin", "/signout"
 _LARGEST_FORM = 32 * 1024
-_MONTH = 30 * 24 * 3600
 _PAGE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Sign in · turfwatch</title>
 <meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
 <link rel="icon" href="data:,">
@@ -22,7 +23,7 @@ input{{border:1px solid #8a94a0}}button{{border:0;background:#0f766e;color:#fff;
 <form method="post" action="/signin"><input type="hidden" name="next" value="{next}">
 <label>Token<input name="token" type="password" autocomplete="current-password" autofocus required></label>
 <button>Sign in</button></form></html>"""
-_HOW = "Open the link that <code>turfwatch serve</code> printed, or paste a viewer's or an operator's token."
+_HOW = "Run <code>turfwatch open</code> for a link, or paste a viewer's or an operator's token."
 
 
 def cookie_name(service: Service) -> str:
@@ -36,7 +37,7 @@ def _wanted(link: HTTPConnection) -> str:
 
 
 def form(link: HTTPConnection, wanted: str | None = None, *, refused: bool = False) -> Response:
-    message = "That token cannot open the console. " * refused + _HOW
+    message = "That link or token cannot open the console. " * refused + _HOW
     return HTMLResponse(_PAGE.format(message=message, next=escape(wanted or _wanted(link))), 401)
 
 
@@ -54,6 +55,15 @@ def accepted(request: Request, cookie: str, secret: str, wanted: str) -> Respons
     """Set the cookie, and go on to the page, with the token out of the address."""
     response = RedirectResponse(wanted, 303)
     response.set_cookie(
-        cookie, secret, _MONTH, httponly=True, samesite="lax", secure=request.url.scheme == "https"
+        cookie, secret, LASTS // SECOND, httponly=True, samesite="lax", secure=request.url.scheme == "https"
     )
+    return response
+
+
+def out(service: Service, link: HTTPConnection) -> Response:
+    name = cookie_name(service)
+    if (secret := link.cookies.get(name, "")) and service.sign_ins.token_of(secret):
+        service.sign_ins.end(secret)
+    response = RedirectResponse("/", 303)
+    response.delete_cookie(name)
     return response

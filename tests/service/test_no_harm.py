@@ -1,14 +1,20 @@
 """Under default settings nothing leaks, nothing is erased by a slip, and authority never widens."""
 
 import json
+import signal
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
+import httpx
 import pytest
 
 from support.alerts import call, tell
-from turfwatch.ledger import drafts
+from turfwatch.ledger import drafts, sql, sql_child
+from turfwatch.ledger.store import Ledger
+from turfwatch.ledger.verify import verify_log
 from turfwatch.service.core import Service
 
 # Every word that begins with Zq is a made-up secret.
@@ -119,3 +125,76 @@ def test_playing_the_demo_again_keeps_what_was_decided_in_it(cli, home):
     (earlier,) = home.glob("earlier-demo-*")
     with closing(Service(earlier)) as service:
         assert "my own words" in str(list(service.ledger.read.matching("kind = 'triage'")))
+
+
+def test_an_erasure_reaches_the_ledger_that_a_restore_set_aside_and_outlasts_a_restore(cli, home, tmp_path):
+    cli("import", "-", stdin=json.dumps({"kind": "message", "agent": "ada", "text": "the word is swordfish"}))
+    cli("backup", tmp_path / "old.tar")
+    cli("restore", tmp_path / "old.tar")
+    (message,) = cli("events", "--kind", "message", "--json").json
+    cli("erase", message["seq"], "--reason", "a password")
+    cli("restore", tmp_path / "old.tar")
+    assert len(ledgers := [home, *home.glob("before-restore-*")]) == 3
+    for folder in ledgers:
+        with closing(Ledger(folder)) as ledger:
+            assert "swordfish" not in str(ledger.database.rows("FROM log"))
+            assert verify_log(ledger, ledger.keys.signer.verifier).erased == [message["seq"]]
+
+
+def test_an_index_that_is_deleted_under_the_server_is_derived_again(server, home):
+    server.http.post("/api/v1/events", json=[call("git commit -n")]).raise_for_status()
+    before = server.get("alerts")
+    for rebuild in (True, False):
+        for file in home.glob("index.sqlite*"):
+            file.unlink()
+        assert not rebuild or server.post("rebuild")
+        assert server.get("alerts") == before and len(before) == 1
+        health = server.get("health")
+        assert sum(source["events"] for source in health["sources"]) == 1 and not health["problems"]
+    server.process.terminate()
+    assert server.process.wait(60) == 0
+
+
+def test_the_servers_log_holds_no_lasting_token_and_a_sign_in_can_be_ended(server, cli):
+    assert not any(token in server.log.read_text() for token in server.tokens.values())
+
+    def browser(link):
+        client = httpx.Client(base_url=server.url, trust_env=False)
+        client.get(link)
+        return client
+
+    def is_in(client, **options):
+        return client.get("/api/v1/alerts", **options).status_code == 200
+
+    first, second = browser(server.sign_in), browser(server.sign_in)
+    assert is_in(first) and not is_in(second) and first.get(server.sign_in).status_code == 303
+    ((name, cookie),) = first.cookies.items()
+    assert not is_in(server.client(cookie))
+    first.post("/signout")
+    assert not is_in(second, headers={"Cookie": f"{name}={cookie}"})
+
+    third = browser(cli("open", "--json").json["link"])
+    assert is_in(third)
+    assert cli("token", "revoke", "local").status == 0
+    assert not is_in(third) and not is_in(server.http) and cli("alerts").status == 0
+
+
+def test_a_query_is_held_to_its_memory_where_the_system_sets_no_limit():
+    hungry = [sys.executable, "-c", "import time; held = b'x' * (200 << 20); time.sleep(60)"]
+    with subprocess.Popen(hungry) as child:
+        assert sql.wait_within(child, 50, 100 << 20)
+    assert child.returncode == -signal.SIGKILL
+
+
+def test_a_query_runs_where_the_memory_limit_is_refused():
+    refusing = (
+        "import resource, runpy, sys\n"
+        "def limit(which, _): \n"
+        "    if which == resource.RLIMIT_DATA: raise ValueError('current limit exceeds maximum limit')\n"
+        "resource.setrlimit = limit; runpy.run_path(sys.argv[1], run_name='__main__')"
+    )
+    request = json.dumps({"setup": "SELECT 1", "query": "SELECT 7", "rows": 1, "bytes": 1000})
+    answer = subprocess.check_output(
+        [sys.executable, "-c", refusing, sql_child.__file__], input=request.encode()
+    )
+    assert json.loads(answer)["rows"] == [[7]]
