@@ -13,7 +13,7 @@ def recover(
     dispute: Annotated[str, typer.Argument(metavar="DISPUTE", help="Its id, or the start of it.")],
     as_json: AsJson = False,
 ) -> None:
-    """Give lost work back, as a patch or an object id. Nothing is changed. Exits 1 if no copy is left.
+    """Give lost work back, as a patch or an object id. Nothing is changed. Exits 1 if any of it has no copy.
 
     Example: turfwatch recover dispute-3f9a | git apply
     """

@@ -13,7 +13,7 @@ class LostFile(Model):
 
 class Recovery(Model):
     dispute: str
-    recoverable: bool
+    recoverable: bool = Field(description="All of the work can be had. If not, `patch` may hold a part.")
     object: str | None = Field(default=None, description="The commit or stash entry that holds the work.")
     patch: str = Field(default="", description="Puts the work back, with `git apply`.")
     patch_base64: str | None = Field(default=None, description="The exact patch, where it is not UTF-8.")

@@ -237,7 +237,7 @@ def _details(group: list[Loss], actor: str | None) -> dict[str, object]:
         if loss.path:
             versions[loss.path].append(loss)
     files = []
-    for path, some in list(versions.items())[:_MOST_LISTED]:
+    for path, some in versions.items():
         # A sender's hashes may be of any kind. The watcher's and a commit's are git's.
         usable = [
             loss for loss in some if loss.act.commit or (loss.proven and "to_head" in loss.facts)

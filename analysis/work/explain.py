@@ -147,6 +147,8 @@ class _Window:
                 return self._only(within)
         # What came before the last change that we saw is spent on that one.
         near = [clue for clues in tiers for clue in clues if clue.start > max(looks, default=0)]
+        if self._running:  # a git command that began later did not bring what a running call may have written
+            near = [clue for clue in near if not (clue.carried and clue.start > self._end)]
         if near:
             return min(near, key=lambda clue: max(self._start - clue.end, clue.start - self._end)), ()
         clue, suspects = self._only(self._running) if self._running else (None, ())
@@ -202,7 +204,8 @@ class _Window:
                 # A file that is staged but not yet in HEAD counts as tracked.
                 fits = act.verb in ("discard", "stash") and (move.tracked or change.op == "delete")
             else:
-                fits = act.verb in ("pop", "apply", "bring") or (act.verb == "discard" and bool(move.paths))
+                restores = act.verb == "discard" and move.tracked and bool(move.paths)
+                fits = restores or act.verb in ("pop", "apply", "bring")
             if fits and move.names(change.path):
                 yield self._of_call("git", call, carried=not change.cleans)
 

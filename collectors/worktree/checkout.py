@@ -11,12 +11,10 @@ from ...gitio.runner import Git, decode
 from ...gitio.worktree import Status, blobs_at, read_status
 from ...intake.hashes import blob_id
 from ...schemas.events import Json
+from .crowds import changed_ns, choose
 from .files import Version, read_version
 from .lines import Contents, line_changes
 from .snapshots import Snapshots
-
-MAX_FOLLOWED = 2000
-"""Uncommitted files followed in one checkout. More is build output that nobody has ignored yet."""
 
 _AT_ONCE = 100
 _UNFINISHED = {
@@ -40,15 +38,17 @@ class Look:
     at: int | None = None
     head: str | None = None
     files: dict[bytes, Blobs] = field(default_factory=dict)
+    crowd_ns: int = 0
+    """Files that were last changed by then may have been there without our following them."""
 
     def to_json(self) -> Json:
         files = {quote_from_bytes(path): list(blobs) for path, blobs in self.files.items()}
-        return {"at": self.at, "head": self.head, "files": files}
+        return {"at": self.at, "head": self.head, "files": files, "crowd_ns": self.crowd_ns}
 
     @classmethod
     def from_json(cls, saved: Json) -> Self:
         files = {unquote_to_bytes(path): (now, base) for path, (now, base) in saved["files"].items()}
-        return cls(saved["at"], saved["head"], files)
+        return cls(saved["at"], saved["head"], files, saved.get("crowd_ns", 0))
 
 
 class WatchedCheckout:
@@ -83,10 +83,7 @@ class WatchedCheckout:
     def look(self, now: int) -> Look:
         """See what differs from HEAD, and snapshot each version that is new."""
         self.status = status = read_status(self._git)
-        # Files that HEAD has come first, then those that we follow already.
-        ranked = sorted(status.dirty, key=lambda path: (not status.dirty[path], path not in self.last.files))
-        paths = ranked[:MAX_FOLLOWED]
-        self._left_out = set(ranked[MAX_FOLLOWED:])
+        paths, self._left_out, crowd_ns = choose(os.fsencode(self.root), status.dirty)
         self._hashed = {path: self._hashed[path] for path in paths if path in self._hashed}
         files = {}
         for path in paths:
@@ -97,7 +94,7 @@ class WatchedCheckout:
                 blob = self.last.files.get(path, (base,))[0]
             if blob != base:
                 files[path] = (blob, base)
-        return Look(now, status.head, files)
+        return Look(now, status.head, files, crowd_ns)
 
     def _blob(self, path: bytes, base: str | None, now: int) -> str | None:
         root = os.fsencode(self.root)
@@ -146,9 +143,15 @@ class WatchedCheckout:
             before = last.files.get(path, (base,))[0]
             # A soft reset makes files differ from HEAD without touching them.
             uncovered = moved and path not in last.files and after == committed_before.get(path)
-            if after != before and not uncovered:
+            if after != before and not uncovered and not self._only_found_a_place(path):
                 changes[path] = {"state": "dirty", "before": before, "after": after}
         return changes
+
+    def _only_found_a_place(self, path: bytes) -> bool:
+        """Whether a file that we now follow was there already, as it is, and so is no new work."""
+        if not self.last.crowd_ns or path in self.last.files:
+            return False
+        return 0 < changed_ns(os.fsencode(self.root), path) <= self.last.crowd_ns
 
     def _now_clean(self, look: Look) -> dict[bytes, Json]:
         gone = [path for path in self.last.files if path not in look.files and path not in self._left_out]

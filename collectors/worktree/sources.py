@@ -143,7 +143,7 @@ class WorktreeCollector(Collector):
         followed.stale = False
         if followed.folders_changed:
             self._watch(followed)
-        differs = look.files != last.files
+        differs = (look.files, look.crowd_ns) != (last.files, last.crowd_ns)
         if live and differs and followed.put_off < _PATIENCE and checkout.in_flux():
             followed.stale, followed.put_off = True, followed.put_off + 1
             return

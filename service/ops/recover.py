@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from ...analysis.wording import listed
 from ...collectors.worktree.snapshots import lacks_secrets, read_snapshot
 from ...gitio.diffs import diff_text
 from ...gitio.patches import make_patch
@@ -19,10 +20,11 @@ from ..operation import Params, Request, query
 _LARGEST_FILE = 32 * MIB
 _LONGEST_DIFF = MIB // 2
 _STASH_WAYS = ("stash", "pop", "drop")
-_NO_COPY = (
-    "No copy of the work was kept: turfwatch was not watching that checkout then, snapshots are off or have"
-    " expired, or the files are ignored, too large, or have the name of a secret."
+_WHY_NO_COPY = (
+    "turfwatch was not watching that checkout then, snapshots are off or have"
+    " expired, or the files are ignored, too large, among thousands of new ones, or have the name of a secret."
 )
+_NO_COPY = f"No copy of the work was kept: {_WHY_NO_COPY}"
 
 
 class DisputeParams(Params):
@@ -46,8 +48,9 @@ def recover(request: Request, params: DisputeParams) -> Recovery:
         )
     elif not (git := _git(request, dispute)):
         answer.object = dispute.details.get("object")
-        answer.recoverable = answer.object is not None
         answer.note = "The repository is not on this machine, or has not been scanned."
+        if answer.object:
+            answer.note += f" The work was in {answer.object}; look for it in a clone."
     else:
         _from_files(answer, _Versions(request.service.home, git, dispute))
         _from_object(answer, git, dispute)
@@ -143,13 +146,17 @@ def _from_files(answer: Recovery, versions: _Versions) -> None:
         answer.note += (
             f" Secrets were not kept: put them back where {', '.join(redacted[:5])} says [redacted]."
         )
-    if missing := len(versions.files) - len(versions.lost):
-        answer.note += f" No copy was kept of {missing} of the {len(versions.files)} files."
+    if missing := [one.path for one in versions.files if one.path not in versions.lost]:
+        answer.recoverable = False
+        answer.note = (
+            f"No copy was kept of {listed(missing)}: {_WHY_NO_COPY} The patch has only the other"
+            f" {len(versions.lost)} of the {len(versions.files)} files. {answer.note}"
+        )
 
 
 def _from_object(answer: Recovery, git: Git, dispute: Dispute) -> None:
     way, id = dispute.details["way"], dispute.details.get("object")
-    if way == "sweep" and dispute.commits:
+    if way == "sweep" and dispute.commits and git.resolve(dispute.commits[0]):
         answer.recoverable, answer.object, answer.command = True, dispute.commits[0], None
         answer.note = f"Nothing is gone: the work is in commit {answer.object[:10]}, under another's name."
     elif id and git.objects.sizes([id], "commit"):
@@ -157,13 +164,13 @@ def _from_object(answer: Recovery, git: Git, dispute: Dispute) -> None:
         stash = way in _STASH_WAYS
         answer.command = f"git stash apply {id}" if stash else f"git branch recovered-{id[:10]} {id}"
         answer.note = "Git still has the work, until it next prunes what no ref reaches."
-    elif id and not answer.recoverable:
+    elif id and not answer.patch:
         answer.note = f"The work was in {id}, which this repository no longer has. Another clone may."
-    elif way in _STASH_WAYS and not answer.recoverable:
+    elif way in _STASH_WAYS and not answer.patch:
         answer.note = (
             "The entry's id was not recorded. `git fsck --unreachable --no-reflogs` lists what git has left."
         )
-    elif not id and dispute.commits and answer.recoverable:
+    elif not id and way != "sweep" and dispute.commits and answer.recoverable:
         answer.object = dispute.commits[0]
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from turfwatch.collectors.base import Setup
-from turfwatch.collectors.worktree import checkout, notify, sources
+from turfwatch.collectors.worktree import crowds, notify, sources
 from turfwatch.collectors.worktree.snapshots import blob_ids_of, drop_snapshots, read_snapshot
 from turfwatch.gitio.runner import Runner
 from turfwatch.intake.hashes import blob_id, line_hashes
@@ -274,7 +274,7 @@ def test_a_repository_with_sha256_ids(tmp_path):
 
 
 def test_a_flood_of_untracked_files_does_not_hide_tracked_ones(shop, monkeypatch):
-    monkeypatch.setattr(checkout, "MAX_FOLLOWED", 5)
+    monkeypatch.setattr(crowds, "MAX_FOLLOWED", 5)
     for n in range(9):
         shop.write(f"build/{n}.o", b"output")
     shop.poll()
