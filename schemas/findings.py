@@ -68,7 +68,8 @@ class Finding(Model):
     commits: list[str] = []
     paths: list[str] = []
     acts: list[int] = Field(
-        default=[], description="The tool calls that it is about, by their ids in `calls`."
+        default=[],
+        description="The acts that it is about: tool calls by their ids in `calls`, others by their `seq`.",
     )
     status: Status = "open"
     status_note: str | None = Field(
@@ -79,6 +80,10 @@ class Finding(Model):
     def label(self) -> str:
         """The rule, kind or verdict by which lists are filtered."""
         return self.TYPE
+
+    def has_act_since(self, at: int, seq: int) -> bool:
+        """Whether it holds an act that was done after a time, or came on record after an event."""
+        return (self.last_at or self.at) > at or max(self.acts, default=0) > seq
 
 
 class Ruling(Model):
@@ -131,6 +136,10 @@ class Claim(Finding):
     @property
     def label(self) -> str:
         return self.verdict
+
+    def has_act_since(self, at: int, seq: int) -> bool:
+        seqs = [self.details.get("seq", 0), *(act["seq"] for act in self.details.get("acted", ()))]
+        return super().has_act_since(at, seq) or max(seqs) > seq
 
     @property
     def predates_the_record(self) -> bool:

@@ -92,6 +92,8 @@ def _declared(leases: list[Lease], path: str | None = None) -> Iterator[Holding]
 def _lease_holding(lease: Lease, without: list[str]) -> Holding:
     if lease.lock:
         how = f"Held while the lock file {lease.lock} exists."
+    elif lease.awarded:
+        how = f"Awarded by the operator, who overturned {lease.giver}'s claim."
     else:
         how = f"Handed over by {lease.giver}." if lease.giver else "Claimed."
     return Holding(

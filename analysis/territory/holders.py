@@ -38,6 +38,8 @@ class Lease:
     """The act that began this lease."""
     giver: str | None = None
     lock: str | None = None
+    awarded: bool = False
+    """The operator's ruling took it from `giver`."""
     ended_by: int | None = None
     """The `seq` of the act that cut it short."""
 
@@ -49,7 +51,7 @@ class Lease:
         stamps = (self.first.pack(), self.since.pack(), self.act.pack())
         return (
             self.id, self.start, self.end, self.expires, self.holder, self.session, self.repo,
-            orjson.dumps(tuple(self.area)), *stamps, self.giver, self.lock, self.ended_by,
+            orjson.dumps(tuple(self.area)), *stamps, self.giver, self.lock, self.awarded, self.ended_by,
         )  # fmt: skip
 
     @classmethod

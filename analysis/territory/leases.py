@@ -32,7 +32,7 @@ class Leases(Stage):
     CREATE INDEX territory_acts_backdated ON territory_acts (at) WHERE backdated;
     CREATE TABLE leases (
         id TEXT PRIMARY KEY, start INT, end INT, expires INT, holder TEXT, session TEXT, repo TEXT, area BLOB,
-        first BLOB, since BLOB, act BLOB, giver TEXT, lock TEXT, ended_by INT);
+        first BLOB, since BLOB, act BLOB, giver TEXT, lock TEXT, awarded INT, ended_by INT);
     CREATE INDEX leases_end ON leases (end, start);
     CREATE TABLE contests (at INT, subject TEXT, newer TEXT, older TEXT);
     CREATE INDEX contests_time ON contests (at);
@@ -119,9 +119,9 @@ class Leases(Stage):
         ranked = rank(winner, loser, self.cx.config.territory.tolerance)
         holder = None if ranked.basis == "undecided" else winner.holder
         moments = {
-            stamp.seq: stamp.moment(lease.giver if earlier else lease.holder, what)
+            stamp.seq: stamp.moment(party, what)
             for lease in (winner, loser)
-            for stamp, earlier, what in took(lease, sides[lease.holder])
+            for stamp, party, what in took(lease, sides[lease.holder])
         }
         dispute = Dispute(
             id=finding_id("dispute", "competing_claim", subject),
@@ -153,12 +153,15 @@ def rank(winner: Lease, loser: Lease, tolerance: int) -> Order:
     return ranked._replace(basis=basis)
 
 
-def took(lease: Lease, patterns: Sequence[str]) -> Iterator[tuple[Stamp, bool, str]]:
-    """How a lease came to be: each act, whether it was the previous holder's, and what it did."""
+def took(lease: Lease, patterns: Sequence[str]) -> Iterator[tuple[Stamp, str | None, str]]:
+    """How a lease came to be: each act, whose it was, and what it did."""
     handed = lease.since != lease.first
-    yield lease.first, handed, f"{'locked' if lease.lock else 'claimed'} {listed(patterns)}"
-    if handed:
-        yield lease.since, True, f"handed {listed(patterns)} to {lease.holder}"
+    took_it = f"{'locked' if lease.lock else 'claimed'} {listed(patterns)}"
+    yield lease.first, lease.giver if handed else lease.holder, took_it
+    if lease.awarded:
+        yield lease.since, "operator", f"awarded {listed(patterns)} to {lease.holder}"
+    elif handed:
+        yield lease.since, lease.giver, f"handed {listed(patterns)} to {lease.holder}"
 
 
 def _principle(winner: Lease, ranked: Order) -> str:

@@ -122,8 +122,9 @@ class Replay:
                     self._begin(act, replace(lease, area=area))
                 for area in inside if taker else ():
                     given = replace(
-                        lease, area=area, holder=taker, giver=lease.holder, since=act.stamp, lock=None
-                    )
+                        lease, area=area, holder=taker, giver=lease.holder, since=act.stamp, lock=None,
+                        awarded=act.action == "award",
+                    )  # fmt: skip
                     self._begin(
                         act, replace(given, session=self._session(act.recipient), expires=self._expiry(act))
                     )

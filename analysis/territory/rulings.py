@@ -8,6 +8,8 @@ from ...schemas.findings import Dispute, Moment, Ruling
 from ..context import Context
 from ..stage import Stage, Step
 
+RULED = {"uphold": "Upheld", "overturn": "Overturned"}
+
 
 class Rulings(Stage):
     name = "rulings"
@@ -29,12 +31,11 @@ class Rulings(Stage):
                 "INSERT INTO rulings VALUES (?, ?, ?, ?, ?, ?, ?)",
                 (dispute, entry.at, entry.seq, action, entry.body.get("holder"), reason, operator),
             )
-            self.cx.findings.set_status(dispute, "resolved", f"{_said(action, operator)}: {reason}", entry.at)
             step.touch("ruling", dispute)
 
 
 def ruled(cx: Context, dispute: Dispute) -> Dispute:
-    """The dispute with the operator's rulings applied. The last one stands."""
+    """The dispute with the operator's rulings applied. The last one stands, for the acts that it covered."""
     rows = cx.db.execute("SELECT * FROM rulings WHERE dispute = ? ORDER BY at, seq", (dispute.id,)).fetchall()
     if not rows:
         return dispute
@@ -42,21 +43,22 @@ def ruled(cx: Context, dispute: Dispute) -> Dispute:
         Moment(
             seq=row["seq"],
             party=row["operator"],
-            what=f"{_said(row['action'], row['operator'])}: {row['reason']}",
+            what=f"{RULED[row['action']]} by {row['operator']}: {row['reason']}",
             at=row["at"],
             observed=row["at"],
         )
         for row in rows
     ]
-    margin = dispute.ruling.margin_seconds
-    changes = {
-        "ruling": Ruling(
-            holder=rows[-1]["holder"], basis="operator", margin_seconds=margin, reason=moments[-1].what
-        ),
+    changes: dict[str, object] = {
         "timeline": sorted([*dispute.timeline, *moments], key=lambda moment: (moment.at, moment.seq)),
         "evidence": [*dispute.evidence, *(row["seq"] for row in rows)],
-        "details": {**dispute.details, "automatic_ruling": dispute.ruling.model_dump()},
     }
+    last, margin = rows[-1], dispute.ruling.margin_seconds
+    if not dispute.has_act_since(last["at"], last["seq"]):
+        changes["ruling"] = Ruling(
+            holder=last["holder"], basis="operator", margin_seconds=margin, reason=moments[-1].what
+        )
+        changes["details"] = {**dispute.details, "automatic_ruling": dispute.ruling.model_dump()}
     return dispute.model_copy(update=changes)
 
 
@@ -64,7 +66,3 @@ def ruled_subjects(cx: Context, step: Step, stage: str) -> set[str]:
     """The subjects of one stage that hold a dispute on which the operator has just ruled."""
     query = "SELECT subject FROM findings WHERE id = ? AND stage = ?"
     return {row[0] for dispute in step.touched("ruling") for row in cx.db.execute(query, (dispute, stage))}
-
-
-def _said(action: str, operator: str) -> str:
-    return f"{'Upheld' if action == 'uphold' else 'Overturned'} by {operator}"

@@ -52,10 +52,9 @@ def _dispute(cx: Context, subject: str, rows: list[sqlite3.Row], surest: sqlite3
     paths = list(dict.fromkeys(write.path for write in writes))
     acts = _acts(writes)
     shown = acts if len(acts) <= 2 * _STEPS_SHOWN else acts[:_STEPS_SHOWN] + acts[-_STEPS_SHOWN:]
-    timeline = [
-        stamp.moment(lease.giver if earlier else lease.holder, what)
-        for stamp, earlier, what in took(lease, [lease.pattern])
-    ] + [act[0].stamp.moment(party, _did(act)) for act in shown]
+    timeline = [stamp.moment(who, what) for stamp, who, what in took(lease, [lease.pattern])] + [
+        act[0].stamp.moment(party, _did(act)) for act in shown
+    ]
     ruling = _ruling(cx, lease, Write.of(surest), surest["basis"])
     # A sender may report each edit both as a call and as an edit.
     count = (
@@ -68,6 +67,7 @@ def _dispute(cx: Context, subject: str, rows: list[sqlite3.Row], surest: sqlite3
         kind="trespass",
         at=writes[0].at,
         last_at=max(row["at"] for row in rows if row["role"] == "trespass"),
+        acts=sorted({row["seq"] for row in rows if row["role"] == "trespass"}),
         repo=writes[0].repo or lease.repo,
         summary=_summary(party, writes, lease, surest["basis"]),
         how=f"The claim was in force, and no handoff or grant to {party} that covers it is on record.",
@@ -140,6 +140,7 @@ def _summary(party: str, writes: list[Write], lease: Lease, basis: Basis) -> str
         _did(acts[0]) if len(acts) == 1 else f"changed {listed(list(dict.fromkeys(w.path for w in writes)))}"
     )
     how = "was handed" if lease.since != lease.first else "locked" if lease.lock else "claimed"
+    how = "was awarded" if lease.awarded else how
     if basis == "undecided":
         return (
             f"{party} {did} at about the time that {lease.holder} held {lease.pattern}:"

@@ -1,13 +1,15 @@
-"""Applies `triage` events: to one finding of any type, or as a mute of a rule for a time."""
+"""Gives findings their status, from the operator's triage, mutes and rulings."""
 
 import json
+import math
 import sqlite3
 
 from ...schemas.entry import Entry
-from ...schemas.findings import Alert
+from ...schemas.findings import Alert, Finding
 from ...schemas.times import FOREVER, iso, parse_time
 from ..alerts.folding import earlier_ids
 from ..stage import Stage, Step
+from ..territory.rulings import RULED
 
 _WORDS = {
     "acknowledged": "Acknowledged",
@@ -16,6 +18,7 @@ _WORDS = {
     "muted": "Muted",
     "allowed": "Allowed",
     "open": "Reopened",
+    **RULED,
 }
 _CLOSED = ("acknowledged", "resolved", "false")
 
@@ -32,16 +35,16 @@ class Triage(Stage):
     schema = """
     CREATE TABLE triage (
         seq INTEGER PRIMARY KEY, finding TEXT, rule TEXT, subject TEXT, status TEXT, note TEXT, at INT,
-        until INT, habit TEXT);
+        until INT, habit TEXT, count INT);
     CREATE INDEX triage_finding ON triage (finding);
     CREATE INDEX triage_mutes ON triage (rule, until) WHERE rule IS NOT NULL;
     CREATE INDEX triage_habits ON triage (habit) WHERE habit IS NOT NULL;
     """
 
     def update(self, step: Step) -> None:
-        due = {id for entry in step.events("triage") if entry.trusted for id in self._take(entry)}
+        due = {id for entry in step.events("triage", "ruling") if entry.trusted for id in self._take(entry)}
         if self.db.execute("SELECT 1 FROM triage").fetchone():
-            due.update(step.touched("alert"), step.touched("dispute"))
+            due.update(*(step.touched(model.TYPE) for model in Finding.__subclasses__()))
         for finding in sorted(due):
             self._settle(finding)
 
@@ -49,17 +52,19 @@ class Triage(Stage):
         """Store one word, and return the findings that it may bear on."""
         get = entry.body.get
         until = parse_time(get("until")) if get("until") else None
-        note = f"{_WORDS[entry.body['status']]}{f' until {iso(until)[:19]}Z' if until else ''}"
+        is_ruling = entry.kind == "ruling"
+        id, status = (get("dispute"), "resolved") if is_ruling else (get("finding"), get("status"))
+        note = f"{_WORDS[entry.body['action' if is_ruling else 'status']]}{f' until {iso(until)[:19]}Z' if until else ''}"
         note += f" by {entry.via.get('operator') or 'the operator'}: {get('reason')}"
-        about = (get("finding"), get("rule"), get("subject"))
-        row = (entry.seq, *about, get("status"), note, entry.at, until, get("habit"))
-        self.db.execute("INSERT INTO triage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
-        named = self.cx.findings.get(get("finding") or "")
+        about = (id, get("rule"), get("subject"))
+        row = (entry.seq, *about, status, note, entry.at, until, get("habit"), get("count"))
+        self.db.execute("INSERT INTO triage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        named = self.cx.findings.get(id or "")
         if named and named.status != "withdrawn" and not get("habit"):
             return [named.id]
         query = "SELECT id FROM findings WHERE type = 'alert' AND coalesce(?, label) = label AND withdrawn_by IS NULL"
         others = [row[0] for row in self.db.execute(query, (get("rule") or (named and named.label),))]
-        return [*filter(None, [get("finding")]), *others]
+        return [*filter(None, [id]), *others]
 
     def _settle(self, id: str) -> None:
         finding, word = self.cx.findings.get(id), self._last_word([id])
@@ -67,15 +72,23 @@ class Triage(Stage):
             word = self._on_an_alert(finding, word or self._inherited(finding))
         if word is None:
             return
-        status = word["status"]
-        if finding and status in _CLOSED and max(finding.acts, default=0) > word["seq"]:
-            status = "open"
-        self.cx.findings.set_status(id, status, word["note"], word["at"], word["until"])
+        ids = finding.details.get("claims", ()) if isinstance(finding, Alert) else ()
+        claims = list(filter(None, map(self.cx.findings.get, ids)))
+        self._apply(word, id, [finding, *claims] if finding else [])
         # An alert stands for its claims, which need no word of their own.
-        for claim in finding.details.get("claims", ()) if isinstance(finding, Alert) else ():
-            made = self.cx.findings.get(claim)
-            if made and made.at <= word["at"] and not self._last_word([claim]):
-                self.cx.findings.set_status(claim, word["status"], word["note"], word["at"], word["until"])
+        for claim in claims:
+            if claim.at <= word["at"] and not self._last_word([claim.id]):
+                self._apply(word, claim.id, [claim])
+
+    def _apply(self, word: sqlite3.Row, id: str, parts: list[Finding]) -> None:
+        """Set a finding's status. It is open again if it, or a finding that it stands for, has a new act."""
+        grown = any(
+            part.has_act_since(word["at"], word["seq"])
+            or (part.id == word["finding"] and getattr(part, "count", 1) > (word["count"] or math.inf))
+            for part in parts
+        )
+        status = "open" if grown and word["status"] in _CLOSED else word["status"]
+        self.cx.findings.set_status(id, status, word["note"], word["at"], word["until"])
 
     def _last_word(self, ids: list[str]) -> sqlite3.Row | None:
         query = (
@@ -106,7 +119,7 @@ class Triage(Stage):
         if not (mute and word):
             return mute or word
         # A mute must not bring back, when it ends, what had been settled before it.
-        settled = word["status"] in _CLOSED and word["at"] >= (alert.last_at or alert.at)
+        settled = word["status"] in _CLOSED and not alert.has_act_since(word["at"], word["seq"])
         return word if settled or word["status"] == "allowed" or mute["seq"] < word["seq"] else mute
 
 

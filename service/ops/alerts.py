@@ -130,7 +130,11 @@ def triage(request: Request, params: TriageParams) -> Triaged:
                 f"{found.id} is not about one way of doing a thing, so it has no habit to allow; resolve it."
             )
         id = found.id
-        about = {"finding": id, "habit": habit if params.status in ("allowed", "open") else None}
+        about = {
+            "finding": id,
+            "habit": habit if params.status in ("allowed", "open") else None,
+            "count": getattr(found, "count", None),
+        }
     event = {"kind": "triage", **about, "status": params.status, "reason": params.reason, "until": until}
     seq = request.act({key: value for key, value in event.items() if value is not None})
     return Triaged(seq=seq, id=id, status=params.status, until=until)
