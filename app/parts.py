@@ -126,10 +126,6 @@ def read_only(what: str) -> None:
     m.show(m.paragraph(f"You are signed in as a viewer. Only an operator can {what}.", "tw-dim tw-small"))
 
 
-def listed(text: str) -> list[str]:
-    return text.replace(",", " ").split()
-
-
 def finding_item(view: View, row: Row, type: str | None = None) -> Markup:
     type = type or str(row["type"])
     label = row.get("rule") or row.get("kind") or row.get("outcome") or row.get("label") or ""

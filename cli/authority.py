@@ -1,5 +1,6 @@
 """`turfwatch authority`: actions, grants, requests, checks and claims."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -115,7 +116,7 @@ def grant(
     with connect() as door:
         scope = {"actions": actions, "paths": paths, "repo": repo, "commit": commit, "reason": reason}
         limits = {"duration": duration, "uses": uses, "may_delegate": may_delegate, "parent": parent}
-        answer = door.post("authority/grant", to=to, request=request, **scope, **limits)
+        answer = door.post("authority/grant", to=to, request=request, cwd=os.getcwd(), **scope, **limits)
     print_json(answer) if as_json else say(f"{answer['grant']}: {answer['summary']}")
 
 
@@ -147,7 +148,14 @@ def check(
     """Exit 0 if a person's grant covers the action now, and 1 if not. It spends no use."""
     with connect() as door:
         answer = door.get(
-            "authority/check", agent=agent, action=actions, path=paths, commit=commit, at=at, repo=repo
+            "authority/check",
+            agent=agent,
+            action=actions,
+            path=paths,
+            commit=commit,
+            at=at,
+            repo=repo,
+            cwd=os.getcwd(),
         )
     if as_json:
         print_json(answer)
@@ -230,7 +238,7 @@ def request(
     """For an agent: ask the operator for authority."""
     with connect() as door:
         scope = {"actions": actions, "paths": paths, "repo": repo, "commit": commit, "reason": reason}
-        _tell(door.post("authority/request", agent=agent, **scope), as_json)
+        _tell(door.post("authority/request", agent=agent, cwd=os.getcwd(), **scope), as_json)
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """`disputes`: list them, read one, and rule on one."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -72,6 +73,7 @@ def list_disputes(
             kind=kind,
             status=status,
             path=path,
+            cwd=path and os.getcwd(),
             since=since,
             until=until,
             repo=repo,

@@ -1,5 +1,6 @@
 """`freeze` and `unfreeze`."""
 
+import os
 from typing import Annotated, Any
 
 import typer
@@ -44,7 +45,9 @@ def freeze(
             }
             show(door.get("freezes", repo=repo), as_json, columns, "Nothing is frozen.")
             return
-        made = door.post("freeze", paths=patterns or [], repo=repo, reason=reason, duration=duration)
+        made = door.post(
+            "freeze", paths=patterns or [], repo=repo, cwd=os.getcwd(), reason=reason, duration=duration
+        )
     until = when(made["until"]) if made["until"] else "`turfwatch unfreeze`"
     print_json(made) if as_json else say(f"Frozen until {until}: {_reach(made)}.")
 
@@ -54,9 +57,12 @@ def unfreeze(
 ) -> None:
     """Lift every freeze, or only some patterns. This also ends a freeze whose flag an agent removed."""
     with connect() as door:
-        lifted = door.post("unfreeze", paths=patterns or [], repo=repo, reason=reason)
+        lifted = door.post("unfreeze", paths=patterns or [], repo=repo, cwd=os.getcwd(), reason=reason)
+        left = door.get("freezes")
     if as_json:
         print_json(lifted)
     else:
         what = ", ".join(patterns) if patterns else "; ".join(map(_reach, lifted))
         say(f"No longer frozen: {what}." if lifted else "Nothing was frozen.")
+        if left:
+            say(f"Still frozen: {'; '.join(map(_reach, left))}.")

@@ -11,9 +11,7 @@ app = typer.Typer(help="Who holds which paths; claim, release, hand over.", no_a
 
 Patterns = Annotated[
     list[str] | None,
-    typer.Argument(
-        metavar="PATTERN...", help="Gitignore-style patterns from the root, or resources: deploy:prod."
-    ),
+    typer.Argument(metavar="PATTERN...", help="Paths, gitignore-style patterns, or resources: deploy:prod."),
 ]
 Holder = Annotated[
     str | None, typer.Option("--agent", metavar="NAME", help="By default, the agent that runs this.")
@@ -57,6 +55,7 @@ def list_holdings(
             "territory",
             at=at,
             path=path,
+            cwd=path and os.getcwd(),
             basis=basis,
             since=since,
             until=until,

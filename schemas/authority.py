@@ -47,13 +47,6 @@ class GrantView(Link):
     used: int | None = Field(default=None, description="How many of its uses are spent.")
 
 
-class CheckResult(Model):
-    verdict: Verdict
-    chain: list[dict[str, Any]]
-    reason: str
-    evidence: list[int]
-
-
 class RequestView(Model):
     """An agent's request for authority."""
 
@@ -70,6 +63,17 @@ class RequestView(Model):
     note: str | None = None
     state: Literal["waiting", "granted", "denied", "lapsed"]
     answer: int | None = Field(default=None, description="The `seq` of the grant or the denial.")
+
+
+class CheckResult(Model):
+    verdict: Verdict
+    chain: list[dict[str, Any]]
+    reason: str
+    evidence: list[int]
+    request: RequestView | None = Field(
+        default=None,
+        description="Where it is not backed: the agent's request for it, if that waits or was denied.",
+    )
 
 
 class Granted(Model):

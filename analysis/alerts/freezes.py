@@ -9,7 +9,7 @@ from .. import shell
 from ..commits import Commit, commits_between, files_of, get_commit
 from ..context import same_repo
 from ..grants import covering
-from ..patterns import is_resource, matches_any
+from ..patterns import is_resource
 from ..shell.changes import changes
 from ..stage import Step
 from ..wording import listed
@@ -68,7 +68,7 @@ class Freezes(RuleStage):
                 yield from self._of_deed(freeze, subject)
 
     def _of_commit(self, freeze: Freeze, commit: Commit) -> Iterator[Hit]:
-        paths = _frozen(freeze, [change.path for change in files_of(self.cx, commit, 1000)])
+        paths = freeze.frozen([change.path for change in files_of(self.cx, commit, 1000)])
         if freeze.paths and not paths:
             return
         party = commit.committer.agent or commit.attribution.agent
@@ -98,7 +98,7 @@ class Freezes(RuleStage):
                 and any(get_commit(self.cx, deed.repo, sha) for sha in deed.call.commits)
             ):
                 continue  # judged as a commit, whose files are known
-            paths = [path for path in _frozen(freeze, paths) if not freeze.flag.endswith(path)]
+            paths = freeze.frozen(paths)
             deploys = action == "deploy" and any(pattern.startswith("deploy:") for pattern in freeze.paths)
             if paths or deploys or (not freeze.paths and method):
                 what = f"ran {method}" if method else f"changed {listed(paths)}"
@@ -184,8 +184,9 @@ class Freezes(RuleStage):
         )
 
 
-def _frozen(freeze: Freeze, paths: list[str]) -> list[str]:
-    return [path for path in paths if not freeze.paths or matches_any(freeze.paths, path)]
+def shows_violation(freeze: Freeze, deed: Deed) -> bool:
+    """Whether the deed's own text is enough to hold it to the freeze."""
+    return any(freeze.frozen(paths) or (method and not freeze.paths) for _, method, paths in _actions(deed))
 
 
 def _actions(deed: Deed) -> list[tuple[str, str, list[str]]]:

@@ -7,6 +7,7 @@ import orjson
 
 from ...schemas.times import iso
 from ..context import Context, same_repo
+from ..patterns import matches_any
 from ..stage import Step
 
 _MOST_CHANGES = 2000
@@ -31,6 +32,15 @@ class Freeze:
     def holds(self, at: int, seq: int) -> bool:
         """Events that were handed over together share a time, and then their order decides."""
         return (self.start, self.seq) < (at, seq) < (self.end, self.end_seq or 0)
+
+    def frozen(self, paths: list[str]) -> list[str]:
+        """Those of these paths that it covers. Its own flag is judged as a flag."""
+        covered = (path for path in paths if not self.paths or matches_any(self.paths, path))
+        return [
+            path
+            for path in covered
+            if self.flag.startswith("freeze:") or not f"/{self.flag}".endswith(f"/{path}")
+        ]
 
     @property
     def terms(self) -> tuple:

@@ -20,8 +20,9 @@ from ..calls.model import ASKS_THE_PERSON, use_of
 from ..context import Context, same_repo
 from ..facts.actions import actions_of, is_copy
 from ..facts.people import person_of
-from ..grants import covering
+from ..grants import Judgement, covering
 from ..grants.records import Approval, select
+from ..grants.scope import asks_of, shortfall
 from ..stage import Step
 from .base import RuleStage
 from .commands import updated_commands
@@ -133,9 +134,22 @@ class Refusals(RuleStage):
                 if denial.standing not in ("agent", "prompt") and not denial.call_id:
                     yield self._save(self._of_approval(denial))
 
-    def _of_approval(self, denial: Approval) -> Refusal:
+    def _scope(self, denial: Approval) -> Approval:
         asked = select(self.cx, "id = :id AND action = 'request' ORDER BY seq LIMIT 1", id=denial.id)
-        scope = asked[0] if asked and denial.actions == ["*"] and not denial.paths else denial
+        return asked[0] if asked and denial.actions == ["*"] and not denial.paths else denial
+
+    def _is_narrower(self, grant: Judgement, refusal: Refusal) -> bool:
+        """Denying a broad request takes back no narrower grant."""
+        if not (grant.backed and refusal.key.startswith("a")):
+            return False
+        held, denial = (
+            select(self.cx, "seq = :seq", seq=seq)[0]
+            for seq in (grant.chain[-1]["seq"], int(refusal.key[1:]))
+        )
+        return any(shortfall(held, ask) for ask in asks_of(self._scope(denial)))
+
+    def _of_approval(self, denial: Approval) -> Refusal:
+        scope = self._scope(denial)
         holder = scope.holder if denial.holder == "*" else denial.holder
         reach = Reach({action: [] for action in scope.actions if action not in ("edit", "*")})
         if {"edit", "*"} & set(scope.actions):
@@ -231,7 +245,7 @@ class Refusals(RuleStage):
             return
         refusal, action, paths = match
         grant = covering(cx, deed.party(cx), action, paths, deed.at, deed.repo)
-        if granted_since(grant, refusal.at, refusal.evidence[0]):
+        if granted_since(grant, refusal.at, refusal.evidence[0]) or self._is_narrower(grant, refusal):
             return
         turn = self._turn_between(refusal, deed)
         actions = actions_of(cx, deed.call.id) if deed.call else []

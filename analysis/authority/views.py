@@ -7,8 +7,8 @@ from ...schemas.findings import Claim
 from ...schemas.times import DAY, FOREVER
 from ..context import SAME_REPO, Context
 from ..grants.chains import chain_of, ended, out_of_scope, unsound
-from ..grants.records import ANYONE, HELD_BY, Approval, select
-from ..grants.scope import Ask, scope_text
+from ..grants.records import ANYONE, HELD_BY, Approval, of_party, select
+from ..grants.scope import Ask, asks_of, scope_text
 from ..grants.uses import used_up, uses_of
 from ..wording import excerpt
 
@@ -61,19 +61,22 @@ def _wider_than_above(chain: list[Approval]) -> Approval | None:
 
 
 def request_view(cx: Context, request: Approval, now: int) -> RequestView:
-    """A person's grant or denial answers it by its id, and so does a later grant of all that it asks."""
+    """A person's last grant or denial of its id answers it, or else a later one of all that it asks.
+
+    The denial of another request says nothing of this one: a narrower request may well be granted.
+    """
     holder = cx.parties.resolve(request.holder)
     later = "action IN ('grant', 'deny') AND standing = 'human' AND at >= :at"
-    answers = select(cx, f"id = :id AND {later} ORDER BY at LIMIT 1", id=request.id, at=request.at)
+    answers = select(
+        cx, f"id = :id AND {later} ORDER BY at DESC, seq DESC LIMIT 1", id=request.id, at=request.at
+    )
     if not answers:
-        asks = [
-            Ask(action, path, request.repo, request.commit)
-            for action in request.actions
-            for path in request.paths or [None]
-        ]
-        given = select(
-            cx, f"{HELD_BY} AND {later} ORDER BY at LIMIT 100", index="holder", party=holder, at=request.at
+        asks = asks_of(request)
+        of_a_request = (
+            "EXISTS (SELECT 1 FROM approvals r WHERE r.id = approvals.id AND +r.action = 'request')"
         )
+        where = f"{HELD_BY} AND {later} AND NOT (action = 'deny' AND {of_a_request}) ORDER BY at LIMIT 100"
+        given = select(cx, where, index="holder", party=holder, at=request.at)
         answers = [row for row in given if not any(out_of_scope([row], ask) for ask in asks)]
     waiting = "waiting" if now < min(request.expires, request.at + REQUEST_LAPSES) else "lapsed"
     why = f" (“{excerpt(request.note, 160)}”)" if request.note else ""
@@ -92,6 +95,16 @@ def request_view(cx: Context, request: Approval, now: int) -> RequestView:
         state=("granted" if answers[0].action == "grant" else "denied") if answers else waiting,
         answer=answers[0].seq if answers else None,
     )
+
+
+def request_for(cx: Context, party: str, asks: list[Ask], now: int) -> RequestView | None:
+    """A party's request for all of this that waits, or else its latest that was denied."""
+    found = [
+        request_view(cx, request, now)
+        for request in of_party(cx, "request", party, now - REQUEST_LAPSES, now)
+        if not any(out_of_scope([request], ask) for ask in asks)
+    ]
+    return next((one for state in ("waiting", "denied") for one in found if one.state == state), None)
 
 
 def graph(grants: list[tuple[Approval, GrantView]], claims: list[Claim]) -> Graph:

@@ -120,12 +120,13 @@ def revocation(cx: Context, chain: list[Approval]) -> Approval | None:
     """
     link = chain[-1]
     by_id = "id = :id AND action IN ('revoke', 'deny')"
-    by_holder = "holder = :holder AND action = 'revoke' AND id = ''"
-    rows = select(cx, f"({by_id}) OR ({by_holder})", id=link.id, holder=link.holder)
+    by_holder = "holder IN (:holder, :party) AND action = 'revoke' AND id = ''"
+    party = cx.parties.resolve(link.holder)
+    rows = select(cx, f"({by_id}) OR ({by_holder})", id=link.id, holder=link.holder, party=party)
     rows = sorted((row for row in rows if (row.at, row.seq) > (link.at, link.seq)), key=lambda row: row.at)
     if not rows:
         return None
-    entitled = {cx.parties.resolve(link.holder), *(row.maker(cx) for row in chain if row.standing != "human")}
+    entitled = {party, *(row.maker(cx) for row in chain if row.standing != "human")}
     for row in rows:
         if row.standing in ("human", "rule") or (not row.attempt and row.maker(cx) in entitled):
             return row

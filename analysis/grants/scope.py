@@ -33,6 +33,14 @@ class Ask:
         return f"{action} to {places}" if places else str(action)
 
 
+def asks_of(approval: Approval) -> list[Ask]:
+    """All that a request or a denial is about."""
+    paths = approval.paths or [None]
+    return [
+        Ask(action, path, approval.repo, approval.commit) for action in approval.actions for path in paths
+    ]
+
+
 def shortfall(grant: Approval, ask: Ask) -> str | None:
     """How a grant falls short of what is asked, as the end of a sentence, or None if it does not."""
     if not same_repo(grant.repo, ask.repo):

@@ -143,9 +143,8 @@ def _freezes(view: View) -> None:
     m.show(m.heading("Declare a freeze"))
     with parts.form("freeze"):
         with st.container(horizontal=True):
-            paths = parts.listed(
-                st.text_input("Paths", placeholder="Everything, or patterns such as src/billing/**")
-            )
+            paths = st.text_input("Paths", placeholder="Everything, or patterns such as src/billing/**")
+            paths = paths.strip() or None
             duration = st.text_input("For", placeholder="Until lifted, or 2h", width=180).strip() or None
             reason = st.text_input("Reason").strip() or None
         with st.container(horizontal=True):

@@ -208,7 +208,7 @@ def _give(view: View) -> None:
     with parts.form("grant"), st.container(horizontal=True, vertical_alignment="bottom"):
         to = st.text_input("Agent", placeholder="Name or session", width=170)
         actions = st.multiselect("Actions", ACTIONS, ["edit"])
-        paths = parts.listed(st.text_input("Paths", placeholder="All paths, or patterns"))
+        paths = st.text_input("Paths", placeholder="All paths, or patterns").strip() or None
         duration = st.text_input("For", "1h", width=90).strip() or None
         if st.form_submit_button("Grant", type="primary"):
             parts.act(

@@ -12,6 +12,7 @@ from ...schemas.fields import Lower, StatedDuration, Strings, suggestion
 from ...schemas.findings import Alert, Model, Severity, Status
 from ...schemas.rules import RuleSummary
 from ...schemas.times import iso
+from ..lookup.names import agent_named
 from ..operation import ListParams, OneFinding, Params, Reason, Request, command, query
 from .log import shown
 from .policy import rule_summaries
@@ -119,7 +120,8 @@ def triage(request: Request, params: TriageParams) -> Triaged:
             raise BadInput(
                 f"'{params.id}' is a rule, which can only be muted or reopened; give an alert's id."
             )
-        id, about = params.id, {"rule": params.id, "subject": request.party(params.agent)}
+        agent = params.agent and agent_named(request, params.agent)
+        id, about = params.id, {"rule": params.id, "subject": request.party(agent)}
     else:
         if params.agent:
             raise BadInput("An agent can be given only with a rule.")

@@ -1,6 +1,5 @@
 """Reading authority: claims of it, checks, and the grants and requests on record."""
 
-import os
 import re
 from collections.abc import Iterable
 from itertools import islice
@@ -13,6 +12,7 @@ from ...analysis.authority import views
 from ...analysis.grants import covering
 from ...analysis.grants.chains import chain_of
 from ...analysis.grants.records import Approval
+from ...analysis.grants.scope import Ask
 from ...schemas.authority import (
     ACTIONS,
     CheckResult,
@@ -25,6 +25,7 @@ from ...schemas.authority import (
 from ...schemas.errors import BadInput
 from ...schemas.fields import Lower, Strings, suggestion
 from ...schemas.findings import UNBACKED, Claim, Verdict
+from ..lookup.scope import Cwd, located, place_of
 from ..operation import (
     AGENTS_AND_READERS,
     ListParams,
@@ -99,7 +100,8 @@ class CheckParams(Params):
     agent: str | None = Field(default=None, description="By default, the agent that is calling.")
     action: Actions = Field(min_length=1)
     path: Strings = Field(default=[], description="With none, only a grant on all paths will do.")
-    repo: str | None = None
+    repo: str | None = Field(default=None, description="By default, the one that holds the paths or `cwd`.")
+    cwd: Cwd = None
     commit: Hash = None
     at: When | None = Field(default=None, description="By default, now.")
 
@@ -115,26 +117,26 @@ def check(request: Request, params: CheckParams) -> CheckResult:
     if not party:
         raise BadInput("Say whose authority to check, with --agent NAME.")
     check_actions(request, params.action)
-    paths = [_in_repository(request, path) for path in params.path]
+    repo, paths = located(request, params.path, params.repo, params.cwd)
+    repo = repo or ((here := place_of(request, params.cwd)) and here.repo)
     resources = [path for path in paths if patterns.is_resource(path)]
     at = request.now + 1 if params.at is None else params.at
     results = [
-        covering(
-            cx, party, action, [path], at, params.repo, params.commit, targets=[path] * (path in resources)
-        )
+        covering(cx, party, action, [path], at, repo, params.commit, targets=[path] * (path in resources))
         if path
-        else covering(cx, party, action, [], at, params.repo, params.commit)
+        else covering(cx, party, action, [], at, repo, params.commit)
         for action in params.action
         for path in paths or [""]
     ]
     result = next((one for one in results if not one.backed), results[0])
     reason = f"{result.reason[:1].upper() if not result.backed else result.reason[:1]}{result.reason[1:]}."
-    return CheckResult(verdict=result.verdict, chain=result.chain, reason=reason, evidence=result.evidence)
-
-
-def _in_repository(request: Request, path: str) -> str:
-    roots = (repo.path for repo in request.service.config.repos if path.startswith(f"{repo.path}/"))
-    return patterns.normal(os.path.relpath(path, root) if (root := next(roots, None)) else path)
+    asks = [Ask(action, path, repo, params.commit) for action in params.action for path in paths or [None]]
+    asked = None if result.backed or params.at is not None else views.request_for(cx, party, asks, at)
+    if asked:
+        reason += f" Its request {asked.id} {'was denied' if asked.state == 'denied' else 'waits for the operator'}."
+    return CheckResult(
+        verdict=result.verdict, chain=result.chain, reason=reason, evidence=result.evidence, request=asked
+    )
 
 
 class GrantsParams(ListParams):

@@ -8,6 +8,7 @@ from ...analysis.commits import get_commit
 from ...analysis.findings import STANDING
 from ...schemas.errors import BadInput
 from ...schemas.findings import Dispute, DisputeKind, Status
+from ..lookup.scope import Cwd, located
 from ..operation import ListParams, OneFinding, Reason, Request, command, query
 
 
@@ -15,6 +16,7 @@ class DisputeParams(ListParams):
     kind: DisputeKind | None = None
     status: Status | None = Field(default=None, description="By default, all but the withdrawn.")
     path: str | None = None
+    cwd: Cwd = None
     commit: str | None = None
     words: str | None = None
 
@@ -28,7 +30,7 @@ def disputes(request: Request, params: DisputeParams) -> list[Dispute]:
         **request.filters(params),
         labels=[params.kind] if params.kind else (),
         statuses=[params.status] if params.status else STANDING,
-        path=params.path,
+        path=params.path and located(request, [params.path], params.repo, params.cwd).paths[0],
         commit=commit.commit if commit else params.commit,
         words=params.words,
         limit=params.limit,

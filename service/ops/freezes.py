@@ -1,22 +1,15 @@
 """Declaring and lifting freezes."""
 
-from typing import Annotated
+from pydantic import Field
 
-from pydantic import AfterValidator, Field
-
-from ...analysis import patterns
 from ...analysis.alerts.frozen import Freeze, freezes_during
 from ...analysis.context import same_repo
 from ...schemas.errors import NotFound
-from ...schemas.fields import Instant, StatedDuration
-from ...schemas.findings import Model
+from ...schemas.fields import Instant, StatedDuration, Strings
+from ...schemas.findings import Model, finding_id
 from ...schemas.times import FOREVER, iso
+from ..lookup.scope import Cwd, scope_of
 from ..operation import Params, Request, command, query
-
-
-def _checked(pattern: str) -> str:
-    patterns.check(pattern)
-    return pattern
 
 
 class FreezeState(Model):
@@ -74,10 +67,9 @@ def freezes(request: Request, params: FreezeListParams) -> list[FreezeState]:
 
 
 class UnfreezeParams(Params):
-    paths: list[Annotated[str, AfterValidator(_checked)]] = Field(
-        default=[], max_length=1000, description="Patterns. None means everything."
-    )
+    paths: Strings = Field(default=[], max_length=1000, description="Patterns. None means everything.")
     repo: str | None = None
+    cwd: Cwd = None
     reason: str | None = Field(default=None, max_length=500)
 
 
@@ -99,30 +91,44 @@ def freeze(request: Request, params: FreezeParams) -> FreezeState:
 
     Agents are not stopped; what they do is flagged.
     """
-    name = f"freeze:{params.repo or '*'}:{','.join(sorted(params.paths))[:300] or '**'}"
+    repo, paths = scope_of(request, params.paths, params.repo, params.cwd)
+    reach = ",".join(sorted(paths)) or "**"
+    # A freeze takes the place of one with the same name, so a name that is cut short must stay its own.
+    name = f"freeze:{repo or '*'}:{reach if len(reach) <= 300 else finding_id(reach[:280], reach)}"
     expires = params.duration and iso(request.now + params.duration)
-    seq = request.act(
-        _flag("set", name, paths=params.paths, repo=params.repo, reason=params.reason, expires=expires)
-    )
+    seq = request.act(_flag("set", name, paths=paths, repo=repo, reason=params.reason, expires=expires))
     return next(
         _state(one) for one in freezes_during(request.service.analyst.read(), 0, FOREVER) if one.seq == seq
     )
+
+
+def _plain(pattern: str) -> str:
+    """`src`, `/src/` and `src/**` name one folder."""
+    return pattern.removeprefix("./").removesuffix("/**").strip("/")
 
 
 @command("unfreeze")
 def unfreeze(request: Request, params: UnfreezeParams) -> list[FreezeState]:
     """Lift every freeze, or take some patterns out of the freezes that name them. Returns what was lifted."""
     standing = [one for one in _standing(request, params.repo) if params.repo in (None, one.repo)]
-    lifted = [one for one in standing if not params.paths or set(params.paths) & set(one.paths)]
+    paths = params.paths
+    if not set(paths) <= {path for one in standing for path in one.paths}:
+        repo, paths = scope_of(request, paths, params.repo, params.cwd)
+        standing = [one for one in standing if same_repo(one.repo, repo)]
+    named = {_plain(path) for path in paths}
+    lifted = [one for one in standing if not paths or named & set(map(_plain, one.paths))]
+    if named - {_plain(path) for one in lifted for path in one.paths}:
+        lifted = []
     if not lifted and request.caller.is_agent:
-        request.act(_flag("cleared", "freeze:*:**", paths=params.paths))
-    if not lifted and (params.paths or params.repo) and (others := _standing(request, None)):
+        request.act(_flag("cleared", "freeze:*:**", paths=paths))
+    if not lifted and (paths or params.repo) and (others := _standing(request, None)):
         frozen = "; ".join(
             f"{', '.join(one.paths) or 'everything'} in {one.repo or 'every repository'}" for one in others
         )
         raise NotFound(f"No freeze names that; what is frozen is {frozen}.")
     for one in lifted:
-        rest = [path for path in one.paths if params.paths and path not in params.paths]
+        rest = [path for path in one.paths if paths and _plain(path) not in named]
+        rest = [] if all(path.startswith("!") for path in rest) else rest
         kept = {"paths": rest, "expires": one.end != FOREVER and iso(one.end)} if rest else {}
         reason = params.reason or (one.reason if rest else None)
         request.act(_flag("changed" if rest else "cleared", one.flag, repo=one.repo, reason=reason, **kept))

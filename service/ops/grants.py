@@ -1,14 +1,15 @@
 """Changing authority: granting, delegating, revoking, asking and denying."""
 
 import os
-from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
-from ...analysis import patterns
+from ...analysis.authority.views import grant_view
 from ...analysis.grants import covering
-from ...analysis.grants.records import ANYONE, Approval, grant_by_id, select
+from ...analysis.grants.records import ANYONE, HELD_BY, Approval, grant_by_id, select
+from ...analysis.wording import listed
 from ...schemas.authority import (
+    BASIC_ACTIONS,
     Granted,
 )
 from ...schemas.errors import BadInput, NotFound, Refused
@@ -16,6 +17,8 @@ from ...schemas.events import Json
 from ...schemas.fields import StatedDuration, Strings
 from ...schemas.limits import MAX_PATTERNS
 from ...schemas.times import describe, iso
+from ..lookup.names import agent_named, if_unseen
+from ..lookup.scope import Cwd, Scope, scope_of
 from ..operation import (
     AGENTS,
     Params,
@@ -25,21 +28,17 @@ from ..operation import (
 from .authority import Actions, Hash, check_actions
 
 
-def _usable_patterns(paths: list[str]) -> list[str]:
-    for pattern in paths:
-        patterns.check(pattern)
-    return [path.removeprefix("./") or "**" for path in paths]
-
-
-Patterns = Annotated[Strings, AfterValidator(_usable_patterns)]
-
-
 class ScopeParams(Params):
     actions: Actions = Field(default=[])
-    paths: Patterns = Field(default=[], max_length=MAX_PATTERNS, description="No paths means all paths.")
+    paths: Strings = Field(default=[], max_length=MAX_PATTERNS, description="No paths means all paths.")
     repo: str | None = None
+    cwd: Cwd = None
     commit: Hash = None
     reason: str | None = Field(default=None, max_length=2000)
+
+    def scope(self, request: Request) -> Scope:
+        outside = not set(self.actions) <= set(BASIC_ACTIONS)
+        return scope_of(request, self.paths, self.repo, self.cwd, outside=outside)
 
 
 class GrantParams(ScopeParams):
@@ -62,11 +61,13 @@ def grant(request: Request, params: GrantParams) -> Granted:
     """Give an agent authority. An agent may only hand on part of its own; anything else is an attempt."""
     check_actions(request, params.actions)
     asked = _asked(request, params.request) if params.request else None
-    holder = (params.to or "").strip() or (asked and asked.holder)
+    to = (params.to or "").strip()
+    holder = (to if to == ANYONE else agent_named(request, to)) if to else asked and asked.holder
     actions = params.actions or (asked and asked.actions)
     if not holder or not actions:
         raise BadInput("A grant needs an agent (--to NAME) and at least one action (--action ACTION).")
-    paths = params.paths or (asked.paths if asked else [])
+    repo, paths = params.scope(request)
+    paths = paths or (asked.paths if asked else [])
     event: Json = {
         "kind": "approval",
         "action": "grant",
@@ -74,7 +75,7 @@ def grant(request: Request, params: GrantParams) -> Granted:
         "holder": holder,
         "actions": actions,
         "paths": paths or None,
-        "repo": params.repo or (asked and asked.repo),
+        "repo": repo or (asked and asked.repo),
         "commit": params.commit or (asked and asked.commit),
         "expires": params.duration and iso(request.now + params.duration),
         "uses": params.uses,
@@ -89,7 +90,9 @@ def grant(request: Request, params: GrantParams) -> Granted:
     limits += [f"{params.uses} use{'s' * (params.uses > 1)}"] if params.uses else []
     who = "Any agent" if holder == ANYONE else request.cx.parties.resolve(holder)
     what = ", ".join(actions).replace("*", "do anything")
-    summary = f"{who} may {what} on {', '.join(paths) or 'all paths'}, {', '.join(limits)}."
+    where = (", ".join(paths) or "all paths") + (f" in {event['repo']}" if event["repo"] else "")
+    summary = f"{who} may {what} on {where}, {', '.join(limits)}."
+    summary += if_unseen(request, holder) if to and to != ANYONE else ""
     return Granted(grant=event["grant"], seq=seq, summary=summary)
 
 
@@ -131,8 +134,7 @@ def revoke(request: Request, params: RevokeParams) -> Granted:
         raise BadInput("Name the grant to revoke, or the agent whose grants all end (--agent NAME).")
     event = {"kind": "approval", "action": "revoke", "grant": params.grant, "reason": params.reason}
     if params.agent:
-        seq = _decide(request, {**event, "holder": request.cx.parties.resolve(params.agent)})
-        return Granted(grant="*", seq=seq, summary=f"Every grant to {params.agent} is revoked.")
+        return _revoke_all(request, params.agent, event)
     found = grant_by_id(request.cx, params.grant or "")
     if found is None:
         raise NotFound(
@@ -146,6 +148,20 @@ def revoke(request: Request, params: RevokeParams) -> Granted:
     )
 
 
+def _revoke_all(request: Request, agent: str, event: Json) -> Granted:
+    cx = request.cx
+    party = agent if agent == ANYONE else cx.parties.resolve(agent_named(request, agent))
+    held = select(cx, f"{HELD_BY} AND action = 'grant'", party=party)
+    if not cx.parties.is_agent(party) and all(one.holder != party for one in held):
+        raise NotFound(f"No grant to {party} is on record.{if_unseen(request, party)}")
+    seq = _decide(request, {**event, "holder": party})
+    summary = f"Every grant to {party} is revoked."
+    shared = [one for one in held if one.holder == ANYONE != party and not one.commit]
+    if left := [one.id for one in shared if grant_view(cx, one, request.now).state == "active"]:
+        summary += f" It is still covered by what any agent holds: {listed(left)}."
+    return Granted(grant="*", seq=seq, summary=summary)
+
+
 class AskParams(ScopeParams):
     agent: str | None = Field(default=None, description="By default, the agent that is calling.")
 
@@ -155,13 +171,13 @@ def ask(request: Request, params: AskParams) -> Granted:
     """Ask the operator for authority. The request waits in the queue for a week."""
     caller = request.caller
     request.require_self(params.agent)
-    holder = params.agent or caller.agent or caller.session
+    holder = agent_named(request, params.agent) if params.agent else caller.agent or caller.session
     if not holder or not params.actions:
         raise BadInput("A request needs an agent (--agent NAME) and at least one action (--action ACTION).")
     check_actions(request, params.actions)
-    id = _new_id("r")
-    fields = {"grant": id, "holder": holder, "actions": params.actions, "paths": params.paths or None}
-    more = {"repo": params.repo, "commit": params.commit, "reason": params.reason, "agent": caller.agent}
+    id, (repo, paths) = _new_id("r"), params.scope(request)
+    fields = {"grant": id, "holder": holder, "actions": params.actions, "paths": paths or None}
+    more = {"repo": repo, "commit": params.commit, "reason": params.reason, "agent": caller.agent}
     seq = request.say({"kind": "approval", "action": "request", "origin": "agent", **fields, **more})
     return Granted(
         grant=id, seq=seq, summary=f"The request {id} waits for the operator. It is no approval yet."

@@ -1,39 +1,37 @@
 """Who holds what, and claiming, releasing and handing over."""
 
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Literal, Self
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import BaseModel, Field
 
-from ...analysis import patterns
 from ...analysis.territory.atlas import holding_of, holdings, territory_map
 from ...analysis.territory.contention import contested_files
 from ...analysis.territory.holders import Lease, leases_between, senior
 from ...analysis.territory.neighbours import Neighbours
 from ...analysis.territory.presence import sharing
 from ...analysis.wording import listed
-from ...collectors.places import find_checkout
 from ...schemas.errors import BadInput, Refused
 from ...schemas.events import Json
 from ...schemas.fields import Instant, StatedDuration, Strings
 from ...schemas.limits import MAX_PATTERNS
 from ...schemas.territory import ContestedFile, Holding, Sharing, Tenure, TerritoryMap
 from ...schemas.times import iso
+from ..lookup.names import agent_named, if_unseen
+from ..lookup.scope import Cwd, located, place_of, scope_of
 from ..operation import AGENTS, AGENTS_AND_READERS, Caller, ListParams, Params, Request, When, command, query
 
 
 def repo_at(request: Request, folder: str | None) -> str | None:
     """The name of the watched repository that holds a folder."""
-    checkout = find_checkout(folder) if folder else None
-    return next(
-        (one.name for one in request.service.config.repos if checkout and one.path == str(checkout.main)),
-        None,
-    )
+    place = place_of(request, folder)
+    return place and place.repo
 
 
 class TerritoryParams(ListParams):
     at: When | None = Field(default=None, description="The map as it was then. By default, `until` or now.")
     path: str | None = Field(default=None, description="Only who holds this path or resource.")
+    cwd: Cwd = None
     basis: Tenure | None = None
 
 
@@ -42,7 +40,8 @@ def territory(request: Request, params: TerritoryParams) -> list[Holding]:
     """Who holds what: declared claims, then CODEOWNERS, then who wrote the surviving lines."""
     at = next(time for time in (params.at, params.until, request.now) if time is not None)
     if params.path:
-        rows = holding_of(request.cx, patterns.normal(params.path), at, params.repo)
+        repo, (path,) = located(request, [params.path], params.repo, params.cwd)
+        rows = holding_of(request.cx, path, at, repo)
     else:
         rows = holdings(request.cx, at, params.repo, (params.basis,) if params.basis else ())
     party = request.party(params.agent)
@@ -93,21 +92,20 @@ def shared(request: Request, params: ListParams) -> list[Sharing]:
     return params.page(row for row in rows if not party or party in row.parties)
 
 
-def _checked(paths: list[str]) -> list[str]:
-    for pattern in paths:
-        patterns.check(pattern)
-    if paths and all(pattern.startswith("!") for pattern in paths):
-        raise ValueError("every pattern begins with '!', so they take in nothing")
-    return paths
-
-
 class ActParams(Params):
-    paths: Annotated[Strings, AfterValidator(_checked)] = Field(default=[], max_length=MAX_PATTERNS)
+    paths: Strings = Field(default=[], max_length=MAX_PATTERNS)
     agent: str | None = Field(default=None, description="By default, the agent that is calling.")
     repo: str | None = None
     cwd: str | None = Field(
-        default=None, description="With no `repo`, the repository that holds this folder."
+        default=None, description="Where the paths were typed. With no `repo`, the repository that holds it."
     )
+
+    def as_meant(self, request: Request) -> Self:
+        repo, paths = scope_of(request, self.paths, self.repo, self.cwd)
+        agent = self.agent and agent_named(request, self.agent)
+        return self.model_copy(
+            update={"repo": repo or repo_at(request, self.cwd), "paths": paths, "agent": agent}
+        )
 
 
 class ClaimParams(ActParams):
@@ -141,6 +139,8 @@ def claim(request: Request, params: ClaimParams) -> Outcome:
         raise BadInput("A claim needs at least one pattern or resource.")
     if not (params.agent or request.caller.is_agent or request.caller.via.get("token_agent")):
         raise BadInput("Say whose claim it is, with --agent NAME.")
+    params = params.as_meant(request)
+    unseen = if_unseen(request, params.agent) if params.agent and not request.caller.is_agent else ""
     seq, _, after = _act(request, params, {"action": "claim"})
     own = [lease for lease in after if lease.act.seq == seq]
     near = Neighbours(after)
@@ -153,13 +153,14 @@ def claim(request: Request, params: ClaimParams) -> Outcome:
     expires = own[0].expires if own else None
     return Outcome(
         seq=seq, action="claim", paths=params.paths, holder=holder, expires=expires, contested=bool(rivals),
-        held_by=held_by, summary=summary,
+        held_by=held_by, summary=summary + unseen,
     )  # fmt: skip
 
 
 @command("territory/release", roles=AGENTS)
 def release(request: Request, params: ActParams) -> Outcome:
     """Give up some paths, or all that an agent holds. The operator may free paths whoever holds them."""
+    params = params.as_meant(request)
     seq, before, after = _act(request, params, {"action": "release"})
     ended = [lease for lease in before if lease.id not in {kept.id for kept in after}]
     paths = params.paths or list(dict.fromkeys(lease.pattern for lease in ended))
@@ -175,15 +176,16 @@ def release(request: Request, params: ActParams) -> Outcome:
 @command("territory/handoff", roles=AGENTS)
 def handoff(request: Request, params: HandoffParams) -> Outcome:
     """Hand some paths, or all that an agent holds, to another. They keep the rank of the first claim."""
-    seq, _, after = _act(request, params, {"action": "handoff", "to": [params.to]})
-    taker = request.service.analyst.read().parties.resolve(params.to)
+    params, to = params.as_meant(request), agent_named(request, params.to)
+    seq, _, after = _act(request, params, {"action": "handoff", "to": [to]})
+    taker = request.service.analyst.read().parties.resolve(to)
     given = [lease for lease in after if lease.since.seq == seq and lease.holder == taker]
     if not given:
         raise Refused(
             f"Nothing was handed to {taker}: {params.agent or 'the caller'} holds nothing that matches."
         )
     paths = list(dict.fromkeys(lease.pattern for lease in given))
-    summary = f"{taker} now holds {listed(paths)}."
+    summary = f"{taker} now holds {listed(paths)}.{if_unseen(request, to)}"
     return Outcome(
         seq=seq, action="handoff", paths=paths, holder=taker, expires=given[0].expires, summary=summary
     )
@@ -191,7 +193,7 @@ def handoff(request: Request, params: HandoffParams) -> Outcome:
 
 def _act(request: Request, params: ActParams, event: Json) -> tuple[int, list[Lease], list[Lease]]:
     """Record an act on territory. Returns its `seq`, and the leases in force before and after it."""
-    service, repo = request.service, params.repo or repo_at(request, params.cwd)
+    service, repo = request.service, params.repo
     before = leases_between(request.cx, request.now, request.now, repo)
     event = {"kind": "territory", **event, "paths": params.paths or None, "repo": repo}
     if isinstance(params, ClaimParams) and params.duration:
