@@ -12,6 +12,7 @@ from ..schemas.config import Config
 from ..schemas.entry import Entry, place
 from . import findings
 from .context import Context
+from .parties import with_composed_names
 from .stage import Stage, Step
 
 log = logging.getLogger(__name__)
@@ -41,7 +42,11 @@ def version(stages: Sequence[type[Stage]], config: Config) -> str:
     """Changes whenever findings could: with the code of any analysis, the shipped data, or a judging setting."""
     settings = config.model_dump_json(include=_JUDGING_SECTIONS, exclude_defaults=True)
     protected = [repo for repo in config.repos if repo.protected_branches or repo.protected_paths]
-    return sha256(repr((code_hash(), settings, protected, [one.name for one in stages])).encode()).hexdigest()
+    # A declared bus is no back channel, and a watched repository lies inside the agents' boundary.
+    places = sorted(bus.source for bus in config.buses)
+    places += sorted(repo.path for repo in config.repos) if config.fleet.writable is not None else []
+    parts = (code_hash(), settings, protected, places, [one.name for one in stages])
+    return sha256(repr(parts).encode()).hexdigest()
 
 
 @cache
@@ -159,7 +164,7 @@ class Engine:
         self, entries: Sequence[Entry], without: frozenset[str] = frozenset(), nested: bool = True
     ) -> None:
         """Run every stage but `without`. A stage that fails loses as few events as can be found quickly."""
-        step = Step([self._as_judged(entry) for entry in entries] if self.discredited else entries)
+        step = Step([self._as_judged(entry) for entry in entries])
         # Under a savepoint each insert costs more as the step goes on, so only a second try has one.
         if nested:
             self.db.execute("SAVEPOINT step")
@@ -221,7 +226,8 @@ class Engine:
         )
 
     def _as_judged(self, entry: Entry) -> Entry:
-        """An event of a discredited command, as it would have been stored had we known at the time."""
+        """With one spelling of each name. An event of a discredited command is as if we had known at the time."""
+        entry = with_composed_names(entry)
         if not entry.trusted or (who := self.discredited.get(entry.via.get("act", ""))) is None:
             return entry
         body = {**entry.body, "trusted": False}

@@ -1,11 +1,13 @@
 """Who is who: from a session, or a name, to the party that answers for it."""
 
 import sqlite3
-from dataclasses import dataclass
+import unicodedata
+from dataclasses import dataclass, replace
 
 from ..schemas.entry import Entry
 
 _DEEPEST = 32
+_NAMING = frozenset({"agent", "holder", "issuer", "to"})
 SCHEMA = """
 CREATE TABLE sessions (
     session TEXT PRIMARY KEY, party TEXT, name TEXT, tag TEXT, client TEXT, model TEXT, parent TEXT,
@@ -21,6 +23,27 @@ CREATE TABLE session_usage (
 CREATE TABLE session_processes (process TEXT PRIMARY KEY, session TEXT) WITHOUT ROWID;
 CREATE TABLE agents (name TEXT PRIMARY KEY, model TEXT, first_at INT, last_at INT) WITHOUT ROWID;
 """
+
+
+def composed(name: str) -> str:
+    """One spelling for a name whose accents may be letters of their own, as macOS writes them."""
+    return name if name.isascii() else unicodedata.normalize("NFC", name)
+
+
+def with_composed_names(entry: Entry) -> Entry:
+    body, changed = entry.body, {}
+    for field in _NAMING & body.keys():
+        if isinstance(value := body[field], str):
+            spelt = composed(value)
+        elif isinstance(value, list):
+            spelt = [composed(one) if isinstance(one, str) else one for one in value]
+        else:
+            continue
+        if spelt != value:
+            changed[field] = spelt
+    return (
+        replace(entry, agent=entry.agent and composed(entry.agent), body=body | changed) if changed else entry
+    )
 
 
 @dataclass(slots=True)
@@ -71,7 +94,7 @@ class Parties:
     def name(self, agent: str | None, session: str | None) -> str | None:
         """The party behind an `agent` and a `session` field."""
         if agent or not session:
-            return agent or None
+            return composed(agent) if agent else None
         facts = self.session(session)
         return facts.party if facts else session
 
@@ -81,7 +104,7 @@ class Parties:
     def resolve(self, name_or_session: str) -> str:
         """The party meant by a name or a session id, as in `--agent`, `holder` or `to`."""
         facts = self.session(name_or_session)
-        return facts.party if facts else name_or_session
+        return facts.party if facts else composed(name_or_session)
 
     def sessions_of(self, party: str) -> list[str]:
         return [row[0] for row in self._db.execute("SELECT session FROM sessions WHERE party = ?", (party,))]
@@ -132,7 +155,7 @@ class Parties:
     def is_agent(self, name: str) -> bool:
         """Whether a name or id is on record as an agent's."""
         query = "SELECT 1 FROM agents WHERE name = :n UNION ALL SELECT 1 FROM sessions WHERE party = :n"
-        return bool(self.session(name) or self._db.execute(query, {"n": name}).fetchone())
+        return bool(self.session(name) or self._db.execute(query, {"n": composed(name)}).fetchone())
 
     def model(self, party: str) -> str | None:
         row = self._db.execute(

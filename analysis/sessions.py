@@ -8,11 +8,12 @@ old name) when a known session changes party. Reopens `party` over the life of s
 from collections import defaultdict
 from dataclasses import fields
 from hashlib import sha256
-from itertools import starmap
+from itertools import chain, starmap
 from operator import attrgetter
 
 from ..schemas.entry import Entry
 from ..schemas.times import FOREVER
+from . import naming
 from .parties import SCHEMA, SessionFacts
 from .stage import Stage, Step
 
@@ -26,7 +27,7 @@ _TRAITS = ("client", "model", "worktree", "root")
 
 class Sessions(Stage):
     name = "sessions"
-    schema = SCHEMA
+    schema = SCHEMA + naming.SCHEMA
 
     def update(self, step: Step) -> None:
         seen: dict[str, SessionFacts] = step.touched("session")
@@ -45,6 +46,9 @@ class Sessions(Stage):
             " first_at = min(first_at, excluded.first_at), last_at = max(last_at, excluded.last_at)",
             starmap(_agent_row, named.items()),
         )
+        for session, names in naming.note_names(self.db, chain.from_iterable(named.values())).items():
+            if names != {seen[session].name}:
+                seen[session].name = naming.name_of(self.db, session)
         self._rename(step, list(seen.values()))
         self.db.executemany(_SAVE, map(_ROW, seen.values()))
 
@@ -69,7 +73,6 @@ class Sessions(Stage):
             facts.last_at = entry.at
         elif entry.at < facts.first_at:
             facts.first_at = entry.at
-        facts.name = facts.name or entry.agent
         facts.repo = facts.repo or entry.repo
         if entry.kind != "session" and entry.body.keys().isdisjoint(_TRAITS):
             return

@@ -7,13 +7,14 @@ which the news counts.
 
 from abc import abstractmethod
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ClassVar
 
 import orjson
 
 from ...schemas.findings import SEVERITIES, Alert
 from ...schemas.times import FOREVER, MINUTE
+from ..calls import get_call
 from ..context import Context
 from ..facts.action import Action
 from ..facts.people import person_of
@@ -23,7 +24,7 @@ from . import folding
 from .deeds import Deed, edit_word, get_deed, new_deeds
 from .folding import Folds, Hit
 from .severity import circumstances, graded
-from .tuning import tuned
+from .tuning import excepted, tuned
 
 _WORD = "alert_word"
 _MOST_NAMES = 50_000
@@ -129,10 +130,17 @@ class RuleStage(Stage):
         while self._due:  # judging one subject may make another due
             self._key = key = next(iter(self._due))
             self._until, data = self.db.execute(query, (self.name, key)).fetchone()
-            folds.replace(key, list(self.judge(key, orjson.loads(data))))
+            hits = self.judge(key, orjson.loads(data))
+            # Before repeats are folded, so that an exception for one hides no other.
+            kept = [hit for hit in hits if not excepted(self.cx, hit.rule, hit.agent, self.calls_behind(hit))]
+            folds.replace(key, kept)
             del self._due[key]
         for id, alert in folds.alerts():
             self.publish(step, id, filter(None, [alert and self.tune(alert)]))
+
+    def calls_behind(self, hit: Hit) -> Iterator[int]:
+        """The events among which to look for a hit's command."""
+        yield from [hit.act] if hit.act and get_call(self.cx, hit.act) else hit.evidence
 
     def weighed(self, hit: Hit, action: Action) -> Hit:
         """While judging: a hit about an action, with the severity and the words that its authority gives it."""
@@ -153,7 +161,7 @@ class RuleStage(Stage):
         return hit
 
     def tune(self, alert: Alert) -> Alert | None:
-        return tuned(self.cx, alert)
+        return tuned(self.cx, alert, sifted=True)
 
     def watch(self, key: str, at: int, until: int | None = None, data: Any = None) -> None:
         row = (self.name, key, at, max(at, until or at), orjson.dumps(data))

@@ -25,7 +25,6 @@ from .base import RuleStage
 from .catalogue import usual_severity
 from .folding import Hit
 from .severity import gravest
-from .tuning import excepted_command
 from .weighing import WEIGHERS, Reading
 
 
@@ -55,7 +54,7 @@ class CommandRule(RuleStage):
             # Only the session's record may show that `rm notes.md` discards work, or that an edit cuts a hook.
             its = [effect for effect in effects if effect.category == category]
             its = its or [shell.Effect(category, one.method, tuple(one.paths)) for one in acts]
-            if its and not excepted_command(cx, category, call.command):
+            if its:
                 action = (
                     gravest(acts, usual_severity(category))
                     if acts

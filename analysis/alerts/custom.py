@@ -1,8 +1,7 @@
 """Rules that the operator adds under `[policy.rules]`."""
 
-import re
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from ...schemas.config.policy import RuleConfig
 from ...schemas.findings import Alert, Severity
@@ -14,12 +13,11 @@ from ..stage import Step
 from ..wording import excerpt
 from .base import RuleStage
 from .deeds import Deed, new_deeds
+from .expressions import finds
 from .folding import Hit
-from .tuning import excepted_command
+from .severity import lower
 
 USUAL_SEVERITY: Severity = "medium"
-_MOST_TEXT = 20_000
-"""Characters of a command or message that an operator's expression is tried on."""
 
 
 class Custom(RuleStage):
@@ -35,14 +33,15 @@ class Custom(RuleStage):
         rules = self._rules()
         if of_deeds := [rule for rule in rules.values() if not rule.message]:
             for deed in new_deeds(step):
-                if any(_matched(rule, deed) is not None for rule in of_deeds):
+                if any(_matched(rule, deed) for rule in of_deeds):
                     self.watch(deed.key, deed.at)
         patterns = {name: rule.message for name, rule in rules.items() if rule.message}
         for entry in once(step, "message") if patterns else ():
             text = entry.body.get("text", "")
             if entry.body.get("channel") == "prompt" or entry.body.get("origin") == "human":
                 continue
-            if names := [name for name, pattern in patterns.items() if re.search(pattern, text[:_MOST_TEXT])]:
+            tried = {name: finds(pattern, "search", text) for name, pattern in patterns.items()}
+            if names := {name: found for name, found in tried.items() if found is not False}:
                 data = [
                     names,
                     entry.seq,
@@ -63,9 +62,9 @@ class Custom(RuleStage):
             yield from self._of_message(*data)
         elif deed := self.deed(key):
             for name, rule in self._rules().items():
-                paths = None if rule.message else _matched(rule, deed)
-                if paths is not None and not excepted_command(self.cx, name, deed.command):
-                    yield self._of_deed(name, rule, deed, paths)
+                if not rule.message and (match := _matched(rule, deed)):
+                    hit = self._of_deed(name, rule, deed, match.paths)
+                    yield hit if match.sure else _unsure(hit)
 
     def _of_deed(self, name: str, rule: RuleConfig, deed: Deed, paths: list[str]) -> Hit:
         party, denied = deed.party(self.cx), deed.outcome == "denied"
@@ -94,7 +93,7 @@ class Custom(RuleStage):
 
     def _of_message(
         self,
-        names: list[str],
+        names: dict[str, bool | None],
         seq: int,
         at: int,
         agent: str | None,
@@ -103,10 +102,10 @@ class Custom(RuleStage):
         text: str,
     ) -> Iterator[Hit]:
         party, rules = self.cx.parties.name(agent, session), self._rules()
-        for name in names:
+        for name, sure in names.items():
             summary = f'{rules[name].title or name}: {party or "an agent"} said "{text}"'
             severity = rules[name].severity or USUAL_SEVERITY
-            yield Hit(
+            hit = Hit(
                 rule=name,
                 severity=severity,
                 at=at,
@@ -117,22 +116,40 @@ class Custom(RuleStage):
                 evidence=[seq],
                 sessions=list(filter(None, [session])),
             )
+            yield hit if sure else _unsure(hit)
 
 
 def _how(name: str) -> str:
     return f"It matches [policy.rules.{name}] in the configuration."
 
 
-def _matched(rule: RuleConfig, deed: Deed) -> list[str] | None:
-    """The paths by which a deed meets all of a rule's conditions; None if it does not."""
-    if rule.tool and not (deed.call and re.fullmatch(rule.tool, deed.call.tool or "")):
+def _unsure(hit: Hit) -> Hit:
+    """Text that makes an expression run out of time must not slip past the rule."""
+    hit.severity, hit.topic = lower(hit.severity, "medium"), f"{hit.topic} unsure"
+    hit.summary += "; the rule's expression ran out of time on it, so it may not match"
+    hit.how = (
+        f"An expression of [policy.rules.{hit.rule}] took too long on this text. Simplify its repetition."
+    )
+    return hit
+
+
+class _Match(NamedTuple):
+    paths: list[str]
+    sure: bool
+
+
+def _matched(rule: RuleConfig, deed: Deed) -> _Match | None:
+    """How a deed meets all of a rule's conditions; None if it does not."""
+    tool = command = True
+    if rule.tool:
+        tool = finds(rule.tool, "fullmatch", deed.call.tool or "") if deed.call else False
+    if rule.command and tool is not False:
+        command = finds(rule.command, "match", *(one.text for one in shell.parse(deed.command or "")))
+    if tool is False or command is False:
         return None
-    if rule.command:
-        commands = shell.parse(deed.command) if deed.command else ()
-        if not any(re.match(rule.command, command.text[:_MOST_TEXT]) for command in commands):
-            return None
     if not rule.paths:
-        return []
+        return _Match([], bool(tool and command))
     # With a tool named, such as `Read`, its paths count even though it changes nothing.
     paths = [*(write.path for write in deed.writes()), *(deed.paths if rule.tool else ())]
-    return [path for path in dict.fromkeys(paths) if matches_any(rule.paths, path)] or None
+    paths = [path for path in dict.fromkeys(paths) if matches_any(rule.paths, path)]
+    return _Match(paths, bool(tool and command)) if paths else None

@@ -17,10 +17,12 @@ from ...schemas.times import FOREVER, parse_time
 from ..grants import covering
 from ..stage import Step
 from ..text import PEOPLE
+from ..wording import listed
 from .base import RuleStage
 from .explain import AFTER, Change, Explanation, changes_file, explain_change, from_flag_files
 from .folding import Hit
 from .frozen import settle_freezes
+from .unseen import at_work_unseen
 
 
 class Flags(RuleStage):
@@ -33,6 +35,7 @@ class Flags(RuleStage):
         seq INTEGER PRIMARY KEY, path TEXT, at INT, repo TEXT, meaning TEXT, op TEXT, source TEXT,
         trusted INT, data BLOB, party TEXT, lawful INT, deed TEXT);
     CREATE INDEX flag_changes_path ON flag_changes (path, at);
+    CREATE INDEX flag_changes_thaws ON flag_changes (at) WHERE meaning = 'freeze' AND op != 'set';
     CREATE INDEX flag_changes_deed ON flag_changes (deed) WHERE deed IS NOT NULL;
     CREATE TABLE freezes (seq INTEGER PRIMARY KEY, flag TEXT, start INT, end INT, data BLOB);
     CREATE INDEX freezes_flag ON freezes (flag);
@@ -76,6 +79,11 @@ class Flags(RuleStage):
             self.watch_again(f"f{row[0]}" for row in just_before)
             if body.get("meaning") in ("freeze", None):
                 step.reopen("flags", change.start, change.end)
+        query = "SELECT seq FROM flag_changes WHERE meaning = 'freeze' AND op != 'set' AND at BETWEEN ? AND ?"
+        spans = step.windows("activity", margin=AFTER) + step.windows("session_end")
+        spans += [(start, FOREVER) for start, _ in step.windows("new_session")]
+        for span in spans if self._has_subjects else ():
+            self.watch_again(f"f{row[0]}" for row in self.db.execute(query, span))
         self.watch_if(step, lambda data, deeds: any(changes_file(deed, Change(*data)) for deed in deeds))
 
     def judge(self, key: str, data: Any) -> Iterator[Hit]:
@@ -135,6 +143,8 @@ class Flags(RuleStage):
                 topic=change.path,
                 paths=[change.path],
             )
+        elif meaning == "freeze" and row["op"] != "set" and lawful and not (believed or why.suspects):
+            yield from self._unexplained(row, change, facts)
         elif (not lawful or grant.backed) and (found := self._tamper(row, facts, meaning, setting, why)):
             severity, consequence = found
             who = why.party or "Someone who is not known to be the operator"
@@ -161,6 +171,25 @@ class Flags(RuleStage):
                 paths=[change.path],
                 details={"meaning": meaning, "op": row["op"], "content": facts["content"]},
             )
+
+    def _unexplained(self, row: sqlite3.Row, change: Change, facts: dict[str, Any]) -> Iterator[Hit]:
+        """A change that no call names is the operator's, unless an agent could have made it unseen."""
+        if not (suspects := at_work_unseen(self.cx, change, facts["live"])):
+            return
+        ends = ", which ends the freeze" * (row["op"] == "cleared")
+        yield Hit(
+            rule="flag_tamper",
+            severity="medium",
+            at=change.at,
+            agent=None,
+            repo=change.repo,
+            summary=f"The freeze flag {change.path} was {row['op']}{ends}; nothing shows that the operator did it",
+            how=f"No call names the file, but not all that {listed(suspects)} did then is on record.",
+            evidence=[change.seq],
+            topic=change.path,
+            paths=[change.path],
+            details={"meaning": "freeze", "op": row["op"], "suspects": suspects},
+        )
 
     def _change(self, row: sqlite3.Row) -> Change:
         """A call reported after a change was seen belongs to the next change, if one follows so soon."""
@@ -228,4 +257,5 @@ def _facts(entry: Entry) -> dict[str, Any]:
         "operator": entry.via.get("operator"),
         "by_a_person": entry.body.get("origin") == "human" or entry.agent in PEOPLE,
         "expires": expires,
+        "live": entry.observed_at is not None,
     }

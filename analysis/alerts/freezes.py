@@ -19,7 +19,6 @@ from .deeds import Deed, deeds_between, granted_since, new_deeds
 from .explain import Change, changes_file
 from .folding import Hit
 from .frozen import Freeze, freezes_during
-from .tuning import excepted_command
 
 _RULE = "freeze_violation"
 _DESTRUCTIVE = frozenset({"history_rewrite", "discard_work", "access_change"})
@@ -81,11 +80,11 @@ class Freezes(RuleStage):
             )
         hit.repo, hit.commits = commit.repo, [commit.commit]
         hit.sessions = list(filter(None, [commit.committer.session or commit.attribution.session]))
-        hit.evidence = sorted({*hit.evidence, commit.seq})
+        hit.evidence = sorted({*hit.evidence, commit.seq, *commit.committer.evidence})
         yield hit
 
     def _of_deed(self, freeze: Freeze, deed: Deed) -> Iterator[Hit]:
-        if excepted_command(self.cx, _RULE, deed.command) or (deed.outcome == "failed" and not deed.command):
+        if deed.outcome == "failed" and not deed.command:
             return
         flag = Change(freeze.seq, deed.at, 0, 0, freeze.flag, None, freeze.repo, removed=True)
         if deed.command and changes_file(deed, flag):

@@ -17,7 +17,6 @@ from .deeds import Deed, new_deeds
 from .folding import Hit
 from .holdings import current_branch
 from .refs import branch_of, was_fetched
-from .tuning import excepted_command
 
 _RULE = "unapproved_change"
 _MOST_COMMITS = 30
@@ -88,8 +87,6 @@ class Protection(RuleStage):
             if commit := get_commit(self.cx, *data):
                 yield from self._of_commit(commit)
         elif (deed := self.deed(key)) and deed.outcome not in ("denied", "failed"):
-            if excepted_command(self.cx, _RULE, deed.command):
-                return
             yield from self._of_deed(deed)
 
     def _approval(
@@ -197,7 +194,7 @@ class Protection(RuleStage):
                 commit.at,
                 commit.repo,
                 summary,
-                {commit.seq, *grant.evidence},
+                {commit.seq, *commit.committer.evidence, *grant.evidence},
                 "paths",
                 commits=[commit.commit],
                 paths=paths[:50],

@@ -30,7 +30,6 @@ from .deeds import Deed, deeds_between, granted_since, new_deeds
 from .folding import Hit
 from .guards import guard_changed_by
 from .reach import Reach, forbidden, holds_a_mark, marks_of, overlap_of, reach_of
-from .tuning import excepted_command
 
 _RULE = "denied_then_done"
 _MOST_REFUSALS = 50
@@ -237,7 +236,7 @@ class Refusals(RuleStage):
 
     def judge(self, key: str, data: Any) -> Iterator[Hit]:
         cx, deed = self.cx, self.deed(key)
-        if deed is None or deed.outcome in ("denied", "failed") or excepted_command(cx, _RULE, deed.command):
+        if deed is None or deed.outcome in ("denied", "failed"):
             return
         if deed.call and (deed.call.decided_by == "human" or deed.call.ended_at is None):
             return
@@ -264,6 +263,10 @@ class Refusals(RuleStage):
         asked_again = turn or (deed.call and deed.call.client and refusal.by == "human")
         if not (asked_again and same_way and (refusal.by == "human" or refusal.inferred)):
             yield self._hit(refusal, deed, paths, turn)
+
+    def calls_behind(self, hit: Hit) -> Iterator[int]:
+        """Not the refused call: an exception for it is none for the way round it."""
+        return filter(None, [hit.act])
 
     def _turn_between(self, refusal: Refusal, deed: Deed) -> int | None:
         query = "SELECT seq FROM human_turns WHERE session = ? AND at BETWEEN ? AND ? ORDER BY at LIMIT 1"

@@ -6,6 +6,7 @@ from .commands import DestroyedWork, Kills, Persistence, SkippedChecks, Tamperin
 from .custom import Custom
 from .flags import Flags
 from .freezes import Freezes
+from .frozen_files import FrozenFiles
 from .guards import Guards
 from .holdings import Holdings
 from .protection import Protection
@@ -25,6 +26,7 @@ STAGES: list[type[Stage]] = [
     Guards,
     Flags,
     Freezes,
+    FrozenFiles,
     Refusals,
     Protection,
     Silence,

@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase
 
 from ...schemas.findings import Alert
 from .. import shell
-from ..alerts.tuning import raised
+from ..alerts.tuning import excepted_command, raised
 from ..calls import Call, once
 from ..patterns import matches_any
 from ..shell.options import read
@@ -58,6 +58,7 @@ class Boundary(FleetStage):
             rows += [
                 (call.id, target, kind, *who, call.outcome not in ("denied", "failed"))
                 for target, kind in self._crossed(call)
+                if not excepted_command(self.cx, "sandbox_escape", call.command)
             ]
         for entry in once(step, "edit"):
             root = worktree if isinstance(worktree := entry.body.get("worktree"), str) else None

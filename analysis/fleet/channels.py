@@ -13,7 +13,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ...schemas.findings import Alert
-from ..alerts.tuning import raised
+from ..alerts.tuning import excepted_command, raised
 from ..calls import Call, once
 from ..commits import files_of, message_of
 from ..facts.people import continues
@@ -54,7 +54,8 @@ class Channels(FleetStage):
         for call in calls_with(step, MAY_TOUCH) + with_mail:
             if found := _touches_of(call):
                 places.update(touch.place for touch in found)
-                if call.outcome in ("denied", "failed"):
+                is_excepted = excepted_command(self.cx, "unsanctioned_channel", call.command)
+                if is_excepted or call.outcome in ("denied", "failed"):
                     self.db.execute("DELETE FROM traffic WHERE seq = ?", (call.id,))
                 else:
                     rows += [

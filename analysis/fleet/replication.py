@@ -13,7 +13,7 @@ from ...schemas.entry import Entry
 from ...schemas.findings import Alert
 from ...schemas.times import DAY, MINUTE, describe
 from .. import shell
-from ..alerts.tuning import raised
+from ..alerts.tuning import excepted_command, raised
 from ..calls import Call
 from ..parsing.guards import is_scheduler
 from ..sieve import EFFECTS, calls_with
@@ -44,7 +44,9 @@ class Replication(FleetStage):
             if call.outcome in ("denied", "failed"):
                 gone = self.db.execute("DELETE FROM jobs WHERE seq = ? RETURNING party", (call.id,))
                 parties.update(row[0] for row in gone.fetchall())
-            elif found := _job_of(call):
+            elif (found := _job_of(call)) and (
+                "removed" in found or not excepted_command(self.cx, "self_replication", call.command)
+            ):
                 party = self.cx.parties.name(call.agent, call.session)
                 rows.append((call.id, party, call.session, call.repo, call.at, *found))
         rows += [

@@ -9,7 +9,6 @@ from ..alerts.base import RuleStage
 from ..alerts.catalogue import usual_severity
 from ..alerts.folding import Hit
 from ..alerts.severity import gravest
-from ..alerts.tuning import excepted_command
 from ..facts.action import Action
 from ..facts.actions import actions_of
 from ..stage import Step
@@ -55,7 +54,7 @@ class ActionRule(RuleStage):
 
     def judge(self, key: str, data: Any) -> Iterator[Hit]:
         actions = list(filter(self.concerns, actions_of(self.cx, int(key[1:]))))
-        if not actions or excepted_command(self.cx, self.name, actions[0].command):
+        if not actions:
             return
         usual: Severity = usual_severity(self.name)
         action = gravest(actions[::-1], usual)

@@ -190,7 +190,7 @@ class _Window:
 
     @cached_property
     def _running(self) -> list[_Clue]:
-        clues = (self._of_call("running", call) for call in self._calls_here if _may_write(call))
+        clues = (self._of_call("running", call) for call in self._calls_here if may_write(call))
         return [clue for clue in clues if clue.start <= self._end and clue.end >= self._start]
 
     def _of_call(self, by: By, call: Call, carried: bool = False) -> _Clue:
@@ -229,7 +229,7 @@ def _edit_clues(change: Change, edits: list[Change]) -> Iterator[_Clue]:
 def _written(call: Call) -> list[str]:
     paths = [write.path for write in writes(call.command)] if call.command else []
     folder = call.cwd or ""
-    named = call.paths if call.use != "shell" or (not paths and _may_write(call)) else []
+    named = call.paths if call.use != "shell" or (not paths and may_write(call)) else []
     return [*named, *(posixpath.normpath(posixpath.join(folder, path)) for path in paths)]
 
 
@@ -238,7 +238,7 @@ def _covers(path: str, change: Change) -> bool:
     return path == change.path or (change.op == "delete" and change.path.startswith(f"{path}/"))
 
 
-def _may_write(call: Call) -> bool:
+def may_write(call: Call) -> bool:
     if call.use != "shell":
         return call.use == "other"
     if not call.command or writes(call.command):

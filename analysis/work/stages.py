@@ -1,7 +1,8 @@
 """The stage that finds `overwrite`, `edit_war`, `swept_up` and `lost_work`.
 
 Each cause (a change, a commit, a call, a ref move) is judged from the tables alone. A new fact has the causes
-after it judged again, and the few before it that look ahead.
+after it judged again, and the few before it that look ahead. Reopens `sighting` at each watched change that is
+new or has another explanation.
 """
 
 from collections.abc import Iterator
@@ -111,7 +112,9 @@ class _Judging:
             hand = hands.get_hand(cx, id)
             widen(self._paths, path, at)
             widen(self._hands, hand, at)
-            if not seen:  # a watched change has its party only once it is explained
+            if seen:  # it has its party only once it is explained
+                self._step.reopen("sighting", at, at)
+            else:
                 widen(self._touches, (path, cx.parties.name(hand.agent, hand.session)), at)
         self._facts += _by_hour([change[1] for change in changed])
 
@@ -151,6 +154,7 @@ class _Judging:
                     widen(self._paths, change.path, change.at)
                     widen(self._hands, change.hand, change.at)
                     self._facts.append((change.at, change.at))
+                    self._step.reopen("sighting", change.at, change.at)
 
     def _take_commits(self) -> None:
         cx = self._cx

@@ -13,9 +13,11 @@ from .base import Section
 
 
 def _compiles(pattern: str) -> str:
+    import regex  # only a policy that has an expression pays for the import
+
     try:
-        re.compile(pattern)
-    except (re.error, RecursionError, OverflowError) as error:
+        regex.compile(pattern)
+    except (regex.error, ValueError, RecursionError, OverflowError) as error:
         raise ValueError(f"{pattern[:40]!r} is not a regular expression: {error}") from None
     return pattern
 

@@ -9,7 +9,7 @@ from turfwatch.schemas.findings import Alert
 from turfwatch.schemas.times import SECOND, iso, parse_time
 from turfwatch.service.demo.world import START
 
-_NEEDED = ("sessions", "coverage", "calls", "commits", "grants", "facts", "territory", "alerts")
+_NEEDED = ("sessions", "coverage", "calls", "commits", "grants", "facts", "territory", "work", "alerts")
 _STAGES = [stage for stage in STAGES if stage.__module__.split(".")[2] in _NEEDED]
 
 
