@@ -21,6 +21,7 @@ from .witnesses import witnesses_of
 
 _SEEN = ("verified", "witnessed", "contradicted")
 _DEEPEST = 20
+_ONE_CALL = 10 * MINUTE
 _ORIGINAL = " As for the original, "
 
 
@@ -37,7 +38,9 @@ def judge(cx: Context, stored: Commit, claims: Claims) -> Case:
         how = f"{as_sentence(forgery.by)} names {forgery.named}, but {as_clause(committer.how)}"
         writer = committer = committer.model_copy(update={"confidence": "contradicted", "how": how})
     if committer is None:
-        rewritten = sources or unrecorded or case.replayed
+        # Its writer was seen committing at its author's date, so this commit of it was made by some later call.
+        remade = writer.confidence == "witnessed" and commit.claimed - (commit.authored_at or 0) > _ONE_CALL
+        rewritten = sources or unrecorded or case.replayed or remade
         committer = case.unknown("Nothing shows who rewrote it.") if rewritten else writer
     commit.attribution, commit.committer = writer, committer
     commit.rewritten_from = (*(source.commit for source in sources), *unrecorded)
@@ -105,7 +108,13 @@ def _writer(
             how = "That session ran git commit with its message at its author's date."
             writer = case.attribution(Actor.of(calls[0]), "witnessed", how, calls[0].evidence)
             return _or_committer(writer, committer), []
-        return _or_committer(claimed(case), committer), []
+        if not (committer and committer.session and case.older_than_its_maker):
+            return _or_committer(claimed(case), committer), []
+        case.names.add(calls_name(committer.session))
+        if not calls and binding.committed_then(case.cx, case.commit, committer.session):
+            return committer, []
+        case.unbound = f"{committer.agent} only rewrote it, and nothing shows who wrote the original."
+        return claimed(case), []
     return committer or claimed(case), []
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from ...schemas.times import FOREVER, MINUTE
+from ...schemas.times import FOREVER, MINUTE, SECOND
 from ..context import Context, same_repo
 from .gitcalls import NEAR, GitUse, any_uses, subject_key, uses_during, uses_with_key
 from .model import Commit
@@ -92,6 +92,14 @@ def first_made_by(cx: Context, commit: Commit) -> list[GitUse]:
     return [use for use in uses if not use.failed and same_repo(use.repo, commit.repo)]
 
 
+def committed_then(cx: Context, commit: Commit, session: str) -> list[GitUse]:
+    """A session's calls that ran `git commit` at a commit's author date, whatever message it has since been given."""
+    if (at := commit.authored_at) is None:
+        return []
+    uses = uses_during(cx.db, at - SECOND, at + SECOND, None, "told", "moves", "makes", "timed")
+    return [use for use in uses if use.session == session and "commit" in use.makers and not use.failed]
+
+
 def _moments(commit: Commit) -> set[int]:
     """A commit that came from elsewhere was not made when it arrived."""
     return {commit.claimed} if commit.fetched else {commit.at, commit.claimed}
@@ -153,7 +161,7 @@ def _verbs_that_make(commit: Commit) -> set[str]:
     if commit.is_merge:
         return _VERBS["merge"]
     rewritten = commit.authored_at != commit.claimed
-    return {"commit", "revert", *(("rebase", "cherry-pick", "am") if rewritten else ())}
+    return {"commit", "revert", *(("rebase", "pull", "cherry-pick", "am") if rewritten else ())}
 
 
 def _only_commit(cx: Context, commit: Commit, use: GitUse) -> bool:

@@ -41,15 +41,22 @@ class Case:
         """Sessions, agents, keys and ids about which news would be a reason to judge again."""
         self.names.update(signals.names, signals.sessions, signals.checkpoints)
         self.forgery: Forgery | None = None
+        self.older_than_its_maker = False
+        """It was authored before the call or the session that made it began."""
         self.unbound = ""
         """Why no call was bound, if several could have been."""
 
     @property
     def replayed(self) -> bool:
         """It was made by replaying another commit, whose author and message it keeps."""
-        return self.commit.made_by in ("rebase", "cherry-pick", "am") or any(
-            w.rewrite for w in self.witnesses
-        )
+        by_reflog = self.commit.made_by in ("rebase", "cherry-pick", "am")
+        return by_reflog or self.older_than_its_maker or any(w.rewrite for w in self.witnesses)
+
+    def note_maker_began(self, at: int) -> None:
+        """With no reflog and no hook, only its two dates show that a commit is a rewrite."""
+        commit = self.commit
+        if commit.made_by in (None, "amend") and commit.authored_at and not commit.is_merge:
+            self.older_than_its_maker |= commit.authored_at < min(at, commit.claimed)
 
     def party(self, actor: Actor | Attribution) -> str | None:
         return self.cx.parties.name(actor.agent, actor.session)

@@ -15,6 +15,7 @@ def find_committer(case: Case) -> Attribution | None:
     # A public key is public: a session cannot adopt what was signed before it began.
     if signer is None or signer.at > case.commit.stamp.bounds[1] + MINUTE:
         return seen
+    case.note_maker_began(signer.at - MINUTE)
     signed = case.attribution(Actor(None, signer.session), "verified", "", [signer.seq])
     how = f"It is signed with the key of {signed.agent}'s session."
     if seen is None:
@@ -82,6 +83,8 @@ def _best(case: Case, found: list[Match]) -> Match | None:
 def _by_call(case: Case, match: Match | None) -> Attribution | None:
     if match is None:
         return None
+    if match.use.rewrites:
+        case.note_maker_began(match.use.start - match.use.margin)
     return case.attribution(
         Actor.of(match.use), "witnessed", f"{as_sentence(match.how)}.", match.use.evidence
     )

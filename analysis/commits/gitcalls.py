@@ -68,6 +68,8 @@ class GitUse(NamedTuple):
     head_before: str | None
     head_after: str | None
     evidence: list[int]
+    rewrites: bool
+    """It can make a commit that keeps an earlier one's author and date."""
 
     @property
     def margin(self) -> int:
@@ -108,9 +110,10 @@ class _Reading(NamedTuple):
     subjects: list[str]
     elsewhere: bool
     alone: bool
+    rewrites: bool
 
 
-_NOTHING = _Reading([], [], [], [], False, False)
+_NOTHING = _Reading([], [], [], [], False, False, False)
 
 
 def read_uses(calls: Iterable[Call]) -> Iterator[GitUse]:
@@ -140,7 +143,7 @@ def _read_use(call: Call) -> GitUse | None:
         None if said.elsewhere else call.worktree,
         call.started_at, call.started_at + UNFINISHED_FOR if call.ended_at is None else call.ended_at,
         said.makers, said.movers, said.operands, said.subjects, failed, call.ended_at is None,
-        [sha for sha in call.commits if _HASH.fullmatch(sha)], *heads, call.evidence,
+        [sha for sha in call.commits if _HASH.fullmatch(sha)], *heads, call.evidence, said.rewrites,
     )  # fmt: skip
 
 
@@ -159,7 +162,15 @@ def _read(text: str) -> _Reading:
         subjects[:_MOST] if all(subjects) else [],
         any(git.folder or command.cwd for command, git in gits),
         len(commands) == 1,
+        any(_rewrites(git) for _, git in making),
     )
+
+
+def _rewrites(git: GitCall) -> bool:
+    if git.verb == "commit":  # with no message of its own, it may be ending a pick or a rebase
+        own_message = git.options.has("-m", "--message", "-F", "--file", "--fixup", "--squash", "--date")
+        return bool(git.options.has("--amend") or not own_message)
+    return git.verb in ("rebase", "cherry-pick", "am", "pull")
 
 
 def _makes_nothing(git: GitCall) -> bool:
