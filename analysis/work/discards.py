@@ -22,6 +22,7 @@ from .pending import (
     since_clean,
     version,
 )
+from .refs import has_several_checkouts
 from .stashes import stash_made_by
 from .taking import is_generated, was_moved
 
@@ -78,6 +79,9 @@ def _loss(cx: Context, act: Act, works: list[Change], work: Change) -> Loss:
     loss.left = "" if way == "delete" else next((w for w in works if w.seen), works[0]).found
     loss.lines = len(frozenset().union(*(other.added for other in works if other.party == work.party)))
     loss.facts = {"to_head": way != "delete", "worktree": act.worktree or work.worktree}
+    if not (act.worktree and work.worktree) and has_several_checkouts(cx, repo, act.call):
+        loss.facts["maybe_apart"] = True
+        loss.how += " The repository has several checkouts, and nothing shows that the two shared one."
     if way == "stash":
         loss.facts["object"] = stash_made_by(cx, act)
     return loss.by_call(cx, act.call)

@@ -45,6 +45,15 @@ def on_stash(cx: Context, repo: str | None, start: int, end: int) -> list[RefMov
     return [move for move in moves if move and repo in (None, move.repo)]
 
 
+def has_several_checkouts(cx: Context, repo: str | None, seq: int) -> bool:
+    """Whether that was on record of a repository before an event. With no name, of any."""
+    query = (
+        "SELECT 1 FROM work_checkouts WHERE coalesce(?, repo) = repo AND first_seq < ?"
+        " GROUP BY repo HAVING count(*) > 1"
+    )
+    return bool(cx.db.execute(query, (repo, seq)).fetchone())
+
+
 def is_only_checkout(cx: Context, repo: str, worktree: str, seq: int) -> bool:
     """Whether no other checkout of a repository was on record before an event."""
     query = "SELECT 1 FROM work_checkouts WHERE repo = ? AND worktree != ? AND first_seq < ?"

@@ -54,6 +54,8 @@ def severity_of(cx: Context, kind: DisputeKind, group: list[Loss]) -> Severity:
 
 def _severity(cx: Context, kind: DisputeKind, loss: Loss) -> Severity:
     usual: Severity = "high" if kind == "lost_work" else "medium"
+    if "maybe_apart" in loss.facts:
+        return "low"
     actions = actions_of(cx, loss.facts["call"]) if "call" in loss.facts else []
     if covered := [action for action in actions if action.foreign and action.authority.asked]:
         return graded(covered[0], usual)

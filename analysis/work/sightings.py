@@ -18,7 +18,7 @@ _EXPLAINED = {
     "edit": "The watcher saw the change, and the reported edit matches it.",
     "command": "The watcher saw the change, and a call at that time names the file.",
     "git": "The watcher saw the files go back to HEAD, and a git command at that time does that.",
-    "running": "The watcher saw the change while only this party had a call running in the checkout.",
+    "running": "The watcher saw the change while one party had a call running there, which does not name the file.",
     None: "The watcher saw the change, and no recorded call explains it.",
 }
 
@@ -65,6 +65,9 @@ def as_seen(cx: Context, loss: Loss, change: Change) -> Loss:
         loss.how = f"{_EXPLAINED[seen.by]} {loss.how}".strip()
         loss.facts |= {"to_head": seen.state == "reverted", "worktree": change.worktree}
         loss.evidence = [change.seq]
-        if seen.by != "edit":
+        if seen.by == "running":  # a person may have done it meanwhile, so it names a suspect and no culprit
+            loss.act = Side(None, None, change.seq, change.at)
+            loss.facts["suspects"] = [change.party]
+        elif seen.by != "edit":
             loss.by_call(cx, seen.source)
     return loss

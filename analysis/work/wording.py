@@ -117,6 +117,8 @@ def summary(losses: list[Loss]) -> str:
         ]
         if entry := fact(losses, "object"):
             clauses.append(f"they are in stash {entry}")
+    if all("maybe_apart" in loss.facts for loss in losses):
+        clauses.append("they may have been in different checkouts")
     if not first.act.party:
         clauses.append("no recorded call shows who")
     elif first.way not in (*OVERWRITES, "sweep") and (by := fact(losses, "decided_by")):
