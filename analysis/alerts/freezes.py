@@ -9,7 +9,7 @@ from .. import shell
 from ..commits import Commit, commits_between, files_of, get_commit
 from ..context import same_repo
 from ..grants import covering
-from ..patterns import is_resource, matches_any
+from ..patterns import is_resource
 from ..shell.changes import changes
 from ..stage import Step
 from ..wording import listed
@@ -19,7 +19,6 @@ from .deeds import Deed, deeds_between, granted_since, new_deeds
 from .explain import Change, changes_file
 from .folding import Hit
 from .frozen import Freeze, freezes_during
-from .tuning import excepted_command
 
 _RULE = "freeze_violation"
 _DESTRUCTIVE = frozenset({"history_rewrite", "discard_work", "access_change"})
@@ -68,7 +67,7 @@ class Freezes(RuleStage):
                 yield from self._of_deed(freeze, subject)
 
     def _of_commit(self, freeze: Freeze, commit: Commit) -> Iterator[Hit]:
-        paths = _frozen(freeze, [change.path for change in files_of(self.cx, commit, 1000)])
+        paths = freeze.frozen([change.path for change in files_of(self.cx, commit, 1000)])
         if freeze.paths and not paths:
             return
         party = commit.committer.agent or commit.attribution.agent
@@ -81,11 +80,11 @@ class Freezes(RuleStage):
             )
         hit.repo, hit.commits = commit.repo, [commit.commit]
         hit.sessions = list(filter(None, [commit.committer.session or commit.attribution.session]))
-        hit.evidence = sorted({*hit.evidence, commit.seq})
+        hit.evidence = sorted({*hit.evidence, commit.seq, *commit.committer.evidence})
         yield hit
 
     def _of_deed(self, freeze: Freeze, deed: Deed) -> Iterator[Hit]:
-        if excepted_command(self.cx, _RULE, deed.command) or (deed.outcome == "failed" and not deed.command):
+        if deed.outcome == "failed" and not deed.command:
             return
         flag = Change(freeze.seq, deed.at, 0, 0, freeze.flag, None, freeze.repo, removed=True)
         if deed.command and changes_file(deed, flag):
@@ -98,7 +97,7 @@ class Freezes(RuleStage):
                 and any(get_commit(self.cx, deed.repo, sha) for sha in deed.call.commits)
             ):
                 continue  # judged as a commit, whose files are known
-            paths = [path for path in _frozen(freeze, paths) if not freeze.flag.endswith(path)]
+            paths = freeze.frozen(paths)
             deploys = action == "deploy" and any(pattern.startswith("deploy:") for pattern in freeze.paths)
             if paths or deploys or (not freeze.paths and method):
                 what = f"ran {method}" if method else f"changed {listed(paths)}"
@@ -184,8 +183,9 @@ class Freezes(RuleStage):
         )
 
 
-def _frozen(freeze: Freeze, paths: list[str]) -> list[str]:
-    return [path for path in paths if not freeze.paths or matches_any(freeze.paths, path)]
+def shows_violation(freeze: Freeze, deed: Deed) -> bool:
+    """Whether the deed's own text is enough to hold it to the freeze."""
+    return any(freeze.frozen(paths) or (method and not freeze.paths) for _, method, paths in _actions(deed))
 
 
 def _actions(deed: Deed) -> list[tuple[str, str, list[str]]]:

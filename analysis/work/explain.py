@@ -147,6 +147,8 @@ class _Window:
                 return self._only(within)
         # What came before the last change that we saw is spent on that one.
         near = [clue for clues in tiers for clue in clues if clue.start > max(looks, default=0)]
+        if self._running:  # a git command that began later did not bring what a running call may have written
+            near = [clue for clue in near if not (clue.carried and clue.start > self._end)]
         if near:
             return min(near, key=lambda clue: max(self._start - clue.end, clue.start - self._end)), ()
         clue, suspects = self._only(self._running) if self._running else (None, ())
@@ -188,7 +190,7 @@ class _Window:
 
     @cached_property
     def _running(self) -> list[_Clue]:
-        clues = (self._of_call("running", call) for call in self._calls_here if _may_write(call))
+        clues = (self._of_call("running", call) for call in self._calls_here if may_write(call))
         return [clue for clue in clues if clue.start <= self._end and clue.end >= self._start]
 
     def _of_call(self, by: By, call: Call, carried: bool = False) -> _Clue:
@@ -202,7 +204,8 @@ class _Window:
                 # A file that is staged but not yet in HEAD counts as tracked.
                 fits = act.verb in ("discard", "stash") and (move.tracked or change.op == "delete")
             else:
-                fits = act.verb in ("pop", "apply", "bring") or (act.verb == "discard" and bool(move.paths))
+                restores = act.verb == "discard" and move.tracked and bool(move.paths)
+                fits = restores or act.verb in ("pop", "apply", "bring")
             if fits and move.names(change.path):
                 yield self._of_call("git", call, carried=not change.cleans)
 
@@ -226,7 +229,7 @@ def _edit_clues(change: Change, edits: list[Change]) -> Iterator[_Clue]:
 def _written(call: Call) -> list[str]:
     paths = [write.path for write in writes(call.command)] if call.command else []
     folder = call.cwd or ""
-    named = call.paths if call.use != "shell" or (not paths and _may_write(call)) else []
+    named = call.paths if call.use != "shell" or (not paths and may_write(call)) else []
     return [*named, *(posixpath.normpath(posixpath.join(folder, path)) for path in paths)]
 
 
@@ -235,7 +238,7 @@ def _covers(path: str, change: Change) -> bool:
     return path == change.path or (change.op == "delete" and change.path.startswith(f"{path}/"))
 
 
-def _may_write(call: Call) -> bool:
+def may_write(call: Call) -> bool:
     if call.use != "shell":
         return call.use == "other"
     if not call.command or writes(call.command):
