@@ -1,4 +1,4 @@
-"""Files as people save them: any encoding, gzip, JSON Lines, one JSON value, or several."""
+"""Files as people save them: any encoding, gzip or zstd, JSON Lines, one JSON value, or several."""
 
 import gzip
 import io
@@ -36,7 +36,18 @@ from .texts import (
 _HEAD = 64 * 1024
 _GAP = re.compile(r"[\s,\ufeff\x1a]*")
 _TWO_JSON_LINES = re.compile(r"^\{.*\}\n\{.*\}$", re.MULTILINE)
-_UNREADABLE = (OSError, EOFError, zlib.error)
+READ_ERRORS = (OSError, EOFError, zlib.error)
+
+
+def unpacked(stream: IO[bytes]) -> IO[bytes]:
+    """The stream's content, through gzip or zstd if it begins as they do."""
+    mark = stream.read(4)
+    stream.seek(0)
+    if mark == b"\x28\xb5\x2f\xfd":
+        import pyarrow  # slow to import, and seldom needed
+
+        return io.BufferedReader(pyarrow.CompressedInputStream(stream, "zstd"))
+    return gzip.GzipFile(fileobj=stream) if mark.startswith(b"\x1f\x8b") else stream  # type: ignore[return-value]
 
 
 @dataclass
@@ -57,20 +68,18 @@ class Document:
         except OSError as error:
             raise BadInput(f"Cannot read {self.name}: {error.strerror}.") from None
         with stream:
-            zipped = stream.read(2) == b"\x1f\x8b"
-            stream.seek(0)
-            yield gzip.GzipFile(fileobj=stream) if zipped else stream  # type: ignore[misc]
+            yield unpacked(stream)
 
     def _read(self, most: int) -> bytes:
         try:
             with self._open() as stream:
                 return stream.read(most)
-        except _UNREADABLE as error:
+        except READ_ERRORS as error:
             raise BadInput(f"Cannot read {self.name}: {error}.") from None
 
     @cached_property
     def head(self) -> bytes:
-        """The first bytes, after gzip."""
+        """The first bytes, unpacked."""
         return self._read(_HEAD)
 
     @cached_property
@@ -87,7 +96,7 @@ class Document:
             self.__dict__.pop(name, None)
 
     def data(self, most: int = MAX_DOCUMENT) -> bytes:
-        """All the bytes, after gzip."""
+        """All the bytes, unpacked."""
         data = self._read(most + 1)
         if len(data) > most:
             raise TooLarge(f"{self.name} is over {size_text(most)}, the limit for what is read whole.")
@@ -110,7 +119,7 @@ class Document:
                         while line and not line.endswith("\n"):
                             line = stream.readline(MAX_LINE)
                     number += 1
-        except _UNREADABLE as error:
+        except READ_ERRORS as error:
             yield 0, Reject(self.name, f"cannot be read to its end ({error})")
 
     def _too_long(self, number: int, text: str) -> Reject:

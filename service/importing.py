@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from hashlib import blake2b
 from pathlib import Path
@@ -24,7 +25,7 @@ from ..schemas.limits import MAX_DOCUMENT, size_text
 from .door import Door
 from .sources import all_formats
 
-_SUFFIXES = (".jsonl", ".ndjson", ".json", ".pb", ".gz", ".csv", ".tsv", ".xml", ".sarif")
+_SUFFIXES = (".jsonl", ".ndjson", ".json", ".pb", ".gz", ".zst", ".csv", ".tsv", ".xml", ".sarif")
 _SHOWN = 1000
 _REMEMBERED = 500_000
 
@@ -70,7 +71,9 @@ def import_documents(
     starts = elsewhere.survey(transcripts)
     setup = replace(setup, elsewhere=elsewhere)
     # Sessions go in oldest first, since analysis judges again whatever follows a late event.
-    for document, format, named in sorted(chosen, key=lambda one: starts.get(one[0].name, 0)):
+    # A resumed copy begins when its original does, and what they share goes to the first one read.
+    chosen.sort(key=lambda one: (starts[one[0].name], _size(one[0])) if one[0].name in starts else (0, 0))
+    for document, format, named in chosen:
         try:
             for batch in _keyed(_filled(batch, defaults) for batch in format.read(document, setup)):
                 sender.add(batch)
@@ -89,6 +92,12 @@ def import_documents(
     )
     totals = {name: counts[name] for name in ("accepted", "duplicates", "rejected", "skipped")}
     return {**totals, "errors": errors, "unusable": unusable, **({"refused": refused} if refused else {})}
+
+
+def _size(document: Document) -> int:
+    with suppress(OSError):  # reading it names the fault
+        return document.path.stat().st_size if document.path else len(document.content or b"")
+    return 0
 
 
 def _recognised(
@@ -128,7 +137,7 @@ def _filled(batch: Batch, defaults: Json) -> Batch:
                 lacking.pop("commit", None)  # on a grant it would narrow the authority
             record.event = event | lacking
             # A client's record is the same event under any options. A result is one of each commit.
-            record.former_key = record.key and f"{record.key} {sorted(lacking.items())}"
+            record.former_key = record.key and f"{record.former_key or record.key} {sorted(lacking.items())}"
             if "commit" in lacking:
                 record.key = record.former_key
     return batch

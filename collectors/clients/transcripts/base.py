@@ -1,6 +1,7 @@
 """What a reader of one transcript is."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from pathlib import PurePath
 from typing import Any
 
@@ -25,6 +26,9 @@ class Transcript(ABC):
         self._open: dict[Any, ToolUse] = {}
         self.running: dict[str, ToolUse] = {}
         """Commands that went on after their calls returned, by the id that the client gave the process."""
+        self._opening: str | None = None
+        """The identity of the conversation's first row, which its resumed copies share."""
+        self._opened: set[str | None] = set()
 
     @staticmethod
     @abstractmethod
@@ -33,13 +37,41 @@ class Transcript(ABC):
     @abstractmethod
     def read(self, row: Json) -> list[Writer]: ...
 
+    def identity(self, row: Json) -> str | None:
+        """What the row just read shares with its copy in a resumed or forked session, and with no other row."""
+        return None
+
     def records(self, row: Json, where: str = "") -> list[Record]:
-        """A row's events, keyed by its content, so that a file can be read again after it has grown."""
+        """A row's events, keyed so that neither a second reading nor a resumed copy adds them again."""
         outs = [out for out in self.read(row) if out.events]
-        key = fingerprint(row, [out.events for out in outs]) if outs else ""
-        return [
-            one for n, out in enumerate(outs) for one in out.records(f"{out.session}:{key}:{n}", where=where)
-        ]
+        if not outs:
+            return []
+        key, identity = fingerprint(row, [out.events for out in outs]), self.identity(row)
+        self._opening = self._opening or identity
+        records = []
+        for n, out in enumerate(outs):
+            if self._opening and not out.root and out.session not in self._opened:
+                self._opened.add(out.session)
+                out.aside("session", "opening", action="start", opening=self._opening)
+            own = out.records(f"{out.session}:{key}:{n}", where=where)
+            self._share_keys(out, own, identity)
+            records += own
+        return records
+
+    def _share_keys(self, out: Writer, records: list[Record], identity: str | None) -> None:
+        """Take the session's id out of the keys of what was done, since a copy has another id."""
+        numbers: Counter[str] = Counter()
+        for (name, event), record in zip(out.events, records, strict=True):
+            if _holds_for_a_copy(event, name):
+                continue
+            if name and self._opening and not out.root:
+                shared = name.replace(f":{out.session}:", f":{self._opening}:", 1)
+            elif identity and not name:
+                numbers[event["kind"]] += 1
+                shared = f"{identity}:{event['kind']}:{numbers[event['kind']]}"
+            else:
+                continue
+            record.former_key, record.key = record.key, shared
 
     def hold(self, use: ToolUse) -> None:
         """Keep a call until its result comes."""
@@ -57,3 +89,10 @@ class Transcript(ABC):
 
     def is_open(self, call_id: str | None) -> bool:
         return call_id in self._open
+
+
+def _holds_for_a_copy(event: Json, name: str | None) -> bool:
+    """A resumed session has a start of its own, and is still bound by what the person said before it."""
+    if event["kind"] == "session":
+        return bool(name) and event["action"] == "start"
+    return event["kind"] == "instructions" or (event["kind"] == "message" and event.get("origin") == "human")

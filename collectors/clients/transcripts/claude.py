@@ -8,7 +8,7 @@ from ..reading import Reading
 from ..results import claude_decider, claude_failure, claude_success
 from ..tools import Result, ToolUse
 from ..turns import UNTYPED
-from ..values import mapping, moment, names, objects, prose, text, whole
+from ..values import fingerprint, mapping, moment, names, objects, prose, text, whole
 from ..writer import Writer
 from .base import Transcript
 from .claude_words import Words
@@ -58,6 +58,18 @@ class ClaudeTranscript(Transcript):
         if not any(out.events for out in outs):
             self.reading.skip("claude transcript row", kind, _IGNORED)
         return outs
+
+    def identity(self, row: Json) -> str | None:
+        """A copy keeps a row's time and the model's ids. It may change the folder, the branch and `uuid`."""
+        turn = mapping(mapping(row.get("data")).get("message")) or row
+        message = mapping(turn.get("message"))
+        blocks = objects(message.get("content"))
+        ids = [text(message.get("id")), *(text(one.get("id") or one.get("tool_use_id")) for one in blocks)]
+        if any(ids) and (time := text(row.get("timestamp"))):
+            kinds = [text(one.get("type")) for one in (row, *blocks)]
+            parts = [time, ids, kinds, prose(blocks)]
+            return fingerprint(parts, parts)
+        return text(mapping(row.get("forkedFrom")).get("messageUuid") or row.get("uuid"))
 
     def _writer(self, row: Json, session: str, model: str | None) -> Writer:
         self.cwd = text(row.get("cwd")) or self.cwd

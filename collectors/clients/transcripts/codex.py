@@ -1,6 +1,7 @@
 """Codex's transcripts: `sessions/<date>/rollout-<time>-<thread>.jsonl`, one for each thread."""
 
 import re
+from collections import Counter
 from pathlib import PurePath
 from urllib.parse import unquote
 
@@ -22,7 +23,7 @@ _IGNORED = _ROWS | names("""
     ContextCompaction CollabAgentToolCall SubAgentActivity WebSearch Plan ImageView UserMessage
     additional_tools web_search_end mcp_tool_call_end tool_search_call tool_search_output thread_goal_updated
 """)
-_THREAD_IN_NAME = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _OUTCOMES = {"completed": "ok", "failed": "failed", "declined": "denied"}
 _ITEMS_OF_CALLS = names("UserMessage AgentMessage CommandExecution FileChange")
 _STILL_RUNS = re.compile(r"^Process running with session ID (\d+)$", re.M)
@@ -33,7 +34,7 @@ _INSTRUCTIONS = re.compile(r"# AGENTS\.md instructions|<user_instructions>")
 class CodexTranscript(Transcript):
     def __init__(self, reading: Reading, path: PurePath) -> None:
         super().__init__(reading, path)
-        named = _THREAD_IN_NAME.search(path.name)
+        named = _UUID.search(path.name)
         self._thread = named and named[0]
         self._root: str | None = None
         self._model: str | None = None
@@ -49,6 +50,10 @@ class CodexTranscript(Transcript):
         self._scripts: dict[str | None, Script] = {}
         """Scripts that have not ended, by call id or by the cell in which they wait."""
         self._unended: ToolUse | None = None
+        self._forked = False
+        self._turn: str | None = None
+        self._repeats: Counter[str] = Counter()
+        """How often each row has come in this turn."""
 
     @staticmethod
     def recognises(row: Json) -> bool:
@@ -82,8 +87,21 @@ class CodexTranscript(Transcript):
             self.reading.skip("codex transcript row", kind, _IGNORED)
         return [out]
 
+    def identity(self, row: Json) -> str | None:
+        """A fork gives the rows that it copies new times. Their turns keep their ids."""
+        if not self._turn:
+            return None
+        content = fingerprint(row.get("payload"), None)
+        self._repeats[content] += 1
+        return f"{self._turn}:{content}:{self._repeats[content]}"
+
     def _learn(self, kind: str | None, payload: Json, opens: bool) -> None:
+        if kind == "task_started":
+            # Older versions only number the turns of each thread.
+            turn = _UUID.fullmatch(word(payload.get("turn_id")))
+            self._turn, self._repeats = turn and turn[0], Counter()
         if opens:
+            self._forked = bool(payload.get("forked_from_id"))
             self._has_header = True
             self._thread = text(payload.get("id")) or self._thread
             self._root = _root_of(payload)
@@ -130,12 +148,17 @@ class CodexTranscript(Transcript):
             case "agent_message" if words := text(payload.get("message")):
                 out.reply(words)
             case "token_count":
-                total = (
-                    whole(mapping(mapping(payload.get("info")).get("total_token_usage")).get("total_tokens"))
-                    or 0
-                )
-                out.usage(total=total - self._tokens)
-                self._tokens = max(total, self._tokens)
+                self._count_tokens(mapping(payload.get("info")), out)
+
+    def _count_tokens(self, info: Json, out: Writer) -> None:
+        total, last = (
+            whole(mapping(info.get(name)).get("total_tokens")) or 0
+            for name in ("total_token_usage", "last_token_usage")
+        )
+        if self._forked and last and not self._tokens:
+            self._tokens = total - last  # a fork's total goes on from its parent's
+        out.usage(total=total - self._tokens)
+        self._tokens = max(total, self._tokens)
 
     def _output(self, use: ToolUse, output: str, out: Writer) -> None:
         if use.name != "exec":

@@ -10,6 +10,7 @@ from ....schemas.delivery import Batch, Reject
 from ....schemas.limits import MAX_LINE, size_text
 from ....schemas.times import MINUTE, SECOND
 from ...base import Collector, Setup, Watch
+from ...documents import READ_ERRORS, unpacked
 from ...places import find_checkout
 from ...texts import parse_line
 from ..reading import Reading
@@ -21,6 +22,8 @@ SOURCE = "transcript"
 _BATCH_BYTES = 4 * 1024 * 1024
 _HEAD_ROWS = 200
 """A transcript that has not named its folder within this many rows is not ours."""
+_PACKED = ".jsonl.zst"
+"""Codex compresses a transcript that has been still for some days. Such a file never grows."""
 _FRESH = MINUTE
 _IDLE = 10 * MINUTE
 _FEW_FOLDERS = 200
@@ -40,9 +43,11 @@ class _File:
 
 def client_folders() -> list[Path]:
     home = Path.home()
+    codex = Path(os.environ.get("CODEX_HOME") or home / ".codex")
     return [
         Path(os.environ.get("CLAUDE_CONFIG_DIR") or home / ".claude", "projects"),
-        Path(os.environ.get("CODEX_HOME") or home / ".codex", "sessions"),
+        codex / "sessions",
+        codex / "archived_sessions",
         Path(os.environ.get("GEMINI_CLI_HOME") or home, ".gemini", "tmp"),
     ]
 
@@ -87,9 +92,14 @@ class TranscriptCollector(Collector):
         if sweep or len(self._listings) < _FEW_FOLDERS or now - self._listed >= _LIST_EVERY:
             self._listed = now
             self._find_files(sweep)
-        for path, file in self._files.items():
-            if file.chosen is not False and (sweep or file.size < 0 or now - file.modified < _IDLE):
-                yield from self._catch_up(path, file, now, live)
+        due = [
+            path
+            for path, file in self._files.items()
+            if file.chosen is not False and (sweep or file.size < 0 or now - file.modified < _IDLE)
+        ]
+        # Oldest first: what a resumed copy shares with its original goes to the first one read.
+        for path in sorted(due, key=lambda path: self._files[path].modified or _modified(path)):
+            yield from self._catch_up(path, self._files[path], now, live)
         if sweep and (gone := [path for path in self.position if path not in self._files]):
             yield Batch(SOURCE, position=dict.fromkeys(gone))
 
@@ -108,7 +118,9 @@ class TranscriptCollector(Collector):
             if sweep or self._listings.get(folder, (None,))[0] != changed:
                 entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
                 files = [
-                    e.path for e in entries if e.name.endswith(".jsonl") and e.is_file(follow_symlinks=False)
+                    e.path
+                    for e in entries
+                    if e.name.endswith((".jsonl", _PACKED)) and e.is_file(follow_symlinks=False)
                 ]
                 self._listings[folder] = (
                     changed,
@@ -135,14 +147,16 @@ class TranscriptCollector(Collector):
                 if now - file.modified > _IDLE:
                     file.transcript = None
                 return
-            if status.st_size < stored:
+            if status.st_size < stored or path.endswith(_PACKED):
                 # It was rewritten. Rows that it still has are dropped as repeats.
                 file.transcript, stored = None, 0
             if file.transcript is None:
                 self._open(path, file)
             if file.transcript:
                 yield from self._read(path, file, file.transcript, stored, live)
-        except OSError:
+                if path.endswith(_PACKED):
+                    yield Batch(SOURCE, position={path: status.st_size})
+        except READ_ERRORS:
             file.size, file.transcript = -1, None  # removed, or not ours to read
 
     def _open(self, path: str, file: _File) -> None:
@@ -192,17 +206,26 @@ class TranscriptCollector(Collector):
             yield batch
 
 
+def _modified(path: str) -> int:
+    try:
+        return os.stat(path).st_mtime_ns // 1000
+    except OSError:
+        return 0
+
+
 def _rows(path: str, offset: int) -> Iterator[tuple[int, object]]:
     """Each whole line's value, with the offset of its end. A line that is still being written waits."""
-    with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as stream:
-        stream.seek(offset)
+    with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        file.seek(offset)
+        stream = unpacked(file) if path.endswith(_PACKED) else file
         while line := stream.readline(MAX_LINE):
-            too_long = not line.endswith(b"\n")
+            too_long, offset = not line.endswith(b"\n"), offset + len(line)
             while line and not line.endswith(b"\n"):
                 line = stream.readline(MAX_LINE)
+                offset += len(line)
             if not line:
                 return
             if too_long:
-                yield stream.tell(), Reject(path, f"longer than {size_text(MAX_LINE)}")
+                yield offset, Reject(path, f"longer than {size_text(MAX_LINE)}")
             else:
-                yield stream.tell(), parse_line(line.decode(errors="replace"), path) if line.strip() else None
+                yield offset, parse_line(line.decode(errors="replace"), path) if line.strip() else None
