@@ -32,6 +32,10 @@ def _file_edit(path: str, given: dict, response: object, algorithm: str) -> dict
     if new is None:
         new = _text(given, "content")
     swaps = _swaps(given)
+    if result.get("userModified") is True and len(swaps) == 1:  # the person changed it before saying yes
+        find, put = _text(result, "oldString"), _text(result, "newString")
+        if find is not None and put is not None:
+            swaps = [(find, put, swaps[0][2])]
     if new is None and old is not None and swaps:
         new = old
         for find, put, everywhere in swaps:

@@ -39,7 +39,10 @@ _GEMINI_REFUSALS = (
 def claude_success(response: Any, output: str = "") -> Result:
     fields = mapping(response) if isinstance(response, dict) else {}
     commit = text(mapping(mapping(fields.get("gitOperation")).get("commit")).get("sha"))
-    failed = fields.get("interrupted") is True or fields.get("success") is False
+    # A staged edit is held for review, and the file is as it was.
+    failed = (
+        fields.get("interrupted") is True or fields.get("success") is False or fields.get("staged") is True
+    )
     output = text(fields.get("stdout")) or text(response) or output
     return Result(
         "failed" if failed else "ok", output=output, response=fields, commits=[commit] if commit else []
@@ -53,13 +56,19 @@ def claude_failure(error: str) -> Result:
     return Result("denied" if decider else "failed", decided_by=decider, output=error)
 
 
-def claude_decider(source: Any, reason: Any = None) -> str | None:
-    """`user_permanent` is also given for a saved rule, with nobody asked. Only a transcript tells which."""
-    if source == "user_permanent":
-        return "rule" if reason in (None, "rule", "mode", "subcommandResults") else "human"
-    if source in ("user_temporary", "user_reject", "user_abort"):
+def claude_decider(source: Any, entrypoint: str | None, reason: Any = None) -> str | None:
+    """Outside its own terminal, Claude also says `user_…` when a rule matched and nobody was asked.
+
+    Only a transcript gives the `reason`. Under `-p` or the SDK, it is a program that answers.
+    """
+    if source not in ("user_temporary", "user_permanent", "user_reject", "user_abort"):
+        return "hook" if source == "hook" else "rule" if source == "config" else None
+    if (entrypoint or "").startswith("sdk") or reason in ("rule", "mode", "subcommandResults"):
+        return "rule"
+    if reason or entrypoint == "cli" or source in ("user_reject", "user_abort"):
         return "human"
-    return "hook" if source == "hook" else "rule" if source == "config" else None
+    # Nothing tells. A hook that saw the permission prompt can still show the person.
+    return "rule" if entrypoint or source == "user_permanent" else None
 
 
 def codex_result(use: ToolUse, output: str, success: bool | None = None) -> Result:

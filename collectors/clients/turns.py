@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...intake.prompts import typed_words
 
-UNTYPED = frozenset({"schedule_wakeup", "loop_wakeup", "system"})
+UNTYPED = frozenset({"schedule_wakeup", "loop_wakeup", "system", "poll_event"})
 """Claude Code's names for the sources of prompts that nobody typed."""
 _WITHHELD = ("<REDACTED>", "[REDACTED]")
 _PEER_OPENS = re.compile(

@@ -33,6 +33,7 @@ def values(client: str, receiver: Receiver) -> dict[str, Any]:
             "OTEL_EXPORTER_OTLP_ENDPOINT": receiver.endpoint,
             "OTEL_EXPORTER_OTLP_HEADERS": f"Authorization=Bearer {receiver.token}",
             "OTEL_LOG_TOOL_DETAILS": "1",
+            "OTEL_METRICS_INCLUDE_ENTRYPOINT": "true",  # logs heed it too; it tells a terminal from `-p`
         }
     return {
         "enabled": True,

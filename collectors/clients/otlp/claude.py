@@ -70,7 +70,8 @@ def _use(item: Item) -> ToolUse:
 
 
 def _decision(item: Item, out: Writer) -> None:
-    use, decider, mode = _use(item), claude_decider(item.get("source")), item.get("permission_mode")
+    use, mode = _use(item), item.get("permission_mode")
+    decider = claude_decider(item.get("source"), item.get("app.entrypoint"))
     if not use.call_id:
         return  # older versions: nothing ties it to the result, which says the same
     refused = item.get("decision") == "reject"
@@ -89,7 +90,9 @@ def _result(item: Item, out: Writer) -> None:
     if item.signal == "traces" and not use.call_id:
         return
     outcome = {True: "ok", False: "failed", None: None}[truth(get("success"))]
-    result = Result(outcome, decided_by=claude_decider(item.get("decision_source")))
+    result = Result(
+        outcome, decided_by=claude_decider(item.get("decision_source"), item.get("app.entrypoint"))
+    )
     result.duration_ms = whole(get("duration_ms"))
     if commit := item.get("vcs.ref.head.revision") or mapping(get("tool_parameters")).get("git_commit_id"):
         result.commits = [word(commit)]

@@ -193,7 +193,8 @@ class ClaudeTranscript(Transcript):
         )
         # `toolDenialKind` blames the user for refusals that nobody was there to make.
         if decision := mapping(row.get("permissionDecision")):
-            result.decided_by = claude_decider(decision.get("source"), decision.get("reasonType") or "asked")
+            reason = decision.get("reasonType") or "asked"
+            result.decided_by = claude_decider(decision.get("source"), text(row.get("entrypoint")), reason)
             if decision.get("decision") == "reject":
                 result.outcome = "denied"
                 if result.decided_by == "rule" and not decision.get("reasonType"):

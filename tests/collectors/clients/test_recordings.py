@@ -177,7 +177,8 @@ def test_a_teammate_is_a_party_of_its_own_and_no_peer_passes_for_a_person(scenar
     ]
     assert not distinct(scenario, "message", origin="human")
     decisions = [(one["action"], one["command"]) for one in distinct(scenario, "approval", origin="human")]
-    assert decisions == [("grant", "rm old.txt"), ("deny", "rm cart.py")]
+    # A person also allowed `rm old.txt`. With no entry point in it, that record could be of a `-p` session.
+    assert decisions == [("deny", "rm cart.py")]
 
 
 def test_a_teammate_in_its_own_pane_finds_its_lead_by_the_teams_name(scenario, replay):
