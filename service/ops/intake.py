@@ -185,4 +185,6 @@ def forget(request: Request, params: ScanParams) -> dict[str, str]:
     if not request.service.settings.forget(params.path):
         raise NotFound(f"{params.path} is not a remembered repository; one in config.toml is removed there.")
     request.service.refresh_config()
+    if request.service.runner:
+        request.service.runner.sync()  # or what is written in the next second would still be read
     return {"forgotten": params.path}

@@ -1,7 +1,7 @@
 """The OTLP/HTTP receiver. It answers 200 only once the events are durable."""
 
-from collections import deque
-from collections.abc import Awaitable, Callable, Iterable
+from collections import defaultdict, deque
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import get_args
 
@@ -11,11 +11,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ...collectors.clients.otlp import records_of
+from ...collectors.clients.otlp.ancestry import Ancestry
 from ...collectors.clients.otlp.items import Signal, message_type, request_items
 from ...collectors.clients.reading import REMEMBERED_HELPERS, Reading
-from ...schemas.delivery import Receipt, Record
+from ...schemas.delivery import Receipt
 from ..core import Service
 from ..operation import Caller
+from ..unconnected import TelemetryFilter
 from ..web.access import caller_of
 from ..web.answers import answer, failure
 from ..web.bodies import read_body
@@ -30,11 +32,11 @@ _REJECTED: dict[Signal, tuple[str, str]] = {
 
 
 def router(service: Service) -> APIRouter:
-    routes = APIRouter()
+    routes, connected = APIRouter(), TelemetryFilter(service)
     for signal in get_args(Signal):
         routes.add_api_route(
             f"/v1/{signal}",
-            _endpoint(service, signal),
+            _endpoint(service, signal, connected),
             methods=["POST"],
             name=f"OTLP {signal}",
             description=f"OTLP/HTTP {signal}, as protobuf or JSON.\n\nRoles: ingest, collector, operator.",
@@ -42,13 +44,21 @@ def router(service: Service) -> APIRouter:
     return routes
 
 
-def _endpoint(service: Service, signal: Signal) -> Callable[[Request], Awaitable[Response]]:
+def _endpoint(
+    service: Service, signal: Signal, connected: TelemetryFilter
+) -> Callable[[Request], Awaitable[Response]]:
     helpers: deque[str | None] = deque(maxlen=REMEMBERED_HELPERS)
+    ancestries: defaultdict[str, Ancestry] = defaultdict(Ancestry)
 
     def store(caller: Caller, body: bytes, is_json: bool) -> Receipt:
         service.refresh_config()
         reading = Reading(service.config, sender=caller.agent, helpers=helpers)
-        return _store(service, caller, records_of(request_items(signal, body, is_json), reading), reading)
+        items = request_items(signal, body, is_json)
+        records = list(records_of(items, reading, ancestry=ancestries[caller.via["token"]]))
+        batch = service.live_batch(caller, records, SOURCE)
+        # An exporter holds records back for seconds, so arrival does not rank them against direct events.
+        via = {name: value for name, value in batch.via.items() if name != "direct"}
+        return service.ingest(connected.admit(replace(batch, via=via, skipped=reading.take_skipped())))
 
     async def receive(request: Request) -> Response:
         caller = caller_of(request, ("ingest", "collector", "operator"))
@@ -61,13 +71,6 @@ def _endpoint(service: Service, signal: Signal) -> Callable[[Request], Awaitable
         return _success(signal, receipt, media == _JSON)
 
     return receive
-
-
-def _store(service: Service, caller: Caller, records: Iterable[Record], reading: Reading) -> Receipt:
-    batch = service.live_batch(caller, list(records), SOURCE)
-    # An exporter holds records back for seconds, so arrival does not rank them against direct events.
-    via = {name: value for name, value in batch.via.items() if name != "direct"}
-    return service.ingest(replace(batch, via=via, skipped=reading.take_skipped()))
 
 
 def _success(signal: Signal, receipt: Receipt, is_json: bool) -> Response:

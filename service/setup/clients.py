@@ -5,6 +5,9 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+TOKEN_NAME = "agent-clients"
+"""The ingest token that `init` puts in the clients' settings."""
+
 
 @dataclass(frozen=True)
 class Client:
@@ -55,7 +58,14 @@ CLIENTS = {
             user_hooks="settings.json",
             project_hooks="settings.local.json",
             telemetry_file="settings.json",
-            events=(*_SHARED_EVENTS, "PostToolUseFailure", "TaskCreated", "TaskCompleted", "TeammateIdle"),
+            events=(
+                *_SHARED_EVENTS,
+                "PostToolUseFailure",
+                "PermissionDenied",
+                "TaskCreated",
+                "TaskCompleted",
+                "TeammateIdle",
+            ),
         ),
         Client(
             name="codex",

@@ -44,16 +44,19 @@ def otlp_logs(service, *records, **resource):
 
 
 def otlp_spans(service, *spans):
-    """Each span is a mapping of attributes, with its `name` and perhaps its `status` among them."""
+    """Each span is a mapping of attributes, with its `name`, and perhaps `status` and its `parent`'s number."""
     made = [
         {
             "traceId": "AB" * 16,
             "spanId": f"{number:016x}",
+            "parentSpanId": f"{span.get('parent', 0):016x}",
             "name": span["name"],
             "status": span.get("status", {}),
             "startTimeUnixNano": 1772614800_000000000 + number * 10**9,
             "endTimeUnixNano": str(1772614800_250000000 + number * 10**9),
-            "attributes": attributes({key: span[key] for key in span if key not in ("name", "status")}),
+            "attributes": attributes(
+                {key: span[key] for key in span if key not in ("name", "status", "parent")}
+            ),
         }
         for number, span in enumerate(spans, 1)
     ]

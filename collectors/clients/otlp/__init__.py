@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import blake2b
+from itertools import chain, islice
 
 import orjson
 
@@ -15,6 +16,7 @@ from ..reading import Reading
 from ..values import text
 from ..writer import Writer
 from . import claude, codex, gemini, genai
+from .ancestry import Ancestry
 from .items import Item, json_items, json_signals, protobuf_items, protobuf_signal
 
 _Reader = Callable[[Item, Reading], Writer | None]
@@ -22,15 +24,31 @@ _BY_PREFIX: dict[str, _Reader] = {"claude_code": claude.read, "codex": codex.rea
 _BY_SERVICE: dict[str, _Reader] = {"claude-code": claude.read, "gemini-cli": gemini.read}
 
 
-def records_of(items: Iterable[Item], reading: Reading, where: str = "") -> Iterator[Record]:
-    """Each record is keyed by its content, so a request that is sent again adds nothing."""
+def records_of(
+    items: Iterable[Item], reading: Reading, where: str = "", ancestry: Ancestry | None = None
+) -> Iterator[Record]:
+    """Each record is keyed by its content, so a request that is sent again adds nothing.
+
+    `ancestry` is the same for all the requests of one sender.
+    """
     repeats: dict[str, int] = {}
+    late: list[Item] = []
+    items = iter(items)
+    first = list(islice(items, 1))
+    items = chain(first, items)
+    if first and first[0].signal == "traces":
+        items = list(items)
+        late = (ancestry or Ancestry()).settle([span for span in items if _reader_of(span) is genai.read])
     for number, item in enumerate(items, 1):
         out = _reader_of(item)(item, reading)
         if out and out.events:
             key = item.span_id if item.signal == "traces" and item.span_id else _digest(item)
             repeat = repeats[key] = repeats.get(key, 0) + 1
             yield from out.records(f"{key}:{repeat}", where=f"{where}record {number}")
+    uncounted = Reading(reading.config) if late else reading  # what they skip was counted when they came
+    for span in late:
+        if out := genai.read_late(span, uncounted):
+            yield from out.records(f"{span.span_id}:late", where=f"{where}an earlier span")
 
 
 def _reader_of(item: Item) -> _Reader:
@@ -60,7 +78,7 @@ def _recognises(document: Document) -> bool:
 
 
 def _read_file(document: Document, setup: Setup) -> Iterator[Batch]:
-    reading = Reading(setup.config)
+    reading, ancestry = Reading(setup.config), Ancestry()
 
     def records() -> Iterator[Record | Reject]:
         if _is_protobuf(document):
@@ -82,7 +100,7 @@ def _read_file(document: Document, setup: Setup) -> Iterator[Batch]:
                 )
             for signal in signals:
                 try:
-                    yield from records_of(json_items(signal, request), reading, f"{where}, ")
+                    yield from records_of(json_items(signal, request), reading, f"{where}, ", ancestry)
                 except BadInput as error:
                     yield Reject(where, str(error).rstrip("."))
 

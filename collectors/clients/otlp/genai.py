@@ -4,6 +4,7 @@ from ..reading import Reading
 from ..tools import command_text
 from ..values import mapping, objects, prose, text, whole
 from ..writer import Writer
+from .ancestry import AGENT, SESSION
 from .items import Item
 
 _MODEL_CALLS = frozenset({"chat", "text_completion", "generate_content"})
@@ -15,8 +16,8 @@ def read(item: Item, reading: Reading) -> Writer | None:
     service = reading.sender or item.get("service.name")
     out = Writer(
         reading, None, "span" if item.signal == "traces" else "otlp",
-        item.get("gen_ai.conversation.id", "session.id"),
-        agent=item.get("turfwatch.agent") or item.get("gen_ai.agent.name")
+        item.get(*SESSION) or item.inherited.get("session"),
+        agent=item.get(AGENT[0]) or item.get(AGENT[1]) or item.inherited.get("agent")
         or (None if service and service.startswith("unknown_service") else service),
         model=item.get("gen_ai.response.model", "gen_ai.request.model"), at=item.end,
     )  # fmt: skip
@@ -33,6 +34,14 @@ def read(item: Item, reading: Reading) -> Writer | None:
         _model_call(item, out)
     if not out.events:
         reading.skipped[f"other {item.signal}"] += 1
+    return out
+
+
+def read_late(item: Item, reading: Reading) -> Writer | None:
+    """A span that was stored before its session was known. This adds only what ties it to the session."""
+    if out := read(item, reading):
+        for _, event in out.events:
+            event.pop("agent", None)  # a call that is on record under another name would not be joined
     return out
 
 
@@ -68,6 +77,8 @@ def _model_call(item: Item, out: Writer) -> None:
             out.reply(words)
     if out.session:
         out.usage(
+            # Named, since the span may be read both before and after its parent has come.
+            f"usage:{item.span_id}" if item.inherited else None,
             input=get("gen_ai.usage.input_tokens") or get("gen_ai.usage.prompt_tokens"),
             output=get("gen_ai.usage.output_tokens") or get("gen_ai.usage.completion_tokens"),
         )

@@ -55,6 +55,10 @@ class Item:
     cumulative: bool = False
     children: list["Item"] = field(default_factory=list)
     """A span's events, or a metric's points."""
+    parent_id: str = ""
+    """The `span_id` of a span's parent."""
+    inherited: Json = field(default_factory=dict)
+    """For a span that names no session: the `session` and the `agent` of the spans above it."""
 
     def get(self, *names: str) -> str | None:
         """The first of these attributes that is text, on the record or else on its resource."""
@@ -174,6 +178,8 @@ def _protobuf_span(span: Any, resource: Json) -> Item:
         (span.trace_id + own_id).hex() if any(own_id := span.span_id) else "",
         span.HasField("status") and span.status.code == _STATUS_ERROR,
     )  # fmt: skip
+    if any(span.parent_span_id):
+        item.parent_id = (span.trace_id + span.parent_span_id).hex()
     for event in span.events:
         at = event.time_unix_nano // 1000 or None
         item.children.append(
@@ -277,8 +283,8 @@ def _json_value(value: Json, depth: int = 0) -> Any:
     return None
 
 
-def _json_ids(record: Json) -> str:
-    return f"{text(record.get('traceId')) or ''}{text(record.get('spanId')) or ''}".lower()[:100]
+def _json_ids(record: Json, span: str = "spanId") -> str:
+    return f"{text(record.get('traceId')) or ''}{text(record.get(span)) or ''}".lower()[:100]
 
 
 def _json_log(log: Json, resource: Json) -> Item:
@@ -295,6 +301,8 @@ def _json_span(span: Json, resource: Json) -> Item:
         _json_ids(span) if (text(span.get("spanId")) or "").strip("0") else "",
         _object(span, "status").get("code") in (_STATUS_ERROR, "STATUS_CODE_ERROR"),
     )  # fmt: skip
+    if (text(span.get("parentSpanId")) or "").strip("0"):
+        item.parent_id = _json_ids(span, "parentSpanId")
     for event in _list(span, "events"):
         name, at = text(event.get("name")) or "", _time(event, "timeUnixNano")
         item.children.append(Item("traces", name, _json_attributes(event), resource, None, at))
