@@ -69,19 +69,19 @@ def local_identity() -> dict[str, Any]:
     return {**local_agent(), "user": user, "act": os.urandom(8).hex(), "argv": argv}
 
 
-def find_server(home: Path, role: str = "operator") -> Door | None:
+def find_server(home: Path, role: str = "operator", local: dict[str, Any] | None = None) -> Door | None:
     """The server of this home, if it is up. `$TURFWATCH_URL` and `$TURFWATCH_TOKEN` name one elsewhere."""
     if url := os.environ.get("TURFWATCH_URL"):
         from .client import HttpDoor
 
-        return HttpDoor(url, os.environ.get("TURFWATCH_TOKEN", ""), local=local_identity())
+        return HttpDoor(url, os.environ.get("TURFWATCH_TOKEN", ""), local=local or local_identity())
     try:
         server = json.loads((home / SERVER_FILE).read_bytes())
     except (OSError, ValueError):
         return None
     from .client import HttpDoor
 
-    local = local_identity() if role == "operator" else None
+    local = (local or local_identity()) if role == "operator" else None
     door = HttpDoor(server["url"], server["tokens"][role], local=local, certificate=server.get("certificate"))
     # The file outlives a killed server, and another program may have the port by now: send it no token.
     return door if door.instance() == server["instance"] else None
@@ -89,11 +89,14 @@ def find_server(home: Path, role: str = "operator") -> Door | None:
 
 @contextmanager
 def connect(
-    home: Path | None = None, progress: Callable[[str, int, int | None], None] | None = None
+    home: Path | None = None,
+    progress: Callable[[str, int, int | None], None] | None = None,
+    local: dict[str, Any] | None = None,
 ) -> Iterator[Door]:
+    """`local` is who is asking, where this process knows better than `local_identity`."""
     home = home or Path(home_path())
     deadline = time.monotonic() + _WAIT_FOR_HOME
-    while (door := find_server(home)) is None:
+    while (door := find_server(home, local=local)) is None:
         from .core import Busy, Service
         from .sources import drain_spool
 
@@ -108,7 +111,7 @@ def connect(
         try:
             service.progress = progress or service.progress
             drain_spool(service)
-            yield LocalDoor(service, service.local_caller(local_identity()))
+            yield LocalDoor(service, service.local_caller(local or local_identity()))
             service.analyst.finish()
         finally:
             service.close()

@@ -30,6 +30,7 @@ def _isolate(patch, folder):
     (folder / "user").mkdir()
     patch.setenv("HOME", str(folder / "user"))
     patch.setenv("TURFWATCH_HOME", str(folder / "turfwatch"))
+    patch.setenv("TURFWATCH_SYSTEM_ROOT", str(folder / "system"))
     patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     patch.chdir(folder)
 
@@ -68,8 +69,8 @@ def cli(request, monkeypatch, capfd):
     if "scenario" in request.fixturenames:
         service = request.getfixturevalue("scenario").service
 
-        def scenario_door(home, role="operator"):
-            return door.LocalDoor(service, service.local_caller(door.local_identity()))
+        def scenario_door(home, role="operator", local=None):
+            return door.LocalDoor(service, service.local_caller(local or door.local_identity()))
 
         monkeypatch.setattr(door, "find_server", scenario_door)
 

@@ -2,22 +2,52 @@
 
 import asyncio
 import os
+from contextlib import asynccontextmanager
 
+import pytest
 from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 from support.running import TURFWATCH
 
 
+@asynccontextmanager
+async def connected(*options):
+    command = StdioServerParameters(
+        command=TURFWATCH[0], args=[*TURFWATCH[1:], "mcp", *options], env=dict(os.environ)
+    )
+    async with stdio_client(command) as streams, ClientSession(*streams) as session:
+        await session.initialize()
+        yield session
+
+
+@pytest.mark.parametrize("threads", [("t-one", "t-two"), (None, None)], ids=["Codex", "an unknown client"])
+@pytest.mark.parametrize("served", [False, True])
+def test_one_session_cannot_release_anothers_claim(cli, serve, threads, served):
+    if served:
+        serve()
+    mine, theirs = ({"meta": {"threadId": thread}} if thread else {} for thread in threads)
+
+    def held():
+        return [(row["paths"], row["session"]) for row in cli("territory", "list", "--json").json]
+
+    async def converse():
+        async with connected() as one, connected() as two:
+            await one.call_tool("claim", {"paths": ["src/**"]}, **mine)
+            await two.call_tool("release", {}, **theirs)
+            assert held() == [(["src/**"], threads[0])]
+            await one.call_tool("release", {}, **mine)
+            assert held() == []
+
+    asyncio.run(converse())
+    assert not any(event["trusted"] for event in cli("events", "--kind", "territory", "--json").json)
+
+
 def test_an_agent_asks_claims_and_checks_with_an_agents_rights(cli):
     cli("territory", "claim", "src/billing/**", "--agent", "ada")
 
     async def converse():
-        command = StdioServerParameters(
-            command=TURFWATCH[0], args=[*TURFWATCH[1:], "mcp", "--agent", "bo"], env=dict(os.environ)
-        )
-        async with stdio_client(command) as streams, ClientSession(*streams) as session:
-            await session.initialize()
+        async with connected("--agent", "bo") as session:
 
             async def ask(tool, **arguments):
                 return (await session.call_tool(tool, arguments)).structured_content
