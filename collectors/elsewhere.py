@@ -74,6 +74,17 @@ class Elsewhere:
                     found.append(_Watched(repo.name, Git(checkout.root)))
         return found
 
+    def hosted_as(self, path: str) -> str:
+        """The name of the repository that a hosting service calls `owner/name`, watched or not."""
+        ending, name = f"/{path}".lower(), path.rpartition("/")[2]
+        with suppress(TurfwatchError):
+            for one in self._watched:
+                if any(address.lower().endswith(ending) for address in one.remotes):
+                    return one.name
+            if any(one.name == name and one.remotes for one in self._watched):
+                return path  # it only shares its name with one of ours
+        return name
+
     def survey(self, transcripts: list[Document]) -> dict[str, int]:
         """Learn the checkouts in which these sessions worked. Returns when each file begins, by its name."""
         seen: dict[str, _Seen] = defaultdict(_Seen)

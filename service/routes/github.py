@@ -1,6 +1,7 @@
 """`POST /webhooks/github`."""
 
 import os
+import threading
 from pathlib import Path
 from urllib.parse import parse_qs
 
@@ -12,6 +13,7 @@ from starlette.responses import Response
 
 from ...collectors.github import ReviewDelivery, is_signed, review_events
 from ...collectors.texts import decode
+from ...ledger.reader import Selection
 from ...schemas.delivery import Batch, Record
 from ...schemas.errors import BadInput, Refused
 from ...schemas.fields import explain
@@ -21,6 +23,7 @@ from ..ops.intake import Stored
 from ..web.answers import answer
 from ..web.bodies import read_body
 
+SOURCE = "github"
 _LARGEST = MIB
 """A review is some tens of KiB, and anyone can send a body before its signature is checked."""
 
@@ -41,23 +44,33 @@ def _secret(service: Service) -> bytes:
 
 
 def router(service: Service) -> APIRouter:
-    routes = APIRouter()
+    routes, in_turn = APIRouter(), threading.Lock()
+
+    def records_of(delivery: ReviewDelivery) -> list[Record]:
+        which = Selection(kinds=["approval"], source=SOURCE, words=f"{delivery.place}:")
+        earlier = [
+            entry.body
+            for entry in service.ledger.read.select(which, None)
+            if entry.body.get("grant", "").startswith(f"{delivery.place}:")
+        ]
+        return [Record(event, service.clock()) for event in review_events(delivery, service.config, earlier)]
 
     def store(request: Request, body: bytes) -> Response:
         if not is_signed(body, request.headers.get("x-hub-signature-256", ""), _secret(service)):
             return answer(
                 {"error": "The signature in X-Hub-Signature-256 is missing or does not match."}, 401
             )
-        records = []
+        delivery = None
         if request.headers.get("x-github-event", "pull_request_review") == "pull_request_review":
             if body.startswith(b"payload="):  # the webhook's other content type
                 body = parse_qs(body.decode(errors="replace")).get("payload", [""])[0].encode()
             try:
-                events = review_events(ReviewDelivery.model_validate_json(body), service.config)
+                delivery = ReviewDelivery.model_validate_json(body)
             except ValidationError as error:
                 raise BadInput(f"This is not a pull_request_review delivery: {explain(error)}.") from None
-            records = [Record(event, service.clock()) for event in events]
-        return answer(Stored.of(service.ingest(Batch("github", records, trusted=True))).model_dump())
+        with in_turn:  # what a delivery means depends on those before it
+            receipt = service.ingest(Batch(SOURCE, records_of(delivery) if delivery else [], trusted=True))
+        return answer(Stored.of(receipt).model_dump())
 
     @routes.post("/webhooks/github", response_model=Stored)
     async def github_review(request: Request) -> Response:
