@@ -56,11 +56,8 @@ def read(document: Document, setup: Setup) -> Iterator[Batch]:
 
 
 def _event(run: Json, tool: str, named_commit: str | None) -> Json:
-    rules = _list(run, "tool", "driver", "rules")
-    # CodeQL describes its rules in its query packs, which are extensions (3.18.3).
-    packed = [rule for pack in _list(run, "tool", "extensions") for rule in _list(pack, "rules")]
-    by_id = {_text(rule, "id"): rule for rule in (*packed, *rules)}
-    findings = [_finding(result, rules, by_id) for result in _list(run, "results") if _stands(result)]
+    rules = _Rules(run)
+    findings = [_finding(result, run, rules) for result in _list(run, "results") if _stands(result)]
     serious = sum(finding["level"] in ("error", "warning") for finding in findings)
     # Absent results mean that the tool did not get to analyse anything (3.14.23).
     finished = isinstance(_get(run, "results"), list) and not any(
@@ -101,19 +98,56 @@ def _stands(result: Any) -> bool:
     )
 
 
-def _finding(result: Json, rules: list[Any], by_id: dict[str, Any]) -> Json:
-    index, name = _get(result, "ruleIndex"), _text(result, "ruleId") or _text(result, "rule", "id")
-    rule = by_id.get(name) if name else _get(rules, index) if type(index) is int else None
-    usual = _text(rule, "defaultConfiguration", "level") or "warning"
+class _Rules:
+    """A run's rules. CodeQL describes its own in its query packs, which are extensions (3.18.3)."""
+
+    def __init__(self, run: Json) -> None:
+        self._driver, self._extensions = _get(run, "tool", "driver"), _list(run, "tool", "extensions")
+        parts = (*self._extensions, self._driver)
+        self._by_id = {_text(rule, "id"): rule for part in parts for rule in _list(part, "rules")}
+        self._levels = {
+            self.id_of(_get(override, "descriptor")): _text(override, "configuration", "level")
+            for invocation in _list(run, "invocations")
+            for override in _list(invocation, "ruleConfigurationOverrides")
+        }
+
+    def id_of(self, reference: Any) -> str:
+        """The rule that a reference means, by its place or by an id that may go on below the rule's (3.52)."""
+        part = _item(self._extensions, _get(reference, "toolComponent", "index")) or self._driver
+        placed = _text(_item(_list(part, "rules"), _get(reference, "index")), "id")
+        name = _text(reference, "id")
+        return next(
+            (one for one in (name, placed, name.rpartition("/")[0]) if one and one in self._by_id), name
+        )
+
+    def level(self, id: str) -> str:
+        """For a result that states none (3.27.10)."""
+        given = self._levels.get(id) or _text(self._by_id.get(id), "defaultConfiguration", "level")
+        return (id and given) or "warning"
+
+
+def _item(items: list[Any], index: Any) -> Any:
+    return _get(items, index) if type(index) is int else None
+
+
+def _finding(result: Json, run: Json, rules: _Rules) -> Json:
+    index, name = _get(result, "rule", "index"), _text(result, "ruleId") or _text(result, "rule", "id")
+    rule = rules.id_of({
+        "id": name,
+        "index": _get(result, "ruleIndex") if index is None else index,
+        "toolComponent": _get(result, "rule", "toolComponent"),
+    })  # fmt: skip
+    usual = rules.level(rule)
     place = _get(result, "locations", 0, "physicalLocation")
+    artifact = _item(_list(run, "artifacts"), _get(place, "artifactLocation", "index"))
     line = _get(place, "region", "startLine")
     finding = {
-        "rule": (name or _text(rule, "id"))[:200],
+        "rule": (name or rule)[:200],
         "level": (
             _text(result, "level") or (usual if _text(result, "kind").lower() in ("", "fail") else "none")
         ).lower()[:20],
         "message": " ".join((_text(result, "message", "text") or _text(result, "message")).split())[:300],
-        "path": unquote(_text(place, "artifactLocation", "uri"))
+        "path": unquote(_text(place, "artifactLocation", "uri") or _text(artifact, "location", "uri"))
         .removeprefix("file://")
         .removeprefix("./")[:300],
         "line": line if type(line) is int else None,

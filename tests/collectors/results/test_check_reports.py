@@ -179,3 +179,29 @@ def test_a_rules_level_may_stand_in_an_extension():
     pack = {"name": "queries", "rules": [{"id": "py/long", "defaultConfiguration": {"level": "note"}}]}
     run = {"tool": {"driver": {"name": "CodeQL"}, "extensions": [pack]}, "results": [{"ruleId": "py/long"}]}
     assert events(sarif, json.dumps({"version": "2.1.0", "runs": [run]}))[0]["outcome"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("result", "rule", "level"),
+    [
+        ({"rule": {"index": 0, "toolComponent": {"index": 0}}}, "packed", "note"),
+        ({"rule": {"index": 0}}, "own", "error"),
+        ({"ruleId": "packed/part"}, "packed/part", "note"),
+        ({"ruleIndex": 1}, "lowered", "note"),
+        ({"ruleId": "unknown", "ruleIndex": -1}, "unknown", "warning"),
+    ],
+)
+def test_a_result_finds_its_rule_and_its_file_in_every_way_that_sarif_allows(result, rule, level):
+    def rules(**levels):
+        return [{"id": id, "defaultConfiguration": {"level": level}} for id, level in levels.items()]
+
+    driver = {"name": "lintel", "rules": rules(own="error", lowered="error")}
+    override = {"descriptor": {"id": "lowered"}, "configuration": {"level": "note"}}
+    run = {
+        "tool": {"driver": driver, "extensions": [{"rules": rules(packed="note")}]},
+        "invocations": [{"ruleConfigurationOverrides": [override]}],
+        "artifacts": [{"location": {"uri": "tax.py"}}],
+        "results": [{**result, "locations": [{"physicalLocation": {"artifactLocation": {"index": 0}}}]}],
+    }
+    [event] = events(sarif, json.dumps({"version": "2.1.0", "runs": [run]}))
+    assert event["findings"] == [{"rule": rule, "level": level, "path": "tax.py"}]
