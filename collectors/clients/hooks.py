@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from ...intake.other_clients import TITLES, other_client
 from ...schemas.config import Config
 from ...schemas.delivery import Batch, Reject
 from ...schemas.events import Json
@@ -66,6 +67,10 @@ class _Hook:
         )  # fmt: skip
 
     def read(self) -> None:
+        client = (self.client == "claude" and other_client(self.payload)) or self.client
+        if client in TITLES:
+            self.out.reading.skipped[f"{client} hook"] += 1
+            return
         if self.out.session and (handle := _HANDLERS.get(self.name)):
             handle(self)
         if not self.out.events:

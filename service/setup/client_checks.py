@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from ...collectors.clients.values import mapping
+from ...intake.other_clients import TITLES
 from . import files, telemetry
 from .checks import Activity, Check, launcher_fault
 from .clients import CLIENTS, Client
+from .hook_switches import switched_off
 from .journal import Journal
 from .repository import Repository
 from .settings_file import SettingsFile
@@ -45,14 +48,9 @@ def _hooks_state(client: Client, repo: Repository, worktree: Path, spool: str) -
         return "broken", f"{client.title} has no hook for {', '.join(missing)}.", None
     if fault := next(filter(None, (launcher_fault(command, spool) for command in commands.values())), None):
         return "broken", f"{client.title}'s hooks record nothing here: {fault}.", None
-    shared = [_read(worktree / ".claude/settings.json")] if client.name == "claude" else []
-    for file in (project, *shared, user):
-        if switch := _switched_off(file):
-            return (
-                "broken",
-                f"{client.title}'s hooks are turned off in {file.path}.",
-                f"Remove {switch} there.",
-            )
+    if switch := switched_off(client, worktree, set(commands.values())):
+        fix = f"{'Ask its administrator to change' if switch.managed else 'Change'} {switch.name} there."
+        return "broken", f"{client.title}'s hooks are turned off in {switch.path}.", fix
     if client.name == "codex" and not _codex_trusts(client, holder):
         return (
             "unseen",
@@ -69,17 +67,15 @@ def _read(path: Path) -> SettingsFile:
         raise ValueError(f"{path}: {error}") from None
 
 
-def _switched_off(file: SettingsFile) -> str | None:
-    if file.settings.get(("disableAllHooks",)) is True:
-        return "disableAllHooks"
-    return "hooksConfig.enabled" if file.settings.get(("hooksConfig", "enabled")) is False else None
-
-
 def _codex_trusts(client: Client, hooks_file: SettingsFile) -> bool:
     """Codex keeps its trust by each hook's file and place. We cannot check the hash beside it."""
     hooks = telemetry.codex_settings(files.read(client.telemetry_path) or "").get("hooks")
     states = hooks.get("state") if isinstance(hooks, dict) else None
-    trusted = {key.replace("_", "").lower() for key in states} if isinstance(states, dict) else set()
+    trusted = {
+        key.replace("_", "").lower()
+        for key, state in mapping(states).items()
+        if mapping(state).get("enabled") is not False
+    }
     places = (f"{hooks_file.path}:{event}:{group}:{n}" for _, event, group, _, n in hooks_file.our_hooks())
     return all(place.replace("_", "").lower() in trusted for place in places)
 
@@ -102,6 +98,10 @@ def client_checks(client: Client, journal: Journal, activity: Activity) -> Itera
         yield check("seen", f"{client.title} is not installed, so there is nothing to miss.")
     if unknown := activity.unknown(f"{client.name} "):
         yield check("unseen", unknown, "Upgrade turfwatch if these matter.")
+    for other, title in TITLES.items() if client.name == "claude" else ():
+        if activity.skipped.get(f"{other} hook"):
+            text = f"{title} has run {client.title}'s hooks. Its calls go on, and are not recorded."
+            yield check("unseen", text, "Start it with `turfwatch run`, so that its commits are attributed.")
     for name in activity.skipped:
         if name.startswith(f"newer version of {client.name} "):
             text = f"Version {name.rpartition(' ')[2]} is newer than those we tested."
