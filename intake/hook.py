@@ -63,6 +63,7 @@ def client_record(
 ) -> "dict | None":
     """The record of one hook call by a client, or None if it is not ours to record."""
     from .edits import edits_of
+    from .other_clients import let_pass, other_client
     from .payloads import cut
 
     try:
@@ -71,6 +72,8 @@ def client_record(
         payload = None
     if not isinstance(payload, dict):
         return {"type": "hook", "client": client, "unreadable": len(data)}
+    if client == "claude" and (other := other_client(payload)):
+        return let_pass(other, payload, connected_only=connected_only)
     cwd = payload["cwd"] if isinstance(payload.get("cwd"), str) else os.getcwd()
     checkout = find_checkout(_command_folder(payload, cwd))
     algorithm = checkout.object_format() if checkout else "sha1"

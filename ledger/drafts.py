@@ -28,8 +28,8 @@ class Draft:
     """Fingerprint of the sender's id within its source."""
     twin: int | None
     """Fingerprint of the collector's key. With either fingerprint on record, the event is a repeat."""
-    former: int | None
-    """Fingerprint of `Record.former_key`. It is looked for, and not stored."""
+    former: list[int]
+    """Fingerprints of `Record.former_keys`. They are looked for, and not stored."""
 
 
 def source_name(source: str) -> str:
@@ -65,7 +65,7 @@ def draft_batch(batch: Batch, fingerprint_key: bytes, now: int) -> tuple[list[Dr
             continue
         key = _print(by_id, event["id"]) if event.get("id") else None
         twin = _print(by_key, record.key) if record.key else None
-        former = _print(by_key, record.former_key) if record.former_key else None
+        former = [_print(by_key, one) for one in record.former_keys]
         drafts.append(Draft(record.where, event["kind"], body, columns, own.get("after"), key, twin, former))
     return drafts, [
         Reject(redact(bad.where), redact(bad.cause), redact(bad.text[:100_000])) for bad in rejects

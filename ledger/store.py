@@ -178,7 +178,7 @@ class Ledger:
     def _commit(self, group: list[_Waiting]) -> list[Stored]:
         change = _Transaction(max(self.clock(), self._last_recorded))
         known = self._seen.among(
-            {p for one in group for draft in one.drafts for p in (draft.key, draft.twin, draft.former) if p}
+            {p for one in group for draft in one.drafts for p in (draft.key, draft.twin, *draft.former) if p}
         )
         for waiting in group:
             self._add_events(change, waiting, known)
@@ -210,7 +210,7 @@ class Ledger:
         source, now, receipt = source_name(waiting.batch.source), change.now, waiting.receipt
         salts = os.urandom(SALT_BYTES * len(waiting.drafts))
         for n, draft in enumerate(waiting.drafts):
-            if draft.key in known or draft.twin in known or draft.former in known:
+            if draft.key in known or draft.twin in known or not known.isdisjoint(draft.former):
                 receipt.duplicates += 1
                 continue
             if len(draft.body) > LIGHT and not self._weigh(change, frontier.size + 1, draft, waiting.batch):

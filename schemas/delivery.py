@@ -20,8 +20,8 @@ class Record:
     """Stands in for a missing `id` when repeats are dropped."""
     where: str = ""
     """File and line, for the message if it is rejected."""
-    former_key: str | None = None
-    """Another key under which a ledger may hold this event already."""
+    former_keys: tuple[str, ...] = ()
+    """Other keys under which a ledger may hold this event already."""
 
 
 @dataclass(slots=True)

@@ -137,9 +137,11 @@ def _filled(batch: Batch, defaults: Json) -> Batch:
                 lacking.pop("commit", None)  # on a grant it would narrow the authority
             record.event = event | lacking
             # A client's record is the same event under any options. A result is one of each commit.
-            record.former_key = record.key and f"{record.former_key or record.key} {sorted(lacking.items())}"
-            if "commit" in lacking:
-                record.key = record.former_key
+            keys = [*record.former_keys, *([record.key] if record.key else [])]
+            with_options = [f"{key} {sorted(lacking.items())}" for key in keys]
+            record.former_keys += tuple(with_options)
+            if "commit" in lacking and record.key:
+                record.key = with_options[-1]
     return batch
 
 

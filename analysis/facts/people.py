@@ -65,7 +65,7 @@ class People(Stage):
         """Keep the latest word on each thing. Says whether any bears on the person."""
         notes = {
             what: value
-            for what in ("title", "person", "email", "account")
+            for what in ("title", "person", "email", "account", "opening")
             if (value := text(entry.body.get(what)))
         }
         self.db.executemany(
@@ -73,7 +73,7 @@ class People(Stage):
             " (excluded.at, excluded.value) WHERE (excluded.at, excluded.value) > (at, value)",
             [(entry.session, what, entry.at, value[:200]) for what, value in notes.items()],
         )
-        return bool(notes.keys() - {"title"})
+        return bool(notes.keys() - {"title", "opening"})
 
     def _take_commits(self, step: Step) -> set[str]:
         calls = [
@@ -268,7 +268,11 @@ def continues(cx: Context, earlier: str | None, later: str | None, at: int) -> b
 
 
 def _is_resumed(cx: Context, copy: SessionFacts, original: SessionFacts) -> bool:
-    """A session that is resumed or forked begins with the calls of the one that it came from."""
+    """A session that is resumed or forked begins as the one that it came from does."""
+    opening = _notes(cx, copy.session).get("opening")
+    if opening and opening == _notes(cx, original.session).get("opening"):
+        return True
+    # An older log holds the calls that they share once for each.
     first = list_calls(cx, session=copy.session, limit=1)
     return bool(
         first and first[0].has_global_id and calls_with_id(cx, first[0].call_id or "", original.session, 0)

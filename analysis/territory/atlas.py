@@ -25,7 +25,7 @@ class Survey:
         self.leases = leases_between(cx, at, at, repo)
         self._ground = Ground(self.leases)
         self.file = codeowners_at(cx, repo, at) if repo else None
-        self.owners = codeowners.parse(self.file.text if self.file else "")
+        self.owners = codeowners.parse(self.file.text, self.file.path) if self.file else codeowners.parse("")
 
     def claims(self, path: str) -> list[Lease]:
         return self._ground.over(path)
@@ -111,13 +111,13 @@ def _lease_holding(lease: Lease, without: list[str]) -> Holding:
 
 
 def _by_codeowners(survey: Survey) -> Iterator[Holding]:
-    rules = list({rule.pattern: rule for rule in survey.owners.rules}.values())
+    rules = list({(rule.section, rule.pattern): rule for rule in survey.owners.rules}.values())
     claimed = [lease.pattern for lease in survey.leases if not (lease.area.within or lease.area.without)]
     for rule in sorted(rules, key=lambda rule: rule.line):
         later = [
             one.pattern
             for one in rules[:_MOST_SHADOWING]
-            if one.line > rule.line and one.pattern[-2:] != "/*"
+            if one.line > rule.line and one.section == rule.section and one.pattern[-2:] != "/*"
         ]
         own = stem(rule.pattern)
         if rule.owners and not any(

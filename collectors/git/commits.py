@@ -12,7 +12,7 @@ from .files import Differ, bound, diffed, file_records, patch_id, remarks_in
 from .merges import Merge
 from .signatures import read_signature
 
-CODEOWNERS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
+CODEOWNERS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
 """Only the first that exists is in force."""
 MAX_MESSAGE = 64_000
 MAX_PARENTS = 64

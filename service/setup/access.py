@@ -7,9 +7,8 @@ from ...schemas.errors import NotFound
 from ..client import HttpDoor
 from ..door import Door
 from ..settings import Settings
+from .clients import TOKEN_NAME
 from .journal import Journal
-
-_TOKEN_NAME = "agent-clients"
 
 
 def endpoint_of(door: Door, home: Path) -> str:
@@ -32,7 +31,7 @@ def token_in_force(door: Door, journal: Journal) -> str | None:
 
 
 def make_token(door: Door, journal: Journal) -> str:
-    made = door.post("tokens", role="ingest", name=_TOKEN_NAME)
+    made = door.post("tokens", role="ingest", name=TOKEN_NAME)
     journal.token, journal.token_id = made["token"], made["id"]
     return made["token"]
 

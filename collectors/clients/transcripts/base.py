@@ -71,7 +71,7 @@ class Transcript(ABC):
                 shared = f"{identity}:{event['kind']}:{numbers[event['kind']]}"
             else:
                 continue
-            record.former_key, record.key = record.key, shared
+            record.former_keys, record.key = (record.key or shared,), shared
 
     def hold(self, use: ToolUse) -> None:
         """Keep a call until its result comes."""

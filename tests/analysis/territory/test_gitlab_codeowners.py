@@ -48,3 +48,14 @@ def test_the_folder_says_whose_rules_apply():
     assert parse("a/b.py @x", ".gitlab/CODEOWNERS").rule_for("lib/a/b.py").owners == ("@x",)
     assert parse("a/b.py @x", "CODEOWNERS").rule_for("lib/a/b.py") is None
     assert len(parse("[Manuals] @x", ".github/CODEOWNERS").problems) == 1
+
+
+def test_the_file_in_gitlabs_folder_gives_the_map_its_holders(scenario):
+    text = "[Manuals] @writers\n/docs/\n[Review] @shop/all/staff\n*\n"
+    scenario.commit("cy", "Add", {".gitlab/CODEOWNERS": text, "docs/a.md": "Words.\n"})
+    rows = scenario.get("territory", basis="codeowners")
+    assert [(row["holder"], row["paths"]) for row in rows] == [
+        ("@writers", ["/docs/"]),
+        ("@shop/all/staff", ["*"]),
+    ]
+    assert scenario.get("territory", path="docs/a.md")[0]["owners"] == ["@shop/all/staff", "@writers"]

@@ -9,6 +9,8 @@ import pytest
 
 from support.recordings import RECORDINGS, distinct, load, sources
 from support.sessions import edit, say, sh, transcript, user
+from turfwatch.collectors.clients.transcripts.claude import ClaudeTranscript
+from turfwatch.schemas.times import SECOND, iso
 
 ORIGINAL, COPY = "bc0270e5-823d-49fa-897a-bac55091e6de", "00000000-0000-4000-8000-00000000c0b1"
 
@@ -78,6 +80,47 @@ def test_what_the_person_forbade_still_holds_in_the_copy(sessions, tmp_path):
     (tmp_path / "second.jsonl").write_text(resumed)
     sessions.read(tmp_path / "first.jsonl").read(tmp_path / "second.jsonl")
     assert len(sessions.get("calls")) == 2 and sessions.bases() == [("push", "forbidden")]
+
+
+@pytest.mark.parametrize("resumed", [True, False])
+def test_a_copy_that_commits_the_originals_work_sweeps_nothing_up(scenario, tmp_path, resumed):
+    text = "RATE_OF_TAX = 20\nRATE_OF_DUTY = 5\n"
+    commit = scenario.commit(None, "Tax", {"tax.py": text})
+
+    def rows(name, seconds, tool, given, output):
+        blocks = (
+            "Go on.",
+            [{"type": "tool_use", "id": name, "name": tool, "input": given}],
+            [{"type": "tool_result", "tool_use_id": name, "content": output}],
+        )
+        return [
+            {"type": "assistant" if n == 1 else "user", "uuid": f"{name}-{n}", "message": {"content": content},
+             "timestamp": iso(scenario.now + (seconds + 3 * n) * SECOND), "toolUseResult": {"type": "create"}}
+            for n, content in enumerate(blocks)
+        ]  # fmt: skip
+
+    looks = rows("looks", -200, "Bash", {"command": "ls"}, "")
+    writes = rows("writes", -100, "Write", {"file_path": str(scenario.repo / "tax.py"), "content": text}, "")
+    commits = rows(
+        "commits", -5, "Bash", {"command": "git add -A; git commit -m Tax"}, f"[main {commit[:7]}] Tax"
+    )
+    for session, said in (("first", writes), ("second", (writes if resumed else looks) + commits)):
+        lines = (json.dumps({**row, "sessionId": session, "cwd": str(scenario.repo)}) for row in said)
+        (tmp_path / f"{session}.jsonl").write_text("\n".join(lines))
+    scenario.wait("1m")
+    load(scenario, tmp_path / "first.jsonl", tmp_path / "second.jsonl")
+    assert [one["kind"] for one in scenario.get("disputes")] == ([] if resumed else ["swept_up"])
+
+
+def test_what_was_stored_under_each_sessions_own_keys_is_not_stored_again(scenario, cli, monkeypatch):
+    folder = sources("claude/main")["transcripts"][0]
+    with monkeypatch.context() as before:
+        before.setattr(ClaudeTranscript, "identity", lambda *_: None)
+        cli("import", folder)
+    stored = totals(scenario)
+    for options in ((), ("--repo", "other")):
+        cli("import", folder, *options)
+        assert totals(scenario) == stored
 
 
 def test_two_sessions_that_do_the_same_at_other_times_are_no_copies(sessions):
