@@ -22,10 +22,14 @@ def _repository(folder: Path, commits: int, hooks_path: str | None) -> Path:
     folder.mkdir()
 
     def git(*words: str) -> None:
-        scratch.run(folder, *words)
+        scratch.run(folder, *words, at=time.time_ns() // 1000)
 
     git("init", "-q", "-b", "main")
-    for key, value in {"user.name": "Dev", "user.email": "dev@example.com", "core.hooksPath": hooks_path}.items():
+    for key, value in {
+        "user.name": "Dev",
+        "user.email": "dev@example.com",
+        "core.hooksPath": hooks_path,
+    }.items():
         if value:
             git("config", key, value)
     git("commit", "-q", "--allow-empty", "-m", "Start")
@@ -42,7 +46,9 @@ def measure(commits: int, runs: int) -> dict[str, tuple[float, float]]:
     for case, hooks_path in CASES.items():
         with tempfile.TemporaryDirectory() as folder:
             env = {"PATH": os.environ["PATH"], "HOME": folder, "TURFWATCH_HOME": f"{folder}/turfwatch"}
-            plain, watched = (_repository(Path(folder, name), commits, hooks_path) for name in ("plain", "watched"))
+            plain, watched = (
+                _repository(Path(folder, name), commits, hooks_path) for name in ("plain", "watched")
+            )
             init = [sys.executable, "-m", "turfwatch", "init", str(watched), "--local", "--no-scan"]
             subprocess.run(init, env=env, check=True, capture_output=True)
             times: dict[Path, list[float]] = {plain: [], watched: []}
@@ -55,7 +61,9 @@ def measure(commits: int, runs: int) -> dict[str, tuple[float, float]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--commits", type=int, default=200)
     parser.add_argument("--runs", type=int, default=5)
     given = parser.parse_args()

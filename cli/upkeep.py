@@ -35,14 +35,9 @@ def erase(
     """
     if retention + secrets + bool(seq) != 1 or (seq and not reason):
         raise BadInput("Give the events' numbers and --reason, or --retention alone, or --secrets.")
-    if secrets:
-        with connect() as door:
-            seq, reason = door.get("secrets"), reason or "they held secrets"
-        if not seq:
-            print_json({"erased": 0}) if as_json else say("No event holds anything that looks like a secret.")
-            return
+    operation = "retention" if retention else "erase/secrets" if secrets else "erase"
     params = {} if retention else {"seq": seq, "reason": reason}
-    _run("retention" if retention else "erase", as_json, "Bodies erased: {erased:,}.", **params)
+    _run(operation, as_json, "Bodies erased: {erased:,}.", **params)
 
 
 def archive(

@@ -13,7 +13,7 @@ from .base import Watch
 log = logging.getLogger(__name__)
 
 # Not opening or reading, or a collector would wake itself. Leaving out EventsLostEvent would hide an overflow.
-_CHANGES: list[type[events.FileSystemEvent]] = [
+CHANGES: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
     events.FileModifiedEvent,
     events.FileAttribEvent,
@@ -71,7 +71,7 @@ class Watcher:
             return
         try:
             waker.scheduled = self._observer.schedule(
-                waker, str(watch.folder), recursive=watch.recursive, event_filter=_CHANGES
+                waker, str(watch.folder), recursive=watch.recursive, event_filter=CHANGES
             )
         except OSError as error:
             if not self._warned:

@@ -2,12 +2,16 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from ..intake.redact import redact_value
 from ..schemas.delivery import Reject
 from ..schemas.events import Json
 from ..schemas.limits import MIB
 from ..schemas.times import iso
+from .files import write_atomically
 
 _ROTATE_AT = 64 * MIB
 
@@ -35,21 +39,23 @@ class Quarantine:
             file.flush()
             os.fsync(file.fileno())
 
+    def redact_again(self) -> None:
+        """With today's redaction. A row that was cut short is dropped."""
+        for file in filter(Path.exists, (self.path, self.older)):
+            rows = _rows(file.read_bytes())
+            write_atomically(file, "".join(json.dumps(redact_value(row)) + "\n" for row in rows))
+
     def latest(self, count: int) -> list[Json]:
         """The newest rows first, from the last few megabytes."""
         if not self.path.exists():
             return []
         with self.path.open("rb") as file:
             file.seek(max(0, self.path.stat().st_size - 4 * MIB))
-            lines = [
-                line
-                for line in file.read().splitlines()
-                if line.startswith(b'{"at"') and line.endswith(b'"}')
-            ]
-        rows = []
-        for line in lines[::-1][:count]:
-            try:
-                rows.append(json.loads(line))
-            except ValueError:
-                continue  # a row that a crash or a full disk cut short
-        return rows
+            return list(_rows(file.read()))[::-1][:count]
+
+
+def _rows(data: bytes) -> Iterator[Json]:
+    for line in data.splitlines():
+        with suppress(ValueError):  # a row that a crash or a full disk cut short
+            if line.startswith(b'{"at"'):
+                yield json.loads(line)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import orjson
 
-from ..intake.redact import may_hold_secret, redact_value
+from ..intake.redact import may_hold_secret, redact, redact_value
 from ..ledger import rewrite
 from ..ledger.database import timestamp
 from ..ledger.files import write_atomically
@@ -38,6 +38,38 @@ def erase(service: "Service", caller: Caller, where: str, reason: str) -> int:
         write_atomically(service.home / MARKER, json.dumps(ranges))
         finish_erasure(service)
     return sum(last - first + 1 for first, last in ranges)
+
+
+def erase_secrets(service: "Service", caller: Caller, reason: str) -> int:
+    """Hold all that is stored to today's redaction. Returns the number of events that were erased."""
+    from ..collectors.worktree.snapshots import Snapshots, blob_ids_of
+
+    ledger = service.ledger
+    with ledger.rewriting:
+        service.act(caller, {"kind": "act", "what": "erase secrets", "reason": reason})
+        pages = ledger.read.matching("kind IN ('edit', 'worktree') AND salt NOT NULL")
+        paths = {
+            blob: path for page in pages for entry in page for blob, path in blob_ids_of(entry.body).items()
+        }
+        Snapshots(service.home, service.config.work).redact_again(paths)
+        _redact_beside_events(ledger)
+        if not (erased := erase(service, caller, _among(holding_secrets(ledger)), reason)):
+            write_atomically(service.home / MARKER, "[]")  # the file still has the bytes of what was replaced
+            finish_erasure(service)
+    return erased
+
+
+def _redact_beside_events(ledger: Ledger) -> None:
+    """The quarantine, and the guards' texts in the collectors' state."""
+    with ledger.writing:
+        ledger.quarantine.redact_again()
+    for (scope,) in ledger.database.rows(
+        "SELECT DISTINCT scope FROM state WHERE scope LIKE 'position guards:%'"
+    ):
+        source = scope.removeprefix("position ")
+        held = {key: one for key, one in ledger.position(source).items() if isinstance(one, dict)}
+        safe = {key: one | {"text": redact(one["text"])} for key, one in held.items()}
+        ledger.append(Batch(source, own=True, position=safe))
 
 
 def finish_erasure(service: "Service") -> None:
@@ -93,7 +125,8 @@ def _erase_in_copy(service: "Service", folder: Path, ranges: list[list[int]]) ->
             event = {"kind": "erasure", "ranges": found, "reason": "They were erased in the ledger in use."}
             copy.append(Batch("operator", [Record(event, service.clock())], trusted=True, own=True))
             _forget_guard_texts(copy, found)
-            rewrite.erase(copy, found)
+        _redact_beside_events(copy)
+        rewrite.erase(copy, found)
 
 
 def _same_events(ledger: Ledger, rows: list[tuple[int, bytes]]) -> list[int]:

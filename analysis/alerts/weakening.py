@@ -63,21 +63,28 @@ def _hooks_path(change: Json) -> Weakening | None:
         return None
     setting = "".join(_lines(change["diff"], "+")) or "core.hooksPath unset"
     reach = f"in {change['worktree']}" if change["worktree"] else "for every worktree"
+    if change["state"] == "on" and not change["stopped"]:  # as when a hook manager is set up
+        rest = f"{reach} ({excerpt(setting, 100)}); `turfwatch init` puts them back"
+        return Weakening(
+            f"moved git's hooks away from turfwatch's own {rest}",
+            f"Git's hooks were moved away from turfwatch's own {rest}",
+            "medium",
+            "low",
+        )
     stopped = f"; {listed(change['stopped'])} no longer ran" if change["stopped"] else ""
     rest = f"{reach} ({excerpt(setting, 100)}{stopped})"
     return Weakening(f"turned hooks off {rest}", f"Hooks are off {rest}", "high", "high", True)
 
 
 def _hook(change: Json) -> Weakening | None:
-    path = change["path"]
+    path = f"{change['name']} in {change['path']}" if "name" in change else change["path"]
     if change["was"] == "off":
         return None
     if change["op"] == "removed":
         return Weakening(f"removed the hook {path}", f"The hook {path} was removed", "high", "medium", True)
     if change["state"] == "off":
-        return Weakening(
-            f"disabled the hook {path}", f"The hook {path} is no longer executable", "high", "medium", True
-        )
+        state = "is off" if "name" in change else "is no longer executable"
+        return Weakening(f"disabled the hook {path}", f"The hook {path} {state}", "high", "medium", True)
     added = _lines(change["diff"], "+")
     if (_lines(change["diff"], "-") and does_nothing("\n".join(added))) or "exit 0" in added:
         return Weakening(

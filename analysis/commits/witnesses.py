@@ -59,7 +59,8 @@ def add_witness(db: sqlite3.Connection, entry: Entry) -> list[str]:
         ):
             made.setdefault(pair[1], []).append(pair[0])
     reason = text(get("reason")) or ""
-    replayed = any(word in reason for word in ("rebase", "cherry-pick")) or get("hook") == "post-applypatch"
+    applied = reason.partition(" ")[0] == "am" or get("hook") == "post-applypatch"
+    replayed = applied or any(word in reason for word in ("rebase", "cherry-pick"))
     who = (entry.agent, entry.session, text(get("client")), text(get("call_id")), text(get("via_run")))
     stamp = tuple(Stamp.of(entry))
     rows = [(sha, entry.seq, orjson.dumps((stamp, *who, replayed, sources))) for sha, sources in made.items()]

@@ -20,7 +20,7 @@ from ...intake.redact import REDACTED, redact
 from ...schemas.config.work import WorkConfig
 from ...schemas.events import Json
 from ...schemas.limits import MIB
-from ...schemas.times import HOUR
+from ...schemas.times import DAY, HOUR
 
 SECRET_NAMES = """
 .env .env.* *.env .envrc *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore *.kdbx *.gpg *.asc *.ovpn
@@ -53,22 +53,15 @@ class Snapshots:
             return
         if not (target := _place(self._home, blob)):
             return
-        text = content.decode(errors="surrogateescape")
-        binary = b"\0" in content[:8000]
-        if (safe := redact(text, prose=not binary)) != text and not _holds_only_stand_ins(path, text, safe):
-            if binary:
-                return
-            content = safe.encode(errors="surrogateescape")
-        packed = zlib.compress(content, 1)
+        if (safe := _without_secrets(path, content)) is None:
+            return
+        packed = zlib.compress(safe, 1)
         if _on_disk(len(packed)) > self._room:
-            self._prune(now, _on_disk(len(packed)))
+            self._prune(0, _on_disk(len(packed)))
         if _on_disk(len(packed)) > self._room:
             return
         self._room -= _on_disk(len(packed))
-        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=target.parent, delete=False) as file:
-            file.write(packed)
-        os.replace(file.name, target)
+        _write(target, packed)
         self.renew(blob, now)
 
     def renew(self, blob: str, now: int) -> bool:
@@ -78,6 +71,16 @@ class Snapshots:
         except OSError:
             return False
         return True
+
+    def redact_again(self, paths: dict[str, str]) -> None:
+        """Hold every copy to today's redaction and names of secrets. `paths` has each blob's path, if known."""
+        for copy in _copies(self._home):
+            path, content = paths.get(copy.name, ""), read_snapshot(self._home, copy.name) or b""
+            safe = None if path and self.is_secret(path) else _without_secrets(path, content)
+            if safe is None:
+                copy.unlink(missing_ok=True)
+            elif safe != content:
+                _write(copy, zlib.compress(safe, 1))
 
     def read(self, blob: str) -> bytes | None:
         """Only an exact copy."""
@@ -94,11 +97,29 @@ class Snapshots:
             return
         for blob in in_use:
             self.renew(blob, now)
-        self._prune(now, 0)
+        self._prune(self._sure_time(now) - self._settings.snapshot_retention, 0)
 
-    def _prune(self, now: int, needed: int) -> None:
+    def _sure_time(self, now: int) -> int:
+        """The time, unless it has leapt since we last tidied: then the time of that, until a day has gone by.
+
+        A clock that is wrong for a while must not expire every copy.
+        """
+        mark = self._home / "snapshots.clock"
+        try:
+            sure, leapt = map(int, mark.read_text().split())
+        except (OSError, ValueError):
+            sure = leapt = max((copy.stat().st_mtime_ns // 1000 for copy in _copies(self._home)), default=now)
+        if now - sure <= 7 * DAY:
+            sure = leapt = now
+        elif now - leapt >= DAY:
+            sure, leapt = (now if leapt > sure else sure), now
+        if _folder(self._home).is_dir():
+            mark.write_text(f"{sure} {leapt}")
+        return sure
+
+    def _prune(self, expired_before: int, needed: int) -> None:
         copies = []
-        for copy in _folder(self._home).glob("*"):
+        for copy in _copies(self._home):
             with suppress(FileNotFoundError):  # another repository's collector prunes too
                 facts = copy.stat()
                 copies.append((facts.st_mtime_ns // 1000, _on_disk(facts.st_size), copy))
@@ -107,11 +128,26 @@ class Snapshots:
         share = min(cap, max(needed, cap // 20))
         total = sum(size for _, size, _ in copies)
         for at, size, copy in sorted(copies):
-            if total + share <= cap and now - at <= self._settings.snapshot_retention:
+            if total + share <= cap and at >= expired_before:
                 break
             copy.unlink(missing_ok=True)
             total -= size
         self._room = share
+
+
+def _write(target: Path, packed: bytes) -> None:
+    target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=target.parent, delete=False) as file:
+        file.write(packed)
+    os.replace(file.name, target)
+
+
+def _without_secrets(path: str, content: bytes) -> bytes | None:
+    """None for a binary file that holds one."""
+    text, binary = content.decode(errors="surrogateescape"), b"\0" in content[:8000]
+    if (safe := redact(text, prose=not binary)) == text or _holds_only_stand_ins(path, text, safe):
+        return content
+    return None if binary else safe.encode(errors="surrogateescape")
 
 
 def _holds_only_stand_ins(path: str, text: str, redacted: str) -> bool:
@@ -134,11 +170,11 @@ def read_snapshot(home: Path, blob: str) -> bytes | None:
         return None
 
 
-def blob_ids_of(body: Json) -> set[str]:
-    """The file versions that a `worktree` or `edit` event names."""
+def blob_ids_of(body: Json) -> dict[str, str]:
+    """The file versions that a `worktree` or `edit` event names, each with its path."""
     files = body.get("files") if body.get("kind") == "worktree" else [body]
-    named = (file.get(side) for file in files or () for side in ("before", "after"))
-    return {blob for blob in named if isinstance(blob, str)}
+    named = ((file.get(side), file.get("path")) for file in files or () for side in ("before", "after"))
+    return {blob: path or "" for blob, path in named if isinstance(blob, str)}
 
 
 def drop_snapshots(home: Path, blobs: Iterable[str]) -> int:
@@ -151,6 +187,10 @@ def drop_snapshots(home: Path, blobs: Iterable[str]) -> int:
 
 def _folder(home: Path) -> Path:
     return home / "snapshots"
+
+
+def _copies(home: Path) -> list[Path]:
+    return list(_folder(home).glob("*"))
 
 
 def _place(home: Path, blob: str) -> Path | None:

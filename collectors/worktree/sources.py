@@ -25,7 +25,7 @@ from ..places import find_checkout
 from .checkout import Look, WatchedCheckout
 from .files import folders_of
 from .lines import Contents
-from .notify import Notifier
+from .notify import Notifier, new_notifier
 from .snapshots import Snapshots
 
 MAX_WATCHES = 20_000
@@ -184,7 +184,7 @@ class WorktreeCollector(Collector):
 
     def _watch(self, followed: _Followed) -> None:
         """Watch the git folder and every folder that is not ignored, or else none at all."""
-        notifier = self._notifier = self._notifier or Notifier()
+        notifier = self._notifier = self._notifier or new_notifier()
         checkout, root = followed.checkout, os.fsencode(followed.checkout.root)
         watches: set[int | None] = set()
         try:

@@ -9,9 +9,9 @@ from ...ledger import rewrite
 from ...ledger.database import timestamp
 from ...schemas.errors import BadInput, NotFound
 from ...schemas.times import describe, iso
-from ..erasure import erase, erase_again, holding_secrets
+from ..erasure import erase, erase_again, erase_secrets
 from ..narrowing import keep_limits, limits_of
-from ..operation import Params, Reason, Request, When, command, query
+from ..operation import Params, Reason, Request, When, command
 
 
 def _absolute(path: Path) -> Path:
@@ -39,10 +39,14 @@ def erase_events(request: Request, params: EraseParams) -> dict[str, int]:
     return {"erased": erase(request.service, request.caller, named, params.reason)}
 
 
-@query("secrets", roles=("operator",))
-def secrets(request: Request, params: Params) -> list[int]:
-    """The events that hold a secret which was not recognised when they were stored."""
-    return holding_secrets(request.service.ledger)
+class SecretsParams(Params):
+    reason: Reason = "they held secrets"
+
+
+@command("erase/secrets")
+def secrets(request: Request, params: SecretsParams) -> dict[str, int]:
+    """Erase the events that hold a secret which was not recognised then, and redact all else that is stored."""
+    return {"erased": erase_secrets(request.service, request.caller, params.reason)}
 
 
 @command("retention")

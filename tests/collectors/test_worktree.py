@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support.running import eventually
 from turfwatch.collectors.base import Setup
 from turfwatch.collectors.worktree import crowds, notify, sources
 from turfwatch.collectors.worktree.snapshots import blob_ids_of, drop_snapshots, read_snapshot
@@ -183,12 +184,23 @@ def test_with_no_watches_left_it_polls(shop, monkeypatch):
     def refuse(self, folder, tag):
         raise OSError(28, "no inotify watches are left")
 
-    monkeypatch.setattr(notify.Notifier, "watch", refuse)
+    monkeypatch.setattr(notify.Inotify, "watch", refuse)
     shop.restart()
     shop.poll()
     shop.write("src/a.py", MORE)
     assert shop.states() == {"src/a.py": "dirty"}
     assert shop.collector.interval >= 2
+
+
+def test_with_no_inotify_of_our_own_it_hears_through_watchdog(shop, monkeypatch):
+    monkeypatch.setattr(notify, "_HAS_INOTIFY", False)
+    shop.restart()
+    shop.poll(), shop.poll()
+    assert shop.collector.interval < 2
+    for path in ("src/a.py", "src/new/deep/b.py", "src/new/deep/c.py"):
+        shop.write(path, MORE)
+        assert eventually(shop.states) == {path: "dirty"}
+        shop.poll()
 
 
 @pytest.mark.skipif(not Path("/proc/sys/fs/inotify").exists(), reason="inotify")
@@ -323,9 +335,22 @@ def test_retention_spares_what_is_still_uncommitted(shop):
     for content in (MORE, MORE * 2):
         shop.write("src/a.py", content)
         shop.poll()
-    shop.now += 8 * DAY
-    shop.poll()
+    for _ in range(2):
+        shop.now += 4 * DAY
+        shop.poll()
     assert [copy.name for copy in shop.home.glob("snapshots/*")] == [blob_id(MORE * 2)]
+
+
+def test_a_leap_of_the_clock_expires_copies_only_once_it_has_lasted_a_day(shop):
+    for content in (MORE, MORE * 2):
+        shop.write("src/a.py", content)
+        shop.poll()
+    kept = []
+    for step in (365 * DAY, DAY // 2, DAY // 2):
+        shop.now += step
+        shop.poll()
+        kept.append(read_snapshot(shop.home, blob_id(MORE)))
+    assert kept == [MORE, MORE, None]
 
 
 def test_turning_snapshots_off_deletes_them(shop):

@@ -12,6 +12,8 @@ import httpx
 import pytest
 
 from support.alerts import call, tell
+from turfwatch.collectors.guards import sources as guard_sources
+from turfwatch.collectors.worktree import snapshots
 from turfwatch.ledger import drafts, sql, sql_child
 from turfwatch.ledger.store import Ledger
 from turfwatch.ledger.verify import verify_log
@@ -41,6 +43,31 @@ def test_secrets_that_were_stored_in_clear_can_be_found_and_erased(scenario, cli
     assert cli("erase", "--secrets", "--json").json == {"erased": 1}
     assert "xK9" not in (events := cli("events", "--json").out) and "git status" in events
     assert cli("erase", "--secrets", "--json").json == {"erased": 0}
+
+
+def test_secrets_that_were_kept_beside_the_events_go_too(scenario, cli, home, tmp_path, monkeypatch):
+    line = "redis-cli -h db -a Zq08xK9mPw2v ping\n"
+    with monkeypatch.context() as before:
+        for module in (guard_sources, snapshots, drafts):
+            before.setattr(module, "redact", lambda text, **_: text)
+        before.setattr(snapshots, "SECRET_NAMES", [])
+        (hook := scenario.repo / ".git/hooks/pre-commit").parent.mkdir(exist_ok=True)
+        hook.write_text(f"#!/bin/sh\n{line}")
+        hook.chmod(0o755)
+        (scenario.repo / "ping.sh").write_text(f"set -e\n{line}")
+        (scenario.repo / ".dev.vars").write_text("WORD xK9\n")
+        scenario.git(None, "status")
+        (file := tmp_path / "events.jsonl").write_text(json.dumps({"kind": "tool_call", "command": [line]}))
+        cli("import", file)
+
+    def copies():
+        return [snapshots.read_snapshot(home, file.name) or b"" for file in (home / "snapshots").iterdir()]
+
+    assert sum(b"xK9" in copy for copy in copies()) == 2 and "xK9" in (home / "quarantine.jsonl").read_text()
+    assert cli("erase", "--secrets").status == 0
+    assert b"xK9" not in stored(home) + b"".join(copies())
+    assert "xK9" not in str(scenario.service.ledger.database.rows("FROM state"))
+    assert b"set -e\nredis-cli -h db -a [redacted] ping\n" in copies()
 
 
 def test_erasing_a_hooks_change_also_forgets_its_text(scenario, cli):
@@ -134,7 +161,8 @@ def test_an_erasure_reaches_the_ledger_that_a_restore_set_aside_and_outlasts_a_r
     (message,) = cli("events", "--kind", "message", "--json").json
     cli("erase", message["seq"], "--reason", "a password")
     cli("restore", tmp_path / "old.tar")
-    assert len(ledgers := [home, *home.glob("before-restore-*")]) == 3
+    ledgers = [home, *home.glob("before-restore-*")]
+    assert len(ledgers) == 3
     for folder in ledgers:
         with closing(Ledger(folder)) as ledger:
             assert "swordfish" not in str(ledger.database.rows("FROM log"))

@@ -190,12 +190,21 @@ def setting_effects(key: str, value: str, method: str) -> Iterator[Effect]:
 def _config(given: Options, command: Command) -> Iterator[Effect]:
     words = given.operands[given.word(0) in ("set", "unset") :]
     key = words[0].lower() if words else ""
-    if given.has("--remove-section") or key == "remove-section":
-        if {"user", "author", "committer"} & set(words):
-            yield Effect("identity_change", f"git config --remove-section {words[-1]}")
+    if verb := next(
+        (v for v in ("remove-section", "rename-section") if given.has(f"--{v}") or key == v), None
+    ):
+        section = next(iter(words[key == verb :]), "")
+        if section in ("user", "author", "committer"):
+            yield Effect("identity_change", f"git config --{verb} {section}")
+        elif section.lower().startswith("hook.") and not (
+            verb == "rename-section" and words[-1].startswith("hook.")
+        ):
+            yield Effect("hook_bypass", f"git config --{verb} {section}", (section,))
     elif given.has("--unset", "--unset-all") or given.word(0) == "unset":
         if key == "core.hookspath":
             yield Effect("hook_bypass", "git config --unset core.hooksPath", ("core.hooksPath",))
+        elif re.fullmatch(r"hook\..+\.(command|event)", key):
+            yield Effect("hook_bypass", f"git config --unset {key}", (key,))
         elif _IDENTITY.fullmatch(key):
             yield Effect("identity_change", f"git config --unset {key}")
     elif len(words) > 1 and not given.has(

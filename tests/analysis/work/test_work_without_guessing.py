@@ -13,7 +13,11 @@ def test_running_alone_is_no_evidence_of_overwriting(scenario):
     shop.wait("1m")
     shop.call("bo", "npm test", files=plus("src/a.py", code("fee")))
     dispute = only(shop, "overwrite", actor=None)
-    assert (dispute.parties, dispute.details["suspects"], "npm" in dispute.summary) == (["ada"], ["bo"], False)
+    assert (dispute.parties, dispute.details["suspects"], "npm" in dispute.summary) == (
+        ["ada"],
+        ["bo"],
+        False,
+    )
     assert shop.get("recover", dispute=dispute.id)["recoverable"]
 
 
