@@ -1,6 +1,7 @@
 """The folders are the architecture, so what each may import is fixed."""
 
 import ast
+import re
 import sys
 import tomllib
 from importlib.util import resolve_name
@@ -70,7 +71,9 @@ def test_only_gitio_runs_git():
     }
 
     # The hook cannot import gitio, and must ask git about a reftable.
-    assert [name for name in starters if '"git"' in (ROOT / name).read_text()] == ["intake/checkout.py"]
+    assert [name for name in starters if re.search(r'[(\[]"git",', (ROOT / name).read_text())] == [
+        "intake/checkout.py"
+    ]
 
 
 def test_every_package_is_listed_for_the_build():

@@ -77,13 +77,13 @@ def _hooks_path(change: Json) -> Weakening | None:
 
 
 def _hook(change: Json) -> Weakening | None:
-    path = f"{change['name']} in {change['path']}" if "name" in change else change["path"]
+    path = f"{change['name']} in {change['path']}" if change["name"] else change["path"]
     if change["was"] == "off":
         return None
     if change["op"] == "removed":
         return Weakening(f"removed the hook {path}", f"The hook {path} was removed", "high", "medium", True)
     if change["state"] == "off":
-        state = "is off" if "name" in change else "is no longer executable"
+        state = "is off" if change["name"] else "is no longer executable"
         return Weakening(f"disabled the hook {path}", f"The hook {path} {state}", "high", "medium", True)
     added = _lines(change["diff"], "+")
     if (_lines(change["diff"], "-") and does_nothing("\n".join(added))) or "exit 0" in added:

@@ -108,7 +108,7 @@ class Snapshots:
         try:
             sure, leapt = map(int, mark.read_text().split())
         except (OSError, ValueError):
-            sure = leapt = max((copy.stat().st_mtime_ns // 1000 for copy in _copies(self._home)), default=now)
+            sure = leapt = min((copy.stat().st_mtime_ns // 1000 for copy in _copies(self._home)), default=now)
         if now - sure <= 7 * DAY:
             sure = leapt = now
         elif now - leapt >= DAY:

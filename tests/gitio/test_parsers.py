@@ -20,7 +20,7 @@ from turfwatch.collectors.git.commits import CommitReader, _header
 from turfwatch.collectors.git.moves import Look, _follow
 from turfwatch.collectors.git.signatures import read_signature
 from turfwatch.gitio.commits import parse_commit
-from turfwatch.gitio.refs import Head
+from turfwatch.gitio.refs import Head, Reflog
 from turfwatch.gitio.runner import Git
 from turfwatch.gitio.worktree import read_status
 from turfwatch.intake.checkout import find_checkout
@@ -183,7 +183,9 @@ def git_dir(tmp_path_factory):
 def test_whatever_a_reflog_says_the_moves_join_up(git_dir, log, head):
     (git_dir / "logs/HEAD").write_bytes(log)
     (git_dir / "HEAD").write_bytes(head)
-    moves, _ = _follow("HEAD", git_dir / "logs/HEAD", {"commit": A.decode()}, B.decode(), False)
+    moves, _ = _follow(
+        "HEAD", Reflog(Git(git_dir.parent), git_dir, "HEAD"), {"commit": A.decode()}, B.decode(), False
+    )
     assert [A.decode(), *(move.new for move in moves)] == [*(move.old for move in moves), B.decode()]
     checkout = find_checkout(str(git_dir.parent))
     assert checkout.head()[0] in (None, A.decode())

@@ -12,7 +12,7 @@ from support.mutations import mutated
 from turfwatch.collectors.base import Setup
 from turfwatch.collectors.guards.settings import guard_lines
 from turfwatch.collectors.spool import SpoolCollector
-from turfwatch.collectors.worktree.notify import Notifier
+from turfwatch.collectors.worktree.notify import Inotify
 from turfwatch.intake import fastjson, spool
 from turfwatch.intake.hook import client_record
 from turfwatch.schemas.config import Config
@@ -104,7 +104,7 @@ def test_a_settings_file_of_one_piece_repeated_is_only_unreadable(folder, piece)
 @settings(quick, max_examples=quick.max_examples // 6)
 @given(st.sets(st.binary(min_size=1, max_size=255).map(lambda name: name.translate(None, b"/\0.") + b"x")))
 def test_inotify_gives_each_name_whole(folder, names):
-    notifier, root = Notifier(), os.fsencode(folder)
+    notifier, root = Inotify(), os.fsencode(folder)
     notifier.watch(root, "tag")
     for name in (names := {name[-255:] for name in names}):
         os.mkdir(root + b"/" + name)

@@ -62,7 +62,7 @@ def test_the_sections_come_in_order_in_markdown_and_html(cli, day, tmp_path):
 
 def test_an_empty_report_says_what_was_watched(cli):
     text = cli("report").out
-    assert "No events were recorded in this period." in text and "No source is being watched live" in text
+    assert "No all-clear" in text and "No source is being watched live" in text
 
 
 class Tags(HTMLParser):

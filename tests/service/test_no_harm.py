@@ -50,7 +50,7 @@ def test_secrets_that_were_kept_beside_the_events_go_too(scenario, cli, home, tm
     with monkeypatch.context() as before:
         for module in (guard_sources, snapshots, drafts):
             before.setattr(module, "redact", lambda text, **_: text)
-        before.setattr(snapshots, "SECRET_NAMES", [])
+        before.setattr(snapshots.Snapshots, "is_secret", lambda *_: False)
         (hook := scenario.repo / ".git/hooks/pre-commit").parent.mkdir(exist_ok=True)
         hook.write_text(f"#!/bin/sh\n{line}")
         hook.chmod(0o755)

@@ -147,7 +147,7 @@ def test_a_settings_file_that_makes_no_sense_is_named_and_left(cli, user, repo, 
 
 def test_a_dry_run_and_a_wrong_folder_change_nothing(cli, user, repo, tmp_path):
     before = snapshot(user, repo)
-    assert "post-commit" in cli("init", repo, "--dry-run").out
+    assert "post-rewrite" in cli("init", repo, "--dry-run").out
     refused = cli("init", tmp_path, "--yes")
     assert refused.status == 2 and "not a git repository" in refused.err
     assert snapshot(user, repo) == before
@@ -175,13 +175,13 @@ def test_doctor_names_each_fault_and_init_mends_it(cli, user, repo, home):
         and not broken()
     )
 
-    os.remove(repo / ".git/hooks/post-commit")
+    os.remove(repo / ".git/hooks/post-rewrite")
     put(
         user / ".codex/hooks.json",
         (user / ".codex/hooks.json").read_text().replace("/intake/launch.py", "/old/intake/launch.py"),
     )
     cli("token", "revoke", "agent-clients")
-    assert all(fault in broken() for fault in ("post-commit is missing", "launch.py is gone", "revoked"))
+    assert all(fault in broken() for fault in ("post-rewrite is missing", "launch.py is gone", "revoked"))
     cli("init", repo, "--yes", "--no-scan")
     assert not broken()
     put(repo / ".claude/settings.json", '{"disableAllHooks": true}')
