@@ -17,6 +17,7 @@ from turfwatch.collectors.worktree import snapshots
 from turfwatch.ledger import drafts, sql, sql_child
 from turfwatch.ledger.store import Ledger
 from turfwatch.ledger.verify import verify_log
+from turfwatch.schemas.delivery import Reject
 from turfwatch.service.core import Service
 
 # Every word that begins with Zq is a made-up secret.
@@ -45,10 +46,10 @@ def test_secrets_that_were_stored_in_clear_can_be_found_and_erased(scenario, cli
     assert cli("erase", "--secrets", "--json").json == {"erased": 0}
 
 
-def test_secrets_that_were_kept_beside_the_events_go_too(scenario, cli, home, tmp_path, monkeypatch):
+def test_secrets_that_were_kept_beside_the_events_go_too(scenario, cli, home, monkeypatch):
     line = "redis-cli -h db -a Zq08xK9mPw2v ping\n"
     with monkeypatch.context() as before:
-        for module in (guard_sources, snapshots, drafts):
+        for module in (guard_sources, snapshots):
             before.setattr(module, "redact", lambda text, **_: text)
         before.setattr(snapshots.Snapshots, "is_secret", lambda *_: False)
         (hook := scenario.repo / ".git/hooks/pre-commit").parent.mkdir(exist_ok=True)
@@ -57,8 +58,7 @@ def test_secrets_that_were_kept_beside_the_events_go_too(scenario, cli, home, tm
         (scenario.repo / "ping.sh").write_text(f"set -e\n{line}")
         (scenario.repo / ".dev.vars").write_text("WORD xK9\n")
         scenario.git(None, "status")
-        (file := tmp_path / "events.jsonl").write_text(json.dumps({"kind": "tool_call", "command": [line]}))
-        cli("import", file)
+    scenario.service.ledger.quarantine.keep("bus", [Reject("line 1", "not an event", line)], scenario.now)
 
     def copies():
         return [snapshots.read_snapshot(home, file.name) or b"" for file in (home / "snapshots").iterdir()]

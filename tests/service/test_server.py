@@ -291,8 +291,13 @@ def test_the_time_between_two_runs_is_reported_as_blind(serve):
     first.kill()
     second = serve()
 
-    (period,) = eventually(lambda: [one for one in second.get("health")["blind"] if "hook" in one["sources"]])
-    assert (period["sources"], period["cause"]) == (["hook"], "stopped without a word")
+    assert eventually(
+        lambda: [
+            one["sources"]
+            for one in second.get("health")["blind"]
+            if one["cause"] == "stopped without a word"
+        ]
+    ) == [["hook"]]
     assert second.get("health", since="2020-01-01", until="2020-01-02")["blind"] == []
 
 
