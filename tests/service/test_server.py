@@ -298,7 +298,8 @@ def test_the_time_between_two_runs_is_reported_as_blind(serve):
             if one["cause"] == "stopped without a word"
         ]
     ) == [["hook"]]
-    assert second.get("health", since="2020-01-01", until="2020-01-02")["blind"] == []
+    long_before = second.get("health", since="2020-01-01", until="2020-01-02")["blind"]
+    assert [one["cause"] for one in long_before] == ["not started yet"]
 
 
 def test_an_agents_token_cannot_ask_in_anothers_name(shared):
