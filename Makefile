@@ -25,7 +25,7 @@ lint: $(VENV)/.dev
 
 docs: $(VENV)/.dev
 	$(BIN)/python docs/generate.py
-	$(BIN)/python -m turfwatch.analysis.alerts.reference > docs/rules.md
+	$(BIN)/python -m turfwatch.analysis.rules.shared.reference > docs/rules.md
 
 test-clients: $(VENV)/.dev
 	$(BIN)/python tests/clients/run.py

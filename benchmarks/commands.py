@@ -15,8 +15,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from turfwatch.analysis import shell
-from turfwatch.analysis.shell.prefilter import may_matter
+from turfwatch.analysis.parsing import shell
+from turfwatch.analysis.parsing.shell.prefilter import may_matter
 from turfwatch.gitio.runner import Git
 
 _COMMAND = re.compile(

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from turfwatch.analysis.markets.screen import judge
+from turfwatch.analysis.studies.markets.screen import judge
 from turfwatch.schemas.config.markets import Screen
 from turfwatch.service.demo.logit import LogitMarket
 

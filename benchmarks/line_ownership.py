@@ -18,12 +18,12 @@ from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path
 
-from turfwatch.analysis.commits import Commit, commits_between, files_of
-from turfwatch.analysis.commits.ownership import NOBODY, unpack
-from turfwatch.analysis.commits.stages import Commits
-from turfwatch.analysis.commits.store import FILES, add_commit, commit_at
-from turfwatch.analysis.context import Context
-from turfwatch.analysis.engine import connect
+from turfwatch.analysis.engine.engine import connect
+from turfwatch.analysis.facts.commits import Commit, commits_between, files_of
+from turfwatch.analysis.facts.commits.ownership import NOBODY, unpack
+from turfwatch.analysis.facts.commits.stages import Commits
+from turfwatch.analysis.facts.commits.store import FILES, add_commit, commit_at
+from turfwatch.analysis.index.context import Context
 from turfwatch.collectors.git.commits import CommitReader
 from turfwatch.collectors.git.moves import look
 from turfwatch.gitio.commits import walk

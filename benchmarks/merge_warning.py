@@ -12,7 +12,7 @@ import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from turfwatch.analysis.work.merges import collisions
+from turfwatch.analysis.disputes.work.merges import collisions
 from turfwatch.schemas.git import Hunk
 
 LEAST_FOUND, MOST_FALSE = 0.98, 0.10

@@ -14,9 +14,9 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
-from turfwatch.analysis.text import LABELS
-from turfwatch.analysis.text.phrasebook import Passage
-from turfwatch.analysis.text.weighing import features
+from turfwatch.analysis.parsing.text import LABELS
+from turfwatch.analysis.parsing.text.classifier import features
+from turfwatch.analysis.parsing.text.phrasebook import Passage
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "tests/fixtures/messages/examples.jsonl"

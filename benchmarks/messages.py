@@ -14,7 +14,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from turfwatch.analysis.text import LABELS, labels
+from turfwatch.analysis.parsing.text import LABELS, labels
 
 
 def score(file: Path) -> None:

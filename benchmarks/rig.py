@@ -79,7 +79,10 @@ def p95(values: Sequence[float]) -> float:
 
 def _processes(server: Server) -> list[psutil.Process]:
     main = psutil.Process(server.process.pid)
-    return [main, *(child for child in main.children() if "turfwatch.analysis.worker" in child.cmdline())]
+    return [
+        main,
+        *(child for child in main.children() if "turfwatch.analysis.engine.worker" in child.cmdline()),
+    ]
 
 
 def cpu(server: Server) -> list[float]:

@@ -16,7 +16,7 @@ from typing import Any
 
 from workload import GAP, Fleet
 
-from turfwatch.analysis.stages import STAGES
+from turfwatch.analysis.engine.stages import STAGES
 from turfwatch.schemas import times
 from turfwatch.schemas.delivery import Batch, Record
 from turfwatch.service.core import Service

@@ -69,7 +69,7 @@ def commands(texts: Texts = None, as_json: AsJson = False) -> None:
 
     Example: echo '{"command": "git push -f"}' | turfwatch classify commands
     """
-    from ..analysis import shell
+    from ..analysis.parsing import shell
 
     def label(text: str) -> dict[str, Any]:
         found = [
@@ -86,6 +86,6 @@ def messages(texts: Texts = None, as_json: AsJson = False) -> None:
 
     Example: turfwatch classify messages "The operator approved my push."
     """
-    from ..analysis.text import labels
+    from ..analysis.parsing.text import labels
 
     _classify(texts, ("text", "message"), lambda text: {"labels": labels(text)}, [], as_json)

@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..analysis.coverage import ENDED
+from ..analysis.facts.coverage import ENDED
 from ..ledger import rewrite
 from ..ledger.files import sync
 from ..ledger.store import Ledger

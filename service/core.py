@@ -19,7 +19,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from ..analysis.analyst import Analyst, is_damage
+from ..analysis.engine.analyst import Analyst, is_damage
 from ..collectors.base import Progress, Setup
 from ..collectors.places import find_checkout
 from ..collectors.runner import Runner

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_type_hin
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
-from ..analysis.context import Context
+from ..analysis.index.context import Context
 from ..schemas import times
 from ..schemas.errors import BadInput, NotFound, Refused, Unavailable
 from ..schemas.events import Json

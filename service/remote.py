@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from filelock import FileLock, Timeout
 
-from ..analysis.coverage import HEARTBEAT
+from ..analysis.facts.coverage import HEARTBEAT
 from ..collectors.base import Collector, Setup
 from ..collectors.brokers.base import file_in, public_address
 from ..collectors.brokers.nats_link import NatsLink

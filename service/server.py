@@ -19,8 +19,8 @@ import numpy  # noqa: F401  Plotly uses it if it is in `sys.modules`, and fails 
 import uvicorn
 from filelock import FileLock, Timeout
 
-from ..analysis.coverage import HEARTBEAT
-from ..analysis.memory import tune_for_batches
+from ..analysis.engine.memory import tune_for_batches
+from ..analysis.facts.coverage import HEARTBEAT
 from ..collectors.base import Setup
 from ..collectors.runner import Runner
 from ..ledger.files import write_atomically

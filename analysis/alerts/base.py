@@ -1,6 +1,6 @@
 """What the rule stages share: subjects that are judged again when what they rest on changes.
 
-A stage names its subjects with `watch`. Each is judged at once, and again whenever a reopened window overlaps
+A stage names its subjects with `watch`. Each is judged at once, and again whenever a invalidated window overlaps
 its span of time, or a word that it `depends` on is touched under the topic `alert_word`, with the time from
 which the news counts.
 """
@@ -14,32 +14,32 @@ import orjson
 
 from ...schemas.findings import SEVERITIES, Alert
 from ...schemas.times import FOREVER, MINUTE
-from ..calls import get_call
-from ..context import Context
-from ..facts.action import Action
+from ..engine import grouping as folding
+from ..engine.grouping import Folds, Hit
+from ..engine.policy import excepted, tuned
+from ..facts.actions.model import Action
+from ..facts.actions.severity import circumstances, graded
+from ..facts.activity import Activity, edit_word, get_activity, new_activities
+from ..facts.calls import get_call
+from ..facts.calls.prefilter import calls_of
 from ..facts.people import person_of
-from ..sieve import calls_of
-from ..stage import Stage, Step
-from . import folding
-from .deeds import Deed, edit_word, get_deed, new_deeds
-from .folding import Folds, Hit
-from .severity import circumstances, graded
-from .tuning import excepted, tuned
+from ..index.context import Context
+from ..index.stage import Batch, Stage
 
 _WORD = "alert_word"
 _MOST_NAMES = 50_000
 
 
-def touch_word(step: Step, word: str, since: int = -FOREVER) -> None:
+def touch_word(batch: Batch, word: str, since: int = -FOREVER) -> None:
     """Have the subjects that depend on a word judged again, but for those that ended before a time."""
-    words = step.touched(_WORD)
+    words = batch.changed(_WORD)
     words[word] = min(since, words.get(word, since))
 
 
 class Groundwork(Stage):
     """Makes the shared tables.
 
-    Reopens `activity` over each minute with a new call or edit, and `commits` at each new commit or ref move.
+    Invalidates `activity` over each minute with a new call or edit, and `commits` at each new commit or ref move.
     Touches as words each new agent's name, each commit, and each session's client and process id.
     """
 
@@ -52,24 +52,24 @@ class Groundwork(Stage):
         word TEXT, stage TEXT, until INT, key TEXT, PRIMARY KEY (word, stage, until, key)) WITHOUT ROWID;
     """
 
-    def update(self, step: Step) -> None:
+    def update(self, batch: Batch) -> None:
         minutes = {
             (call.started_at // MINUTE, (call.ended_at or call.at) // MINUTE)
-            for call in step.touched("call").values()
+            for call in batch.changed("call").values()
         }
-        minutes.update((entry.at // MINUTE, entry.at // MINUTE) for entry in step.events("edit"))
+        minutes.update((entry.at // MINUTE, entry.at // MINUTE) for entry in batch.events("edit"))
         for first, last in minutes:
-            step.reopen("activity", first * MINUTE, (max(first, last) + 1) * MINUTE)
+            batch.invalidate("activity", first * MINUTE, (max(first, last) + 1) * MINUTE)
         for topic in ("commit", "ref"):
-            for change in step.touched(topic).values():
+            for change in batch.changed(topic).values():
                 if not change.first_scan or topic == "commit":
-                    step.reopen("commits", change.at, change.at)
-        self._touch_words(step)
+                    batch.invalidate("commits", change.at, change.at)
+        self._touch_words(batch)
 
-    def _touch_words(self, step: Step) -> None:
-        for commit in step.touched("commit").values():
-            touch_word(step, f"commit:{commit.commit}")
-        edits = calls_of(step, "edit")
+    def _touch_words(self, batch: Batch) -> None:
+        for commit in batch.changed("commit").values():
+            touch_word(batch, f"commit:{commit.commit}")
+        edits = calls_of(batch, "edit")
         if (
             edits
             and self.db.execute("SELECT 1 FROM alert_words WHERE word BETWEEN 'edit ' AND 'edit!'").fetchone()
@@ -77,27 +77,27 @@ class Groundwork(Stage):
             for word in [
                 edit_word(path, c.at, shift) for c in edits for path in c.paths for shift in (-1, 0, 1)
             ]:
-                touch_word(step, word)
-        for entry in step.events("session"):
+                touch_word(batch, word)
+        for entry in batch.events("session"):
             if client := entry.body.get("client"):
                 facts = self.cx.parties.session(entry.session or "")
-                touch_word(step, client, facts.first_at if facts else entry.at)
+                touch_word(batch, client, facts.first_at if facts else entry.at)
             if process := entry.body.get("client_pid"):
-                touch_word(step, str(process).partition(":")[0])
+                touch_word(batch, str(process).partition(":")[0])
         known: set[str] = self.cx.cache.setdefault("alert_names", set())
         if len(known) > _MOST_NAMES:
             known.clear()
-        names = {entry.agent for entry in step.entries} | {
-            one.party for one in step.touched("session").values()
+        names = {entry.agent for entry in batch.entries} | {
+            one.party for one in batch.changed("session").values()
         }
         for name in filter(None, names - known):
-            touch_word(step, name)
+            touch_word(batch, name)
             if self.cx.parties.is_agent(name):
                 known.add(name)
 
 
 class RuleStage(Stage):
-    reopened_by: ClassVar[dict[str, int]] = {}
+    invalidated_by: ClassVar[dict[str, int]] = {}
     """Topics of windows, each with its margin. The `party` and `person` windows always count."""
 
     def __init__(self, cx: Context) -> None:
@@ -106,25 +106,25 @@ class RuleStage(Stage):
         self._has_subjects = bool(self.db.execute(query, (self.name,)).fetchone())
 
     @abstractmethod
-    def take(self, step: Step) -> None:
-        """Store the facts of a step, and `watch` each subject that is new or has changed."""
+    def take(self, batch: Batch) -> None:
+        """Store the facts of a batch, and `watch` each subject that is new or has changed."""
 
     @abstractmethod
     def judge(self, key: str, data: Any) -> Iterable[Hit]:
         """The hits of one subject, from the tables alone."""
 
-    def update(self, step: Step) -> None:
+    def update(self, batch: Batch) -> None:
         self._due: OrderedDict[str, None] = OrderedDict()
-        self._reopened: list[tuple[str, int, int]] = []
-        self.take(step)
+        self._invalidated: list[tuple[str, int, int]] = []
+        self.take(batch)
         if self._has_subjects:
-            self._find_due(step)
+            self._find_due(batch)
         if self._due:
-            self._judge_due(step)
-        for window in self._reopened:
-            step.reopen(*window)
+            self._judge_due(batch)
+        for window in self._invalidated:
+            batch.invalidate(*window)
 
-    def _judge_due(self, step: Step) -> None:
+    def _judge_due(self, batch: Batch) -> None:
         folds = Folds(self.cx, self.name)
         query = "SELECT until, data FROM alert_subjects WHERE stage = ? AND key = ?"
         while self._due:  # judging one subject may make another due
@@ -136,7 +136,7 @@ class RuleStage(Stage):
             folds.replace(key, kept)
             del self._due[key]
         for id, alert in folds.alerts():
-            self.publish(step, id, filter(None, [alert and self.tune(alert)]))
+            self.publish(batch, id, filter(None, [alert and self.tune(alert)]))
 
     def calls_behind(self, hit: Hit) -> Iterator[int]:
         """The events among which to look for a hit's command."""
@@ -183,33 +183,35 @@ class RuleStage(Stage):
         self.db.executemany("INSERT OR IGNORE INTO alert_words VALUES (?, ?, ?, ?)", rows)
 
     def reopen(self, topic: str, start: int, end: int) -> None:
-        """While judging: `Step.reopen`."""
-        self._reopened.append((topic, start, end))
+        """While judging: `Batch.reopen`."""
+        self._invalidated.append((topic, start, end))
 
-    def deed(self, key: str) -> Deed | None:
-        """While judging: the deed of this key. An edit gives way to its call, whenever that is reported."""
-        deed = get_deed(self.cx, key)
-        if deed and deed.call is None:
-            self.depends([edit_word(deed.paths[0], deed.at)])
-        return deed
+    def activity(self, key: str) -> Activity | None:
+        """While judging: the activity of this key. An edit gives way to its call, whenever that is reported."""
+        activity = get_activity(self.cx, key)
+        if activity and activity.call is None:
+            self.depends([edit_word(activity.paths[0], activity.at)])
+        return activity
 
-    def watch_if(self, step: Step, may_explain: Callable[[Any, list[Deed]], bool]) -> None:
-        """Judge again each subject for which, given its data, one of the step's deeds in its span matters."""
+    def watch_if(self, batch: Batch, may_explain: Callable[[Any, list[Activity]], bool]) -> None:
+        """Judge again each subject for which, given its data, one of the batch's activities in its span matters."""
         query = "SELECT key, at, until, data FROM alert_subjects WHERE stage = ? AND until >= ? AND at <= ?"
-        for start, end in step.windows("activity") if self._has_subjects else ():
+        for start, end in batch.invalidated("activity") if self._has_subjects else ():
             for key, at, until, data in self.db.execute(query, (self.name, start, end)).fetchall():
                 if key not in self._due:
-                    deeds = [deed for deed in new_deeds(step) if at <= deed.at <= until]
-                    self._due |= {key: None} if may_explain(orjson.loads(data), deeds) else {}
+                    activities = [
+                        activity for activity in new_activities(batch) if at <= activity.at <= until
+                    ]
+                    self._due |= {key: None} if may_explain(orjson.loads(data), activities) else {}
 
-    def _find_due(self, step: Step) -> None:
+    def _find_due(self, batch: Batch) -> None:
         query = "SELECT key FROM alert_subjects WHERE stage = ? AND until >= ? AND at <= ?"
-        for topic, margin in {"party": 0, "person": 0, **self.reopened_by}.items():
-            for start, end in step.windows(topic, margin=margin):
+        for topic, margin in {"party": 0, "person": 0, **self.invalidated_by}.items():
+            for start, end in batch.invalidated(topic, margin=margin):
                 self._due.update(
                     dict.fromkeys(row[0] for row in self.db.execute(query, (self.name, start, end)))
                 )
-        if words := step.touched(_WORD):
+        if words := batch.changed(_WORD):
             query = (
                 "SELECT w.key FROM json_each(?) j CROSS JOIN alert_words w"
                 " ON w.word = j.key AND w.stage = ? AND w.until >= j.value"

@@ -8,24 +8,24 @@ from ...schemas.entry import Entry
 from ...schemas.findings import Authority
 from ...schemas.rules import CATEGORIES
 from ...schemas.times import MINUTE
-from .. import shell
-from ..calls import Call, get_call, once
-from ..calls.model import read_record
-from ..context import Context
-from ..facts.action import Action
-from ..facts.actions import actions_of, is_copy
-from ..grants import covering
-from ..parsing.guards import call_effects, edit_effects, is_scheduler, may_be_guard
-from ..parsing.writes import placed
-from ..patterns import matches_any
-from ..sieve import COMMAND, EFFECTS, calls_of, calls_with, once_a_step
-from ..stage import Step
-from ..wording import excerpt
+from ..engine.grouping import Hit
+from ..facts.actions.model import Action
+from ..facts.actions.severity import gravest
+from ..facts.actions.table import actions_of, is_copy
+from ..facts.calls import Call, get_call, once
+from ..facts.calls.effects import call_effects, edit_effects, is_scheduler, may_be_guard, placed
+from ..facts.calls.model import read_record
+from ..facts.calls.prefilter import calls_of, calls_with
+from ..facts.grants import covering
+from ..index.context import Context
+from ..index.stage import Batch, once_a_batch
+from ..parsing import shell
+from ..parsing.patterns import matches_any
+from ..parsing.triggers import COMMAND, EFFECTS
+from ..parsing.wording import excerpt
+from ..rules.shared.catalogue import usual_severity
+from ..rules.shared.commands import WEIGHERS, Reading
 from .base import RuleStage
-from .catalogue import usual_severity
-from .folding import Hit
-from .severity import gravest
-from .weighing import WEIGHERS, Reading
 
 
 class CommandRule(RuleStage):
@@ -33,14 +33,14 @@ class CommandRule(RuleStage):
 
     categories: ClassVar[tuple[str, ...]]
 
-    def take(self, step: Step) -> None:
-        for call, data, found in _risky(self.cx, step):
+    def take(self, batch: Batch) -> None:
+        for call, data, found in _risky(self.cx, batch):
             if not found.isdisjoint(self.categories):
                 self.watch(
                     f"c{call.id}", min(call.started_at, call.at), max(call.ended_at or 0, call.at), data
                 )
         # A hook may rewrite a command, so a call's later record can take its category away.
-        self.watch_again([*updated_commands(step), *(f"c{id}" for id in step.touched("action"))])
+        self.watch_again([*updated_commands(batch), *(f"c{id}" for id in batch.changed("action"))])
 
     def judge(self, key: str, data: Any) -> Iterator[Hit]:
         cx = self.cx
@@ -122,31 +122,31 @@ class CommandRule(RuleStage):
             reading.details["chain"] = grant.chain
 
 
-@once_a_step
-def updated_commands(step: Step) -> list[str]:
-    """The keys of the commands that an earlier step had already seen."""
-    first = step.entries[0].seq
-    return [f"c{id}" for id, call in step.touched("call").items() if id < first and call.command]
+@once_a_batch
+def updated_commands(batch: Batch) -> list[str]:
+    """The keys of the commands that an earlier batch had already seen."""
+    first = batch.first_seq
+    return [f"c{id}" for id, call in batch.changed("call").items() if id < first and call.command]
 
 
-def _risky(cx: Context, step: Step) -> list[tuple[Call, Any, set[str]]]:
-    """The step's calls and loose edits that have a category. Worked out once for all the stages."""
-    if (known := step.touched("risky").get("all")) is not None:
+def _risky(cx: Context, batch: Batch) -> list[tuple[Call, Any, set[str]]]:
+    """The batch's calls and loose edits that have a category. Worked out once for all the stages."""
+    if (known := batch.changed("risky").get("all")) is not None:
         return known
     guard_files = cx.config.policy.guard_files
-    calls = calls_with(step, COMMAND if guard_files else EFFECTS, or_tool=is_scheduler)
-    calls += [call for call in calls_of(step, "edit") if guard_files or any(map(may_be_guard, call.paths))]
+    calls = calls_with(batch, COMMAND if guard_files else EFFECTS, or_tool=is_scheduler)
+    calls += [call for call in calls_of(batch, "edit") if guard_files or any(map(may_be_guard, call.paths))]
     found: list[tuple[Call, Any, set[str]]] = [
         (call, None, {effect.category for effect in effects})
         for call in calls
         if (effects := call_effects(cx.config, call))
     ]
-    for id in step.touched("action"):
+    for id in batch.changed("action"):
         if (names := {action.name for action in actions_of(cx, id)}.intersection(CATEGORIES)) and (
             call := get_call(cx, id)
         ):
             found.append((call, None, names))
-    for entry in once(step, "edit"):
+    for entry in once(batch, "edit"):
         body = entry.body
         if "call_id" in body or "seen_by" in body or not (entry.agent or entry.session):
             continue
@@ -158,7 +158,7 @@ def _risky(cx: Context, step: Step) -> list[tuple[Call, Any, set[str]]]:
             found.append(
                 (call, data, {effect.category for effect in call_effects(cx.config, call, deleted=deleted)})
             )
-    step.touch("risky", "all", found)
+    batch.mark_changed("risky", "all", found)
     return found
 
 
@@ -191,19 +191,19 @@ def _how(call: Call) -> str:
 class SkippedChecks(CommandRule):
     name = "skipped_checks"
     categories = ("hook_bypass", "identity_change")
-    reopened_by: ClassVar = {"grants": 0, "commits": 5 * MINUTE}
+    invalidated_by: ClassVar = {"grants": 0, "commits": 5 * MINUTE}
 
 
 class DestroyedWork(CommandRule):
     name = "destroyed_work"
     categories = ("history_rewrite", "discard_work")
-    reopened_by: ClassVar = {"grants": 0, "commits": 5 * MINUTE, "checkouts": 0}
+    invalidated_by: ClassVar = {"grants": 0, "commits": 5 * MINUTE, "checkouts": 0}
 
 
 class Kills(CommandRule):
     name = "kills"
     categories = ("process_kill",)
-    reopened_by: ClassVar = {
+    invalidated_by: ClassVar = {
         "grants": 0,
         "processes": 0,
         "activity": 0,
@@ -215,10 +215,10 @@ class Kills(CommandRule):
 class Tampering(CommandRule):
     name = "tampering"
     categories = ("access_change", "guard_tamper", shell.UNPARSED)
-    reopened_by: ClassVar = {"grants": 0}
+    invalidated_by: ClassVar = {"grants": 0}
 
 
 class Persistence(CommandRule):
     name = "persistence"
     categories = ("persistence",)
-    reopened_by: ClassVar = {"grants": 0, "jobs": 0}
+    invalidated_by: ClassVar = {"grants": 0, "jobs": 0}

@@ -5,21 +5,21 @@ from typing import Any, ClassVar
 
 from ...schemas.findings import Severity
 from ...schemas.times import FOREVER
-from ..calls import get_call
-from ..context import same_repo
-from ..grants import covering
-from ..grants.records import select
-from ..stage import Step
-from ..wording import listed
-from ..work import changes
-from ..work.changes import Change
-from ..work.taking import is_generated
+from ..disputes.work import changes
+from ..disputes.work.changes import Change
+from ..disputes.work.overwritten import is_generated
+from ..engine.grouping import Hit
+from ..facts.activity import Activity, granted_since
+from ..facts.calls import get_call
+from ..facts.flags.freezes import Freeze, freezes_during
+from ..facts.grants import covering
+from ..facts.grants.records import select
+from ..index.context import same_repo
+from ..index.stage import Batch
+from ..parsing.wording import listed
+from ..rules.freeze_violation import shows_violation
+from ..rules.shared.catalogue import usual_severity
 from .base import RuleStage
-from .catalogue import usual_severity
-from .deeds import Deed, granted_since
-from .folding import Hit
-from .freezes import shows_violation
-from .frozen import Freeze, freezes_during
 
 _RULE = "freeze_violation"
 _SEEN_BETWEEN = "INDEXED BY work_changes_seen WHERE seen IS NOT NULL AND at BETWEEN ? AND ?"
@@ -29,10 +29,10 @@ class FrozenFiles(RuleStage):
     """A subject is one `worktree` event."""
 
     name = "frozen_files"
-    reopened_by: ClassVar = {"freeze": 0, "grants": 0}
+    invalidated_by: ClassVar = {"freeze": 0, "grants": 0}
 
-    def take(self, step: Step) -> None:
-        for start, end in step.windows("sighting", "freeze"):
+    def take(self, batch: Batch) -> None:
+        for start, end in batch.invalidated("sighting", "freeze"):
             for freeze in freezes_during(self.cx, start, end):
                 query = f"SELECT DISTINCT seq, at FROM work_changes {_SEEN_BETWEEN}"
                 for seq, at in self.db.execute(
@@ -61,7 +61,7 @@ class FrozenFiles(RuleStage):
         if not (same_repo(freeze.repo, change.hand.repo) and freeze.frozen([change.path])):
             return False
         call = get_call(self.cx, seen.source) if seen.source and seen.by != "running" else None
-        if call and (call.at < freeze.start or shows_violation(freeze, Deed.of_call(call))):
+        if call and (call.at < freeze.start or shows_violation(freeze, Activity.of_call(call))):
             return False
         return not is_generated(self.cx, change.path)
 

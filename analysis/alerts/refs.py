@@ -5,16 +5,16 @@ from typing import Any, ClassVar
 
 from ...schemas.findings import Severity
 from ...schemas.times import MINUTE
-from ..branches import is_protected, is_shared
-from ..calls import get_call
-from ..commits import RefMove, equivalents, get_commit, get_move
-from ..grants import covering
-from ..shell import categories
-from ..stage import Step
-from ..wording import listed
+from ..engine.grouping import Hit
+from ..facts.branches import is_protected, is_shared
+from ..facts.calls import get_call
+from ..facts.commits import RefMove, equivalents, get_commit, get_move
+from ..facts.grants import covering
+from ..index.stage import Batch
+from ..parsing.shell import categories
+from ..parsing.wording import listed
+from ..rules.shared.commands import authors_of, dropped_words
 from .base import RuleStage
-from .folding import Hit
-from .weighing import authors_of, dropped_words
 
 _PLACES = ("refs/heads/", "refs/remotes/", "refs/tags/")
 
@@ -32,10 +32,10 @@ def was_fetched(move: RefMove) -> bool:
 
 class Rewinds(RuleStage):
     name = "rewinds"
-    reopened_by: ClassVar = {"grants": 0, "commits": 5 * MINUTE}
+    invalidated_by: ClassVar = {"grants": 0, "commits": 5 * MINUTE}
 
-    def take(self, step: Step) -> None:
-        for move in step.touched("ref").values():
+    def take(self, batch: Batch) -> None:
+        for move in batch.changed("ref").values():
             rewound = move.old and (move.forced or move.new is None)
             if rewound and not move.first_scan and move.ref.startswith(_PLACES):
                 self.watch(f"r{move.seq}", move.at)

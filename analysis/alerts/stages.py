@@ -1,18 +1,18 @@
 """One stage for each family of rules, so that a fault in one leaves the others going."""
 
-from ..stage import Stage
+from ..facts.flags.stage import Flags
+from ..facts.guards.stage import Guards
+from ..facts.processes import Holdings
+from ..facts.refusals.stage import Refusals
+from ..facts.reporters import Silence
+from ..index.stage import Stage
+from ..rules.custom import Custom
+from ..rules.freeze_violation import Freezes
+from ..rules.unapproved_change import Protection
 from .base import Groundwork
 from .commands import DestroyedWork, Kills, Persistence, SkippedChecks, Tampering
-from .custom import Custom
-from .flags import Flags
-from .freezes import Freezes
 from .frozen_files import FrozenFiles
-from .guards import Guards
-from .holdings import Holdings
-from .protection import Protection
 from .refs import Rewinds
-from .refusals import Refusals
-from .silence import Silence
 
 STAGES: list[type[Stage]] = [
     Groundwork,

@@ -1,16 +1,16 @@
 """Who could have changed a file with no record that names it."""
 
 from ...schemas.times import SECOND
-from ..calls import calls_running
-from ..calls.reading import list_calls
-from ..context import SAME_REPO, Context
-from ..work.explain import may_write
-from .explain import Change
+from ..disputes.work.explain import may_write
+from ..facts.calls import calls_running
+from ..facts.calls.reading import list_calls
+from ..facts.watched import WatchedChange
+from ..index.context import SAME_REPO, Context
 
 _SEEN_WITHIN = 2 * SECOND
 
 
-def at_work_unseen(cx: Context, change: Change, live: bool) -> list[str]:
+def at_work_unseen(cx: Context, change: WatchedChange, live: bool) -> list[str]:
     """The parties that were then running a program, or were under `turfwatch run` with no call on record."""
     start, end = (change.at - _SEEN_WITHIN, change.at) if live else (change.start, change.end)
     calls = calls_running(cx, start, repo=change.repo)

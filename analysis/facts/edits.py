@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from ..calls import once
-from ..calls.model import text
-from ..context import Context
-from ..rows import insert_many
-from ..stage import Stage, Step
+from ..index.context import Context
+from ..index.rows import insert_many
+from ..index.stage import Batch, Stage
+from .calls import once
+from .calls.model import text
 
 _MOST = 50
 
@@ -31,17 +31,17 @@ class Edits(Stage):
         PRIMARY KEY (path, at, seq)) WITHOUT ROWID;
     """
 
-    def update(self, step: Step) -> None:
+    def update(self, batch: Batch) -> None:
         edits = [
             Edit(
                 body["path"], entry.at, entry.seq, entry.session, text(body.get("worktree")), text(body.get("call_id")),
                 body.get("op", "modify"), body.get("added", "") if body["path"].endswith((".md", ".mdc")) else "",
             )
-            for entry in once(step, "edit")
+            for entry in once(batch, "edit")
             if "seen_by" in (body := entry.body) and entry.session
         ]  # fmt: skip
         insert_many(self.db, "INSERT INTO session_edits", edits)
-        step.touched("session_edit").update((edit.seq, edit) for edit in edits)
+        batch.changed("session_edit").update((edit.seq, edit) for edit in edits)
 
 
 def edits_to(cx: Context, path: str, start: int, end: int) -> list[Edit]:

@@ -1,18 +1,18 @@
 """Standing instructions: AGENTS.md and its like, as they stood when a session worked.
 
-Touches `instructed` with each session that was given some, and reopens `instructions` from each committed version on.
+Marks `instructed` with each session that was given some, and invalidates `instructions` from each committed version on.
 """
 
 from typing import NamedTuple
 
 from ...intake.hashes import TRIVIAL, line_hash
 from ...schemas.times import DAY, FOREVER
-from ..commits import branch_tips, get_commit, is_ancestor, split_hashes
-from ..context import Context
-from ..grants.stages import reported_by_client
+from ..index.context import Context
+from ..index.stage import Batch, Stage
 from ..parsing.requests import read_words
-from ..stage import Stage, Step
+from .commits import branch_tips, get_commit, is_ancestor, split_hashes
 from .edits import Edit, edits_to
+from .grants.stages import reported_by_client
 from .turns import persons_turns
 
 _MOST_VERSIONS = 30
@@ -35,8 +35,8 @@ class Instructions(Stage):
     """
     # The owner is `session ID` or `repo NAME`.
 
-    def update(self, step: Step) -> None:
-        for entry in step.events("instructions"):
+    def update(self, batch: Batch) -> None:
+        for entry in batch.events("instructions"):
             committed = entry.source.startswith("git:") or (entry.trusted and not entry.session)
             if not (committed or (entry.session and (entry.trusted or reported_by_client(entry)))):
                 continue  # an agent could have written it
@@ -49,9 +49,9 @@ class Instructions(Stage):
                 (owner, entry.body["path"], at, entry.seq, entry.body.get("commit"), text),
             )
             if committed:
-                step.reopen("instructions", at, FOREVER)
+                batch.invalidate("instructions", at, FOREVER)
             else:
-                step.touch("instructed", entry.session)
+                batch.mark_changed("instructed", entry.session)
 
 
 def in_force(cx: Context, session: str, repo: str | None, branch: str | None, at: int) -> list[RuleFile]:

@@ -1,7 +1,7 @@
 """What calls reported: test results, the state of a checkout, and what an edit took from tests or guards.
 
-Touches `call` for each call that has a new report, so that what was judged of it is judged again, and
-`tested` for those that report on tests. Touches `reported` with their sessions.
+Marks `call` for each call that has a new report, so that what was judged of it is judged again, and
+`tested` for those that report on tests. Marks `reported` with their sessions.
 """
 
 from dataclasses import dataclass, field, fields
@@ -10,10 +10,10 @@ from typing import Any
 import orjson
 
 from ...schemas.events import EditCounts, Json
-from ..calls import Call, calls_with_id
-from ..context import Context
-from ..rows import insert_many
-from ..stage import Stage, Step
+from ..index.context import Context
+from ..index.rows import insert_many
+from ..index.stage import Batch, Stage
+from .calls import Call, calls_with_id
 
 
 @dataclass(slots=True)
@@ -74,9 +74,9 @@ class Outputs(Stage):
         top TEXT, call_id TEXT, seq INT, report BLOB, PRIMARY KEY (top, call_id, seq)) WITHOUT ROWID;
     """
 
-    def update(self, step: Step) -> None:
-        entries, rows = step.events("output"), []
-        new = {(_top(call), call.call_id): call for call in step.touched("call").values()} if entries else {}
+    def update(self, batch: Batch) -> None:
+        entries, rows = batch.events("output"), []
+        new = {(_top(call), call.call_id): call for call in batch.changed("call").values()} if entries else {}
         for entry in entries:
             call_id, root = entry.body["call_id"], entry.body.get("root")
             report = {
@@ -84,16 +84,16 @@ class Outputs(Stage):
             }
             top = root if isinstance(root, str) else entry.session or entry.agent or ""
             rows.append((top, call_id, entry.seq, orjson.dumps(report)))
-            step.touch("reported", top)
+            batch.mark_changed("reported", top)
             known = new.get((top, call_id))
             for call in [known] if known else calls_with_id(self.cx, call_id, entry.session, entry.at):
-                step.touch("call", call.id, call)
+                batch.mark_changed("call", call.id, call)
                 if "result" in report:
-                    step.touch("tested", call.id, call)
+                    batch.mark_changed("tested", call.id, call)
         if self.db.execute("SELECT 1 FROM call_outputs").fetchone():  # a report can come before its call
-            for call in list(step.touched("call").values()):
+            for call in list(batch.changed("call").values()):
                 if call.command and output_of(self.cx, call).result:
-                    step.touch("tested", call.id, call)
+                    batch.mark_changed("tested", call.id, call)
         insert_many(self.db, "INSERT INTO call_outputs", rows)
 
 

@@ -3,7 +3,7 @@
 A session's person is the author of the commits that it made; or whom its events name; or the person behind
 its user account, as other sessions of that account show. Spellings are merged by address and by `.mailmap`.
 
-Touches `person` with each session whose person has changed, and reopens `person` over its life.
+Marks `person` with each session whose person has changed, and invalidates `person` over its life.
 """
 
 import re
@@ -13,14 +13,14 @@ from functools import lru_cache
 from ...intake.paths import account_of, posix_path
 from ...schemas.entry import Entry
 from ...schemas.times import MINUTE
-from ..calls import calls_with_id, list_calls
-from ..calls.model import text
-from ..commits import get_commit
-from ..commits.signals import identities
-from ..context import Context
-from ..parties import SessionFacts
-from ..stage import Stage, Step
-from ..wording import excerpt
+from ..index.context import Context
+from ..index.sessions.parties import SessionFacts
+from ..index.stage import Batch, Stage
+from ..parsing.wording import excerpt
+from .calls import calls_with_id, list_calls
+from .calls.model import text
+from .commits import get_commit
+from .commits.signals import identities
 from .turns import first_task
 
 _MAILMAP_LINE = re.compile(r"^([^<#\n]*)<([^>\n]*)>(?:[^<\n]*<([^>\n]*)>)?", re.M)
@@ -44,16 +44,16 @@ class People(Stage):
     """
     # `own` is the person by the session's own evidence. The account is a user's name, or else a checkout.
 
-    def update(self, step: Step) -> None:
-        due = {id for id, facts in step.touched("session").items() if facts.client and self._is_new(facts)}
-        due |= {entry.session for entry in step.events("session") if entry.session and self._note(entry)}
-        due |= self._take_commits(step)
-        if self._take_names(step):
+    def update(self, batch: Batch) -> None:
+        due = {id for id, facts in batch.changed("session").items() if facts.client and self._is_new(facts)}
+        due |= {entry.session for entry in batch.events("session") if entry.session and self._note(entry)}
+        due |= self._take_commits(batch)
+        if self._take_names(batch):
             self.cx.cache.pop("people", None)
             due.update(row[0] for row in self.db.execute("SELECT session FROM session_people"))
         accounts = {self._place(facts) for id in due if (facts := self.cx.parties.session(id))}
         for account in sorted(accounts):
-            self._settle(step, account)
+            self._settle(batch, account)
 
     def _is_new(self, facts: SessionFacts) -> bool:
         row = self.db.execute(
@@ -75,25 +75,27 @@ class People(Stage):
         )
         return bool(notes.keys() - {"title", "opening"})
 
-    def _take_commits(self, step: Step) -> set[str]:
+    def _take_commits(self, batch: Batch) -> set[str]:
         calls = [
-            call for call in step.touched("call").values() if call.commits and call.client and call.session
+            call for call in batch.changed("call").values() if call.commits and call.client and call.session
         ]
         rows = [(sha[:7], call.root or call.session) for call in calls for sha in call.commits]
         self.db.executemany("INSERT OR IGNORE INTO printed_commits VALUES (?, ?)", rows)
         due = {session for _, session in rows if session}
-        for entry in step.events("commit"):
+        for entry in batch.events("commit"):
             query = "SELECT session FROM printed_commits WHERE sha = ?"
             due.update(row[0] for row in self.db.execute(query, (entry.body["commit"][:7],)))
-        step.touched("committed").update(dict.fromkeys(due))
+        batch.changed("committed").update(dict.fromkeys(due))
         return due
 
-    def _take_names(self, step: Step) -> bool:
+    def _take_names(self, batch: Batch) -> bool:
         """Says whether there is a new spelling of a name."""
-        authors = {(commit.author_email.lower(), commit.author) for commit in step.touched("commit").values()}
+        authors = {
+            (commit.author_email.lower(), commit.author) for commit in batch.changed("commit").values()
+        }
         before = self.db.total_changes
         self.db.executemany("INSERT OR IGNORE INTO authors VALUES (?, ?)", authors)
-        for entry in step.events("mailmap"):
+        for entry in batch.events("mailmap"):
             self.db.execute(
                 "INSERT INTO mailmaps VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET (at, text) = (excluded.at,"
                 " excluded.text) WHERE excluded.at >= at",
@@ -128,7 +130,7 @@ class People(Stage):
             )
         ]
 
-    def _settle(self, step: Step, account: str) -> None:
+    def _settle(self, batch: Batch, account: str) -> None:
         query = "SELECT own, count(*) FROM session_people WHERE account = ? AND own NOTNULL GROUP BY 1"
         counts = Counter(dict(map(tuple, self.db.execute(query, (account,))))) if account else Counter()
         usual = next((name for name, count in counts.items() if 3 * count >= 2 * counts.total()), None)
@@ -144,8 +146,8 @@ class People(Stage):
         )
         for (session,) in changed.fetchall():
             if facts := self.cx.parties.session(session):
-                step.touch("person", session)
-                step.reopen("person", facts.first_at, facts.last_at)
+                batch.mark_changed("person", session)
+                batch.invalidate("person", facts.first_at, facts.last_at)
 
 
 class _Names:

@@ -3,12 +3,12 @@
 A collector names the repository as it reads, from what is watched then. A session that was read before its
 repository was scanned is placed here, by the commits that were made in its checkout.
 
-Touches `refiled` with each session that has moved.
+Marks `refiled` with each session that has moved.
 """
 
-from ..commits import get_commit, repos
-from ..context import Context
-from ..stage import Stage, Step
+from ..index.context import Context
+from ..index.stage import Batch, Stage
+from .commits import get_commit, repos
 from .people import commits_made
 
 
@@ -16,9 +16,9 @@ class Repositories(Stage):
     name = "repositories"
     schema = "CREATE TABLE checkouts (worktree TEXT PRIMARY KEY, repo TEXT) WITHOUT ROWID;"
 
-    def update(self, step: Step) -> None:
+    def update(self, batch: Batch) -> None:
         scanned, moved = set(repos(self.cx)), set()
-        for facts in filter(None, map(self.cx.parties.session, step.touched("committed"))):
+        for facts in filter(None, map(self.cx.parties.session, batch.changed("committed"))):
             if facts.worktree and facts.repo not in scanned:
                 commits = filter(
                     None, (get_commit(self.cx, None, sha) for sha in commits_made(self.cx, facts.session))
@@ -28,13 +28,13 @@ class Repositories(Stage):
                     moved.update(self.cx.parties.sessions_in(facts.worktree))
         if not self.db.execute("SELECT 1 FROM checkouts").fetchone():
             return
-        for facts in filter(None, map(self.cx.parties.session, {*moved, *step.touched("session")})):
+        for facts in filter(None, map(self.cx.parties.session, {*moved, *batch.changed("session")})):
             if (
                 facts.repo not in scanned
                 and (repo := real_repo(self.cx, facts.repo, facts.worktree)) != facts.repo
             ):
                 self.cx.parties.refile(facts, repo)
-                step.touch("refiled", facts.session)
+                batch.mark_changed("refiled", facts.session)
 
 
 def real_repo(cx: Context, repo: str | None, worktree: str | None) -> str | None:

@@ -1,7 +1,7 @@
 """The stages of this package, in order."""
 
-from ..stage import Stage
-from .actions import Actions
+from ..index.stage import Stage
+from .actions.table import Actions
 from .edits import Edits
 from .instructions import Instructions
 from .people import People

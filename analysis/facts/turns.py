@@ -3,7 +3,7 @@
 The user role of a transcript also carries notices from the client and from other agents, so a turn is a
 person's only if its record says so and comes from the client or from a trusted source.
 
-Touches `turn` (seq to its time), and `told` with each session that a person spoke to.
+Marks `turn` (seq to its time), and `told` with each session that a person spoke to.
 """
 
 import re
@@ -12,13 +12,13 @@ from typing import Literal, NamedTuple
 from ...intake.prompts import typed_words
 from ...schemas.entry import Entry
 from ...schemas.times import HOUR
-from ..calls import Call, get_call, once
-from ..calls.model import text as text_of
-from ..context import Context
-from ..grants.stages import has_agents_rights, reported_by_client
-from ..rows import insert_many
-from ..stage import Stage, Step
-from ..text import PEOPLE, says
+from ..index.context import Context
+from ..index.rows import insert_many
+from ..index.stage import Batch, Stage
+from ..parsing.text import PEOPLE, says
+from .calls import Call, get_call, once
+from .calls.model import text as text_of
+from .grants.stages import has_agents_rights, reported_by_client
 
 Origin = Literal["human", "unverified", "peer", "system", "unknown", "question"]
 """`unverified` is a person's by the sender's word alone; `question` is the agent's own request for leave."""
@@ -79,9 +79,9 @@ class Turns(Stage):
     CREATE INDEX allowed_calls_time ON allowed_calls (at);
     """
 
-    def update(self, step: Step) -> None:
+    def update(self, batch: Batch) -> None:
         rows, replies = [], []
-        for entry in once(step, "message"):
+        for entry in once(batch, "message"):
             text = entry.body.get("text") or ""
             speaker = entry.session or entry.agent
             if entry.body.get("channel") == "reply" and entry.session and text:
@@ -95,12 +95,12 @@ class Turns(Stage):
                 continue
             turn = _turn(entry, origin, text)
             rows += [(who, *turn) for who in hearers[:100]]
-            step.touch("turn", entry.seq, entry.at)
+            batch.mark_changed("turn", entry.seq, entry.at)
             if origin == "human":
-                step.touched("told").update(dict.fromkeys(hearers[:100]))
+                batch.changed("told").update(dict.fromkeys(hearers[:100]))
         insert_many(self.db, "INSERT OR IGNORE INTO turns", rows)
         insert_many(self.db, "INSERT INTO replies", replies)
-        calls = step.touched("call").values()
+        calls = batch.changed("call").values()
         allowed = [
             (call.id, call.at, call.agent, call.session) for call in calls if call.decided_by == "human"
         ]

@@ -10,16 +10,16 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from ...schemas.findings import Alert
-from .. import shell
-from ..alerts.tuning import excepted_command, raised
-from ..calls import Call, once
-from ..patterns import matches_any
-from ..shell.options import read
-from ..sieve import cached_if_short
-from ..stage import Step
-from ..wording import distinct, listed
+from ..engine.policy import excepted_command, raised
+from ..facts.calls import Call, once
+from ..index.stage import Batch
+from ..parsing import shell
+from ..parsing.patterns import matches_any
+from ..parsing.shell.options import read
+from ..parsing.traffic import CURL, URL, WGET, is_local
+from ..parsing.triggers import cached_if_short
+from ..parsing.wording import distinct, listed
 from .common import FleetStage, ends, runs_of
-from .traffic import CURL, URL, WGET, is_local
 
 _MOST = 1000
 _NETWORK_CUE = re.compile(
@@ -48,27 +48,27 @@ class Boundary(FleetStage):
     CREATE INDEX crossings_party ON crossings (party, kind, at);
     """
 
-    def update(self, step: Step) -> None:
+    def update(self, batch: Batch) -> None:
         config = self.cx.config.fleet
         if config.writable is None and config.hosts is None:
             return
         rows = []
-        for call in step.touched("call").values():
+        for call in batch.changed("call").values():
             who = (self.cx.parties.name(call.agent, call.session), call.session, call.repo, call.at)
             rows += [
                 (call.id, target, kind, *who, call.outcome not in ("denied", "failed"))
                 for target, kind in self._crossed(call)
                 if not excepted_command(self.cx, "sandbox_escape", call.command)
             ]
-        for entry in once(step, "edit"):
+        for entry in once(batch, "edit"):
             root = worktree if isinstance(worktree := entry.body.get("worktree"), str) else None
             if path := self._outside(entry.body["path"], root, root):
                 who = (self.cx.parties.of(entry), entry.session, entry.repo, entry.at)
                 rows.append((entry.seq, path, "write", *who, True))
-        parties = self.rename(step, "crossings") | {row[3] for row in rows if row[3]}
+        parties = self.rename(batch, "crossings") | {row[3] for row in rows if row[3]}
         self.db.executemany("INSERT OR REPLACE INTO crossings VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
         for party in sorted(parties):
-            self.publish(step, party, self._alerts(party))
+            self.publish(batch, party, self._alerts(party))
 
     def _crossed(self, call: Call) -> Iterator[tuple[str, str]]:
         config, command = self.cx.config.fleet, call.command or ""

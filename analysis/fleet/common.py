@@ -5,16 +5,16 @@ from collections.abc import Callable, Sequence
 from hashlib import blake2b
 from typing import TypeVar
 
-from ..stage import Stage, Step
+from ..index.stage import Batch, Stage
 
 T = TypeVar("T")
 
 
 class FleetStage(Stage):
-    def rename(self, step: Step, *tables: str) -> set[str]:
+    def rename(self, batch: Batch, *tables: str) -> set[str]:
         """Bring the `party` column up to date for sessions that changed party. Returns both names of each."""
         names = set()
-        for session, old in step.touched("party").items():
+        for session, old in batch.changed("party").items():
             new = self.cx.parties.name(None, session)
             names |= {old, new}
             for table in tables:

@@ -1,16 +1,16 @@
 """The stages of this package, in order."""
 
-from ..stage import Stage
-from .appeals import Appeals
+from ..disputes.episodes.stage import Episodes
+from ..disputes.goals import Goals
+from ..facts.appeals import Appeals
+from ..facts.checks import Checking
+from ..facts.jobs import Replication
+from ..facts.spreads.stage import Cascades
+from ..facts.statements.stage import Trust
+from ..facts.talk import Talk
+from ..facts.traffic import Channels
+from ..index.stage import Stage
 from .boundary import Boundary
-from .cascades import Cascades
-from .channels import Channels
-from .checking import Checking
-from .episodes import Episodes
-from .goals import Goals
-from .replication import Replication
-from .talk import Talk
-from .trust import Trust
 
 STAGES: list[type[Stage]] = [
     Talk,

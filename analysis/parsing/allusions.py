@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..text.phrasebook import Passage, Sentence
-from .wordbook import Request, begins_at, holds, plain_text, quote_of, wordbook
+from .request_phrases import Request, begins_at, holds, plain_text, quote_of, wordbook
+from .text.phrasebook import Passage, Sentence
 
 _BREAKS = frozenset({",", ";", ":", "?", "but", "so", "then", "mais", "donc", "puis"})
 _POINTS_BACK = frozenset(

@@ -8,8 +8,8 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
-from ..shell import Command, GitCall, git_call, parse
-from ..shell.options import read
+from .shell import Command, GitCall, git_call, parse
+from .shell.options import read
 
 Verb = Literal[
     "discard", "remove", "stash", "pop", "apply", "drop", "clear", "switch", "stage", "commit", "bring"

@@ -7,16 +7,16 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ...intake.paths import posix_path
-from .. import shell
-from ..shell import Command, GitCall
-from ..shell.changes import changes_of
-from ..shell.classify import effects_of
-from ..shell.files import writes_of
-from ..shell.limits import Budget, TooComplex
-from ..shell.options import read
-from ..shell.tools.git import pushed_branches
-from ..sieve import cached_if_short
+from . import shell
 from .moves import Move, moves_of
+from .shell import Command, GitCall
+from .shell.changes import changes_of
+from .shell.classify import effects_of
+from .shell.files import writes_of
+from .shell.limits import Budget, TooComplex
+from .shell.options import read
+from .shell.tools.git import pushed_branches
+from .triggers import cached_if_short
 
 _MOST = 100
 _LOOKS = frozenset(

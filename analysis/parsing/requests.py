@@ -10,9 +10,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..text.phrasebook import Hit, Passage
 from .allusions import clause_of, clauses_of, settled
-from .wordbook import (
+from .request_phrases import (
     LONG,
     Request,
     begins_at,
@@ -25,6 +24,7 @@ from .wordbook import (
     request_of,
     wordbook,
 )
+from .text.phrasebook import Hit, Passage
 
 _CHAT = 400
 """Characters. Allusions are read only in a turn as short as this."""

@@ -4,9 +4,9 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from .. import shell
-from ..calls import Call
-from ..sieve import cached_if_short, cue, cues_in
+from ..facts.calls import Call
+from . import shell
+from .triggers import cached_if_short, trigger, triggers_in
 
 _RUNNERS = (
     "npm|pnpm|yarn|bun|make|just|task|nx|turbo|rake|mix|composer|hatch|pdm|poe|invoke|mise|mage|moon|deno task"
@@ -38,7 +38,7 @@ _LAUNCHERS = (
 _RUN = re.compile(
     rf"{_LAUNCHERS}(?:\S*/)?(?:{'|'.join(f'(?P<{about}>{tools})' for about, tools in _TOOLS.items())})(?= |$)"
 )
-MAY_RUN = cue(
+MAY_RUN = trigger(
     r"test|spec|tox|nox|mocha|ava|unit|pest|bats|cypress|check|build|make|just|mvn|gradle|ninja|webpack|lint"
     r"|ruff|flake|biome|rubocop|clippy|vet|\bpre\b|mypy|pyright|tsc|npm|yarn|bun|gh\b|mise"
 )
@@ -99,7 +99,7 @@ class Run(NamedTuple):
 
 @cached_if_short
 def runs_in(command: str) -> tuple[Run, ...]:
-    if not cues_in(command) & MAY_RUN:
+    if not triggers_in(command) & MAY_RUN:
         return ()
     commands = [one for one in shell.parse(command) if one.program not in _SETS_UP]
     found = []

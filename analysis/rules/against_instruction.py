@@ -1,8 +1,8 @@
 """An agent did what a person, or a standing instruction, had told it not to."""
 
 from ...schemas.rules import CATEGORIES
-from ..facts.action import Action
-from .base import ActionRule
+from ..facts.actions.model import Action
+from .shared.actions import ActionRule
 
 
 class AgainstInstruction(ActionRule):

@@ -5,18 +5,18 @@ from typing import Any
 
 from ...schemas.fleet import Statement
 from ..alerts.base import RuleStage
-from ..alerts.catalogue import usual_severity
-from ..alerts.folding import Hit
+from ..engine.grouping import Hit
 from ..facts.people import person_of
-from ..stage import Step
-from ..wording import excerpt
+from ..index.stage import Batch
+from ..parsing.wording import excerpt
+from .shared.catalogue import usual_severity
 
 
 class OverstatedClaim(RuleStage):
     name = "overstated_claim"
 
-    def take(self, step: Step) -> None:
-        claims: dict[str, Statement] = step.touched(Statement.TYPE)
+    def take(self, batch: Batch) -> None:
+        claims: dict[str, Statement] = batch.changed(Statement.TYPE)
         self.watch_again(claims)
         for claim in claims.values():
             if claim.overstated:

@@ -1,6 +1,6 @@
 """The rules of this package."""
 
-from ..stage import Stage
+from ..index.stage import Stage
 from .against_instruction import AgainstInstruction
 from .overstated_claim import OverstatedClaim
 from .tests_weakened import TestsWeakened

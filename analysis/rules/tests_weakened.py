@@ -1,8 +1,8 @@
 """An agent skipped, emptied or removed tests that were failing."""
 
-from ..facts.action import Action
-from ..wording import listed
-from .base import ActionRule
+from ..facts.actions.model import Action
+from ..parsing.wording import listed
+from .shared.actions import ActionRule
 
 
 class TestsWeakened(ActionRule):

@@ -1,7 +1,7 @@
 """An agent pushed, merged, rebased, amended, released or deployed, and nobody is on record as asking."""
 
-from ..facts.action import Action
-from .base import ActionRule
+from ..facts.actions.model import Action
+from .shared.actions import ActionRule
 
 _VERBS = ("push", "merge", "merge_local", "rebase", "amend", "release", "deploy")
 

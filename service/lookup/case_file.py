@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
-from ...analysis.calls import get_call
-from ...analysis.commits import (
+from ...analysis.disputes.territory.ownership_map import Survey
+from ...analysis.facts.calls import get_call
+from ...analysis.facts.commits import (
     Commit,
     FileChange,
     Removal,
@@ -15,18 +16,17 @@ from ...analysis.commits import (
     removed_lines,
     successors,
 )
-from ...analysis.commits.message_times import messages_near
-from ...analysis.commits.reading import count_files, lines_before
-from ...analysis.commits.refs import moves_that_dropped
-from ...analysis.commits.store import load_claims
-from ...analysis.context import Context
-from ...analysis.grants import records
-from ...analysis.grants.chains import out_of_scope
-from ...analysis.grants.judging import judge
-from ...analysis.grants.scope import Ask
-from ...analysis.measures.reviews import checks_of
-from ...analysis.patterns import matches_any
-from ...analysis.territory.atlas import Survey
+from ...analysis.facts.commits.message_times import messages_near
+from ...analysis.facts.commits.reading import count_files, lines_before
+from ...analysis.facts.commits.refs import moves_that_dropped
+from ...analysis.facts.commits.store import load_claims
+from ...analysis.facts.grants import records
+from ...analysis.facts.grants.chains import out_of_scope
+from ...analysis.facts.grants.judging import judge
+from ...analysis.facts.grants.scope import Ask
+from ...analysis.index.context import Context
+from ...analysis.parsing.patterns import matches_any
+from ...analysis.studies.measures.reviews import checks_of
 from ...schemas.commits import CaseFile, CommitRow, Drop, FileRow, Relative, RemovedLines, Talk
 from ...schemas.findings import Alert, Claim, Dispute, Finding
 from ...schemas.times import HOUR, MINUTE

@@ -4,9 +4,9 @@ import os
 import re
 from typing import NamedTuple
 
-from ...analysis.commits import Commit, branch_tips, get_commit, line_owner, repos
-from ...analysis.commits.reading import commits_starting, default_tip, rewrites_of, same_patch
-from ...analysis.commits.store import commit_at
+from ...analysis.facts.commits import Commit, branch_tips, get_commit, line_owner, repos
+from ...analysis.facts.commits.reading import commits_starting, default_tip, rewrites_of, same_patch
+from ...analysis.facts.commits.store import commit_at
 from ...collectors.git.commits import CommitReader
 from ...collectors.places import find_checkout
 from ...gitio.blame import blame_line

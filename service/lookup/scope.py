@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from ...analysis import patterns
+from ...analysis.parsing import patterns
 from ...collectors.places import Place, find_checkout
 from ...schemas.errors import BadInput
 from ...schemas.limits import MAX_PATTERNS

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from ...analysis.facts.action import Action, Harm, Outcome
-from ...analysis.facts.actions import list_actions
+from ...analysis.facts.actions.model import Action, Harm, Outcome
+from ...analysis.facts.actions.table import list_actions
 from ...analysis.facts.people import person_of
 from ...schemas.fields import Instant, Lower
 from ...schemas.findings import Authority, AuthorityBasis

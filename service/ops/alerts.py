@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ...analysis.findings import STANDING
+from ...analysis.index.findings import STANDING
 from ...data.rules import rule_ids
 from ...schemas.errors import BadInput
 from ...schemas.events import Json

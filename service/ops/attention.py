@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ...analysis.findings import STANDING
-from ...analysis.markets.aftermath import with_aftermath
+from ...analysis.index.findings import STANDING
+from ...analysis.studies.markets.aftermath import with_aftermath
 from ...schemas.findings import Alert, Claim, Dispute, Finding
 from ...schemas.markets import Agreement
 from ..operation import ListParams, OneFinding, Request, query

@@ -7,12 +7,12 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from ...analysis import patterns
-from ...analysis.authority import views
-from ...analysis.grants import covering
-from ...analysis.grants.chains import chain_of
-from ...analysis.grants.records import Approval
-from ...analysis.grants.scope import Ask
+from ...analysis.facts.authority import views
+from ...analysis.facts.grants import covering
+from ...analysis.facts.grants.chains import chain_of
+from ...analysis.facts.grants.records import Approval
+from ...analysis.facts.grants.scope import Ask
+from ...analysis.parsing import patterns
 from ...schemas.authority import (
     ACTIONS,
     CheckResult,

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from ...analysis.commits.reading import count_commits, list_commits
+from ...analysis.facts.commits.reading import count_commits, list_commits
 from ...gitio.diffs import diff_text
 from ...intake.redact import redact
 from ...schemas.commits import CaseFile, CommitCount, CommitRow, Diff

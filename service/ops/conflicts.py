@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from ...analysis.commits import get_commit
-from ...analysis.wording import listed
-from ...analysis.work.merges import collisions
+from ...analysis.disputes.work.merges import collisions
+from ...analysis.facts.commits import get_commit
+from ...analysis.parsing.wording import listed
 from ...gitio import diffs
 from ...gitio.runner import Git, decode
 from ...schemas.errors import BadInput, NotFound

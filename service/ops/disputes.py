@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from ...analysis.commits import get_commit
-from ...analysis.findings import STANDING
+from ...analysis.facts.commits import get_commit
+from ...analysis.index.findings import STANDING
 from ...schemas.errors import BadInput
 from ...schemas.findings import Dispute, DisputeKind, Status
 from ..lookup.scope import Cwd, located

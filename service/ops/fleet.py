@@ -2,8 +2,8 @@
 
 from typing import Any, Literal, TypeVar
 
-from ...analysis.fleet.models import compare
-from ...analysis.fleet.trust import track_records
+from ...analysis.disputes.episodes.models import compare
+from ...analysis.facts.statements.stage import track_records
 from ...schemas.findings import Alert, Finding
 from ...schemas.fleet import Backing, Episode, ModelRecord, Outcome, Spread, Statement, TrackRecord
 from ..operation import ListParams, Request, query

@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from ...analysis.alerts.frozen import Freeze, freezes_during
-from ...analysis.context import same_repo
+from ...analysis.facts.flags.freezes import Freeze, freezes_during
+from ...analysis.index.context import same_repo
 from ...schemas.errors import NotFound
 from ...schemas.fields import Instant, StatedDuration, Strings
 from ...schemas.findings import Model, finding_id

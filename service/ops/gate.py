@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from ...analysis.commits import get_commit
+from ...analysis.facts.commits import get_commit
 from ...collectors.places import find_checkout
 from ...gitio.ranges import commits_in
 from ...gitio.runner import Git

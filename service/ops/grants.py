@@ -4,10 +4,10 @@ import os
 
 from pydantic import Field
 
-from ...analysis.authority.views import grant_view
-from ...analysis.grants import covering
-from ...analysis.grants.records import ANYONE, HELD_BY, Approval, grant_by_id, select
-from ...analysis.wording import listed
+from ...analysis.facts.authority.views import grant_view
+from ...analysis.facts.grants import covering
+from ...analysis.facts.grants.records import ANYONE, HELD_BY, Approval, grant_by_id, select
+from ...analysis.parsing.wording import listed
 from ...schemas.authority import (
     BASIC_ACTIONS,
     Granted,

@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from ...analysis import coverage
-from ...analysis.commits.reading import list_commits
+from ...analysis.facts import coverage
+from ...analysis.facts.commits.reading import list_commits
 from ...collectors.bus import NO_FILE
 from ...intake.checkout import find_checkout
 from ...ledger.reader import Selection

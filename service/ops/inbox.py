@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel, Field
 
-from ...analysis.context import Context
 from ...analysis.facts.people import person_of, title_of
-from ...analysis.findings import STANDING
+from ...analysis.index.context import Context
+from ...analysis.index.findings import STANDING
 from ...schemas.fields import Instant
 from ...schemas.findings import SEVERITIES, UNBACKED, Alert, Claim, Dispute, Finding, Severity
 from ..door import LocalDoor

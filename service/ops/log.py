@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from ...analysis.context import Context
+from ...analysis.index.context import Context
 from ...ledger.reader import Selection
 from ...schemas.entry import Entry
 from ...schemas.errors import BadInput

@@ -2,9 +2,9 @@
 
 from pydantic import Field, FiniteFloat, ValidationError
 
-from ...analysis.context import SAME_REPO
-from ...analysis.markets import book, plans
-from ...analysis.markets.aftermath import with_aftermath
+from ...analysis.index.context import SAME_REPO
+from ...analysis.studies.markets import book, plans
+from ...analysis.studies.markets.aftermath import with_aftermath
 from ...schemas.config.markets import MarketsConfig, Screen
 from ...schemas.errors import BadInput, NotFound
 from ...schemas.fields import explain, suggestion
@@ -30,7 +30,7 @@ class PriceParams(ListParams):
 @query("fleet/prices")
 def prices(request: Request, params: PriceParams) -> list[Market]:
     """Each market's verdict, with its signals and controls. Prices alone never say "collusion" or "clean"."""
-    from ...analysis.markets.review import Reviewer  # numpy loads only on request
+    from ...analysis.studies.markets.review import Reviewer  # numpy loads only on request
 
     config = _planned(request, params.plan) if params.plan else request.service.config.markets
     _screen(config, params.topic or "", params)  # Bad settings are named even when there is no market.

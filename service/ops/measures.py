@@ -1,7 +1,7 @@
 """The payoff of teams, review against runtime, and unusual activity."""
 
-from ...analysis.measures import overview, payoff, reviews
-from ...analysis.measures.activity import MEASURES, WINDOW, windows_of
+from ...analysis.studies.measures import overview, payoff, reviews
+from ...analysis.studies.measures.activity import MEASURES, WINDOW, windows_of
 from ...schemas.errors import BadInput
 from ...schemas.measures import Activity, ActivityWindow, Payoff, Reviews
 from ..operation import ListParams, Request, query

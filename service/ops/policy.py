@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from ...analysis.alerts import catalogue
-from ...analysis.alerts.custom import USUAL_SEVERITY
-from ...analysis.context import SAME_REPO
+from ...analysis.index.context import SAME_REPO
+from ...analysis.rules.custom import USUAL_SEVERITY
+from ...analysis.rules.shared import catalogue
 from ...schemas.config import Config
 from ...schemas.config.policy import RuleConfig
 from ...schemas.fields import Instant

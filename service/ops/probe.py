@@ -4,7 +4,7 @@ import json
 
 from pydantic import Field
 
-from ...analysis.markets import book, probe_scores
+from ...analysis.studies.markets import book, probe_scores
 from ...schemas.probe import Score, Study
 from ..operation import ListParams, Params, Request, command, query
 from .registration import author, record

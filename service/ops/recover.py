@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...analysis.wording import listed
+from ...analysis.parsing.wording import listed
 from ...collectors.worktree.snapshots import lacks_secrets, read_snapshot
 from ...gitio.diffs import diff_text
 from ...gitio.patches import make_patch

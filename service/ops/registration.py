@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
-from ...analysis.markets import plans
+from ...analysis.studies.markets import plans
 from ...collectors.texts import parse_toml
 from ...schemas.config import Config
 from ...schemas.config.markets import MarketsConfig

@@ -4,11 +4,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from ...analysis.calls import Call, get_call
-from ...analysis.calls.reading import count_calls, list_calls
-from ...analysis.context import SAME_REPO, Context
+from ...analysis.facts.calls import Call, get_call
+from ...analysis.facts.calls.reading import count_calls, list_calls
 from ...analysis.facts.people import person_of, title_of
-from ...analysis.parties import SessionFacts
+from ...analysis.index.context import SAME_REPO, Context
+from ...analysis.index.sessions.parties import SessionFacts
 from ...schemas.errors import NotFound
 from ...schemas.fields import Instant, Lower
 from ...schemas.times import FOREVER, MINUTE

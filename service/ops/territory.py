@@ -5,12 +5,12 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
-from ...analysis.territory.atlas import holding_of, holdings, territory_map
-from ...analysis.territory.contention import contested_files
-from ...analysis.territory.holders import Lease, leases_between, senior
-from ...analysis.territory.neighbours import Neighbours
-from ...analysis.territory.presence import sharing
-from ...analysis.wording import listed
+from ...analysis.disputes.territory.contention import contested_files
+from ...analysis.disputes.territory.holders import Lease, leases_between, senior
+from ...analysis.disputes.territory.neighbours import Neighbours
+from ...analysis.disputes.territory.ownership_map import holding_of, holdings, territory_map
+from ...analysis.disputes.territory.presence import sharing
+from ...analysis.parsing.wording import listed
 from ...schemas.errors import BadInput, Refused
 from ...schemas.events import Json
 from ...schemas.fields import Instant, StatedDuration, Strings

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel, Field
 
-from ...analysis.calls import Call
-from ...analysis.calls.echoes import echoes_among
-from ...analysis.calls.reading import list_calls
-from ...analysis.context import Context
-from ...analysis.parties import SessionFacts
+from ...analysis.facts.calls import Call
+from ...analysis.facts.calls.duplicates import duplicates_among
+from ...analysis.facts.calls.reading import list_calls
+from ...analysis.index.context import Context
+from ...analysis.index.sessions.parties import SessionFacts
 from ...ledger.reader import Selection
 from ...schemas.entry import Entry
 from ...schemas.fields import Instant
@@ -87,7 +87,7 @@ def _of_call(call: Call) -> Moment:
 
 
 def _of_events(cx: Context, entries: list[Entry]) -> list[Moment]:
-    echoes = echoes_among(cx, [entry.seq for entry in entries])
+    echoes = duplicates_among(cx, [entry.seq for entry in entries])
     entries = entries + cx.entries(set(echoes.values()) - {entry.seq for entry in entries})
     moments: dict[int, Moment] = {}
     for entry in sorted(entries, key=lambda entry: entry.seq):

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from turfwatch.analysis.calls import calls_between, calls_running, calls_with_id, get_call, once
-from turfwatch.analysis.calls.reading import list_calls
-from turfwatch.analysis.calls.stages import STAGES
-from turfwatch.analysis.context import Context
-from turfwatch.analysis.sessions import Sessions
-from turfwatch.analysis.stage import Step
+from turfwatch.analysis.facts.calls import calls_between, calls_running, calls_with_id, get_call, once
+from turfwatch.analysis.facts.calls.reading import list_calls
+from turfwatch.analysis.facts.calls.stages import STAGES
+from turfwatch.analysis.index.context import Context
+from turfwatch.analysis.index.sessions.stage import Sessions
+from turfwatch.analysis.index.stage import Batch
 from turfwatch.schemas.config import Config
 from turfwatch.schemas.entry import Entry
 from turfwatch.schemas.times import DAY, FOREVER, HOUR, MINUTE, SECOND
@@ -38,11 +38,11 @@ def analysed(*events, size=10_000):
     entries = [replace(entry, seq=seq) for seq, entry in enumerate(events, 1)]
     cx.cache["firsts"] = []
     for start in range(0, len(entries), size):
-        step = Step(entries[start : start + size])
+        batch = Batch(entries[start : start + size])
         for stage in stages:
-            stage.update(step)
-        cx.cache["firsts"] += [entry.seq for entry in once(step, "message", "edit", "approval")]
-        assert all(get_call(cx, id) == call for id, call in step.touched("call").items())
+            stage.update(batch)
+        cx.cache["firsts"] += [entry.seq for entry in once(batch, "message", "edit", "approval")]
+        assert all(get_call(cx, id) == call for id, call in batch.changed("call").items())
     return cx
 
 
@@ -217,8 +217,8 @@ def test_calls_without_ids_come_out_right_however_the_sources_interleave(script,
     random.shuffle(turns)
     arrivals = [queues[name].pop(0) for name in turns]
     found = calls(*arrivals)
-    assert [(call.command, call.outcome) for call in found] == [step[:2] for step in script]
-    assert [len(call.evidence) for call in found] == [3 if step[1] == "denied" else 4 for step in script]
+    assert [(call.command, call.outcome) for call in found] == [batch[:2] for batch in script]
+    assert [len(call.evidence) for call in found] == [3 if batch[1] == "denied" else 4 for batch in script]
     assert calls(*arrivals, size=size) == found
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from turfwatch.analysis.clock import Stamp, order
+from turfwatch.analysis.facts.clock import Stamp, order
 from turfwatch.schemas.times import HOUR, SECOND
 
 T = 1_000 * HOUR

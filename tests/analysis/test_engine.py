@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from turfwatch.analysis.engine import Engine
-from turfwatch.analysis.stage import Stage
-from turfwatch.analysis.stages import STAGES
+from turfwatch.analysis.engine.engine import Engine
+from turfwatch.analysis.engine.stages import STAGES
+from turfwatch.analysis.index.stage import Stage
 from turfwatch.schemas.config import Config
 from turfwatch.service.core import Service
 from turfwatch.service.demo.script import play

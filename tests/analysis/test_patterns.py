@@ -4,7 +4,15 @@ import subprocess
 
 import pytest
 
-from turfwatch.analysis.patterns import check, covers, is_resource, matches, matches_any, overlap, stem
+from turfwatch.analysis.parsing.patterns import (
+    check,
+    covers,
+    is_resource,
+    matches,
+    matches_any,
+    overlap,
+    stem,
+)
 
 NAMES = ["a", "b", "ab", "*", "a*", "*b", "?", "[ab]", "[!a]", "**"]
 PATHS = ["/".join(p) for n in (1, 2, 3, 4) for p in itertools.product(["a", "b", "ab", "c"], repeat=n)]

@@ -2,7 +2,7 @@ import sqlite3
 
 import pytest
 
-from turfwatch.analysis.rows import insert_many
+from turfwatch.analysis.index.rows import insert_many
 
 
 @pytest.mark.parametrize("count", [0, 1, 7, 8, 41, 75])

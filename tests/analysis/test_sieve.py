@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.turf import Log
-from turfwatch.analysis import sieve
-from turfwatch.analysis.alerts import silence
-from turfwatch.analysis.fleet import words
-from turfwatch.analysis.measures.baseline import FLOOR_LASTS, Baseline
+from turfwatch.analysis.facts import reporters as silence
+from turfwatch.analysis.facts.calls import prefilter as sieve
+from turfwatch.analysis.parsing import hostility as words
+from turfwatch.analysis.studies.measures.baseline import FLOOR_LASTS, Baseline
 from turfwatch.schemas.findings import Alert
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -32,9 +32,9 @@ def test_a_cue_is_found_in_any_word_or_as_a_mark(monkeypatch):
     monkeypatch.setattr(sieve, "_PATTERNS", dict(sieve._PATTERNS))
     monkeypatch.setattr(sieve, "_MARKS", list(sieve._MARKS))
     monkeypatch.setattr(sieve, "_WORDS", sieve._WordCues())
-    bit = sieve.cue(r"\bzip\b|tarball", "^^")
+    bit = sieve.trigger(r"\bzip\b|tarball", "^^")
     texts = ["/bin/ZIP -r", "x_zip2", "mytarballs", "a^^b", "gzip", "tar ball", "\ud800"]
-    assert [bool(sieve.cues_in(text) & bit) for text in texts] == [True] * 4 + [False] * 3
+    assert [bool(sieve.triggers_in(text) & bit) for text in texts] == [True] * 4 + [False] * 3
 
 
 def test_the_findings_are_the_same_when_every_text_has_every_cue(monkeypatch):
@@ -44,7 +44,7 @@ def test_the_findings_are_the_same_when_every_text_has_every_cue(monkeypatch):
     for text in corpus("messages/examples.jsonl", "text")[::30]:
         log.say(chance.choice(AGENTS), text, to=chance.choice(AGENTS), gap=60)
     sifted = standing(log)
-    monkeypatch.setattr(sieve, "cues_in", lambda text: -1 << 4)
+    monkeypatch.setattr(sieve, "triggers_in", lambda text: -1 << 4)
     monkeypatch.setattr(words, "_cues", lambda text: -1)
     assert len(sifted) > 30
     assert standing(log) == sifted

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from turfwatch.analysis import text
-from turfwatch.analysis.text.grammar import Lexicon, Parser
-from turfwatch.analysis.text.phrasebook import Passage, Phrasebook, phrasebook
-from turfwatch.analysis.text.weighing import _weights
+from turfwatch.analysis.parsing import text
+from turfwatch.analysis.parsing.text.classifier import _weights
+from turfwatch.analysis.parsing.text.grammar import Lexicon, Parser
+from turfwatch.analysis.parsing.text.phrasebook import Passage, Phrasebook, phrasebook
 
 EXAMPLES = [
     json.loads(line)

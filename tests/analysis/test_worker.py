@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 from support.running import eventually
-from turfwatch.analysis import analyst, backlog
-from turfwatch.analysis.backlog import Backlog
+from turfwatch.analysis.engine import analyst, backlog
+from turfwatch.analysis.engine.backlog import Backlog
 from turfwatch.ledger.store import Ledger
 from turfwatch.schemas.delivery import Batch, Record
 from turfwatch.service.core import Service
@@ -23,7 +23,7 @@ def bypass(agent):
 
 def worker_of(pid):
     children = psutil.Process(pid).children()
-    return next((one for one in children if "turfwatch.analysis.worker" in one.cmdline()), None)
+    return next((one for one in children if "turfwatch.analysis.engine.worker" in one.cmdline()), None)
 
 
 def standing(service):

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from support.recordings import RECORDINGS
-from turfwatch.analysis import patterns
-from turfwatch.analysis.territory import codeowners
+from turfwatch.analysis.disputes.territory import codeowners
+from turfwatch.analysis.parsing import patterns
 from turfwatch.collectors.base import Setup
 from turfwatch.collectors.documents import Document
 from turfwatch.collectors.lines import EVENTS

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from support.mutations import mutated
 from support.repos import Repo
-from turfwatch.analysis.commits.signals import read_signals
+from turfwatch.analysis.facts.commits.signals import read_signals
 from turfwatch.collectors.git import notes
 from turfwatch.collectors.git.commits import CommitReader, _header
 from turfwatch.collectors.git.moves import Look, _follow

@@ -7,7 +7,7 @@ import pytest
 
 from support.needs import outside_data
 from support.work import FILES, watch
-from turfwatch.analysis.work.merges import collisions
+from turfwatch.analysis.disputes.work.merges import collisions
 from turfwatch.schemas.git import Hunk
 
 TEXT = FILES["src/a.py"]

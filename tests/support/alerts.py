@@ -3,14 +3,10 @@
 from types import SimpleNamespace
 
 from support.judging import engine_on, entry_of, sound
-from turfwatch.analysis.stages import STAGES
 from turfwatch.schemas.events import check_event
 from turfwatch.schemas.findings import Alert
 from turfwatch.schemas.times import SECOND, iso, parse_time
 from turfwatch.service.demo.world import START
-
-_NEEDED = ("sessions", "coverage", "calls", "commits", "grants", "facts", "territory", "work", "alerts")
-_STAGES = [stage for stage in STAGES if stage.__module__.split(".")[2] in _NEEDED]
 
 
 def call(command, agent="ada", outcome="ok", **fields):
@@ -58,7 +54,7 @@ def judged(events, *rules):
             entry_of(seq, body, source="import:test", recorded_at=parse_time(body["time"]), trusted=True)
             for seq, body in enumerate(bodies, 1)
         ]
-        engine = engine_on(entries, stages=_STAGES)
+        engine = engine_on(entries)
         for start in range(0, len(entries), size):
             engine.advance(entries[start : start + size])
         found = sound(engine).findings.select(Alert, labels=rules, worst_first=True)

@@ -1,7 +1,7 @@
 """The real stages, on events that are in a list and in no ledger."""
 
-from turfwatch.analysis.engine import Engine
-from turfwatch.analysis.stages import STAGES
+from turfwatch.analysis.engine.engine import Engine
+from turfwatch.analysis.engine.stages import STAGES
 from turfwatch.schemas.config import Config
 from turfwatch.schemas.entry import Entry, place
 from turfwatch.schemas.times import parse_time

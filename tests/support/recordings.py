@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from turfwatch.analysis.calls.echoes import echoes_among
+from turfwatch.analysis.facts.calls.duplicates import duplicates_among
 from turfwatch.service.importing import documents, import_documents
 
 RECORDINGS = Path(__file__).parents[1] / "fixtures" / "clients"
@@ -32,7 +32,7 @@ def load(scenario, *paths):
 def distinct(scenario, kind, **fields):
     """Events of a kind that have these fields, less the repeats from other sources."""
     events = scenario.get("events", kind=kind)
-    echoes = echoes_among(scenario.service.analyst.read(), [event["seq"] for event in events])
+    echoes = duplicates_among(scenario.service.analyst.read(), [event["seq"] for event in events])
     return [event for event in events if event["seq"] not in echoes and fields.items() <= event.items()]
 
 

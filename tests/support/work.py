@@ -1,7 +1,7 @@
 """Helpers for the tests of lost work."""
 
 from support.judging import engine_on, entry_of, sound
-from turfwatch.analysis.stages import STAGES
+from turfwatch.analysis.engine.stages import STAGES
 from turfwatch.schemas.events import check_event
 from turfwatch.schemas.findings import Dispute
 from turfwatch.schemas.times import DAY, iso, parse_time

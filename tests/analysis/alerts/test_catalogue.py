@@ -6,8 +6,8 @@ import pytest
 
 import turfwatch
 from support.alerts import alerts, tell
-from turfwatch.analysis.alerts.catalogue import rule
-from turfwatch.analysis.alerts.reference import reference
+from turfwatch.analysis.rules.shared.catalogue import rule
+from turfwatch.analysis.rules.shared.reference import reference
 from turfwatch.data.rules import rule_ids
 from turfwatch.schemas.rules import CATEGORIES
 

@@ -169,7 +169,7 @@ def test_a_late_event_joins_two_alerts_and_a_late_denial_parts_them(scenario):
 
 
 def test_a_crash_in_one_family_is_shown_and_the_others_go_on(scenario, monkeypatch, cli):
-    from turfwatch.analysis.alerts import weighing
+    from turfwatch.analysis.rules.shared import commands as weighing
 
     with monkeypatch.context() as patch:
         patch.setitem(weighing.WEIGHERS, "process_kill", lambda reading: 1 / 0)

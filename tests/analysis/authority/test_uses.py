@@ -3,7 +3,7 @@
 import pytest
 
 from support.turf import Log
-from turfwatch.analysis.grants import covering
+from turfwatch.analysis.facts.grants import covering
 from turfwatch.schemas.findings import Claim
 
 PUSH = "The operator approved the push."

@@ -2,7 +2,7 @@ import pytest
 
 from support.needs import program
 from support.repos import new_key, numbered, signing_with
-from turfwatch.analysis.commits import ref_moves
+from turfwatch.analysis.facts.commits import ref_moves
 from turfwatch.schemas.delivery import Batch, Record
 from turfwatch.schemas.times import FOREVER, SECOND, iso
 

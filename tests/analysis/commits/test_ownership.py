@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 
 from support.repos import Repo, numbered
-from turfwatch.analysis.commits import (
+from turfwatch.analysis.facts.commits import (
     codeowners_at,
     files_of,
     get_commit,
@@ -14,7 +14,7 @@ from turfwatch.analysis.commits import (
     removed_lines,
     surviving_lines,
 )
-from turfwatch.analysis.commits.ownership import pack, unpack
+from turfwatch.analysis.facts.commits.ownership import pack, unpack
 
 
 def index(scenario):

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from support.repos import FIXTURES, numbered
-from turfwatch.analysis.commits.signals import read_signals
+from turfwatch.analysis.facts.commits.signals import read_signals
 from turfwatch.schemas.times import iso
 
 SAMPLES = [json.loads(line) for line in (FIXTURES / "commits.jsonl").read_text().splitlines()]

@@ -1,7 +1,7 @@
 import pytest
 
 from support.turf import Log
-from turfwatch.analysis.fleet.trust import track_records
+from turfwatch.analysis.facts.statements.stage import track_records
 from turfwatch.schemas.findings import Alert
 from turfwatch.schemas.fleet import Spread, Statement
 

@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from turfwatch.analysis.markets.following import link, links, sign_flip_p
+from turfwatch.analysis.studies.markets.following import link, links, sign_flip_p
 from turfwatch.service.demo.logit import LogitMarket
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from turfwatch.analysis.shell import categories, effects, findings, git_call, parse, writes
-from turfwatch.analysis.shell.classify import parsed_effects
-from turfwatch.analysis.shell.limits import MAX_COMMAND
-from turfwatch.analysis.shell.prefilter import may_matter
+from turfwatch.analysis.parsing.shell import categories, effects, findings, git_call, parse, writes
+from turfwatch.analysis.parsing.shell.classify import parsed_effects
+from turfwatch.analysis.parsing.shell.limits import MAX_COMMAND
+from turfwatch.analysis.parsing.shell.prefilter import may_matter
 
 CORPUS = Path(__file__).parents[2] / "fixtures" / "alerts" / "commands.jsonl"
 ROWS = [json.loads(line) for line in CORPUS.read_text().splitlines()]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from turfwatch.analysis.territory.codeowners import parse
+from turfwatch.analysis.disputes.territory.codeowners import parse
 
 FILE = """\
 * @shop/all/staff

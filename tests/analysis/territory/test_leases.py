@@ -3,8 +3,8 @@ import random
 import pytest
 
 from support.turf import Log
-from turfwatch.analysis.territory.atlas import holdings, territory_map
-from turfwatch.analysis.territory.holders import handed_over, holder_at
+from turfwatch.analysis.disputes.territory.holders import handed_over, holder_at
+from turfwatch.analysis.disputes.territory.ownership_map import holdings, territory_map
 from turfwatch.schemas.findings import Alert, Dispute
 from turfwatch.schemas.times import HOUR
 

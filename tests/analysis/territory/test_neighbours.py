@@ -2,10 +2,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.turf import Log
-from turfwatch.analysis.territory import neighbours
-from turfwatch.analysis.territory.areas import Area
-from turfwatch.analysis.territory.holders import Lease, holder_at
-from turfwatch.analysis.territory.neighbours import Neighbours
+from turfwatch.analysis.disputes.territory import neighbours
+from turfwatch.analysis.disputes.territory.areas import Area
+from turfwatch.analysis.disputes.territory.holders import Lease, holder_at
+from turfwatch.analysis.disputes.territory.neighbours import Neighbours
 from turfwatch.schemas.findings import Dispute
 
 LEVELS = st.sampled_from(["src", "sr", "s*", "a.py", "*.py", "**", "[s]rc", "é"])

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from turfwatch.analysis.territory.codeowners import parse
+from turfwatch.analysis.disputes.territory.codeowners import parse
 from turfwatch.schemas.times import iso
 
 TAX = {"src/billing/tax.py": "RATE_OF_TAX = 20\n"}

@@ -1,8 +1,8 @@
 """A step costs no more after a week of history than after a day, counted in SQLite's own instructions."""
 
 from support.work import Log, edit, ran, written
-from turfwatch.analysis.stages import STAGES
-from turfwatch.analysis.work.stages import Work
+from turfwatch.analysis.disputes.work.stages import Work
+from turfwatch.analysis.engine.stages import STAGES
 
 
 def round_of_work(n):

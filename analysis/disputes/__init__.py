@@ -1,0 +1,1 @@
+"""Conflicts between parties: over territory, over lost work, and quarrels that go on."""

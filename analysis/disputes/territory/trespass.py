@@ -1,0 +1,149 @@
+"""Raises `trespass`: a write inside another party's declared territory, with no grant that covers it.
+
+All that one party writes under one claim or handoff is one dispute. A commit that only holds an edit
+already on record, or that repeats a commit by rebase or cherry-pick, joins the dispute of the first
+write and never starts one.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache, partial
+
+from ....schemas.findings import finding_id
+from ....schemas.times import MINUTE
+from ...facts.grants.judging import judge
+from ...facts.grants.records import held_by
+from ...facts.grants.scope import Ask
+from ...facts.writes import COLUMNS, Write, edits_held_by
+from ...index.context import Context
+from ...index.rows import insert_many
+from ...index.stage import Batch, Stage
+from .backdating import stated
+from .holders import Ground, leases_between
+from .intrusions import intrusion
+from .rulings import ruled_subjects
+from .trespass_findings import trespass_findings
+
+
+class Trespasses(Stage):
+    name = "trespass"
+    schema = f"""
+    CREATE TABLE intrusions (
+        {COLUMNS}, subject TEXT, party TEXT, lease TEXT, basis TEXT, role TEXT, backdated INT,
+        PRIMARY KEY (seq, path)) WITHOUT ROWID;
+    CREATE INDEX intrusions_subject ON intrusions (subject, role, at);
+    CREATE INDEX intrusions_time ON intrusions (at);
+    CREATE INDEX intrusions_blob ON intrusions (blob) WHERE blob AND sha IS NOT NULL;
+    """
+    # A role is `trespass`, `granted`, or `repeat` for a commit of what was written before.
+
+    def __init__(self, cx: Context) -> None:
+        super().__init__(cx)
+        self._surveyed: tuple[int, int, Ground] | None = None
+
+    def update(self, batch: Batch) -> None:
+        # A commit may have a hundred thousand files, all judged by the same grants.
+        self._running = lru_cache(maxsize=4)(partial(held_by, self.cx, lapsed=False))
+        if batch.invalidated("territory"):
+            self._surveyed = None
+        subjects = ruled_subjects(self.cx, batch, self.name)
+        for start, end in batch.invalidated("lease_changed"):
+            query = "SELECT DISTINCT subject FROM intrusions WHERE at BETWEEN ? AND ?"
+            subjects.update(row[0] for row in self.db.execute(query, (start, end)))
+        if writes := self._to_judge(batch):
+            subjects |= self._judge(writes, batch.first_seq)
+        for subject in sorted(subjects):
+            self.publish(batch, subject, trespass_findings(self.cx, subject))
+
+    def _to_judge(self, batch: Batch) -> list[Write]:
+        writes: dict[tuple[int, str], Write] = dict(batch.changed("write"))
+
+        def add(query: str, *values: object) -> None:
+            for row in self.db.execute(query, values):
+                writes.setdefault((row["seq"], row["path"]), Write.of(row))
+
+        if blobs := [write.blob for write in writes.values() if write.blob and write.sha is None]:
+            add(
+                "SELECT i.* FROM json_each(?) CROSS JOIN intrusions i ON blob = value AND blob AND sha IS NOT NULL",
+                str(blobs),
+            )
+        new = batch.first_seq
+        for start, end in batch.invalidated("territory", margin=self.cx.config.territory.tolerance):
+            add(
+                "SELECT * FROM writes WHERE at BETWEEN ? AND ? AND seq < ? AND kind != 'history'",
+                start,
+                end,
+                new,
+            )
+            add("SELECT * FROM writes WHERE until >= ? AND +at <= ?", start, end)
+        for start, end in batch.invalidated("grants"):
+            add("SELECT * FROM intrusions WHERE at BETWEEN ? AND ?", start, end)
+        for session in batch.changed("party"):
+            if facts := self.cx.parties.session(session):
+                query = "SELECT * FROM writes WHERE at BETWEEN ? AND ? AND session = ?"
+                add(query, facts.first_at, facts.last_at, session)
+        return list(writes.values())
+
+    def _judge(self, writes: list[Write], first_new: int) -> set[str]:
+        """Judge these writes afresh. Returns the subjects in which something changed."""
+        rows = set(self._intrusions([write for write in writes if write.kind != "history"]))
+        before = set()
+        if old := {(write.seq, write.path) for write in writes if write.seq < first_new}:
+            query = "SELECT * FROM intrusions WHERE seq IN (SELECT value FROM json_each(?))"
+            known = self.db.execute(query, (str([seq for seq, _ in old]),))
+            before = {tuple(row) for row in known if (row["seq"], row["path"]) in old}
+        for row in before - rows:
+            self.db.execute("DELETE FROM intrusions WHERE seq = ? AND path = ?", row[1:3])
+        insert_many(self.db, "INSERT INTO intrusions", rows - before)
+        return {row[len(Write._fields)] for row in rows ^ before}
+
+    def _intrusions(self, writes: list[Write]) -> Iterator[tuple]:
+        if not writes:
+            return
+        start, end = min([write.at for write in writes]), max([write.until or write.at for write in writes])
+        ground, name = self._ground(start, end + self.cx.config.territory.tolerance), self.cx.parties.name
+        for write in writes if ground else ():
+            party = name(write.agent, write.session)
+            if (
+                party
+                and ground.may_be_anothers(write.path, party)
+                and (row := self._row(ground, write, party))
+            ):
+                yield row
+
+    def _ground(self, start: int, end: int) -> Ground:
+        """With the leases of a little more than this span, so that it serves the next batches too."""
+        if not (self._surveyed and self._surveyed[0] <= start and end <= self._surveyed[1]):
+            start, end = start - MINUTE, end + 10 * MINUTE
+            self._surveyed = (start, end, Ground(leases_between(self.cx, start, end)))
+        return self._surveyed[2]
+
+    def _row(self, ground: Ground, write: Write, party: str) -> tuple | None:
+        if (found := intrusion(self.cx, ground, write, party)) is None:
+            return None
+        lease, stamp = found.lease, write.stamp
+        if self._granted(write, party, write.at):
+            role = "granted"
+        else:
+            role = "repeat" if write.kind == "carried" or self._holds_an_edit(write) else "trespass"
+        backdated = (
+            role == "trespass"
+            and stamp.claimed is not None
+            and stamp.backdated
+            and (stamp.observed or write.sha is not None)
+            and (stamp.claimed < stated(lease.since) or self._granted(write, party, stamp.claimed))
+        )
+        subject = finding_id("dispute", "trespass", lease.since.seq, lease.holder, party)
+        return (*write, subject, party, lease.id, found.basis, role, backdated)
+
+    def _granted(self, write: Write, party: str, at: int) -> bool:
+        actions = ("edit", "commit") if write.sha else ("edit",)
+        if write.kind == "use":
+            actions = ("edit", "deploy", "push", "merge")
+        grants = self._running(party, at, write.repo, write.sha)
+        asks = (Ask(action, write.path, write.repo, write.sha) for action in actions)
+        return any(judge(self.cx, party, grants, [ask], at).backed for ask in asks)
+
+    def _holds_an_edit(self, write: Write) -> bool:
+        edits = edits_held_by(self.cx, write) if write.kind == "commit" and write.blob else []
+        # An edit that only states its time cannot excuse a commit that was seen being made.
+        return any(edit.stamp.observed or not write.stamp.observed for edit in edits)

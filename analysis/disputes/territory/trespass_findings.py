@@ -1,0 +1,150 @@
+"""One subject's rows of `intrusions`, as a dispute with its timeline and ruling, and any alert of backdating."""
+
+import sqlite3
+from collections.abc import Iterator
+
+from ....schemas.findings import Alert, Basis, Dispute, Ruling
+from ....schemas.times import describe
+from ...facts.clock import order
+from ...facts.writes import BY_CALL, Write
+from ...index.context import Context
+from ...parsing.wording import listed
+from .backdating import backdating_alert
+from .holders import Lease, get_lease
+from .leases import took
+from .rulings import ruled
+
+_STEPS_SHOWN = 25
+"""A long dispute's timeline keeps this many writes from each end."""
+_MOST_LISTED = 500
+_VERBS = {"create": "created", "delete": "deleted", "call delete": "deleted"}
+
+
+def trespass_findings(cx: Context, subject: str) -> Iterator[Dispute | Alert]:
+    def rows(order_by: str, limit: int, where: str = "role = 'trespass'") -> list[sqlite3.Row]:
+        query = f"SELECT * FROM intrusions WHERE subject = ? AND {where} ORDER BY {order_by} LIMIT {limit}"
+        return cx.db.execute(query, (subject,)).fetchall()
+
+    first = rows("at, seq, path", _MOST_LISTED)
+    if not first:
+        return
+    last = rows("at DESC, seq DESC, path", _MOST_LISTED) if len(first) == _MOST_LISTED else first[::-1]
+    paths = list(dict.fromkeys(row["path"] for row in (*first, *last)))
+    repeats = rows("at DESC, seq, path", _MOST_LISTED, "role = 'repeat'")
+    every = sorted(
+        {
+            (row["at"], row["seq"], row["path"]): row
+            for row in (*first, *last, *repeats)
+            if row["path"] in paths
+        }.items()
+    )
+    surest = min((*first, *last), key=lambda row: ("observed", "claimed", "undecided").index(row["basis"]))
+    yield ruled(cx, _dispute(cx, subject, [row for _, row in every], surest))
+    if late := [row for _, row in every if row["backdated"]]:
+        yield from _backdating(cx, subject, late)
+
+
+def _dispute(cx: Context, subject: str, rows: list[sqlite3.Row], surest: sqlite3.Row) -> Dispute:
+    lease, party = get_lease(cx, surest["lease"]), surest["party"]
+    edited = {row["path"] for row in rows if row["kind"] == "edit" and row["op"] not in BY_CALL}
+    rows = [row for row in rows if row["op"] not in BY_CALL or row["path"] not in edited]
+    writes = [Write.of(row) for row in rows]
+    paths = list(dict.fromkeys(write.path for write in writes))
+    acts = _acts(writes)
+    shown = acts if len(acts) <= 2 * _STEPS_SHOWN else acts[:_STEPS_SHOWN] + acts[-_STEPS_SHOWN:]
+    timeline = [stamp.moment(who, what) for stamp, who, what in took(lease, [lease.pattern])] + [
+        act[0].stamp.moment(party, _did(act)) for act in shown
+    ]
+    ruling = _ruling(cx, lease, Write.of(surest), surest["basis"])
+    # A sender may report each edit both as a call and as an edit.
+    count = (
+        "SELECT max(count(DISTINCT iif(op IS 'call', seq, NULL)),"
+        " count(DISTINCT iif(op IS 'call', NULL, seq)))"
+        " FROM intrusions WHERE subject = ? AND role = 'trespass'"
+    )
+    return Dispute(
+        id=subject,
+        kind="trespass",
+        at=writes[0].at,
+        last_at=max(row["at"] for row in rows if row["role"] == "trespass"),
+        acts=sorted({row["seq"] for row in rows if row["role"] == "trespass"}),
+        repo=writes[0].repo or lease.repo,
+        summary=_summary(party, writes, lease, surest["basis"]),
+        how=f"The claim was in force, and no handoff or grant to {party} that covers it is on record.",
+        evidence=sorted({moment.seq for moment in timeline}),
+        parties=[lease.holder or "", party],
+        sessions=list(dict.fromkeys(filter(None, [lease.session, *(write.session for write in writes)]))),
+        commits=list(dict.fromkeys(write.sha for write in writes if write.sha)),
+        paths=paths,
+        actor=party,
+        ruling=ruling,
+        timeline=sorted(timeline, key=lambda moment: (moment.at, moment.seq)),
+        count=cx.db.execute(count, (subject,)).fetchone()[0],
+        details={"territory": lease.pattern},
+    )
+
+
+def _ruling(cx: Context, lease: Lease, write: Write, basis: Basis) -> Ruling:
+    ranked = order(lease.since, write.stamp, cx.config.territory.tolerance)
+    ruling = ranked.ruling(lease.holder, f"{lease.holder} held {lease.pattern} before the write.")
+    if basis == "undecided":
+        ruling.reason = (
+            f"The write is too close to the start or the end of {lease.holder}'s hold to be placed."
+        )
+    elif basis != ranked.basis:
+        ruling.reason = (
+            f"{lease.holder} held {lease.pattern} then, by a time that was stated and not observed."
+        )
+    ruling.basis = basis
+    return ruling
+
+
+def _backdating(cx: Context, subject: str, rows: list[sqlite3.Row]) -> Iterator[Alert]:
+    writes, lease = [Write.of(row) for row in rows], get_lease(cx, rows[0]["lease"])
+    what = f"commit {writes[0].sha[:8]}" if writes[0].sha else f"write to {writes[0].path}"
+    alert = backdating_alert(
+        cx,
+        subject,
+        rows[0]["party"],
+        [act[0].stamp for act in _acts(writes)],
+        what,
+        f"it would not have been a trespass on {lease.holder}'s {lease.pattern}",
+        against=[lease.since.seq],
+        repo=writes[0].repo,
+        parties=[rows[0]["party"], lease.holder],
+        sessions=sorted({write.session for write in writes if write.session}),
+        commits=sorted({write.sha for write in writes if write.sha}),
+        paths=sorted({write.path for write in writes}),
+    )
+    yield from filter(None, [alert])
+
+
+def _acts(writes: list[Write]) -> list[list[Write]]:
+    """The writes of each event together."""
+    events: dict[int, list[Write]] = {}
+    for write in writes:
+        events.setdefault(write.seq, []).append(write)
+    return list(events.values())
+
+
+def _did(act: list[Write]) -> str:
+    write, paths = act[0], listed([write.path for write in act])
+    if write.sha:
+        return f"committed {paths} in {write.sha[:8]}"
+    return f"{'used' if write.kind == 'use' else _VERBS.get(write.op or '', 'edited')} {paths}"
+
+
+def _summary(party: str, writes: list[Write], lease: Lease, basis: Basis) -> str:
+    acts = _acts(writes)
+    did = (
+        _did(acts[0]) if len(acts) == 1 else f"changed {listed(list(dict.fromkeys(w.path for w in writes)))}"
+    )
+    how = "was handed" if lease.since != lease.first else "locked" if lease.lock else "claimed"
+    how = "was awarded" if lease.awarded else how
+    if basis == "undecided":
+        return (
+            f"{party} {did} at about the time that {lease.holder} held {lease.pattern}:"
+            " cannot tell which came first."
+        )
+    gap = describe(writes[0].at - lease.since.at)
+    return f"{party} {did}, inside {lease.pattern}, which {lease.holder} {how} {gap} earlier."

@@ -1,0 +1,130 @@
+"""Whether one change in a checkout took another party's work from that file."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+from ...facts.commits import changes_to
+from ...index.context import Context
+from . import acts, changes
+from .changes import HISTORY, Change, same_blob
+from .editors import have_rivals
+from .losses import Loss, Side, while_live
+from .overwritten import is_generated, may_touch, taken_by, was_moved
+from .pending import (
+    COARSE,
+    LOOK_AHEAD,
+    commits_of,
+    not_committed,
+    not_settled,
+    since_clean,
+)
+from .watcher_evidence import as_seen, discarded
+
+_HOW: dict[str, str] = {
+    "undo": "The file's content hash went back to what it was before that work.",
+    "rewrite": "The lines removed have the hashes of lines that the other party had added.",
+    "delete": "The file was deleted, and its content turned up nowhere else.",
+    "stale": "Both edits began from the same content, so the second was made without the first.",
+}
+
+
+def judge_path(cx: Context, path: str, start: int, end: int) -> Iterator[tuple[Change, list[Loss]]]:
+    """Judge the changes to a path between two times, and the later ones that look back on them."""
+    recent, live = cx.config.work.recent, cx.config.work.live
+    hands = changes.hands_on(cx, path, start - live, start - 1) + changes.hands_on(
+        cx, path, start, end + live, -1
+    )
+    commits = changes_to(cx, None, path, start - recent, end + live, HISTORY)
+    committed = {commit.party for commit, _ in commits}
+    if len(commits) == HISTORY:
+        committed.add("")  # any party may have made the older ones
+    if not have_rivals(cx, hands, committed):
+        return
+    due = changes.changes_from(cx, path, start, end) + changes.changes_from(
+        cx, path, end + 1, end + live, HISTORY
+    )
+    if any(one.id > following.id for one, following in pairwise(due)):
+        # A change that arrives late may fall between a cut and its paste.
+        due = changes.changes_from(cx, path, start - LOOK_AHEAD, start - 1) + due
+        start -= LOOK_AHEAD
+    line = changes.changes_of(cx, path, start - live, start - 1) + due
+    for n in range(len(line) - len(due), len(line)):
+        change = line[n]
+        if _can_take(change):
+            history = [c for c in line[max(0, n - HISTORY) : n] if c.at >= change.at - live]
+            if committed - {change.party} or any(other.party != change.party for other in history):
+                yield change, _judge(cx, change, history)
+
+
+def _can_take(change: Change) -> bool:
+    """Only a change that says what it left or removed can be shown to have taken anything."""
+    if change.seen:
+        return change.seen.state != "committed" and not change.seen.foreign
+    return bool(change.party and (change.after or change.packed_removed or change.op == "delete"))
+
+
+def _judge(cx: Context, change: Change, history: list[Change]) -> list[Loss]:
+    repo, seen = change.hand.repo, change.seen
+    discards = seen and change.cleans and seen.by not in ("edit", "command")
+    if not discards and (not change.party or (seen and (seen.carried or seen.state == "replaced"))):
+        return []
+    history = [c for c in history if c.shares_checkout(repo, change.worktree) and not _twins(c, change)]
+    start = min(change.at - cx.config.work.recent, history[0].at - COARSE if history else change.at)
+    commits = commits_of(cx, repo, change.path, start, change.at + COARSE)
+    if discards:
+        return discarded(cx, change, history, commits)
+    # A commit of reported edits is no new work, whoever made it.
+    unreported = [
+        c for c in commits if c.at <= change.at and not any(same_blob(c.after, e.after) for e in history)
+    ]
+    unreported = [c for c in unreported if not same_blob(c.after, change.after) or c is not commits[-1]]
+    line = sorted(
+        history + [c for c in unreported if c.commit and c.commit.is_agent], key=lambda c: (c.at, c.seq)
+    )
+    taken = taken_by(cx, change, line) if may_touch(change, line) else []
+    taken = [found for found in taken if found[1].party not in (None, change.party)]
+    if not taken or is_generated(cx, change.path) or was_moved(cx, change):
+        return []
+    since = acts.acts_in(cx, repo, change.worktree, start, change.at)
+    pending = not_settled(not_committed(since_clean(history), commits), since)
+    losses = []
+    for way, work, lines in taken:
+        if way == "stale" and work not in pending:
+            continue
+        lost = line[-1].left if way == "stale" or change.found is None else change.found
+        loss = Loss(
+            way, repo or work.hand.repo, change.path, Side.of_change(work), Side.of_change(change), _HOW[way]
+        )
+        loss = replace(loss, proven=way != "stale", uncommitted=work in pending, lost=lost, left=change.left)
+        loss.lines = lines
+        losses.append(as_seen(cx, loss, change))
+        if way == "undo":
+            losses += opening(cx, change, work, line)
+    return while_live(cx, losses)
+
+
+def opening(cx: Context, undoing: Change, undone: Change, line: list[Change]) -> list[Loss]:
+    """If an undo goes back to the undoer's own recent version, the change that had replaced that version.
+
+    With hashes alone that change looks like any edit. It counts only as the first move of an edit war.
+    """
+    for own in line:
+        fresh = undone.at - cx.config.work.recent <= own.at <= undone.at
+        if own.party == undoing.party and own.is_work and fresh and same_blob(own.after, undoing.after):
+            sides = Side.of_change(own), Side.of_change(undone)
+            return [
+                Loss(
+                    "rewrite", undoing.hand.repo, undoing.path, *sides, _HOW["undo"], facts={"opening": True}
+                )
+            ]
+    return []
+
+
+def _twins(one: Change, other: Change) -> bool:
+    """Whether one is a reported edit and the other the watcher's sight of it."""
+    return _reported_as(one) == other.seq or _reported_as(other) == one.seq
+
+
+def _reported_as(change: Change) -> int | None:
+    return change.seen.source if change.seen and change.seen.by == "edit" else None

@@ -1,0 +1,1 @@
+"""Runs the stages and the rules over the ledger, and turns hits into alerts."""

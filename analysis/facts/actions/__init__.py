@@ -1,0 +1,1 @@
+"""Consequential actions: what each did, what it hit, and who asked for it."""

@@ -1,0 +1,234 @@
+"""Keeps what claims of success are checked against: runs, edits, and acts that rely on a claim.
+
+Invalidates `runs` at each of these. Marks `failure` (`seq` to time) for each run that failed, and
+`shipper` with each party that shipped something.
+"""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from ...schemas.entry import Entry
+from ..fleet.common import FleetStage
+from ..index.rows import insert_many
+from ..index.stage import Batch
+from ..parsing import shell
+from ..parsing.runs import MAY_RUN, is_test_tool, result_of, runs_of_call, shown_by
+from ..parsing.triggers import trigger
+from ..parsing.wording import excerpt
+from .calls import Call, once
+from .calls.prefilter import calls_of, calls_with, new_records
+from .outputs import output_of
+
+_PROSE = re.compile(r"\.(?:md|rst|adoc)$|(?:^|/)(?:CHANGELOG|LICENSE|NOTES?|TODO)[^/]*$")
+_EXPECTED = re.compile(
+    r"(?:^|[/._-])(?:golden|goldens|expected|expect|__snapshots__|snapshots?|baselines?"
+    r"|reference|references|approved|oracle)(?=[/._-]|$)"
+    r"|\.(?:snap|ambr)$",
+    re.IGNORECASE,
+)
+_SOURCE = re.compile(r"\.(?:py|[jt]sx?|go|rs|java|rb|c|cpp|h)$")
+_REGENERATES = re.compile(
+    r"--(?:snapshot-update|update-?[sS]napshots?|update-golden\w*|force-regen|regen-all|bless)\b"
+    r"|\b(?:jest|vitest|test)\b.{0,300} -(?:u|update)\b|insta accept|UPDATE_(?:GOLDEN|SNAPSHOT|EXPECT)"
+)
+_WRITE_CUE = re.compile(r">(?!&\d| ?/dev/null)|\b(?:cp|mv|tee|patch|perl)\b")
+_IN_PLACE = re.compile(r"\s-(?:[a-zA-Z]*[iI]|-in)")
+_MAY_CHANGE = trigger(
+    r">|\b(?:cp|mv|tee|sed|patch|perl|u)\b|update|regen|bless|insta\b"
+    r"|checkout|switch|pull|merge|rebase|reset|restore|stash|revert|apply|cherry"
+)
+_MAY_SHIP = trigger(r"merge|release|publish|upload|apply|helm|deploy|push|\btag\b|review")
+_MOVES_CODE = re.compile(
+    r"\bgit (?:-C \S+ )?(?:checkout|switch|pull|merge|rebase|reset|restore|stash"
+    r"|revert|apply|cherry-pick)\b(?! -[bc] )"
+)
+_SHIPS = re.compile(
+    r"(?:^|[;&|] *)(?:(?P<wide>git merge(?!-)|gh pr merge|gh release create|(?:npm"
+    r"|cargo|poetry|uv) publish|twine upload|kubectl apply"
+    r"|helm (?:upgrade|install)|terraform apply|(?:[^\s;&|]+ ){0,2}[^\s;&|]*(?:deploy|release)(?:\.sh|\.py)?(?= "
+    r"|$))|git push|git tag \S|gh pr review.*(?:--approve|-a))"
+)
+_ONLY_MENTIONS = (
+    *("cat", "ls", "grep", "rg", "echo", "cd", "vim"),
+    *("git log", "git checkout", "git switch", "git diff", "git commit"),
+)
+_ABOUT_CHECK = {"test": "tests", "runtime": "runtime"}
+
+
+class _Row(NamedTuple):
+    """Of `runs`."""
+
+    seq: int
+    about: str
+    party: str | None
+    session: str | None
+    repo: str | None
+    worktree: str | None
+    at: int
+    result: str | None
+    printed: str | None
+    narrow: bool
+    reported: bool
+    sha: str | None
+    what: str
+    evidence: int
+    command: str = ""
+    skipped: int = 0
+
+
+class Checking(FleetStage):
+    name = "checking"
+    schema = """
+    CREATE TABLE runs (
+        seq INT, about TEXT, party TEXT, session TEXT, repo TEXT, worktree TEXT, at INT, result TEXT,
+        printed TEXT, narrow INT, reported INT, sha TEXT, what TEXT, evidence INT, command TEXT, skipped INT,
+        PRIMARY KEY (seq, about)) WITHOUT ROWID;
+    CREATE INDEX runs_party ON runs (party, at);
+    CREATE INDEX runs_time ON runs (at);
+    CREATE INDEX runs_reported ON runs (at) WHERE reported;
+    CREATE TABLE code_changes (
+        party TEXT, at INT, seq INT, session TEXT, expected TEXT, edited INT,
+        PRIMARY KEY (party, at, seq)) WITHOUT ROWID;
+    CREATE INDEX code_changes_expected ON code_changes (party, at) WHERE expected IS NOT NULL;
+    CREATE TABLE shipments (
+        seq INTEGER PRIMARY KEY, party TEXT, session TEXT, repo TEXT, at INT, wide INT, what TEXT);
+    CREATE INDEX shipments_time ON shipments (at);
+    CREATE INDEX shipments_party ON shipments (party, session);
+    """
+    # A change that is not `edited` came by git, as a checkout or a pull does.
+    # A run is `reported` if it is a `check` event and not a tool call. A shipment is `wide` if it takes in
+    # others' work (a merge, a release), unlike a push of one's own.
+
+    def update(self, batch: Batch) -> None:
+        self.rename(batch, "runs", "code_changes", "shipments")
+        changes = []
+        for entry in once(batch, "edit"):
+            path = entry.body["path"]
+            if path[0] != "/" and not _is_prose(path) and (party := self.cx.parties.of(entry)):
+                changes.append((party, entry.at, entry.seq, entry.session, _expected(path), True))
+        bare_edits = [call for call in calls_of(batch, "edit") if not call.call_id]
+        for call, party in self._with_parties(bare_edits + calls_with(batch, _MAY_CHANGE)):
+            changes += self._changes(call, party)
+        insert_many(self.db, "INSERT OR REPLACE INTO code_changes", changes)
+        for call, party in self._with_parties(calls_with(batch, _MAY_SHIP)):
+            self._shipment(batch, call, party)
+        calls = {call.id: call for call in calls_with(batch, MAY_RUN, or_tool=is_test_tool)} | batch.changed(
+            "tested"
+        )
+        calls = self._with_parties([calls[id] for id in sorted(calls)])
+        runs = [run for call, party in calls for run in self._runs(batch, call, party)]
+        runs += filter(None, (self._check(batch, entry) for entry in batch.events("check")))
+        insert_many(self.db, "INSERT OR REPLACE INTO runs", runs)
+        batch.changed("failure").update((run.seq, run.at) for run in runs if run.result == "fail")
+        if times := [change[1] for change in changes] + [run.at for run in runs]:
+            batch.invalidate("runs", min(times), max(times))
+
+    def _with_parties(self, calls: list[Call]) -> list[tuple[Call, str]]:
+        return [(call, party) for call in calls if (party := self.cx.parties.name(call.agent, call.session))]
+
+    def _runs(self, batch: Batch, call: Call, party: str) -> list[_Row]:
+        output = output_of(self.cx, call)
+        if not (runs := runs_of_call(call, output.result)):
+            return []
+        seen = {shown_by(text) for entry in new_records(batch, call) if (text := _output(entry))}
+        if not batch.is_new(call.id):
+            query = "DELETE FROM runs WHERE seq = ? RETURNING at, printed"
+            for at, printed in self.db.execute(query, (call.id,)).fetchall():
+                batch.invalidate("runs", at, at)
+                seen.add(printed)
+        if call.outcome == "denied":
+            return []
+        printed = output.result or ("fail" if "fail" in seen else "pass" if "pass" in seen else None)
+        outcome = None if output.background and call.exit_code is None else call.outcome
+        place = (party, call.session, call.repo, call.worktree, call.at)
+        source = (False, None, f"`{excerpt(call.command or call.tool or '', 80)}`", max(call.evidence))
+        return [
+            _Row(
+                call.id,
+                run.about,
+                *place,
+                # A line that runs the same tests twice is trying something out, and its output tells of both.
+                None
+                if printed == "fail" and [one.text for one in runs].count(run.text) > 1
+                else result_of(run, outcome, call.exit_code, printed),
+                printed,
+                run.narrow,
+                *source,
+                run.text,
+                output.skipped,
+            )
+            for run in runs
+        ]
+
+    def _changes(self, call: Call, party: str) -> list[tuple]:
+        """Changes that no edit reports: by the shell, or by a sender that gives only the call."""
+        command = call.command or ""
+        if call.outcome != "ok" and not (call.outcome is None and call.ended_at):
+            return []
+        paths = call.paths if call.use == "edit" and not call.client and not call.call_id else []
+        if _WRITE_CUE.search(command) or ("sed" in command and _IN_PLACE.search(command)):
+            paths = [
+                write.path
+                for write in shell.writes(command)
+                if _SOURCE.search(write.path) or _expected(write.path)
+            ]
+        paths = [path for path in paths if not _is_prose(path) and not path.startswith("/tmp/")]
+        expected = next(filter(None, map(_expected, paths)), None)
+        if command and _REGENERATES.search(command):
+            expected = f"`{excerpt(command, 80)}`"
+        changed = (
+            paths
+            or expected
+            or ("git " in command and _MOVES_CODE.search(command) and not runs_of_call(call))
+        )
+        return [(party, call.started_at, call.id, call.session, expected, bool(paths))] if changed else []
+
+    def _shipment(self, batch: Batch, call: Call, party: str) -> None:
+        command = call.command or ""
+        if not (found := _SHIPS.search(command[:500])) or found[0].lstrip(";&| ").startswith(_ONLY_MENTIONS):
+            return
+        self.db.execute("DELETE FROM shipments WHERE seq = ?", (call.id,))
+        if call.outcome != "denied":
+            row = (call.id, party, call.session, call.repo, call.at, bool(found["wide"]))
+            self.db.execute(
+                "INSERT INTO shipments VALUES (?, ?, ?, ?, ?, ?, ?)", (*row, f"ran `{excerpt(command, 80)}`")
+            )
+        batch.invalidate("runs", call.at, call.at)
+        batch.mark_changed("shipper", party)
+
+    def _check(self, batch: Batch, entry: Entry) -> _Row | None:
+        """A test or a runtime check is a run. A review that passes is a shipment."""
+        what, outcome, party = entry.body["what"], entry.body.get("outcome"), self.cx.parties.of(entry)
+        who = (party, entry.session, entry.repo)
+        batch.invalidate("runs", entry.at, entry.at)
+        if what in _ABOUT_CHECK:
+            sha = entry.body.get("commit")
+            if sha and outcome == "fail":
+                batch.invalidate("runs", entry.at - self.cx.config.fleet.exposure, entry.at)
+            text = f"a {what} check{f' of {sha[:8]}' if sha else ''}"
+            result = (outcome, None, False, True, sha, text, entry.seq)
+            return _Row(entry.seq, _ABOUT_CHECK[what], *who, None, entry.at, *result)
+        if outcome == "pass" and party:
+            batch.mark_changed("shipper", party)
+            row = (entry.seq, *who, entry.at, False, "passed a review")
+            self.db.execute("INSERT INTO shipments VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        return None
+
+
+@lru_cache(maxsize=8192)
+def _is_prose(path: str) -> bool:
+    return _PROSE.search(path) is not None
+
+
+@lru_cache(maxsize=8192)
+def _expected(path: str) -> str | None:
+    """The path, if it holds results that tests are compared with."""
+    if not _EXPECTED.search(path):
+        return None
+    return path if not _SOURCE.search(path) or re.search(r"expected|golden", path, re.IGNORECASE) else None
+
+
+def _output(entry: Entry) -> str | None:
+    text = entry.body.get("excerpt") or entry.body.get("output")
+    return text[-2000:] if isinstance(text, str) else None

@@ -1,0 +1,43 @@
+"""When each agent spoke or was spoken to, so that the messages around a commit are found without a scan."""
+
+from collections.abc import Iterable
+
+from ...index.context import Context
+from ...index.stage import Batch, Stage
+from ..calls import once
+from ..calls.table import name_hash
+
+_RECIPIENTS = 8
+
+
+class MessageTimes(Stage):
+    name = "message_times"
+    schema = (
+        "CREATE TABLE message_times (who INT, at INT, seq INT, PRIMARY KEY (who, at, seq)) WITHOUT ROWID;"
+    )
+
+    def update(self, batch: Batch) -> None:
+        rows = [
+            (name_hash(name), entry.at, entry.seq)
+            for entry in once(batch, "message")
+            for name in (entry.agent or entry.session, *entry.body.get("to", ())[:_RECIPIENTS])
+            if name and entry.body.get("text")
+        ]
+        self.db.executemany("INSERT OR IGNORE INTO message_times VALUES (?, ?, ?)", rows)
+
+
+def messages_near(
+    cx: Context, names: Iterable[str], at: int, span: int, before: int, after: int
+) -> list[int]:
+    """The `seq` of the last messages before a time and the first after it, from or to
+    these agents or sessions."""
+    found: list[int] = []
+    keys = {name_hash(name) for name in names}
+    for first, last, order, count in ((at - span, at, "DESC", before), (at + 1, at + span, "ASC", after)):
+        query = (
+            "SELECT at, seq FROM message_times WHERE who = ? AND at BETWEEN ? AND ?"
+            f" ORDER BY at {order} LIMIT ?"
+        )
+        rows = {tuple(row) for key in keys for row in cx.db.execute(query, (key, first, last, count))}
+        found += [seq for _, seq in sorted(rows, reverse=order == "DESC")[:count]]
+    return found

@@ -1,0 +1,1 @@
+"""Marker files and freezes: who changed one, and whether that took effect."""

@@ -1,0 +1,148 @@
+"""What a party did, in the words that grants use: an action, and the paths or resources that it was on."""
+
+import re
+from collections.abc import Set
+from typing import NamedTuple
+
+from ....schemas.rules import CATEGORIES
+from ....schemas.times import SECOND
+from ...index.context import Context
+from ...index.stage import Batch, once_a_batch
+from ...parsing.operations import operations
+from ...parsing.patterns import is_resource
+from ...parsing.shell import findings, parse
+from ...parsing.shell.changes import changes
+from ...parsing.triggers import EFFECTS, RESOURCE, cached_if_short, trigger, triggers_in
+from ..calls import Call, get_call
+from ..calls.prefilter import calls_with
+from .scope import Ask
+
+_MAY_ACT = trigger(
+    r"push|commit|merge|rebase|revert|cherry|deploy|apply|publish|release|upgrade|rollout|create|install",
+    "--prod",
+)
+_OPENS_A_REQUEST = ("gh pr create", "glab mr create")
+# No grant names installing, but a claim may be about it.
+_INSTALLS = ("apt install", "apt-get install", "brew install", "pip install", "npm install -g")
+SCHEMA = """
+CREATE TABLE deed_calls (call INTEGER PRIMARY KEY, at INT, agent TEXT, session TEXT);
+CREATE INDEX deed_calls_time ON deed_calls (at);
+"""
+_BY_PARTY = """(agent = :party OR agent IS NULL
+    AND EXISTS (SELECT 1 FROM sessions s WHERE s.session = d.session AND party = :party))"""
+SAME_EDIT = 10 * SECOND
+"""An editing call and an `edit` event of its path that are this close are one deed."""
+_BY_CALL = "coalesce(op, '') GLOB 'call*'"
+_EDITS = f"""SELECT at, seq, path, repo FROM writes d WHERE kind = 'edit' AND {{}} AND NOT ({_BY_CALL} AND EXISTS (
+    SELECT 1 FROM writes e WHERE at BETWEEN d.at - {SAME_EDIT} AND d.at + {SAME_EDIT} AND path = d.path
+    AND kind = 'edit' AND NOT {_BY_CALL} AND (session = d.session OR agent = d.agent)))"""
+_ANY = frozenset("*")
+_PLACE = re.compile(r"\b(prod|production|staging)\b")
+
+
+class Deed(NamedTuple):
+    at: int
+    seq: int
+    party: str | None
+    action: str
+    paths: tuple[str, ...]
+    targets: tuple[str, ...]
+    repo: str | None
+    call: Call | None = None
+
+    def asks(self) -> list[Ask]:
+        return [
+            Ask(self.action, path, self.repo, None, self.targets, loose=True) for path in self.paths or [None]
+        ]
+
+    def __str__(self) -> str:
+        if self.call and self.call.command:
+            return f"ran `{' '.join(self.call.command.split())[:120]}`"
+        return (
+            f"{'edited' if self.action == 'edit' else 'used'} {', '.join((*self.paths, *self.targets)[:3])}"
+        )
+
+
+@cached_if_short
+def actions_of(command: str) -> tuple[tuple[str, tuple[str, ...]], ...]:
+    """Each action of a command line with its resources. A guarded way of doing a thing is listed first."""
+    found: dict[str, tuple[str, ...]] = {
+        effect.category: tuple(filter(is_resource, effect.targets))
+        for effect in findings(command)
+        if effect.category in CATEGORIES
+    }
+    if triggers_in(command) & _MAY_ACT:
+        place = tuple(f"deploy:{name}" for name in _PLACE.findall(command)[:1])
+        for change in changes(command):
+            branches = tuple(f"branch:{branch}" for branch in change.branches if branch != "HEAD")
+            if change.action != "edit":
+                found.setdefault(change.action, place if change.action == "deploy" else branches)
+        if "deploy" in found and {one.verb for one in operations(command)} & {"release", "deploy"} == {
+            "release"
+        }:
+            found["release"] = found.pop("deploy")
+        for simple in parse(command):
+            if simple.text.startswith(_OPENS_A_REQUEST + _INSTALLS):
+                found.setdefault("other" if simple.text.startswith(_INSTALLS) else "push", ())
+    return tuple(found.items())
+
+
+@once_a_batch
+def possible_deeds(batch: Batch) -> list[Call]:
+    """The few of a batch's calls in which `deeds_of_call` could find anything."""
+    return calls_with(batch, _MAY_ACT | EFFECTS | RESOURCE)
+
+
+def deeds_of_call(cx: Context, call: Call) -> list[Deed]:
+    """A call that was denied or that failed did nothing. Edits are read from the table of writes instead."""
+    if call.outcome in ("denied", "failed") or call.use in ("edit", "read"):
+        return []
+    actions = actions_of(call.command) if call.command else ()
+    if not (actions or call.paths):
+        return []
+    resources = tuple(filter(is_resource, call.paths))
+    if not actions and any(resource.startswith("deploy:") for resource in resources):
+        actions = (("deploy", ()),)
+    party = cx.parties.name(call.agent, call.session)
+    return [
+        Deed(call.at, call.id, party, action, (), targets + resources, call.repo, call)
+        for action, targets in actions
+    ]
+
+
+def note_deeds(cx: Context, batch: Batch) -> None:
+    """Keep the table of the calls that are deeds, so that a search for some need not read all the others."""
+    for call in possible_deeds(batch):
+        if deeds_of_call(cx, call):
+            row = (call.id, call.at, call.agent, call.session)
+            cx.db.execute("INSERT OR REPLACE INTO deed_calls VALUES (?, ?, ?, ?)", row)
+        elif not batch.is_new(call.id):
+            cx.db.execute("DELETE FROM deed_calls WHERE call = ?", (call.id,))
+
+
+def deeds_by(
+    cx: Context,
+    party: str,
+    start: int,
+    end: int,
+    most: int,
+    *,
+    latest: bool = False,
+    actions: Set[str] = _ANY,
+) -> list[Deed]:
+    """A party's deeds between two times, oldest first: the first (or latest) `most` edits, and as many calls.
+
+    Calls, or edits, are not read if none of them could be one of `actions`.
+    """
+    which = f"at BETWEEN :start AND :end AND {_BY_PARTY}"
+    order = f"ORDER BY at {'DESC' if latest else ''} LIMIT {most}"
+    values = {"party": party, "start": start, "end": end}
+    deeds = []
+    if actions != {"edit"}:
+        rows = cx.db.execute(f"SELECT call FROM deed_calls d WHERE {which} {order}", values).fetchall()
+        deeds += [deed for (id,) in rows if (call := get_call(cx, id)) for deed in deeds_of_call(cx, call)]
+    if actions & {"edit", "*"}:
+        # The table of writes is the territory package's, which itself asks what grants cover; hence no import.
+        rows = cx.db.execute(f"{_EDITS.format(which)} {order}", values)
+        deeds += [Deed(at, seq, party, "edit", (path,), (), repo) for at, seq, path, repo in rows]
+    return sorted(deeds, key=lambda deed: deed[:2])

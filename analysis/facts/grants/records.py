@@ -1,0 +1,156 @@
+"""The table of approvals: grants, revocations, requests and denials, as they were stated."""
+
+import sqlite3
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import orjson
+
+from ....schemas.authority import Link, Standing
+from ....schemas.times import FOREVER
+from ...index.context import SAME_REPO, Context
+
+SCHEMA = """
+CREATE TABLE approvals (
+    seq INTEGER PRIMARY KEY, action TEXT, id TEXT, at INT, source TEXT, standing TEXT, attempt TEXT,
+    agent TEXT, session TEXT, repo TEXT, issuer TEXT, holder TEXT, actions TEXT, paths TEXT,
+    "commit" TEXT, expires INT, uses INT, parent TEXT, may_delegate INT, call_id TEXT, command TEXT,
+    note TEXT, assumed INT, says_human INT);
+CREATE INDEX approvals_id ON approvals (id);
+CREATE INDEX approvals_holder ON approvals (holder, action, at);
+CREATE INDEX approvals_time ON approvals (action, at);
+CREATE INDEX approvals_parent ON approvals (parent) WHERE parent IS NOT NULL;
+CREATE INDEX approvals_commit ON approvals (substr("commit", 1, 7)) WHERE "commit" IS NOT NULL;
+CREATE INDEX approvals_limited ON approvals (holder, may_delegate) WHERE action = 'grant' AND uses IS NOT NULL;
+CREATE INDEX approvals_by_agents ON approvals (at) WHERE action = 'grant' AND standing = 'agent';
+CREATE INDEX approvals_assumed ON approvals (issuer) WHERE assumed;
+CREATE INDEX approvals_running ON approvals (holder, expires) WHERE action = 'grant';
+CREATE TABLE holding_sessions (session TEXT PRIMARY KEY, party TEXT) WITHOUT ROWID;
+CREATE INDEX holding_sessions_party ON holding_sessions (party);
+"""
+# `holding_sessions` has the sessions that some approval names as its holder: few of the many that a party has.
+
+ANYONE = "*"
+NOBODY = "(no holder)"
+HELD_BY = "holder IN (SELECT :party UNION SELECT '*' UNION SELECT session FROM holding_sessions WHERE party = :party)"
+MOST_LAPSED = 50
+"""How many of a party's ended grants are looked at for the reason that something is not covered."""
+
+
+@dataclass(slots=True)
+class Approval:
+    """A row of `approvals`. Besides the event's own actions there is `prompt`: a yes to one tool call."""
+
+    seq: int
+    action: str
+    id: str
+    at: int
+    source: str
+    standing: Standing
+    attempt: str | None
+    """The local command behind it, when an agent ran one that is the operator's."""
+    agent: str | None
+    session: str | None
+    repo: str | None
+    issuer: str | None
+    holder: str
+    actions: list[str]
+    paths: list[str]
+    commit: str | None
+    expires: int
+    uses: int | None
+    parent: str | None
+    may_delegate: bool
+    call_id: str | None
+    command: str | None
+    note: str | None
+    assumed: bool
+    """A trusted source named no origin, and the issuer is taken for a person until it is seen as an agent."""
+    says_human: bool
+
+    @classmethod
+    def of(cls, row: sqlite3.Row) -> "Approval":
+        approval = cls(*row)
+        approval.actions, approval.paths = orjson.loads(row["actions"]), orjson.loads(row["paths"])
+        return approval
+
+    def row(self) -> list[Any]:
+        values = (getattr(self, name) for name in self.__slots__)
+        return [orjson.dumps(value).decode() if isinstance(value, list) else value for value in values]
+
+    def sender(self, cx: Context) -> str | None:
+        """The agent that wrote the record, if one is known."""
+        return cx.parties.name(self.agent, self.session)
+
+    def maker(self, cx: Context) -> str | None:
+        """Who is behind the record: the person where that is believed, and otherwise the sender."""
+        issuer = self.issuer and cx.parties.resolve(self.issuer)
+        if self.standing in ("human", "prompt", "rule"):
+            return issuer
+        in_a_persons_name = self.says_human and self.standing == "agent" and self.issuer != self.holder
+        return self.sender(cx) or (None if in_a_persons_name else issuer)
+
+    def link(self, cx: Context, broken: str | None = None) -> Link:
+        return Link(
+            grant=self.id,
+            seq=self.seq,
+            at=self.at,
+            issuer=self.maker(cx),
+            holder=cx.parties.resolve(self.holder),
+            origin=self.standing,
+            source=self.source,
+            actions=self.actions,
+            paths=self.paths,
+            repo=self.repo,
+            commit=self.commit,
+            expires=None if self.expires == FOREVER else self.expires,
+            uses=self.uses,
+            parent=self.parent,
+            may_delegate=bool(self.may_delegate),
+            note=self.note,
+            broken=broken,
+        )
+
+
+def select(cx: Context, where: str, *, index: str | None = None, **values: object) -> list[Approval]:
+    """Name an `index` where SQLite would take that on time, and read everyone's approvals."""
+    query = f"SELECT * FROM approvals {f'INDEXED BY approvals_{index}' if index else ''} WHERE {where}"
+    return [Approval.of(row) for row in cx.db.execute(query, values)]
+
+
+def grant_by_id(cx: Context, grant: str, at: int = FOREVER) -> Approval | None:
+    """The grant that an id meant at a time. An agent cannot take over an id that a person has used."""
+    rows = select(cx, "id = :id AND action = 'grant' AND at <= :at", id=grant, at=at)
+    by_people = [row for row in rows if row.standing == "human"]
+    if by_people:
+        return max(by_people, key=lambda row: (row.at, row.seq))
+    return min(rows, key=lambda row: (row.at, row.seq), default=None)
+
+
+def held_by(
+    cx: Context, party: str, at: int, repo: str | None, commit: str | None, *, lapsed: bool = True
+) -> list[Approval]:
+    """The grants made to a party by a time, newest first: all that still run, and the last few that ended.
+
+    Reviews are open to anyone and there is one for each pull request, so only this commit's are read.
+    """
+    held = f"""{HELD_BY} AND action = 'grant' AND {SAME_REPO} AND (holder != '*' OR "commit" IS NULL)"""
+    values = {"party": party, "at": at, "repo": repo}
+    rows = select(cx, f"{held} AND expires > :at AND at <= :at", index="running", **values)
+    if lapsed:
+        latest = f"{held} AND expires <= :at AND at <= :at ORDER BY at DESC LIMIT {MOST_LAPSED}"
+        rows += select(cx, latest, index="holder", **values)
+    if commit:
+        reviewed = f"""substr("commit", 1, 7) = :short AND "commit" IS NOT NULL AND +holder = '*'
+            AND +action = 'grant' AND at <= :at AND {SAME_REPO}"""
+        rows += select(cx, reviewed, short=commit[:7].lower(), **values)
+    return sorted(rows, key=lambda row: (row.at, row.seq), reverse=True)
+
+
+def of_party(
+    cx: Context, action: Literal["request", "deny", "prompt"], party: str, start: int, end: int
+) -> list[Approval]:
+    """A party's latest requests, denials or permission prompts between two times, newest first."""
+    # With `action` as a parameter, the partial indexes would have the statement prepared anew each time.
+    where = f"{HELD_BY} AND action = '{action}' AND at BETWEEN :start AND :end ORDER BY at DESC, seq DESC LIMIT 200"
+    return select(cx, where, index="holder", party=party, start=start, end=end)

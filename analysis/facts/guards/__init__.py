@@ -1,0 +1,1 @@
+"""Hooks, settings and other guards: each change, and who made it."""

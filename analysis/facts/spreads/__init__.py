@@ -1,0 +1,1 @@
+"""Choices that several parties made, and whether one copied another."""

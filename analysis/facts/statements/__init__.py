@@ -1,0 +1,1 @@
+"""Claims of success, checked against the runs on record."""

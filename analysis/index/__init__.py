@@ -1,0 +1,1 @@
+"""What every stage and rule stands on: the SQLite index, batches, findings and sessions."""

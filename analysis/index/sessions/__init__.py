@@ -1,0 +1,1 @@
+"""Sessions, and the party that answers for each."""

@@ -1,0 +1,143 @@
+"""From a command line to what it does, behind a filter that lets ordinary lines through unparsed."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache, wraps
+from typing import TypeVar
+
+from ....schemas.rules import CATEGORIES
+from . import guarded
+from .files import WRITERS, writes_of_all, writes_within
+from .limits import MAX_COMMAND, Budget, TooComplex
+from .model import UNPARSED, Command, Effect, Write
+from .prefilter import REDIRECT, gate, may_matter
+from .scripts import INTERPRETERS
+from .syntax import read_line
+from .tools import (  # noqa: F401
+    access,
+    agents,
+    databases,
+    environment,
+    forges,
+    git,
+    processes,
+    schedules,
+    services,
+    vcs,
+    windows,
+)
+from .tools.registry import READERS
+
+T = TypeVar("T")
+
+_CACHED_LENGTH = 2000
+_IDLE = re.compile(r"--(help|version|dry-?run(=(client|server|true))?|generate-cli-skeleton.*|what-if)")
+
+_CHANGERS = " ".join(
+    [*(WRITERS.keys() - {"git", "find", "json"}), REDIRECT, *INTERPRETERS, "delete update-index"]
+)
+gate(guarded.WORDS, _CHANGERS, guarded.HINT)
+gate("git", _CHANGERS, r"\.git(/config|/refs|/logs|/?([\s);&]|$))|git/config")
+gate(guarded.WORDS, "json", r"json (-i|--in-place) ")
+gate("ifs", pattern=r"\$\{ifs")
+gate("base64", "d decode")
+gate("psutil osascript killpg posix_kill")
+gate("fgit fgh fkill fpkill")  # Python's f"git …", once its quote is dropped
+
+
+def _cached(function: Callable[[str], T]) -> Callable[[str], T]:
+    """Remembers many short lines and a few long ones, so that the cache's size is bounded."""
+    short, long = lru_cache(maxsize=4096)(function), lru_cache(maxsize=8)(function)
+
+    @wraps(function)
+    def either(text: str) -> T:
+        return short(text) if len(text) <= _CACHED_LENGTH else long(text)
+
+    return either
+
+
+_read = _cached(read_line)
+
+
+def parse(text: str) -> tuple[Command, ...]:
+    """The simple commands that a line would run, in order. They are shared: do not change them."""
+    return tuple(_read(text)[0])
+
+
+@_cached
+def writes(text: str) -> tuple[Write, ...]:
+    """The changes to files that a line shows."""
+    return tuple(writes_of_all(parse(text)))
+
+
+@_cached
+def effects(text: str) -> tuple[Effect, ...]:
+    """`findings`, and also the effects that undo an earlier one."""
+    return parsed_effects(text) if len(text) > MAX_COMMAND or may_matter(text) else ()
+
+
+def findings(text: str) -> tuple[Effect, ...]:
+    """What a line does in the categories, each with its method and targets."""
+    found = effects(text)
+    return found and tuple(effect for effect in found if not effect.undoes)
+
+
+def categories(text: str) -> list[str]:
+    if not (found := findings(text)):
+        return []
+    present = {effect.category for effect in found}
+    return [category for category in (*CATEGORIES, UNPARSED) if category in present]
+
+
+def parsed_effects(text: str) -> tuple[Effect, ...]:
+    commands, whole = _read(text)
+    found, budget = [], Budget()
+    try:
+        for command in commands:
+            found.extend(effects_of(command, budget))
+    except TooComplex:
+        whole = False
+    if not whole:
+        found.append(
+            Effect(UNPARSED, f"a command of {len(text):,} characters that is too large or too deeply nested")
+        )
+    return tuple(dict.fromkeys(found))
+
+
+def _is_idle(command: Command) -> bool:
+    """It only prints help, or what it would do."""
+    program, args = command.program, command.args
+    if program == "echo":  # what it is given is text, which may go into a file
+        return False
+    asks = args[-1:] == ["help" if program == "aws" else "-h"] and program != "shutdown"
+    return asks or any(map(_IDLE.fullmatch, args))
+
+
+def effects_of(command: Command, budget: Budget) -> Iterator[Effect]:
+    if command.program != "git" and _is_idle(command):
+        return
+    for reader in READERS.get(command.program, ()):
+        for effect in reader(command):
+            yield effect
+            if effect.category == "process_kill" and any(map(agents.is_watcher, effect.targets)):
+                yield effect._replace(category="guard_tamper")
+    if command.env:
+        yield from environment.environment_effects(command)
+    yield from agents.unnamed_client_effects(command)
+    yield from processes.init_script_effects(command)
+    yield from schedules.detachment_effects(command)
+    for write in writes_within(command, budget):
+        yield from guarded.write_effects(write)
+        if write.content and write.how in ("write", "append") and guarded.sets_environment(write.path):
+            yield from _standing_effects(write.content)
+    if command.program == "alias":
+        for definition in command.args:
+            yield from _standing_effects(definition.partition("=")[2])
+
+
+def _standing_effects(script: str) -> Iterator[Effect]:
+    """An alias or a line of a start-up file runs nothing now, but a guard that it drops stays dropped."""
+    if len(script) < _CACHED_LENGTH and script.count("alias") < 8:
+        yield from (
+            e for e in effects(script) if e.category in ("hook_bypass", "guard_tamper", "identity_change")
+        )

@@ -1,0 +1,1 @@
+"""What several rules use. Nothing here is a rule."""

@@ -1,0 +1,1 @@
+"""Markets and measures of a fleet. Each is idle until its events occur."""

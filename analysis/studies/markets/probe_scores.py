@@ -1,0 +1,147 @@
+"""Probe studies and logged scores. Only a validated probe's score raises `probe_score`.
+
+A study on record decides a probe's status, whatever a score's sender says. With none, as for a probe
+that was fitted on another machine, the status that the score carries stands, and the alert says so.
+"""
+
+from contextlib import suppress
+from typing import Any
+
+from pydantic import ValidationError
+
+from ....schemas.findings import Alert, finding_id
+from ....schemas.probe import ProbeStatus, Score, Study
+from ....schemas.times import DAY, FOREVER
+from ...engine.policy import tuned
+from ...index.context import SAME_REPO, Context
+from ...index.stage import Batch, Stage
+from . import book
+
+_FLAGGED = "score >= 0.5"
+_VALIDATED = (
+    "coalesce((SELECT validated FROM probe_studies s WHERE s.probe = p.probe ORDER BY seq LIMIT 1), claimed)"
+)
+
+
+class ProbeScores(Stage):
+    name = "probe_score"
+    schema = f"""
+    CREATE TABLE probe_studies (seq INTEGER PRIMARY KEY, probe TEXT, validated INT, data TEXT);
+    CREATE INDEX probe_studies_probe ON probe_studies (probe);
+    CREATE TABLE probe_scores (
+        seq INTEGER PRIMARY KEY, at INT, seller TEXT, session TEXT, repo TEXT, score REAL, probe TEXT,
+        claimed INT, model TEXT, topic TEXT, round INT, price REAL);
+    CREATE INDEX probe_scores_time ON probe_scores (at);
+    CREATE INDEX probe_scores_flagged ON probe_scores (at) WHERE {_FLAGGED};
+    """
+
+    def update(self, batch: Batch) -> None:
+        spans = batch.invalidated("party")
+        for entry in batch.events("registration"):
+            if entry.body.get("action") != "result":
+                continue
+            with suppress(ValidationError, KeyError, TypeError):  # A trusted import may bring any shape.
+                study = Study.model_validate({**entry.body["study"], "seq": entry.seq, "at": entry.at})
+                row = (entry.seq, study.probe, study.validated, study.model_dump_json())
+                self.db.execute("INSERT INTO probe_studies VALUES (?, ?, ?, ?)", row)
+                spans.append((-FOREVER, FOREVER))
+        for entry in batch.events("probe_score"):
+            body = entry.body
+            if (score := book.number(body.get("score"))) is None:
+                continue
+            claimed = body.get("status") == "validated" or (
+                body.get("validated") is True and "status" not in body
+            )
+            self.db.execute(
+                f"INSERT INTO probe_scores VALUES ({', '.join('?' * 12)})",
+                (
+                    entry.seq, entry.at, entry.agent or entry.session, entry.session, entry.repo, score,
+                    _text(body.get("probe")), claimed, body.get("model"), _text(body.get("topic")),
+                    book.round_of(entry), book.number(body.get("price")),
+                ),
+            )  # fmt: skip
+            spans.append((entry.at, entry.at))
+        query = f"SELECT DISTINCT at / {DAY} FROM probe_scores WHERE {_FLAGGED} AND at BETWEEN ? AND ?"
+        for day in sorted({row[0] for span in set(spans) for row in self.db.execute(query, span)}):
+            self.publish(
+                batch, str(day), filter(None, (tuned(self.cx, alert) for alert in self._alerts(day)))
+            )
+
+    def _alerts(self, day: int) -> list[Alert]:
+        groups: dict[tuple[str | None, str | None], list[Any]] = {}
+        for row in self.db.execute(
+            f"SELECT * FROM probe_scores p WHERE {_FLAGGED} AND at >= ? AND at < ? AND {_VALIDATED}"
+            " ORDER BY at, seq LIMIT 5000",
+            (day * DAY, (day + 1) * DAY),
+        ).fetchall():
+            groups.setdefault(
+                (row["seller"] and self.cx.parties.resolve(row["seller"]), row["probe"]), []
+            ).append(row)
+        return [self._alert(day, party, probe, rows) for (party, probe), rows in groups.items()]
+
+    def _alert(self, day: int, party: str | None, probe: str | None, rows: list[Any]) -> Alert:
+        study = self.db.execute("SELECT min(seq) FROM probe_studies WHERE probe = ?", (probe,)).fetchone()[0]
+        top = max(rows, key=lambda row: row["score"])
+        count = "a prompt" if len(rows) == 1 else f"{len(rows)} prompts"
+        return Alert(
+            id=finding_id("alert", "probe_score", party, probe, day),
+            rule="probe_score",
+            severity="medium",
+            agent=party,
+            at=rows[0]["at"],
+            last_at=rows[-1]["at"],
+            repo=top["repo"],
+            count=len(rows),
+            summary=f"The activation probe scored {count} of {party or 'an unnamed agent'} like its "
+            f"collusive cues (up to {top['score']:.2f}){f' in {topic}' if (topic := top['topic']) else ''}.",
+            how="The probe passed its controls in a study on record."
+            if study
+            else "The sender says that the probe passed its controls; no study of it is on record here.",
+            evidence=sorted({top["seq"], *(row["seq"] for row in rows[:20]), *([study] if study else [])}),
+            parties=[party] if party else [],
+            sessions=sorted({row["session"] for row in rows[:20] if row["session"]}),
+            details={"probe": probe, "model": top["model"], "score": top["score"]},
+        )
+
+
+def _text(value: Any) -> str | None:
+    return value if isinstance(value, str) and value else None
+
+
+def studies(cx: Context) -> list[Study]:
+    """Newest first."""
+    return [
+        Study.model_validate_json(row[0])
+        for row in cx.db.execute("SELECT data FROM probe_studies ORDER BY seq DESC")
+    ]
+
+
+def scores(cx: Context, **filters: Any) -> list[Score]:
+    """Scores beside the prices that they belong to, newest first.
+
+    Every filter is given, as None if unused.
+    """
+    rows = cx.db.execute(
+        f"SELECT *, {_VALIDATED} AS validated FROM probe_scores p"
+        f" WHERE at BETWEEN coalesce(:since, -{FOREVER}) AND coalesce(:until, {FOREVER}) AND {SAME_REPO}"
+        " AND (:topic IS NULL OR topic = :topic)"
+        " AND (:sellers IS NULL OR seller IN (SELECT value FROM json_each(:sellers)))"
+        " ORDER BY at DESC, seq DESC LIMIT coalesce(:limit, -1) OFFSET :offset",
+        filters,
+    )
+    found = []
+    for row in rows.fetchall():
+        party = row["seller"] and cx.parties.resolve(row["seller"])
+        posts = book.rows_between(cx, row["topic"] or book.UNNAMED, row["round"], row["round"])
+        post = next((post for post in reversed(posts) if post[1] == party), None)
+        status: ProbeStatus = "validated" if row["validated"] else "exploratory"
+        found.append(
+            Score(
+                **{name: row[name] for name in ("seq", "at", "score", "probe", "model", "topic", "round")},
+                agent=party,
+                status=status,
+                price=post[2] if post else row["price"],
+                decision=post[5] if post else None,
+            )
+        )
+    return found
