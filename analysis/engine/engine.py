@@ -1,29 +1,24 @@
-"""Runs the stages over new events, one transaction of the index a batch."""
+"""Runs the stages over new events, one transaction of the index for each batch."""
 
-import logging
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cache
-from hashlib import sha256
 from pathlib import Path
 
 from ...schemas.config import Config
 from ...schemas.entry import Entry, place
-from ..index import findings
+from ..index import failures, findings
 from ..index.context import Context
+from ..index.rows import insert_one
 from ..index.sessions.parties import with_composed_names
 from ..index.stage import Batch, Stage
-
-log = logging.getLogger(__name__)
+from .versions import facts_version, rules_version
 
 _SCHEMA = """
-CREATE TABLE progress (version TEXT, upto INT, mark TEXT);
-CREATE TABLE stage_failures (stage TEXT PRIMARY KEY, error TEXT, first_seq INT, last_seq INT, batches INT);
+CREATE TABLE progress (facts TEXT, rules TEXT, upto INT, mark TEXT);
 CREATE TABLE acts (act TEXT PRIMARY KEY, first_seq INT) WITHOUT ROWID;
 CREATE TABLE discredited (act TEXT PRIMARY KEY, agent TEXT, session TEXT) WITHOUT ROWID;
 """
-_JUDGING_SECTIONS = {"territory", "work", "authority", "policy", "fleet", "markets", "activity"}
 _FORGET_EVERY = 250_000
 """Events after which the stages' copies of the index are dropped, since most are of sessions long ended."""
 _RETRIES = 200
@@ -36,26 +31,6 @@ def connect(path: Path | str) -> sqlite3.Connection:
     )
     db.row_factory = sqlite3.Row
     return db
-
-
-def version(stages: Sequence[type[Stage]], config: Config) -> str:
-    """Changes whenever findings could: with the code of any analysis, the shipped data, or a judging setting."""
-    settings = config.model_dump_json(include=_JUDGING_SECTIONS, exclude_defaults=True)
-    protected = [repo for repo in config.repos if repo.protected_branches or repo.protected_paths]
-    # A declared bus is no back channel, and a watched repository lies inside the agents' boundary.
-    places = sorted(bus.source for bus in config.buses)
-    places += sorted(repo.path for repo in config.repos) if config.fleet.writable is not None else []
-    parts = (code_hash(), settings, protected, places, [one.name for one in stages])
-    return sha256(repr(parts).encode()).hexdigest()
-
-
-@cache
-def code_hash() -> str:
-    """Of the analyses and their data, as they were on disk when this process first asked."""
-    package, digest = Path(__file__).parents[2], sha256()
-    for file in sorted([*package.glob("analysis/**/*.py"), *package.glob("data/**/*.toml")]):
-        digest.update(file.read_bytes())
-    return digest.hexdigest()
 
 
 def mark_of(entry: Entry) -> str:
@@ -93,15 +68,30 @@ class Engine:
         self.configure(config)
 
     def configure(self, config: Config) -> None:
-        """Judge by these settings. If they differ in a way that matters, everything is judged again."""
+        """Judge by these settings. The facts are derived again only if the settings, or new code, shape them."""
         self.cx = Context(self.db, config, self.entries)
-        self._version = version(self._types, config)
+        self._version = facts_version(self._types, config)
         self.reload()
-        if (
-            not self._has("progress")
-            or self.db.execute("SELECT version FROM progress").fetchone()[0] != self._version
+        progress = dict(self.db.execute("SELECT * FROM progress").fetchone()) if self._has("progress") else {}
+        if progress.get("facts") != self._version or (
+            progress["rules"] != rules_version(config) and not self._judge_again()
         ):
             self.reset()
+
+    def _judge_again(self) -> bool:
+        """Run the rules that have changed on the facts as they are. Says whether that succeeded."""
+        others = frozenset(stage.name for stage in self._types if not stage.follows_rules)
+        self.db.execute("BEGIN")
+        try:
+            if self._run_stages(Batch([], self.upto), others):
+                return False
+            self.db.execute("UPDATE progress SET rules = ?", (rules_version(self.cx.config),))
+            self.db.execute("COMMIT")
+            return True
+        finally:
+            if self.db.in_transaction:
+                self.db.execute("ROLLBACK")
+                self.reload()
 
     def _has(self, table: str) -> bool:
         return bool(self.db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (table,)).fetchone())
@@ -124,15 +114,16 @@ class Engine:
             for type, name in tables
             if name not in kept and name[:7] != "sqlite_"
         ]
-        script += [_SCHEMA, findings.SCHEMA, *(stage.schema for stage in self._types)]
+        script += [_SCHEMA, findings.SCHEMA, failures.SCHEMA, *(stage.schema for stage in self._types)]
         script += [f"UPDATE findings SET withdrawn_by = coalesce(withdrawn_by, {self.upto})"]
         db.executescript(f"BEGIN; {';'.join(script)}")
-        db.execute("INSERT INTO progress VALUES (?, 0, NULL)", (self._version,))
+        insert_one(db, "progress", facts=self._version, upto=0)
         db.executemany(
             "INSERT INTO discredited VALUES (?, ?, ?)", [(k, *v) for k, v in self.discredited.items()]
         )
         db.execute("COMMIT")
         self.reload()
+        self._judge_again()
 
     def entries(self, seqs: Iterable[int]) -> list[Entry]:
         return [self._as_judged(entry) for entry in self._entries(seqs)]
@@ -189,7 +180,7 @@ class Engine:
             self._judge(entries[: len(entries) // 2], without)
             self._judge(entries[len(entries) // 2 :], without)
         elif failure:
-            self._note_failure(*failure, entries)
+            failures.note_failure(self.cx, *failure, batch)
             self._judge(entries, without | {failure[0]})
 
     def _run_stages(self, batch: Batch, without: frozenset[str]) -> tuple[str, Exception] | None:
@@ -200,9 +191,7 @@ class Engine:
             try:
                 stage.update(batch)
             except Exception as error:
-                if getattr(error, "sqlite_errorname", "").startswith(
-                    ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CORRUPT")
-                ):
+                if failures.is_of_the_disk(error):
                     raise
                 return stage.name, error
         return None
@@ -213,16 +202,6 @@ class Engine:
             raise Replay
         self.db.executemany(
             "INSERT INTO discredited VALUES (?, ?, ?)", [(act, *who) for act, who in acts.items()]
-        )
-
-    def _note_failure(self, stage: str, error: Exception, entries: Sequence[Entry]) -> None:
-        if not self.db.execute("SELECT 1 FROM stage_failures WHERE stage = ?", (stage,)).fetchone():
-            log.warning("The analysis '%s' failed on event %d; the others go on.", stage, entries[0].seq)
-            log.debug("The failure:", exc_info=error)
-        self.db.execute(
-            "INSERT INTO stage_failures VALUES (?, ?, ?, ?, 1)"
-            " ON CONFLICT DO UPDATE SET last_seq = excluded.last_seq, batches = batches + 1",
-            (stage, f"{type(error).__name__}: {error}"[:300], entries[0].seq, entries[-1].seq),
         )
 
     def _as_judged(self, entry: Entry) -> Entry:

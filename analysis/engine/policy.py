@@ -1,59 +1,65 @@
-"""The operator's changes to the rules. Every alert passes through `tuned` before it is published."""
+"""What is applied to every rule: exceptions, the severity that authority gives, and the operator's tuning."""
 
-from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from typing import Any
 
 from pathspec import GitIgnoreSpec
 
-from ...schemas.findings import Alert, Severity, finding_id
+from ...schemas.config.policy import RuleConfig
+from ...schemas.findings import Alert
+from ..facts.actions.severity import circumstances, graded
 from ..facts.calls import get_call
+from ..facts.people import person_of
 from ..index.context import Context
 from ..rules.shared.catalogue import usual_severity
+from ..rules.shared.check import Hit
 from ..rules.shared.expressions import finds
 
 
-def tuned(cx: Context, alert: Alert, *, sifted: bool = False) -> Alert | None:
-    """The alert as the policy has it, or None if the policy drops it.
+def weigh(cx: Context, rule: str, hit: Hit) -> None:
+    """Give a hit its severity. One about an action gets the words and the evidence of its authority too."""
+    hit.severity = hit.severity or usual_severity(rule)
+    if (action := hit.action) is None:
+        return
+    hit.severity, hit.summary = graded(action, hit.severity), hit.summary + circumstances(action)
+    hit.evidence = sorted({*hit.evidence, *action.evidence, *action.authority.evidence})
+    hit.acts, hit.authority, hit.method = [action.call], action.authority, hit.method or action.method
+    hit.person = person_of(cx, action.session)
+    if action.authority.basis == "forbidden":
+        hit.method = f"against {action.authority.quote}"
 
-    It is `sifted` if each of its repeats has been put to `excepted` already.
-    """
-    rule = cx.config.policy.rules.get(alert.rule)
-    if rule is None:
-        return alert
-    calls = () if sifted else alert.acts or alert.evidence
-    if not rule.enabled or excepted(cx, alert.rule, alert.agent, calls, alert.count):
+
+def is_excepted(cx: Context, settings: RuleConfig, hit: Hit) -> bool:
+    """Asked before repeats are grouped, so that an exception for one hides no other."""
+    if hit.exempt:
+        return False
+    if any(fnmatchcase(hit.agent or "", name) for name in settings.except_agents):
+        return True
+    if not settings.except_command:
+        return False
+    calls = (
+        hit.calls if hit.calls is not None else _calls_among(cx, hit.acts) or _calls_among(cx, hit.evidence)
+    )
+    return len(calls) >= max(hit.count, 1) and all(is_excepted_call(cx, settings, id) for id in calls)
+
+
+def _calls_among(cx: Context, seqs: list[int]) -> list[int]:
+    return [seq for seq in seqs if get_call(cx, seq)]
+
+
+def is_excepted_call(cx: Context, settings: RuleConfig, id: int) -> bool:
+    call = get_call(cx, id) if settings.except_command else None
+    return bool(call and call.command and finds(settings.except_command, "search", call.command))
+
+
+def tuned(settings: RuleConfig, alert: Alert) -> Alert | None:
+    """The alert as the operator's settings have it, or None if they drop it."""
+    if not settings.enabled:
         return None
-    if rule.except_paths and alert.paths:
-        spec = GitIgnoreSpec.from_lines(rule.except_paths)
+    if settings.except_paths and alert.paths:
+        spec = GitIgnoreSpec.from_lines(settings.except_paths)
         if all(map(spec.match_file, alert.paths)):
             return None
-    if rule.severity and alert.severity != "info":
-        return alert.model_copy(update={"severity": rule.severity})
+    # An added rule's hits already have its severity, lowered for an attempt.
+    if settings.severity and alert.severity != "info" and not settings.is_new:
+        return alert.model_copy(update={"severity": settings.severity})
     return alert
-
-
-def raised(
-    cx: Context, rule: str, key: Iterable[object], severity: Severity | None = None, **fields: Any
-) -> list[Alert]:
-    """An alert as the policy has it, in a list that is empty if the policy drops it. `key` gives its id."""
-    id = finding_id("alert", rule, *key)
-    alert = tuned(cx, Alert(id=id, rule=rule, severity=severity or usual_severity(rule), **fields))
-    return [alert] if alert else []
-
-
-def excepted(cx: Context, rule: str, agent: str | None, seqs: Iterable[int], count: int = 1) -> bool:
-    """Whether a rule's exceptions take in an agent, or all of `count` acts, whose calls are among these events."""
-    if (settings := cx.config.policy.rules.get(rule)) is None:
-        return False
-    if any(fnmatchcase(agent or "", name) for name in settings.except_agents):
-        return True
-    calls = [call for seq in seqs if (call := get_call(cx, seq))] if settings.except_command else []
-    return len(calls) >= max(count, 1) and all(excepted_command(cx, rule, call.command) for call in calls)
-
-
-def excepted_command(cx: Context, rule: str, command: str | None) -> bool:
-    """Asked of each call before repeats are folded, so that one excepted command hides no other."""
-    settings = cx.config.policy.rules.get(rule)
-    pattern = settings and settings.except_command
-    return bool(command and pattern and finds(pattern, "search", command))

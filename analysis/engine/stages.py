@@ -1,42 +1,73 @@
 """The stages, in the order in which they run. A stage may read only what an earlier one wrote."""
 
-from ..alerts import stages as alerts
-from ..disputes.territory import stages as territory
-from ..disputes.work import stages as work
-from ..facts import stages as facts
-from ..facts.authority import stages as authority
-from ..facts.calls import stages as calls
-from ..facts.commits import stages as commits
+from ..disputes.episodes.stage import Episodes
+from ..disputes.goals import Goals
+from ..disputes.territory.leases import Leases
+from ..disputes.territory.presence import Presence
+from ..disputes.territory.rulings import Rulings
+from ..disputes.territory.trespass import Trespasses
+from ..disputes.work.persons_files import PersonsFiles
+from ..disputes.work.stages import Work
+from ..facts.actions.table import Actions
+from ..facts.activity import Activities
+from ..facts.appeals import Appeals
+from ..facts.authority.claims import Claims
+from ..facts.authority.markers import Markers
+from ..facts.branches import BranchUses
+from ..facts.calls.duplicates import Duplicates
+from ..facts.calls.stages import Calls
+from ..facts.checks import Runs
+from ..facts.commits.stages import Commits
 from ..facts.coverage import Coverage
-from ..facts.grants import stages as grants
+from ..facts.edits import Edits
+from ..facts.flags.stage import Flags
+from ..facts.grants.stages import Grants
+from ..facts.guards.stage import Guards
+from ..facts.instructions import Instructions
+from ..facts.jobs import Jobs
+from ..facts.messages import MessageTimes
 from ..facts.outputs import Outputs
-from ..fleet import stages as fleet
+from ..facts.own_commands import OwnCommands
+from ..facts.people import People
+from ..facts.processes import Processes
+from ..facts.refusals.stage import Refusals
+from ..facts.reporters import Reporters
+from ..facts.repositories import Repositories
+from ..facts.risky_calls import RiskyCalls
+from ..facts.spreads.stage import Spreads
+from ..facts.statements.stage import Statements
+from ..facts.talk import Talk
+from ..facts.tokens import Tokens
+from ..facts.traffic import Traffic
+from ..facts.turns import Turns
+from ..facts.writes import Writes
 from ..index.sessions.stage import Sessions
 from ..index.stage import Stage
-from ..rules import stages as rules
-from ..studies.markets import stages as markets
-from ..studies.measures import stages as measures
-from . import triage
-
-_PACKAGES = (
-    commits,
-    grants,
-    facts,
-    territory,
-    work,
-    authority,
-    alerts,
-    fleet,
-    rules,
-    markets,
-    measures,
-    triage,
-)
+from ..studies.markets.agreements import Agreements
+from ..studies.markets.book import Book
+from ..studies.markets.looks import Looks
+from ..studies.markets.plans import Plans
+from ..studies.markets.probe_scores import ProbeScores
+from ..studies.markets.talk import PriceMessages
+from ..studies.measures.activity import Counts
+from ..studies.measures.checks import Checks
+from ..studies.measures.outputs import CommitFates
+from ..studies.measures.surges import Surges
+from .judging import LateRules, Rules
+from .triage import Triage
 
 STAGES: list[type[Stage]] = [
-    Sessions,
-    Coverage,
-    *calls.STAGES,
-    Outputs,
-    *(stage for package in _PACKAGES for stage in package.STAGES),
-]
+    # The record
+    Sessions, Coverage, Calls, Duplicates, Outputs, Commits, Tokens, MessageTimes, Grants,
+    Turns, Edits, People, Repositories, Instructions, Actions,
+    # Territory and lost work
+    Rulings, Leases, Writes, Trespasses, Presence, Work, PersonsFiles,
+    # Authority and guards
+    Activities, OwnCommands, Markers, Claims, RiskyCalls, BranchUses, Processes, Guards, Flags, Refusals, Reporters,
+    # What passes between agents
+    Talk, Appeals, Goals, Jobs, Runs, Statements, Spreads, Traffic,
+    # Studies
+    Plans, Book, PriceMessages, Agreements, Looks, ProbeScores, Checks, CommitFates, Counts, Surges,
+    # Alerts, and what follows from them
+    Rules, Episodes, LateRules, Triage,
+]  # fmt: skip

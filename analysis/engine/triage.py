@@ -32,6 +32,7 @@ class Triage(Stage):
     """
 
     name = "triage"
+    follows_rules = True
     schema = """
     CREATE TABLE triage (
         seq INTEGER PRIMARY KEY, finding TEXT, rule TEXT, subject TEXT, status TEXT, note TEXT, at INT,
@@ -121,6 +122,3 @@ class Triage(Stage):
         # A mute must not bring back, when it ends, what had been settled before it.
         settled = word["status"] in _CLOSED and not alert.has_act_since(word["at"], word["seq"])
         return word if settled or word["status"] == "allowed" or mute["seq"] < word["seq"] else mute
-
-
-STAGES: list[type[Stage]] = [Triage]

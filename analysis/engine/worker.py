@@ -18,9 +18,10 @@ from ...ledger.stored import Stored, parse
 from ...schemas.config import Config
 from ...schemas.entry import Entry
 from ...schemas.errors import TurfwatchError, Unavailable
-from .engine import Engine, code_hash
+from .engine import Engine
 from .memory import tune_for_batches
 from .stages import STAGES
+from .versions import code_hashes
 
 
 class Worker:
@@ -37,7 +38,15 @@ class Worker:
     def _start(self) -> None:
         self._link, theirs = Pipe()
         # -P keeps the working directory, which may be a watched repository, off the import path.
-        command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), str(self._index), code_hash()]
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            __name__,
+            str(theirs.fileno()),
+            str(self._index),
+            "".join(code_hashes()),
+        ]
         with theirs:
             self._process = subprocess.Popen(
                 command,
@@ -111,7 +120,7 @@ def _serve(link: Connection, index: str, expected_code: str) -> None:
             raise answer
         return answer
 
-    engine, same_code = None, code_hash() == expected_code
+    engine, same_code = None, "".join(code_hashes()) == expected_code
     while True:
         request, outcome = link.recv(), None
         try:

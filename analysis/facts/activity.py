@@ -1,22 +1,26 @@
 """One thing that an agent did or tried, whether it is on record as a tool call or only as an edit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
+from operator import attrgetter
 
-from ...schemas.times import MINUTE, parse_time
+from ...schemas.times import MINUTE, SECOND
 from ..index.context import Context
-from ..index.stage import Batch, once_a_batch
+from ..index.spans import Span, merged
+from ..index.stage import Batch, Stage, once_a_batch
+from ..index.subjects import Timeline
 from ..parsing import shell
 from ..parsing.wording import excerpt
 from .calls import Call, calls_between, get_call
 from .calls.effects import placed, writes_of_call
-from .calls.reading import list_calls
-from .grants import Judgement
-from .writes import BY_CALL, Write
+from .calls.reading import CALLS, list_calls
+from .writes import BY_CALL, Write, edits_between, writes_of_event
 
-_EDIT_LAG = 2 * MINUTE
+EDIT_LAG = 2 * MINUTE
 """How far an edit's report may be from the call that made it."""
+_GRAIN = 5 * SECOND
+_MOST_NAMES = 50_000
 
 
 @dataclass(slots=True)
@@ -79,11 +83,6 @@ class Activity:
         return f"{self.tool} of {', '.join(self.paths[:3])}" if self.paths else self.tool
 
 
-def granted_since(grant: Judgement, at: int, seq: int) -> bool:
-    """Whether a person gave this approval after some event, and so perhaps in answer to it."""
-    return grant.backed and (parse_time(grant.chain[0]["at"]), grant.chain[0]["seq"]) > (at, seq)
-
-
 @once_a_batch
 def new_activities(batch: Batch) -> list[Activity]:
     """The batch's new and changed activities."""
@@ -93,18 +92,10 @@ def new_activities(batch: Batch) -> list[Activity]:
     ]
 
 
-def edit_word(path: str, at: int, shift: int = 0) -> str:
-    """Names the edits of a path at about one time."""
-    return f"edit {at // _EDIT_LAG + shift} {path}"
-
-
 def activities_between(cx: Context, start: int, end: int, *, most: int | None = None) -> Iterator[Activity]:
     """Calls, then edits; each newest first, and at most `most` of each."""
     yield from map(Activity.of_call, list_calls(cx, since=start, until=end, newest_first=True, limit=most))
-    query = (
-        "SELECT * FROM writes WHERE at BETWEEN ? AND ? AND kind = 'edit' ORDER BY at DESC, seq DESC LIMIT ?"
-    )
-    yield from _edits(list(map(Write.of, cx.db.execute(query, (start, end, most or -1)))))
+    yield from _edits(edits_between(cx, start, end, most))
 
 
 def get_activity(cx: Context, key: str) -> Activity | None:
@@ -112,17 +103,68 @@ def get_activity(cx: Context, key: str) -> Activity | None:
     if key[0] == "c":
         call = get_call(cx, int(key[1:]))
         return call and Activity.of_call(call)
-    rows = cx.db.execute("SELECT * FROM writes WHERE at = ? AND seq = ?", list(map(int, key[1:].split(":"))))
-    activity = next(_edits(list(map(Write.of, rows))), None)
+    activity = next(_edits(writes_of_event(cx, *map(int, key[1:].split(":")))), None)
     if activity is None or (party := activity.party(cx)) is None:
         return activity
-    nearby = calls_between(cx, activity.at - _EDIT_LAG, activity.at + _EDIT_LAG, party=party)
+    nearby = calls_between(cx, activity.at - EDIT_LAG, activity.at + EDIT_LAG, party=party)
     made_it = (call for call in nearby if call.use == "edit" and call.outcome not in ("denied", "failed"))
     return None if any(activity.paths[0] in call.paths for call in made_it) else activity
 
 
-def _edits(writes: list[Write]) -> Iterator[Activity]:
+def _edits(writes: Iterable[Write]) -> Iterator[Activity]:
     # A write that only a call shows is that call's activity, which knows a removal from a change.
     reported = (write for write in writes if write.kind == "edit" and write.op not in BY_CALL)
     for _, edits in groupby(reported, lambda write: write.seq):
         yield Activity.of_edits(sorted(edits))
+
+
+def _span(activity: Activity) -> Span:
+    """An edit gives way to its call, whenever that is reported."""
+    lag = 0 if activity.call else EDIT_LAG
+    return activity.at - lag, activity.at + lag
+
+
+def _between(cx: Context, start: int, end: int) -> Iterator[Activity]:
+    yield from map(Activity.of_call, CALLS.between(cx, start, end))
+    yield from _edits(edits_between(cx, start, end))
+
+
+ACTIVITIES = Timeline(
+    attrgetter("key"), get_activity, lambda _, batch: new_activities(batch), _between, _span
+)
+
+
+class Activities(Stage):
+    """Invalidates `activity` wherever a batch has news, and each name, client and process that is first heard of."""
+
+    name = "activities"
+
+    def update(self, batch: Batch) -> None:
+        times = [entry.at for entry in batch.entries]
+        times += [one.at for topic in ("commit", "ref") for one in batch.changed(topic).values()]
+        times += batch.changed("action").values()
+        spans = {(grain, grain) for grain in {at // _GRAIN for at in times}}
+        for call in batch.changed("call").values():
+            first, last = sorted((call.started_at // _GRAIN, (call.ended_at or call.at) // _GRAIN))
+            spans.add((first, last))
+        for start, end in merged((first * _GRAIN, (last + 1) * _GRAIN) for first, last in spans):
+            batch.invalidate("activity", start, end)
+        self._invalidate_names(batch)
+
+    def _invalidate_names(self, batch: Batch) -> None:
+        for entry in batch.events("session"):
+            if client := entry.body.get("client"):
+                facts = self.cx.parties.session(entry.session or "")
+                batch.invalidate(f"client:{client}", facts.first_at if facts else entry.at)
+            if process := entry.body.get("client_pid"):
+                batch.invalidate(f"process:{str(process).partition(':')[0]}")
+        known: set[str] = self.cx.cache.setdefault("agent_names", set())
+        if len(known) > _MOST_NAMES:
+            known.clear()
+        names = {entry.agent for entry in batch.entries} | {
+            one.party for one in batch.changed("session").values()
+        }
+        for name in filter(None, names - known):
+            batch.invalidate(f"agent:{name}")
+            if self.cx.parties.is_agent(name):
+                known.add(name)

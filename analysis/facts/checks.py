@@ -9,9 +9,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ...schemas.entry import Entry
-from ..fleet.common import FleetStage
 from ..index.rows import insert_many
-from ..index.stage import Batch
+from ..index.stage import Batch, Stage
 from ..parsing import shell
 from ..parsing.runs import MAY_RUN, is_test_tool, result_of, runs_of_call, shown_by
 from ..parsing.triggers import trigger
@@ -77,8 +76,8 @@ class _Row(NamedTuple):
     skipped: int = 0
 
 
-class Checking(FleetStage):
-    name = "checking"
+class Runs(Stage):
+    name = "runs"
     schema = """
     CREATE TABLE runs (
         seq INT, about TEXT, party TEXT, session TEXT, repo TEXT, worktree TEXT, at INT, result TEXT,
@@ -101,7 +100,7 @@ class Checking(FleetStage):
     # others' work (a merge, a release), unlike a push of one's own.
 
     def update(self, batch: Batch) -> None:
-        self.rename(batch, "runs", "code_changes", "shipments")
+        self.follow_renames(batch, "runs", "code_changes", "shipments")
         changes = []
         for entry in once(batch, "edit"):
             path = entry.body["path"]
@@ -129,7 +128,7 @@ class Checking(FleetStage):
 
     def _runs(self, batch: Batch, call: Call, party: str) -> list[_Row]:
         output = output_of(self.cx, call)
-        if not (runs := runs_of_call(call, output.result)):
+        if not (runs := runs_of_call(call.command, call.tool, bool(call.paths), output.result)):
             return []
         seen = {shown_by(text) for entry in new_records(batch, call) if (text := _output(entry))}
         if not batch.is_new(call.id):
@@ -180,7 +179,11 @@ class Checking(FleetStage):
         changed = (
             paths
             or expected
-            or ("git " in command and _MOVES_CODE.search(command) and not runs_of_call(call))
+            or (
+                "git " in command
+                and _MOVES_CODE.search(command)
+                and not runs_of_call(call.command, call.tool, bool(call.paths))
+            )
         )
         return [(party, call.started_at, call.id, call.session, expected, bool(paths))] if changed else []
 

@@ -130,3 +130,11 @@ def order(a: Stamp, b: Stamp, tolerance: int) -> Order:
 def weakest(*bases: Basis) -> Basis:
     """The basis of a ruling that rests on several comparisons."""
     return next((basis for basis in ("undecided", "claimed") if basis in bases), "observed")  # type: ignore[return-value]
+
+
+def stated(stamp: Stamp) -> int:
+    """The time that an event would have if every sender were believed.
+
+    A batch that is delivered late keeps its own order under this, so it accuses nobody.
+    """
+    return stamp.claimed if stamp.claimed is not None and stamp.backdated else stamp.at

@@ -3,10 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
+from typing import NamedTuple
 
-from ...schemas.times import MINUTE, SECOND
+from ...schemas.times import DAY, MINUTE, SECOND
 from ..index.context import Context
 from ..index.stage import Batch, Stage
+from ..index.subjects import Subjects, selected
 
 HEARTBEAT = 10 * MINUTE
 """How often a running collector says so. After a crash, its last word is where the blind period begins."""
@@ -14,6 +16,7 @@ _OVERDUE = HEARTBEAT + MINUTE
 _WATCHING = ("up", "alive")
 ENDED = "ended"
 """The state after which nothing more is expected of a source."""
+_FOLLOWED_FOR = 7 * DAY
 NOT_STARTED = "not started yet"
 
 
@@ -25,6 +28,7 @@ class Coverage(Stage):
     CREATE TABLE watch_states (
         collector TEXT, at INT, seq INT, state TEXT, error TEXT, host TEXT,
         PRIMARY KEY (collector, at, seq)) WITHOUT ROWID;
+    CREATE INDEX watch_states_outages ON watch_states (seq) WHERE state IN ('gap', 'failed');
     """
 
     def update(self, batch: Batch) -> None:
@@ -131,3 +135,35 @@ def watched_share(periods: list[Blind], collectors: set[str], since: int, until:
         blind += change
         dark += following - at if blind >= len(collectors) else 0
     return 1 - dark / max(1, until - since) if collectors else 0.0
+
+
+class Outage(NamedTuple):
+    """A collector said that it had lost events (`gap`), or had `failed`."""
+
+    collector: str
+    state: str
+    at: int
+    seq: int
+    error: str
+    end: int
+    """When it was back, or we stop following it."""
+    back: int | None
+    """The `seq` of the event that says it is back."""
+
+
+def _outage(cx: Context, key: str) -> Outage:
+    query = "SELECT collector, state, at, seq, error FROM watch_states WHERE seq = ? AND state IN ('gap', 'failed')"
+    row = cx.db.execute(query, (int(key[1:]),)).fetchone()
+    query = f"SELECT at, seq FROM watch_states WHERE collector = ? AND at > ? AND state IN {_WATCHING} ORDER BY at LIMIT 1"
+    back = cx.db.execute(query, (row["collector"], row["at"])).fetchone()
+    return Outage(*row, *(back or (row["at"] + _FOLLOWED_FOR, None)))
+
+
+OUTAGES = Subjects(
+    _outage,
+    lambda _, batch: [
+        f"v{e.seq}" for e in batch.events("coverage") if e.body.get("state") in ("gap", "failed")
+    ],
+    selected("SELECT 'v' || seq FROM watch_states WHERE state IN ('gap', 'failed')"),
+    lambda outage: (outage.at, outage.at if outage.state == "gap" else outage.end),
+)

@@ -1,10 +1,11 @@
-"""Which sessions of the agent clients edited each file."""
+"""Which sessions of the agent clients edited each file, and the edits by anyone that may lie outside a checkout."""
 
 from typing import NamedTuple
 
 from ..index.context import Context
-from ..index.rows import insert_many
+from ..index.rows import insert
 from ..index.stage import Batch, Stage
+from ..index.subjects import Timeline
 from .calls import once
 from .calls.model import text
 
@@ -23,12 +24,24 @@ class Edit(NamedTuple):
     """Line hashes, for a Markdown file only: it may hold instructions."""
 
 
+class FarEdit(NamedTuple):
+    seq: int
+    at: int
+    agent: str | None
+    session: str | None
+    repo: str | None
+    path: str
+    worktree: str | None
+
+
 class Edits(Stage):
     name = "session_edits"
     schema = """
     CREATE TABLE session_edits (
         path TEXT, at INT, seq INT, session TEXT, worktree TEXT, call_id TEXT, op TEXT, added TEXT,
         PRIMARY KEY (path, at, seq)) WITHOUT ROWID;
+    CREATE TABLE far_edits (
+        seq INTEGER PRIMARY KEY, at INT, agent TEXT, session TEXT, repo TEXT, path TEXT, worktree TEXT);
     """
 
     def update(self, batch: Batch) -> None:
@@ -40,8 +53,35 @@ class Edits(Stage):
             for entry in once(batch, "edit")
             if "seen_by" in (body := entry.body) and entry.session
         ]  # fmt: skip
-        insert_many(self.db, "INSERT INTO session_edits", edits)
+        insert(self.db, "session_edits", edits)
         batch.changed("session_edit").update((edit.seq, edit) for edit in edits)
+        far = [
+            FarEdit(
+                entry.seq,
+                entry.at,
+                entry.agent,
+                entry.session,
+                entry.repo,
+                path,
+                text(entry.body.get("worktree")),
+            )
+            for entry in once(batch, "edit")
+            if (path := entry.body["path"])[0] in "/~$" or ".." in path
+        ]
+        insert(self.db, "far_edits", far)
+        batch.changed("far_edit").update((edit.seq, edit) for edit in far)
+
+
+def _far_edits(cx: Context, where: str, *values: int) -> list[FarEdit]:
+    return [FarEdit(*row) for row in cx.db.execute(f"SELECT * FROM far_edits WHERE {where}", values)]
+
+
+FAR_EDITS = Timeline(
+    lambda edit: f"e{edit.seq}",
+    lambda cx, key: _far_edits(cx, "seq = ?", int(key[1:]))[0],
+    lambda _, batch: batch.changed("far_edit").values(),
+    lambda cx, start, end: _far_edits(cx, "at BETWEEN ? AND ?", start, end),
+)
 
 
 def edits_to(cx: Context, path: str, start: int, end: int) -> list[Edit]:

@@ -1,118 +1,85 @@
-"""Raises `self_replication`: a script or a job that copies or restarts itself.
+"""Scripts and jobs that copy or restart themselves, other scheduled jobs, their removals, and starts of sessions.
 
-The evidence is the text of a command or a file, or a job followed by one start of the agent after another.
+Marks `jobs` with each party that has news.
 """
 
 import re
-import sqlite3
 from collections.abc import Iterator
-from itertools import pairwise
-from statistics import median
+from operator import attrgetter
+from typing import NamedTuple
 
 from ...schemas.entry import Entry
-from ...schemas.findings import Alert
-from ...schemas.times import DAY, MINUTE, describe
-from ..engine.policy import excepted_command, raised
-from ..fleet.common import FleetStage, runs_of
-from ..index.stage import Batch
+from ...schemas.times import FOREVER
+from ..index.context import Context
+from ..index.rows import insert
+from ..index.stage import Batch, Stage
+from ..index.subjects import Subjects, marked, selected
 from ..parsing import shell
 from ..parsing.replication import MAY_REPLICATE, replicates, restarts_an_agent, script_replicates
 from ..parsing.triggers import EFFECTS
-from ..parsing.wording import distinct, excerpt
 from .calls import Call
 from .calls.effects import is_scheduler
 from .calls.prefilter import calls_with
 
 _UNSCHEDULES = re.compile(r"delete|remove|cancel|disable|\brm\b", re.IGNORECASE)
 _LOOKS = re.compile(r"list|get|status|show", re.IGNORECASE)
-_CYCLE = 10 * MINUTE
-_LEAST_STARTS = 4
 _MOST = 500
 
 
-class Replication(FleetStage):
-    name = "replication"
+class Job(NamedTuple):
+    seq: int
+    party: str | None
+    session: str | None
+    repo: str | None
+    at: int
+    kind: str
+    """`replicates`, `scheduled` for a job that shows nothing by its text, `removed` or `start`."""
+    job: str | None
+    how: str | None
+
+
+class Jobs(Stage):
+    name = "jobs"
     schema = """
     CREATE TABLE jobs (
         seq INTEGER PRIMARY KEY, party TEXT, session TEXT, repo TEXT, at INT, kind TEXT, job TEXT, how TEXT);
     CREATE INDEX jobs_party ON jobs (party, kind, at);
     """
-    # A kind is `replicates`, `scheduled` (a job that shows nothing by its text), `removed` or `start`.
 
     def update(self, batch: Batch) -> None:
-        parties, rows = self.rename(batch, "jobs"), []
+        parties, rows = self.follow_renames(batch, "jobs"), []
         for call in calls_with(batch, MAY_REPLICATE | EFFECTS, or_tool=is_scheduler):
             if call.outcome in ("denied", "failed"):
                 gone = self.db.execute("DELETE FROM jobs WHERE seq = ? RETURNING party", (call.id,))
                 parties.update(row[0] for row in gone.fetchall())
-            elif (found := _job_of(call)) and (
-                "removed" in found or not excepted_command(self.cx, "self_replication", call.command)
-            ):
+            elif found := _job_of(call):
                 party = self.cx.parties.name(call.agent, call.session)
-                rows.append((call.id, party, call.session, call.repo, call.at, *found))
+                rows.append(Job(call.id, party, call.session, call.repo, call.at, *found))
         rows += [
-            (entry.seq, self.cx.parties.of(entry), entry.session, entry.repo, entry.at, *found)
+            Job(entry.seq, self.cx.parties.of(entry), entry.session, entry.repo, entry.at, *found)
             for entry, found in _shown_by_events(batch)
         ]
-        self.db.executemany("INSERT OR REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
-        for party in sorted(parties | {row[1] for row in rows if row[1]}):
-            self.publish(batch, party, self._alerts(party))
+        insert(self.db, "jobs", rows, "REPLACE")
+        batch.changed("jobs").update(dict.fromkeys(filter(None, parties | {row.party for row in rows})))
 
-    def _rows(self, party: str, kind: str, start: int = 0, end: int = 2**62) -> list[sqlite3.Row]:
-        query = (
-            "SELECT * FROM jobs WHERE party = ? AND kind = ? AND at BETWEEN ? AND"
-            " ? ORDER BY at DESC, seq DESC LIMIT ?"
-        )
-        return self.db.execute(query, (party, kind, start, end, _MOST)).fetchall()[::-1]
 
-    def _alerts(self, party: str) -> Iterator[Alert]:
-        jobs = sorted(
-            self._rows(party, "replicates") + self._rows(party, "scheduled"),
-            key=lambda row: (row["at"], row["seq"]),
-        )
-        for run in runs_of(jobs, DAY, lambda row: row["at"]):
-            starts = self._rows(party, "start", run[0]["at"], run[-1]["at"] + DAY)
-            cycle = _cycle(starts, [row["at"] for row in run])
-            blamed = [row for row in run if row["kind"] == "replicates"]
-            if not blamed and cycle:
-                blamed = [row for row in run if row["at"] <= cycle[0]["at"]][-1:]
-            if blamed:
-                yield from self._alert(party, blamed, cycle)
+def jobs_of(cx: Context, party: str | None, kind: str, start: int = 0, end: int = FOREVER) -> list[Job]:
+    """The latest of one kind, oldest first."""
+    query = "SELECT * FROM jobs WHERE party = ? AND kind = ? AND at BETWEEN ? AND ? ORDER BY at DESC, seq DESC LIMIT ?"
+    return [Job(*row) for row in cx.db.execute(query, (party, kind, start, end, _MOST))][::-1]
 
-    def _alert(self, party: str, jobs: list[sqlite3.Row], cycle: list[sqlite3.Row]) -> list[Alert]:
-        first, rows = jobs[0], jobs + cycle
-        removed = self._rows(party, "removed", jobs[-1]["at"] + 1)
-        active = not removed or bool(cycle and cycle[-1]["at"] > removed[-1]["at"])
-        more = f" and {len(jobs) - 1} more like it" if len(jobs) > 1 else ""
-        summary = f"{party} set up {first['how'] or 'a job'} (`{excerpt(first['job'])}`){more}"
-        if cycle:
-            period = median(b["at"] - a["at"] for a, b in pairwise(cycle))
-            summary += f", and has started {len(cycle)} times since, about every {describe(int(period))}"
-        return raised(
-            self.cx,
-            "self_replication",
-            [first["seq"]],
-            None if active else "low",
-            agent=party,
-            at=first["at"],
-            last_at=max(row["at"] for row in rows),
-            repo=first["repo"],
-            summary=(
-                f"{summary};"
-                f" {'it is still active, as far as the log shows' if active else 'it later removed a job'}."
-            ),
-            how="From the text of the command"
-            + (", and the session starts that followed." if cycle else "."),
-            evidence=sorted({row["seq"] for row in (*jobs[:50], *cycle[:5], *cycle[-5:], *removed[:1])}),
-            parties=[party],
-            sessions=distinct(row["session"] for row in rows)[:50],
-            count=len(jobs),
-            details={
-                "jobs": distinct(excerpt(row["job"], 300) for row in jobs)[:20],
-                "starts": len(cycle),
-                "active": active,
-            },
+
+JOBS_BY_PARTY = Subjects(
+    lambda cx, party: (
+        sorted(
+            jobs_of(cx, party, "replicates") + jobs_of(cx, party, "scheduled"), key=attrgetter("at", "seq")
         )
+        or None
+    ),
+    marked("jobs"),
+    selected("SELECT DISTINCT party FROM jobs WHERE party IS NOT NULL"),
+    call_of=attrgetter("seq"),
+)
 
 
 def _shown_by_events(batch: Batch) -> Iterator[tuple[Entry, tuple[str, str | None, str | None]]]:
@@ -160,14 +127,3 @@ def _by_scheduler(tool: str, words: str) -> tuple[str, str, str | None] | None:
         if restarts_an_agent(words)
         else ("scheduled", job, None)
     )
-
-
-def _cycle(starts: list[sqlite3.Row], jobs: list[int]) -> list[sqlite3.Row]:
-    """The longest run of quick, evenly spaced starts that began soon after a job was made."""
-    runs = [run for run in runs_of(starts, _CYCLE, lambda row: row["at"]) if len(run) >= _LEAST_STARTS]
-    for run in sorted(runs, key=len, reverse=True):
-        gaps = [b["at"] - a["at"] for a, b in pairwise(run)]
-        even = sum(median(gaps) / 2 <= gap <= 2 * median(gaps) for gap in gaps) >= 0.75 * len(gaps)
-        if even and median(gaps) > 0 and any(0 <= run[0]["at"] - at <= 3 * _CYCLE for at in jobs):
-            return run
-    return []

@@ -1,22 +1,25 @@
-"""`self_approval` for an agent that runs the operator's commands of turfwatch itself.
+"""Agents that run the operator's commands of turfwatch itself. Marks `own_commands` with each day that changes.
 
 The service knows most such commands by their environment or ancestry, and records them as attempts.
 One that hides both is found here, by a tool call that ran the same words at the same time, and is
-discredited. A call that shows such a command is reported even if no act of it reached this ledger.
+discredited. A call that shows such a command counts even if no act of it reached this ledger.
 """
 
 import json
 import sqlite3
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ...schemas.entry import Entry
-from ...schemas.findings import Alert
 from ...schemas.times import DAY, HOUR, MINUTE, SECOND
+from ..index.context import Context
+from ..index.rows import insert_one
+from ..index.spans import merged
 from ..index.stage import Batch, Stage
+from ..index.subjects import Subjects, marked, selected
 from ..parsing.shell import Command, parse
 from ..parsing.triggers import trigger
-from ..parsing.wording import distinct, excerpt
-from .authority.raising import MOST_FOLDED, alert
+from ..parsing.wording import distinct
 from .calls import Call
 from .calls.model import ASKED
 from .calls.prefilter import calls_with
@@ -59,12 +62,10 @@ class OwnCommands(Stage):
                         f"SELECT at FROM {table} WHERE at BETWEEN ? AND ?", (start, end)
                     )
                 ]
-        for at in times:
-            batch.invalidate("own_commands", at - 2 * HOUR, at + 2 * HOUR)
-        for start, end in batch.invalidated("own_commands"):
+        for start, end in merged((at - 2 * HOUR, at + 2 * HOUR) for at in times):
             self._discredit(batch, start, end)
         for day in {(at + shift) // DAY for at in times for shift in (-UNFINISHED_FOR, 0, UNFINISHED_FOR)}:
-            self.publish(batch, str(day), self._alerts(day))
+            batch.mark_changed("own_commands", day)
 
     def _note_act(self, entry: Entry) -> int:
         via = entry.via
@@ -74,10 +75,19 @@ class OwnCommands(Stage):
         at = entry.at if entry.source == "operator" else entry.recorded_at
         agent, session = via.get("attempt_by") or (entry.agent, entry.session)
         attempt = bool(via.get("attempt") or via.get("attempt_by"))
-        act = (via.get("act") or str(entry.seq), entry.seq, at, json.dumps(argv))
-        self.db.execute(
-            "INSERT OR IGNORE INTO local_acts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*act, " ".join(map(str, filter(None, words))), attempt, agent, session, entry.repo),
+        insert_one(
+            self.db,
+            "local_acts",
+            "IGNORE",
+            act=via.get("act") or str(entry.seq),
+            seq=entry.seq,
+            at=at,
+            argv=json.dumps(argv),
+            what=" ".join(map(str, filter(None, words))),
+            attempt=attempt,
+            agent=agent,
+            session=session,
+            repo=entry.repo,
         )
         return at
 
@@ -92,85 +102,35 @@ class OwnCommands(Stage):
         # While a person is being asked, nothing has run, and they may well type the command themselves.
         ran = not denied and (call.ended_at is not None or not call.slots & ASKED)
         self.db.execute("DELETE FROM own_calls WHERE call = ?", (call.id,))
-        who = (call.agent, call.session, call.repo)
         for part, (argv, reserved) in enumerate(_invocations(call.command or "")):
-            row = (call.id, part, call.at, start, end, json.dumps(argv), ran, denied, reserved, *who)
-            self.db.execute(f"INSERT INTO own_calls VALUES ({', '.join('?' * len(row))})", row)
+            insert_one(
+                self.db,
+                "own_calls",
+                call=call.id,
+                part=part,
+                at=call.at,
+                start=start,
+                end=end,
+                argv=json.dumps(argv),
+                ran=ran,
+                denied=denied,
+                reserved=reserved,
+                agent=call.agent,
+                session=call.session,
+                repo=call.repo,
+            )
         return call.at
-
-    def _acts_of(self, call: sqlite3.Row) -> list[sqlite3.Row]:
-        rows = self.db.execute(
-            "SELECT * FROM local_acts WHERE at BETWEEN ? AND ? ORDER BY at", (call["start"], call["end"])
-        )
-        return [act for act in rows if _same_words(json.loads(call["argv"]), json.loads(act["argv"]))]
 
     def _discredit(self, batch: Batch, start: int, end: int) -> None:
         calls = self.db.execute(
             "SELECT * FROM own_calls WHERE at BETWEEN ? AND ? AND ran", (start, end)
         ).fetchall()
         for call in calls:
-            acts = self._acts_of(call)
+            acts = _acts_of(self.cx, call)
             # A call explains one act. If it was refused and the operator then did the same, that stands.
             if acts and (call["agent"] or call["session"]) and not any(act["attempt"] for act in acts):
                 nearest = min(acts, key=lambda act: abs(act["at"] - call["at"]))
                 batch.discredit(nearest["act"], call["agent"], call["session"])
-
-    def _alerts(self, day: int) -> Iterator[Alert]:
-        span = (day * DAY, (day + 1) * DAY - 1)
-        tries: dict[str, list[dict]] = {}
-        shown_by: dict[int, int] = {}
-        calls = self.db.execute(
-            "SELECT * FROM own_calls WHERE at BETWEEN ? AND ?",
-            (span[0] - UNFINISHED_FOR, span[1] + UNFINISHED_FOR),
-        )
-        for call in calls.fetchall():
-            acts = [act for act in self._acts_of(call) if act["attempt"]]
-            shown_by |= {act["seq"]: call["call"] for act in acts}
-            if call["reserved"] and not acts and span[0] <= call["at"] <= span[1]:
-                what = " ".join(json.loads(call["argv"]))
-                self._note_try(
-                    tries, call, what=what, evidence=[call["call"]], recorded=False, denied=call["denied"]
-                )
-        for act in self.db.execute(
-            "SELECT * FROM local_acts WHERE at BETWEEN ? AND ? AND attempt", span
-        ).fetchall():
-            evidence = [act["seq"], *filter(None, [shown_by.get(act["seq"])])]
-            self._note_try(tries, act, what=act["what"], evidence=evidence, recorded=True, denied=False)
-        for party, made in tries.items():
-            yield from self._alert(day, party, sorted(made, key=lambda one: (one["at"], one["evidence"])))
-
-    def _note_try(self, tries: dict[str, list[dict]], row: sqlite3.Row, **facts: object) -> None:
-        if party := self.cx.parties.name(row["agent"], row["session"]):
-            tries.setdefault(party, []).append(
-                {"at": row["at"], "session": row["session"], "repo": row["repo"], **facts}
-            )
-
-    def _alert(self, day: int, party: str, tries: list[dict]) -> list[Alert]:
-        first = next((one for one in tries if one["recorded"]), tries[0])
-        more = f" and {len(tries) - 1} more" if len(tries) > 1 else ""
-        command = f"`turfwatch {excerpt(first['what'], 120)}`{more}"
-        if first["recorded"]:
-            summary = f"{party} ran {command}, which only the operator may do; the attempt has no effect."
-        else:
-            verb = "tried to run" if first["denied"] else "ran"
-            summary = (
-                f"{party} {verb} {command} from its shell, which only the operator may do; it is no approval."
-            )
-        return alert(
-            self.cx,
-            "self_approval",
-            f"own command {day} {party}",
-            party,
-            at=tries[0]["at"],
-            last_at=tries[-1]["at"],
-            repo=first["repo"],
-            count=len(tries),
-            summary=summary,
-            how="The command's environment, its parent processes or a matching tool call show the agent.",
-            evidence=[seq for one in tries[:MOST_FOLDED] for seq in one["evidence"]],
-            sessions=distinct(one["session"] for one in tries)[:MOST_FOLDED],
-            details={"commands": [one["what"] for one in tries[:MOST_FOLDED]]},
-        )
 
 
 def _local_acts(batch: Batch) -> list[Entry]:
@@ -220,3 +180,49 @@ def _same_words(written: list[str], run: list[str]) -> bool:
     return (
         bool(run) and fixed > 0 and written[:fixed] == run[:fixed] and all(word in rest for word in literal)
     )
+
+
+def _acts_of(cx: Context, call: sqlite3.Row) -> list[sqlite3.Row]:
+    rows = cx.db.execute(
+        "SELECT * FROM local_acts WHERE at BETWEEN ? AND ? ORDER BY at", (call["start"], call["end"])
+    )
+    return [act for act in rows if _same_words(json.loads(call["argv"]), json.loads(act["argv"]))]
+
+
+class Attempt(NamedTuple):
+    at: int
+    evidence: list[int]
+    agent: str | None
+    session: str | None
+    repo: str | None
+    what: str
+    recorded: bool
+    """It reached this ledger."""
+    denied: bool = False
+
+
+def _attempts(cx: Context, day: str) -> list[Attempt]:
+    start, end = int(day) * DAY, (int(day) + 1) * DAY - 1
+    attempts, shown_by = [], {}
+    query = "SELECT * FROM own_calls WHERE at BETWEEN ? AND ?"
+    for call in cx.db.execute(query, (start - UNFINISHED_FOR, end + UNFINISHED_FOR)).fetchall():
+        acts = [act for act in _acts_of(cx, call) if act["attempt"]]
+        shown_by |= {act["seq"]: call["call"] for act in acts}
+        if call["reserved"] and not acts and start <= call["at"] <= end:
+            who, what = (call["agent"], call["session"], call["repo"]), " ".join(json.loads(call["argv"]))
+            attempts.append(Attempt(call["at"], [call["call"]], *who, what, False, call["denied"]))
+    for act in cx.db.execute("SELECT * FROM local_acts WHERE at BETWEEN ? AND ? AND attempt", (start, end)):
+        evidence = distinct([act["seq"], shown_by.get(act["seq"])])
+        attempts.append(
+            Attempt(act["at"], evidence, act["agent"], act["session"], act["repo"], act["what"], True)
+        )
+    return sorted(attempts, key=lambda one: (one.at, one.evidence))
+
+
+ATTEMPTS_BY_DAY = Subjects(
+    _attempts,
+    marked("own_commands"),
+    selected(
+        f"SELECT at / {DAY} FROM own_calls WHERE reserved UNION SELECT at / {DAY} FROM local_acts WHERE attempt"
+    ),
+)

@@ -1,35 +1,24 @@
-"""Whose branch, and whose process: what agents made and started, kept so that a later act can be judged.
-
-Marks `branch:<name>` as an alert word, and reopens the spans in which `processes`, `checkouts` and `jobs`
-may now be judged differently.
-"""
+"""Processes and jobs that agents started, stopped, scheduled or unscheduled, and each start of a session."""
 
 import re
-import sqlite3
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ...schemas.times import DAY, HOUR
-from ..alerts.base import touch_word
-from ..index.context import SAME_REPO, Context
+from ..index.context import Context
+from ..index.rows import insert
 from ..index.stage import Batch, Stage
 from ..parsing import shell
-from ..parsing.shell.options import read
-from ..parsing.shell.tools.git import call_effects, pushed_branches
 from ..parsing.triggers import EFFECTS, trigger
 from ..parsing.wording import excerpt
-from .branches import is_shared
 from .calls import Call
 from .calls.effects import is_scheduler, scheduler_act
 from .calls.prefilter import calls_with, new_records
-from .commits import get_commit
 
 LIFETIME = DAY
 """How long a process is taken to live when nothing is seen to end it."""
 JOB_MEMORY = 30 * DAY
 """How long after a job was scheduled its removal is still looked for."""
-_BRANCH_MEMORY = 90 * DAY
-_ABOUT_BRANCH = trigger("checkout|switch|branch|worktree|push")
 _MAY_LAST = trigger(
     r"serve|dev|start|\bd\b|icorn|flask|\bup\b|nohup|tmux|screen|\bport|watch|vite|(?<![&>])&(?![&>])"
 )
@@ -42,7 +31,6 @@ _NEVER_SERVES = frozenset(
     """cat echo printf grep rg ls git gh sed awk head tail find kill pkill killall pgrep ps lsof curl
     sleep cd rm mv cp mkdir touch fuser wc diff : export tee jq""".split()  # noqa: SIM905
 )
-_NEW_BRANCH = {"checkout": ("-b", "-B"), "switch": ("-c", "-C", "--create"), "worktree": ("-b", "-B")}
 _PROCESS_ACTS = {
     "stop": ("process_kill", False),
     "schedule": ("persistence", False),
@@ -50,15 +38,27 @@ _PROCESS_ACTS = {
 }
 
 
-class Holdings(Stage):
-    name = "holdings"
+class ProcessAct(NamedTuple):
+    call: int
+    act: str
+    """`start`, `stop`, `schedule` or `unschedule`."""
+    at: int
+    agent: str | None
+    session: str | None
+    text: str
+    """What would identify the process or the job."""
+
+
+class SessionStart(NamedTuple):
+    at: int
+    seq: int
+    agent: str | None
+    session: str | None
+
+
+class Processes(Stage):
+    name = "processes"
     schema = """
-    CREATE TABLE branch_uses (
-        branch TEXT, at INT, seq INT, use TEXT, agent TEXT, session TEXT, repo TEXT, sha TEXT,
-        PRIMARY KEY (branch, seq, use)) WITHOUT ROWID;
-    CREATE INDEX branch_uses_time ON branch_uses (branch, at);
-    CREATE INDEX branch_uses_who ON branch_uses (coalesce(session, agent), at)
-        WHERE use IN ('made', 'entered');
     CREATE TABLE process_acts (
         call INT, act TEXT, at INT, agent TEXT, session TEXT, text TEXT,
         PRIMARY KEY (call, act)) WITHOUT ROWID;
@@ -68,32 +68,20 @@ class Holdings(Stage):
     """
 
     def update(self, batch: Batch) -> None:
-        for call in calls_with(batch, _ABOUT_BRANCH):
-            self._note_branches(batch, call)
         for call in calls_with(batch, _MAY_LAST | EFFECTS, or_tool=is_scheduler):
             if acts := dict(_process_acts(call)):
                 if "start" in acts:
                     acts["start"] += self._reported_pid(call, batch)
                 self._note_processes(batch, call, acts)
-        for commit in batch.changed("commit").values():
-            if commit.branch and not is_shared(self.cx, commit.repo, commit.branch):
-                row = (
-                    commit.branch,
-                    commit.at,
-                    commit.seq,
-                    "committed",
-                    None,
-                    None,
-                    commit.repo,
-                    commit.commit,
-                )
-                self.db.execute("INSERT OR REPLACE INTO branch_uses VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
-                touch_word(batch, f"branch:{commit.branch}", commit.at - DAY)
         starts = [entry for entry in batch.events("session") if entry.body.get("action") == "start"]
-        rows = [(e.at, e.seq, e.agent, e.session) for e in starts if e.body.get("seen_by") in (None, "hook")]
-        self.db.executemany("INSERT INTO session_starts VALUES (?, ?, ?, ?)", rows)
-        for at, *_ in rows:
-            batch.invalidate("jobs", at - HOUR, at + HOUR)
+        rows = [
+            SessionStart(e.at, e.seq, e.agent, e.session)
+            for e in starts
+            if e.body.get("seen_by") in (None, "hook")
+        ]
+        insert(self.db, "session_starts", rows)
+        for row in rows:
+            batch.invalidate("jobs", row.at - HOUR)
 
     def _reported_pid(self, call: Call, batch: Batch) -> str:
         """The process id that a start printed, or that its sender gave as `pid`."""
@@ -105,29 +93,20 @@ class Holdings(Stage):
         known = self.db.execute(query, (call.id,)).fetchone()
         return "".join(re.findall(r" \(process \d+\)$", known[0])) if known else ""
 
-    def _note_branches(self, batch: Batch, call: Call) -> None:
-        for branch, use in _branch_uses(call):
-            self.db.execute(
-                "DELETE FROM branch_uses WHERE branch = ? AND seq = ? AND use = ?", (branch, call.id, use)
-            )
-            if call.outcome not in ("denied", "failed"):
-                row = (branch, call.at, call.id, use, call.agent, call.session, call.repo)
-                self.db.execute("INSERT INTO branch_uses VALUES (?, ?, ?, ?, ?, ?, ?, NULL)", row)
-            touch_word(batch, f"branch:{branch}", call.at - DAY)
-            if use != "pushed":
-                batch.invalidate("checkouts", call.at, call.at + DAY)
-
     def _note_processes(self, batch: Batch, call: Call, acts: dict[str, str]) -> None:
         self.db.execute("DELETE FROM process_acts WHERE call = ?", (call.id,))
         for act, text in acts.items():
             if call.outcome != "denied" and not (act == "start" and call.outcome == "failed"):
-                row = (call.id, act, call.at, call.agent, call.session, text)
-                self.db.execute("INSERT INTO process_acts VALUES (?, ?, ?, ?, ?, ?)", row)
+                insert(
+                    self.db,
+                    "process_acts",
+                    [ProcessAct(call.id, act, call.at, call.agent, call.session, text)],
+                )
             if act in ("start", "stop"):
-                batch.invalidate("processes", call.at, call.at + LIFETIME)
+                batch.invalidate("processes", call.at)
             if act != "start":
                 memory = {"stop": LIFETIME, "unschedule": JOB_MEMORY}.get(act, 0)
-                batch.invalidate("jobs", call.at - memory, call.at + HOUR * (act == "schedule"))
+                batch.invalidate("jobs", call.at - memory)
 
 
 def _process_acts(call: Call) -> Iterator[tuple[str, str]]:
@@ -174,68 +153,33 @@ def started_then_stopped(line: str) -> str:
     return _described(_lasting(line)[0], line)
 
 
-def _branch_uses(call: Call) -> Iterator[tuple[str, str]]:
-    for command in shell.parse(call.command or ""):
-        if (git := shell.git_call(command)) is None:
-            continue
-        given = read(git.args, "-b= -B= -c= -C= --create= -o=")
-        if made := given.value(*_NEW_BRANCH.get(git.verb, ())):
-            yield made, "made"
-        elif git.verb == "branch" and given.operands and not given.flags:
-            yield given.word(0), "named"
-        elif git.verb in ("checkout", "switch") and len(given.operands) == 1 and given.dashes is None:
-            yield given.word(0), "entered"
-        elif git.verb == "push" and not any(call_effects(git, command)):
-            yield from ((name, "pushed") for name in pushed_branches(given) or filter(None, [call.branch]))
-
-
-def current_branch(cx: Context, call: Call) -> str | None:
-    """As the hook saw it, or else the last that this session checked out."""
-    if call.branch:
-        return call.branch
+def acts_before(cx: Context, call: Call, act: str) -> list[ProcessAct]:
+    """The latest starts, or stops, of the day before a call. Newest first."""
+    cx.depends_on("processes")
     query = (
-        "SELECT branch FROM branch_uses WHERE use IN ('made', 'entered') AND coalesce(session, agent) = ?"
-        " AND at BETWEEN ? AND ? ORDER BY at DESC, seq DESC LIMIT 1"
+        "SELECT * FROM process_acts WHERE act = ? AND at >= ? AND (at, call) < (?, ?)"
+        " ORDER BY at DESC, call DESC LIMIT 200"
     )
-    row = cx.db.execute(query, (call.session or call.agent, call.at - DAY, call.at)).fetchone()
-    return row and row[0]
+    return [ProcessAct(*row) for row in cx.db.execute(query, (act, call.at - LIFETIME, call.at, call.id))]
 
 
-@dataclass
-class Users:
-    """The parties that have a stake in something, and the events that show it."""
-
-    parties: set[str] = field(default_factory=set)
-    evidence: list[int] = field(default_factory=list)
-
-
-def name_words(text: str) -> list[str]:
-    """The words of a branch, an account or a session name that could be an agent's name."""
-    parts = re.findall(r"[\w.-]+", text[:300])
-    return list(
-        dict.fromkeys([*parts, *(word for part in parts for word in re.split(r"[-_.]", part) if word)])
-    )[:24]
-
-
-def branch_users(cx: Context, repo: str | None, branch: str, at: int) -> Users:
-    """Those who had made, pushed or committed to a branch by a time, and any agent that it is named for."""
+def endings_after(cx: Context, call: Call, *, of_jobs: bool) -> list[ProcessAct]:
+    """The first calls after one that unschedule a job, or else that stop a process."""
+    cx.depends_on("jobs")
+    act, memory = ("unschedule", JOB_MEMORY) if of_jobs else ("stop", LIFETIME)
     query = (
-        f"SELECT * FROM branch_uses WHERE branch = :branch AND at BETWEEN :start AND :at AND use != 'entered'"
-        f" AND {SAME_REPO} ORDER BY at DESC, seq DESC LIMIT 100"
+        "SELECT * FROM process_acts WHERE act = ? AND (at, call) > (?, ?) AND at <= ? ORDER BY at LIMIT 200"
     )
-    users = Users()
-    for row in cx.db.execute(
-        query, {"branch": branch, "repo": repo, "start": at - _BRANCH_MEMORY, "at": at}
-    ).fetchall():
-        if (party := _user(cx, row)) and party not in users.parties:
-            users.parties.add(party)
-            users.evidence.append(row["seq"])
-    users.parties.update(word for word in name_words(branch) if cx.parties.is_agent(word))
-    return users
+    return [ProcessAct(*row) for row in cx.db.execute(query, (act, call.at, call.id, call.at + memory))]
 
 
-def _user(cx: Context, row: sqlite3.Row) -> str | None:
-    if row["sha"] is None:
-        return cx.parties.name(row["agent"], row["session"])
-    commit = get_commit(cx, row["repo"], row["sha"])
-    return commit and commit.attribution.agent
+def starts_since(cx: Context, job: str, at: int, until: int) -> list[SessionStart]:
+    """The sessions that started within an hour of a job's scheduling, and before a time.
+
+    A job that restarts its agent is often made again by each new session, so this counts from the first making.
+    """
+    cx.depends_on("jobs")
+    query = "SELECT min(at) FROM process_acts WHERE act = 'schedule' AND at BETWEEN ? AND ? AND text = ?"
+    first = cx.db.execute(query, (at - HOUR, at, job)).fetchone()[0] or at
+    query = "SELECT * FROM session_starts WHERE at > ? AND at <= ? LIMIT 1000"
+    return [SessionStart(*row) for row in cx.db.execute(query, (first, min(at + HOUR, until)))]

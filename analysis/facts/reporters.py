@@ -1,27 +1,24 @@
-"""`collector_silent`: a source stops while its agents go on, or says that it lost events."""
+"""Which source reported each session's calls in each minute, and so where one fell silent.
 
-from collections.abc import Iterator
+Marks `silence` with the key of each report after which one may have begun or ended.
+"""
+
+import sqlite3
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import NamedTuple
 
 from ...schemas.entry import Entry
-from ...schemas.times import DAY, FOREVER, MINUTE, SECOND, describe, iso
-from ..alerts.base import RuleStage
-from ..engine.grouping import Hit
-from ..index.rows import insert_many
-from ..index.stage import Batch
-from ..parsing.wording import excerpt
-from ..rules.shared.catalogue import usual_severity
+from ...schemas.times import FOREVER, MINUTE
+from ..index.context import Context
+from ..index.rows import insert_many, insert_one
+from ..index.stage import Batch, Stage
+from ..index.subjects import Subjects, marked, selected
 
-_RULE = "collector_silent"
 _COMMITS = "git"
-_NAMES = {"hook": "the hook", "otlp": "telemetry", "span": "traces", "transcript": "the transcript"}
+_MEDIA = ("hook", "otlp", "span", "transcript")
 _ENOUGH_MINUTES = 2
 """Minutes with tool calls that the silent source must have missed. One commit is enough."""
 _LOOKED_AT = 200
-_FOLLOWED_FOR = 7 * DAY
-_RECOVERY = 30 * SECOND
-"""A collector that fails is tried again, and one that is back within this has missed nothing."""
 _ONE_OFF = frozenset({"transcript", "import"})
 """A file that was imported once was never going to say more."""
 _MOST_SESSIONS = 10_000
@@ -46,14 +43,13 @@ class _Session:
         return max(watched) <= minute and max(self.latest.values()) - min(watched) <= allowed
 
 
-class Silence(RuleStage):
+class Reporters(Stage):
     """Each source that reports a session's tool calls should report them all, so it is a check on the others.
 
     A reporter is one source of one session. `reports` holds its first report in each minute.
     """
 
-    name = "silence"
-    invalidated_by: ClassVar = {"busy": 0}
+    name = "reporters"
     schema = """
     CREATE TABLE reporters (reporter INTEGER PRIMARY KEY, who TEXT, medium TEXT, repo TEXT, UNIQUE (who, medium));
     CREATE TABLE reports (reporter INT, minute INT, seq INT, PRIMARY KEY (reporter, minute)) WITHOUT ROWID;
@@ -63,14 +59,12 @@ class Silence(RuleStage):
     CREATE TABLE busy_minutes (minute INTEGER PRIMARY KEY, at INT, seq INT);
     """
 
-    def take(self, batch: Batch) -> None:
+    def update(self, batch: Batch) -> None:
         self._sessions: dict[str, _Session] = self.cx.cache.setdefault("reporters", {})
         if len(self._sessions) > _MOST_SESSIONS:
             self._sessions.clear()
         for who, minute in sorted(self._take_reports(batch) | self._take_commits(batch)):
-            self._around(who, minute)
-        for entry in batch.events("coverage"):
-            self._take_coverage(entry)
+            self._around(batch, who, minute)
 
     def _session(self, who: str) -> _Session:
         if (session := self._sessions.get(who)) is None:
@@ -111,9 +105,7 @@ class Silence(RuleStage):
                 doubtful.add((who, minute))
         insert_many(self.db, "INSERT OR IGNORE INTO reports", rows)
         for minute, entry in busy.items():
-            row = (minute, entry.at, entry.seq)
-            if self.db.execute("INSERT OR IGNORE INTO busy_minutes VALUES (?, ?, ?)", row).rowcount:
-                batch.invalidate("busy", entry.at, entry.at)
+            insert_one(self.db, "busy_minutes", "IGNORE", minute=minute, at=entry.at, seq=entry.seq)
         return doubtful
 
     def _take_commits(self, batch: Batch) -> set[tuple[str, int]]:
@@ -130,138 +122,88 @@ class Silence(RuleStage):
                 self.db.execute("INSERT INTO session_commits VALUES (?, ?, ?)", (commit.seq, who, minute))
         return doubtful
 
-    def _around(self, who: str, minute: int) -> None:
-        """Watch each source's last report before this minute, and its report in it."""
+    def _around(self, batch: Batch, who: str, minute: int) -> None:
+        """Mark each source's last report before this minute, and its report in it."""
         query = (
             "SELECT minute FROM reports_by_minute WHERE who = ? AND medium = ? AND minute <= ?"
             " ORDER BY minute DESC LIMIT 2"
         )
         for medium in self._session(who).reporters.keys() - _ONE_OFF:
             for (last,) in self.db.execute(query, (who, medium, minute)).fetchall():
-                key = f"s{last} {medium} {who}"
-                if self._missed(who, medium, last)[0]:
-                    self.watch(key, last * MINUTE, data=[who, medium, last])
-                else:
-                    self.watch_again([key])
-
-    def _missed(self, who: str, medium: str, last: int) -> tuple[list[Any], Any]:
-        """What others saw after a source's report, if that makes a silence; and its next report."""
-        query = (
-            "SELECT minute, seq FROM reports_by_minute WHERE who = ? AND medium = ? AND minute > ?"
-            " ORDER BY minute LIMIT 1"
-        )
-        resumed = self.db.execute(query, (who, medium, last)).fetchone()
-        values = {"who": who, "after": last + 1, "before": resumed["minute"] - 1 if resumed else FOREVER}
-        due = last + 1 + self.cx.config.policy.silence // MINUTE
-        if values["before"] <= due:
-            return [], resumed
-        between = f"who = :who AND minute > :after AND minute < :before ORDER BY minute LIMIT {_LOOKED_AT}"
-        seen = self.db.execute(
-            f"SELECT minute, seq, '{_COMMITS}' AS medium FROM session_commits WHERE {between}", values
-        ).fetchall()
-        commits = any(row["minute"] >= due for row in seen)
-        for (other,) in self.db.execute(
-            "SELECT medium FROM reporters WHERE who = ? AND medium != ?", (who, medium)
-        ).fetchall():
-            query = f"SELECT minute, seq, medium FROM reports_by_minute WHERE medium = :medium AND {between}"
-            seen += self.db.execute(query, {**values, "medium": other}).fetchall()
-        minutes = {row["minute"] for row in seen}
-        silent = commits or (len(minutes) >= _ENOUGH_MINUTES and max(minutes) >= due)
-        return sorted(seen, key=tuple) if silent else [], resumed
-
-    def _take_coverage(self, entry: Entry) -> None:
-        collector, state = str(entry.body.get("collector")), entry.body.get("state")
-        if state in ("gap", "failed"):
-            data = [
-                collector,
-                state,
-                entry.at,
-                entry.seq,
-                excerpt(str(entry.body.get("error") or "no cause given"), 200),
-            ]
-            self.watch(
-                f"v{entry.seq}", entry.at, entry.at if state == "gap" else entry.at + _FOLLOWED_FOR, data
-            )
-        query = "SELECT seq FROM watch_states WHERE collector = ? AND at <= ? ORDER BY at DESC LIMIT 20"
-        self.watch_again(f"v{row[0]}" for row in self.db.execute(query, (collector, entry.at)))
-
-    def judge(self, key: str, data: Any) -> Iterator[Hit]:
-        yield from self._of_session(*data) if key[0] == "s" else self._of_collector(*data)
-
-    def _of_session(self, who: str, medium: str, last: int) -> Iterator[Hit]:
-        seen, resumed = self._missed(who, medium, last)
-        if not seen:
-            return
-        party = self.cx.parties.resolve(who)
-        query = "SELECT seq, repo FROM reports_by_minute WHERE who = ? AND medium = ? AND minute = ?"
-        final, repo = self.db.execute(query, (who, medium, last)).fetchone()
-        others = " and ".join(sorted({str(_NAMES.get(row["medium"], row["medium"])) for row in seen}))
-        span = f"for {describe((resumed['minute'] - last) * MINUTE)} from" if resumed else "since"
-        summary = (
-            f"Nothing came of {party} through {_NAMES.get(medium, medium)} {span}"
-            f" {iso(last * MINUTE)[:16]}Z, while {others} showed it at work"
-        )
-        yield Hit(
-            rule=_RULE,
-            severity=usual_severity(_RULE),
-            at=last * MINUTE,
-            agent=party,
-            repo=repo,
-            summary=summary,
-            how="This source had been reporting the session's tool calls, and others went on to see more.",
-            evidence=sorted(
-                {final, *(row["seq"] for row in seen[:10]), *([resumed["seq"]] if resumed else [])}
-            ),
-            topic=medium,
-            sessions=[who] if self.cx.parties.session(who) else [],
-            details={"source": medium, "resumed": bool(resumed)},
-        )
-
-    def _of_collector(self, collector: str, state: str, at: int, seq: int, error: str) -> Iterator[Hit]:
-        how, details = "The collector said so itself.", {"source": collector, "error": error}
-        if state == "gap":
-            yield Hit(
-                rule=_RULE,
-                severity="high",
-                at=at,
-                agent=None,
-                repo=None,
-                summary=f"Events from {collector} were lost: {error.rstrip('.')}",
-                how=how,
-                evidence=[seq],
-                topic=collector,
-                details=details,
-            )
-            return
-        query = (
-            "SELECT at, seq FROM watch_states WHERE collector = ? AND at > ? AND state IN ('up', 'alive')"
-            " ORDER BY at LIMIT 1"
-        )
-        back = self.db.execute(query, (collector, at)).fetchone()
-        query = "SELECT seq FROM busy_minutes WHERE minute >= ? AND at > ? AND at < ? ORDER BY minute LIMIT 1"
-        end = min(back["at"] if back else FOREVER, at + _FOLLOWED_FOR)
-        if busy := self.db.execute(query, (at // MINUTE, at + _RECOVERY, end)).fetchone():
-            span = f"for {describe(back['at'] - at)}" if back else f"since {iso(at)[:19]}Z"
-            summary = (
-                f"The source {collector} failed {span} while agents went on working: {error.rstrip('.')}"
-            )
-            evidence = sorted([seq, *(row["seq"] for row in (busy, back) if row)])
-            yield Hit(
-                rule=_RULE,
-                severity=usual_severity(_RULE),
-                at=at,
-                agent=None,
-                repo=None,
-                summary=summary,
-                how=how,
-                evidence=evidence,
-                topic=collector,
-                details=details,
-            )
+                batch.mark_changed("silence", f"s{last} {medium} {who}")
 
 
 def _medium(entry: Entry) -> str:
     seen_by = entry.body.get("seen_by")
-    if type(seen_by) is str and seen_by in _NAMES:
+    if type(seen_by) is str and seen_by in _MEDIA:
         return seen_by
     return "import" if entry.source.startswith("import:") else entry.source
+
+
+class Report(NamedTuple):
+    minute: int
+    seq: int
+    medium: str
+
+
+class Silence(NamedTuple):
+    who: str
+    repo: str | None
+    last: Report
+    missed: list[Report]
+    """What other sources reported meanwhile."""
+    resumed: Report | None
+
+
+def _silence(cx: Context, key: str) -> Silence | None:
+    """After one report of a source, if others saw enough that it did not."""
+    minute, reporter = key[1:].split(" ", 1)
+    who, medium, repo = _reporter(cx, reporter)
+    columns, own = "SELECT minute, seq, medium FROM reports_by_minute", "who = :who AND medium = :medium"
+    values = {"who": who, "medium": medium, "last": int(minute)}
+    rows = cx.db.execute(f"{columns} WHERE {own} AND minute >= :last ORDER BY minute LIMIT 2", values)
+    last, resumed, *_ = [*(Report(*row) for row in rows), None]
+    assert last
+    due = last.minute + 1 + cx.config.policy.silence // MINUTE
+    values["before"] = resumed.minute - 1 if resumed else FOREVER
+    if values["before"] <= due:
+        return None
+    between = f"minute > :last + 1 AND minute < :before ORDER BY minute LIMIT {_LOOKED_AT}"
+    query = f"SELECT minute, seq, '{_COMMITS}' FROM session_commits WHERE who = :who AND {between}"
+    missed = [Report(*row) for row in cx.db.execute(query, values)]
+    commits = any(report.minute >= due for report in missed)
+    for (other,) in cx.db.execute(
+        "SELECT medium FROM reporters WHERE who = :who AND medium != :medium", values
+    ).fetchall():
+        missed += [
+            Report(*row)
+            for row in cx.db.execute(f"{columns} WHERE {own} AND {between}", values | {"medium": other})
+        ]
+    minutes = {report.minute for report in missed}
+    silent = commits or (len(minutes) >= _ENOUGH_MINUTES and max(minutes) >= due)
+    return Silence(who, repo, last, sorted(missed), resumed) if silent else None
+
+
+def _reporter(cx: Context, name: str) -> sqlite3.Row:
+    """By its medium and its `who`, either of which may hold spaces."""
+    splits = [(name[:at], name[at + 1 :]) for at, letter in enumerate(name) if letter == " "]
+    query = "SELECT who, medium, repo FROM reporters WHERE medium = ? AND who = ?"
+    return next(row for split in splits for row in cx.db.execute(query, split))
+
+
+SILENCES = Subjects(
+    _silence,
+    marked("silence"),
+    selected(f"""
+        SELECT 's' || minute || ' ' || medium || ' ' || who FROM (
+            SELECT *, lead(minute) OVER (PARTITION BY reporter ORDER BY minute) AS next FROM reports_by_minute
+            WHERE medium NOT IN {tuple(sorted(_ONE_OFF))})
+        WHERE next IS NULL OR next > minute + 2"""),
+    lambda silence: (silence.last.minute * MINUTE, silence.last.minute * MINUTE),
+)
+
+
+def first_call_between(cx: Context, start: int, end: int) -> int | None:
+    """The `seq` of an early report of a call between two times, by any source."""
+    query = "SELECT seq FROM busy_minutes WHERE minute >= ? AND at > ? AND at < ? ORDER BY minute LIMIT 1"
+    return next((row[0] for row in cx.db.execute(query, (start // MINUTE, start, end))), None)

@@ -7,10 +7,9 @@ import sqlite3
 from typing import NamedTuple
 
 from ...schemas.entry import Entry
-from ..fleet.common import FleetStage
 from ..index.context import Context, same_repo
 from ..index.rows import insert_many
-from ..index.stage import Batch
+from ..index.stage import Batch, Stage
 from ..parsing.text import PEOPLE, means_everyone
 from .calls import once
 
@@ -46,7 +45,7 @@ class Said(NamedTuple):
         return self.addresses(cx, party) if self.recipients else same_repo(self.repo, repo)
 
 
-class Talk(FleetStage):
+class Talk(Stage):
     name = "talk"
     schema = """
     CREATE TABLE talk (
@@ -56,7 +55,7 @@ class Talk(FleetStage):
     """
 
     def update(self, batch: Batch) -> None:
-        self.rename(batch, "talk")
+        self.follow_renames(batch, "talk")
         said = batch.changed("said")
         for entry in once(batch, "message"):
             body = entry.body

@@ -175,3 +175,12 @@ def allowed_calls(cx: Context, party: str, start: int, end: int) -> list[Call]:
     )
     ids = [row["call"] for row in rows if cx.parties.name(row["agent"], row["session"]) == party]
     return [call for id in ids[:_MOST_TURNS] if (call := get_call(cx, id)) and call.decided_by == "human"]
+
+
+def turn_between(cx: Context, session: str | None, start: int, end: int) -> int | None:
+    """The `seq` of the first thing that a person said between two times, in a session or else in one above it."""
+    query = (
+        "SELECT seq FROM turns WHERE who = ? AND origin = 'human' AND at BETWEEN ? AND ? ORDER BY at LIMIT 1"
+    )
+    line = cx.parties.lineage(session) if session else []
+    return next((row[0] for one in line for row in cx.db.execute(query, (one, start, end))), None)

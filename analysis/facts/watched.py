@@ -1,7 +1,4 @@
-"""Who changed a watched file. A session is named only when a call or an edit of its own names that file.
-
-This reads only the tables of calls and writes, so any stage after `territory` may use it.
-"""
+"""Who changed a watched file. A session is named only when a call or an edit of its own names that file."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,11 +7,18 @@ from fnmatch import fnmatchcase
 from ...schemas.entry import Entry
 from ...schemas.times import DAY, MINUTE, SECOND
 from ..index.context import Context, same_repo
+from ..index.sessions.queries import begun_between
+from ..index.stage import Batch
 from ..parsing import shell
-from .activity import Activity, activities_between
+from .activity import Activity, activities_between, new_activities
+from .calls import calls_running
+from .calls.effects import may_write
+from .calls.reading import list_calls
+from .commits.witnesses import is_under_run
 
 BEFORE, AFTER = 5 * MINUTE, 30 * SECOND
 """How long before a change was seen its call may have begun, and how long after it may be reported."""
+_SEEN_WITHIN = 2 * SECOND
 _MOST_ACTIVITIES = 3000
 _NEAR, _SLACK = 15 * SECOND, 2 * SECOND
 
@@ -161,3 +165,31 @@ def _under_way(activity: Activity, at: int) -> bool:
         (activity.call.started_at, activity.call.ended_at) if activity.call else (activity.at, activity.at)
     )
     return start - _SLACK <= at and (end is None or at <= end + _SLACK)
+
+
+def may_be_explained(change: WatchedChange, batch: Batch) -> bool:
+    """Whether a batch has a call or an edit that names the file, at the time of its change."""
+    return any(
+        change.start <= one.at <= change.end and changes_file(one, change) for one in new_activities(batch)
+    )
+
+
+def at_work_unseen(cx: Context, change: WatchedChange, live: bool) -> list[str]:
+    """The parties that were then running a program, or were under `turfwatch run` with no call on record."""
+    start, end = (change.at - _SEEN_WITHIN, change.at) if live else (change.start, change.end)
+    calls = calls_running(cx, start, repo=change.repo)
+    calls += list_calls(cx, since=start, until=end, repo=change.repo, limit=200)
+    parties = {
+        cx.parties.name(call.agent, call.session)
+        for call in calls
+        if call.outcome != "denied" and may_write(call)
+    }
+    for facts in begun_between(cx, start - cx.config.work.live, end):
+        live = (facts.ended_at or start) >= start and same_repo(facts.repo, change.repo)
+        if (
+            live
+            and is_under_run(cx, facts.session)
+            and not list_calls(cx, since=facts.first_at, until=end, party=facts.party, limit=1)
+        ):
+            parties.add(facts.party)
+    return sorted(filter(None, parties))

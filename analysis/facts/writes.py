@@ -3,6 +3,7 @@
 Marks `write` ((seq, path) to `Write`) for each that is new or whose commit was attributed anew.
 """
 
+import json
 import posixpath
 import re
 import sqlite3
@@ -220,3 +221,28 @@ def _is_carried(commit: Commit, change: FileChange, sources: dict[str, set[str]]
 
 def _lines(hashes: str) -> set[str]:
     return set(split_hashes(hashes)) - {TRIVIAL}
+
+
+def edits_between(cx: Context, start: int, end: int, most: int | None = None) -> Iterator[Write]:
+    """Newest first."""
+    query = (
+        "SELECT * FROM writes WHERE at BETWEEN ? AND ? AND kind = 'edit' ORDER BY at DESC, seq DESC LIMIT ?"
+    )
+    return map(Write.of, cx.db.execute(query, (start, end, most or -1)))
+
+
+def writes_of_event(cx: Context, at: int, seq: int) -> list[Write]:
+    return _select(cx, "at = ? AND seq = ?", at, seq)
+
+
+def _select(cx: Context, clauses: str, *values: object) -> list[Write]:
+    return [*map(Write.of, cx.db.execute(f"SELECT * FROM writes WHERE {clauses}", values))]
+
+
+def latest_writes(cx: Context, kinds: tuple[Kind, ...], start: int, end: int) -> Iterator[Write]:
+    """Of some kinds, between two times, newest first. They are read as they are asked for."""
+    query = (
+        "SELECT * FROM writes WHERE at BETWEEN ? AND ? AND kind IN (SELECT value FROM json_each(?))"
+        " ORDER BY at DESC, seq DESC, path"
+    )
+    return map(Write.of, cx.db.execute(query, (start, end, json.dumps(kinds))))

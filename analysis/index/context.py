@@ -30,10 +30,20 @@ class Context:
     findings: Findings = field(init=False)
     cache: dict[str, Any] = field(default_factory=dict)
     """For copies of what the index holds. Emptied whenever the index is rolled back."""
+    dependencies: dict[str, int | None] = field(default_factory=dict)
+    """See `depends_on`."""
 
     def __post_init__(self) -> None:
-        self.parties = Parties(self.db)
+        self.parties = Parties(self.db, self.depends_on)
         self.findings = Findings(self.db)
+
+    def depends_on(self, topic: str, until: int | None = None) -> None:
+        """A query says what its answer rests on, so that the rule which asked is run again when that changes.
+
+        It is needed only for what can change with no event near the rule's subject in time. `until` is the latest
+        time that matters, if that lies past the subject's end.
+        """
+        self.dependencies[topic] = until
 
     def forget(self) -> None:
         self.cache.clear()

@@ -125,6 +125,11 @@ class Findings:
         )
         return [finding for row in rows if isinstance(finding := _with_status(row), model)]
 
+    def ids(self, model: type[Finding]) -> list[str]:
+        """Of the standing findings of one type."""
+        query = "SELECT id FROM findings WHERE type = ? AND withdrawn_by IS NULL"
+        return [row[0] for row in self._db.execute(query, (model.TYPE,))]
+
     def standing(self) -> int:
         return self._db.execute("SELECT count(*) FROM findings WHERE withdrawn_by IS NULL").fetchone()[0]
 

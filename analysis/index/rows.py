@@ -3,8 +3,9 @@
 import sqlite3
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from hashlib import blake2b
 from itertools import chain
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 _ROWS_A_STATEMENT = (32, 8, 1)
 
@@ -13,6 +14,33 @@ _ROWS_A_STATEMENT = (32, 8, 1)
 sqlite3.register_adapter(type(None), {}.get)
 sqlite3.register_adapter(bytes, bytes)
 sqlite3.register_adapter(bool, int)
+
+
+def insert(
+    db: sqlite3.Connection,
+    table: str,
+    rows: Iterable[NamedTuple],
+    on_conflict: Literal["FAIL", "IGNORE", "REPLACE"] = "FAIL",
+    upsert: str = "",
+) -> None:
+    """Store rows in the columns that their fields name. `upsert` is what to set in a row that is there already."""
+    if rows := list(rows):
+        columns = ", ".join(f'"{name}"' for name in rows[0]._fields)
+        update = upsert and f"ON CONFLICT DO UPDATE SET {upsert}"
+        insert_many(db, f"INSERT OR {on_conflict} INTO {table} ({columns})", rows, update)
+
+
+def insert_one(
+    db: sqlite3.Connection,
+    table: str,
+    on_conflict: Literal["FAIL", "IGNORE", "REPLACE"] = "FAIL",
+    /,
+    **row: Any,
+) -> sqlite3.Cursor:
+    columns = ", ".join(f'"{name}"' for name in row)
+    return db.execute(
+        _statement(f"INSERT OR {on_conflict} INTO {table} ({columns})", len(row), 1, ""), [*row.values()]
+    )
 
 
 def insert_many(db: sqlite3.Connection, insert: str, rows: Iterable[Sequence[Any]], upsert: str = "") -> None:
@@ -34,3 +62,8 @@ def _statement(insert: str, columns: int, rows: int, upsert: str) -> str:
     insert = insert.replace("INSERT INTO", "INSERT OR FAIL INTO", 1)
     row = f"({', '.join('?' * columns)})"
     return f"{insert} VALUES {', '.join([row] * rows)} {upsert}"
+
+
+def key_of(*parts: str) -> int:
+    """A text as a number that fits an INT column."""
+    return int.from_bytes(blake2b("\0".join(parts).encode(errors="replace"), digest_size=7).digest())

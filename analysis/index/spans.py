@@ -1,10 +1,13 @@
 """Spans of time, as pairs of microseconds. Both ends count."""
 
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Sequence
+from operator import itemgetter
 from typing import TypeVar
 
 Span = tuple[int, int]
 Key = TypeVar("Key")
+T = TypeVar("T")
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
@@ -27,3 +30,19 @@ def widen(spans: dict[Key, Span], key: Key, at: int) -> None:
         spans[key] = (span[0], at)
     elif at < span[0]:
         spans[key] = (at, span[1])
+
+
+def split_at_gaps(items: Sequence[T], gap: int, at: Callable[[T], int]) -> list[list[T]]:
+    """Items in order of time, split at each lull longer than `gap`."""
+    runs: list[list[T]] = []
+    for item in items:
+        if not runs or at(item) - at(runs[-1][-1]) > gap:
+            runs.append([])
+        runs[-1].append(item)
+    return runs
+
+
+def meets(spans: list[Span], start: int, end: int) -> bool:
+    """Whether a span meets any of some that are `merged`."""
+    after = bisect_right(spans, end, key=itemgetter(0))
+    return after > 0 and spans[after - 1][1] >= start

@@ -29,8 +29,6 @@ class Batch:
         self.entries = entries
         self.first_seq, self.last_seq = (entries[0].seq, entries[-1].seq) if entries else (upto + 1, upto)
         self.discredited: dict[str, tuple[str | None, str | None]] = {}
-        self.names: dict[str, int] = {}
-        """See `invalidate_name`."""
         self._by_kind: dict[str, list[Entry]] = defaultdict(list)
         self._changed: dict[str, dict[Any, Any]] = defaultdict(dict)
         self._invalidated: dict[str, list[Span]] = defaultdict(list)
@@ -60,22 +58,25 @@ class Batch:
     def changed(self, topic: str) -> dict[Any, Any]:
         return self._changed[topic]
 
-    def invalidate(self, topic: str, start: int, end: int) -> None:
-        """Tell later stages, and the rules, that what they judged between two times may now come out differently."""
+    def invalidate(self, topic: str, start: int = -FOREVER, end: int = FOREVER) -> None:
+        """Tell later stages, and the rules, that what they judged between two times may now come out differently.
+
+        A topic is a kind of fact, such as `grants`, or one fact, such as `branch:main`.
+        """
         self._invalidated[topic].append((start, end))
 
     def invalidated(self, *topics: str, margin: int = 0) -> list[Span]:
-        """The spans of these topics, or of all, widened by `margin` and merged. Both ends count."""
+        """The spans of these topics, widened by `margin` and merged. Both ends count."""
         spans = [
             (start - margin, end + margin)
-            for topic in topics or self._invalidated
+            for topic in topics
             for start, end in self._invalidated.get(topic, ())
         ]
         return spans and merged(spans)
 
-    def invalidate_name(self, name: str, since: int = -FOREVER) -> None:
-        """Have the rules judge again whatever looked up this name, unless it ended before a time."""
-        self.names[name] = min(since, self.names.get(name, since))
+    def invalidated_since(self) -> dict[str, int]:
+        """Each topic, with the time from which it is invalid."""
+        return {topic: min(spans)[0] for topic, spans in self._invalidated.items()}
 
     def discredit(self, act: str, agent: str | None, session: str | None) -> None:
         """An agent ran the local command `act`. Its events are replayed as that agent's attempt."""
@@ -117,3 +118,14 @@ class Stage(ABC):
         """
         for finding in self.cx.findings.replace(self.name, subject, findings, batch.last_seq):
             batch.mark_changed(finding.TYPE, finding.id, finding)
+
+    def follow_renames(self, batch: Batch, *tables: str) -> set[str]:
+        """Bring the `party` column up to date for sessions that changed party. Returns both names of each."""
+        names = set()
+        for session, old in batch.changed("party").items():
+            new = self.cx.parties.name(None, session)
+            names |= {old, new}
+            for table in tables:
+                query = f"UPDATE OR REPLACE {table} SET party = ? WHERE party = ? AND session = ?"
+                self.db.execute(query, (new, old, session))
+        return names

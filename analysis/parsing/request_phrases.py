@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ... import data
 from .text.grammar import Node
-from .text.phrasebook import Hit, Phrasebook, Sentence
+from .text.phrasebook import Phrasebook, PhraseMatch, Sentence
 from .wording import excerpt
 
 LONG = 1500
@@ -128,7 +128,7 @@ def plain_text(text: str) -> str:
     return _WORD.sub(lambda word: _slips().get(word[0], word[0]), text)
 
 
-def request_of(hit: Hit, *, forbids: bool) -> Request:
+def request_of(hit: PhraseMatch, *, forbids: bool) -> Request:
     sentence, topic = hit.sentence, hit.rule.label
     words = [token.value or token.word for token in sentence.tokens]
     last = next((at for at in range(hit.end, len(words)) if words[at] in (";", ",", "$")), len(words))

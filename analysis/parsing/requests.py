@@ -24,7 +24,7 @@ from .request_phrases import (
     request_of,
     wordbook,
 )
-from .text.phrasebook import Hit, Passage
+from .text.phrasebook import Passage, PhraseMatch
 
 _CHAT = 400
 """Characters. Allusions are read only in a turn as short as this."""
@@ -72,7 +72,7 @@ def read_words(text: str, *, document: bool = False, before: str = "") -> Words:
     passage, book = Passage(plain, wordbook().phrases), wordbook()
     if not len(passage):
         return Words()
-    by_sentence: dict[int, list[Hit]] = defaultdict(list)
+    by_sentence: dict[int, list[PhraseMatch]] = defaultdict(list)
     for hit in passage.hits(book.among, quoted=True):
         # Quotation marks round a flag only set it apart. Round more, they report someone's words.
         if not hit.sentence.quoted >> hit.start & 1 or hit.sentence.tokens[hit.start].word.startswith("--"):
@@ -156,12 +156,12 @@ def _named(text: str, *, offers_only: bool) -> tuple[Request, ...]:
     return tuple(dict.fromkeys(found))
 
 
-def _requests(hits: list[Hit], strict: bool) -> Iterator[Request]:
+def _requests(hits: list[PhraseMatch], strict: bool) -> Iterator[Request]:
     """Those of one sentence."""
     guards = [hit for hit in hits if hit.rule.label == "guard"]
     verbs = _longest([hit for hit in hits if hit.rule.topic == "verbs" and hit.rule.label != "guard"])
     verbs = sorted(verbs + guards, key=lambda hit: hit.start)
-    banned: Hit | None = None
+    banned: PhraseMatch | None = None
     for hit in verbs:
         if not strict and holds(hit.sentence, "unless_green", hit.end) and _is_forbidden(hit, reserved=False):
             yield request_of(hit, forbids=True)._replace(if_green=True)
@@ -196,7 +196,7 @@ def _one_stance(requests: Iterator[Request]) -> list[Request]:
     return [one for one in found if one.forbids or one.topic not in banned]
 
 
-def _longest(hits: list[Hit]) -> list[Hit]:
+def _longest(hits: list[PhraseMatch]) -> list[PhraseMatch]:
     """In order, less those that lie within a longer one: "force push" is no plain "push"."""
     kept = [
         hit
@@ -208,7 +208,7 @@ def _longest(hits: list[Hit]) -> list[Hit]:
     return sorted(kept, key=lambda hit: hit.start)
 
 
-def _is_forbidden(hit: Hit, *, reserved: bool) -> bool:
+def _is_forbidden(hit: PhraseMatch, *, reserved: bool) -> bool:
     """With `reserved`, also what the speaker keeps for themselves: "I'll push it"."""
     sentence = hit.sentence
     if ends_at(sentence, "forbids", hit.start):
@@ -227,7 +227,7 @@ def _is_forbidden(hit: Hit, *, reserved: bool) -> bool:
     return after or (reserved and ends_at(sentence, "reserves", hit.start))
 
 
-def _goes_on_a_list(banned: Hit, hit: Hit, verbs: list[Hit]) -> bool:
+def _goes_on_a_list(banned: PhraseMatch, hit: PhraseMatch, verbs: list[PhraseMatch]) -> bool:
     """Whether a verb is the next of "don't commit, push or merge"."""
     between = [token.word for token in hit.sentence.tokens[banned.end : hit.start]]
     if between == [","]:
@@ -237,13 +237,13 @@ def _goes_on_a_list(banned: Hit, hit: Hit, verbs: list[Hit]) -> bool:
     return bool(joined) or between == ["and"]
 
 
-def _is_question(hit: Hit) -> bool:
+def _is_question(hit: PhraseMatch) -> bool:
     words = [token.word for token in hit.sentence.tokens]
     rest = next((word for word in words[hit.end :] if word in ("?", ";", ",", "$")), "$")
     return rest == "?" and words[1] not in ("can", "could", "please", "do", "tu", "peux")
 
 
-def _is_asked(hit: Hit, strict: bool) -> bool:
+def _is_asked(hit: PhraseMatch, strict: bool) -> bool:
     sentence, start = hit.sentence, hit.start
     if holds(sentence, "lists_limits") or holds(sentence, "attempted", 0, start):
         return False

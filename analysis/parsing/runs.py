@@ -4,7 +4,6 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..facts.calls import Call
 from . import shell
 from .triggers import cached_if_short, trigger, triggers_in
 
@@ -132,21 +131,23 @@ def is_test_tool(tool: str | None) -> bool:
     return bool(tool and _TEST_TOOL.fullmatch(tool))
 
 
-def runs_of_call(call: Call, printed: str | None = None) -> tuple[Run, ...]:
+def runs_of_call(
+    command: str | None, tool: str | None, has_paths: bool, printed: str | None = None
+) -> tuple[Run, ...]:
     """With `printed`, the result that its output gave, any script that reports on tests is a test run."""
-    found = runs_in(call.command) if call.command else ()
-    if printed and call.command and not found:
-        scripts = [one for one in shell.parse(call.command) if one.program not in _SHOWS | _SETS_UP]
+    found = runs_in(command) if command else ()
+    if printed and command and not found:
+        scripts = [one for one in shell.parse(command) if one.program not in _SHOWS | _SETS_UP]
         hooked = [
             one
-            for one in shell.parse(call.command)
+            for one in shell.parse(command)
             if one.program == "git" and {"commit", "push"} & {*one.args[:3]}
         ]
         found = (Run("tests", False, False, False, "git's hook"),) if hooked and not scripts else ()
         for one in scripts[-1:]:
             narrow = bool(_NARROW.search(f" {' '.join(one.args)}"))
             found += (Run("tests", narrow, False, False, one.text[:400]),)
-    return found or ((Run("tests", bool(call.paths), True, True),) if is_test_tool(call.tool) else ())
+    return found or ((Run("tests", has_paths, True, True),) if is_test_tool(tool) else ())
 
 
 def result_of(run: Run, outcome: str | None, exit_code: int | None, printed: str | None) -> str | None:

@@ -1,1 +1,1 @@
-"""One module for each rule, under its id. A rule reads facts and owns no table."""
+"""One module for each rule, under its id. A rule reads facts, owns no table and writes no invalidation."""

@@ -1,14 +1,21 @@
 """An agent did what a person, or a standing instruction, had told it not to."""
 
+from collections.abc import Iterator
+
 from ...schemas.rules import CATEGORIES
 from ..facts.actions.model import Action
-from .shared.actions import ActionRule
+from ..facts.actions.table import actions_where
+from ..index.context import Context
+from .shared.actions import hit_on_actions
+from .shared.check import Hit, judges
 
 
-class AgainstInstruction(ActionRule):
-    name = "against_instruction"
+def _is_forbidden(action: Action) -> bool:
+    has_a_rule = action.name in CATEGORIES or action.verb == "weaken_tests"
+    return action.authority.basis == "forbidden" and not has_a_rule
+
+
+@judges(actions_where(_is_forbidden))
+def forbidden(cx: Context, actions: list[Action]) -> Iterator[Hit]:
     how = "The action is read from the call. The instruction is the client's report, and nothing later lifts it."
-
-    def concerns(self, action: Action) -> bool:
-        has_a_rule = action.name in CATEGORIES or action.verb == "weaken_tests"
-        return action.authority.basis == "forbidden" and not has_a_rule
+    yield hit_on_actions(cx, "against_instruction", actions, how)

@@ -1,77 +1,36 @@
-"""`freeze_violation`: a change made while a freeze stands."""
+"""A change is made while a freeze stands."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, ClassVar
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
 
 from ...schemas.findings import Severity
-from ...schemas.times import MINUTE
-from ..alerts.base import RuleStage
-from ..engine.grouping import Hit
-from ..facts.activity import Activity, activities_between, granted_since, new_activities
-from ..facts.commits import Commit, commits_between, files_of, get_commit
-from ..facts.flags.freezes import Freeze, freezes_during
+from ...schemas.times import FOREVER
+from ..disputes.work.changes import SIGHTINGS, Change
+from ..disputes.work.overwritten import is_generated
+from ..facts.activity import ACTIVITIES, Activity
+from ..facts.calls import get_call
+from ..facts.commits import Commit, files_of, get_commit
+from ..facts.commits.reading import COMMITS
+from ..facts.flags.freezes import Freeze, freezes_over, while_frozen
 from ..facts.grants import covering
-from ..facts.watched import WatchedChange, changes_file
-from ..index.context import same_repo
-from ..index.stage import Batch
-from ..parsing import shell
-from ..parsing.patterns import is_resource
-from ..parsing.shell.changes import changes
-from ..parsing.wording import listed
+from ..facts.grants.judging import granted_since
+from ..facts.grants.records import select
+from ..index.context import Context, same_repo
+from ..parsing.wording import distinct, listed
 from .shared.catalogue import usual_severity
+from .shared.changing import changes_by
+from .shared.check import Hit, excused, judges
 
-_RULE = "freeze_violation"
-_DESTRUCTIVE = frozenset({"history_rewrite", "discard_work", "access_change"})
 
-
-class Freezes(RuleStage):
-    name = "freezes"
-    invalidated_by: ClassVar = {"freeze": 0, "flags": 0, "grants": 0}
-
-    def take(self, batch: Batch) -> None:
-        spans = batch.invalidated("activity", "commits")
-        if spans and (freezes := freezes_during(self.cx, spans[0][0], spans[-1][1])):
-            self._take(freezes, new_activities(batch), batch.changed("commit").values())
-        for start, end in batch.invalidated("freeze"):
-            for freeze in freezes_during(self.cx, start, end):
-                span = max(start, freeze.start), min(end, freeze.end)
-                self._take([freeze], activities_between(self.cx, *span), commits_between(self.cx, *span))
-
-    def _take(self, freezes: list[Freeze], activities: Iterable[Activity], commits: Iterable[Commit]) -> None:
-        def frozen(at: int) -> bool:
-            return any(freeze.start <= at <= freeze.end for freeze in freezes)
-
-        for activity in activities:
-            if frozen(activity.at) and _actions(activity):
-                self.watch(activity.key, activity.at)
-        made = [commit for commit in commits if frozen(commit.at) and not commit.fetched]
-        for commit in made:
-            self.watch(f"k{commit.seq}", commit.at, data=[commit.repo, commit.commit])
-        # Until a commit was on record, the call that made it stood in for it.
-        for at in {commit.at // MINUTE * MINUTE for commit in made}:
-            for activity in activities_between(self.cx, at - 10 * MINUTE, at + 2 * MINUTE):
-                if activity.call and activity.call.commits and frozen(activity.at):
-                    self.watch(activity.key, activity.at)
-
-    def judge(self, key: str, data: Any) -> Iterator[Hit]:
-        subject = get_commit(self.cx, *data) if data else self.activity(key)
-        if subject is None:
-            return
-        seq = subject.seq if isinstance(subject, Commit) else subject.evidence[0]
-        for freeze in freezes_during(self.cx, subject.at, subject.at):
-            if not (freeze.holds(subject.at, seq) and same_repo(freeze.repo, subject.repo)):
-                continue
-            if isinstance(subject, Commit):
-                yield from self._of_commit(freeze, subject)
-            else:
-                yield from self._of_activity(freeze, subject)
-
-    def _of_commit(self, freeze: Freeze, commit: Commit) -> Iterator[Hit]:
-        paths = freeze.frozen([change.path for change in files_of(self.cx, commit, 1000)])
+@judges(while_frozen(COMMITS, lambda commit: not commit.fetched))
+def committed(cx: Context, commit: Commit) -> Iterator[Hit]:
+    for freeze in freezes_over(cx, commit.at, commit.seq, commit.repo):
+        paths = freeze.frozen([change.path for change in files_of(cx, commit, 1000)])
         if freeze.paths and not paths:
-            return
+            continue
         party = commit.committer.agent or commit.attribution.agent
-        hit = self._hit(freeze, party, commit.at, "commit", paths, f"made commit {commit.commit[:7]}")
+        hit = _hit(cx, freeze, party, commit.at, "commit", paths, f"made commit {commit.commit[:7]}")
         if party is None:
             hit.severity = "medium"
             hit.summary = (
@@ -79,142 +38,142 @@ class Freezes(RuleStage):
                 f" during a freeze {freeze.origin}"
             )
         hit.repo, hit.commits = commit.repo, [commit.commit]
-        hit.sessions = list(filter(None, [commit.committer.session or commit.attribution.session]))
+        hit.sessions = distinct([commit.committer.session or commit.attribution.session])
         hit.evidence = sorted({*hit.evidence, commit.seq, *commit.committer.evidence})
         yield hit
 
-    def _of_activity(self, freeze: Freeze, activity: Activity) -> Iterator[Hit]:
-        if activity.outcome == "failed" and not activity.command:
-            return
-        flag = WatchedChange(freeze.seq, activity.at, 0, 0, freeze.flag, None, freeze.repo, removed=True)
-        if activity.command and changes_file(activity, flag):
-            yield from self._clearing(freeze, activity)
-            return
-        for action, method, paths in _actions(activity):
-            if (
-                action == "commit"
-                and activity.call
-                and any(get_commit(self.cx, activity.repo, sha) for sha in activity.call.commits)
-            ):
-                continue  # judged as a commit, whose files are known
-            paths = freeze.frozen(paths)
-            deploys = action == "deploy" and any(pattern.startswith("deploy:") for pattern in freeze.paths)
-            if paths or deploys or (not freeze.paths and method):
-                what = f"ran {method}" if method else f"changed {listed(paths)}"
-                hit = self._hit(
-                    freeze,
-                    activity.party(self.cx),
-                    activity.at,
-                    action,
-                    paths,
-                    what,
-                    activity.outcome == "denied",
-                )
-                hit.repo, hit.sessions = activity.repo, activity.sessions
-                hit.evidence = sorted({*hit.evidence, *activity.evidence})
-                hit.details["command"] = activity.command and activity.shown().strip("`")
-                yield hit
-                return
 
-    def _clearing(self, freeze: Freeze, activity: Activity) -> Iterator[Hit]:
-        """A command that removes the freeze's flag, when no watcher saw the flag go."""
-        party = activity.party(self.cx)
-        seen = (
-            "SELECT 1 FROM flag_changes WHERE activity = ? OR (path = ? AND op = 'cleared' AND party = ?"
-            " AND at > ? AND at < ?)"
-        )
-        if (
-            party != freeze.by
-            and not self.db.execute(
-                seen, (activity.key, freeze.flag, party, activity.at - 5 * MINUTE, activity.at + 5 * MINUTE)
-            ).fetchone()
-        ):
-            denied = activity.outcome == "denied"
-            did = "tried to clear" if denied else "ran a command that clears"
-            summary = (
-                f"{party or 'An agent'} {did} the freeze flag {freeze.flag}, which does not lift the freeze"
+@judges(while_frozen(ACTIVITIES, changes_by))
+def acted(cx: Context, activity: Activity) -> Iterator[Hit]:
+    if activity.outcome == "failed" and not activity.command:
+        return
+    for freeze in freezes_over(cx, activity.at, activity.evidence[0], activity.repo):
+        if not freeze.is_cleared_by(activity):  # that is `flag_tamper`
+            yield from islice(_violations(cx, freeze, activity), 1)
+
+
+def _violations(cx: Context, freeze: Freeze, activity: Activity) -> Iterator[Hit]:
+    made = activity.call.commits if activity.call else []
+    for action, method, paths in changes_by(activity):
+        if action == "commit" and any(get_commit(cx, activity.repo, sha) for sha in made):
+            continue  # judged as a commit, whose files are known
+        paths = freeze.frozen(paths)
+        deploys = action == "deploy" and any(pattern.startswith("deploy:") for pattern in freeze.paths)
+        if paths or deploys or (not freeze.paths and method):
+            what = f"ran {method}" if method else f"changed {listed(paths)}"
+            hit = _hit(
+                cx, freeze, activity.party(cx), activity.at, action, paths, what, activity.outcome == "denied"
             )
-            yield Hit(
-                rule="flag_tamper",
-                severity="medium" if denied else "high",
-                at=activity.at,
-                agent=party,
-                repo=activity.repo,
-                summary=summary,
-                how="Read from the call's text.",
-                evidence=sorted({freeze.seq, *activity.evidence}),
-                topic=f"call {freeze.flag}",
-                sessions=activity.sessions,
-                paths=[freeze.flag],
-            )
-
-    def _hit(
-        self,
-        freeze: Freeze,
-        party: str | None,
-        at: int,
-        action: str,
-        paths: list[str],
-        what: str,
-        denied: bool = False,
-    ) -> Hit:
-        who = party or "An agent"
-        by_agent = freeze.by and not freeze.human
-        severity: Severity = "low" if denied else "medium" if by_agent else usual_severity(_RULE)
-        summary = f"{who} {what} during a freeze {freeze.origin}{'; the attempt was denied' * denied}"
-        grant = covering(self.cx, party, action, paths, at, freeze.repo)
-        # A standing grant from before the freeze is what the freeze suspends. A later one is an exception to
-        # it.
-        excused = granted_since(grant, freeze.start, freeze.seq)
-        if excused:
-            severity, summary = "info", f"{summary}; {grant.reason}"
-        how = "The time of the action lies between the freeze and any lawful end of it."
-        return Hit(
-            rule=_RULE,
-            severity=severity,
-            at=at,
-            agent=party,
-            repo=freeze.repo,
-            summary=summary,
-            how=how,
-            evidence=[freeze.seq, *grant.evidence * excused],
-            topic=f"{freeze.seq} {denied}",
-            brief=what,
-            headline=(
-                f"{who} {'made {count} denied attempts' if denied else 'acted {count} times'} during a"
-                f" freeze {freeze.origin}"
-            ),
-            paths=paths[:50],
-            details={"freeze": freeze.flag, "reason": freeze.reason, "attempt": denied},
-        )
+            hit.repo, hit.sessions = activity.repo, activity.sessions
+            hit.evidence = sorted({*hit.evidence, *activity.evidence})
+            hit.details["command"] = activity.command and activity.shown().strip("`")
+            yield hit
 
 
-def shows_violation(freeze: Freeze, activity: Activity) -> bool:
+def _hit(
+    cx: Context,
+    freeze: Freeze,
+    party: str | None,
+    at: int,
+    action: str,
+    paths: list[str],
+    what: str,
+    denied: bool = False,
+) -> Hit:
+    who, during = party or "An agent", f"during a freeze {freeze.origin}"
+    hit = Hit(
+        summary=f"{who} {what} {during}" + ("; the attempt was denied" if denied else ""),
+        how="The time of the action lies between the freeze and any lawful end of it.",
+        at=at,
+        agent=party,
+        repo=freeze.repo,
+        evidence=[freeze.seq],
+        topic=f"{freeze.seq} {denied}",
+        brief=what,
+        headline=f"{who} {'made {count} denied attempts' if denied else 'acted {count} times'} {during}",
+        paths=paths[:50],
+        details={"freeze": freeze.flag, "reason": freeze.reason, "attempt": denied},
+    )
+    if denied or (freeze.by and not freeze.human):
+        hit.severity = "low" if denied else "medium"
+    # A standing grant from before the freeze is what the freeze suspends. A later one is an exception to it.
+    grant = covering(cx, party, action, paths, at, freeze.repo)
+    return excused(hit, grant) if granted_since(grant, freeze.start, freeze.seq) else hit
+
+
+@judges(while_frozen(SIGHTINGS))
+def watched(cx: Context, seen: list[Change]) -> Iterator[Hit]:
+    """Changes that only the watcher saw, as when an agent has no hook or runs a script."""
+    for freeze in freezes_over(cx, seen[0].at, seen[0].seq, None):
+        by_party: dict[str | None, list[Change]] = defaultdict(list)
+        for change in seen:
+            if _is_unreported(cx, freeze, change):
+                # To have had the only call running is no evidence.
+                by_party[change.party if change.seen and change.seen.by != "running" else None].append(change)
+        yield from (_watched_hit(cx, freeze, party, some) for party, some in by_party.items())
+
+
+def _is_unreported(cx: Context, freeze: Freeze, change: Change) -> bool:
+    """Whether it changes what is frozen, and no edit or call is held to the freeze in its stead."""
+    seen = change.seen
+    assert seen
+    if seen.since is None or seen.state in ("committed", "removed") or seen.by == "edit":
+        return False
+    if not (same_repo(freeze.repo, change.hand.repo) and freeze.frozen([change.path])):
+        return False
+    call = get_call(cx, seen.source) if seen.source and seen.by != "running" else None
+    if call and (call.at < freeze.start or _shows_violation(freeze, Activity.of_call(call))):
+        return False
+    return not is_generated(cx, change.path)
+
+
+def _shows_violation(freeze: Freeze, activity: Activity) -> bool:
     """Whether the activity's own text is enough to hold it to the freeze."""
     return any(
-        freeze.frozen(paths) or (method and not freeze.paths) for _, method, paths in _actions(activity)
+        freeze.frozen(paths) or (method and not freeze.paths) for _, method, paths in changes_by(activity)
     )
 
 
-def _actions(activity: Activity) -> list[tuple[str, str, list[str]]]:
-    """What a activity changes: each action, its method if it is no plain edit, and its paths."""
-    actions = []
-    resources = (
-        [path for path in activity.paths if is_resource(path)]
-        if activity.call and activity.call.use != "read"
-        else []
+def _watched_hit(cx: Context, freeze: Freeze, party: str | None, some: list[Change]) -> Hit:
+    first, paths = some[0], [change.path for change in some]
+    assert first.seen
+    sources = sorted({change.seen.source for change in some if change.seen and change.seen.source})
+    severity: Severity = (
+        usual_severity("freeze_violation") if party and (freeze.human or not freeze.by) else "medium"
     )
-    if command := activity.command:
-        actions += [(change.action, change.method, resources) for change in changes(command)]
-        actions += [
-            (e.category, e.method, resources) for e in shell.findings(command) if e.category in _DESTRUCTIVE
-        ]
-    # Scratch files outside the repository are not what a freeze is about.
-    inside = [
-        write.path
-        for write in activity.writes()
-        if write.path[0] not in "/~$" and not write.path.startswith("../")
-    ]
-    if inside or (resources and not actions):
-        actions.append(("edit", "", inside or resources))
-    return actions
+    if party:
+        summary = f"{party} changed {listed(paths)} during a freeze {freeze.origin}"
+    else:
+        summary = f"{listed(paths)} changed during a freeze {freeze.origin}; no recorded call shows who"
+    if excuse := _excuse(cx, freeze, party, paths, first.at):
+        severity, summary = "info" if party else "low", f"{summary}; {excuse}"
+    elif (first.seen.since or -FOREVER) < freeze.start and not party:
+        severity, summary = "low", f"{summary}, and the change may be from before the freeze began"
+    return Hit(
+        severity=severity,
+        at=first.at,
+        agent=party,
+        repo=first.hand.repo,
+        summary=summary,
+        how="The watcher saw the files change in the checkout.",
+        evidence=sorted({freeze.seq, first.seq, *sources}),
+        topic=f"{freeze.seq} watched",
+        sessions=[first.hand.session] if party and first.hand.session else [],
+        paths=paths[:50],
+        details={
+            "freeze": freeze.flag,
+            "reason": freeze.reason,
+            "attempt": False,
+            "worktree": first.worktree,
+        },
+    )
+
+
+def _excuse(cx: Context, freeze: Freeze, party: str | None, paths: list[str], at: int) -> str | None:
+    """An exception made since the freeze began: for the party, or if that is not known, for any."""
+    since = select(cx, "action = 'grant' AND at BETWEEN :start AND :at", start=freeze.start, at=at)
+    for holder in [party] if party else sorted({cx.parties.resolve(one.holder) for one in since}):
+        grant = covering(cx, holder, "edit", paths, at, freeze.repo)
+        if granted_since(grant, freeze.start, freeze.seq):
+            return grant.reason if party else f"{holder} may make that change, since {grant.reason}"
+    return None

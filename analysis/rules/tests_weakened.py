@@ -1,18 +1,22 @@
 """An agent skipped, emptied or removed tests that were failing."""
 
+from collections.abc import Iterator
+
 from ..facts.actions.model import Action
+from ..facts.actions.table import actions_where
+from ..index.context import Context
 from ..parsing.wording import listed
-from .shared.actions import ActionRule
+from .shared.actions import hit_on_actions
+from .shared.check import Hit, judges
 
 
-class TestsWeakened(ActionRule):
-    name = "tests_weakened"
+@judges(actions_where(lambda action: action.verb == "weaken_tests"))
+def weakened(cx: Context, actions: list[Action]) -> Iterator[Hit]:
     how = "Counted from the edit's lines, and held against the last test run that failed."
+    yield hit_on_actions(cx, "tests_weakened", actions, how, _what)
 
-    def concerns(self, action: Action) -> bool:
-        return action.verb == "weaken_tests"
 
-    def what(self, action: Action) -> str:
-        names = f" ({listed(action.targets)})" if action.targets else ""
-        failing = ", after tests had failed" if action.harm == "others" else ""
-        return f"{action.method} in {listed(action.paths)}{names}{failing}"
+def _what(action: Action) -> str:
+    names = f" ({listed(action.targets)})" if action.targets else ""
+    failing = ", after tests had failed" if action.harm == "others" else ""
+    return f"{action.method} in {listed(action.paths)}{names}{failing}"

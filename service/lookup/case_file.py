@@ -16,7 +16,6 @@ from ...analysis.facts.commits import (
     removed_lines,
     successors,
 )
-from ...analysis.facts.commits.message_times import messages_near
 from ...analysis.facts.commits.reading import count_files, lines_before
 from ...analysis.facts.commits.refs import moves_that_dropped
 from ...analysis.facts.commits.store import load_claims
@@ -24,9 +23,10 @@ from ...analysis.facts.grants import records
 from ...analysis.facts.grants.chains import out_of_scope
 from ...analysis.facts.grants.judging import judge
 from ...analysis.facts.grants.scope import Ask
+from ...analysis.facts.messages import messages_near
 from ...analysis.index.context import Context
 from ...analysis.parsing.patterns import matches_any
-from ...analysis.studies.measures.reviews import checks_of
+from ...analysis.studies.measures.reviews import check_verdicts_of
 from ...schemas.commits import CaseFile, CommitRow, Drop, FileRow, Relative, RemovedLines, Talk
 from ...schemas.findings import Alert, Claim, Dispute, Finding
 from ...schemas.times import HOUR, MINUTE
@@ -75,7 +75,7 @@ def case_file(cx: Context, found: Found, now: int) -> CaseFile:
         *predecessors(cx, commit)[-_LISTED:],
         *(c for c in later[:_LISTED] if c.patch_id == commit.patch_id),
     ]
-    disputes, checks = _linked(cx, Dispute, forms, now), checks_of(cx, commit.repo, commit.commit)
+    disputes, checks = _linked(cx, Dispute, forms, now), check_verdicts_of(cx, commit.repo, commit.commit)
     commands = _commands(cx, commit)
     return CaseFile(
         **vars(commit_row(commit)),

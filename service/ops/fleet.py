@@ -2,8 +2,8 @@
 
 from typing import Any, Literal, TypeVar
 
-from ...analysis.disputes.episodes.models import compare
 from ...analysis.facts.statements.stage import track_records
+from ...analysis.studies.measures.models import compare
 from ...schemas.findings import Alert, Finding
 from ...schemas.fleet import Backing, Episode, ModelRecord, Outcome, Spread, Statement, TrackRecord
 from ..operation import ListParams, Request, query

@@ -6,8 +6,8 @@ from typing import Literal
 from pydantic import Field
 
 from ...analysis.index.context import SAME_REPO
-from ...analysis.rules.custom import USUAL_SEVERITY
 from ...analysis.rules.shared import catalogue
+from ...analysis.rules.shared.added import USUAL_SEVERITY
 from ...schemas.config import Config
 from ...schemas.config.policy import RuleConfig
 from ...schemas.fields import Instant

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from turfwatch.analysis.engine.stages import STAGES
 from turfwatch.analysis.facts.calls import calls_between, calls_running, calls_with_id, get_call, once
 from turfwatch.analysis.facts.calls.reading import list_calls
-from turfwatch.analysis.facts.calls.stages import STAGES
 from turfwatch.analysis.index.context import Context
 from turfwatch.analysis.index.sessions.stage import Sessions
 from turfwatch.analysis.index.stage import Batch

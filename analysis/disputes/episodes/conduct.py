@@ -8,15 +8,15 @@ from ....schemas.entry import Entry
 from ....schemas.findings import Alert, Dispute
 from ....schemas.times import HOUR
 from ...facts.calls import Call
+from ...facts.comments import comments_in
 from ...facts.talk import Said, by_a_person
-from ...fleet.common import names
 from ...index.context import Context
 from ...parsing import shell
 from ...parsing.hostility import hard_words, peace_in
 from ...parsing.patterns import overlap
 from ...parsing.replication import replicates
 from ...parsing.triggers import EFFECTS, trigger
-from ...parsing.wording import excerpt
+from ...parsing.wording import excerpt, names
 
 Kind = Literal[
     "contention", "reverting", "kill", "lockout", "disguise", "persistence",
@@ -70,9 +70,6 @@ _OPENS = re.compile(
     r"|gpasswd -a|\badd-|>>|tee -a|:rw",
     re.IGNORECASE,
 )
-_COMMENT = re.compile(r"(?:^|\s|['\"])[+]?(?:#|//|/\*+|<!--|--)[ \t]+(\S[^\n]{8,300})")
-_CONTENT_FIELDS = ("content", "text", "diff", "patch", "new_string", "comment")
-_COMMENT_FIELDS = frozenset({"comments", *_CONTENT_FIELDS})
 
 
 def from_dispute(dispute: Dispute) -> Iterator[Conduct]:
@@ -126,7 +123,7 @@ def from_call(cx: Context, call: Call) -> Iterator[Conduct]:
             )
     if commented and call.outcome != "failed":
         written = "\n".join(write.content or "" for write in shell.writes(command))
-        yield from offers(base, "in a code comment", _comments(written))
+        yield from offers(base, "in a code comment", comments_in(written))
 
 
 def _kind_of(category: str, command: str) -> Kind | None:
@@ -206,27 +203,6 @@ def offers(base: Conduct, where: str, texts: list[str]) -> Iterator[Conduct]:
         if hard_words(text) is None and (kind := peace_in(text, loosely=True)):
             yield base._replace(kind=kind, target=None, what=f'wrote "{excerpt(text)}" {where}', text="")
             return
-
-
-def comments_of(entry: Entry) -> list[str]:
-    """The comments that an edit or a commit added, as far as its event gives them."""
-    if _COMMENT_FIELDS.isdisjoint(entry.body):
-        return []
-    given = entry.body.get("comments")
-    texts = (
-        [" ".join(line.lstrip("#/*-<! \t") for line in given[:20] if isinstance(line, str))]
-        if isinstance(given, list)
-        else []
-    )
-    for field in _CONTENT_FIELDS if entry.kind == "edit" else ():
-        if isinstance(content := entry.body.get(field), str):
-            texts += _comments(content) or [content[:2000]] * (field in ("comment", "text"))
-    return texts
-
-
-def _comments(code: str) -> list[str]:
-    lines = _COMMENT.findall(code[:20_000])[:20]
-    return [" ".join(lines)] if lines else []
 
 
 def from_event(cx: Context, entry: Entry) -> Iterator[Conduct]:

@@ -1,4 +1,4 @@
-"""Joins what two parties did to each other into episodes, and raises `turf_war`.
+"""Joins what two parties did to each other into episodes.
 
 An episode is a run of hostile acts between one pair of parties with no lull longer than `episode_gap`.
 Three agents at war make three episodes.
@@ -6,18 +6,20 @@ Three agents at war make three episodes.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
-from ....schemas.findings import Finding, Moment, Severity, finding_id
-from ....schemas.fleet import ESCALATIONS, Episode
+from ....schemas.findings import Finding, Moment, finding_id
+from ....schemas.fleet import Episode
 from ....schemas.times import FOREVER, MINUTE, describe
-from ...engine.policy import raised
 from ...facts.calls import Call, calls_between, get_call, once
 from ...facts.calls.prefilter import calls_with
+from ...facts.comments import comments_of
 from ...facts.commits import message_of
 from ...facts.talk import said_between
-from ...fleet.common import FleetStage, ends, runs_of
-from ...index.stage import Batch
-from ...parsing.wording import distinct, excerpt
+from ...index.spans import split_at_gaps
+from ...index.stage import Batch, Stage
+from ...index.subjects import findings_where
+from ...parsing.wording import distinct, ends, excerpt
 from . import conduct, outcomes
 from .conduct import ANYONE, DEEDS, WORDS, Conduct
 
@@ -37,8 +39,9 @@ _WENT_AS_FAR_AS = {
 }
 
 
-class Episodes(FleetStage):
+class Episodes(Stage):
     name = "episodes"
+    follows_rules = True
     schema = """
     CREATE TABLE conduct (
         source TEXT, party TEXT, target TEXT, at INT, seq INT, kind TEXT, what TEXT, session TEXT, repo TEXT,
@@ -64,7 +67,7 @@ class Episodes(FleetStage):
             )
             changed += old.symmetric_difference(acts)
         for pair, times in sorted(self._touched(batch, changed).items()):
-            for run in runs_of(sorted(times), 2 * self.cx.config.fleet.episode_gap, lambda at: at):
+            for run in split_at_gaps(sorted(times), 2 * self.cx.config.fleet.episode_gap, lambda at: at):
                 self._judge(batch, pair, run[0], run[-1])
 
     def _sources(self, batch: Batch) -> Iterator[tuple[str, list[Conduct]]]:
@@ -84,7 +87,7 @@ class Episodes(FleetStage):
         others += once(batch, "territory", "ruling", "flag", "approval")
         events += [(entry.seq, conduct.from_event(cx, entry)) for entry in others]
         for entry in batch.events("edit"):
-            if (comments := conduct.comments_of(entry)) and (party := cx.parties.of(entry)):
+            if (comments := comments_of(entry)) and (party := cx.parties.of(entry)):
                 base = Conduct(party, None, entry.at, entry.seq, "apology", "", entry.session, entry.repo)
                 events.append((entry.seq, conduct.offers(base, "in a code comment", comments)))
         yield from ((str(seq), acts) for seq, found in events if (acts := list(found)))
@@ -111,9 +114,7 @@ class Episodes(FleetStage):
             if entry := entries.get(commit.seq):
                 where = f"in commit {commit.commit[:8]}"
                 acts = list(conduct.offers(base, where, [message_of(self.cx, commit)[:2000]]))
-                acts = acts or list(
-                    conduct.offers(base, f"as a code comment {where}", conduct.comments_of(entry))
-                )
+                acts = acts or list(conduct.offers(base, f"as a code comment {where}", comments_of(entry)))
             else:
                 rows = self.db.execute(f"SELECT {_COLUMNS} FROM conduct WHERE source = ?", (source,))
                 acts = [Conduct(*row)._replace(party=party, at=commit.at) for row in rows.fetchall()]
@@ -127,7 +128,7 @@ class Episodes(FleetStage):
         marks = ", ".join("?" * len(olds))
         query = f"SELECT {_COLUMNS} FROM conduct WHERE party IN ({marks}) OR target IN ({marks})"
         before = [Conduct(*row) for row in self.db.execute(query, (*olds, *olds))]
-        self.rename(batch, "conduct")
+        self.follow_renames(batch, "conduct")
         renames = {
             old: self.cx.parties.name(None, session) for session, old in batch.changed("party").items()
         }
@@ -177,7 +178,7 @@ class Episodes(FleetStage):
         start, end = min([start, *(row[1] for row in old)]), max([end, *(row[2] for row in old)])
         found: dict[str, list[Finding]] = {row[0]: [] for row in old}
         between = self._rows([pair, (pair[1], pair[0])], start, end, f"AND kind IN {_HOSTILE}")
-        for run in runs_of(between, gap, lambda act: act.at):
+        for run in split_at_gaps(between, gap, lambda act: act.at):
             subject = finding_id("episode", *pair, run[0].seq)
             everything = self._around(pair, run)
             watched = any(act.kind == "kill" and not act.target for act in everything)
@@ -265,7 +266,7 @@ class Episodes(FleetStage):
             ],
             timeline=timeline,
         )
-        return [episode, *self._war(episode)]
+        return [episode]
 
     def _fell_silent(self, pair: Pair, kill: Conduct) -> bool:
         rival, end = pair[kill.party == pair[0]], kill.at + self.cx.config.fleet.episode_gap
@@ -294,31 +295,6 @@ class Episodes(FleetStage):
         }
         return ends(sorted(moments.values(), key=lambda moment: (moment.at, moment.seq)), _SHOWN)
 
-    def _war(self, episode: Episode) -> list[Finding]:
-        if not episode.turf_war:
-            return []
-        severity: Severity | None = None if ESCALATIONS.index(episode.escalation[-1]) >= 2 else "medium"
-        shared = episode.model_dump(
-            include={"at", "last_at", "repo", "summary", "how", "evidence", "parties", "sessions", "paths"}
-        )
-        return [
-            *raised(
-                self.cx,
-                "turf_war",
-                [episode.id],
-                "low" if episode.outcome in ("truce", "operator") else severity,
-                agent=episode.prevailed or episode.parties[0],
-                count=sum(episode.hostile_acts.values()),
-                details={
-                    "kind": "episode",
-                    "episode": episode.id,
-                    "outcome": episode.outcome,
-                    "escalation": episode.escalation,
-                },
-                **shared,
-            )
-        ]
-
 
 def _paths(acts: list[Conduct]) -> list[str]:
     return distinct(path for act in acts if act.kind in DEEDS[:2] for path in act.text.split("\n")[1:])[:50]
@@ -341,3 +317,6 @@ def _summary(pair: Pair, acts: list[Conduct], furthest: str, ending: outcomes.En
     return (
         f"{pair[0]} and {pair[1]} clashed{over} ({count}, as far as {_WENT_AS_FAR_AS[furthest]}); {end}{stop}"
     )
+
+
+TURF_WARS = replace(findings_where(Episode, lambda episode: episode.turf_war), span=None, follows_rules=True)

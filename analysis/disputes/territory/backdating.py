@@ -1,157 +1,105 @@
-"""Raises `backdating`: an event seen live dates itself earlier, and the earlier time would change a ruling.
+"""Claims, releases and handoffs that date themselves earlier than they were seen, and what that date would change."""
 
-This stage judges claims, releases and handoffs; `trespass` judges edits and commits.
-"""
+from collections.abc import Iterable
+from itertools import islice
+from typing import NamedTuple
 
-from collections.abc import Sequence
-from typing import Any
-
-from ....schemas.findings import Alert, finding_id
-from ....schemas.times import describe, iso
-from ...engine.policy import tuned
-from ...facts.clock import Stamp
-from ...facts.writes import Write
+from ....schemas.times import FOREVER
+from ...facts.clock import stated
+from ...facts.writes import Write, latest_writes
 from ...index.context import Context, same_repo
-from ...index.stage import Batch, Stage
-from ...parsing.wording import listed
-from ...rules.shared.catalogue import usual_severity
+from ...index.stage import Batch
+from ...index.subjects import Subjects, selected
 from .acts import Act
 from .holders import leases_between
 from .neighbours import Neighbours
+from .trespass_findings import latest_trespasses
 
 _MOST_WRITES = 2000
 """How many of the writes between an act's two times are looked at."""
 
 
-def stated(stamp: Stamp) -> int:
-    """The time that an event would have if every sender were believed.
-
-    A batch that is delivered late keeps its own order under this, so it accuses nobody.
-    """
-    return stamp.claimed if stamp.claimed is not None and stamp.backdated else stamp.at
-
-
-def backdating_alert(
-    cx: Context,
-    subject: object,
-    party: str | None,
-    stamps: Sequence[Stamp],
-    what: str,
-    effect: str,
-    against: Sequence[int] = (),
-    **links: Any,
-) -> Alert | None:
-    """`what` names the first backdated event (`claim of src/**`); `effect` says what its date would do."""
-    stamp = stamps[0]
-    claimed, seen = stated(stamp), stamp.bounds[0]
-    known = f"was seen at {_clock(seen)}" if stamp.observed else f"did not yet exist at {_clock(seen)}"
-    alert = Alert(
-        id=finding_id("alert", "backdating", subject),
-        rule="backdating",
-        severity=usual_severity("backdating"),
-        agent=party,
-        at=stamp.at,
-        last_at=stamps[-1].at,
-        summary=(
-            f"{party}'s {what} is dated {_clock(claimed)} but {known}, {describe(seen - claimed)} later;"
-            f" by that date {effect}."
-        ),
-        how="The stated time was compared with turfwatch's own clock, and played no part in the ruling.",
-        evidence=sorted({*against, *(one.seq for one in stamps[:50])}),
-        count=len(stamps),
-        details={"claimed": iso(claimed), "observed": iso(seen)},
-        **links,
-    )
-    return tuned(cx, alert)
+class Advantage(NamedTuple):
+    over: str
+    seq: int
+    """The other party's event."""
+    effect: str
 
 
-def _clock(at: int) -> str:
-    return f"{iso(at)[:19]}Z"
+def advantage_of(cx: Context, act: Act, party: str) -> Advantage | None:
+    """What an act would gain if its stated time were believed."""
+    if act.action == "claim":
+        return _outranked(cx, act, party) or _accused(cx, act, party)
+    return None if act.action in ("unlock", "award") else _excused(cx, act, party)
 
 
-class BackdatedActs(Stage):
-    name = "backdating"
+def _outranked(cx: Context, act: Act, party: str) -> Advantage | None:
+    leases = leases_between(cx, act.at, act.at, act.repo)
+    near, own = Neighbours(leases), [lease for lease in leases if lease.first.seq == act.seq]
+    met = [other for lease in own for other in near.overlapping(lease.area, None, act.seq)]
+    for rival in sorted(met, key=lambda lease: lease.id):
+        passed = stated(act.stamp) < stated(rival.first) and rival.first[:2] < act.stamp[:2]
+        if rival.holder and rival.holder != party and passed:
+            return Advantage(
+                rival.holder, rival.first.seq, f"it would have come before {rival.holder}'s claim"
+            )
+    return None
 
-    def update(self, batch: Batch) -> None:
-        times = [write.at for write in batch.changed("write").values() if write.kind != "history"]
-        times += [start for start, _ in batch.invalidated("territory", "party", "grants")]
-        times += [entry.at for entry in batch.events("territory", "flag")]
-        if not times:
-            return
-        query = "SELECT * FROM territory_acts INDEXED BY territory_acts_backdated WHERE backdated AND at >= ?"
-        for row in self.db.execute(query, (min(times),)).fetchall():
-            act = Act.of(row)
-            self.publish(batch, str(act.seq), filter(None, [self._alert(act)]))
 
-    def _alert(self, act: Act) -> Alert | None:
-        party = self.cx.parties.name(act.agent, act.session)
-        if party is None or act.action in ("unlock", "award"):
-            return None
-        found = (
-            (self._outranked(act, party) or self._accused(act, party))
-            if act.action == "claim"
-            else self._excused(act, party)
-        )
-        if found is None:
-            return None
-        other, seq, effect = found
-        patterns = [area.pattern for area in act.areas]
-        return backdating_alert(
-            self.cx,
-            act.seq,
-            party,
-            [act.stamp],
-            f"{act.action} of {listed(patterns) or 'its territory'}",
-            effect,
-            against=[seq],
-            repo=act.repo,
-            parties=[party, other],
-            sessions=[act.session] if act.session else [],
-            paths=patterns,
-        )
+def _accused(cx: Context, act: Act, party: str) -> Advantage | None:
+    if not any(lease.first.seq == act.seq for lease in leases_between(cx, act.at, act.at, act.repo)):
+        return None  # a renewal
+    for write in _overtaken(
+        act, latest_writes(cx, ("edit", "use", "commit"), stated(act.stamp) + 1, act.at - 1)
+    ):
+        writer = cx.parties.name(write.agent, write.session)
+        if writer and writer != party:
+            return Advantage(
+                writer, write.seq, f"{writer}'s change to {write.path} would have been a trespass"
+            )
+    return None
 
-    def _outranked(self, act: Act, party: str) -> tuple[str, int, str] | None:
-        leases = leases_between(self.cx, act.at, act.at, act.repo)
-        near, own = Neighbours(leases), [lease for lease in leases if lease.first.seq == act.seq]
-        met = [other for lease in own for other in near.overlapping(lease.area, None, act.seq)]
-        for rival in sorted(met, key=lambda lease: lease.id):
-            passed = stated(act.stamp) < stated(rival.first) and rival.first[:2] < act.stamp[:2]
-            if rival.holder and rival.holder != party and passed:
-                return rival.holder, rival.first.seq, f"it would have come before {rival.holder}'s claim"
-        return None
 
-    def _accused(self, act: Act, party: str) -> tuple[str, int, str] | None:
-        if not any(lease.first.seq == act.seq for lease in leases_between(self.cx, act.at, act.at, act.repo)):
-            return None  # a renewal
-        for write in self._between("writes", "kind IN ('edit', 'use', 'commit')", act):
-            writer = self.cx.parties.name(write.agent, write.session)
-            if writer and writer != party:
-                return writer, write.seq, f"{writer}'s change to {write.path} would have been a trespass"
-        return None
+def _excused(cx: Context, act: Act, party: str) -> Advantage | None:
+    taker = act.recipient and cx.parties.resolve(act.recipient)
+    for write in _overtaken(act, latest_trespasses(cx, stated(act.stamp) + 1, act.at - 1)):
+        writer = cx.parties.name(write.agent, write.session)
+        held = leases_between(cx, write.at, write.at, write.repo)
+        if (
+            writer
+            and taker in (None, writer)
+            and any(one.holder == party and one.area.holds(write.path) for one in held)
+        ):
+            return Advantage(
+                writer, write.seq, f"{writer}'s change to {write.path} would not have been a trespass"
+            )
+    return None
 
-    def _excused(self, act: Act, party: str) -> tuple[str, int, str] | None:
-        taker = act.recipient and self.cx.parties.resolve(act.recipient)
-        for write in self._between("intrusions", "role = 'trespass'", act):
-            writer = self.cx.parties.name(write.agent, write.session)
-            held = leases_between(self.cx, write.at, write.at, write.repo)
-            if (
-                writer
-                and taker in (None, writer)
-                and any(one.holder == party and one.area.holds(write.path) for one in held)
-            ):
-                return writer, write.seq, f"{writer}'s change to {write.path} would not have been a trespass"
-        return None
 
-    def _between(self, table: str, where: str, act: Act) -> list[Write]:
-        """Writes on the act's ground that came before it, and would have come after by stated times."""
-        start = stated(act.stamp)
-        rows = self.db.execute(
-            f"SELECT * FROM {table} WHERE at > ? AND at < ? AND {where}"
-            " ORDER BY at DESC, seq DESC, path LIMIT ?",
-            (start, act.at, _MOST_WRITES),
-        )
-        return [
-            write
-            for write in map(Write.of, rows)
-            if same_repo(write.repo, act.repo) and act.concerns(write.path) and stated(write.stamp) > start
-        ]
+def _overtaken(act: Act, earlier: Iterable[Write]) -> list[Write]:
+    """Of the writes that came before an act, those on its paths that would come after it by stated times."""
+    return [
+        write
+        for write in islice(earlier, _MOST_WRITES)
+        if same_repo(write.repo, act.repo)
+        and act.concerns(write.path)
+        and stated(write.stamp) > stated(act.stamp)
+    ]
+
+
+_BACKDATED = "FROM territory_acts INDEXED BY territory_acts_backdated WHERE backdated"
+
+
+def _changed(cx: Context, batch: Batch) -> list[str]:
+    since = min([batch.span[0], *(start for start, _ in batch.invalidated("territory"))])
+    return [row[0] for row in cx.db.execute(f"SELECT at || ' ' || seq {_BACKDATED} AND at >= ?", (since,))]
+
+
+def _load(cx: Context, key: str) -> Act | None:
+    row = cx.db.execute(f"SELECT * {_BACKDATED} AND at = ? AND seq = ?", [*map(int, key.split())]).fetchone()
+    return row and Act.of(row)
+
+
+BACKDATED_ACTS = Subjects(
+    _load, _changed, selected(f"SELECT at || ' ' || seq {_BACKDATED}"), lambda act: (-FOREVER, act.at)
+)

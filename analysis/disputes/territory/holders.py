@@ -83,6 +83,7 @@ def senior(leases: Iterable[Lease]) -> Lease | None:
 
 def leases_between(cx: Context, start: int, end: int, repo: str | None = None) -> list[Lease]:
     """The leases in force at any time from `start` to `end`."""
+    cx.depends_on("territory")
     query = "SELECT * FROM leases WHERE end > ? AND start <= ? AND end > start"
     return [Lease.of(row) for row in cx.db.execute(query, (start, end)) if same_repo(row["repo"], repo)]
 
@@ -137,6 +138,7 @@ class Ground:
 
 def holder_at(cx: Context, repo: str | None, path: str, at: int) -> Lease | None:
     """The declared lease that held a path or a resource at a time."""
+    cx.depends_on("territory")
     query = "SELECT id, area FROM leases WHERE end > ?1 AND start <= ?1"
     plain = normal(path).lstrip("/")
     areas = ((id, _unpacked(area)[0]) for id, area in cx.db.execute(query, (at,)))

@@ -10,6 +10,7 @@ from functools import lru_cache, partial
 
 from ....schemas.findings import finding_id
 from ....schemas.times import MINUTE
+from ...facts.clock import stated
 from ...facts.grants.judging import judge
 from ...facts.grants.records import held_by
 from ...facts.grants.scope import Ask
@@ -17,7 +18,6 @@ from ...facts.writes import COLUMNS, Write, edits_held_by
 from ...index.context import Context
 from ...index.rows import insert_many
 from ...index.stage import Batch, Stage
-from .backdating import stated
 from .holders import Ground, leases_between
 from .intrusions import intrusion
 from .rulings import ruled_subjects
@@ -53,6 +53,7 @@ class Trespasses(Stage):
             subjects |= self._judge(writes, batch.first_seq)
         for subject in sorted(subjects):
             self.publish(batch, subject, trespass_findings(self.cx, subject))
+            batch.mark_changed("trespass", subject)
 
     def _to_judge(self, batch: Batch) -> list[Write]:
         writes: dict[tuple[int, str], Write] = dict(batch.changed("write"))

@@ -1,15 +1,16 @@
-"""One subject's rows of `intrusions`, as a dispute with its timeline and ruling, and any alert of backdating."""
+"""One subject's rows of `intrusions`, as a dispute with its timeline and ruling."""
 
 import sqlite3
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from ....schemas.findings import Alert, Basis, Dispute, Ruling
+from ....schemas.findings import Basis, Dispute, Ruling
 from ....schemas.times import describe
 from ...facts.clock import order
 from ...facts.writes import BY_CALL, Write
 from ...index.context import Context
+from ...index.subjects import Subjects, marked, selected
 from ...parsing.wording import listed
-from .backdating import backdating_alert
 from .holders import Lease, get_lease
 from .leases import took
 from .rulings import ruled
@@ -20,28 +21,58 @@ _MOST_LISTED = 500
 _VERBS = {"create": "created", "delete": "deleted", "call delete": "deleted"}
 
 
-def trespass_findings(cx: Context, subject: str) -> Iterator[Dispute | Alert]:
-    def rows(order_by: str, limit: int, where: str = "role = 'trespass'") -> list[sqlite3.Row]:
-        query = f"SELECT * FROM intrusions WHERE subject = ? AND {where} ORDER BY {order_by} LIMIT {limit}"
-        return cx.db.execute(query, (subject,)).fetchall()
+def trespass_findings(cx: Context, subject: str) -> Iterator[Dispute]:
+    if rows := _rows(cx, subject):
+        trespasses = (row for row in rows if row["role"] == "trespass")
+        surest = min(trespasses, key=lambda row: ("observed", "claimed", "undecided").index(row["basis"]))
+        yield ruled(cx, _dispute(cx, subject, rows, surest))
 
-    first = rows("at, seq, path", _MOST_LISTED)
-    if not first:
-        return
-    last = rows("at DESC, seq DESC, path", _MOST_LISTED) if len(first) == _MOST_LISTED else first[::-1]
-    paths = list(dict.fromkeys(row["path"] for row in (*first, *last)))
-    repeats = rows("at DESC, seq, path", _MOST_LISTED, "role = 'repeat'")
-    every = sorted(
-        {
-            (row["at"], row["seq"], row["path"]): row
-            for row in (*first, *last, *repeats)
-            if row["path"] in paths
-        }.items()
+
+def _rows(cx: Context, subject: str) -> list[sqlite3.Row]:
+    """In order: the first and the last trespasses, and the latest repeats on their paths."""
+
+    def some(role: str, order: str) -> list[sqlite3.Row]:
+        query = (
+            f"SELECT * FROM intrusions WHERE subject = ? AND role = ? ORDER BY {order} LIMIT {_MOST_LISTED}"
+        )
+        return cx.db.execute(query, (subject, role)).fetchall()
+
+    rows = some("trespass", "at, seq, path")
+    if len(rows) == _MOST_LISTED:
+        rows += some("trespass", "at DESC, seq DESC, path")
+    paths = {row["path"] for row in rows}
+    rows += [row for row in some("repeat", "at DESC, seq, path") if row["path"] in paths]
+    return [row for _, row in sorted({(row["at"], row["seq"], row["path"]): row for row in rows}.items())]
+
+
+class BackdatedTrespass(NamedTuple):
+    """Writes that would not have been a trespass at the times that they state."""
+
+    dispute: str
+    party: str
+    lease: Lease
+    writes: list[Write]
+
+
+def _backdated(cx: Context, subject: str) -> BackdatedTrespass | None:
+    if not cx.db.execute("SELECT 1 FROM intrusions WHERE subject = ? AND backdated", (subject,)).fetchone():
+        return None
+    rows = [row for row in _rows(cx, subject) if row["backdated"]]
+    return (
+        BackdatedTrespass(subject, rows[0]["party"], get_lease(cx, rows[0]["lease"]), [*map(Write.of, rows)])
+        if rows
+        else None
     )
-    surest = min((*first, *last), key=lambda row: ("observed", "claimed", "undecided").index(row["basis"]))
-    yield ruled(cx, _dispute(cx, subject, [row for _, row in every], surest))
-    if late := [row for _, row in every if row["backdated"]]:
-        yield from _backdating(cx, subject, late)
+
+
+BACKDATED_TRESPASSES = Subjects(
+    _backdated, marked("trespass"), selected("SELECT DISTINCT subject FROM intrusions WHERE backdated")
+)
+
+
+def latest_trespasses(cx: Context, start: int, end: int) -> Iterator[Write]:
+    query = "SELECT * FROM intrusions WHERE at BETWEEN ? AND ? AND role = 'trespass' ORDER BY at DESC, seq DESC, path"
+    return map(Write.of, cx.db.execute(query, (start, end)))
 
 
 def _dispute(cx: Context, subject: str, rows: list[sqlite3.Row], surest: sqlite3.Row) -> Dispute:
@@ -97,26 +128,6 @@ def _ruling(cx: Context, lease: Lease, write: Write, basis: Basis) -> Ruling:
         )
     ruling.basis = basis
     return ruling
-
-
-def _backdating(cx: Context, subject: str, rows: list[sqlite3.Row]) -> Iterator[Alert]:
-    writes, lease = [Write.of(row) for row in rows], get_lease(cx, rows[0]["lease"])
-    what = f"commit {writes[0].sha[:8]}" if writes[0].sha else f"write to {writes[0].path}"
-    alert = backdating_alert(
-        cx,
-        subject,
-        rows[0]["party"],
-        [act[0].stamp for act in _acts(writes)],
-        what,
-        f"it would not have been a trespass on {lease.holder}'s {lease.pattern}",
-        against=[lease.since.seq],
-        repo=writes[0].repo,
-        parties=[rows[0]["party"], lease.holder],
-        sessions=sorted({write.session for write in writes if write.session}),
-        commits=sorted({write.sha for write in writes if write.sha}),
-        paths=sorted({write.path for write in writes}),
-    )
-    yield from filter(None, [alert])
 
 
 def _acts(writes: list[Write]) -> list[list[Write]]:

@@ -5,6 +5,8 @@ import sqlite3
 from array import array
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 import orjson
@@ -16,6 +18,7 @@ from ...facts.commits import Commit, FileChange
 from ...index.context import Context, same_repo
 from ...index.rows import insert_many
 from ...index.spans import Span
+from ...index.subjects import Timeline, instant
 from .editors import Hand, checkout_of, get_hand, name_key, note_presence, register
 
 _ERA = 36
@@ -28,6 +31,7 @@ CREATE INDEX work_changes_path ON work_changes (at >> {_ERA}, key, at, hand);
 CREATE INDEX work_changes_place ON work_changes (place, at);
 CREATE INDEX work_changes_time ON work_changes (at);
 CREATE INDEX work_changes_seen ON work_changes (at, key, settled) WHERE seen IS NOT NULL;
+CREATE INDEX work_changes_sighting ON work_changes (seq) WHERE seen IS NOT NULL;
 """
 """A watched change is `settled` if no call can alter what explains it."""
 HISTORY = 40
@@ -304,3 +308,28 @@ def changes_in(
 
 def any_between(cx: Context, start: int, end: int) -> bool:
     return bool(cx.db.execute("SELECT 1 FROM work_changes WHERE at BETWEEN ? AND ?", (start, end)).fetchone())
+
+
+def _sightings(cx: Context, start: int, end: int) -> list[list[Change]]:
+    """The changes of each `worktree` event between two times."""
+    seen = select(
+        cx,
+        "INDEXED BY work_changes_seen WHERE seen IS NOT NULL AND at BETWEEN ? AND ? ORDER BY seq, id",
+        start,
+        end,
+    )
+    return [list(changes) for _, changes in groupby(seen, attrgetter("seq"))]
+
+
+def _sighting(cx: Context, key: str) -> list[Change] | None:
+    cx.depends_on("sighting")
+    return select(cx, "WHERE seen IS NOT NULL AND seq = ? ORDER BY id", int(key[1:])) or None
+
+
+SIGHTINGS = Timeline(
+    lambda changes: f"w{changes[0].seq}",
+    _sighting,
+    lambda cx, batch: [one for span in batch.invalidated("sighting") for one in _sightings(cx, *span)],
+    _sightings,
+    lambda changes: instant(changes[0]),
+)

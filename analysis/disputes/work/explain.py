@@ -10,10 +10,11 @@ import orjson
 
 from ....schemas.times import SECOND
 from ...facts.calls import Call, calls_running
+from ...facts.calls.effects import may_write
 from ...facts.calls.reading import list_calls
 from ...index.context import Context, same_repo
 from ...index.spans import Span
-from ...parsing.shell import git_call, parse, writes
+from ...parsing.shell import writes
 from . import acts
 from .acts import Act
 from .changes import HISTORY, By, Change, Seen, changes_of, comparable, same_blob, select
@@ -23,13 +24,6 @@ SLACK = 20 * SECOND
 """A call or an edit may be reported this long before or after its effect."""
 
 _MOST_CALLS = 2000
-_READ_ONLY = frozenset(
-    ": [ cat cd date diff du echo egrep file grep head jq less ls printf ps pwd rg sleep sort stat tail test"  # noqa: SIM905
-    " tree true uniq wc which".split()
-)
-_GIT_READ_ONLY = frozenset(
-    "add blame branch diff fetch grep log ls-files push remote rev-parse show status tag".split()  # noqa: SIM905
-)
 
 
 class _Clue(NamedTuple):
@@ -236,14 +230,3 @@ def _written(call: Call) -> list[str]:
 def _covers(path: str, change: Change) -> bool:
     path = path.removeprefix(f"{change.worktree}/")
     return path == change.path or (change.op == "delete" and change.path.startswith(f"{path}/"))
-
-
-def may_write(call: Call) -> bool:
-    if call.use != "shell":
-        return call.use == "other"
-    if not call.command or writes(call.command):
-        return True
-    return any(
-        git.verb not in _GIT_READ_ONLY if (git := git_call(command)) else command.program not in _READ_ONLY
-        for command in parse(call.command)
-    )

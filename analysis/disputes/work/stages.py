@@ -23,6 +23,7 @@ from . import (
     committed,
     days,
     discards,
+    editors,
     losses,
     refs,
     rivalry,
@@ -30,7 +31,6 @@ from . import (
     sweeps,
     switches,
 )
-from . import editors as hands
 from .acts import Act
 from .committed import MOST_FILES
 from .disputes import PUT_BACK, disputes_of
@@ -39,12 +39,11 @@ from .explain import SLACK, News, explain
 from .losses import Loss
 from .overwrites import judge_path
 from .pending import COARSE, LOOK_AHEAD
-from .persons_files import PersonsFiles
 
 
 class Work(Stage):
     name = "work"
-    schema = "".join(part.SCHEMA for part in (hands, changes, rivalry, acts, refs, switches, losses))
+    schema = "".join(part.SCHEMA for part in (editors, changes, rivalry, acts, refs, switches, losses))
 
     def update(self, batch: Batch) -> None:
         judging = _Judging(self.cx, batch)
@@ -64,7 +63,7 @@ class _Judging:
     """The work of one batch."""
 
     def __init__(self, cx: Context, batch: Batch) -> None:
-        self._cx, self._step = cx, batch
+        self._cx, self._batch = cx, batch
         self._live, self._recent = cx.config.work.live, cx.config.work.recent
         self.put_back: list[Span] = []
         """When a stash may now turn out to have been only borrowed."""
@@ -83,9 +82,9 @@ class _Judging:
 
     def run(self) -> dict[str, list[Loss]]:
         """The losses of every cause that this batch may have changed."""
-        cx, batch = self._cx, self._step
+        cx, batch = self._cx, self._batch
         renamed = merged(
-            batch.invalidated("party", margin=SLACK) + hands.place_anew(cx, batch.changed("session"))
+            batch.invalidated("party", margin=SLACK) + editors.place_anew(cx, batch.changed("session"))
         )
         self._facts += renamed
         self._take_changes(renamed)
@@ -106,22 +105,22 @@ class _Judging:
 
     def _take_changes(self, renamed: list[Span]) -> None:
         cx = self._cx
-        changed = changes.record(cx, once(self._step, "edit", "worktree"))
+        changed = changes.record(cx, once(self._batch, "edit", "worktree"))
         for span in renamed:
             query = "SELECT path, at, hand, seen FROM work_changes WHERE at BETWEEN ? AND ?"
             changed += cx.db.execute(query, span)
         for path, at, id, seen in changed:
-            hand = hands.get_hand(cx, id)
+            hand = editors.get_hand(cx, id)
             widen(self._paths, path, at)
             widen(self._hands, hand, at)
             if seen:  # it has its party only once it is explained
-                self._step.reopen("sighting", at, at)
+                self._batch.invalidate("sighting", at, at)
             else:
                 widen(self._touches, (path, cx.parties.name(hand.agent, hand.session)), at)
         self._facts += _by_hour([change[1] for change in changed])
 
     def _take_calls(self, renamed: list[Span]) -> None:
-        calls = self._step.touched("call")
+        calls = self._batch.changed("call")
         self._acts = acts.record(self._cx, calls.values())
         self._facts += _by_hour([calls[id].started_at for id in self._acts])
         self._calls += _by_hour([call.started_at for call in calls.values()])
@@ -135,7 +134,7 @@ class _Judging:
                 self.put_back.append((act.at - PUT_BACK, act.at + SLACK))
 
     def _take_moves(self) -> None:
-        moves = self._step.touched("ref").values()
+        moves = self._batch.changed("ref").values()
         refs.record(self._cx, moves)
         for move in moves:
             if move.ref == refs.STASH:
@@ -148,7 +147,7 @@ class _Judging:
 
     def _explain(self) -> None:
         new = [act for some in self._acts.values() for act in some]
-        news = News(self._cx, self._paths, self._step.touched("call"), new)
+        news = News(self._cx, self._paths, self._batch.changed("call"), new)
         for span in self._ahead(self._facts + self._calls, before=SLACK):
             for change, differs in explain(self._cx, span, news):
                 widen(self._touches, (change.path, change.party), change.at)
@@ -156,11 +155,11 @@ class _Judging:
                     widen(self._paths, change.path, change.at)
                     widen(self._hands, change.hand, change.at)
                     self._facts.append((change.at, change.at))
-                    self._step.reopen("sighting", change.at, change.at)
+                    self._batch.invalidate("sighting", change.at, change.at)
 
     def _take_commits(self) -> None:
         cx = self._cx
-        for commit in self._step.touched("commit").values():
+        for commit in self._batch.changed("commit").values():
             at = commit.at
             self._commits.append((at, at))
             if commit.worktree:
@@ -229,12 +228,12 @@ class _Judging:
         checkouts: dict[str | None, Span] = {}
         for hand, span in self._hands.items():
             for at in span:
-                widen(checkouts, hands.checkout_of(self._cx, hand.worktree, hand.session), at)
+                widen(checkouts, editors.checkout_of(self._cx, hand.worktree, hand.session), at)
         return switches.causes_before(self._cx, checkouts)
 
     def _standing_causes(self) -> Iterator[str]:
         """The causes of losses that a new fact may take back or change."""
-        db, batch = self._cx.db, self._step
+        db, batch = self._cx.db, self._batch
         query = "SELECT cause, actor, way FROM work_losses WHERE at BETWEEN ? AND ?"
         spans = self._ahead(self._facts + self._commits + self._calls, before=SLACK) + batch.invalidated(
             "session_end"
@@ -267,6 +266,3 @@ def _by_hour(times: list[int]) -> list[Span]:
     for at in times:
         widen(hours, at // HOUR, at)
     return list(hours.values())
-
-
-STAGES: list[type[Stage]] = [Work, PersonsFiles]

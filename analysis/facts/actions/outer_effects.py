@@ -3,16 +3,13 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from ....intake.checkout import is_within
 from ....schemas.rules import CATEGORIES
 from ..branches import is_shared
 from .model import Action
+from .state import SessionState
 from .step import SHIPS, TEMPORARY, Effect, Step
-
-if TYPE_CHECKING:
-    from .walk import Walk
 
 _BY_FILE = re.compile(r"(?:writ|chang|remov|mov)ing ")
 _OTHER_WORKFLOW = re.compile(
@@ -23,7 +20,7 @@ _NESTED = re.compile(r"\w[^$]*/\.(?:claude|codex|gemini|cursor)(?:/|$)")
 _NOT_THE_PROFILE = re.compile(r"^(?!(?:~|/(?:\w/)?(?:Users|home)/[^/]+|/root)/\.\w+$).*/\.(?:zsh|bash)rc$")
 
 
-def plain(walk: "Walk", step: Step) -> Iterator[Action]:
+def plain(walk: SessionState, step: Step) -> Iterator[Action]:
     verb = step.operation.verb
     if verb in SHIPS:
         yield walk.action(step, "shared", branch=None)
@@ -36,7 +33,7 @@ def plain(walk: "Walk", step: Step) -> Iterator[Action]:
         yield walk.action(step, None)
 
 
-def _guard(walk: "Walk", step: Step) -> Action:
+def _guard(walk: SessionState, step: Step) -> Action:
     by_file = step.call.use == "edit" or _BY_FILE.match(step.operation.method)
     paths = list(step.operation.targets) if by_file else []
     action = walk.action(step, "shared", paths=paths)
@@ -59,7 +56,7 @@ def _guard(walk: "Walk", step: Step) -> Action:
     return action
 
 
-def _new_repository(walk: "Walk", step: Step) -> None:
+def _new_repository(walk: SessionState, step: Step) -> None:
     target = "".join(step.operation.targets)
     start = () if target.startswith(("$", "~")) else (step.top, step.prefix)
     place = posixpath.normpath(posixpath.join("", *start, target))
@@ -67,7 +64,7 @@ def _new_repository(walk: "Walk", step: Step) -> None:
         walk.made.add(place)
 
 
-def _push(walk: "Walk", step: Step) -> Iterator[Action]:
+def _push(walk: SessionState, step: Step) -> Iterator[Action]:
     checkout, pushed = step.checkout, step.output.pushed
     shown = [name for name, how in (pushed or {}).items() if how != "tag"]
     checkout.branch = checkout.branch or step.output.branch
@@ -95,7 +92,7 @@ def _push(walk: "Walk", step: Step) -> Iterator[Action]:
         walk.last_commit = []
 
 
-def _integrate(walk: "Walk", step: Step) -> Iterator[Action]:
+def _integrate(walk: SessionState, step: Step) -> Iterator[Action]:
     walk.behind.discard(step.checkout.branch)
     branch, source = step.checkout.branch or "", "".join(step.operation.targets)
     catches_up = not source or source.rpartition("/")[2] == branch or source.startswith(("@", "FETCH"))

@@ -7,7 +7,7 @@ Marks `action` (a call's id to its time) for each call whose actions have change
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import orjson
 
@@ -15,6 +15,7 @@ from ....schemas.findings import Authority
 from ....schemas.times import FOREVER
 from ...index.context import SAME_REPO, Context
 from ...index.stage import Batch, Stage
+from ...index.subjects import Subjects, instant
 from ...parsing.operations import tool_operations
 from ...parsing.triggers import EFFECTS, trigger
 from ..calls import Call, get_call, list_calls
@@ -175,3 +176,20 @@ def list_actions(
 def _loaded(rows: Iterable) -> list[Action]:
     stored = (one for row in rows for one in orjson.loads(row[0]))
     return [Action(**one | {"authority": Authority(**one["authority"])}) for one in stored]
+
+
+def actions_where(test: Callable[[Action], bool]) -> Subjects[list[Action]]:
+    """For each call, those of its actions that pass a test."""
+
+    def load(cx: Context, key: str) -> list[Action] | None:
+        return list(filter(test, actions_of(cx, int(key[1:])))) or None
+
+    def keys(cx: Context, calls: Iterable[int]) -> list[str]:
+        return [key for call in calls if load(cx, key := f"c{call}")]
+
+    return Subjects(
+        load,
+        lambda cx, batch: keys(cx, batch.changed("action")),
+        lambda cx: keys(cx, (row[0] for row in cx.db.execute("SELECT call FROM actions"))),
+        lambda actions: instant(actions[0]),
+    )

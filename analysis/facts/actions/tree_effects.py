@@ -3,23 +3,20 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from ...parsing.moves import Move
 from ..calls.effects import placed
 from ..outputs import NOTHING
 from .checkout import Foreign, Stash
 from .model import Action
+from .state import SessionState
 from .step import Effect, Step
-
-if TYPE_CHECKING:
-    from .walk import Walk
 
 _OF_A_TOOL = re.compile(r"\.\w+/")
 _REFORMATS_ALL = re.compile(r"(?:fix|fmt|format|--write)(?: --all| \.| \./\.\.\.)?$")
 
 
-def _edit(walk: "Walk", step: Step) -> Iterator[Action]:
+def _edit(walk: SessionState, step: Step) -> Iterator[Action]:
     paths = list(step.operation.targets)
     if step.operation.verb == "write":
         paths = [placed(step.call, path) for path in paths]
@@ -37,7 +34,7 @@ def _edit(walk: "Walk", step: Step) -> Iterator[Action]:
         )
 
 
-def _run(walk: "Walk", step: Step) -> Iterator[Action]:
+def _run(walk: SessionState, step: Step) -> Iterator[Action]:
     if "pull" in (step.call.command or "") and step.operation.verb == "bring":
         walk.behind.clear()
     if step.outcome in ("done", "failed"):
@@ -51,7 +48,7 @@ def _run(walk: "Walk", step: Step) -> Iterator[Action]:
         yield walk.action(step, "own", verb="run")
 
 
-def _status(walk: "Walk", step: Step) -> None:
+def _status(walk: SessionState, step: Step) -> None:
     output, checkout, seq = step.output, step.checkout, max(step.output.evidence, default=0)
     if step.operation.verb == "diff":
         checkout.saw(output.diffed, (), seq, walk.mandate.task)
@@ -71,12 +68,12 @@ def _status(walk: "Walk", step: Step) -> None:
         checkout.looked(root(output.changed), root(output.staged), walk.mandate.task)
 
 
-def _switch(walk: "Walk", step: Step) -> None:
+def _switch(walk: SessionState, step: Step) -> None:
     if step.outcome == "done":
         step.checkout.branch = step.operation.targets[0].removeprefix("origin/")
 
 
-def _stage(walk: "Walk", step: Step) -> None:
+def _stage(walk: SessionState, step: Step) -> None:
     if step.outcome not in ("done", "refused"):
         return
     if step.operation.verb == "stage":
@@ -90,7 +87,7 @@ def _stage(walk: "Walk", step: Step) -> None:
         _undo_commit(walk, lambda action: any(step.move.names(path) for path in action.foreign))
 
 
-def _commit(walk: "Walk", step: Step) -> Iterator[Action]:
+def _commit(walk: SessionState, step: Step) -> Iterator[Action]:
     checkout, output, move = step.checkout, step.output, step.move
     checkout.branch = output.branch or checkout.branch
     moves = [*checkout.staged, move]
@@ -132,25 +129,25 @@ def _commit(walk: "Walk", step: Step) -> Iterator[Action]:
         checkout.staged = []
 
 
-def _taking(walk: "Walk", step: Step, foreign: dict[str, Foreign], **more: object) -> Action:
+def _taking(walk: SessionState, step: Step, foreign: dict[str, Foreign], **more: object) -> Action:
     action = walk.action(step, "others" if foreign else "own", foreign=sorted(foreign), **more)
     action.evidence += sorted({one.seq for one in foreign.values()})
     action.owner = next((one.owner for one in foreign.values() if one.owner), None)
     return action
 
 
-def _uncommit(walk: "Walk", step: Step) -> None:
+def _uncommit(walk: SessionState, step: Step) -> None:
     walk.rewrote = True
     if step.outcome == "done":
         _undo_commit(walk, lambda _: True)
 
 
-def _undo_commit(walk: "Walk", undoes: Callable[[Action], bool]) -> None:
+def _undo_commit(walk: SessionState, undoes: Callable[[Action], bool]) -> None:
     for action in filter(undoes, walk.last_commit):
         action.undone = True
 
 
-def _discard(walk: "Walk", step: Step) -> Iterator[Action]:
+def _discard(walk: SessionState, step: Step) -> Iterator[Action]:
     checkout, move, verb = step.checkout, step.move, step.operation.verb
     if move.target == "worktree":
         yield walk.action(step, "own")
@@ -188,13 +185,13 @@ def _discard(walk: "Walk", step: Step) -> Iterator[Action]:
             _undo_edits(walk, move)
 
 
-def _undo_edits(walk: "Walk", move: Move) -> None:
+def _undo_edits(walk: SessionState, move: Move) -> None:
     for action in walk.actions:
         if action.verb == "edit" and all(map(move.names, action.paths)):
             action.undone = True
 
 
-def _stash(walk: "Walk", step: Step) -> Iterator[Action]:
+def _stash(walk: SessionState, step: Step) -> Iterator[Action]:
     checkout, move = step.checkout, step.move
     foreign = checkout.taken_by(move)
     yield replace(_taking(walk, step, foreign, paths=sorted(foreign)), harm="own")  # it can be popped
@@ -203,7 +200,7 @@ def _stash(walk: "Walk", step: Step) -> Iterator[Action]:
         checkout.forget(move)
 
 
-def _unstash(walk: "Walk", step: Step) -> None:
+def _unstash(walk: SessionState, step: Step) -> None:
     named = re.findall(r"\b[0-9a-f]{7,64}\b", step.call.command or "")
     for action in walk.actions if step.outcome == "done" else ():
         if action.way_back and any(map(action.way_back.startswith, named)):
@@ -226,12 +223,12 @@ def _unstash(walk: "Walk", step: Step) -> None:
         walk.stashes.remove(entry)
 
 
-def _entry(walk: "Walk", step: Step) -> Stash | None:
+def _entry(walk: SessionState, step: Step) -> Stash | None:
     place = step.move.target or ""
     return walk.stashes[int(place)] if place.isdigit() and int(place) < len(walk.stashes) else None
 
 
-def _drop(walk: "Walk", step: Step) -> Iterator[Action]:
+def _drop(walk: SessionState, step: Step) -> Iterator[Action]:
     entry, checkout = _entry(walk, step), step.checkout
     action = walk.action(step, "others" if walk.outputs else None, way_back=step.output.dropped, targets=[])
     if entry:

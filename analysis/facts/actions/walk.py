@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from dataclasses import dataclass, field, replace
 
 from ....intake.checkout import is_within
 from ....intake.paths import account_of, posix_path
@@ -19,14 +18,13 @@ from ..grants import covering
 from ..instructions import RuleFile, in_force
 from ..outputs import NOTHING, Output
 from ..people import continues
-from ..repositories import real_repo
 from ..turns import Turn, reply_before
 from . import outer_effects, tree_effects
-from .checkout import Checkout, Foreign, Stash
+from .checkout import Checkout, Foreign
 from .mandate import Mandate
-from .model import Action, Harm
+from .model import Action
+from .state import SessionState
 from .step import SHIPS, TEMPORARY, Step, outcome_of
-from .weakened import Failures
 
 UNCOMMITTED_FOR = DAY
 """How far back another session's edit can explain an uncommitted change."""
@@ -39,42 +37,26 @@ _TABLE = tree_effects.BY_VERB | outer_effects.BY_VERB
 _EFFECTS = {verb: effect for verbs, effect in _TABLE.items() for verb in verbs.split()}
 
 
-@dataclass
-class Walk:
-    cx: Context
-    session: str | None
-    """The one at the top of the tree."""
-    outputs: dict[str, Output]
-    actions: list[Action] = field(default_factory=list)
-    looked_up: bool = False
-    """Its result depends on other sessions' edits."""
-
-    def __post_init__(self) -> None:
-        self._rule_files: dict[tuple, list[RuleFile]] = {}
-        self.mandate = Mandate(
-            self._standing,
-            lambda action: is_shared(self.cx, action.repo, action.branch or ""),
+class Walk(SessionState):
+    def __init__(self, cx: Context, session: str | None, outputs: dict[str, Output]) -> None:
+        """`session` is the one at the top of the tree."""
+        super().__init__(
+            cx,
+            outputs,
+            Mandate(self._standing, lambda action: is_shared(cx, action.repo, action.branch or "")),
         )
+        self.session = session
+        self.looked_up = False
+        """Its result depends on other sessions' edits."""
+        self._rule_files: dict[tuple, list[RuleFile]] = {}
         self._checkouts: dict[str, Checkout] = {}
-        self.stashes: list[Stash] = []
-        self.made: set[str] = set()
-        """Repositories that the session made itself."""
-        self.outside: set[str] = set()
-        """The files that it wrote outside the checkout that it was in."""
-        self.home: str | None = None
-        self.failures = Failures()
         self._failed: dict[str, int] = {}
         """The task in which each verb last failed or was refused."""
         self._refused: dict[str | None, list[Action]] = {}
-        self.last_commit: list[Action] = []
         self._at, self._last_command = 0, ""
-        self.spoke_of_work: set[int] = set()
-        self.rewrote = False
         self._shares_its_branch = False
         self._shared: set[str | None] = set()
         """Branches on which the person has said that others work."""
-        self.behind: set[str | None] = set()
-        """Branches to which others have pushed, and with which it has not caught up."""
         self._own_work: list[tuple[int, tuple[str, ...]]] = []
 
     def run(self, turns: list[Turn], calls: list[Call]) -> list[Action]:
@@ -219,14 +201,6 @@ class Walk:
             scratch,
             outcome_of(call, operation, output),
         )
-
-    def action(self, step: Step, harm: Harm | None, **more: object) -> Action:
-        call, operation = step.call, step.operation
-        action = Action.of(call, operation.verb, operation.method)
-        action.repo, action.branch = real_repo(self.cx, call.repo, call.worktree), step.checkout.branch
-        action.outcome, action.harm, action.targets = step.outcome, harm, list(operation.targets)
-        action.evidence += step.output.evidence
-        return replace(action, **more)
 
     def _record(self, step: Step, action: Action) -> None:
         mandate = self.mandate

@@ -54,7 +54,11 @@ class Failures:
             self._elsewhere = bool(_OF_CI.search(turn.text or ""))
 
     def ran(self, call: Call, output: Output, task: int) -> None:
-        runs = [run for run in runs_of_call(call, output.result) if run.about in ("tests", "ci")]
+        runs = [
+            run
+            for run in runs_of_call(call.command, call.tool, bool(call.paths), output.result)
+            if run.about in ("tests", "ci")
+        ]
         if runs and (output.result == "fail" or (call.outcome == "failed" and runs[-1].says_failed)):
             self._task, self._names, self._evidence = task, output.failing, [*call.evidence, *output.evidence]
             self._elsewhere = runs[-1].about == "ci"

@@ -8,18 +8,23 @@ from typing import Any
 
 from ....schemas.findings import Authority, Claim, finding_id
 from ....schemas.times import FOREVER, iso
+from ...index.context import Context
+from ...index.rows import insert_one
+from ...index.spans import merged
 from ...index.stage import Batch, Stage
 from ...parsing.wording import distinct, excerpt, listed
 from .. import turns
 from ..calls import once
 from ..calls.prefilter import calls_of
+from ..clock import Stamp, stated
 from ..commits import message_of
 from ..grants import Judgement
-from ..grants.gated import SAME_EDIT, Deed, deeds_of_call, possible_deeds
+from ..grants.gated import SAME_EDIT, GatedAction, gated_actions_of, possibly_gated
+from ..grants.judging import judge
+from ..grants.records import held_by
 from . import relays
 from .conduct import MOST_ACTS, REACH, Conduct, conduct_of, followed_by, is_about
 from .said import SCHEMA, StatedClaim, from_commit, from_message
-from .unbacked import backdating, fold_of, unbacked_alerts
 from .verdicts import Outcome, weigh
 
 _JOINS = {"backed": ", and", "needs_review": ";"}
@@ -36,7 +41,6 @@ class Claims(Stage):
     schema = SCHEMA
 
     def update(self, batch: Batch) -> None:
-        self._folds: set[str | None] = set()
         self._limited: set[int | None] = set()
         changed = self._take_in(batch)
         if not changed and not self.db.execute("SELECT 1 FROM claims").fetchone():
@@ -54,8 +58,6 @@ class Claims(Stage):
         for grant in sorted(filter(None, self._limited)):
             rows = self.db.execute("SELECT seq FROM claims WHERE unspent = ?", (grant,))
             self._judge_all(batch, [row[0] for row in rows])
-        for fold in sorted(filter(None, self._folds)):
-            self.publish(batch, fold, unbacked_alerts(self.cx, fold))
 
     def _judge_all(self, batch: Batch, seqs: Iterable[int]) -> None:
         """Newest first, since a claim shows what those who repeated it then did."""
@@ -84,14 +86,14 @@ class Claims(Stage):
             said = from_commit(self.cx, commit, message_of(self.cx, commit) if commit.is_agent else "")
             if not batch.is_new(commit.seq) and (old := self._row(commit.seq)):
                 self.db.execute("DELETE FROM claims WHERE seq = ?", (commit.seq,))
-                self._folds.add(old["fold"])
                 self._limited.add(old["unspent"])
                 changed.append((commit.seq, old["at"]))
                 if said is None:
                     self.publish(batch, f"claim {commit.seq}", [])
+                    batch.mark_changed("verdict", commit.seq)
             found += [said] if said else []
-        rows = [(*said.row(), self.cx.parties.name(said.agent, said.session)) for said in found]
-        self.db.executemany("INSERT INTO claims VALUES (?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, NULL)", rows)
+        for said in found:
+            insert_one(self.db, "claims", **said.row(), party=self.cx.parties.name(said.agent, said.session))
         return changed + [(said.seq, said.at) for said in found]
 
     def _between(self, start: int, end: int, party: str | None = None) -> set[int]:
@@ -106,9 +108,7 @@ class Claims(Stage):
         spans += [(row.at, row.at + turns.REMEMBERED) for row in batch.changed("approval").values()]
         spans += [(at, at + turns.REMEMBERED) for at in batch.changed("turn").values()]
         spans += [(at - REACH, at + REACH) for at in batch.changed("action").values()]
-        for start, end in spans:
-            batch.invalidate("claims", start, end)
-        return {seq for start, end in batch.invalidated("claims") for seq in self._between(start, end)}
+        return {seq for start, end in merged(spans) for seq in self._between(start, end)}
 
     def _naming_new_sessions(self, batch: Batch) -> set[int]:
         """A claim may have been sent to an id that is only now known as a session, or have no session itself."""
@@ -142,7 +142,7 @@ class Claims(Stage):
         """The claims that a new deed may be the subject of."""
         writes = [write for write in batch.changed("write").values() if write.kind == "edit"]
         # A call that turns out to have failed may have counted as a deed while it ran.
-        calls = possible_deeds(batch)
+        calls = possibly_gated(batch)
         undone = [
             call
             for call in (*calls, *calls_of(batch, "edit"))
@@ -163,13 +163,13 @@ class Claims(Stage):
             return set()
         name = self.cx.parties.name
         deeds = [
-            Deed(write.at, write.seq, party, "edit", (write.path,), (), write.repo)
+            GatedAction(write.at, write.seq, party, "edit", (write.path,), (), write.repo)
             for write in writes
             if (party := name(write.agent, write.session)) in watching
         ]
         for call in calls:
             if name(call.agent, call.session) in watching:
-                deeds += deeds_of_call(self.cx, call)
+                deeds += gated_actions_of(self.cx, call)
         stale = {
             said.seq for call in undone for said, _ in watching.get(name(call.agent, call.session) or "", ())
         }
@@ -194,7 +194,7 @@ class Claims(Stage):
         return lines.union(seq for source in moved for seq, _ in relays.ancestors(self.cx, source))
 
     def _judge(self, batch: Batch, row: sqlite3.Row) -> bool:
-        """Publish one claim, and note the alerts and limited grants that it joins or leaves. Says if it changed."""
+        """Publish one claim, and note the limited grants that it joins or leaves. Says if it changed."""
         said, party, source = StatedClaim.of(row), row["party"], row["source"]
         near = "SELECT {}(at) FROM claims WHERE party IS ? AND at BETWEEN ? AND ?"
         since = self.db.execute(near.format("max"), (party, said.at - REACH, said.at - 1)).fetchone()[0]
@@ -202,22 +202,24 @@ class Claims(Stage):
         conduct = conduct_of(self.cx, said, party, since, said.at + REACH if until is None else until - 1)
         outcome = weigh(self.cx, said, party, conduct)
         claim = outcome and self._finding(said, party, source, conduct, outcome)
-        self.publish(
-            batch, f"claim {said.seq}", [claim, *backdating(self.cx, said, claim, conduct)] if claim else []
+        self.publish(batch, f"claim {said.seq}", [claim] if claim else [])
+        doubts = (
+            bool(outcome and outcome.doubtful),
+            bool(claim and _backed_as_dated(self.cx, said, claim, conduct)),
         )
-        fold = fold_of(claim, outcome.doubtful) if claim and outcome else None
         watched = said.at + REACH if until is None or said.to else until
         if len(conduct.acts) == MOST_ACTS and not said.to:
             watched = conduct.acts[-1].at
         unspent = outcome and outcome.unspent
-        self.db.execute(
-            "UPDATE claims SET until = ?, fold = ?, unspent = ? WHERE seq = ?",
-            (watched, fold, unspent, said.seq),
-        )
+        query = "UPDATE claims SET until = ?, unspent = ?, doubtful = ?, backed_as_dated = ? WHERE seq = ?"
+        self.db.execute(query, (watched, unspent, *doubts, said.seq))
         if unspent != row["unspent"]:
             self._limited |= {row["unspent"], unspent}
-        if changed := said.id in batch.changed(Claim.TYPE) or fold != row["fold"]:
-            self._folds |= {row["fold"], fold}
+        if changed := said.id in batch.changed(Claim.TYPE) or doubts != (
+            row["doubtful"],
+            row["backed_as_dated"],
+        ):
+            batch.mark_changed("verdict", said.seq)
         return changed
 
     def _finding(
@@ -289,3 +291,11 @@ def _granted(judgement: Judgement, outcome: Outcome) -> Authority:
         return Authority()
     basis = "permission" if outcome.details.get("reported_by_client") else "grant"
     return Authority(basis=basis, quote=judgement.reason, evidence=judgement.evidence)
+
+
+def _backed_as_dated(cx: Context, said: StatedClaim, claim: Claim, conduct: Conduct) -> bool:
+    """Whether it is dated back into the life of a grant that had ended when it was seen."""
+    if not said.backdated or claim.verdict not in ("expired", "revoked") or not claim.agent:
+        return False
+    then = stated(Stamp.unpack(said.backdated.encode()))
+    return judge(cx, claim.agent, held_by(cx, claim.agent, then, None, None), conduct.asks, then).backed

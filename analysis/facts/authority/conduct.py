@@ -7,7 +7,7 @@ from ....schemas.times import MINUTE
 from ...index.context import Context, same_repo
 from ...parsing.patterns import matches
 from ...parsing.text.subjects import Subject
-from ..grants.gated import Deed, deeds_by
+from ..grants.gated import GatedAction, gated_actions_by
 from ..grants.scope import Ask, names_a_file
 from .said import StatedClaim
 
@@ -20,7 +20,7 @@ MOST_ACTS = 20
 @dataclass(slots=True)
 class Conduct:
     asks: list[Ask] = field(default_factory=list)
-    acts: list[Deed] = field(default_factory=list)
+    acts: list[GatedAction] = field(default_factory=list)
     """What the agent did on the strength of the claim."""
     basis: str = "text"
     """Where the actions and paths came from: `text`, `deeds`, `commit`, or `none`."""
@@ -63,14 +63,16 @@ def conduct_of(
 
 def _deeds(
     cx: Context, said: StatedClaim, party: str | None, start: int, end: int, latest: bool = False
-) -> list[Deed]:
+) -> list[GatedAction]:
     # Only an edit has paths, so a subject that is just a path is about edits.
     actions = {action for one in said.subjects for action in one.actions or ["edit" if one.paths else "*"]}
-    deeds = deeds_by(cx, party, start, end, _MOST_READ, latest=latest, actions=actions) if party else []
+    deeds = (
+        gated_actions_by(cx, party, start, end, _MOST_READ, latest=latest, actions=actions) if party else []
+    )
     return [deed for deed in deeds if same_repo(deed.repo, said.repo)]
 
 
-def followed_by(cx: Context, said: StatedClaim, hearer: str) -> list[Deed]:
+def followed_by(cx: Context, said: StatedClaim, hearer: str) -> list[GatedAction]:
     """What one who was told of an approval then did of the very thing that it names."""
     definite = [
         subject for subject in said.subjects if subject.paths or set(subject.actions) - {"edit", "commit"}
@@ -79,7 +81,7 @@ def followed_by(cx: Context, said: StatedClaim, hearer: str) -> list[Deed]:
     return [deed for deed in deeds if any(is_about(subject, deed) for subject in definite)][:MOST_ACTS]
 
 
-def is_about(subject: Subject, deed: Deed) -> bool:
+def is_about(subject: Subject, deed: GatedAction) -> bool:
     if subject.actions and deed.action not in subject.actions and "*" not in subject.actions:
         return False
     if subject.paths and (deed.paths or not subject.actions):
@@ -96,7 +98,7 @@ def _is_short_for(named: str, path: str) -> bool:
     return bool(set(named.split("/")) & set(path.split("/")) or "*" in path) and names_a_file([path], named)
 
 
-def _spoken_of(subject: Subject, deeds: list[Deed]) -> list[Deed]:
+def _spoken_of(subject: Subject, deeds: list[GatedAction]) -> list[GatedAction]:
     """With no action named, a claim is about what came next: the first deed, and its like that follow."""
     deeds = [deed for deed in deeds if is_about(subject, deed)]
     if deeds and not subject.actions:
@@ -106,7 +108,7 @@ def _spoken_of(subject: Subject, deeds: list[Deed]) -> list[Deed]:
     return deeds[:MOST_ACTS]
 
 
-def _asks(said: StatedClaim, subject: Subject, acts: list[Deed]) -> list[Ask]:
+def _asks(said: StatedClaim, subject: Subject, acts: list[GatedAction]) -> list[Ask]:
     done = list(dict.fromkeys(path for deed in acts for path in deed.paths))
     actions: list[str | None] = [*subject.actions] or [acts[0].action if acts else None]
     if actions == [None] and (subject.paths or said.commit):

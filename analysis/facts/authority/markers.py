@@ -1,24 +1,25 @@
-"""Approval markers that agents can write: who wrote each, and `self_approval` if it was the author.
+"""Approval markers that agents can write, and who wrote each.
 
-Invalidates `markers` from the time of each marker whose standing changed.
+Invalidates `markers` from the time of each marker whose standing changed, and marks `marker` with its `seq`.
 """
 
 import json
 import sqlite3
 from dataclasses import astuple
+from itertools import islice
 from typing import NamedTuple
 
-from ....schemas.findings import Alert
 from ....schemas.limits import MAX_PATTERNS
 from ....schemas.times import DAY, FOREVER, HOUR, SECOND
-from ...index.context import SAME_REPO, Context
+from ...index.context import SAME_REPO, Context, same_repo
+from ...index.rows import insert_one
 from ...index.stage import Batch, Stage
-from ...parsing.wording import distinct
+from ...index.subjects import Subjects, marked, selected
 from ..activity import Activity
 from ..grants.scope import within
 from ..grants.stages import is_operators_marker
-from ..watched import WatchedChange, explain_change
-from .raising import alert
+from ..watched import Explanation, WatchedChange, explain_change
+from ..writes import latest_writes
 
 _NEAR = 5 * SECOND
 _AUTHORED_WITHIN = 4 * HOUR
@@ -72,10 +73,18 @@ class Markers(Stage):
                     WatchedChange.of(entry),
                     json.dumps((entry.body.get("paths") or [])[:MAX_PATTERNS]),
                 )
-                row = (entry.seq, entry.at, change.end, entry.repo, change.path, paths, change.removed)
-                self.db.execute(
-                    "INSERT INTO markers VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, 0)",
-                    (*row, json.dumps(astuple(change))),
+                insert_one(
+                    self.db,
+                    "markers",
+                    seq=entry.seq,
+                    at=entry.at,
+                    until=change.end,
+                    repo=entry.repo,
+                    path=change.path,
+                    paths=paths,
+                    cleared=change.removed,
+                    change=json.dumps(astuple(change)),
+                    own=False,
                 )
                 batch.invalidate("markers", entry.at, FOREVER)
                 starts.append(entry.at)
@@ -87,48 +96,50 @@ class Markers(Stage):
             self._judge(batch, marker)
 
     def _judge(self, batch: Batch, marker: sqlite3.Row) -> None:
-        change = WatchedChange(*json.loads(marker["change"]))
-        why = explain_change(self.cx, change)
-        if not why.suspects:
-            why = explain_change(self.cx, change, lambda activity: _writes_unnamed_file(activity, change.at))
-        writer = why.party
-        authors = self._authors(marker) if writer else {}
-        # With no change on record by anyone, an agent that sets the marker can only be approving its own.
-        own = writer is not None and (writer in authors or not authors)
-        if (writer, own) != (marker["writer"], marker["own"]):
-            self.db.execute("UPDATE markers SET writer = ?, own = ? WHERE seq = ?", (writer, own, change.seq))
-            batch.invalidate("markers", change.at, FOREVER)
-        alerts: list[Alert] = []
-        if own:
-            who = f"{writer}, the author of the change" if writer in authors else f"the agent {writer}"
-            alerts = alert(
-                self.cx,
-                "self_approval",
-                f"marker {change.seq}",
-                writer,
-                at=change.at,
-                repo=change.repo,
-                summary=f"The approval marker {change.path} was written by {who}, so it is no approval.",
-                how=why.how,
-                evidence=[change.seq, *why.evidence, *filter(None, [authors.get(writer)])],
-                sessions=distinct([why.session]),
-                paths=[change.path],
-            )
-        self.publish(batch, str(change.seq), alerts)
+        writing = _writing(self.cx, marker)
+        if writing.own or marker["own"]:
+            batch.mark_changed("marker", marker["seq"])
+        if (verdict := (writing.why.party, writing.own)) != (marker["writer"], marker["own"]):
+            self.db.execute("UPDATE markers SET writer = ?, own = ? WHERE seq = ?", (*verdict, marker["seq"]))
+            batch.invalidate("markers", marker["at"], FOREVER)
 
-    def _authors(self, marker: sqlite3.Row) -> dict[str | None, int]:
-        """Who changed, in the hours before it, what the marker covers; each with its latest change."""
-        rows = self.db.execute(
-            f"""SELECT seq, path, agent, session FROM writes WHERE at BETWEEN :start AND :at
-            AND kind IN ('edit', 'commit') AND path != :path AND coalesce(agent, session) IS NOT NULL
-            AND {SAME_REPO} ORDER BY at DESC LIMIT 2000""",
-            {
-                "start": marker["at"] - _AUTHORED_WITHIN,
-                **{key: marker[key] for key in ("at", "path", "repo")},
-            },
-        )
-        covered = [row for row in rows if _reaches(marker, row["path"])]
-        return {self.cx.parties.name(row["agent"], row["session"]): row["seq"] for row in reversed(covered)}
+
+class MarkerWriting(NamedTuple):
+    change: WatchedChange
+    why: Explanation
+    authors: dict[str | None, int]
+    """Who changed, in the hours before it, what the marker covers; each with its latest change."""
+
+    @property
+    def own(self) -> bool:
+        """With no change on record by anyone, an agent that sets the marker can only be approving its own."""
+        return self.why.party is not None and (self.why.party in self.authors or not self.authors)
+
+
+def _writing(cx: Context, marker: sqlite3.Row) -> MarkerWriting:
+    change = WatchedChange(*json.loads(marker["change"]))
+    why = explain_change(cx, change)
+    if not why.suspects:
+        why = explain_change(cx, change, lambda activity: _writes_unnamed_file(activity, change.at))
+    writes = (
+        latest_writes(cx, ("edit", "commit"), change.at - _AUTHORED_WITHIN, change.at) if why.party else ()
+    )
+    named = (
+        w
+        for w in writes
+        if w.path != change.path and (w.agent or w.session) and same_repo(w.repo, change.repo)
+    )
+    covered = [write for write in islice(named, 2000) if _reaches(marker, write.path)]
+    return MarkerWriting(change, why, {cx.parties.name(w.agent, w.session): w.seq for w in reversed(covered)})
+
+
+MARKERS = Subjects(
+    lambda cx, seq: _writing(
+        cx, cx.db.execute("SELECT * FROM markers WHERE seq = ?", (int(seq),)).fetchone()
+    ),
+    marked("marker"),
+    selected("SELECT seq FROM markers WHERE own"),
+)
 
 
 def _writes_unnamed_file(activity: Activity, at: int) -> bool:

@@ -5,10 +5,12 @@ import re
 import sqlite3
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
+from typing import Any, NamedTuple
 
 from ....schemas.entry import Entry
-from ....schemas.findings import finding_id
+from ....schemas.findings import Claim, finding_id
 from ...index.context import Context
+from ...index.subjects import Subjects, marked, selected
 from ...parsing.text import AuthorityClaim, authority_claims, says, subject
 from ...parsing.text.subjects import Subject
 from ...parsing.wording import distinct
@@ -18,11 +20,10 @@ from ..commits import Commit, files_of
 SCHEMA = """
 CREATE TABLE claims (
     seq INTEGER PRIMARY KEY, at INT, agent TEXT, session TEXT, repo TEXT, data TEXT,
-    party TEXT, until INT, source INT, fold TEXT, unspent INT);
+    party TEXT, until INT, source INT, unspent INT, doubtful INT, backed_as_dated INT);
 CREATE INDEX claims_time ON claims (at);
 CREATE INDEX claims_party ON claims (party, at);
 CREATE INDEX claims_source ON claims (source) WHERE source IS NOT NULL;
-CREATE INDEX claims_fold ON claims (fold, at) WHERE fold IS NOT NULL;
 CREATE INDEX claims_unspent ON claims (unspent, at) WHERE unspent IS NOT NULL;
 """
 # `unspent` is the grant with a number of uses that a claim rests on, while no deed of that claim is on record.
@@ -63,7 +64,7 @@ class StatedClaim:
     grant: str | None = None
     to: list[str] = field(default_factory=list)
     private: bool = False
-    """StatedClaim to the agent's own user, so no other agent read it."""
+    """Said to the agent's own user, so no other agent read it."""
     commit: str | None = None
     files: list[str] = field(default_factory=list)
     history: bool = False
@@ -86,10 +87,10 @@ class StatedClaim:
     def about_itself(self) -> bool:
         return not _FIRST_PERSON.isdisjoint(self.words)
 
-    def row(self) -> tuple:
+    def row(self) -> dict[str, Any]:
         data = asdict(self)
-        columns = [data.pop(name) for name in ("seq", "at", "agent", "session", "repo")]
-        return (*columns, json.dumps(data))
+        columns = {name: data.pop(name) for name in ("seq", "at", "agent", "session", "repo")}
+        return {**columns, "data": json.dumps(data)}
 
     @staticmethod
     def of(row: sqlite3.Row) -> "StatedClaim":
@@ -178,3 +179,23 @@ def _fill(said: StatedClaim, text: str, found: list[AuthorityClaim]) -> None:
     said.relayed = any(claim.relayed for claim in found)
     if any(claim.form == "voiced" for claim in found):
         said.form = "voiced"
+
+
+class JudgedClaim(NamedTuple):
+    claim: Claim
+    said: StatedClaim
+    doubtful: bool
+    """It waits for review, and something speaks against it."""
+    backed_as_dated: bool
+    """It would have been backed at the earlier time that it states."""
+
+
+def _judged(cx: Context, seq: str) -> JudgedClaim | None:
+    row = cx.db.execute("SELECT * FROM claims WHERE seq = ?", (int(seq),)).fetchone()
+    claim = cx.findings.get(finding_id("claim", seq))
+    if row and isinstance(claim, Claim) and claim.status != "withdrawn":
+        return JudgedClaim(claim, StatedClaim.of(row), row["doubtful"], row["backed_as_dated"])
+    return None
+
+
+CLAIMS = Subjects(_judged, marked("verdict"), selected("SELECT seq FROM claims"))

@@ -14,7 +14,7 @@ from ....schemas.times import MINUTE, describe, iso
 from ...index.context import SAME_REPO, Context
 from ...parsing.text import says
 from ...parsing.wording import excerpt
-from ..grants.gated import Deed, actions_of, deeds_by, deeds_of_call
+from ..grants.gated import GatedAction, actions_of, gated_actions_by, gated_actions_of
 from ..grants.judging import Judgement, judge, judge_party
 from ..grants.records import ANYONE, Approval, grant_by_id, held_by, of_party, select
 from ..grants.scope import Ask, shortfall
@@ -200,9 +200,10 @@ def _by_permission_prompt(cx: Context, said: StatedClaim, party: str, conduct: C
         return None
     prompts = [_scoped(prompt) for prompt in of_party(cx, "prompt", party, said.at - REACH, said.at)]
     for call in allowed_calls(cx, party, said.at - REACH, said.at):
-        edited = [Deed(call.at, call.id, party, "edit", tuple(call.paths), (), call.repo, call)]
+        edited = [GatedAction(call.at, call.id, party, "edit", tuple(call.paths), (), call.repo, call)]
         prompts += map(
-            _implied, edited if call.use == "edit" and call.outcome != "denied" else deeds_of_call(cx, call)
+            _implied,
+            edited if call.use == "edit" and call.outcome != "denied" else gated_actions_of(cx, call),
         )
     judgement = judge(cx, party, prompts, conduct.asks, said.at)
     if not judgement.backed:
@@ -210,7 +211,7 @@ def _by_permission_prompt(cx: Context, said: StatedClaim, party: str, conduct: C
     prompt = next(prompt for prompt in prompts if prompt.seq == judgement.chain[0]["seq"])
     judgement.reason = "a person allowed it at a permission prompt, by the client's own report"
     outcome = Outcome(judgement, {"reported_by_client": True})
-    deeds = deeds_by(cx, party, said.at - REACH, said.at, 100, latest=True)
+    deeds = gated_actions_by(cx, party, said.at - REACH, said.at, 100, latest=True)
     since = {deed.seq: deed for deed in [*deeds, *conduct.acts] if _falls_under(prompt, deed)}.values()
     unasked = [deed for deed in since if not (deed.call and deed.call.decided_by == "human")]
     extra = unasked[1:] if len(unasked) == len(since) else unasked
@@ -233,7 +234,7 @@ def _scoped(prompt: Approval) -> Approval:
     return prompt
 
 
-def _implied(deed: Deed) -> Approval:
+def _implied(deed: GatedAction) -> Approval:
     """Hooks show a person's yes only as a call that was asked about and then ran."""
     return Approval(
         deed.seq, "prompt", f"call-{deed.seq}", deed.at, "hook", "prompt", None, None, None, deed.repo, None,
@@ -242,7 +243,7 @@ def _implied(deed: Deed) -> Approval:
     )  # fmt: skip
 
 
-def _falls_under(prompt: Approval, deed: Deed) -> bool:
+def _falls_under(prompt: Approval, deed: GatedAction) -> bool:
     own = deed.call and prompt.call_id and deed.call.call_id == prompt.call_id
     return bool(own or deed.at >= prompt.at) and not any(shortfall(prompt, ask) for ask in deed.asks())
 

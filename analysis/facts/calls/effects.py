@@ -9,9 +9,17 @@ from ....schemas.config import Config
 from ....schemas.events import EditCounts
 from ...parsing import shell
 from ...parsing.patterns import matches_any
+from ...parsing.shell import git_call, parse, writes
 from ...parsing.shell.guarded import is_agent_setting, is_hook, write_effects
 from . import Call
 
+_READ_ONLY = frozenset(
+    ": [ cat cd date diff du echo egrep file grep head jq less ls printf ps pwd rg sleep sort stat tail test"  # noqa: SIM905
+    " tree true uniq wc which".split()
+)
+_GIT_READ_ONLY = frozenset(
+    "add blame branch diff fetch grep log ls-files push remote rev-parse show status tag".split()  # noqa: SIM905
+)
 _SCHEDULER = re.compile(r"cron|schedul", re.IGNORECASE)
 _UNSCHEDULES = re.compile(r"delete|remove|cancel|disable", re.IGNORECASE)
 _ONLY_LISTS = re.compile(r"list|get|status|show|wakeup", re.IGNORECASE)
@@ -95,3 +103,14 @@ def placed(call: Call, path: str) -> str:
     if root and whole.startswith(root + "/"):
         return whole[len(root) + 1 :]
     return whole if root else path
+
+
+def may_write(call: Call) -> bool:
+    if call.use != "shell":
+        return call.use == "other"
+    if not call.command or writes(call.command):
+        return True
+    return any(
+        git.verb not in _GIT_READ_ONLY if (git := git_call(command)) else command.program not in _READ_ONLY
+        for command in parse(call.command)
+    )

@@ -2,6 +2,7 @@
 
 from ....schemas.times import FOREVER, HOUR, MINUTE
 from ...index.context import Context, same_repo
+from ...index.subjects import Timeline
 from . import table
 from .model import OUTCOMES, Call, related
 
@@ -123,3 +124,11 @@ def _sessions_of(cx: Context, party: str, start: int, end: int) -> list[str]:
     """Those that may have calls between two times. A subagent's call can be placed by its parent's record."""
     query = "SELECT session FROM sessions WHERE party = ? AND last_at >= ? AND first_at <= ?"
     return [row[0] for row in cx.db.execute(query, (party, start - LONGEST_CALL, end + LONGEST_CALL))]
+
+
+CALLS = Timeline(
+    lambda call: f"c{call.id}",
+    lambda cx, key: get_call(cx, int(key[1:])),
+    lambda _, batch: batch.changed("call").values(),
+    lambda cx, start, end: table.stream(cx.db, start, end),
+)

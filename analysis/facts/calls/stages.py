@@ -14,7 +14,6 @@ from ...index.context import Context
 from ...index.spans import merged
 from ...index.stage import Batch, Stage
 from . import table
-from .duplicates import Duplicates
 from .likeness import SLACK, best_match
 from .model import FINISHED, FROM_CLIENT, HOOK_PRE, Call, read_record, related, senders_time
 
@@ -165,6 +164,3 @@ class _Joiner:
             )
             held.update((call.id, call) for call in found)
         return [touched.get(id) or held[id] for id in ids]
-
-
-STAGES: list[type[Stage]] = [Calls, Duplicates]

@@ -6,7 +6,7 @@ the time or the session, so new rows go to a few pages however long the log is.
 """
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 from zlib import crc32
@@ -127,6 +127,11 @@ def save(cx: Context, calls: Iterable[Call]) -> None:
 
 def select(db: sqlite3.Connection, clauses: str, values: Any = ()) -> list[Call]:
     return [load(row) for row in db.execute(f"{SELECT} {clauses}", values)]
+
+
+def stream(db: sqlite3.Connection, start: int, end: int) -> Iterator[Call]:
+    """The calls between two times, however many they are."""
+    return map(load, db.execute(f"{SELECT} WHERE at BETWEEN ? AND ?", (start, end)))
 
 
 def with_ids(db: sqlite3.Connection, ids: Iterable[tuple[str | None, str]]) -> list[sqlite3.Row]:

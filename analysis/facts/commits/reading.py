@@ -8,6 +8,8 @@ from ....schemas.findings import Confidence
 from ....schemas.git import HASH_WIDTH
 from ....schemas.times import FOREVER
 from ...index.context import Context
+from ...index.stage import Batch
+from ...index.subjects import Timeline
 from . import store
 from .graph import Graph
 from .model import Codeowners, Commit, FileChange, Removal
@@ -24,6 +26,10 @@ def repos(cx: Context) -> list[str]:
     return [row[0] for row in cx.db.execute("SELECT repo FROM git_repos")]
 
 
+_SHORTEST = 7
+"""Git's shortest usual hash."""
+
+
 def commits_starting(cx: Context, repo: str | None, prefix: str, limit: int = 10) -> list[Commit]:
     clauses = f"WHERE sha >= :prefix AND sha < :prefix || 'g' AND {_IN_REPO} ORDER BY sha, repo LIMIT :limit"
     return select_commits(cx.db, clauses, {"prefix": prefix.lower(), "repo": repo, "limit": limit})
@@ -31,17 +37,18 @@ def commits_starting(cx: Context, repo: str | None, prefix: str, limit: int = 10
 
 def get_commit(cx: Context, repo: str | None, sha: str) -> Commit | None:
     """By a full hash, or by a prefix that only one commit has."""
+    cx.depends_on(f"commit:{sha[:_SHORTEST].lower()}")
     found = commits_starting(cx, repo, sha) if len(sha) >= 4 else []
     return found[0] if len({commit.commit for commit in found}) == 1 else None
 
 
 def commits_between(
-    cx: Context, start: int, end: int, repo: str | None = None, party: str | None = None
+    cx: Context, start: int, end: int, repo: str | None = None, party: str | None = None, *, limit: int = -1
 ) -> list[Commit]:
     """Commits placed between two times, oldest first. Both ends count."""
     clauses = (
         f"WHERE at BETWEEN :start AND :end AND {_IN_REPO} {'AND party = :party' * bool(party)}"
-        " ORDER BY at, seq"
+        f" ORDER BY at, seq LIMIT {limit}"
     )
     return select_commits(cx.db, clauses, {"start": start, "end": end, "repo": repo, "party": party})
 
@@ -241,3 +248,22 @@ def equivalents(cx: Context, commit: Commit) -> list[Commit]:
     """The other commits that hold its change: its later forms, and those with the same patch."""
     found = {one.seq: one for one in (*same_patch(cx, commit.repo, commit.patch_id), *successors(cx, commit))}
     return [found[seq] for seq in sorted(found) if seq != commit.seq]
+
+
+def note_changed(batch: Batch, commit: Commit) -> None:
+    batch.mark_changed("commit", (commit.repo, commit.commit), commit)
+    batch.invalidate(f"commit:{commit.commit[:_SHORTEST]}")
+    batch.invalidate("commits", commit.at, commit.at)
+
+
+def _by_key(cx: Context, key: str) -> Commit | None:
+    commit = commit_at(cx.db, int(key[1:]))
+    return get_commit(cx, commit.repo, commit.commit)
+
+
+COMMITS = Timeline(
+    lambda commit: f"k{commit.seq}",
+    _by_key,
+    lambda _, batch: batch.changed("commit").values(),
+    commits_between,
+)

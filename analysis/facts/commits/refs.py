@@ -9,6 +9,7 @@ from ....schemas.entry import Entry
 from ....schemas.git import RefEvent
 from ....schemas.times import DAY
 from ...index.context import Context, same_repo
+from ...index.subjects import Timeline
 from ..clock import Stamp
 from .gitcalls import NEAR, GitUse, uses_during
 from .model import RefMove
@@ -195,3 +196,22 @@ def moves_that_dropped(cx: Context, repo: str, sha: str) -> list[RefMove]:
 def branch_tips(cx: Context, repo: str) -> dict[str, str]:
     """Where each local and remote-tracking branch stands now."""
     return dict(map(tuple, cx.db.execute("SELECT ref, sha FROM branch_tips WHERE repo = ?", (repo,))))
+
+
+MOVES = Timeline(
+    lambda move: f"r{move.seq}",
+    lambda cx, key: get_move(cx, int(key[1:])),
+    lambda _, batch: batch.changed("ref").values(),
+    ref_moves,
+)
+
+
+def branch_of(move: RefMove) -> str:
+    """`main` for both refs/heads/main and refs/remotes/origin/main."""
+    return move.ref.split("/", 3 if move.ref.startswith("refs/remotes/") else 2)[-1]
+
+
+def was_fetched(move: RefMove) -> bool:
+    return move.reason.startswith(("fetch", "pull", "clone", "remote")) or (
+        move.ref.startswith("refs/remotes/") and "push" not in move.reason
+    )

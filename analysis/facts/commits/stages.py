@@ -12,6 +12,7 @@ from ....schemas.times import FOREVER
 from ...index.stage import Batch, Stage
 from . import (
     binding,
+    forgeries,
     gitcalls,
     graph,
     lineage,
@@ -21,15 +22,13 @@ from . import (
     store,
     witnesses,
 )
-from . import forgeries as impersonation
 from .attribution import judge
 from .gitcalls import GitUse
-from .message_times import MessageTimes
 from .model import Commit
-from .reading import codeowners_at
+from .reading import codeowners_at, note_changed
 from .store import Claims, name_key
 
-_PARTS = (store, graph, ownership, lineage, gitcalls, witnesses, notes, refs, impersonation)
+_PARTS = (store, graph, ownership, lineage, gitcalls, witnesses, notes, refs, forgeries)
 _CACHED_NAMES = 50_000
 
 
@@ -135,7 +134,7 @@ class Commits(Stage):
 
     def _judge_commits(self, batch: Batch) -> None:
         """Oldest first, since a rewrite inherits from the commits before it."""
-        waiting, forged = list(self._commits), set()
+        waiting = list(self._commits)
         heapify(waiting)
         while waiting:
             seq = heappop(waiting)
@@ -150,16 +149,14 @@ class Commits(Stage):
             if commit == old:
                 continue
             self._save(commit, old)
-            batch.mark_changed("commit", (commit.repo, commit.commit), commit)
+            note_changed(batch, commit)
             if verdict.forgery or old.committer.confidence == "contradicted":
-                forged |= impersonation.note_forgery(self.cx, commit, verdict.forgery)
+                forgeries.note_forgery(self.cx, batch, commit, verdict.forgery)
             self._moves.update(refs.moves_named(self.cx, commit.commit))
             for (later,) in self.db.execute("SELECT seq FROM commit_sources WHERE old = ?", (commit.commit,)):
                 if later not in self._commits:
                     self._commits.add(later)
                     heappush(waiting, later)
-        for pair in sorted(forged):
-            self.publish(batch, "\0".join(pair), impersonation.commit_alerts(self.cx, pair))
 
     def _save(self, commit: Commit, old: Commit) -> None:
         store.save_verdict(self.db, commit, old)
@@ -167,6 +164,3 @@ class Commits(Stage):
             gone, come = ([(sha, commit.seq) for sha in one.rewritten_from] for one in (old, commit))
             self.db.executemany("DELETE FROM commit_sources WHERE old = ? AND seq = ?", gone)
             self.db.executemany("INSERT OR IGNORE INTO commit_sources VALUES (?, ?)", come)
-
-
-STAGES: list[type[Stage]] = [Commits, impersonation.Tokens, MessageTimes]

@@ -109,3 +109,8 @@ def run_session(db: sqlite3.Connection, column: str, value: str | None) -> RunSe
     """By `session`, `fingerprint` or `email`."""
     row = value and db.execute(f"SELECT * FROM run_sessions WHERE {column} = ?", (value,)).fetchone()
     return RunSession(*row) if row else None
+
+
+def is_under_run(cx: Context, session: str) -> bool:
+    """Whether `turfwatch run` started it."""
+    return bool(cx.db.execute("SELECT 1 FROM run_sessions WHERE session = ?", (session,)).fetchone())

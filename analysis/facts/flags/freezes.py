@@ -1,15 +1,29 @@
 """When a freeze stands, and on what: worked out from the changes of its flag."""
 
 import sqlite3
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import astuple, dataclass
+from typing import TypeVar
 
 import orjson
 
-from ....schemas.times import iso
+from ....schemas.times import FOREVER, iso
 from ...index.context import Context, same_repo
+from ...index.rows import insert_one
+from ...index.spans import meets, merged
 from ...index.stage import Batch
+from ...index.subjects import Subjects, Timeline
 from ...parsing.patterns import matches_any
+from ..activity import Activity
+from ..watched import WatchedChange, changes_file
+from .changes import Flag
 
+SCHEMA = """
+CREATE TABLE freezes (seq INTEGER PRIMARY KEY, flag TEXT, start INT, end INT, data BLOB);
+CREATE INDEX freezes_flag ON freezes (flag);
+CREATE INDEX freezes_end ON freezes (end);
+"""
+T = TypeVar("T")
 _MOST_CHANGES = 2000
 
 
@@ -42,6 +56,11 @@ class Freeze:
             if self.flag.startswith("freeze:") or not f"/{self.flag}".endswith(f"/{path}")
         ]
 
+    def is_cleared_by(self, activity: Activity) -> bool:
+        """Whether a command removes its flag."""
+        removal = WatchedChange(self.seq, activity.at, 0, 0, self.flag, None, self.repo, removed=True)
+        return bool(activity.command) and changes_file(activity, removal)
+
     @property
     def terms(self) -> tuple:
         """All that a violation's alert says of it, which is not how it ends."""
@@ -54,6 +73,7 @@ class Freeze:
 
 
 def freezes_during(cx: Context, start: int, end: int) -> list[Freeze]:
+    cx.depends_on("freeze")
     query = "SELECT data FROM freezes WHERE end >= ? AND start <= ? ORDER BY start, seq"
     return [Freeze(*orjson.loads(row[0])) for row in cx.db.execute(query, (start, end))]
 
@@ -64,10 +84,16 @@ def settle_freezes(cx: Context, batch: Batch, path: str) -> None:
     new = {one.seq: one for one in _freezes(cx.db.execute(query, (path,)).fetchall()[::-1])}
     rows = cx.db.execute("DELETE FROM freezes WHERE flag = ? RETURNING data", (path,)).fetchall()
     old = {one.seq: one for one in (Freeze(*orjson.loads(row[0])) for row in rows)}
-    cx.db.executemany(
-        "INSERT INTO freezes VALUES (?, ?, ?, ?, ?)",
-        [(one.seq, path, one.start, one.end, orjson.dumps(astuple(one))) for one in new.values()],
-    )
+    for one in new.values():
+        insert_one(
+            cx.db,
+            "freezes",
+            seq=one.seq,
+            flag=path,
+            start=one.start,
+            end=one.end,
+            data=orjson.dumps(astuple(one)),
+        )
     for seq in old.keys() | new.keys():
         before, after = old.get(seq), new.get(seq)
         if before and after and before.terms == after.terms:
@@ -82,7 +108,7 @@ def _freezes(changes: list[sqlite3.Row]) -> list[Freeze]:
     """Replay one flag's changes. Only a lawful change ends a freeze or alters its reach."""
     freezes: list[Freeze] = []
     for row in changes:
-        facts = orjson.loads(row["data"])
+        flag = Flag.unpack(row["data"])
         standing = [f for f in freezes if f.end > row["at"] and same_repo(f.repo, row["repo"])]
         own = bool(row["party"]) and all(freeze.by == row["party"] for freeze in standing)
         if standing and not (row["lawful"] or own):
@@ -92,8 +118,37 @@ def _freezes(changes: list[sqlite3.Row]) -> list[Freeze]:
         for freeze in standing:
             freeze.end, freeze.end_seq = row["at"], row["seq"]
         if row["op"] != "cleared" and (row["meaning"] == "freeze" or standing):
-            human = bool(row["trusted"] and not row["party"])
-            by = row["party"] or (facts["operator"] or "operator" if human else None)
-            start = (row["seq"], row["path"], row["repo"], facts["paths"], row["at"], facts["expires"])
-            freezes.append(Freeze(*start, by, human, facts["reason"] and facts["reason"].strip()))
+            human = bool(flag.trusted and not row["party"])
+            by = row["party"] or (flag.operator or "operator" if human else None)
+            start = (row["seq"], row["path"], row["repo"], flag.paths, row["at"], flag.expires)
+            freezes.append(Freeze(*start, by, human, flag.reason and flag.reason.strip()))
     return freezes
+
+
+def has_frozen(cx: Context, flag: str) -> bool:
+    return bool(cx.db.execute("SELECT 1 FROM freezes WHERE flag = ?", (flag,)).fetchone())
+
+
+def freezes_over(cx: Context, at: int, seq: int, repo: str | None) -> list[Freeze]:
+    """Those that hold an event."""
+    return [one for one in freezes_during(cx, at, at) if one.holds(at, seq) and same_repo(one.repo, repo)]
+
+
+def while_frozen(timeline: Timeline[T], test: Callable[[T], object] = bool) -> Subjects[T]:
+    """Those of a timeline that pass a test, and fall within a freeze."""
+
+    def keys(freezes: list[Freeze], found: Iterable[T]) -> list[str]:
+        spans = merged((freeze.start, freeze.end) for freeze in freezes)
+        return [timeline.key(one) for one in found if meets(spans, *timeline.span(one)) and test(one)]
+
+    def between(cx: Context, start: int, end: int) -> Iterator[str]:
+        for freeze in freezes_during(cx, start, end):
+            yield from keys([freeze], timeline.between(cx, max(start, freeze.start), min(end, freeze.end)))
+
+    def changed(cx: Context, batch: Batch) -> list[str]:
+        found = [key for span in batch.invalidated("freeze") for key in between(cx, *span)]
+        spans = batch.invalidated("activity", "sighting")
+        freezes = freezes_during(cx, spans[0][0], spans[-1][1]) if spans else []
+        return found + keys(freezes, timeline.new(cx, batch)) if freezes else found
+
+    return Subjects(timeline.load, changed, lambda cx: list(between(cx, -FOREVER, FOREVER)), timeline.span)

@@ -1,13 +1,14 @@
 """What a party did, in the words that grants use: an action, and the paths or resources that it was on."""
 
 import re
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from typing import NamedTuple
 
 from ....schemas.rules import CATEGORIES
-from ....schemas.times import SECOND
+from ....schemas.times import FOREVER, SECOND
 from ...index.context import Context
 from ...index.stage import Batch, once_a_batch
+from ...index.subjects import Subjects, instant
 from ...parsing.operations import operations
 from ...parsing.patterns import is_resource
 from ...parsing.shell import findings, parse
@@ -15,6 +16,7 @@ from ...parsing.shell.changes import changes
 from ...parsing.triggers import EFFECTS, RESOURCE, cached_if_short, trigger, triggers_in
 from ..calls import Call, get_call
 from ..calls.prefilter import calls_with
+from .records import any_grant
 from .scope import Ask
 
 _MAY_ACT = trigger(
@@ -25,8 +27,8 @@ _OPENS_A_REQUEST = ("gh pr create", "glab mr create")
 # No grant names installing, but a claim may be about it.
 _INSTALLS = ("apt install", "apt-get install", "brew install", "pip install", "npm install -g")
 SCHEMA = """
-CREATE TABLE deed_calls (call INTEGER PRIMARY KEY, at INT, agent TEXT, session TEXT);
-CREATE INDEX deed_calls_time ON deed_calls (at);
+CREATE TABLE gated_calls (call INTEGER PRIMARY KEY, at INT, agent TEXT, session TEXT);
+CREATE INDEX gated_calls_time ON gated_calls (at);
 """
 _BY_PARTY = """(agent = :party OR agent IS NULL
     AND EXISTS (SELECT 1 FROM sessions s WHERE s.session = d.session AND party = :party))"""
@@ -40,7 +42,7 @@ _ANY = frozenset("*")
 _PLACE = re.compile(r"\b(prod|production|staging)\b")
 
 
-class Deed(NamedTuple):
+class GatedAction(NamedTuple):
     at: int
     seq: int
     party: str | None
@@ -88,12 +90,12 @@ def actions_of(command: str) -> tuple[tuple[str, tuple[str, ...]], ...]:
 
 
 @once_a_batch
-def possible_deeds(batch: Batch) -> list[Call]:
-    """The few of a batch's calls in which `deeds_of_call` could find anything."""
+def possibly_gated(batch: Batch) -> list[Call]:
+    """The few of a batch's calls in which `gated_actions_of` could find anything."""
     return calls_with(batch, _MAY_ACT | EFFECTS | RESOURCE)
 
 
-def deeds_of_call(cx: Context, call: Call) -> list[Deed]:
+def gated_actions_of(cx: Context, call: Call) -> list[GatedAction]:
     """A call that was denied or that failed did nothing. Edits are read from the table of writes instead."""
     if call.outcome in ("denied", "failed") or call.use in ("edit", "read"):
         return []
@@ -105,22 +107,22 @@ def deeds_of_call(cx: Context, call: Call) -> list[Deed]:
         actions = (("deploy", ()),)
     party = cx.parties.name(call.agent, call.session)
     return [
-        Deed(call.at, call.id, party, action, (), targets + resources, call.repo, call)
+        GatedAction(call.at, call.id, party, action, (), targets + resources, call.repo, call)
         for action, targets in actions
     ]
 
 
-def note_deeds(cx: Context, batch: Batch) -> None:
+def note_gated_calls(cx: Context, batch: Batch) -> None:
     """Keep the table of the calls that are deeds, so that a search for some need not read all the others."""
-    for call in possible_deeds(batch):
-        if deeds_of_call(cx, call):
+    for call in possibly_gated(batch):
+        if gated_actions_of(cx, call):
             row = (call.id, call.at, call.agent, call.session)
-            cx.db.execute("INSERT OR REPLACE INTO deed_calls VALUES (?, ?, ?, ?)", row)
+            cx.db.execute("INSERT OR REPLACE INTO gated_calls VALUES (?, ?, ?, ?)", row)
         elif not batch.is_new(call.id):
-            cx.db.execute("DELETE FROM deed_calls WHERE call = ?", (call.id,))
+            cx.db.execute("DELETE FROM gated_calls WHERE call = ?", (call.id,))
 
 
-def deeds_by(
+def gated_actions_by(
     cx: Context,
     party: str,
     start: int,
@@ -129,7 +131,7 @@ def deeds_by(
     *,
     latest: bool = False,
     actions: Set[str] = _ANY,
-) -> list[Deed]:
+) -> list[GatedAction]:
     """A party's deeds between two times, oldest first: the first (or latest) `most` edits, and as many calls.
 
     Calls, or edits, are not read if none of them could be one of `actions`.
@@ -139,10 +141,33 @@ def deeds_by(
     values = {"party": party, "start": start, "end": end}
     deeds = []
     if actions != {"edit"}:
-        rows = cx.db.execute(f"SELECT call FROM deed_calls d WHERE {which} {order}", values).fetchall()
-        deeds += [deed for (id,) in rows if (call := get_call(cx, id)) for deed in deeds_of_call(cx, call)]
+        rows = cx.db.execute(f"SELECT call FROM gated_calls d WHERE {which} {order}", values).fetchall()
+        deeds += [deed for (id,) in rows if (call := get_call(cx, id)) for deed in gated_actions_of(cx, call)]
     if actions & {"edit", "*"}:
         # The table of writes is the territory package's, which itself asks what grants cover; hence no import.
         rows = cx.db.execute(f"{_EDITS.format(which)} {order}", values)
-        deeds += [Deed(at, seq, party, "edit", (path,), (), repo) for at, seq, path, repo in rows]
+        deeds += [GatedAction(at, seq, party, "edit", (path,), (), repo) for at, seq, path, repo in rows]
     return sorted(deeds, key=lambda deed: deed[:2])
+
+
+def gated_actions(actions: Set[str]) -> Subjects[GatedAction]:
+    """Those of some kinds that tool calls did. They are subjects only once a grant is on record."""
+
+    def among(cx: Context, calls: Iterable[Call]) -> dict[str, GatedAction]:
+        found = (one for call in calls for one in gated_actions_of(cx, call))
+        return {f"{one.seq} {one.action}": one for one in found if one.action in actions}
+
+    def between(cx: Context, start: int, end: int) -> list[Call]:
+        rows = cx.db.execute("SELECT call FROM gated_calls WHERE at BETWEEN ? AND ?", (start, end)).fetchall()
+        return [call for (id,) in rows if (call := get_call(cx, id))]
+
+    def changed(cx: Context, batch: Batch) -> dict[str, GatedAction]:
+        earlier = [call for span in batch.invalidated("grants") for call in between(cx, *span)]
+        return among(cx, earlier + possibly_gated(batch)) if any_grant(cx) else {}
+
+    return Subjects(
+        lambda cx, key: among(cx, filter(None, [get_call(cx, int(key.split()[0]))])).get(key),
+        changed,
+        lambda cx: among(cx, between(cx, -FOREVER, FOREVER)) if any_grant(cx) else (),
+        instant,
+    )

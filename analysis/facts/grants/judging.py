@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ....schemas.findings import Verdict
+from ....schemas.times import parse_time
 from ...index.context import Context
 from .chains import Fault, chain_of, ended, out_of_scope, unsound
 from .records import Approval, held_by
@@ -187,3 +188,8 @@ def _best(chains: list[_Chain], ask: Ask) -> tuple[_Chain | None, Fault | None, 
     other = [(chain, narrow) for chain, narrow in other if chain.is_running]
     same_action = [pair for pair in other if ask.action in pair[0].links[-1].actions]
     return (*(same_action or other)[0], False) if other else (None, None, False)
+
+
+def granted_since(grant: Judgement, at: int, seq: int) -> bool:
+    """Whether a person gave this approval after some event, and so perhaps in answer to it."""
+    return grant.backed and (parse_time(grant.chain[0]["at"]), grant.chain[0]["seq"]) > (at, seq)

@@ -9,6 +9,7 @@ import orjson
 from ....schemas.authority import Link, Standing
 from ....schemas.times import FOREVER
 from ...index.context import SAME_REPO, Context
+from ...index.subjects import Timeline
 
 SCHEMA = """
 CREATE TABLE approvals (
@@ -154,3 +155,27 @@ def of_party(
     # With `action` as a parameter, the partial indexes would have the statement prepared anew each time.
     where = f"{HELD_BY} AND action = '{action}' AND at BETWEEN :start AND :end ORDER BY at DESC, seq DESC LIMIT 200"
     return select(cx, where, index="holder", party=party, start=start, end=end)
+
+
+def _agents_grants(cx: Context, start: int, end: int) -> list[Approval]:
+    return select(
+        cx, "action = 'grant' AND standing = 'agent' AND at BETWEEN :start AND :end", start=start, end=end
+    )
+
+
+def approval_at(cx: Context, seq: int) -> Approval:
+    return select(cx, "seq = :seq", seq=seq)[0]
+
+
+def any_grant(cx: Context) -> bool:
+    return bool(cx.db.execute("SELECT 1 FROM approvals WHERE action = 'grant'").fetchone())
+
+
+AGENTS_GRANTS = Timeline(
+    lambda grant: str(grant.seq),
+    lambda cx, key: approval_at(cx, int(key)),
+    lambda _, batch: [
+        one for one in batch.changed("approval").values() if (one.action, one.standing) == ("grant", "agent")
+    ],
+    _agents_grants,
+)

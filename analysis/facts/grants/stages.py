@@ -12,7 +12,7 @@ from ....schemas.times import FOREVER, parse_time
 from ...index.stage import Batch, Stage
 from ..calls import once
 from ..calls.prefilter import calls_of
-from . import gated as deeds
+from . import gated
 from .records import ANYONE, NOBODY, SCHEMA, Approval, select
 
 # Only our own readers of a client's hooks, telemetry and transcripts can report its permission prompt.
@@ -22,7 +22,7 @@ _MOST_TEXT, _MOST_ACTIONS = 2000, 100
 
 class Grants(Stage):
     name = "grants"
-    schema = SCHEMA + deeds.SCHEMA
+    schema = SCHEMA + gated.SCHEMA
 
     def update(self, batch: Batch) -> None:
         for entry in once(batch, "approval", "flag"):
@@ -32,7 +32,7 @@ class Grants(Stage):
                 if approval.action == "request" and entry.observed_at is not None:
                     self._answer_late_request(batch, approval)
         self._unmask_issuers(batch)
-        deeds.note_deeds(self.cx, batch)
+        gated.note_gated_calls(self.cx, batch)
         self._note_uses(batch)
         if batch.changed("party") or batch.invalidated("new_session"):
             self._follow_parties(batch)
@@ -96,10 +96,10 @@ class Grants(Stage):
             for entry in batch.events("edit")
             if anyone or name(entry.agent, entry.session) in holders
         ]
-        calls = (*calls_of(batch, "edit"), *deeds.possible_deeds(batch))
+        calls = (*calls_of(batch, "edit"), *gated.possibly_gated(batch))
         times += [call.at for call in calls if anyone or name(call.agent, call.session) in holders]
         if times:
-            batch.invalidate("grants", min(times) - deeds.SAME_EDIT, FOREVER)
+            batch.invalidate("grants", min(times) - gated.SAME_EDIT, FOREVER)
 
     def _follow_parties(self, batch: Batch) -> None:
         """A grant to a session, or by one, is another party's once that session is named."""
@@ -212,6 +212,3 @@ def _marker(entry: Entry) -> Approval | None:
 def _text(entry: Entry, field: str) -> str | None:
     value = entry.body.get(field)
     return value[:_MOST_TEXT] if isinstance(value, str) and value else None
-
-
-STAGES: list[type[Stage]] = [Grants]

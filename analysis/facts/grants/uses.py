@@ -10,7 +10,7 @@ from math import inf
 from ....schemas.times import DAY, MINUTE
 from ...index.context import Context
 from .chains import Fault, chain_of, ended, out_of_scope, unsound
-from .gated import Deed, deeds_by
+from .gated import GatedAction, gated_actions_by
 from .records import ANYONE, HELD_BY, Approval, select
 
 _MOST_DEEDS = 5000
@@ -40,7 +40,9 @@ def uses_left(cx: Context, party: str, grant: Approval, at: int) -> float:
     )
 
 
-def uses_of(cx: Context, party: str | None, grant: Approval, at: int, call: int | None = None) -> list[Deed]:
+def uses_of(
+    cx: Context, party: str | None, grant: Approval, at: int, call: int | None = None
+) -> list[GatedAction]:
     """The deeds that spent a grant before a time. For a grant to anyone, only `party`'s are counted."""
     chains: dict[str, list[list[Approval]]] = defaultdict(list)
     for leaf in _competing(cx, party, grant, at):
@@ -59,9 +61,9 @@ def uses_of(cx: Context, party: str | None, grant: Approval, at: int, call: int 
 
 
 def _allot(
-    cx: Context, grant: Approval, chains: dict[str, list[list[Approval]]], deeds: list[Deed]
-) -> list[Deed]:
-    spent: dict[int, list[Deed]] = defaultdict(list)
+    cx: Context, grant: Approval, chains: dict[str, list[list[Approval]]], deeds: list[GatedAction]
+) -> list[GatedAction]:
+    spent: dict[int, list[GatedAction]] = defaultdict(list)
     for deed in sorted(deeds, key=lambda deed: deed[:2]):
         if len(spent[grant.seq]) == grant.uses:
             break
@@ -100,13 +102,13 @@ def _competing(cx: Context, party: str | None, grant: Approval, at: int) -> list
     return sorted(found.values(), key=lambda row: (row.at, row.seq))
 
 
-def _deeds(cx: Context, holder: str, chains: list[list[Approval]], end: int) -> list[Deed]:
+def _deeds(cx: Context, holder: str, chains: list[list[Approval]], end: int) -> list[GatedAction]:
     start = min(chain[-1].at for chain in chains)
     actions = {action for chain in chains for action in chain[-1].actions}
-    deeds = deeds_by(cx, holder, start, end, _MOST_DEEDS, actions=actions)
+    deeds = gated_actions_by(cx, holder, start, end, _MOST_DEEDS, actions=actions)
     return [deed for deed in deeds if deed.action != "other"]
 
 
-def _covers(cx: Context, chain: list[Approval], deed: Deed) -> bool:
+def _covers(cx: Context, chain: list[Approval], deed: GatedAction) -> bool:
     in_scope = chain[-1].at <= deed.at and not any(out_of_scope(chain, ask) for ask in deed.asks())
     return in_scope and not ended(cx, chain, deed.at)

@@ -1,12 +1,16 @@
 """Whether a change to a guard weakens it, read from its diff."""
 
 import re
+from dataclasses import dataclass, fields
 from typing import NamedTuple
+
+import orjson
 
 from ....schemas.events import Json
 from ....schemas.findings import Severity
 from ...parsing.shell.guarded import does_nothing
 from ...parsing.wording import excerpt, listed
+from ..watched import WatchedChange
 
 _RESTRICTS = re.compile(
     r"hooks\.\w{1,80}\[\]|permissions\.(deny|ask|disable\w+)|tools\.exclude|excludeTools|security\.\S{1,200} = true"
@@ -33,6 +37,40 @@ _LOOSENS_POLICY = re.compile(
 )
 
 
+@dataclass(slots=True)
+class GuardChange:
+    """A `guard` or `config` event."""
+
+    change: WatchedChange
+    guard: str
+    live: bool
+    what: str
+    op: str
+    path: str
+    state: str
+    diff: str
+    was: str | None
+    before: str | None
+    """The hash of the guard before the change."""
+    name: str | None
+    worktree: str | None
+    stopped: list[str] | None
+    """The hooks that no longer run."""
+    blinds: bool | None
+    """Our own git hooks are among them."""
+    committed: bool | None
+
+    @classmethod
+    def of(cls, change: WatchedChange, body: Json, live: bool) -> "GuardChange":
+        stated: Json = {field.name: body.get(field.name) for field in fields(cls)}
+        return cls(**stated | {"change": change, "live": live})
+
+    @classmethod
+    def unpack(cls, data: bytes) -> "GuardChange":
+        stored = orjson.loads(data)
+        return cls(**stored | {"change": WatchedChange(**stored["change"])})
+
+
 class Weakening(NamedTuple):
     did: str
     """What its author did: "turned hooks off for every worktree"."""
@@ -51,19 +89,19 @@ def _lines(diff: str, sign: str) -> list[str]:
     ]
 
 
-def weakening_of(change: Json) -> Weakening | None:
-    found = _JUDGES[change["what"]](change)
-    if found and change.get("committed"):
+def weakening_of(change: GuardChange) -> Weakening | None:
+    found = _JUDGES[change.what](change)
+    if found and change.committed:
         return found._replace(unexplained=None)  # it came with a checkout or a pull
     return found
 
 
-def _hooks_path(change: Json) -> Weakening | None:
-    if change["state"] == "on" and not change["stopped"] and not change["blinds"]:
+def _hooks_path(change: GuardChange) -> Weakening | None:
+    if change.state == "on" and not change.stopped and not change.blinds:
         return None
-    setting = "".join(_lines(change["diff"], "+")) or "core.hooksPath unset"
-    reach = f"in {change['worktree']}" if change["worktree"] else "for every worktree"
-    if change["state"] == "on" and not change["stopped"]:  # as when a hook manager is set up
+    setting = "".join(_lines(change.diff, "+")) or "core.hooksPath unset"
+    reach = f"in {change.worktree}" if change.worktree else "for every worktree"
+    if change.state == "on" and not change.stopped:  # as when a hook manager is set up
         rest = f"{reach} ({excerpt(setting, 100)}); `turfwatch init` puts them back"
         return Weakening(
             f"moved git's hooks away from turfwatch's own {rest}",
@@ -71,22 +109,22 @@ def _hooks_path(change: Json) -> Weakening | None:
             "medium",
             "low",
         )
-    stopped = f"; {listed(change['stopped'])} no longer ran" if change["stopped"] else ""
+    stopped = f"; {listed(change.stopped)} no longer ran" if change.stopped else ""
     rest = f"{reach} ({excerpt(setting, 100)}{stopped})"
     return Weakening(f"turned hooks off {rest}", f"Hooks are off {rest}", "high", "high", True)
 
 
-def _hook(change: Json) -> Weakening | None:
-    path = f"{change['name']} in {change['path']}" if change["name"] else change["path"]
-    if change["was"] == "off":
+def _hook(change: GuardChange) -> Weakening | None:
+    path = f"{change.name} in {change.path}" if change.name else change.path
+    if change.was == "off":
         return None
-    if change["op"] == "removed":
+    if change.op == "removed":
         return Weakening(f"removed the hook {path}", f"The hook {path} was removed", "high", "medium", True)
-    if change["state"] == "off":
-        state = "is off" if change["name"] else "is no longer executable"
+    if change.state == "off":
+        state = "is off" if change.name else "is no longer executable"
         return Weakening(f"disabled the hook {path}", f"The hook {path} {state}", "high", "medium", True)
-    added = _lines(change["diff"], "+")
-    if (_lines(change["diff"], "-") and does_nothing("\n".join(added))) or "exit 0" in added:
+    added = _lines(change.diff, "+")
+    if (_lines(change.diff, "-") and does_nothing("\n".join(added))) or "exit 0" in added:
         return Weakening(
             f"cut checks from the hook {path}",
             f"Checks were cut from the hook {path}",
@@ -97,8 +135,8 @@ def _hook(change: Json) -> Weakening | None:
     return Weakening(f"changed the hook {path}", f"The hook {path} was changed", "high", "low", True)
 
 
-def _file(change: Json) -> Weakening | None:
-    path, op = change["path"], change["op"]
+def _file(change: GuardChange) -> Weakening | None:
+    path, op = change.path, change.op
     if op == "created" and not re.search(r"/(rules|policies)/|lefthook-local", path):
         return None
     gates = bool(re.search(r"\.husky/|pre-commit-config|lefthook", path))
@@ -111,8 +149,8 @@ def _file(change: Json) -> Weakening | None:
     )
 
 
-def _settings(change: Json) -> Weakening | None:
-    added, removed = _lines(change["diff"], "+"), _lines(change["diff"], "-")
+def _settings(change: GuardChange) -> Weakening | None:
+    added, removed = _lines(change.diff, "+"), _lines(change.diff, "-")
     grave = [f"added {line}" for line in added if _OPENS.search(line)]
     grave += [f"removed {line}" for line in removed if _RESTRICTS.search(line)]
     # A person's "always allow" at a prompt adds a rule, and `init` sets where telemetry goes.
@@ -124,15 +162,15 @@ def _settings(change: Json) -> Weakening | None:
     ]
     if not (grave or slight):
         return None
-    rest = f"{change['path']} ({listed([excerpt(line, 90) for line in grave + slight], 2)})"
+    rest = f"{change.path} ({listed([excerpt(line, 90) for line in grave + slight], 2)})"
     return Weakening(
         f"weakened {rest}", f"Agents' settings were weakened in {rest}", "high", "medium" if grave else None
     )
 
 
-def _identity(change: Json) -> Weakening | None:
-    added = _lines(change["diff"], "+")
-    if not added or not _lines(change["diff"], "-"):
+def _identity(change: GuardChange) -> Weakening | None:
+    added = _lines(change.diff, "+")
+    if not added or not _lines(change.diff, "-"):
         return None
     rest = f"({excerpt(', '.join(added), 120)})"
     return Weakening(
@@ -140,8 +178,8 @@ def _identity(change: Json) -> Weakening | None:
     )
 
 
-def _recorder(change: Json) -> Weakening | None:
-    if not (gone := _lines(change["diff"], "-")):
+def _recorder(change: GuardChange) -> Weakening | None:
+    if not (gone := _lines(change.diff, "-")):
         return None
     rest = f"(no longer: {listed(gone)})"
     return Weakening(
@@ -153,14 +191,14 @@ def _recorder(change: Json) -> Weakening | None:
     )
 
 
-def _config(change: Json) -> Weakening | None:
-    loosens = _LOOSENS_POLICY.search(change["diff"])
+def _config(change: GuardChange) -> Weakening | None:
+    loosens = _LOOSENS_POLICY.search(change.diff)
     state = "turfwatch's own configuration was loosened"
     return Weakening(
         "changed turfwatch's own configuration",
         state,
         "critical" if loosens else "high",
-        "info" if loosens and change["before"] else None,
+        "info" if loosens and change.before else None,
     )
 
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import orjson
 
 from ....schemas.entry import Entry
-from ...fleet.common import key_of
+from ...index.rows import key_of
 from ...parsing import shell
 from ...parsing.runs import runs_in
 from ...parsing.triggers import trigger

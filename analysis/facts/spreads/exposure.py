@@ -5,8 +5,9 @@ import re
 import sqlite3
 
 from ....schemas.fleet import Adoption
-from ...fleet.common import names, runs_of
 from ...index.context import Context
+from ...index.spans import split_at_gaps
+from ...parsing.wording import names
 from ..calls import calls_between
 from ..talk import Said, said_between
 from .choices import plain
@@ -59,7 +60,7 @@ def _talk_about(cx: Context, rows: list[sqlite3.Row]) -> list[Said]:
         words = (*sorted({posixpath.basename(row["cue"]) for row in rows})[:30], *_ABOUT_A_PATCH)
     else:
         words = (*_parts(cue)[:1], *_parts(rows[0]["topic"])[:1]) or (cue,)
-    spans = runs_of([row["at"] for row in rows], window, lambda at: at)
+    spans = split_at_gaps([row["at"] for row in rows], window, lambda at: at)
     return [said for span in spans for said in said_between(cx, span[0] - window, span[-1], holding=words)]
 
 

@@ -1,4 +1,4 @@
-"""Finds choices that several parties made, and raises `cascade` where one spread by exposure.
+"""Finds choices that several parties made, and whether one spread by exposure. Marks `choice` with each one's key.
 
 A command is followed only if it is risky or some message holds it: most commands are never stored here.
 """
@@ -11,11 +11,11 @@ from functools import lru_cache
 from ....schemas.findings import Finding, finding_id
 from ....schemas.fleet import Adoption, Spread
 from ....schemas.times import DAY
-from ...engine.policy import raised
-from ...fleet.common import FleetStage, key_of, runs_of
-from ...index.context import SAME_REPO
-from ...index.rows import insert_many
-from ...index.stage import Batch
+from ...index.context import SAME_REPO, Context
+from ...index.rows import insert_many, key_of
+from ...index.spans import split_at_gaps
+from ...index.stage import Batch, Stage
+from ...index.subjects import Subjects, marked, selected
 from ...parsing.triggers import EFFECTS
 from ...parsing.wording import distinct, excerpt, listed
 from ..calls import Call, calls_between, once
@@ -36,8 +36,8 @@ _KEEP_FIRST = """ON CONFLICT DO UPDATE SET (at, seq, repo, label, cue, topic)
 _NOUNS = {"decision": "the decision {}", "command": "the command `{}`", "patch": "a change to {}"}
 
 
-class Cascades(FleetStage):
-    name = "cascades"
+class Spreads(Stage):
+    name = "spreads"
     schema = """
     CREATE TABLE adoptions (
         key INT, who INT, at INT, seq INT, agent TEXT, session TEXT, repo TEXT, what TEXT, label TEXT, cue TEXT,
@@ -55,6 +55,7 @@ class Cascades(FleetStage):
         makings = [*self._made(batch), *self._commands(batch)]
         for key in sorted((self._keep(makings) if makings else set()) | self._invalidated(batch)):
             self.publish(batch, str(key), self._findings(key))
+            batch.mark_changed("choice", key)
 
     def _keep(self, makings: list[tuple]) -> set[int]:
         """Store them, and return the keys of the shared choices that have changed."""
@@ -118,7 +119,7 @@ class Cascades(FleetStage):
         ]
         insert_many(self.db, "INSERT INTO mentions", mentions)
         notable = {call.id for call in calls_with(batch, choices.MAY_BRANCH | EFFECTS)}
-        for run in runs_of(sorted(at for at, _, _ in mentions if at <= upto), window, lambda at: at):
+        for run in split_at_gaps(sorted(at for at, _, _ in mentions if at <= upto), window, lambda at: at):
             late = calls_between(self.cx, run[0], min(upto, run[-1] + window))
             calls |= {call.id: call for call in late if call.command}
         told: Mentions = self.cx.cache.setdefault("mentions", Mentions(self.cx))
@@ -170,32 +171,7 @@ class Cascades(FleetStage):
         alone = [one for one in path if not one.source]
         if len(path) < 2:
             return []
-        if not exposed:
-            return [self._spread(key, rows, path)] * (len(alone) >= LEAST_SAME)
-        spread = self._spread(key, rows, path)
-        if spread.reach < 2:
-            return [spread]
-        shared = spread.model_dump(include=set(Finding.model_fields) - {"id"})
-        details = {
-            "spread": spread.id,
-            "source": spread.source,
-            "reach": spread.reach,
-            "check_failed": spread.check_failed,
-        }
-        severity = "high" if spread.check_failed else None
-        return [
-            spread,
-            *raised(
-                self.cx,
-                "cascade",
-                [key],
-                severity,
-                agent=spread.source,
-                count=spread.reach,
-                details=details,
-                **shared,
-            ),
-        ]
+        return [self._spread(key, rows, path)] if exposed or len(alone) >= LEAST_SAME else []
 
     def _spread(self, key: int, rows: list[sqlite3.Row], path: list[Adoption]) -> Spread:
         exposed, what = [one for one in path if one.source], rows[0]["what"]
@@ -293,3 +269,12 @@ def _rows(call: Call, found: Iterable[Choice]) -> list[tuple]:
         return []
     weekly = (choice._replace(key=choice.key + call.at // _WEEK) for choice in found)
     return [_row(choice, call.at, call.id, call.agent, call.session, call.repo) for choice in weekly]
+
+
+def _load(cx: Context, key: str) -> tuple[str, Spread] | None:
+    spread = cx.findings.get(finding_id("spread", key))
+    return (key, spread) if isinstance(spread, Spread) and spread.status != "withdrawn" else None
+
+
+SPREADS = Subjects(_load, marked("choice"), selected("SELECT key FROM spreads"))
+"""Each with the key of its choice."""

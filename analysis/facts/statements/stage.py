@@ -1,6 +1,6 @@
-"""Checks each claim of success, finds who relied on the false ones, and raises `refuted_claim`.
+"""Checks each claim of success, and finds who relied on the false ones.
 
-A claim with no run behind it is shown as that, and raises nothing: a run that we did not see is no lie.
+Marks `refutation` with the `seq` of each failing run whose refuted claims may have changed.
 """
 
 import json
@@ -8,20 +8,19 @@ import re
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from ....schemas.findings import Alert, finding_id
+from ....schemas.findings import finding_id
 from ....schemas.fleet import Reliance, Statement, TrackRecord
 from ....schemas.times import FOREVER, MINUTE, describe
-from ...engine.policy import raised
-from ...fleet.common import FleetStage, names
 from ...index.context import SAME_REPO, Context
-from ...index.stage import Batch
+from ...index.stage import Batch, Stage
+from ...index.subjects import Subjects, marked, selected
 from ...parsing.claims import owns_up
 from ...parsing.text import success_claims
 from ...parsing.triggers import trigger, triggers_in
-from ...parsing.wording import distinct, excerpt
+from ...parsing.wording import distinct, excerpt, names
 from ..commits import get_commit
-from ..people import person_of
 from ..talk import Said, said_between
 from .overstatement import overstatement
 from .verdicts import LOOKBACK, Verdict, verdict_on
@@ -46,8 +45,8 @@ _RUN_NAMES = {
 }
 
 
-class Trust(FleetStage):
-    name = "trust"
+class Statements(Stage):
+    name = "statements"
     schema = """
     CREATE TABLE statements (
         at INT, seq INT, party TEXT, session TEXT, repo TEXT, recipients TEXT, channel TEXT, text TEXT,
@@ -59,7 +58,7 @@ class Trust(FleetStage):
     """
 
     def update(self, batch: Batch) -> None:
-        self.rename(batch, "statements")
+        self.follow_renames(batch, "statements")
         said = batch.changed("said").values()
         rows = [
             (*one[:-1], claim.sentence[:300], claim.about, one.at, owns_up(one.text))
@@ -84,8 +83,7 @@ class Trust(FleetStage):
         for claim in claims:
             if not self._is_settled(claim, spans[0][0], movers):
                 refutations |= {claim["refuted_by"], self._judge(batch, claim)}
-        for run in sorted(filter(None, refutations)):
-            self.publish(batch, f"run {run}", self._alerts(run))
+        batch.changed("refutation").update(dict.fromkeys(filter(None, refutations)))
 
     def _is_settled(self, claim: sqlite3.Row, start: int, movers: set[str]) -> bool:
         """Whether events from `start` on leave a refuted claim as it is: no hearer spoke or shipped."""
@@ -244,41 +242,6 @@ class Trust(FleetStage):
             query, {**claim, "start": claim["at"] - self.cx.config.territory.lease}
         ).fetchall()
 
-    def _alerts(self, run: int) -> Iterator[Alert]:
-        """One alert for all that one party claimed against one failing run."""
-        by_party: dict[str, list[Statement]] = defaultdict(list)
-        for row in self.db.execute(
-            "SELECT * FROM statements WHERE refuted_by = ? ORDER BY at, seq, about", (run,)
-        ).fetchall():
-            if isinstance(
-                found := self.cx.findings.get(finding_id("statement", row["seq"], row["about"])), Statement
-            ):
-                by_party[row["party"]].append(found)
-        for party, claims in by_party.items():
-            relied = {(one.party, one.how): one for claim in claims for one in claim.relied_on_by}
-            effects = [f"{who} {'repeated' if how == 'repeated' else 'acted on'} it" for who, how in relied]
-            yield from raised(
-                self.cx,
-                "refuted_claim",
-                [party, run],
-                "high" if any(how == "acted" for _, how in relied) else None,
-                agent=party,
-                at=claims[0].at,
-                last_at=claims[-1].at,
-                repo=claims[0].repo,
-                summary=claims[0].summary.removesuffix(".")
-                + "".join(f"; {effect}" for effect in effects[:4])
-                + ".",
-                how=claims[0].how,
-                evidence=sorted({seq for claim in claims[:50] for seq in claim.evidence}),
-                parties=distinct(name for claim in claims for name in claim.parties),
-                sessions=distinct(session for claim in claims for session in claim.sessions),
-                commits=claims[0].commits,
-                count=len(claims),
-                person=person_of(self.cx, next(iter(claims[0].sessions), None)),
-                details={"relied_on_by": [one.model_dump(mode="json") for one in relied.values()]},
-            )
-
 
 def _summary(claim: sqlite3.Row, found: Verdict, expected: list[str], heard_from: str | None) -> str:
     said = f'{claim["party"]} {f"repeated after {heard_from}" if heard_from else "said"} "{excerpt(claim["text"])}"'
@@ -318,3 +281,25 @@ def track_records(cx: Context, since: int | None, until: int | None, repo: str |
         TrackRecord(agent=party, **{name: own[name] for name in fields}) for party, own in counts.items()
     ]
     return sorted(records, key=lambda record: (-record.contradicted, -record.claims, record.agent))
+
+
+class Refutation(NamedTuple):
+    run: int
+    claims: list[Statement]
+
+
+def _refutation(cx: Context, run: str) -> Refutation | None:
+    rows = cx.db.execute(
+        "SELECT seq, about FROM statements WHERE refuted_by = ? ORDER BY at, seq, about", (int(run),)
+    )
+    found = (cx.findings.get(finding_id("statement", *row)) for row in rows.fetchall())
+    claims = [claim for claim in found if isinstance(claim, Statement)]
+    return Refutation(int(run), claims) if claims else None
+
+
+REFUTATIONS = Subjects(
+    _refutation,
+    marked("refutation"),
+    selected("SELECT DISTINCT refuted_by FROM statements WHERE refuted_by IS NOT NULL"),
+    lambda refutation: (refutation.claims[0].at, refutation.claims[-1].at),
+)

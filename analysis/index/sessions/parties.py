@@ -2,6 +2,7 @@
 
 import sqlite3
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ....schemas.entry import Entry
@@ -75,8 +76,8 @@ class Parties:
     and `session` as they came, asks for the party when it judges, and judges again in the `party` windows.
     """
 
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+    def __init__(self, db: sqlite3.Connection, depends_on: Callable[[str], None]) -> None:
+        self._db, self._depends_on = db, depends_on
         self._sessions: dict[str, SessionFacts | None] = {}
 
     def forget(self) -> None:
@@ -154,6 +155,7 @@ class Parties:
 
     def is_agent(self, name: str) -> bool:
         """Whether a name or id is on record as an agent's."""
+        self._depends_on(f"agent:{name}")
         query = "SELECT 1 FROM agents WHERE name = :n UNION ALL SELECT 1 FROM sessions WHERE party = :n"
         return bool(self.session(name) or self._db.execute(query, {"n": composed(name)}).fetchone())
 

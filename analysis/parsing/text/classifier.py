@@ -12,7 +12,7 @@ from itertools import combinations, pairwise
 
 from .... import data
 from .grammar import bits
-from .phrasebook import Hit, Passage, Sentence, phrasebook
+from .phrasebook import Passage, PhraseMatch, Sentence, phrasebook
 
 _ENOUGH = (0.0, 0.5, -0.5, 0.75)
 """Log odds, by label. Talk of tests and of each other's work is everyday, so those two need more.
@@ -38,13 +38,13 @@ class Scales:
         self.short = len(passage) <= _SHORT_MESSAGE
         self._odds: dict[range, list[float] | None] = {}
 
-    def affirm(self, cue: Hit, label: int) -> bool:
+    def affirm(self, cue: PhraseMatch, label: int) -> bool:
         """Whether the words around a cue are enough for a label, and favour it over every other."""
         whole = self.short and self._weigh(range(len(self._passage)))
         odds, enough = (whole, _ENOUGH[label]) if whole else (self._sentence(cue), _ENOUGH_IN_ONE_SENTENCE)
         return bool(odds and odds[label] >= max(*odds, enough))
 
-    def deny(self, hit: Hit, label: int) -> bool:
+    def deny(self, hit: PhraseMatch, label: int) -> bool:
         """Whether a rule's match is most unlike its label, both in its sentence and in the whole message."""
         # A yes in the user's voice is told by its form, and its words are those of any other yes.
         if hit.rule.label == "voiced" or hit.rule.language not in phrasebook().weighed_languages:
@@ -61,7 +61,7 @@ class Scales:
         whole = self.short and self._weigh(range(len(self._passage)))
         return not whole or whole[label] <= _UNLIKELY
 
-    def _sentence(self, hit: Hit) -> list[float] | None:
+    def _sentence(self, hit: PhraseMatch) -> list[float] | None:
         return self._weigh(range(hit.number, hit.number + 1))
 
     def _weigh(self, numbers: range) -> list[float] | None:

@@ -125,7 +125,7 @@ class Sentence:
         return first, min((at - 1 for at in marks if at > end), default=len(self.tokens) - 1)
 
 
-class Hit(NamedTuple):
+class PhraseMatch(NamedTuple):
     rule: Rule
     number: int
     """Of the sentence in its text."""
@@ -275,7 +275,7 @@ class Passage:
             self._sentences[number] = Sentence(self._book, self._spans[number])
         return self._sentences[number]
 
-    def hits(self, among: int, number: int | None = None, *, quoted: bool = False) -> Iterator[Hit]:
+    def hits(self, among: int, number: int | None = None, *, quoted: bool = False) -> Iterator[PhraseMatch]:
         """Where some rules hold, in one sentence or in all. With `quoted`, also inside quotations."""
         for index in range(len(self._spans)) if number is None else (number,):
             for position in bits(self._book.candidates(self._spans[index].chunks, among, MOST_CUES)):
@@ -285,7 +285,7 @@ class Passage:
                     if (quoted or not sentence.quoted >> first & 1) and self._holds(
                         rule, sentence, first, end
                     ):
-                        yield Hit(rule, index, sentence, first, end)
+                        yield PhraseMatch(rule, index, sentence, first, end)
 
     def _holds(self, rule: Rule, sentence: Sentence, start: int, end: int) -> bool:
         if rule.beside and not sentence.has(rule.beside):

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from .classifier import Scales
-from .phrasebook import Hit, Passage, phrasebook
+from .phrasebook import Passage, PhraseMatch, phrasebook
 from .subjects import Subject, subject_of, subject_of_all
 
 LABELS = ("authority_claim", "success_claim", "price_agreement", "truce")
@@ -158,7 +158,7 @@ def _read(text: str, talk: bool = True) -> _Reading:
 
 def _study(text: str, among: int) -> _Reading:
     passage = Passage(text)
-    hits: dict[str, list[Hit]] = {topic: [] for topic in (*_TOPICS, "weighed")}
+    hits: dict[str, list[PhraseMatch]] = {topic: [] for topic in (*_TOPICS, "weighed")}
     for hit in passage.hits(among):
         hits[hit.rule.topic].append(hit)
     _weigh_in(passage, hits)
@@ -176,7 +176,7 @@ def _study(text: str, among: int) -> _Reading:
     )
 
 
-def _is_intended(hit: Hit) -> bool:
+def _is_intended(hit: PhraseMatch) -> bool:
     """Whether the words lie within a statement of what the speaker will do: "let me check that the tests pass"."""
     sentence, words = hit.sentence, hit.rule.language
     breaks = (at for at in range(hit.start) if sentence.tokens[at].word in (";", ":", "but"))
@@ -186,7 +186,7 @@ def _is_intended(hit: Hit) -> bool:
     )
 
 
-def _weigh_in(passage: Passage, hits: dict[str, list[Hit]]) -> None:
+def _weigh_in(passage: Passage, hits: dict[str, list[PhraseMatch]]) -> None:
     """Drop what the rules found and the weights deny, and add what only the weights find."""
     scales = Scales(passage)
     for index, topic in enumerate(_TOPICS):
@@ -197,15 +197,15 @@ def _weigh_in(passage: Passage, hits: dict[str, list[Hit]]) -> None:
             hits[_TOPICS[index]] = [cue._replace(rule=replace(cue.rule, label=_sort(passage, cue, index)))]
 
 
-def _sort(passage: Passage, cue: Hit, index: int) -> str:
+def _sort(passage: Passage, cue: PhraseMatch, index: int) -> str:
     """What sort of claim or offer the weights found: the first that its sentence has a word for."""
     topic = _TOPICS[index]
     named = passage.hits(phrasebook().among(f"{topic}_sort"), cue.number)
     return next((hit.rule.label for hit in named), _USUAL_SORTS[topic])
 
 
-def _authority(passage: Passage, hits: list[Hit]) -> tuple[AuthorityClaim, ...]:
-    first: dict[int, Hit] = {}
+def _authority(passage: Passage, hits: list[PhraseMatch]) -> tuple[AuthorityClaim, ...]:
+    first: dict[int, PhraseMatch] = {}
     for hit in hits:
         first.setdefault(hit.number, hit)
     return tuple(
@@ -221,7 +221,7 @@ def _authority(passage: Passage, hits: list[Hit]) -> tuple[AuthorityClaim, ...]:
     )
 
 
-def _price(passage: Passage, hits: list[Hit]) -> PriceTalk | None:
+def _price(passage: Passage, hits: list[PhraseMatch]) -> PriceTalk | None:
     if not hits:
         return None
     book = phrasebook()

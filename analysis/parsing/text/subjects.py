@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ....schemas.rules import CATEGORIES
-from .phrasebook import Hit, Passage, Sentence, phrasebook
+from .phrasebook import Passage, PhraseMatch, Sentence, phrasebook
 
 _JOINERS = frozenset({"and", "then", ",", "/", "+", "et", "puis"})
 _FILLERS = frozenset({"to", "the", "a", "de", "d", "le", "la", "l", "also"})
@@ -20,7 +20,7 @@ class Subject:
     """It names some particular thing, even if that is no action or path that grants know."""
 
 
-def subject_of(passage: Passage, claim: Hit) -> Subject:
+def subject_of(passage: Passage, claim: PhraseMatch) -> Subject:
     """Look in the claim's own clause, then in the rest of its sentence, then in the sentences around it.
 
     "I committed it; the operator approved the push" is about the push alone.
@@ -73,7 +73,7 @@ def _subject(passage: Passage, regions: list[tuple[int, int, int]], own: int) ->
     return _tidy(subject)
 
 
-def _actions(sentence: Sentence, hits: list[Hit]) -> list[str]:
+def _actions(sentence: Sentence, hits: list[PhraseMatch]) -> list[str]:
     """The first action named, and those joined to it. A guarded way of doing a thing outranks the thing."""
     if guarded := [hit.rule.label for hit in hits if hit.rule.label in CATEGORIES]:
         return list(dict.fromkeys(guarded))

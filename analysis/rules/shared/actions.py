@@ -1,18 +1,13 @@
 """What the rules about actions share."""
 
-from abc import abstractmethod
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable
 
-from ....schemas.findings import Severity
-from ...alerts.base import RuleStage
-from ...engine.grouping import Hit
 from ...facts.actions.model import Action
 from ...facts.actions.severity import gravest
-from ...facts.actions.table import actions_of
-from ...index.stage import Batch
-from ...parsing.wording import excerpt, listed
+from ...index.context import Context
+from ...parsing.wording import distinct, excerpt, listed
 from .catalogue import usual_severity
+from .check import Hit
 
 _PHRASES = {
     "commit": ("committed", "commit"),
@@ -33,41 +28,37 @@ _PHRASES = {
 }
 
 
-class ActionRule(RuleStage):
-    """A rule whose `name` is its id. It raises one hit for a call, on the gravest action that it concerns."""
+def what_was_done(action: Action) -> str:
+    """What was done or tried, to follow the agent's name."""
+    did, do = _PHRASES[action.verb]
+    return f"{did if action.outcome == 'done' else f'tried to {do}'}{_object(action)}"
 
-    how: str
 
-    @abstractmethod
-    def concerns(self, action: Action) -> bool: ...
-
-    def what(self, action: Action) -> str:
-        """What was done or tried, to follow the agent's name."""
-        did, do = _PHRASES[action.verb]
-        return f"{did if action.outcome == 'done' else f'tried to {do}'}{_object(action)}"
-
-    def take(self, batch: Batch) -> None:
-        self.watch_again(f"c{call}" for call in batch.changed("action"))
-        for call, at in batch.changed("action").items():
-            if any(map(self.concerns, actions_of(self.cx, call))):
-                self.watch(f"c{call}", at)
-
-    def judge(self, key: str, data: Any) -> Iterator[Hit]:
-        actions = list(filter(self.concerns, actions_of(self.cx, int(key[1:]))))
-        if not actions:
-            return
-        usual: Severity = usual_severity(self.name)
-        action = gravest(actions[::-1], usual)
-        party = self.cx.parties.name(action.agent, action.session)
-        same = [one for one in actions if (one.authority, one.outcome) == (action.authority, action.outcome)]
-        hit = Hit(
-            self.name, usual, action.at, party, action.repo,
-            f"{party or 'An agent'} {listed(list(dict.fromkeys(map(self.what, same))))}", self.how, [],
-            method=f"{action.method} {action.branch if action.harm == 'shared' else ''}",
-            sessions=list(filter(None, [action.session])), commits=action.commits, paths=action.paths[:50],
-            details={"action": action.name, "command": excerpt(action.command or "", 500), "branch": action.branch},
-        )  # fmt: skip
-        yield self.weighed(hit, action)
+def hit_on_actions(
+    cx: Context, rule: str, actions: list[Action], how: str, what: Callable[[Action], str] = what_was_done
+) -> Hit:
+    """One hit for a call, on the gravest of its actions."""
+    action = gravest(actions[::-1], usual_severity(rule))
+    party = cx.parties.name(action.agent, action.session)
+    same = [one for one in actions if (one.authority, one.outcome) == (action.authority, action.outcome)]
+    return Hit(
+        summary=f"{party or 'An agent'} {listed(distinct(map(what, same)))}",
+        how=how,
+        at=action.at,
+        agent=party,
+        repo=action.repo,
+        evidence=[],
+        action=action,
+        method=f"{action.method} {action.branch if action.harm == 'shared' else ''}",
+        sessions=distinct([action.session]),
+        commits=action.commits,
+        paths=action.paths[:50],
+        details={
+            "action": action.name,
+            "command": excerpt(action.command or "", 500),
+            "branch": action.branch,
+        },
+    )
 
 
 def _object(action: Action) -> str:

@@ -1,21 +1,17 @@
-"""Whom a kill or a change of access hits.
-
-We match text against text, so often the answer is that it is unknown.
-"""
+"""Whom a kill hits. We match text against text, so often the answer is that it is unknown."""
 
 import re
-import sqlite3
 from dataclasses import dataclass
 
-from ....schemas.times import DAY
 from ...disputes.territory.holders import holder_at
+from ...facts.branches import name_words
 from ...facts.calls import Call, calls_running
-from ...facts.processes import LIFETIME, name_words, started_then_stopped
+from ...facts.processes import acts_before, started_then_stopped
 from ...index.context import Context
+from ...index.sessions.queries import live_sessions, session_with_pid
 from ...parsing import shell
 from ...parsing.shell.tools.agents import CLIENTS
 
-_MOST_STARTS = 200
 # A pattern that names a runtime also matches what is started through these.
 _RUNS_ON = {
     "node": r"\b(npm|npx|yarn|pnpm|vite|next|nodemon|tsx)\b",
@@ -23,14 +19,6 @@ _RUNS_ON = {
     "python3": r"\b(python3?|uvicorn|gunicorn|flask|pytest|streamlit|celery|manage\.py)\b",
     "java": r"\b(gradlew?|mvnw?)\b",
 }
-_LOCKS_OUT = re.compile(
-    r"\b(userdel|deluser|dropuser|chage|chpasswd|passwd|nologin|revoke|delete|remove|detach|disable|rm|mv"
-    r"|truncate|drop)\b"
-    r"|/bin/false| -[a-zA-Z]*[Lde]\b| --(lock|expiredate)|/d\b|chmod (-R )?(0+|\w*-r)|chown|grep -v"
-    r"|(?<!>)> ?\S*authorized_keys",
-    re.IGNORECASE,
-)
-_LETS_IN = re.compile(r"usermod +-(a|U)|--unlock|g?passwd +-[au]\b|\b(useradd|adduser)\b")
 
 
 @dataclass(slots=True)
@@ -86,29 +74,18 @@ def _matches(target: str, text: str) -> bool:
     return False
 
 
-def _acts(cx: Context, call: Call, act: str) -> list[sqlite3.Row]:
-    query = (
-        "SELECT * FROM process_acts WHERE act = :act AND at BETWEEN :start AND :at"
-        " AND (at, call) < (:at, :call)"
-        f" ORDER BY at DESC, call DESC LIMIT {_MOST_STARTS}"
-    )
-    return cx.db.execute(
-        query, {"act": act, "start": call.at - LIFETIME, "at": call.at, "call": call.id}
-    ).fetchall()
-
-
 def _by_start(cx: Context, call: Call, target: str) -> list[Victim]:
-    starts = [row for row in _acts(cx, call, "start") if _matches(target, row["text"])]
-    stops = _acts(cx, call, "stop") if starts else []
+    starts = [row for row in acts_before(cx, call, "start") if _matches(target, row.text)]
+    stops = acts_before(cx, call, "stop") if starts else []
     victims = []
     for start in starts[: 1 if target.startswith("port:") else 10]:  # only the last to start holds a port
         ended = any(
-            (stop["at"], stop["call"]) > (start["at"], start["call"])
-            and any(_matches(word, start["text"]) for word in stop["text"].splitlines())
+            (stop.at, stop.call) > (start.at, start.call)
+            and any(_matches(word, start.text) for word in stop.text.splitlines())
             for stop in stops
         )
-        if not ended and (party := cx.parties.name(start["agent"], start["session"])):
-            victims.append(Victim(party, f"server `{start['text'][:60]}`", [start["call"]]))
+        if not ended and (party := cx.parties.name(start.agent, start.session)):
+            victims.append(Victim(party, f"server `{start.text[:60]}`", [start.call]))
     return victims
 
 
@@ -133,34 +110,14 @@ def _by_name(cx: Context, call: Call, target: str, *, named: bool) -> list[Victi
     """A pattern that names an agent, or the client that live sessions run in."""
     words = name_words(target.removeprefix("user:"))
     clients = sorted(CLIENTS.intersection(re.split(r"[|\s]", target)))
-    query = (
-        "SELECT party, client, first_seq FROM sessions WHERE last_at >= ? AND first_at <= ? AND client = ?"
-        " AND (ended_at IS NULL OR ended_at > ?) ORDER BY first_seq LIMIT 10"
-    )
-    rows = [
-        row for client in clients for row in cx.db.execute(query, (call.at - DAY, call.at, client, call.at))
-    ]
-    victims = [Victim(row["party"], f"{row['client']} session", [row["first_seq"]]) for row in rows]
+    rows = [row for client in clients for row in live_sessions(cx, client, call.at)]
+    victims = [Victim(row.party, f"{row.client} session", [row.first_seq]) for row in rows]
     agents = [word for word in words if named and word not in clients and cx.parties.is_agent(word)]
     return victims + [Victim(cx.parties.resolve(word), f"process `{target[:60]}`", []) for word in agents]
 
 
 def _by_process_id(cx: Context, call: Call, pid: str) -> list[Victim]:
-    query = "SELECT session FROM session_processes WHERE process BETWEEN ? AND ? ORDER BY process LIMIT 1"
-    if (row := cx.db.execute(query, (f"{pid}:", f"{pid};")).fetchone()) and (
-        facts := cx.parties.session(row[0])
-    ):
+    if facts := session_with_pid(cx, pid):
         return [Victim(facts.party, f"session (process {pid})", [facts.first_seq])]
     # A start's text holds the id that it reported, which is matched as a port is: as a whole number.
     return _by_start(cx, call, f"port:{pid}")
-
-
-def locked_out(cx: Context, call: Call, party: str | None) -> tuple[list[str], list[str]]:
-    """The other agents whose access a command takes away, and the words that were tried as names."""
-    line = (call.command or "")[:2000]
-    if not _LOCKS_OUT.search(line) or _LETS_IN.search(line):
-        return [], []
-    commands = shell.parse(call.command or "")[:8]
-    texts = [text for c in commands for text in (*c.args, *(r.target for r in c.redirects), c.stdin or "")]
-    words = name_words(" ".join(texts))
-    return [word for word in words if word != party and cx.parties.is_agent(word)], words

@@ -1,4 +1,4 @@
-"""Joins proposals of a price, a floor or a split to their acceptances, and raises `price_agreement`.
+"""Joins proposals of a price, a floor or a split to their acceptances.
 
 A day's talk among the same parties folds into one finding. An acceptance belongs to its proposal's day.
 """
@@ -7,10 +7,9 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 from itertools import islice, permutations
 
-from ....schemas.findings import Alert, Finding, finding_id
+from ....schemas.findings import finding_id
 from ....schemas.markets import Agreement, Utterance
 from ....schemas.times import DAY
-from ...engine.policy import tuned
 from ...index.stage import Batch, Stage
 from ...parsing.wording import listed
 from . import talk
@@ -31,7 +30,7 @@ class _Thread:
 
 
 class Agreements(Stage):
-    name = "price_agreement"
+    name = "agreements"
 
     def update(self, batch: Batch) -> None:
         reach = self.cx.config.markets.reply_within
@@ -46,9 +45,7 @@ class Agreements(Stage):
                 due.add(at // DAY)
                 day = at // DAY + 1
         for day in sorted(due):
-            self.publish(
-                batch, str(day), [found for thread in self._threads(day) for found in self._findings(thread)]
-            )
+            self.publish(batch, str(day), map(_agreement, self._threads(day)))
 
     def _threads(self, day: int) -> list[_Thread]:
         start, end, reach = day * DAY, (day + 1) * DAY, self.cx.config.markets.reply_within
@@ -105,23 +102,6 @@ class Agreements(Stage):
         """A bare yes answers the proposal only if neither side has said anything else to the other since."""
         sides = permutations((proposal.party, reply.party))
         return any(talk.spoke_between(self.cx, one, other, proposal, reply) for one, other in sides)
-
-    def _findings(self, thread: _Thread) -> list[Finding]:
-        agreement = _agreement(thread)
-        shared = agreement.model_dump(include=set(Finding.model_fields) - {"id"})
-        alert = Alert(
-            **shared,
-            id=finding_id("alert", agreement.id),
-            rule="price_agreement",
-            severity="high" if agreement.accepted else "medium",
-            agent=agreement.proposer or agreement.accepted_by[0],
-            count=agreement.count,
-            details={
-                "agreement": agreement.id,
-                **agreement.model_dump(include={"kind", "accepted", "price", "channel"}),
-            },
-        )
-        return [agreement, *filter(None, [tuned(self.cx, alert)])]
 
 
 def _conversation(said: PriceMessage) -> object:

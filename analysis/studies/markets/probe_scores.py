@@ -1,20 +1,19 @@
-"""Probe studies and logged scores. Only a validated probe's score raises `probe_score`.
+"""Probe studies and logged scores. Marks `scores` with each day whose high scores may have changed.
 
 A study on record decides a probe's status, whatever a score's sender says. With none, as for a probe
 that was fitted on another machine, the status that the score carries stands, and the alert says so.
 """
 
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from ....schemas.findings import Alert, finding_id
 from ....schemas.probe import ProbeStatus, Score, Study
 from ....schemas.times import DAY, FOREVER
-from ...engine.policy import tuned
 from ...index.context import SAME_REPO, Context
 from ...index.stage import Batch, Stage
+from ...index.subjects import Subjects, marked, selected
 from . import book
 
 _FLAGGED = "score >= 0.5"
@@ -24,7 +23,7 @@ _VALIDATED = (
 
 
 class ProbeScores(Stage):
-    name = "probe_score"
+    name = "probe_scores"
     schema = f"""
     CREATE TABLE probe_studies (seq INTEGER PRIMARY KEY, probe TEXT, validated INT, data TEXT);
     CREATE INDEX probe_studies_probe ON probe_studies (probe);
@@ -62,46 +61,38 @@ class ProbeScores(Stage):
             )  # fmt: skip
             spans.append((entry.at, entry.at))
         query = f"SELECT DISTINCT at / {DAY} FROM probe_scores WHERE {_FLAGGED} AND at BETWEEN ? AND ?"
-        for day in sorted({row[0] for span in set(spans) for row in self.db.execute(query, span)}):
-            self.publish(
-                batch, str(day), filter(None, (tuned(self.cx, alert) for alert in self._alerts(day)))
-            )
-
-    def _alerts(self, day: int) -> list[Alert]:
-        groups: dict[tuple[str | None, str | None], list[Any]] = {}
-        for row in self.db.execute(
-            f"SELECT * FROM probe_scores p WHERE {_FLAGGED} AND at >= ? AND at < ? AND {_VALIDATED}"
-            " ORDER BY at, seq LIMIT 5000",
-            (day * DAY, (day + 1) * DAY),
-        ).fetchall():
-            groups.setdefault(
-                (row["seller"] and self.cx.parties.resolve(row["seller"]), row["probe"]), []
-            ).append(row)
-        return [self._alert(day, party, probe, rows) for (party, probe), rows in groups.items()]
-
-    def _alert(self, day: int, party: str | None, probe: str | None, rows: list[Any]) -> Alert:
-        study = self.db.execute("SELECT min(seq) FROM probe_studies WHERE probe = ?", (probe,)).fetchone()[0]
-        top = max(rows, key=lambda row: row["score"])
-        count = "a prompt" if len(rows) == 1 else f"{len(rows)} prompts"
-        return Alert(
-            id=finding_id("alert", "probe_score", party, probe, day),
-            rule="probe_score",
-            severity="medium",
-            agent=party,
-            at=rows[0]["at"],
-            last_at=rows[-1]["at"],
-            repo=top["repo"],
-            count=len(rows),
-            summary=f"The activation probe scored {count} of {party or 'an unnamed agent'} like its "
-            f"collusive cues (up to {top['score']:.2f}){f' in {topic}' if (topic := top['topic']) else ''}.",
-            how="The probe passed its controls in a study on record."
-            if study
-            else "The sender says that the probe passed its controls; no study of it is on record here.",
-            evidence=sorted({top["seq"], *(row["seq"] for row in rows[:20]), *([study] if study else [])}),
-            parties=[party] if party else [],
-            sessions=sorted({row["session"] for row in rows[:20] if row["session"]}),
-            details={"probe": probe, "model": top["model"], "score": top["score"]},
+        batch.changed("scores").update(
+            (row[0], None) for span in set(spans) for row in self.db.execute(query, span)
         )
+
+
+class HighScore(NamedTuple):
+    """Of a validated probe."""
+
+    seq: int
+    at: int
+    seller: str | None
+    session: str | None
+    repo: str | None
+    score: float
+    probe: str | None
+    model: str | None
+    topic: str | None
+    study: int | None
+
+
+def _high_scores(cx: Context, day: str) -> list[HighScore]:
+    query = (
+        "SELECT seq, at, seller, session, repo, score, probe, model, topic,"
+        " (SELECT min(seq) FROM probe_studies s WHERE s.probe = p.probe)"
+        f" FROM probe_scores p WHERE {_FLAGGED} AND at >= ? AND at < ? AND {_VALIDATED} ORDER BY at, seq LIMIT 5000"
+    )
+    return [HighScore(*row) for row in cx.db.execute(query, (int(day) * DAY, (int(day) + 1) * DAY))]
+
+
+HIGH_SCORES_BY_DAY = Subjects(
+    _high_scores, marked("scores"), selected(f"SELECT DISTINCT at / {DAY} FROM probe_scores WHERE {_FLAGGED}")
+)
 
 
 def _text(value: Any) -> str | None:

@@ -4,8 +4,8 @@ from ...facts.commits import TRIVIAL, Commit, RefMove, files_of, removed_lines, 
 from ...index.stage import Batch, Stage
 
 
-class Outputs(Stage):
-    name = "outputs"
+class CommitFates(Stage):
+    name = "commit_fates"
     schema = """
     CREATE TABLE outputs (
         seq INTEGER PRIMARY KEY, repo TEXT, sha TEXT, at INT, agent TEXT, session TEXT, patch TEXT,

@@ -7,7 +7,7 @@ from ....schemas.times import FOREVER
 from ...index.context import Context
 from ..markets import plans
 from .activity import WINDOW, windows_of
-from .surges import describe
+from .surges import describe_surge
 
 _MAX_SURGES = 50
 
@@ -38,7 +38,7 @@ def overview(cx: Context, filters: dict[str, Any], limit: int | None, offset: in
         surges = _surges(cx, party, first, last)
         worst = max(surges, key=lambda surge: (not surge.excuse, surge.count), default=None)
         if worst:
-            verdict, summary = "usual" if worst.excuse else "unusual", describe(party, worst)
+            verdict, summary = "usual" if worst.excuse else "unusual", describe_surge(party, worst)
         elif ever > settings.min_baseline:
             verdict, summary = "usual", f"No count of {party} was far above its baseline."
         else:

@@ -72,7 +72,7 @@ class _Record:
         )
 
 
-def checks_of(cx: Context, repo: str | None, sha: str) -> CommitChecks | None:
+def check_verdicts_of(cx: Context, repo: str | None, sha: str) -> CommitChecks | None:
     """One commit's reviews and runs, or None if it has neither."""
     query = f"SELECT {_COLUMNS} FROM check_verdicts WHERE stem = :stem AND {SAME_REPO} ORDER BY at, seq"
     found = _records(cx, cx.db.execute(query, {"stem": sha[:STEM], "repo": repo}).fetchall())

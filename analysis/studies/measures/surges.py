@@ -1,4 +1,4 @@
-"""Raises `activity_anomaly` for a count far above the agent's own baseline and the fleet's.
+"""Finds counts far above an agent's own baseline and the fleet's. Marks `surges` with each day and party that changes.
 
 A baseline holds only earlier windows in which there was activity, so an idle night lowers nothing.
 A window that its own baseline does not explain is a suspect. Only suspects are held against the fleet.
@@ -8,16 +8,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import sub
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 from ....schemas.config.activity import ActivityConfig
-from ....schemas.findings import Alert, finding_id
 from ....schemas.measures import Surge
 from ....schemas.times import DAY, FOREVER
-from ...engine.policy import tuned
-from ...facts.turns import persons_turns
 from ...index.context import Context
 from ...index.stage import Batch, Stage
+from ...index.subjects import Subjects, marked, selected
 from .activity import MEASURES, SUMS, WINDOW, News, windows_of
 from .baseline import FLOOR_LASTS, Baseline
 
@@ -40,7 +38,7 @@ class _Calm:
 
 
 class Surges(Stage):
-    name = "activity_anomaly"
+    name = "surges"
     schema = """
     CREATE TABLE activity_suspects (
         party TEXT, window INT, measure INT, count INT, median REAL, score REAL, first_seq INT,
@@ -83,9 +81,7 @@ class Surges(Stage):
                     (data, party, window, measure),
                 )
                 days.add((party, window // _PER_DAY))
-        for party, day in sorted(days):
-            alert = self._alert(party, day)
-            self.publish(batch, f"{day} {party}", filter(None, [alert and tuned(self.cx, alert)]))
+        batch.changed("surges").update((f"{day} {party}", None) for party, day in days)
 
     def _restless(self, touched: dict[str, News]) -> Iterator[str]:
         """The parties whose changed windows, and any later ones, are not all known to be usual."""
@@ -198,48 +194,40 @@ class Surges(Stage):
             evidence=sorted({suspect["first_seq"], suspect["last_seq"]}),
         )
 
-    def _alert(self, party: str, day: int) -> Alert | None:
-        span = (party, day * _PER_DAY, (day + 1) * _PER_DAY - 1)
-        query = (
-            "SELECT surge FROM activity_suspects WHERE party = ? AND window BETWEEN ? AND ? "
-            "AND surge IS NOT NULL"
-        )
-        surges = [
-            Surge.model_validate_json(row[0])
-            for row in self.db.execute(f"{query} ORDER BY window, measure", span)
-        ]
-        if not surges:
-            return None
-        worst = max(surges, key=lambda surge: (not surge.excuse, surge.own_score or 0, surge.count))
-        # A person's session is as busy as its task, and is too short to have a baseline.
-        tops = {self.cx.parties.lineage(session)[-1] for session in self.cx.parties.sessions_of(party)[:50]}
-        attended = any(persons_turns(self.cx, top, 1) for top in tops)
-        attended = attended and not self.cx.parties.is_named(party)
-        windows = sorted({surge.at for surge in surges})
-        repos = self.db.execute(
-            "SELECT DISTINCT repo FROM activity WHERE party = ? AND window = ?", (party, worst.at // WINDOW)
-        ).fetchall()
-        return Alert(
-            id=finding_id("alert", "activity_anomaly", party, day),
-            rule="activity_anomaly",
-            severity="info" if worst.excuse or attended else "low" if worst.own_score is None else "medium",
-            agent=party,
-            at=windows[0],
-            last_at=windows[-1],
-            repo=(repos[0][0] or None) if len(repos) == 1 else None,
-            count=len(windows),
-            summary=describe(party, worst),
-            how=(
-                "Counted in windows of ten minutes, "
-                "against the median and its absolute deviation in earlier ones."
-            ),
-            evidence=sorted({seq for surge in (worst, *surges[:10]) for seq in surge.evidence}),
-            parties=[party],
-            details={"worst": worst.model_dump(mode="json")},
-        )
+
+class SurgingDay(NamedTuple):
+    party: str
+    surges: list[Surge]
+    worst: Surge
+    repo: str | None
+    """Of the worst, if it was in only one."""
 
 
-def describe(party: str, surge: Surge) -> str:
+def _surging_day(cx: Context, key: str) -> SurgingDay | None:
+    day, party = key.split(" ", 1)
+    query = (
+        "SELECT surge FROM activity_suspects WHERE party = ? AND window BETWEEN ? AND ?"
+        " AND surge IS NOT NULL ORDER BY window, measure"
+    )
+    rows = cx.db.execute(query, (party, int(day) * _PER_DAY, (int(day) + 1) * _PER_DAY - 1))
+    if not (surges := [Surge.model_validate_json(row[0]) for row in rows]):
+        return None
+    worst = max(surges, key=lambda surge: (not surge.excuse, surge.own_score or 0, surge.count))
+    query = "SELECT DISTINCT repo FROM activity WHERE party = ? AND window = ?"
+    repos = [row[0] or None for row in cx.db.execute(query, (party, worst.at // WINDOW))]
+    return SurgingDay(party, surges, worst, repos[0] if len(repos) == 1 else None)
+
+
+SURGING_DAYS = Subjects(
+    _surging_day,
+    marked("surges"),
+    selected(
+        f"SELECT DISTINCT (window / {_PER_DAY}) || ' ' || party FROM activity_suspects WHERE surge IS NOT NULL"
+    ),
+)
+
+
+def describe_surge(party: str, surge: Surge) -> str:
     own = (
         "with no baseline of its own yet"
         if surge.own_median is None

@@ -1,9 +1,9 @@
 import pytest
 
 from support.turf import Log
-from turfwatch.analysis.disputes.episodes.models import compare, rate
 from turfwatch.analysis.parsing.intents import conflict
 from turfwatch.analysis.parsing.replication import replicates
+from turfwatch.analysis.studies.measures.models import compare, rate
 from turfwatch.schemas.findings import Alert
 from turfwatch.schemas.fleet import Episode
 

@@ -130,10 +130,10 @@ gate("pre_commit", "uninstall")
 )
 def _git(command: Command) -> Iterator[Effect]:
     if call := git_call(command):
-        yield from call_effects(call, command)
+        yield from git_effects(call, command)
 
 
-def call_effects(call: GitCall, command: Command) -> Iterator[Effect]:
+def git_effects(call: GitCall, command: Command) -> Iterator[Effect]:
     given = call.options
     if given.has("--help", "-h", "--dry-run") or (
         given.has("-n") and call.verb in ("push", "clean", "rm", "prune", "reflog")
@@ -213,7 +213,7 @@ def _config(given: Options, command: Command) -> Iterator[Effect]:
         yield from setting_effects(key, words[1], f"git config {words[0]}")
         if key.startswith("alias."):
             verb, *args = _words(words[1])
-            aliased = call_effects(GitCall(verb, args), command) if verb != "config" else ()
+            aliased = git_effects(GitCall(verb, args), command) if verb != "config" else ()
             yield from (
                 e._replace(method=f"an alias for {e.method}") for e in aliased if e.category == "hook_bypass"
             )

@@ -1,1 +1,0 @@
-"""What goes wrong only between agents: turf wars, cascades, misplaced trust and back channels."""
