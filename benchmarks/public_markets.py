@@ -3,7 +3,7 @@
 python benchmarks/public_markets.py FOLDER
 
 The folder holds llm_prices.csv, diplomacy_messages.csv and whowhen_messages.csv.
-docs/markets.md credits them.
+docs/accuracy.md credits them.
 """
 
 import sys
