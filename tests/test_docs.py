@@ -19,11 +19,12 @@ def blocks(page, language):
 
 
 def commands(page):
+    """Those of `console` blocks, which run on the demo. One that needs more is in a `shell-session` block."""
     typed = [
         line[2:] for block in blocks(page, "console") for line in block.splitlines() if line.startswith("$ ")
     ]
     return typed + re.findall(r"`(turfwatch [^`]+)` \|$", page.read_text(), re.M) * (
-        page.name == "questions.md"
+        page.name == "getting-started.md"
     )
 
 
