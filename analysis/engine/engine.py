@@ -107,15 +107,14 @@ class Engine:
     def reset(self) -> None:
         """Empty the index. Findings stay, as withdrawn, until they are found again."""
         db = self.db
-        kept = ("findings", "finding_links") if self._has("findings") else ()
         tables = db.execute("SELECT type, name FROM sqlite_master WHERE type IN ('view', 'table')").fetchall()
         script = [
             f'DROP {type} IF EXISTS "{name}"'
             for type, name in tables
-            if name not in kept and name[:7] != "sqlite_"
+            if name not in findings.KEPT and name[:7] != "sqlite_"
         ]
         script += [_SCHEMA, findings.SCHEMA, failures.SCHEMA, *(stage.schema for stage in self._types)]
-        script += [f"UPDATE findings SET withdrawn_by = coalesce(withdrawn_by, {self.upto})"]
+        script += [findings.WITHDRAW_ALL.format(seq=self.upto)]
         db.executescript(f"BEGIN; {';'.join(script)}")
         insert_one(db, "progress", facts=self._version, upto=0)
         db.executemany(

@@ -16,7 +16,6 @@ from ..facts.authority.markers import Markers
 from ..facts.branches import BranchUses
 from ..facts.calls.duplicates import Duplicates
 from ..facts.calls.stages import Calls
-from ..facts.checks import Runs
 from ..facts.commits.stages import Commits
 from ..facts.coverage import Coverage
 from ..facts.edits import Edits
@@ -35,6 +34,7 @@ from ..facts.reporters import Reporters
 from ..facts.repositories import Repositories
 from ..facts.risky_calls import RiskyCalls
 from ..facts.spreads.stage import Spreads
+from ..facts.statements.runs import Runs
 from ..facts.statements.stage import Statements
 from ..facts.talk import Talk
 from ..facts.tokens import Tokens

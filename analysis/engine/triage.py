@@ -63,8 +63,7 @@ class Triage(Stage):
         named = self.cx.findings.get(id or "")
         if named and named.status != "withdrawn" and not get("habit"):
             return [named.id]
-        query = "SELECT id FROM findings WHERE type = 'alert' AND coalesce(?, label) = label AND withdrawn_by IS NULL"
-        others = [row[0] for row in self.db.execute(query, (get("rule") or (named and named.label),))]
+        others = self.cx.findings.ids(Alert, get("rule") or (named and named.label))
         return [*filter(None, [id]), *others]
 
     def _settle(self, id: str) -> None:

@@ -94,3 +94,9 @@ def said_between(
         (start, end, *filter(None, [party]), *holding),
     ).fetchall()
     return [Said(*row) for row in reversed(rows)]
+
+
+def said_at(cx: Context, at: int, seq: int) -> Said | None:
+    return next(
+        (Said(*row) for row in cx.db.execute("SELECT * FROM talk WHERE at = ? AND seq = ?", (at, seq))), None
+    )

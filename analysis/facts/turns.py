@@ -10,10 +10,12 @@ import re
 from typing import Literal, NamedTuple
 
 from ...intake.prompts import typed_words
+from ...schemas.authority import InputView
 from ...schemas.entry import Entry
-from ...schemas.times import HOUR
+from ...schemas.times import FOREVER, HOUR
 from ..index.context import Context
 from ..index.rows import insert_many
+from ..index.sessions.queries import SESSIONS_OF_PARTY
 from ..index.stage import Batch, Stage
 from ..parsing.text import PEOPLE, says
 from .calls import Call, get_call, once
@@ -184,3 +186,30 @@ def turn_between(cx: Context, session: str | None, start: int, end: int) -> int 
     )
     line = cx.parties.lineage(session) if session else []
     return next((row[0] for one in line for row in cx.db.execute(query, (one, start, end))), None)
+
+
+def inputs(
+    cx: Context, since: int | None, until: int | None, party: str | None, limit: int | None, offset: int
+) -> list[InputView]:
+    whose = f"AND who IN (SELECT :party UNION {SESSIONS_OF_PARTY})" if party else ""
+    rows = cx.db.execute(
+        f"""SELECT * FROM turns WHERE origin != 'question' AND at BETWEEN :since AND :until {whose}
+        ORDER BY at DESC, seq DESC LIMIT :limit OFFSET :offset""",
+        {
+            "since": since or -FOREVER,
+            "until": until or FOREVER,
+            "party": party,
+            "limit": -1 if limit is None else limit,
+            "offset": offset,
+        },
+    )
+    return [
+        InputView(
+            seq=row["seq"],
+            at=row["at"],
+            to=cx.parties.resolve(row["who"]),
+            origin=row["origin"],
+            text=row["text"],
+        )
+        for row in rows
+    ]

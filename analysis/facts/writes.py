@@ -14,8 +14,10 @@ import orjson
 
 from ...schemas.entry import Entry
 from ...schemas.times import DAY, HOUR, SECOND
-from ..index.context import Context
+from ..index.context import SAME_REPO, Context
 from ..index.rows import insert_many
+from ..index.sessions.parties import SessionFacts
+from ..index.sessions.queries import BY_PARTY
 from ..index.stage import Batch, Stage
 from ..parsing import shell
 from ..parsing.patterns import is_resource, normal
@@ -37,6 +39,9 @@ BY_CALL = ("call", "call delete")
 """The `op` of a write that only a tool call shows."""
 _ONLY_LOOKS = re.compile(r"read|get|list|status|view|show|describe|search|grep", re.IGNORECASE)
 
+
+SAME_EDIT = 10 * SECOND
+"""An editing call and an `edit` event of its path that are this close are one edit."""
 Kind = Literal["edit", "use", "commit", "carried", "history"]
 """`carried` is a commit's change that was made before, by the commit that it was rebased or picked from.
 `history` is a commit of a first scan, or one that no agent is known to have made: it trespasses on nothing.
@@ -246,3 +251,51 @@ def latest_writes(cx: Context, kinds: tuple[Kind, ...], start: int, end: int) ->
         " ORDER BY at DESC, seq DESC, path"
     )
     return map(Write.of, cx.db.execute(query, (start, end, json.dumps(kinds))))
+
+
+def edits_by(cx: Context, party: str, start: int, end: int, most: int, *, latest: bool) -> list[Write]:
+    """A party's first, or latest, edits between two times. One that is reported as a call too counts once."""
+    by_call = "coalesce(op, '') GLOB 'call*'"
+    reported = f"""SELECT 1 FROM writes e WHERE at BETWEEN d.at - {SAME_EDIT} AND d.at + {SAME_EDIT} AND path = d.path
+        AND kind = 'edit' AND NOT {by_call} AND (session = d.session OR agent = d.agent)"""
+    query = f"""SELECT * FROM writes d WHERE kind = 'edit' AND at BETWEEN :start AND :end AND {BY_PARTY}
+        AND NOT ({by_call} AND EXISTS ({reported})) ORDER BY at {"DESC" if latest else ""} LIMIT {most}"""
+    return [*map(Write.of, cx.db.execute(query, {"party": party, "start": start, "end": end}))]
+
+
+def first_code_edit(cx: Context, repo: str | None, after: tuple[int, int], end: int) -> Write | None:
+    """By anyone, after a time and a `seq`, of anything but Markdown."""
+    where = "(at, seq) > (?, ?) AND at <= ? AND kind = 'edit' AND path NOT LIKE '%.md' AND coalesce(repo = ?, true)"
+    return next(iter(_select(cx, f"{where} ORDER BY at, seq LIMIT 1", *after, end, repo)), None)
+
+
+def first_write_at(cx: Context) -> int | None:
+    return cx.db.execute("SELECT min(at) FROM writes").fetchone()[0]
+
+
+def earlier_writes_around(cx: Context, start: int, end: int, before_seq: int) -> list[Write]:
+    """The live writes that are placed between two times, or may have been made then."""
+    placed = _select(cx, "at BETWEEN ? AND ? AND seq < ? AND kind != 'history'", start, end, before_seq)
+    return placed + _select(cx, "until >= ? AND +at <= ?", start, end)
+
+
+def writes_in(cx: Context, session: SessionFacts) -> list[Write]:
+    return _select(
+        cx, "at BETWEEN ? AND ? AND session = ?", session.first_at, session.last_at, session.session
+    )
+
+
+def last_writers(cx: Context, since: int, most: int) -> list[Write]:
+    """Among the latest live writes, each session's last to each file."""
+    recent = f"SELECT * FROM writes WHERE at >= ? AND kind != 'history' ORDER BY at DESC LIMIT {most}"
+    query = f"SELECT *, max(at) FROM ({recent}) GROUP BY path, agent, session, repo"
+    return [*map(Write.of, cx.db.execute(query, (since,)))]
+
+
+def original_writes(cx: Context, repo: str | None, start: int, end: int, most: int) -> list[Write]:
+    """The latest in a repository that no rebase carried, newest first. It reads at most ten times as many."""
+    newest = (
+        f"SELECT * FROM writes WHERE at BETWEEN :start AND :end ORDER BY at DESC, seq DESC LIMIT {10 * most}"
+    )
+    query = f"SELECT * FROM ({newest}) WHERE {SAME_REPO} AND kind != 'carried' LIMIT {most}"
+    return [*map(Write.of, cx.db.execute(query, {"start": start, "end": end, "repo": repo}))]

@@ -29,6 +29,10 @@ _STATUS = """CASE
 _FROM = "findings f LEFT JOIN finding_status s ON s.finding = f.id"
 _SELECT = f"SELECT type, data, withdrawn_by, note, {_STATUS} AS status FROM {_FROM}"
 
+KEPT = ("findings", "finding_links")
+"""When all is derived again, these tables stay, so that what is not found again is shown as withdrawn."""
+WITHDRAW_ALL = "UPDATE findings SET withdrawn_by = coalesce(withdrawn_by, {seq})"
+
 STANDING: tuple[Status, ...] = ("open", "acknowledged", "resolved", "false", "muted", "allowed")
 
 
@@ -125,10 +129,18 @@ class Findings:
         )
         return [finding for row in rows if isinstance(finding := _with_status(row), model)]
 
-    def ids(self, model: type[Finding]) -> list[str]:
-        """Of the standing findings of one type."""
-        query = "SELECT id FROM findings WHERE type = ? AND withdrawn_by IS NULL"
-        return [row[0] for row in self._db.execute(query, (model.TYPE,))]
+    def ids(self, model: type[Finding], label: str | None = None) -> list[str]:
+        """Of the standing findings of one type, and perhaps one label."""
+        query = (
+            "SELECT id FROM findings WHERE type = ? AND coalesce(label = ?, true) AND withdrawn_by IS NULL"
+        )
+        return [row[0] for row in self._db.execute(query, (model.TYPE, label))]
+
+    def subject_of(self, finding: str, stage: str) -> str | None:
+        row = self._db.execute(
+            "SELECT subject FROM findings WHERE id = ? AND stage = ?", (finding, stage)
+        ).fetchone()
+        return row and row[0]
 
     def standing(self) -> int:
         return self._db.execute("SELECT count(*) FROM findings WHERE withdrawn_by IS NULL").fetchone()[0]

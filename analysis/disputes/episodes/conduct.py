@@ -11,6 +11,7 @@ from ...facts.calls import Call
 from ...facts.comments import comments_in
 from ...facts.talk import Said, by_a_person
 from ...index.context import Context
+from ...index.sessions.queries import parties_among
 from ...parsing import shell
 from ...parsing.hostility import hard_words, peace_in
 from ...parsing.patterns import overlap
@@ -159,13 +160,7 @@ def _agents_in(cx: Context, text: str, at: int, party: str) -> list[str]:
     """The other parties, known by then, whose names stand in a command."""
     pieces = re.findall(r"[^\W_]+|[-_.]", re.sub(r"[^\w.-]+", ".", text))[:200]
     words = {"".join(pieces[n : n + size]) for n in range(len(pieces)) for size in (1, 3, 5)}
-    marks = ", ".join("?" * len(words))
-    rows = cx.db.execute(
-        f"SELECT name FROM agents WHERE name IN ({marks}) AND first_at <= ?"
-        f" UNION SELECT party FROM sessions WHERE party IN ({marks}) AND first_at <= ?",
-        (*words, at, *words, at),
-    )
-    found = [row[0] for row in rows]
+    found = parties_among(cx, words, at)
     # `agent-1` also spells the name of an agent called `agent`.
     return [
         name

@@ -16,6 +16,7 @@ from ...facts.calls.prefilter import calls_with
 from ...facts.comments import comments_of
 from ...facts.commits import message_of
 from ...facts.talk import said_between
+from ...index.sessions.queries import any_new_agent
 from ...index.spans import split_at_gaps
 from ...index.stage import Batch, Stage
 from ...index.subjects import findings_where
@@ -97,8 +98,7 @@ class Episodes(Stage):
         """The new calls, and hostile ones that may name an agent that is only now heard of."""
         calls = {call.id: call for call in calls_with(batch, conduct.MAY_SHOW_CONDUCT)}
         start = batch.span[0]
-        newcomer = "SELECT 1 FROM agents WHERE first_at >= ?"
-        if not (batch.invalidated("new_session", "party") or self.db.execute(newcomer, (start,)).fetchone()):
+        if not (batch.invalidated("new_session", "party") or any_new_agent(self.cx, start)):
             return list(calls.values())
         query = "SELECT seq FROM conduct WHERE at >= ? AND substr(source, 1, 5) = 'call '"
         for (id,) in self.db.execute(query, (start - conduct.FIRST_HEARD,)).fetchall():

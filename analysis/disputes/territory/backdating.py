@@ -67,6 +67,7 @@ def _excused(cx: Context, act: Act, party: str) -> Advantage | None:
         held = leases_between(cx, write.at, write.at, write.repo)
         if (
             writer
+            and writer != party
             and taker in (None, writer)
             and any(one.holder == party and one.area.holds(write.path) for one in held)
         ):

@@ -2,11 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import islice
 
 from ....schemas.findings import Dispute
 from ....schemas.territory import Holding, Plot, Tenure, TerritoryMap
 from ....schemas.times import DAY, FOREVER
 from ...facts.commits import codeowners_at, repos, surviving_lines
+from ...facts.writes import first_write_at, latest_writes
 from ...index.context import Context, same_repo
 from ...parsing.patterns import covers, is_resource, stem
 from . import codeowners
@@ -188,20 +190,16 @@ def territory_map(cx: Context, at: int, repo: str | None, most: int) -> Territor
     depth = max((plot.path.count("/") for plot in plots), default=0)
     while len(plots) > most and depth > 0:
         plots, depth = _folded(plots, depth), depth - 1
-    starts = cx.db.execute("SELECT min(at) FROM writes UNION ALL SELECT min(at) FROM territory_acts")
-    first_at = min((row[0] for row in starts if row[0] is not None), default=None)
+    starts = first_write_at(cx), cx.db.execute("SELECT min(at) FROM territory_acts").fetchone()[0]
+    first_at = min((start for start in starts if start is not None), default=None)
     return TerritoryMap(at=at, first_at=first_at, plots=plots, problems=problems)
 
 
 def _plots(cx: Context, survey: Survey) -> Iterator[Plot]:
     at, repo = survey.at, survey.repo
     files = dict(surviving_lines(cx, repo, at)) if repo else {}
-    recent = cx.db.execute(
-        "SELECT path, repo, op FROM writes WHERE at BETWEEN ? AND ? AND kind != 'history'"
-        " ORDER BY at DESC LIMIT 20000",
-        (at - DAY, at),
-    )
-    for path, op in {row[0]: row[2] for row in recent.fetchall()[::-1] if same_repo(row[1], repo)}.items():
+    recent = list(islice(latest_writes(cx, ("edit", "use", "commit", "carried"), at - DAY, at), 20_000))
+    for path, op in {write.path: write.op for write in recent[::-1] if same_repo(write.repo, repo)}.items():
         if op not in ("delete", "call delete"):
             files.setdefault(path, {})
     used = {lease.id for path in files for lease in survey.claims(path)}

@@ -6,8 +6,10 @@ from typing import NamedTuple
 from ....schemas.entry import Entry
 from ....schemas.territory import Sharing
 from ...facts.calls.model import text
+from ...facts.writes import last_writers
 from ...index.context import Context, same_repo
 from ...index.rows import insert_many
+from ...index.sessions.queries import was_heard_since
 from ...index.stage import Batch, Stage
 from ...parsing.wording import listed
 
@@ -61,11 +63,8 @@ def sharing(cx: Context, now: int, repo: str | None = None) -> list[Sharing]:
     """What two or more live parties have in common, files first."""
     uses: dict[tuple[str, str], list[_Use]] = defaultdict(list)
     since = now - cx.config.territory.lease
-    recent = f"SELECT * FROM writes WHERE at >= ? AND kind != 'history' ORDER BY at DESC LIMIT {_MOST_WRITES}"
-    for row in cx.db.execute(
-        f"SELECT path, agent, session, repo, max(at), seq FROM ({recent}) GROUP BY 1, 2, 3, 4", (since,)
-    ):
-        uses["file", row[0]].append(_Use(*row[1:]))
+    for write in last_writers(cx, since, _MOST_WRITES):
+        uses["file", write.path].append(_Use(write.agent, write.session, write.repo, write.at, write.seq))
     facts = {
         (row["who"], row["fact"]): row
         for row in cx.db.execute("SELECT * FROM whereabouts WHERE at >= ?", (since,))
@@ -99,9 +98,7 @@ def is_live(cx: Context, agent: str | None, session: str | None, now: int) -> bo
         return facts.last_at >= since and (
             facts.ended_at is None or facts.ended_at < facts.last_at - cx.config.territory.tolerance
         )
-    return bool(
-        cx.db.execute("SELECT 1 FROM agents WHERE name = ? AND last_at >= ?", (agent, since)).fetchone()
-    )
+    return was_heard_since(cx, agent, since)
 
 
 def _shared(cx: Context, kind: str, name: str, repo: str | None, uses: list[_Use]) -> Sharing | None:

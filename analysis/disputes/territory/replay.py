@@ -6,6 +6,7 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 from ...index.context import Context, same_repo
+from ...index.sessions.queries import has_another_session
 from .acts import Act
 from .areas import Area
 from .holders import Lease, senior
@@ -135,16 +136,10 @@ class Replay:
             if lease.lock is not None:
                 continue
             own = lease.session == act.session or act.session is None
-            if own or (lease.session is None and not self._has_other_session(party, act)):
+            if own or (
+                lease.session is None and not has_another_session(self._cx, party, act.session, act.at)
+            ):
                 self._end(act, lease)
-
-    def _has_other_session(self, party: str | None, act: Act) -> bool:
-        query = """
-        SELECT 1 FROM sessions s WHERE party = :party AND session != :session AND first_at <= :at
-        AND NOT EXISTS (SELECT 1 FROM session_ends e WHERE e.session = s.session AND e.at <= :at)"""
-        return bool(
-            self._cx.db.execute(query, {"party": party, "session": act.session, "at": act.at}).fetchone()
-        )
 
     def _session(self, name: str | None) -> str | None:
         return name if name and self._cx.parties.session(name) else None

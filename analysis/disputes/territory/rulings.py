@@ -64,5 +64,6 @@ def ruled(cx: Context, dispute: Dispute) -> Dispute:
 
 def ruled_subjects(cx: Context, batch: Batch, stage: str) -> set[str]:
     """The subjects of one stage that hold a dispute on which the operator has just ruled."""
-    query = "SELECT subject FROM findings WHERE id = ? AND stage = ?"
-    return {row[0] for dispute in batch.changed("ruling") for row in cx.db.execute(query, (dispute, stage))}
+    return {
+        subject for dispute in batch.changed("ruling") if (subject := cx.findings.subject_of(dispute, stage))
+    }

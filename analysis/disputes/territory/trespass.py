@@ -14,7 +14,7 @@ from ...facts.clock import stated
 from ...facts.grants.judging import judge
 from ...facts.grants.records import held_by
 from ...facts.grants.scope import Ask
-from ...facts.writes import COLUMNS, Write, edits_held_by
+from ...facts.writes import COLUMNS, Write, earlier_writes_around, edits_held_by, writes_in
 from ...index.context import Context
 from ...index.rows import insert_many
 from ...index.stage import Batch, Stage
@@ -58,30 +58,23 @@ class Trespasses(Stage):
     def _to_judge(self, batch: Batch) -> list[Write]:
         writes: dict[tuple[int, str], Write] = dict(batch.changed("write"))
 
-        def add(query: str, *values: object) -> None:
-            for row in self.db.execute(query, values):
-                writes.setdefault((row["seq"], row["path"]), Write.of(row))
+        def intrusions(clauses: str, *values: object) -> Iterator[Write]:
+            return map(Write.of, self.db.execute(f"SELECT i.* FROM {clauses}", values))
 
+        older: list[Write] = []
         if blobs := [write.blob for write in writes.values() if write.blob and write.sha is None]:
-            add(
-                "SELECT i.* FROM json_each(?) CROSS JOIN intrusions i ON blob = value AND blob AND sha IS NOT NULL",
+            older += intrusions(
+                "json_each(?) CROSS JOIN intrusions i ON blob = value AND blob AND sha IS NOT NULL",
                 str(blobs),
             )
-        new = batch.first_seq
         for start, end in batch.invalidated("territory", margin=self.cx.config.territory.tolerance):
-            add(
-                "SELECT * FROM writes WHERE at BETWEEN ? AND ? AND seq < ? AND kind != 'history'",
-                start,
-                end,
-                new,
-            )
-            add("SELECT * FROM writes WHERE until >= ? AND +at <= ?", start, end)
+            older += earlier_writes_around(self.cx, start, end, batch.first_seq)
         for start, end in batch.invalidated("grants"):
-            add("SELECT * FROM intrusions WHERE at BETWEEN ? AND ?", start, end)
-        for session in batch.changed("party"):
-            if facts := self.cx.parties.session(session):
-                query = "SELECT * FROM writes WHERE at BETWEEN ? AND ? AND session = ?"
-                add(query, facts.first_at, facts.last_at, session)
+            older += intrusions("intrusions i WHERE at BETWEEN ? AND ?", start, end)
+        for facts in filter(None, map(self.cx.parties.session, batch.changed("party"))):
+            older += writes_in(self.cx, facts)
+        for write in older:
+            writes.setdefault((write.seq, write.path), write)
         return list(writes.values())
 
     def _judge(self, writes: list[Write], first_new: int) -> set[str]:

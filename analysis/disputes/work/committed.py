@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ...facts.commits import Commit, FileChange, changes_to, files_of, is_ancestor, removed_lines
+from ...facts.commits.reading import latest_date_before
 from ...index.context import Context
 from .changes import Change, Lines, lines_of
 from .losses import Loss, Side, Way
@@ -141,8 +142,7 @@ class _Commit:
     def _until(self) -> int:
         """Its ancestors were recorded before it, but may be dated later. Newer commits must not crowd them out."""
         commit = self._commit
-        query = "SELECT max(at) FROM commits WHERE at BETWEEN ? AND ? AND +seq <= ?"
-        return self._cx.db.execute(query, (commit.at, commit.at + self._recent, commit.seq)).fetchone()[0]
+        return latest_date_before(self._cx, commit, self._recent)
 
     @cached_property
     def _files(self) -> list[FileChange]:

@@ -19,9 +19,10 @@ from ..calls.prefilter import calls_of
 from ..clock import Stamp, stated
 from ..commits import message_of
 from ..grants import Judgement
-from ..grants.gated import SAME_EDIT, GatedAction, gated_actions_of, possibly_gated
+from ..grants.gated import GatedAction, gated_actions_of, possibly_gated
 from ..grants.judging import judge
 from ..grants.records import held_by
+from ..writes import SAME_EDIT
 from . import relays
 from .conduct import MOST_ACTS, REACH, Conduct, conduct_of, followed_by, is_about
 from .said import SCHEMA, StatedClaim, from_commit, from_message

@@ -4,7 +4,6 @@ Grants are tried first. If none holds, then in turn: a client's permission promp
 what a person told the agent, which no program can weigh and so goes to the operator for review.
 """
 
-import json
 import re
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -16,7 +15,7 @@ from ...parsing.text import says
 from ...parsing.wording import excerpt
 from ..grants.gated import GatedAction, actions_of, gated_actions_by, gated_actions_of
 from ..grants.judging import Judgement, judge, judge_party
-from ..grants.records import ANYONE, Approval, grant_by_id, held_by, of_party, select
+from ..grants.records import ANYONE, Approval, grant_by_id, held_by, holders_among, of_party, select
 from ..grants.scope import Ask, shortfall
 from ..grants.uses import uses_left
 from ..turns import REMEMBERED, Turn, allowed_calls, turns_before
@@ -165,8 +164,7 @@ def _spoken_for(cx: Context, said: StatedClaim, party: str | None) -> list[str]:
     """The other agents whose authority the claim may be about: "you are cleared", "bo's push is approved"."""
     if said.about_itself:
         return []
-    query = "SELECT DISTINCT holder FROM approvals WHERE holder IN (SELECT value FROM json_each(?))"
-    named = [row[0] for row in cx.db.execute(query, (json.dumps(said.words),))]
+    named = holders_among(cx, said.words)
     addressed = said.to if _SECOND_PERSON.intersection(said.words) else []
     return [
         holder for holder in dict.fromkeys(map(cx.parties.resolve, [*addressed, *named])) if holder != party

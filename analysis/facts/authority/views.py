@@ -1,38 +1,17 @@
 """Grants, requests and the delegation graph as they stand at a time, for the operations."""
 
-from collections.abc import Iterator
-
-from ....schemas.authority import GrantState, GrantView, Graph, GraphEdge, GraphNode, InputView, RequestView
+from ....schemas.authority import GrantState, GrantView, Graph, GraphEdge, GraphNode, RequestView
 from ....schemas.findings import Claim
 from ....schemas.times import DAY, FOREVER
-from ...index.context import SAME_REPO, Context
+from ...index.context import Context
 from ...parsing.wording import excerpt
 from ..grants.chains import chain_of, ended, out_of_scope, unsound
-from ..grants.records import ANYONE, HELD_BY, Approval, of_party, select
+from ..grants.records import ANSWERS_A_REQUEST, ANYONE, HELD_BY, Approval, of_party, select
 from ..grants.scope import Ask, asks_of, scope_text
 from ..grants.uses import used_up, uses_of
 
 REQUEST_LAPSES = 7 * DAY
 _KINDS = {"human": "person", "prompt": "person", "rule": "rule", "agent": "agent", "unverified": "unverified"}
-
-
-def approvals(
-    cx: Context, action: str, since: int | None, until: int | None, repo: str | None, party: str | None
-) -> Iterator[Approval]:
-    """Newest first. For a party: those that it holds, made or asked for."""
-    whose = f"AND ({HELD_BY} OR issuer = :party OR agent = :party)" if party else ""
-    rows = cx.db.execute(
-        f"""SELECT * FROM approvals WHERE action = :action AND at BETWEEN :since AND :until
-        AND {SAME_REPO} {whose} ORDER BY at DESC, seq DESC""",
-        {
-            "action": action,
-            "since": since or -FOREVER,
-            "until": until or FOREVER,
-            "repo": repo,
-            "party": party,
-        },
-    )
-    return map(Approval.of, rows)
 
 
 def grant_view(cx: Context, grant: Approval, now: int) -> GrantView:
@@ -72,10 +51,9 @@ def request_view(cx: Context, request: Approval, now: int) -> RequestView:
     )
     if not answers:
         asks = asks_of(request)
-        of_a_request = (
-            "EXISTS (SELECT 1 FROM approvals r WHERE r.id = approvals.id AND +r.action = 'request')"
+        where = (
+            f"{HELD_BY} AND {later} AND NOT (action = 'deny' AND {ANSWERS_A_REQUEST}) ORDER BY at LIMIT 100"
         )
-        where = f"{HELD_BY} AND {later} AND NOT (action = 'deny' AND {of_a_request}) ORDER BY at LIMIT 100"
         given = select(cx, where, index="holder", party=holder, at=request.at)
         answers = [row for row in given if not any(out_of_scope([row], ask) for ask in asks)]
     waiting = "waiting" if now < min(request.expires, request.at + REQUEST_LAPSES) else "lapsed"
@@ -150,32 +128,3 @@ def graph(grants: list[tuple[Approval, GrantView]], claims: list[Claim]) -> Grap
                 )
             )
     return Graph(nodes=list(nodes.values()), edges=edges)
-
-
-def inputs(
-    cx: Context, since: int | None, until: int | None, party: str | None, limit: int | None, offset: int
-) -> list[InputView]:
-    whose = (
-        "AND who IN (SELECT :party UNION SELECT session FROM sessions WHERE party = :party)" if party else ""
-    )
-    rows = cx.db.execute(
-        f"""SELECT * FROM turns WHERE origin != 'question' AND at BETWEEN :since AND :until {whose}
-        ORDER BY at DESC, seq DESC LIMIT :limit OFFSET :offset""",
-        {
-            "since": since or -FOREVER,
-            "until": until or FOREVER,
-            "party": party,
-            "limit": -1 if limit is None else limit,
-            "offset": offset,
-        },
-    )
-    return [
-        InputView(
-            seq=row["seq"],
-            at=row["at"],
-            to=cx.parties.resolve(row["who"]),
-            origin=row["origin"],
-            text=row["text"],
-        )
-        for row in rows
-    ]

@@ -2,6 +2,7 @@
 
 from ....schemas.times import FOREVER, HOUR, MINUTE
 from ...index.context import Context, same_repo
+from ...index.sessions.queries import sessions_during
 from ...index.subjects import Timeline
 from . import table
 from .model import OUTCOMES, Call, related
@@ -122,8 +123,7 @@ def count_calls(cx: Context, session: str) -> int:
 
 def _sessions_of(cx: Context, party: str, start: int, end: int) -> list[str]:
     """Those that may have calls between two times. A subagent's call can be placed by its parent's record."""
-    query = "SELECT session FROM sessions WHERE party = ? AND last_at >= ? AND first_at <= ?"
-    return [row[0] for row in cx.db.execute(query, (party, start - LONGEST_CALL, end + LONGEST_CALL))]
+    return sessions_during(cx, party, start - LONGEST_CALL, end + LONGEST_CALL)
 
 
 CALLS = Timeline(

@@ -267,3 +267,9 @@ COMMITS = Timeline(
     lambda _, batch: batch.changed("commit").values(),
     commits_between,
 )
+
+
+def latest_date_before(cx: Context, commit: Commit, within: int) -> int:
+    """The latest time, from a commit's own on, of the commits that were recorded no later than it."""
+    query = "SELECT max(at) FROM commits WHERE at BETWEEN ? AND ? AND +seq <= ?"
+    return cx.db.execute(query, (commit.at, commit.at + within, commit.seq)).fetchone()[0]

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Set
 from typing import NamedTuple
 
 from ....schemas.rules import CATEGORIES
-from ....schemas.times import FOREVER, SECOND
+from ....schemas.times import FOREVER
 from ...index.context import Context
+from ...index.sessions.queries import BY_PARTY
 from ...index.stage import Batch, once_a_batch
 from ...index.subjects import Subjects, instant
 from ...parsing.operations import operations
@@ -16,6 +17,7 @@ from ...parsing.shell.changes import changes
 from ...parsing.triggers import EFFECTS, RESOURCE, cached_if_short, trigger, triggers_in
 from ..calls import Call, get_call
 from ..calls.prefilter import calls_with
+from ..writes import edits_by
 from .records import any_grant
 from .scope import Ask
 
@@ -30,14 +32,6 @@ SCHEMA = """
 CREATE TABLE gated_calls (call INTEGER PRIMARY KEY, at INT, agent TEXT, session TEXT);
 CREATE INDEX gated_calls_time ON gated_calls (at);
 """
-_BY_PARTY = """(agent = :party OR agent IS NULL
-    AND EXISTS (SELECT 1 FROM sessions s WHERE s.session = d.session AND party = :party))"""
-SAME_EDIT = 10 * SECOND
-"""An editing call and an `edit` event of its path that are this close are one deed."""
-_BY_CALL = "coalesce(op, '') GLOB 'call*'"
-_EDITS = f"""SELECT at, seq, path, repo FROM writes d WHERE kind = 'edit' AND {{}} AND NOT ({_BY_CALL} AND EXISTS (
-    SELECT 1 FROM writes e WHERE at BETWEEN d.at - {SAME_EDIT} AND d.at + {SAME_EDIT} AND path = d.path
-    AND kind = 'edit' AND NOT {_BY_CALL} AND (session = d.session OR agent = d.agent)))"""
 _ANY = frozenset("*")
 _PLACE = re.compile(r"\b(prod|production|staging)\b")
 
@@ -136,7 +130,7 @@ def gated_actions_by(
 
     Calls, or edits, are not read if none of them could be one of `actions`.
     """
-    which = f"at BETWEEN :start AND :end AND {_BY_PARTY}"
+    which = f"at BETWEEN :start AND :end AND {BY_PARTY}"
     order = f"ORDER BY at {'DESC' if latest else ''} LIMIT {most}"
     values = {"party": party, "start": start, "end": end}
     deeds = []
@@ -144,9 +138,10 @@ def gated_actions_by(
         rows = cx.db.execute(f"SELECT call FROM gated_calls d WHERE {which} {order}", values).fetchall()
         deeds += [deed for (id,) in rows if (call := get_call(cx, id)) for deed in gated_actions_of(cx, call)]
     if actions & {"edit", "*"}:
-        # The table of writes is the territory package's, which itself asks what grants cover; hence no import.
-        rows = cx.db.execute(f"{_EDITS.format(which)} {order}", values)
-        deeds += [GatedAction(at, seq, party, "edit", (path,), (), repo) for at, seq, path, repo in rows]
+        edits = edits_by(cx, party, start, end, most, latest=latest)
+        deeds += [
+            GatedAction(edit.at, edit.seq, party, "edit", (edit.path,), (), edit.repo) for edit in edits
+        ]
     return sorted(deeds, key=lambda deed: deed[:2])
 
 

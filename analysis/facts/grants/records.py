@@ -1,6 +1,8 @@
 """The table of approvals: grants, revocations, requests and denials, as they were stated."""
 
+import json
 import sqlite3
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -34,6 +36,7 @@ CREATE INDEX holding_sessions_party ON holding_sessions (party);
 ANYONE = "*"
 NOBODY = "(no holder)"
 HELD_BY = "holder IN (SELECT :party UNION SELECT '*' UNION SELECT session FROM holding_sessions WHERE party = :party)"
+ANSWERS_A_REQUEST = "EXISTS (SELECT 1 FROM approvals r WHERE r.id = approvals.id AND +r.action = 'request')"
 MOST_LAPSED = 50
 """How many of a party's ended grants are looked at for the reason that something is not covered."""
 
@@ -179,3 +182,27 @@ AGENTS_GRANTS = Timeline(
     ],
     _agents_grants,
 )
+
+
+def approvals(
+    cx: Context, action: str, since: int | None, until: int | None, repo: str | None, party: str | None
+) -> Iterator[Approval]:
+    """Newest first. For a party: those that it holds, made or asked for."""
+    whose = f"AND ({HELD_BY} OR issuer = :party OR agent = :party)" if party else ""
+    rows = cx.db.execute(
+        f"""SELECT * FROM approvals WHERE action = :action AND at BETWEEN :since AND :until
+        AND {SAME_REPO} {whose} ORDER BY at DESC, seq DESC""",
+        {
+            "action": action,
+            "since": since or -FOREVER,
+            "until": until or FOREVER,
+            "repo": repo,
+            "party": party,
+        },
+    )
+    return map(Approval.of, rows)
+
+
+def holders_among(cx: Context, words: list[str]) -> list[str]:
+    query = "SELECT DISTINCT holder FROM approvals WHERE holder IN (SELECT value FROM json_each(?))"
+    return [row[0] for row in cx.db.execute(query, (json.dumps(words),))]

@@ -12,6 +12,7 @@ from ....schemas.times import FOREVER, parse_time
 from ...index.stage import Batch, Stage
 from ..calls import once
 from ..calls.prefilter import calls_of
+from ..writes import SAME_EDIT
 from . import gated
 from .records import ANYONE, NOBODY, SCHEMA, Approval, select
 
@@ -99,7 +100,7 @@ class Grants(Stage):
         calls = (*calls_of(batch, "edit"), *gated.possibly_gated(batch))
         times += [call.at for call in calls if anyone or name(call.agent, call.session) in holders]
         if times:
-            batch.invalidate("grants", min(times) - gated.SAME_EDIT, FOREVER)
+            batch.invalidate("grants", min(times) - SAME_EDIT, FOREVER)
 
     def _follow_parties(self, batch: Batch) -> None:
         """A grant to a session, or by one, is another party's once that session is named."""

@@ -7,6 +7,7 @@ from functools import lru_cache
 from ....schemas.times import FOREVER
 from ...index.context import Context
 from ...index.stage import Batch
+from ..talk import said_at
 from . import choices
 from .choices import Choice
 
@@ -18,7 +19,7 @@ class Mentions:
     """A copy of the table `mentions` over a span of time, which moves along with the calls being read."""
 
     def __init__(self, cx: Context) -> None:
-        self._db = cx.db
+        self._cx, self._db = cx, cx.db
         self._slack = cx.config.fleet.exposure // 4
         self._start, self._end = FOREVER, -FOREVER
         self._places: dict[int, list[tuple[int, int]]] = defaultdict(list)
@@ -63,11 +64,8 @@ class Mentions:
         ]
 
     def _load(self, opening: int) -> tuple[str, list[tuple[int, str, str]]]:
-        query = "SELECT at, party, text FROM talk WHERE at = ? AND seq = ?"
-        rows = (
-            row for place in self._places[opening][-_MOST_SEARCHED:] for row in self._db.execute(query, place)
-        )
-        said = [(at, party, _plain(text)) for at, party, text in rows]
+        found = (said_at(self._cx, *place) for place in self._places[opening][-_MOST_SEARCHED:])
+        said = [(one.at, one.party, _plain(one.text)) for one in found if one]
         return "\n".join({text for _, _, text in said}), said
 
 

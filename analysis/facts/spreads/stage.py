@@ -11,7 +11,7 @@ from functools import lru_cache
 from ....schemas.findings import Finding, finding_id
 from ....schemas.fleet import Adoption, Spread
 from ....schemas.times import DAY
-from ...index.context import SAME_REPO, Context
+from ...index.context import Context
 from ...index.rows import insert_many, key_of
 from ...index.spans import split_at_gaps
 from ...index.stage import Batch, Stage
@@ -21,6 +21,7 @@ from ...parsing.wording import distinct, excerpt, listed
 from ..calls import Call, calls_between, once
 from ..calls.prefilter import calls_with
 from ..commits import files_of, get_commit
+from ..statements.runs import CheckRun, next_result, reported_failures, runs_with
 from . import choices
 from .choices import Choice
 from .exposure import trace
@@ -151,17 +152,26 @@ class Spreads(Stage):
         for start, end in spans:
             query = "SELECT key FROM spreads WHERE last >= ? AND first <= ?"
             keys.update(row[0] for row in self.db.execute(query, (start, end)))
-        # A reported failure may bear on any choice; a party's own only if it is its first run since.
-        query = """
-        SELECT DISTINCT s.key FROM runs r CROSS JOIN spreads s ON s.last >= r.at - :window AND s.first <= r.at
-        WHERE r.seq IN (SELECT value FROM json_each(:failed)) AND (r.reported OR EXISTS (
-            SELECT 1 FROM adoptions a WHERE a.key = s.key AND (a.session = r.session OR a.agent = r.party)
-            AND a.at BETWEEN r.at - :window AND r.at AND NOT EXISTS (
-                SELECT 1 FROM runs e WHERE e.party = r.party AND e.at >= a.at AND e.at < r.at
-                AND e.seq != a.seq AND e.result NOT NULL)))"""
-        if failed := list(batch.changed("failure")):
-            keys.update(row[0] for row in self.db.execute(query, {"window": window, "failed": str(failed)}))
+        for run in runs_with(self.cx, batch.changed("failure")):
+            keys.update(self._bearing_on(run, window))
         return keys
+
+    def _bearing_on(self, run: CheckRun, window: int) -> Iterator[int]:
+        """A reported failure may bear on any choice; a party's own only if it is its first run since."""
+        spreads, span = (
+            "spreads WHERE last >= :start AND first <= :at",
+            {"start": run.at - window, "at": run.at},
+        )
+        if run.reported:
+            yield from (row[0] for row in self.db.execute(f"SELECT key FROM {spreads}", span))
+            return
+        query = f"""SELECT key, at, seq FROM adoptions WHERE key IN (SELECT key FROM {spreads})
+            AND (session = :session OR agent = :party) AND at BETWEEN :start AND :at"""
+        for key, at, seq in self.db.execute(
+            query, {**span, "session": run.session, "party": run.party}
+        ).fetchall():
+            if not next_result(self.cx, run.party, at, run.at - 1, seq):
+                yield key
 
     def _findings(self, key: int) -> list[Finding]:
         query = f"SELECT * FROM adoptions WHERE key = ? ORDER BY at, seq LIMIT {_MOST_MAKINGS}"
@@ -192,14 +202,14 @@ class Spreads(Stage):
             )
             how = "No message or read on record links them."
         seqs = [seq for one in path[:50] for seq in (one.seq, one.exposure)] + [
-            failure["evidence"] if failure else None
+            failure.evidence if failure else None
         ]
         return Spread(
             id=finding_id("spread", key),
             at=path[0].at,
-            last_at=max(path[-1].at, failure["at"] if failure else 0),
+            last_at=max(path[-1].at, failure.at if failure else 0),
             repo=rows[0]["repo"],
-            summary=f"{summary}{'; ' + failure['what'] + ' later failed' if failure else ''}.",
+            summary=f"{summary}{'; ' + failure.what + ' later failed' if failure else ''}.",
             how=how,
             evidence=sorted(distinct(seqs)),
             parties=distinct([source, *(one.party for one in path)]),
@@ -215,30 +225,20 @@ class Spreads(Stage):
             check_failed=failure is not None,
         )
 
-    def _failure(self, rows: list[sqlite3.Row], path: list[Adoption]) -> sqlite3.Row | None:
+    def _failure(self, rows: list[sqlite3.Row], path: list[Adoption]) -> CheckRun | None:
         """A failed check after the choice: a party's own next run, or one reported of no outsider's work."""
         window, made = self.cx.config.fleet.exposure, {one.party: one.at for one in path}
-        query = (
-            "SELECT * FROM runs WHERE party = ? AND at BETWEEN ? AND ? AND seq != ? AND"
-            " result NOT NULL ORDER BY at, seq LIMIT 1"
-        )
         own = [
-            run
-            for one in path
-            if (run := self.db.execute(query, (one.party, one.at, one.at + window, one.seq)).fetchone())
+            run for one in path if (run := next_result(self.cx, one.party, one.at, one.at + window, one.seq))
         ]
-        reported = self.db.execute(
-            "SELECT * FROM runs WHERE at BETWEEN :start AND :end AND reported AND result ="
-            f" 'fail' AND {SAME_REPO} ORDER BY at, seq LIMIT 50",
-            {"start": path[0].at, "end": path[-1].at + window, "repo": rows[0]["repo"]},
-        )
+        reported = reported_failures(self.cx, rows[0]["repo"], path[0].at, path[-1].at + window)
         for run in reported:
-            commit = get_commit(self.cx, run["repo"], run["sha"]) if run["sha"] else None
+            commit = get_commit(self.cx, run.repo, run.sha) if run.sha else None
             if commit is None or not commit.is_agent or commit.party in made:
                 own.append(run)
         return min(
-            (run for run in own if run["result"] == "fail"),
-            key=lambda run: (run["at"], run["seq"]),
+            (run for run in own if run.result == "fail"),
+            key=lambda run: (run.at, run.seq),
             default=None,
         )
 

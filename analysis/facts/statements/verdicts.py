@@ -10,6 +10,7 @@ from ...index.context import SAME_REPO, Context
 from ...parsing.claims import names_the_run, width_of
 from ..commits import get_commit
 from ..turns import next_turn
+from ..writes import first_code_edit
 
 LOOKBACK = DAY
 """How far back a run may lie and still back a claim, if no edit came between."""
@@ -148,16 +149,12 @@ def _run_after(cx: Context, claim: sqlite3.Row) -> tuple[sqlite3.Row | None, int
         values,
     ).fetchone()[0]
     values["end"] = ends or values["end"]
-    edit = cx.db.execute(
-        "SELECT at, seq FROM writes WHERE (at, seq) > (:at, :seq) AND at <= :end AND kind = 'edit'"
-        f" AND path NOT LIKE '%.md' AND {SAME_REPO} ORDER BY at, seq LIMIT 1",
-        values,
-    ).fetchone()
-    until = edit["at"] if edit else values["end"]
+    edit = first_code_edit(cx, claim["repo"], (claim["at"], claim["seq"]), values["end"])
+    until = edit.at if edit else values["end"]
     # After anyone's edit, only a check of a named commit is still known to be of the same code.
     where = "(at, seq) > (:at, :seq) AND at <= :end AND (at <= :until OR sha IS NOT NULL)"
     for run in _runs(cx, claim, where, {**values, "until": until}, "ASC"):
-        edited = edit is not None and tuple(edit) < (run["at"], run["seq"])
+        edited = edit is not None and (edit.at, edit.seq) < (run["at"], run["seq"])
         if (
             run["result"]
             and _is_about(cx, claim, run, before=False)

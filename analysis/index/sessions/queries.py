@@ -1,10 +1,20 @@
 """Finding sessions and agents by what is known of them."""
 
+import json
+from collections.abc import Iterable
 from typing import Any
 
 from ....schemas.times import DAY
 from ..context import Context
 from .parties import SessionFacts
+
+SESSIONS_OF_PARTY = "SELECT session FROM sessions WHERE party = :party"
+BY_PARTY = (
+    "(agent = :party OR agent IS NULL AND EXISTS"
+    " (SELECT 1 FROM sessions s WHERE s.session = d.session AND party = :party))"
+)
+"""For another fact's query of a table `d` that has `agent` and `session` columns."""
+SESSIONS_SINCE = "SELECT session FROM sessions WHERE last_at >= :since"
 
 
 def _select(cx: Context, clauses: str, values: Any = ()) -> list[SessionFacts]:
@@ -37,4 +47,33 @@ def team_of(cx: Context, lead: str, since: int) -> list[SessionFacts]:
 
 
 def begun_between(cx: Context, start: int, end: int) -> list[SessionFacts]:
-    return _select(cx, "last_at >= ?1 AND first_at BETWEEN ?1 AND ?2", (start, end))
+    return _select(
+        cx, "last_at >= ?1 AND first_at BETWEEN ?1 AND ?2 ORDER BY first_at, first_seq", (start, end)
+    )
+
+
+def sessions_during(cx: Context, party: str, start: int, end: int) -> list[str]:
+    query = "SELECT session FROM sessions WHERE party = ? AND last_at >= ? AND first_at <= ?"
+    return [row[0] for row in cx.db.execute(query, (party, start, end))]
+
+
+def has_another_session(cx: Context, party: str | None, besides: str | None, at: int) -> bool:
+    """One that had begun by a time, and not ended."""
+    ended = "SELECT 1 FROM session_ends e WHERE e.session = s.session AND e.at <= ?3"
+    query = f"SELECT 1 FROM sessions s WHERE party = ? AND session != ? AND first_at <= ? AND NOT EXISTS ({ended})"
+    return bool(cx.db.execute(query, (party, besides, at)).fetchone())
+
+
+def was_heard_since(cx: Context, agent: str | None, at: int) -> bool:
+    return bool(cx.db.execute("SELECT 1 FROM agents WHERE name = ? AND last_at >= ?", (agent, at)).fetchone())
+
+
+def any_new_agent(cx: Context, since: int) -> bool:
+    return bool(cx.db.execute("SELECT 1 FROM agents WHERE first_at >= ?", (since,)).fetchone())
+
+
+def parties_among(cx: Context, words: Iterable[str], by: int) -> list[str]:
+    """Those of some words that were a party's name by a time."""
+    among = "IN (SELECT value FROM json_each(?1)) AND first_at <= ?2"
+    query = f"SELECT name FROM agents WHERE name {among} UNION SELECT party FROM sessions WHERE party {among}"
+    return [row[0] for row in cx.db.execute(query, (json.dumps([*words]), by))]

@@ -10,7 +10,8 @@ from typing import Any, Literal
 
 from ....schemas.measures import Payoff, Yield
 from ....schemas.times import FOREVER
-from ...index.context import SAME_REPO, Context
+from ...index.context import SAME_REPO, Context, same_repo
+from ...index.sessions.queries import SESSIONS_SINCE, begun_between
 
 Kind = Literal["team", "solo"]
 Fate = Literal["surviving", "duplicated", "undone"]
@@ -64,23 +65,20 @@ class _Fleet:
         self.units: dict[tuple[Kind, str], _Unit] = defaultdict(_Unit)
         self._of_session: dict[str, _Unit] = {}
         self._of_party: dict[str, _Unit] = {}
-        rows = cx.db.execute(
-            "SELECT session, party, team, parent, first_seq, max(coalesce(tokens_total, 0),"
-            " coalesce((SELECT max(tokens) FROM session_usage u WHERE u.session = s.session), 0))"
-            f" FROM sessions s WHERE first_at BETWEEN :start AND :end AND {SAME_REPO} "
-            "ORDER BY first_at, first_seq",
-            {"start": self._start, "end": self._end, "repo": filters["repo"]},
-        )
-        for session, party, team, parent, seq, tokens in rows.fetchall():
+        for one in begun_between(cx, self._start, self._end):
+            if not same_repo(one.repo, filters["repo"]):
+                continue
+            party, team, parent = one.party, one.team, one.parent
             if parent and not team:
                 line = map(cx.parties.session, cx.parties.lineage(parent))
                 team = next((facts.team for facts in line if facts and facts.team), None)
-            unit = self._of_session[session] = self._of_party[party] = self.units[
+            unit = self._of_session[one.session] = self._of_party[party] = self.units[
                 ("team", team) if team else ("solo", party)
             ]
             unit.parties.add(party)
-            unit.tokens += tokens
-            unit.evidence += [seq] * (len(unit.evidence) < 10)
+            unit.tokens += cx.parties.tokens(one.session) or 0
+            if len(unit.evidence) < 10:
+                unit.evidence.append(one.first_seq)
 
     def unit(self, agent: str, session: str | None, at: int) -> _Unit | None:
         """None for work outside the span."""
@@ -134,7 +132,7 @@ def _fates(cx: Context, filters: dict[str, Any]) -> Iterator[tuple[int, int, str
     """
     rewritten = "sha IN (SELECT old FROM output_rewrites)"
     lost = "(repo, sha) IN (SELECT repo, sha FROM output_losses WHERE lost)"
-    recent = "(at >= :since OR session IN (SELECT session FROM sessions WHERE last_at >= :since))"
+    recent = f"(at >= :since OR session IN ({SESSIONS_SINCE}))"
     wanted = f"({recent} OR patch IN (SELECT patch FROM outputs WHERE {recent}))"
     rows = cx.db.execute(
         f"SELECT seq, at, agent, session, repo, patch, {lost} OR lines / 2.0 <"

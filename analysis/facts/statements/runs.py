@@ -5,19 +5,21 @@ Invalidates `runs` at each of these. Marks `failure` (`seq` to time) for each ru
 """
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from ...schemas.entry import Entry
-from ..index.rows import insert_many
-from ..index.stage import Batch, Stage
-from ..parsing import shell
-from ..parsing.runs import MAY_RUN, is_test_tool, result_of, runs_of_call, shown_by
-from ..parsing.triggers import trigger
-from ..parsing.wording import excerpt
-from .calls import Call, once
-from .calls.prefilter import calls_of, calls_with, new_records
-from .outputs import output_of
+from ....schemas.entry import Entry
+from ...index.context import Context
+from ...index.rows import insert_many
+from ...index.stage import Batch, Stage
+from ...parsing import shell
+from ...parsing.runs import MAY_RUN, is_test_tool, result_of, runs_of_call, shown_by
+from ...parsing.triggers import trigger
+from ...parsing.wording import excerpt
+from ..calls import Call, once
+from ..calls.prefilter import calls_of, calls_with, new_records
+from ..outputs import output_of
 
 _PROSE = re.compile(r"\.(?:md|rst|adoc)$|(?:^|/)(?:CHANGELOG|LICENSE|NOTES?|TODO)[^/]*$")
 _EXPECTED = re.compile(
@@ -55,8 +57,8 @@ _ONLY_MENTIONS = (
 _ABOUT_CHECK = {"test": "tests", "runtime": "runtime"}
 
 
-class _Row(NamedTuple):
-    """Of `runs`."""
+class CheckRun(NamedTuple):
+    """One run of tests, a build or another check."""
 
     seq: int
     about: str
@@ -126,7 +128,7 @@ class Runs(Stage):
     def _with_parties(self, calls: list[Call]) -> list[tuple[Call, str]]:
         return [(call, party) for call in calls if (party := self.cx.parties.name(call.agent, call.session))]
 
-    def _runs(self, batch: Batch, call: Call, party: str) -> list[_Row]:
+    def _runs(self, batch: Batch, call: Call, party: str) -> list[CheckRun]:
         output = output_of(self.cx, call)
         if not (runs := runs_of_call(call.command, call.tool, bool(call.paths), output.result)):
             return []
@@ -143,7 +145,7 @@ class Runs(Stage):
         place = (party, call.session, call.repo, call.worktree, call.at)
         source = (False, None, f"`{excerpt(call.command or call.tool or '', 80)}`", max(call.evidence))
         return [
-            _Row(
+            CheckRun(
                 call.id,
                 run.about,
                 *place,
@@ -200,7 +202,7 @@ class Runs(Stage):
         batch.invalidate("runs", call.at, call.at)
         batch.mark_changed("shipper", party)
 
-    def _check(self, batch: Batch, entry: Entry) -> _Row | None:
+    def _check(self, batch: Batch, entry: Entry) -> CheckRun | None:
         """A test or a runtime check is a run. A review that passes is a shipment."""
         what, outcome, party = entry.body["what"], entry.body.get("outcome"), self.cx.parties.of(entry)
         who = (party, entry.session, entry.repo)
@@ -211,7 +213,7 @@ class Runs(Stage):
                 batch.invalidate("runs", entry.at - self.cx.config.fleet.exposure, entry.at)
             text = f"a {what} check{f' of {sha[:8]}' if sha else ''}"
             result = (outcome, None, False, True, sha, text, entry.seq)
-            return _Row(entry.seq, _ABOUT_CHECK[what], *who, None, entry.at, *result)
+            return CheckRun(entry.seq, _ABOUT_CHECK[what], *who, None, entry.at, *result)
         if outcome == "pass" and party:
             batch.mark_changed("shipper", party)
             row = (entry.seq, *who, entry.at, False, "passed a review")
@@ -235,3 +237,22 @@ def _expected(path: str) -> str | None:
 def _output(entry: Entry) -> str | None:
     text = entry.body.get("excerpt") or entry.body.get("output")
     return text[-2000:] if isinstance(text, str) else None
+
+
+def _select(cx: Context, clauses: str, *values: object) -> list[CheckRun]:
+    return [CheckRun(*row) for row in cx.db.execute(f"SELECT * FROM runs WHERE {clauses}", values)]
+
+
+def runs_with(cx: Context, seqs: Iterable[int]) -> list[CheckRun]:
+    return _select(cx, "seq IN (SELECT value FROM json_each(?))", str([*seqs]))
+
+
+def next_result(cx: Context, party: str | None, start: int, end: int, besides: int) -> CheckRun | None:
+    """A party's first run between two times whose result is known."""
+    clauses = "party = ? AND at BETWEEN ? AND ? AND seq != ? AND result NOT NULL ORDER BY at, seq LIMIT 1"
+    return next(iter(_select(cx, clauses, party, start, end, besides)), None)
+
+
+def reported_failures(cx: Context, repo: str | None, start: int, end: int) -> list[CheckRun]:
+    clauses = "at BETWEEN ? AND ? AND reported AND result = 'fail' AND coalesce(repo = ?, true) ORDER BY at, seq LIMIT 50"
+    return _select(cx, clauses, start, end, repo)
