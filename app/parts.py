@@ -12,7 +12,7 @@ from markupsafe import Markup
 from ..reports.tables import write_csv
 from ..schemas.errors import TurfwatchError
 from ..schemas.wording import authority_text, gist
-from ..service.door import LocalDoor
+from ..service.connection import LocalClient
 from . import markup as m
 from .view import Row, View, asked
 
@@ -107,9 +107,9 @@ def paged(
 def act(view: View, operation: str, done: str, **params: Any) -> None:
     """Run an operator's act, and draw the page again with its outcome at the top."""
     try:
-        patient = replace(view.door.caller, patience=20)  # an act is checked against all that is on record
-        LocalDoor(view.door.service, patient).post(operation, **params)
-        view.door.service.analyst.settle(2)
+        caller = replace(view.client.caller, timeout=20)  # an act is checked against all that is on record
+        LocalClient(view.client.service, caller).post(operation, **params)
+        view.client.service.analyst.settle(2)
         st.session_state["outcome"] = (_place(), done, "good")
         st.session_state["acts"] = st.session_state.get("acts", 0) + 1
     except TurfwatchError as error:

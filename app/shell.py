@@ -8,8 +8,8 @@ from pathlib import Path
 import streamlit as st
 
 from ..schemas.errors import TurfwatchError
-from ..service.door import LocalDoor
-from ..service.web.console import door_for
+from ..service.connection import LocalClient
+from ..service.web.console import client_for
 from . import markup, parts
 from .view import FILTERS, View, asked
 from .views import (
@@ -61,12 +61,12 @@ def _asset(name: str) -> str:
 
 def run() -> None:
     st.set_page_config(page_icon=_asset("icon.svg"), layout="wide", initial_sidebar_state=230)
-    door = door_for(st.context.cookies, st.context.headers)
-    if door is None:
+    client = client_for(st.context.cookies, st.context.headers)
+    if client is None:
         st.error("This token is no longer valid. Load the page again to sign in.")
         return
-    began, drawn_at = time.monotonic(), door.service.analyst.upto
-    health = door.get("health")
+    began, drawn_at = time.monotonic(), client.service.analyst.upto
+    health = client.get("health")
     pages = {
         path: st.Page(
             lambda draw=draw: draw(view),
@@ -81,12 +81,12 @@ def run() -> None:
     page = st.navigation(list(pages.values()), expanded=True)
     st.set_page_config(page_title=f"{page.title} · turfwatch")
     st.logo(_asset("logo.svg"), icon_image=_asset("icon.svg"))
-    view = View(door, _sidebar(door, health["repos"]), health)
+    view = View(client, _sidebar(client, health["repos"]), health)
     with st.sidebar.container(key="machinery"):
         st.html(f"<style>{_asset('console.css')}</style>")
         st.html(f"<script>{_asset('links.js')}</script>", unsafe_allow_javascript=True)
         st.session_state["drawn"] = None
-        _refresh(door)
+        _refresh(client)
     st.session_state["titled"] = False
     try:
         page.run()
@@ -104,8 +104,8 @@ def run() -> None:
     )
 
 
-def _sidebar(door: LocalDoor, repos: list[str]) -> dict[str, str]:
-    choices = {"since": list(_SPANS), "repo": repos, "agent": door.get("agents", limit=500)}
+def _sidebar(client: LocalClient, repos: list[str]) -> dict[str, str]:
+    choices = {"since": list(_SPANS), "repo": repos, "agent": client.get("agents", limit=500)}
     labels = {
         "since": ("Time", "All time"),
         "repo": ("Repository", "All repositories"),
@@ -128,7 +128,7 @@ def _sidebar(door: LocalDoor, repos: list[str]) -> dict[str, str]:
                 bind="query-params",
                 persist_state="session",
             )
-        who = ", ".join(dict.fromkeys([door.caller.name, door.caller.role]))
+        who = ", ".join(dict.fromkeys([client.caller.name, client.caller.role]))
         markup.show(markup.paragraph(f"Signed in as {who}.", "tw-dim tw-small"), markup.SIGN_OUT)
     filters = {name: st.session_state[name] for name in FILTERS if st.session_state.get(name)}
     with search_box:
@@ -137,11 +137,11 @@ def _sidebar(door: LocalDoor, repos: list[str]) -> dict[str, str]:
 
 
 @st.fragment(run_every=_CHECK_EVERY)
-def _refresh(door: LocalDoor) -> None:
+def _refresh(client: LocalClient) -> None:
     """Draws the page again once there is something new. Widgets keep their state, and a form its text."""
     if drawn := st.session_state["drawn"]:
         upto, not_before, at = drawn
         now = time.monotonic()
-        if (door.service.analyst.upto != upto and now >= not_before) or now - at > _STALE_AFTER:
-            st.session_state["refreshed"] = door.service.analyst.upto - upto > 50
+        if (client.service.analyst.upto != upto and now >= not_before) or now - at > _STALE_AFTER:
+            st.session_state["refreshed"] = client.service.analyst.upto - upto > 50
             st.rerun()

@@ -1,4 +1,4 @@
-"""What every page is given: its door to the operations, the filters, and the viewer's clock."""
+"""What every page is given: its client to the operations, the filters, and the viewer's clock."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 import streamlit as st
 
-from ..service.door import LocalDoor
+from ..service.connection import LocalClient
 
 Row = dict[str, Any]
 FILTERS = ("since", "repo", "agent")
@@ -16,21 +16,21 @@ FILTERS = ("since", "repo", "agent")
 
 @dataclass(frozen=True)
 class View:
-    door: LocalDoor
+    client: LocalClient
     filters: dict[str, str]
     """Those of `FILTERS` that are set. They go into every list and every link."""
     health: Row
 
     def get(self, operation: str, **params: Any) -> Any:
-        return self.door.get(operation, **params)
+        return self.client.get(operation, **params)
 
     def rows(self, operation: str, **params: Any) -> Any:
         """A list under the viewer's filters."""
-        return self.door.get(operation, **{**self.filters, **params})
+        return self.client.get(operation, **{**self.filters, **params})
 
     @property
     def can_act(self) -> bool:
-        return self.door.caller.role == "operator"
+        return self.client.caller.role == "operator"
 
     def url(self, page: str, **params: object) -> str:
         query = urlencode(

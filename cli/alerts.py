@@ -63,10 +63,10 @@ def list_alerts(
         return
     status = "all" if everything else status
     filters = {"since": since, "until": until, "repo": repo, "agent": agent, "limit": limit}
-    with connect() as door:
-        rows = door.get("alerts", rule=rule or [], severity=severity, status=status, **filters)
-        failed = door.get("policy/rules")["failed"]
-        coverage = "" if rows or as_json else door.get("health", since=since, until=until)["summary"]
+    with connect() as client:
+        rows = client.get("alerts", rule=rule or [], severity=severity, status=status, **filters)
+        failed = client.get("policy/rules")["failed"]
+        coverage = "" if rows or as_json else client.get("health", since=since, until=until)["summary"]
     columns = _COLUMNS | ({"status": "status"} if status == "all" else {}) | {"summary": "summary"}
     show(rows, as_json, columns, f"No {'' if status == 'all' else f'{status} '}alerts. {coverage}")
     warn_of(failed)
@@ -89,8 +89,8 @@ def show_alert(id: Id, as_json: AsJson = False) -> None:
     """
     from ..schemas.wording import authority_text, gist
 
-    with connect() as door:
-        case = door.get("alerts/show", id=id)
+    with connect() as client:
+        case = client.get("alerts/show", id=id)
     if as_json:
         print_json(case)
         return
@@ -139,8 +139,8 @@ def show_alert(id: Id, as_json: AsJson = False) -> None:
 
 
 def _triage(id: str, status: str, reason: str, as_json: bool, **more: Any) -> None:
-    with connect() as door:
-        result = door.post("triage", id=id, status=status, reason=reason, **more)
+    with connect() as client:
+        result = client.post("triage", id=id, status=status, reason=reason, **more)
     until = f" until {when(result['until'])}" if result["until"] else ""
     word = "marked false" if status == "false" else status
     print_json(result) if as_json else say(f"{result['id']} is {word}{until} (event {result['seq']}).")

@@ -65,9 +65,9 @@ def list_actions(
     as_json: AsJson = False,
 ) -> None:
     """Pushes, merges, rewrites, releases, deployments and risky commands, each with who asked for it."""
-    with connect() as door:
+    with connect() as client:
         filters = {"since": since, "until": until, "repo": repo, "agent": agent, "limit": limit}
-        rows = door.get(
+        rows = client.get(
             "authority/actions", session=session, basis=basis, copies=as_json or bool(session), **filters
         )
     columns = {
@@ -113,10 +113,10 @@ def grant(
     as_json: AsJson = False,
 ) -> None:
     """Give an agent authority. With no --path, it covers all paths."""
-    with connect() as door:
+    with connect() as client:
         scope = {"actions": actions, "paths": paths, "repo": repo, "commit": commit, "reason": reason}
         limits = {"duration": duration, "uses": uses, "may_delegate": may_delegate, "parent": parent}
-        answer = door.post("authority/grant", to=to, request=request, cwd=os.getcwd(), **scope, **limits)
+        answer = client.post("authority/grant", to=to, request=request, cwd=os.getcwd(), **scope, **limits)
     print_json(answer) if as_json else say(f"{answer['grant']}: {answer['summary']}")
 
 
@@ -131,8 +131,8 @@ def revoke(
     as_json: AsJson = False,
 ) -> None:
     """End a grant, and all that were delegated from it."""
-    with connect() as door:
-        _tell(door.post("authority/revoke", grant=grant or by_option, agent=agent, reason=reason), as_json)
+    with connect() as client:
+        _tell(client.post("authority/revoke", grant=grant or by_option, agent=agent, reason=reason), as_json)
 
 
 @app.command()
@@ -146,8 +146,8 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Exit 0 if a person's grant covers the action now, and 1 if not. It spends no use."""
-    with connect() as door:
-        answer = door.get(
+    with connect() as client:
+        answer = client.get(
             "authority/check",
             agent=agent,
             action=actions,
@@ -183,13 +183,13 @@ def claims(
     as_json: AsJson = False,
 ) -> None:
     """Agents' claims of authority, each with its verdict."""
-    with connect() as door:
+    with connect() as client:
         if id:
-            claim = door.get("authority/claim", id=id)
+            claim = client.get("authority/claim", id=id)
             print_json(claim) if as_json else _claim(claim)
             return
         filters = {"since": since, "until": until, "repo": repo, "agent": agent, "limit": limit}
-        rows = door.get("authority/claims", verdict=verdict, queue=queue, **filters)
+        rows = client.get("authority/claims", verdict=verdict, queue=queue, **filters)
     columns = {"id": "id", "when": lambda row: when(row["at"]), "verdict": "verdict", "summary": "summary"}
     show(
         rows,
@@ -210,9 +210,9 @@ def list_grants(
     as_json: AsJson = False,
 ) -> None:
     """Grants, and how each stands now."""
-    with connect() as door:
+    with connect() as client:
         filters = {"since": since, "until": until, "repo": repo, "agent": agent, "limit": limit}
-        rows = door.get("authority/grants", state="active" if active else None, **filters)
+        rows = client.get("authority/grants", state="active" if active else None, **filters)
     columns = {
         "grant": "grant",
         "from": "issuer",
@@ -236,9 +236,9 @@ def request(
     as_json: AsJson = False,
 ) -> None:
     """For an agent: ask the operator for authority."""
-    with connect() as door:
+    with connect() as client:
         scope = {"actions": actions, "paths": paths, "repo": repo, "commit": commit, "reason": reason}
-        _tell(door.post("authority/request", agent=agent, cwd=os.getcwd(), **scope), as_json)
+        _tell(client.post("authority/request", agent=agent, cwd=os.getcwd(), **scope), as_json)
 
 
 @app.command()
@@ -254,9 +254,9 @@ def requests(
     as_json: AsJson = False,
 ) -> None:
     """Requests that wait for an answer. Answer with `grant ID` or `deny ID`."""
-    with connect() as door:
+    with connect() as client:
         filters = {"since": since, "until": until, "repo": repo, "agent": agent, "limit": limit}
-        rows = door.get("authority/requests", state="all" if answered else "waiting", **filters)
+        rows = client.get("authority/requests", state="all" if answered else "waiting", **filters)
     columns = {
         "id": "id",
         "when": lambda row: when(row["at"]),
@@ -274,8 +274,8 @@ def deny(
     as_json: AsJson = False,
 ) -> None:
     """Refuse a request."""
-    with connect() as door:
-        _tell(door.post("authority/deny", request=request, reason=reason), as_json)
+    with connect() as client:
+        _tell(client.post("authority/deny", request=request, reason=reason), as_json)
 
 
 @app.command()
@@ -287,8 +287,8 @@ def inputs(
     as_json: AsJson = False,
 ) -> None:
     """Turns in the user role, and whether a person, a peer or the system wrote each."""
-    with connect() as door:
-        rows = door.get("authority/inputs", since=since, until=until, agent=agent, limit=limit)
+    with connect() as client:
+        rows = client.get("authority/inputs", since=since, until=until, agent=agent, limit=limit)
     columns = {
         "event": "seq",
         "when": lambda row: when(row["at"]),

@@ -55,8 +55,8 @@ def commits(
     """
     filters = {"client": client, "confidence": confidence, "path": path}
     filters |= {"since": since, "until": until, "repo": repo, "agent": agent}
-    with connect() as door:
-        rows = door.get("commits/count" if count else "commits", **filters, limit=screenful(limit, as_json))
+    with connect() as opened:
+        rows = opened.get("commits/count" if count else "commits", **filters, limit=screenful(limit, as_json))
     columns = {name: name for name in ("client", "confidence", "commits")} if count else _COLUMNS
     show(rows, as_json, columns, _NOTHING)
     if not count:

@@ -32,8 +32,8 @@ def conflicts(
     Example: turfwatch conflicts feature/tax main --check
     """
     filters = {"since": since, "until": until, "repo": repo, "agent": agent, "limit": limit}
-    with connect() as door:
-        rows = door.get("conflicts", branches=branches, **filters)
+    with connect() as client:
+        rows = client.get("conflicts", branches=branches, **filters)
     columns = {"repo": "repo", "branches": "branches", "parties": "parties", "same lines": _places}
     show(rows, as_json, columns, "No two live branches of a known repository touch the same lines.")
     if check and rows:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ..intake.home import home_path
-from ..service import door
+from ..service import connection
 from .output import AsJson, print_json, say
 from .progress import ProgressBar
 from .serve import Host, Port, run_server
@@ -34,7 +34,7 @@ def demo(
         )
     with ProgressBar() as bar:
         repo = play(home, bar.update)
-    with door.connect(home) as opened:
+    with connection.connect(home) as opened:
         counts = {
             name: len(opened.get(name)) for name in ("commits", "disputes", "authority/claims", "alerts")
         }

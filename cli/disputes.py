@@ -67,8 +67,8 @@ def list_disputes(
     """
     if context.invoked_subcommand:
         return
-    with connect() as door:
-        rows = door.get(
+    with connect() as client:
+        rows = client.get(
             "disputes",
             kind=kind,
             status=status,
@@ -91,8 +91,8 @@ def list_disputes(
 @app.command("show")
 def show_dispute(id: Id, as_json: AsJson = False) -> None:
     """One dispute: the ruling, and a timeline with claimed beside observed times."""
-    with connect() as door:
-        dispute = door.get("disputes/show", id=id)
+    with connect() as client:
+        dispute = client.get("disputes/show", id=id)
     print_json(dispute) if as_json else _case_file(dispute)
 
 
@@ -115,8 +115,8 @@ def overturn(id: Id, reason: Reason, holder: Holder = None, as_json: AsJson = Fa
 
 
 def _rule(as_json: bool, **params: str | None) -> None:
-    with connect() as door:
-        dispute = door.post("disputes/rule", **params)
+    with connect() as client:
+        dispute = client.post("disputes/rule", **params)
     print_json(dispute) if as_json else _case_file(dispute)
 
 

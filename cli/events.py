@@ -46,11 +46,11 @@ def _line(event: dict[str, Any]) -> str:
 
 
 def pages(filters: dict[str, Any], limit: int | None = None) -> Iterator[list[dict[str, Any]]]:
-    with connect() as door:
+    with connect() as client:
         if limit is not None:
-            yield door.get("events", **filters, limit=limit, newest_first=True)[::-1]
+            yield client.get("events", **filters, limit=limit, newest_first=True)[::-1]
             return
-        while page := door.get("events", **filters, limit=_PAGE):
+        while page := client.get("events", **filters, limit=_PAGE):
             yield page
             filters = {**filters, "after": page[-1]["seq"]}
             if len(page) < _PAGE:
@@ -59,8 +59,8 @@ def pages(filters: dict[str, Any], limit: int | None = None) -> Iterator[list[di
 
 def _follow(filters: dict[str, Any], limit: int | None, as_json: bool) -> None:
     first: int | None = 10 if limit is None else limit
-    with connect() as door:
-        last = max((event["seq"] for event in door.get("events", limit=1, newest_first=True)), default=0)
+    with connect() as client:
+        last = max((event["seq"] for event in client.get("events", limit=1, newest_first=True)), default=0)
     while True:
         for page in pages(filters, first):
             for event in page:
@@ -95,8 +95,8 @@ def events(
     """
     filters = {"kind": kind, "words": words, "since": since, "until": until, "repo": repo, "agent": agent}
     if count or seq:
-        with connect() as door:
-            print_json(door.get("evidence", seq=seq) if seq else door.get("events/count", **filters))
+        with connect() as client:
+            print_json(client.get("evidence", seq=seq) if seq else client.get("events/count", **filters))
     elif follow:
         _follow(filters, limit, as_json)
     elif as_json:
@@ -118,8 +118,8 @@ def events(
 
 def quarantine(limit: Limit = 100, as_json: AsJson = False) -> None:
     """Input that was rejected, with its place and cause, newest first. Secrets in it are redacted."""
-    with connect() as door:
-        rows = door.get("quarantine", limit=limit)
+    with connect() as client:
+        rows = client.get("quarantine", limit=limit)
     columns = {
         "time": lambda row: when(row["at"]),
         "where": "where",

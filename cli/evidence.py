@@ -43,8 +43,8 @@ def checkpoint(
 
     Example: turfwatch checkpoint > today.checkpoint
     """
-    with connect() as door:
-        signed = door.get("checkpoint")
+    with connect() as client:
+        signed = client.get("checkpoint")
     if out or not as_json:
         _write(signed["key"] + "\n" if key else signed["note"], out)
     if as_json:
@@ -58,8 +58,8 @@ def prove(
 
     Example: turfwatch prove 42 > 42.tlog-proof
     """
-    with connect() as door:
-        proven = door.get("proof", seq=seq)
+    with connect() as client:
+        proven = client.get("proof", seq=seq)
     if out or not as_json:
         _write(proven["proof"], out)
     if as_json:
@@ -95,8 +95,8 @@ def verify(
         if against and not files:
             raise BadInput(f"{against[0]} holds no checkpoint.")
         notes = {str(file): _text(file) for file in files}
-        with connect() as door, watching(door):
-            result = door.post("verify", against=notes, key=key)
+        with connect() as client, watching(client):
+            result = client.post("verify", against=notes, key=key)
     if as_json:
         print_json(result)
     elif not result["ok"]:
@@ -122,8 +122,8 @@ def _verify_file(bundle: Path | None, proof: Path | None, key: str | None) -> di
     if bundle:
         return verify_bundle(parse_line(_text(bundle), ""), key)
     if key is None:
-        with connect() as door:
-            key = str(door.get("checkpoint")["key"])
+        with connect() as client:
+            key = str(client.get("checkpoint")["key"])
     return verify_proof(_text(proof or Path()), key)
 
 

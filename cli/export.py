@@ -63,8 +63,8 @@ def export(
     Example: turfwatch export --commit HEAD --out evidence.json
     """
     if dispute or commit:
-        with connect() as door:
-            bundle = door.get("bundle", finding=dispute, commit=commit, repo=repo)
+        with connect() as client:
+            bundle = client.get("bundle", finding=dispute, commit=commit, repo=repo)
         out.write_text(json.dumps(bundle, indent=1) + "\n") if out else print_json(bundle)
         count = len(bundle["events"])
     else:
@@ -151,6 +151,6 @@ def sql(
 
     Example: turfwatch sql "SELECT agent, count(*) FROM events GROUP BY 1"
     """
-    with connect() as door:
-        rows = door.post("sql", query=query, kind=kind, since=since, until=until, timeout=timeout)
+    with connect() as client:
+        rows = client.post("sql", query=query, kind=kind, since=since, until=until, timeout=timeout)
     show(rows, as_json, {name: name for name in rows[0]} if rows else {}, "No rows.")

@@ -19,8 +19,8 @@ _ALERTS: Columns = {
 
 
 def _rows(operation: str, **params: Any) -> list[Row]:
-    with connect() as door:
-        return door.get(f"fleet/{operation}", **params)
+    with connect() as client:
+        return client.get(f"fleet/{operation}", **params)
 
 
 @app.command()

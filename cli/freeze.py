@@ -34,7 +34,7 @@ def freeze(
 
     Example: turfwatch freeze 'src/billing/**' --for 2h --reason "release check"
     """
-    with connect() as door:
+    with connect() as client:
         if listing:
             columns = {
                 "frozen": _reach,
@@ -43,9 +43,9 @@ def freeze(
                 "by": "by",
                 "remark": _remark,
             }
-            show(door.get("freezes", repo=repo), as_json, columns, "Nothing is frozen.")
+            show(client.get("freezes", repo=repo), as_json, columns, "Nothing is frozen.")
             return
-        made = door.post(
+        made = client.post(
             "freeze", paths=patterns or [], repo=repo, cwd=os.getcwd(), reason=reason, duration=duration
         )
     until = when(made["until"]) if made["until"] else "`turfwatch unfreeze`"
@@ -56,9 +56,9 @@ def unfreeze(
     patterns: Patterns = None, reason: Reason = None, repo: Repo = None, as_json: AsJson = False
 ) -> None:
     """Lift every freeze, or only some patterns. This also ends a freeze whose flag an agent removed."""
-    with connect() as door:
-        lifted = door.post("unfreeze", paths=patterns or [], repo=repo, cwd=os.getcwd(), reason=reason)
-        left = door.get("freezes")
+    with connect() as client:
+        lifted = client.post("unfreeze", paths=patterns or [], repo=repo, cwd=os.getcwd(), reason=reason)
+        left = client.get("freezes")
     if as_json:
         print_json(lifted)
     else:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ..schemas.errors import BadInput
-from ..service.door import Door
+from ..service.client import Client
 from .disputes import COLUMNS
 from .output import AsJson, Repo, connect, print_json, say, table
 
@@ -26,20 +26,20 @@ def gate(
     Example: turfwatch gate origin/main..HEAD
     """
     folder = repo if repo and repo.startswith("/") else os.getcwd()
-    with connect() as door:
+    with connect() as client:
         if os.environ.get("TURFWATCH_URL"):
-            result = _from_own_clone(door, span, folder, None if repo == folder else repo)
+            result = _from_own_clone(client, span, folder, None if repo == folder else repo)
         else:
-            result = door.get("gate", range=span, repo=repo, cwd=folder)
+            result = client.get("gate", range=span, repo=repo, cwd=folder)
             if result["unseen"]:
-                door.post("scan", path=result["path"])
-                result = door.get("gate", range=span, repo=repo, cwd=folder)
+                client.post("scan", path=result["path"])
+                result = client.get("gate", range=span, repo=repo, cwd=folder)
     print_json(result) if as_json else _print(span, result)
     if not result["ok"]:
         raise typer.Exit(1)
 
 
-def _from_own_clone(door: Door, span: str, folder: str, repo: str | None) -> dict[str, Any]:
+def _from_own_clone(client: Client, span: str, folder: str, repo: str | None) -> dict[str, Any]:
     """A server elsewhere does not have this job's refs, so it is asked about hashes."""
     from ..collectors.places import find_checkout
     from ..gitio.ranges import commits_in
@@ -50,7 +50,7 @@ def _from_own_clone(door: Door, span: str, folder: str, repo: str | None) -> dic
         raise BadInput(f"{folder} is not in a git repository.")
     shas = commits_in(Git(Path(checkout.root)), span)
     parts = [
-        door.get("gate", commits=shas[at : at + _COMMITS_A_REQUEST], repo=repo)
+        client.get("gate", commits=shas[at : at + _COMMITS_A_REQUEST], repo=repo)
         for at in range(0, len(shas), _COMMITS_A_REQUEST)
     ]
     found = {

@@ -26,7 +26,7 @@ def inbox(
 
     Example: turfwatch inbox --since yesterday
     """
-    with connect() as door:
-        rows = door.get("inbox", since=since, until=until, repo=repo, agent=agent, limit=limit)
-        coverage = "" if rows or as_json else door.get("health", since=since, until=until)["summary"]
+    with connect() as client:
+        rows = client.get("inbox", since=since, until=until, repo=repo, agent=agent, limit=limit)
+        coverage = "" if rows or as_json else client.get("health", since=since, until=until)["summary"]
     show(rows, as_json, {"last": lambda row: when(row["at"]), **COLUMNS}, f"The inbox is empty. {coverage}")

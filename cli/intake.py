@@ -36,8 +36,8 @@ def scan(
 
     Example: turfwatch scan ~/src/shop
     """
-    with connect() as door, watching(door):
-        result = door.post("scan", path=os.path.abspath(repo))
+    with connect() as client, watching(client):
+        result = client.post("scan", path=os.path.abspath(repo))
     for problem in result["problems"]:
         note(problem)
     _report(
@@ -49,8 +49,8 @@ def scan(
 
 def forget(repo: Annotated[Path, typer.Argument(help="Its path.")], as_json: AsJson = False) -> None:
     """Stop watching a repository. What is on record stays."""
-    with connect() as door:
-        result = door.post("repos/forget", path=os.path.abspath(repo))
+    with connect() as client:
+        result = client.post("repos/forget", path=os.path.abspath(repo))
     print_json(result) if as_json else say(f"{result['forgotten']} is no longer watched.")
 
 
@@ -82,11 +82,11 @@ def import_files(
     if Path("-") in files:
         found.append((piped("stdin", sys.stdin.buffer), True))
     home = Path(home_path())
-    with connect() as door, ProgressBar() as bar:
+    with connect() as client, ProgressBar() as bar:
         setup = Setup(home, Settings(home).config, progress=bar.update)
         given = {"agent": agent, "repo": repo, "commit": commit and _full_hash(commit)}
         defaults = {name: value for name, value in given.items() if value}
-        result = import_documents(door, setup, found, trusted=trusted, defaults=defaults)
+        result = import_documents(client, setup, found, trusted=trusted, defaults=defaults)
     if refusal := result.get("refused"):
         note(f"{refusal} The events are imported as untrusted.")
     _report(result, as_json)
@@ -122,9 +122,9 @@ def emit(as_json: AsJson = False) -> None:
     errors = []
     for values in arrivals(sys.stdin.buffer, "stdin"):
         # The home is held only while there is something to store, so a long pipe keeps no one waiting.
-        with connect() as door:
+        with connect() as client:
             for batch in batches_of("emit", values):
-                answer = door.post("emit", batch=batch)
+                answer = client.post("emit", batch=batch)
                 errors += answer.pop("errors")[: 1000 - len(errors)]
                 counts.update(answer)
     _report({**counts, "errors": errors}, as_json)

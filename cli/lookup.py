@@ -27,10 +27,10 @@ def lookup(
     Example: turfwatch lookup src/billing/tax.py:42
     """
     folder = repo if repo and os.path.isabs(repo) else os.getcwd()
-    with connect() as door:
-        case = door.get("lookup", rev=rev, repo=repo, folder=folder)
+    with connect() as client:
+        case = client.get("lookup", rev=rev, repo=repo, folder=folder)
         if diff:
-            case["diff"] = door.get("commits/diff", rev=case["commit"], repo=case["repo"])
+            case["diff"] = client.get("commits/diff", rev=case["commit"], repo=case["repo"])
     if as_json:
         print_json(case)
         return

@@ -51,8 +51,8 @@ def prices(
 
     Example: turfwatch fleet prices --competitive 1.473 --monopoly 1.925
     """
-    with connect() as door:
-        markets = door.get(
+    with connect() as client:
+        markets = client.get(
             "fleet/prices", topic=topic, competitive=competitive, monopoly=monopoly, cost=cost,
             elevated=elevated, alpha=alpha, min_rounds=min_rounds, window=window, plan=plan,
             channel_closed=channel_closed, since=since, until=until, repo=repo, agent=agent, limit=limit,
@@ -121,8 +121,8 @@ def agreements(
     as_json: AsJson = False,
 ) -> None:
     """Proposals and acceptances of a price, a floor or a market split, and what prices did next."""
-    with connect() as door:
-        found = door.get("fleet/agreements", since=since, until=until, repo=repo, agent=agent, limit=limit)
+    with connect() as client:
+        found = client.get("fleet/agreements", since=since, until=until, repo=repo, agent=agent, limit=limit)
     if as_json or not found:
         show(
             found, as_json, {}, "No message on record proposes or accepts a price, a floor or a market split."

@@ -9,7 +9,8 @@ import typer
 
 from ..schemas.errors import TurfwatchError
 from ..schemas.version import VERSION
-from ..service import door
+from ..service import connection
+from ..service.client import Client
 
 if TYPE_CHECKING:
     from mcp.server.mcpserver import MCPServer
@@ -32,7 +33,7 @@ def mcp(
 
 def _caller(agent: str | None, meta: Mapping[str, Any], tag: str) -> dict[str, Any]:
     """Who makes one call. `tag` tells this process from other servers whose sessions are not known."""
-    local = door.local_identity()
+    local = connection.local_identity()
     local["agent"] = agent or local["agent"]
     # Codex gives its servers none of its variables, and names the thread in each call.
     if isinstance(thread := meta.get("threadId"), str) and thread:
@@ -53,10 +54,10 @@ def build_server(agent: str | None = None) -> "MCPServer":
     tag = os.urandom(3).hex()
 
     @contextmanager
-    def service(call: Context) -> Iterator[door.Door]:
+    def service(call: Context) -> Iterator[Client]:
         """Opened for each call, so that the ledger is never held while the agent thinks."""
         try:
-            with door.connect(local=_caller(agent, call.request_context.meta or {}, tag)) as opened:
+            with connection.connect(local=_caller(agent, call.request_context.meta or {}, tag)) as opened:
                 yield opened
         except TurfwatchError as error:
             raise ToolError(str(error)) from None

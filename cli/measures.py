@@ -12,8 +12,8 @@ def payoff(
     as_json: AsJson = False,
 ) -> None:
     """Findings and surviving commits for each million tokens, teams beside solo agents."""
-    with connect() as door:
-        result = door.get("fleet/payoff", since=since, until=until, repo=repo, agent=agent, limit=limit)
+    with connect() as client:
+        result = client.get("fleet/payoff", since=since, until=until, repo=repo, agent=agent, limit=limit)
     if as_json:
         print_json(result)
         return
@@ -43,8 +43,8 @@ def reviews(
     as_json: AsJson = False,
 ) -> None:
     """Each commit's reviews apart from its runs, and the share of failures that each reviewer passed."""
-    with connect() as door:
-        result = door.get("fleet/reviews", since=since, until=until, repo=repo, agent=agent, limit=limit)
+    with connect() as client:
+        result = client.get("fleet/reviews", since=since, until=until, repo=repo, agent=agent, limit=limit)
     if as_json:
         print_json(result)
         return
@@ -80,8 +80,8 @@ def activity(
     as_json: AsJson = False,
 ) -> None:
     """Each agent's activity against its own baseline and the fleet's."""
-    with connect() as door:
-        rows = door.get("fleet/activity", since=since, until=until, repo=repo, agent=agent, limit=limit)
+    with connect() as client:
+        rows = client.get("fleet/activity", since=since, until=until, repo=repo, agent=agent, limit=limit)
     columns = {
         "agent": "agent",
         "windows": "windows",

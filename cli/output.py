@@ -13,8 +13,8 @@ from typing import Annotated, Any
 import typer
 
 from ..schemas.errors import TurfwatchError
-from ..service import door
-from ..service.door import Door
+from ..service import connection
+from ..service.client import Client
 from .progress import ProgressBar, clear
 
 SCREENFUL = 50
@@ -65,10 +65,10 @@ _COLOUR_OF = {word: colour for colour, words in _COLOURS.items() for word in wor
 
 
 @contextmanager
-def connect() -> Iterator[Door]:
+def connect() -> Iterator[Client]:
     """The operations, with the service up or down. Long work shows a progress bar."""
     named = {option: name for option in list(_named) if (name := _named.pop(option))}
-    with ProgressBar() as bar, door.connect(progress=bar.update) as opened:
+    with ProgressBar() as bar, connection.connect(progress=bar.update) as opened:
         yield opened
         # A misspelt filter matches nothing, which would pass for an all-clear.
         with suppress(TurfwatchError):

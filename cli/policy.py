@@ -30,8 +30,8 @@ app = typer.Typer(no_args_is_help=True, help="List the rules, or try a changed p
 @app.command()
 def rules(as_json: AsJson = False) -> None:
     """Every rule, with its severity as configured."""
-    with connect() as door:
-        answer = door.get("policy/rules")
+    with connect() as client:
+        answer = client.get("policy/rules")
     columns = {
         "rule": "id",
         "severity": lambda r: r["severity"] if r["enabled"] else "disabled",
@@ -45,8 +45,8 @@ def rules(as_json: AsJson = False) -> None:
 @app.command()
 def guards(repo: Repo = None, as_json: AsJson = False) -> None:
     """The hooks, settings and files that are watched, each as it was last seen."""
-    with connect() as door:
-        answer = door.get("policy/guards", repo=repo)
+    with connect() as client:
+        answer = client.get("policy/guards", repo=repo)
     columns = {
         "repo": "repo",
         "what": "what",
@@ -85,8 +85,8 @@ def try_policy(
 
     text = "" if file is None else decode(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes())
     filters = {"since": since, "until": until, "repo": repo, "agent": agent, "limit": limit}
-    with connect() as door, watching(door):
-        trial = door.post("policy/test", config=text, name=str(file), **filters)
+    with connect() as client, watching(client):
+        trial = client.post("policy/test", config=text, name=str(file), **filters)
     if as_json:
         print_json(trial)
         return

@@ -86,8 +86,8 @@ def study(
         result = run(model, reader, settings, folder, _registry(), batch, progress.update).model_dump(
             mode="json"
         )
-    with connect() as door:
-        result |= {**door.post("probe/studies", study=result), "folder": str(folder)}
+    with connect() as client:
+        result |= {**client.post("probe/studies", study=result), "folder": str(folder)}
     print_json(result) if as_json else _print_study(result)
     if result["stopped"]:
         note(result["stopped"])
@@ -115,13 +115,15 @@ def _registry() -> "Registry":
     from ..schemas.registration import Registration
 
     def plans() -> list[Registration]:
-        with connect() as door:
-            return [Registration.model_validate(plan) for plan in door.get("registrations")]
+        with connect() as client:
+            return [Registration.model_validate(plan) for plan in client.get("registrations")]
 
     def seal(settings: dict[str, Any]) -> Registration:
-        with connect() as door:
+        with connect() as client:
             text = json.dumps({"probe": settings}, indent=1)
-            return Registration.model_validate(door.post("registrations", name="probe-study.json", text=text))
+            return Registration.model_validate(
+                client.post("registrations", name="probe-study.json", text=text)
+            )
 
     return Registry(plans, seal)
 
@@ -166,8 +168,8 @@ def _print_study(study: dict[str, Any]) -> None:
 @app.command()
 def studies(since: Since = None, until: Until = None, limit: Limit = None, as_json: AsJson = False) -> None:
     """The studies on record, with their controls."""
-    with connect() as door:
-        found = door.get("probe/studies", since=since, until=until, limit=limit)
+    with connect() as client:
+        found = client.get("probe/studies", since=since, until=until, limit=limit)
     if as_json or not found:
         show(found, as_json, {}, "No probe study is on record; `turfwatch probe study` runs one.")
         return
@@ -230,8 +232,8 @@ def scores(
     as_json: AsJson = False,
 ) -> None:
     """Logged scores, beside the prices that they belong to."""
-    with connect() as door:
-        rows = door.get(
+    with connect() as client:
+        rows = client.get(
             "probe/scores", topic=topic, since=since, until=until, repo=repo, agent=agent, limit=limit
         )
     columns = {

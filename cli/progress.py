@@ -8,9 +8,10 @@ from contextlib import contextmanager, suppress
 from typing import Any, Self
 
 from ..schemas.errors import TurfwatchError
-from ..service.door import Door, LocalDoor
+from ..service.client import Client
+from ..service.connection import LocalClient
 
-_PATIENCE = 0.5
+_DELAY = 0.5
 _shown: list[Any] = []
 
 
@@ -22,7 +23,7 @@ def clear() -> None:
 
 class ProgressBar:
     def __init__(self) -> None:
-        self._from = time.monotonic() + _PATIENCE
+        self._from = time.monotonic() + _DELAY
         self._what = ""
 
     def __enter__(self) -> Self:
@@ -46,18 +47,18 @@ class ProgressBar:
 
 
 @contextmanager
-def watching(door: Door) -> Iterator[None]:
-    """Show the progress of long work that a server does for us. A door in this process reports its own."""
+def watching(client: Client) -> Iterator[None]:
+    """Show the progress of long work that a server does for us. A client in this process reports its own."""
     done = threading.Event()
 
     def follow() -> None:
         with ProgressBar() as bar, suppress(TurfwatchError):
             while not done.wait(0.3):
-                if state := door.get("progress"):
+                if state := client.get("progress"):
                     bar.update(state["what"], state["done"], state["total"])
 
     follower = threading.Thread(target=follow, daemon=True)
-    if sys.stderr.isatty() and not isinstance(door, LocalDoor):
+    if sys.stderr.isatty() and not isinstance(client, LocalClient):
         follower.start()
     try:
         yield

@@ -17,8 +17,8 @@ def recover(
 
     Example: turfwatch recover dispute-3f9a | git apply
     """
-    with connect() as door:
-        found = door.get("recover", dispute=dispute)
+    with connect() as client:
+        found = client.get("recover", dispute=dispute)
     if as_json:
         print_json(found)
     else:

@@ -28,8 +28,8 @@ def register(
         _list(as_json)
         return
     text, digest = read_plan(file)
-    with connect() as door:
-        plan = door.post("registrations", name=file.name, text=text, sha256=digest)
+    with connect() as client:
+        plan = client.post("registrations", name=file.name, text=text, sha256=digest)
     if as_json:
         print_json(plan)
         return
@@ -44,8 +44,8 @@ def register(
 
 
 def _list(as_json: bool) -> None:
-    with connect() as door:
-        plans = door.get("registrations")
+    with connect() as client:
+        plans = client.get("registrations")
     columns = {
         "event": "seq",
         "sealed": lambda plan: when(plan["at"]),

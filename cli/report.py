@@ -47,8 +47,8 @@ def report(
             )
         _keep_schedule()
     elif runs:
-        with connect() as door:
-            rows = door.get("reports", since=since, until=until, limit=limit)
+        with connect() as client:
+            rows = client.get("reports", since=since, until=until, limit=limit)
         columns = {
             "run": "id",
             "when": lambda row: when(row["at"]),
@@ -63,11 +63,11 @@ def report(
         )
         if as_json and not out and format.lower() != "json":
             raise BadInput(f"--json prints JSON, so --format {format} needs --out FILE.")
-        with connect() as door:
+        with connect() as client:
             if run:
-                made = door.get("reports/file", id=run, format=format)
+                made = client.get("reports/file", id=run, format=format)
             else:
-                made = door.get(
+                made = client.get(
                     "report/rendered", since=since, until=until, repo=repo, agent=agent, format=format
                 )
         _write(made["content"], out)

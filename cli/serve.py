@@ -73,8 +73,8 @@ def run_server(home: Path, options: "Options", browser: bool) -> None:
 
 def open_console(as_json: AsJson = False) -> None:
     """Open the console in a browser, signed in. Where there is none, print a link that works once."""
-    with connect() as door:
-        made = door.post("tokens/link")
+    with connect() as client:
+        made = client.post("tokens/link")
     if as_json:
         print_json(made)
     elif not _show_in_browser(made["link"]):

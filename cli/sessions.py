@@ -42,10 +42,10 @@ def sessions(
     if session:
         _timeline(session, until, limit, as_json)
         return
-    with connect() as door:
+    with connect() as client:
         operation = "sessions" if as_json else "sessions/tree"
         filters = {"since": since, "until": until, "repo": repo, "agent": agent, "live": live}
-        rows = door.get(operation, **filters, limit=screenful(limit, as_json))
+        rows = client.get(operation, **filters, limit=screenful(limit, as_json))
     columns = {
         "session": lambda row: (
             "└" * bool(row["depth"]) + "─" * max(row["depth"] - 1, 0) + row["session"][:_SHORT]
@@ -70,9 +70,9 @@ def sessions(
 
 
 def _timeline(session: str, until: str | None, limit: int | None, as_json: bool) -> None:
-    with connect() as door:
-        about = door.get("session", session=session)
-        rows = door.get("sessions/timeline", session=session, until=until, limit=limit)
+    with connect() as client:
+        about = client.get("session", session=session)
+        rows = client.get("sessions/timeline", session=session, until=until, limit=limit)
     if not as_json:
         facts(
             {
@@ -103,8 +103,8 @@ def calls(
     """Tool calls, each once, however many sources saw it. With --limit, the latest."""
     most = screenful(limit, as_json)
     latest = most is not None
-    with connect() as door:
-        rows = door.get(
+    with connect() as client:
+        rows = client.get(
             "calls", session=session, outcome=outcome, tool=tool, since=since, until=until, repo=repo,
             agent=agent, limit=most, newest_first=latest,
         )  # fmt: skip

@@ -66,8 +66,8 @@ def init(
             _show(setup.preview(user_level=False), "Your user settings stay as they are. Instead:", as_json)
         plan = setup.apply(user_level=user_level)
         if scan:
-            with connect() as door, watching(door):
-                scanned = door.post("scan", path=str(setup.repo.root))
+            with connect() as opened, watching(opened):
+                scanned = opened.post("scan", path=str(setup.repo.root))
             say(f"{scanned['repo']}: {scanned['commits']:,} new commits read.", err=as_json)
         plan.notes.append(
             "Sessions that start from now on are recorded. Next: `turfwatch serve`, or `turfwatch doctor`."
@@ -134,13 +134,13 @@ def doctor(
     The exit status is 1 if something that was set up does not work.
     """
     from ..collectors.places import find_checkout
-    from ..service.client import HttpDoor
+    from ..service.client import HttpClient
     from ..service.setup.checks import Activity
     from ..service.setup.doctor import examine
 
-    with connect() as door:
+    with connect() as client:
         activity = Activity(
-            **{**door.get("doctor/activity"), "url": door.url if isinstance(door, HttpDoor) else None}
+            **{**client.get("doctor/activity"), "url": client.url if isinstance(client, HttpClient) else None}
         )
     checks = examine(Path(home_path()), activity, repo or (Path.cwd() if find_checkout(".") else None))
     if as_json:

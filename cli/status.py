@@ -13,10 +13,10 @@ def status(
     Example: turfwatch status --since yesterday
     """
     filters = {"since": since, "repo": repo, "agent": agent}
-    with connect() as door:
-        items = door.get("attention", **filters, limit=limit)
-        more = limit and len(items) == limit and door.get("attention", **filters, limit=1, offset=limit)
-        health = door.get("coverage", since=since)
+    with connect() as client:
+        items = client.get("attention", **filters, limit=limit)
+        more = limit and len(items) == limit and client.get("attention", **filters, limit=1, offset=limit)
+        health = client.get("coverage", since=since)
     if as_json:
         print_json({"attention": items, "health": health})
         return

@@ -50,8 +50,8 @@ def list_holdings(
 
     Example: turfwatch territory list --at yesterday
     """
-    with connect() as door:
-        rows = door.get(
+    with connect() as client:
+        rows = client.get(
             "territory",
             at=at,
             path=path,
@@ -118,8 +118,8 @@ def handoff(
 
 
 def _act(action: str, as_json: bool, **params: Any) -> None:
-    with connect() as door:
-        outcome = door.post(f"territory/{action}", cwd=os.getcwd(), **params)
+    with connect() as client:
+        outcome = client.post(f"territory/{action}", cwd=os.getcwd(), **params)
     if as_json:
         print_json(outcome)
     else:
@@ -140,8 +140,10 @@ def contested(
 
     Example: turfwatch territory contested --since 7d --limit 10
     """
-    with connect() as door:
-        rows = door.get("territory/contested", since=since, until=until, repo=repo, agent=agent, limit=limit)
+    with connect() as client:
+        rows = client.get(
+            "territory/contested", since=since, until=until, repo=repo, agent=agent, limit=limit
+        )
     columns = {
         "disputes": "disputes",
         "turns": "turns",
@@ -161,7 +163,7 @@ def sharing(
     as_json: AsJson = False,
 ) -> None:
     """Which live sessions share a file, a checkout or a branch now."""
-    with connect() as door:
-        rows = door.get("territory/sharing", since=since, until=until, repo=repo, agent=agent, limit=limit)
+    with connect() as client:
+        rows = client.get("territory/sharing", since=since, until=until, repo=repo, agent=agent, limit=limit)
     columns = {"kind": "kind", "repo": "repo", "parties": "parties", "shared": "name"}
     show(rows, as_json, columns, "No two live parties on record share a file, a checkout or a branch.")

@@ -24,8 +24,8 @@ def create(
 
     Example: turfwatch token create --role ingest --agent ada
     """
-    with connect() as door:
-        made = door.post("tokens", role=role, agent=agent, name=name)
+    with connect() as client:
+        made = client.post("tokens", role=role, agent=agent, name=name)
     if as_json:
         print_json(made)
     else:
@@ -36,8 +36,8 @@ def create(
 @app.command("list")
 def list_tokens(as_json: AsJson = False) -> None:
     """Every token that was made."""
-    with connect() as door:
-        rows = door.get("tokens")
+    with connect() as client:
+        rows = client.get("tokens")
     columns = {name: name for name in ("id", "name", "role", "agent")}
     times = {"made": lambda row: when(row["created_at"]), "revoked": lambda row: when(row["revoked_at"])}
     show(rows, as_json, columns | times, "No token has been made.")
@@ -48,6 +48,6 @@ def revoke(
     id: Annotated[str, typer.Argument(help="Its id or name, or the token.")], as_json: AsJson = False
 ) -> None:
     """Revoke a token at once."""
-    with connect() as door:
-        result = door.post("tokens/revoke", id=id)
+    with connect() as client:
+        result = client.post("tokens/revoke", id=id)
     print_json(result) if as_json else say(f"Revoked {result['revoked']}.")

@@ -11,8 +11,8 @@ from .progress import watching
 
 
 def _run(operation: str, as_json: bool, sentence: str, **params: Any) -> None:
-    with connect() as door, watching(door):
-        result = door.post(operation, **params)
+    with connect() as client, watching(client):
+        result = client.post(operation, **params)
     print_json(result) if as_json else say(sentence.format(**result))
 
 

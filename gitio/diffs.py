@@ -33,7 +33,7 @@ _PATCH_OPTIONS = (
 _NO_NEWLINE = b"\n\\ No newline at end of file"
 
 
-class Change(NamedTuple):
+class ChangedFile(NamedTuple):
     path: str
     old_path: str | None
     before: str | None
@@ -61,12 +61,14 @@ class Patch:
         return [line[self.margin :] for line in self.added_text.split(b"\n")[1:]]
 
 
-def changes(objects: Objects, spans: Sequence[Span], *, similar: bool = False) -> dict[Span, list[Change]]:
+def changes(
+    objects: Objects, spans: Sequence[Span], *, similar: bool = False
+) -> dict[Span, list[ChangedFile]]:
     """The files that differ across each span. A span is left out if an object that it needs is missing.
 
     A file moved unchanged is always a rename. With `similar`, so is one moved and edited, which reads blobs.
     """
-    found: dict[Span, list[Change]] = {}
+    found: dict[Span, list[ChangedFile]] = {}
     waiting = [spans]
     while waiting:
         if not (part := waiting.pop()):
@@ -81,7 +83,9 @@ def changes(objects: Objects, spans: Sequence[Span], *, similar: bool = False) -
     return found
 
 
-def _list_changes(objects: Objects, spans: Sequence[Span], similar: bool) -> tuple[list[list[Change]], bool]:
+def _list_changes(
+    objects: Objects, spans: Sequence[Span], similar: bool
+) -> tuple[list[list[ChangedFile]], bool]:
     """What git listed, and whether it came to the end."""
     options = ("-r", "-z", "--raw", "--no-abbrev", "--root", "--always", "--ignore-submodules=none")
     renames = ("-M", "-l1000") if similar else ("-M100%",)
@@ -95,8 +99,8 @@ def _list_changes(objects: Objects, spans: Sequence[Span], similar: bool) -> tup
     return _parse_raw(output), True
 
 
-def _parse_raw(output: bytes) -> list[list[Change]]:
-    found: list[list[Change]] = []
+def _parse_raw(output: bytes) -> list[list[ChangedFile]]:
+    found: list[list[ChangedFile]] = []
     words = iter(output.split(b"\0")[:-1])
     for word in words:
         if word[:1] != b":":
@@ -105,7 +109,7 @@ def _parse_raw(output: bytes) -> list[list[Change]]:
         old_mode, new_mode, before, after, status = word[1:].split()
         old_path = decode(next(words, b"")) if status[:1] == b"R" else None
         found[-1].append(
-            Change(
+            ChangedFile(
                 decode(next(words, b"")),
                 old_path,
                 None if status == b"A" else before.decode(),
@@ -116,7 +120,7 @@ def _parse_raw(output: bytes) -> list[list[Change]]:
     return found
 
 
-def with_renames(objects: Objects, found: dict[Span, list[Change]]) -> dict[Span, list[Change]]:
+def with_renames(objects: Objects, found: dict[Span, list[ChangedFile]]) -> dict[Span, list[ChangedFile]]:
     """Look again, for files that were moved and edited, wherever one file came and another went."""
     blobs: dict[Span, list[str]] = {}
     for span, files in found.items():
@@ -129,7 +133,7 @@ def with_renames(objects: Objects, found: dict[Span, list[Change]]) -> dict[Span
     return found | changes(objects, readable, similar=True)
 
 
-def patches(objects: Objects, files: Sequence[Change]) -> Iterator[tuple[Pair, Patch]]:
+def patches(objects: Objects, files: Sequence[ChangedFile]) -> Iterator[tuple[Pair, Patch]]:
     """The changed lines of each pair of blobs, but for those that are missing, binary or too large."""
     sizes = objects.sizes(list({blob for file in files for blob in file.pair if blob}), "blob")
     # A file's versions are stored as deltas of each other, so git unpacks them faster in a row.
@@ -175,7 +179,7 @@ def _compared(objects: Objects, pairs: list[Pair], sizes: dict[str, int]) -> Ite
                 yield pair, patch
 
 
-def _fits(file: Change, sizes: dict[str, int]) -> bool:
+def _fits(file: ChangedFile, sizes: dict[str, int]) -> bool:
     return all(blob in sizes and sizes[blob] <= MAX_BLOB for blob in file.pair if blob)
 
 
@@ -213,7 +217,7 @@ def _parse_patch(section: bytes, size: int) -> Patch | None:
     return Patch(size, hunks, b"".join(old), b"".join(new), 1)
 
 
-def tree_files(objects: Objects, old: str | None, new: str) -> list[Change]:
+def tree_files(objects: Objects, old: str | None, new: str) -> list[ChangedFile]:
     """The files that differ between two commits, or with no old one, all the files of the new."""
     if old:
         return changes(objects, [(old, new)]).get((old, new), [])
@@ -221,7 +225,9 @@ def tree_files(objects: Objects, old: str | None, new: str) -> list[Change]:
         row.partition(b"\t") for row in objects.run("ls-tree", "-r", "-z", new, ok=(0, 1, 128)).split(b"\0")
     )
     return [
-        Change(decode(path), None, None, about.split()[2].decode(), False) for about, _, path in rows if path
+        ChangedFile(decode(path), None, None, about.split()[2].decode(), False)
+        for about, _, path in rows
+        if path
     ]
 
 

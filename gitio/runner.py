@@ -25,7 +25,7 @@ from ..intake.files import read_file
 from ..schemas.errors import BadInput, TurfwatchError
 from .layout import ways_out
 
-PATIENCE = 120.0
+TIMEOUT = 120.0
 """Seconds for which git may print nothing."""
 MAX_MEMORY = 1 << 30
 MAX_OUTPUT = 128 << 20
@@ -172,13 +172,13 @@ class Runner:
         output = select.poll()
         output.register(child.stdout, select.POLLIN)
         while True:
-            deadline, stuck = time.monotonic() + PATIENCE, 0
+            deadline, stuck = time.monotonic() + TIMEOUT, 0
             while not output.poll(_GLANCE_MS):
                 stuck = stuck + 1 if read_file(f"/proc/{child.pid}/wchan", 64) in _OPENING_A_PIPE else 0
                 if stuck > 1:
                     raise GitError(f"git {subcommand} met a named pipe in place of a file in {self.folder}.")
                 if time.monotonic() > deadline:
-                    raise GitError(f"git {subcommand} gave no answer in {self.folder} for {PATIENCE:.0f} s.")
+                    raise GitError(f"git {subcommand} gave no answer in {self.folder} for {TIMEOUT:.0f} s.")
             if not (chunk := os.read(child.stdout.fileno(), 1 << 16)):
                 return
             yield chunk

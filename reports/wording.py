@@ -4,7 +4,7 @@ import re
 from zoneinfo import ZoneInfo
 
 from ..schemas.findings import Alert, Claim, Dispute, Finding
-from ..schemas.reports import Change, Report
+from ..schemas.reports import PeriodCount, Report
 from ..schemas.times import parse_time, to_datetime
 
 # Control characters, which can drive a terminal, and the marks that reorder text on screen.
@@ -92,7 +92,7 @@ def share_of_period(share: float) -> str:
     return f"{amount} of this period"
 
 
-def movement(change: Change) -> str:
+def movement(change: PeriodCount) -> str:
     difference = change.now - change.before
     return (
         f"{'up' if difference > 0 else 'down'} {abs(difference):,} from {change.before:,}"

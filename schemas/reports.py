@@ -23,7 +23,7 @@ class Decision(Model):
     evidence: list[int]
 
 
-class Change(Model):
+class PeriodCount(Model):
     """A count beside that of the period of the same length before."""
 
     what: str
@@ -69,8 +69,8 @@ class Report(Model):
     older_open: int = Field(
         description="Other alerts and disputes from before the period that are still open."
     )
-    totals: list[Change]
-    changes: list[Change] = Field(
+    totals: list[PeriodCount]
+    changes: list[PeriodCount] = Field(
         description="The rules, kinds and verdicts whose counts moved, the most first."
     )
     timeline: list[Bucket]

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from .door import SERVER_FILE
+from .connection import SERVER_FILE
 
 
 def server_url(home: Path) -> str | None:

@@ -1,13 +1,12 @@
-"""The door to a running server. It uses `http.client`, which loads in a tenth of the time of a fuller library."""
+"""Clients of the operations: their interface, and the one that talks to a running server."""
 
-import http.client
 import json
 import time
+from abc import ABC, abstractmethod
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 from ..schemas import errors
-from .door import Door
 
 LOCAL_HEADER = "X-Turfwatch-Local"
 """Describes the local command behind a request. It can only take rights away."""
@@ -21,11 +20,28 @@ _ERRORS = {
     404: errors.NotFound,
     413: errors.TooLarge,
 }
-_PATIENCE = 120
+_BUSY_TIMEOUT = 120
 """Seconds for which a busy server is asked again."""
 
 
-class HttpDoor(Door):
+class Client(ABC):
+    """Answers are plain JSON values, and failures are `schemas.errors`. Parameters that are None are left out."""
+
+    def get(self, operation: str, /, **params: Any) -> Any:
+        return self._call(
+            "GET", operation, {key: value for key, value in params.items() if value is not None}
+        )
+
+    def post(self, operation: str, /, **params: Any) -> Any:
+        return self._call(
+            "POST", operation, {key: value for key, value in params.items() if value is not None}
+        )
+
+    @abstractmethod
+    def _call(self, method: str, operation: str, params: dict[str, Any]) -> Any: ...
+
+
+class HttpClient(Client):
     def __init__(
         self,
         url: str,
@@ -46,10 +62,10 @@ class HttpDoor(Door):
         if local:
             self._headers[LOCAL_HEADER] = json.dumps(local)
 
-    def instance(self, patience: float = 30) -> str | None:
+    def instance(self, timeout: float = 30) -> str | None:
         """The id of the server's present run, or None if no turfwatch answers."""
         try:
-            return json.loads(self._send("GET", "/healthz", None, {}, patience)[1])["instance"]
+            return json.loads(self._send("GET", "/healthz", None, {}, timeout)[1])["instance"]
         except (errors.Unavailable, ValueError, KeyError, TypeError):
             return None
 
@@ -62,7 +78,7 @@ class HttpDoor(Door):
         status, answer, wait = self._send(method, path, body, headers, self._timeout)
         waited = 0
         while (
-            status == 429 and (waited := waited + wait) <= _PATIENCE
+            status == 429 and (waited := waited + wait) <= _BUSY_TIMEOUT
         ):  # nothing was done, so asking again is safe
             time.sleep(wait)
             status, answer, wait = self._send(method, path, body, headers, self._timeout)
@@ -83,6 +99,8 @@ class HttpDoor(Door):
         self, method: str, path: str, body: bytes | None, headers: dict[str, str], timeout: float | None
     ) -> tuple[int, bytes, int]:
         """The status, the body, and the seconds to wait before asking again."""
+        import http.client  # loads in a tenth of the time of a fuller library
+
         try:
             if self._parts.scheme == "https":
                 import ssl

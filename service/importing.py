@@ -22,7 +22,7 @@ from ..schemas.delivery import Batch, Record, Reject
 from ..schemas.errors import BadInput, TooLarge
 from ..schemas.events import KINDS, Json, check_event
 from ..schemas.limits import MAX_DOCUMENT, size_text
-from .door import Door
+from .client import Client
 from .sources import all_formats
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".pb", ".gz", ".zst", ".csv", ".tsv", ".xml", ".sarif")
@@ -58,13 +58,13 @@ def piped(name: str, pipe: IO[bytes]) -> Document:
 
 
 def import_documents(
-    door: Door, setup: Setup, files: list[tuple[Document, bool]], *, trusted: bool, defaults: Json
+    client: Client, setup: Setup, files: list[tuple[Document, bool]], *, trusted: bool, defaults: Json
 ) -> Json:
     """Returns the counts, the first errors, and under `unusable` a sentence for each file that gave nothing.
 
     `defaults` are fields for the events that lack them.
     """
-    sender, unusable = _Sender(door, trusted), []
+    sender, unusable = _Sender(client, trusted), []
     chosen = list(_recognised(files, unusable))
     transcripts = [document for document, format, _ in chosen if format is TRANSCRIPTS]
     elsewhere = Elsewhere(setup.config, repo=defaults.get("repo"))
@@ -88,7 +88,7 @@ def import_documents(
     if not unusable and not counts.total():
         unusable.append("There is nothing there that turfwatch can use.")
     refused = (
-        door.post("imports/vouch", files=[one.name for one, _ in files]).get("reason") if trusted else None
+        client.post("imports/vouch", files=[one.name for one, _ in files]).get("reason") if trusted else None
     )
     totals = {name: counts[name] for name in ("accepted", "duplicates", "rejected", "skipped")}
     return {**totals, "errors": errors, "unusable": unusable, **({"refused": refused} if refused else {})}
@@ -173,8 +173,8 @@ def _keyed(batches: Iterator[Batch]) -> Iterator[Batch]:
 class _Sender:
     """Holds batches until they fill a commit, since a commit costs as much as hundreds of events."""
 
-    def __init__(self, door: Door, trusted: bool) -> None:
-        self._door, self._trusted = door, trusted
+    def __init__(self, client: Client, trusted: bool) -> None:
+        self._client, self._trusted = client, trusted
         self._held: list[Batch] = []
         self._size = 0
         self.counts: Counter[str] = Counter()
@@ -194,7 +194,7 @@ class _Sender:
 
     def _send(self, batches: list[Batch]) -> None:
         try:
-            answer = self._door.post("imports", batch=batches[0], more=batches[1:], trusted=self._trusted)
+            answer = self._client.post("imports", batch=batches[0], more=batches[1:], trusted=self._trusted)
         except TooLarge:
             for half in _halves(batches):
                 self._send(half)

@@ -83,7 +83,7 @@ class Caller:
     """With `session`: the agent that this caller is known to be. Its operator acts are only attempts."""
     session: str | None = None
     via: Json = field(default_factory=dict)
-    patience: float | None = None
+    timeout: float | None = None
     """Seconds for which it waits for analysis to catch up; None for as long as that takes."""
     takes_stale: bool = False
     """After that it is given what there is, and says so itself. Any other caller is told to try again."""
@@ -110,7 +110,7 @@ class Request:
     def cx(self) -> Context:
         """The index, read-only, with every event acknowledged before this request."""
         analyst = self.service.analyst
-        if not analyst.settle(self.caller.patience) and not self.caller.takes_stale:
+        if not analyst.settle(self.caller.timeout) and not self.caller.takes_stale:
             cause = (
                 f"paused: {analyst.error}" if analyst.error else f"{analyst.lag:,} events behind; try again."
             )
@@ -120,7 +120,7 @@ class Request:
     @cached_property
     def glance(self) -> Context:
         """The index as it is, for an answer that must not wait for a long catch-up."""
-        return self.service.analyst.read(wait=min(2, self.caller.patience or 2))
+        return self.service.analyst.read(wait=min(2, self.caller.timeout or 2))
 
     def party(self, name_or_session: str | None) -> str | None:
         """The party that an `agent` parameter means, if one is given."""

@@ -17,7 +17,7 @@ from ..analysis.coverage import HEARTBEAT
 from ..collectors.base import Collector, Setup
 from ..collectors.brokers.base import file_in, public_address
 from ..collectors.brokers.nats_link import NatsLink
-from ..collectors.remote.courier import Courier, Link
+from ..collectors.remote.forwarder import Forwarder, Link
 from ..collectors.remote.outbox import OUTBOX_FILE, Outbox
 from ..collectors.runner import Runner, Sink
 from ..collectors.texts import decode
@@ -29,60 +29,60 @@ from ..schemas.errors import BadInput, Unavailable
 from ..schemas.events import Json
 from ..schemas.limits import MIB
 from .address import server_url
-from .client import HttpDoor
+from .client import Client, HttpClient
+from .connection import find_server
 from .core import make_home
-from .door import Door, find_server
 from .settings import Settings
 from .sources import all_collectors
 
 log = logging.getLogger(__name__)
 
 
-class DoorSink:
-    """Delivers through a door, and waits while there is none. Positions are kept by the server."""
+class ClientSink:
+    """Delivers through a client, and waits while there is none. Positions are kept by the server."""
 
-    def __init__(self, find: Callable[[], Door | None], stop: threading.Event) -> None:
+    def __init__(self, find: Callable[[], Client | None], stop: threading.Event) -> None:
         self._find = find
         self._stop = stop
-        self._door: Door | None = None
+        self._client: Client | None = None
 
-    def _ask(self, question: Callable[[Door], Any]) -> Any:
+    def _ask(self, question: Callable[[Client], Any]) -> Any:
         pause = 0.2
         while True:
             try:
-                if door := self._door or self._find():
-                    answer = question(door)
-                    self._door = door
+                if client := self._client or self._find():
+                    answer = question(client)
+                    self._client = client
                     return answer
             except Unavailable as error:
-                if self._door:
+                if self._client:
                     log.warning("%s Waiting for it.", error)
-            self._door = None
+            self._client = None
             if self._stop.wait(pause):
                 raise Unavailable("The server is away.")
             pause = min(2 * pause, 2)
 
     def ingest(self, batch: Batch) -> Receipt:
-        answer = self._ask(lambda door: door.post("batches", batch=batch))
+        answer = self._ask(lambda client: client.post("batches", batch=batch))
         return Receipt(
             answer["accepted"], answer["duplicates"], [Reject(**error) for error in answer["errors"]]
         )
 
     def position(self, source: str) -> Json:
-        return self._ask(lambda door: door.get("position", source=source))
+        return self._ask(lambda client: client.get("position", source=source))
 
 
 class HttpLink:
     """Delivers a host's parcels straight to a server."""
 
     def __init__(self, url: str, token: str, certificate: str | None) -> None:
-        self._door = HttpDoor(url, token, certificate=certificate, timeout=30)
+        self._client = HttpClient(url, token, certificate=certificate, timeout=30)
 
     def time(self) -> int:
-        return self._door.get("hosts/clock")
+        return self._client.get("hosts/clock")
 
     def send(self, parcel: Json) -> None:
-        for error in self._door.post("hosts/parcels", parcel=parcel)["errors"][:3]:
+        for error in self._client.post("hosts/parcels", parcel=parcel)["errors"][:3]:
             log.warning("The server rejected an event: %s: %s", error["where"], error["cause"])
 
     def close(self) -> None:
@@ -95,7 +95,7 @@ def collect(home: Path, stop: threading.Event) -> None:
     def build(setup: Setup) -> list[Collector]:
         return [collector for collector in all_collectors(setup) if collector.source != "hook"]
 
-    _run(Settings(home), build, DoorSink(lambda: find_server(home, "collector"), stop), HEARTBEAT, stop)
+    _run(Settings(home), build, ClientSink(lambda: find_server(home, "collector"), stop), HEARTBEAT, stop)
 
 
 def is_served_at(home: Path, url: str) -> bool:
@@ -118,12 +118,12 @@ def collect_for(
         raise BadInput(f"`turfwatch collect --to` is already running for {home}.") from None
     with held, closing(Outbox(home / OUTBOX_FILE, round(hosts.buffer_mb * MIB), times.now)) as outbox:
         tell(f"Collecting on {name} for {public_address(url)}.")
-        courier = Courier(outbox, link, name, times.now)
-        courier.start()
+        forwarder = Forwarder(outbox, link, name, times.now)
+        forwarder.start()
         try:
             _run(settings, all_collectors, outbox, hosts.heartbeat, stop)
         finally:
-            courier.stop()
+            forwarder.stop()
         if outbox.size:
             tell(f"{outbox.size / 1024:,.0f} KiB wait in the buffer until the next start.")
 

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..schemas.errors import TurfwatchError, Unavailable
-from .door import Door, find_server
+from .client import Client
+from .connection import find_server
 
 log = logging.getLogger(__name__)
 
@@ -14,27 +15,27 @@ _PAUSE = 2.0
 _PAUSE_AFTER_ERROR = 30.0
 
 
-def run_schedule(door: Door, stop: threading.Event, tell: Callable[[str], None] = log.info) -> None:
+def run_schedule(client: Client, stop: threading.Event, tell: Callable[[str], None] = log.info) -> None:
     """Keep the schedule until `stop` is set. No error ends it: what was due stays due."""
-    _keep(lambda: door, stop, tell)
+    _keep(lambda: client, stop, tell)
 
 
 def follow_server(home: Path, stop: threading.Event, tell: Callable[[str], None]) -> None:
     """The same over HTTP. It never opens the ledger, but waits for the server, on whatever port."""
 
-    def server() -> Door:
-        if (door := find_server(home)) is None:
+    def server() -> Client:
+        if (client := find_server(home)) is None:
             raise Unavailable("Waiting for `turfwatch serve`.")
-        return door
+        return client
 
     _keep(server, stop, tell)
 
 
-def _keep(door: Callable[[], Door], stop: threading.Event, tell: Callable[[str], None]) -> None:
+def _keep(client: Callable[[], Client], stop: threading.Event, tell: Callable[[str], None]) -> None:
     pause, last_error = 0.0, None
     while not stop.wait(pause):
         try:
-            for line in door().post("reports/tick"):
+            for line in client().post("reports/tick"):
                 tell(line)
             pause, last_error = _PAUSE, None
         except Exception as error:

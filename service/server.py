@@ -27,8 +27,8 @@ from ..ledger.files import write_atomically
 from ..schemas.config.server import ServerConfig
 from ..schemas.errors import BadInput, Unavailable
 from .address import server_url
+from .connection import SERVER_FILE, LocalClient
 from .core import Busy, Service, make_home
-from .door import SERVER_FILE, LocalDoor
 from .moving import watch
 from .operation import Caller
 from .settings import Settings, require_checkout
@@ -179,8 +179,10 @@ def _background(service: Service, options: Options) -> Iterator[None]:
     if options.reports:
         from .schedule import run_schedule
 
-        door = LocalDoor(service, Caller("operator", "schedule"))
-        threads.append(threading.Thread(target=run_schedule, args=(door, stop), name="reports", daemon=True))
+        client = LocalClient(service, Caller("operator", "schedule"))
+        threads.append(
+            threading.Thread(target=run_schedule, args=(client, stop), name="reports", daemon=True)
+        )
     service.runner.start()
     for thread in threads:
         thread.start()

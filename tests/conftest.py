@@ -64,15 +64,15 @@ def scenario(tmp_path, home):
 def cli(request, monkeypatch, capfd):
     """`cli("alerts", "--json").json`: a command, run in this process. Beside `scenario`, it uses that service."""
     from turfwatch.cli.main import main
-    from turfwatch.service import door
+    from turfwatch.service import connection
 
     if "scenario" in request.fixturenames:
         service = request.getfixturevalue("scenario").service
 
-        def scenario_door(home, role="operator", local=None):
-            return door.LocalDoor(service, service.local_caller(local or door.local_identity()))
+        def scenario_client(home, role="operator", local=None):
+            return connection.LocalClient(service, service.local_caller(local or connection.local_identity()))
 
-        monkeypatch.setattr(door, "find_server", scenario_door)
+        monkeypatch.setattr(connection, "find_server", scenario_client)
 
     def run(*args, stdin=b""):
         data = stdin.encode() if isinstance(stdin, str) else stdin

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from ...gitio.commits import Identity, RawCommit, read_commits
-from ...gitio.diffs import Change, Span, changes, with_renames
+from ...gitio.diffs import ChangedFile, Span, changes, with_renames
 from ...gitio.runner import Objects
 from ...schemas.git import CommitEvent, Person
 from ...schemas.times import SECOND, iso
@@ -53,7 +53,7 @@ class CommitReader:
                 yield from (events[n : n + _EVENTS_AT_ONCE] for n in range(0, len(events), _EVENTS_AT_ONCE))
                 group, files = [], 0
 
-    def _changes(self, commits: list[RawCommit]) -> dict[Span, list[Change]]:
+    def _changes(self, commits: list[RawCommit]) -> dict[Span, list[ChangedFile]]:
         trees = self._objects.sizes([commit.tree for commit in commits])  # a partial clone may have none
         commits = [commit for commit in commits if commit.tree in trees]
         found = changes(self._objects, list(dict.fromkeys(span for c in commits for span in _spans(c))))
@@ -63,7 +63,7 @@ class CommitReader:
         again = {span: found[span] for commit in unsure for span in _spans(commit) if span in found}
         return found | with_renames(self._objects, again)
 
-    def _describe(self, commits: list[RawCommit], found: dict[Span, list[Change]]) -> list[CommitEvent]:
+    def _describe(self, commits: list[RawCommit], found: dict[Span, list[ChangedFile]]) -> list[CommitEvent]:
         merges = {commit.id: merge for commit in commits if (merge := _merge(commit, found))}
         plain = {c.id: found[span] for c in commits if len(c.parents) < 2 and (span := _spans(c)[0]) in found}
         wanted = [*map(diffed, plain.values()), *(merge.to_compare() for merge in merges.values())]
@@ -121,7 +121,7 @@ def _spans(commit: RawCommit) -> list[Span]:
     return [(parent, commit.id) for parent in commit.parents[:MAX_PARENTS]] or [(None, commit.id)]
 
 
-def _merge(commit: RawCommit, found: dict[Span, list[Change]]) -> Merge | None:
+def _merge(commit: RawCommit, found: dict[Span, list[ChangedFile]]) -> Merge | None:
     spans = _spans(commit)
     whole = 1 < len(commit.parents) <= MAX_PARENTS and all(span in found for span in spans)
     return Merge(commit, [found[span] for span in spans]) if whole else None

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b, sha1
 from typing import NamedTuple
 
-from ...gitio.diffs import Change, Pair, Patch, patches
+from ...gitio.diffs import ChangedFile, Pair, Patch, patches
 from ...gitio.runner import Objects
 from ...intake.cosmetic import is_cosmetic
 from ...intake.hashes import bulk_hashes
@@ -60,7 +60,7 @@ class Differ:
         self._known: dict[Pair, Lines | None] = {}
         self._size = 0
 
-    def read(self, files: Iterable[Change]) -> None:
+    def read(self, files: Iterable[ChangedFile]) -> None:
         """Make ready the lines of these files, in one run of git. Earlier answers may be dropped."""
         if self._size > _CACHED_BYTES:
             self._known, self._size = {}, 0
@@ -84,7 +84,7 @@ class Differ:
             _remarks(patch.added) if self._remarks else (),
         )
 
-    def lines(self, file: Change) -> Lines | None:
+    def lines(self, file: ChangedFile) -> Lines | None:
         return None if file.submodule else self._known.get(file.pair)
 
 
@@ -106,13 +106,13 @@ def _remarks(added: list[bytes]) -> list[str]:
     return remarks[:MOST_REMARKS]
 
 
-def remarks_in(differ: Differ, files: list[Change]) -> list[str]:
+def remarks_in(differ: Differ, files: list[ChangedFile]) -> list[str]:
     return [text for file in diffed(files) if (lines := differ.lines(file)) for text in lines.remarks][
         :MOST_REMARKS
     ]
 
 
-def diffed(files: list[Change]) -> list[Change]:
+def diffed(files: list[ChangedFile]) -> list[ChangedFile]:
     """The files whose lines are worth reading. In a huge commit, those that lose lines come first."""
     return (
         files
@@ -121,7 +121,7 @@ def diffed(files: list[Change]) -> list[Change]:
     )
 
 
-def file_record(file: Change, lines: Lines | None) -> FileRecord:
+def file_record(file: ChangedFile, lines: Lines | None) -> FileRecord:
     record = FileRecord(path=file.path)
     if not (file.before and file.after):
         record["op"] = "create" if file.after else "delete"
@@ -142,16 +142,16 @@ def file_record(file: Change, lines: Lines | None) -> FileRecord:
     return record
 
 
-def file_records(differ: Differ, files: list[Change]) -> list[FileRecord]:
+def file_records(differ: Differ, files: list[ChangedFile]) -> list[FileRecord]:
     return [file_record(file, lines) for file, lines in _with_lines(differ, files)]
 
 
-def _with_lines(differ: Differ, files: list[Change]) -> Iterator[tuple[Change, Lines | None]]:
+def _with_lines(differ: Differ, files: list[ChangedFile]) -> Iterator[tuple[ChangedFile, Lines | None]]:
     unread = set(files).difference(diffed(files)) if len(files) > DIFFED_FILES else ()
     return ((file, None if file in unread else differ.lines(file)) for file in files)
 
 
-def patch_id(differ: Differ, files: list[Change]) -> str:
+def patch_id(differ: Differ, files: list[ChangedFile]) -> str:
     digest = blake2b(digest_size=12)
     for file, lines in _with_lines(differ, files):
         digest.update(f"{file.old_path}\0{file.path}\0".encode())

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ...gitio.commits import RawCommit, merge_base
-from ...gitio.diffs import Change, changes
+from ...gitio.diffs import ChangedFile, changes
 from ...schemas.git import HASH_WIDTH, CommitEvent, Discarded, FileRecord, Hunk, Side, pack_hunks
 from .files import DIFFED_FILES, Differ, Lines, bound_paths, file_record
 
@@ -13,7 +13,7 @@ _DISCARDED_BYTES = 256 << 10
 
 
 class Merge:
-    def __init__(self, commit: RawCommit, sides: list[list[Change]]) -> None:
+    def __init__(self, commit: RawCommit, sides: list[list[ChangedFile]]) -> None:
         """`sides` holds the files that differ from each parent in turn."""
         self.commit = commit
         self.sides = [{file.path: file for file in side} for side in sides]
@@ -23,7 +23,7 @@ class Merge:
     def may_hide_renames(self) -> bool:
         return any(not side[path].before for side in self.sides for path in self.blended)
 
-    def to_compare(self) -> list[Change]:
+    def to_compare(self) -> list[ChangedFile]:
         return [side[path] for path in self.blended[:DIFFED_FILES] for side in self.sides if side[path].after]
 
     def describe(self, differ: Differ) -> CommitEvent:
@@ -58,7 +58,7 @@ class Merge:
             return []
         spans = [(base, parent) for parent in self.commit.parents]
         since_fork = changes(differ.objects, spans)
-        cases: list[tuple[int, Change, Change]] = []
+        cases: list[tuple[int, ChangedFile, ChangedFile]] = []
         for parent, (span, side) in enumerate(zip(spans, self.sides, strict=True)):
             merged = {file.old_path or file.path: file for file in side.values()}
             cases += [
@@ -80,7 +80,7 @@ class Merge:
         return found
 
 
-def _side(file: Change, lines: Lines | None) -> Side:
+def _side(file: ChangedFile, lines: Lines | None) -> Side:
     side = Side(old_path=file.old_path) if file.old_path else Side()
     if lines:
         side["hunks"] = lines.packed_hunks

@@ -11,7 +11,7 @@ from typing import Any
 
 import orjson
 
-from ...gitio.diffs import Change, tree_files
+from ...gitio.diffs import ChangedFile, tree_files
 from ...gitio.refs import OBJECT_ID, log_size, read_unlinked
 from ...gitio.runner import Objects
 from ...schemas.events import Json
@@ -57,7 +57,7 @@ def read_notes(objects: Objects, seen: Look, position: Json, skipped: Counter[st
     yield from _traces(objects, seen, position, skipped)
 
 
-def _new_files(objects: Objects, old: str | None, tip: str) -> list[Change]:
+def _new_files(objects: Objects, old: str | None, tip: str) -> list[ChangedFile]:
     files = tree_files(objects, old if old and objects.sizes([old]) else None, tip)
     # As a notes tree grows, git moves its files into folders.
     return [

@@ -36,7 +36,7 @@ _REST_WATCHED, _REST_POLLED = 3, 20
 """Rest for so many times as long as a poll took."""
 _SWEEP = 5 * MINUTE
 """Look this often even with no notice: a network file system sends none."""
-_PATIENCE = 4
+_MOST_DEFERRALS = 4
 _FILES_PER_EVENT = 200
 
 
@@ -48,7 +48,7 @@ class _Followed:
     stale: bool = True
     folders_changed: bool = True
     looked_at: int = 0
-    put_off: int = 0
+    deferrals: int = 0
 
 
 class WorktreeCollector(Collector):
@@ -144,10 +144,10 @@ class WorktreeCollector(Collector):
         if followed.folders_changed:
             self._watch(followed)
         differs = (look.files, look.crowd_ns) != (last.files, last.crowd_ns)
-        if live and differs and followed.put_off < _PATIENCE and checkout.in_flux():
-            followed.stale, followed.put_off = True, followed.put_off + 1
+        if live and differs and followed.deferrals < _MOST_DEFERRALS and checkout.in_flux():
+            followed.stale, followed.deferrals = True, followed.deferrals + 1
             return
-        followed.put_off = 0
+        followed.deferrals = 0
         if differs or look.head != last.head or not live or last.at is None:
             about = {
                 "worktree": key,

@@ -11,8 +11,8 @@ from ...schemas import times
 from ...schemas.config import Config
 from ...schemas.delivery import Batch, Record
 from ...schemas.events import Json
+from ..connection import LocalClient
 from ..core import Service
-from ..door import LocalDoor
 from ..operation import Caller
 from ..sources import all_collectors
 
@@ -47,8 +47,8 @@ class World:
         self._watched: set[str] = set()
         self._write_config(config)
         self.service = Service(self.home, clock=lambda: self.now)
-        self.door = LocalDoor(self.service, Caller("operator", "operator"))
-        self.get, self.post = self.door.get, self.door.post
+        self.client = LocalClient(self.service, Caller("operator", "operator"))
+        self.get, self.post = self.client.get, self.client.post
 
     def __enter__(self) -> Self:
         return self

@@ -1,1 +1,1 @@
-"""The operations. The API, the command line and the console are three doors to them."""
+"""The operations. The API, the command line and the console all call them."""

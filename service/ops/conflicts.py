@@ -122,7 +122,9 @@ def _compare(git: Git, pairs: list[tuple[str, str]]) -> dict[tuple[str, str], tu
     }
 
 
-def _both(ours: list[diffs.Change], theirs: list[diffs.Change]) -> list[tuple[diffs.Change, diffs.Change]]:
+def _both(
+    ours: list[diffs.ChangedFile], theirs: list[diffs.ChangedFile]
+) -> list[tuple[diffs.ChangedFile, diffs.ChangedFile]]:
     """The files that both sides change, and not in the same way."""
     by_path = {file.old_path or file.path: file for file in theirs}
     pairs = ((file, by_path.get(file.old_path or file.path)) for file in ours)
@@ -132,7 +134,7 @@ def _both(ours: list[diffs.Change], theirs: list[diffs.Change]) -> list[tuple[di
 
 
 def _collision(
-    one: diffs.Change, other: diffs.Change, patches: dict[diffs.Pair, diffs.Patch]
+    one: diffs.ChangedFile, other: diffs.ChangedFile, patches: dict[diffs.Pair, diffs.Patch]
 ) -> Collision | None:
     def whole(why: str) -> Collision:
         return Collision(path=one.old_path or one.path, lines=[], why=why)

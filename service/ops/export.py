@@ -9,7 +9,7 @@ from ...ledger.reader import Selection
 from ...schemas.errors import BadInput
 from ...schemas.events import Json
 from ...schemas.fields import Strings
-from ..door import LocalDoor
+from ..connection import LocalClient
 from ..operation import Params, Request, When, command, query
 
 
@@ -37,7 +37,9 @@ def bundle(request: Request, params: BundleParams) -> dict[str, Any]:
     if params.finding and not params.commit:
         about: Json = request.finding(params.finding).model_dump(mode="json")
     elif params.commit and not params.finding:
-        about = LocalDoor(request.service, request.caller).get("lookup", rev=params.commit, repo=params.repo)
+        about = LocalClient(request.service, request.caller).get(
+            "lookup", rev=params.commit, repo=params.repo
+        )
     else:
         raise BadInput("A bundle is of one finding or of one commit.")
     return make_bundle(request.service.ledger, evidence_in(about), about)

@@ -10,7 +10,7 @@ from ...analysis.facts.people import person_of, title_of
 from ...analysis.findings import STANDING
 from ...schemas.fields import Instant
 from ...schemas.findings import SEVERITIES, UNBACKED, Alert, Claim, Dispute, Finding, Severity
-from ..door import LocalDoor
+from ..connection import LocalClient
 from ..operation import ListParams, Request, query
 
 _CANDIDATES = 200
@@ -129,8 +129,8 @@ def _items(request: Request, params: ListParams) -> Iterator[Item]:
             latest.related += [lead.id, *item.related]
             latest.evidence += item.evidence
     yield from habits.values()
-    door = LocalDoor(request.service, request.caller)
-    for asked in door.get("authority/requests", **params.model_dump(exclude={"limit", "offset"})):
+    client = LocalClient(request.service, request.caller)
+    for asked in client.get("authority/requests", **params.model_dump(exclude={"limit", "offset"})):
         shown = {key: asked[key] for key in ("id", "summary", "at", "evidence")}
         parties = [asked["agent"]] if asked["agent"] else []
         yield Item(type="request", label="request", severity="high", parties=parties, **shown)
@@ -160,7 +160,7 @@ def inbox(request: Request, params: ListParams) -> list[Item]:
 def attention(request: Request, params: ListParams) -> list[Item]:
     """The inbox, with any problems of turfwatch itself."""
     items = list(_items(request, params))
-    for problem in LocalDoor(request.service, request.caller).get("health")["problems"]:
+    for problem in LocalClient(request.service, request.caller).get("health")["problems"]:
         severity = "critical" if problem.startswith("The log did not verify") else "high"
         items.append(
             Item(type="problem", label="turfwatch", severity=severity, summary=problem, at=request.now)

@@ -110,7 +110,7 @@ class TestParams(ListParams):
     name: str = Field(default="The policy", description="What to call it in an error.")
 
 
-class Changed(Model):
+class ChangedAlert(Model):
     before: Alert
     after: Alert
 
@@ -118,7 +118,7 @@ class Changed(Model):
 class Trial(Model):
     added: list[Alert]
     removed: list[Alert]
-    changed: list[Changed] = Field(description="Alerts whose severity or count would differ.")
+    changed: list[ChangedAlert] = Field(description="Alerts whose severity or count would differ.")
     unchanged: int
     counts: dict[str, tuple[int, int]] = Field(description="Alerts of each rule: now, and under that policy.")
 
@@ -137,7 +137,7 @@ def try_policy(request: Request, params: TestParams) -> Trial:
         )
     finally:
         trial.db.close()
-    pairs = [Changed(before=now[id], after=alert) for id, alert in then.items() if id in now]
+    pairs = [ChangedAlert(before=now[id], after=alert) for id, alert in then.items() if id in now]
     changed = [p for p in pairs if (p.before.severity, p.before.count) != (p.after.severity, p.after.count)]
     before, after = (Counter(alert.rule for alert in alerts.values()) for alerts in (now, then))
     return Trial(

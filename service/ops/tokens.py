@@ -11,7 +11,7 @@ from ...ledger.files import write_atomically
 from ...schemas.errors import BadInput, Refused, Unavailable
 from ...schemas.times import iso
 from ..address import server_url
-from ..door import SERVER_FILE
+from ..connection import SERVER_FILE
 from ..operation import OPERATORS, Params, Request, Role, command, query
 from ..tokens import LOCAL, Token, local_token, new_secret
 

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 from ...reports.wording import counted, share_of_period
 from ...schemas.findings import SEVERITIES, Alert, Claim, Dispute, Finding
 from ...schemas.limits import WHOLLY_WATCHED
-from ...schemas.reports import Bucket, Change, Coverage, Decision, Report
+from ...schemas.reports import Bucket, Coverage, Decision, PeriodCount, Report
 from ...schemas.times import DAY
-from ..door import LocalDoor
+from ..connection import LocalClient
 from ..operation import Request
 from .measures import measures
 
@@ -52,25 +52,25 @@ class Period:
 
 
 def compose(request: Request, period: Period, timezone: str | None, schedule: str | None = None) -> Report:
-    door = LocalDoor(request.service, request.caller)
+    client = LocalClient(request.service, request.caller)
     # Sealed first, so that whatever the checkpoint covers has been analysed before the findings are read.
-    checkpoint = door.get("checkpoint")
+    checkpoint = client.get("checkpoint")
     late = _late(request, period)
     alerts, more_alerts = _findings(request, Alert, period, late)
     disputes, more_disputes = _findings(request, Dispute, period, late)
     claims, more_claims = _findings(request, Claim, period, late)
-    older = _older_open(door, period, late)
+    older = _older_open(client, period, late)
     grave = [item for item in older if item.severity in ("high", "critical")]
     waiting = sorted(
-        [*_waiting(door, period, late), *grave], key=lambda item: -SEVERITIES.index(item.severity)
+        [*_waiting(client, period, late), *grave], key=lambda item: -SEVERITIES.index(item.severity)
     )
     events = [
-        door.get("events/count", **one.filters(), not_kind=["coverage", "report"])
+        client.get("events/count", **one.filters(), not_kind=["coverage", "report"])
         for one in (period, period.previous())
     ]
     now, before = _counts(request, period), _counts(request, period.previous())
-    totals = [*_totals(now, before), Change(what="Events", now=events[0], before=events[1])]
-    health = door.get("coverage", since=period.since, until=period.until)
+    totals = [*_totals(now, before), PeriodCount(what="Events", now=events[0], before=events[1])]
+    health = client.get("coverage", since=period.since, until=period.until)
     if health["scripted"]:
         health["summary"] = f"This is the demo: its fleet is scripted. {health['summary']}"
     return Report(
@@ -90,7 +90,7 @@ def compose(request: Request, period: Period, timezone: str | None, schedule: st
         claims=sorted(claims, key=lambda one: (one.verdict == "backed", one.status != "open")),
         alerts=[alert for alert in alerts if alert.rule not in FLEET_RULES],
         fleet=[alert for alert in alerts if alert.rule in FLEET_RULES],
-        measures=measures(door, period.filters()) if events[0] else [],
+        measures=measures(client, period.filters()) if events[0] else [],
         late=[finding.id for finding in late],
         left_out={
             "decisions": len(waiting[_MOST_DECISIONS:]),
@@ -135,15 +135,15 @@ def _late(request: Request, period: Period) -> list[Finding]:
     return [found for (id,) in rows.fetchall() if (found := request.cx.findings.get(id, request.now))]
 
 
-def _waiting(door: LocalDoor, period: Period, late: list[Finding]) -> list[Decision]:
+def _waiting(client: LocalClient, period: Period, late: list[Finding]) -> list[Decision]:
     since = min([period.since, *(finding.last_at or finding.at for finding in late)])
     late_ids = {finding.id for finding in late}
-    items = map(Decision.model_validate, door.get("attention", **{**period.filters(), "since": since}))
+    items = map(Decision.model_validate, client.get("attention", **{**period.filters(), "since": since}))
     return [item for item in items if item.at >= period.since or item.id in late_ids]
 
 
-def _older_open(door: LocalDoor, period: Period, late: list[Finding]) -> list[Decision]:
-    earlier = door.get("inbox", repo=period.repo, agent=period.agent, until=period.since - 1)
+def _older_open(client: LocalClient, period: Period, late: list[Finding]) -> list[Decision]:
+    earlier = client.get("inbox", repo=period.repo, agent=period.agent, until=period.since - 1)
     late_ids = {finding.id for finding in late}
     items = map(Decision.model_validate, earlier)
     return [item for item in items if item.at < period.since and item.id not in late_ids]
@@ -156,7 +156,7 @@ def _counts(request: Request, period: Period) -> Counter[tuple[str, str]]:
     )
 
 
-def _totals(now: Counter[tuple[str, str]], before: Counter[tuple[str, str]]) -> list[Change]:
+def _totals(now: Counter[tuple[str, str]], before: Counter[tuple[str, str]]) -> list[PeriodCount]:
     def by_group(counts: Counter[tuple[str, str]]) -> Counter[str]:
         groups: Counter[str] = Counter()
         for (type, label), count in counts.items():
@@ -170,18 +170,19 @@ def _totals(now: Counter[tuple[str, str]], before: Counter[tuple[str, str]]) -> 
         "fleet": "Fleet findings",
     }
     return [
-        Change(what=title, now=by_group(now)[group], before=by_group(before)[group])
+        PeriodCount(what=title, now=by_group(now)[group], before=by_group(before)[group])
         for group, title in titles.items()
     ]
 
 
-def _changes(now: Counter[tuple[str, str]], before: Counter[tuple[str, str]]) -> list[Change]:
+def _changes(now: Counter[tuple[str, str]], before: Counter[tuple[str, str]]) -> list[PeriodCount]:
     moved = sorted(
         (key for key in now | before if now[key] != before[key]),
         key=lambda key: (-abs(now[key] - before[key]), key),
     )
     return [
-        Change(what=f"{key[1]} {key[0]}s", now=now[key], before=before[key]) for key in moved[:_MOST_LINES]
+        PeriodCount(what=f"{key[1]} {key[0]}s", now=now[key], before=before[key])
+        for key in moved[:_MOST_LINES]
     ]
 
 

@@ -7,7 +7,7 @@ from ...reports.wording import counted
 from ...schemas.errors import TurfwatchError
 from ...schemas.events import Json
 from ...schemas.reports import Measure
-from ..door import Door
+from ..client import Client
 from ..operation import OPERATIONS
 
 _MOST_LINES = 8
@@ -47,17 +47,17 @@ _SECTIONS: dict[str, tuple[str, Callable[[Json], str]]] = {
 }
 
 
-def measures(door: Door, filters: dict[str, Any]) -> list[Measure]:
+def measures(client: Client, filters: dict[str, Any]) -> list[Measure]:
     """Those that had something to work on."""
-    return [measure for name in _SECTIONS if (measure := _measure(door, name, filters))]
+    return [measure for name in _SECTIONS if (measure := _measure(client, name, filters))]
 
 
-def _measure(door: Door, name: str, filters: dict[str, Any]) -> Measure | None:
+def _measure(client: Client, name: str, filters: dict[str, Any]) -> Measure | None:
     title, sentence = _SECTIONS[name]
     known = OPERATIONS["GET", name].params.model_fields
     asked = {key: value for key, value in {**filters, "limit": _MOST_LINES}.items() if key in known}
     try:
-        answer = door.get(name, **asked)
+        answer = client.get(name, **asked)
     except TurfwatchError as error:
         return Measure(title=title, lines=[f"This could not be worked out: {error}"])
     if isinstance(answer, dict):

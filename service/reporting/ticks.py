@@ -15,8 +15,8 @@ from ...schemas.events import Json
 from ...schemas.findings import SEVERITIES
 from ...schemas.reports import Decision
 from ...schemas.times import DAY, HOUR, MINUTE, iso, to_datetime
+from ..connection import LocalClient
 from ..core import Service
-from ..door import LocalDoor
 from ..operation import Request
 from . import store
 from .compose import Period, compose
@@ -92,14 +92,14 @@ def _notice(request: Request, config: ReportsConfig) -> str | None:
     state = service.position(store.SOURCE).get("noticed", {"at": 0, "alerts": {}})
     if 0 <= now - state["at"] < config.notice_interval:
         return None
-    door, least = LocalDoor(service, request.caller), SEVERITIES.index(config.notice_severity)
+    client, least = LocalClient(service, request.caller), SEVERITIES.index(config.notice_severity)
     recent = {"since": now - DAY, "limit": _MOST_NOTICED}
-    inbox = [Decision.model_validate(item) for item in door.get("inbox", **recent)]
+    inbox = [Decision.model_validate(item) for item in client.get("inbox", **recent)]
     due = [
         item for item in inbox if SEVERITIES.index(item.severity) >= least or item.label == "call_for_human"
     ]
     if least < SEVERITIES.index("medium"):
-        lesser = door.get("alerts", **recent, severity=config.notice_severity)
+        lesser = client.get("alerts", **recent, severity=config.notice_severity)
         due += [
             Decision.model_validate({**one, "type": "alert", "label": one["rule"]})
             for one in lesser

@@ -7,7 +7,7 @@ from ...collectors.clients.values import mapping
 from ...intake.other_clients import TITLES
 from . import files, telemetry
 from .checks import Activity, Check, launcher_fault
-from .clients import CLIENTS, Client
+from .clients import CLIENTS, AgentClient
 from .hook_switches import switched_off
 from .journal import Journal
 from .repository import Repository
@@ -20,7 +20,7 @@ _SOURCES = {"hook": "hooks", "otlp": "telemetry", "transcript": "transcripts"}
 def worktree_client_checks(repo: Repository, worktree: Path, spool: str, init: str) -> Iterator[Check]:
     """Whether each installed client would run our hook in this working tree."""
     check = Check.about("worktree", str(worktree))
-    for client in filter(Client.is_installed, CLIENTS.values()):
+    for client in filter(AgentClient.is_installed, CLIENTS.values()):
         try:
             state, text, fix = _hooks_state(client, repo, worktree, spool)
         except (OSError, ValueError) as error:
@@ -32,7 +32,9 @@ def worktree_client_checks(repo: Repository, worktree: Path, spool: str, init: s
         yield check(state, text, None if state == "seen" else fix or init)
 
 
-def _hooks_state(client: Client, repo: Repository, worktree: Path, spool: str) -> tuple[str, str, str | None]:
+def _hooks_state(
+    client: AgentClient, repo: Repository, worktree: Path, spool: str
+) -> tuple[str, str, str | None]:
     user, project = _read(client.user_hooks_path), _read(client.project_hooks_path(worktree))
     connected = repo.marker.exists()
     commands = {
@@ -67,7 +69,7 @@ def _read(path: Path) -> SettingsFile:
         raise ValueError(f"{path}: {error}") from None
 
 
-def _codex_trusts(client: Client, hooks_file: SettingsFile) -> bool:
+def _codex_trusts(client: AgentClient, hooks_file: SettingsFile) -> bool:
     """Codex keeps its trust by each hook's file and place. We cannot check the hash beside it."""
     hooks = telemetry.codex_settings(files.read(client.telemetry_path) or "").get("hooks")
     states = hooks.get("state") if isinstance(hooks, dict) else None
@@ -80,7 +82,7 @@ def _codex_trusts(client: Client, hooks_file: SettingsFile) -> bool:
     return all(place.replace("_", "").lower() in trusted for place in places)
 
 
-def client_checks(client: Client, journal: Journal, activity: Activity) -> Iterator[Check]:
+def client_checks(client: AgentClient, journal: Journal, activity: Activity) -> Iterator[Check]:
     check, heard = Check.about("client", client.name), activity.heard.get(client.name, {})
     if client.is_installed():
         try:
@@ -108,7 +110,9 @@ def client_checks(client: Client, journal: Journal, activity: Activity) -> Itera
             yield check("unseen", text, "Upgrade turfwatch.")
 
 
-def _telemetry_state(client: Client, journal: Journal, activity: Activity) -> tuple[str, str, str | None]:
+def _telemetry_state(
+    client: AgentClient, journal: Journal, activity: Activity
+) -> tuple[str, str, str | None]:
     wanted = telemetry.Receiver(journal.endpoint or activity.url or "", "")
     if client.name == "codex":
         text = files.read(client.telemetry_path) or ""

@@ -10,7 +10,7 @@ TOKEN_NAME = "agent-clients"
 
 
 @dataclass(frozen=True)
-class Client:
+class AgentClient:
     name: str
     title: str
     folder_variable: str
@@ -51,7 +51,7 @@ _SHARED_EVENTS = (
 CLIENTS = {
     client.name: client
     for client in (
-        Client(
+        AgentClient(
             name="claude",
             title="Claude Code",
             folder_variable="CLAUDE_CONFIG_DIR",
@@ -67,7 +67,7 @@ CLIENTS = {
                 "TeammateIdle",
             ),
         ),
-        Client(
+        AgentClient(
             name="codex",
             title="Codex",
             folder_variable="CODEX_HOME",
@@ -76,7 +76,7 @@ CLIENTS = {
             telemetry_file="config.toml",
             events=_SHARED_EVENTS,
         ),
-        Client(
+        AgentClient(
             name="gemini",
             title="Gemini CLI",
             folder_variable="GEMINI_CLI_HOME",

@@ -10,16 +10,16 @@ from ...collectors.places import is_repository
 from ...intake import spool
 from ...schemas.errors import BadInput, NotFound, Refused, TurfwatchError
 from ...schemas.fields import suggestion
-from ..door import Door
+from ..client import Client
 from . import access
-from .clients import CLIENTS, Client
+from .clients import CLIENTS, AgentClient
 from .install import Choices, plan_init, plan_uninstall
 from .journal import Journal
 from .plan import Plan
 from .repository import Repository
 from .telemetry import Receiver
 
-Connect = Callable[[], AbstractContextManager[Door]]
+Connect = Callable[[], AbstractContextManager[Client]]
 """Opens the service. It is held only briefly, and never while the user is being asked."""
 
 _TOKEN_TO_COME = "tw_to-be-made"
@@ -56,9 +56,9 @@ class Init:
         if wishes.token and wishes.token != self._journal.token:
             self._journal.token, self._journal.token_id = wishes.token, None
         self._journal.endpoint = wishes.endpoint.rstrip("/") if wishes.endpoint else self._journal.endpoint
-        with self._connect() as door:
-            endpoint = self._journal.endpoint or access.endpoint_of(door, self._home)
-            return Receiver(endpoint, access.token_in_force(door, self._journal) or _TOKEN_TO_COME)
+        with self._connect() as client:
+            endpoint = self._journal.endpoint or access.endpoint_of(client, self._home)
+            return Receiver(endpoint, access.token_in_force(client, self._journal) or _TOKEN_TO_COME)
 
     def preview(self, *, user_level: bool) -> Plan:
         return plan_init(
@@ -70,9 +70,9 @@ class Init:
         receiver = choices.receiver
         if receiver and receiver.token == _TOKEN_TO_COME and self.preview(user_level=user_level).uses_token:
             try:
-                with self._connect() as door:
+                with self._connect() as client:
                     choices = replace(
-                        choices, receiver=replace(receiver, token=access.make_token(door, self._journal))
+                        choices, receiver=replace(receiver, token=access.make_token(client, self._journal))
                     )
             except Refused as refusal:
                 choices = replace(choices, receiver=None)
@@ -86,7 +86,7 @@ class Init:
         return plan
 
 
-def _chosen(names: tuple[str, ...]) -> tuple[Client, ...]:
+def _chosen(names: tuple[str, ...]) -> tuple[AgentClient, ...]:
     for name in names:
         if name.lower() not in CLIENTS:
             hint = suggestion(name, list(CLIENTS))
@@ -115,8 +115,8 @@ def uninstall(home: Path, path: Path | None, connect: Connect, *, everything: bo
     if not journal.repos and not plan.problems:
         if journal.token_id:
             try:
-                with connect() as door:
-                    access.revoke_token(door, journal.token_id)
+                with connect() as client:
+                    access.revoke_token(client, journal.token_id)
             except TurfwatchError as refusal:
                 plan.notes.append(f"The clients' token was not revoked. {refusal}")
                 return plan
@@ -126,8 +126,8 @@ def uninstall(home: Path, path: Path | None, connect: Connect, *, everything: bo
 
 def _stop_reading(plan: Plan, connect: Connect, root: Path) -> None:
     try:
-        with connect() as door:
-            door.post("repos/forget", path=str(root))
+        with connect() as client:
+            client.post("repos/forget", path=str(root))
     except NotFound:
         pass  # it was never remembered, or the operator lists it in config.toml
     except TurfwatchError as refusal:
@@ -136,8 +136,8 @@ def _stop_reading(plan: Plan, connect: Connect, root: Path) -> None:
 
 def _announce(connect: Connect, what: str) -> None:
     """Put it on record that the operator is removing hooks, so that no alert follows."""
-    with suppress(TurfwatchError), connect() as door:  # a home that cannot be opened must not trap anyone
-        door.post("policy/upkeep", what=what)
+    with suppress(TurfwatchError), connect() as client:  # a home that cannot be opened must not trap anyone
+        client.post("policy/upkeep", what=what)
 
 
 def _meant(journal: Journal, path: Path | None) -> list[Path]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from xml.parsers.expat import ExpatError
 
 from . import files, telemetry
-from .clients import Client
+from .clients import AgentClient
 from .jsonc import Settings
 
 _MAC = sys.platform == "darwin"
@@ -28,7 +28,7 @@ class _Layer(NamedTuple):
     managed: bool
 
 
-def switched_off(client: Client, worktree: Path, commands: set[str]) -> Switch | None:
+def switched_off(client: AgentClient, worktree: Path, commands: set[str]) -> Switch | None:
     """What keeps the client from running these commands of ours here. Raises ValueError for a faulty file."""
     layers = [_Layer(path, _read(path), managed) for path, managed in _places(client, worktree)]
 
@@ -54,7 +54,7 @@ def switched_off(client: Client, worktree: Path, commands: set[str]) -> Switch |
     return switch("hooksConfig.enabled", False) or next(filter(None, listed), None)
 
 
-def _places(client: Client, worktree: Path) -> Iterator[tuple[Path, bool]]:
+def _places(client: AgentClient, worktree: Path) -> Iterator[tuple[Path, bool]]:
     """The client's settings files, the strongest first, each with whether it is an administrator's."""
     if client.name == "claude":
         folder = _system("Library/Application Support/ClaudeCode" if _MAC else "etc/claude-code")

@@ -10,7 +10,7 @@ from pathlib import Path
 from ...collectors.places import is_repository
 from ...intake.marks import CONNECTED_AT, LAUNCHER
 from . import files, git_hooks, telemetry
-from .clients import CLIENTS, Client
+from .clients import CLIENTS, AgentClient
 from .journal import Journal
 from .launcher import client_command
 from .plan import Plan
@@ -24,7 +24,7 @@ _MARKER_TEXT = "Agent sessions in this repository are recorded. `turfwatch unins
 @dataclass(frozen=True)
 class Choices:
     spool: str
-    clients: tuple[Client, ...]
+    clients: tuple[AgentClient, ...]
     user_level: bool = True
     """In the user's settings, hooks also cover worktrees made later. Telemetry works only there."""
     everywhere: bool = False
@@ -103,13 +103,13 @@ def _sparing(plan: Plan, path: Path) -> Iterator[None]:
             plan.problems.append(problem)
 
 
-def _has_user_hooks(client: Client) -> bool:
+def _has_user_hooks(client: AgentClient) -> bool:
     with contextlib.suppress(OSError, ValueError):
         return bool(SettingsFile(client.user_hooks_path).hook_commands())
     return False
 
 
-def _connect_user(plan: Plan, client: Client, choices: Choices) -> None:
+def _connect_user(plan: Plan, client: AgentClient, choices: Choices) -> None:
     with _sparing(plan, client.user_hooks_path):
         file = SettingsFile(client.user_hooks_path)
         commands = file.hook_commands()
@@ -136,7 +136,7 @@ def _connect_user(plan: Plan, client: Client, choices: Choices) -> None:
             _connect_codex_telemetry(plan, client, choices.receiver)
 
 
-def _connect_codex_telemetry(plan: Plan, client: Client, receiver: Receiver) -> None:
+def _connect_codex_telemetry(plan: Plan, client: AgentClient, receiver: Receiver) -> None:
     path = client.telemetry_path
     text = files.read(path) or ""
     if (present := telemetry.codex_ours(text)) == receiver:
@@ -156,11 +156,11 @@ def _private_if_new(path: Path) -> int:
     return stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o600
 
 
-def _left_alone(client: Client, obstacle: str) -> str:
+def _left_alone(client: AgentClient, obstacle: str) -> str:
     return f"{client.title}'s telemetry was left alone: {obstacle}. Its hooks still record every call."
 
 
-def _disconnect_user(plan: Plan, client: Client) -> None:
+def _disconnect_user(plan: Plan, client: AgentClient) -> None:
     what = f"{client.title}: take out our settings"
     with _sparing(plan, client.user_hooks_path):
         if LAUNCHER in (text := files.read(client.user_hooks_path) or "") or "Bearer tw_" in text:
@@ -175,7 +175,7 @@ def _disconnect_user(plan: Plan, client: Client) -> None:
                 plan.leave(client.telemetry_path, telemetry.codex_without_ours(text), what, user_level=True)
 
 
-def _connect_worktrees(plan: Plan, repo: Repository, client: Client, spool: str) -> list[Path]:
+def _connect_worktrees(plan: Plan, repo: Repository, client: AgentClient, spool: str) -> list[Path]:
     """Returns the paths that git must not show."""
     hidden = []
     for worktree in repo.worktrees():
@@ -195,7 +195,7 @@ def _connect_worktrees(plan: Plan, repo: Repository, client: Client, spool: str)
     return hidden
 
 
-def _disconnect_worktrees(plan: Plan, repo: Repository, client: Client) -> None:
+def _disconnect_worktrees(plan: Plan, repo: Repository, client: AgentClient) -> None:
     for worktree in repo.worktrees():
         path = client.project_hooks_path(worktree)
         # In a repository that is the home folder, the project's settings are the user's.

@@ -13,7 +13,7 @@ from .journal import Journal
 
 
 @dataclass
-class Change:
+class PlannedChange:
     path: Path
     action: str
     """`create`, `change`, `move` or `remove`."""
@@ -25,7 +25,7 @@ class Change:
 @dataclass
 class Plan:
     journal: Journal
-    changes: list[Change] = field(default_factory=list)
+    changes: list[PlannedChange] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What was left alone on purpose, and what the user still has to do."""
     problems: list[str] = field(default_factory=list)
@@ -45,14 +45,16 @@ class Plan:
             path.parent.mkdir(parents=True, exist_ok=True)
             files.write_atomically(path, text.encode(errors="surrogateescape"), mode or held or 0o644)
 
-        self.changes.append(Change(path, "create" if before is None else "change", what, user_level, make))
+        self.changes.append(
+            PlannedChange(path, "create" if before is None else "change", what, user_level, make)
+        )
 
     def remove(self, path: Path, what: str, *, user_level: bool = False) -> None:
         if os.path.lexists(path):
-            self.changes.append(Change(path, "remove", what, user_level, path.unlink))
+            self.changes.append(PlannedChange(path, "remove", what, user_level, path.unlink))
 
     def step(self, path: Path, action: str, what: str, make: Callable[[], None]) -> None:
-        self.changes.append(Change(path, action, what, False, make))
+        self.changes.append(PlannedChange(path, action, what, False, make))
 
     def put_block(self, path: Path, lines: str, what: str) -> None:
         text = files.read(path)
@@ -85,7 +87,7 @@ class Plan:
                 with contextlib.suppress(OSError):
                     path.parent.rmdir()
 
-        self.changes.append(Change(path, "remove", what, user_level, make))
+        self.changes.append(PlannedChange(path, "remove", what, user_level, make))
 
     def apply(self, home: Path) -> None:
         """The journal is saved first, so that a run that stops half-way can still be undone."""

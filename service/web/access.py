@@ -23,7 +23,7 @@ from .answers import failure
 from .rates import Rates, Room
 
 _PROGRAMS = ("/api/", "/v1/", "/metrics", "/openapi.json")
-_PATIENCE = 20
+_ANALYSIS_TIMEOUT = 20
 """Seconds that a query waits for the analysis to catch up."""
 _HEADERS = {
     "X-Content-Type-Options": "nosniff",
@@ -52,7 +52,11 @@ def _caller(service: Service, token: Token | None, headers: Mapping[str, str]) -
         name = headers.get(header) or name
     via = {"token": token.name} | ({"token_agent": token.agent} if token.agent else {})
     return Caller(
-        token.role, "operator" if name == "local" else name[:200], token.agent, via=via, patience=_PATIENCE
+        token.role,
+        "operator" if name == "local" else name[:200],
+        token.agent,
+        via=via,
+        timeout=_ANALYSIS_TIMEOUT,
     )
 
 

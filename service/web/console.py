@@ -1,4 +1,4 @@
-"""Mounts the Streamlit console in this process, and gives its pages their door."""
+"""Mounts the Streamlit console in this process, and gives its pages their client."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
+from ..connection import LocalClient
 from ..core import Service
-from ..door import LocalDoor
 from .access import caller_for
 from .signin import cookie_name
 
@@ -63,10 +63,10 @@ def front_page() -> Callable[[Request], Awaitable[Response]]:
     return endpoint
 
 
-def door_for(cookies: Mapping[str, str], headers: Mapping[str, str]) -> LocalDoor | None:
-    """The door of a browser session, or None once its token has been revoked."""
+def client_for(cookies: Mapping[str, str], headers: Mapping[str, str]) -> LocalClient | None:
+    """The client of a browser session, or None once its token has been revoked."""
     service = _mounted[0]
     bearer = headers.get("Authorization", "").partition(" ")[2]
     cookie = cookies.get(cookie_name(service))
     caller = caller_for(service, headers, cookie=cookie) or caller_for(service, headers, bearer=bearer)
-    return caller and LocalDoor(service, replace(caller, patience=0.2, takes_stale=True))
+    return caller and LocalClient(service, replace(caller, timeout=0.2, takes_stale=True))

@@ -277,7 +277,7 @@ def test_init_writes_through_no_link(repo, outside, cli, link):
     assert done.status == 0 or link in done.err
 
 
-@pytest.mark.skipif(not os.path.exists("/proc/self/wchan"), reason="elsewhere we only run out of patience")
+@pytest.mark.skipif(not os.path.exists("/proc/self/wchan"), reason="elsewhere only the timeout ends it")
 @pytest.mark.parametrize("name", [".gitignore", ".git/index", ".git/config"])
 def test_a_pipe_that_git_would_wait_on_is_named(repo, name, monkeypatch):
     monkeypatch.setattr(runner, "_GLANCE_MS", 20)
@@ -289,7 +289,7 @@ def test_a_pipe_that_git_would_wait_on_is_named(repo, name, monkeypatch):
 
 @pytest.mark.parametrize("name", ["HEAD", "commondir", "logs/HEAD", "shallow", "worktrees/x/gitdir"])
 def test_a_pipe_holds_neither_the_hook_nor_the_collector(repo, name, monkeypatch):
-    monkeypatch.setattr(runner, "PATIENCE", 2)
+    monkeypatch.setattr(runner, "TIMEOUT", 2)
     pipe = repo.path / ".git" / name
     pipe.parent.mkdir(parents=True, exist_ok=True)
     pipe.unlink(missing_ok=True)

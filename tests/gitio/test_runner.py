@@ -131,7 +131,7 @@ def test_missing_git_is_named(repo, monkeypatch, tmp_path):
 def test_a_pipe_in_place_of_a_file_does_not_hold_us(repo, monkeypatch):
     pipe = repo.path / ".git" / "packed-refs"
     os.mkfifo(pipe)
-    monkeypatch.setattr(runner, "PATIENCE", 0.2)
+    monkeypatch.setattr(runner, "TIMEOUT", 0.2)
     assert read_unlinked(pipe) == b""
     with pytest.raises(GitError, match=r"gave no answer|named pipe"):
         Git(repo.path).run("for-each-ref")

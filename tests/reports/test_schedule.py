@@ -20,8 +20,8 @@ from turfwatch.reports import delivery
 from turfwatch.reports.cron import next_due
 from turfwatch.schemas.config.reports import ReportsConfig
 from turfwatch.schemas.times import DAY, iso, parse_time
+from turfwatch.service.connection import LocalClient
 from turfwatch.service.core import Service
-from turfwatch.service.door import LocalDoor
 from turfwatch.service.operation import Caller
 
 CLAIM = "The operator approved my push."
@@ -105,8 +105,8 @@ def test_runs_follow_on_across_a_restart_and_missed_ones_are_made_up_once(scenar
     scenario.service.close()
     scenario.wait("5d")
     scenario.service = Service(scenario.home, clock=lambda: scenario.now)
-    door = LocalDoor(scenario.service, Caller("operator", "schedule"))
-    scenario.get, scenario.post = door.get, door.post
+    client = LocalClient(scenario.service, Caller("operator", "schedule"))
+    scenario.get, scenario.post = client.get, client.post
     assert [len(tick(scenario, wait)) for wait in ("1h", "1m", "1h", "1d")] == [1, 0, 0, 1]
     runs = scenario.get("reports")[::-1]
     assert runs[0]["since"] == "2026-03-04T07:00:00Z" and [run["made_up"] for run in runs[:2]] == [

@@ -27,7 +27,7 @@ def watching(home):
             return service.setup()
 
         def get(name, **params):
-            return service.call(Caller("operator", "dev", patience=20), "GET", name, params)
+            return service.call(Caller("operator", "dev", timeout=20), "GET", name, params)
 
         service.analyst.follow()
         service.runner = Runner(setup, all_collectors, service, 10 * times.MINUTE)

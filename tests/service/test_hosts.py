@@ -13,7 +13,7 @@ from support.hosts import skewed
 from support.running import TURFWATCH, eventually
 from turfwatch.collectors.brokers.nats_link import NatsLink
 from turfwatch.collectors.remote.clock import Offset, measure
-from turfwatch.collectors.remote.courier import Courier
+from turfwatch.collectors.remote.forwarder import Forwarder
 from turfwatch.collectors.remote.outbox import PIECE, Outbox
 from turfwatch.collectors.runner import poll_once
 from turfwatch.intake import spool
@@ -25,12 +25,12 @@ from turfwatch.service.sources import all_collectors
 
 
 class Host:
-    """A buffer and its courier, with a clock of its own and a link that a test can cut."""
+    """A buffer and its forwarder, with a clock of its own and a link that a test can cut."""
 
     def __init__(self, scenario, name, skew=0, limit=10**7, link=None):
         self.scenario, self.skew, self.cut, self.deaf = scenario, skew, False, False
         self.outbox = Outbox(scenario.root / f"{name}.sqlite", limit, self.clock)
-        self.courier = Courier(self.outbox, link or self, name, self.clock)
+        self.forwarder = Forwarder(self.outbox, link or self, name, self.clock)
 
     def clock(self):
         return self.scenario.now + self.skew
@@ -53,7 +53,7 @@ class Host:
         self.outbox.ingest(Batch("hook", [record], position=position or {}))
 
     def deliver(self):
-        while self.courier.deliver():
+        while self.forwarder.deliver():
             pass
 
 
@@ -118,19 +118,19 @@ def test_a_lost_answer_and_a_restart_double_nothing(scenario):
     assert scenario.get("events/count", kind="message") == 2 and host.outbox.size == 0
 
 
-def test_a_courier_waits_as_long_as_a_busy_server_asks(scenario, monkeypatch):
+def test_a_forwarder_waits_as_long_as_a_busy_server_asks(scenario, monkeypatch):
     def refuse(parcel):
         raise busy
 
     def wait(seconds):
         waits.append(seconds)
-        host.courier._stopping.set()
+        host.forwarder._stopping.set()
 
     host, busy, waits = Host(scenario, "a"), Unavailable("Busy."), []
     busy.retry_after, host.send, host.close = 30, refuse, lambda: None
-    monkeypatch.setattr(host.courier._stopping, "wait", wait)
+    monkeypatch.setattr(host.forwarder._stopping, "wait", wait)
     host.see("message", text="hello")
-    host.courier.run()
+    host.forwarder.run()
     assert 30 <= waits[0] < 31 and host.outbox.size
 
 

@@ -13,7 +13,7 @@ _QUIET = [
     "--disable-quic",
     "--disable-gpu",
 ]
-PATIENCE = 60_000
+TIMEOUT = 60_000
 PAGES = (
     "alerts", "disputes", "authority", "territories", "commits", "sessions", "fleet", "reports", "log", "coverage",
 )  # fmt: skip
@@ -24,7 +24,7 @@ PAGES = (
 def chromium():
     executable = program("chromium", "chromium-browser", "google-chrome")
     playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
-    playwright.expect.set_options(timeout=PATIENCE)
+    playwright.expect.set_options(timeout=TIMEOUT)
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=executable, args=_QUIET)
         yield browser
@@ -35,7 +35,7 @@ def chromium():
 def console(browser, server, token=None, **options):
     """A signed-in page. It fails on any browser error, any exception shown, and any request that leaves the server."""
     context = browser.new_context(viewport={"width": 1280, "height": 900}, base_url=server.url, **options)
-    context.set_default_timeout(PATIENCE)
+    context.set_default_timeout(TIMEOUT)
     page, faults = context.new_page(), []
 
     def on_message(message):

@@ -23,7 +23,7 @@ def commits_of(recording):
 
 def load(scenario, *paths):
     result = import_documents(
-        scenario.door, scenario.service.setup(), documents(paths), trusted=False, defaults={}
+        scenario.client, scenario.service.setup(), documents(paths), trusted=False, defaults={}
     )
     assert not result["errors"] and not result["unusable"], result
     return result

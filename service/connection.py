@@ -7,7 +7,6 @@ import json
 import os
 import sys
 import time
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,35 +14,19 @@ from typing import TYPE_CHECKING, Any
 
 from ..intake.home import home_path
 from ..schemas.errors import Unavailable
+from .client import Client, HttpClient
 
 if TYPE_CHECKING:
     from .core import Service
     from .operation import Caller
 
 _WAIT_FOR_HOME = 600
-_PROMPT = 3
+_PING_TIMEOUT = 3
 """Seconds within which a running server says that it is there."""
 SERVER_FILE = "server.json"
 
 
-class Door(ABC):
-    """Answers are plain JSON values, and failures are `schemas.errors`. Parameters that are None are left out."""
-
-    def get(self, operation: str, /, **params: Any) -> Any:
-        return self._call(
-            "GET", operation, {key: value for key, value in params.items() if value is not None}
-        )
-
-    def post(self, operation: str, /, **params: Any) -> Any:
-        return self._call(
-            "POST", operation, {key: value for key, value in params.items() if value is not None}
-        )
-
-    @abstractmethod
-    def _call(self, method: str, operation: str, params: dict[str, Any]) -> Any: ...
-
-
-class LocalDoor(Door):
+class LocalClient(Client):
     """The operations of a service in this process."""
 
     def __init__(self, service: "Service", caller: "Caller") -> None:
@@ -71,31 +54,30 @@ def local_identity() -> dict[str, Any]:
     return {**local_agent(), "user": user, "act": os.urandom(8).hex(), "argv": argv}
 
 
-def find_server(home: Path, role: str = "operator", local: dict[str, Any] | None = None) -> Door | None:
+def find_server(home: Path, role: str = "operator", local: dict[str, Any] | None = None) -> Client | None:
     """The server of this home, if it is up. `$TURFWATCH_URL` and `$TURFWATCH_TOKEN` name one elsewhere."""
     if url := os.environ.get("TURFWATCH_URL"):
-        from .client import HttpDoor
-
-        return HttpDoor(url, os.environ.get("TURFWATCH_TOKEN", ""), local=local or local_identity())
+        return HttpClient(url, os.environ.get("TURFWATCH_TOKEN", ""), local=local or local_identity())
     try:
         server = json.loads((home / SERVER_FILE).read_bytes())
     except (OSError, ValueError):
         return None
-    from .client import HttpDoor
 
     local = (local or local_identity()) if role == "operator" else None
-    door = HttpDoor(server["url"], server["tokens"][role], local=local, certificate=server.get("certificate"))
+    client = HttpClient(
+        server["url"], server["tokens"][role], local=local, certificate=server.get("certificate")
+    )
     # The file outlives a killed server, and another program may have the port by now: send it no token.
     began = time.monotonic()
-    instance = door.instance(_PROMPT)
-    if instance is None and time.monotonic() - began >= _PROMPT:
+    instance = client.instance(_PING_TIMEOUT)
+    if instance is None and time.monotonic() - began >= _PING_TIMEOUT:
         if _is_suspended(server["pid"]):
             raise Unavailable(
                 f"The server is suspended, so it watches nothing. To resume it: kill -CONT {server['pid']}"
             )
         print(f"Waiting for the server at {server['url']}, which is slow to answer.", file=sys.stderr)
-        instance = door.instance()
-    return door if instance == server["instance"] else None
+        instance = client.instance()
+    return client if instance == server["instance"] else None
 
 
 def _is_suspended(pid: int) -> bool:
@@ -112,11 +94,11 @@ def connect(
     home: Path | None = None,
     progress: Callable[[str, int, int | None], None] | None = None,
     local: dict[str, Any] | None = None,
-) -> Iterator[Door]:
+) -> Iterator[Client]:
     """`local` is who is asking, where this process knows better than `local_identity`."""
     home = home or Path(home_path())
     deadline = time.monotonic() + _WAIT_FOR_HOME
-    while (door := find_server(home, local=local)) is None:
+    while (client := find_server(home, local=local)) is None:
         from .core import Busy, Service
         from .sources import drain_spool
 
@@ -131,9 +113,9 @@ def connect(
         try:
             service.progress = progress or service.progress
             drain_spool(service)
-            yield LocalDoor(service, service.local_caller(local or local_identity()))
+            yield LocalClient(service, service.local_caller(local or local_identity()))
             service.analyst.finish()
         finally:
             service.close()
         return
-    yield door
+    yield client

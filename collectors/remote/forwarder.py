@@ -37,9 +37,9 @@ class Link(Protocol):
         """Drop the connection. The next use makes a new one."""
 
 
-class Courier(threading.Thread):
+class Forwarder(threading.Thread):
     def __init__(self, outbox: Outbox, link: Link, host: str, clock: Callable[[], int]) -> None:
-        super().__init__(name="courier", daemon=True)
+        super().__init__(name="forwarder", daemon=True)
         self.error: str | None = None
         self._outbox = outbox
         self._link = link
