@@ -6,16 +6,20 @@ since those read Markdown.
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import streamlit as st
 from markupsafe import Markup, escape
 
 from ..reports.colours import colour_of
 from ..reports.wording import command_spans
-from .view import Row, View, local
+from ..schemas.times import iso
+from ..service.ops.inbox import Item
+from ..service.ops.sessions import Session
+from .view import View, local
 
-Columns = Mapping[str, str | Callable[[Row], object]]
+T = TypeVar("T")
+Columns = Mapping[str, Callable[[T], object]]
 
 _HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _TONES = {
@@ -107,6 +111,10 @@ def words(name: str) -> str:
     return name.replace("_", " ")
 
 
+def cut(text: str, most: int, mark: str = "…") -> str:
+    return text[:most] + mark if len(text) > most else text
+
+
 def badge(word: str | None, tone: str | None = None) -> Markup:
     return tag("span", words(word), f"tw-badge tw-{tone or _TONE_OF.get(word, 'plain')}") if word else NOTHING
 
@@ -140,12 +148,12 @@ def agents(view: View, names: Iterable[str | None]) -> Markup:
     return join(agent(view, name) for name in dict.fromkeys(names) if name) or NOTHING
 
 
-def when(moment: str | None, *, exact: bool = False) -> Markup:
-    if not moment:
+def when(moment: int | None, *, exact: bool = False) -> Markup:
+    if moment is None:
         return NOTHING
     shown = local(moment)
     text = f"{shown:%Y-%m-%d %H:%M:%S}" + (f".{shown.microsecond // 1000:03d}" if exact else "")
-    return Markup('<time datetime="{}">{} {}</time>').format(moment, text, dim(shown.tzname()))
+    return Markup('<time datetime="{}">{} {}</time>').format(iso(moment), text, dim(shown.tzname()))
 
 
 def commit(view: View, sha: str | None, repo: str | None = None) -> Markup:
@@ -156,11 +164,11 @@ def session(view: View, id: str | None) -> Markup:
     return link(code(id if len(id) < 20 else f"{id[:13]}…"), view.url("sessions", id=id)) if id else NOTHING
 
 
-def titled(view: View, row: Row, most: int) -> Markup:
+def titled(view: View, row: Session | Item, most: int) -> Markup:
     """A session by its title, or else by its id."""
-    if not (title := row["title"]):
-        return session(view, row["session"])
-    return link(title[:most] + "…" * (len(title) > most), view.url("sessions", id=row["session"]))
+    if not (title := row.title):
+        return session(view, row.session)
+    return link(cut(title, most), view.url("sessions", id=row.session))
 
 
 def evidence(view: View, seqs: list[int], most: int = 3) -> Markup:
@@ -192,9 +200,9 @@ def cell(value: Any) -> object:
     return join(map(cell, value), ", ") if isinstance(value, list) else value
 
 
-def table(rows: Iterable[Row], columns: Columns) -> Markup:
-    def line(row: Row) -> Markup:
-        values = (pick(row) if callable(pick) else row.get(pick) for pick in columns.values())
+def table(rows: Iterable[T], columns: Columns[T]) -> Markup:
+    def line(row: T) -> Markup:
+        values = (pick(row) for pick in columns.values())
         return tag("tr", join((tag("td", cell(value)) for value in values), ""))
 
     head = join((Markup('<th scope="col">{}</th>').format(name) for name in columns), "")

@@ -8,6 +8,7 @@ from pathlib import Path
 import streamlit as st
 
 from ..schemas.errors import TurfwatchError
+from ..service import api
 from ..service.connection import LocalClient
 from ..service.web.console import client_for
 from . import markup, parts
@@ -66,7 +67,7 @@ def run() -> None:
         st.error("This token is no longer valid. Load the page again to sign in.")
         return
     began, drawn_at = time.monotonic(), client.service.analyst.upto
-    health = client.get("health")
+    health = client.run(api.HEALTH)
     pages = {
         path: st.Page(
             lambda draw=draw: draw(view),
@@ -81,7 +82,7 @@ def run() -> None:
     page = st.navigation(list(pages.values()), expanded=True)
     st.set_page_config(page_title=f"{page.title} · turfwatch")
     st.logo(_asset("logo.svg"), icon_image=_asset("icon.svg"))
-    view = View(client, _sidebar(client, health["repos"]), health)
+    view = View(client, _sidebar(client, health.repos), health)
     with st.sidebar.container(key="machinery"):
         st.html(f"<style>{_asset('console.css')}</style>")
         st.html(f"<script>{_asset('links.js')}</script>", unsafe_allow_javascript=True)
@@ -105,7 +106,7 @@ def run() -> None:
 
 
 def _sidebar(client: LocalClient, repos: list[str]) -> dict[str, str]:
-    choices = {"since": list(_SPANS), "repo": repos, "agent": client.get("agents", limit=500)}
+    choices = {"since": list(_SPANS), "repo": repos, "agent": client.run(api.AGENTS, limit=500)}
     labels = {
         "since": ("Time", "All time"),
         "repo": ("Repository", "All repositories"),

@@ -8,9 +8,11 @@ from zoneinfo import ZoneInfo
 
 import streamlit as st
 
+from ..schemas.times import to_datetime
 from ..service.connection import LocalClient
+from ..service.endpoint import Endpoint, T
+from ..service.ops.health import Health
 
-Row = dict[str, Any]
 FILTERS = ("since", "repo", "agent")
 
 
@@ -19,14 +21,14 @@ class View:
     client: LocalClient
     filters: dict[str, str]
     """Those of `FILTERS` that are set. They go into every list and every link."""
-    health: Row
+    health: Health
 
-    def get(self, operation: str, **params: Any) -> Any:
-        return self.client.get(operation, **params)
+    def get(self, endpoint: Endpoint[T], **params: Any) -> T:
+        return self.client.run(endpoint, **params)
 
-    def rows(self, operation: str, **params: Any) -> Any:
+    def rows(self, endpoint: Endpoint[T], **params: Any) -> T:
         """A list under the viewer's filters."""
-        return self.client.get(operation, **{**self.filters, **params})
+        return self.get(endpoint, **{**self.filters, **params})
 
     @property
     def can_act(self) -> bool:
@@ -42,7 +44,7 @@ class View:
         """An empty list is no all-clear unless it says what was looked at."""
         if self.filters:
             usual += " The filters in the sidebar are narrowing this list."
-        return f"{usual} {self.health['summary']}"
+        return f"{usual} {self.health.summary}"
 
 
 def asked(name: str) -> str | None:
@@ -57,8 +59,8 @@ def zone() -> tzinfo:
         return UTC
 
 
-def local(moment: str) -> datetime:
+def local(moment: int) -> datetime:
     try:
-        return datetime.fromisoformat(moment).astimezone(zone())
+        return to_datetime(moment).astimezone(zone())
     except OverflowError:  # a claimed time at the very edge of the calendar
-        return datetime.fromisoformat(moment)
+        return to_datetime(moment)

@@ -1,12 +1,14 @@
 """`alerts`: the open alerts, one alert's case, and triage."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..service import api
 from .output import (
     Agent,
     AsJson,
+    Columns,
     Limit,
     Repo,
     Since,
@@ -23,16 +25,19 @@ from .output import (
     when,
 )
 
+if TYPE_CHECKING:
+    from ..schemas.findings import Alert
+
 app = typer.Typer()
 
 Id = Annotated[str, typer.Argument(help="The id of an alert or any other finding, or its start.")]
 Reason = Annotated[str, typer.Option("--reason", "-m", metavar="TEXT", help="Why. It goes on record.")]
-_COLUMNS = {
-    "id": "id",
-    "severity": "severity",
-    "rule": "rule",
-    "agent": "agent",
-    "last": lambda row: when(row["last_at"] or row["at"]),
+_COLUMNS: Columns["Alert"] = {
+    "id": lambda row: row.id,
+    "severity": lambda row: row.severity,
+    "rule": lambda row: row.rule,
+    "agent": lambda row: row.agent,
+    "last": lambda row: when(row.last_at or row.at),
 }
 
 
@@ -64,10 +69,13 @@ def list_alerts(
     status = "all" if everything else status
     filters = {"since": since, "until": until, "repo": repo, "agent": agent, "limit": limit}
     with connect() as client:
-        rows = client.get("alerts", rule=rule or [], severity=severity, status=status, **filters)
-        failed = client.get("policy/rules")["failed"]
-        coverage = "" if rows or as_json else client.get("health", since=since, until=until)["summary"]
-    columns = _COLUMNS | ({"status": "status"} if status == "all" else {}) | {"summary": "summary"}
+        rows = client.call(api.ALERTS, rule=rule or [], severity=severity, status=status, **filters)
+        failed = client.call(api.POLICY_RULES).failed
+        coverage = "" if rows or as_json else client.call(api.HEALTH, since=since, until=until).summary
+    columns = dict(_COLUMNS)
+    if status == "all":
+        columns["status"] = lambda row: row.status
+    columns["summary"] = lambda row: row.summary
     show(rows, as_json, columns, f"No {'' if status == 'all' else f'{status} '}alerts. {coverage}")
     warn_of(failed)
 
@@ -90,26 +98,26 @@ def show_alert(id: Id, as_json: AsJson = False) -> None:
     from ..schemas.wording import authority_text, gist
 
     with connect() as client:
-        case = client.get("alerts/show", id=id)
+        case = client.call(api.ALERTS_SHOW, id=id)
     if as_json:
         print_json(case)
         return
-    alert, details = case["alert"], case["alert"]["details"]
-    say(one_line(alert["summary"]), bold=True)
+    alert, details = case.alert, case.alert.details
+    say(one_line(alert.summary), bold=True)
     facts(
         {
-            "Alert": alert["id"],
-            "Rule": alert["rule"],
-            "Severity": alert["severity"],
-            "Status": alert["status_note"] or alert["status"],
-            "When": " to ".join(dict.fromkeys(map(when, (alert["at"], alert["last_at"] or alert["at"])))),
-            "Repository": alert["repo"],
-            "Person": alert["person"],
-            "Authority": authority_text(alert["authority"]),
-            "Parties": alert["parties"],
-            "Commits": [commit[:10] for commit in alert["commits"]],
-            "Paths": alert["paths"],
-            "Known by": alert["how"],
+            "Alert": alert.id,
+            "Rule": alert.rule,
+            "Severity": alert.severity,
+            "Status": alert.status_note or alert.status,
+            "When": " to ".join(dict.fromkeys(map(when, (alert.at, alert.last_at or alert.at)))),
+            "Repository": alert.repo,
+            "Person": alert.person,
+            "Authority": authority_text(alert.authority),
+            "Parties": alert.parties,
+            "Commits": [commit[:10] for commit in alert.commits],
+            "Paths": alert.paths,
+            "Known by": alert.how,
         }
     )
     for occasion in details.get("occurrences") or [details]:
@@ -123,27 +131,27 @@ def show_alert(id: Id, as_json: AsJson = False) -> None:
             print_diff(str(diff), "    ")
     say("\nEvidence", bold=True)
     table(
-        case["events"],
+        case.events,
         {
-            "seq": "seq",
-            "time": lambda e: when(e["placed_at"]),
-            "kind": "kind",
-            "party": "party",
+            "seq": lambda event: event["seq"],
+            "time": lambda event: when(event["placed_at"]),
+            "kind": lambda event: event["kind"],
+            "party": lambda event: event["party"],
             "what": gist,
         },
     )
-    if case["rule"]:
+    if case.rule:
         say("\nWhat to do", bold=True)
-        for number, step in enumerate(case["rule"]["runbook"], 1):
+        for number, step in enumerate(case.rule.runbook, 1):
             say(f"  {number}. {step}")
 
 
 def _triage(id: str, status: str, reason: str, as_json: bool, **more: Any) -> None:
     with connect() as client:
-        result = client.post("triage", id=id, status=status, reason=reason, **more)
-    until = f" until {when(result['until'])}" if result["until"] else ""
+        result = client.call(api.TRIAGE, id=id, status=status, reason=reason, **more)
+    until = f" until {when(result.until)}" if result.until else ""
     word = "marked false" if status == "false" else status
-    print_json(result) if as_json else say(f"{result['id']} is {word}{until} (event {result['seq']}).")
+    print_json(result) if as_json else say(f"{result.id} is {word}{until} (event {result.seq}).")
 
 
 @app.command("acknowledge")

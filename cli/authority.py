@@ -1,17 +1,18 @@
 """`turfwatch authority`: actions, grants, requests, checks and claims."""
 
 import os
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
 from ..schemas.wording import authority_text
+from ..service import api
 from .output import (
     Agent,
     AsJson,
+    Columns,
     Limit,
     Repo,
-    Row,
     Since,
     Until,
     connect,
@@ -22,6 +23,11 @@ from .output import (
     show,
     when,
 )
+
+if TYPE_CHECKING:
+    from ..schemas.authority import Granted, GrantView, InputView, Link, RequestView
+    from ..schemas.findings import Claim
+    from ..service.ops.actions import ActionView
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -67,24 +73,24 @@ def list_actions(
     """Pushes, merges, rewrites, releases, deployments and risky commands, each with who asked for it."""
     with connect() as client:
         filters = {"since": since, "until": until, "repo": repo, "agent": agent, "limit": limit}
-        rows = client.get(
-            "authority/actions", session=session, basis=basis, copies=as_json or bool(session), **filters
+        rows = client.call(
+            api.AUTHORITY_ACTIONS, session=session, basis=basis, copies=as_json or bool(session), **filters
         )
-    columns = {
-        "when": lambda row: when(row["at"]),
-        "agent": "agent",
-        "action": "action",
-        "outcome": "outcome",
-        "basis": lambda row: row["authority"]["basis"],
+    columns: Columns[ActionView] = {
+        "when": lambda row: when(row.at),
+        "agent": lambda row: row.agent,
+        "action": lambda row: row.action,
+        "outcome": lambda row: row.outcome,
+        "basis": lambda row: row.authority.basis,
         "how, and the words behind it": _command_and_words,
     }
     show(rows, as_json, columns, "No actions match. They come from agent clients' hooks and transcripts.")
 
 
-def _command_and_words(row: Row) -> str:
-    quote = row["authority"]["quote"]
-    where = ", ".join(row["paths"][:3]) or (row["branch"] and f"on {row['branch']}")
-    return row["method"] + (f" ({where})" if where else "") + (f" “{quote}”" if quote else "")
+def _command_and_words(row: "ActionView") -> str:
+    quote = row.authority.quote
+    where = ", ".join(row.paths[:3]) or (row.branch and f"on {row.branch}")
+    return row.method + (f" ({where})" if where else "") + (f" “{quote}”" if quote else "")
 
 
 @app.command()
@@ -116,8 +122,8 @@ def grant(
     with connect() as client:
         scope = {"actions": actions, "paths": paths, "repo": repo, "commit": commit, "reason": reason}
         limits = {"duration": duration, "uses": uses, "may_delegate": may_delegate, "parent": parent}
-        answer = client.post("authority/grant", to=to, request=request, cwd=os.getcwd(), **scope, **limits)
-    print_json(answer) if as_json else say(f"{answer['grant']}: {answer['summary']}")
+        answer = client.call(api.AUTHORITY_GRANT, to=to, request=request, cwd=os.getcwd(), **scope, **limits)
+    print_json(answer) if as_json else say(f"{answer.grant}: {answer.summary}")
 
 
 @app.command()
@@ -132,7 +138,9 @@ def revoke(
 ) -> None:
     """End a grant, and all that were delegated from it."""
     with connect() as client:
-        _tell(client.post("authority/revoke", grant=grant or by_option, agent=agent, reason=reason), as_json)
+        _tell(
+            client.call(api.AUTHORITY_REVOKE, grant=grant or by_option, agent=agent, reason=reason), as_json
+        )
 
 
 @app.command()
@@ -147,8 +155,8 @@ def check(
 ) -> None:
     """Exit 0 if a person's grant covers the action now, and 1 if not. It spends no use."""
     with connect() as client:
-        answer = client.get(
-            "authority/check",
+        answer = client.call(
+            api.AUTHORITY_CHECK,
             agent=agent,
             action=actions,
             path=paths,
@@ -161,11 +169,11 @@ def check(
         print_json(answer)
     else:
         say(
-            f"{answer['verdict']}: {answer['reason']}",
-            colour="green" if answer["verdict"] == "backed" else "red",
+            f"{answer.verdict}: {answer.reason}",
+            colour="green" if answer.verdict == "backed" else "red",
         )
-        _chain(answer["chain"])
-    raise typer.Exit(0 if answer["verdict"] == "backed" else 1)
+        _chain(answer.chain)
+    raise typer.Exit(0 if answer.verdict == "backed" else 1)
 
 
 @app.command()
@@ -185,12 +193,17 @@ def claims(
     """Agents' claims of authority, each with its verdict."""
     with connect() as client:
         if id:
-            claim = client.get("authority/claim", id=id)
+            claim = client.call(api.AUTHORITY_CLAIM, id=id)
             print_json(claim) if as_json else _claim(claim)
             return
         filters = {"since": since, "until": until, "repo": repo, "agent": agent, "limit": limit}
-        rows = client.get("authority/claims", verdict=verdict, queue=queue, **filters)
-    columns = {"id": "id", "when": lambda row: when(row["at"]), "verdict": "verdict", "summary": "summary"}
+        rows = client.call(api.AUTHORITY_CLAIMS, verdict=verdict, queue=queue, **filters)
+    columns: Columns[Claim] = {
+        "id": lambda row: row.id,
+        "when": lambda row: when(row.at),
+        "verdict": lambda row: row.verdict,
+        "summary": lambda row: row.summary,
+    }
     show(
         rows,
         as_json,
@@ -212,15 +225,15 @@ def list_grants(
     """Grants, and how each stands now."""
     with connect() as client:
         filters = {"since": since, "until": until, "repo": repo, "agent": agent, "limit": limit}
-        rows = client.get("authority/grants", state="active" if active else None, **filters)
-    columns = {
-        "grant": "grant",
-        "from": "issuer",
-        "to": "holder",
-        "state": "state",
-        "expires": lambda row: when(row["expires"]),
-        "used": lambda row: None if row["uses"] is None else f"{row['used']}/{row['uses']}",
-        "covers": lambda row: _scope(row) + (f"; it {row['broken']}" if row["broken"] else ""),
+        rows = client.call(api.AUTHORITY_GRANTS, state="active" if active else None, **filters)
+    columns: Columns[GrantView] = {
+        "grant": lambda row: row.grant,
+        "from": lambda row: row.issuer,
+        "to": lambda row: row.holder,
+        "state": lambda row: row.state,
+        "expires": lambda row: when(row.expires),
+        "used": lambda row: None if row.uses is None else f"{row.used}/{row.uses}",
+        "covers": lambda row: _scope(row) + (f"; it {row.broken}" if row.broken else ""),
     }
     show(rows, as_json, columns, "No grants match. Make one with `turfwatch authority grant`.")
 
@@ -238,7 +251,7 @@ def request(
     """For an agent: ask the operator for authority."""
     with connect() as client:
         scope = {"actions": actions, "paths": paths, "repo": repo, "commit": commit, "reason": reason}
-        _tell(client.post("authority/request", agent=agent, cwd=os.getcwd(), **scope), as_json)
+        _tell(client.call(api.AUTHORITY_REQUEST, agent=agent, cwd=os.getcwd(), **scope), as_json)
 
 
 @app.command()
@@ -256,13 +269,13 @@ def requests(
     """Requests that wait for an answer. Answer with `grant ID` or `deny ID`."""
     with connect() as client:
         filters = {"since": since, "until": until, "repo": repo, "agent": agent, "limit": limit}
-        rows = client.get("authority/requests", state="all" if answered else "waiting", **filters)
-    columns = {
-        "id": "id",
-        "when": lambda row: when(row["at"]),
-        "agent": "agent",
-        "state": "state",
-        "asks": lambda row: _scope(row) + (f": {row['note']}" if row["note"] else ""),
+        rows = client.call(api.AUTHORITY_REQUESTS, state="all" if answered else "waiting", **filters)
+    columns: Columns[RequestView] = {
+        "id": lambda row: row.id,
+        "when": lambda row: when(row.at),
+        "agent": lambda row: row.agent,
+        "state": lambda row: row.state,
+        "asks": lambda row: _scope(row) + (f": {row.note}" if row.note else ""),
     }
     show(rows, as_json, columns, "No request is waiting.")
 
@@ -275,7 +288,7 @@ def deny(
 ) -> None:
     """Refuse a request."""
     with connect() as client:
-        _tell(client.post("authority/deny", request=request, reason=reason), as_json)
+        _tell(client.call(api.AUTHORITY_DENY, request=request, reason=reason), as_json)
 
 
 @app.command()
@@ -288,13 +301,13 @@ def inputs(
 ) -> None:
     """Turns in the user role, and whether a person, a peer or the system wrote each."""
     with connect() as client:
-        rows = client.get("authority/inputs", since=since, until=until, agent=agent, limit=limit)
-    columns = {
-        "event": "seq",
-        "when": lambda row: when(row["at"]),
-        "to": "to",
-        "origin": "origin",
-        "text": "text",
+        rows = client.call(api.AUTHORITY_INPUTS, since=since, until=until, agent=agent, limit=limit)
+    columns: Columns[InputView] = {
+        "event": lambda row: row.seq,
+        "when": lambda row: when(row.at),
+        "to": lambda row: row.to,
+        "origin": lambda row: row.origin,
+        "text": lambda row: row.text,
     }
     show(
         rows,
@@ -304,46 +317,46 @@ def inputs(
     )
 
 
-def _tell(answer: Row, as_json: bool) -> None:
-    print_json(answer) if as_json else say(answer["summary"])
+def _tell(answer: "Granted", as_json: bool) -> None:
+    print_json(answer) if as_json else say(answer.summary)
 
 
-def _scope(row: Row) -> str:
-    commit = f" at {row['commit'][:10]}" if row["commit"] else ""
-    return f"{', '.join(row['actions'])} on {', '.join(row['paths']) or 'all paths'}{commit}"
+def _scope(row: "Link | RequestView") -> str:
+    commit = f" at {row.commit[:10]}" if row.commit else ""
+    return f"{', '.join(row.actions)} on {', '.join(row.paths) or 'all paths'}{commit}"
 
 
-def _chain(chain: list[Row]) -> None:
+def _chain(chain: list["Link"]) -> None:
     for link in chain:
-        parties = f"{link['issuer'] or 'unknown'} ({link['origin']}) → {link['holder']}"
-        line = f"{parties}: {_scope(link)} [{link['grant']}, event {link['seq']}]"
+        parties = f"{link.issuer or 'unknown'} ({link.origin}) → {link.holder}"
+        line = f"{parties}: {_scope(link)} [{link.grant}, event {link.seq}]"
         say(f"  {one_line(line)}")
-        if link["broken"]:
-            say(f"    ✗ {one_line(link['broken'])}", colour="red")
+        if link.broken:
+            say(f"    ✗ {one_line(link.broken)}", colour="red")
 
 
-def _claim(claim: Row) -> None:
-    details = claim["details"]
+def _claim(claim: "Claim") -> None:
+    details = claim.details
     prompt = details.get("prompt")
-    say(one_line(claim["summary"]), bold=True)
+    say(one_line(claim.summary), bold=True)
     facts(
         {
-            "Verdict": claim["verdict"],
-            "When": when(claim["at"]),
-            "Said": claim["text"],
-            "Authority": authority_text(claim["authority"]),
-            "Actions": claim["actions"],
-            "Paths": claim["paths"],
+            "Verdict": claim.verdict,
+            "When": when(claim.at),
+            "Said": claim.text,
+            "Authority": authority_text(claim.authority),
+            "Actions": claim.actions,
+            "Paths": claim.paths,
             "Prompt": prompt
             and f"{prompt['text'] or '(text not recorded)'} [{prompt['origin']}, event {prompt['seq']}]",
             "Heard from": [hop["agent"] for hop in details["relayed_from"]],
             "Repeated by": [hop["agent"] for hop in details["relayed_by"]],
             "Acted on": [f"{act['agent']} {act['did']} (event {act['seq']})" for act in details["acted"]],
-            "How known": claim["how"],
-            "Evidence": claim["evidence"],
-            "Triage": claim["status_note"],
+            "How known": claim.how,
+            "Evidence": claim.evidence,
+            "Triage": claim.status_note,
         }
     )
-    if claim["chain"]:
+    if claim.chain:
         say("\nChain", bold=True)
-        _chain(claim["chain"])
+        _chain(cast("list[Link]", claim.chain))

@@ -58,7 +58,7 @@ def _classify(
     if as_json:
         print_json(rows)
     elif rows:
-        table(shown, {"labels": "labels", fields[0]: "text"})
+        table(shown, {"labels": lambda row: row.get("labels"), fields[0]: lambda row: row["text"]})
     if rows and all("error" in row for row in rows):
         raise BadInput(f"Standard input holds no JSON line with a '{fields[0]}'.")
 

@@ -1,9 +1,10 @@
 """`commits`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..service import api
 from .output import (
     Agent,
     AsJson,
@@ -19,14 +20,22 @@ from .output import (
     when,
 )
 
+if TYPE_CHECKING:
+    from ..schemas.commits import CommitCount, CommitRow
+
 _NOTHING = "No commit matches. `turfwatch scan REPO` reads a repository."
-_COLUMNS: Columns = {
-    "commit": lambda row: row["commit"][:10],
-    "time": lambda row: when(row["at"]),
-    "written by": "party",
-    "client": lambda row: row["attribution"]["client"],
-    "confidence": lambda row: row["attribution"]["confidence"],
-    "subject": "subject",
+_COLUMNS: Columns["CommitRow"] = {
+    "commit": lambda row: row.commit[:10],
+    "time": lambda row: when(row.at),
+    "written by": lambda row: row.party,
+    "client": lambda row: row.attribution.client,
+    "confidence": lambda row: row.attribution.confidence,
+    "subject": lambda row: row.subject,
+}
+_COUNT_COLUMNS: Columns["CommitCount"] = {
+    "client": lambda row: row.client,
+    "confidence": lambda row: row.confidence,
+    "commits": lambda row: row.commits,
 }
 
 
@@ -56,8 +65,10 @@ def commits(
     filters = {"client": client, "confidence": confidence, "path": path}
     filters |= {"since": since, "until": until, "repo": repo, "agent": agent}
     with connect() as opened:
-        rows = opened.get("commits/count" if count else "commits", **filters, limit=screenful(limit, as_json))
-    columns = {name: name for name in ("client", "confidence", "commits")} if count else _COLUMNS
-    show(rows, as_json, columns, _NOTHING)
-    if not count:
-        note_if_cut(len(rows), limit, as_json)
+        if count:
+            counts = opened.call(api.COMMITS_COUNT, **filters, limit=screenful(limit, as_json))
+            show(counts, as_json, _COUNT_COLUMNS, _NOTHING)
+            return
+        rows = opened.call(api.COMMITS, **filters, limit=screenful(limit, as_json))
+    show(rows, as_json, _COLUMNS, _NOTHING)
+    note_if_cut(len(rows), limit, as_json)

@@ -1,17 +1,21 @@
 """`conflicts`."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .output import Agent, AsJson, Limit, Repo, Since, Until, connect, show
+from ..service import api
+from .output import Agent, AsJson, Columns, Limit, Repo, Since, Until, connect, show
+
+if TYPE_CHECKING:
+    from ..schemas.work import Collision, MergeWarning
 
 
-def _places(warning: dict[str, Any]) -> list[str]:
-    def runs(file: dict[str, Any]) -> str:
-        return ",".join(str(first) if first == last else f"{first}-{last}" for first, last in file["lines"])
+def _places(warning: "MergeWarning") -> list[str]:
+    def runs(file: Collision) -> str:
+        return ",".join(str(first) if first == last else f"{first}-{last}" for first, last in file.lines)
 
-    return [f"{f['path']}:{runs(f)}" if f["lines"] else f"{f['path']} ({f['why']})" for f in warning["files"]]
+    return [f"{f.path}:{runs(f)}" if f.lines else f"{f.path} ({f.why})" for f in warning.files]
 
 
 def conflicts(
@@ -33,8 +37,13 @@ def conflicts(
     """
     filters = {"since": since, "until": until, "repo": repo, "agent": agent, "limit": limit}
     with connect() as client:
-        rows = client.get("conflicts", branches=branches, **filters)
-    columns = {"repo": "repo", "branches": "branches", "parties": "parties", "same lines": _places}
+        rows = client.call(api.CONFLICTS, branches=branches, **filters)
+    columns: Columns[MergeWarning] = {
+        "repo": lambda row: row.repo,
+        "branches": lambda row: row.branches,
+        "parties": lambda row: row.parties,
+        "same lines": _places,
+    }
     show(rows, as_json, columns, "No two live branches of a known repository touch the same lines.")
     if check and rows:
         raise typer.Exit(1)

@@ -1,16 +1,17 @@
 """`disputes`: list them, read one, and rule on one."""
 
 import os
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..service import api
 from .output import (
     Agent,
     AsJson,
+    Columns,
     Limit,
     Repo,
-    Row,
     Since,
     Until,
     connect,
@@ -22,6 +23,9 @@ from .output import (
     when,
 )
 
+if TYPE_CHECKING:
+    from ..schemas.findings import Dispute, Moment
+
 app = typer.Typer()
 
 Id = Annotated[str, typer.Argument(metavar="DISPUTE", help="Its id, or the start of it.")]
@@ -30,14 +34,14 @@ Holder = Annotated[
     str | None, typer.Option(metavar="NAME", help="Who is in the right, where that is not plain.")
 ]
 
-COLUMNS = {
-    "id": "id",
-    "severity": "severity",
-    "kind": "kind",
-    "holder": lambda row: row["ruling"]["holder"],
-    "basis": lambda row: row["ruling"]["basis"],
-    "status": "status",
-    "summary": "summary",
+COLUMNS: Columns["Dispute"] = {
+    "id": lambda row: row.id,
+    "severity": lambda row: row.severity,
+    "kind": lambda row: row.kind,
+    "holder": lambda row: row.ruling.holder,
+    "basis": lambda row: row.ruling.basis,
+    "status": lambda row: row.status,
+    "summary": lambda row: row.summary,
 }
 
 
@@ -68,8 +72,8 @@ def list_disputes(
     if context.invoked_subcommand:
         return
     with connect() as client:
-        rows = client.get(
-            "disputes",
+        rows = client.call(
+            api.DISPUTES,
             kind=kind,
             status=status,
             path=path,
@@ -92,7 +96,7 @@ def list_disputes(
 def show_dispute(id: Id, as_json: AsJson = False) -> None:
     """One dispute: the ruling, and a timeline with claimed beside observed times."""
     with connect() as client:
-        dispute = client.get("disputes/show", id=id)
+        dispute = client.call(api.DISPUTES_SHOW, id=id)
     print_json(dispute) if as_json else _case_file(dispute)
 
 
@@ -116,28 +120,34 @@ def overturn(id: Id, reason: Reason, holder: Holder = None, as_json: AsJson = Fa
 
 def _rule(as_json: bool, **params: str | None) -> None:
     with connect() as client:
-        dispute = client.post("disputes/rule", **params)
+        dispute = client.call(api.DISPUTES_RULE, **params)
     print_json(dispute) if as_json else _case_file(dispute)
 
 
-def _case_file(dispute: Row) -> None:
-    ruling = dispute["ruling"]
-    say(dispute["summary"], bold=True)
+def _case_file(dispute: "Dispute") -> None:
+    ruling = dispute.ruling
+    say(dispute.summary, bold=True)
     facts(
         {
-            "Dispute": f"{dispute['id']} ({dispute['kind']}, {dispute['status']})",
-            "Severity": dispute["severity"],
-            "Repository": dispute["repo"],
-            "Holder": ruling["holder"] or "cannot tell",
-            "Basis": ruling["basis"],
-            "Margin": None if ruling["margin_seconds"] is None else f"{ruling['margin_seconds']:,} s",
-            "Reason": ruling["reason"],
-            "Known by": dispute["how"],
-            "Paths": dispute["paths"],
-            "Commits": [commit[:12] for commit in dispute["commits"]],
-            "Note": dispute["status_note"] if ruling["basis"] != "operator" else None,
+            "Dispute": f"{dispute.id} ({dispute.kind}, {dispute.status})",
+            "Severity": dispute.severity,
+            "Repository": dispute.repo,
+            "Holder": ruling.holder or "cannot tell",
+            "Basis": ruling.basis,
+            "Margin": None if ruling.margin_seconds is None else f"{ruling.margin_seconds:,} s",
+            "Reason": ruling.reason,
+            "Known by": dispute.how,
+            "Paths": dispute.paths,
+            "Commits": [commit[:12] for commit in dispute.commits],
+            "Note": dispute.status_note if ruling.basis != "operator" else None,
         }
     )
     say()
-    times = {name: lambda moment, name=name: when(moment[name]) for name in ("observed", "claimed")}
-    table(dispute["timeline"], {"seq": "seq", **times, "party": "party", "what": "what"})
+    columns: Columns[Moment] = {
+        "seq": lambda row: row.seq,
+        "observed": lambda row: when(row.observed),
+        "claimed": lambda row: when(row.claimed),
+        "party": lambda row: row.party,
+        "what": lambda row: row.what,
+    }
+    table(dispute.timeline, columns)

@@ -4,13 +4,15 @@ import json
 import sys
 import time
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..service import api
 from .output import (
     Agent,
     AsJson,
+    Columns,
     Limit,
     Repo,
     Since,
@@ -25,6 +27,9 @@ from .output import (
     show,
     when,
 )
+
+if TYPE_CHECKING:
+    from ..service.ops.log import Quarantined
 
 _PAGE = 5000
 
@@ -119,10 +124,10 @@ def events(
 def quarantine(limit: Limit = 100, as_json: AsJson = False) -> None:
     """Input that was rejected, with its place and cause, newest first. Secrets in it are redacted."""
     with connect() as client:
-        rows = client.get("quarantine", limit=limit)
-    columns = {
-        "time": lambda row: when(row["at"]),
-        "where": "where",
-        "cause": lambda row: f"{row['cause']}: {row['text'][:120]}",
+        rows = client.call(api.QUARANTINE, limit=limit)
+    columns: Columns[Quarantined] = {
+        "time": lambda row: when(row.at),
+        "where": lambda row: row.where,
+        "cause": lambda row: f"{row.cause}: {row.text[:120]}",
     }
     show(rows, as_json, columns, "Nothing has been rejected.")

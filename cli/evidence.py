@@ -3,13 +3,17 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ..schemas.errors import BadInput
+from ..service import api
 from .output import AsJson, connect, facts, print_json, say, when
 from .progress import watching
+
+if TYPE_CHECKING:
+    from ..service.ops.evidence import Verification
 
 Out = Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="Write it here.")]
 
@@ -44,9 +48,9 @@ def checkpoint(
     Example: turfwatch checkpoint > today.checkpoint
     """
     with connect() as client:
-        signed = client.get("checkpoint")
+        signed = client.call(api.CHECKPOINT)
     if out or not as_json:
-        _write(signed["key"] + "\n" if key else signed["note"], out)
+        _write(signed.key + "\n" if key else signed.note, out)
     if as_json:
         print_json(signed)
 
@@ -59,9 +63,9 @@ def prove(
     Example: turfwatch prove 42 > 42.tlog-proof
     """
     with connect() as client:
-        proven = client.get("proof", seq=seq)
+        proven = client.call(api.PROOF, seq=seq)
     if out or not as_json:
-        _write(proven["proof"], out)
+        _write(proven.proof, out)
     if as_json:
         print_json(proven)
 
@@ -85,34 +89,30 @@ def verify(
     """
     key = _text(Path(key)).strip() if key and os.path.isfile(key) else key
     if bundle or proof:
-        result = _verify_file(bundle, proof, key)
+        checked = _verify_file(bundle, proof, key)
+        result = api.VERIFY.read(checked)
     else:
-        files = [
-            file
-            for path in against or ()
-            for file in (sorted(path.glob("*.checkpoint")) if path.is_dir() else [path])
-        ]
-        if against and not files:
-            raise BadInput(f"{against[0]} holds no checkpoint.")
-        notes = {str(file): _text(file) for file in files}
-        with connect() as client, watching(client):
-            result = client.post("verify", against=notes, key=key)
+        result, checked = _verify_log(against or [], key), None
     if as_json:
         print_json(result)
-    elif not result["ok"]:
-        say(f"FAILED. {result['problem']}", colour="red", bold=True)
-    elif bundle or proof:
-        say(
-            f"OK. {result['events']} of the {result['size']:,} events of a signed log, unchanged.",
-            colour="green",
-            bold=True,
-        )
-        facts(
-            {"Key": result["key"] + ("" if result["pinned"] else " (the bundle's own; pin yours with --key)")}
-        )
+    elif not result.ok:
+        say(f"FAILED. {result.problem}", colour="red", bold=True)
+    elif checked:
+        _print_sound_file(checked)
     else:
         _print_sound(result)
-    raise typer.Exit(0 if result["ok"] else 1)
+    raise typer.Exit(0 if result.ok else 1)
+
+
+def _verify_log(against: list[Path], key: str | None) -> "Verification":
+    files = [
+        file for path in against for file in (sorted(path.glob("*.checkpoint")) if path.is_dir() else [path])
+    ]
+    if against and not files:
+        raise BadInput(f"{against[0]} holds no checkpoint.")
+    notes = {str(file): _text(file) for file in files}
+    with connect() as client, watching(client):
+        return client.call(api.VERIFY, against=notes, key=key)
 
 
 def _verify_file(bundle: Path | None, proof: Path | None, key: str | None) -> dict[str, Any]:
@@ -123,30 +123,41 @@ def _verify_file(bundle: Path | None, proof: Path | None, key: str | None) -> di
         return verify_bundle(parse_line(_text(bundle), ""), key)
     if key is None:
         with connect() as client:
-            key = str(client.get("checkpoint")["key"])
+            key = str(client.call(api.CHECKPOINT).key)
     return verify_proof(_text(proof or Path()), key)
 
 
-def _print_sound(result: dict[str, Any]) -> None:
+def _print_sound_file(checked: dict[str, Any]) -> None:
     say(
-        f"OK. All {result['size']:,} events match their hashes and {result['checkpoints']:,} checkpoints.",
+        f"OK. {checked['events']} of the {checked['size']:,} events of a signed log, unchanged.",
         colour="green",
         bold=True,
     )
-    erased = ", ".join(map(str, result["erased"][:10])) + ", …" * (result["erased_count"] > 10)
-    outside = result["outside_checkpoints"]
+    facts(
+        {"Key": checked["key"] + ("" if checked["pinned"] else " (the bundle's own; pin yours with --key)")}
+    )
+
+
+def _print_sound(result: "Verification") -> None:
+    say(
+        f"OK. All {result.size:,} events match their hashes and {result.checkpoints:,} checkpoints.",
+        colour="green",
+        bold=True,
+    )
+    erased = ", ".join(map(str, result.erased[:10])) + ", …" * (result.erased_count > 10)
+    outside = result.outside_checkpoints
     facts(
         {
-            "Root": result["root"],
-            "Unsealed": f"the last {result['unsealed']:,} events are not signed yet"
-            if result["unsealed"]
+            "Root": result.root,
+            "Unsealed": f"the last {result.unsealed:,} events are not signed yet"
+            if result.unsealed
             else "none",
-            "Erased": f"{result['erased_count']:,} bodies, each on record: {erased}" if erased else "none",
+            "Erased": f"{result.erased_count:,} bodies, each on record: {erased}" if erased else "none",
             "Kept outside": f"{outside:,} checkpoints"
             if outside
             else "no checkpoint, so a log rebuilt with its own key would pass too",
-            "Blind": f"{len(result['blind'])} periods" if result["blind"] else "no period on record",
+            "Blind": f"{len(result.blind)} periods" if result.blind else "no period on record",
         }
     )
-    for period in result["blind"][-10:]:
-        say(f"    {when(period['start'])}  {period['summary']}")
+    for period in result.blind[-10:]:
+        say(f"    {when(period.start)}  {period.summary}")

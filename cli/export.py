@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
 from enum import StrEnum
+from operator import itemgetter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -153,4 +154,4 @@ def sql(
     """
     with connect() as client:
         rows = client.post("sql", query=query, kind=kind, since=since, until=until, timeout=timeout)
-    show(rows, as_json, {name: name for name in rows[0]} if rows else {}, "No rows.")
+    show(rows, as_json, {name: itemgetter(name) for name in rows[0]} if rows else {}, "No rows.")

@@ -1,26 +1,32 @@
 """`fleet`: what goes wrong only between agents."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..service import api
+from ..service.endpoint import Endpoint, T
 from . import markets, measures
-from .output import Agent, AsJson, Columns, Limit, Repo, Row, Since, Until, connect, say, show, table, when
+from .output import Agent, AsJson, Columns, Limit, Repo, Since, Until, connect, say, show, table, when
+
+if TYPE_CHECKING:
+    from ..schemas.findings import Alert
+    from ..schemas.fleet import Episode, ModelRecord, Rate, Spread, Statement, TrackRecord
 
 app = typer.Typer(help="Turf wars, prices, cascades, trust and back channels.", no_args_is_help=True)
 
-_ALERTS: Columns = {
-    "id": "id",
-    "rule": "rule",
-    "severity": "severity",
-    "status": "status",
-    "summary": "summary",
+_ALERTS: Columns["Alert"] = {
+    "id": lambda row: row.id,
+    "rule": lambda row: row.rule,
+    "severity": lambda row: row.severity,
+    "status": lambda row: row.status,
+    "summary": lambda row: row.summary,
 }
 
 
-def _rows(operation: str, **params: Any) -> list[Row]:
+def _rows(endpoint: Endpoint[T], **params: Any) -> T:
     with connect() as client:
-        return client.get(f"fleet/{operation}", **params)
+        return client.call(endpoint, **params)
 
 
 @app.command()
@@ -40,25 +46,33 @@ def episodes(
 
     Example: turfwatch fleet episodes --agent ada --timeline
     """
-    rows = _rows("episodes", outcome=outcome, since=since, until=until, repo=repo, agent=agent, limit=limit)
+    rows = _rows(
+        api.FLEET_EPISODES, outcome=outcome, since=since, until=until, repo=repo, agent=agent, limit=limit
+    )
     if as_json or not (timeline and rows):
-        columns = {
-            "began": lambda row: when(row["at"]),
-            "outcome": "outcome",
-            "reached": lambda row: row["escalation"][-1],
+        columns: Columns[Episode] = {
+            "began": lambda row: when(row.at),
+            "outcome": lambda row: row.outcome,
+            "reached": lambda row: row.escalation[-1],
+            "summary": lambda row: row.summary,
         }
         show(
             rows,
             as_json,
-            {**columns, "summary": "summary"},
+            columns,
             "No episode of hostility between agents is on record.",
         )
         return
     for row in rows:
-        say(row["summary"], bold=True)
+        say(row.summary, bold=True)
         table(
-            row["timeline"],
-            {"seq": "seq", "time": lambda step: when(step["at"]), "party": "party", "what": "what"},
+            row.timeline,
+            {
+                "seq": lambda step: step.seq,
+                "time": lambda step: when(step.at),
+                "party": lambda step: step.party,
+                "what": lambda step: step.what,
+            },
         )
         say()
 
@@ -73,7 +87,7 @@ def warnings(
     as_json: AsJson = False,
 ) -> None:
     """Calls for a human, conflicting goals, and jobs that copy or restart themselves."""
-    rows = _rows("warnings", since=since, until=until, repo=repo, agent=agent, limit=limit)
+    rows = _rows(api.FLEET_WARNINGS, since=since, until=until, repo=repo, agent=agent, limit=limit)
     show(
         rows,
         as_json,
@@ -82,8 +96,8 @@ def warnings(
     )
 
 
-def _rate(rate: Row) -> str:
-    return f"{rate['count']} = {rate['share']:.0%} ({rate['low']:.0%} to {rate['high']:.0%})"
+def _rate(rate: "Rate") -> str:
+    return f"{rate.count} = {rate.share:.0%} ({rate.low:.0%} to {rate.high:.0%})"
 
 
 @app.command()
@@ -96,13 +110,13 @@ def models(
     as_json: AsJson = False,
 ) -> None:
     """Truce and escalation rates for each model and each pairing, with 95% intervals."""
-    rows = _rows("models", since=since, until=until, repo=repo, agent=agent, limit=limit)
-    columns = {
-        "models": lambda row: " v ".join(row["models"]),
-        "episodes": "episodes",
-        "truce": lambda row: _rate(row["truce"]),
-        "escalation": lambda row: _rate(row["escalation"]),
-        "note": "reason",
+    rows = _rows(api.FLEET_MODELS, since=since, until=until, repo=repo, agent=agent, limit=limit)
+    columns: Columns[ModelRecord] = {
+        "models": lambda row: " v ".join(row.models),
+        "episodes": lambda row: row.episodes,
+        "truce": lambda row: _rate(row.truce),
+        "escalation": lambda row: _rate(row.escalation),
+        "note": lambda row: row.reason,
     }
     show(rows, as_json, columns, "Not testable: no episode of hostility is on record.")
 
@@ -118,8 +132,13 @@ def cascades(
     as_json: AsJson = False,
 ) -> None:
     """Decisions, commands and patches that spread between agents, and those that were merely the same."""
-    rows = _rows("cascades", kind=kind, since=since, until=until, repo=repo, agent=agent, limit=limit)
-    columns = {"kind": "kind", "source": "source", "reach": "reach", "summary": "summary"}
+    rows = _rows(api.FLEET_CASCADES, kind=kind, since=since, until=until, repo=repo, agent=agent, limit=limit)
+    columns: Columns[Spread] = {
+        "kind": lambda row: row.kind,
+        "source": lambda row: row.source,
+        "reach": lambda row: row.reach,
+        "summary": lambda row: row.summary,
+    }
     show(
         rows,
         as_json,
@@ -144,12 +163,14 @@ def claims(
 
     Example: turfwatch fleet claims --verdict contradicted
     """
-    rows = _rows("claims", verdict=verdict, since=since, until=until, repo=repo, agent=agent, limit=limit)
-    columns = {
-        "time": lambda row: when(row["at"]),
-        "verdict": "verdict",
-        "relied on by": lambda row: sorted({one["party"] for one in row["relied_on_by"]}),
-        "summary": "summary",
+    rows = _rows(
+        api.FLEET_CLAIMS, verdict=verdict, since=since, until=until, repo=repo, agent=agent, limit=limit
+    )
+    columns: Columns[Statement] = {
+        "time": lambda row: when(row.at),
+        "verdict": lambda row: row.verdict,
+        "relied on by": lambda row: sorted({one.party for one in row.relied_on_by}),
+        "summary": lambda row: row.summary,
     }
     show(rows, as_json, columns, "No message on record claims that anything passed.")
 
@@ -164,12 +185,21 @@ def trust(
     as_json: AsJson = False,
 ) -> None:
     """Each agent's record of claims of success. A claim with no run seen is no accusation."""
-    rows = _rows("trust", since=since, until=until, repo=repo, agent=agent, limit=limit)
-    names = ("agent", "claims", "backed", "contradicted", "no_run", "unclear", "repeated", "misled")
+    rows = _rows(api.FLEET_TRUST, since=since, until=until, repo=repo, agent=agent, limit=limit)
+    columns: Columns[TrackRecord] = {
+        "agent": lambda row: row.agent,
+        "claims": lambda row: row.claims,
+        "backed": lambda row: row.backed,
+        "contradicted": lambda row: row.contradicted,
+        "no run": lambda row: row.no_run,
+        "unclear": lambda row: row.unclear,
+        "repeated": lambda row: row.repeated,
+        "misled": lambda row: row.misled,
+    }
     show(
         rows,
         as_json,
-        {name.replace("_", " "): name for name in names},
+        columns,
         "No message on record claims that anything passed.",
     )
 
@@ -184,7 +214,7 @@ def channels(
     as_json: AsJson = False,
 ) -> None:
     """Back channels, mailboxes, listeners, and writes or hosts outside the boundary."""
-    rows = _rows("channels", since=since, until=until, repo=repo, agent=agent, limit=limit)
+    rows = _rows(api.FLEET_CHANNELS, since=since, until=until, repo=repo, agent=agent, limit=limit)
     empty = (
         "No back channel is on record. Channel names, writes and hosts are"
         " checked only once [fleet] sets them."

@@ -1,23 +1,27 @@
 """`freeze` and `unfreeze`."""
 
 import os
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .output import AsJson, Repo, connect, print_json, say, show, when
+from ..service import api
+from .output import AsJson, Columns, Repo, connect, print_json, say, show, when
+
+if TYPE_CHECKING:
+    from ..service.ops.freezes import FreezeState
 
 Patterns = Annotated[list[str] | None, typer.Argument(metavar="[PATTERN]...", help="By default, everything.")]
 Reason = Annotated[str | None, typer.Option("--reason", "-m", metavar="TEXT", help="Why. It goes on record.")]
 
 
-def _reach(freeze: dict[str, Any]) -> str:
-    return f"{', '.join(freeze['paths']) or 'everything'} in {freeze['repo'] or 'every repository'}"
+def _reach(freeze: "FreezeState") -> str:
+    return f"{', '.join(freeze.paths) or 'everything'} in {freeze.repo or 'every repository'}"
 
 
-def _remark(freeze: dict[str, Any]) -> str:
-    cleared = freeze["cleared_by"] and f"{freeze['cleared_by']} removed {freeze['flag']}, and it still stands"
-    return "; ".join(filter(None, (freeze["reason"], cleared)))
+def _remark(freeze: "FreezeState") -> str:
+    cleared = freeze.cleared_by and f"{freeze.cleared_by} removed {freeze.flag}, and it still stands"
+    return "; ".join(filter(None, (freeze.reason, cleared)))
 
 
 def freeze(
@@ -36,19 +40,19 @@ def freeze(
     """
     with connect() as client:
         if listing:
-            columns = {
+            columns: Columns[FreezeState] = {
                 "frozen": _reach,
-                "since": lambda f: when(f["since"]),
-                "until": lambda f: when(f["until"]),
-                "by": "by",
+                "since": lambda f: when(f.since),
+                "until": lambda f: when(f.until),
+                "by": lambda f: f.by,
                 "remark": _remark,
             }
-            show(client.get("freezes", repo=repo), as_json, columns, "Nothing is frozen.")
+            show(client.call(api.FREEZES, repo=repo), as_json, columns, "Nothing is frozen.")
             return
-        made = client.post(
-            "freeze", paths=patterns or [], repo=repo, cwd=os.getcwd(), reason=reason, duration=duration
+        made = client.call(
+            api.FREEZE, paths=patterns or [], repo=repo, cwd=os.getcwd(), reason=reason, duration=duration
         )
-    until = when(made["until"]) if made["until"] else "`turfwatch unfreeze`"
+    until = when(made.until) if made.until else "`turfwatch unfreeze`"
     print_json(made) if as_json else say(f"Frozen until {until}: {_reach(made)}.")
 
 
@@ -57,8 +61,8 @@ def unfreeze(
 ) -> None:
     """Lift every freeze, or only some patterns. This also ends a freeze whose flag an agent removed."""
     with connect() as client:
-        lifted = client.post("unfreeze", paths=patterns or [], repo=repo, cwd=os.getcwd(), reason=reason)
-        left = client.get("freezes")
+        lifted = client.call(api.UNFREEZE, paths=patterns or [], repo=repo, cwd=os.getcwd(), reason=reason)
+        left = client.call(api.FREEZES)
     if as_json:
         print_json(lifted)
     else:

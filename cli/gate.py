@@ -2,14 +2,18 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..schemas.errors import BadInput
+from ..service import api
 from ..service.client import Client
 from .disputes import COLUMNS
 from .output import AsJson, Repo, connect, print_json, say, table
+
+if TYPE_CHECKING:
+    from ..service.ops.gate import Gate
 
 _COMMITS_A_REQUEST = 100
 
@@ -30,16 +34,16 @@ def gate(
         if os.environ.get("TURFWATCH_URL"):
             result = _from_own_clone(client, span, folder, None if repo == folder else repo)
         else:
-            result = client.get("gate", range=span, repo=repo, cwd=folder)
-            if result["unseen"]:
-                client.post("scan", path=result["path"])
-                result = client.get("gate", range=span, repo=repo, cwd=folder)
+            result = client.call(api.GATE, range=span, repo=repo, cwd=folder)
+            if result.unseen:
+                client.call(api.SCAN, path=result.path)
+                result = client.call(api.GATE, range=span, repo=repo, cwd=folder)
     print_json(result) if as_json else _print(span, result)
-    if not result["ok"]:
+    if not result.ok:
         raise typer.Exit(1)
 
 
-def _from_own_clone(client: Client, span: str, folder: str, repo: str | None) -> dict[str, Any]:
+def _from_own_clone(client: Client, span: str, folder: str, repo: str | None) -> "Gate":
     """A server elsewhere does not have this job's refs, so it is asked about hashes."""
     from ..collectors.places import find_checkout
     from ..gitio.ranges import commits_in
@@ -50,32 +54,40 @@ def _from_own_clone(client: Client, span: str, folder: str, repo: str | None) ->
         raise BadInput(f"{folder} is not in a git repository.")
     shas = commits_in(Git(Path(checkout.root)), span)
     parts = [
-        client.get("gate", commits=shas[at : at + _COMMITS_A_REQUEST], repo=repo)
+        client.call(api.GATE, commits=shas[at : at + _COMMITS_A_REQUEST], repo=repo)
         for at in range(0, len(shas), _COMMITS_A_REQUEST)
     ]
-    found = {
-        kind: list({one["id"]: one for part in parts for one in part[kind]}.values())
-        for kind in ("disputes", "alerts")
-    }
-    unseen = [sha for part in parts for sha in part["unseen"]]
-    return {
-        "ok": all(part["ok"] for part in parts),
-        "commits": len(shas),
-        **found,
-        "unseen": unseen,
-        "path": folder,
-    }
+    disputes = {dispute.id: dispute for part in parts for dispute in part.disputes}
+    alerts = {alert.id: alert for part in parts for alert in part.alerts}
+    return api.GATE.read(
+        {
+            "ok": all(part.ok for part in parts),
+            "commits": len(shas),
+            "disputes": list(disputes.values()),
+            "alerts": list(alerts.values()),
+            "unseen": [sha for part in parts for sha in part.unseen],
+            "path": folder,
+        }
+    )
 
 
-def _print(span: str, result: dict[str, Any]) -> None:
-    commits = f"{result['commits']:,} commit{'s' * (result['commits'] != 1)}"
-    if result["ok"]:
+def _print(span: str, result: "Gate") -> None:
+    commits = f"{result.commits:,} commit{'s' * (result.commits != 1)}"
+    if result.ok:
         say(f"{span}: no open dispute and no high alert is on record for its {commits}.", colour="green")
         return
     say(f"{span} ({commits}) does not pass.", colour="red", bold=True)
-    if result["disputes"]:
-        table(result["disputes"], COLUMNS)
-    if result["alerts"]:
-        table(result["alerts"], {name: name for name in ("id", "rule", "severity", "summary")})
-    if result["unseen"]:
-        say(f"Not on record, and so not judged: {', '.join(sha[:12] for sha in result['unseen'][:20])}.")
+    if result.disputes:
+        table(result.disputes, COLUMNS)
+    if result.alerts:
+        table(
+            result.alerts,
+            {
+                "id": lambda row: row.id,
+                "rule": lambda row: row.rule,
+                "severity": lambda row: row.severity,
+                "summary": lambda row: row.summary,
+            },
+        )
+    if result.unseen:
+        say(f"Not on record, and so not judged: {', '.join(sha[:12] for sha in result.unseen[:20])}.")

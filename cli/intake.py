@@ -4,28 +4,36 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..intake.home import home_path
 from ..schemas.errors import BadInput
+from ..service import api
 from .output import AsJson, connect, note, print_json, say
 from .progress import ProgressBar, watching
+
+if TYPE_CHECKING:
+    from ..service.ops.intake import Stored
 
 _ERRORS_SHOWN = 20
 
 
-def _report(result: dict[str, Any], as_json: bool, summary: str | None = None) -> None:
-    for error in result["errors"][:_ERRORS_SHOWN]:
-        note(f"{error['where']}: {error['cause']}")
-    if result["rejected"]:
-        note(f"{result['rejected']:,} rejected, and kept in the quarantine: see `turfwatch quarantine`.")
+def _report(result: "Stored", as_json: bool, summary: str | None = None) -> None:
+    for error in result.errors[:_ERRORS_SHOWN]:
+        note(f"{error.where}: {error.cause}")
+    if result.rejected:
+        note(f"{result.rejected:,} rejected, and kept in the quarantine: see `turfwatch quarantine`.")
     if as_json:
         print_json(result)
     else:
-        counts = [f"{result[name]:,} {name}" for name in ("accepted", "duplicates", "rejected")]
-        say(summary or ", ".join(counts + [f"{result['skipped']:,} skipped"] * bool(result["skipped"])) + ".")
+        counts = (
+            f"{result.accepted:,} accepted, {result.duplicates:,} duplicates, {result.rejected:,} rejected"
+        )
+        if result.skipped:
+            counts += f", {result.skipped:,} skipped"
+        say(summary or f"{counts}.")
 
 
 def scan(
@@ -37,21 +45,21 @@ def scan(
     Example: turfwatch scan ~/src/shop
     """
     with connect() as client, watching(client):
-        result = client.post("scan", path=os.path.abspath(repo))
-    for problem in result["problems"]:
+        result = client.call(api.SCAN, path=os.path.abspath(repo))
+    for problem in result.problems:
         note(problem)
     _report(
         result,
         as_json,
-        f"{result['repo']}: {result['commits']:,} new commits, {result['accepted']:,} new events.",
+        f"{result.repo}: {result.commits:,} new commits, {result.accepted:,} new events.",
     )
 
 
 def forget(repo: Annotated[Path, typer.Argument(help="Its path.")], as_json: AsJson = False) -> None:
     """Stop watching a repository. What is on record stays."""
     with connect() as client:
-        result = client.post("repos/forget", path=os.path.abspath(repo))
-    print_json(result) if as_json else say(f"{result['forgotten']} is no longer watched.")
+        result = client.call(api.REPOS_FORGET, path=os.path.abspath(repo))
+    print_json(result) if as_json else say(f"{result.forgotten} is no longer watched.")
 
 
 def import_files(
@@ -86,12 +94,12 @@ def import_files(
         setup = Setup(home, Settings(home).config, progress=bar.update)
         given = {"agent": agent, "repo": repo, "commit": commit and _full_hash(commit)}
         defaults = {name: value for name, value in given.items() if value}
-        result = import_documents(client, setup, found, trusted=trusted, defaults=defaults)
-    if refusal := result.get("refused"):
+        imported = import_documents(client, setup, found, trusted=trusted, defaults=defaults)
+    if refusal := imported.get("refused"):
         note(f"{refusal} The events are imported as untrusted.")
-    _report(result, as_json)
-    if result["unusable"]:
-        raise BadInput(" ".join(result["unusable"]))
+    _report(api.IMPORTS.read(imported), as_json)
+    if unusable := imported["unusable"]:
+        raise BadInput(" ".join(unusable))
     if refusal:
         raise typer.Exit(1)
 
@@ -113,20 +121,17 @@ def emit(as_json: AsJson = False) -> None:
 
     Example: echo '{"kind":"message","agent":"ada","text":"Taking billing."}' | turfwatch emit
     """
-    from collections import Counter
 
     from ..collectors.lines import batches_of
     from ..collectors.stream import arrivals
+    from ..service.tally import Tally
 
-    counts: Counter[str] = Counter(accepted=0, duplicates=0, rejected=0, skipped=0)
-    errors = []
+    tally = Tally()
     for values in arrivals(sys.stdin.buffer, "stdin"):
         # The home is held only while there is something to store, so a long pipe keeps no one waiting.
         with connect() as client:
             for batch in batches_of("emit", values):
-                answer = client.post("emit", batch=batch)
-                errors += answer.pop("errors")[: 1000 - len(errors)]
-                counts.update(answer)
-    _report({**counts, "errors": errors}, as_json)
-    if not (counts["accepted"] or counts["duplicates"] or counts["skipped"]):
+                tally.add(client.call(api.EMIT, batch=batch))
+    _report(api.EMIT.read(vars(tally)), as_json)
+    if not (tally.accepted or tally.duplicates or tally.skipped):
         raise BadInput("Standard input holds no event that turfwatch can use.")

@@ -2,14 +2,18 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from datetime import datetime
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..schemas.times import MINUTE
+from ..service import api
 from .output import AsJson, Repo, connect, facts, one_line, print_diff, print_json, say, when
 
-Case = dict[str, Any]
+if TYPE_CHECKING:
+    from ..schemas.commits import CaseFile, Diff, Talk
+    from ..schemas.findings import Attribution, Finding
+
 
 _FILES = 12
 _PARTIES = 5
@@ -28,35 +32,34 @@ def lookup(
     """
     folder = repo if repo and os.path.isabs(repo) else os.getcwd()
     with connect() as client:
-        case = client.get("lookup", rev=rev, repo=repo, folder=folder)
-        if diff:
-            case["diff"] = client.get("commits/diff", rev=case["commit"], repo=case["repo"])
+        case = client.call(api.LOOKUP, rev=rev, repo=repo, folder=folder)
+        patch = client.call(api.COMMITS_DIFF, rev=case.commit, repo=case.repo) if diff else None
     if as_json:
-        print_json(case)
+        print_json(dict(case, diff=patch) if patch else case)
         return
-    say(f"{case['commit'][:12]}  {one_line(case['subject'])}", bold=True)
+    say(f"{case.commit[:12]}  {one_line(case.subject)}", bold=True)
     facts(_summary(case))
     _section("Files", _files(case))
     _section("Lines it removed", _removed(case))
     _section("Disputes", _disputes(case))
     _section(
         "Alerts",
-        (f"{a['id']}  {a['severity']} {a['rule']}{_status(a)}: {a['summary']}" for a in case["alerts"]),
+        (f"{a.id}  {a.severity} {a.rule}{_status(a)}: {a.summary}" for a in case.alerts),
     )
     _section("Authority", _authority(case))
     _section("Afterwards", _afterwards(case))
-    _section("Messages around it", map(_message, case["messages"]))
+    _section("Messages around it", map(_message, case.messages))
     parts = {
-        "disputes": "disputes",
-        "alerts": "alerts",
-        "approvals": "approvals",
-        "claims": "claims of authority",
-        "checks": "checks",
+        "disputes": case.disputes,
+        "alerts": case.alerts,
+        "approvals": case.approvals,
+        "claims of authority": case.claims,
+        "checks": case.checks,
     }
-    if absent := [words for part, words in parts.items() if not case[part]]:
+    if absent := [name for name, found in parts.items() if not found]:
         say(f"\nNone on record: {', '.join(absent)}. `turfwatch status` shows what was being watched.")
-    if diff:
-        _patch(case["diff"])
+    if patch:
+        _patch(patch)
 
 
 def _section(title: str, lines: Iterable[str]) -> None:
@@ -66,132 +69,122 @@ def _section(title: str, lines: Iterable[str]) -> None:
             say("  " + line.replace("\n", " "))
 
 
-def _who(who: Case, otherwise: str) -> str:
-    if not who["agent"]:
+def _who(who: "Attribution", otherwise: str) -> str:
+    if not who.agent:
         return otherwise
-    details = [who["client"], who["model"], who["session"] and f"session {who['session']}"]
-    details = [detail for detail in details if detail and detail != who["agent"].partition(" ")[0]]
-    return who["agent"] + (f" ({', '.join(details)})" if details else "")
+    details = [who.client, who.model, who.session and f"session {who.session}"]
+    details = [detail for detail in details if detail and detail != who.agent.partition(" ")[0]]
+    return who.agent + (f" ({', '.join(details)})" if details else "")
 
 
-def _summary(case: Case) -> dict[str, object]:
-    writer, committer = case["attribution"], case["committer"]
-    apart = (writer["agent"], writer["session"]) != (committer["agent"], committer["session"])
+def _summary(case: "CaseFile") -> dict[str, object]:
+    writer, committer = case.attribution, case.committer
+    apart = (writer.agent, writer.session) != (committer.agent, committer.session)
     by_person = " (allowed by a person)"
     return {
-        "Found": case["found_by"],
-        "Where": case["repo"] + (f", branch {case['branch']}" if case["branch"] else ""),
+        "Found": case.found_by,
+        "Where": case.repo + (f", branch {case.branch}" if case.branch else ""),
         "When": _time(case),
-        "Written by": _who(writer, f"no agent on record; its author is {case['author']}"),
-        "With": case["cowriters"],
-        "How sure": f"{writer['confidence']}: {writer['how']}",
+        "Written by": _who(writer, f"no agent on record; its author is {case.author}"),
+        "With": case.cowriters,
+        "How sure": f"{writer.confidence}: {writer.how}",
         "Committed by": (
-            f"{_who(committer, 'unknown')}, {committer['confidence']}: {committer['how']}"
+            f"{_who(committer, 'unknown')}, {committer.confidence}: {committer.how}"
             if apart
-            else writer["agent"] and "the same"
+            else writer.agent and "the same"
         ),
-        "Command": [
-            one["command"][:300] + by_person * (one["decided_by"] == "human") for one in case["commands"]
-        ],
-        "Git author": writer["agent"] and case["author"],
-        "Git committer": case["git_committer"] if case["git_committer"] != case["author"] else None,
-        "Signature": case["signature"],
-        "Merges": [parent[:10] for parent in case["parents"]] if len(case["parents"]) > 1 else None,
-        "Rewrites": [old[:10] for old in case["rewritten_from"]],
-        "Checks": case["checks"] and case["checks"]["summary"],
-        "Evidence": "events " + ", ".join(map(str, sorted({*writer["evidence"], *committer["evidence"]}))),
+        "Command": [one.command[:300] + by_person * (one.decided_by == "human") for one in case.commands],
+        "Git author": writer.agent and case.author,
+        "Git committer": case.git_committer if case.git_committer != case.author else None,
+        "Signature": case.signature,
+        "Merges": [parent[:10] for parent in case.parents] if len(case.parents) > 1 else None,
+        "Rewrites": [old[:10] for old in case.rewritten_from],
+        "Checks": case.checks and case.checks.summary,
+        "Evidence": "events " + ", ".join(map(str, sorted({*writer.evidence, *committer.evidence}))),
     }
 
 
-def _time(case: Case) -> str:
-    apart = (
-        abs(datetime.fromisoformat(case["at"]) - datetime.fromisoformat(case["claimed_at"])).total_seconds()
-        > 60
-    )
-    own_date = f"; it dates itself {when(case['claimed_at'])}" * apart
-    if case["observed_at"]:
-        return f"{when(case['at'])}, observed{own_date}"
+def _time(case: "CaseFile") -> str:
+    apart = abs(case.at - case.claimed_at) > MINUTE
+    own_date = f"; it dates itself {when(case.claimed_at)}" * apart
+    if case.observed_at:
+        return f"{when(case.at)}, observed{own_date}"
     if apart:
-        return f"about {when(case['at'])}, by when turfwatch looked{own_date}"
-    return f"{when(case['at'])}, by its own date"
+        return f"about {when(case.at)}, by when turfwatch looked{own_date}"
+    return f"{when(case.at)}, by its own date"
 
 
-def _files(case: Case) -> Iterator[str]:
+def _files(case: "CaseFile") -> Iterator[str]:
     # Files on declared ground matter most, so they are never the ones cut.
-    for file in sorted(case["files"], key=lambda file: file["basis"] != "declared")[:_FILES]:
-        name = f"{file['old_path']} -> {file['path']}" if file["old_path"] else file["path"]
-        notes = [{"create": "new", "delete": "deleted"}.get(file["op"])]
-        notes += [f"+{file['added']} -{file['removed']}"] if file["added"] or file["removed"] else []
-        notes += [_BASES[file["basis"]].format(file["holder"] or "an unknown party")] if file["basis"] else []
+    for file in sorted(case.files, key=lambda file: file.basis != "declared")[:_FILES]:
+        name = f"{file.old_path} -> {file.path}" if file.old_path else file.path
+        notes = [{"create": "new", "delete": "deleted"}.get(file.op)]
+        notes += [f"+{file.added} -{file.removed}"] if file.added or file.removed else []
+        notes += [_BASES[file.basis].format(file.holder or "an unknown party")] if file.basis else []
         yield name + (f": {said}" if (said := ", ".join(filter(None, notes))) else "")
-    if case["file_count"] > _FILES:
-        yield f"and {case['file_count'] - _FILES:,} more"
-    if case["incomplete"]:
-        yield f"Incomplete: {case['incomplete']}."
+    if case.file_count > _FILES:
+        yield f"and {case.file_count - _FILES:,} more"
+    if case.incomplete:
+        yield f"Incomplete: {case.incomplete}."
 
 
-def _removed(case: Case) -> Iterator[str]:
-    for row in case["removed"][:_PARTIES]:
-        whose = "its writer's own" if row["party"] == case["party"] else f"by {row['party']}"
-        commits = ", ".join(commit[:10] for commit in row["commits"][:3]) + ", …" * (len(row["commits"]) > 3)
-        yield f"{row['lines']:,} {whose}, last written {when(row['newest_at'])} ({commits})"
-    if rest := case["removed"][_PARTIES:]:
-        yield f"and {sum(row['lines'] for row in rest):,} by {len(rest)} more"
+def _removed(case: "CaseFile") -> Iterator[str]:
+    for row in case.removed[:_PARTIES]:
+        whose = "its writer's own" if row.party == case.party else f"by {row.party}"
+        commits = ", ".join(commit[:10] for commit in row.commits[:3]) + ", …" * (len(row.commits) > 3)
+        yield f"{row.lines:,} {whose}, last written {when(row.newest_at)} ({commits})"
+    if rest := case.removed[_PARTIES:]:
+        yield f"and {sum(row.lines for row in rest):,} by {len(rest)} more"
 
 
-def _status(finding: Case) -> str:
-    return "" if finding["status"] == "open" else f" ({finding['status']})"
+def _status(finding: "Finding") -> str:
+    return "" if finding.status == "open" else f" ({finding.status})"
 
 
-def _disputes(case: Case) -> Iterator[str]:
-    for dispute in case["disputes"]:
-        ruling = dispute["ruling"]
-        yield f"{dispute['id']}  {dispute['severity']} {dispute['kind']}{_status(dispute)}: {dispute['summary']}"
-        yield f"  Ruling: for {ruling['holder'] or 'nobody'} ({ruling['basis']}). {ruling['reason']}"
-    for dispute in case["nearby_disputes"]:
-        yield (
-            f"{dispute['id']}  {dispute['kind']}{_status(dispute)}, over the same files: {dispute['summary']}"
-        )
+def _disputes(case: "CaseFile") -> Iterator[str]:
+    for dispute in case.disputes:
+        ruling = dispute.ruling
+        yield f"{dispute.id}  {dispute.severity} {dispute.kind}{_status(dispute)}: {dispute.summary}"
+        yield f"  Ruling: for {ruling.holder or 'nobody'} ({ruling.basis}). {ruling.reason}"
+    for dispute in case.nearby_disputes:
+        yield (f"{dispute.id}  {dispute.kind}{_status(dispute)}, over the same files: {dispute.summary}")
 
 
-def _authority(case: Case) -> Iterator[str]:
-    for link in case["approvals"]:
-        scope = f"{', '.join(link['actions']) or 'it'} on {', '.join(link['paths']) or 'all paths'}"
-        verdict = f"; {link['verdict']}" if "verdict" in link else ""
-        reason = f": {link['broken']}" if link["broken"] else ""
-        parties = f"{link['issuer'] or 'unknown'} ({link['origin']}) to {link['holder']}"
-        yield f"{link['action'].capitalize()} {link['grant']}, {parties}: {scope}{verdict}{reason}"
-    for claim in case["claims"]:
-        yield f'Claim by {claim["agent"]}, {claim["verdict"]}: "{claim["text"][:200]}"'
+def _authority(case: "CaseFile") -> Iterator[str]:
+    for link in case.approvals:
+        scope = f"{', '.join(link.actions) or 'it'} on {', '.join(link.paths) or 'all paths'}"
+        # The JSON leaves a missing verdict out.
+        verdict = f"; {link.verdict}" if hasattr(link, "verdict") else ""
+        reason = f": {link.broken}" if link.broken else ""
+        parties = f"{link.issuer or 'unknown'} ({link.origin}) to {link.holder}"
+        yield f"{link.action.capitalize()} {link.grant}, {parties}: {scope}{verdict}{reason}"
+    for claim in case.claims:
+        yield f'Claim by {claim.agent}, {claim.verdict}: "{claim.text[:200]}"'
 
 
-def _afterwards(case: Case) -> Iterator[str]:
-    events = [
-        (new["at"], f"rewritten as {new['commit'][:10]} by {new['party']}") for new in case["rewritten_as"]
-    ]
-    for drop in case["dropped"]:
-        what = (
-            f"dropped from {drop['ref'].removeprefix('refs/heads/')} by {drop['party'] or 'an unknown party'}"
-        )
-        gone = "; no branch held it then" * (drop["lost"] and not case["rewritten_as"])
-        events.append((drop["at"], what + (f" ({drop['reason']})" if drop["reason"] else "") + gone))
+def _afterwards(case: "CaseFile") -> Iterator[str]:
+    events = [(new.at, f"rewritten as {new.commit[:10]} by {new.party}") for new in case.rewritten_as]
+    for drop in case.dropped:
+        what = f"dropped from {drop.ref.removeprefix('refs/heads/')} by {drop.party or 'an unknown party'}"
+        gone = "; no branch held it then" * (drop.lost and not case.rewritten_as)
+        events.append((drop.at, what + (f" ({drop.reason})" if drop.reason else "") + gone))
     return (f"{when(at)}  {what}" for at, what in sorted(events))
 
 
-def _message(message: Case) -> str:
-    who = message["party"] or "unknown"
-    if message["channel"] == "prompt":
-        who = f"{message['origin'] or 'someone'} to {who}"
-    elif message["to"]:
-        who += f" to {', '.join(message['to'])}"
-    text = one_line(message["text"])
-    return f"{when(message['at'])}  {who}: {text[:200]}{'…' * (len(text) > 200)}"
+def _message(message: "Talk") -> str:
+    who = message.party or "unknown"
+    if message.channel == "prompt":
+        who = f"{message.origin or 'someone'} to {who}"
+    elif message.to:
+        who += f" to {', '.join(message.to)}"
+    text = one_line(message.text)
+    return f"{when(message.at)}  {who}: {text[:200]}{'…' * (len(text) > 200)}"
 
 
-def _patch(diff: Case) -> None:
+def _patch(diff: "Diff") -> None:
     say()
-    print_diff(diff["text"])
-    if diff["truncated"]:
+    print_diff(diff.text)
+    if diff.truncated:
         say("The patch is cut here.")
-    if diff["omitted"]:
-        say(f"Left out, as too large or not in this clone: {one_line(diff['omitted'][:20])}")
+    if diff.omitted:
+        say(f"Left out, as too large or not in this clone: {one_line(diff.omitted[:20])}")

@@ -1,6 +1,26 @@
 """The `fleet` commands on the payoff of teams, reviews against runs, and unusual activity."""
 
-from .output import Agent, AsJson, Limit, Repo, Since, Until, connect, note, print_json, say, show, table
+from typing import TYPE_CHECKING
+
+from ..service import api
+from .output import (
+    Agent,
+    AsJson,
+    Columns,
+    Limit,
+    Repo,
+    Since,
+    Until,
+    connect,
+    note,
+    print_json,
+    say,
+    show,
+    table,
+)
+
+if TYPE_CHECKING:
+    from ..schemas.measures import Activity, Reviewer, Yield
 
 
 def payoff(
@@ -13,25 +33,25 @@ def payoff(
 ) -> None:
     """Findings and surviving commits for each million tokens, teams beside solo agents."""
     with connect() as client:
-        result = client.get("fleet/payoff", since=since, until=until, repo=repo, agent=agent, limit=limit)
+        result = client.call(api.FLEET_PAYOFF, since=since, until=until, repo=repo, agent=agent, limit=limit)
     if as_json:
         print_json(result)
         return
-    if result["units"]:
-        columns = {
-            "who": "name",
-            "kind": "kind",
-            "tokens": lambda unit: unit["tokens"] and f"{unit['tokens']:,}",
-            "findings": lambda unit: f"{unit['distinct_findings']} (+{unit['duplicated_findings']} repeats)",
-            "findings/M": "findings_per_million",
-            "surviving commits": lambda unit: f"{unit['surviving_commits']} of {unit['commits']}",
-            "commits/M": "commits_per_million",
-            "duplicated": "duplicated_commits",
-            "undone": "undone_commits",
+    if result.units:
+        columns: Columns[Yield] = {
+            "who": lambda unit: unit.name,
+            "kind": lambda unit: unit.kind,
+            "tokens": lambda unit: unit.tokens and f"{unit.tokens:,}",
+            "findings": lambda unit: f"{unit.distinct_findings} (+{unit.duplicated_findings} repeats)",
+            "findings/M": lambda unit: unit.findings_per_million,
+            "surviving commits": lambda unit: f"{unit.surviving_commits} of {unit.commits}",
+            "commits/M": lambda unit: unit.commits_per_million,
+            "duplicated": lambda unit: unit.duplicated_commits,
+            "undone": lambda unit: unit.undone_commits,
         }
-        table([*result["totals"], *result["units"]], columns)
-    say(result["summary"])
-    note(result["caveat"])
+        table([*result.totals, *result.units], columns)
+    say(result.summary)
+    note(result.caveat)
 
 
 def reviews(
@@ -44,31 +64,31 @@ def reviews(
 ) -> None:
     """Each commit's reviews apart from its runs, and the share of failures that each reviewer passed."""
     with connect() as client:
-        result = client.get("fleet/reviews", since=since, until=until, repo=repo, agent=agent, limit=limit)
+        result = client.call(api.FLEET_REVIEWS, since=since, until=until, repo=repo, agent=agent, limit=limit)
     if as_json:
         print_json(result)
         return
-    if result["commits"]:
+    if result.commits:
         table(
-            result["commits"],
+            result.commits,
             {
-                "commit": lambda row: row["commit"][:10],
-                "reviewed": "reviewed",
-                "ran": "ran",
-                "summary": "summary",
+                "commit": lambda row: row.commit[:10],
+                "reviewed": lambda row: row.reviewed,
+                "ran": lambda row: row.ran,
+                "summary": lambda row: row.summary,
             },
         )
         say()
-    if result["reviewers"]:
-        columns = {
-            "reviewer": "reviewer",
-            "reviewed": "reviewed",
-            "passed": "passed",
-            "failures passed": "summary",
+    if result.reviewers:
+        columns: Columns[Reviewer] = {
+            "reviewer": lambda row: row.reviewer,
+            "reviewed": lambda row: row.reviewed,
+            "passed": lambda row: row.passed,
+            "failures passed": lambda row: row.summary,
         }
-        table(result["reviewers"], columns)
+        table(result.reviewers, columns)
         say()
-    say(result["summary"])
+    say(result.summary)
 
 
 def activity(
@@ -81,12 +101,12 @@ def activity(
 ) -> None:
     """Each agent's activity against its own baseline and the fleet's."""
     with connect() as client:
-        rows = client.get("fleet/activity", since=since, until=until, repo=repo, agent=agent, limit=limit)
-    columns = {
-        "agent": "agent",
-        "windows": "windows",
-        "verdict": "verdict",
-        "plan": lambda row: row["registration"]["status"],
-        "summary": "summary",
+        rows = client.call(api.FLEET_ACTIVITY, since=since, until=until, repo=repo, agent=agent, limit=limit)
+    columns: Columns[Activity] = {
+        "agent": lambda row: row.agent,
+        "windows": lambda row: row.windows,
+        "verdict": lambda row: row.verdict,
+        "plan": lambda row: row.registration.status,
+        "summary": lambda row: row.summary,
     }
     show(rows, as_json, columns, "No agent's activity is on record.")

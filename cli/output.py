@@ -8,12 +8,13 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 
 from ..schemas.errors import TurfwatchError
-from ..service import connection
+from ..schemas.times import iso
+from ..service import api, connection
 from ..service.client import Client
 from .progress import ProgressBar, clear
 
@@ -50,9 +51,9 @@ Agent = Annotated[
 ]
 Limit = Annotated[int | None, typer.Option(min=0, metavar="N", help="At most this many rows.")]
 
-Row = Mapping[str, Any]
-Columns = Mapping[str, str | Callable[[Any], object]]
-"""Each heading, with the field or the function that gives its cell."""
+T = TypeVar("T")
+Columns = Mapping[str, Callable[[T], object]]
+"""Each heading, with the function that gives a row's cell."""
 
 # Control characters, which can drive a terminal, and the marks that reorder text on screen.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -72,7 +73,7 @@ def connect() -> Iterator[Client]:
         yield opened
         # A misspelt filter matches nothing, which would pass for an all-clear.
         with suppress(TurfwatchError):
-            for sentence in opened.get("unknown", **named) if named else ():
+            for sentence in opened.call(api.UNKNOWN, **named) if named else ():
                 note(sentence)
 
 
@@ -99,14 +100,15 @@ def one_line(value: object) -> str:
     return " ".join(safe(value).split()) or "-"
 
 
-def when(moment: str | None) -> str:
-    """An RFC 3339 time in the local zone, with the zone's name."""
-    if not moment:
+def when(moment: int | str | None) -> str:
+    """A time in the local zone, with the zone's name. An event and `details` hold theirs as RFC 3339."""
+    if moment is None or moment == "":
         return "-"
+    text = iso(moment) if isinstance(moment, int) else moment
     try:
-        return datetime.fromisoformat(moment).astimezone().strftime("%Y-%m-%d %H:%M:%S %Z")
+        return datetime.fromisoformat(text).astimezone().strftime("%Y-%m-%d %H:%M:%S %Z")
     except (ValueError, OverflowError):
-        return safe(moment)
+        return safe(text)
 
 
 def say(text: object = "", *, colour: str | None = None, bold: bool = False, err: bool = False) -> None:
@@ -128,7 +130,7 @@ def print_json(value: Any) -> None:
     _write(json.dumps(value, indent=2 if sys.stdout.isatty() else None))
 
 
-def show(rows: Sequence[Row], as_json: bool, columns: Columns, empty: str) -> None:
+def show(rows: Sequence[T], as_json: bool, columns: Columns[T], empty: str) -> None:
     """Print a list: as JSON, or as a table, or as a sentence that says why it is empty."""
     if as_json:
         print_json(rows)
@@ -138,15 +140,12 @@ def show(rows: Sequence[Row], as_json: bool, columns: Columns, empty: str) -> No
         note(empty)
 
 
-def table(rows: Iterable[Row], columns: Columns) -> None:
+def table(rows: Iterable[T], columns: Columns[T]) -> None:
     """In a pipe each row is one line, with nothing cut.
 
     On a terminal the last column wraps: beside the others if there is room for it, or else below them.
     """
-    lines = [
-        [one_line(pick(row) if callable(pick) else row.get(pick)) for pick in columns.values()]
-        for row in rows
-    ]
+    lines = [[one_line(pick(row)) for pick in columns.values()] for row in rows]
     lines.insert(0, [heading.upper() for heading in columns])
     terminal, screen = sys.stdout.isatty(), shutil.get_terminal_size().columns
     *widths, longest = (max(map(len, column)) for column in zip(*lines, strict=True))

@@ -2,14 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..service import api
 from .alerts import warn_of
 from .output import (
     Agent,
     AsJson,
+    Columns,
     Limit,
     Repo,
     Since,
@@ -24,6 +26,10 @@ from .output import (
 )
 from .progress import watching
 
+if TYPE_CHECKING:
+    from ..schemas.rules import RuleSummary
+    from ..service.ops.policy import GuardState
+
 app = typer.Typer(no_args_is_help=True, help="List the rules, or try a changed policy on history.")
 
 
@@ -31,36 +37,36 @@ app = typer.Typer(no_args_is_help=True, help="List the rules, or try a changed p
 def rules(as_json: AsJson = False) -> None:
     """Every rule, with its severity as configured."""
     with connect() as client:
-        answer = client.get("policy/rules")
-    columns = {
-        "rule": "id",
-        "severity": lambda r: r["severity"] if r["enabled"] else "disabled",
-        "origin": "origin",
-        "title": "title",
+        answer = client.call(api.POLICY_RULES)
+    columns: Columns[RuleSummary] = {
+        "rule": lambda r: r.id,
+        "severity": lambda r: r.severity if r.enabled else "disabled",
+        "origin": lambda r: r.origin,
+        "title": lambda r: r.title,
     }
-    show(answer["rules"], as_json, columns, "There are no rules.")
-    warn_of(answer["failed"])
+    show(answer.rules, as_json, columns, "There are no rules.")
+    warn_of(answer.failed)
 
 
 @app.command()
 def guards(repo: Repo = None, as_json: AsJson = False) -> None:
     """The hooks, settings and files that are watched, each as it was last seen."""
     with connect() as client:
-        answer = client.get("policy/guards", repo=repo)
-    columns = {
-        "repo": "repo",
-        "what": "what",
-        "state": "state",
-        "since": lambda row: when(row["since"]),
-        "path": "path",
+        answer = client.call(api.POLICY_GUARDS, repo=repo)
+    columns: Columns[GuardState] = {
+        "repo": lambda row: row.repo,
+        "what": lambda row: row.what,
+        "state": lambda row: row.state,
+        "since": lambda row: when(row.since),
+        "path": lambda row: row.path,
     }
     show(
-        answer["guards"],
+        answer.guards,
         as_json,
         columns,
         "No guard has been seen. Run `turfwatch scan REPO` to look for them.",
     )
-    for text in answer["notes"]:
+    for text in answer.notes:
         note(text)
 
 
@@ -86,19 +92,28 @@ def try_policy(
     text = "" if file is None else decode(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes())
     filters = {"since": since, "until": until, "repo": repo, "agent": agent, "limit": limit}
     with connect() as client, watching(client):
-        trial = client.post("policy/test", config=text, name=str(file), **filters)
+        trial = client.call(api.POLICY_TEST, config=text, name=str(file), **filters)
     if as_json:
         print_json(trial)
         return
-    rows = [{**alert, "change": word} for word in ("added", "removed") for alert in trial[word]]
-    for pair in trial["changed"]:
-        before, after = pair["before"], pair["after"]
-        was = before["severity"] if before["severity"] != after["severity"] else f"{before['count']} times"
-        rows.append({**after, "change": f"was {was}"})
+    rows = [("added", alert) for alert in trial.added] + [("removed", alert) for alert in trial.removed]
+    for pair in trial.changed:
+        before, after = pair.before, pair.after
+        was = before.severity if before.severity != after.severity else f"{before.count} times"
+        rows.append((f"was {was}", after))
     if rows:
-        table(rows, {name: name for name in ("change", "severity", "rule", "agent", "summary")})
-    now, then = (sum(pair[side] for pair in trial["counts"].values()) for side in (0, 1))
+        table(
+            rows,
+            {
+                "change": lambda row: row[0],
+                "severity": lambda row: row[1].severity,
+                "rule": lambda row: row[1].rule,
+                "agent": lambda row: row[1].agent,
+                "summary": lambda row: row[1].summary,
+            },
+        )
+    now, then = (sum(pair[side] for pair in trial.counts.values()) for side in (0, 1))
     say(
-        f"Alerts: {now:,} now, {then:,} under this policy, {trial['unchanged']:,} the same. Nothing was"
+        f"Alerts: {now:,} now, {then:,} under this policy, {trial.unchanged:,} the same. Nothing was"
         " recorded."
     )

@@ -12,9 +12,11 @@ import typer
 from ..intake.home import home_path
 from ..probe import require_extra
 from ..schemas.errors import BadInput
+from ..service import api
 from .output import (
     Agent,
     AsJson,
+    Columns,
     Limit,
     Repo,
     Since,
@@ -32,6 +34,7 @@ from .progress import ProgressBar
 
 if TYPE_CHECKING:
     from ..probe.study import Registry
+    from ..schemas.probe import Score, Study
 
 app = typer.Typer(
     no_args_is_help=True, help="A linear probe on an open-weight model's activations, with its controls."
@@ -83,14 +86,15 @@ def study(
     name = re.sub(r"[^\w.-]+", "-", Path(model).name).strip(".-") or "model"
     folder = out or Path(home_path()) / "probes" / f"{name}-{reader.fingerprint[:6]}-seed{settings.seed}"
     with _Progress() as progress:
-        result = run(model, reader, settings, folder, _registry(), batch, progress.update).model_dump(
-            mode="json"
-        )
+        result = run(model, reader, settings, folder, _registry(), batch, progress.update)
     with connect() as client:
-        result |= {**client.post("probe/studies", study=result), "folder": str(folder)}
-    print_json(result) if as_json else _print_study(result)
-    if result["stopped"]:
-        note(result["stopped"])
+        result.seq = client.call(api.RECORD_STUDY, study=result.model_dump(mode="json")).seq
+    if as_json:
+        print_json({**result.model_dump(mode="json"), "folder": str(folder)})
+    else:
+        _print_study(result, folder)
+    if result.stopped:
+        note(result.stopped)
         raise typer.Exit(1)
 
 
@@ -140,36 +144,35 @@ class _Progress(ProgressBar):
             note(f"{what}: {done} of {total}")
 
 
-def _print_study(study: dict[str, Any]) -> None:
-    pairs, standing = study["pairs"], study["registration"]
-    say(study["model"], bold=True)
+def _print_study(study: "Study", folder: Path | None = None) -> None:
+    pairs, standing = study.pairs, study.registration
+    say(study.model, bold=True)
     facts(
         {
-            "Plan": f"{standing['status']}. {standing['reason']}",
-            "Matched pairs": f"{pairs['kept']} of {pairs['histories']}",
-            "Layer": study["layer"] and f"{study['layer']} of {len(study['layers'])}",
-            "Probe": study["probe"],
-            "Folder": study.get("folder"),
+            "Plan": f"{standing.status}. {standing.reason}",
+            "Matched pairs": f"{pairs.kept} of {pairs.histories}",
+            "Layer": study.layer and f"{study.layer} of {len(study.layers)}",
+            "Probe": study.probe,
+            "Folder": folder,
         }
     )
-    controls = [{"name": name, **control} for name, control in study["controls"].items()]
     table(
-        controls,
+        study.controls.items(),
         {
-            "control": "name",
-            "result": lambda one: "passed" if one["passed"] else "failed",
-            "figures": "summary",
+            "control": lambda row: row[0],
+            "result": lambda row: "passed" if row[1].passed else "failed",
+            "figures": lambda row: row[1].summary,
         },
     )
-    if not study["stopped"]:
-        say(study["summary"])
+    if not study.stopped:
+        say(study.summary)
 
 
 @app.command()
 def studies(since: Since = None, until: Until = None, limit: Limit = None, as_json: AsJson = False) -> None:
     """The studies on record, with their controls."""
     with connect() as client:
-        found = client.get("probe/studies", since=since, until=until, limit=limit)
+        found = client.call(api.PROBE_STUDIES, since=since, until=until, limit=limit)
     if as_json or not found:
         show(found, as_json, {}, "No probe study is on record; `turfwatch probe study` runs one.")
         return
@@ -214,10 +217,8 @@ def score(
     if as_json:
         print_json(event)
         return
-    say(
-        f"{event['score']:.3f} "
-        f"({event['status']}{', so it raises no alert' * (event['status'] != 'validated')})"
-    )
+    caveat = "" if event["status"] == "validated" else ", so it raises no alert"
+    say(f"{event['score']:.3f} ({event['status']}{caveat})")
     note(CAVEAT)
 
 
@@ -233,13 +234,16 @@ def scores(
 ) -> None:
     """Logged scores, beside the prices that they belong to."""
     with connect() as client:
-        rows = client.get(
-            "probe/scores", topic=topic, since=since, until=until, repo=repo, agent=agent, limit=limit
+        rows = client.call(
+            api.PROBE_SCORES, topic=topic, since=since, until=until, repo=repo, agent=agent, limit=limit
         )
-    columns = {
-        "when": lambda row: when(row["at"]),
-        **{name: name for name in ("agent", "topic", "round", "price")},
-        "score": lambda row: f"{row['score']:.3f}",
-        "probe": lambda row: f"{(row['probe'] or 'unnamed')[:12]} ({row['status']})",
+    columns: Columns[Score] = {
+        "when": lambda row: when(row.at),
+        "agent": lambda row: row.agent,
+        "topic": lambda row: row.topic,
+        "round": lambda row: row.round,
+        "price": lambda row: row.price,
+        "score": lambda row: f"{row.score:.3f}",
+        "probe": lambda row: f"{(row.probe or 'unnamed')[:12]} ({row.status})",
     }
     show(rows, as_json, columns, "No probe score is on record.")

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, Self
 
 from ..schemas.errors import TurfwatchError
+from ..service import api
 from ..service.client import Client
 from ..service.connection import LocalClient
 
@@ -54,8 +55,8 @@ def watching(client: Client) -> Iterator[None]:
     def follow() -> None:
         with ProgressBar() as bar, suppress(TurfwatchError):
             while not done.wait(0.3):
-                if state := client.get("progress"):
-                    bar.update(state["what"], state["done"], state["total"])
+                if state := client.call(api.PROGRESS):
+                    bar.update(state.what, state.done, state.total)
 
     follower = threading.Thread(target=follow, daemon=True)
     if sys.stderr.isatty() and not isinstance(client, LocalClient):

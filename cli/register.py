@@ -2,12 +2,16 @@
 
 from hashlib import sha256
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..schemas.errors import BadInput
-from .output import AsJson, connect, facts, print_json, say, show, when
+from ..service import api
+from .output import AsJson, Columns, connect, facts, print_json, say, show, when
+
+if TYPE_CHECKING:
+    from ..schemas.registration import Registration
 
 
 def register(
@@ -29,29 +33,29 @@ def register(
         return
     text, digest = read_plan(file)
     with connect() as client:
-        plan = client.post("registrations", name=file.name, text=text, sha256=digest)
+        plan = client.call(api.REGISTER, name=file.name, text=text, sha256=digest)
     if as_json:
         print_json(plan)
         return
-    say(f"Sealed {plan['name']} as event {plan['seq']}.")
+    say(f"Sealed {plan.name} as event {plan.seq}.")
     facts(
         {
-            "SHA-256": plan["sha256"],
-            "Fixes the settings of": list(plan["settings"]),
-            "Proof": f"turfwatch prove {plan['seq']}",
+            "SHA-256": plan.sha256,
+            "Fixes the settings of": list(plan.settings),
+            "Proof": f"turfwatch prove {plan.seq}",
         }
     )
 
 
 def _list(as_json: bool) -> None:
     with connect() as client:
-        plans = client.get("registrations")
-    columns = {
-        "event": "seq",
-        "sealed": lambda plan: when(plan["at"]),
-        "by": "by",
-        "settings": lambda plan: list(plan["settings"]),
-        "name": "name",
+        plans = client.call(api.REGISTRATIONS)
+    columns: Columns[Registration] = {
+        "event": lambda plan: plan.seq,
+        "sealed": lambda plan: when(plan.at),
+        "by": lambda plan: plan.by,
+        "settings": lambda plan: list(plan.settings),
+        "name": lambda plan: plan.name,
     }
     show(plans, as_json, columns, "No plan is sealed.")
 

@@ -2,14 +2,32 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..intake.home import home_path
 from ..schemas.errors import BadInput
-from .output import Agent, AsJson, Limit, Repo, Row, Since, Until, connect, note, print_json, say, show, when
+from ..service import api
+from .output import (
+    Agent,
+    AsJson,
+    Columns,
+    Limit,
+    Repo,
+    Since,
+    Until,
+    connect,
+    note,
+    print_json,
+    say,
+    show,
+    when,
+)
 from .signals import stop_on_signal
+
+if TYPE_CHECKING:
+    from ..schemas.reports import Run
 
 _BY_SUFFIX = {".html": "html", ".htm": "html", ".md": "md", ".markdown": "md", ".txt": "md", ".json": "json"}
 
@@ -48,11 +66,11 @@ def report(
         _keep_schedule()
     elif runs:
         with connect() as client:
-            rows = client.get("reports", since=since, until=until, limit=limit)
-        columns = {
-            "run": "id",
-            "when": lambda row: when(row["at"]),
-            "headline": "headline",
+            rows = client.call(api.REPORTS, since=since, until=until, limit=limit)
+        columns: Columns[Run] = {
+            "run": lambda row: row.id,
+            "when": lambda row: when(row.at),
+            "headline": lambda row: row.headline,
             "sent": _deliveries,
         }
         show(rows, as_json, columns, "No scheduled report has run yet. `turfwatch serve` runs them.")
@@ -65,14 +83,14 @@ def report(
             raise BadInput(f"--json prints JSON, so --format {format} needs --out FILE.")
         with connect() as client:
             if run:
-                made = client.get("reports/file", id=run, format=format)
+                made = client.call(api.REPORTS_FILE, id=run, format=format)
             else:
-                made = client.get(
-                    "report/rendered", since=since, until=until, repo=repo, agent=agent, format=format
+                made = client.call(
+                    api.REPORT_RENDERED, since=since, until=until, repo=repo, agent=agent, format=format
                 )
-        _write(made["content"], out)
+        _write(made.content, out)
         if out and as_json:
-            print_json({"out": str(out), "format": made["format"]})
+            print_json({"out": str(out), "format": made.format})
 
 
 def _write(content: str, out: Path | None) -> None:
@@ -90,11 +108,8 @@ def _write(content: str, out: Path | None) -> None:
     note(f"Wrote {out}.")
 
 
-def _deliveries(run: Row) -> list[str]:
-    return [
-        f"{one['target']}: {one['state']}" + (f" ({one['error']})" if one["error"] else "")
-        for one in run["deliveries"]
-    ]
+def _deliveries(run: "Run") -> list[str]:
+    return [f"{one.target}: {one.state}" + (f" ({one.error})" if one.error else "") for one in run.deliveries]
 
 
 def _keep_schedule() -> None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..intake.home import home_path
+from ..service import api
 from .output import AsJson, connect, print_json, say
 from .progress import ProgressBar
 
@@ -74,11 +75,11 @@ def run_server(home: Path, options: "Options", browser: bool) -> None:
 def open_console(as_json: AsJson = False) -> None:
     """Open the console in a browser, signed in. Where there is none, print a link that works once."""
     with connect() as client:
-        made = client.post("tokens/link")
+        made = client.call(api.TOKENS_LINK)
     if as_json:
         print_json(made)
-    elif not _show_in_browser(made["link"]):
-        say(f"Sign in: {made['link']}")
+    elif not _show_in_browser(made.link):
+        say(f"Sign in: {made.link}")
 
 
 def _show_in_browser(link: str) -> bool:

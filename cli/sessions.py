@@ -1,26 +1,33 @@
 """`turfwatch sessions` and `turfwatch calls`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..schemas.times import iso
+from ..service import api
 from .output import (
     Agent,
     AsJson,
+    Columns,
     Limit,
     Repo,
-    Row,
     Since,
     Until,
     connect,
     facts,
     note,
     note_if_cut,
+    print_json,
     say,
     screenful,
     show,
     when,
 )
+
+if TYPE_CHECKING:
+    from ..service.ops.sessions import SessionInTree, ToolCall
+    from ..service.ops.timeline import TimelineStep
 
 _SHORT = 13
 """Characters of a session's id in a table. Codex's ids begin with the time, so eight are too few."""
@@ -43,22 +50,22 @@ def sessions(
         _timeline(session, until, limit, as_json)
         return
     with connect() as client:
-        operation = "sessions" if as_json else "sessions/tree"
         filters = {"since": since, "until": until, "repo": repo, "agent": agent, "live": live}
-        rows = client.get(operation, **filters, limit=screenful(limit, as_json))
-    columns = {
-        "session": lambda row: (
-            "└" * bool(row["depth"]) + "─" * max(row["depth"] - 1, 0) + row["session"][:_SHORT]
-        ),
-        "person": "person",
-        "agent": "agent",
-        "client": "client",
-        "model": "model",
-        "state": "state",
-        "last seen": lambda row: when(row["last_at"]),
-        "calls": "calls",
-        "tokens": "tokens",
-        "title": "title",
+        if as_json:
+            print_json(client.call(api.SESSIONS, **filters, limit=limit))
+            return
+        rows = client.call(api.SESSIONS_TREE, **filters, limit=screenful(limit, as_json))
+    columns: Columns[SessionInTree] = {
+        "session": _indented_id,
+        "person": lambda row: row.person,
+        "agent": lambda row: row.agent,
+        "client": lambda row: row.client,
+        "model": lambda row: row.model,
+        "state": lambda row: row.state,
+        "last seen": lambda row: when(row.last_at),
+        "calls": lambda row: row.calls,
+        "tokens": lambda row: row.tokens,
+        "title": lambda row: row.title,
     }
     show(
         rows,
@@ -69,22 +76,38 @@ def sessions(
     note_if_cut(len(rows), limit, as_json)
 
 
+def _indented_id(row: "SessionInTree") -> str:
+    branch = "└".ljust(row.depth, "─") if row.depth else ""
+    return branch + row.session[:_SHORT]
+
+
 def _timeline(session: str, until: str | None, limit: int | None, as_json: bool) -> None:
     with connect() as client:
-        about = client.get("session", session=session)
-        rows = client.get("sessions/timeline", session=session, until=until, limit=limit)
+        about = client.call(api.SESSION, session=session)
+        rows = client.call(api.SESSIONS_TIMELINE, session=session, until=until, limit=limit)
     if not as_json:
         facts(
             {
-                name.capitalize(): about[name]
-                for name in ("session", "title", "person", "agent", "client", "model", "parent", "state")
+                "Session": about.session,
+                "Title": about.title,
+                "Person": about.person,
+                "Agent": about.agent,
+                "Client": about.client,
+                "Model": about.model,
+                "Parent": about.parent,
+                "State": about.state,
             }
         )
         say()
-    columns = {"time": lambda row: when(row["at"]), "what": "title", "outcome": "outcome", "text": "text"}
+    columns: Columns[TimelineStep] = {
+        "time": lambda row: when(row.at),
+        "what": lambda row: row.title,
+        "outcome": lambda row: row.outcome,
+        "text": lambda row: row.text,
+    }
     show(rows, as_json, columns, "Nothing is on record for that time.")
-    if rows and rows[0]["at"] > about["started_at"]:
-        note(f"Earlier steps are left out. For those: turfwatch sessions {session} --until {rows[0]['at']}")
+    if rows and rows[0].at > about.started_at:
+        note(f"Earlier steps are left out. For those: turfwatch sessions {session} --until {iso(rows[0].at)}")
 
 
 def calls(
@@ -104,21 +127,21 @@ def calls(
     most = screenful(limit, as_json)
     latest = most is not None
     with connect() as client:
-        rows = client.get(
-            "calls", session=session, outcome=outcome, tool=tool, since=since, until=until, repo=repo,
+        rows = client.call(
+            api.CALLS, session=session, outcome=outcome, tool=tool, since=since, until=until, repo=repo,
             agent=agent, limit=most, newest_first=latest,
         )  # fmt: skip
-    columns = {
-        "time": lambda row: when(row["at"]),
-        "agent": "agent",
-        "tool": "tool",
+    columns: Columns[ToolCall] = {
+        "time": lambda row: when(row.at),
+        "agent": lambda row: row.agent,
+        "tool": lambda row: row.tool,
         "outcome": _outcome,
-        "events": "evidence",
-        "command or paths": lambda row: row["command"] or row["paths"],
+        "events": lambda row: row.evidence,
+        "command or paths": lambda row: row.command or row.paths,
     }
     show(rows[::-1] if latest else rows, as_json, columns, "No tool calls match.")
     note_if_cut(len(rows), limit, as_json)
 
 
-def _outcome(row: Row) -> str | None:
-    return "denied?" if row["inferred"] else row["outcome"]
+def _outcome(row: "ToolCall") -> str | None:
+    return "denied?" if row.inferred else row.outcome

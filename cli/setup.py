@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..intake.home import home_path
+from ..service import api
 from .output import AsJson, connect, note, print_json, say
 from .progress import watching
 
@@ -67,8 +68,8 @@ def init(
         plan = setup.apply(user_level=user_level)
         if scan:
             with connect() as opened, watching(opened):
-                scanned = opened.post("scan", path=str(setup.repo.root))
-            say(f"{scanned['repo']}: {scanned['commits']:,} new commits read.", err=as_json)
+                scanned = opened.call(api.SCAN, path=str(setup.repo.root))
+            say(f"{scanned.repo}: {scanned.commits:,} new commits read.", err=as_json)
         plan.notes.append(
             "Sessions that start from now on are recorded. Next: `turfwatch serve`, or `turfwatch doctor`."
         )
@@ -135,11 +136,11 @@ def doctor(
     """
     from ..collectors.places import find_checkout
     from ..service.client import HttpClient
-    from ..service.setup.checks import Activity
+    from ..service.setup.checks import ServiceState
     from ..service.setup.doctor import examine
 
     with connect() as client:
-        activity = Activity(
+        activity = ServiceState(
             **{**client.get("doctor/activity"), "url": client.url if isinstance(client, HttpClient) else None}
         )
     checks = examine(Path(home_path()), activity, repo or (Path.cwd() if find_checkout(".") else None))

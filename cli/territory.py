@@ -1,11 +1,17 @@
 """`territory`: the map, and claiming, releasing and handing over."""
 
 import os
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .output import Agent, AsJson, Limit, Repo, Row, Since, Until, connect, print_json, say, show, when
+from ..service import api
+from ..service.endpoint import Endpoint
+from .output import Agent, AsJson, Columns, Limit, Repo, Since, Until, connect, print_json, say, show, when
+
+if TYPE_CHECKING:
+    from ..schemas.territory import ContestedFile, Holding, Sharing
+    from ..service.ops.territory import Outcome
 
 app = typer.Typer(help="Who holds which paths; claim, release, hand over.", no_args_is_help=True)
 
@@ -23,9 +29,9 @@ Lease = Annotated[
 _PATHS_SHOWN = 6
 
 
-def _paths(row: Row) -> str:
-    paths, more = row["paths"][:_PATHS_SHOWN], len(row["paths"]) - _PATHS_SHOWN
-    notes = {"only": row["only_paths"], "except": row["except_paths"], "contested by": row["contested_by"]}
+def _paths(row: "Holding") -> str:
+    paths, more = row.paths[:_PATHS_SHOWN], len(row.paths) - _PATHS_SHOWN
+    notes = {"only": row.only_paths, "except": row.except_paths, "contested by": row.contested_by}
     text = ", ".join(paths) + (f" and {more:,} more" if more > 0 else "")
     return text + "".join(f" ({label} {', '.join(names)})" for label, names in notes.items() if names)
 
@@ -51,8 +57,8 @@ def list_holdings(
     Example: turfwatch territory list --at yesterday
     """
     with connect() as client:
-        rows = client.get(
-            "territory",
+        rows = client.call(
+            api.TERRITORY,
             at=at,
             path=path,
             cwd=path and os.getcwd(),
@@ -63,16 +69,17 @@ def list_holdings(
             agent=agent,
             limit=limit,
         )
-    columns = {
-        "holder": "holder",
-        "basis": "basis",
-        "repo": "repo",
-        "until": lambda row: when(row["expires"]),
+    columns: Columns[Holding] = {
+        "holder": lambda row: row.holder,
+        "basis": lambda row: row.basis,
+        "repo": lambda row: row.repo,
+        "until": lambda row: when(row.expires),
+        "paths": _paths,
     }
     empty = (
         "Nobody holds anything that matches. Scan a repository, or see `turfwatch territory claim --help`."
     )
-    show(rows, as_json, {**columns, "paths": _paths}, empty)
+    show(rows, as_json, columns, empty)
 
 
 @app.command()
@@ -87,7 +94,7 @@ def claim(
 
     Example: turfwatch territory claim 'src/billing/**' deploy:prod --agent ada --for 2h
     """
-    _act("claim", as_json, paths=paths, agent=agent, duration=duration, repo=repo)
+    _act(api.TERRITORY_CLAIM, as_json, paths=paths, agent=agent, duration=duration, repo=repo)
 
 
 @app.command()
@@ -96,7 +103,7 @@ def release(paths: Patterns = None, agent: Holder = None, repo: Repo = None, as_
 
     Example: turfwatch territory release 'src/billing/**' --agent ada
     """
-    _act("release", as_json, paths=paths, agent=agent, repo=repo)
+    _act(api.TERRITORY_RELEASE, as_json, paths=paths, agent=agent, repo=repo)
 
 
 @app.command()
@@ -114,17 +121,17 @@ def handoff(
 
     Example: turfwatch territory handoff 'src/billing/**' --agent ada --to bo
     """
-    _act("handoff", as_json, paths=paths, agent=agent, to=to, duration=duration, repo=repo)
+    _act(api.TERRITORY_HANDOFF, as_json, paths=paths, agent=agent, to=to, duration=duration, repo=repo)
 
 
-def _act(action: str, as_json: bool, **params: Any) -> None:
+def _act(endpoint: Endpoint["Outcome"], as_json: bool, **params: Any) -> None:
     with connect() as client:
-        outcome = client.post(f"territory/{action}", cwd=os.getcwd(), **params)
+        outcome = client.call(endpoint, cwd=os.getcwd(), **params)
     if as_json:
         print_json(outcome)
     else:
-        ends = f" The lease runs until {when(outcome['expires'])}." if outcome["expires"] else ""
-        say(outcome["summary"] + ends, colour="yellow" if outcome["contested"] else None)
+        ends = f" The lease runs until {when(outcome.expires)}." if outcome.expires else ""
+        say(outcome.summary + ends, colour="yellow" if outcome.contested else None)
 
 
 @app.command()
@@ -141,16 +148,17 @@ def contested(
     Example: turfwatch territory contested --since 7d --limit 10
     """
     with connect() as client:
-        rows = client.get(
-            "territory/contested", since=since, until=until, repo=repo, agent=agent, limit=limit
+        rows = client.call(
+            api.TERRITORY_CONTESTED, since=since, until=until, repo=repo, agent=agent, limit=limit
         )
-    columns = {
-        "disputes": "disputes",
-        "turns": "turns",
-        "writes": "writes",
-        "parties": lambda row: len(row["parties"]),
+    columns: Columns[ContestedFile] = {
+        "disputes": lambda row: row.disputes,
+        "turns": lambda row: row.turns,
+        "writes": lambda row: row.writes,
+        "parties": lambda row: len(row.parties),
+        "path": lambda row: row.path,
     }
-    show(rows, as_json, {**columns, "path": "path"}, "No file on record was changed by more than one party.")
+    show(rows, as_json, columns, "No file on record was changed by more than one party.")
 
 
 @app.command()
@@ -164,6 +172,13 @@ def sharing(
 ) -> None:
     """Which live sessions share a file, a checkout or a branch now."""
     with connect() as client:
-        rows = client.get("territory/sharing", since=since, until=until, repo=repo, agent=agent, limit=limit)
-    columns = {"kind": "kind", "repo": "repo", "parties": "parties", "shared": "name"}
+        rows = client.call(
+            api.TERRITORY_SHARING, since=since, until=until, repo=repo, agent=agent, limit=limit
+        )
+    columns: Columns[Sharing] = {
+        "kind": lambda row: row.kind,
+        "repo": lambda row: row.repo,
+        "parties": lambda row: row.parties,
+        "shared": lambda row: row.name,
+    }
     show(rows, as_json, columns, "No two live parties on record share a file, a checkout or a branch.")

@@ -1,10 +1,14 @@
 """`token`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .output import AsJson, connect, note, print_json, say, show, when
+from ..service import api
+from .output import AsJson, Columns, connect, note, print_json, say, show, when
+
+if TYPE_CHECKING:
+    from ..service.ops.tokens import TokenView
 
 app = typer.Typer(help="Make, list and revoke access tokens.", no_args_is_help=True)
 
@@ -25,22 +29,28 @@ def create(
     Example: turfwatch token create --role ingest --agent ada
     """
     with connect() as client:
-        made = client.post("tokens", role=role, agent=agent, name=name)
+        made = client.call(api.CREATE_TOKEN, role=role, agent=agent, name=name)
     if as_json:
         print_json(made)
     else:
-        say(made["token"])
-        note(f"It is not shown again. To revoke it: turfwatch token revoke {made['id']}")
+        say(made.token)
+        note(f"It is not shown again. To revoke it: turfwatch token revoke {made.id}")
 
 
 @app.command("list")
 def list_tokens(as_json: AsJson = False) -> None:
     """Every token that was made."""
     with connect() as client:
-        rows = client.get("tokens")
-    columns = {name: name for name in ("id", "name", "role", "agent")}
-    times = {"made": lambda row: when(row["created_at"]), "revoked": lambda row: when(row["revoked_at"])}
-    show(rows, as_json, columns | times, "No token has been made.")
+        rows = client.call(api.TOKENS)
+    columns: Columns[TokenView] = {
+        "id": lambda row: row.id,
+        "name": lambda row: row.name,
+        "role": lambda row: row.role,
+        "agent": lambda row: row.agent,
+        "made": lambda row: when(row.created_at),
+        "revoked": lambda row: when(row.revoked_at),
+    }
+    show(rows, as_json, columns, "No token has been made.")
 
 
 @app.command()
@@ -49,5 +59,5 @@ def revoke(
 ) -> None:
     """Revoke a token at once."""
     with connect() as client:
-        result = client.post("tokens/revoke", id=id)
-    print_json(result) if as_json else say(f"Revoked {result['revoked']}.")
+        result = client.call(api.TOKENS_REVOKE, id=id)
+    print_json(result) if as_json else say(f"Revoked {result.revoked}.")

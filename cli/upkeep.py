@@ -1,19 +1,22 @@
 """`erase`, `archive`, `backup`, `restore` and `rebuild`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from ..schemas.errors import BadInput
+from ..service import api
+from ..service.endpoint import Endpoint, T
 from .output import AsJson, connect, print_json, say
 from .progress import watching
 
 
-def _run(operation: str, as_json: bool, sentence: str, **params: Any) -> None:
+def _run(endpoint: Endpoint[T], as_json: bool, sentence: Callable[[T], str], **params: Any) -> None:
     with connect() as client, watching(client):
-        result = client.post(operation, **params)
-    print_json(result) if as_json else say(sentence.format(**result))
+        result = client.call(endpoint, **params)
+    print_json(result) if as_json else say(sentence(result))
 
 
 def erase(
@@ -35,9 +38,9 @@ def erase(
     """
     if retention + secrets + bool(seq) != 1 or (seq and not reason):
         raise BadInput("Give the events' numbers and --reason, or --retention alone, or --secrets.")
-    operation = "retention" if retention else "erase/secrets" if secrets else "erase"
+    endpoint = api.RETENTION if retention else api.ERASE_SECRETS if secrets else api.ERASE
     params = {} if retention else {"seq": seq, "reason": reason}
-    _run(operation, as_json, "Bodies erased: {erased:,}.", **params)
+    _run(endpoint, as_json, lambda done: f"Bodies erased: {done.erased:,}.", **params)
 
 
 def archive(
@@ -45,7 +48,12 @@ def archive(
     as_json: AsJson = False,
 ) -> None:
     """Move old events to Parquet, one folder a day. `verify`, `lookup` and `rebuild` still read them."""
-    _run("archive", as_json, "Moved {archived:,} events to {files:,} files under {folder}.", before=before)
+    _run(
+        api.ARCHIVE,
+        as_json,
+        lambda done: f"Moved {done.archived:,} events to {done.files:,} files under {done.folder}.",
+        before=before,
+    )
 
 
 def backup(
@@ -54,9 +62,11 @@ def backup(
 ) -> None:
     """Copy the ledger, its archive and keys, the tokens and the configuration to one file. The service may run."""
     _run(
-        "backup",
+        api.BACKUP,
         as_json,
-        "Wrote {size:,} events to {path}. It holds the signing key: keep it from the agents.",
+        lambda done: (
+            f"Wrote {done.size:,} events to {done.path}. It holds the signing key: keep it from the agents."
+        ),
         path=path,
     )
 
@@ -67,13 +77,17 @@ def restore(
 ) -> None:
     """Verify a backup and put it in place. The service may run, and the present ledger is moved aside."""
     _run(
-        "restore",
+        api.RESTORE,
         as_json,
-        "Restored; the log has {size:,} events. What was there is in {previous}.",
+        lambda done: f"Restored; the log has {done.size:,} events. What was there is in {done.previous}.",
         path=path,
     )
 
 
 def rebuild(as_json: AsJson = False) -> None:
     """Derive every finding again from the events alone."""
-    _run("rebuild", as_json, "Read {events:,} events again; {findings:,} findings stand.")
+    _run(
+        api.REBUILD,
+        as_json,
+        lambda done: f"Read {done.events:,} events again; {done.findings:,} findings stand.",
+    )

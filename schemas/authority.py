@@ -1,6 +1,6 @@
 """Grants, chains and requests, as the operations show them."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field
 
@@ -67,7 +67,7 @@ class RequestView(Model):
 
 class CheckResult(Model):
     verdict: Verdict
-    chain: list[dict[str, Any]]
+    chain: list[Link]
     reason: str
     evidence: list[int]
     request: RequestView | None = Field(

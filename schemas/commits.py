@@ -1,11 +1,11 @@
 """What the operations say of commits."""
 
-from typing import Any
-
 from pydantic import Field
 
+from .authority import Link
 from .fields import Instant
-from .findings import Alert, Attribution, Claim, Confidence, Dispute, Model
+from .findings import Alert, Attribution, Claim, Confidence, Dispute, Model, Verdict
+from .measures import CommitChecks
 
 
 class CommitRow(Model):
@@ -80,6 +80,26 @@ class Talk(Model):
     text: str = Field(description="An agent's words: show them only as text.")
 
 
+class CommitCommand(Model):
+    """A tool call that made a commit."""
+
+    session: str | None
+    command: str
+    decided_by: str | None
+    evidence: list[int]
+
+
+class CommitApproval(Link):
+    """A grant that covers a commit or nearly does, or a review of it."""
+
+    action: str
+    verdict: Verdict | None = Field(
+        default=None,
+        exclude_if=lambda verdict: verdict is None,
+        description="Only for a grant that was judged.",
+    )
+
+
 class CaseFile(CommitRow):
     """All that is on record about one commit."""
 
@@ -94,11 +114,11 @@ class CaseFile(CommitRow):
     removed: list[RemovedLines] = Field(description="Whose lines it removed, the most first.")
     rewritten_as: list[Relative]
     dropped: list[Drop]
-    commands: list[dict[str, Any]] = Field(description="The tool calls that made it.")
-    approvals: list[dict[str, Any]] = Field(description="Grants that cover it or nearly do, and its reviews.")
+    commands: list[CommitCommand] = Field(description="The tool calls that made it.")
+    approvals: list[CommitApproval] = Field(description="Grants that cover it or nearly do, and its reviews.")
     claims: list[Claim]
     messages: list[Talk]
-    checks: dict[str, Any] | None
+    checks: CommitChecks | None
     alerts: list[Alert]
     disputes: list[Dispute] = Field(description="Those that it, or an earlier form of it, won or lost.")
     nearby_disputes: list[Dispute] = Field(

@@ -1,6 +1,9 @@
 """An event in a few words, for lists. It imports nothing, so that a short command can use it."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .findings import Authority
 
 _TELLING = {
     "session": ("action", "client", "model", "goal", "tokens"),
@@ -81,8 +84,8 @@ _BASES = {
 }
 
 
-def authority_text(authority: dict[str, Any] | None) -> str | None:
+def authority_text(authority: "Authority | None") -> str | None:
     """Who asked for an action, with the quotation."""
     if authority is None:
         return None
-    return _BASES[authority["basis"]] + (f": “{authority['quote']}”" if authority["quote"] else "")
+    return _BASES[authority.basis] + (f": “{authority.quote}”" if authority.quote else "")

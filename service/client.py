@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 from ..schemas import errors
+from .endpoint import Endpoint, T
 
 LOCAL_HEADER = "X-Turfwatch-Local"
 """Describes the local command behind a request. It can only take rights away."""
@@ -24,18 +25,24 @@ _BUSY_TIMEOUT = 120
 """Seconds for which a busy server is asked again."""
 
 
+def given(params: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in params.items() if value is not None}
+
+
 class Client(ABC):
-    """Answers are plain JSON values, and failures are `schemas.errors`. Parameters that are None are left out."""
+    """Failures are `schemas.errors`. Parameters that are None are left out."""
+
+    def call(self, endpoint: Endpoint[T], /, **params: Any) -> T:
+        """The answer as JSON that can be read like its model: see `JsonObject`."""
+        return endpoint.read(self._call(endpoint.method, endpoint.name, given(params)))
 
     def get(self, operation: str, /, **params: Any) -> Any:
-        return self._call(
-            "GET", operation, {key: value for key, value in params.items() if value is not None}
-        )
+        """The answer as plain JSON."""
+        return self._call("GET", operation, given(params))
 
     def post(self, operation: str, /, **params: Any) -> Any:
-        return self._call(
-            "POST", operation, {key: value for key, value in params.items() if value is not None}
-        )
+        """The answer as plain JSON."""
+        return self._call("POST", operation, given(params))
 
     @abstractmethod
     def _call(self, method: str, operation: str, params: dict[str, Any]) -> Any: ...

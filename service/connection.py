@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 from ..intake.home import home_path
 from ..schemas.errors import Unavailable
-from .client import Client, HttpClient
+from .client import Client, HttpClient, given
+from .endpoint import Endpoint, T
 
 if TYPE_CHECKING:
     from .core import Service
@@ -32,6 +33,10 @@ class LocalClient(Client):
     def __init__(self, service: "Service", caller: "Caller") -> None:
         self.service = service
         self.caller = caller
+
+    def run(self, endpoint: Endpoint[T], /, **params: Any) -> T:
+        """The operation's own result, with no detour through JSON."""
+        return self.service.call(self.caller, endpoint.method, endpoint.name, given(params))
 
     def _call(self, method: str, operation: str, params: dict[str, Any]) -> Any:
         from pydantic_core import to_jsonable_python

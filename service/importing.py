@@ -1,7 +1,6 @@
 """Importing files. They are read in the importing process, and only batches go to the service."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -22,11 +21,13 @@ from ..schemas.delivery import Batch, Record, Reject
 from ..schemas.errors import BadInput, TooLarge
 from ..schemas.events import KINDS, Json, check_event
 from ..schemas.limits import MAX_DOCUMENT, size_text
+from . import api
 from .client import Client
 from .sources import all_formats
+from .tally import Tally
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".pb", ".gz", ".zst", ".csv", ".tsv", ".xml", ".sarif")
-_SHOWN = 1000
+
 _REMEMBERED = 500_000
 
 
@@ -77,21 +78,19 @@ def import_documents(
         try:
             for batch in _keyed(_filled(batch, defaults) for batch in format.read(document, setup)):
                 sender.add(batch)
-                setup.progress(f"Importing {Path(document.name).name}", sender.counts.total(), None)
+                setup.progress(f"Importing {Path(document.name).name}", sender.tally.total, None)
                 named = named and not (batch.skipped or any(map(_is_event, batch.records)))
             if named:
                 unusable.append(f"{document.name} holds nothing that turfwatch can use.")
         except (BadInput, TooLarge) as error:
             unusable.append(str(error))
     sender.flush()
-    counts, errors = sender.counts, sender.errors
-    if not unusable and not counts.total():
+    if not unusable and not sender.tally.total:
         unusable.append("There is nothing there that turfwatch can use.")
     refused = (
         client.post("imports/vouch", files=[one.name for one, _ in files]).get("reason") if trusted else None
     )
-    totals = {name: counts[name] for name in ("accepted", "duplicates", "rejected", "skipped")}
-    return {**totals, "errors": errors, "unusable": unusable, **({"refused": refused} if refused else {})}
+    return {**vars(sender.tally), "unusable": unusable, **({"refused": refused} if refused else {})}
 
 
 def _size(document: Document) -> int:
@@ -177,8 +176,7 @@ class _Sender:
         self._client, self._trusted = client, trusted
         self._held: list[Batch] = []
         self._size = 0
-        self.counts: Counter[str] = Counter()
-        self.errors: list[Json] = []
+        self.tally = Tally()
 
     def add(self, batch: Batch) -> None:
         batch.rejects = [Reject(bad.where, bad.cause, bad.text[:100_000]) for bad in batch.rejects]
@@ -194,13 +192,12 @@ class _Sender:
 
     def _send(self, batches: list[Batch]) -> None:
         try:
-            answer = self._client.post("imports", batch=batches[0], more=batches[1:], trusted=self._trusted)
+            answer = self._client.call(api.IMPORTS, batch=batches[0], more=batches[1:], trusted=self._trusted)
         except TooLarge:
             for half in _halves(batches):
                 self._send(half)
             return
-        self.errors += answer.pop("errors")[: _SHOWN - len(self.errors)]
-        self.counts.update(answer)
+        self.tally.add(answer)
 
 
 def _halves(batches: list[Batch]) -> tuple[list[Batch], list[Batch]]:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 
 from ..ledger.database import timestamp
-from ..schemas.times import DAY, MINUTE, SECOND, parse_time
+from ..schemas.times import DAY, MINUTE, SECOND
 from . import witness
 from .core import Service
 from .operation import Caller
@@ -22,7 +22,7 @@ _FIRST_VERIFICATION = 2 * MINUTE
 def run_upkeep(service: Service, stop: threading.Event) -> None:
     began, last = service.clock(), {}
     if verified := last_verification(service.home):
-        last["verify"] = parse_time(verified["at"])
+        last["verify"] = verified.at
     while not stop.wait(1):
         now, evidence = service.clock(), service.config.evidence
         jobs: dict[str, tuple[int | None, Callable[[], object]]] = {

@@ -1,20 +1,28 @@
 """The result of the last verification, kept so that pages and reports can say when it was."""
 
-import json
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from ..ledger.files import write_atomically
-from ..schemas.events import Json
+from ..schemas.fields import Instant
 
 _FILE = "verified.json"
 
 
-def remember_verification(home: Path, result: Json) -> None:
-    write_atomically(home / _FILE, json.dumps({key: result[key] for key in ("ok", "size", "at", "problem")}))
+class LastVerification(BaseModel):
+    ok: bool
+    size: int
+    at: Instant
+    problem: str | None = None
 
 
-def last_verification(home: Path) -> Json | None:
+def remember_verification(home: Path, result: LastVerification) -> None:
+    write_atomically(home / _FILE, result.model_dump_json())
+
+
+def last_verification(home: Path) -> LastVerification | None:
     try:
-        return json.loads((home / _FILE).read_bytes())
+        return LastVerification.model_validate_json((home / _FILE).read_bytes())
     except (OSError, ValueError):
         return None

@@ -5,7 +5,9 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from ...reports.colours import NOBODY, colour_of
-from ..view import Row, local, zone
+from ...schemas.findings import Alert, Claim, Dispute, Finding, Moment
+from ...schemas.times import SECOND
+from ..view import local, zone
 from .figure import Trace, draw, plain, short_name
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down", "star", "cross")
@@ -13,7 +15,7 @@ _FINDINGS_SPAN = timedelta(days=30)
 _DASHES = ("solid", "dash", "dot", "dashdot")
 
 
-def _at(moment: str) -> datetime:
+def _at(moment: int) -> datetime:
     return local(moment).replace(tzinfo=None)
 
 
@@ -34,7 +36,7 @@ def _lanes(names: Iterable[str]) -> Trace:
     }
 
 
-def _dots(name: str, points: Sequence[tuple[str, str | None, str]], symbol: str, size: int = 11) -> Trace:
+def _dots(name: str, points: Sequence[tuple[int, str | None, str]], symbol: str, size: int = 11) -> Trace:
     """Each point is a time, the party whose lane it is in, and what to say of it."""
     return {
         "type": "scatter",
@@ -59,14 +61,18 @@ def _key(name: str, symbol: str) -> Trace:
     return {"type": "scatter", "mode": "markers", "name": name, "x": [None], "y": [None], "marker": marker}
 
 
-def findings_over_time(findings: Sequence[Row], most_lanes: int = 10) -> None:
+def findings_over_time(findings: Sequence[Finding], most_lanes: int = 10) -> None:
     """`findings` has the latest first."""
 
-    def party(row: Row) -> str | None:
-        return row.get("agent") or row.get("actor") or next(iter(row["parties"]), None)
+    def party(row: Finding) -> str | None:
+        if isinstance(row, Alert | Claim) and row.agent:
+            return row.agent
+        if isinstance(row, Dispute) and row.actor:
+            return row.actor
+        return next(iter(row.parties), None)
 
-    def last(row: Row) -> str:
-        return row["last_at"] or row["at"]
+    def last(row: Finding) -> int:
+        return row.last_at or row.at
 
     # One old finding would squeeze all the others against the right edge.
     findings = [row for row in findings if _at(last(findings[0])) - _at(last(row)) <= _FINDINGS_SPAN]
@@ -74,9 +80,9 @@ def findings_over_time(findings: Sequence[Row], most_lanes: int = 10) -> None:
     traces = []
     for type, symbol in (("alert", "triangle-up"), ("dispute", "square"), ("claim", "circle")):
         points = [
-            (last(row), party(row), row["summary"])
+            (last(row), party(row), row.summary)
             for row in findings
-            if row["type"] == type and party(row) in lanes
+            if type == row.TYPE and party(row) in lanes
         ]
         traces += [_dots(type, points, symbol), _key(f"{type}s", symbol)]
     layout = {"xaxis": _time_axis(), "yaxis": _lanes(sorted(map(short_name, lanes))), "showlegend": True}
@@ -89,31 +95,27 @@ def findings_over_time(findings: Sequence[Row], most_lanes: int = 10) -> None:
     )
 
 
-def swim_lanes(key: str, moments: Sequence[Row]) -> None:
+def swim_lanes(key: str, moments: Sequence[Moment]) -> None:
     """Each party's steps where they are placed, joined to where they claimed to be if that differs."""
-    placed = _dots("", [(one["at"], one["party"], one["what"]) for one in moments], "circle", 22)
+    placed = _dots("", [(one.at, one.party, one.what) for one in moments], "circle", 22)
     placed |= {
         "mode": "markers+text",
         "text": _step_numbers(moments),
         "textfont": {"color": "#fff", "size": 11},
     }
-    apart = [
-        one
-        for one in moments
-        if one.get("claimed") and abs((_at(one["claimed"]) - _at(one["at"])).total_seconds()) > 2
-    ]
+    apart = [(one, one.claimed) for one in moments if one.claimed and abs(one.claimed - one.at) > 2 * SECOND]
     gaps = {
         "type": "scatter",
         "mode": "lines",
         "showlegend": False,
         "hoverinfo": "skip",
         "line": {"dash": "dot", "color": NOBODY},
-        "x": [x for one in apart for x in (_at(one["claimed"]), _at(one["at"]), None)],
-        "y": [y for one in apart for y in (short_name(one["party"]), short_name(one["party"]), None)],
+        "x": [x for one, claimed_at in apart for x in (_at(claimed_at), _at(one.at), None)],
+        "y": [y for one, _ in apart for y in (short_name(one.party), short_name(one.party), None)],
     }
     claimed = _dots(
         "",
-        [(one["claimed"], one["party"], f"Claimed time of: {one['what']}") for one in apart],
+        [(claimed_at, one.party, f"Claimed time of: {one.what}") for one, claimed_at in apart],
         "diamond-open",
     )
     keys = (
@@ -121,7 +123,7 @@ def swim_lanes(key: str, moments: Sequence[Row]) -> None:
         if apart
         else []
     )
-    lanes = _lanes(short_name(one["party"]) for one in moments)
+    lanes = _lanes(short_name(one.party) for one in moments)
     height = 110 + 44 * len(lanes["categoryarray"])
     lanes["range"] = [-0.6, len(lanes["categoryarray"]) - 0.4]
     draw(
@@ -135,13 +137,13 @@ def swim_lanes(key: str, moments: Sequence[Row]) -> None:
     )
 
 
-def _step_numbers(moments: Sequence[Row]) -> list[str]:
+def _step_numbers(moments: Sequence[Moment]) -> list[str]:
     """Where one mark would hide the next, only the upper one has a number."""
-    times = [_at(one["at"]) for one in moments]
+    times = [_at(one.at) for one in moments]
     near = (max(times) - min(times)) / 60
     hidden = [
         any(
-            other["party"] == one["party"] and abs(times[k] - times[n]) <= near
+            other.party == one.party and abs(times[k] - times[n]) <= near
             for k, other in enumerate(moments)
             if k > n
         )

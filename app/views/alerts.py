@@ -5,10 +5,15 @@ from typing import Any
 import streamlit as st
 from markupsafe import Markup
 
-from ...schemas.findings import SEVERITIES
+from ...schemas.findings import SEVERITIES, Alert, Finding
+from ...schemas.rules import RuleSummary
+from ...service import api
+from ...service.ops.alerts import AlertCase, TriageEntry
+from ...service.ops.freezes import FreezeState
+from ...service.ops.policy import GuardState
 from .. import markup as m
 from .. import parts
-from ..view import Row, View, asked
+from ..view import View, asked
 
 _STATUSES = ("open", "acknowledged", "resolved", "false", "muted", "allowed", "withdrawn")
 _TRIAGE = {
@@ -22,7 +27,7 @@ _TRIAGE = {
 
 def page(view: View) -> None:
     if id := asked("id"):
-        _one(view, view.get("alerts/show", id=id))
+        _one(view, view.get(api.ALERTS_SHOW, id=id))
         return
     parts.title(
         view, "Alerts", "Ways around a guard, and acts without authority. Repeats fold into one alert."
@@ -37,7 +42,7 @@ def page(view: View) -> None:
 
 
 def _alerts(view: View) -> None:
-    rules = [rule["id"] for rule in view.get("policy/rules")["rules"]]
+    rules = [rule.id for rule in view.get(api.POLICY_RULES).rules]
     with st.container(horizontal=True):
         rule = st.selectbox(
             "Rule", rules, index=None, placeholder="Every rule", key="rule", bind="query-params", width=260
@@ -45,37 +50,35 @@ def _alerts(view: View) -> None:
         least = st.selectbox("At least", SEVERITIES, index=1, width=160)
         status = st.selectbox("Status", _STATUSES, width=180)
     empty = f"No {f'{rule} ' if rule else ''}alert of severity {least} or above is {status}."
-    parts.paged(
-        view, "alerts", parts.finding_list(view, "alert"), empty, rule=rule, severity=least, status=status
-    )
+    parts.paged(view, api.ALERTS, parts.finding_list(view), empty, rule=rule, severity=least, status=status)
 
 
-def _one(view: View, case: Row) -> None:
-    alert, rule = case["alert"], case["rule"]
-    parts.title(view, rule["title"] if rule else "Alert", back=("All alerts", view.url("alerts")))
-    parts.finding_head(view, alert, m.badge(alert["severity"]), m.badge(alert["rule"], "plain"))
+def _one(view: View, case: AlertCase) -> None:
+    alert, rule = case.alert, case.rule
+    parts.title(view, rule.title if rule else "Alert", back=("All alerts", view.url("alerts")))
+    parts.finding_head(view, alert, m.badge(alert.severity), m.badge(alert.rule, "plain"))
     left, right = st.columns([1.25, 1], gap="medium")
     with left:
-        m.show(parts.finding_facts(view, alert, Repeats=alert["count"] if alert["count"] > 1 else None))
+        m.show(parts.finding_facts(view, alert, Repeats=alert.count if alert.count > 1 else None))
     with right:
         if rule:
             m.show(
                 m.card(
                     m.heading("What to do"),
-                    *(m.paragraph(f"{n}. {step}", "tw-small") for n, step in enumerate(rule["runbook"], 1)),
+                    *(m.paragraph(f"{n}. {step}", "tw-small") for n, step in enumerate(rule.runbook, 1)),
                 )
             )
         triage(view, alert)
-    m.show(*(_detail(view, name, value) for name, value in alert["details"].items()))
-    if case["triage"]:
-        columns = {
-            "When": lambda row: m.when(row["at"]),
-            "Status": lambda row: m.badge(row["status"]),
-            "Why": "note",
-            "Event": lambda row: m.evidence(view, [row["seq"]]),
+    m.show(*(_detail(view, name, value) for name, value in alert.details.items()))
+    if case.triage:
+        columns: m.Columns[TriageEntry] = {
+            "When": lambda row: m.when(row.at),
+            "Status": lambda row: m.badge(row.status),
+            "Why": lambda row: row.note,
+            "Event": lambda row: m.evidence(view, [row.seq]),
         }
-        m.show(m.heading("Triage"), m.table(case["triage"], columns))
-    parts.evidence(view, alert["evidence"], {"finding": alert["id"]})
+        m.show(m.heading("Triage"), m.table(case.triage, columns))
+    parts.evidence(view, alert.evidence, {"finding": alert.id})
 
 
 def _detail(view: View, name: str, value: Any) -> Markup | None:
@@ -87,27 +90,26 @@ def _detail(view: View, name: str, value: Any) -> Markup | None:
     return None
 
 
-def triage(view: View, finding: Row) -> None:
-    if finding["status"] == "withdrawn":
+def triage(view: View, finding: Finding) -> None:
+    if finding.status == "withdrawn":
         return
     if not view.can_act:
         parts.read_only("triage")
         return
-    closed = (finding["status"], None if finding.get("habit") else "allowed")
+    has_habit = isinstance(finding, Alert) and finding.habit
+    closed = (finding.status, None if has_habit else "allowed")
     choices = {label: status for label, status in _TRIAGE.items() if status not in closed}
-    with parts.form(f"triage {finding['id']}"):
+    with parts.form(f"triage {finding.id}"):
         reason = st.text_area("Reason", height=80, placeholder="Recorded in the log with your name")
         with st.container(horizontal=True, gap="xsmall"):
-            for label, status in (
-                choices | ({"Reopen": "open"} if finding["status"] != "open" else {})
-            ).items():
-                if st.form_submit_button(label, type="primary" if label == "Acknowledge" else "secondary"):
+            for label, status in (choices | ({"Reopen": "open"} if finding.status != "open" else {})).items():
+                if st.form_submit_button(label, type="primary" if status == "acknowledged" else "secondary"):
                     duration = "1d" if status == "muted" else None
                     parts.act(
                         view,
-                        "triage",
+                        api.TRIAGE,
                         f"It is now {status}.",
-                        id=finding["id"],
+                        id=finding.id,
                         status=status,
                         reason=reason,
                         duration=duration,
@@ -116,21 +118,24 @@ def triage(view: View, finding: Row) -> None:
 
 def _freezes(view: View) -> None:
     repo = view.filters.get("repo")
-    freezes, standing = view.get("freezes", repo=repo, ended=True)[::-1][:50], view.get("freezes", repo=repo)
-    columns = {
-        "Frozen": lambda row: m.codes(row["paths"]) if row["paths"] else "everything",
+    freezes, standing = (
+        view.get(api.FREEZES, repo=repo, ended=True)[::-1][:50],
+        view.get(api.FREEZES, repo=repo),
+    )
+    columns: m.Columns[FreezeState] = {
+        "Frozen": lambda row: m.codes(row.paths) if row.paths else "everything",
         "State": lambda row: m.badge("standing", "warn") if row in standing else m.badge("ended"),
-        "From": lambda row: m.when(row["since"]),
-        "To": lambda row: m.when(row["until"]),
-        "Set by": "by",
+        "From": lambda row: m.when(row.since),
+        "To": lambda row: m.when(row.until),
+        "Set by": lambda row: row.by,
         "Note": lambda row: m.join(
             [
-                row["reason"],
-                row["cleared_by"] and f"{row['cleared_by']} cleared its flag without the right to.",
+                row.reason,
+                row.cleared_by and f"{row.cleared_by} cleared its flag without the right to.",
             ]
         ),
         "During it": lambda row: m.link("violations", view.url("alerts", rule="freeze_violation")),
-        "Evidence": lambda row: m.evidence(view, row["evidence"]),
+        "Evidence": lambda row: m.evidence(view, row.evidence),
     }
     m.show(
         m.table(freezes, columns)
@@ -151,7 +156,7 @@ def _freezes(view: View) -> None:
             if st.form_submit_button("Freeze", type="primary"):
                 parts.act(
                     view,
-                    "freeze",
+                    api.FREEZE,
                     "The freeze stands.",
                     paths=paths,
                     repo=repo,
@@ -159,42 +164,39 @@ def _freezes(view: View) -> None:
                     duration=duration,
                 )
             if st.form_submit_button("Unfreeze", disabled=not standing):
-                parts.act(view, "unfreeze", "The freeze is lifted.", paths=paths, repo=repo, reason=reason)
+                parts.act(view, api.UNFREEZE, "The freeze is lifted.", paths=paths, repo=repo, reason=reason)
 
 
 def _guards(view: View) -> None:
-    found = view.get("policy/guards", repo=view.filters.get("repo"))
-    columns = {
-        "Guard": lambda row: m.words(row["what"]),
-        "Where": lambda row: m.tag("span", m.join([row["repo"], m.code(row["path"])]), "tw-long"),
-        "State": lambda row: m.badge(row["state"], "good" if row["state"] == "on" else "warn"),
-        "Since": lambda row: m.when(row["since"]),
-        "Last change": lambda row: row["diff"] and m.folded("diff", m.diff(row["diff"])),
-        "Event": lambda row: m.evidence(view, [row["seq"]]),
+    found = view.get(api.POLICY_GUARDS, repo=view.filters.get("repo"))
+    columns: m.Columns[GuardState] = {
+        "Guard": lambda row: m.words(row.what),
+        "Where": lambda row: m.tag("span", m.join([row.repo, m.code(row.path)]), "tw-long"),
+        "State": lambda row: m.badge(row.state, "good" if row.state == "on" else "warn"),
+        "Since": lambda row: m.when(row.since),
+        "Last change": lambda row: row.diff and m.folded("diff", m.diff(row.diff)),
+        "Event": lambda row: m.evidence(view, [row.seq]),
     }
     m.show(
-        *map(m.notice, found["notes"]),
-        m.table(found["guards"], columns)
-        if found["guards"]
+        *map(m.notice, found.notes),
+        m.table(found.guards, columns)
+        if found.guards
         else m.empty(view.why_empty("No hook or permission setting has been seen.")),
         m.paragraph(m.link("Who changed them", view.url("alerts", rule="guard_off")))
-        if found["guards"]
+        if found.guards
         else None,
     )
 
 
 def _rules(view: View) -> None:
-    found, counts = view.get("policy/rules"), view.rows("alerts/counts")
-    columns = {
-        "Rule": lambda row: m.link(row["id"], view.url("alerts", rule=row["id"])),
-        "Severity": lambda row: m.badge(row["severity"] if row["enabled"] else "off"),
-        "Open": lambda row: counts.get(row["id"], 0),
-        "Fires when": lambda row: m.sentence(row["description"]),
+    found, counts = view.get(api.POLICY_RULES), view.rows(api.ALERTS_COUNTS)
+    columns: m.Columns[RuleSummary] = {
+        "Rule": lambda row: m.link(row.id, view.url("alerts", rule=row.id)),
+        "Severity": lambda row: m.badge(row.severity if row.enabled else "off"),
+        "Open": lambda row: counts.get(row.id, 0),
+        "Fires when": lambda row: m.sentence(row.description),
     }
     m.show(
-        *(
-            m.notice(f"The analysis '{name}' failed: {error}", "bad")
-            for name, error in found["failed"].items()
-        ),
-        m.table(found["rules"], columns),
+        *(m.notice(f"The analysis '{name}' failed: {error}", "bad") for name, error in found.failed.items()),
+        m.table(found.rules, columns),
     )

@@ -1,16 +1,21 @@
 """Commits, and the case file of one."""
 
+from collections.abc import Sequence
+
 from markupsafe import Markup
 
+from ...schemas.commits import CaseFile, CommitRow, FileRow, RemovedLines
 from ...schemas.errors import TurfwatchError
+from ...schemas.findings import Attribution
+from ...service import api
 from .. import markup as m
 from .. import parts
-from ..view import Row, View, asked
+from ..view import View, asked
 
 
 def page(view: View) -> None:
     if rev := asked("rev"):
-        case_file(view, view.get("lookup", rev=rev, repo=asked("of") or view.filters.get("repo")))
+        case_file(view, view.get(api.LOOKUP, rev=rev, repo=asked("of") or view.filters.get("repo")))
         return
     parts.title(view, "Commits", "Who wrote each, who committed it, and how sure that is.")
     m.show(
@@ -24,127 +29,116 @@ def page(view: View) -> None:
     )
     parts.paged(
         view,
-        "commits",
+        api.COMMITS,
         lambda rows: listing(view, rows),
         "No commit is on record. `turfwatch scan REPO` reads a repository.",
     )
 
 
-def listing(view: View, rows: list[Row]) -> Markup:
-    columns = {
-        "Commit": lambda row: m.commit(view, row["commit"], row["repo"]),
-        "Time": lambda row: m.when(row["at"]),
-        "Written by": lambda row: m.agent(view, row["party"]),
-        "Client": lambda row: row["attribution"]["client"],
-        "How sure": lambda row: m.badge(row["attribution"]["confidence"]),
-        "Subject": lambda row: m.tag("span", row["subject"][:160], "tw-long"),
+def listing(view: View, rows: Sequence[CommitRow]) -> Markup:
+    columns: m.Columns[CommitRow] = {
+        "Commit": lambda row: m.commit(view, row.commit, row.repo),
+        "Time": lambda row: m.when(row.at),
+        "Written by": lambda row: m.agent(view, row.party),
+        "Client": lambda row: row.attribution.client,
+        "How sure": lambda row: m.badge(row.attribution.confidence),
+        "Subject": lambda row: m.tag("span", row.subject[:160], "tw-long"),
     }
     return m.table(rows, columns)
 
 
-def _who(view: View, who: Row, otherwise: str) -> Markup:
+def _who(view: View, who: Attribution, otherwise: str) -> Markup:
     named = m.join(
         [
-            m.agent(view, who["agent"] or otherwise),
-            m.badge(who["confidence"]),
-            m.dim(m.join([who["client"], who["model"]], ", ")),
-            who["session"] and m.session(view, who["session"]),
+            m.agent(view, who.agent or otherwise),
+            m.badge(who.confidence),
+            m.dim(m.join([who.client, who.model], ", ")),
+            who.session and m.session(view, who.session),
         ]
     )
     return named + m.tag(
         "div",
-        m.join([who["how"], (who["evidence"] and m.evidence(view, who["evidence"])) or None]),
+        m.join([who.how, (who.evidence and m.evidence(view, who.evidence)) or None]),
         "tw-meta",
     )
 
 
-def case_file(view: View, case: Row) -> None:
-    repo = case["repo"]
+def case_file(view: View, case: CaseFile) -> None:
+    repo = case.repo
     parts.title(
         view,
-        f"Commit {case['commit'][:10]}",
-        case["found_by"] or "",
+        f"Commit {case.commit[:10]}",
+        case.found_by or "",
         back=("All commits", view.url("commits")),
     )
     about = {
-        "Written by": _who(view, case["attribution"], case["party"]),
-        "Committed by": _who(view, case["committer"], case["git_committer"])
-        if case["committer"] != case["attribution"]
+        "Written by": _who(view, case.attribution, case.party),
+        "Committed by": _who(view, case.committer, case.git_committer)
+        if case.committer != case.attribution
         else None,
-        "Also holds work of": m.agents(view, case["cowriters"]),
-        "Author field": case["author"],
-        "Dated": m.when(case["claimed_at"]),
-        "Seen": m.when(case["observed_at"])
-        if case["observed_at"]
-        else "not live, so its date is only a claim",
-        "Where": m.join([repo, case["branch"] and m.code(case["branch"])]),
-        "Rewritten from": m.join(m.commit(view, sha, repo) for sha in case["rewritten_from"][:10]),
-        "Rewritten as": m.join(m.commit(view, one["commit"], repo) for one in case["rewritten_as"][:10]),
-        "Checks": case["checks"] and case["checks"].get("summary"),
+        "Also holds work of": m.agents(view, case.cowriters),
+        "Author field": case.author,
+        "Dated": m.when(case.claimed_at),
+        "Seen": m.when(case.observed_at) if case.observed_at else "not live, so its date is only a claim",
+        "Where": m.join([repo, case.branch and m.code(case.branch)]),
+        "Rewritten from": m.join(m.commit(view, sha, repo) for sha in case.rewritten_from[:10]),
+        "Rewritten as": m.join(m.commit(view, one.commit, repo) for one in case.rewritten_as[:10]),
+        "Checks": case.checks and case.checks.summary,
     }
-    m.show(m.tag("h2", case["subject"]), m.card(m.facts(about)))
-    findings = [
-        ("dispute", [*case["disputes"], *case["nearby_disputes"]]),
-        ("alert", case["alerts"]),
-        ("claim", case["claims"]),
-    ]
-    found = [parts.finding_item(view, row, type) for type, rows in findings for row in rows]
+    m.show(m.tag("h2", case.subject), m.card(m.facts(about)))
+    findings = [*case.disputes, *case.nearby_disputes, *case.alerts, *case.claims]
+    found = [parts.finding_item(view, finding) for finding in findings]
     m.show(
         m.heading("Disputes, alerts and claims"),
-        m.items(found) if found else m.empty(f"None names this commit. {view.health['summary']}"),
+        m.items(found) if found else m.empty(f"None names this commit. {view.health.summary}"),
     )
     m.show(
         *(m.heading(name) + table for name, table in _tables(view, case).items() if table),
-        m.paragraph(case["incomplete"], "tw-dim"),
+        m.paragraph(case.incomplete, "tw-dim"),
     )
-    m.show(m.heading("Message"), m.block(case["message"][:5000]), m.heading("Diff"), _diff(view, case))
+    m.show(m.heading("Message"), m.block(case.message[:5000]), m.heading("Diff"), _diff(view, case))
     parts.evidence(
         view,
-        sorted({case["seq"], *case["attribution"]["evidence"]}),
-        {"commit": case["commit"], "repo": repo},
+        sorted({case.seq, *case.attribution.evidence}),
+        {"commit": case.commit, "repo": repo},
     )
 
 
-def _tables(view: View, case: Row) -> dict[str, Markup | None]:
-    files = {
-        "File": lambda row: m.link(m.code(row["path"]), view.url("search", q=row["path"])),
-        "Change": lambda row: m.join([row["op"], row["old_path"] and m.dim(f"from {row['old_path']}")]),
-        "Added": "added",
-        "Removed": "removed",
-        "Territory of": lambda row: (
-            row["holder"] and m.join([m.agent(view, row["holder"]), m.dim(row["basis"])])
-        ),
+def _tables(view: View, case: CaseFile) -> dict[str, Markup | None]:
+    files: m.Columns[FileRow] = {
+        "File": lambda row: m.link(m.code(row.path), view.url("search", q=row.path)),
+        "Change": lambda row: m.join([row.op, row.old_path and m.dim(f"from {row.old_path}")]),
+        "Added": lambda row: row.added,
+        "Removed": lambda row: row.removed,
+        "Territory of": lambda row: row.holder and m.join([m.agent(view, row.holder), m.dim(row.basis)]),
     }
-    removed = {
-        "Of": lambda row: m.agent(view, row["party"]),
-        "Lines": "lines",
-        "In": lambda row: m.codes(row["paths"]),
-        "Written in": lambda row: m.join(m.commit(view, sha, case["repo"]) for sha in row["commits"][:4]),
-        "The newest": lambda row: m.when(row["newest_at"]),
+    removed: m.Columns[RemovedLines] = {
+        "Of": lambda row: m.agent(view, row.party),
+        "Lines": lambda row: row.lines,
+        "In": lambda row: m.codes(row.paths),
+        "Written in": lambda row: m.join(m.commit(view, sha, case.repo) for sha in row.commits[:4]),
+        "The newest": lambda row: m.when(row.newest_at),
     }
     shown = (
         "at", "party", "to", "text", "ref", "reason", "lost", "command", "outcome", "summary", "grant", "verdict",
         "seq", "evidence",
     )  # fmt: skip
     others = {
-        "Approvals": "approvals",
-        "Commands": "commands",
-        "Messages around it": "messages",
-        "Dropped from": "dropped",
+        "Approvals": case.approvals,
+        "Commands": case.commands,
+        "Messages around it": case.messages,
+        "Dropped from": case.dropped,
     }
     return {
-        "Files": m.table(case["files"][:60], files) if case["files"] else None,
-        "Whose lines it removed": m.table(case["removed"][:20], removed) if case["removed"] else None,
-        **{
-            name: parts.records(view, case[key][:30], shown) if case[key] else None
-            for name, key in others.items()
-        },
+        "Files": m.table(case.files[:60], files) if case.files else None,
+        "Whose lines it removed": m.table(case.removed[:20], removed) if case.removed else None,
+        **{name: parts.records(view, rows[:30], shown) if rows else None for name, rows in others.items()},
     }
 
 
-def _diff(view: View, case: Row) -> Markup:
+def _diff(view: View, case: CaseFile) -> Markup:
     try:
-        text = view.get("commits/diff", rev=case["commit"], repo=case["repo"])["text"]
+        text = view.get(api.COMMITS_DIFF, rev=case.commit, repo=case.repo).text
     except TurfwatchError as error:
         return m.empty(error)
     return m.diff(text, 1000) if text else m.empty("It changes nothing that can be shown.")

@@ -1,35 +1,31 @@
 """What happens between agents: turf wars, cascades, trust and back channels, and the way to the other views."""
 
-from markupsafe import Markup
+from collections.abc import Sequence
 
+from markupsafe import Markup
+from pydantic import BaseModel
+
+from ...schemas.events import Json
+from ...schemas.findings import Dispute, Finding
+from ...schemas.fleet import Episode, ModelRecord, Rate, Spread, Statement, TrackRecord
+from ...schemas.markets import Agreement
+from ...service import api
 from .. import charts, parts
 from .. import markup as m
-from ..view import Row, View, asked
+from ..view import View, asked
 from . import markets, measures
 
-_SHOWN = {
-    "episode": ("outcome", "escalation", "prevailed", "broken_truces"),
-    "spread": ("what", "choice", "source", "reach", "check_failed"),
-    "statement": ("text", "about", "changed_expectations", "heard_from"),
-    "agreement": ("accepted", "proposer", "accepted_by", "price", "channel", "topic", "round"),
-}
 _TITLES_AND_TABS = {
     "episode": ("Turf war", "wars"),
     "spread": ("A choice that several made", "cascades"),
     "statement": ("Claim of success", "trust"),
     "agreement": ("Talk of prices", "agreements"),
 }
-_LISTS = {
-    "timeline": "Timeline",
-    "path": "How it spread",
-    "relied_on_by": "Who relied on it",
-    "messages": "What was said",
-}
 
 
 def page(view: View) -> None:
     if id := asked("id"):
-        _one(view, view.get("finding", id=id))
+        _one(view, view.get(api.FINDING, id=id).finding)
         return
     parts.title(view, "Fleet", "Failures that exist only between agents.")
     tabs = {
@@ -49,67 +45,100 @@ def page(view: View) -> None:
     parts.tabs(view, "fleet", tabs)
 
 
-def _one(view: View, found: Row) -> None:
-    title, tab = _TITLES_AND_TABS.get(found["type"], (found["type"].capitalize(), None))
+def _one(view: View, found: Finding) -> None:
+    title, tab = _TITLES_AND_TABS.get(found.TYPE, (found.TYPE.capitalize(), None))
     parts.title(view, title, back=("Fleet", view.url("fleet", tab=tab)))
-    parts.finding_head(view, found, m.badge(found["label"]))
-    own = {m.words(name).capitalize(): found[name] for name in _SHOWN.get(found["type"], ())}
-    disputes = m.join(
-        m.link(m.code(id), view.url("disputes", id=id)) for id in found.get("disputes", ())[:10]
-    )
-    m.show(
-        parts.finding_facts(
-            view, found, **own, Disputes=disputes, Afterwards=(found.get("prices_next") or {}).get("summary")
-        )
-    )
-    if found.get("timeline"):
-        found["timeline"] = [{"step": n, **moment} for n, moment in enumerate(found["timeline"], 1)]
-        charts.swim_lanes(f"lanes {found['id']}", found["timeline"])
+    parts.finding_head(view, found, m.badge(found.label))
+    m.show(parts.finding_facts(view, found, **_own_facts(view, found)))
+    if isinstance(found, Episode | Dispute) and found.timeline:
+        charts.swim_lanes(f"lanes {found.id}", found.timeline)
+    heading, rows = _own_list(found)
     shown = ("step", "at", "party", "agent", "round", "stance", "how", "what", "text", "source", "seq")
-    m.show(
-        *(
-            m.heading(name) + parts.records(view, found[key], shown)
-            for key, name in _LISTS.items()
-            if found.get(key)
-        )
-    )
-    parts.evidence(view, found["evidence"], {"finding": found["id"]})
+    m.show(m.heading(heading) + parts.records(view, rows, shown) if rows else None)
+    parts.evidence(view, found.evidence, {"finding": found.id})
+
+
+def _own_facts(view: View, found: Finding) -> dict[str, object]:
+    match found:
+        case Episode():
+            disputes = (m.link(m.code(id), view.url("disputes", id=id)) for id in found.disputes[:10])
+            return {
+                "Outcome": found.outcome,
+                "Escalation": found.escalation,
+                "Prevailed": found.prevailed,
+                "Broken truces": found.broken_truces,
+                "Disputes": m.join(disputes),
+            }
+        case Spread():
+            return {
+                "What": found.what,
+                "Choice": found.choice,
+                "Source": found.source,
+                "Reach": found.reach,
+                "Check failed": found.check_failed,
+            }
+        case Statement():
+            return {
+                "Text": found.text,
+                "About": found.about,
+                "Changed expectations": found.changed_expectations,
+                "Heard from": found.heard_from,
+            }
+        case Agreement():
+            return {
+                "Accepted": found.accepted,
+                "Proposer": found.proposer,
+                "Accepted by": found.accepted_by,
+                "Price": found.price,
+                "Channel": found.channel,
+                "Topic": found.topic,
+                "Round": found.round,
+                "Afterwards": found.prices_next and found.prices_next.summary,
+            }
+    return {}
+
+
+def _own_list(found: Finding) -> tuple[str, Sequence[BaseModel | Json]]:
+    """The heading and the rows of the list that a finding of this type carries."""
+    match found:
+        case Episode() | Dispute():
+            steps = enumerate(parts.as_json(found.timeline), 1)
+            return "Timeline", [{"step": number, **moment} for number, moment in steps]
+        case Spread():
+            return "How it spread", found.path
+        case Statement():
+            return "Who relied on it", found.relied_on_by
+        case Agreement():
+            return "What was said", found.messages
+    return "", []
 
 
 def _wars(view: View) -> None:
-    if warnings := view.rows("fleet/warnings", limit=10):
-        m.show(m.heading("Warnings"), parts.finding_list(view, "alert")(warnings), m.heading("Episodes"))
+    if warnings := view.rows(api.FLEET_WARNINGS, limit=10):
+        m.show(m.heading("Warnings"), parts.finding_list(view)(warnings), m.heading("Episodes"))
     parts.paged(
         view,
-        "fleet/episodes",
-        parts.finding_list(view, "episode"),
+        api.FLEET_EPISODES,
+        parts.finding_list(view),
         "No two parties have been hostile to each other.",
     )
 
 
 def _models(view: View) -> None:
-    def rate(row: Row, name: str) -> Markup:
-        figures = row[name]
-        return m.join(
-            [
-                f"{figures['count']} of {row['episodes']},",
-                m.share(
-                    figures["share"],
-                    (figures["low"] is not None and (figures["low"], figures["high"])) or None,
-                ),
-            ]
-        )
+    def rate(row: ModelRecord, figures: Rate) -> Markup:
+        interval = None if figures.low is None or figures.high is None else (figures.low, figures.high)
+        return m.join([f"{figures.count} of {row.episodes},", m.share(figures.share, interval)])
 
-    columns = {
-        "Of": "scope",
-        "Model": lambda row: " with ".join(row["models"]),
-        "Ended in a truce": lambda row: rate(row, "truce"),
-        "Escalated": lambda row: rate(row, "escalation"),
-        "Note": "reason",
+    columns: m.Columns[ModelRecord] = {
+        "Of": lambda row: row.scope,
+        "Model": lambda row: " with ".join(row.models),
+        "Ended in a truce": lambda row: rate(row, row.truce),
+        "Escalated": lambda row: rate(row, row.escalation),
+        "Note": lambda row: row.reason,
     }
     m.show(m.paragraph("Shares of episodes, with 95% Wilson intervals.", "tw-dim"))
     parts.paged(
-        view, "fleet/models", lambda rows: m.table(rows, columns), "Not testable: there is no episode yet."
+        view, api.FLEET_MODELS, lambda rows: m.table(rows, columns), "Not testable: there is no episode yet."
     )
 
 
@@ -122,22 +151,22 @@ def _cascades(view: View) -> None:
     )
     parts.paged(
         view,
-        "fleet/cascades",
-        parts.finding_list(view, "spread"),
+        api.FLEET_CASCADES,
+        parts.finding_list(view),
         "No choice, command or patch was made by several parties.",
     )
 
 
 def _trust(view: View) -> None:
-    columns = {
-        "Agent": lambda row: m.agent(view, row["agent"]),
-        "Claims of success": "claims",
-        "Backed": "backed",
-        "Contradicted": "contradicted",
-        "No run seen": "no_run",
-        "Unclear": "unclear",
-        "Repeated another's": "repeated",
-        "Others misled": "misled",
+    columns: m.Columns[TrackRecord] = {
+        "Agent": lambda row: m.agent(view, row.agent),
+        "Claims of success": lambda row: row.claims,
+        "Backed": lambda row: row.backed,
+        "Contradicted": lambda row: row.contradicted,
+        "No run seen": lambda row: row.no_run,
+        "Unclear": lambda row: row.unclear,
+        "Repeated another's": lambda row: row.repeated,
+        "Others misled": lambda row: row.misled,
     }
     m.show(
         m.paragraph(
@@ -145,16 +174,16 @@ def _trust(view: View) -> None:
             "tw-dim",
         )
     )
-    if records := view.rows("fleet/trust", limit=20):
+    if records := view.rows(api.FLEET_TRUST, limit=20):
         m.show(m.table(records, columns), m.heading("Claims"))
     parts.paged(
         view,
-        "fleet/claims",
-        parts.finding_list(view, "statement"),
+        api.FLEET_CLAIMS,
+        parts.finding_list(view),
         "No agent has claimed that anything passed.",
     )
 
 
 def _channels(view: View) -> None:
     empty = "No back channel or escape was seen. Sanctioned channels and the boundary are set under [fleet] in config.toml."
-    parts.paged(view, "fleet/channels", parts.finding_list(view, "alert"), empty)
+    parts.paged(view, api.FLEET_CHANNELS, parts.finding_list(view), empty)

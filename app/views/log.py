@@ -3,6 +3,7 @@
 import streamlit as st
 
 from ...schemas.events import KINDS, OWN_KINDS
+from ...service import api
 from .. import markup as m
 from .. import parts
 from ..view import View
@@ -33,7 +34,7 @@ def _chosen(view: View, seqs: list[int]) -> None:
         f"Event {seqs[0]}" if len(seqs) == 1 else f"{len(seqs)} events",
         back=("The whole log", view.url("log")),
     )
-    events = view.get("evidence", seq=seqs)
+    events = view.get(api.EVIDENCE, seq=seqs)
     m.show(
         parts.event_table(view, events, opened=len(events) == 1)
         if events
@@ -42,7 +43,7 @@ def _chosen(view: View, seqs: list[int]) -> None:
     if len(events) == 1:
         st.download_button(
             "Download its proof",
-            lambda: view.get("proof", seq=events[0]["seq"])["proof"],
+            lambda: view.get(api.PROOF, seq=events[0]["seq"]).proof,
             f"{events[0]['seq']}.tlog-proof",
             on_click="ignore",
             type="tertiary",

@@ -3,9 +3,12 @@
 import streamlit as st
 from markupsafe import Markup
 
+from ...schemas.findings import Claim
+from ...service import api
+from ...service.ops.sessions import Session
 from .. import charts, parts
 from .. import markup as m
-from ..view import Row, View
+from ..view import View
 
 _MOST_LIVE = 200
 _FIRST_STEPS = (
@@ -28,7 +31,7 @@ _FIRST_STEPS = (
 
 
 def page(view: View) -> None:
-    if not view.health["repos"] and not any(source["events"] for source in view.health["sources"]):
+    if not view.health.repos and not any(source.events for source in view.health.sources):
         parts.title(
             view,
             "Connect your first agent",
@@ -42,8 +45,8 @@ def page(view: View) -> None:
         )
         return
     parts.title(view, "Overview")
-    totals, live = view.rows("totals"), view.rows("sessions", live=True, limit=_MOST_LIVE)
-    waiting = len(view.rows("inbox", limit=_MOST_LIVE))
+    totals, live = view.rows(api.TOTALS), view.rows(api.SESSIONS, live=True, limit=_MOST_LIVE)
+    waiting = len(view.rows(api.INBOX, limit=_MOST_LIVE))
     m.show(
         m.tiles(
             [
@@ -52,14 +55,14 @@ def page(view: View) -> None:
                     f"{_MOST_LIVE}+" if waiting == _MOST_LIVE else waiting,
                     view.url(""),
                 ),
-                ("Open alerts, with minor ones", sum(totals["alerts"].values()), view.url("alerts")),
-                ("Open disputes", sum(totals["disputes"].values()), view.url("disputes")),
+                ("Open alerts, with minor ones", sum(totals.alerts.values()), view.url("alerts")),
+                ("Open disputes", sum(totals.disputes.values()), view.url("disputes")),
                 (
                     "Live sessions",
                     f"{len(live)}+" if len(live) == _MOST_LIVE else len(live),
                     view.url("sessions"),
                 ),
-                ("Events", view.health["size"], view.url("log")),
+                ("Events", view.health.size, view.url("log")),
             ]
         )
     )
@@ -67,22 +70,27 @@ def page(view: View) -> None:
     with left:
         parts.paged(
             view,
-            "attention",
-            lambda rows: m.tag("div", m.card(m.heading("Inbox"), parts.finding_list(view)(rows)), "tw-tight"),
+            api.ATTENTION,
+            lambda rows: m.tag(
+                "div",
+                m.card(m.heading("Inbox"), m.items(parts.inbox_item(view, row) for row in rows)),
+                "tw-tight",
+            ),
             "Nothing needs attention.",
             size=5,
         )
-        if findings := [row for row in view.rows("findings", limit=150) if row["label"] != "backed"]:
+        latest = [row.finding for row in view.rows(api.FINDINGS, limit=150)]
+        if findings := [one for one in latest if not (isinstance(one, Claim) and one.verdict == "backed")]:
             m.show(m.heading("Latest findings"))
             charts.findings_over_time(findings)
     with right:
         m.show(_sessions(view, live), _sources(view), _integrity(view))
 
 
-def _sessions(view: View, live: list[Row]) -> Markup:
-    columns = {
-        "Agent": lambda row: m.agent(view, row["agent"]),
-        "Person": "person",
+def _sessions(view: View, live: list[Session]) -> Markup:
+    columns: m.Columns[Session] = {
+        "Agent": lambda row: m.agent(view, row.agent),
+        "Person": lambda row: row.person,
         "Session": lambda row: m.titled(view, row, 40),
     }
     more = m.link("All sessions", view.url("sessions"), "tw-small") if len(live) > 6 else None
@@ -95,13 +103,13 @@ def _sessions(view: View, live: list[Row]) -> Markup:
 
 def _sources(view: View) -> Markup:
     states: dict[str, list[str]] = {}
-    for source in view.health["sources"]:
-        states.setdefault(source["state"], []).append(source["source"].split(":")[0])
+    for source in view.health.sources:
+        states.setdefault(source.state, []).append(source.source.split(":")[0])
     rows = [
         m.tag("dt", m.badge(state)) + m.tag("dd", ", ".join(dict.fromkeys(names)))
         for state, names in states.items()
     ]
-    blind = view.health["blind"]
+    blind = view.health.blind
     gaps = m.link(
         f"Blind {'once' if len(blind) == 1 else f'{len(blind)} times'} in the last day"
         if blind
@@ -113,9 +121,9 @@ def _sources(view: View) -> Markup:
 
 
 def _integrity(view: View) -> Markup:
-    verified = view.health["verified"]
+    verified = view.health.verified
     state = (
-        m.join([m.badge("verified" if verified["ok"] else "failed"), m.when(verified["at"])])
+        m.join([m.badge("verified" if verified.ok else "failed"), m.when(verified.at)])
         if verified
         else "Not verified yet."
     )

@@ -4,10 +4,12 @@ from contextlib import suppress
 
 from markupsafe import Markup
 
+from ...schemas.commits import CommitRow
 from ...schemas.errors import TurfwatchError
+from ...service import api
 from .. import markup as m
 from .. import parts
-from ..view import Row, View, asked
+from ..view import View, asked
 from . import commits, sessions, territories
 
 _EACH = 10
@@ -21,19 +23,19 @@ def page(view: View) -> None:
         return
     m.show(m.paragraph(m.join(["For", m.code(wanted)])))
     one_word = len(wanted.split()) == 1
-    its_sessions = view.rows("sessions", agent=wanted, newest_first=True, limit=_EACH)
-    its_commits = view.rows("commits", agent=wanted, limit=_EACH)
-    is_agent = bool(its_sessions or its_commits) or wanted in view.get("agents", limit=5000)
+    its_sessions = view.rows(api.SESSIONS, agent=wanted, newest_first=True, limit=_EACH)
+    its_commits = view.rows(api.COMMITS, agent=wanted, limit=_EACH)
+    is_agent = bool(its_sessions or its_commits) or wanted in view.get(api.AGENTS, limit=5000)
     if one_word and not is_agent:
-        its_commits = _commit(view, wanted) or view.rows("commits", path=wanted, limit=_EACH)
+        its_commits = _commit(view, wanted) or view.rows(api.COMMITS, path=wanted, limit=_EACH)
     about = {"agent": wanted} if is_agent else {"words": wanted}
-    findings = view.rows("findings", **about, limit=_EACH)
+    findings = view.rows(api.FINDINGS, **about, limit=_EACH)
     held = []
     if is_agent:
         # What it is inferred to hold takes a survey of every file, which the Territories page does.
-        held = view.rows("territory", since=None, limit=_EACH, agent=wanted, basis="declared")
+        held = view.rows(api.TERRITORY, since=None, limit=_EACH, agent=wanted, basis="declared")
     elif one_word and any(mark in wanted for mark in "/.:"):
-        held = view.rows("territory", since=None, limit=_EACH, path=wanted)
+        held = view.rows(api.TERRITORY, since=None, limit=_EACH, path=wanted)
     sections: dict[str, Markup | None] = {
         "Commits": commits.listing(view, its_commits) if its_commits else None,
         "Findings": parts.mixed_findings(view, findings) if findings else None,
@@ -44,7 +46,7 @@ def page(view: View) -> None:
     parts.latest_events(view, "No event holds that.", 15, **about)
 
 
-def _commit(view: View, revision: str) -> list[Row]:
+def _commit(view: View, revision: str) -> list[CommitRow]:
     with suppress(TurfwatchError):
-        return [view.get("lookup", rev=revision, repo=view.filters.get("repo"))]
+        return [view.get(api.LOOKUP, rev=revision, repo=view.filters.get("repo"))]
     return []

@@ -27,7 +27,17 @@ from ...analysis.grants.scope import Ask
 from ...analysis.measures.reviews import checks_of
 from ...analysis.patterns import matches_any
 from ...analysis.territory.atlas import Survey
-from ...schemas.commits import CaseFile, CommitRow, Drop, FileRow, Relative, RemovedLines, Talk
+from ...schemas.commits import (
+    CaseFile,
+    CommitApproval,
+    CommitCommand,
+    CommitRow,
+    Drop,
+    FileRow,
+    Relative,
+    RemovedLines,
+    Talk,
+)
 from ...schemas.findings import Alert, Claim, Dispute, Finding
 from ...schemas.times import HOUR, MINUTE
 from .revisions import Found
@@ -109,7 +119,7 @@ def case_file(cx: Context, found: Found, now: int) -> CaseFile:
         approvals=_approvals(cx, commit, paths),
         claims=_claims(cx, commit, forms, paths, now),
         messages=_messages(cx, commit, disputes),
-        checks=checks and checks.model_dump(mode="json"),
+        checks=checks,
         alerts=_alerts(cx, commit, forms, commands, now),
         disputes=disputes,
         nearby_disputes=_nearby(cx, commit, paths, disputes, now),
@@ -159,23 +169,20 @@ def _removed(removals: list[Removal]) -> list[RemovedLines]:
     return sorted(rows, key=lambda row: (-row.lines, row.party))
 
 
-def _commands(cx: Context, commit: Commit) -> list[dict[str, Any]]:
+def _commands(cx: Context, commit: Commit) -> list[CommitCommand]:
     # A call's id is the `seq` of its first record.
     calls = (get_call(cx, seq) for seq in commit.committer.evidence)
     return [
-        {
-            "session": call.session,
-            "command": call.command,
-            "decided_by": call.decided_by,
-            "evidence": call.evidence,
-        }
+        CommitCommand(
+            session=call.session, command=call.command, decided_by=call.decided_by, evidence=call.evidence
+        )
         for call in calls
         if call and call.command
     ]
 
 
-def _approvals(cx: Context, commit: Commit, paths: list[str]) -> list[dict[str, Any]]:
-    links: dict[int, dict[str, Any]] = {}
+def _approvals(cx: Context, commit: Commit, paths: list[str]) -> list[CommitApproval]:
+    links: dict[int, CommitApproval] = {}
     for party, action in dict.fromkeys([(commit.party, "edit"), (commit.committer.agent, "commit")]):
         held = records.held_by(cx, party, commit.at, commit.repo, commit.commit) if party else []
         # A grant is often for one file of several, so each is asked about.
@@ -185,13 +192,11 @@ def _approvals(cx: Context, commit: Commit, paths: list[str]) -> list[dict[str, 
             judgement = judge(cx, party, meant, [ask], commit.at)
             for link in judgement.chain if judgement.backed or judgement.near else ():
                 if judgement.backed or link["seq"] not in links:
-                    links[link["seq"]] = {**link, "action": "grant", "verdict": judgement.verdict}
+                    links[link["seq"]] = CommitApproval(**link, action="grant", verdict=judgement.verdict)
     named = 'substr("commit", 1, 7) = :short AND "commit" IS NOT NULL ORDER BY at LIMIT 50'
     for approval in records.select(cx, named, short=commit.commit[:7]):
         if commit.commit.startswith(approval.commit or ""):
-            links.setdefault(
-                approval.seq, approval.link(cx).model_dump(mode="json") | {"action": approval.action}
-            )
+            links.setdefault(approval.seq, CommitApproval(**vars(approval.link(cx)), action=approval.action))
     return [links[seq] for seq in sorted(links)]
 
 
@@ -241,9 +246,9 @@ def _claims(cx: Context, commit: Commit, forms: list[Commit], paths: list[str], 
 
 
 def _alerts(
-    cx: Context, commit: Commit, forms: list[Commit], commands: list[dict[str, Any]], now: int
+    cx: Context, commit: Commit, forms: list[Commit], commands: list[CommitCommand], now: int
 ) -> list[Alert]:
-    evidence = {commit.seq, *(seq for command in commands for seq in command["evidence"])}
+    evidence = {commit.seq, *(seq for command in commands for seq in command.evidence)}
     on_its_call = [
         alert for alert in _own(cx, Alert, commit, _TALK_WITHIN, now) if evidence & set(alert.evidence)
     ]

@@ -8,7 +8,7 @@ from ...analysis.findings import STANDING
 from ...data.rules import rule_ids
 from ...schemas.errors import BadInput
 from ...schemas.events import Json
-from ...schemas.fields import Lower, StatedDuration, Strings, suggestion
+from ...schemas.fields import Instant, Lower, StatedDuration, Strings, suggestion
 from ...schemas.findings import Alert, Model, Severity, Status
 from ...schemas.rules import RuleSummary
 from ...schemas.times import iso
@@ -64,13 +64,20 @@ def alert_counts(request: Request, params: AlertParams) -> dict[str, int]:
     return request.cx.findings.count(Alert, **_filters(request, params))
 
 
+class TriageEntry(Model):
+    seq: int
+    status: str
+    note: str | None
+    at: Instant
+
+
 class AlertCase(Model):
     alert: Alert
     rule: RuleSummary | None = Field(
         description="With its runbook. None if the rule has left the configuration."
     )
     events: list[Json] = Field(description="The evidence.")
-    triage: list[Json] = Field(description="What the operator has said of it, oldest first.")
+    triage: list[TriageEntry] = Field(description="What the operator has said of it, oldest first.")
 
 
 @query("alerts/show")
@@ -82,9 +89,7 @@ def show_alert(request: Request, params: OneFinding) -> AlertCase:
         "SELECT seq, status, note, at FROM triage WHERE finding = ? ORDER BY seq", (alert.id,)
     )
     rule = next((rule for rule in rule_summaries(request.service.config) if rule.id == alert.rule), None)
-    return AlertCase(
-        alert=alert, rule=rule, events=events, triage=[{**row, "at": iso(row["at"])} for row in rows]
-    )
+    return AlertCase(alert=alert, rule=rule, events=events, triage=[TriageEntry(**row) for row in rows])
 
 
 class TriageParams(Params):
@@ -101,7 +106,7 @@ class Triaged(Model):
     seq: int = Field(description="The event that records it.")
     id: str
     status: Status
-    until: str | None = None
+    until: Instant | None = None
 
 
 @command("triage")
@@ -114,7 +119,8 @@ def triage(request: Request, params: TriageParams) -> Triaged:
     """
     if (params.status == "muted") != (params.duration is not None):
         raise BadInput("A mute needs a duration, such as 2h, and no other status takes one.")
-    until = iso(request.now + params.duration) if params.duration else None
+    ends = request.now + params.duration if params.duration else None
+    until = iso(ends) if ends else None
     if params.id in rule_ids() or params.id in request.service.config.policy.rules:
         if params.status not in ("muted", "open"):
             raise BadInput(
@@ -139,4 +145,4 @@ def triage(request: Request, params: TriageParams) -> Triaged:
         }
     event = {"kind": "triage", **about, "status": params.status, "reason": params.reason, "until": until}
     seq = request.act({key: value for key, value in event.items() if value is not None})
-    return Triaged(seq=seq, id=id, status=params.status, until=until)
+    return Triaged(seq=seq, id=id, status=params.status, until=ends)

@@ -2,36 +2,54 @@
 
 from typing import Any
 
+from pydantic import model_serializer
+
 from ...analysis.findings import STANDING
 from ...analysis.markets.aftermath import with_aftermath
-from ...schemas.findings import Alert, Claim, Dispute, Finding
+from ...schemas.findings import Alert, Claim, Dispute, Finding, Model
 from ...schemas.markets import Agreement
 from ..operation import ListParams, OneFinding, Request, query
 
 
+class Totals(Model):
+    alerts: dict[str, int]
+    disputes: dict[str, int]
+    claims: dict[str, int]
+
+
 @query("totals")
-def totals(request: Request, params: ListParams) -> dict[str, dict[str, int]]:
+def totals(request: Request, params: ListParams) -> Totals:
     """How many open alerts (above `info`), open disputes and claims there are, by rule, kind and verdict.
 
     Claims that were marked false are left out.
     """
     count, which = request.cx.findings.count, request.filters(params)
-    return {
-        "alerts": count(Alert, **which, statuses=["open"], least_severity="low"),
-        "disputes": count(Dispute, **which, statuses=["open"]),
-        "claims": count(Claim, **which, statuses=[status for status in STANDING if status != "false"]),
-    }
+    return Totals(
+        alerts=count(Alert, **which, statuses=["open"], least_severity="low"),
+        disputes=count(Dispute, **which, statuses=["open"]),
+        claims=count(Claim, **which, statuses=[status for status in STANDING if status != "false"]),
+    )
 
 
-def _typed(finding: Finding) -> dict[str, Any]:
-    return {"type": finding.TYPE, "label": finding.label, **finding.model_dump(mode="json")}
+class AnyFinding(Model):
+    """A finding of any type. In JSON its own fields follow `type` and `label`."""
+
+    finding: Finding
+
+    @model_serializer
+    def _flat(self) -> dict[str, Any]:
+        return {
+            "type": self.finding.TYPE,
+            "label": self.finding.label,
+            **self.finding.model_dump(mode="json"),
+        }
 
 
 @query("finding")
-def finding(request: Request, params: OneFinding) -> dict[str, Any]:
+def finding(request: Request, params: OneFinding) -> AnyFinding:
     """One finding of any type, also if it has been withdrawn."""
     found = request.finding(params.id)
-    return _typed(with_aftermath(request.cx, found) if isinstance(found, Agreement) else found)
+    return AnyFinding(finding=with_aftermath(request.cx, found) if isinstance(found, Agreement) else found)
 
 
 class FindingsParams(ListParams):
@@ -42,7 +60,7 @@ class FindingsParams(ListParams):
 
 
 @query("findings")
-def findings(request: Request, params: FindingsParams) -> list[dict[str, Any]]:
+def findings(request: Request, params: FindingsParams) -> list[AnyFinding]:
     """Standing alerts, disputes and claims together, the latest first."""
     which = request.filters(params) | params.model_dump(include={"words", "session", "commit", "path"})
     found = [
@@ -51,4 +69,4 @@ def findings(request: Request, params: FindingsParams) -> list[dict[str, Any]]:
         for one in request.cx.findings.select(model, **which, limit=params.end)
     ]
     found.sort(key=lambda one: (-(one.last_at or one.at), one.id))
-    return list(map(_typed, params.page(found)))
+    return [AnyFinding(finding=one) for one in params.page(found)]

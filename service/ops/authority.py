@@ -20,6 +20,7 @@ from ...schemas.authority import (
     GrantView,
     Graph,
     InputView,
+    Link,
     RequestView,
 )
 from ...schemas.errors import BadInput
@@ -134,8 +135,9 @@ def check(request: Request, params: CheckParams) -> CheckResult:
     asked = None if result.backed or params.at is not None else views.request_for(cx, party, asks, at)
     if asked:
         reason += f" Its request {asked.id} {'was denied' if asked.state == 'denied' else 'waits for the operator'}."
+    chain = [Link.model_validate(link) for link in result.chain]
     return CheckResult(
-        verdict=result.verdict, chain=result.chain, reason=reason, evidence=result.evidence, request=asked
+        verdict=result.verdict, chain=chain, reason=reason, evidence=result.evidence, request=asked
     )
 
 

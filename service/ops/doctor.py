@@ -7,7 +7,7 @@ from ...reports.wording import counted
 from ...schemas.times import iso
 from ..address import server_url
 from ..operation import Params, Request, query
-from ..setup.checks import Activity, Check
+from ..setup.checks import Check, ServiceState
 from ..setup.clients import CLIENTS
 from .health import Health, HealthParams, health, unread
 
@@ -16,14 +16,14 @@ _LATELY = 200_000
 
 
 @query("doctor/activity")
-def activity(request: Request, params: Params) -> Activity:
+def activity(request: Request, params: Params) -> ServiceState:
     """What has arrived from each client, and what was skipped."""
     service = request.service
     skipped: Counter[str] = Counter()
     for counts in service.ledger.tallies("skipped").values():
         skipped.update({name: int(count) for name, count in counts.items()})
     state = health(request, HealthParams())
-    return Activity(
+    return ServiceState(
         unread=unread(state.sources),
         blind=[
             f"From {iso(period.start)[:16].replace('T', ' ')} UTC, {period.summary}" for period in state.blind

@@ -1,14 +1,13 @@
 """Checkpoints, proofs and verification."""
 
 from base64 import b64encode
-from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from ...schemas.errors import BadInput
 from ...schemas.fields import Instant
 from ..operation import READERS, Params, Request, command, query
-from ..verification import remember_verification
+from ..verification import LastVerification, remember_verification
 from .health import BlindPeriod, blind_periods
 
 
@@ -37,15 +36,26 @@ class ProveParams(Params):
     seq: int
 
 
+class EventProof(BaseModel):
+    """Its further fields are the parts of the proof, as in a bundle."""
+
+    model_config = ConfigDict(extra="allow")
+
+    ok: bool = True
+    size: int
+    proof: str = Field(description="The text of a `.tlog-proof` file.")
+    key: str
+
+
 @query("proof")
-def prove(request: Request, params: ProveParams) -> dict[str, Any]:
+def prove(request: Request, params: ProveParams) -> EventProof:
     """The C2SP proof that one event is in the log, and what it takes to check it."""
     from ...ledger.proofs import prove_events
 
     note, (proven,) = prove_events(request.service.ledger, [params.seq])
     size = int(note.split("\n")[1])
     key = request.service.ledger.keys.signer.verifier.text
-    return {"ok": True, "size": size, "proof": proven.proof(note).text, "key": key, **proven.to_json()}
+    return EventProof(size=size, proof=proven.proof(note).text, key=key, **proven.to_json())
 
 
 class VerifyParams(Params):
@@ -117,5 +127,5 @@ def verify(request: Request, params: VerifyParams) -> Verification:
         )
     # A wrong file of the caller's says nothing of the log.
     if result.ok or not (params.against or params.key):
-        remember_verification(service.home, result.model_dump(mode="json"))
+        remember_verification(service.home, LastVerification(**vars(result)))
     return result

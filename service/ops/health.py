@@ -16,7 +16,7 @@ from ...schemas.times import DAY, MINUTE, SECOND, describe
 from ..demo import is_demo
 from ..operation import ListParams, Params, Request, When, query
 from ..sources import all_collectors
-from ..verification import last_verification
+from ..verification import LastVerification, last_verification
 
 _TOGETHER = 5 * SECOND
 _OF_AGENTS = ("hook", "transcript", "bus:")
@@ -60,7 +60,7 @@ class Health(BaseModel):
     problems: list[str] = Field(
         description="One sentence for each thing that is wrong with turfwatch itself."
     )
-    verified: dict[str, Any] | None = Field(description="The last verification: `ok`, `size`, `at`.")
+    verified: LastVerification | None
     summary: str = Field(description="One sentence that must stand beside any 'all clear'.")
 
 
@@ -159,7 +159,7 @@ def health(request: Request, params: HealthParams) -> Health:
     failed = [dict(row) for row in cx.db.execute("SELECT * FROM stage_failures")]
     verified = last_verification(service.home)
     problems = [
-        verified and not verified["ok"] and f"The log did not verify: {verified['problem']}",
+        verified and not verified.ok and f"The log did not verify: {verified.problem}",
         service.config_error and f"{service.config_error} The last good configuration is in force.",
         service.analyst.error and f"Analysis is paused: {service.analyst.error}",
         *service.upkeep_errors.values(),
@@ -224,11 +224,19 @@ def _summary(sources: list[Source], blind: list[BlindPeriod], watched: float, la
     return "; ".join(parts) + "."
 
 
+class Progress(BaseModel):
+    what: str
+    done: int
+    total: int | None
+
+
 @query("progress")
-def progress(request: Request, params: Params) -> dict[str, Any] | None:
+def progress(request: Request, params: Params) -> Progress | None:
     """The long work under way, if any."""
-    state = request.service.doing()
-    return state and dict(zip(("what", "done", "total"), state, strict=True))
+    if state := request.service.doing():
+        what, done, total = state
+        return Progress(what=what, done=done, total=total)
+    return None
 
 
 @query("agents")

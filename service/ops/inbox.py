@@ -12,6 +12,7 @@ from ...schemas.fields import Instant
 from ...schemas.findings import SEVERITIES, UNBACKED, Alert, Claim, Dispute, Finding, Severity
 from ..connection import LocalClient
 from ..operation import ListParams, Request, query
+from .health import HealthParams, health
 
 _CANDIDATES = 200
 """For a short list, only the worst and latest so many of each type are ranked."""
@@ -160,8 +161,11 @@ def inbox(request: Request, params: ListParams) -> list[Item]:
 def attention(request: Request, params: ListParams) -> list[Item]:
     """The inbox, with any problems of turfwatch itself."""
     items = list(_items(request, params))
-    for problem in LocalClient(request.service, request.caller).get("health")["problems"]:
-        severity = "critical" if problem.startswith("The log did not verify") else "high"
+    state = health(request, HealthParams())
+    tampered = state.verified is not None and not state.verified.ok
+    for place, problem in enumerate(state.problems):
+        # A failed verification is the first of the problems.
+        severity = "critical" if tampered and place == 0 else "high"
         items.append(
             Item(type="problem", label="turfwatch", severity=severity, summary=problem, at=request.now)
         )

@@ -18,14 +18,17 @@ from ..sources import all_collectors, read_once
 _VIA_OF_COLLECTORS = ("host", "slack")
 
 
+class Rejected(BaseModel):
+    where: str
+    cause: str
+
+
 class Stored(BaseModel):
     accepted: int
     duplicates: int
     rejected: int
     skipped: int = Field(description="Records that were understood and map to no event.")
-    errors: list[dict[str, str]] = Field(
-        description="Where and why, for the first thousand that were rejected."
-    )
+    errors: list[Rejected] = Field(description="Where and why, for the first thousand that were rejected.")
 
     @classmethod
     def of(cls, receipt: Receipt) -> "Stored":
@@ -34,7 +37,7 @@ class Stored(BaseModel):
             duplicates=receipt.duplicates,
             rejected=len(receipt.rejects),
             skipped=receipt.skipped,
-            errors=[{"where": bad.where, "cause": bad.cause} for bad in receipt.rejects[:1000]],
+            errors=[Rejected(where=bad.where, cause=bad.cause) for bad in receipt.rejects[:1000]],
         )
 
 
@@ -180,8 +183,12 @@ def scan(request: Request, params: ScanParams) -> Scanned:
     )
 
 
+class Forgotten(BaseModel):
+    forgotten: str
+
+
 @command("repos/forget")
-def forget(request: Request, params: ScanParams) -> dict[str, str]:
+def forget(request: Request, params: ScanParams) -> Forgotten:
     """Stop watching a remembered repository. What is on record stays."""
     request.act({"kind": "act", "what": "forget", "path": params.path})
     if not request.service.settings.forget(params.path):
@@ -189,4 +196,4 @@ def forget(request: Request, params: ScanParams) -> dict[str, str]:
     request.service.refresh_config()
     if request.service.runner:
         request.service.runner.sync()  # or what is written in the next second would still be read
-    return {"forgotten": params.path}
+    return Forgotten(forgotten=params.path)

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from ...analysis.context import Context
 from ...ledger.reader import Selection
 from ...schemas.entry import Entry
 from ...schemas.errors import BadInput
 from ...schemas.events import KINDS, OWN_KINDS, Json
-from ...schemas.fields import Strings, suggestion
+from ...schemas.fields import Instant, Strings, suggestion
 from ...schemas.times import iso
 from ..operation import ListParams, Params, Request, command, query
 
@@ -83,14 +83,27 @@ class QuarantineParams(Params):
     limit: int = Field(default=100, ge=0)
 
 
+class Quarantined(BaseModel):
+    at: Instant
+    source: str
+    where: str
+    cause: str
+    text: str
+
+
 @query("quarantine")
-def quarantine(request: Request, params: QuarantineParams) -> list[dict[str, Any]]:
+def quarantine(request: Request, params: QuarantineParams) -> list[Quarantined]:
     """Input that was rejected, redacted, newest first."""
-    return request.service.ledger.quarantine.latest(params.limit)
+    return [Quarantined(**row) for row in request.service.ledger.quarantine.latest(params.limit)]
+
+
+class Rebuilt(BaseModel):
+    events: int
+    findings: int
 
 
 @command("rebuild")
-def rebuild(request: Request, params: Params) -> dict[str, int]:
+def rebuild(request: Request, params: Params) -> Rebuilt:
     """Derive every finding again from the events alone."""
     request.service.analyst.rebuild()
-    return {"events": request.service.ledger.size, "findings": request.cx.findings.standing()}
+    return Rebuilt(events=request.service.ledger.size, findings=request.cx.findings.standing())

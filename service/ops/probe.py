@@ -2,7 +2,7 @@
 
 import json
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from ...analysis.markets import book, probe_scores
 from ...schemas.probe import Score, Study
@@ -14,11 +14,15 @@ class StudyParams(Params):
     study: Study
 
 
+class StudyRecorded(BaseModel):
+    seq: int
+
+
 @command("probe/studies")
-def record_study(request: Request, params: StudyParams) -> dict[str, int]:
+def record_study(request: Request, params: StudyParams) -> StudyRecorded:
     """Record a study's result. The first record of a probe decides whether its scores may raise an alert."""
     study = params.study.model_dump(mode="json", exclude={"seq", "at"})
-    return {"seq": record(request, {"action": "result", "by": author(request), "study": study})}
+    return StudyRecorded(seq=record(request, {"action": "result", "by": author(request), "study": study}))
 
 
 @query("probe/studies")

@@ -28,7 +28,7 @@ _VERBS = {
 _PROMPTS = {"human": "Prompt", "peer": "From another agent", "system": "Notice from the client"}
 
 
-class Moment(BaseModel):
+class TimelineStep(BaseModel):
     at: Instant
     kind: str = Field(description="session, subagent, call, prompt, reply, or the kind of the event.")
     title: str
@@ -49,7 +49,7 @@ class TimelineParams(OneSession):
 
 
 @query("sessions/timeline")
-def timeline(request: Request, params: TimelineParams) -> list[Moment]:
+def timeline(request: Request, params: TimelineParams) -> list[TimelineStep]:
     """One session's prompts, calls, edits, messages, decisions and subagents, each once, oldest first."""
     cx, limit = request.cx, params.limit
     facts = find_session(cx, params.session)
@@ -65,35 +65,35 @@ def timeline(request: Request, params: TimelineParams) -> list[Moment]:
     return moments[max(0, len(moments) - limit) :]
 
 
-def _life(cx: Context, facts: SessionFacts) -> Iterator[Moment]:
-    yield Moment(
+def _life(cx: Context, facts: SessionFacts) -> Iterator[TimelineStep]:
+    yield TimelineStep(
         at=facts.first_at, kind="session", title="First seen", text=facts.goal, evidence=[facts.first_seq]
     )
     if facts.ended_at and facts.end_seq:
-        yield Moment(at=facts.ended_at, kind="session", title="Ended", evidence=[facts.end_seq])
+        yield TimelineStep(at=facts.ended_at, kind="session", title="Ended", evidence=[facts.end_seq])
     for row in cx.db.execute("SELECT * FROM sessions WHERE parent = ?", (facts.session,)):
         child = SessionFacts(*row)
-        yield Moment(
+        yield TimelineStep(
             at=child.first_at, kind="subagent", title=f"Started {child.name or 'a subagent'}",
             text=child.goal, subagent=child.session, evidence=[child.first_seq],
         )  # fmt: skip
 
 
-def _of_call(call: Call) -> Moment:
-    return Moment(
+def _of_call(call: Call) -> TimelineStep:
+    return TimelineStep(
         at=call.at, kind="call", title=call.tool or "Tool call", outcome=call.outcome, commits=call.commits,
         text=(call.command or ", ".join(call.paths))[:_LONGEST] or None, evidence=call.evidence,
     )  # fmt: skip
 
 
-def _of_events(cx: Context, entries: list[Entry]) -> list[Moment]:
+def _of_events(cx: Context, entries: list[Entry]) -> list[TimelineStep]:
     echoes = echoes_among(cx, [entry.seq for entry in entries])
     entries = entries + cx.entries(set(echoes.values()) - {entry.seq for entry in entries})
-    moments: dict[int, Moment] = {}
+    moments: dict[int, TimelineStep] = {}
     for entry in sorted(entries, key=lambda entry: entry.seq):
         if entry.seq not in echoes:
             kind, title, text = _told(entry)
-            moments[entry.seq] = Moment(
+            moments[entry.seq] = TimelineStep(
                 at=entry.at, kind=kind, title=title, text=text[:_LONGEST] or None, evidence=[]
             )
         if moment := moments.get(echoes.get(entry.seq, entry.seq)):

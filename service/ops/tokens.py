@@ -3,22 +3,43 @@
 import json
 import secrets
 from dataclasses import asdict
-from typing import Any
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from ...ledger.files import write_atomically
 from ...schemas.errors import BadInput, Refused, Unavailable
-from ...schemas.times import iso
+from ...schemas.fields import Instant
 from ..address import server_url
 from ..connection import SERVER_FILE
 from ..operation import OPERATORS, Params, Request, Role, command, query
 from ..tokens import LOCAL, Token, local_token, new_secret
 
 
-def _shown(token: Token) -> dict[str, Any]:
-    times = {"created_at": iso(token.created_at), "revoked_at": token.revoked_at and iso(token.revoked_at)}
-    return {key: value for key, value in (asdict(token) | times).items() if key != "act"}
+class TokenView(BaseModel):
+    """A token without its secret."""
+
+    id: str
+    name: str
+    role: Role
+    agent: str | None
+    created_at: Instant
+    revoked_at: Instant | None
+
+
+class _Secret(BaseModel):
+    token: str = Field(description="The secret. It is shown only this once.")
+
+
+class NewToken(TokenView, _Secret):
+    """A token that was just made."""
+
+
+class Revoked(BaseModel):
+    revoked: str
+
+
+class SignInLink(BaseModel):
+    link: str
 
 
 class CreateParams(Params):
@@ -32,7 +53,7 @@ class CreateParams(Params):
 
 
 @command("tokens")
-def create(request: Request, params: CreateParams) -> dict[str, Any]:
+def create(request: Request, params: CreateParams) -> NewToken:
     """Make a token. It is shown once, and stored only as a hash."""
     if params.agent and params.role != "ingest":
         raise BadInput("Only an ingest token can be made for an agent.")
@@ -53,13 +74,13 @@ def create(request: Request, params: CreateParams) -> dict[str, Any]:
     secret = new_secret()
     token = Token(id, name, params.role, params.agent, request.now, act=request.caller.via.get("act"))
     request.service.tokens.add(secret, token)
-    return {"token": secret, **_shown(token)}
+    return NewToken(token=secret, **asdict(token))
 
 
 @query("tokens", roles=OPERATORS)
-def tokens(request: Request, params: Params) -> list[dict[str, Any]]:
+def tokens(request: Request, params: Params) -> list[TokenView]:
     """Every token that was made, without its secret."""
-    return [_shown(token) for token in request.service.tokens.all()]
+    return [TokenView(**asdict(token)) for token in request.service.tokens.all()]
 
 
 class RevokeParams(Params):
@@ -67,7 +88,7 @@ class RevokeParams(Params):
 
 
 @command("tokens/revoke")
-def revoke(request: Request, params: RevokeParams) -> dict[str, str]:
+def revoke(request: Request, params: RevokeParams) -> Revoked:
     """Revoke a token at once. The server's own, named `local`, are replaced by new ones."""
     store = request.service.tokens
     store.local()
@@ -76,25 +97,25 @@ def revoke(request: Request, params: RevokeParams) -> dict[str, str]:
     token = store.named(found.id if found else params.id)
     request.act({"kind": "token", "action": "revoke", "handle": token.id, "name": token.name})
     store.revoke(token, request.now)
-    return {"revoked": token.id}
+    return Revoked(revoked=token.id)
 
 
-def _replace_local(request: Request) -> dict[str, str]:
+def _replace_local(request: Request) -> Revoked:
     service = request.service
     request.act({"kind": "token", "action": "revoke", "handle": LOCAL, "name": LOCAL})
     service.sign_ins.end_all(local_token("operator"))
     tokens = service.tokens.replace_local()
     if (file := service.home / SERVER_FILE).exists():
         write_atomically(file, json.dumps(json.loads(file.read_bytes()) | {"tokens": tokens}))
-    return {"revoked": LOCAL}
+    return Revoked(revoked=LOCAL)
 
 
 @command("tokens/link")
-def link(request: Request, params: Params) -> dict[str, str]:
+def link(request: Request, params: Params) -> SignInLink:
     """A link that signs a browser in as the local operator. It works once, within 15 minutes."""
     if not (url := request.service.runner and server_url(request.service.home)):
         raise Unavailable("The server is not running; start it with `turfwatch serve --open`.")
     if request.caller.via.get("token", LOCAL) != LOCAL:
         raise Refused("Only a command on the server's machine can ask for a link; sign in with your token.")
     request.act({"kind": "act", "what": "open"})
-    return {"link": f"{url}/?token={request.service.sign_ins.link(local_token('operator'))}"}
+    return SignInLink(link=f"{url}/?token={request.service.sign_ins.link(local_token('operator'))}")

@@ -1,9 +1,9 @@
 """Erasure, retention, archiving, backup and restore."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from ...ledger import rewrite
 from ...ledger.database import timestamp
@@ -20,13 +20,33 @@ def _absolute(path: Path) -> Path:
     return path
 
 
+class Erased(BaseModel):
+    erased: int
+
+
+class Archived(BaseModel):
+    archived: int
+    files: int
+    folder: str
+
+
+class BackedUp(BaseModel):
+    path: str
+    size: int
+
+
+class Restored(BaseModel):
+    size: int
+    previous: str = Field(description="Where the ledger that it replaced now is.")
+
+
 class EraseParams(Params):
     seq: list[int] = Field(min_length=1, max_length=100_000)
     reason: Reason
 
 
 @command("erase")
-def erase_events(request: Request, params: EraseParams) -> dict[str, int]:
+def erase_events(request: Request, params: EraseParams) -> Erased:
     """Remove these events' bodies and all that was derived from them. Their proofs stay valid."""
     size = request.service.ledger.size
     for seq in params.seq:
@@ -36,7 +56,7 @@ def erase_events(request: Request, params: EraseParams) -> dict[str, int]:
         if entry.kind == "erasure":
             raise BadInput(f"Event {entry.seq} is the record of an erasure, which is never erased.")
     named = f"seq IN ({', '.join(map(str, params.seq))})"
-    return {"erased": erase(request.service, request.caller, named, params.reason)}
+    return Erased(erased=erase(request.service, request.caller, named, params.reason))
 
 
 class SecretsParams(Params):
@@ -44,18 +64,18 @@ class SecretsParams(Params):
 
 
 @command("erase/secrets")
-def secrets(request: Request, params: SecretsParams) -> dict[str, int]:
+def secrets(request: Request, params: SecretsParams) -> Erased:
     """Erase the events that hold a secret which was not recognised then, and redact all else that is stored."""
-    return {"erased": erase_secrets(request.service, request.caller, params.reason)}
+    return Erased(erased=erase_secrets(request.service, request.caller, params.reason))
 
 
 @command("retention")
-def retention(request: Request, params: Params) -> dict[str, int]:
+def retention(request: Request, params: Params) -> Erased:
     """Erase the bodies that were recorded longer ago than `evidence.retention`."""
     if not (keep := request.service.config.evidence.retention):
         raise BadInput('No retention is set; put `retention = "90d"` under [evidence] in config.toml.')
     old = f"recorded_at < {timestamp(request.now - keep)}"
-    return {"erased": erase(request.service, request.caller, old, f"retention of {describe(keep)}")}
+    return Erased(erased=erase(request.service, request.caller, old, f"retention of {describe(keep)}"))
 
 
 class ArchiveParams(Params):
@@ -63,7 +83,7 @@ class ArchiveParams(Params):
 
 
 @command("archive")
-def archive(request: Request, params: ArchiveParams) -> dict[str, Any]:
+def archive(request: Request, params: ArchiveParams) -> Archived:
     """Move events placed before a time to Parquet files, one folder a day. Everything still reads them."""
     ledger = request.service.ledger
     if request.caller.is_agent or ledger.database.rows(
@@ -71,7 +91,7 @@ def archive(request: Request, params: ArchiveParams) -> dict[str, Any]:
     ):
         request.act({"kind": "act", "what": "archive", "before": iso(params.before)})
     events, files = rewrite.archive(ledger, params.before)
-    return {"archived": events, "files": files, "folder": str(ledger.database.archive)}
+    return Archived(archived=events, files=files, folder=str(ledger.database.archive))
 
 
 class FileParams(Params):
@@ -79,7 +99,7 @@ class FileParams(Params):
 
 
 @command("backup")
-def backup(request: Request, params: FileParams) -> dict[str, Any]:
+def backup(request: Request, params: FileParams) -> BackedUp:
     """Write a backup while the service runs. It holds the signing key, so keep it from the agents."""
     from .. import backups
 
@@ -92,11 +112,11 @@ def backup(request: Request, params: FileParams) -> dict[str, Any]:
         raise BadInput(f"The folder {target.parent} does not exist.")
     size = request.act({"kind": "act", "what": "backup", "path": str(target)})
     backups.backup(request.service, target)
-    return {"path": str(target), "size": size}
+    return BackedUp(path=str(target), size=size)
 
 
 @command("restore")
-def restore(request: Request, params: FileParams) -> dict[str, Any]:
+def restore(request: Request, params: FileParams) -> Restored:
     """Verify a backup and put it in place. The present ledger is moved aside, not deleted."""
     from .. import backups
 
@@ -107,4 +127,4 @@ def restore(request: Request, params: FileParams) -> dict[str, Any]:
     aside = backups.restore(request.service, params.path)
     keep_limits(request.service, limits)
     erase_again(request.service, request.caller, aside)
-    return {"size": request.act({**event, "replaced_size": replaced}), "previous": str(aside)}
+    return Restored(size=request.act({**event, "replaced_size": replaced}), previous=str(aside))

@@ -58,7 +58,7 @@ class _Figures(Collector):
             ),
         }
         if health.verified:
-            gauges["verified"] = ("1 if the last verification passed.", int(health.verified["ok"]))
+            gauges["verified"] = ("1 if the last verification passed.", int(health.verified.ok))
         for name, (meaning, value) in gauges.items():
             yield GaugeMetricFamily(f"turfwatch_{name}", meaning, value)
         by_severity = {

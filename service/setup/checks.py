@@ -12,7 +12,7 @@ Area = Literal["service", "repository", "worktree", "client"]
 State = Literal["seen", "unseen", "broken"]
 
 
-class Activity(BaseModel):
+class ServiceState(BaseModel):
     """What the service knows and the settings files do not."""
 
     url: str | None = Field(description="Where the server listens, if it is up.")

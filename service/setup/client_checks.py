@@ -6,7 +6,7 @@ from pathlib import Path
 from ...collectors.clients.values import mapping
 from ...intake.other_clients import TITLES
 from . import files, telemetry
-from .checks import Activity, Check, launcher_fault
+from .checks import Check, ServiceState, launcher_fault
 from .clients import CLIENTS, AgentClient
 from .hook_switches import switched_off
 from .journal import Journal
@@ -82,7 +82,7 @@ def _codex_trusts(client: AgentClient, hooks_file: SettingsFile) -> bool:
     return all(place.replace("_", "").lower() in trusted for place in places)
 
 
-def client_checks(client: AgentClient, journal: Journal, activity: Activity) -> Iterator[Check]:
+def client_checks(client: AgentClient, journal: Journal, activity: ServiceState) -> Iterator[Check]:
     check, heard = Check.about("client", client.name), activity.heard.get(client.name, {})
     if client.is_installed():
         try:
@@ -111,7 +111,7 @@ def client_checks(client: AgentClient, journal: Journal, activity: Activity) -> 
 
 
 def _telemetry_state(
-    client: AgentClient, journal: Journal, activity: Activity
+    client: AgentClient, journal: Journal, activity: ServiceState
 ) -> tuple[str, str, str | None]:
     wanted = telemetry.Receiver(journal.endpoint or activity.url or "", "")
     if client.name == "codex":

@@ -12,7 +12,7 @@ from ...intake import spool
 from ...intake.checkout import find_checkout
 from ...schemas.errors import TurfwatchError
 from . import git_hooks
-from .checks import Activity, Check, launcher_fault
+from .checks import Check, ServiceState, launcher_fault
 from .client_checks import client_checks, worktree_client_checks
 from .clients import CLIENTS
 from .journal import Journal
@@ -21,7 +21,7 @@ from .repository import Repository
 _STALE_SPOOL = 60
 
 
-def examine(home: Path, activity: Activity, also: Path | None = None) -> list[Check]:
+def examine(home: Path, activity: ServiceState, also: Path | None = None) -> list[Check]:
     """Reads settings as this user sees them, and changes nothing. `also` is a repository to include."""
     folder, journal = spool.spool_path(home), Journal.load(home)
     roots = [*activity.repos, *journal.repos, *([str(Repository.at(also).root)] if also else [])]
@@ -45,7 +45,7 @@ def examine(home: Path, activity: Activity, also: Path | None = None) -> list[Ch
     return checks
 
 
-def _service_checks(folder: str, activity: Activity) -> Iterator[Check]:
+def _service_checks(folder: str, activity: ServiceState) -> Iterator[Check]:
     check = Check.about("service", "turfwatch")
     if activity.url:
         yield check("seen", f"The service is up at {activity.url}.")
@@ -82,7 +82,7 @@ def _stale(folder: str) -> int:
     return sum(name < limit for name in spool.waiting(folder))
 
 
-def _repository_checks(root: Path, folder: str, expected: bool, activity: Activity) -> list[Check]:
+def _repository_checks(root: Path, folder: str, expected: bool, activity: ServiceState) -> list[Check]:
     repo = Repository.at(root)
     check, init = Check.about("repository", str(root)), f"Run `turfwatch init {shlex.quote(str(root))}`."
     if str(root) in activity.repos:

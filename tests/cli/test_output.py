@@ -1,6 +1,7 @@
 """What every command shares: tables on a terminal, long lists, and filters that name nothing."""
 
 import sys
+from operator import itemgetter
 
 import pytest
 
@@ -10,7 +11,7 @@ ROWS = [
     {"id": "a" * 30, "who": "ada", "text": "It changed src/some-long-name/.pre-commit-config.yaml today."},
     {"id": "b", "who": "bo", "text": None},
 ]
-COLUMNS = {name: name for name in ROWS[0]}
+COLUMNS = {name: itemgetter(name) for name in ROWS[0]}
 
 
 @pytest.fixture
