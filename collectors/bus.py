@@ -4,7 +4,9 @@ A file is known by its inode and by what it held when last read. So it is follow
 a copy or an editor's save, and is read from the top again once it has been truncated or rewritten.
 """
 
+import codecs
 import glob
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -20,7 +22,7 @@ from ..schemas.limits import MAX_LINE, MIB, size_text
 from ..schemas.times import MINUTE
 from .base import Collector, Setup, Watch
 from .lines import add_value
-from .texts import BLANKS, Indented, decode, encoding_of, holds_no_value, parse_line
+from .texts import BLANKS, Indented, decode, holds_no_value, parse_line
 
 _CHUNK = 2 * MIB
 _SAMPLE = 512
@@ -167,7 +169,7 @@ class FileBus(Collector):
 
     def _take_lines(self, file: IO[bytes], mark: Mark, batch: Batch, live: bool) -> Mark:
         """Put the next whole lines into a batch, and return the mark after them."""
-        encoding = encoding_of(os.pread(file.fileno(), 4, 0))
+        encoding = _line_encoding(os.pread(file.fileno(), 4, 0))
         for size in (_CHUNK, MAX_LINE + 8):
             data = os.pread(file.fileno(), size, mark.offset)
             *pieces, rest = _pieces(data, encoding)
@@ -190,6 +192,14 @@ class FileBus(Collector):
                 break
             offset, number, overlong = offset + piece.size, number + piece.lines, overlong and not whole
         return replace(mark, offset=offset, line=number, overlong=overlong, check=_checksum(file, offset))
+
+
+def _line_encoding(head: bytes) -> str:
+    """A line from the middle of a file has no byte-order mark, so its codec must name the byte order."""
+    encoding = json.detect_encoding(head).removesuffix("-sig")
+    if encoding in ("utf-16", "utf-32"):
+        return f"{encoding}-le" if head.startswith(codecs.BOM_LE) else f"{encoding}-be"
+    return encoding
 
 
 class _Piece(NamedTuple):

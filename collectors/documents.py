@@ -20,15 +20,13 @@ from ..schemas.errors import BadInput, TooLarge
 from ..schemas.limits import MAX_DOCUMENT, MAX_LINE, MAX_UNREADABLE, MAX_VALUES, size_text
 from .texts import (
     BLANKS,
-    REMARK,
+    COMMENT,
+    OR_WINDOWS_1252,
     Indented,
     decode,
-    encoding_of,
-    error_handler,
     has_too_many_values,
     holds_no_value,
-    is_remark,
-    mended,
+    is_comment,
     opens_a_document,
     parse_line,
 )
@@ -107,15 +105,15 @@ class Document:
 
     def lines(self) -> Iterator[tuple[int, str | Reject]]:
         """Each line with its number. Memory stays bounded."""
-        encoding = encoding_of(self.head)
+        encoding = json.detect_encoding(self.head)
         try:
-            with self._open() as raw, io.TextIOWrapper(raw, encoding, error_handler(encoding)) as stream:
+            with self._open() as raw, io.TextIOWrapper(raw, encoding, OR_WINDOWS_1252) as stream:
                 number = self.first_line
                 while line := stream.readline(MAX_LINE + 1):
                     if len(line) <= MAX_LINE:
-                        yield number, line if line.isascii() else mended(line).removeprefix("\ufeff")
+                        yield number, line.removeprefix("\ufeff")  # files that were joined have a mark each
                     else:
-                        yield number, self._too_long(number, mended(line))
+                        yield number, self._too_long(number, line)
                         while line and not line.endswith("\n"):
                             line = stream.readline(MAX_LINE)
                     number += 1
@@ -176,14 +174,14 @@ class Document:
                 following = entry
                 break
             if text.tell() <= MAX_LINE:
-                text.write("\n" if REMARK.match(entry[1]) else entry[1])
+                text.write("\n" if COMMENT.match(entry[1]) else entry[1])
         if text.tell() > MAX_LINE:
             return self._too_long(number, text.getvalue()), following
         return parse_line(text.getvalue(), f"{self.name}:{number}"), following
 
     def _may_span_lines(self) -> bool:
         """Whether it opens with JSON that its first line does not finish, and is not JSON Lines further on."""
-        lines = (line for _, line in self.lines() if isinstance(line, Reject) or not is_remark(line))
+        lines = (line for _, line in self.lines() if isinstance(line, Reject) or not is_comment(line))
         first = next(lines, "")
         if isinstance(first, Reject):
             return first.text.lstrip(BLANKS).startswith(("[", "{"))
@@ -202,7 +200,7 @@ class Document:
         try:
             return [(f"{self.name}:{self.first_line}", orjson.loads(text))]
         except orjson.JSONDecodeError:
-            return self._several_values(REMARK.sub("", text))
+            return self._several_values(COMMENT.sub("", text))
 
     def _several_values(self, text: str) -> list[tuple[str, Any]] | None:
         decoder, found, at, line = json.JSONDecoder(strict=False), [], 0, self.first_line

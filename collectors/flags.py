@@ -15,7 +15,7 @@ from ..schemas.times import MINUTE, iso
 from .base import Collector, Setup, Watch
 from .bus import matching, watch_for
 from .places import Places, find_checkout
-from .texts import BLANKS, REMARK, decode, parse_line
+from .texts import BLANKS, COMMENT, decode, parse_line
 
 _EXCERPT = 500
 _LOOKED = "looked"
@@ -106,7 +106,7 @@ def _lock_fields(flag: FlagConfig, data: bytes) -> Json:
     """A lock file may name its holder and paths: as JSON, as `key: value` lines, or as one bare name."""
     if flag.meaning != "lock":
         return {}
-    stated = _stated(REMARK.sub("", decode(data)).strip(BLANKS))
+    stated = _stated(COMMENT.sub("", decode(data)).strip(BLANKS))
     fields: Json = {}
     for key, value in stated.items():
         if (field := _HOLDER_KEYS.get(key.strip().lower())) == "paths":

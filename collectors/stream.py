@@ -1,12 +1,13 @@
 """JSON values from a pipe, as they arrive."""
 
+import json
 from collections.abc import Iterator
 from typing import IO, Any
 
 from ..schemas.errors import TooLarge
 from ..schemas.limits import MAX_DOCUMENT, MAX_LINE, MIB, size_text
 from .documents import Document
-from .texts import decode, encoding_of, opens_a_document
+from .texts import decode, opens_a_document
 
 
 def arrivals(pipe: IO[bytes], name: str) -> Iterator[list[tuple[str, Any]]]:
@@ -35,5 +36,5 @@ def arrivals(pipe: IO[bytes], name: str) -> Iterator[list[tuple[str, Any]]]:
 
 
 def _is_json_lines(start: bytes) -> bool:
-    plain = encoding_of(start) == "utf-8" and not start.startswith(b"\x1f\x8b")
+    plain = json.detect_encoding(start).startswith("utf-8") and not start.startswith(b"\x1f\x8b")
     return plain and not opens_a_document(decode(start).lstrip().partition("\n")[0])

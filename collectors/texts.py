@@ -11,44 +11,26 @@ from ..schemas.delivery import Reject
 from ..schemas.errors import BadInput, TooLarge
 from ..schemas.limits import MAX_TOML, MAX_VALUES, size_text
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-_WINDOWS_1252 = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
-_NOT_UTF_8 = re.compile("[\udc80-\udcff]")
 BLANKS = "\ufeff\x1a\0 \t\r\n\xa0"
-REMARK = re.compile(r"^[ \t]*+(?:```\w*+[ \t]*$|(?://|# ).*)", re.MULTILINE)
-"""A comment, or the fence of a block that was copied from Markdown."""
+COMMENT = re.compile(r"^[ \t]*+(?:```\w*+[ \t]*$|(?://|# ).*)", re.MULTILINE)
+"""A line that holds no data: a comment, or a Markdown fence."""
 
 
-def encoding_of(head: bytes) -> str:
-    """The encoding of the bytes that begin so. It leaves a byte-order mark in the text."""
-    for mark, encoding in _BOMS:
-        if head.startswith(mark):
-            return encoding
-    if len(head) >= 4 and head[1] == head[3] == 0 and head[0] and head[2]:
-        return "utf-16-le"
-    if len(head) >= 4 and head[0] == head[2] == 0 and head[1] and head[3]:
-        return "utf-16-be"
-    return "utf-8"
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    if error.encoding != "utf-8":
+        return "\ufffd", error.end
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
 
 
-def error_handler(encoding: str) -> str:
-    return "surrogateescape" if encoding == "utf-8" else "replace"
-
-
-def mended(text: str) -> str:
-    """Bytes that are not UTF-8 were most likely saved by a Windows program."""
-    return text if text.isascii() or not _NOT_UTF_8.search(text) else text.translate(_WINDOWS_1252)
+OR_WINDOWS_1252 = "turfwatch-windows-1252"
+"""A codec error handler. It takes only the bytes that are not UTF-8, so one stray byte garbles no others."""
+codecs.register_error(OR_WINDOWS_1252, _as_windows_1252)
 
 
 def decode(data: bytes, encoding: str | None = None) -> str:
-    """Text from bytes in any common encoding, with every line ending as a newline."""
-    encoding = encoding or encoding_of(data)
-    text = mended(data.decode(encoding, error_handler(encoding))).removeprefix("\ufeff")
+    """Text from UTF-8, UTF-16, UTF-32 or Windows-1252, with every line ending as a newline."""
+    text = data.decode(encoding or json.detect_encoding(data), OR_WINDOWS_1252).removeprefix("\ufeff")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -59,13 +41,21 @@ def parse_toml(text: str, name: str) -> dict[str, Any]:
     if len(text) > MAX_TOML or re.search(r"(?m)^[^=#\n.]*+(?:\.[^=#\n.]*+){500}", text):
         raise TooLarge(f"{name} is over {size_text(MAX_TOML)}, or has a key of over 500 parts.")
     try:
-        return tomllib.loads(REMARK.sub(lambda line: "" if "```" in line[0] else line[0], text))
+        return tomllib.loads(text)
     except RecursionError:
         raise BadInput(f"{name} is nested too deeply.") from None
     except ValueError as error:
-        hint = "; write a path with backslashes in single quotes" if re.search(r'"[A-Z]:\\\w', text) else ""
-        hint = hint or ("; it has curly quotes or no-break spaces" if re.search("[“”\xa0]", text) else "")
-        raise BadInput(f"{name} is not valid TOML: {error}{hint}.") from None
+        raise BadInput(f"{name} is not valid TOML: {error}{_toml_hint(text)}.") from None
+
+
+def _toml_hint(text: str) -> str:
+    if text.lstrip().startswith("```"):
+        return "; remove the Markdown fence around it"
+    if re.search(r'"[A-Z]:\\\w', text):
+        return "; write a path with backslashes in single quotes"
+    if re.search("[“”\xa0]", text):
+        return "; it has curly quotes or no-break spaces"
+    return ""
 
 
 def has_too_many_values(text: str | bytes) -> bool:
@@ -93,8 +83,8 @@ def parse_line(text: str, where: str) -> Any:
 
 
 def holds_no_value(line: str) -> bool:
-    """A blank line, a remark, or a bracket of the array whose items stand on the other lines."""
-    return line.strip(BLANKS) in ("[", "]", ",") or is_remark(line)
+    """A blank line, a comment, or a bracket of the array whose items stand on the other lines."""
+    return line.strip(BLANKS) in ("[", "]", ",") or is_comment(line)
 
 
 class Indented:
@@ -116,10 +106,10 @@ class Indented:
         return self.closed or line.startswith((self._indent + " ", self._indent + "\t")) or not line.strip()
 
 
-def is_remark(line: str) -> bool:
+def is_comment(line: str) -> bool:
     """A blank line, a comment, or a Markdown fence."""
     line = line.strip(BLANKS)
-    return not line or bool(REMARK.match(line))
+    return not line or bool(COMMENT.match(line))
 
 
 def opens_a_document(line: str) -> bool:

@@ -1,5 +1,6 @@
 """Importing files. They are read in the importing process, and only batches go to the service."""
 
+import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -16,7 +17,6 @@ from ..collectors.documents import Document
 from ..collectors.elsewhere import Elsewhere
 from ..collectors.formats import Format
 from ..collectors.lines import BATCH, EVENTS
-from ..collectors.texts import encoding_of
 from ..schemas.delivery import Batch, Record, Reject
 from ..schemas.errors import BadInput, TooLarge
 from ..schemas.events import KINDS, Json, check_event
@@ -121,7 +121,7 @@ def _format_of(document: Document, formats: list[Format]) -> Format:
     if (
         format is EVENTS
         and b"\0" in document.head[:1024]
-        and encoding_of(document.head).startswith("utf-8")
+        and json.detect_encoding(document.head).startswith("utf-8")
         and not document.sample
     ):
         raise BadInput(f"{document.name} is a binary file in no format that turfwatch reads.")

@@ -1,4 +1,4 @@
-"""CSV as spreadsheets save it: any delimiter, a title above the header, remarks, and either decimal mark."""
+"""CSV as spreadsheets save it: any delimiter, a title above the header, comments, and either decimal mark."""
 
 import csv
 import re
@@ -80,7 +80,7 @@ class Table:
                 if count == MAX_ROWS:
                     raise TooLarge(f"{self.document.name} has over {MAX_ROWS:,} rows; split it.")
                 cells = [cell.strip().strip("\ufeff\u200b\x1a") for cell in row]
-                if any(cells) and not self._is_remark(cells):
+                if any(cells) and not self._is_comment(cells):
                     yield line, cells
                 line = self.header.line + reader.line_num + 1
         except csv.Error as error:
@@ -95,7 +95,7 @@ class Table:
             yield line.replace("\0", "")
         yield _END
 
-    def _is_remark(self, cells: list[str]) -> bool:
+    def _is_comment(self, cells: list[str]) -> bool:
         """A comment, a Markdown fence, or the header again, as where files were joined."""
         if cells[0].startswith(("#", "```")) and not any(cell.isdigit() for cell in cells[1:]):
             return True

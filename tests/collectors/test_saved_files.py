@@ -37,6 +37,7 @@ SAVED = {
     "an array on one line": json.dumps(EVENTS).encode(),
     "indented objects": OBJECTS.encode(),
     "PowerShell's objects": OBJECTS.replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16, big-endian": f"\ufeff{LINES}".encode("utf-16-be"),
     "UTF-32": LINES.encode("utf-32"),
     "Windows-1252": LINES.encode("cp1252"),
     "CR": LINES.replace("\n", "\r").encode(),
@@ -83,6 +84,14 @@ def test_a_bus_file_reads_like_a_clean_one_however_it_grows(tmp_path, form, step
 
     assert [bad.cause for batch in batches for bad in batch.rejects] == []
     assert [record.event for batch in batches for record in batch.records] == EVENTS
+
+
+def test_a_stray_byte_garbles_nothing_beside_it():
+    assert values('{"text": "Zoë '.encode() + 'café"}\n'.encode("cp1252")) == [{"text": "Zoë café"}]
+
+
+def test_a_fence_inside_a_toml_string_is_kept():
+    assert texts.parse_toml('step = """\n```sh\nmake\n```\n"""', "") == {"step": "```sh\nmake\n```\n"}
 
 
 def test_a_broken_item_of_an_indented_array_costs_only_itself():
@@ -298,11 +307,12 @@ def test_spellings_of_one_duration():
     [
         ('path = "C:\\Users\\ada"', "single quotes"),
         ("path = “shop”", "curly quotes"),
+        ("```toml\na = 1\n```", "remove the Markdown fence"),
         ("a = " + "[" * 5000, "nested too deeply"),
         ("a." * 50_000 + "a = 1", "over 500 parts"),
         ("a = " + "1" * 5000, "not valid TOML"),
     ],
-    ids=["backslashes", "quotes", "nesting", "dots", "digits"],
+    ids=["backslashes", "quotes", "fence", "nesting", "dots", "digits"],
 )
 def test_faulty_toml_is_explained(text, says):
     with pytest.raises((BadInput, TooLarge), match=says):
@@ -310,8 +320,6 @@ def test_faulty_toml_is_explained(text, says):
 
 
 def test_one_table_stands_for_an_array_of_one():
-    config = Config(
-        **texts.parse_toml('```toml\n[repos]\npath = "shop"\n[work]\ngenerated = "*.pb"\n```', "")
-    )
+    config = Config(**texts.parse_toml('[repos]\npath = "shop"\n[work]\ngenerated = "*.pb"\n', ""))
 
     assert ([repo.path for repo in config.repos], config.work.generated) == (["shop"], ["*.pb"])
