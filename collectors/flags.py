@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from stat import S_ISREG
 from typing import Any
 
+from ..intake.files import open_no_follow
 from ..intake.hashes import blob_id
 from ..schemas.config.repos import FlagConfig
 from ..schemas.delivery import Batch, Record
@@ -94,7 +95,7 @@ def _read(path: str) -> tuple[bytes, int] | None:
         status = os.lstat(path)
         if not S_ISREG(status.st_mode):
             return b"", status.st_mtime_ns // 1000
-        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        with open(open_no_follow(path), "rb") as file:
             return file.read(MIB), status.st_mtime_ns // 1000
     except (FileNotFoundError, NotADirectoryError):
         return None

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..intake import spool
+from ..intake.files import open_no_follow
 from ..schemas.delivery import Batch, Record, Reject
 from ..schemas.events import Json, check_event
 from ..schemas.limits import MAX_REQUEST, size_text
@@ -165,7 +166,7 @@ def _run_parent(record: Json) -> list[Json]:
 
 def _read(path: Path) -> tuple[bytes, int]:
     """A file's content, and the earliest time at which its records can have been seen."""
-    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    descriptor = open_no_follow(path)
     try:
         status = os.fstat(descriptor)
         # Through a link, an agent could have us copy a file that it may not read.

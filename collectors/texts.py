@@ -10,6 +10,7 @@ import orjson
 from ..schemas.delivery import Reject
 from ..schemas.errors import BadInput, TooLarge
 from ..schemas.limits import MAX_TOML, MAX_VALUES, size_text
+from ..schemas.surrogates import json_without_surrogates
 
 BLANKS = "\ufeff\x1a\0 \t\r\n\xa0"
 COMMENT = re.compile(r"^[ \t]*+(?:```\w*+[ \t]*$|(?://|# ).*)", re.MULTILINE)
@@ -75,7 +76,7 @@ def parse_line(text: str, where: str) -> Any:
         try:
             # What a writer that is not strict leaves: a trailing comma, half a surrogate pair, NaN.
             loose = json.loads(text.strip(BLANKS + ","), strict=False, parse_constant=lambda _: None)
-            return orjson.loads(json.dumps(loose, ensure_ascii=False).encode(errors="replace"))
+            return json_without_surrogates(loose)
         except (ValueError, RecursionError):
             below = text.count("\n", 0, min(error.pos, len(text.rstrip())))
             place = f"in line {below + 1} of the value" if below else f"at character {error.pos + 1}"

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..schemas.surrogates import without_surrogates
 from .runner import GitError, Objects, decode, lines
 
 _MAX_OBJECT = 4 << 20
@@ -121,6 +122,6 @@ def _codec(name: str) -> str:
 def _text(raw: bytes, encoding: str) -> str:
     try:
         # Some codecs can yield lone surrogates, which JSON cannot hold.
-        return raw.decode(encoding).encode(errors="replace").decode()
+        return without_surrogates(raw.decode(encoding))
     except (LookupError, ValueError):
         return raw.decode(errors="replace")

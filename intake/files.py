@@ -3,6 +3,13 @@
 import os
 import stat
 
+_READ = os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY
+
+
+def open_no_follow(path: "str | bytes | os.PathLike[str]", *, dir_fd: "int | None" = None) -> int:
+    """A descriptor for reading. A symbolic link raises OSError, and a pipe does not block."""
+    return os.open(path, _READ | os.O_NOFOLLOW, dir_fd=dir_fd)
+
 
 def read_file(
     path: "str | os.PathLike[str]", limit: int = 65536, *, start: int = 0, follow: bool = True
@@ -12,9 +19,7 @@ def read_file(
     A negative `start` counts from the end. Without `follow`, a symbolic link is no file.
     """
     try:
-        descriptor = os.open(
-            path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY | (0 if follow else os.O_NOFOLLOW)
-        )
+        descriptor = os.open(path, _READ) if follow else open_no_follow(path)
     except (OSError, ValueError):
         return None
     try:

@@ -13,6 +13,7 @@ import duckdb
 
 from ..schemas.errors import Unavailable
 from ..schemas.limits import MIB
+from ..schemas.surrogates import without_surrogates
 from .migrations import migrate
 
 Connection = duckdb.DuckDBPyConnection
@@ -44,7 +45,7 @@ def literal(value: object) -> str:
         return str(value)
     if isinstance(value, bytes):
         return f"unhex('{value.hex()}')"
-    text = str(value).encode(errors="replace").decode()
+    text = without_surrogates(str(value))
     return f"decode(unhex('{text.encode().hex()}'))" if "\0" in text else "'" + text.replace("'", "''") + "'"
 
 

@@ -13,6 +13,7 @@ from ..intake.redact import may_hold_secret, redact, redact_value
 from ..schemas.delivery import Batch, Record, Reject
 from ..schemas.events import Json, check_event
 from ..schemas.limits import MAX_EVENT, MAX_NAME, MAX_NESTING, size_text
+from ..schemas.surrogates import json_without_surrogates
 from ..schemas.times import MINUTE, iso
 from .leaf import Columns, columns_of
 
@@ -127,7 +128,7 @@ def _serialise(event: Json) -> tuple[Json, bytes]:
     except orjson.JSONEncodeError:
         try:
             # Half a surrogate pair, as from a file name that is not UTF-8, or an integer past 64 bits.
-            event = orjson.loads(json.dumps(event, ensure_ascii=False).encode(errors="replace"))
+            event = json_without_surrogates(event)
             body = orjson.dumps(event)
         except (ValueError, TypeError, RecursionError):
             raise ValueError(f"is not plain JSON, or is nested deeper than {MAX_NESTING} levels") from None

@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..intake.atomic import write_atomically
 from ..schemas.errors import Unavailable
-from .files import write_atomically
 
 if TYPE_CHECKING:
     from .checkpoint import Signer

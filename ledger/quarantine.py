@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from ..intake.atomic import write_atomically
 from ..intake.redact import redact_value
 from ..schemas.delivery import Reject
 from ..schemas.events import Json
 from ..schemas.limits import MIB
 from ..schemas.times import iso
-from .files import write_atomically
 
 _ROTATE_AT = 64 * MIB
 

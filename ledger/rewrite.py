@@ -12,9 +12,9 @@ from pathlib import Path
 
 import duckdb
 
+from ..intake.atomic import sync
 from ..schemas.errors import Unavailable
 from .database import Connection, attach, cause_of, literal, timestamp
-from .files import sync
 from .migrations import migrate
 from .store import Ledger
 

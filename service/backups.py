@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..analysis.coverage import ENDED
+from ..intake.atomic import sync
 from ..ledger import rewrite
-from ..ledger.files import sync
 from ..ledger.store import Ledger
 from ..ledger.verify import Tampered, verify_log
 from ..schemas.delivery import Batch, Record

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 import orjson
 
+from ..intake.atomic import write_atomically
 from ..intake.redact import may_hold_secret, redact, redact_value
 from ..ledger import rewrite
 from ..ledger.database import timestamp
-from ..ledger.files import write_atomically
 from ..ledger.store import Ledger
 from ..schemas.delivery import Batch, Record
 from .narrowing import keep_limits, limits_of

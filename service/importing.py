@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from hashlib import blake2b
 from pathlib import Path
 from typing import IO
 
@@ -13,6 +12,7 @@ import orjson
 
 from ..collectors.base import Setup
 from ..collectors.clients.transcripts import FORMAT as TRANSCRIPTS
+from ..collectors.clients.values import content_hash
 from ..collectors.documents import Document
 from ..collectors.elsewhere import Elsewhere
 from ..collectors.formats import Format
@@ -149,20 +149,18 @@ def _keyed(batches: Iterator[Batch]) -> Iterator[Batch]:
 
     Equal lines within one file are separate events, so each repeat has a number.
     """
-    recent: dict[bytes, int] = {}
-    older: dict[bytes, int] = {}
+    recent: dict[str, int] = {}
+    older: dict[str, int] = {}
     for batch in batches:
         for record in batch.records:
             if record.key is not None:
                 continue
             try:
-                digest = blake2b(
-                    orjson.dumps(record.event, option=orjson.OPT_SORT_KEYS), digest_size=12
-                ).digest()
+                digest = content_hash(record.event)
             except orjson.JSONEncodeError:
                 continue  # the ledger names the fault
             repeats = recent[digest] = (recent.get(digest) or older.get(digest, 0)) + 1
-            record.key = f"{digest.hex()}#{repeats}"
+            record.key = f"{digest}#{repeats}"
         if len(recent) > _REMEMBERED:
             # Memory stays bounded: a line that never came twice is forgotten in the end.
             older, recent = recent, {digest: repeats for digest, repeats in recent.items() if repeats > 1}

@@ -23,7 +23,7 @@ from ..analysis.coverage import HEARTBEAT
 from ..analysis.memory import tune_for_batches
 from ..collectors.base import Setup
 from ..collectors.runner import Runner
-from ..ledger.files import write_atomically
+from ..intake.atomic import write_atomically
 from ..schemas.config.server import ServerConfig
 from ..schemas.errors import BadInput, Unavailable
 from .address import server_url

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from ..collectors.places import Checkout, find_checkout
 from ..collectors.texts import decode, parse_toml
-from ..ledger.files import write_atomically
+from ..intake.atomic import write_atomically
 from ..schemas.config import Config
 from ..schemas.config.repos import RepoConfig
 from ..schemas.errors import BadInput, TooLarge

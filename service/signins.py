@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from ..ledger.files import write_atomically
+from ..intake.atomic import write_atomically
 from ..schemas.times import DAY, FOREVER, MINUTE
 from .tokens import Token, digest, new_secret
 

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 
-from ..ledger.files import write_atomically
+from ..intake.atomic import write_atomically
 from ..schemas.errors import BadInput, NotFound
 from .operation import Role
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from ..ledger.files import write_atomically
+from ..intake.atomic import write_atomically
 from ..schemas.fields import Instant
 
 _FILE = "verified.json"

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from ..collectors.texts import decode
+from ..intake.atomic import write_atomically
 from ..ledger.checkpoint import Checkpoint
-from ..ledger.files import write_atomically
 from ..schemas.errors import Unavailable
 
 

@@ -9,6 +9,11 @@ from ...schemas.events import Json
 from ...schemas.times import parse_time
 
 
+def content_hash(value: Any) -> str:
+    """The same for equal JSON values, in whatever order their keys stand. Stored keys depend on it."""
+    return blake2b(orjson.dumps(value, option=orjson.OPT_SORT_KEYS), digest_size=12).hexdigest()
+
+
 def fingerprint(value: Any, instead: Any) -> str:
     """What a record is known by when it is read again. `instead` serves for one nested too deeply to write out."""
     try:

@@ -9,6 +9,7 @@ from typing import Literal
 from ...intake.files import read_file
 from ...intake.hashes import blob_id
 from ...intake.marks import ASIDE_FOLDER, BEGIN, END
+from ...schemas.surrogates import without_surrogates
 from ..texts import decode
 from .settings import guard_lines
 
@@ -94,7 +95,7 @@ def has_our_lines(file: Path, within: Path) -> bool:
 
 def is_text(name: str) -> bool:
     """A name that is not UTF-8 cannot be stored, and must not stop the watch on the rest."""
-    return name.encode(errors="replace").decode() == name
+    return without_surrogates(name) == name
 
 
 def names_in(folder: Path, within: Path | None = None) -> list[str]:

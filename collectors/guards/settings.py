@@ -10,6 +10,7 @@ from functools import lru_cache
 
 from ...intake.marks import LAUNCHER
 from ...schemas.errors import TurfwatchError
+from ...schemas.surrogates import without_surrogates
 from ..texts import decode, parse_toml
 
 _COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*+[}\]])', re.DOTALL)
@@ -30,7 +31,7 @@ def guard_lines(data: bytes, is_toml: bool) -> str:
     text = decode(data)
     try:
         value = parse_toml(text, "") if is_toml else json.loads(_COMMENT.sub(r"\1", text).strip() or "{}")
-        return "".join(sorted(set(_flatten(value, "")))).encode(errors="replace").decode()
+        return without_surrogates("".join(sorted(set(_flatten(value, "")))))
     except (ValueError, RecursionError, TurfwatchError):
         return "unreadable = true\n"
 

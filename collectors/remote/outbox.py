@@ -21,6 +21,7 @@ from ...schemas.delivery import Batch, Receipt, Record, Reject
 from ...schemas.errors import Unavailable
 from ...schemas.events import Json
 from ...schemas.limits import MIB
+from ...schemas.surrogates import json_without_surrogates
 
 OUTBOX_FILE = "outbox.sqlite"
 PIECE = MIB // 2
@@ -169,7 +170,7 @@ def _plain(value: Any) -> bytes:
     try:
         return orjson.dumps(value)
     except orjson.JSONEncodeError:  # half a surrogate pair, as from a file name that is not UTF-8
-        return orjson.dumps(orjson.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace")))
+        return orjson.dumps(json_without_surrogates(value))
 
 
 def _redacted(value: Any) -> bytes:

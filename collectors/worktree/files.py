@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from ...intake.files import open_no_follow
 from ...intake.hashes import blob_id
 
 HASH_LIMIT = 32 * 1024 * 1024
 """A larger file is known by its size and time of change: hashing it at each write would cost too much."""
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW | os.O_CLOEXEC
-_FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_CLOEXEC  # a planted pipe must not block us
 
 
 class Version(NamedTuple):
@@ -35,7 +35,7 @@ def read_version(root: bytes, path: bytes, algorithm: str) -> Version | None:
                 return None
             if facts.st_size > HASH_LIMIT:
                 return Version(f"large:{facts.st_size}:{facts.st_mtime_ns}", None)
-            with open(os.open(name, _FILE, dir_fd=folder), "rb") as file:
+            with open(open_no_follow(name, dir_fd=folder), "rb") as file:
                 content = file.read(HASH_LIMIT) or b""
     except (FileNotFoundError, NotADirectoryError):
         return None

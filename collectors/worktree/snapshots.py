@@ -6,7 +6,6 @@ A copy's modification time is when it was last known to matter. The oldest go fi
 import os
 import re
 import shutil
-import tempfile
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
@@ -15,6 +14,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from ...gitio.refs import OBJECT_ID
+from ...intake.atomic import replace_file
 from ...intake.hashes import blob_id
 from ...intake.redact import REDACTED, redact
 from ...schemas.config.work import WorkConfig
@@ -137,9 +137,7 @@ class Snapshots:
 
 def _write(target: Path, packed: bytes) -> None:
     target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=target.parent, delete=False) as file:
-        file.write(packed)
-    os.replace(file.name, target)
+    replace_file(target, packed)
 
 
 def _without_secrets(path: str, content: bytes) -> bytes | None:

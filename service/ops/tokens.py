@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from pydantic import BaseModel, Field
 
-from ...ledger.files import write_atomically
+from ...intake.atomic import write_atomically
 from ...schemas.errors import BadInput, Refused, Unavailable
 from ...schemas.fields import Instant
 from ..address import server_url

@@ -15,6 +15,7 @@ from ...collectors.clients.otlp.ancestry import Ancestry
 from ...collectors.clients.otlp.items import Signal, message_type, request_items
 from ...collectors.clients.reading import REMEMBERED_HELPERS, Reading
 from ...schemas.delivery import Receipt
+from ...schemas.surrogates import without_surrogates
 from ..core import Service
 from ..operation import Caller
 from ..unconnected import TelemetryFilter
@@ -76,9 +77,7 @@ def _endpoint(
 def _success(signal: Signal, receipt: Receipt, is_json: bool) -> Response:
     """Records that map to no event are accepted. Only those that cannot be stored are a partial success."""
     count = len({reject.where for reject in receipt.rejects})
-    cause = (
-        count and f"{receipt.rejects[0].where}: {receipt.rejects[0].cause}".encode(errors="replace").decode()
-    )
+    cause = count and without_surrogates(f"{receipt.rejects[0].where}: {receipt.rejects[0].cause}")
     json_name, protobuf_name = _REJECTED[signal]
     if is_json:
         return answer({"partialSuccess": {json_name: str(count), "errorMessage": cause}} if count else {})

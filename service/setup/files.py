@@ -2,9 +2,9 @@
 
 import os
 import re
-import tempfile
 from pathlib import Path
 
+from ...intake.atomic import replace_file
 from ...intake.marks import BEGIN, END
 from ...schemas.errors import BadInput
 
@@ -32,21 +32,14 @@ def read(path: Path) -> str | None:
     return path.read_bytes().decode(errors="surrogateescape") if path.is_file() else None
 
 
-def write_atomically(path: Path, content: bytes, mode: int) -> None:
-    """Follows a link, since settings are often linked from a dotfiles repository."""
+def write_through_link(path: Path, content: bytes, mode: int) -> None:
+    """Replace a file atomically. It follows a link, since settings are often linked from a dotfiles repository."""
     path = real(path)
-    descriptor, scratch = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(content)
-            os.fchmod(descriptor, mode)
-            if os.geteuid() == 0:  # root must not take a user's file away from them
-                owner = (path if path.exists() else path.parent).stat()
-                os.fchown(descriptor, owner.st_uid, owner.st_gid)
-        os.replace(scratch, path)
-    except OSError:
-        os.unlink(scratch)
-        raise
+    owner = None
+    if os.geteuid() == 0:  # root must not take a user's file away from them
+        status = (path if path.exists() else path.parent).stat()
+        owner = (status.st_uid, status.st_gid)
+    replace_file(path, content, mode, owner=owner)
 
 
 def block(lines: str) -> str:

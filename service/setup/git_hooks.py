@@ -142,7 +142,7 @@ def _set_aside(path: Path, script: str) -> None:
         if wanted and not os.path.lexists(aside / neighbour.name):
             (aside / neighbour.name).symlink_to(Path("..", path.parent.name, neighbour.name))
     path.replace(aside / path.name)
-    files.write_atomically(path, os.fsencode(script), 0o755)
+    files.write_through_link(path, os.fsencode(script), 0o755)
 
 
 def _take_from_hook(plan: Plan, path: Path) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...schemas.errors import BadInput
 from ..moving import moved
-from .files import write_atomically
+from .files import write_through_link
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Journal:
 
     def save(self, home: Path) -> None:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_atomically(_path(home), json.dumps(asdict(self), indent=1).encode(), 0o600)
+        write_through_link(_path(home), json.dumps(asdict(self), indent=1).encode(), 0o600)
 
     @staticmethod
     def delete(home: Path) -> None:

@@ -43,7 +43,7 @@ class Plan:
 
         def make() -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
-            files.write_atomically(path, text.encode(errors="surrogateescape"), mode or held or 0o644)
+            files.write_through_link(path, text.encode(errors="surrogateescape"), mode or held or 0o644)
 
         self.changes.append(
             PlannedChange(path, "create" if before is None else "change", what, user_level, make)

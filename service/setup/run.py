@@ -27,7 +27,7 @@ from ...schemas.errors import BadInput
 from ...schemas.limits import MAX_NAME
 from . import scripts
 from .clients import CLIENTS
-from .files import write_atomically
+from .files import write_through_link
 from .process import exit_as, run_attached
 
 _CODEX_OWN_WAYS = frozenset({"--no-daemon", "--remote", "exec", "e", "queue", "remote-control", "app-server"})
@@ -126,7 +126,7 @@ def _make_key(this: Run) -> str | None:
 
     key = Ed25519PrivateKey.generate()
     private = key.private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption())
-    write_atomically(this.folder / "key", private, 0o600)
+    write_through_link(this.folder / "key", private, 0o600)
     return key.public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).decode()
 
 

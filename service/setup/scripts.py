@@ -9,7 +9,7 @@ import shlex
 from pathlib import Path
 
 from ...intake.marks import CHAIN_FOLDER, CONFIGURED_HOOK, REF_HOOK
-from .files import block, write_atomically
+from .files import block, write_through_link
 from .launcher import hook_words
 
 SHEBANG = "#!/bin/sh\n"
@@ -168,7 +168,7 @@ def hiding(setting: int) -> str:
 def write_hooks(folder: Path, hooks: dict[str, str]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for hook, script in hooks.items():
-        write_atomically(folder / hook, os.fsencode(script), 0o755)
+        write_through_link(folder / hook, os.fsencode(script), 0o755)
 
 
 def trailers(agent: str, session: str, email: str) -> str:

@@ -6,6 +6,8 @@ from pydantic_core import to_json
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 
+from ...schemas.surrogates import without_surrogates
+
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
     429: {"Retry-After": "1"},
@@ -22,7 +24,7 @@ def failure(
     link: HTTPConnection, status: int, message: str, headers: dict[str, str] | None = None
 ) -> Response:
     """`{"error": …}`; under /v1/, the `google.rpc.Status` that OTLP asks for, in the type received."""
-    headers, message = headers or _HEADERS.get(status), message.encode(errors="replace").decode()
+    headers, message = headers or _HEADERS.get(status), without_surrogates(message)
     if not link.scope["path"].startswith("/v1/"):
         return answer({"error": message}, status, headers)
     code = _RPC_CODES.get(status, 2)

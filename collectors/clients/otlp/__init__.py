@@ -1,10 +1,7 @@
 """OpenTelemetry logs, traces and metrics, as events."""
 
 from collections.abc import Callable, Iterable, Iterator
-from hashlib import blake2b
 from itertools import chain, islice
-
-import orjson
 
 from ....schemas.delivery import Batch, Record, Reject
 from ....schemas.errors import BadInput
@@ -13,7 +10,7 @@ from ...documents import Document
 from ...formats import Format
 from ..batches import in_batches
 from ..reading import Reading
-from ..values import text
+from ..values import content_hash, text
 from ..writer import Writer
 from . import claude, codex, gemini, genai
 from .ancestry import Ancestry
@@ -63,7 +60,7 @@ def _reader_of(item: Item) -> _Reader:
 
 def _digest(item: Item) -> str:
     content = [item.name, item.start, item.end, item.span_id, item.attributes, item.resource, item.body]
-    return blake2b(orjson.dumps(content, option=orjson.OPT_SORT_KEYS), digest_size=12).hexdigest()
+    return content_hash(content)
 
 
 def _is_protobuf(document: Document) -> bool:

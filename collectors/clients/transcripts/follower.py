@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from ....intake.files import open_no_follow
 from ....schemas.delivery import Batch, Reject
 from ....schemas.limits import MAX_LINE, size_text
 from ....schemas.times import MINUTE, SECOND
@@ -215,7 +216,7 @@ def _modified(path: str) -> int:
 
 def _rows(path: str, offset: int) -> Iterator[tuple[int, object]]:
     """Each whole line's value, with the offset of its end. A line that is still being written waits."""
-    with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+    with open(open_no_follow(path), "rb") as file:
         file.seek(offset)
         stream = unpacked(file) if path.endswith(_PACKED) else file
         while line := stream.readline(MAX_LINE):
