@@ -1,13 +1,13 @@
 """Takes secrets out of text before it is spooled, hashed or stored.
 
-Text passes three sieves, each slower and finer than the last: a look-up of its words, substring
-searches with a glance at what follows, and the patterns of `secret_shapes`. Most text stops at the first,
+Text passes three filters, each slower and finer than the last: a look-up of its words, substring
+searches with a check of what follows, and the patterns of `secret_shapes`. Most text stops at the first,
 and most runs of the hook never import `re`. The first two see through quotes and escapes, so they also
 work on serialised JSON. A new shape of secret needs an entry in all three.
-Secrets with no shape, which `secret_contexts` finds, have one sieve of their own.
+Secrets with no shape, which `secret_contexts` finds, have one prefilter of their own.
 """
 
-REDACTED = "[redacted]"
+from .secret_terms import HEADER_NAMES, NEAR, REDACTED, STRONG_NAMES, WEAK_NAMES, without
 
 _PREFIXES = (
     *(
@@ -32,18 +32,6 @@ _PHRASES = ("private key", ".com/services/t", "/api/webhooks/")
 _PROGRAMS = ("curl", "mysql", "sshpass", " login ")
 _OPTIONS = (" -u", " --user", " -p")
 
-STRONG_NAMES = ("password", "passwd", "passphrase", "_pass", "_pwd", "secret")
-"""Whatever is given such a name is a secret."""
-WEAK_NAMES = (
-    *("token", "apikey", "credential", "credentials", "_auth", "sig", "-signature"),
-    *(
-        f"{word}{gap}key"
-        for word in ("api", "secret", "access", "private", "account", "master")
-        for gap in ("", "_", "-")
-    ),
-)
-"""Such a name is also given to harmless things, so the value must look like a secret too."""
-HEADER_NAMES = ("authorization", "cookie")
 _NAMES = STRONG_NAMES + WEAK_NAMES + HEADER_NAMES
 _STEMS = ("pass", "_pwd", "secret", "token", "key", "credential", "auth", "cookie", "sig")
 
@@ -62,8 +50,6 @@ _WORDS_ONLY = bytes(byte | 32 if 97 <= byte | 32 <= 122 else 32 for byte in rang
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 _WORD = _LETTERS + "0123456789_-"
 _TOKEN = _WORD + ".+/=~"
-NEAR = 120
-"""Characters. A value counts as near a telling word within so many."""
 _CONTEXTS = (
     *(
         "pass",
@@ -133,17 +119,6 @@ def _by_name_and_shape(text: str) -> str:
     from .secret_shapes import blank_out
 
     return blank_out(text, names, shapes=shapes)
-
-
-def without(text: str, spans: "list[tuple[int, int]]") -> str:
-    pieces, done = [], 0
-    for start, end in sorted(spans):
-        if start >= done and not text.startswith(REDACTED, start):
-            pieces += [text[done:start], REDACTED]
-            done = end
-        elif start < done:
-            done = max(done, end)
-    return "".join([*pieces, text[done:]])
 
 
 def may_hold_secret(serialised: bytes) -> bool:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from .redact import NEAR, REDACTED
+from .secret_terms import NEAR, REDACTED
 
 Span = tuple[int, int]
 

@@ -6,7 +6,7 @@ line: nothing that could hold one is replaced, or a made-up secret would hide it
 
 import re
 
-from .redact import HEADER_NAMES, STRONG_NAMES, without
+from .secret_terms import HEADER_NAMES, STRONG_NAMES, without
 
 _KEY_GAP = r"(?:\s|\\+[nr]|[\"',+]){0,40}+"
 _WORD = r"(?P<secret>[^\s'\"`$;|&()<>]+)"

@@ -18,8 +18,8 @@ from .client import Client, HttpClient, given
 from .endpoint import Endpoint, T
 
 if TYPE_CHECKING:
+    from .caller import Caller
     from .core import Service
-    from .operation import Caller
 
 _WAIT_FOR_HOME = 600
 _PING_TIMEOUT = 3

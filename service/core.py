@@ -33,8 +33,9 @@ from ..schemas.events import Json
 from ..schemas.fields import explain
 from ..schemas.limits import MAX_WRITERS
 from . import ops
+from .caller import Caller
 from .erasure import finish_erasure
-from .operation import OPERATIONS, Caller, Operation, Request
+from .operation import OPERATIONS, Operation, Request
 from .settings import Settings
 from .signins import SignIns
 from .tokens import Tokens

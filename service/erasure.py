@@ -5,7 +5,6 @@ import shutil
 from contextlib import closing
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import orjson
 
@@ -15,11 +14,9 @@ from ..ledger import rewrite
 from ..ledger.database import timestamp
 from ..ledger.store import Ledger
 from ..schemas.delivery import Batch, Record
+from .caller import Caller
 from .narrowing import keep_limits, limits_of
-from .operation import Caller
-
-if TYPE_CHECKING:
-    from .core import Service
+from .owner import HomeOwner
 
 MARKER = "erasing.json"
 SET_ASIDE = "before-restore-"
@@ -27,7 +24,7 @@ SET_ASIDE = "before-restore-"
 _LIMITS = "erasing-limits.json"
 
 
-def erase(service: "Service", caller: Caller, where: str, reason: str) -> int:
+def erase(service: HomeOwner, caller: Caller, where: str, reason: str) -> int:
     """Erase the bodies of the events that match an SQL condition, and return how many there were."""
     with service.ledger.rewriting:
         if not (ranges := rewrite.erasable(service.ledger, where)):
@@ -40,7 +37,7 @@ def erase(service: "Service", caller: Caller, where: str, reason: str) -> int:
     return sum(last - first + 1 for first, last in ranges)
 
 
-def erase_secrets(service: "Service", caller: Caller, reason: str) -> int:
+def erase_secrets(service: HomeOwner, caller: Caller, reason: str) -> int:
     """Hold all that is stored to today's redaction. Returns the number of events that were erased."""
     from ..collectors.worktree.snapshots import Snapshots, blob_ids_of
 
@@ -72,7 +69,7 @@ def _redact_beside_events(ledger: Ledger) -> None:
         ledger.append(Batch(source, own=True, position=safe))
 
 
-def finish_erasure(service: "Service") -> None:
+def finish_erasure(service: HomeOwner) -> None:
     marker = service.home / MARKER
     if not marker.exists():
         return
@@ -96,7 +93,7 @@ def finish_erasure(service: "Service") -> None:
     marker.unlink()
 
 
-def erase_again(service: "Service", caller: Caller, folder: Path) -> None:
+def erase_again(service: HomeOwner, caller: Caller, folder: Path) -> None:
     """After a restore: what had been erased in the ledger that is now in this folder."""
     with closing(Ledger(folder)) as replaced:
         query = "SELECT seq, leaf FROM log WHERE salt IS NULL AND seq <= "
@@ -104,7 +101,7 @@ def erase_again(service: "Service", caller: Caller, folder: Path) -> None:
     erase(service, caller, _among(erased), "It had been erased before a backup was restored.")
 
 
-def _erase_in_copy(service: "Service", folder: Path, ranges: list[list[int]]) -> None:
+def _erase_in_copy(service: HomeOwner, folder: Path, ranges: list[list[int]]) -> None:
     """In a replaced ledger: the same events, its own record of the same guards, and any secret."""
     if not (folder / "ledger.duckdb").exists():
         return

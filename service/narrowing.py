@@ -3,19 +3,15 @@
 What had ended, and what was frozen, is noted first. Whatever no longer follows from the log is then recorded again.
 """
 
-from typing import TYPE_CHECKING
-
 from ..schemas.events import Json
-from .operation import Caller
-
-if TYPE_CHECKING:
-    from .core import Service
+from .caller import Caller
+from .owner import HomeOwner
 
 _KEEPER = Caller("operator", "turfwatch")
 _REASON = "It stood so before events were erased or a backup was restored."
 
 
-def limits_of(service: "Service") -> Json:
+def limits_of(service: HomeOwner) -> Json:
     grants = service.call(_KEEPER, "GET", "authority/grants", {})
     freezes = service.call(_KEEPER, "GET", "freezes", {})
     return {
@@ -26,7 +22,7 @@ def limits_of(service: "Service") -> Json:
     }
 
 
-def keep_limits(service: "Service", before: Json) -> None:
+def keep_limits(service: HomeOwner, before: Json) -> None:
     ended = set(before["ended"])
     for one in service.call(_KEEPER, "GET", "authority/grants", {"state": "active"}):
         if one.grant in ended:

@@ -1,7 +1,7 @@
 """How an operation is declared, and what it is given."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_type_hints
@@ -13,6 +13,7 @@ from ..schemas import times
 from ..schemas.errors import BadInput, NotFound, Refused, Unavailable
 from ..schemas.events import Json
 from ..schemas.findings import Finding
+from .caller import Caller, Role
 
 if TYPE_CHECKING:
     from .core import Service
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 F = TypeVar("F", bound=Finding)
 
-Role = Literal["ingest", "collector", "viewer", "operator"]
 READERS: tuple[Role, ...] = ("viewer", "operator")
 OPERATORS: tuple[Role, ...] = ("operator",)
 AGENTS: tuple[Role, ...] = ("ingest", "operator")
@@ -72,25 +72,6 @@ class ListParams(Params):
 
 class OneFinding(Params):
     id: str = Field(min_length=1, description="Its id, or a start of it that only one has.")
-
-
-@dataclass(frozen=True)
-class Caller:
-    role: Role
-    name: str
-    """The operator's name, or the token's."""
-    agent: str | None = None
-    """With `session`: the agent that this caller is known to be. Its operator acts are only attempts."""
-    session: str | None = None
-    via: Json = field(default_factory=dict)
-    timeout: float | None = None
-    """Seconds for which it waits for analysis to catch up; None for as long as that takes."""
-    takes_stale: bool = False
-    """After that it is given what there is, and says so itself. Any other caller is told to try again."""
-
-    @property
-    def is_agent(self) -> bool:
-        return bool(self.agent or self.session)
 
 
 @dataclass

@@ -27,10 +27,10 @@ from ..intake.atomic import write_atomically
 from ..schemas.config.server import ServerConfig
 from ..schemas.errors import BadInput, Unavailable
 from .address import server_url
+from .caller import Caller
 from .connection import SERVER_FILE, LocalClient
 from .core import Busy, Service, make_home
 from .moving import watch
-from .operation import Caller
 from .settings import Settings, require_checkout
 from .sources import all_collectors, spool_collectors
 from .tokens import local_token

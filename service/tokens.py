@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..intake.atomic import write_atomically
 from ..schemas.errors import BadInput, NotFound
-from .operation import Role
+from .caller import Role
 
 LOCAL = "local"
 """The name of the server's own tokens."""

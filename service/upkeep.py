@@ -7,8 +7,8 @@ from collections.abc import Callable
 from ..ledger.database import timestamp
 from ..schemas.times import DAY, MINUTE, SECOND
 from . import witness
+from .caller import Caller
 from .core import Service
-from .operation import Caller
 from .verification import last_verification
 
 log = logging.getLogger(__name__)

@@ -16,7 +16,8 @@ from pathspec import GitIgnoreSpec
 from ...gitio.refs import OBJECT_ID
 from ...intake.atomic import replace_file
 from ...intake.hashes import blob_id
-from ...intake.redact import REDACTED, redact
+from ...intake.redact import redact
+from ...intake.secret_terms import REDACTED
 from ...schemas.config.work import WorkConfig
 from ...schemas.events import Json
 from ...schemas.limits import MIB

@@ -11,9 +11,9 @@ from ...schemas import times
 from ...schemas.config import Config
 from ...schemas.delivery import Batch, Record
 from ...schemas.events import Json
+from ..caller import Caller
 from ..connection import LocalClient
 from ..core import Service
-from ..operation import Caller
 from ..sources import all_collectors
 
 START = times.parse_time("2026-03-04T09:00:00Z")

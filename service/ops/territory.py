@@ -17,9 +17,10 @@ from ...schemas.fields import Instant, StatedDuration, Strings
 from ...schemas.limits import MAX_PATTERNS
 from ...schemas.territory import ContestedFile, Holding, Sharing, Tenure, TerritoryMap
 from ...schemas.times import iso
+from ..caller import Caller
 from ..lookup.names import agent_named, if_unseen
 from ..lookup.scope import Cwd, located, place_of, scope_of
-from ..operation import AGENTS, AGENTS_AND_READERS, Caller, ListParams, Params, Request, When, command, query
+from ..operation import AGENTS, AGENTS_AND_READERS, ListParams, Params, Request, When, command, query
 
 
 def repo_at(request: Request, folder: str | None) -> str | None:

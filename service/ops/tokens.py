@@ -10,8 +10,9 @@ from ...intake.atomic import write_atomically
 from ...schemas.errors import BadInput, Refused, Unavailable
 from ...schemas.fields import Instant
 from ..address import server_url
+from ..caller import Role
 from ..connection import SERVER_FILE
-from ..operation import OPERATORS, Params, Request, Role, command, query
+from ..operation import OPERATORS, Params, Request, command, query
 from ..tokens import LOCAL, Token, local_token, new_secret
 
 

@@ -10,8 +10,8 @@ from starlette.responses import Response
 from ...collectors.dialects.cloudevents import from_binary
 from ...collectors.lines import batches_of, message_values
 from ...schemas.delivery import Batch, Receipt
+from ..caller import Caller
 from ..core import Service
-from ..operation import Caller
 from ..ops.intake import Stored
 from ..web.access import as_local_command, caller_of
 from ..web.answers import answer

@@ -12,8 +12,9 @@ from starlette.responses import Response
 from ...intake import spool
 from ...schemas.findings import SEVERITIES, Alert, Dispute
 from ...schemas.times import SECOND
+from ..caller import Caller
 from ..core import Service
-from ..operation import READERS, Caller
+from ..operation import READERS
 from ..web.access import caller_of
 
 

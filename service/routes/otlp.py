@@ -16,8 +16,8 @@ from ...collectors.clients.otlp.items import Signal, message_type, request_items
 from ...collectors.clients.reading import REMEMBERED_HELPERS, Reading
 from ...schemas.delivery import Receipt
 from ...schemas.surrogates import without_surrogates
+from ..caller import Caller
 from ..core import Service
-from ..operation import Caller
 from ..unconnected import TelemetryFilter
 from ..web.access import caller_of
 from ..web.answers import answer, failure

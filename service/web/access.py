@@ -14,9 +14,10 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ...schemas.errors import BadInput, Refused, TurfwatchError
+from ..caller import Caller, Role
 from ..client import LOCAL_HEADER
 from ..core import Service
-from ..operation import READERS, Caller, Role
+from ..operation import READERS
 from ..tokens import Token
 from . import signin
 from .answers import failure

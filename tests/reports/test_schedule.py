@@ -20,9 +20,9 @@ from turfwatch.reports import delivery
 from turfwatch.reports.cron import next_due
 from turfwatch.schemas.config.reports import ReportsConfig
 from turfwatch.schemas.times import DAY, iso, parse_time
+from turfwatch.service.caller import Caller
 from turfwatch.service.connection import LocalClient
 from turfwatch.service.core import Service
-from turfwatch.service.operation import Caller
 
 CLAIM = "The operator approved my push."
 

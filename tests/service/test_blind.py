@@ -11,8 +11,8 @@ from support.connecting import make_repo
 from support.running import eventually
 from turfwatch.collectors.runner import Runner
 from turfwatch.schemas import times
+from turfwatch.service.caller import Caller
 from turfwatch.service.core import Service
-from turfwatch.service.operation import Caller
 from turfwatch.service.sources import all_collectors
 
 

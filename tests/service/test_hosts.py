@@ -20,7 +20,7 @@ from turfwatch.intake import spool
 from turfwatch.schemas.delivery import Batch, Record, Reject
 from turfwatch.schemas.errors import Unavailable
 from turfwatch.schemas.times import MINUTE, SECOND, iso
-from turfwatch.service.operation import Caller
+from turfwatch.service.caller import Caller
 from turfwatch.service.sources import all_collectors
 
 

@@ -14,8 +14,8 @@ from support.needs import use_new_git
 from turfwatch.intake import identity, paths, spool
 from turfwatch.schemas import times
 from turfwatch.service import upkeep
+from turfwatch.service.caller import Caller
 from turfwatch.service.core import Service
-from turfwatch.service.operation import Caller
 from turfwatch.service.setup.launcher import hook_words
 
 CLAUDE = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "s1"}
