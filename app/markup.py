@@ -226,9 +226,8 @@ def card(*parts: object) -> Markup:
 
 
 def folded(summary: object, content: object, *, opened: bool = False) -> Markup:
-    return Markup(f"<details{' open' * opened}><summary>{{}}</summary>{{}}</details>").format(
-        summary, content
-    )
+    attribute = " open" if opened else ""
+    return Markup(f"<details{attribute}><summary>{{}}</summary>{{}}</details>").format(summary, content)
 
 
 def item(lead: object, text: object, url: str, *details: object) -> Markup:
@@ -262,5 +261,5 @@ def diff(text: str, most: int = 2000) -> Markup:
         )
 
     lines = text.rstrip("\n").split("\n")
-    more = [dim(f"… and {len(lines) - most:,} more lines")] * (len(lines) > most)
-    return tag("pre", join([*map(line, lines[:most]), *more], ""), "tw-diff")
+    more = dim(f"… and {len(lines) - most:,} more lines") if len(lines) > most else None
+    return tag("pre", join([*map(line, lines[:most]), more], ""), "tw-diff")

@@ -144,7 +144,9 @@ def _print_sound(result: "Verification") -> None:
         colour="green",
         bold=True,
     )
-    erased = ", ".join(map(str, result.erased[:10])) + ", …" * (result.erased_count > 10)
+    erased = ", ".join(map(str, result.erased[:10]))
+    if result.erased_count > 10:
+        erased += ", …"
     outside = result.outside_checkpoints
     facts(
         {

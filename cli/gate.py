@@ -72,7 +72,7 @@ def _from_own_clone(client: Client, span: str, folder: str, repo: str | None) ->
 
 
 def _print(span: str, result: "Gate") -> None:
-    commits = f"{result.commits:,} commit{'s' * (result.commits != 1)}"
+    commits = "1 commit" if result.commits == 1 else f"{result.commits:,} commits"
     if result.ok:
         say(f"{span}: no open dispute and no high alert is on record for its {commits}.", colour="green")
         return

@@ -11,7 +11,7 @@ from ..service import api
 from .output import AsJson, Repo, connect, facts, one_line, print_diff, print_json, say, when
 
 if TYPE_CHECKING:
-    from ..schemas.commits import CaseFile, Diff, Talk
+    from ..schemas.commits import CaseFile, CommitCommand, Diff, Talk
     from ..schemas.findings import Attribution, Finding
 
 
@@ -80,7 +80,6 @@ def _who(who: "Attribution", otherwise: str) -> str:
 def _summary(case: "CaseFile") -> dict[str, object]:
     writer, committer = case.attribution, case.committer
     apart = (writer.agent, writer.session) != (committer.agent, committer.session)
-    by_person = " (allowed by a person)"
     return {
         "Found": case.found_by,
         "Where": case.repo + (f", branch {case.branch}" if case.branch else ""),
@@ -93,7 +92,7 @@ def _summary(case: "CaseFile") -> dict[str, object]:
             if apart
             else writer.agent and "the same"
         ),
-        "Command": [one.command[:300] + by_person * (one.decided_by == "human") for one in case.commands],
+        "Command": [_command(one) for one in case.commands],
         "Git author": writer.agent and case.author,
         "Git committer": case.git_committer if case.git_committer != case.author else None,
         "Signature": case.signature,
@@ -104,9 +103,14 @@ def _summary(case: "CaseFile") -> dict[str, object]:
     }
 
 
+def _command(call: "CommitCommand") -> str:
+    text = call.command[:300]
+    return f"{text} (allowed by a person)" if call.decided_by == "human" else text
+
+
 def _time(case: "CaseFile") -> str:
     apart = abs(case.at - case.claimed_at) > MINUTE
-    own_date = f"; it dates itself {when(case.claimed_at)}" * apart
+    own_date = f"; it dates itself {when(case.claimed_at)}" if apart else ""
     if case.observed_at:
         return f"{when(case.at)}, observed{own_date}"
     if apart:
@@ -115,7 +119,7 @@ def _time(case: "CaseFile") -> str:
 
 
 def _files(case: "CaseFile") -> Iterator[str]:
-    # Files on declared ground matter most, so they are never the ones cut.
+    # Files in declared territory matter most, so they are never the ones cut.
     for file in sorted(case.files, key=lambda file: file.basis != "declared")[:_FILES]:
         name = f"{file.old_path} -> {file.path}" if file.old_path else file.path
         notes = [{"create": "new", "delete": "deleted"}.get(file.op)]
@@ -131,7 +135,9 @@ def _files(case: "CaseFile") -> Iterator[str]:
 def _removed(case: "CaseFile") -> Iterator[str]:
     for row in case.removed[:_PARTIES]:
         whose = "its writer's own" if row.party == case.party else f"by {row.party}"
-        commits = ", ".join(commit[:10] for commit in row.commits[:3]) + ", …" * (len(row.commits) > 3)
+        commits = ", ".join(commit[:10] for commit in row.commits[:3])
+        if len(row.commits) > 3:
+            commits += ", …"
         yield f"{row.lines:,} {whose}, last written {when(row.newest_at)} ({commits})"
     if rest := case.removed[_PARTIES:]:
         yield f"and {sum(row.lines for row in rest):,} by {len(rest)} more"
@@ -166,7 +172,7 @@ def _afterwards(case: "CaseFile") -> Iterator[str]:
     events = [(new.at, f"rewritten as {new.commit[:10]} by {new.party}") for new in case.rewritten_as]
     for drop in case.dropped:
         what = f"dropped from {drop.ref.removeprefix('refs/heads/')} by {drop.party or 'an unknown party'}"
-        gone = "; no branch held it then" * (drop.lost and not case.rewritten_as)
+        gone = "; no branch held it then" if drop.lost and not case.rewritten_as else ""
         events.append((drop.at, what + (f" ({drop.reason})" if drop.reason else "") + gone))
     return (f"{when(at)}  {what}" for at, what in sorted(events))
 
@@ -178,7 +184,9 @@ def _message(message: "Talk") -> str:
     elif message.to:
         who += f" to {', '.join(message.to)}"
     text = one_line(message.text)
-    return f"{when(message.at)}  {who}: {text[:200]}{'…' * (len(text) > 200)}"
+    if len(text) > 200:
+        text = f"{text[:200]}…"
+    return f"{when(message.at)}  {who}: {text}"
 
 
 def _patch(diff: "Diff") -> None:

@@ -100,7 +100,9 @@ def _follow(test: "Following") -> str:
         f"{pair.follower} follows {pair.leader} (p = {pair.p:.2g}, slope {pair.slope:.2f})"
         for pair in test.pairs
     ]
-    return "; ".join(fired[:4] + [f"and {len(fired) - 4} more pairs"] * (len(fired) > 4))
+    if len(fired) > 4:
+        fired[4:] = [f"and {len(fired) - 4} more pairs"]
+    return "; ".join(fired)
 
 
 def _controls(controls: "FollowControls") -> str:

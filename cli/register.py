@@ -71,4 +71,4 @@ def read_plan(file: Path) -> tuple[str, str]:
     if not text.strip():
         raise BadInput(f"{file} is empty.")
     readable = "\0" not in text and len(text) <= MAX_PLAN
-    return text * readable, sha256(data).hexdigest()
+    return (text if readable else ""), sha256(data).hexdigest()

@@ -105,10 +105,8 @@ def uninstall(
 def _show(plan: "Plan", heading: str, as_json: bool) -> None:
     say(heading if plan.changes else "Nothing needs to change.", bold=bool(plan.changes), err=as_json)
     for change in plan.changes:
-        say(
-            f"  {change.action:6} {change.path}{' (user-level)' * change.user_level}: {change.what}",
-            err=as_json,
-        )
+        level = " (user-level)" if change.user_level else ""
+        say(f"  {change.action:6} {change.path}{level}: {change.what}", err=as_json)
 
 
 def _finish(plan: "Plan", as_json: bool, **more: Any) -> None:

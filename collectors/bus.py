@@ -225,7 +225,10 @@ def _pieces(data: bytes, encoding: str) -> list[_Piece]:
                 end += 1
         raw, ended = newline.join(lines[start:end]), end < len(lines)
         text = "\n".join(texts[start:end])
-        pieces.append(_Piece(raw, text, len(raw) + len(newline) * ended, end - start - (not ended)))
+        if ended:
+            pieces.append(_Piece(raw, text, len(raw) + len(newline), end - start))
+        else:
+            pieces.append(_Piece(raw, text, len(raw), end - start - 1))
         start = end
     return pieces
 

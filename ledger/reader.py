@@ -87,13 +87,14 @@ class Reader:
     def select(
         self, which: Selection, limit: int | None, offset: int = 0, newest_first: bool = False
     ) -> list[Entry]:
+        direction = "DESC" if newest_first else "ASC"
         if limit is None or limit > _LISTED:
-            page = f"ORDER BY seq {'DESC' * newest_first} LIMIT {literal(limit)} OFFSET {int(offset)}"
+            page = f"ORDER BY seq {direction} LIMIT {literal(limit)} OFFSET {int(offset)}"
             return list(
                 map(parse, self._database.rows(f"SELECT {_COLUMNS} FROM log WHERE {which.sql} {page}"))
             )
         # Find the page on the narrow columns first: unpacking bodies is most of the cost of a scan.
-        order = f"ORDER BY seq {'DESC' * newest_first} LIMIT {int(limit)} OFFSET {int(offset)}"
+        order = f"ORDER BY seq {direction} LIMIT {int(limit)} OFFSET {int(offset)}"
         found = self.entries(
             row[0] for row in self._database.rows(f"SELECT seq FROM log WHERE {which.sql} {order}")
         )

@@ -45,7 +45,8 @@ def timeline(report: Report) -> Timeline:
         for kind in TYPES:
             if count := bucket.counts.get(kind):
                 top -= count * unit
-                title = f"{moment(bucket.start, report.timezone)}: {count} {kind}{'s' * (count > 1)}"
+                noun = f"{kind}s" if count > 1 else kind
+                title = f"{moment(bucket.start, report.timezone)}: {count} {noun}"
                 bars.append(
                     Box(
                         x(bucket.start) + 1.5,

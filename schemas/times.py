@@ -123,7 +123,7 @@ def _from_words(written: re.Match[str]) -> int:
     month = _MONTHS.index(second[:3]) + 1 if second.isalpha() else int(second)
     hour = int(written["hour"] or 0)
     if written["half"] and hour <= 12:
-        hour = hour % 12 + 12 * (written["half"] == "PM")
+        hour = hour % 12 + (12 if written["half"] == "PM" else 0)
     clock = f"{hour:02}{written['rest'] or ''}"
     offset = written["offset"] or _ZONES.get(written["zone"], "Z")
     offset = re.sub(r"(?<=[+-])(?=\d(?::|$))", "0", offset)
@@ -175,7 +175,7 @@ def parse_moment(text: str, present: int) -> int:
     if word == "now":
         return present
     if word in ("today", "yesterday"):
-        day = to_datetime(present).astimezone().date() - timedelta(days=word == "yesterday")
+        day = to_datetime(present).astimezone().date() - timedelta(days=1 if word == "yesterday" else 0)
         return from_datetime(datetime(day.year, day.month, day.day).astimezone())
     if re.fullmatch(rf"(?:{_TERM}\s*)+", word[:60]):
         return max(0, present - parse_duration(word))

@@ -51,13 +51,18 @@ def _dots(name: str, points: Sequence[tuple[int, str | None, str]], symbol: str,
             "symbol": symbol,
             "size": size,
             "color": [colour_of(party) for _, party, _ in points],
-            "line": {"width": 2 * symbol.endswith("open")},
+            "line": {"width": 2 if symbol.endswith("open") else 0},
         },
     }
 
 
 def _key(name: str, symbol: str) -> Trace:
-    marker = {"symbol": symbol, "size": 10, "color": NOBODY, "line": {"width": 2 * symbol.endswith("open")}}
+    marker = {
+        "symbol": symbol,
+        "size": 10,
+        "color": NOBODY,
+        "line": {"width": 2 if symbol.endswith("open") else 0},
+    }
     return {"type": "scatter", "mode": "markers", "name": name, "x": [None], "y": [None], "marker": marker}
 
 

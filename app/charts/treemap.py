@@ -59,10 +59,7 @@ def treemap(plots: Sequence[Plot]) -> None:
         "text": [plain(node.holder or "") for node in each],
         "textinfo": "label+text",
         "hoverinfo": "text",
-        "hovertext": [
-            f"{plain(path)}<br>{plain(node.says)}{'<br>contested' * node.contested}"
-            for path, node in nodes.items()
-        ],
+        "hovertext": [_hover_text(path, node) for path, node in nodes.items()],
         "marker": {
             "colors": [_fill(node) for node in each],
             "cornerradius": 3,
@@ -81,6 +78,11 @@ def treemap(plots: Sequence[Plot]) -> None:
         "textfont": {"color": "#fff", "size": 13},
     }
     draw("treemap", "The repository's files, coloured and labelled by holder", [trace], 500)
+
+
+def _hover_text(path: str, node: _Node) -> str:
+    text = f"{plain(path)}<br>{plain(node.says)}"
+    return f"{text}<br>contested" if node.contested else text
 
 
 def _marked(node: _Node) -> bool:

@@ -129,7 +129,7 @@ def _links(view: View, rows: Sequence[Link]) -> Markup:
             [
                 row.expires and m.join(["until", m.when(row.expires)]),
                 spent if row.uses else None,
-                "may delegate" * row.may_delegate,
+                "may delegate" if row.may_delegate else None,
                 row.commit and m.commit(view, row.commit),
             ],
             ", ",

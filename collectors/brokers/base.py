@@ -87,7 +87,8 @@ class BrokerBus(Collector):
             )
 
     def gap(self, count: int, after: object) -> Batch:
-        cause = f"The broker dropped {count} message{'s' * (count != 1)} that turfwatch had not read."
+        messages = "1 message" if count == 1 else f"{count} messages"
+        cause = f"The broker dropped {messages} that turfwatch had not read."
         now, event = self.setup.clock(), {"kind": "coverage", "collector": self.source}
         records = [
             Record({**event, "state": "gap", "error": cause}, now, key=f"gap {self.source} {after}"),

@@ -81,10 +81,8 @@ def read(cloud: Json, enclosed: Callable[[Json], list[Any] | None]) -> list[Json
     if len(events) > 1 and len(str(envelope)) > _LARGEST_SHARED:
         raise ValueError("a CloudEvent's attributes are too long to repeat in each of its events")
     # An id is unique only within its source.
-    return [
-        {**envelope, **event, "id": f"{cloud['source']} {cloud['id']}{f' {n}' * bool(n)}"}
-        for n, event in enumerate(events)
-    ]
+    id = f"{cloud['source']} {cloud['id']}"
+    return [{**envelope, **event, "id": f"{id} {n}" if n else id} for n, event in enumerate(events)]
 
 
 def _data(cloud: Json) -> Any:

@@ -191,7 +191,7 @@ def _bound_listing(records: list[FileRecord]) -> str | None:
         if "hunks" not in record:
             record.pop("before", None)
             record.pop("after", None)
-        room -= _listed(record) + 150 * ("hunks" in record)
+        room -= _listed(record) + (150 if "hunks" in record else 0)
         if room < 0:
             del records[index:]
             return f"only {index:,} of its {total:,} files are listed"

@@ -132,7 +132,8 @@ class RepositorySurvey:
             ours.discard(REF_HOOK)
         ours |= _our_configured_hooks(self._read_settings(self.main, self.common))
         lines = [f"git hook {name}\n" for name in sorted(ours & {"post-commit", "post-rewrite", REF_HOOK})]
-        lines += ["agent clients connected\n"] * os.path.lexists(self.common / CONNECTED)
+        if os.path.lexists(self.common / CONNECTED):
+            lines.append("agent clients connected\n")
         return Guard("recorder", self.common / "hooks", "".join(lines)) if lines else None
 
     def _git_guards(self, root: Path, git_dir: Path) -> Iterator[Guard]:

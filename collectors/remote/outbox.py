@@ -79,7 +79,7 @@ class Outbox:
         pieces = list(_pieces(batch))
         size = sum(map(len, pieces))
         with self._lock:
-            limit = self._limit + _RESERVE * (batch.source == "service")
+            limit = self._limit + _RESERVE if batch.source == "service" else self._limit
             if size and self.size and self.size + size > limit:
                 self._refuse(batch.source)
             with self._transaction() as db:

@@ -118,7 +118,9 @@ def _walk(suite: Element, inherited: Json, runs: dict[str | None, _Run]) -> None
     about = {**inherited, **_about(suite)}
     suites = [child for child in suite if child.tag in ("testsuite", "testsuites")]
     # A suite's own <error> is a failure to set up, and counts like a case.
-    cases = [child for child in suite if child.tag == "testcase"] + [suite] * (_fault(suite) is not None)
+    cases = [child for child in suite if child.tag == "testcase"]
+    if _fault(suite) is not None:
+        cases.append(suite)
     for child in suites:
         _walk(child, about, runs)
     if suites and not cases:

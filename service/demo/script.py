@@ -91,12 +91,10 @@ def play(home: Path, progress: Progress) -> Path:
         fleet.pace = _PACE
         for number, scene in enumerate(script):
             # The last scene ends just now, so that the console has live sessions and claims to show.
-            last = scene is script[-1]
-            fleet.now = (
-                max(fleet.now, times.now() - _length([scene]))
-                if last
-                else fleet.now + _BETWEEN_SCENES * bool(number)
-            )
+            if scene is script[-1]:
+                fleet.now = max(fleet.now, times.now() - _length([scene]))
+            elif number:
+                fleet.now += _BETWEEN_SCENES
             for step in scene["step"]:
                 fleet.play([step])
                 progress("Playing the scripted fleet", done := done + 1, total)

@@ -123,7 +123,9 @@ def check(request: Request, params: CheckParams) -> CheckResult:
     resources = [path for path in paths if patterns.is_resource(path)]
     at = request.now + 1 if params.at is None else params.at
     results = [
-        covering(cx, party, action, [path], at, repo, params.commit, targets=[path] * (path in resources))
+        covering(
+            cx, party, action, [path], at, repo, params.commit, targets=[path] if path in resources else []
+        )
         if path
         else covering(cx, party, action, [], at, repo, params.commit)
         for action in params.action

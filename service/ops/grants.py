@@ -87,7 +87,8 @@ def grant(request: Request, params: GrantParams) -> Granted:
         raise NotFound(f"There is no grant {params.parent[:40]}; `turfwatch authority list` shows them.")
     seq = _delegate(request, event) if params.parent and _is_agents(request) else _decide(request, event)
     limits = [f"for {describe(params.duration)}" if params.duration else "until revoked"]
-    limits += [f"{params.uses} use{'s' * (params.uses > 1)}"] if params.uses else []
+    if params.uses:
+        limits.append("1 use" if params.uses == 1 else f"{params.uses} uses")
     who = "Any agent" if holder == ANYONE else request.cx.parties.resolve(holder)
     what = ", ".join(actions).replace("*", "do anything")
     where = (", ".join(paths) or "all paths") + (f" in {event['repo']}" if event["repo"] else "")

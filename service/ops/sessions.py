@@ -150,7 +150,8 @@ def _selected(request: Request, params: SessionParams, order: str) -> list[Sessi
 @query("sessions")
 def sessions(request: Request, params: SessionParams) -> list[Session]:
     """Sessions, subagents and teammates, oldest first."""
-    found = _selected(request, params, f"first_at {'DESC' * params.newest_first}, first_seq")
+    direction = "DESC" if params.newest_first else "ASC"
+    found = _selected(request, params, f"first_at {direction}, first_seq")
     return [Session(**describe_session(request.cx, facts, request.now)) for facts in found]
 
 

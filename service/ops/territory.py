@@ -213,7 +213,7 @@ def _act(request: Request, params: ActParams, event: Json) -> tuple[int, list[Le
 
 
 def _speaking_for(request: Request, name: str, event: Json) -> Caller:
-    """An agent may claim for another, as a lead does for its team, but may not give another's ground away."""
+    """An agent may claim for another, as a lead does for its team, but may not give another's territory away."""
     caller, parties = request.caller, request.cx.parties
     facts = parties.session(caller.session) if caller.session else None
     own = caller.via.get("token_agent") or (

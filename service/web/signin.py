@@ -37,7 +37,7 @@ def _wanted(link: HTTPConnection) -> str:
 
 
 def form(link: HTTPConnection, wanted: str | None = None, *, refused: bool = False) -> Response:
-    message = "That link or token cannot open the console. " * refused + _HOW
+    message = f"That link or token cannot open the console. {_HOW}" if refused else _HOW
     return HTMLResponse(_PAGE.format(message=message, next=escape(wanted or _wanted(link))), 401)
 
 
