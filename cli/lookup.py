@@ -11,7 +11,7 @@ from ..service import api
 from .output import AsJson, Repo, connect, facts, one_line, print_diff, print_json, say, when
 
 if TYPE_CHECKING:
-    from ..schemas.commits import CaseFile, CommitCommand, Diff, Talk
+    from ..schemas.commits import CaseFile, CommitCommand, Diff, NearbyMessage
     from ..schemas.findings import Attribution, Finding
 
 
@@ -177,7 +177,7 @@ def _afterwards(case: "CaseFile") -> Iterator[str]:
     return (f"{when(at)}  {what}" for at, what in sorted(events))
 
 
-def _message(message: "Talk") -> str:
+def _message(message: "NearbyMessage") -> str:
     who = message.party or "unknown"
     if message.channel == "prompt":
         who = f"{message.origin or 'someone'} to {who}"

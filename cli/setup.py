@@ -48,10 +48,10 @@ def init(
 
     Example: turfwatch init ~/src/shop
     """
-    from ..service.setup.connect import Init, Wishes
+    from ..service.setup.connect import Init, InitOptions
 
-    wishes = Wishes(tuple(client or ()), everywhere, telemetry and not local, endpoint, token)
-    setup = Init(Path(home_path()), repo, wishes, connect)
+    options = InitOptions(tuple(client or ()), everywhere, telemetry and not local, endpoint, token)
+    setup = Init(Path(home_path()), repo, options, connect)
     found = ", ".join(one.title for one in setup.choices.clients)
     say(
         f"Clients: {found}." if found else "No Claude Code, Codex or Gemini CLI was found; see --client.",

@@ -1,4 +1,4 @@
-"""What every collector is."""
+"""The base class of collectors."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator

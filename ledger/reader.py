@@ -9,7 +9,7 @@ import orjson
 from ..schemas.entry import Entry
 from .database import Database, literal, timestamp
 from .stored import Stored, parse
-from .weights import Weights
+from .weights import BlockSizes
 
 _COLUMNS = "seq, epoch_us(recorded_at), source, kind, body"
 _LISTED = 10_000
@@ -56,7 +56,7 @@ class Selection:
 
 
 class Reader:
-    def __init__(self, database: Database, weights: Weights) -> None:
+    def __init__(self, database: Database, weights: BlockSizes) -> None:
         self._database = database
         self._weights = weights
 

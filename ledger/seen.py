@@ -16,7 +16,7 @@ Each query counts as so many fingerprints, besides its own, toward the point at 
 """
 
 
-class Seen:
+class Fingerprints:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._sorted: ndarray | None = None

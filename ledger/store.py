@@ -31,10 +31,10 @@ from .leaf import SALT_BYTES, body_hash, envelope
 from .quarantine import Quarantine
 from .reader import Reader
 from .rows import insert_events
-from .seen import Seen
+from .seen import Fingerprints
 from .stored import Stored
 from .tree import TILE, Tree
-from .weights import LIGHT, Weights, block_of
+from .weights import LIGHT, BlockSizes, block_of
 
 _WEIGHTS = "weights"
 _BLOCK_IS_FULL = (
@@ -70,7 +70,7 @@ class Ledger:
         self.keys = Keys(home / "keys" / "ledger.json")
         self.database = Database(home / "ledger.duckdb", home / "archive")
         self.tree = Tree(self.database, self.keys)
-        self.weights = Weights()
+        self.weights = BlockSizes()
         self.read = Reader(self.database, self.weights)
         self.quarantine = Quarantine(home / "quarantine.jsonl")
         self.on_commit: Callable[[list[Stored]], None] = lambda stored: None
@@ -90,7 +90,7 @@ class Ledger:
         self.size: int = max(size or 0, sealed or 0)
         self._last_recorded: int = last or 0
         self._frontier: merkle.Frontier | None = None
-        self._seen = Seen(self.database)
+        self._seen = Fingerprints(self.database)
         self._state: dict[str, Json] = defaultdict(dict)
         for scope, key, value in self.database.rows("FROM state"):
             self._state[scope][key] = orjson.loads(value)

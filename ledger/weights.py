@@ -23,7 +23,7 @@ def block_of(seq: int) -> int:
     return (seq - 1) // EVENTS_A_BLOCK
 
 
-class Weights:
+class BlockSizes:
     def __init__(self) -> None:
         self.by_block: dict[int, int] = {}
 

@@ -70,7 +70,7 @@ class Drop(Model):
     seq: int
 
 
-class Talk(Model):
+class NearbyMessage(Model):
     seq: int
     at: Instant
     party: str | None
@@ -117,7 +117,7 @@ class CaseFile(CommitRow):
     commands: list[CommitCommand] = Field(description="The tool calls that made it.")
     approvals: list[CommitApproval] = Field(description="Grants that cover it or nearly do, and its reviews.")
     claims: list[Claim]
-    messages: list[Talk]
+    messages: list[NearbyMessage]
     checks: CommitChecks | None
     alerts: list[Alert]
     disputes: list[Dispute] = Field(description="Those that it, or an earlier form of it, won or lost.")

@@ -1,4 +1,4 @@
-"""The way from a span to the spool."""
+"""Exports spans to the spool."""
 
 import json
 import logging

@@ -1,4 +1,4 @@
-"""Who really speaks in a turn that has the user's role."""
+"""Classifies the author of a turn that has the user's role."""
 
 import re
 from typing import NamedTuple

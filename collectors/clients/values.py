@@ -1,4 +1,4 @@
-"""Typed looks into JSON that a client wrote. Any field may be missing, or of another type."""
+"""Typed getters for JSON that an agent client wrote. Any field may be missing, or of another type."""
 
 from hashlib import blake2b
 from typing import Any

@@ -4,11 +4,11 @@ they were made here."""
 from collections.abc import Iterator
 
 from ...schemas.git import CommitEvent
-from .moves import BRANCHES, REMOTES, TAGS, Look, Move
+from .moves import BRANCHES, REMOTES, TAGS, Move, RefScan
 
 
 class Arrivals:
-    def __init__(self, parents: dict[str, list[str]], seen: Look, *, first: bool, bare: bool) -> None:
+    def __init__(self, parents: dict[str, list[str]], seen: RefScan, *, first: bool, bare: bool) -> None:
         """`parents` holds the new commits, newest first."""
         self._parents = parents
         self.facts: dict[str, CommitEvent] = {commit: {} for commit in parents}
@@ -60,7 +60,7 @@ class Arrivals:
                     if "made_by" not in self.facts[commit]:
                         self.facts[commit]["fetched"] = True
 
-    def _name_branches(self, seen: Look) -> None:
+    def _name_branches(self, seen: RefScan) -> None:
         """Where no reflog says, the default branch has the first claim, then local
         branches, then remote ones."""
         done: set[str] = set()

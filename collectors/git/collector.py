@@ -26,7 +26,7 @@ from .arrivals import Arrivals
 from .commits import CommitReader
 from .documents import read_documents
 from .instants import object_written_at, within_second
-from .moves import Look, Move, known_tips, look
+from .moves import Move, RefScan, known_tips, look
 from .notes import TRACES, read_notes
 from .refs import move_event, stash_events
 
@@ -113,7 +113,7 @@ class GitCollector(Collector):
             first, second = (self._walk(half, known, skipped) for half in (tips[::2], tips[1::2]))
             return {id: parents for id, parents in second.items() if id not in first} | first
 
-    def _deepened(self, shallow: list[str], seen: Look) -> Arrivals:
+    def _deepened(self, shallow: list[str], seen: RefScan) -> Arrivals:
         """The history that has appeared behind the old edge of a shallow clone.
 
         It is as old as the first scan.
@@ -133,7 +133,7 @@ class GitCollector(Collector):
             if total > _WORTH_PROGRESS:
                 self.setup.progress(f"Reading the commits of {self.repo}", done, total)
 
-    def _documents(self, seen: Look, parents: dict[str, list[str]], known: set[str]) -> Iterator[Json]:
+    def _documents(self, seen: RefScan, parents: dict[str, list[str]], known: set[str]) -> Iterator[Json]:
         if self.position.get("documents"):
             tips = {move.new for move in seen.moves if move.new in parents}
             return read_documents(self._git.objects, sorted(filter(None, tips)), known)
@@ -146,7 +146,7 @@ class GitCollector(Collector):
             event["time"] = iso(within_second(parse_time(event["time"]), written))
         return event
 
-    def _ref_events(self, seen: Look, parents: dict[str, list[str]]) -> Iterator[RefEvent]:
+    def _ref_events(self, seen: RefScan, parents: dict[str, list[str]]) -> Iterator[RefEvent]:
         turn, moves = self.position.get("turn", 0), seen.moves
         if seen.default != self.position.get("default"):
             seen.position["default"] = seen.default
@@ -166,7 +166,7 @@ class GitCollector(Collector):
                 event["time"] = iso(at)
             yield event
 
-    def _watch(self, seen: Look) -> None:
+    def _watch(self, seen: RefScan) -> None:
         common = self._git.common_dir
         trees = [Watch(common / name, recursive=True) for name in ("refs", "logs", "worktrees", "reftable")]
         traces = [head.worktree / TRACES.parent for head in seen.heads if head.present]

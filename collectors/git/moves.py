@@ -55,7 +55,7 @@ class Move:
 
 
 @dataclass
-class Look:
+class RefScan:
     """One look at a repository's refs."""
 
     values: dict[str, str]
@@ -77,11 +77,11 @@ def known_tips(position: Json) -> set[str]:
     }
 
 
-def look(git: Git, position: Json, protected: list[str]) -> Look:
+def look(git: Git, position: Json, protected: list[str]) -> RefScan:
     """The position has a key for each ref, and `HEAD <worktree>` for each HEAD."""
     values, links = read_refs(git, *_PREFIXES)
     heads = read_heads(git, values)
-    seen = Look(values, heads, _default_branch(values, links, heads[0], protected))
+    seen = RefScan(values, heads, _default_branch(values, links, heads[0], protected))
     work = {
         ref: id
         for ref, id in values.items()
@@ -154,7 +154,9 @@ def _follow(ref: str, log: Reflog, old: Json, commit: str | None, first: bool) -
     return moves + ([Move(ref, at, commit)] if at != commit else []), state
 
 
-def _head_moves(git: Git, seen: Look, head: Head, commit: str | None, old: Json, first: bool) -> list[Move]:
+def _head_moves(
+    git: Git, seen: RefScan, head: Head, commit: str | None, old: Json, first: bool
+) -> list[Move]:
     key, log = f"HEAD {head.name}", Reflog.of(git, head.git_dir, "HEAD")
     branch = head.branch and head.branch.removeprefix(BRANCHES)
     if commit:
@@ -172,7 +174,7 @@ def _head_moves(git: Git, seen: Look, head: Head, commit: str | None, old: Json,
     return moves
 
 
-def _branch_after(move: Move, current: str | None, seen: Look) -> str | None:
+def _branch_after(move: Move, current: str | None, seen: RefScan) -> str | None:
     if checkout := _CHECKOUT.match(move.reason):
         target = checkout[2]
         detached = re.search(r"^[0-9a-f]{7,}$|^HEAD|[~^]", target) or f"{REMOTES}{target}" in seen.values
@@ -182,7 +184,7 @@ def _branch_after(move: Move, current: str | None, seen: Look) -> str | None:
     return None if "(start): " in move.reason else current
 
 
-def _add_deletions(seen: Look, position: Json, present: set[str]) -> None:
+def _add_deletions(seen: RefScan, position: Json, present: set[str]) -> None:
     for key, old in position.items():
         if key.startswith(("refs/", "HEAD ")) and key not in present:
             seen.position[key] = None

@@ -18,7 +18,7 @@ from ...schemas.events import Json
 from ...schemas.git import Contributor, NoteEvent
 from ...schemas.times import iso, parse_time
 from .ids import digest
-from .moves import Look
+from .moves import RefScan
 
 TRACES = Path(".agent-trace", "traces.jsonl")
 
@@ -31,7 +31,7 @@ _MAX_RECORD = 16 << 20
 _MOST_PATHS, _MOST_CONTRIBUTORS = 200, 16
 
 
-def read_notes(objects: Objects, seen: Look, position: Json, skipped: Counter[str]) -> Iterator[NoteEvent]:
+def read_notes(objects: Objects, seen: RefScan, position: Json, skipped: Counter[str]) -> Iterator[NoteEvent]:
     """What is new in each store. Adds to `seen.position` as it goes."""
     notes: dict[tuple[str, str], bool] = {}
     checkpoints: dict[str, str] = {}
@@ -178,7 +178,7 @@ def _entire(objects: Objects, checkpoints: dict[str, str]) -> Iterator[NoteEvent
 # Agent Trace: JSON Lines in each working tree, or committed.
 
 
-def _traces(objects: Objects, seen: Look, position: Json, skipped: Counter[str]) -> Iterator[NoteEvent]:
+def _traces(objects: Objects, seen: RefScan, position: Json, skipped: Counter[str]) -> Iterator[NoteEvent]:
     for head in seen.heads:
         path, key = head.worktree / TRACES, f"traces {head.name}"
         if head.worktree == head.git_dir:  # bare
@@ -192,7 +192,7 @@ def _traces(objects: Objects, seen: Look, position: Json, skipped: Counter[str])
                 skipped["Agent Trace line that is not JSON"] += 1
 
 
-def _appended(path: Path, seen: Look, position: Json, key: str) -> Iterator[bytes]:
+def _appended(path: Path, seen: RefScan, position: Json, key: str) -> Iterator[bytes]:
     """A checkout can replace the file, so it is read again unless it still ends as it did
     where we stopped."""
     size, (offset, ending) = log_size(path), position.get(key, (0, ""))
@@ -214,7 +214,7 @@ def _appended(path: Path, seen: Look, position: Json, key: str) -> Iterator[byte
         seen.position[key] = [offset, ending]
 
 
-def _committed_traces(objects: Objects, seen: Look, position: Json, key: str) -> Iterator[bytes]:
+def _committed_traces(objects: Objects, seen: RefScan, position: Json, key: str) -> Iterator[bytes]:
     if (tip := seen.tips.get(seen.default or "")) and position.get(key, [None])[0] != tip:
         content = b"".join(raw for _, raw in objects.read([f"{tip}:{TRACES.as_posix()}"], _MAX_RECORD))
         seen.position[key] = [tip, digest(content)]

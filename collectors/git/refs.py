@@ -12,14 +12,14 @@ from ...schemas.git import FileRecord, RefEvent
 from ...schemas.times import SECOND, iso
 from .files import Differ, bound, diffed, file_records
 from .ids import digest
-from .moves import TAGS, Look, Move
+from .moves import TAGS, Move, RefScan
 
 LISTED_COMMITS = 200
 STASH = "refs/stash"
 
 
 def move_event(
-    objects: Objects, move: Move, seen: Look, parents: dict[str, list[str]], turn: int
+    objects: Objects, move: Move, seen: RefScan, parents: dict[str, list[str]], turn: int
 ) -> RefEvent:
     """`turn` counts the looks that found something. It tells apart equal moves that left no reflog entry."""
     when = (move.entry.seconds, move.entry.mark) if move.entry else turn
@@ -40,7 +40,7 @@ def move_event(
     return RefEvent(**{name: value for name, value in fields.items() if value})  # type: ignore[typeddict-item]
 
 
-def _reach(objects: Objects, move: Move, seen: Look, parents: dict[str, list[str]]) -> Json:
+def _reach(objects: Objects, move: Move, seen: RefScan, parents: dict[str, list[str]]) -> Json:
     """Which commits a move gained, dropped and lost."""
     old, new = move.old, move.new
     if old is None or old == new:
@@ -70,7 +70,7 @@ def _reach(objects: Objects, move: Move, seen: Look, parents: dict[str, list[str
     }
 
 
-def stash_events(git: Git, seen: Look, position: Json, turn: int) -> Iterator[RefEvent]:
+def stash_events(git: Git, seen: RefScan, position: Json, turn: int) -> Iterator[RefEvent]:
     """One event for each entry that came or went. Dropping an older entry changes only the reflog."""
     old = position.get("stash", {"mark": [None, 0], "entries": {}})
     mark = [seen.values.get(STASH), Reflog.of(git, git.common_dir, STASH).size()]

@@ -32,7 +32,7 @@ Blobs = tuple[str | None, str | None]
 
 
 @dataclass
-class Look:
+class CheckoutState:
     """What we saw, in the form that is saved as the collector's position."""
 
     at: int | None = None
@@ -53,7 +53,7 @@ class Look:
 
 class WatchedCheckout:
     def __init__(
-        self, root: Path, git_dir: Path, last: Look, snapshots: Snapshots, contents: Contents
+        self, root: Path, git_dir: Path, last: CheckoutState, snapshots: Snapshots, contents: Contents
     ) -> None:
         self.root = root
         self.git_dir = git_dir
@@ -80,7 +80,7 @@ class WatchedCheckout:
         """Whether git is rewriting the tree, or did so during our look. Then what we saw was a half state."""
         return os.path.lexists(self.git_dir / "index.lock") or self._git.resolve("HEAD") != self.status.head
 
-    def look(self, now: int) -> Look:
+    def look(self, now: int) -> CheckoutState:
         """See what differs from HEAD, and snapshot each version that is new."""
         self.status = status = read_status(self._git)
         paths, self._left_out, crowd_ns = choose(os.fsencode(self.root), status.dirty)
@@ -94,7 +94,7 @@ class WatchedCheckout:
                 blob = self.last.files.get(path, (base,))[0]
             if blob != base:
                 files[path] = (blob, base)
-        return Look(now, status.head, files, crowd_ns)
+        return CheckoutState(now, status.head, files, crowd_ns)
 
     def _blob(self, path: bytes, base: str | None, now: int) -> str | None:
         root = os.fsencode(self.root)
@@ -122,7 +122,7 @@ class WatchedCheckout:
             b"\r\n" in content and blob_id(content.replace(b"\r\n", b"\n"), self._git.object_format) == base
         )
 
-    def changes(self, look: Look) -> list[Json]:
+    def changes(self, look: CheckoutState) -> list[Json]:
         """The `files` of a `worktree` event: how this look differs from the last."""
         changes = {**self._still_dirty(look), **self._now_clean(look)}
         files = [{"path": decode(path), **change} for path, change in sorted(changes.items())]
@@ -133,7 +133,7 @@ class WatchedCheckout:
                 self._snapshots.renew(file["before"], look.at or 0)
         return files
 
-    def _still_dirty(self, look: Look) -> dict[bytes, Json]:
+    def _still_dirty(self, look: CheckoutState) -> dict[bytes, Json]:
         last = self.last
         fresh = [path for path in look.files if path not in last.files]
         moved = last.head is not None and last.head != look.head
@@ -153,7 +153,7 @@ class WatchedCheckout:
             return False
         return 0 < changed_ns(os.fsencode(self.root), path) <= self.last.crowd_ns
 
-    def _now_clean(self, look: Look) -> dict[bytes, Json]:
+    def _now_clean(self, look: CheckoutState) -> dict[bytes, Json]:
         gone = [path for path in self.last.files if path not in look.files and path not in self._left_out]
         in_head = blobs_at(self._git, look.head, gone)
         changes = {}

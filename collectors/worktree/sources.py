@@ -22,7 +22,7 @@ from ...schemas.events import Json
 from ...schemas.times import MINUTE, iso
 from ..base import Collector, Setup
 from ..places import find_checkout
-from .checkout import Look, WatchedCheckout
+from .checkout import CheckoutState, WatchedCheckout
 from .files import folders_of
 from .lines import Contents
 from .notify import Notifier, new_notifier
@@ -101,7 +101,7 @@ class WorktreeCollector(Collector):
         for key in self._followed.keys() - found.keys():
             self._unwatch(self._followed.pop(key), keep=set())
         for key in sorted(self.position.keys() - found.keys()):
-            last = Look.from_json(self.position[key])
+            last = CheckoutState.from_json(self.position[key])
             # A worktree that was only moved keeps its git folder.
             moved = any(
                 decode(os.fsencode(git_dir)) == self.position[key]["git"] for _, git_dir in found.values()
@@ -113,7 +113,7 @@ class WorktreeCollector(Collector):
             ]
             yield self._batch({"worktree": key, "head": last.head}, files, last.at, now, live, None)
         for key in sorted(found.keys() - self._followed.keys()):
-            last = Look.from_json(self.position[key]) if key in self.position else Look()
+            last = CheckoutState.from_json(self.position[key]) if key in self.position else CheckoutState()
             self._followed[key] = _Followed(
                 WatchedCheckout(*found[key], last, self._snapshots, self._contents)
             )

@@ -1,6 +1,6 @@
 """The scenario builder: scripted agents that act in a real repository, seen by the real collectors.
 
-Each step does its deed, lets the collectors look, and moves the clock on by `pace`. Only `git` and
+Each step performs its action, lets the collectors look, and moves the clock on by `pace`. Only `git` and
 `commit` run anything, and only git in the scratch repository. Any other command is recorded as text.
 """
 

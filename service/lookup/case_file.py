@@ -34,9 +34,9 @@ from ...schemas.commits import (
     CommitRow,
     Drop,
     FileRow,
+    NearbyMessage,
     Relative,
     RemovedLines,
-    Talk,
 )
 from ...schemas.findings import Alert, Claim, Dispute, Finding
 from ...schemas.times import HOUR, MINUTE
@@ -274,7 +274,7 @@ def _nearby(cx: Context, commit: Commit, paths: list[str], known: list[Dispute],
     )
 
 
-def _messages(cx: Context, commit: Commit, disputes: list[Dispute]) -> list[Talk]:
+def _messages(cx: Context, commit: Commit, disputes: list[Dispute]) -> list[NearbyMessage]:
     """From and to those who made it, and those with whom it is disputed."""
     makers = (commit.attribution, commit.committer)
     names = {name for who in makers for name in (who.agent, who.session) if name}
@@ -284,7 +284,7 @@ def _messages(cx: Context, commit: Commit, disputes: list[Dispute]) -> list[Talk
     }
     entries = cx.entries(messages_near(cx, names, commit.at, _TALK_WITHIN, before=8, after=4))
     return [
-        Talk(
+        NearbyMessage(
             seq=entry.seq,
             at=entry.at,
             party=cx.parties.of(entry),

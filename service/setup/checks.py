@@ -1,4 +1,4 @@
-"""What `doctor` is told, and what it finds."""
+"""The models of `doctor`: the service's state, and one check's result."""
 
 import os
 from collections.abc import Callable

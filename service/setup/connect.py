@@ -26,7 +26,7 @@ _TOKEN_TO_COME = "tw_to-be-made"
 
 
 @dataclass(frozen=True)
-class Wishes:
+class InitOptions:
     clients: tuple[str, ...] = ()
     """By default, those that are installed."""
     everywhere: bool = False
@@ -36,26 +36,26 @@ class Wishes:
 
 
 class Init:
-    def __init__(self, home: Path, path: Path, wishes: Wishes, connect: Connect) -> None:
+    def __init__(self, home: Path, path: Path, options: InitOptions, connect: Connect) -> None:
         self.repo = Repository.at(path)
         self._home, self._connect = home, connect
         self._journal = Journal.load(home)
-        clients = _chosen(wishes.clients)
-        receiver = self._receiver(wishes) if clients and wishes.telemetry else None
-        self.choices = Choices(spool.spool_path(home), clients, True, wishes.everywhere, receiver)
+        clients = _chosen(options.clients)
+        receiver = self._receiver(options) if clients and options.telemetry else None
+        self.choices = Choices(spool.spool_path(home), clients, True, options.everywhere, receiver)
 
-    def _receiver(self, wishes: Wishes) -> Receiver:
-        if wishes.endpoint and not wishes.endpoint.startswith(("http://", "https://")):
+    def _receiver(self, options: InitOptions) -> Receiver:
+        if options.endpoint and not options.endpoint.startswith(("http://", "https://")):
             raise BadInput(
-                f"'{wishes.endpoint}' is not the address of a server; write it like https://host:7318."
+                f"'{options.endpoint}' is not the address of a server; write it like https://host:7318."
             )
-        if wishes.token and not wishes.token.startswith("tw_"):
+        if options.token and not options.token.startswith("tw_"):
             raise BadInput(
                 "That is not a turfwatch token; make one with `turfwatch token create --role ingest`."
             )
-        if wishes.token and wishes.token != self._journal.token:
-            self._journal.token, self._journal.token_id = wishes.token, None
-        self._journal.endpoint = wishes.endpoint.rstrip("/") if wishes.endpoint else self._journal.endpoint
+        if options.token and options.token != self._journal.token:
+            self._journal.token, self._journal.token_id = options.token, None
+        self._journal.endpoint = options.endpoint.rstrip("/") if options.endpoint else self._journal.endpoint
         with self._connect() as client:
             endpoint = self._journal.endpoint or access.endpoint_of(client, self._home)
             return Receiver(endpoint, access.token_in_force(client, self._journal) or _TOKEN_TO_COME)

@@ -21,7 +21,7 @@ from ..operation import READERS
 from ..tokens import Token
 from . import signin
 from .answers import failure
-from .rates import Rates, Room
+from .rates import BodyBudget, Rates
 
 _PROGRAMS = ("/api/", "/v1/", "/metrics", "/openapi.json")
 _ANALYSIS_TIMEOUT = 20
@@ -89,7 +89,7 @@ class Gate:
         self._service = service
         self._hosts = hosts
         self._rates = Rates()
-        self._room = Room()
+        self._budget = BodyBudget()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def guarded(message: Message) -> None:
@@ -103,7 +103,7 @@ class Gate:
             await self._app(scope, receive, send)
             return
         link = HTTPConnection(scope)
-        with self._room.share() as link.state.hold:
+        with self._budget.share() as link.state.hold:
             if (own_answer := await self._check(link, receive)) is None:
                 await self._app(scope, receive, guarded)
             elif scope["type"] == "websocket":

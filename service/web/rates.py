@@ -61,7 +61,7 @@ class Rates:
         return 0
 
 
-class Room:
+class BodyBudget:
     """The memory for request bodies. A small one always fits, so large ones cannot shut a fleet out."""
 
     def __init__(self) -> None:
@@ -69,7 +69,7 @@ class Room:
 
     @contextmanager
     def share(self) -> Iterator[Callable[[int], None]]:
-        """Gives a function that counts bytes against the room until the block ends."""
+        """Gives a function that counts bytes against the budget until the block ends."""
         mine = -MIB
 
         def hold(size: int) -> None:

@@ -7,7 +7,7 @@ from support.ledgers import messages
 from turfwatch.ledger import rewrite
 from turfwatch.ledger.store import Ledger
 from turfwatch.ledger.verify import verify_log
-from turfwatch.ledger.weights import Weights, block_of
+from turfwatch.ledger.weights import BlockSizes, block_of
 from turfwatch.schemas.limits import MIB
 from turfwatch.schemas.times import FOREVER
 
@@ -46,7 +46,7 @@ def test_a_full_block_refuses_only_other_senders_large_events(tmp_path, monkeypa
     st.integers(0, 45_000),
 )
 def test_pages_cover_a_span_once_and_a_heavy_block_stands_alone(by_block, after, last):
-    weights = Weights()
+    weights = BlockSizes()
     weights.by_block = by_block
     pages = list(weights.pages(after, last))
 

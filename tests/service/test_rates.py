@@ -9,7 +9,7 @@ import pytest
 from support.running import Server
 from turfwatch.schemas.errors import Overloaded
 from turfwatch.schemas.limits import MAX_HELD, MAX_REQUEST, MAX_VALUES, MIB
-from turfwatch.service.web.rates import GUESSES, Rates, Room
+from turfwatch.service.web.rates import GUESSES, BodyBudget, Rates
 
 LINE = b'{"kind": "message"}\n'
 
@@ -37,7 +37,7 @@ def test_a_bucket_fills_again_and_saves_only_so_much():
 
 
 def test_large_bodies_share_a_room_and_small_ones_always_fit():
-    room = Room()
+    room = BodyBudget()
     with room.share() as first:
         first(MAX_HELD + MIB)
         with room.share() as second:

@@ -1,4 +1,4 @@
-"""What a reader of one transcript is."""
+"""The base class of transcript readers."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
