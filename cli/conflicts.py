@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def _places(warning: "MergeWarning") -> list[str]:
-    def runs(file: Collision) -> str:
+    def runs(file: "Collision") -> str:
         return ",".join(str(first) if first == last else f"{first}-{last}" for first, last in file.lines)
 
     return [f"{f.path}:{runs(f)}" if f.lines else f"{f.path} ({f.why})" for f in warning.files]
