@@ -24,13 +24,13 @@ _ZONES = dict.fromkeys(("Z", "UT", "UTC", "GMT"), "Z") | {
     "MST": "-07", "MDT": "-06", "PST": "-08", "PDT": "-07",
 }  # fmt: skip
 """Those that RFC 5322 defines. Other abbreviations mean different zones in different countries."""
-_WRITTEN = re.compile(
+_WRITTEN = (
     r"(?:(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? )?"
     r"(?P<date>\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[ -][A-Z]{3,9}[ -]\d{4}|[A-Z]{3,9} \d\d?,? \d{4})"
     r"(?:(?:T|,? )(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(?P<half>[AP]M)? ?(?P<zone>[A-Z]{1,5})?"
-    r"(?: ?(?P<offset>[+-]\d\d?(?::?\d\d)?)(?: [A-Z]{1,5}| ?\(.*\)|\[.*\])?)?)?",
-    re.ASCII,
+    r"(?: ?(?P<offset>[+-]\d\d?(?::?\d\d)?)(?: [A-Z]{1,5}| ?\(.*\)|\[.*\])?)?)?"
 )
+"""Compiled at its first use, since every command imports this module."""
 _UNITS = {"ms": 1000, "s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
 _TERM = (
     r"(\d+(?:\.\d+)?)\s*(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?)"
@@ -104,7 +104,8 @@ def _parse_loose(text: str) -> int:
         raise ValueError(f"{text[:40]!r} could be day-first or month-first; write it as 2026-03-04T09:00:00Z")
     words = " ".join(text.upper().split())
     # `date` and git put the year after the clock.
-    written = _WRITTEN.fullmatch(re.sub(r"(\d+:\d\d:\d\d(?: [A-Z]+)?) (\d{4})\b", r"\2 \1", words))
+    year_first = re.sub(r"(\d+:\d\d:\d\d(?: [A-Z]+)?) (\d{4})\b", r"\2 \1", words)
+    written = re.fullmatch(_WRITTEN, year_first, re.ASCII)
     if written and written["zone"] and not written["offset"] and written["zone"] not in _ZONES:
         raise ValueError(f"{text[:40]!r} names a zone that is not known; give its offset, as in +01:00")
     try:
