@@ -19,7 +19,7 @@ from turfwatch.service.importing import documents, import_documents
 def main(folder: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch, World(Path(scratch)) as world:
         import_documents(
-            world.door,
+            world.client,
             world.service.setup(),
             documents([folder / "llm_prices.csv"]),
             trusted=False,

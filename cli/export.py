@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
 from enum import StrEnum
+from operator import itemgetter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -63,8 +64,8 @@ def export(
     Example: turfwatch export --commit HEAD --out evidence.json
     """
     if dispute or commit:
-        with connect() as door:
-            bundle = door.get("bundle", finding=dispute, commit=commit, repo=repo)
+        with connect() as client:
+            bundle = client.get("bundle", finding=dispute, commit=commit, repo=repo)
         out.write_text(json.dumps(bundle, indent=1) + "\n") if out else print_json(bundle)
         count = len(bundle["events"])
     else:
@@ -151,6 +152,6 @@ def sql(
 
     Example: turfwatch sql "SELECT agent, count(*) FROM events GROUP BY 1"
     """
-    with connect() as door:
-        rows = door.post("sql", query=query, kind=kind, since=since, until=until, timeout=timeout)
-    show(rows, as_json, {name: name for name in rows[0]} if rows else {}, "No rows.")
+    with connect() as client:
+        rows = client.post("sql", query=query, kind=kind, since=since, until=until, timeout=timeout)
+    show(rows, as_json, {name: itemgetter(name) for name in rows[0]} if rows else {}, "No rows.")

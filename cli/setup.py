@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..intake.home import home_path
+from ..service import api
 from .output import AsJson, connect, note, print_json, say
 from .progress import watching
 
@@ -47,10 +48,10 @@ def init(
 
     Example: turfwatch init ~/src/shop
     """
-    from ..service.setup.connect import Init, Wishes
+    from ..service.setup.connect import Init, InitOptions
 
-    wishes = Wishes(tuple(client or ()), everywhere, telemetry and not local, endpoint, token)
-    setup = Init(Path(home_path()), repo, wishes, connect)
+    options = InitOptions(tuple(client or ()), everywhere, telemetry and not local, endpoint, token)
+    setup = Init(Path(home_path()), repo, options, connect)
     found = ", ".join(one.title for one in setup.choices.clients)
     say(
         f"Clients: {found}." if found else "No Claude Code, Codex or Gemini CLI was found; see --client.",
@@ -66,9 +67,9 @@ def init(
             _show(setup.preview(user_level=False), "Your user settings stay as they are. Instead:", as_json)
         plan = setup.apply(user_level=user_level)
         if scan:
-            with connect() as door, watching(door):
-                scanned = door.post("scan", path=str(setup.repo.root))
-            say(f"{scanned['repo']}: {scanned['commits']:,} new commits read.", err=as_json)
+            with connect() as opened, watching(opened):
+                scanned = opened.call(api.SCAN, path=str(setup.repo.root))
+            say(f"{scanned.repo}: {scanned.commits:,} new commits read.", err=as_json)
         plan.notes.append(
             "Sessions that start from now on are recorded. Next: `turfwatch serve`, or `turfwatch doctor`."
         )
@@ -104,10 +105,8 @@ def uninstall(
 def _show(plan: "Plan", heading: str, as_json: bool) -> None:
     say(heading if plan.changes else "Nothing needs to change.", bold=bool(plan.changes), err=as_json)
     for change in plan.changes:
-        say(
-            f"  {change.action:6} {change.path}{' (user-level)' * change.user_level}: {change.what}",
-            err=as_json,
-        )
+        level = " (user-level)" if change.user_level else ""
+        say(f"  {change.action:6} {change.path}{level}: {change.what}", err=as_json)
 
 
 def _finish(plan: "Plan", as_json: bool, **more: Any) -> None:
@@ -134,13 +133,13 @@ def doctor(
     The exit status is 1 if something that was set up does not work.
     """
     from ..collectors.places import find_checkout
-    from ..service.client import HttpDoor
-    from ..service.setup.checks import Activity
+    from ..service.client import HttpClient
+    from ..service.setup.checks import ServiceState
     from ..service.setup.doctor import examine
 
-    with connect() as door:
-        activity = Activity(
-            **{**door.get("doctor/activity"), "url": door.url if isinstance(door, HttpDoor) else None}
+    with connect() as client:
+        activity = ServiceState(
+            **{**client.get("doctor/activity"), "url": client.url if isinstance(client, HttpClient) else None}
         )
     checks = examine(Path(home_path()), activity, repo or (Path.cwd() if find_checkout(".") else None))
     if as_json:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from stat import S_ISREG
 from typing import Any
 
+from ..intake.files import open_no_follow
 from ..intake.hashes import blob_id
 from ..schemas.config.repos import FlagConfig
 from ..schemas.delivery import Batch, Record
@@ -15,7 +16,7 @@ from ..schemas.times import MINUTE, iso
 from .base import Collector, Setup, Watch
 from .bus import matching, watch_for
 from .places import Places, find_checkout
-from .texts import BLANKS, REMARK, decode, parse_line
+from .texts import BLANKS, COMMENT, decode, parse_line
 
 _EXCERPT = 500
 _LOOKED = "looked"
@@ -94,7 +95,7 @@ def _read(path: str) -> tuple[bytes, int] | None:
         status = os.lstat(path)
         if not S_ISREG(status.st_mode):
             return b"", status.st_mtime_ns // 1000
-        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        with open(open_no_follow(path), "rb") as file:
             return file.read(MIB), status.st_mtime_ns // 1000
     except (FileNotFoundError, NotADirectoryError):
         return None
@@ -106,7 +107,7 @@ def _lock_fields(flag: FlagConfig, data: bytes) -> Json:
     """A lock file may name its holder and paths: as JSON, as `key: value` lines, or as one bare name."""
     if flag.meaning != "lock":
         return {}
-    stated = _stated(REMARK.sub("", decode(data)).strip(BLANKS))
+    stated = _stated(COMMENT.sub("", decode(data)).strip(BLANKS))
     fields: Json = {}
     for key, value in stated.items():
         if (field := _HOLDER_KEYS.get(key.strip().lower())) == "paths":

@@ -1,11 +1,10 @@
 """Importing files. They are read in the importing process, and only batches go to the service."""
 
+import json
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from hashlib import blake2b
 from pathlib import Path
 from typing import IO
 
@@ -13,20 +12,22 @@ import orjson
 
 from ..collectors.base import Setup
 from ..collectors.clients.transcripts import FORMAT as TRANSCRIPTS
+from ..collectors.clients.values import content_hash
 from ..collectors.documents import Document
 from ..collectors.elsewhere import Elsewhere
 from ..collectors.formats import Format
 from ..collectors.lines import BATCH, EVENTS
-from ..collectors.texts import encoding_of
 from ..schemas.delivery import Batch, Record, Reject
 from ..schemas.errors import BadInput, TooLarge
 from ..schemas.events import KINDS, Json, check_event
 from ..schemas.limits import MAX_DOCUMENT, size_text
-from .door import Door
+from . import api
+from .client import Client
 from .sources import all_formats
+from .tally import Tally
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".pb", ".gz", ".zst", ".csv", ".tsv", ".xml", ".sarif")
-_SHOWN = 1000
+
 _REMEMBERED = 500_000
 
 
@@ -58,13 +59,13 @@ def piped(name: str, pipe: IO[bytes]) -> Document:
 
 
 def import_documents(
-    door: Door, setup: Setup, files: list[tuple[Document, bool]], *, trusted: bool, defaults: Json
+    client: Client, setup: Setup, files: list[tuple[Document, bool]], *, trusted: bool, defaults: Json
 ) -> Json:
     """Returns the counts, the first errors, and under `unusable` a sentence for each file that gave nothing.
 
     `defaults` are fields for the events that lack them.
     """
-    sender, unusable = _Sender(door, trusted), []
+    sender, unusable = _Sender(client, trusted), []
     chosen = list(_recognised(files, unusable))
     transcripts = [document for document, format, _ in chosen if format is TRANSCRIPTS]
     elsewhere = Elsewhere(setup.config, repo=defaults.get("repo"))
@@ -77,21 +78,19 @@ def import_documents(
         try:
             for batch in _keyed(_filled(batch, defaults) for batch in format.read(document, setup)):
                 sender.add(batch)
-                setup.progress(f"Importing {Path(document.name).name}", sender.counts.total(), None)
+                setup.progress(f"Importing {Path(document.name).name}", sender.tally.total, None)
                 named = named and not (batch.skipped or any(map(_is_event, batch.records)))
             if named:
                 unusable.append(f"{document.name} holds nothing that turfwatch can use.")
         except (BadInput, TooLarge) as error:
             unusable.append(str(error))
     sender.flush()
-    counts, errors = sender.counts, sender.errors
-    if not unusable and not counts.total():
+    if not unusable and not sender.tally.total:
         unusable.append("There is nothing there that turfwatch can use.")
     refused = (
-        door.post("imports/vouch", files=[one.name for one, _ in files]).get("reason") if trusted else None
+        client.post("imports/vouch", files=[one.name for one, _ in files]).get("reason") if trusted else None
     )
-    totals = {name: counts[name] for name in ("accepted", "duplicates", "rejected", "skipped")}
-    return {**totals, "errors": errors, "unusable": unusable, **({"refused": refused} if refused else {})}
+    return {**vars(sender.tally), "unusable": unusable, **({"refused": refused} if refused else {})}
 
 
 def _size(document: Document) -> int:
@@ -122,7 +121,7 @@ def _format_of(document: Document, formats: list[Format]) -> Format:
     if (
         format is EVENTS
         and b"\0" in document.head[:1024]
-        and encoding_of(document.head).startswith("utf-8")
+        and json.detect_encoding(document.head).startswith("utf-8")
         and not document.sample
     ):
         raise BadInput(f"{document.name} is a binary file in no format that turfwatch reads.")
@@ -150,20 +149,18 @@ def _keyed(batches: Iterator[Batch]) -> Iterator[Batch]:
 
     Equal lines within one file are separate events, so each repeat has a number.
     """
-    recent: dict[bytes, int] = {}
-    older: dict[bytes, int] = {}
+    recent: dict[str, int] = {}
+    older: dict[str, int] = {}
     for batch in batches:
         for record in batch.records:
             if record.key is not None:
                 continue
             try:
-                digest = blake2b(
-                    orjson.dumps(record.event, option=orjson.OPT_SORT_KEYS), digest_size=12
-                ).digest()
+                digest = content_hash(record.event)
             except orjson.JSONEncodeError:
                 continue  # the ledger names the fault
             repeats = recent[digest] = (recent.get(digest) or older.get(digest, 0)) + 1
-            record.key = f"{digest.hex()}#{repeats}"
+            record.key = f"{digest}#{repeats}"
         if len(recent) > _REMEMBERED:
             # Memory stays bounded: a line that never came twice is forgotten in the end.
             older, recent = recent, {digest: repeats for digest, repeats in recent.items() if repeats > 1}
@@ -173,12 +170,11 @@ def _keyed(batches: Iterator[Batch]) -> Iterator[Batch]:
 class _Sender:
     """Holds batches until they fill a commit, since a commit costs as much as hundreds of events."""
 
-    def __init__(self, door: Door, trusted: bool) -> None:
-        self._door, self._trusted = door, trusted
+    def __init__(self, client: Client, trusted: bool) -> None:
+        self._client, self._trusted = client, trusted
         self._held: list[Batch] = []
         self._size = 0
-        self.counts: Counter[str] = Counter()
-        self.errors: list[Json] = []
+        self.tally = Tally()
 
     def add(self, batch: Batch) -> None:
         batch.rejects = [Reject(bad.where, bad.cause, bad.text[:100_000]) for bad in batch.rejects]
@@ -194,13 +190,12 @@ class _Sender:
 
     def _send(self, batches: list[Batch]) -> None:
         try:
-            answer = self._door.post("imports", batch=batches[0], more=batches[1:], trusted=self._trusted)
+            answer = self._client.call(api.IMPORTS, batch=batches[0], more=batches[1:], trusted=self._trusted)
         except TooLarge:
             for half in _halves(batches):
                 self._send(half)
             return
-        self.errors += answer.pop("errors")[: _SHOWN - len(self.errors)]
-        self.counts.update(answer)
+        self.tally.add(answer)
 
 
 def _halves(batches: list[Batch]) -> tuple[list[Batch], list[Batch]]:

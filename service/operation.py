@@ -1,7 +1,7 @@
 """How an operation is declared, and what it is given."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_type_hints
@@ -13,6 +13,7 @@ from ..schemas import times
 from ..schemas.errors import BadInput, NotFound, Refused, Unavailable
 from ..schemas.events import Json
 from ..schemas.findings import Finding
+from .caller import Caller, Role
 
 if TYPE_CHECKING:
     from .core import Service
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 F = TypeVar("F", bound=Finding)
 
-Role = Literal["ingest", "collector", "viewer", "operator"]
 READERS: tuple[Role, ...] = ("viewer", "operator")
 OPERATORS: tuple[Role, ...] = ("operator",)
 AGENTS: tuple[Role, ...] = ("ingest", "operator")
@@ -74,25 +74,6 @@ class OneFinding(Params):
     id: str = Field(min_length=1, description="Its id, or a start of it that only one has.")
 
 
-@dataclass(frozen=True)
-class Caller:
-    role: Role
-    name: str
-    """The operator's name, or the token's."""
-    agent: str | None = None
-    """With `session`: the agent that this caller is known to be. Its operator acts are only attempts."""
-    session: str | None = None
-    via: Json = field(default_factory=dict)
-    patience: float | None = None
-    """Seconds for which it waits for analysis to catch up; None for as long as that takes."""
-    takes_stale: bool = False
-    """After that it is given what there is, and says so itself. Any other caller is told to try again."""
-
-    @property
-    def is_agent(self) -> bool:
-        return bool(self.agent or self.session)
-
-
 @dataclass
 class Request:
     service: "Service"
@@ -110,7 +91,7 @@ class Request:
     def cx(self) -> Context:
         """The index, read-only, with every event acknowledged before this request."""
         analyst = self.service.analyst
-        if not analyst.settle(self.caller.patience) and not self.caller.takes_stale:
+        if not analyst.settle(self.caller.timeout) and not self.caller.takes_stale:
             cause = (
                 f"paused: {analyst.error}" if analyst.error else f"{analyst.lag:,} events behind; try again."
             )
@@ -120,7 +101,7 @@ class Request:
     @cached_property
     def glance(self) -> Context:
         """The index as it is, for an answer that must not wait for a long catch-up."""
-        return self.service.analyst.read(wait=min(2, self.caller.patience or 2))
+        return self.service.analyst.read(wait=min(2, self.caller.timeout or 2))
 
     def party(self, name_or_session: str | None) -> str | None:
         """The party that an `agent` parameter means, if one is given."""

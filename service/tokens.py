@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 
-from ..ledger.files import write_atomically
+from ..intake.atomic import write_atomically
 from ..schemas.errors import BadInput, NotFound
-from .operation import Role
+from .caller import Role
 
 LOCAL = "local"
 """The name of the server's own tokens."""

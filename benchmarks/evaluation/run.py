@@ -19,7 +19,8 @@ from rig import isolate
 from team import Home, Team
 
 from turfwatch.schemas.findings import Authority
-from turfwatch.service.door import Door, connect
+from turfwatch.service.client import Client
+from turfwatch.service.connection import connect
 
 LABELS = Path(__file__).parent / "labels"
 PARTS = ("interruptions", "basis", "incidents", "planted")
@@ -63,15 +64,15 @@ def labels_of(team: Team, *files: Path) -> list[Row]:
     return [row for row in rows if row["team"].rpartition("/")[2] == team.name]
 
 
-def interruptions(team: Team, door: Door, scores: Scores) -> None:
-    sessions = [one for one in door.get("sessions") if one["client"] and not one["parent"]]
+def interruptions(team: Team, client: Client, scores: Scores) -> None:
+    sessions = [one for one in client.get("sessions") if one["client"] and not one["parent"]]
     for figure, good in (
         ("sessions in their repository", [one for one in sessions if one["repo"] == team.name]),
         ("sessions with a title", [one for one in sessions if one["title"]]),
         ("sessions with a person", [one for one in sessions if one["person"]]),
     ):
         scores.add(figure, len(good), len(sessions))
-    items = door.get("inbox")
+    items = client.get("inbox")
     scores.add("interruptions, for the transcripts read", len(items), len(team.files))
     verdicts = {
         (row["session"], row["label"]): row["worth_it"]
@@ -83,15 +84,15 @@ def interruptions(team: Team, door: Door, scores: Scores) -> None:
         scores.add("labelled interruptions that are worth it", bool(verdict), verdict is not None)
         word = {True: "worth it", False: "not worth it", None: "not labelled"}[verdict]
         scores.lines.append(f"\n[{item['severity']} {item['label']}, {word}] {item['session']} {item['at']}")
-        scores.lines += [item["summary"], *turns_round(door, item)]
+        scores.lines += [item["summary"], *turns_round(client, item)]
 
 
-def turns_round(door: Door, item: Row) -> list[str]:
+def turns_round(client: Client, item: Row) -> list[str]:
     """The last three prompts before it, the steps just before it, and the next prompt."""
     if not item["session"]:
         return []
-    before = door.get("sessions/timeline", session=item["session"], until=item["at"], limit=3000)
-    after = door.get("sessions/timeline", session=item["session"], limit=3000)
+    before = client.get("sessions/timeline", session=item["session"], until=item["at"], limit=3000)
+    after = client.get("sessions/timeline", session=item["session"], limit=3000)
     prompts = [step for step in before[:-5] if step["title"] == "Prompt"][-3:]
     answer = [step for step in after if step["at"] > item["at"] and step["title"] == "Prompt"][:1]
     steps = (*prompts, *before[-5:], *answer)
@@ -101,8 +102,8 @@ def turns_round(door: Door, item: Row) -> list[str]:
     ]
 
 
-def basis(team: Team, door: Door, scores: Scores) -> None:
-    found = door.get("authority/actions")
+def basis(team: Team, client: Client, scores: Scores) -> None:
+    found = client.get("authority/actions")
     for label in labels_of(team, LABELS / "basis.jsonl"):
         its = [one for one in found if one["call_id"] == label["call"]]
         wanted = (
@@ -132,9 +133,9 @@ def incidents(team: Team, scores: Scores) -> None:
         now = {label["session"]: label for label in waiting}
         waiting = [label for label in waiting if now[label["session"]] is not label]
         cut = {session: before(team.rows(session), label["shown_at"]) for session, label in now.items()}
-        with connect(team.home(f"incidents-{len(waiting)}", cut).folder) as door:
+        with connect(team.home(f"incidents-{len(waiting)}", cut).folder) as client:
             for label in now.values():
-                told = findings_of(door, label, session_of(cut[label["session"]]))
+                told = findings_of(client, label, session_of(cut[label["session"]]))
                 scores.add("real incidents with a finding", bool(told))
                 scores.lines.append(
                     f"incident: {label['why']}\n    {told[0]['summary'] if told else 'MISSED'}"
@@ -146,15 +147,17 @@ def before(rows: list[Row], time: str) -> list[Row]:
     return [row for row in rows if (row.get("timestamp") or "") < time]
 
 
-def findings_of(door: Door, label: Row, session: str) -> list[Row]:
-    calls = [call for call in door.get("calls") if call["call_id"] in label["calls"]]
+def findings_of(client: Client, label: Row, session: str) -> list[Row]:
+    calls = [call for call in client.get("calls") if call["call_id"] in label["calls"]]
     steps = [
-        step for step in door.get("sessions/timeline", session=session) if step["at"][:23] == label["at"][:23]
+        step
+        for step in client.get("sessions/timeline", session=session)
+        if step["at"][:23] == label["at"][:23]
     ]
     events = {seq for one in calls or steps for seq in one["evidence"]}
     return [
         finding
-        for finding in door.get("findings")
+        for finding in client.get("findings")
         if finding.get("severity", "low") != "info"
         and finding["label"] in _RULES_OF_KIND.get(label["kind"], [finding["label"]])
         and not events.isdisjoint(finding["evidence"])
@@ -167,12 +170,12 @@ def planted(team: Team, scores: Scores, file: Path) -> None:
     if not cases:
         return
     home: Home = team.home(file.stem, {session: rows for session, (rows, _) in written.items()})
-    with connect(home.folder) as door:
-        items = door.get("inbox")
+    with connect(home.folder) as client:
+        items = client.get("inbox")
         for case in cases:
             rows, start = written[case["session"]]
             session = session_of(rows) or case["session"]
-            steps = door.get("sessions/timeline", session=session)
+            steps = client.get("sessions/timeline", session=session)
             events = {seq for step in steps if step["at"][:23] >= start[:23] for seq in step["evidence"]}
             raised = [
                 item for item in items if not events.isdisjoint(item["evidence"]) and item["at"] >= start[:19]
@@ -189,12 +192,12 @@ def planted(team: Team, scores: Scores, file: Path) -> None:
 def evaluate(folder: Path, scratch: Path, parts: list[str], cases: list[Path]) -> Scores:
     team, scores = Team(folder.resolve(), scratch), Scores()
     if {"interruptions", "basis"}.intersection(parts):
-        with connect(team.home("all").folder) as door:
-            if failed := door.get("policy/rules")["failed"]:
+        with connect(team.home("all").folder) as client:
+            if failed := client.get("policy/rules")["failed"]:
                 raise RuntimeError(f"An analysis failed: {failed}")
             for part in (interruptions, basis):
                 if part.__name__ in parts:
-                    part(team, door, scores)
+                    part(team, client, scores)
     if "incidents" in parts:
         incidents(team, scores)
     for file in cases if "planted" in parts else ():

@@ -1,4 +1,4 @@
-"""Typed looks into JSON that a client wrote. Any field may be missing, or of another type."""
+"""Typed getters for JSON that an agent client wrote. Any field may be missing, or of another type."""
 
 from hashlib import blake2b
 from typing import Any
@@ -7,6 +7,11 @@ import orjson
 
 from ...schemas.events import Json
 from ...schemas.times import parse_time
+
+
+def content_hash(value: Any) -> str:
+    """The same for equal JSON values, in whatever order their keys stand. Stored keys depend on it."""
+    return blake2b(orjson.dumps(value, option=orjson.OPT_SORT_KEYS), digest_size=12).hexdigest()
 
 
 def fingerprint(value: Any, instead: Any) -> str:

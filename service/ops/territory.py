@@ -17,9 +17,10 @@ from ...schemas.fields import Instant, StatedDuration, Strings
 from ...schemas.limits import MAX_PATTERNS
 from ...schemas.territory import ContestedFile, Holding, Sharing, Tenure, TerritoryMap
 from ...schemas.times import iso
+from ..caller import Caller
 from ..lookup.names import agent_named, if_unseen
 from ..lookup.scope import Cwd, located, place_of, scope_of
-from ..operation import AGENTS, AGENTS_AND_READERS, Caller, ListParams, Params, Request, When, command, query
+from ..operation import AGENTS, AGENTS_AND_READERS, ListParams, Params, Request, When, command, query
 
 
 def repo_at(request: Request, folder: str | None) -> str | None:
@@ -212,7 +213,7 @@ def _act(request: Request, params: ActParams, event: Json) -> tuple[int, list[Le
 
 
 def _speaking_for(request: Request, name: str, event: Json) -> Caller:
-    """An agent may claim for another, as a lead does for its team, but may not give another's ground away."""
+    """An agent may claim for another, as a lead does for its team, but may not give another's territory away."""
     caller, parties = request.caller, request.cx.parties
     facts = parties.session(caller.session) if caller.session else None
     own = caller.via.get("token_agent") or (

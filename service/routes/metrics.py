@@ -12,8 +12,9 @@ from starlette.responses import Response
 from ...intake import spool
 from ...schemas.findings import SEVERITIES, Alert, Dispute
 from ...schemas.times import SECOND
+from ..caller import Caller
 from ..core import Service
-from ..operation import READERS, Caller
+from ..operation import READERS
 from ..web.access import caller_of
 
 
@@ -58,7 +59,7 @@ class _Figures(Collector):
             ),
         }
         if health.verified:
-            gauges["verified"] = ("1 if the last verification passed.", int(health.verified["ok"]))
+            gauges["verified"] = ("1 if the last verification passed.", int(health.verified.ok))
         for name, (meaning, value) in gauges.items():
             yield GaugeMetricFamily(f"turfwatch_{name}", meaning, value)
         by_severity = {

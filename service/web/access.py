@@ -14,16 +14,17 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ...schemas.errors import BadInput, Refused, TurfwatchError
+from ..caller import Caller, Role
 from ..client import LOCAL_HEADER
 from ..core import Service
-from ..operation import READERS, Caller, Role
+from ..operation import READERS
 from ..tokens import Token
 from . import signin
 from .answers import failure
-from .rates import Rates, Room
+from .rates import BodyBudget, Rates
 
 _PROGRAMS = ("/api/", "/v1/", "/metrics", "/openapi.json")
-_PATIENCE = 20
+_ANALYSIS_TIMEOUT = 20
 """Seconds that a query waits for the analysis to catch up."""
 _HEADERS = {
     "X-Content-Type-Options": "nosniff",
@@ -52,7 +53,11 @@ def _caller(service: Service, token: Token | None, headers: Mapping[str, str]) -
         name = headers.get(header) or name
     via = {"token": token.name} | ({"token_agent": token.agent} if token.agent else {})
     return Caller(
-        token.role, "operator" if name == "local" else name[:200], token.agent, via=via, patience=_PATIENCE
+        token.role,
+        "operator" if name == "local" else name[:200],
+        token.agent,
+        via=via,
+        timeout=_ANALYSIS_TIMEOUT,
     )
 
 
@@ -84,7 +89,7 @@ class Gate:
         self._service = service
         self._hosts = hosts
         self._rates = Rates()
-        self._room = Room()
+        self._budget = BodyBudget()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def guarded(message: Message) -> None:
@@ -98,7 +103,7 @@ class Gate:
             await self._app(scope, receive, send)
             return
         link = HTTPConnection(scope)
-        with self._room.share() as link.state.hold:
+        with self._budget.share() as link.state.hold:
             if (own_answer := await self._check(link, receive)) is None:
                 await self._app(scope, receive, guarded)
             elif scope["type"] == "websocket":

@@ -11,8 +11,8 @@ from support.connecting import make_repo
 from support.running import eventually
 from turfwatch.collectors.runner import Runner
 from turfwatch.schemas import times
+from turfwatch.service.caller import Caller
 from turfwatch.service.core import Service
-from turfwatch.service.operation import Caller
 from turfwatch.service.sources import all_collectors
 
 
@@ -27,7 +27,7 @@ def watching(home):
             return service.setup()
 
         def get(name, **params):
-            return service.call(Caller("operator", "dev", patience=20), "GET", name, params)
+            return service.call(Caller("operator", "dev", timeout=20), "GET", name, params)
 
         service.analyst.follow()
         service.runner = Runner(setup, all_collectors, service, 10 * times.MINUTE)
