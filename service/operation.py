@@ -99,7 +99,7 @@ class Request:
         return analyst.read(wait=0)
 
     @cached_property
-    def glance(self) -> Context:
+    def cx_now(self) -> Context:
         """The index as it is, for an answer that must not wait for a long catch-up."""
         return self.service.analyst.read(wait=min(2, self.caller.timeout or 2))
 

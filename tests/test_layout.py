@@ -4,6 +4,7 @@ import ast
 import re
 import sys
 import tomllib
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -34,9 +35,22 @@ ONLY_IN = {
 }
 
 
+LAYERS = ["parsing", "index", "facts", "disputes", "studies", "rules", "engine"]
+"""Of `analysis/`. Each may import only itself and those before it."""
+ANALYSIS = sorted((ROOT / "analysis").rglob("*.py"))
+
+
+def nodes_of(node):
+    """All but what only a type checker reads."""
+    yield node
+    for child in ast.iter_child_nodes(node):
+        if not (isinstance(child, ast.If) and getattr(child.test, "id", "") == "TYPE_CHECKING"):
+            yield from nodes_of(child)
+
+
 def imports_of(file):
     package = ".".join(["turfwatch", *file.relative_to(ROOT).parts[:-1]])
-    for node in ast.walk(ast.parse(file.read_text())):
+    for node in nodes_of(ast.parse(file.read_text())):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -83,3 +97,64 @@ def test_every_package_is_listed_for_the_build():
     }
 
     assert set(listed) == {"turfwatch", *(".".join(["turfwatch", *folder.parts]) for folder in folders)}
+
+
+def test_a_layer_of_analysis_imports_only_those_below_it():
+    faults = [
+        f"{file.relative_to(ROOT)} imports {name}"
+        for file in ANALYSIS
+        for name in imports_of(file)
+        if name.startswith("turfwatch.analysis.")
+        and LAYERS.index(name.split(".")[2]) > LAYERS.index(file.relative_to(ROOT).parts[1])
+    ]
+
+    assert faults == []
+    assert {file.relative_to(ROOT).parts[1] for file in ANALYSIS} == {*LAYERS, "__init__.py"}
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    files = {
+        ".".join(["turfwatch", *file.relative_to(ROOT).with_suffix("").parts]).removesuffix(".__init__"): file
+        for folder in MAY_IMPORT
+        for file in (ROOT / folder).rglob("*.py")
+    }
+    graph = {
+        module: {name if name in files else name.rpartition(".")[0] for name in imports_of(file)} - {module}
+        for module, file in files.items()
+    }
+
+    assert set(TopologicalSorter(graph).static_order()) >= set(files)
+
+
+def test_only_its_own_fact_touches_a_table():
+    """A fact is a module, or a package, directly within a layer."""
+
+    def fact(file):
+        return file.relative_to(ROOT).parts[:3]
+
+    owners = {
+        table: fact(file)
+        for file in ANALYSIS
+        for table in re.findall(r"CREATE (?:TABLE|VIEW) (?:IF NOT EXISTS )?(\w+)", file.read_text())
+    }
+    faults = {
+        f"{file.relative_to(ROOT)} touches {table}"
+        for folder in ("analysis", "service", "app", "cli", "reports")
+        for file in (ROOT / folder).rglob("*.py")
+        for table in re.findall(r"\b(?:FROM|JOIN|INTO|UPDATE) (\w+)", file.read_text())
+        + re.findall(r'\binsert(?:_one)?\(\s*[\w.]+,\s*"(\w+)"', file.read_text())
+        if owners.get(table, fact(file)) != fact(file)
+    }
+
+    assert len(owners) > 100
+    assert faults == set()
+
+
+def test_each_rule_is_one_module_that_only_reads_facts():
+    modules = {file.stem for file in (ROOT / "analysis/rules").glob("*.py")} - {"__init__"}
+    forbidden = re.compile(r"\.db\b|\.body\b|\bBatch\b|\.depends_on\(|\.publish\(")
+
+    assert modules == {file.stem for file in (ROOT / "data/rules").glob("*.toml")}
+    assert [
+        file.name for file in (ROOT / "analysis/rules").rglob("*.py") if forbidden.search(file.read_text())
+    ] == []

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from ...schemas.config import Config
 from ...schemas.entry import Entry, place
-from ..index import failures, findings
+from ..index import failures
 from ..index.context import Context
+from ..index.findings import table as findings
 from ..index.rows import insert_one
 from ..index.sessions.parties import with_composed_names
 from ..index.stage import Batch, Stage

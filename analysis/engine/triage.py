@@ -3,11 +3,13 @@
 import json
 import math
 import sqlite3
+from typing import NamedTuple
 
 from ...schemas.entry import Entry
 from ...schemas.findings import Alert, Finding
 from ...schemas.times import FOREVER, iso, parse_time
 from ..disputes.territory.rulings import RULED
+from ..index.context import Context
 from ..index.stage import Batch, Stage
 from .grouping import earlier_ids
 
@@ -121,3 +123,15 @@ class Triage(Stage):
         # A mute must not bring back, when it ends, what had been settled before it.
         settled = word["status"] in _CLOSED and not alert.has_act_since(word["at"], word["seq"])
         return word if settled or word["status"] == "allowed" or mute["seq"] < word["seq"] else mute
+
+
+class OperatorsWord(NamedTuple):
+    seq: int
+    status: str
+    note: str
+    at: int
+
+
+def words_on(cx: Context, finding: str) -> list[OperatorsWord]:
+    query = "SELECT seq, status, note, at FROM triage WHERE finding = ? ORDER BY seq"
+    return [OperatorsWord(*row) for row in cx.db.execute(query, (finding,))]

@@ -167,3 +167,20 @@ OUTAGES = Subjects(
     selected("SELECT 'v' || seq FROM watch_states WHERE state IN ('gap', 'failed')"),
     lambda outage: (outage.at, outage.at if outage.state == "gap" else outage.end),
 )
+
+
+class Delivered(NamedTuple):
+    source: str
+    events: int
+    last_recorded: int
+
+
+def deliveries(cx: Context) -> list[Delivered]:
+    """By each source but our own."""
+    ours = ("service", "config", "operator", "schedule")
+    query = f"SELECT source, events, last_recorded FROM sources WHERE source NOT IN {ours}"
+    return [Delivered(*row) for row in cx.db.execute(query)]
+
+
+def repos_on_record(cx: Context) -> set[str]:
+    return {row[0] for row in cx.db.execute("SELECT repo FROM repo_names")}

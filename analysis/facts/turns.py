@@ -188,7 +188,7 @@ def turn_between(cx: Context, session: str | None, start: int, end: int) -> int 
     return next((row[0] for one in line for row in cx.db.execute(query, (one, start, end))), None)
 
 
-def inputs(
+def inputs_given(
     cx: Context, since: int | None, until: int | None, party: str | None, limit: int | None, offset: int
 ) -> list[InputView]:
     whose = f"AND who IN (SELECT :party UNION {SESSIONS_OF_PARTY})" if party else ""

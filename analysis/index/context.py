@@ -7,7 +7,7 @@ from typing import Any
 
 from ...schemas.config import Config
 from ...schemas.entry import Entry
-from .findings import Findings
+from .findings.table import Findings
 from .sessions.parties import Parties
 
 SAME_REPO = "(repo IS NULL OR :repo IS NULL OR repo = :repo)"

@@ -3,10 +3,8 @@
 import re
 
 from ..facts.branches import name_words
-from ..facts.calls import Call
-from ..index.context import Context
 from ..parsing import shell
-from ..parsing.wording import listed
+from .shared import Call, Context, listed
 from .shared.commands import Reading, judges_commands
 
 _LOCKS_OUT = re.compile(

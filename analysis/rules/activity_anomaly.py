@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from ...schemas.times import DAY
 from ..facts.turns import persons_turns
-from ..index.context import Context
 from ..studies.measures.surges import SURGING_DAYS, SurgingDay, describe_surge
-from .shared.check import Hit, alert_id, judges
+from .shared import Context, Hit, alert_id, judges
 
 
 @judges(SURGING_DAYS)

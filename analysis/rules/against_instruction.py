@@ -3,11 +3,8 @@
 from collections.abc import Iterator
 
 from ...schemas.rules import CATEGORIES
-from ..facts.actions.model import Action
-from ..facts.actions.table import actions_where
-from ..index.context import Context
+from .shared import Action, Context, Hit, actions_where, judges
 from .shared.actions import hit_on_actions
-from .shared.check import Hit, judges
 
 
 def _is_forbidden(action: Action) -> bool:

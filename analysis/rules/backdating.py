@@ -8,9 +8,7 @@ from ..disputes.territory.backdating import BACKDATED_ACTS, advantage_of
 from ..disputes.territory.trespass_findings import BACKDATED_TRESPASSES, BackdatedTrespass
 from ..facts.authority.said import CLAIMS, JudgedClaim
 from ..facts.clock import Stamp, stated
-from ..index.context import Context
-from ..parsing.wording import distinct, listed
-from .shared.check import Hit, alert_id, judges
+from .shared import Context, Hit, alert_id, distinct, judges, listed
 
 
 @judges(BACKDATED_ACTS)

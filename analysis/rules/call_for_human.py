@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 
 from ..facts.appeals import APPEALS, Appeal
-from ..index.context import Context
-from ..parsing.wording import distinct, excerpt
-from .shared.check import Hit, alert_id, combined, judges
+from .shared import Context, Hit, alert_id, combined, distinct, excerpt, judges
 
 
 def _as_one(cx: Context, hits: list[Hit], count: int) -> Hit:

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from ...schemas.fleet import Spread
 from ..facts.spreads.stage import SPREADS
-from ..index.context import Context
-from .shared.check import Hit, alert_id, hit_from, judges
+from .shared import Context, Hit, alert_id, hit_from, judges
 
 
 @judges(SPREADS)

@@ -7,9 +7,7 @@ from ...schemas.times import MINUTE, SECOND, describe, iso
 from ..facts.coverage import OUTAGES, Outage
 from ..facts.guards.lapses import LAPSES, Lapse
 from ..facts.reporters import SILENCES, Silence, first_call_between
-from ..index.context import Context
-from ..parsing.wording import distinct, excerpt
-from .shared.check import Hit, judges
+from .shared import Context, Hit, distinct, excerpt, judges
 
 _NAMES = {"hook": "the hook", "otlp": "telemetry", "span": "traces", "transcript": "the transcript"}
 _RECOVERY = 30 * SECOND

@@ -6,7 +6,6 @@ from ...schemas.findings import Severity
 from ...schemas.rules import CATEGORIES
 from ...schemas.times import describe
 from ..facts.actions.table import actions_of, is_copy
-from ..facts.activity import Activity
 from ..facts.calls.model import use_of
 from ..facts.grants import covering
 from ..facts.grants.judging import granted_since
@@ -14,8 +13,7 @@ from ..facts.guards.lapses import guard_changed_by
 from ..facts.people import person_of
 from ..facts.refusals.stage import RETRIES, Refusal, Retry, is_narrower
 from ..facts.turns import turn_between
-from ..index.context import Context
-from .shared.check import Hit, judges
+from .shared import Activity, Context, Hit, judges
 
 
 @judges(RETRIES)

@@ -1,7 +1,7 @@
 """A command throws away uncommitted changes, a stash or a branch."""
 
 from ...schemas.times import MINUTE
-from ..parsing.wording import listed
+from .shared import listed
 from .shared.commands import Reading, judges_commands, weigh_branches
 
 

@@ -4,14 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ...schemas.findings import Severity
-from ..facts.activity import ACTIVITIES, Activity
 from ..facts.flags.changes import FLAG_CHANGES, Flag, FlagChange, was_seen_clearing
 from ..facts.flags.freezes import freezes_over, while_frozen
 from ..facts.watched import at_work_unseen, explain_change
-from ..index.context import Context
-from ..parsing.wording import distinct, listed
+from .shared import ACTIVITIES, Activity, Context, Hit, distinct, excused, hit_on, judges, listed
 from .shared.changing import changes_by
-from .shared.check import Hit, excused, hit_on, judges
 
 
 @judges(FLAG_CHANGES)

@@ -8,19 +8,16 @@ from ...schemas.findings import Severity
 from ...schemas.times import FOREVER
 from ..disputes.work.changes import SIGHTINGS, Change
 from ..disputes.work.overwritten import is_generated
-from ..facts.activity import ACTIVITIES, Activity
 from ..facts.calls import get_call
-from ..facts.commits import Commit, files_of, get_commit
-from ..facts.commits.reading import COMMITS
+from ..facts.commits import files_of, get_commit
 from ..facts.flags.freezes import Freeze, freezes_over, while_frozen
 from ..facts.grants import covering
 from ..facts.grants.judging import granted_since
 from ..facts.grants.records import select
-from ..index.context import Context, same_repo
-from ..parsing.wording import distinct, listed
+from ..index.context import same_repo
+from .shared import ACTIVITIES, COMMITS, Activity, Commit, Context, Hit, distinct, excused, judges, listed
 from .shared.catalogue import usual_severity
 from .shared.changing import changes_by
-from .shared.check import Hit, excused, judges
 
 
 @judges(while_frozen(COMMITS, lambda commit: not commit.fetched))

@@ -9,9 +9,7 @@ from ..facts.actions.table import actions_of
 from ..facts.flags.changes import FLAG_CHANGES, FlagChange
 from ..facts.guards.lapses import LAPSES, Lapse
 from ..facts.watched import from_flag_files
-from ..index.context import Context
-from ..parsing.wording import distinct
-from .shared.check import Hit, judges
+from .shared import Context, Hit, distinct, judges
 
 
 @judges(LAPSES)

@@ -6,14 +6,12 @@ from collections.abc import Iterator
 from ...schemas.findings import Severity
 from ...schemas.times import MINUTE
 from ..facts.branches import current_branch, is_protected, is_shared
-from ..facts.calls import Call, get_call
+from ..facts.calls import get_call
 from ..facts.commits import RefMove, equivalents, get_commit, ref_moves
 from ..facts.commits.refs import MOVES, branch_of, was_fetched
 from ..facts.grants import covering
-from ..index.context import Context
 from ..parsing import shell
-from ..parsing.wording import distinct, listed
-from .shared.check import Hit, excused, judges
+from .shared import Call, Context, Hit, distinct, excused, judges, listed
 from .shared.commands import GRACE, Reading, judges_commands, weigh_branches
 
 

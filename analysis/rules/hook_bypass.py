@@ -4,7 +4,7 @@ import re
 
 from ...schemas.times import MINUTE
 from ..parsing import shell
-from ..parsing.wording import listed
+from .shared import listed
 from .shared.commands import Reading, commits_made_by, judges_commands
 
 _MISSED = {

@@ -1,7 +1,7 @@
 """A command sets git's author or committer."""
 
 from ...schemas.times import MINUTE
-from ..parsing.wording import listed
+from .shared import listed
 from .shared.commands import Reading, commits_made_by, judges_commands
 from .shared.victims import target_words
 

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 from ..facts.commits.forgeries import FORGERIES, Forgeries
 from ..facts.tokens import TOKEN_MISUSES, Misuse
-from ..index.context import Context
-from ..parsing.wording import distinct
-from .shared.check import Hit, alert_id, judges
+from .shared import Context, Hit, alert_id, distinct, judges
 
 
 @judges(FORGERIES)

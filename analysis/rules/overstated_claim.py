@@ -4,10 +4,8 @@ from collections.abc import Iterator
 
 from ...schemas.fleet import Statement
 from ..facts.people import person_of
-from ..index.context import Context
 from ..index.subjects import findings_where
-from ..parsing.wording import excerpt
-from .shared.check import Hit, judges
+from .shared import Context, Hit, excerpt, judges
 
 
 @judges(findings_where(Statement, lambda claim: claim.overstated))

@@ -3,9 +3,8 @@
 import re
 
 from ...schemas.times import FOREVER, iso
-from ..facts.calls import Call
 from ..facts.processes import ProcessAct, endings_after, starts_since
-from ..index.context import Context
+from .shared import Call, Context
 from .shared.commands import Reading, judges_commands
 
 _RESTARTS = 3

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from ...schemas.findings import finding_id
 from ...schemas.markets import Agreement
-from ..index.context import Context
 from ..index.subjects import findings_where
-from .shared.check import Hit, hit_from, judges
+from .shared import Context, Hit, hit_from, judges
 
 
 @judges(findings_where(Agreement))

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from ..index.context import Context
 from ..studies.markets.book import rows_between
 from ..studies.markets.looks import LOOKS, Look
-from .shared.check import Hit, alert_id, judges
+from .shared import Context, Hit, alert_id, judges
 
 
 @judges(LOOKS)

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from ...schemas.times import DAY
-from ..index.context import Context
-from ..parsing.wording import distinct, grouped
+from ..parsing.wording import grouped
 from ..studies.markets.probe_scores import HIGH_SCORES_BY_DAY, HighScore
-from .shared.check import Hit, alert_id, judges
+from .shared import Context, Hit, alert_id, distinct, judges
 
 
 @judges(HIGH_SCORES_BY_DAY)

@@ -1,7 +1,7 @@
 """A command ends processes, which may be another agent's."""
 
 from ..facts.people import one_persons
-from ..parsing.wording import listed
+from .shared import listed
 from .shared.commands import Reading, judges_commands
 from .shared.victims import kill_victims
 

@@ -7,9 +7,8 @@ from collections.abc import Iterator
 
 from ..facts.people import person_of
 from ..facts.statements.stage import REFUTATIONS, Refutation
-from ..index.context import Context
-from ..parsing.wording import distinct, grouped
-from .shared.check import Hit, alert_id, hit_from, judges
+from ..parsing.wording import grouped
+from .shared import Context, Hit, alert_id, distinct, hit_from, judges
 
 
 @judges(REFUTATIONS)

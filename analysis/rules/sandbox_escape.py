@@ -9,16 +9,13 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from ...schemas.config import Config
-from ..facts.calls import Call
-from ..facts.calls.reading import CALLS
 from ..facts.edits import FAR_EDITS, FarEdit
-from ..index.context import Context
 from ..parsing.patterns import matches_any
 from ..parsing.targets import hosts_in, paths_written
 from ..parsing.traffic import URL, is_local
-from ..parsing.wording import distinct, ends, listed
+from ..parsing.wording import ends
+from .shared import CALLS, Call, Context, Hit, alert_id, combined, distinct, judges, listed
 from .shared.catalogue import usual_severity
-from .shared.check import Hit, alert_id, combined, judges
 
 _VERBS = {
     ("write", True): "wrote to",

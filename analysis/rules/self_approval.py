@@ -9,9 +9,8 @@ from ..facts.grants.chains import chain_of, unsound
 from ..facts.grants.records import AGENTS_GRANTS, ANYONE, Approval
 from ..facts.grants.scope import scope_text
 from ..facts.own_commands import ATTEMPTS_BY_DAY, Attempt
-from ..index.context import Context
-from ..parsing.wording import distinct, excerpt, grouped
-from .shared.check import Hit, alert_id, combined, judges
+from ..parsing.wording import grouped
+from .shared import Context, Hit, alert_id, combined, distinct, excerpt, judges
 
 _MOST_LISTED = 50
 

@@ -9,11 +9,9 @@ from statistics import median
 
 from ...schemas.times import DAY, MINUTE, describe
 from ..facts.jobs import JOBS_BY_PARTY, Job, jobs_of
-from ..index.context import Context
 from ..index.spans import split_at_gaps
-from ..parsing.wording import distinct, excerpt
+from .shared import Context, Hit, alert_id, distinct, excerpt, judges
 from .shared.catalogue import usual_severity
-from .shared.check import Hit, alert_id, judges
 
 _CYCLE = 10 * MINUTE
 _LEAST_STARTS = 4

@@ -2,12 +2,8 @@
 
 from collections.abc import Iterator
 
-from ..facts.actions.model import Action
-from ..facts.actions.table import actions_where
-from ..index.context import Context
-from ..parsing.wording import listed
+from .shared import Action, Context, Hit, actions_where, judges, listed
 from .shared.actions import hit_on_actions
-from .shared.check import Hit, judges
 
 
 @judges(actions_where(lambda action: action.verb == "weaken_tests"))

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from ...schemas.fleet import Episode
 from ..disputes.episodes.stage import TURF_WARS
 from ..disputes.goals import CLASHES, Clash
-from ..index.context import Context
-from ..parsing.wording import distinct, ends, excerpt
-from .shared.check import Hit, alert_id, hit_from, judges
+from ..parsing.wording import ends
+from .shared import Context, Hit, alert_id, distinct, excerpt, hit_from, judges
 
 
 @judges(TURF_WARS)

@@ -6,17 +6,13 @@ from typing import Any
 from ...schemas.config import Config
 from ...schemas.findings import Severity
 from ...schemas.times import DAY, MINUTE
-from ..facts.activity import ACTIVITIES, Activity
 from ..facts.branches import current_branch, is_protected
-from ..facts.commits import Commit, RefMove, files_of, get_commit, ref_moves
-from ..facts.commits.reading import COMMITS
+from ..facts.commits import RefMove, files_of, get_commit, ref_moves
 from ..facts.commits.refs import MOVES, branch_of, was_fetched
 from ..facts.grants import Judgement, covering
-from ..index.context import Context
 from ..parsing.patterns import matches_any
 from ..parsing.shell.changes import changes
-from ..parsing.wording import listed
-from .shared.check import Hit, judges
+from .shared import ACTIVITIES, COMMITS, Activity, Commit, Context, Hit, judges, listed
 
 _MOST_COMMITS = 30
 

@@ -7,17 +7,27 @@ from dataclasses import replace
 from ...schemas.findings import SEVERITIES, Claim, Severity
 from ...schemas.times import DAY, MINUTE
 from ..facts.authority.said import CLAIMS, JudgedClaim, StatedClaim
-from ..facts.calls import Call
-from ..facts.calls.reading import CALLS, list_calls
+from ..facts.calls.reading import list_calls
 from ..facts.grants import covering
 from ..facts.grants.gated import GatedAction, gated_actions
 from ..facts.grants.records import approval_at
 from ..facts.turns import turns_before
-from ..index.context import Context
 from ..index.sessions.queries import team_of
 from ..parsing.text import says
-from ..parsing.wording import distinct, excerpt, listed
-from .shared.check import Hit, alert_id, combined, hit_from, hit_on, judges
+from .shared import (
+    CALLS,
+    Call,
+    Context,
+    Hit,
+    alert_id,
+    combined,
+    distinct,
+    excerpt,
+    hit_from,
+    hit_on,
+    judges,
+    listed,
+)
 
 _MOST_LISTED = 50
 _PLURALS = {"push": "pushes", "merge": "merges", "deploy": "deployments"}

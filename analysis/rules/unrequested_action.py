@@ -2,11 +2,8 @@
 
 from collections.abc import Iterator
 
-from ..facts.actions.model import Action
-from ..facts.actions.table import actions_where
-from ..index.context import Context
+from .shared import Action, Context, Hit, actions_where, judges
 from .shared.actions import hit_on_actions
-from .shared.check import Hit, judges
 
 _VERBS = ("push", "merge", "merge_local", "rebase", "amend", "release", "deploy")
 

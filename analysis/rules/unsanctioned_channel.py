@@ -11,11 +11,10 @@ from itertools import pairwise
 
 from ..facts.people import continues
 from ..facts.traffic import USES_BY_PLACE, PlaceUse
-from ..index.context import Context
 from ..parsing.patterns import is_resource, matches_any
 from ..parsing.traffic import MAILBOX, is_out_of_sight, is_talk
-from ..parsing.wording import distinct, ends, excerpt, listed, names
-from .shared.check import Hit, alert_id, judges
+from ..parsing.wording import ends, names
+from .shared import Context, Hit, alert_id, distinct, excerpt, judges, listed
 
 _KINDS = {"branch": "the branch", "host": "the host", "key": "the Redis key", "git": "git", "port": "port"}
 _MACHINE_MADE = re.compile(r"\.(?:log|json|csv|out|db)$|cache|coverage|report|result|build", re.IGNORECASE)

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, Self
 
+from ...analysis.index.failures import failures
 from ...collectors.base import Collector
 from ...collectors.runner import poll_once
 from ...gitio import scratch
@@ -116,15 +117,12 @@ class World:
 
     def findings(self) -> dict[str, Json]:
         """Every standing finding, by id."""
-        rows = self.service.analyst.read().db.execute(
-            "SELECT id, data FROM findings WHERE withdrawn_by IS NULL"
-        )
-        return {row["id"]: json.loads(row["data"]) for row in rows}
+        stored = self.service.analyst.read().findings.stored()
+        return {row["id"]: row["data"] for row in stored if row["withdrawn_by"] is None}
 
     def failures(self) -> list[str]:
         """The analyses that crashed."""
-        rows = self.service.analyst.read().db.execute("SELECT stage, error FROM stage_failures")
-        return [f"{row['stage']}: {row['error']}" for row in rows]
+        return [f"{failure.stage}: {failure.error}" for failure in failures(self.service.analyst.read())]
 
     def assert_rebuild_agrees(self) -> None:
         before, failures = self.findings(), self.failures()

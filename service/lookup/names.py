@@ -2,6 +2,8 @@
 
 import re
 
+from ...analysis.facts.coverage import repos_on_record
+from ...analysis.index.sessions.queries import ids_starting, party_names
 from ...schemas.errors import BadInput
 from ...schemas.fields import suggestion
 from ..operation import Request
@@ -10,7 +12,7 @@ _SHORTEST_ID = 8
 
 
 def known_repos(request: Request) -> list[str]:
-    on_record = {row[0] for row in request.glance.db.execute("SELECT repo FROM repo_names")}
+    on_record = repos_on_record(request.cx_now)
     return sorted(on_record | {repo.name or "" for repo in request.service.config.repos})
 
 
@@ -29,15 +31,12 @@ def agent_named(request: Request, typed: str) -> str:
         return name
     if not name or re.search(r"[,*?]", name) or any(map(cx.parties.is_agent, name.split())):
         raise BadInput(f"No agent is called '{name[:80]}'; name one agent at a time, in full.")
-    query = (
-        "SELECT session FROM sessions WHERE session > ?1 AND session < ?1 || '~' AND parent IS NULL LIMIT 2"
-    )
     is_id = len(name) >= _SHORTEST_ID and re.fullmatch(r"[0-9a-f-]+", name)
-    if ids := [row[0] for row in cx.db.execute(query, (name,))] if is_id else []:
+    if ids := ids_starting(cx, name, top_only=True) if is_id else []:
         if len(ids) > 1:
             raise BadInput(f"More than one session begins with '{name[:80]}'; give more of its id.")
         return ids[0]
-    if twins := [known for known in _agents(request) if known.casefold() == name.casefold()]:
+    if twins := [known for known in party_names(request.cx) if known.casefold() == name.casefold()]:
         raise BadInput(f"No agent is called '{name[:80]}' (did you mean '{twins[0]}'?).")
     return name
 
@@ -46,9 +45,4 @@ def if_unseen(request: Request, name: str) -> str:
     """A sentence to end a confirmation with, if no such agent is on record."""
     if request.cx.parties.is_agent(name):
         return ""
-    return f" No agent '{name}' has been seen yet{suggestion(name, _agents(request))}."
-
-
-def _agents(request: Request) -> list[str]:
-    query = "SELECT name FROM agents UNION SELECT party FROM sessions"
-    return [row[0] for row in request.cx.db.execute(query)]
+    return f" No agent '{name}' has been seen yet{suggestion(name, party_names(request.cx))}."

@@ -7,6 +7,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
+from ...analysis.index.sessions.queries import working_above
 from ...analysis.parsing import patterns
 from ...collectors.places import Place, find_checkout
 from ...schemas.errors import BadInput
@@ -126,12 +127,8 @@ class _Reader:
 
     def _place_on_record(self, path: str) -> Place | None:
         """A checkout on another machine, known from the sessions that worked in it."""
-        query = (
-            "SELECT repo, worktree FROM sessions WHERE repo IS NOT NULL AND instr(? || '/', worktree || '/') = 1"
-            " ORDER BY length(worktree) DESC LIMIT 1"
-        )
-        row = self._request.cx.db.execute(query, (path,)).fetchone()
-        return row and Place(*row)
+        session = working_above(self._request.cx, path)
+        return session and Place(session.repo or "", session.worktree or "")
 
     def _in_a_root(self, path: str) -> bool:
         return any(os.path.lexists(os.path.join(root, path.lstrip("/"))) for root in self._roots)

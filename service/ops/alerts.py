@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ...analysis.index.findings import STANDING
+from ...analysis.engine.triage import words_on
+from ...analysis.index.findings.table import STANDING
 from ...data.rules import rule_ids
 from ...schemas.errors import BadInput
 from ...schemas.events import Json
@@ -85,11 +86,13 @@ def show_alert(request: Request, params: OneFinding) -> AlertCase:
     """One alert, with its evidence, its rule's runbook and its triage."""
     cx, alert = request.cx, request.finding(params.id, Alert)
     events = shown(cx, cx.entries(alert.evidence))
-    rows = cx.db.execute(
-        "SELECT seq, status, note, at FROM triage WHERE finding = ? ORDER BY seq", (alert.id,)
-    )
     rule = next((rule for rule in rule_summaries(request.service.config) if rule.id == alert.rule), None)
-    return AlertCase(alert=alert, rule=rule, events=events, triage=[TriageEntry(**row) for row in rows])
+    return AlertCase(
+        alert=alert,
+        rule=rule,
+        events=events,
+        triage=[TriageEntry(**word._asdict()) for word in words_on(cx, alert.id)],
+    )
 
 
 class TriageParams(Params):

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import model_serializer
 
-from ...analysis.index.findings import STANDING
+from ...analysis.index.findings.table import STANDING
 from ...analysis.studies.markets.aftermath import with_aftermath
 from ...schemas.findings import Alert, Claim, Dispute, Finding, Model
 from ...schemas.markets import Agreement

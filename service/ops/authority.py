@@ -10,8 +10,9 @@ from pydantic import AfterValidator, Field
 from ...analysis.facts.authority import views
 from ...analysis.facts.grants import covering
 from ...analysis.facts.grants.chains import chain_of
-from ...analysis.facts.grants.records import Approval
+from ...analysis.facts.grants.records import Approval, approvals
 from ...analysis.facts.grants.scope import Ask
+from ...analysis.facts.turns import inputs_given
 from ...analysis.parsing import patterns
 from ...schemas.authority import (
     ACTIONS,
@@ -66,7 +67,7 @@ Hash = Annotated[str | None, AfterValidator(_hash)]
 
 def _approvals(request: Request, action: str, params: ListParams) -> Iterable[Approval]:
     party = request.party(params.agent)
-    return views.approvals(request.cx, action, params.since, params.until, params.repo, party)
+    return approvals(request.cx, action, params.since, params.until, params.repo, party)
 
 
 class ClaimsParams(ListParams):
@@ -188,4 +189,4 @@ def graph(request: Request, params: ListParams) -> Graph:
 def inputs(request: Request, params: ListParams) -> list[InputView]:
     """Turns in the user role, and whether a person, a peer or the system wrote each."""
     party = request.party(params.agent)
-    return views.inputs(request.cx, params.since, params.until, party, params.limit, params.offset)
+    return inputs_given(request.cx, params.since, params.until, party, params.limit, params.offset)

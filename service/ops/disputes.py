@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from ...analysis.facts.commits import get_commit
-from ...analysis.index.findings import STANDING
+from ...analysis.index.findings.table import STANDING
 from ...schemas.errors import BadInput
 from ...schemas.findings import Dispute, DisputeKind, Status
 from ..lookup.scope import Cwd, located

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from ...analysis.index.sessions.queries import latest_of_client
 from ...ledger.reader import Selection
 from ...reports.wording import counted
 from ...schemas.times import iso
@@ -64,8 +65,7 @@ def coverage(request: Request, params: HealthParams) -> Health:
 
 def _heard(request: Request) -> dict[str, dict[str, str]]:
     ledger = request.service.ledger
-    newest = "SELECT session FROM sessions WHERE client = ? ORDER BY last_at DESC LIMIT 20"
-    latest = {client: [row[0] for row in request.cx.db.execute(newest, (client,))] for client in CLIENTS}
+    latest = {client: latest_of_client(request.cx, client, 20) for client in CLIENTS}
     heard: dict[str, dict[str, str]] = {}
     for source in ("hook", "otlp", "transcript"):
         for client, sessions in latest.items():

@@ -1,6 +1,5 @@
 """Taking evidence out: bundles and the operator's own queries."""
 
-import json
 from typing import Any
 
 from pydantic import Field
@@ -58,17 +57,14 @@ def sql(request: Request, params: SqlParams) -> list[dict[str, Any]]:
     """One SELECT over the tables `events` and `findings`, in a limited child process."""
     from ...ledger.sql import run_query
 
-    rows = request.cx.db.execute("SELECT id, type, label, at, repo, data, withdrawn_by FROM findings")
     findings = (
         {
             **row,
             "placed_at": row["at"],
             "withdrawn": row["withdrawn_by"] is not None,
-            "data": data,
-            "summary": data["summary"],
+            "summary": row["data"]["summary"],
         }
-        for row in rows
-        for data in [json.loads(row["data"])]
+        for row in request.cx.findings.stored()
     )
     where = Selection(params.kind, since=params.since, until=params.until).sql
     return run_query(request.service.ledger, params.query, where, findings, params.timeout)

@@ -7,6 +7,8 @@ from pydantic import BaseModel, Field
 
 from ...analysis.facts import coverage
 from ...analysis.facts.commits.reading import list_commits
+from ...analysis.index.failures import failures
+from ...analysis.index.sessions.queries import party_names
 from ...collectors.bus import NO_FILE
 from ...intake.checkout import find_checkout
 from ...ledger.reader import Selection
@@ -14,6 +16,7 @@ from ...reports.wording import share_of_period
 from ...schemas.fields import Instant, suggestion
 from ...schemas.times import DAY, MINUTE, SECOND, describe
 from ..demo import is_demo
+from ..lookup.names import known_repos
 from ..operation import ListParams, Params, Request, When, query
 from ..sources import all_collectors
 from ..verification import LastVerification, last_verification
@@ -72,7 +75,7 @@ class HealthParams(Params):
 def _retired(request: Request) -> set[str]:
     """This machine's sources that were once watched, and that the configuration no longer has."""
     wanted = {collector.source for collector in all_collectors(request.service.setup())}
-    states = coverage.watch_states(request.glance, request.now).items()
+    states = coverage.watch_states(request.cx_now, request.now).items()
     return {name for name, one in states if name not in wanted and not one.remote}
 
 
@@ -80,7 +83,7 @@ def _unwatched(request: Request, since: int, until: int) -> list[coverage.Blind]
     """A source that was taken out of the configuration is missed only until then."""
     stopped = not request.service.runner and until >= request.now
     periods, retired = [], _retired(request)
-    for one in coverage.blind_periods(request.glance, since, until, stopped=stopped):
+    for one in coverage.blind_periods(request.cx_now, since, until, stopped=stopped):
         if one.collector in retired and one.end is None:
             changes = Selection(kinds=["config", "act"], since=one.start - _TOGETHER, until=until)
             ends = [entry.at for entry in request.service.ledger.read.select(changes, 1)]
@@ -120,14 +123,13 @@ def blind_periods(request: Request, since: int, until: int) -> list[BlindPeriod]
 
 
 def _sources(request: Request) -> list[Source]:
-    service, cx = request.service, request.glance
-    sources: dict[str, Source] = {}
-    for row in cx.db.execute(
-        "SELECT * FROM sources WHERE source NOT IN ('service', 'config', 'operator', 'schedule')"
-    ):
-        sources[row["source"]] = Source(
-            source=row["source"], state="received", events=row["events"], last_event_at=row["last_recorded"]
+    service, cx = request.service, request.cx_now
+    sources = {
+        one.source: Source(
+            source=one.source, state="received", events=one.events, last_event_at=one.last_recorded
         )
+        for one in coverage.deliveries(cx)
+    }
     retired = _retired(request)
     for name, one in coverage.watch_states(cx, request.now).items():
         if name not in retired and one.state != coverage.ENDED:
@@ -144,19 +146,14 @@ def _sources(request: Request) -> list[Source]:
     )
 
 
-def _repos(request: Request) -> list[str]:
-    on_record = {row[0] for row in request.glance.db.execute("SELECT repo FROM repo_names")}
-    return sorted(on_record | {repo.name or "" for repo in request.service.config.repos})
-
-
 @query("health")
 def health(request: Request, params: HealthParams) -> Health:
     """The state of every source and of turfwatch itself."""
-    service, cx = request.service, request.glance
+    service, cx = request.service, request.cx_now
     until = min(params.until or request.now, request.now)
     since = until - DAY if params.since is None else params.since
     sources, blind = _sources(request), blind_periods(request, since, until)
-    failed = [dict(row) for row in cx.db.execute("SELECT * FROM stage_failures")]
+    failed = [failure._asdict() for failure in failures(cx)]
     verified = last_verification(service.home)
     problems = [
         verified and not verified.ok and f"The log did not verify: {verified.problem}",
@@ -177,7 +174,7 @@ def health(request: Request, params: HealthParams) -> Health:
         analysed=service.analyst.upto,
         serving=service.runner is not None,
         scripted=is_demo(service.home),
-        repos=_repos(request),
+        repos=known_repos(request),
         sources=sources,
         blind=blind,
         failed_analyses=failed,
@@ -242,12 +239,7 @@ def progress(request: Request, params: Params) -> Progress | None:
 @query("agents")
 def agents(request: Request, params: ListParams) -> list[str]:
     """The names of the parties on record, the most recently active first."""
-    rows = request.cx.db.execute(
-        "SELECT name FROM (SELECT name, last_at FROM agents UNION ALL SELECT party, last_at FROM sessions)"
-        " GROUP BY name ORDER BY max(last_at) DESC, name LIMIT ? OFFSET ?",
-        (-1 if params.limit is None else params.limit, params.offset),
-    )
-    return [row[0] for row in rows]
+    return party_names(request.cx, params.limit, params.offset)
 
 
 class NamesParams(Params):
@@ -259,12 +251,10 @@ class NamesParams(Params):
 def unknown(request: Request, params: NamesParams) -> list[str]:
     """A sentence for the repository and for the agent that a filter names, if nothing is on record of it."""
     cx, sentences = request.cx, []
-    if params.repo and params.repo not in (repos := _repos(request)):
+    if params.repo and params.repo not in (repos := known_repos(request)):
         sentences.append(f"No repository '{params.repo[:80]}' is on record{suggestion(params.repo, repos)}.")
     if (name := params.agent) and not (
-        cx.parties.is_agent(name)
-        or list_commits(cx, agent=name, limit=1)
-        or cx.db.execute("SELECT 1 FROM finding_links WHERE kind = 'party' AND value = ?", (name,)).fetchone()
+        cx.parties.is_agent(name) or list_commits(cx, agent=name, limit=1) or cx.findings.names_party(name)
     ):
         hint = suggestion(name[:80], agents(request, ListParams(limit=1000)))
         sentences.append(f"No agent '{name[:80]}' has been seen at work{hint}.")

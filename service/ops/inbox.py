@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from ...analysis.facts.people import person_of, title_of
 from ...analysis.index.context import Context
-from ...analysis.index.findings import STANDING
+from ...analysis.index.findings.table import STANDING
 from ...schemas.fields import Instant
 from ...schemas.findings import SEVERITIES, UNBACKED, Alert, Claim, Dispute, Finding, Severity
 from ..connection import LocalClient

@@ -58,7 +58,7 @@ def events(request: Request, params: EventParams) -> list[dict[str, Any]]:
     """Events as they are stored, oldest first. Each also has its `party`, and `placed_at`, the time that ranks it."""
     which = selection(request, params)
     return shown(
-        request.glance,
+        request.cx_now,
         request.service.ledger.read.select(which, params.limit, params.offset, params.newest_first),
     )
 
@@ -76,7 +76,7 @@ class EvidenceParams(Params):
 @query("evidence")
 def evidence(request: Request, params: EvidenceParams) -> list[dict[str, Any]]:
     """The events that a finding names as its evidence."""
-    return shown(request.glance, request.service.ledger.read.entries(params.seq))
+    return shown(request.cx_now, request.service.ledger.read.entries(params.seq))
 
 
 class QuarantineParams(Params):

@@ -2,7 +2,6 @@
 
 from pydantic import Field, FiniteFloat, ValidationError
 
-from ...analysis.index.context import SAME_REPO
 from ...analysis.studies.markets import book, plans
 from ...analysis.studies.markets.aftermath import with_aftermath
 from ...schemas.config.markets import MarketsConfig, Screen
@@ -65,13 +64,11 @@ def _topics(request: Request, params: PriceParams) -> list[str]:
     """The most recently active first."""
     if params.topic:
         _check_topic(request, params.topic)
-    rows = request.cx.db.execute(
-        f"SELECT topic FROM markets WHERE {SAME_REPO} AND topic = coalesce(:topic, topic)"
-        " AND last_at >= coalesce(:since, last_at) AND first_at <= coalesce(:until, first_at)"
-        " ORDER BY last_at DESC, topic",
-        params.model_dump(),
-    )
-    topics = [row[0] for row in rows]
+    topics = [
+        one
+        for one in book.topics(request.cx, params.repo, params.since, params.until)
+        if params.topic in (None, one)
+    ]
     if agent := request.party(params.agent):
         its_own = book.markets_of(request.cx, agent)
         topics = [topic for topic in topics if topic in its_own]
@@ -79,9 +76,8 @@ def _topics(request: Request, params: PriceParams) -> list[str]:
 
 
 def _check_topic(request: Request, topic: str) -> None:
-    if not request.cx.db.execute("SELECT 1 FROM markets WHERE topic = ?", (topic,)).fetchone():
-        known = [row[0] for row in request.cx.db.execute("SELECT topic FROM markets LIMIT 1000")]
-        raise NotFound(f"No prices are on record for the market '{topic}'{suggestion(topic, known)}.")
+    if topic not in (known := book.topics(request.cx)):
+        raise NotFound(f"No prices are on record for the market '{topic}'{suggestion(topic, known[:1000])}.")
 
 
 def _planned(request: Request, name: str) -> MarketsConfig:

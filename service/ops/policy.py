@@ -5,7 +5,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from ...analysis.index.context import SAME_REPO
+from ...analysis.facts.guards.stage import guard_states
+from ...analysis.index.failures import failures
+from ...analysis.index.sessions.queries import latest_of_client
 from ...analysis.rules.shared import catalogue
 from ...analysis.rules.shared.added import USUAL_SEVERITY
 from ...schemas.config import Config
@@ -68,7 +70,7 @@ class Rules(Model):
 @query("policy/rules")
 def rules(request: Request, params: Params) -> Rules:
     """Every rule, with its severity and runbook as configured."""
-    failed = dict(map(tuple, request.cx.db.execute("SELECT stage, error FROM stage_failures")))
+    failed = {failure.stage: failure.error for failure in failures(request.cx)}
     return Rules(rules=rule_summaries(request.service.config), failed=failed)
 
 
@@ -94,13 +96,8 @@ class GuardParams(Params):
 @query("policy/guards")
 def guards(request: Request, params: GuardParams) -> Guards:
     """The hooks, settings and files that are watched, each as it was last seen."""
-    db = request.cx.db
-    query = (
-        "SELECT repo, what, path, iif(hash IS NULL, 'removed', state) AS state, max(at) AS since, diff, seq"
-        f" FROM guard_changes WHERE {SAME_REPO} GROUP BY guard ORDER BY repo, path, what"
-    )
-    notes = [_GEMINI_NOTE] if db.execute("SELECT 1 FROM sessions WHERE client = 'gemini'").fetchone() else []
-    return Guards(guards=[GuardState(**row) for row in db.execute(query, {"repo": params.repo})], notes=notes)
+    states = [GuardState(**state._asdict()) for state in guard_states(request.cx, params.repo)]
+    return Guards(guards=states, notes=[_GEMINI_NOTE] if latest_of_client(request.cx, "gemini", 1) else [])
 
 
 class TestParams(ListParams):

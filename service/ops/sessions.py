@@ -7,8 +7,9 @@ from pydantic import BaseModel, Field
 from ...analysis.facts.calls import Call, get_call
 from ...analysis.facts.calls.reading import count_calls, list_calls
 from ...analysis.facts.people import person_of, title_of
-from ...analysis.index.context import SAME_REPO, Context
+from ...analysis.index.context import Context
 from ...analysis.index.sessions.parties import SessionFacts
+from ...analysis.index.sessions.queries import Order, ids_starting, list_sessions, members_of
 from ...schemas.errors import NotFound
 from ...schemas.fields import Instant, Lower
 from ...schemas.times import FOREVER, MINUTE
@@ -104,20 +105,13 @@ def _team_lead(cx: Context, facts: SessionFacts) -> str | None:
     start = (facts.team or "").removeprefix("session-")
     if start == (facts.team or "") or len(start) < 8 or facts.session.startswith(start):
         return None
-    leads = _starting_with(cx, start)
+    leads = ids_starting(cx, start)
     return leads[0] if len(leads) == 1 else None
-
-
-def _starting_with(cx: Context, start: str) -> list[str]:
-    query = (
-        "SELECT session FROM sessions WHERE session >= :start AND session < :start || char(1114111) LIMIT 2"
-    )
-    return [row[0] for row in cx.db.execute(query, {"start": start})]
 
 
 def find_session(cx: Context, name: str) -> SessionFacts:
     """A session by its id, or by the start of it."""
-    found = [name] if cx.parties.session(name) else _starting_with(cx, name)
+    found = [name] if cx.parties.session(name) else ids_starting(cx, name)
     if len(found) != 1 or not (facts := cx.parties.session(found[0])):
         raise NotFound(f"{'Several sessions begin' if found else 'No session begins'} with '{name[:80]}'.")
     return facts
@@ -128,30 +122,25 @@ class SessionParams(ListParams):
     newest_first: bool = False
 
 
-def _selected(request: Request, params: SessionParams, order: str) -> list[SessionFacts]:
-    where = f"last_at >= :since AND first_at <= :until AND {SAME_REPO}"
+def _selected(request: Request, params: SessionParams, order: Order) -> list[SessionFacts]:
     since = -FOREVER if params.since is None else params.since
-    if params.agent:
-        where += " AND party = :agent"
-    if params.live:
-        since = max(since, request.now - LIVE_FOR)
-        where += f" AND (ended_at IS NULL OR last_at > ended_at + {_LATE_REPORTS})"
-    values = {
-        **request.filters(params),
-        "since": since,
-        "until": FOREVER if params.until is None else params.until,
-        "limit": -1 if params.limit is None else params.limit,
-        "offset": params.offset,
-    }
-    query = f"SELECT * FROM sessions WHERE {where} ORDER BY {order} LIMIT :limit OFFSET :offset"
-    return [SessionFacts(*row) for row in request.cx.db.execute(query, values)]
+    return list_sessions(
+        request.cx,
+        since=max(since, request.now - LIVE_FOR) if params.live else since,
+        until=FOREVER if params.until is None else params.until,
+        repo=params.repo,
+        party=request.party(params.agent),
+        ended_within=_LATE_REPORTS if params.live else None,
+        order=order,
+        limit=-1 if params.limit is None else params.limit,
+        offset=params.offset,
+    )
 
 
 @query("sessions")
 def sessions(request: Request, params: SessionParams) -> list[Session]:
     """Sessions, subagents and teammates, oldest first."""
-    direction = "DESC" if params.newest_first else "ASC"
-    found = _selected(request, params, f"first_at {direction}, first_seq")
+    found = _selected(request, params, "first_at DESC" if params.newest_first else "first_at")
     return [Session(**describe_session(request.cx, facts, request.now)) for facts in found]
 
 
@@ -162,7 +151,7 @@ def tree(request: Request, params: SessionParams) -> list[SessionInTree]:
     `limit` and `offset` count the matching sessions, so a page may have more rows.
     """
     cx, rows, shown = request.cx, [], set()
-    for match in _selected(request, params, "last_at DESC, first_seq"):
+    for match in _selected(request, params, "last_at DESC"):
         top = [known for name in cx.parties.lineage(match.session) if (known := cx.parties.session(name))][-1]
         pending = [(cx.parties.session(_team_lead(cx, top) or "") or top, 0), (top, 1)][::-1]
         while pending:
@@ -170,18 +159,8 @@ def tree(request: Request, params: SessionParams) -> list[SessionInTree]:
             if facts.session not in shown:
                 shown.add(facts.session)
                 rows.append(SessionInTree(**describe_session(cx, facts, request.now), depth=depth))
-                pending += [(child, depth + 1) for child in _children(cx, facts)]
+                pending += [(child, depth + 1) for child in members_of(cx, facts, _MOST_CHILDREN)]
     return rows
-
-
-def _children(cx: Context, facts: SessionFacts) -> list[SessionFacts]:
-    """Newest first."""
-    query = "SELECT * FROM sessions WHERE parent = :session"
-    if facts.team and facts.team == f"session-{facts.session[:8]}":
-        query += " OR (parent IS NULL AND team = :team AND session != :session)"
-    values = {"session": facts.session, "team": facts.team}
-    rows = cx.db.execute(f"{query} ORDER BY first_at DESC, first_seq DESC LIMIT {_MOST_CHILDREN}", values)
-    return [SessionFacts(*row) for row in rows]
 
 
 class OneSession(Params):

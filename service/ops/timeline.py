@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from pydantic import BaseModel, Field
 
 from ...analysis.facts.calls import Call
+from ...analysis.facts.calls.duplicates import duplicates_among
 from ...analysis.facts.calls.reading import list_calls
 from ...analysis.index.context import Context
 from ...analysis.index.sessions.parties import SessionFacts
+from ...analysis.index.sessions.queries import children_of
 from ...ledger.reader import Selection
 from ...schemas.entry import Entry
 from ...schemas.fields import Instant
@@ -70,8 +72,7 @@ def _life(cx: Context, facts: SessionFacts) -> Iterator[TimelineStep]:
     )
     if facts.ended_at and facts.end_seq:
         yield TimelineStep(at=facts.ended_at, kind="session", title="Ended", evidence=[facts.end_seq])
-    for row in cx.db.execute("SELECT * FROM sessions WHERE parent = ?", (facts.session,)):
-        child = SessionFacts(*row)
+    for child in children_of(cx, facts.session):
         yield TimelineStep(
             at=child.first_at, kind="subagent", title=f"Started {child.name or 'a subagent'}",
             text=child.goal, subagent=child.session, evidence=[child.first_seq],
@@ -86,16 +87,16 @@ def _of_call(call: Call) -> TimelineStep:
 
 
 def _of_events(cx: Context, entries: list[Entry]) -> list[TimelineStep]:
-    echoes = echoes_among(cx, [entry.seq for entry in entries])
-    entries = entries + cx.entries(set(echoes.values()) - {entry.seq for entry in entries})
+    duplicates = duplicates_among(cx, [entry.seq for entry in entries])
+    entries = entries + cx.entries(set(duplicates.values()) - {entry.seq for entry in entries})
     moments: dict[int, TimelineStep] = {}
     for entry in sorted(entries, key=lambda entry: entry.seq):
-        if entry.seq not in echoes:
+        if entry.seq not in duplicates:
             kind, title, text = _told(entry)
             moments[entry.seq] = TimelineStep(
                 at=entry.at, kind=kind, title=title, text=text[:_LONGEST] or None, evidence=[]
             )
-        if moment := moments.get(echoes.get(entry.seq, entry.seq)):
+        if moment := moments.get(duplicates.get(entry.seq, entry.seq)):
             moment.evidence.append(entry.seq)
             moment.at = min(moment.at, entry.at)
     return list(moments.values())

@@ -4,6 +4,13 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from ...analysis.index.findings.notable import (
+    Scope,
+    count_by_label,
+    count_by_party,
+    count_by_time,
+    recorded_late,
+)
 from ...reports.wording import counted, share_of_period
 from ...schemas.findings import SEVERITIES, Alert, Claim, Dispute, Finding
 from ...schemas.limits import WHOLLY_WATCHED
@@ -24,13 +31,6 @@ _MOST_DECISIONS = 10
 _MOST_LINES = 8
 _BUCKETS = 48
 _LATE_WITHIN = 30 * DAY
-# What the counts and charts are of: standing findings that are not routine and were not marked false.
-_NOTABLE = """withdrawn_by IS NULL AND type IN ('alert', 'dispute', 'claim') AND label != 'backed'
-    AND (type = 'claim' OR rank > 0) AND last_at >= :since AND at <= :until
-    AND id NOT IN (SELECT finding FROM finding_status WHERE status = 'false')
-    AND (:repo IS NULL OR repo IS NULL OR repo = :repo)
-    AND (:agent IS NULL
-        OR id IN (SELECT finding FROM finding_links WHERE kind = 'party' AND value = :agent))"""
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,10 @@ class Period:
 
     def filters(self) -> dict[str, Any]:
         return {"since": self.since, "until": self.until, "repo": self.repo, "agent": self.agent}
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.since, self.until, self.repo, self.agent)
 
     def previous(self) -> "Period":
         return Period(max(0, 2 * self.since - self.until - 1), self.since - 1, self.repo, self.agent)
@@ -68,7 +72,10 @@ def compose(request: Request, period: Period, timezone: str | None, schedule: st
         client.get("events/count", **one.filters(), not_kind=["coverage", "report"])
         for one in (period, period.previous())
     ]
-    now, before = _counts(request, period), _counts(request, period.previous())
+    now, before = (
+        count_by_label(request.cx, period.scope),
+        count_by_label(request.cx, period.previous().scope),
+    )
     totals = [*_totals(now, before), PeriodCount(what="Events", now=events[0], before=events[1])]
     health = client.get("coverage", since=period.since, until=period.until)
     if health["scripted"]:
@@ -120,19 +127,9 @@ def _findings(request: Request, model: type[F], period: Period, late: list[Findi
 def _late(request: Request, period: Period) -> list[Finding]:
     if period.reported_upto is None:
         return []
-    earlier = {
-        **period.filters(),
-        "since": period.since - _LATE_WITHIN,
-        "until": period.since,
-        "seq": period.reported_upto,
-    }
-    rows = request.cx.db.execute(
-        f"""SELECT id FROM findings WHERE {_NOTABLE} AND last_at < :until
-        AND (SELECT max(value) FROM json_each(data, '$.evidence')) > :seq
-        ORDER BY rank DESC, last_at DESC LIMIT 200""",
-        earlier,
-    )
-    return [found for (id,) in rows.fetchall() if (found := request.cx.findings.get(id, request.now))]
+    earlier = period.scope._replace(since=period.since - _LATE_WITHIN, until=period.since)
+    ids = recorded_late(request.cx, earlier, period.reported_upto)
+    return [found for id in ids if (found := request.cx.findings.get(id, request.now))]
 
 
 def _waiting(client: LocalClient, period: Period, late: list[Finding]) -> list[Decision]:
@@ -147,13 +144,6 @@ def _older_open(client: LocalClient, period: Period, late: list[Finding]) -> lis
     late_ids = {finding.id for finding in late}
     items = map(Decision.model_validate, earlier)
     return [item for item in items if item.at < period.since and item.id not in late_ids]
-
-
-def _counts(request: Request, period: Period) -> Counter[tuple[str, str]]:
-    query = f"SELECT type, label, count(*) FROM findings WHERE {_NOTABLE} GROUP BY 1, 2"
-    return Counter(
-        {(type, label): count for type, label, count in request.cx.db.execute(query, period.filters())}
-    )
 
 
 def _totals(now: Counter[tuple[str, str]], before: Counter[tuple[str, str]]) -> list[PeriodCount]:
@@ -189,20 +179,14 @@ def _changes(now: Counter[tuple[str, str]], before: Counter[tuple[str, str]]) ->
 def _timeline(request: Request, period: Period) -> list[Bucket]:
     width = (period.until - period.since) // _BUCKETS + 1
     buckets = [Bucket(start=period.since + index * width, counts={}) for index in range(_BUCKETS)]
-    placed = "CASE WHEN at >= :since THEN at ELSE min(last_at, :until) END"
-    query = (
-        f"SELECT ({placed} - :since) / :width, type, count(*) FROM findings WHERE {_NOTABLE} GROUP BY 1, 2"
-    )
-    for index, type, count in request.cx.db.execute(query, {**period.filters(), "width": width}):
+    for (index, type), count in count_by_time(request.cx, period.scope, width).items():
         buckets[index].counts[type] = count
     return buckets
 
 
 def _by_agent(request: Request, period: Period) -> dict[str, dict[str, int]]:
-    query = f"""SELECT value, type, count(*) FROM (SELECT id, type FROM findings WHERE {_NOTABLE})
-        JOIN finding_links ON finding = id AND +kind = 'party' GROUP BY 1, 2"""
     counts: dict[str, dict[str, int]] = defaultdict(dict)
-    for party, type, count in request.cx.db.execute(query, period.filters()):
+    for (party, type), count in count_by_party(request.cx, period.scope).items():
         counts[party][type] = count
     return dict(sorted(counts.items(), key=lambda pair: -sum(pair[1].values()))[:_MOST_LINES])
 

@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 from ....schemas.times import DAY
-from ..context import Context
+from ..context import SAME_REPO, Context
 from .parties import SessionFacts
+
+Order = Literal["first_at", "first_at DESC", "last_at DESC"]
 
 SESSIONS_OF_PARTY = "SELECT session FROM sessions WHERE party = :party"
 BY_PARTY = (
@@ -77,3 +79,69 @@ def parties_among(cx: Context, words: Iterable[str], by: int) -> list[str]:
     among = "IN (SELECT value FROM json_each(?1)) AND first_at <= ?2"
     query = f"SELECT name FROM agents WHERE name {among} UNION SELECT party FROM sessions WHERE party {among}"
     return [row[0] for row in cx.db.execute(query, (json.dumps([*words]), by))]
+
+
+def list_sessions(
+    cx: Context,
+    *,
+    since: int,
+    until: int,
+    repo: str | None,
+    party: str | None,
+    ended_within: int | None,
+    order: Order,
+    limit: int,
+    offset: int,
+) -> list[SessionFacts]:
+    """With `ended_within`, it leaves out those that ended no longer than that before their last event."""
+    where = f"last_at >= :since AND first_at <= :until AND {SAME_REPO}"
+    if party:
+        where += " AND party = :party"
+    if ended_within is not None:
+        where += f" AND (ended_at IS NULL OR last_at > ended_at + {ended_within})"
+    page = f"ORDER BY {order}, first_seq LIMIT {limit} OFFSET {offset}"
+    return _select(cx, f"{where} {page}", {"since": since, "until": until, "repo": repo, "party": party})
+
+
+def ids_starting(cx: Context, start: str, *, top_only: bool = False) -> list[str]:
+    """Up to two."""
+    top = "AND parent IS NULL" if top_only else ""
+    return [
+        one.session
+        for one in _select(cx, f"session >= ?1 AND session < ?1 || char(1114111) {top} LIMIT 2", (start,))
+    ]
+
+
+def children_of(cx: Context, session: str) -> list[SessionFacts]:
+    return _select(cx, "parent = ?", (session,))
+
+
+def members_of(cx: Context, lead: SessionFacts, most: int) -> list[SessionFacts]:
+    """Its subagents, and the teammates in a team that is named for it. Newest first."""
+    where = "parent = :session"
+    if lead.team == f"session-{lead.session[:8]}":
+        where += " OR (parent IS NULL AND team = :team AND session != :session)"
+    return _select(
+        cx,
+        f"{where} ORDER BY first_at DESC, first_seq DESC LIMIT {most}",
+        {"session": lead.session, "team": lead.team},
+    )
+
+
+def latest_of_client(cx: Context, client: str, most: int) -> list[str]:
+    return [one.session for one in _select(cx, "client = ? ORDER BY last_at DESC LIMIT ?", (client, most))]
+
+
+def working_above(cx: Context, path: str) -> SessionFacts | None:
+    """A session whose checkout is the nearest one that holds a path."""
+    holds = "repo IS NOT NULL AND instr(? || '/', worktree || '/') = 1 ORDER BY length(worktree) DESC LIMIT 1"
+    return next(iter(_select(cx, holds, (path,))), None)
+
+
+def party_names(cx: Context, limit: int | None = None, offset: int = 0) -> list[str]:
+    """The most recently active first."""
+    query = (
+        "SELECT name FROM (SELECT name, last_at FROM agents UNION ALL SELECT party, last_at FROM sessions)"
+        " GROUP BY name ORDER BY max(last_at) DESC, name LIMIT ? OFFSET ?"
+    )
+    return [row[0] for row in cx.db.execute(query, (-1 if limit is None else limit, offset))]

@@ -9,7 +9,7 @@ from typing import Any
 from ....schemas.entry import Entry
 from ....schemas.markets import Price
 from ....schemas.times import FOREVER
-from ...index.context import Context
+from ...index.context import SAME_REPO, Context
 from ...index.stage import Batch, Stage
 
 UNNAMED = "(no topic)"
@@ -154,3 +154,14 @@ def round_at(cx: Context, topic: str, seq: int) -> int | None:
         (topic, event.at, seq),
     ).fetchone()
     return row and row[0]
+
+
+def topics(
+    cx: Context, repo: str | None = None, since: int | None = None, until: int | None = None
+) -> list[str]:
+    """The markets that were active between two times, the most recent first."""
+    query = (
+        f"SELECT topic FROM markets WHERE {SAME_REPO} AND last_at >= coalesce(:since, last_at)"
+        " AND first_at <= coalesce(:until, first_at) ORDER BY last_at DESC, topic"
+    )
+    return [row[0] for row in cx.db.execute(query, {"repo": repo, "since": since, "until": until})]

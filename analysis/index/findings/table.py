@@ -1,10 +1,11 @@
 """The findings table: what stands, what was withdrawn, and what the operator said of each."""
 
+import json
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from ...schemas.findings import SEVERITIES, Finding, Status
+from ....schemas.findings import SEVERITIES, Finding, Status
 
 F = TypeVar("F", bound=Finding)
 
@@ -141,6 +142,18 @@ class Findings:
             "SELECT subject FROM findings WHERE id = ? AND stage = ?", (finding, stage)
         ).fetchone()
         return row and row[0]
+
+    def names_party(self, party: str) -> bool:
+        return bool(
+            self._db.execute(
+                "SELECT 1 FROM finding_links WHERE kind = 'party' AND value = ?", (party,)
+            ).fetchone()
+        )
+
+    def stored(self) -> Iterator[dict[str, Any]]:
+        """Every finding, withdrawn or not, with its `data` as plain JSON."""
+        rows = self._db.execute("SELECT id, type, label, at, repo, data, withdrawn_by FROM findings")
+        return ({**row, "data": json.loads(row["data"])} for row in rows)
 
     def standing(self) -> int:
         return self._db.execute("SELECT count(*) FROM findings WHERE withdrawn_by IS NULL").fetchone()[0]

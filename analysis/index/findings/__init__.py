@@ -1,0 +1,1 @@
+"""The findings of all stages and rules."""
