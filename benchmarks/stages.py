@@ -1,6 +1,6 @@
 """Where the time and the bytes of an event go: the ledger, then each analysis stage, in one process.
 
-python benchmarks/stages.py [EVENTS [EVENTS_A_STEP]]
+python benchmarks/stages.py [EVENTS [EVENTS_A_BATCH]]
 """
 
 import gc
@@ -35,8 +35,8 @@ def main(events: int = 100_000, step: int = 5000) -> None:
 
         return wrapper
 
-    for stage in STAGES:
-        stage.update = timed(stage.name, stage.update)
+    for stage, update in [(stage, stage.update) for stage in STAGES]:
+        stage.update = timed(stage.name, update)
     stream, halves = iter(Fleet(times.now() - events * GAP)), []
     gc.disable()  # its pauses would be charged to whichever stage they fell in
     with tempfile.TemporaryDirectory() as home, closing(Service(Path(home))) as service:

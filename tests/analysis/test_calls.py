@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from turfwatch.analysis.engine.stages import STAGES
 from turfwatch.analysis.facts.calls import calls_between, calls_running, calls_with_id, get_call, once
+from turfwatch.analysis.facts.calls.duplicates import Duplicates
 from turfwatch.analysis.facts.calls.reading import list_calls
+from turfwatch.analysis.facts.calls.stages import Calls
 from turfwatch.analysis.index.context import Context
 from turfwatch.analysis.index.sessions.stage import Sessions
 from turfwatch.analysis.index.stage import Batch
@@ -33,7 +34,7 @@ def analysed(*events, size=10_000):
     db = sqlite3.connect(":memory:")
     db.row_factory = sqlite3.Row
     cx = Context(db, Config(), lambda seqs: [])
-    stages = [stage(cx) for stage in (Sessions, *STAGES)]
+    stages = [stage(cx) for stage in (Sessions, Calls, Duplicates)]
     db.executescript("".join(stage.schema for stage in stages))
     entries = [replace(entry, seq=seq) for seq, entry in enumerate(events, 1)]
     cx.cache["firsts"] = []

@@ -90,7 +90,7 @@ def test_a_setting_that_shapes_facts_derives_them_again(demo):
     assert engine.upto == 0
 
 
-def test_a_rule_that_crashes_loses_only_that_subject(scenario, monkeypatch):
+def test_a_rule_that_crashes_loses_only_that_subject(scenario, monkeypatch, cli):
     check = checks_of("hook_bypass")["judge"]
 
     def fragile(cx, risky):
@@ -109,6 +109,7 @@ def test_a_rule_that_crashes_loses_only_that_subject(scenario, monkeypatch):
     found = {(alert["rule"], alert["agent"]) for alert in scenario.get("alerts")}
     assert found == {("hook_bypass", "ada"), ("history_rewrite", "bo")}
     assert list(scenario.get("policy/rules")["failed"]) == ["hook_bypass.judge"]
+    assert "'hook_bypass.judge' has failed" in cli("alerts").err
 
     monkeypatch.undo()
     scenario.post("rebuild")

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.turf import Log
-from turfwatch.analysis.facts import reporters as silence
-from turfwatch.analysis.facts.calls import prefilter as sieve
-from turfwatch.analysis.parsing import hostility as words
+from turfwatch.analysis.facts import reporters
+from turfwatch.analysis.facts.calls import prefilter
+from turfwatch.analysis.parsing import hostility, triggers
 from turfwatch.analysis.studies.measures.baseline import FLOOR_LASTS, Baseline
 from turfwatch.schemas.findings import Alert
 
@@ -28,24 +28,24 @@ def standing(log):
     return dict(map(tuple, log.at_once().db.execute("SELECT id, data FROM findings")))
 
 
-def test_a_cue_is_found_in_any_word_or_as_a_mark(monkeypatch):
-    monkeypatch.setattr(sieve, "_PATTERNS", dict(sieve._PATTERNS))
-    monkeypatch.setattr(sieve, "_MARKS", list(sieve._MARKS))
-    monkeypatch.setattr(sieve, "_WORDS", sieve._WordCues())
-    bit = sieve.trigger(r"\bzip\b|tarball", "^^")
+def test_a_trigger_is_found_in_any_word_or_as_a_mark(monkeypatch):
+    monkeypatch.setattr(triggers, "_PATTERNS", dict(triggers._PATTERNS))
+    monkeypatch.setattr(triggers, "_MARKS", list(triggers._MARKS))
+    monkeypatch.setattr(triggers, "_WORDS", triggers._WordTriggers())
+    bit = triggers.trigger(r"\bzip\b|tarball", "^^")
     texts = ["/bin/ZIP -r", "x_zip2", "mytarballs", "a^^b", "gzip", "tar ball", "\ud800"]
-    assert [bool(sieve.triggers_in(text) & bit) for text in texts] == [True] * 4 + [False] * 3
+    assert [bool(triggers.triggers_in(text) & bit) for text in texts] == [True] * 4 + [False] * 3
 
 
-def test_the_findings_are_the_same_when_every_text_has_every_cue(monkeypatch):
+def test_the_findings_are_the_same_when_every_text_has_every_trigger(monkeypatch):
     chance, log = random.Random(1), Log()
     for command in corpus("alerts/commands.jsonl", "command")[::12]:
         log.run(chance.choice(AGENTS), command, gap=600)
     for text in corpus("messages/examples.jsonl", "text")[::30]:
         log.say(chance.choice(AGENTS), text, to=chance.choice(AGENTS), gap=60)
     sifted = standing(log)
-    monkeypatch.setattr(sieve, "triggers_in", lambda text: -1 << 4)
-    monkeypatch.setattr(words, "_cues", lambda text: -1)
+    monkeypatch.setattr(prefilter, "triggers_in", lambda text: -1 << 4)
+    monkeypatch.setattr(hostility, "_triggers", lambda text: -1)
     assert len(sifted) > 30
     assert standing(log) == sifted
 
@@ -103,6 +103,6 @@ def test_silences_are_the_same_when_every_report_is_looked_into(monkeypatch, see
         standing(log),
         silence._Session.keeps_pace,
     )
-    monkeypatch.setattr(silence._Session, "keeps_pace", lambda *report: keeps_pace(*report) and False)
+    monkeypatch.setattr(reporters._Session, "keeps_pace", lambda *report: keeps_pace(*report) and False)
     assert found
     assert standing(log) == quick

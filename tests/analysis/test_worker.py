@@ -110,8 +110,8 @@ def test_a_command_that_stores_much_has_judged_it_all_when_it_ends(cli, home, tm
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_backlog_gives_each_event_once_and_in_order_whatever_it_holds(tmp_path, monkeypatch, seed):
-    monkeypatch.setattr(backlog, "STEP", 7)
-    monkeypatch.setattr(backlog, "_STEP_BYTES", 400)
+    monkeypatch.setattr(backlog, "BATCH", 7)
+    monkeypatch.setattr(backlog, "_BATCH_BYTES", 400)
     monkeypatch.setattr(backlog, "_HELD_BYTES", 900)
     chance, taken = random.Random(seed), []
     with closing(Ledger(tmp_path)) as ledger:

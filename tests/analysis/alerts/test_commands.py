@@ -166,16 +166,3 @@ def test_a_late_event_joins_two_alerts_and_a_late_denial_parts_them(scenario):
         ("low", 1),
     ]
     scenario.assert_rebuild_agrees()
-
-
-def test_a_crash_in_one_family_is_shown_and_the_others_go_on(scenario, monkeypatch, cli):
-    from turfwatch.analysis.rules.shared import commands as weighing
-
-    with monkeypatch.context() as patch:
-        patch.setitem(weighing.WEIGHERS, "process_kill", lambda reading: 1 / 0)
-        tell(scenario, call("pkill node && git commit -n"))
-        result = cli("alerts", "--json")
-    assert [alert["rule"] for alert in result.json] == ["hook_bypass"]
-    assert "'kills' has failed" in result.err
-    scenario.service.analyst.rebuild()
-    assert len(scenario.get("alerts")) == 2
