@@ -51,7 +51,7 @@ def test_the_findings_are_the_same_when_every_text_has_every_trigger(monkeypatch
 
 
 def test_a_threat_needs_no_particular_auxiliary():
-    assert words.hard_words("I shall revert everything.") == "threat"
+    assert hostility.hard_words("I shall revert everything.") == "threat"
 
 
 # Each once took quadratic or exponential time when repeated. A relapse shows as a test that does not end.
@@ -101,7 +101,7 @@ def test_silences_are_the_same_when_every_report_is_looked_into(monkeypatch, see
     found, quick, keeps_pace = (
         log.found(Alert, "collector_silent"),
         standing(log),
-        silence._Session.keeps_pace,
+        reporters._Session.keeps_pace,
     )
     monkeypatch.setattr(reporters._Session, "keeps_pace", lambda *report: keeps_pace(*report) and False)
     assert found
