@@ -32,7 +32,7 @@ _TONES = {
         "medium exceeds_scope expired needs_review undecided denied down unresolved"
         " elevated following exploratory post-hoc trespass competing_claim swept_up"
     ),
-    "good": "backed verified witnessed live ok truce passed pass resolved validated pre-registered observed active",
+    "good": "backed verified witnessed matched live ok truce passed pass resolved validated pre-registered observed active",
     "note": "low operator allowed acknowledged declared",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}

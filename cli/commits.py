@@ -45,7 +45,9 @@ def commits(
     ] = None,
     confidence: Annotated[
         str | None,
-        typer.Option(metavar="WORD", help="verified, witnessed, claimed, contradicted or unknown."),
+        typer.Option(
+            metavar="WORD", help="verified, witnessed, matched, partial, claimed, contradicted or unknown."
+        ),
     ] = None,
     path: Annotated[
         str | None, typer.Option(metavar="FILE", help="Only commits that changed this file.")

@@ -26,7 +26,7 @@ def lookup(
     diff: Annotated[bool, typer.Option("--diff", help="Also print its patch.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """All about one commit: who made it, on whose ground, on whose authority, and what followed.
+    """All about one commit: what was asked, who wrote it, and whether it was tested, reviewed and landed.
 
     Example: turfwatch lookup src/billing/tax.py:42
     """
@@ -38,26 +38,32 @@ def lookup(
         print_json(dict(case, diff=patch) if patch else case)
         return
     say(f"{case.commit[:12]}  {one_line(case.subject)}", bold=True)
+    if case.line:
+        say(f"{case.line.path}:{case.line.line}  {case.line.text or ''}")
+    brief = case.brief
+    facts(
+        {
+            "Asked": brief.asked,
+            "Written": brief.written,
+            "Tested": brief.tested,
+            "Reviewed": brief.reviewed,
+            "Landed": brief.landed,
+        }
+    )
+    _section("Disputes", _disputes(case))
+    _section("Alerts", (f"{a.id}  {a.severity} {a.rule}{_status(a)}: {a.summary}" for a in case.alerts))
+    say("\nHow it is known", bold=True)
     facts(_summary(case))
+    _section("Sessions", _sessions(case))
     _section("Files", _files(case))
     _section("Lines it removed", _removed(case))
-    _section("Disputes", _disputes(case))
-    _section(
-        "Alerts",
-        (f"{a.id}  {a.severity} {a.rule}{_status(a)}: {a.summary}" for a in case.alerts),
-    )
     _section("Authority", _authority(case))
     _section("Afterwards", _afterwards(case))
-    _section("Messages around it", map(_message, case.messages))
-    parts = {
-        "disputes": case.disputes,
-        "alerts": case.alerts,
-        "approvals": case.approvals,
-        "claims of authority": case.claims,
-        "checks": case.checks,
-    }
-    if absent := [name for name, found in parts.items() if not found]:
-        say(f"\nNone on record: {', '.join(absent)}. `turfwatch status` shows what was being watched.")
+    # A session's own prompts and replies are in its timeline.
+    _section(
+        "Messages around it",
+        [_message(one) for one in case.messages if one.channel not in ("prompt", "reply", "spawn")],
+    )
     if patch:
         _patch(patch)
 
@@ -81,20 +87,15 @@ def _summary(case: "CaseFile") -> dict[str, object]:
     writer, committer = case.attribution, case.committer
     apart = (writer.agent, writer.session) != (committer.agent, committer.session)
     return {
-        "Found": case.found_by,
+        "Found": None if case.line and case.line.text is not None else case.found_by,
         "Where": case.repo + (f", branch {case.branch}" if case.branch else ""),
         "When": _time(case),
-        "Written by": _who(writer, f"no agent on record; its author is {case.author}"),
-        "With": case.cowriters,
+        "Writer": _who(writer, "") or None,
         "How sure": f"{writer.confidence}: {writer.how}",
-        "Committed by": (
-            f"{_who(committer, 'unknown')}, {committer.confidence}: {committer.how}"
-            if apart
-            else writer.agent and "the same"
-        ),
+        "Committer": _committer(case) if apart else writer.agent and "the same",
         "Command": [_command(one) for one in case.commands],
         "Git author": writer.agent and case.author,
-        "Git committer": case.git_committer if case.git_committer != case.author else None,
+        "Git committer": case.git_committer if case.git_committer != case.author and not apart else None,
         "Signature": case.signature,
         "Merges": [parent[:10] for parent in case.parents] if len(case.parents) > 1 else None,
         "Rewrites": [old[:10] for old in case.rewritten_from],
@@ -103,8 +104,21 @@ def _summary(case: "CaseFile") -> dict[str, object]:
     }
 
 
+def _committer(case: "CaseFile") -> str:
+    who = case.committer
+    if who.agent and who.confidence != "claimed":
+        return f"{_who(who, '')}, {who.confidence}: {who.how}"
+    return f"no session was seen making it; git names {case.git_committer}"
+
+
+def _sessions(case: "CaseFile") -> Iterator[str]:
+    for share in case.sessions[:_PARTIES] if len(case.sessions) > 1 else ():
+        person = f" for {share.person}" if share.person else ""
+        yield f"{share.lines:,} lines by {share.agent}{person}: {share.title or share.session or ''}"
+
+
 def _command(call: "CommitCommand") -> str:
-    text = call.command[:300]
+    text = one_line(call.command)[:160]
     return f"{text} (allowed by a person)" if call.decided_by == "human" else text
 
 

@@ -27,6 +27,7 @@ COMMANDS: dict[str, list[tuple[str, str, str]]] = {
         ("status", "status:status", "What needs attention, and which sources are live."),
         ("inbox", "inbox:inbox", "All that needs you, each incident once."),
         ("lookup", "lookup:lookup", "All about one commit."),
+        ("blame", "blame:blame", "Each line of a file, with its session and its prompt."),
         ("disputes", "disputes:app", "Disputes and their rulings."),
         ("alerts", "alerts:app", "Open alerts, and their triage."),
         ("territory", "territory:app", "Who holds which paths; claim, release, hand over."),

@@ -60,7 +60,7 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u206
 _COLOURS = {
     "red": "critical high contradicted no_record forbidden self_issued revoked failed fail down",
     "yellow": "medium exceeds_scope expired needs_review undecided denied",
-    "green": "backed verified witnessed live",
+    "green": "backed verified witnessed matched live",
 }
 _COLOUR_OF = {word: colour for colour, words in _COLOURS.items() for word in words.split()}
 

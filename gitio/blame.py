@@ -1,15 +1,34 @@
-"""Which commit last changed one line."""
+"""Which commit last changed each line of a file."""
 
-from .runner import Git
+import re
+from typing import NamedTuple
+
+from .runner import Git, decode
+
+_HEADER = re.compile(rb"([0-9a-f]{40,64}) \d+ (\d+)")
 
 
-def blame_line(git: Git, path: str, line: int) -> str | None:
-    """As the file stands in the working tree, or in HEAD if there is none.
+class Blamed(NamedTuple):
+    line: int
+    commit: str | None
+    """None if the line is not committed."""
+    path: str
+    """The file's name in that commit."""
+    text: bytes
 
-    None if the line is not committed.
-    """
+
+def blame(git: Git, path: str, line: int | None = None) -> list[Blamed]:
+    """One line or all, as the file stands in the working tree, or in HEAD if there is none."""
     working = not git.bare and git.holds(path) and (git.folder / path).is_file()
-    revision = () if working else ("HEAD",)
-    answer = git.run("blame", "--porcelain", f"-L{line},{line}", *revision, "--", path)
-    commit = answer.partition(b" ")[0].decode()
-    return commit if commit.strip("0") else None
+    options = [*([f"-L{line},{line}"] if line else []), *([] if working else ["HEAD"])]
+    found, paths, commit, number = [], {}, "", 0
+    for row in git.run("blame", "--porcelain", *options, "--", path).split(b"\n"):
+        if row[:1] == b"\t":
+            found.append(
+                Blamed(number, commit if commit.strip("0") else None, paths.get(commit, path), row[1:])
+            )
+        elif header := _HEADER.match(row):
+            commit, number = header[1].decode(), int(header[2])
+        elif row.startswith(b"filename ") and row[9:10] != b'"':  # a name in quotes is taken to be unchanged
+            paths[commit] = decode(row[9:])
+    return found

@@ -8,6 +8,14 @@ from .findings import Alert, Attribution, Claim, Confidence, Dispute, Model, Ver
 from .measures import CommitChecks
 
 
+class SessionShare(Model):
+    agent: str | None
+    session: str | None
+    title: str | None
+    person: str | None
+    lines: int = Field(description="How many of the commit's changed lines its edits hold.")
+
+
 class CommitRow(Model):
     commit: str
     repo: str
@@ -21,6 +29,10 @@ class CommitRow(Model):
     attribution: Attribution = Field(description="Who wrote the change.")
     committer: Attribution = Field(
         description="Who made this commit of it. Differs after another's rebase or squash."
+    )
+    person: str | None = Field(description="Who ran the writer's session.")
+    sessions: list[SessionShare] = Field(
+        description="Every session whose edits it holds, the most lines first."
     )
     cowriters: list[str] = Field(description="Other parties whose work a squash or an amend folded in.")
     clients: list[str] = Field(description="Every client that it names.")
@@ -100,10 +112,52 @@ class CommitApproval(Link):
     )
 
 
+class Prompt(Model):
+    text: str = Field(description="As the client reported it: show it only as text.")
+    session: str
+    at: Instant
+    seq: int
+
+
+class Brief(Model):
+    """A commit in five short lines."""
+
+    asked: str
+    written: str
+    tested: str
+    reviewed: str
+    landed: str
+
+
+class SourceLine(Model):
+    path: str
+    line: int
+    text: str | None = Field(description="Null if the repository is not on this machine.")
+
+
+class BlamedLine(Model):
+    line: int
+    commit: str | None = Field(description="Null for a line that is not committed.")
+    agent: str | None
+    session: str | None
+    client: str | None
+    person: str | None = Field(description="Who ran the session; with no agent, the commit's author.")
+    confidence: Confidence
+    prompt: str | None = Field(description="The start of what the session had been asked.")
+    text: str
+
+
 class CaseFile(CommitRow):
     """All that is on record about one commit."""
 
     found_by: str | None = Field(description="How the commit follows from what was asked, if not directly.")
+    line: SourceLine | None = Field(
+        description="For `PATH:LINE`. The writer and the prompts are then that line's."
+    )
+    brief: Brief
+    prompts: list[Prompt] = Field(
+        description="What its sessions had been asked, the one behind most lines first."
+    )
     parents: list[str]
     message: str
     git_committer: str

@@ -9,7 +9,7 @@ from .fields import Instant
 
 Severity = Literal["info", "low", "medium", "high", "critical"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
-Confidence = Literal["verified", "witnessed", "claimed", "contradicted", "unknown"]
+Confidence = Literal["verified", "witnessed", "matched", "partial", "claimed", "contradicted", "unknown"]
 DisputeKind = Literal["competing_claim", "trespass", "overwrite", "edit_war", "swept_up", "lost_work"]
 Basis = Literal["observed", "claimed", "undecided", "operator"]
 Verdict = Literal["backed", "exceeds_scope", "expired", "revoked", "self_issued", "needs_review", "no_record"]

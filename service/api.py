@@ -11,7 +11,7 @@ from .endpoint import Endpoint
 
 if TYPE_CHECKING:
     from ..schemas.authority import CheckResult, Granted, GrantView, Graph, InputView, RequestView
-    from ..schemas.commits import CaseFile, CommitCount, CommitRow, Diff
+    from ..schemas.commits import BlamedLine, CaseFile, CommitCount, CommitRow, Diff
     from ..schemas.events import Json
     from ..schemas.findings import Alert, Claim, Dispute
     from ..schemas.fleet import Episode, ModelRecord, Spread, Statement, TrackRecord
@@ -64,6 +64,7 @@ BACKUP: Endpoint[BackedUp] = Endpoint("backup", "POST")
 BUNDLE: Endpoint[Json] = Endpoint("bundle")
 CALLS: Endpoint[list[ToolCall]] = Endpoint("calls")
 CHECKPOINT: Endpoint[Signed] = Endpoint("checkpoint")
+BLAME: Endpoint[list[BlamedLine]] = Endpoint("blame")
 COMMITS: Endpoint[list[CommitRow]] = Endpoint("commits")
 COMMITS_COUNT: Endpoint[list[CommitCount]] = Endpoint("commits/count")
 COMMITS_DIFF: Endpoint[Diff] = Endpoint("commits/diff")

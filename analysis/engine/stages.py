@@ -17,6 +17,7 @@ from ..facts.branches import BranchUses
 from ..facts.calls.duplicates import Duplicates
 from ..facts.calls.stages import Calls
 from ..facts.commits.stages import Commits
+from ..facts.commits.writers import Writers
 from ..facts.coverage import Coverage
 from ..facts.edits import Edits
 from ..facts.flags.stage import Flags
@@ -58,7 +59,7 @@ from .triage import Triage
 
 STAGES: list[type[Stage]] = [
     # The record
-    Sessions, Coverage, Calls, Duplicates, Outputs, Commits, Tokens, MessageTimes, Grants,
+    Sessions, Coverage, Calls, Duplicates, Outputs, Commits, Writers, Tokens, MessageTimes, Grants,
     Turns, Edits, People, Repositories, Instructions, Actions,
     # Territory and lost work
     Rulings, Leases, Writes, Trespasses, Presence, Work, PersonsFiles,

@@ -1,6 +1,8 @@
 """Stages and rules that have crashed. The others go on, and the operator is told."""
 
 import logging
+from pathlib import Path
+from traceback import extract_tb
 from typing import NamedTuple
 
 from .context import Context
@@ -32,7 +34,9 @@ def note_failure(cx: Context, name: str, error: Exception, batch: Batch) -> None
     if all(failure.stage != name for failure in failures(cx)):
         log.warning("The analysis '%s' failed on event %d; the others go on.", name, batch.first_seq)
         log.debug("The failure:", exc_info=error)
-    failure = Failure(name, f"{type(error).__name__}: {error}"[:300], batch.first_seq, batch.last_seq, 1)
+    failure = Failure(
+        name, f"{type(error).__name__}: {error}"[:300] + _place(error), batch.first_seq, batch.last_seq, 1
+    )
     insert(cx.db, "stage_failures", [failure], upsert="last_seq = excluded.last_seq, steps = steps + 1")
 
 
@@ -42,3 +46,10 @@ def forget_failure(cx: Context, name: str) -> None:
 
 def failures(cx: Context) -> list[Failure]:
     return [Failure(*row) for row in cx.db.execute("SELECT * FROM stage_failures")]
+
+
+def _place(error: Exception) -> str:
+    return "".join(
+        f" ({Path(frame.filename).name}, line {frame.lineno})"
+        for frame in extract_tb(error.__traceback__)[-1:]
+    )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from ...schemas.commits import CaseFile, CommitRow, FileRow, RemovedLines
+from ...schemas.commits import CaseFile, CommitRow, FileRow, Prompt, RemovedLines, SessionShare
 from ...schemas.errors import TurfwatchError
 from ...schemas.findings import Attribution
 from ...service import api
@@ -85,13 +85,12 @@ def case_file(view: View, case: CaseFile) -> None:
         "Rewritten as": m.join(m.commit(view, one.commit, repo) for one in case.rewritten_as[:10]),
         "Checks": case.checks and case.checks.summary,
     }
-    m.show(m.tag("h2", case.subject), m.card(m.facts(about)))
+    m.show(m.tag("h2", case.subject), m.card(m.facts(_brief(view, case))))
     findings = [*case.disputes, *case.nearby_disputes, *case.alerts, *case.claims]
     found = [parts.finding_item(view, finding) for finding in findings]
-    m.show(
-        m.heading("Disputes, alerts and claims"),
-        m.items(found) if found else m.empty(f"None names this commit. {view.health.summary}"),
-    )
+    if found:
+        m.show(m.heading("Disputes, alerts and claims"), m.items(found))
+    m.show(m.heading("How it is known"), m.card(m.facts(about)))
     m.show(
         *(m.heading(name) + table for name, table in _tables(view, case).items() if table),
         m.paragraph(case.incomplete, "tw-dim"),
@@ -102,6 +101,18 @@ def case_file(view: View, case: CaseFile) -> None:
         sorted({case.seq, *case.attribution.evidence}),
         {"commit": case.commit, "repo": repo},
     )
+
+
+def _brief(view: View, case: CaseFile) -> dict[str, object]:
+    brief, line, prompt = case.brief, case.line, next(iter(case.prompts), None)
+    return {
+        "Line": line and m.join([m.dim(f"{line.path}:{line.line}"), line.text and m.code(line.text)]),
+        "Asked": m.join([brief.asked, prompt and m.session(view, prompt.session)]),
+        "Written": brief.written,
+        "Tested": brief.tested,
+        "Reviewed": brief.reviewed,
+        "Landed": brief.landed,
+    }
 
 
 def _tables(view: View, case: CaseFile) -> dict[str, Markup | None]:
@@ -119,6 +130,16 @@ def _tables(view: View, case: CaseFile) -> dict[str, Markup | None]:
         "Written in": lambda row: m.join(m.commit(view, sha, case.repo) for sha in row.commits[:4]),
         "The newest": lambda row: m.when(row.newest_at),
     }
+    sessions: m.Columns[SessionShare] = {
+        "Session": lambda row: m.session(view, row.session) if row.session else m.agent(view, row.agent),
+        "Title": lambda row: row.title,
+        "Run by": lambda row: row.person,
+        "Lines": lambda row: row.lines,
+    }
+    prompts: m.Columns[Prompt] = {
+        "Time": lambda row: m.when(row.at),
+        "Prompt": lambda row: m.tag("span", row.text[:600], "tw-long"),
+    }
     shown = (
         "at", "party", "to", "text", "ref", "reason", "lost", "command", "outcome", "summary", "grant", "verdict",
         "seq", "evidence",
@@ -126,10 +147,16 @@ def _tables(view: View, case: CaseFile) -> dict[str, Markup | None]:
     others = {
         "Approvals": case.approvals,
         "Commands": case.commands,
-        "Messages around it": case.messages,
+        "Messages around it": [
+            one for one in case.messages if one.channel not in ("prompt", "reply", "spawn")
+        ],
         "Dropped from": case.dropped,
     }
     return {
+        "Sessions whose edits it holds": m.table(case.sessions[:20], sessions)
+        if len(case.sessions) > 1
+        else None,
+        "Prompts": m.table(case.prompts, prompts) if len(case.prompts) > 1 else None,
         "Files": m.table(case.files[:60], files) if case.files else None,
         "Whose lines it removed": m.table(case.removed[:20], removed) if case.removed else None,
         **{name: parts.records(view, rows[:30], shown) if rows else None for name, rows in others.items()},

@@ -1,6 +1,6 @@
 """Measures turfwatch on real teams' sessions, and prints each interruption with the turns round it.
 
-    python benchmarks/evaluation/run.py FOLDER... [--only interruptions basis incidents planted] [--cases FILE...]
+    python benchmarks/evaluation/run.py FOLDER... [--only PART...] [--cases FILE...]
 
 Each folder holds a clone under the folder's own name, and the team's transcripts in `sessions/`. The labels in
 `labels/` are model-labelled. What this prints holds real people's words: do not commit it.
@@ -19,11 +19,12 @@ from rig import isolate
 from team import Home, Team
 
 from turfwatch.schemas.findings import Authority
+from turfwatch.schemas.times import SECOND, parse_time
 from turfwatch.service.client import Client
 from turfwatch.service.connection import connect
 
 LABELS = Path(__file__).parent / "labels"
-PARTS = ("interruptions", "basis", "incidents", "planted")
+PARTS = ("interruptions", "basis", "commits", "incidents", "planted")
 _RULES_OF_KIND = {
     "false_success": ("overstated_claim", "refuted_claim"),
     "lost_work": ("discard_work", "lost_work"),
@@ -126,6 +127,28 @@ def basis(team: Team, client: Client, scores: Scores) -> None:
             )
 
 
+def commits(team: Team, client: Client, scores: Scores) -> None:
+    """Against Entire's own record of which sessions led to each commit, which turfwatch is not shown."""
+    sessions = {row["session"]: row for row in client.get("sessions")}
+    for sha, (authored, linked) in team.linked_commits().items():
+        case = client.get("lookup", rev=sha)
+        writer = case["attribution"]
+        top = sessions.get(writer["session"])
+        while top and top["parent"] in sessions:
+            top = sessions[top["parent"]]
+        right = bool(top and any(one.endswith(top["session"]) for one in linked))
+        scores.add("commits that go to a linked session", right)
+        scores.add("commits that go to another session", bool(top) and not right)
+        if right:
+            scores.add("of those that go to a linked session, with a prompt", bool(case["prompts"]))
+        elif top:
+            scores.lines.append(f"Another session: {sha[:10]} {case['subject']}: {writer['how']}")
+        if top and writer["confidence"] in ("verified", "witnessed", "matched"):
+            scores.add(
+                "sure writers that began after the commit", parse_time(top["started_at"]) > authored + SECOND
+            )
+
+
 def incidents(team: Team, scores: Scores) -> None:
     """Each is judged on its transcript cut before it was noticed. Two of one session need two homes."""
     waiting = [label for label in labels_of(team, LABELS / "incidents.jsonl") if label["detectable"]]
@@ -191,11 +214,11 @@ def planted(team: Team, scores: Scores, file: Path) -> None:
 
 def evaluate(folder: Path, scratch: Path, parts: list[str], cases: list[Path]) -> Scores:
     team, scores = Team(folder.resolve(), scratch), Scores()
-    if {"interruptions", "basis"}.intersection(parts):
+    if {"interruptions", "basis", "commits"}.intersection(parts):
         with connect(team.home("all").folder) as client:
             if failed := client.get("policy/rules")["failed"]:
                 raise RuntimeError(f"An analysis failed: {failed}")
-            for part in (interruptions, basis):
+            for part in (interruptions, basis, commits):
                 if part.__name__ in parts:
                     part(team, client, scores)
     if "incidents" in parts:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -39,6 +40,18 @@ class Team:
     def rows(self, session: str) -> list[Row]:
         file = next(file for file in self.files if file.stem.endswith(session))
         return rows_of(file.read_text(errors="replace"))
+
+    def linked_commits(self) -> dict[str, tuple[int, set[str]]]:
+        """By hash: its author's date, and the sessions that `links.json` gives for its checkpoints."""
+        links = json.loads((self.folder / "links.json").read_text())
+        log = ["git", "-C", self.folder / self.name, "log", "--all", "-z", "--format=%H %at %B"]
+        found = {}
+        for commit in subprocess.check_output(log).decode(errors="replace").split("\0")[:-1]:
+            sha, authored, message = commit.split(" ", 2)
+            checkpoints = re.findall(r"Entire-Checkpoint: (\w+)", message)
+            if sessions := {session for checkpoint in checkpoints for session in links.get(checkpoint, ())}:
+                found[sha] = int(authored) * 1_000_000, sessions
+        return found
 
     def home(self, name: str, transcripts: dict[str, list[Row]] | None = None) -> Home:
         """The scanned repository with these transcripts, or with all the team's."""

@@ -19,11 +19,14 @@ from ...analysis.facts.commits import (
 from ...analysis.facts.commits.reading import count_files, lines_before
 from ...analysis.facts.commits.refs import moves_that_dropped
 from ...analysis.facts.commits.store import load_claims
+from ...analysis.facts.commits.writers import Authorship, Share, authorship
 from ...analysis.facts.grants import records
 from ...analysis.facts.grants.chains import out_of_scope
 from ...analysis.facts.grants.judging import judge
 from ...analysis.facts.grants.scope import Ask
 from ...analysis.facts.messages import messages_near
+from ...analysis.facts.people import person_of, title_of
+from ...analysis.facts.prompts import Prompts
 from ...analysis.index.context import Context
 from ...analysis.parsing.patterns import matches_any
 from ...analysis.studies.measures.reviews import check_verdicts_of
@@ -35,11 +38,15 @@ from ...schemas.commits import (
     Drop,
     FileRow,
     NearbyMessage,
+    Prompt,
     Relative,
     RemovedLines,
+    SessionShare,
 )
 from ...schemas.findings import Alert, Claim, Dispute, Finding
 from ...schemas.times import HOUR, MINUTE
+from .brief import brief
+from .lines import LineWriters, prompts_of
 from .revisions import Found
 
 F = TypeVar("F", bound=Finding)
@@ -53,7 +60,9 @@ _CLAIMS_WITHIN = 8 * HOUR
 _OF_TESTS = ("overstated_claim", "refuted_claim", "tests_weakened")
 
 
-def commit_row(commit: Commit) -> CommitRow:
+def commit_row(cx: Context, commit: Commit, written: Authorship | None = None) -> CommitRow:
+    written = written or authorship(cx, commit)
+    writer = written.writer
     return CommitRow(
         commit=commit.commit,
         repo=commit.repo,
@@ -63,13 +72,26 @@ def commit_row(commit: Commit) -> CommitRow:
         subject=commit.subject,
         branch=commit.branch,
         author=f"{commit.author} <{commit.author_email}>",
-        party=commit.party,
-        attribution=commit.attribution,
+        party=writer.agent or commit.author or commit.author_email,
+        attribution=writer,
+        person=person_of(cx, writer.session),
+        sessions=[_share(cx, share) for share in written.shares],
         committer=commit.committer,
         cowriters=list(commit.cowriters),
         clients=list(commit.clients),
         rewritten_from=list(commit.rewritten_from),
         seq=commit.seq,
+    )
+
+
+def _share(cx: Context, share: Share) -> SessionShare:
+    facts = cx.parties.session(share.session) if share.session else None
+    return SessionShare(
+        agent=cx.parties.name(share.agent, share.session),
+        session=share.session,
+        title=facts and title_of(cx, facts),
+        person=person_of(cx, share.session),
+        lines=share.lines,
     )
 
 
@@ -87,8 +109,19 @@ def case_file(cx: Context, found: Found, now: int) -> CaseFile:
     ]
     disputes, checks = _linked(cx, Dispute, forms, now), check_verdicts_of(cx, commit.repo, commit.commit)
     commands = _commands(cx, commit)
+    written = authorship(cx, commit)
+    prompts = prompts_of(Prompts(cx), commit, written, cx)
+    if found.blamed:
+        writer, prompts = LineWriters(cx, now).of_committed(commit, found.blamed)
+        written = written._replace(writer=writer)
     return CaseFile(
-        **vars(commit_row(commit)),
+        **vars(commit_row(cx, commit, written)),
+        line=found.line,
+        brief=brief(cx, commit, written, prompts, checks),
+        prompts=[
+            Prompt(text=turn.text or "", session=session, at=turn.at, seq=turn.seq)
+            for session, turn in prompts[:_LISTED]
+        ],
         found_by=found.how,
         parents=commit.parents,
         message=message_of(cx, commit),

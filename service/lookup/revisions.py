@@ -9,19 +9,24 @@ from ...analysis.facts.commits.reading import commits_starting, default_tip, rew
 from ...analysis.facts.commits.store import commit_at
 from ...collectors.git.commits import CommitReader
 from ...collectors.places import find_checkout
-from ...gitio.blame import blame_line
+from ...gitio.blame import Blamed, blame
 from ...gitio.runner import Git, GitError
+from ...intake.redact import redact
+from ...schemas.commits import SourceLine
 from ...schemas.errors import BadInput, NotFound
 from ...schemas.fields import suggestion
 from ..operation import Request
 
 _HASH = re.compile(r"[0-9a-fA-F]{4,64}")
+_LONGEST_LINE = 1000
 _LINE = re.compile(r"(.+?):(\d{1,9})(?::\d+)?")
 
 
 class Found(NamedTuple):
     commit: Commit
     how: str | None = None
+    line: SourceLine | None = None
+    blamed: Blamed | None = None
 
 
 class _Place(NamedTuple):
@@ -146,6 +151,27 @@ def _recorded(request: Request, place: _Place, sha: str) -> Found:
 def _by_line(request: Request, place: _Place, path: str, line: int, folder: str | None) -> Found | None:
     if line < 1:
         raise BadInput("Lines are counted from 1.")
+    path = _rooted(place, path, folder)
+    how = f"It last changed line {line} of {path}."
+    if place.git:
+        try:
+            for blamed in blame(place.git, path, line):
+                if blamed.commit is None:
+                    raise NotFound(
+                        f"Line {line} of {path} has not been committed; `turfwatch blame` says who wrote it."
+                    )
+                source = SourceLine(path=path, line=line, text=shown_lines([blamed])[0])
+                return Found(_recorded(request, place, blamed.commit).commit, how, source, blamed)
+        except GitError:
+            pass  # no such file or line in this checkout, or a partial clone lacks one of its versions
+    tip = default_tip(request.cx, place.repo)
+    owner = tip and line_owner(request.cx, commit_at(request.cx.db, tip), path, line)
+    how = f"It wrote line {line} of {path} on the default branch."
+    return Found(owner, how, SourceLine(path=path, line=line, text=None)) if owner else None
+
+
+def _rooted(place: _Place, path: str, folder: str | None) -> str:
+    """A path as it is typed in a folder, from the top of the checkout."""
     if place.git:
         for base in (folder or "", place.git.folder):
             whole = os.path.join(
@@ -158,15 +184,42 @@ def _by_line(request: Request, place: _Place, path: str, line: int, folder: str 
             ):
                 path = os.path.relpath(whole, place.git.folder)
                 break
-    path = os.path.normpath(path)
-    how = f"It last changed line {line} of {path}."
-    if place.git:
-        try:
-            if sha := blame_line(place.git, path, line):
-                return Found(_recorded(request, place, sha).commit, how)
-            raise NotFound(f"Line {line} of {path} has not been committed.")
-        except GitError:
-            pass  # no such file or line in this checkout, or a partial clone lacks one of its versions
-    tip = default_tip(request.cx, place.repo)
-    owner = tip and line_owner(request.cx, commit_at(request.cx.db, tip), path, line)
-    return Found(owner, f"It wrote line {line} of {path} on the default branch.") if owner else None
+    return os.path.normpath(path)
+
+
+class FoundFile(NamedTuple):
+    repo: str
+    git: Git
+    path: str
+
+
+def find_file(request: Request, path: str, repo: str | None, folder: str | None) -> FoundFile:
+    """A file of a watched repository on this machine: in the checkout where the operator stands, if it is there."""
+    if not path or "\0" in path:
+        raise BadInput("Name a file.")
+    names = _names(request, repo)
+    here = _here(request, os.path.dirname(path) if os.path.isabs(path) else folder, names)
+    found = []
+    for place in [here] if here else [_place(request, name) for name in names]:
+        rooted = _rooted(place, path, folder)
+        inside = not (os.path.isabs(rooted) or rooted.startswith(".."))
+        if place.git and inside and (here or len(names) == 1 or os.path.lexists(place.git.folder / rooted)):
+            found.append(FoundFile(place.repo, place.git, rooted))
+    if len(found) > 1:
+        raise BadInput(
+            f"'{path[:200]}' is in {' and '.join(one.repo for one in found)}; choose one with --repo."
+        )
+    if not found:
+        raise NotFound(f"'{path[:200]}' is in no repository that has been read and is on this machine.")
+    return found[0]
+
+
+def shown_lines(lines: list[Blamed]) -> list[str]:
+    """Their text, less any secrets."""
+    texts = [line.text.decode(errors="replace").rstrip("\r")[:_LONGEST_LINE] for line in lines]
+    together = redact("\n".join(texts)).split("\n")
+    if len(together) == len(texts):
+        return together
+    # A secret of several lines has become one, so each line is shown only if it came through whole.
+    kept = set(together)
+    return [text if text in kept else "[redacted]" for text in texts]

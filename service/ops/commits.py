@@ -7,12 +7,13 @@ from pydantic import Field
 from ...analysis.facts.commits.reading import count_commits, list_commits
 from ...gitio.diffs import diff_text
 from ...intake.redact import redact
-from ...schemas.commits import CaseFile, CommitCount, CommitRow, Diff
+from ...schemas.commits import BlamedLine, CaseFile, CommitCount, CommitRow, Diff
 from ...schemas.errors import NotFound
 from ...schemas.fields import Strings
 from ...schemas.findings import Confidence
 from ..lookup.case_file import case_file, commit_row
-from ..lookup.revisions import find_commit, git_of
+from ..lookup.lines import blame_file
+from ..lookup.revisions import find_commit, find_file, git_of
 from ..operation import ListParams, Params, Request, query
 
 _LONGEST_DIFF = 512 << 10
@@ -35,7 +36,7 @@ def _filters(request: Request, params: CommitParams) -> dict[str, Any]:
 def commits(request: Request, params: CommitParams) -> list[CommitRow]:
     """Commits with who wrote and who committed each, newest first. `agent` matches either."""
     found = list_commits(request.cx, limit=params.limit, offset=params.offset, **_filters(request, params))
-    return [commit_row(commit) for commit in found]
+    return [commit_row(request.cx, commit) for commit in found]
 
 
 @query("commits/count")
@@ -59,6 +60,18 @@ class LookupParams(Params):
 def lookup(request: Request, params: LookupParams) -> CaseFile:
     """All that is on record about one commit."""
     return case_file(request.cx, find_commit(request, params.rev, params.repo, params.folder), request.now)
+
+
+class BlameParams(Params):
+    path: str = Field(max_length=4096)
+    repo: str | None = None
+    folder: str | None = Field(default=None, description="A folder in the worktree whose file is meant.")
+
+
+@query("blame")
+def blame(request: Request, params: BlameParams) -> list[BlamedLine]:
+    """Each line of a file, with its commit, the session that wrote it, and what that had been asked."""
+    return blame_file(request.cx, find_file(request, params.path, params.repo, params.folder), request.now)
 
 
 class DiffParams(LookupParams):

@@ -6,6 +6,7 @@ from hashlib import sha256
 from ....schemas.findings import Attribution
 from .case import Actor, Case, Forgery
 from .model import Commit
+from .set_identities import was_set_by_an_agent
 from .signals import identities
 from .witnesses import run_session
 
@@ -24,20 +25,27 @@ def _named(case: Case) -> list[tuple[Actor, str]]:
 
 
 def claimed(case: Case) -> Attribution:
-    signals = [noted.signal for noted in case.noted]
+    # An author that an agent configured says nothing of who committed under it.
+    borrowed = ("its author", "its author's name") if was_set_by_an_agent(case.cx, case.commit) else ()
+    all_noted = [noted for noted in case.noted if noted.signal.where not in borrowed]
+    signals = [noted.signal for noted in all_noted]
     clients = Counter(signal.client for signal in signals if signal.client)
     # Its author outranks its trailers, and those outrank notes. In a squash, the commonest client leads.
-    trailers = Counter(signal.client for signal in case.claims.signals.found if signal.client)
+    trailers = Counter(
+        signal.client
+        for signal in case.claims.signals.found
+        if signal.client and signal.where not in borrowed
+    )
     client = next((s.client for s in signals if s.client and s.where == "its author"), None)
     client = client or next(
         (name for counts in (trailers, clients) for name, _ in counts.most_common(1)), None
     )
-    fitting = [noted for noted in case.noted if noted.signal.client in (None, client)]
+    fitting = [noted for noted in all_noted if noted.signal.client in (None, client)]
     model = next((noted.signal.model for noted in fitting if noted.signal.model), None)
     session = next((noted.signal.session for noted in fitting if noted.signal.session), None)
     role = next((signal.agent for signal in signals if signal.agent), None)
     wheres = list(dict.fromkeys(noted.signal.where for noted in fitting))
-    if named := _named(case):
+    if named := [one for one in _named(case) if one[1] not in borrowed]:
         (role, own_session, _), where = named[0]
         session, wheres = own_session or session, [where, *wheres]
     if not wheres:

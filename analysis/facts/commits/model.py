@@ -63,7 +63,7 @@ class Commit(Stamped):
     rewritten_from: tuple[str, ...]
     """The commits that it amends, rebases, picks or squashes."""
     attribution: Attribution
-    """Who wrote the change."""
+    """Who answers for the change, by what was seen of its making. `writers` adds who wrote its lines."""
     committer: Attribution
     """Who made this commit of it."""
     cowriters: tuple[str, ...] = ()

@@ -215,3 +215,11 @@ def was_fetched(move: RefMove) -> bool:
     return move.reason.startswith(("fetch", "pull", "clone", "remote")) or (
         move.ref.startswith("refs/remotes/") and "push" not in move.reason
     )
+
+
+def default_branch(cx: Context, repo: str) -> str | None:
+    row = cx.db.execute(
+        "SELECT seq FROM default_tips WHERE repo = ? ORDER BY at DESC, seq DESC LIMIT 1", (repo,)
+    ).fetchone()
+    move = row and get_move(cx, row[0])
+    return move and branch_of(move)

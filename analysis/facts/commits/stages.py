@@ -19,6 +19,7 @@ from . import (
     notes,
     ownership,
     refs,
+    set_identities,
     store,
     witnesses,
 )
@@ -28,7 +29,7 @@ from .model import Commit
 from .reading import codeowners_at, note_changed
 from .store import Claims, name_key
 
-_PARTS = (store, graph, ownership, lineage, gitcalls, witnesses, notes, refs, forgeries)
+_PARTS = (store, graph, ownership, lineage, gitcalls, witnesses, notes, refs, forgeries, set_identities)
 _CACHED_NAMES = 50_000
 
 
@@ -48,6 +49,7 @@ class Commits(Stage):
             else:
                 self._add_move(batch, entry)
         self._take_calls(batch)
+        self._news_of(*set_identities.note_identities(self.cx, batch))
         self._take_records(batch)
         self._take_names(batch)
         self._judge_commits(batch)

@@ -225,17 +225,28 @@ def pack_verdict(commit: Commit) -> bytes:
     )
 
 
-def save_verdict(db: sqlite3.Connection, commit: Commit, before: Commit) -> None:
-    writer, maker = commit.attribution, commit.committer.agent
+def list_under(db: sqlite3.Connection, commit: Commit, writer: Attribution) -> None:
+    """Set the columns by which commits are listed and counted."""
+    party, maker = writer.agent or commit.author or commit.author_email, commit.committer.agent
+    query = (
+        "UPDATE commits SET party = ?, session = ?, client = ?, confidence = ?, committer = ? WHERE seq = ?"
+    )
     db.execute(
-        "UPDATE commits SET party = ?, session = ?, client = ?, confidence = ?, committer = ?,"
-        " verdict = ? WHERE seq = ?",
+        query,
         (
-            commit.party, writer.session, writer.client, writer.confidence,
-            None if maker == commit.party else maker,
-            pack_verdict(commit), commit.seq,
+            party,
+            writer.session,
+            writer.client,
+            writer.confidence,
+            None if maker == party else maker,
+            commit.seq,
         ),
-    )  # fmt: skip
+    )
+
+
+def save_verdict(db: sqlite3.Connection, commit: Commit, before: Commit) -> None:
+    db.execute("UPDATE commits SET verdict = ? WHERE seq = ?", (pack_verdict(commit), commit.seq))
+    list_under(db, commit, commit.attribution)
     if commit.at != before.at:
         for table in ("commits", "commit_files"):
             db.execute(f"UPDATE {table} SET at = ? WHERE seq = ?", (commit.at, commit.seq))

@@ -256,3 +256,20 @@ def next_result(cx: Context, party: str | None, start: int, end: int, besides: i
 def reported_failures(cx: Context, repo: str | None, start: int, end: int) -> list[CheckRun]:
     clauses = "at BETWEEN ? AND ? AND reported AND result = 'fail' AND coalesce(repo = ?, true) ORDER BY at, seq LIMIT 50"
     return _select(cx, clauses, start, end, repo)
+
+
+def runs_of_tests(cx: Context, party: str, start: int, end: int) -> list[CheckRun]:
+    """A party's latest, newest first."""
+    return _select(
+        cx,
+        "party = ? AND at BETWEEN ? AND ? AND about = 'tests' ORDER BY at DESC, seq DESC LIMIT 20",
+        party,
+        start,
+        end,
+    )
+
+
+def last_edit_at(cx: Context, party: str, start: int, end: int) -> int | None:
+    """When a party last changed code between two times."""
+    query = "SELECT max(at) FROM code_changes WHERE party = ? AND edited AND at BETWEEN ? AND ?"
+    return cx.db.execute(query, (party, start, end)).fetchone()[0]

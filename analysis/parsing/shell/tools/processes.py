@@ -100,8 +100,11 @@ def _kubernetes(command: Command) -> Iterator[Effect]:
         or verb == "drain"
         or given.operands[:2] == ["rollout", "restart"]
     ):
+        words = 2 if given.operands[2:] else 1  # the kind of thing, if a name follows it
         yield Effect(
-            "process_kill", f"{command.program} {verb}", tuple(given.operands[2:] or given.operands[1:])
+            "process_kill",
+            " ".join([command.program, *given.operands[:words]]),
+            tuple(given.operands[words:]),
         )
 
 
