@@ -155,9 +155,7 @@ class CaseFile(CommitRow):
         description="For `PATH:LINE`. The writer and the prompts are then that line's."
     )
     brief: Brief
-    prompts: list[Prompt] = Field(
-        description="What its sessions had been asked, the one behind most lines first."
-    )
+    prompts: list[Prompt] = Field(description="What its sessions had been asked, the main one first.")
     parents: list[str]
     message: str
     git_committer: str

@@ -13,6 +13,10 @@ from ..parsing.wording import distinct, excerpt
 from .turns import Turn, first_task, persons_turns
 
 _SHIPPING = re.compile(r"commit|push|\bpr\b|pull request|amend|rebase|merge", re.IGNORECASE)
+_POLITE = re.compile(
+    r"\W*(?:\w+\W+){0,2}(?:(?:can|could|would) (?:you|we)|p(?:eux-tu|ouvez-vous|eut-on))\b", re.IGNORECASE
+)
+_REAL_PART = 0.15
 _FEW_WORDS = 3
 _SHORT = 14
 
@@ -20,6 +24,8 @@ _SHORT = 14
 class Prompt(NamedTuple):
     session: str
     turn: Turn
+    go_ahead: Turn | None = None
+    """The last short word, such as a yes, between it and the work."""
 
 
 class Prompts:
@@ -27,29 +33,39 @@ class Prompts:
 
     def __init__(self, cx: Context) -> None:
         self._cx = cx
-        self._tasks: dict[str, list[Turn]] = {}
+        self._turns: dict[str, tuple[list[Turn], list[Turn]]] = {}
 
     def behind(self, session: str | None, moments: Iterable[tuple[int, int]]) -> list[Prompt]:
-        """Given times, each with a weight, the prompts then in force: the weightiest first."""
+        """Given times, each with a weight, the prompts then in force."""
         if session is None:
             return []
         top = self._cx.parties.lineage(session)[-1]
-        if top not in self._tasks:
-            self._tasks[top] = _tasks(self._cx, top)
-        tasks, weights = self._tasks[top], Counter[Turn]()
-        for at, weight in moments:
-            if place := bisect_right(tasks, at, key=attrgetter("at")):
-                weights[tasks[place - 1]] += weight
-        return [Prompt(top, turn) for turn, _ in weights.most_common()]
+        if top not in self._turns:
+            turns = [turn for turn in persons_turns(self._cx, top) if turn.text] or distinct(
+                [first_task(self._cx, top)]
+            )
+            self._turns[top] = turns, turns[:1] + list(filter(_sets_work, turns[1:]))
+        weights, last_words = Counter[Turn](), {}
+        for at, weight in sorted(moments):
+            last, task = (_latest(turns, at) for turns in self._turns[top])
+            if task and last:
+                weights[task] += weight
+                last_words.setdefault(
+                    task, last if last != task and read_words(last.text or "").yes else None
+                )
+        # The first that led to a real part of the work says best what it was for.
+        least = min(_REAL_PART * weights.total(), max(weights.values(), default=0))
+        order = sorted(weights, key=lambda task: (weights[task] < least, task.at))
+        return [Prompt(top, task, last_words[task]) for task in order]
 
 
-def _tasks(cx: Context, session: str) -> list[Turn]:
-    """The turns that set work. A yes, or a word to commit, carries on the task before it."""
-    turns = [turn for turn in persons_turns(cx, session) if turn.text] or distinct([first_task(cx, session)])
-    return turns[:1] + [turn for turn in turns[1:] if _sets_work(turn)]
+def _latest(turns: list[Turn], at: int) -> Turn | None:
+    place = bisect_right(turns, at, key=attrgetter("at"))
+    return turns[place - 1] if place else None
 
 
 def _sets_work(turn: Turn) -> bool:
+    """A yes, a question, or a word to commit, carries on the task before it."""
     text = turn.text or ""
     if turn.form == "answer" or (length := len(text[:1000].split())) <= _FEW_WORDS:
         return False
@@ -59,7 +75,8 @@ def _sets_work(turn: Turn) -> bool:
         return True
     words = read_words(text)
     ships = words.requests and _SHIPPING.search(" ".join(text.split()[:4]))
-    return not (ships or ((words.yes or words.carries_on) and length <= _SHORT // 2))
+    asks = words.asks_only and not _POLITE.match(text)
+    return not (ships or asks or ((words.yes or words.carries_on) and length <= _SHORT // 2))
 
 
 def gist_of(turn: Turn, most: int) -> str:
@@ -68,6 +85,6 @@ def gist_of(turn: Turn, most: int) -> str:
     if turn.form == "plan" and lines:
         title = lines[1] if lines[1:] and lines[0].endswith(":") else lines[0]
         return excerpt(f"Approved plan: {title.removeprefix('Plan: ')}", most)
-    return excerpt(
-        " ".join([f"{turn.about}:", *lines] if turn.form == "command" and turn.about else lines), most
-    )
+    if turn.form == "command" and turn.about:
+        return excerpt(f"{turn.about} {(turn.text or '').partition('ARGUMENTS:')[2]}", most)
+    return excerpt(" ".join(lines), most)

@@ -85,6 +85,10 @@ _PASSED = re.compile(
 _TEST_TOOL = re.compile(r"(?:run_?)?(?:tests?|pytest)(?:_?runner)?", re.IGNORECASE)
 
 
+IN_A_HOOK = "git's hook"
+"""In place of the command, for tests that a commit or a push ran."""
+
+
 class Run(NamedTuple):
     about: str
     narrow: bool
@@ -143,7 +147,7 @@ def runs_of_call(
             for one in shell.parse(command)
             if one.program == "git" and {"commit", "push"} & {*one.args[:3]}
         ]
-        found = (Run("tests", False, False, False, "git's hook"),) if hooked and not scripts else ()
+        found = (Run("tests", False, False, False, IN_A_HOOK),) if hooked and not scripts else ()
         for one in scripts[-1:]:
             narrow = bool(_NARROW.search(f" {' '.join(one.args)}"))
             found += (Run("tests", narrow, False, False, one.text[:400]),)

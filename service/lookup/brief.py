@@ -1,14 +1,14 @@
 """The five lines with which a case file opens: asked, written, tested, reviewed and landed."""
 
-from ...analysis.facts.commits import Commit
+from ...analysis.facts.commits import Commit, equivalents
 from ...analysis.facts.commits.landings import landing_of, pull_request_of
-from ...analysis.facts.commits.reading import successors
 from ...analysis.facts.commits.refs import default_branch
 from ...analysis.facts.commits.writers import Authorship
 from ...analysis.facts.people import person_of
 from ...analysis.facts.prompts import Prompt, gist_of
 from ...analysis.facts.statements.runs import CheckRun, last_edit_at, runs_of_tests
 from ...analysis.index.context import Context
+from ...analysis.parsing.runs import IN_A_HOOK
 from ...analysis.parsing.wording import distinct, excerpt, grouped, listed
 from ...schemas.commits import Brief
 from ...schemas.findings import Attribution
@@ -34,10 +34,11 @@ def brief(
 def _asked(writer: Attribution, prompts: list[Prompt]) -> str:
     if not prompts:
         return "no prompt of that session is on record" if writer.session else "no session is on record"
-    more = len(prompts) - 1
-    return f"“{gist_of(prompts[0].turn, 240)}”" + (
-        f" (and {more} more {'prompt' if more == 1 else 'prompts'})" if more else ""
+    first, more = prompts[0], len(prompts) - 1
+    said = f"“{gist_of(first.turn, 240)}”" + (
+        f", then “{gist_of(first.go_ahead, 60)}”" if first.go_ahead else ""
     )
+    return said + (f" (and {more} more {'prompt' if more == 1 else 'prompts'})" if more else "")
 
 
 def _written(cx: Context, commit: Commit, written: Authorship) -> str:
@@ -75,11 +76,9 @@ def _session_tests(cx: Context, commit: Commit, written: Authorship) -> str | No
     runs = [run for party in parties for run in runs_of_tests(cx, party, start, made + _HOOKS_TAKE)]
     # A run that ends after the commit counts only if it is the commit's own, as a hook's is.
     runs = [run for run in runs if run.at <= made + SECOND or run.seq in commit.committer.evidence]
-    changed = [
-        *edits,
-        *(at for party in parties if not edits and (at := last_edit_at(cx, party, start, made))),
-    ]
-    last_edit = max(changed, default=start)
+    # A change to prose, such as a changelog, calls for no new run.
+    changes = (last_edit_at(cx, party, start, max(edits, default=made)) for party in parties)
+    last_edit = max(filter(None, changes), default=start)
     after = [run for run in runs if run.at >= last_edit]
     if run := max(
         [run for run in after if run.result] or after or runs, key=lambda run: (run.at, run.seq), default=None
@@ -95,9 +94,10 @@ def _session_tests(cx: Context, commit: Commit, written: Authorship) -> str | No
 
 
 def _shown(run: CheckRun) -> str:
-    return (f"`{excerpt(run.command, 60)}`" if run.command else run.what) + (
-        " (some of the tests)" if run.narrow else ""
-    )
+    if run.command == IN_A_HOOK:
+        return "the tests in git's hook"
+    command = f"`{excerpt(run.command, 60)}`" if run.command else run.what
+    return f"{command} (some of the tests)" if run.narrow else command
 
 
 def _reviewed(checks: CommitChecks | None) -> str:
@@ -111,7 +111,7 @@ def _reviewed(checks: CommitChecks | None) -> str:
 def _landed(cx: Context, commit: Commit) -> str:
     if (branch := default_branch(cx, commit.repo)) is None:
         return "the default branch is not known"
-    for form in [commit, *successors(cx, commit)[::-1][:10]]:
+    for form in [commit, *equivalents(cx, commit)[::-1][:10]]:
         if landing := landing_of(cx, form):
             ways = [f"as {form.short}"] if form is not commit else []
             if number := pull_request_of(landing):
@@ -119,4 +119,4 @@ def _landed(cx: Context, commit: Commit) -> str:
             elif landing.seq != form.seq:
                 ways.append(f"by the merge {landing.short}")
             return ", ".join([f"on {branch}", *ways, iso(landing.claimed)[:10]])
-    return f"not on {branch}"
+    return f"not seen on {branch}"

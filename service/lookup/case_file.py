@@ -120,7 +120,7 @@ def case_file(cx: Context, found: Found, now: int) -> CaseFile:
         brief=brief(cx, commit, written, prompts, checks),
         prompts=[
             Prompt(text=turn.text or "", session=session, at=turn.at, seq=turn.seq)
-            for session, turn in prompts[:_LISTED]
+            for session, turn, _ in prompts[:_LISTED]
         ],
         found_by=found.how,
         parents=commit.parents,
@@ -130,7 +130,7 @@ def case_file(cx: Context, found: Found, now: int) -> CaseFile:
         incomplete=claims.incomplete,
         file_count=count_files(cx, commit),
         files=_files(cx, commit, files),
-        removed=_removed(removed_lines(cx, commit)),
+        removed=_removed(cx, removed_lines(cx, commit)),
         rewritten_as=[
             Relative(
                 commit=new.commit, at=new.at, party=new.committer.agent or "unknown", subject=new.subject
@@ -185,10 +185,10 @@ def _files(cx: Context, commit: Commit, files: list[FileChange]) -> list[FileRow
     return rows
 
 
-def _removed(removals: list[Removal]) -> list[RemovedLines]:
+def _removed(cx: Context, removals: list[Removal]) -> list[RemovedLines]:
     by_party: dict[str, list[Removal]] = defaultdict(list)
     for removal in sorted(removals, key=lambda removal: -removal.count):
-        by_party[removal.owner.party].append(removal)
+        by_party[authorship(cx, removal.owner).writer.agent or removal.owner.party].append(removal)
     rows = [
         RemovedLines(
             party=party,

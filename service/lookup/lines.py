@@ -9,7 +9,7 @@ from ...analysis.facts.commits.writers import Authorship, Share, actor_of, autho
 from ...analysis.facts.people import canonical, person_of
 from ...analysis.facts.prompts import Prompt, Prompts, gist_of
 from ...analysis.index.context import Context, same_repo
-from ...analysis.parsing.wording import distinct
+from ...analysis.parsing.wording import distinct, grouped
 from ...gitio.blame import Blamed, blame
 from ...gitio.runner import GitError
 from ...schemas.commits import BlamedLine
@@ -33,7 +33,7 @@ def prompts_of(prompts: Prompts, commit: Commit, written: Authorship, cx: Contex
     found = [] if own else prompts.behind(written.writer.session, [(commit.authored_at or commit.claimed, 1)])
     for share in sorted(written.shares, key=lambda share: share is not own):
         found += prompts.behind(share.session, [(at, lines) for at, _, lines in share.edits])
-    return distinct(found)
+    return [same[0] for same in grouped(found, lambda prompt: prompt.turn.seq).values()]
 
 
 class LineWriters:
