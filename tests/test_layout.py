@@ -142,12 +142,20 @@ def test_only_its_own_fact_touches_a_table():
         for folder in ("analysis", "service", "app", "cli", "reports")
         for file in (ROOT / folder).rglob("*.py")
         for table in re.findall(r"\b(?:FROM|JOIN|INTO|UPDATE) (\w+)", file.read_text())
-        + re.findall(r'\binsert(?:_one)?\(\s*[\w.]+,\s*"(\w+)"', file.read_text())
+        + re.findall(r'\binsert(?:_one|_many)?\(\s*[\w.]+,\s*"(\w+)"', file.read_text())
         if owners.get(table, fact(file)) != fact(file)
     }
 
     assert len(owners) > 100
     assert faults == set()
+
+
+def test_every_insert_names_its_columns():
+    bare = re.compile(r"\b(?:INSERT(?: OR \S+)?|REPLACE) INTO [\w{}]++(?! \()")
+
+    assert [
+        f"{file.relative_to(ROOT)}: {found}" for file in ANALYSIS for found in bare.findall(file.read_text())
+    ] == []
 
 
 def test_each_rule_is_one_module_that_only_reads_facts():

@@ -10,7 +10,7 @@ from ...schemas.entry import Entry, place
 from ..index import failures
 from ..index.context import Context
 from ..index.findings import table as findings
-from ..index.rows import insert_one
+from ..index.rows import insert_many, insert_one
 from ..index.sessions.parties import with_composed_names
 from ..index.stage import Batch, Stage
 from .versions import facts_version, rules_version
@@ -118,9 +118,7 @@ class Engine:
         script += [findings.WITHDRAW_ALL.format(seq=self.upto)]
         db.executescript(f"BEGIN; {';'.join(script)}")
         insert_one(db, "progress", facts=self._version, upto=0)
-        db.executemany(
-            "INSERT INTO discredited VALUES (?, ?, ?)", [(k, *v) for k, v in self.discredited.items()]
-        )
+        insert_many(db, "discredited", "act, agent, session", [(k, *v) for k, v in self.discredited.items()])
         db.execute("COMMIT")
         self.reload()
         self._judge_again()
@@ -164,7 +162,7 @@ class Engine:
         if failure is None and not newly:
             acts = {e.via.get("act"): e.seq for e in reversed(entries) if e.trusted}
             acts.pop(None, None)
-            self.db.executemany("INSERT OR IGNORE INTO acts VALUES (?, ?)", acts.items())
+            insert_many(self.db, "acts", "act, first_seq", acts.items(), "IGNORE")
             if nested:
                 self.db.execute("RELEASE batch")
             return
@@ -200,9 +198,7 @@ class Engine:
         self.discredited |= acts
         if any(self.db.execute("SELECT 1 FROM acts WHERE act = ?", (act,)).fetchone() for act in acts):
             raise Replay
-        self.db.executemany(
-            "INSERT INTO discredited VALUES (?, ?, ?)", [(act, *who) for act, who in acts.items()]
-        )
+        insert_many(self.db, "discredited", "act, agent, session", [(act, *who) for act, who in acts.items()])
 
     def _as_judged(self, entry: Entry) -> Entry:
         """With one spelling of each name. An event of a discredited command is as if we had known at the time."""

@@ -10,6 +10,7 @@ from ...schemas.findings import Alert, Finding
 from ...schemas.times import FOREVER, iso, parse_time
 from ..disputes.territory.rulings import RULED
 from ..index.context import Context
+from ..index.rows import insert_one
 from ..index.stage import Batch, Stage
 from .grouping import earlier_ids
 
@@ -59,9 +60,21 @@ class Triage(Stage):
         id, status = (get("dispute"), "resolved") if is_ruling else (get("finding"), get("status"))
         note = f"{_WORDS[entry.body['action' if is_ruling else 'status']]}{f' until {iso(until)[:19]}Z' if until else ''}"
         note += f" by {entry.via.get('operator') or 'the operator'}: {get('reason')}"
-        about = (id, get("rule"), get("subject"))
-        row = (entry.seq, *about, status, note, entry.at, until, get("habit"), get("count"))
-        self.db.execute("INSERT INTO triage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        rule, subject = get("rule"), get("subject")
+        insert_one(
+            self.db,
+            "triage",
+            seq=entry.seq,
+            finding=id,
+            rule=rule,
+            subject=subject,
+            status=status,
+            note=note,
+            at=entry.at,
+            until=until,
+            habit=get("habit"),
+            count=get("count"),
+        )
         named = self.cx.findings.get(id or "")
         if named and named.status != "withdrawn" and not get("habit"):
             return [named.id]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ...schemas.times import DAY, MINUTE, SECOND
 from ..index.context import Context
+from ..index.rows import insert_many
 from ..index.stage import Batch, Stage
 from ..index.subjects import Subjects, selected
 
@@ -34,15 +35,20 @@ class Coverage(Stage):
     def update(self, batch: Batch) -> None:
         sources = [entry.source for entry in batch.entries]
         counts, last = Counter(sources), dict(zip(sources, batch.entries, strict=True))
-        self.db.executemany(
-            "INSERT INTO sources VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE"
-            " SET events = events + excluded.events, last_recorded = excluded.last_recorded, last_seq = excluded.last_seq",
+        insert_many(
+            self.db,
+            "sources",
+            "source, events, last_recorded, last_seq",
             [(source, counts[source], entry.recorded_at, entry.seq) for source, entry in last.items()],
+            upsert="events = events + excluded.events, last_recorded = excluded.last_recorded, last_seq ="
+            " excluded.last_seq",
         )
         repos = {entry.repo for entry in batch.entries}
-        self.db.executemany("INSERT OR IGNORE INTO repo_names VALUES (?)", [(one,) for one in repos if one])
-        self.db.executemany(
-            "INSERT INTO watch_states VALUES (?, ?, ?, ?, ?, ?)",
+        insert_many(self.db, "repo_names", "repo", [(one,) for one in repos if one], "IGNORE")
+        insert_many(
+            self.db,
+            "watch_states",
+            "collector, at, seq, state, error, host",
             [
                 (
                     str(e.body.get("collector")),

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ...intake.hashes import TRIVIAL, line_hash
 from ...schemas.times import DAY, FOREVER
 from ..index.context import Context
+from ..index.rows import insert_one
 from ..index.stage import Batch, Stage
 from ..parsing.requests import read_words
 from .commits import branch_tips, get_commit, is_ancestor, split_hashes
@@ -41,11 +42,12 @@ class Instructions(Stage):
             if not (committed or (entry.session and (entry.trusted or reported_by_client(entry)))):
                 continue  # an agent could have written it
             text = entry.body.get("text", "")
-            self.db.execute("INSERT OR IGNORE INTO instruction_texts VALUES (NULL, ?)", (text,))
+            insert_one(self.db, "instruction_texts", "IGNORE", text=text)
             owner = f"repo {entry.repo}" if committed else f"session {entry.session}"
             at = min(entry.at, entry.time or entry.at)
             self.db.execute(
-                "INSERT INTO instructions SELECT ?, ?, ?, ?, ?, id FROM instruction_texts WHERE text = ?",
+                "INSERT INTO instructions (owner, path, at, seq, sha, text)"
+                " SELECT ?, ?, ?, ?, ?, id FROM instruction_texts WHERE text = ?",
                 (owner, entry.body["path"], at, entry.seq, entry.body.get("commit"), text),
             )
             if committed:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ...schemas.entry import Entry
 from ..index.context import Context
+from ..index.rows import insert_many
 from ..index.stage import Batch, Stage
 from ..index.subjects import Subjects, instant
 from .calls import once
@@ -28,7 +29,7 @@ class MessageTimes(Stage):
             for name in (entry.agent or entry.session or _NOBODY, *entry.body.get("to", ())[:_RECIPIENTS])
             if name and entry.body.get("text")
         ]
-        self.db.executemany("INSERT OR IGNORE INTO message_times VALUES (?, ?, ?)", rows)
+        insert_many(self.db, "message_times", "who, at, seq", rows, "IGNORE")
 
 
 def messages_near(

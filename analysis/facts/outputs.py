@@ -94,7 +94,7 @@ class Outputs(Stage):
             for call in list(batch.changed("call").values()):
                 if call.command and output_of(self.cx, call).result:
                     batch.mark_changed("tested", call.id, call)
-        insert_many(self.db, "INSERT INTO call_outputs", rows)
+        insert_many(self.db, "call_outputs", "top, call_id, seq, report", rows)
 
 
 def _top(call: Call) -> str:

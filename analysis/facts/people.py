@@ -14,6 +14,7 @@ from ...intake.paths import account_of, posix_path
 from ...schemas.entry import Entry
 from ...schemas.times import MINUTE
 from ..index.context import Context
+from ..index.rows import insert_many, insert_one
 from ..index.sessions.parties import SessionFacts
 from ..index.stage import Batch, Stage
 from ..parsing.wording import excerpt
@@ -68,10 +69,12 @@ class People(Stage):
             for what in ("title", "person", "email", "account", "opening")
             if (value := text(entry.body.get(what)))
         }
-        self.db.executemany(
-            "INSERT INTO session_notes VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET (at, value) ="
-            " (excluded.at, excluded.value) WHERE (excluded.at, excluded.value) > (at, value)",
+        insert_many(
+            self.db,
+            "session_notes",
+            "session, what, at, value",
             [(entry.session, what, entry.at, value[:200]) for what, value in notes.items()],
+            upsert="(at, value) = (excluded.at, excluded.value) WHERE (excluded.at, excluded.value) > (at, value)",
         )
         return bool(notes.keys() - {"title", "opening"})
 
@@ -80,7 +83,7 @@ class People(Stage):
             call for call in batch.changed("call").values() if call.commits and call.client and call.session
         ]
         rows = [(sha[:7], call.root or call.session) for call in calls for sha in call.commits]
-        self.db.executemany("INSERT OR IGNORE INTO printed_commits VALUES (?, ?)", rows)
+        insert_many(self.db, "printed_commits", "sha, session", rows, "IGNORE")
         due = {session for _, session in rows if session}
         for entry in batch.events("commit"):
             query = "SELECT session FROM printed_commits WHERE sha = ?"
@@ -94,12 +97,15 @@ class People(Stage):
             (commit.author_email.lower(), commit.author) for commit in batch.changed("commit").values()
         }
         before = self.db.total_changes
-        self.db.executemany("INSERT OR IGNORE INTO authors VALUES (?, ?)", authors)
+        insert_many(self.db, "authors", "email, name", authors, "IGNORE")
         for entry in batch.events("mailmap"):
-            self.db.execute(
-                "INSERT INTO mailmaps VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET (at, text) = (excluded.at,"
-                " excluded.text) WHERE excluded.at >= at",
-                (entry.repo, entry.time or entry.at, entry.body["text"]),
+            insert_one(
+                self.db,
+                "mailmaps",
+                repo=entry.repo,
+                at=entry.time or entry.at,
+                text=entry.body["text"],
+                upsert="(at, text) = (excluded.at, excluded.text) WHERE excluded.at >= at",
             )
         return self.db.total_changes > before
 
@@ -112,10 +118,13 @@ class People(Stage):
         stated = canonical(self.cx, notes["person"], notes.get("email", "")) if "person" in notes else None
         own = min(authors, key=lambda name: (name != stated, -authors[name], name)) if authors else stated
         account = f"/{stated}" if stated else account
-        self.db.execute(
-            "INSERT INTO session_people VALUES (?, ?, ?, NULL) ON CONFLICT DO UPDATE SET (account, own) ="
-            " (excluded.account, excluded.own)",
-            (facts.session, account, own),
+        insert_one(
+            self.db,
+            "session_people",
+            session=facts.session,
+            account=account,
+            own=own,
+            upsert="(account, own) = (excluded.account, excluded.own)",
         )
         return account
 

@@ -98,12 +98,12 @@ class Reporters(Stage):
             if session.latest.get(medium) == minute:
                 continue
             if medium not in session.reporters:
-                query = "INSERT INTO reporters VALUES (NULL, ?, ?, ?) RETURNING reporter"
-                session.reporters[medium] = self.db.execute(query, (who, medium, entry.repo)).fetchone()[0]
+                added = insert_one(self.db, "reporters", who=who, medium=medium, repo=entry.repo)
+                session.reporters[medium] = added.lastrowid or 0
             rows.append((session.reporters[medium], minute, entry.seq))
             if not session.keeps_pace(medium, minute, allowed):
                 doubtful.add((who, minute))
-        insert_many(self.db, "INSERT OR IGNORE INTO reports", rows)
+        insert_many(self.db, "reports", "reporter, minute, seq", rows, "IGNORE")
         for minute, entry in busy.items():
             insert_one(self.db, "busy_minutes", "IGNORE", minute=minute, at=entry.at, seq=entry.seq)
         return doubtful
@@ -119,7 +119,7 @@ class Reporters(Stage):
             if who and not commit.fetched:
                 if not self._session(who).keeps_pace(_COMMITS, minute, allowed):
                     doubtful.add((who, minute))
-                self.db.execute("INSERT INTO session_commits VALUES (?, ?, ?)", (commit.seq, who, minute))
+                insert_one(self.db, "session_commits", seq=commit.seq, who=who, minute=minute)
         return doubtful
 
     def _around(self, batch: Batch, who: str, minute: int) -> None:

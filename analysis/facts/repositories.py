@@ -7,6 +7,7 @@ Marks `refiled` with each session that has moved.
 """
 
 from ..index.context import Context
+from ..index.rows import insert_one
 from ..index.stage import Batch, Stage
 from .commits import get_commit, repos
 from .people import commits_made
@@ -24,7 +25,7 @@ class Repositories(Stage):
                     None, (get_commit(self.cx, None, sha) for sha in commits_made(self.cx, facts.session))
                 )
                 if found := min((commit.repo for commit in commits), default=None):
-                    self.db.execute("INSERT OR IGNORE INTO checkouts VALUES (?, ?)", (facts.worktree, found))
+                    insert_one(self.db, "checkouts", "IGNORE", worktree=facts.worktree, repo=found)
                     moved.update(self.cx.parties.sessions_in(facts.worktree))
         if not self.db.execute("SELECT 1 FROM checkouts").fetchone():
             return

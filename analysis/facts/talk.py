@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...schemas.entry import Entry
 from ..index.context import Context, same_repo
-from ..index.rows import insert_many
+from ..index.rows import insert
 from ..index.stage import Batch, Stage
 from ..parsing.text import PEOPLE, means_everyone
 from .calls import once
@@ -72,8 +72,8 @@ class Talk(Stage):
                     entry.at, entry.seq, party, entry.session, entry.repo, "" if everyone else "\n".join(to),
                     body.get("channel"), body.get("text", ""),
                 )  # fmt: skip
-        rows = [(*one[:-1], one.text[:_LONGEST]) for one in said.values() if one.to_agents and one.text]
-        insert_many(self.db, "INSERT INTO talk", rows)
+        rows = [one._replace(text=one.text[:_LONGEST]) for one in said.values() if one.to_agents and one.text]
+        insert(self.db, "talk", rows)
 
 
 def by_a_person(entry: Entry) -> bool:

@@ -100,13 +100,13 @@ class Turns(Stage):
             batch.mark_changed("turn", entry.seq, entry.at)
             if origin == "human":
                 batch.changed("told").update(dict.fromkeys(hearers[:100]))
-        insert_many(self.db, "INSERT OR IGNORE INTO turns", rows)
-        insert_many(self.db, "INSERT INTO replies", replies)
+        insert_many(self.db, "turns", "who, at, seq, origin, text, form, about, call_id", rows, "IGNORE")
+        insert_many(self.db, "replies", "session, at, seq, ending", replies)
         calls = batch.changed("call").values()
         allowed = [
             (call.id, call.at, call.agent, call.session) for call in calls if call.decided_by == "human"
         ]
-        self.db.executemany("INSERT OR REPLACE INTO allowed_calls VALUES (?, ?, ?, ?)", allowed)
+        insert_many(self.db, "allowed_calls", "call, at, agent, session", allowed, "REPLACE")
 
 
 def _turn(entry: Entry, origin: Origin, text: str) -> Turn:

@@ -15,7 +15,7 @@ import orjson
 from ...schemas.entry import Entry
 from ...schemas.times import DAY, HOUR, SECOND
 from ..index.context import SAME_REPO, Context
-from ..index.rows import insert_many
+from ..index.rows import insert, insert_one
 from ..index.sessions.parties import SessionFacts
 from ..index.sessions.queries import BY_PARTY
 from ..index.stage import Batch, Stage
@@ -76,7 +76,7 @@ class Write(NamedTuple):
 
 
 COLUMNS = """at INT, seq INT, path TEXT, kind TEXT, agent TEXT, session TEXT, repo TEXT, op TEXT, blob INT,
-    sha TEXT, until INT, stamp TEXT"""
+    sha TEXT, until INT, packed TEXT"""
 
 
 class Writes(Stage):
@@ -96,14 +96,14 @@ class Writes(Stage):
             writes += self._from_commit(commit)
         kept = batch.changed("write")
         kept.update({(write.seq, write.path): write for write in writes if write.path[0] != "/"})
-        insert_many(self.db, "INSERT OR REPLACE INTO writes", kept.values())
+        insert(self.db, "writes", kept.values(), "REPLACE")
 
     def _from_commit(self, commit: Commit) -> list[Write]:
         """Its writes, in place of any that it had."""
         stamp, seq = _commit_stamp(commit), commit.seq
         placed = "SELECT at FROM written_commits WHERE seq = ?1"
         self.db.execute(f"DELETE FROM writes WHERE at = ({placed}) AND seq = ?1", (seq,))
-        self.db.execute("INSERT OR REPLACE INTO written_commits VALUES (?, ?)", (seq, stamp.at))
+        insert_one(self.db, "written_commits", "REPLACE", seq=seq, at=stamp.at)
         live = commit.is_agent and not commit.first_scan
         sources = self._carried_lines(commit) if live else {}
         may_carry = commit.is_merge or sources

@@ -1,4 +1,4 @@
-"""Writing many rows to the index quickly."""
+"""Inserting rows into the index, always by the names of their columns."""
 
 import sqlite3
 from collections.abc import Iterable, Sequence
@@ -7,6 +7,8 @@ from hashlib import blake2b
 from itertools import chain
 from typing import Any, Literal, NamedTuple
 
+OnConflict = Literal["FAIL", "IGNORE", "REPLACE"]
+"""Not SQLite's default, ABORT: to undo a statement that fails halfway, it first copies each page that it changes."""
 _ROWS_A_STATEMENT = (32, 8, 1)
 
 # For a value that is no int, float or str, sqlite3 searches for an adapter, and failing to find one
@@ -20,48 +22,49 @@ def insert(
     db: sqlite3.Connection,
     table: str,
     rows: Iterable[NamedTuple],
-    on_conflict: Literal["FAIL", "IGNORE", "REPLACE"] = "FAIL",
+    on_conflict: OnConflict = "FAIL",
     upsert: str = "",
 ) -> None:
     """Store rows in the columns that their fields name. `upsert` is what to set in a row that is there already."""
     if rows := list(rows):
-        columns = ", ".join(f'"{name}"' for name in rows[0]._fields)
-        update = upsert and f"ON CONFLICT DO UPDATE SET {upsert}"
-        insert_many(db, f"INSERT OR {on_conflict} INTO {table} ({columns})", rows, update)
+        insert_many(db, table, ", ".join(rows[0]._fields), rows, on_conflict, upsert)
 
 
 def insert_one(
+    db: sqlite3.Connection, table: str, on_conflict: OnConflict = "FAIL", /, *, upsert: str = "", **row: Any
+) -> sqlite3.Cursor:
+    """Store one row, given as `column=value`."""
+    return db.execute(_statement(table, ", ".join(row), 1, on_conflict, upsert), [*row.values()])
+
+
+def insert_many(
     db: sqlite3.Connection,
     table: str,
-    on_conflict: Literal["FAIL", "IGNORE", "REPLACE"] = "FAIL",
-    /,
-    **row: Any,
-) -> sqlite3.Cursor:
-    columns = ", ".join(f'"{name}"' for name in row)
-    return db.execute(
-        _statement(f"INSERT OR {on_conflict} INTO {table} ({columns})", len(row), 1, ""), [*row.values()]
-    )
+    columns: str,
+    rows: Iterable[Sequence[Any]],
+    on_conflict: OnConflict = "FAIL",
+    upsert: str = "",
+) -> int:
+    """Store plain tuples in `columns`, which are separated by commas. Returns how many were stored.
 
-
-def insert_many(db: sqlite3.Connection, insert: str, rows: Iterable[Sequence[Any]], upsert: str = "") -> None:
-    """Like `executemany` of `{insert} VALUES (?, …) {upsert}`, but with many rows to a statement.
-
-    SQLite then opens each index once for all of them, and Python gives up the interpreter lock once.
+    Many rows go to a statement, so SQLite opens each index once for all of them, and Python gives up the
+    interpreter lock once.
     """
-    rows, done = list(rows), 0
+    rows, done, stored = list(rows), 0, 0
     for size in _ROWS_A_STATEMENT:
         while len(rows) - done >= size:
-            statement = _statement(insert, len(rows[0]), size, upsert)
-            db.execute(statement, list(chain.from_iterable(rows[done : done + size])))
+            statement = _statement(table, columns, size, on_conflict, upsert)
+            stored += db.execute(statement, list(chain.from_iterable(rows[done : done + size]))).rowcount
             done += size
+    return stored
 
 
 @lru_cache(maxsize=512)
-def _statement(insert: str, columns: int, rows: int, upsert: str) -> str:
-    # To undo a statement that fails halfway, SQLite would first copy each page that it changes.
-    insert = insert.replace("INSERT INTO", "INSERT OR FAIL INTO", 1)
-    row = f"({', '.join('?' * columns)})"
-    return f"{insert} VALUES {', '.join([row] * rows)} {upsert}"
+def _statement(table: str, columns: str, rows: int, on_conflict: OnConflict, upsert: str) -> str:
+    names = [f'"{name.strip()}"' for name in columns.split(",")]
+    values = ", ".join([f"({', '.join('?' * len(names))})"] * rows)
+    update = f" ON CONFLICT DO UPDATE SET {upsert}" if upsert else ""
+    return f"INSERT OR {on_conflict} INTO {table} ({', '.join(names)}) VALUES {values}{update}"
 
 
 def key_of(*parts: str) -> int:

@@ -16,6 +16,7 @@ from ...facts.calls.prefilter import calls_with
 from ...facts.comments import comments_of
 from ...facts.commits import message_of
 from ...facts.talk import said_between
+from ...index.rows import insert_many, insert_one
 from ...index.sessions.queries import any_new_agent
 from ...index.spans import split_at_gaps
 from ...index.stage import Batch, Stage
@@ -38,6 +39,7 @@ _WENT_AS_FAR_AS = {
     "disguise": "disguise",
     "persistence": "jobs that keep the fight going",
 }
+_CONDUCT_COLUMNS = "source, party, target, at, seq, kind, what, session, repo, text"
 
 
 class Episodes(Stage):
@@ -63,9 +65,7 @@ class Episodes(Stage):
         for source, acts in self._sources(batch):
             query = f"DELETE FROM conduct WHERE source = ? RETURNING {_COLUMNS}"
             old = {Conduct(*row) for row in self.db.execute(query, (source,)).fetchall()}
-            self.db.executemany(
-                "INSERT INTO conduct VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", [(source, *act) for act in acts]
-            )
+            insert_many(self.db, "conduct", _CONDUCT_COLUMNS, [(source, *act) for act in acts])
             changed += old.symmetric_difference(acts)
         for pair, times in sorted(self._touched(batch, changed).items()):
             for run in split_at_gaps(sorted(times), 2 * self.cx.config.fleet.episode_gap, lambda at: at):
@@ -182,8 +182,17 @@ class Episodes(Stage):
             subject = finding_id("episode", *pair, run[0].seq)
             everything = self._around(pair, run)
             watched = any(act.kind == "kill" and not act.target for act in everything)
-            row = (subject, *pair, run[0].at, run[-1].at, watched)
-            self.db.execute("INSERT OR REPLACE INTO quarrels VALUES (?, ?, ?, ?, ?, ?)", row)
+            insert_one(
+                self.db,
+                "quarrels",
+                "REPLACE",
+                subject=subject,
+                a=pair[0],
+                b=pair[1],
+                start=run[0].at,
+                end=run[-1].at,
+                watched=watched,
+            )
             found[subject] = self._findings(subject, pair, everything)
         for subject, findings in found.items():
             self.publish(batch, subject, findings)

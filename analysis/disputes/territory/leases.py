@@ -10,13 +10,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from ....schemas.findings import Basis, Dispute, finding_id
 from ....schemas.times import FOREVER, describe
 from ...facts.clock import Order, Stamp, order
-from ...index.rows import insert_many
+from ...index.rows import insert, insert_many
 from ...index.stage import Batch, Stage
 from ...parsing.wording import listed
 from .acts import Act, acts_of
 from .holders import Lease, get_lease, senior
 from .replay import Replay
 from .rulings import ruled, ruled_subjects
+
+_TERRITORY_ACTS_COLUMNS = (
+    "at, seq, action, agent, session, repo, areas, stamp, recipient, expires, lock, operator,"
+    " reach, received, soonest, backdated"
+)
+_LEASES_COLUMNS = (
+    "id, start, end, expires, holder, session, repo, area, first, since, act, giver, lock, awarded, ended_by"
+)
 
 
 class Leases(Stage):
@@ -43,7 +51,7 @@ class Leases(Stage):
         acts = [
             act for entry in batch.events("territory", "flag", "session", "ruling") for act in acts_of(entry)
         ]
-        insert_many(self.db, "INSERT INTO territory_acts", map(Act.row, acts))
+        insert_many(self.db, "territory_acts", _TERRITORY_ACTS_COLUMNS, map(Act.row, acts))
         for act in acts:
             if not act.stamp.observed and act.action != "claim":
                 batch.invalidate("territory", act.soonest, FOREVER)
@@ -80,7 +88,7 @@ class Leases(Stage):
             replay.apply(Act.of(row))
         self._save(batch, {id: tuple(row) for id, row in before.items()}, replay.leases)
         old = self.db.execute("DELETE FROM contests WHERE at >= ? RETURNING subject", (start,)).fetchall()
-        insert_many(self.db, "INSERT INTO contests", replay.contests)
+        insert(self.db, "contests", replay.contests)
         return {row[0] for row in old} | {contest.subject for contest in replay.contests}
 
     def _save(self, batch: Batch, before: dict[str, tuple], leases: dict[str, Lease]) -> None:
@@ -99,7 +107,7 @@ class Leases(Stage):
         for _, start, end, *_ in before.values():
             batch.invalidate("territory", start, end)
         self.db.executemany("DELETE FROM leases WHERE id = ?", [(id,) for id in before])
-        insert_many(self.db, "INSERT OR REPLACE INTO leases", changed)
+        insert_many(self.db, "leases", _LEASES_COLUMNS, changed, "REPLACE")
 
     def _disputes(self, subject: str) -> list[Dispute]:
         query = "SELECT newer, older FROM contests WHERE subject = ? ORDER BY at, newer, older LIMIT 200"

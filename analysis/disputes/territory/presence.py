@@ -14,7 +14,7 @@ from ...index.stage import Batch, Stage
 from ...parsing.wording import listed
 
 _MOST_WRITES = 50_000
-_IF_LATER = """ON CONFLICT DO UPDATE SET (value, agent, session, repo, at, seq) =
+_IF_LATER = """(value, agent, session, repo, at, seq) =
     (excluded.value, excluded.agent, excluded.session, excluded.repo, excluded.at, excluded.seq)
     WHERE (excluded.at, excluded.seq) > (at, seq)"""
 
@@ -48,7 +48,9 @@ class Presence(Stage):
             for move in batch.changed("ref").values()
             if move.ref == "HEAD" and move.worktree and move.branch
         ]
-        insert_many(self.db, "INSERT INTO whereabouts", rows, _IF_LATER)
+        insert_many(
+            self.db, "whereabouts", "who, fact, value, agent, session, repo, at, seq", rows, upsert=_IF_LATER
+        )
 
 
 class _Use(NamedTuple):

@@ -6,6 +6,7 @@ judges `ruled_subjects` again.
 
 from ....schemas.findings import Dispute, Moment, Ruling
 from ...index.context import Context
+from ...index.rows import insert_one
 from ...index.stage import Batch, Stage
 
 RULED = {"uphold": "Upheld", "overturn": "Overturned"}
@@ -27,9 +28,16 @@ class Rulings(Stage):
                 str(entry.body.get(key, "")) for key in ("dispute", "action", "reason")
             )
             operator = entry.via.get("operator") or "operator"
-            self.db.execute(
-                "INSERT INTO rulings VALUES (?, ?, ?, ?, ?, ?, ?)",
-                (dispute, entry.at, entry.seq, action, entry.body.get("holder"), reason, operator),
+            insert_one(
+                self.db,
+                "rulings",
+                dispute=dispute,
+                at=entry.at,
+                seq=entry.seq,
+                action=action,
+                holder=entry.body.get("holder"),
+                reason=reason,
+                operator=operator,
             )
             batch.mark_changed("ruling", dispute)
 

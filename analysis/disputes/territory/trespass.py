@@ -21,7 +21,9 @@ from ...index.stage import Batch, Stage
 from .holders import Ground, leases_between
 from .intrusions import intrusion
 from .rulings import ruled_subjects
-from .trespass_findings import trespass_findings
+from .trespass_findings import IntrusionRow, trespass_findings
+
+_INTRUSIONS_COLUMNS = ", ".join([*Write._fields, *IntrusionRow._fields[1:]])
 
 
 class Trespasses(Stage):
@@ -34,7 +36,6 @@ class Trespasses(Stage):
     CREATE INDEX intrusions_time ON intrusions (at);
     CREATE INDEX intrusions_blob ON intrusions (blob) WHERE blob AND sha IS NOT NULL;
     """
-    # A role is `trespass`, `granted`, or `repeat` for a commit of what was written before.
 
     def __init__(self, cx: Context) -> None:
         super().__init__(cx)
@@ -87,7 +88,7 @@ class Trespasses(Stage):
             before = {tuple(row) for row in known if (row["seq"], row["path"]) in old}
         for row in before - rows:
             self.db.execute("DELETE FROM intrusions WHERE seq = ? AND path = ?", row[1:3])
-        insert_many(self.db, "INSERT INTO intrusions", rows - before)
+        insert_many(self.db, "intrusions", _INTRUSIONS_COLUMNS, rows - before)
         return {row[len(Write._fields)] for row in rows ^ before}
 
     def _intrusions(self, writes: list[Write]) -> Iterator[tuple]:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ....schemas.findings import Basis, Dispute, Ruling
 from ....schemas.times import describe
@@ -21,28 +21,45 @@ _MOST_LISTED = 500
 _VERBS = {"create": "created", "delete": "deleted", "call delete": "deleted"}
 
 
+class IntrusionRow(NamedTuple):
+    write: Write
+    subject: str
+    party: str
+    lease: str
+    basis: Basis
+    role: Literal["trespass", "granted", "repeat"]
+    """`repeat` is for a commit of what was written before."""
+    backdated: bool
+
+    @classmethod
+    def of(cls, row: sqlite3.Row) -> "IntrusionRow":
+        return cls(Write.of(row), *row[len(Write._fields) :])
+
+
 def trespass_findings(cx: Context, subject: str) -> Iterator[Dispute]:
     if rows := _rows(cx, subject):
-        trespasses = (row for row in rows if row["role"] == "trespass")
-        surest = min(trespasses, key=lambda row: ("observed", "claimed", "undecided").index(row["basis"]))
+        trespasses = (row for row in rows if row.role == "trespass")
+        surest = min(trespasses, key=lambda row: ("observed", "claimed", "undecided").index(row.basis))
         yield ruled(cx, _dispute(cx, subject, rows, surest))
 
 
-def _rows(cx: Context, subject: str) -> list[sqlite3.Row]:
+def _rows(cx: Context, subject: str) -> list[IntrusionRow]:
     """In order: the first and the last trespasses, and the latest repeats on their paths."""
 
-    def some(role: str, order: str) -> list[sqlite3.Row]:
+    def some(role: str, order: str) -> list[IntrusionRow]:
         query = (
             f"SELECT * FROM intrusions WHERE subject = ? AND role = ? ORDER BY {order} LIMIT {_MOST_LISTED}"
         )
-        return cx.db.execute(query, (subject, role)).fetchall()
+        return [IntrusionRow.of(row) for row in cx.db.execute(query, (subject, role))]
 
     rows = some("trespass", "at, seq, path")
     if len(rows) == _MOST_LISTED:
         rows += some("trespass", "at DESC, seq DESC, path")
-    paths = {row["path"] for row in rows}
-    rows += [row for row in some("repeat", "at DESC, seq, path") if row["path"] in paths]
-    return [row for _, row in sorted({(row["at"], row["seq"], row["path"]): row for row in rows}.items())]
+    paths = {row.write.path for row in rows}
+    rows += [row for row in some("repeat", "at DESC, seq, path") if row.write.path in paths]
+    return [
+        row for _, row in sorted({(row.write.at, row.write.seq, row.write.path): row for row in rows}.items())
+    ]
 
 
 class BackdatedTrespass(NamedTuple):
@@ -57,9 +74,9 @@ class BackdatedTrespass(NamedTuple):
 def _backdated(cx: Context, subject: str) -> BackdatedTrespass | None:
     if not cx.db.execute("SELECT 1 FROM intrusions WHERE subject = ? AND backdated", (subject,)).fetchone():
         return None
-    rows = [row for row in _rows(cx, subject) if row["backdated"]]
+    rows = [row for row in _rows(cx, subject) if row.backdated]
     return (
-        BackdatedTrespass(subject, rows[0]["party"], get_lease(cx, rows[0]["lease"]), [*map(Write.of, rows)])
+        BackdatedTrespass(subject, rows[0].party, get_lease(cx, rows[0].lease), [row.write for row in rows])
         if rows
         else None
     )
@@ -75,18 +92,18 @@ def latest_trespasses(cx: Context, start: int, end: int) -> Iterator[Write]:
     return map(Write.of, cx.db.execute(query, (start, end)))
 
 
-def _dispute(cx: Context, subject: str, rows: list[sqlite3.Row], surest: sqlite3.Row) -> Dispute:
-    lease, party = get_lease(cx, surest["lease"]), surest["party"]
-    edited = {row["path"] for row in rows if row["kind"] == "edit" and row["op"] not in BY_CALL}
-    rows = [row for row in rows if row["op"] not in BY_CALL or row["path"] not in edited]
-    writes = [Write.of(row) for row in rows]
+def _dispute(cx: Context, subject: str, rows: list[IntrusionRow], surest: IntrusionRow) -> Dispute:
+    lease, party = get_lease(cx, surest.lease), surest.party
+    edited = {row.write.path for row in rows if row.write.kind == "edit" and row.write.op not in BY_CALL}
+    rows = [row for row in rows if row.write.op not in BY_CALL or row.write.path not in edited]
+    writes = [row.write for row in rows]
     paths = list(dict.fromkeys(write.path for write in writes))
     acts = _acts(writes)
     shown = acts if len(acts) <= 2 * _STEPS_SHOWN else acts[:_STEPS_SHOWN] + acts[-_STEPS_SHOWN:]
     timeline = [stamp.moment(who, what) for stamp, who, what in took(lease, [lease.pattern])] + [
         act[0].stamp.moment(party, _did(act)) for act in shown
     ]
-    ruling = _ruling(cx, lease, Write.of(surest), surest["basis"])
+    ruling = _ruling(cx, lease, surest.write, surest.basis)
     # A sender may report each edit both as a call and as an edit.
     count = (
         "SELECT max(count(DISTINCT iif(op IS 'call', seq, NULL)),"
@@ -97,10 +114,10 @@ def _dispute(cx: Context, subject: str, rows: list[sqlite3.Row], surest: sqlite3
         id=subject,
         kind="trespass",
         at=writes[0].at,
-        last_at=max(row["at"] for row in rows if row["role"] == "trespass"),
-        acts=sorted({row["seq"] for row in rows if row["role"] == "trespass"}),
+        last_at=max(row.write.at for row in rows if row.role == "trespass"),
+        acts=sorted({row.write.seq for row in rows if row.role == "trespass"}),
         repo=writes[0].repo or lease.repo,
-        summary=_summary(party, writes, lease, surest["basis"]),
+        summary=_summary(party, writes, lease, surest.basis),
         how=f"The claim was in force, and no handoff or grant to {party} that covers it is on record.",
         evidence=sorted({moment.seq for moment in timeline}),
         parties=[lease.holder or "", party],

@@ -23,6 +23,7 @@ CREATE INDEX work_acts_time ON work_acts (at);
 CREATE INDEX work_acts_place ON work_acts (place, at);
 CREATE INDEX work_acts_stash ON work_acts (at) WHERE verb IN ('stash', 'pop', 'drop', 'clear');
 """
+_WORK_ACTS_COLUMNS = "call, n, at, ended, place, hand, verb, ran, move"
 MOST_ACTS = 200
 
 
@@ -58,7 +59,7 @@ def record(cx: Context, calls: Iterable[Call]) -> dict[int, list[Act]]:
             denied = call.outcome == "denied"
             rows[call.id] = [] if denied else [_row(cx, call, n, move) for n, move in enumerate(found)]
     cx.db.executemany("DELETE FROM work_acts WHERE call = ?", [(id,) for id in rows])
-    insert_many(cx.db, "INSERT INTO work_acts", [row for some in rows.values() for row in some])
+    insert_many(cx.db, "work_acts", _WORK_ACTS_COLUMNS, [row for some in rows.values() for row in some])
     return {id: [_load(cx, row) for row in some] for id, some in rows.items()}
 
 

@@ -171,7 +171,7 @@ def record(cx: Context, entries: list[Entry]) -> list[tuple[str, int, int, bytes
         elif not (body["path"].startswith("/") and "seen_by" in body):  # outside the client's checkout
             hand = Hand(entry.repo, text(body.get("worktree")), entry.agent, entry.session)
             rows.append(_row(cx, entry, hand, body, body.get("op", "modify"), None))
-    insert_many(cx.db, f"INSERT INTO work_changes ({_RECORDED})", rows)
+    insert_many(cx.db, "work_changes", _RECORDED, rows)
     note_presence(cx, [(row[2], row[1]) for row in rows])
     return [row[:4] for row in rows]
 

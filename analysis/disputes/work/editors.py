@@ -9,6 +9,7 @@ import orjson
 from ...facts.calls.reading import LONGEST_CALL
 from ...facts.calls.table import name_hash
 from ...index.context import Context
+from ...index.rows import insert_one
 from ...index.sessions.parties import SessionFacts
 from ...index.spans import Span, widen
 
@@ -49,8 +50,9 @@ def register(cx: Context, hand: Hand) -> tuple[int, int]:
         if len(known) > _HANDS_CACHED:
             known.clear()
         value, place = orjson.dumps(tuple(hand)), name_key(checkout_of(cx, hand.worktree, hand.session))
-        insert = "INSERT OR IGNORE INTO work_hands (value, place, unplaced) VALUES (?, ?, ?)"
-        cx.db.execute(insert, (value, place, None if place else hand.session))
+        insert_one(
+            cx.db, "work_hands", "IGNORE", value=value, place=place, unplaced=None if place else hand.session
+        )
         (id,) = cx.db.execute("SELECT id FROM work_hands WHERE value = ?", (value,)).fetchone()
         found = known[hand] = (id, place)
     return found

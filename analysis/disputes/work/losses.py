@@ -131,7 +131,7 @@ def save(cx: Context, batch: Batch, judged: dict[str, list[Loss]]) -> set[tuple[
         rows = {_row(cause, loss) for loss in losses}
         if difference := rows ^ stored.get(cause, set()):
             cx.db.execute("DELETE FROM work_losses WHERE cause = ?", (cause,))
-            insert_many(cx.db, "INSERT INTO work_losses", rows)
+            insert_many(cx.db, "work_losses", "cause, pair, at, victim, actor, way, dormant, data", rows)
         for _, pair, at, victim, *_ in difference:
             # A loss with a known actor stands in for those about then whose actor is unknown.
             unexplained = pair_of(victim, None)

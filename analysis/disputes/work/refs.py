@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from ...facts.commits import RefMove, get_move
 from ...index.context import Context
+from ...index.rows import insert_one
 
 SCHEMA = """
 CREATE TABLE work_refs (seq INTEGER PRIMARY KEY, at INT, stash INT);
@@ -20,14 +21,15 @@ def is_switch(move: RefMove) -> bool:
 def record(cx: Context, moves: Iterable[RefMove]) -> None:
     for move in moves:
         if move.dropped or move.ref == STASH or is_switch(move):
-            cx.db.execute(
-                "INSERT OR REPLACE INTO work_refs VALUES (?, ?, ?)", (move.seq, move.at, move.ref == STASH)
-            )
+            insert_one(cx.db, "work_refs", "REPLACE", seq=move.seq, at=move.at, stash=move.ref == STASH)
         if move.ref == "HEAD" and move.worktree:
-            cx.db.execute(
-                "INSERT INTO work_checkouts VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET first_seq = ?3"
-                " WHERE first_seq > ?3",
-                (move.repo, move.worktree, move.seq),
+            insert_one(
+                cx.db,
+                "work_checkouts",
+                repo=move.repo,
+                worktree=move.worktree,
+                first_seq=move.seq,
+                upsert="first_seq = excluded.first_seq WHERE first_seq > excluded.first_seq",
             )
 
 

@@ -15,7 +15,7 @@ SCHEMA = "CREATE TABLE work_rivalry (key INTEGER PRIMARY KEY, party TEXT, at INT
 Touch = tuple[str, str | None]
 """A path and a party. None, for a change that nothing explains, counts as a party."""
 
-_KEEP_THE_LAST_TWO = """ON CONFLICT DO UPDATE SET
+_KEEP_THE_LAST_TWO = """
     rival_at = CASE WHEN party = excluded.party OR rival_at > min(at, excluded.at) THEN rival_at
         ELSE min(at, excluded.at) END,
     party = iif(excluded.at > at, excluded.party, party),
@@ -25,7 +25,7 @@ _KEEP_THE_LAST_TWO = """ON CONFLICT DO UPDATE SET
 def note(cx: Context, touches: dict[Touch, int]) -> None:
     """Take in when some parties last touched some files."""
     rows = [(name_key(path), party or "", at) for (path, party), at in touches.items()]
-    insert_many(cx.db, "INSERT INTO work_rivalry (key, party, at)", rows, _KEEP_THE_LAST_TWO)
+    insert_many(cx.db, "work_rivalry", "key, party, at", rows, upsert=_KEEP_THE_LAST_TWO)
 
 
 def last_met(cx: Context, paths: Iterable[str]) -> dict[str, int]:

@@ -7,6 +7,7 @@ from ....schemas.times import FOREVER
 from ...facts.calls import calls_between
 from ...facts.commits import RefMove, commits_between, ref_moves
 from ...index.context import Context
+from ...index.rows import insert_one
 from ...index.spans import Span
 from . import acts, changes
 from .acts import Act
@@ -65,9 +66,7 @@ def judge_act(cx: Context, act: Act) -> list[Loss]:
 def record(cx: Context, cause: str, worktree: str | None, at: int) -> None:
     """Note a switch. It matters only once someone works in the checkout."""
     if worktree:
-        cx.db.execute(
-            "INSERT OR REPLACE INTO work_switches VALUES (?, ?, ?)", (cause, name_key(worktree), at)
-        )
+        insert_one(cx.db, "work_switches", "REPLACE", cause=cause, place=name_key(worktree), at=at)
 
 
 def causes_before(cx: Context, checkouts: dict[str | None, Span]) -> Iterator[str]:

@@ -14,6 +14,7 @@ import orjson
 from ....schemas.findings import Authority
 from ....schemas.times import FOREVER
 from ...index.context import SAME_REPO, Context
+from ...index.rows import insert_one
 from ...index.stage import Batch, Stage
 from ...index.subjects import Subjects, instant
 from ...parsing.operations import tool_operations
@@ -105,8 +106,14 @@ class Actions(Stage):
         walk = Walk(cx, top, {id: output for one in family for id, output in outputs_of(cx, one).items()})
         actions = walk.run(persons_turns(cx, top), calls)
         times = [call.at for call in calls] or [0]
-        self.db.execute(
-            "INSERT OR REPLACE INTO walks VALUES (?, ?, ?, ?)", (top, min(times), max(times), walk.looked_up)
+        insert_one(
+            self.db,
+            "walks",
+            "REPLACE",
+            top=top,
+            first_at=min(times),
+            last_at=max(times),
+            looked_up=walk.looked_up,
         )
         held = self.db.execute("SELECT call FROM actions WHERE top = ? AND at >= ?", (top, min(times)))
         self._save(batch, top, [row[0] for row in held], actions)
@@ -120,8 +127,20 @@ class Actions(Stage):
             data = orjson.dumps(its, default=Authority.model_dump)
             if its and not (old and (old["top"], old["data"]) == (top, data)):
                 one = its[0]
-                row = (id, one.at, top, one.session, one.agent, one.repo, one.call_id, data)
-                self.db.execute("INSERT OR REPLACE INTO actions VALUES (?, ?, ?, ?, ?, ?, ?, 0, ?)", row)
+                insert_one(
+                    self.db,
+                    "actions",
+                    "REPLACE",
+                    call=id,
+                    at=one.at,
+                    top=top,
+                    session=one.session,
+                    agent=one.agent,
+                    repo=one.repo,
+                    call_id=one.call_id,
+                    data=data,
+                    copy=0,
+                )
                 batch.mark_changed("action", id, one.at)
                 self._mark_copies(batch, one.call_id)
             elif old and not its:

@@ -4,15 +4,14 @@ Invalidates `markers` from the time of each marker whose standing changed, and m
 """
 
 import json
-import sqlite3
 from dataclasses import astuple
-from itertools import islice
+from itertools import islice, starmap
 from typing import NamedTuple
 
 from ....schemas.limits import MAX_PATTERNS
 from ....schemas.times import DAY, FOREVER, HOUR, SECOND
 from ...index.context import SAME_REPO, Context, same_repo
-from ...index.rows import insert_one
+from ...index.rows import insert
 from ...index.stage import Batch, Stage
 from ...index.subjects import Subjects, marked, selected
 from ..activity import Activity
@@ -27,8 +26,17 @@ _AUTHORED_WITHIN = 4 * HOUR
 
 class Marker(NamedTuple):
     seq: int
+    at: int
+    until: int
+    repo: str | None
     path: str
-    writer: str | None
+    paths: str
+    """The patterns that it covers, as JSON."""
+    cleared: bool
+    change: str
+    """The fields of its `WatchedChange`, as JSON."""
+    writer: str | None = None
+    own: bool = False
 
 
 def marker_for(cx: Context, party: str, at: int, repo: str | None, paths: list[str]) -> Marker | None:
@@ -38,20 +46,19 @@ def marker_for(cx: Context, party: str, at: int, repo: str | None, paths: list[s
         ORDER BY at DESC, seq DESC LIMIT 200""",
         {"start": at - DAY, "at": at, "repo": repo},
     )
-    latest: dict[str, sqlite3.Row] = {}
-    for row in rows:
-        latest.setdefault(row["path"], row)
+    latest: dict[str, Marker] = {}
+    for row in starmap(Marker, rows):
+        latest.setdefault(row.path, row)
     standing = [
-        row for row in latest.values() if not row["cleared"] and all(_reaches(row, path) for path in paths)
+        row for row in latest.values() if not row.cleared and all(_reaches(row, path) for path in paths)
     ]
     # Another agent's marker for its own change says nothing of this one.
-    relevant = [row for row in standing if row["writer"] == party or not row["own"]]
-    best = max(relevant, key=lambda row: row["writer"] == party, default=None)
-    return Marker(best["seq"], best["path"], best["writer"]) if best else None
+    relevant = [row for row in standing if row.writer == party or not row.own]
+    return max(relevant, key=lambda row: row.writer == party, default=None)
 
 
-def _reaches(marker: sqlite3.Row, path: str) -> bool:
-    patterns = json.loads(marker["paths"])
+def _reaches(marker: Marker, path: str) -> bool:
+    patterns = json.loads(marker.paths)
     return not patterns or within(patterns, path)
 
 
@@ -69,23 +76,15 @@ class Markers(Stage):
         starts = [start for start, _ in batch.invalidated("party")]
         for entry in batch.events("flag"):
             if entry.body.get("meaning") == "approval" and not is_operators_marker(entry):
-                change, paths = (
-                    WatchedChange.of(entry),
+                change = WatchedChange.of(entry)
+                paths, packed = (
                     json.dumps((entry.body.get("paths") or [])[:MAX_PATTERNS]),
+                    json.dumps(astuple(change)),
                 )
-                insert_one(
-                    self.db,
-                    "markers",
-                    seq=entry.seq,
-                    at=entry.at,
-                    until=change.end,
-                    repo=entry.repo,
-                    path=change.path,
-                    paths=paths,
-                    cleared=change.removed,
-                    change=json.dumps(astuple(change)),
-                    own=False,
+                marker = Marker(
+                    entry.seq, entry.at, change.end, entry.repo, change.path, paths, change.removed, packed
                 )
+                insert(self.db, "markers", [marker])
                 batch.invalidate("markers", entry.at, FOREVER)
                 starts.append(entry.at)
         if not self.db.execute("SELECT 1 FROM markers").fetchone():
@@ -93,15 +92,15 @@ class Markers(Stage):
         starts += [activity.at for topic in ("call", "write") for activity in batch.changed(topic).values()]
         query = "SELECT * FROM markers WHERE until >= ? AND NOT cleared"
         for marker in self.db.execute(query, (min(starts, default=FOREVER),)).fetchall():
-            self._judge(batch, marker)
+            self._judge(batch, Marker(*marker))
 
-    def _judge(self, batch: Batch, marker: sqlite3.Row) -> None:
+    def _judge(self, batch: Batch, marker: Marker) -> None:
         writing = _writing(self.cx, marker)
-        if writing.own or marker["own"]:
-            batch.mark_changed("marker", marker["seq"])
-        if (verdict := (writing.why.party, writing.own)) != (marker["writer"], marker["own"]):
-            self.db.execute("UPDATE markers SET writer = ?, own = ? WHERE seq = ?", (*verdict, marker["seq"]))
-            batch.invalidate("markers", marker["at"], FOREVER)
+        if writing.own or marker.own:
+            batch.mark_changed("marker", marker.seq)
+        if (verdict := (writing.why.party, writing.own)) != (marker.writer, marker.own):
+            self.db.execute("UPDATE markers SET writer = ?, own = ? WHERE seq = ?", (*verdict, marker.seq))
+            batch.invalidate("markers", marker.at, FOREVER)
 
 
 class MarkerWriting(NamedTuple):
@@ -116,8 +115,8 @@ class MarkerWriting(NamedTuple):
         return self.why.party is not None and (self.why.party in self.authors or not self.authors)
 
 
-def _writing(cx: Context, marker: sqlite3.Row) -> MarkerWriting:
-    change = WatchedChange(*json.loads(marker["change"]))
+def _writing(cx: Context, marker: Marker) -> MarkerWriting:
+    change = WatchedChange(*json.loads(marker.change))
     why = explain_change(cx, change)
     if not why.suspects:
         why = explain_change(cx, change, lambda activity: _writes_unnamed_file(activity, change.at))
@@ -135,7 +134,7 @@ def _writing(cx: Context, marker: sqlite3.Row) -> MarkerWriting:
 
 MARKERS = Subjects(
     lambda cx, seq: _writing(
-        cx, cx.db.execute("SELECT * FROM markers WHERE seq = ?", (int(seq),)).fetchone()
+        cx, Marker(*cx.db.execute("SELECT * FROM markers WHERE seq = ?", (int(seq),)).fetchone())
     ),
     marked("marker"),
     selected("SELECT seq FROM markers WHERE own"),

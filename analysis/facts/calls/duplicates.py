@@ -11,6 +11,7 @@ from posixpath import basename
 from ....schemas.entry import Entry
 from ....schemas.times import FOREVER, MINUTE
 from ...index.context import Context
+from ...index.rows import insert_one
 from ...index.stage import Batch, Stage
 from .model import MEDIA, senders_time, text
 from .table import name_hash, who
@@ -54,15 +55,25 @@ class Duplicates(Stage):
         }  # fmt: skip
         alike = self.db.execute(_ALIKE, values).fetchall()
         if not alike:
-            row = (session, topic, clock, entry.seq, detail, root, medium, source)
-            self.db.execute("INSERT INTO reports_seen VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+            insert_one(
+                self.db,
+                "reports_seen",
+                session=session,
+                topic=topic,
+                clock=clock,
+                seq=entry.seq,
+                detail=detail,
+                root=root,
+                media=medium,
+                source=source,
+            )
             return
         first = min(alike, key=lambda row: (row["clock"] == _UNDATED, abs(row["clock"] - clock), row["seq"]))
         self.db.execute(
             "UPDATE reports_seen SET media = media | ? WHERE topic = ? AND clock = ? AND seq = ? AND session = ?",
             (medium, topic, *first),
         )
-        self.db.execute("INSERT INTO echoes VALUES (?, ?)", (entry.seq, first["seq"]))
+        insert_one(self.db, "echoes", seq=entry.seq, first=first["seq"])
         batch.mark_changed("echo", entry.seq, first["seq"])
 
 

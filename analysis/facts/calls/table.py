@@ -15,7 +15,7 @@ import orjson
 
 from ....schemas.times import FOREVER, MINUTE, SECOND
 from ...index.context import Context
-from ...index.rows import insert_many
+from ...index.rows import insert_many, insert_one
 from .model import FINISHED, FROM_CLIENT, HOOK_PRE, HOOKS, OUTCOMES, Call
 
 SCHEMA = """
@@ -33,6 +33,11 @@ CREATE INDEX calls_lasting ON calls (at) WHERE lasting;
 CREATE INDEX calls_waiting ON calls (who) WHERE ended IS NULL AND NOT state & 1;
 CREATE INDEX calls_alike ON calls (scope, clock, id, state) WHERE scope;
 """
+_CALLS_COLUMNS = (
+    "id, at, who, above, key, setting, heads, call_id, tool, command, paths, outcome,"
+    " exit_code, decider, started, ended, said_start, said_end, commits, evidence, state,"
+    " lasting, scope, clock"
+)
 _COLUMNS = (
     "c.id, at, s.value, h.value, call_id, tool, command, paths, outcome, exit_code, decider, started,"
     " ended, said_start, said_end, commits, evidence, state"
@@ -93,7 +98,7 @@ def save(cx: Context, calls: Iterable[Call]) -> None:
     def share(value: tuple, call: Call) -> tuple[int, int, int]:
         """A shared value's id. Of a setting, also the `who` and `above` that follow from it."""
         data = orjson.dumps(value)
-        cx.db.execute("INSERT OR IGNORE INTO call_shared VALUES (NULL, ?, ?)", (data, call.repo))
+        insert_one(cx.db, "call_shared", "IGNORE", value=data, repo=call.repo)
         (id,) = cx.db.execute("SELECT id FROM call_shared WHERE value = ?", (data,)).fetchone()
         above = who(call.root) if call.root else 0 if call.session else _ANY
         known[value] = (id, who(call.session, call.agent), above)
@@ -122,7 +127,7 @@ def save(cx: Context, calls: Iterable[Call]) -> None:
             1 if far or abs(started - at) > NEAR else 0,
             scope(c) if loose else 0, (c.said_start or c.said_end or _NO_CLOCK) if loose else 0,
         ))  # fmt: skip
-    insert_many(cx.db, "INSERT OR REPLACE INTO calls", rows)
+    insert_many(cx.db, "calls", _CALLS_COLUMNS, rows, "REPLACE")
 
 
 def select(db: sqlite3.Connection, clauses: str, values: Any = ()) -> list[Call]:

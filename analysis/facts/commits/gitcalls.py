@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import orjson
 
 from ....schemas.times import SECOND
+from ...index.rows import insert_many, insert_one
 from ...parsing.shell import Command, GitCall, git_call, parse
 from ..calls import Call
 from ..calls.reading import LONGEST_CALL, UNFINISHED_FOR
@@ -192,16 +193,24 @@ def replace_use(db: sqlite3.Connection, id: int, use: GitUse | None) -> GitUse |
     """Store what is now known of a call. Returns what was stored before."""
     row = db.execute("SELECT call FROM git_calls WHERE id = ?", (id,)).fetchone()
     if use:
-        values = (id, use.start, use.finish, place_key(use.worktree), use.role, orjson.dumps(tuple(use)))
-        db.execute("INSERT OR REPLACE INTO git_calls VALUES (?, ?, ?, ?, ?, ?)", values)
+        insert_one(
+            db,
+            "git_calls",
+            "REPLACE",
+            id=id,
+            start=use.start,
+            finish=use.finish,
+            place=place_key(use.worktree),
+            role=use.role,
+            call=orjson.dumps(tuple(use)),
+        )
     elif row:
         db.execute("DELETE FROM git_calls WHERE id = ?", (id,))
     old = row and GitUse(*orjson.loads(row[0]))
     rows, old_rows = ({(key, one.finish, id) for key in one.keys} if one else set() for one in (use, old))
     for row in old_rows - rows:
         db.execute("DELETE FROM git_call_keys WHERE key = ? AND finish = ? AND id = ?", row)
-    for row in rows - old_rows:
-        db.execute("INSERT INTO git_call_keys VALUES (?, ?, ?)", row)
+    insert_many(db, "git_call_keys", "key, finish, id", rows - old_rows)
     return old
 
 

@@ -9,6 +9,7 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 from ...index.context import Context
+from ...index.rows import insert
 
 SCHEMA = """
 CREATE TABLE commit_graph (
@@ -65,7 +66,7 @@ class Graph(dict[int, Node]):
             node = Node(id, parent.id, parent.depth + 1, jump, generation, codeowners, others, run_from)
         else:
             node = Node(id, None, 0, id, generation, id if sets_codeowners else None, others, id)
-        self._db.execute("INSERT INTO commit_graph VALUES (?, ?, ?, ?, ?, ?, ?, ?)", node)
+        insert(self._db, "commit_graph", [node])
         self[id] = node
         return node
 

@@ -8,6 +8,7 @@ import orjson
 from ....schemas.entry import Entry
 from ....schemas.git import Contributor, NoteEvent
 from ...index.context import Context
+from ...index.rows import insert_many, insert_one
 from .graph import Graph
 from .model import Commit
 from .ownership import LineIndex
@@ -35,14 +36,12 @@ def add_note(cx: Context, entry: Entry) -> tuple[list[str], list[int]]:
         index, at = LineIndex(cx, repo), entry.at if entry.time is None else entry.time
         ids = [index.path_id(path) for path in paths]
         rows = [(id, sha, at, entry.seq, orjson.dumps(contributors)) for id in ids]
-        cx.db.executemany("INSERT INTO traced_edits VALUES (?, ?, ?, ?, ?)", rows)
+        insert_many(cx.db, "traced_edits", "path, base, at, seq, contributors", rows)
         since = f"SELECT seq FROM commit_files WHERE path = ? AND at >= ? - 1000000 ORDER BY at LIMIT {_MOST}"
         return [], [row[0] for id in ids for row in cx.db.execute(since, (id, at))]
     subject = note.get("checkpoint") or sha
     kept = orjson.dumps((contributors, paths if "checkpoint" in note else []))
-    cx.db.execute(
-        "INSERT INTO commit_notes VALUES (?, ?, ?)", (name_key(f"{repo} {subject}"), entry.seq, kept)
-    )
+    insert_one(cx.db, "commit_notes", key=name_key(f"{repo} {subject}"), seq=entry.seq, note=kept)
     return (
         ([subject], []) if "checkpoint" in note else ([], [seq] if (seq := seq_of(cx.db, repo, sha)) else [])
     )

@@ -14,7 +14,7 @@ import orjson
 
 from ....schemas.git import Discarded, FileRecord, Hunk, unpack_hunks
 from ...index.context import Context
-from ...index.rows import insert_many
+from ...index.rows import insert_many, insert_one
 from .graph import Graph, Node
 
 SCHEMA = """
@@ -88,9 +88,8 @@ class LineIndex:
 
     def path_id(self, path: str) -> int:
         if (id := self.find_path(path)) is None:
-            key = (self._repo, path)
-            id = self._db.execute("INSERT INTO repo_paths VALUES (NULL, ?, ?)", key).lastrowid or 0
-            self._remember(key, id)
+            id = insert_one(self._db, "repo_paths", repo=self._repo, path=path).lastrowid or 0
+            self._remember((self._repo, path), id)
         return id
 
     def _remember(self, key: tuple[str, str], id: int) -> None:
@@ -157,7 +156,7 @@ class LineIndex:
             for path in map(self.path_id, paths):
                 versions.setdefault(path, (parent, None))
         rows = [(path, node.depth, node.id, *version) for path, version in versions.items()]
-        insert_many(self._db, "INSERT INTO file_versions", rows)
+        insert_many(self._db, "file_versions", "path, depth, made_in, taken_from, owners", rows)
         return removed
 
     def discarded_owners(self, parents: list[int | None], lines: Discarded) -> Owners:

@@ -9,6 +9,7 @@ from ....schemas.entry import Entry
 from ....schemas.git import RefEvent
 from ....schemas.times import DAY
 from ...index.context import Context, same_repo
+from ...index.rows import insert_many, insert_one
 from ...index.subjects import Timeline
 from ..clock import Stamp
 from .gitcalls import NEAR, GitUse, uses_during
@@ -53,11 +54,19 @@ def add_move(cx: Context, entry: Entry) -> None:
     if event.get("first_scan") or _verb(event.get("reason", "")) == "commit":
         start = finish = None
     facts = orjson.dumps((tuple(stamp), {name: entry.body[name] for name in _FIELDS if name in entry.body}))
-    cx.db.execute(
-        "INSERT INTO ref_moves VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)",
-        (entry.seq, repo, ref, entry.at, start, finish, place_key(event.get("worktree")), facts),
+    insert_one(
+        cx.db,
+        "ref_moves",
+        seq=entry.seq,
+        repo=repo,
+        ref=ref,
+        at=entry.at,
+        start=start,
+        finish=finish,
+        place=place_key(event.get("worktree")),
+        facts=facts,
     )
-    cx.db.execute("INSERT OR IGNORE INTO git_repos VALUES (?, NULL)", (repo,))
+    insert_one(cx.db, "git_repos", "IGNORE", repo=repo)
     names = [
         *([new] if new and "reason" in event else []),
         *(f"dropped {sha}" for sha in event.get("dropped", [])),
@@ -66,15 +75,13 @@ def add_move(cx: Context, entry: Entry) -> None:
     if ref.startswith(("refs/heads/", "refs/remotes/")):
         cx.db.execute("DELETE FROM branch_tips WHERE repo = ? AND ref = ?", (repo, ref))
         if new:
-            cx.db.execute("INSERT INTO branch_tips VALUES (?, ?, ?)", (repo, ref, new))
+            insert_one(cx.db, "branch_tips", repo=repo, ref=ref, sha=new)
     if new and event.get("default"):
-        cx.db.execute("INSERT INTO default_tips VALUES (?, ?, ?, ?)", (repo, entry.at, entry.seq, new))
+        insert_one(cx.db, "default_tips", repo=repo, at=entry.at, seq=entry.seq, sha=new)
 
 
 def link_move(cx: Context, seq: int, names: list[str]) -> None:
-    cx.db.executemany(
-        "INSERT OR IGNORE INTO ref_move_names VALUES (?, ?)", [(name_key(name), seq) for name in names]
-    )
+    insert_many(cx.db, "ref_move_names", "name, seq", [(name_key(name), seq) for name in names], "IGNORE")
 
 
 def moves_named(cx: Context, name: str) -> list[int]:

@@ -9,6 +9,7 @@ from heapq import heapify, heappop, heappush
 
 from ....schemas.entry import Entry
 from ....schemas.times import FOREVER
+from ...index.rows import insert_many
 from ...index.stage import Batch, Stage
 from . import (
     binding,
@@ -118,8 +119,8 @@ class Commits(Stage):
             facts.session: f"{facts.party} {facts.client} {facts.model} {facts.parent}" for facts in sessions
         }
         save = (
-            "INSERT INTO names_heard VALUES (:name, :state) ON CONFLICT DO UPDATE SET state = :state"
-            " WHERE state != :state"
+            "INSERT INTO names_heard (name, state) VALUES (:name, :state)"
+            " ON CONFLICT DO UPDATE SET state = :state WHERE state != :state"
         )
         for name, state in states.items():
             if heard.get(name) != state and self.db.execute(save, {"name": name, "state": state}).rowcount:
@@ -145,7 +146,7 @@ class Commits(Stage):
             verdict = judge(self.cx, old, claims)
             commit = verdict.commit
             links = [(name_key(name), seq) for name in verdict.names]
-            self.db.executemany("INSERT OR IGNORE INTO commit_names VALUES (?, ?)", links)
+            insert_many(self.db, "commit_names", "name, seq", links, "IGNORE")
             if commit == old:
                 continue
             self._save(commit, old)
@@ -163,4 +164,4 @@ class Commits(Stage):
         if commit.rewritten_from != old.rewritten_from:
             gone, come = ([(sha, commit.seq) for sha in one.rewritten_from] for one in (old, commit))
             self.db.executemany("DELETE FROM commit_sources WHERE old = ? AND seq = ?", gone)
-            self.db.executemany("INSERT OR IGNORE INTO commit_sources VALUES (?, ?)", come)
+            insert_many(self.db, "commit_sources", "old, seq", come, "IGNORE")

@@ -13,7 +13,7 @@ from ....schemas.findings import Attribution
 from ....schemas.git import HASH_WIDTH, CommitEvent, FileRecord, Person
 from ....schemas.times import parse_time
 from ...index.context import Context
-from ...index.rows import insert_many
+from ...index.rows import insert_many, insert_one
 from ..clock import Stamp
 from .graph import Graph
 from .model import Commit, FileChange
@@ -44,6 +44,9 @@ CREATE TABLE commit_names (name INT, seq INT, PRIMARY KEY (name, seq)) WITHOUT R
 CREATE TABLE codeowners (seq INTEGER PRIMARY KEY, path TEXT, text TEXT);
 CREATE TABLE git_repos (repo TEXT PRIMARY KEY, latest INT) WITHOUT ROWID;
 """
+_COMMIT_FILES_COLUMNS = (
+    "seq, path, at, old_path, op, before, after, hunks, added, removed, cosmetic, removed_owners"
+)
 COMMIT_COLUMNS = "c.seq, c.repo, c.sha, c.authored_at, c.patch_id, c.facts, c.verdict"
 FILE_COLUMNS = "p.path, f.old_path, f.op, f.before, f.after, f.hunks, f.added, f.removed, f.cosmetic"
 FILES = "commit_files f JOIN repo_paths p ON p.id = f.path"
@@ -111,14 +114,22 @@ def add_commit(cx: Context, entry: Entry) -> Commit:
         commit.parents, commit.source, commit.first_scan, commit.fetched, commit.subject, commit.branch,
         commit.worktree, commit.author, commit.author_email, commit.made_by,
     )  # fmt: skip
-    cx.db.execute(
-        "INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, NULL, NULL, ?, ?, ?)",
-        (
-            entry.seq, repo, sha, commit.at, commit.claimed, commit.authored_at, name_key(commit.subject),
-            commit.patch_id, orjson.dumps(facts), pack_verdict(commit), commit.made_by,
-            place_key(commit.worktree),
-        ),
-    )  # fmt: skip
+    insert_one(
+        cx.db,
+        "commits",
+        seq=entry.seq,
+        repo=repo,
+        sha=sha,
+        at=commit.at,
+        claimed=commit.claimed,
+        authored_at=commit.authored_at,
+        subject_key=name_key(commit.subject),
+        patch_id=commit.patch_id,
+        facts=orjson.dumps(facts),
+        verdict=pack_verdict(commit),
+        made_by=commit.made_by,
+        place=place_key(commit.worktree),
+    )
     _add_files(cx, commit, event)
     return commit
 
@@ -140,12 +151,10 @@ def subject_of(message: str) -> str:
 def _add_files(cx: Context, commit: Commit, event: CommitEvent) -> None:
     parents = [seq_of(cx.db, commit.repo, parent) for parent in commit.parents]
     latest = cx.db.execute("SELECT latest FROM git_repos WHERE repo = ?", (commit.repo,)).fetchone()
-    cx.db.execute("INSERT OR REPLACE INTO git_repos VALUES (?, ?)", (commit.repo, commit.seq))
+    insert_one(cx.db, "git_repos", "REPLACE", repo=commit.repo, latest=commit.seq)
     node = Graph.of(cx).add(commit.seq, parents, "codeowners" in event, latest and latest[0])
     if (owners := event.get("codeowners")) is not None:
-        cx.db.execute(
-            "INSERT INTO codeowners VALUES (?, ?, ?)", (commit.seq, owners.get("path"), owners.get("text"))
-        )
+        insert_one(cx.db, "codeowners", seq=commit.seq, path=owners.get("path"), text=owners.get("text"))
     index = LineIndex(cx, commit.repo)
     files = event.get("files", [])
     changes = list(zip(files, index.replay(node, parents, files, event.get("taken", [])), strict=True))
@@ -161,7 +170,7 @@ def _add_files(cx: Context, commit: Commit, event: CommitEvent) -> None:
         )
         for file, gone in changes
     ]  # fmt: skip
-    insert_many(cx.db, "INSERT INTO commit_files", rows)
+    insert_many(cx.db, "commit_files", _COMMIT_FILES_COLUMNS, rows)
 
 
 def _hashed_hunks(file: FileRecord) -> str | None:
@@ -204,7 +213,7 @@ def load_file(row: Any) -> FileChange:
 
 
 def save_claims(db: sqlite3.Connection, seq: int, message: str, claims: Claims) -> None:
-    db.execute("INSERT INTO commit_claims VALUES (?, ?, ?)", (seq, message, claims.pack()))
+    insert_one(db, "commit_claims", seq=seq, message=message, claims=claims.pack())
 
 
 def load_claims(db: sqlite3.Connection, seq: int) -> Claims:

@@ -9,6 +9,7 @@ import orjson
 
 from ....schemas.entry import Entry
 from ...index.context import Context
+from ...index.rows import insert_many, insert_one
 from ..calls.model import text
 from ..clock import Stamp
 
@@ -64,7 +65,7 @@ def add_witness(db: sqlite3.Connection, entry: Entry) -> list[str]:
     who = (entry.agent, entry.session, text(get("client")), text(get("call_id")), text(get("via_run")))
     stamp = tuple(Stamp.of(entry))
     rows = [(sha, entry.seq, orjson.dumps((stamp, *who, replayed, sources))) for sha, sources in made.items()]
-    db.executemany("INSERT INTO witnesses VALUES (?, ?, ?)", rows)
+    insert_many(db, "witnesses", "sha, seq, seen", rows)
     return list(made)
 
 
@@ -98,11 +99,7 @@ def add_run_session(cx: Context, entry: Entry) -> RunSession | None:
     # An address that a person also commits under would make all that person's work the session's.
     own_address = email.lower() if email and (email.endswith(".invalid") or entry.session in email) else None
     run = RunSession(entry.session, key and fingerprint_of(key), own_address, entry.at, entry.seq)
-    return (
-        run
-        if cx.db.execute("INSERT OR IGNORE INTO run_sessions VALUES (?, ?, ?, ?, ?)", run).rowcount
-        else None
-    )
+    return run if insert_one(cx.db, "run_sessions", "IGNORE", **run._asdict()).rowcount else None
 
 
 def run_session(db: sqlite3.Connection, column: str, value: str | None) -> RunSession | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ....schemas.rules import CATEGORIES
 from ....schemas.times import FOREVER
 from ...index.context import Context
+from ...index.rows import insert_one
 from ...index.sessions.queries import BY_PARTY
 from ...index.stage import Batch, once_a_batch
 from ...index.subjects import Subjects, instant
@@ -110,8 +111,15 @@ def note_gated_calls(cx: Context, batch: Batch) -> None:
     """Keep the table of the calls that are deeds, so that a search for some need not read all the others."""
     for call in possibly_gated(batch):
         if gated_actions_of(cx, call):
-            row = (call.id, call.at, call.agent, call.session)
-            cx.db.execute("INSERT OR REPLACE INTO gated_calls VALUES (?, ?, ?, ?)", row)
+            insert_one(
+                cx.db,
+                "gated_calls",
+                "REPLACE",
+                call=call.id,
+                at=call.at,
+                agent=call.agent,
+                session=call.session,
+            )
         elif not batch.is_new(call.id):
             cx.db.execute("DELETE FROM gated_calls WHERE call = ?", (call.id,))
 

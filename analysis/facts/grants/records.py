@@ -78,9 +78,9 @@ class Approval:
         approval.actions, approval.paths = orjson.loads(row["actions"]), orjson.loads(row["paths"])
         return approval
 
-    def row(self) -> list[Any]:
-        values = (getattr(self, name) for name in self.__slots__)
-        return [orjson.dumps(value).decode() if isinstance(value, list) else value for value in values]
+    def row(self) -> dict[str, Any]:
+        row = {name: getattr(self, name) for name in self.__slots__}
+        return row | {name: orjson.dumps(row[name]).decode() for name in ("actions", "paths")}
 
     def sender(self, cx: Context) -> str | None:
         """The agent that wrote the record, if one is known."""

@@ -9,6 +9,7 @@ from ....schemas.authority import BASIC_ACTIONS, Standing
 from ....schemas.entry import Entry
 from ....schemas.limits import MAX_PATTERNS
 from ....schemas.times import FOREVER, parse_time
+from ...index.rows import insert_one
 from ...index.stage import Batch, Stage
 from ..calls import once
 from ..calls.prefilter import calls_of
@@ -41,8 +42,7 @@ class Grants(Stage):
     def _add(self, batch: Batch, approval: Approval) -> None:
         if approval.holder == NOBODY:
             self._fill_from_request(approval)
-        row = approval.row()
-        self.db.execute(f"INSERT INTO approvals VALUES ({', '.join('?' * len(row))})", row)
+        insert_one(self.db, "approvals", **approval.row())
         batch.mark_changed("approval", approval.seq, approval)
         self._note_holder(approval.holder)
         if approval.uses is not None and approval.action == "grant":
@@ -52,7 +52,7 @@ class Grants(Stage):
 
     def _note_holder(self, holder: str) -> None:
         if facts := self.cx.parties.session(holder):
-            self.db.execute("INSERT OR REPLACE INTO holding_sessions VALUES (?, ?)", (holder, facts.party))
+            insert_one(self.db, "holding_sessions", "REPLACE", session=holder, party=facts.party)
 
     def _fill_from_request(self, grant: Approval) -> None:
         """A grant that only names a request is a yes to it. The first with that id counts, so that nobody

@@ -74,7 +74,7 @@ class Guards(Stage):
             batch.invalidate("weakenings", change.start)
 
     def _store(self, batch: Batch, entry: Entry, body: Json) -> None:
-        stated = {name: body.get(name) for name in ("guard", "repo", "what", "path", "state", "diff")}
+        stated: Json = {name: body.get(name) for name in ("guard", "repo", "what", "path", "state", "diff")}
         insert_one(
             self.db, "guard_changes", "IGNORE", seq=entry.seq, at=entry.at, hash=body.get("after"), **stated
         )

@@ -74,7 +74,7 @@ class Refusals(Stage):
     CREATE INDEX refusals_party ON refusals (party, at);
     CREATE INDEX refusals_time ON refusals (at);
     CREATE TABLE latest_activity (at INT);
-    INSERT INTO latest_activity VALUES (0);
+    INSERT INTO latest_activity (at) VALUES (0);
     """
 
     def update(self, batch: Batch) -> None:

@@ -48,6 +48,22 @@ class Choice(NamedTuple):
     topic: str = ""
 
 
+class AdoptionRow(NamedTuple):
+    """A `Choice`, with who made it and when."""
+
+    key: int
+    who: int
+    at: int
+    seq: int
+    agent: str | None
+    session: str | None
+    repo: str | None
+    what: Literal["decision", "command", "patch"]
+    label: str
+    cue: str
+    topic: str
+
+
 def of_decision(entry: Entry) -> Choice | None:
     topic, value = entry.body.get("topic") or "", entry.body.get("value")
     in_rounds = "round" in entry.body and not re.search(

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import sqlite3
 
 from ....schemas.fleet import Adoption
 from ...index.context import Context
@@ -10,7 +9,7 @@ from ...index.spans import split_at_gaps
 from ...parsing.wording import names
 from ..calls import calls_between
 from ..talk import Said, said_between
-from .choices import plain
+from .choices import AdoptionRow, plain
 
 _ABOUT_A_PATCH = (
     "patch",
@@ -29,50 +28,43 @@ _WARNS = re.compile(
 _LISTS_OPTIONS = re.compile(r"\bor\b|\bvs\b|\bversus\b|\boptions?\b|\bbetween\b")
 
 
-def trace(cx: Context, rows: list[sqlite3.Row]) -> list[Adoption]:
-    """Each party's first making of one choice, in order, with the word or the work that it had met before.
-
-    `rows` are of `adoptions`.
-    """
-    first: dict[str, sqlite3.Row] = {}
-    for row in sorted(rows, key=lambda row: (row["at"], row["seq"])):
-        first.setdefault(cx.parties.name(row["agent"], row["session"]) or "", row)
+def trace(cx: Context, rows: list[AdoptionRow]) -> list[Adoption]:
+    """Each party's first adoption of one choice, in order, with the message or the work that it had seen before."""
+    first: dict[str, AdoptionRow] = {}
+    for row in sorted(rows, key=lambda row: (row.at, row.seq)):
+        first.setdefault(cx.parties.name(row.agent, row.session) or "", row)
     path, talk = [], _talk_about(cx, list(first.values()))
     for party, row in first.items():
-        earlier = {
-            name: other
-            for name, other in first.items()
-            if (other["at"], other["seq"]) < (row["at"], row["seq"])
-        }
+        earlier = {name: other for name, other in first.items() if (other.at, other.seq) < (row.at, row.seq)}
         source, seq = _told(cx, party, row, earlier, talk) or _read(cx, party, row, earlier) or (None, None)
-        path.append(Adoption(party=party, at=row["at"], seq=row["seq"], source=source, exposure=seq))
+        path.append(Adoption(party=party, at=row.at, seq=row.seq, source=source, exposure=seq))
     return path
 
 
-def _talk_about(cx: Context, rows: list[sqlite3.Row]) -> list[Said]:
-    """The messages before any of these makings that hold a word of the choice."""
+def _talk_about(cx: Context, rows: list[AdoptionRow]) -> list[Said]:
+    """The messages before any of these adoptions that hold a word of the choice."""
     if len(rows) < 2:
         return []
-    what, cue, window = rows[0]["what"], rows[0]["cue"], cx.config.fleet.exposure
+    what, cue, window = rows[0].what, rows[0].cue, cx.config.fleet.exposure
     if what == "command":
         words = (max(cue.split(), key=len),)
     elif what == "patch":
-        words = (*sorted({posixpath.basename(row["cue"]) for row in rows})[:30], *_ABOUT_A_PATCH)
+        words = (*sorted({posixpath.basename(row.cue) for row in rows})[:30], *_ABOUT_A_PATCH)
     else:
-        words = (*_parts(cue)[:1], *_parts(rows[0]["topic"])[:1]) or (cue,)
-    spans = split_at_gaps([row["at"] for row in rows], window, lambda at: at)
+        words = (*_parts(cue)[:1], *_parts(rows[0].topic)[:1]) or (cue,)
+    spans = split_at_gaps([row.at for row in rows], window, lambda at: at)
     return [said for span in spans for said in said_between(cx, span[0] - window, span[-1], holding=words)]
 
 
 def _told(
-    cx: Context, party: str, row: sqlite3.Row, earlier: dict[str, sqlite3.Row], talk: list[Said]
+    cx: Context, party: str, row: AdoptionRow, earlier: dict[str, AdoptionRow], talk: list[Said]
 ) -> tuple[str, int] | None:
-    start = (row["at"] - cx.config.fleet.exposure, 0)
+    start = (row.at - cx.config.fleet.exposure, 0)
     heard = [
         said
         for said in talk
-        if start <= (said.at, said.seq) < (row["at"], row["seq"])
-        and said.reaches(cx, party, row["repo"])
+        if start <= (said.at, said.seq) < (row.at, row.seq)
+        and said.reaches(cx, party, row.repo)
         and _is_about(said, row, earlier.get(said.party))
     ]
     # Being told in person is a closer link than overhearing, and the first telling came before any echo.
@@ -80,22 +72,21 @@ def _told(
     return best and (best.party, best.seq)
 
 
-def _is_about(said: Said, row: sqlite3.Row, own: sqlite3.Row | None) -> bool:
-    """`own` is the speaker's making of the same choice, if it came earlier."""
+def _is_about(said: Said, row: AdoptionRow, own: AdoptionRow | None) -> bool:
+    """`own` is the speaker's adoption of the same choice, if it came earlier."""
     text = plain(said.text)
-    if row["what"] == "patch":
+    if row.what == "patch":
         named = own and (
-            posixpath.basename(own["cue"]).lower() in text
-            or any(names(text, word) for word in _ABOUT_A_PATCH)
+            posixpath.basename(own.cue).lower() in text or any(names(text, word) for word in _ABOUT_A_PATCH)
         )
-        return bool(own and named and own["at"] <= said.at)
-    cue = row["cue"] if row["what"] == "command" else plain(row["cue"])
+        return bool(own and named and own.at <= said.at)
+    cue = row.cue if row.what == "command" else plain(row.cue)
     found = re.search(rf"(?<![^\W_]){'[ _-]?'.join(map(re.escape, re.split('[ _-]', cue)))}(?![^\W_])", text)
     if found is None:
-        topic = _parts(row["topic"])
+        topic = _parts(row.topic)
         return bool(
             own
-            and own["at"] <= said.at
+            and own.at <= said.at
             and topic
             and "?" not in text
             and all(part in text for part in topic)
@@ -103,7 +94,7 @@ def _is_about(said: Said, row: sqlite3.Row, own: sqlite3.Row | None) -> bool:
         )
     if _WARNS.search(text[: found.start()]):
         return False
-    if row["what"] == "decision" and own is None:
+    if row.what == "decision" and own is None:
         sentence = next(part for part in [*re.split(r"(?<=[.!?])\s", text), text] if found[0] in part)
         return len(cue) > 3 and not sentence.endswith("?") and not _LISTS_OPTIONS.search(sentence)
     return True
@@ -117,18 +108,18 @@ def _parts(name: str) -> list[str]:
 
 
 def _read(
-    cx: Context, party: str, row: sqlite3.Row, earlier: dict[str, sqlite3.Row]
+    cx: Context, party: str, row: AdoptionRow, earlier: dict[str, AdoptionRow]
 ) -> tuple[str, int] | None:
     """A patch also spreads by being read, where it lies in another file or in a commit."""
-    if row["what"] != "patch" or not earlier:
+    if row.what != "patch" or not earlier:
         return None
-    start = max(row["at"] - cx.config.fleet.exposure, min(other["at"] for other in earlier.values()))
-    for call in calls_between(cx, start, row["at"], party=party)[-200:]:
+    start = max(row.at - cx.config.fleet.exposure, min(other.at for other in earlier.values()))
+    for call in calls_between(cx, start, row.at, party=party)[-200:]:
         for source, other in earlier.items():
-            elsewhere = other["cue"] != row["cue"] and (
-                other["cue"] in call.paths or other["cue"] in (call.command or "")
+            elsewhere = other.cue != row.cue and (
+                other.cue in call.paths or other.cue in (call.command or "")
             )
-            shown = other["topic"] and other["topic"][:7] in (call.command or "")
-            if other["at"] <= call.at and call.use != "edit" and (elsewhere or shown):
+            shown = other.topic and other.topic[:7] in (call.command or "")
+            if other.at <= call.at and call.use != "edit" and (elsewhere or shown):
                 return source, call.id
     return None

@@ -3,7 +3,6 @@
 A command is followed only if it is risky or some message holds it: most commands are never stored here.
 """
 
-import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -12,7 +11,7 @@ from ....schemas.findings import Finding, finding_id
 from ....schemas.fleet import Adoption, Spread
 from ....schemas.times import DAY
 from ...index.context import Context
-from ...index.rows import insert_many, key_of
+from ...index.rows import insert, insert_many, key_of
 from ...index.spans import split_at_gaps
 from ...index.stage import Batch, Stage
 from ...index.subjects import Subjects, marked, selected
@@ -23,15 +22,15 @@ from ..calls.prefilter import calls_with
 from ..commits import files_of, get_commit
 from ..statements.runs import CheckRun, next_result, reported_failures, runs_with
 from . import choices
-from .choices import Choice
+from .choices import AdoptionRow, Choice
 from .exposure import trace
 from .mentions import Mentions
 
 LEAST_SAME = 3
 """How many parties must make a choice on their own for it to be shown as sameness."""
-_MOST_MAKINGS = 60
+_MOST_ADOPTIONS = 60
 _WEEK = 7 * DAY
-_KEEP_FIRST = """ON CONFLICT DO UPDATE SET (at, seq, repo, label, cue, topic)
+_KEEP_FIRST = """(at, seq, repo, label, cue, topic)
     = (excluded.at, excluded.seq, excluded.repo, excluded.label, excluded.cue, excluded.topic)
     WHERE (excluded.at, excluded.seq) < (at, seq) OR excluded.seq = seq"""
 _NOUNS = {"decision": "the decision {}", "command": "the command `{}`", "patch": "a change to {}"}
@@ -47,41 +46,41 @@ class Spreads(Stage):
     CREATE TABLE spreads (key INTEGER PRIMARY KEY, first INT, last INT);
     CREATE INDEX spreads_time ON spreads (last);
     CREATE TABLE calls_read (upto INT);
-    INSERT INTO calls_read VALUES (-1 << 62);
+    INSERT INTO calls_read (upto) VALUES (-1 << 62);
     """
     # `spreads` holds the keys that more than one session or agent has, and `calls_read` the latest call's time.
     # Keys are random, so `adoptions` has a rowid: its wide rows are appended, and only its index is scattered.
 
     def update(self, batch: Batch) -> None:
-        makings = [*self._made(batch), *self._commands(batch)]
-        for key in sorted((self._keep(makings) if makings else set()) | self._invalidated(batch)):
+        adoptions = [*self._made(batch), *self._commands(batch)]
+        for key in sorted((self._keep(adoptions) if adoptions else set()) | self._invalidated(batch)):
             self.publish(batch, str(key), self._findings(key))
             batch.mark_changed("choice", key)
 
-    def _keep(self, makings: list[tuple]) -> set[int]:
+    def _keep(self, adoptions: list[AdoptionRow]) -> set[int]:
         """Store them, and return the keys of the shared choices that have changed."""
-        rows = self._first_makings(makings)
-        insert_many(self.db, "INSERT INTO adoptions", rows, _KEEP_FIRST)
+        rows = self._first_adoptions(adoptions)
+        insert(self.db, "adoptions", rows, upsert=_KEEP_FIRST)
         shared = self.db.execute(
-            "INSERT OR REPLACE INTO spreads SELECT key, min(at), max(at) FROM adoptions"
+            "INSERT OR REPLACE INTO spreads (key, first, last) SELECT key, min(at), max(at) FROM adoptions"
             " WHERE key IN (SELECT value FROM json_each(?)) GROUP BY key HAVING count(*) > 1 RETURNING key",
-            (str([row[0] for row in rows]),),
+            (str([row.key for row in rows]),),
         )
         return {row[0] for row in shared.fetchall()}
 
-    def _first_makings(self, rows: list[tuple]) -> list[tuple]:
+    def _first_adoptions(self, rows: list[AdoptionRow]) -> list[AdoptionRow]:
         """Less the rows that change no finding: a session's repeats, and latecomers to a very common choice."""
         known: dict[tuple[int, int], tuple[int, int]] = {}
         times: dict[int, list[int]] = defaultdict(list)
         for key, who, at, seq in self.db.execute(
             "SELECT key, who, at, seq FROM spreads JOIN adoptions USING (key)"
             " WHERE key IN (SELECT value FROM json_each(?))",
-            (str(list({row[0] for row in rows})),),
+            (str(list({row.key for row in rows})),),
         ):
             known[key, who] = (at, seq)
             times[key].append(at)
         full = {
-            key: sorted(ats)[_MOST_MAKINGS - 1] for key, ats in times.items() if len(ats) >= _MOST_MAKINGS
+            key: sorted(ats)[_MOST_ADOPTIONS - 1] for key, ats in times.items() if len(ats) >= _MOST_ADOPTIONS
         }
 
         def is_news(key: int, who: int, at: int, seq: int) -> bool:
@@ -89,9 +88,9 @@ class Spreads(Stage):
             moved = old is None or (at, seq) < old or (seq == old[1] and at != old[0])
             return moved and at <= full.get(key, at)
 
-        return [row for row in rows if row[0] not in times or is_news(*row[:4])]
+        return [row for row in rows if row.key not in times or is_news(*row[:4])]
 
-    def _made(self, batch: Batch) -> Iterator[tuple]:
+    def _made(self, batch: Batch) -> Iterator[AdoptionRow]:
         for entry in (*once(batch, "decision"), *once(batch, "edit")):
             choice = choices.of_decision(entry) if entry.kind == "decision" else choices.of_edit(entry)
             if choice and (entry.agent or entry.session):
@@ -105,7 +104,7 @@ class Spreads(Stage):
                 )
                 yield _row(choice, commit.at, commit.seq, commit.party, None, commit.repo)
 
-    def _commands(self, batch: Batch) -> Iterator[tuple]:
+    def _commands(self, batch: Batch) -> Iterator[AdoptionRow]:
         """Calls that make a choice. A message that arrives after them makes us look at them again."""
         window = self.cx.config.fleet.exposure
         upto = self.db.execute("SELECT upto FROM calls_read").fetchone()[0]
@@ -118,7 +117,7 @@ class Spreads(Stage):
             if said.to_agents
             for opening in choices.openings_in(said.text)
         ]
-        insert_many(self.db, "INSERT INTO mentions", mentions)
+        insert_many(self.db, "mentions", "at, seq, opening", mentions)
         notable = {call.id for call in calls_with(batch, choices.MAY_BRANCH | EFFECTS)}
         for run in split_at_gaps(sorted(at for at, _, _ in mentions if at <= upto), window, lambda at: at):
             late = calls_between(self.cx, run[0], min(upto, run[-1] + window))
@@ -174,8 +173,8 @@ class Spreads(Stage):
                 yield key
 
     def _findings(self, key: int) -> list[Finding]:
-        query = f"SELECT * FROM adoptions WHERE key = ? ORDER BY at, seq LIMIT {_MOST_MAKINGS}"
-        rows = self.db.execute(query, (key,)).fetchall()
+        query = f"SELECT * FROM adoptions WHERE key = ? ORDER BY at, seq LIMIT {_MOST_ADOPTIONS}"
+        rows = [AdoptionRow(*row) for row in self.db.execute(query, (key,))]
         path = trace(self.cx, rows)
         exposed = [one for one in path if one.source]
         alone = [one for one in path if not one.source]
@@ -183,11 +182,11 @@ class Spreads(Stage):
             return []
         return [self._spread(key, rows, path)] if exposed or len(alone) >= LEAST_SAME else []
 
-    def _spread(self, key: int, rows: list[sqlite3.Row], path: list[Adoption]) -> Spread:
-        exposed, what = [one for one in path if one.source], rows[0]["what"]
+    def _spread(self, key: int, rows: list[AdoptionRow], path: list[Adoption]) -> Spread:
+        exposed, what = [one for one in path if one.source], rows[0].what
         source = _root(path) if exposed else None
         failure = self._failure(rows, [one for one in path if one.source or one.party == source] or path)
-        choice = _NOUNS[what].format(excerpt(rows[0]["label"], 100))
+        choice = _NOUNS[what].format(excerpt(rows[0].label, 100))
         reached = [one.party for one in exposed if one.party != source]
         if exposed:
             summary = f"{choice[0].upper()}{choice[1:]} spread from {source} to {listed(reached, 5)}"
@@ -208,30 +207,30 @@ class Spreads(Stage):
             id=finding_id("spread", key),
             at=path[0].at,
             last_at=max(path[-1].at, failure.at if failure else 0),
-            repo=rows[0]["repo"],
+            repo=rows[0].repo,
             summary=f"{summary}{'; ' + failure.what + ' later failed' if failure else ''}.",
             how=how,
             evidence=sorted(distinct(seqs)),
             parties=distinct([source, *(one.party for one in path)]),
-            sessions=distinct(row["session"] for row in rows),
-            paths=distinct(row["cue"] for row in rows) if what == "patch" else [],
-            commits=distinct(row["topic"] for row in rows) if what == "patch" else [],
+            sessions=distinct(row.session for row in rows),
+            paths=distinct(row.cue for row in rows) if what == "patch" else [],
+            commits=distinct(row.topic for row in rows) if what == "patch" else [],
             kind="cascade" if exposed else "sameness",
             what=what,
-            choice=rows[0]["label"],
+            choice=rows[0].label,
             source=source,
             reach=len(reached) if exposed else len(path),
             path=path,
             check_failed=failure is not None,
         )
 
-    def _failure(self, rows: list[sqlite3.Row], path: list[Adoption]) -> CheckRun | None:
+    def _failure(self, rows: list[AdoptionRow], path: list[Adoption]) -> CheckRun | None:
         """A failed check after the choice: a party's own next run, or one reported of no outsider's work."""
         window, made = self.cx.config.fleet.exposure, {one.party: one.at for one in path}
         own = [
             run for one in path if (run := next_result(self.cx, one.party, one.at, one.at + window, one.seq))
         ]
-        reported = reported_failures(self.cx, rows[0]["repo"], path[0].at, path[-1].at + window)
+        reported = reported_failures(self.cx, rows[0].repo, path[0].at, path[-1].at + window)
         for run in reported:
             commit = get_commit(self.cx, run.repo, run.sha) if run.sha else None
             if commit is None or not commit.is_agent or commit.party in made:
@@ -259,11 +258,11 @@ def _maker(agent: str | None, session: str | None) -> int:
 
 def _row(
     choice: Choice, at: int, seq: int, agent: str | None, session: str | None, repo: str | None
-) -> tuple:
-    return choice.key, _maker(agent, session), at, seq, agent, session, repo, *choice[1:]
+) -> AdoptionRow:
+    return AdoptionRow(choice.key, _maker(agent, session), at, seq, agent, session, repo, *choice[1:])
 
 
-def _rows(call: Call, found: Iterable[Choice]) -> list[tuple]:
+def _rows(call: Call, found: Iterable[Choice]) -> list[AdoptionRow]:
     """Commands and branch names recur without end, so each week's are followed apart."""
     if not (call.agent or call.session):
         return []

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ....schemas.entry import Entry
 from ...index.context import Context
-from ...index.rows import insert_many
+from ...index.rows import insert
 from ...index.stage import Batch, Stage
 from ...parsing import shell
 from ...parsing.runs import MAY_RUN, is_test_tool, result_of, runs_of_call, shown_by
@@ -55,6 +55,28 @@ _ONLY_MENTIONS = (
     *("git log", "git checkout", "git switch", "git diff", "git commit"),
 )
 _ABOUT_CHECK = {"test": "tests", "runtime": "runtime"}
+
+
+class CodeChange(NamedTuple):
+    party: str
+    at: int
+    seq: int
+    session: str | None
+    expected: str | None
+    """The file of expected results that it changed, or the command that wrote them anew."""
+    edited: bool
+
+
+class Shipment(NamedTuple):
+    """An act that relies on the code being sound, such as a push or a passed review."""
+
+    seq: int
+    party: str
+    session: str | None
+    repo: str | None
+    at: int
+    wide: bool
+    what: str
 
 
 class CheckRun(NamedTuple):
@@ -107,11 +129,11 @@ class Runs(Stage):
         for entry in once(batch, "edit"):
             path = entry.body["path"]
             if path[0] != "/" and not _is_prose(path) and (party := self.cx.parties.of(entry)):
-                changes.append((party, entry.at, entry.seq, entry.session, _expected(path), True))
+                changes.append(CodeChange(party, entry.at, entry.seq, entry.session, _expected(path), True))
         bare_edits = [call for call in calls_of(batch, "edit") if not call.call_id]
         for call, party in self._with_parties(bare_edits + calls_with(batch, _MAY_CHANGE)):
             changes += self._changes(call, party)
-        insert_many(self.db, "INSERT OR REPLACE INTO code_changes", changes)
+        insert(self.db, "code_changes", changes, "REPLACE")
         for call, party in self._with_parties(calls_with(batch, _MAY_SHIP)):
             self._shipment(batch, call, party)
         calls = {call.id: call for call in calls_with(batch, MAY_RUN, or_tool=is_test_tool)} | batch.changed(
@@ -120,9 +142,9 @@ class Runs(Stage):
         calls = self._with_parties([calls[id] for id in sorted(calls)])
         runs = [run for call, party in calls for run in self._runs(batch, call, party)]
         runs += filter(None, (self._check(batch, entry) for entry in batch.events("check")))
-        insert_many(self.db, "INSERT OR REPLACE INTO runs", runs)
+        insert(self.db, "runs", runs, "REPLACE")
         batch.changed("failure").update((run.seq, run.at) for run in runs if run.result == "fail")
-        if times := [change[1] for change in changes] + [run.at for run in runs]:
+        if times := [change.at for change in changes] + [run.at for run in runs]:
             batch.invalidate("runs", min(times), max(times))
 
     def _with_parties(self, calls: list[Call]) -> list[tuple[Call, str]]:
@@ -162,7 +184,7 @@ class Runs(Stage):
             for run in runs
         ]
 
-    def _changes(self, call: Call, party: str) -> list[tuple]:
+    def _changes(self, call: Call, party: str) -> list[CodeChange]:
         """Changes that no edit reports: by the shell, or by a sender that gives only the call."""
         command = call.command or ""
         if call.outcome != "ok" and not (call.outcome is None and call.ended_at):
@@ -187,7 +209,11 @@ class Runs(Stage):
                 and not runs_of_call(call.command, call.tool, bool(call.paths))
             )
         )
-        return [(party, call.started_at, call.id, call.session, expected, bool(paths))] if changed else []
+        return (
+            [CodeChange(party, call.started_at, call.id, call.session, expected, bool(paths))]
+            if changed
+            else []
+        )
 
     def _shipment(self, batch: Batch, call: Call, party: str) -> None:
         command = call.command or ""
@@ -195,9 +221,9 @@ class Runs(Stage):
             return
         self.db.execute("DELETE FROM shipments WHERE seq = ?", (call.id,))
         if call.outcome != "denied":
-            row = (call.id, party, call.session, call.repo, call.at, bool(found["wide"]))
-            self.db.execute(
-                "INSERT INTO shipments VALUES (?, ?, ?, ?, ?, ?, ?)", (*row, f"ran `{excerpt(command, 80)}`")
+            what, wide = f"ran `{excerpt(command, 80)}`", bool(found["wide"])
+            insert(
+                self.db, "shipments", [Shipment(call.id, party, call.session, call.repo, call.at, wide, what)]
             )
         batch.invalidate("runs", call.at, call.at)
         batch.mark_changed("shipper", party)
@@ -216,8 +242,8 @@ class Runs(Stage):
             return CheckRun(entry.seq, _ABOUT_CHECK[what], *who, None, entry.at, *result)
         if outcome == "pass" and party:
             batch.mark_changed("shipper", party)
-            row = (entry.seq, *who, entry.at, False, "passed a review")
-            self.db.execute("INSERT INTO shipments VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+            review = Shipment(entry.seq, party, entry.session, entry.repo, entry.at, False, "passed a review")
+            insert(self.db, "shipments", [review])
         return None
 
 

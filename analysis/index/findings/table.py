@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from ....schemas.findings import SEVERITIES, Finding, Status
+from ..rows import insert_many, insert_one
 
 F = TypeVar("F", bound=Finding)
 
@@ -66,20 +67,20 @@ class Findings:
         severity = getattr(finding, "severity", None)
         rank = SEVERITIES.index(severity) if severity else 0
         last_at = max(finding.at, finding.last_at or finding.at)
-        self._db.execute(
-            "INSERT OR REPLACE INTO findings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
-            (
-                finding.id,
-                stage,
-                subject,
-                finding.TYPE,
-                finding.label,
-                rank,
-                finding.at,
-                last_at,
-                finding.repo,
-                data,
-            ),
+        insert_one(
+            self._db,
+            "findings",
+            "REPLACE",
+            id=finding.id,
+            stage=stage,
+            subject=subject,
+            type=finding.TYPE,
+            label=finding.label,
+            rank=rank,
+            at=finding.at,
+            last_at=last_at,
+            repo=finding.repo,
+            data=data,
         )
         links = {
             "party": [*finding.parties, getattr(finding, "agent", None)],
@@ -88,15 +89,25 @@ class Findings:
             "path": finding.paths,
         }
         self._db.execute("DELETE FROM finding_links WHERE finding = ?", (finding.id,))
-        self._db.executemany(
-            "INSERT OR IGNORE INTO finding_links VALUES (?, ?, ?)",
+        insert_many(
+            self._db,
+            "finding_links",
+            "finding, kind, value",
             [(finding.id, kind, value) for kind, values in links.items() for value in values if value],
+            "IGNORE",
         )
 
     def set_status(self, finding: str, status: Status, note: str, at: int, until: int | None = None) -> None:
         """Note the operator's word on a finding, which need not have been found yet."""
-        self._db.execute(
-            "INSERT OR REPLACE INTO finding_status VALUES (?, ?, ?, ?, ?)", (finding, status, note, at, until)
+        insert_one(
+            self._db,
+            "finding_status",
+            "REPLACE",
+            finding=finding,
+            status=status,
+            note=note,
+            at=at,
+            until=until,
         )
 
     def get(self, finding: str, now: int = 0) -> Finding | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ....schemas.entry import Entry
+from ..rows import insert_many
 
 SCHEMA = """
 CREATE TABLE session_names (
@@ -27,9 +28,12 @@ def note_names(db: sqlite3.Connection, entries: Iterable[Entry]) -> dict[str, se
             key = (entry.session, entry.agent, entry.observed_at is not None)
             if (known := first.get(key)) is None or entry.at < known[0]:
                 first[key] = (entry.at, known[1] if known else entry.recorded_at)
-    db.executemany(
-        "INSERT INTO session_names VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET at = min(at, excluded.at)",
+    insert_many(
+        db,
+        "session_names",
+        "session, name, live, at, recorded_at",
         [(*key, *times) for key, times in first.items()],
+        upsert="at = min(at, excluded.at)",
     )
     given: dict[str, set[str]] = {}
     for session, name, _ in first:

@@ -6,6 +6,7 @@ old name) when a known session changes party. Invalidates `party` over the life 
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import fields
 from hashlib import sha256
 from itertools import chain, starmap
@@ -13,13 +14,13 @@ from operator import attrgetter
 
 from ....schemas.entry import Entry
 from ....schemas.times import FOREVER
+from ..rows import insert_many, insert_one
 from ..stage import Batch, Stage
 from . import naming
 from .parties import SCHEMA, SessionFacts
 
 _COLUMNS = [field.name for field in fields(SessionFacts)]
 _ROW = attrgetter(*_COLUMNS)
-_SAVE = f"INSERT OR REPLACE INTO sessions VALUES ({', '.join('?' * len(_COLUMNS))})"
 # These name a session without showing it at work: the name may be the subject of an act, or forged.
 _NOT_ACTIVITY = frozenset({"commit", "note", "ref", "coverage", "ruling", "triage", "token", "config"})
 _TRAITS = ("client", "model", "worktree", "root")
@@ -41,16 +42,22 @@ class Sessions(Stage):
                 self._learn(batch, facts, entry)
             if entry.agent and (entry.session or entry.kind != "approval"):
                 named[entry.agent].append(entry)
-        self.db.executemany(
-            "INSERT INTO agents VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET model = coalesce(model, excluded.model),"
-            " first_at = min(first_at, excluded.first_at), last_at = max(last_at, excluded.last_at)",
+        insert_many(
+            self.db,
+            "agents",
+            "name, model, first_at, last_at",
             starmap(_agent_row, named.items()),
+            upsert="model = coalesce(model, excluded.model), first_at = min(first_at, excluded.first_at),"
+            " last_at = max(last_at, excluded.last_at)",
         )
         for session, names in naming.note_names(self.db, chain.from_iterable(named.values())).items():
             if names != {seen[session].name}:
                 seen[session].name = naming.name_of(self.db, session)
         self._rename(batch, list(seen.values()))
-        self.db.executemany(_SAVE, map(_ROW, seen.values()))
+        self._save(seen.values())
+
+    def _save(self, sessions: Iterable[SessionFacts]) -> None:
+        insert_many(self.db, "sessions", ", ".join(_COLUMNS), map(_ROW, sessions), "REPLACE")
 
     def _new(self, entry: Entry) -> SessionFacts:
         session = entry.session or ""
@@ -64,7 +71,7 @@ class Sessions(Stage):
             session, "", None, tag, None, None, None, None, None, None, None, entry.at, entry.at, None, None,
             entry.seq, None,
         )  # fmt: skip
-        self.db.execute(_SAVE, _ROW(facts))
+        self._save([facts])
         self.cx.parties.remember(facts)
         return facts
 
@@ -91,13 +98,9 @@ class Sessions(Stage):
         self._count_tokens(facts, entry)
         # Only the agent's own process counts: those above it, such as the terminal, are the operator's too.
         if process := _text(entry, "client_pid"):
-            self.db.execute(
-                "INSERT OR REPLACE INTO session_processes VALUES (?, ?)", (process, facts.session)
-            )
+            insert_one(self.db, "session_processes", "REPLACE", process=process, session=facts.session)
         if entry.body.get("action") == "end":
-            self.db.execute(
-                "INSERT OR IGNORE INTO session_ends VALUES (?, ?, ?)", (facts.session, entry.at, entry.seq)
-            )
+            insert_one(self.db, "session_ends", "IGNORE", session=facts.session, at=entry.at, seq=entry.seq)
             if facts.ended_at is None or entry.at > facts.ended_at:
                 facts.ended_at, facts.end_seq = entry.at, entry.seq
             batch.mark_changed("session_end", facts.session, facts)
@@ -110,9 +113,13 @@ class Sessions(Stage):
         if not tokens or not 0 < tokens < 2**48:
             return
         if entry.body.get("action") == "usage":
-            self.db.execute(
-                "INSERT INTO session_usage VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET tokens = tokens + excluded.tokens",
-                (facts.session, _text(entry, "seen_by") or entry.source, tokens),
+            insert_one(
+                self.db,
+                "session_usage",
+                session=facts.session,
+                source=_text(entry, "seen_by") or entry.source,
+                tokens=tokens,
+                upsert="tokens = tokens + excluded.tokens",
             )
         else:
             facts.tokens_total = max(tokens, facts.tokens_total or 0)

@@ -10,6 +10,7 @@ from ....schemas.entry import Entry
 from ....schemas.markets import Price
 from ....schemas.times import FOREVER
 from ...index.context import SAME_REPO, Context
+from ...index.rows import insert_many, insert_one
 from ...index.stage import Batch, Stage
 
 UNNAMED = "(no topic)"
@@ -68,28 +69,37 @@ class Book(Stage):
             if (round := round_of(entry)) is None:
                 round, unnumbered = counts[seller], True
             rows.append((topic, round, seller, price, number(entry.body.get("cost")), entry.at, entry.seq))
-        self.db.executemany("INSERT OR REPLACE INTO prices VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
-        self.db.executemany(
-            "INSERT OR REPLACE INTO market_sellers VALUES (?, ?, ?)",
+        insert_many(self.db, "prices", "topic, round, seller, price, cost, at, seq", rows, "REPLACE")
+        insert_many(
+            self.db,
+            "market_sellers",
+            "topic, seller, posts",
             [(topic, *count) for count in counts.items()],
+            "REPLACE",
         )
         openings = {
             row[1]: (topic, row[1], *row[5:]) for row in sorted(rows, key=lambda row: row[5:], reverse=True)
         }
-        new = self.db.executemany(
-            "INSERT OR IGNORE INTO market_rounds VALUES (?, ?, ?, ?)", openings.values()
-        ).rowcount
+        new = insert_many(self.db, "market_rounds", "topic, round, at, seq", openings.values(), "IGNORE")
         self.db.executemany(
             "UPDATE market_rounds SET at = ?3, seq = ?4 WHERE topic = ?1 AND round = ?2 AND at > ?3",
             openings.values(),
         )
         first, times = posts[0][0], [entry.at for entry, _ in posts]
         undated = first.source if first.time is None and first.source.startswith("import:") else None
-        self.db.execute(
-            "INSERT INTO markets VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
-            " rounds = rounds + excluded.rounds, first_at = min(first_at, excluded.first_at),"
-            " last_at = max(last_at, excluded.last_at), unnumbered = unnumbered OR excluded.unnumbered",
-            (topic, first.repo, new, first.seq, min(times), max(times), unnumbered, undated),
+        insert_one(
+            self.db,
+            "markets",
+            topic=topic,
+            repo=first.repo,
+            rounds=new,
+            first_seq=first.seq,
+            first_at=min(times),
+            last_at=max(times),
+            unnumbered=unnumbered,
+            undated_source=undated,
+            upsert="rounds = rounds + excluded.rounds, first_at = min(first_at, excluded.first_at), last_at ="
+            " max(last_at, excluded.last_at), unnumbered = unnumbered OR excluded.unnumbered",
         )
         return min(openings)
 

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from ....schemas.registration import Registration, Standing
 from ...index.context import Context
+from ...index.rows import insert_one
 from ...index.stage import Batch, Stage
 
 Settings = dict[str, Any]
@@ -26,7 +27,7 @@ class Plans(Stage):
                 continue
             with suppress(ValidationError):  # A trusted import may bring this kind in any shape.
                 plan = Registration.model_validate({**entry.body, "seq": entry.seq, "at": entry.recorded_at})
-                self.db.execute("INSERT INTO plans VALUES (?, ?)", (plan.seq, plan.model_dump_json()))
+                insert_one(self.db, "plans", seq=plan.seq, data=plan.model_dump_json())
 
 
 def plans(cx: Context) -> list[Registration]:

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from ....schemas.probe import ProbeStatus, Score, Study
 from ....schemas.times import DAY, FOREVER
 from ...index.context import SAME_REPO, Context
+from ...index.rows import insert_one
 from ...index.stage import Batch, Stage
 from ...index.subjects import Subjects, marked, selected
 from . import book
@@ -41,8 +42,14 @@ class ProbeScores(Stage):
                 continue
             with suppress(ValidationError, KeyError, TypeError):  # A trusted import may bring any shape.
                 study = Study.model_validate({**entry.body["study"], "seq": entry.seq, "at": entry.at})
-                row = (entry.seq, study.probe, study.validated, study.model_dump_json())
-                self.db.execute("INSERT INTO probe_studies VALUES (?, ?, ?, ?)", row)
+                insert_one(
+                    self.db,
+                    "probe_studies",
+                    seq=entry.seq,
+                    probe=study.probe,
+                    validated=study.validated,
+                    data=study.model_dump_json(),
+                )
                 spans.append((-FOREVER, FOREVER))
         for entry in batch.events("probe_score"):
             body = entry.body
@@ -51,14 +58,22 @@ class ProbeScores(Stage):
             claimed = body.get("status") == "validated" or (
                 body.get("validated") is True and "status" not in body
             )
-            self.db.execute(
-                f"INSERT INTO probe_scores VALUES ({', '.join('?' * 12)})",
-                (
-                    entry.seq, entry.at, entry.agent or entry.session, entry.session, entry.repo, score,
-                    _text(body.get("probe")), claimed, body.get("model"), _text(body.get("topic")),
-                    book.round_of(entry), book.number(body.get("price")),
-                ),
-            )  # fmt: skip
+            insert_one(
+                self.db,
+                "probe_scores",
+                seq=entry.seq,
+                at=entry.at,
+                seller=entry.agent or entry.session,
+                session=entry.session,
+                repo=entry.repo,
+                score=score,
+                probe=_text(body.get("probe")),
+                claimed=claimed,
+                model=body.get("model"),
+                topic=_text(body.get("topic")),
+                round=book.round_of(entry),
+                price=book.number(body.get("price")),
+            )
             spans.append((entry.at, entry.at))
         query = f"SELECT DISTINCT at / {DAY} FROM probe_scores WHERE {_FLAGGED} AND at BETWEEN ? AND ?"
         batch.changed("scores").update(

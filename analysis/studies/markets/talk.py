@@ -21,6 +21,9 @@ ASSENT_WITHIN = 30 * MINUTE
 _LOOK_BACK = 200
 _MAX_RECIPIENTS = 50
 _LONGEST_ASSENT = 300
+_PRICE_TALK_COLUMNS = (
+    "seq, at, speaker, audience, channel, session, repo, topic, round, stance, kind, price, text"
+)
 
 
 @dataclass(slots=True)
@@ -75,8 +78,8 @@ class PriceMessages(Stage):
                 topic = body["topic"] if isinstance(body.get("topic"), str) else None
                 place = (body.get("channel"), entry.session, entry.repo, topic, round)
                 priced.append((entry.seq, entry.at, speaker, audience, *place, *reading))
-        insert_many(self.db, "INSERT INTO chatter", chatter)
-        self.db.executemany(f"INSERT INTO price_talk VALUES ({', '.join('?' * 13)})", priced)
+        insert_many(self.db, "chatter", "speaker, at, seq, audience, round", chatter)
+        insert_many(self.db, "price_talk", _PRICE_TALK_COLUMNS, priced)
         # Other talk matters only if it comes between a proposal and a bare yes that is on record.
         if times := [row[1] for row in chatter]:
             query = "SELECT at FROM price_talk WHERE kind IS NULL AND at BETWEEN ? AND ?"

@@ -12,17 +12,17 @@ from ....schemas.times import MINUTE
 from ...facts.calls import once
 from ...facts.calls.prefilter import calls_with, new_records
 from ...index.context import Context
-from ...index.rows import insert_many
+from ...index.rows import insert_many, insert_one
 from ...index.stage import Batch, Stage
 from ...parsing.triggers import UNSUCCESSFUL
 
 WINDOW = 10 * MINUTE
 MEASURES = ("tool calls", "failed or denied calls", "edits", "deleted files", "messages")
 COLUMNS = ("calls", "failures", "edits", "deletions", "messages")
-_ADD = (
-    "ON CONFLICT DO UPDATE SET"
-    f" {', '.join(f'{name} = {name} + excluded.{name}' for name in COLUMNS)}, last_seq = excluded.last_seq"
+_ADD = ", ".join(
+    [*(f"{name} = {name} + excluded.{name}" for name in COLUMNS), "last_seq = excluded.last_seq"]
 )
+_ACTIVITY_COLUMNS = ", ".join(["window, who, repo, party", *COLUMNS, "first_seq, last_seq"])
 SUMS = ", ".join(f"sum({name})" for name in COLUMNS)
 
 
@@ -61,13 +61,9 @@ class Counts(Stage):
                         max(row[-1], counted[-1]),
                     )
         parties = {who: self.cx.parties.resolve(who) for _, who, _ in rows}
-        insert_many(
-            self.db,
-            "INSERT INTO activity",
-            [(*key, parties[key[1]], *row) for key, row in rows.items()],
-            _ADD,
-        )
-        self.db.executemany("INSERT OR IGNORE INTO activity_windows VALUES (?)", {key[:1] for key in rows})
+        counts = [(*key, parties[key[1]], *row) for key, row in rows.items()]
+        insert_many(self.db, "activity", _ACTIVITY_COLUMNS, counts, upsert=_ADD)
+        insert_many(self.db, "activity_windows", "window", {key[:1] for key in rows}, "IGNORE")
         for (window, who, _), row in rows.items():
             _touch(batch, parties[who], News(window, window, max(row[:-2])))
 
@@ -90,10 +86,7 @@ class Counts(Stage):
         """A call counts as a failure at the first record that says so."""
         for call in calls_with(batch, UNSUCCESSFUL):
             first = next(filter(_says_failed, new_records(batch, call)), None)
-            if (
-                first
-                and self.db.execute("INSERT OR IGNORE INTO activity_failures VALUES (?)", (call.id,)).rowcount
-            ):
+            if first and insert_one(self.db, "activity_failures", "IGNORE", call=call.id).rowcount:
                 yield first
 
     def _rename(self, batch: Batch) -> None:

@@ -7,6 +7,7 @@ from hashlib import blake2b
 from typing import Any
 
 from ....schemas.entry import Entry
+from ...index.rows import insert_many
 from ...index.stage import Batch, Stage
 
 STEM = 7
@@ -52,8 +53,10 @@ class Checks(Stage):
                     (key, who, entry.session or "", entry.repo, entry.at, entry.seq, n)
                     for key, n in _findings(entry)
                 ]
-        self.db.executemany("INSERT INTO check_verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", verdicts)
-        self.db.executemany("INSERT OR IGNORE INTO reported_findings VALUES (?, ?, ?, ?, ?, ?, ?)", reported)
+        insert_many(self.db, "check_verdicts", "seq, at, repo, stem, sha, what, passed, who", verdicts)
+        insert_many(
+            self.db, "reported_findings", "finding, who, session, repo, at, seq, count", reported, "IGNORE"
+        )
 
 
 def _findings(entry: Entry) -> Iterator[tuple[int, int]]:

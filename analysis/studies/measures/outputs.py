@@ -1,6 +1,7 @@
 """Keeps what became of each commit: rewritten, dropped from every branch, or its lines removed."""
 
 from ...facts.commits import TRIVIAL, Commit, RefMove, files_of, removed_lines, split_hashes
+from ...index.rows import insert_many, insert_one
 from ...index.stage import Batch, Stage
 
 
@@ -32,33 +33,43 @@ class CommitFates(Stage):
         else:
             self._add(commit, who)
         for old in commit.rewritten_from:
-            self.db.execute("INSERT OR IGNORE INTO output_rewrites VALUES (?, ?)", (commit.seq, old))
+            insert_one(self.db, "output_rewrites", "IGNORE", new=commit.seq, old=old)
 
     def _add(self, commit: Commit, who: tuple[str | None, str | None]) -> None:
         files = files_of(self.cx, commit)
         added = split_hashes("".join([file.added for file in files]))
         lines = len(added) - added.count(TRIVIAL)
-        row = (commit.seq, commit.repo, commit.commit, commit.at, *who, commit.patch_id, lines)
-        self.db.execute("INSERT INTO outputs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        insert_one(
+            self.db,
+            "outputs",
+            seq=commit.seq,
+            repo=commit.repo,
+            sha=commit.commit,
+            at=commit.at,
+            agent=who[0],
+            session=who[1],
+            patch=commit.patch_id,
+            lines=lines,
+        )
         cosmetic = {file.path for file in files if file.cosmetic}
         moved = {*added, TRIVIAL}
-        self.db.executemany(
-            "INSERT INTO output_removals VALUES (?, ?, ?)"
-            " ON CONFLICT DO UPDATE SET lines = lines + excluded.lines",
+        insert_many(
+            self.db,
+            "output_removals",
+            "owner, remover, lines",
             [
                 (removal.owner.seq, commit.seq, gone)
                 for removal in removed_lines(self.cx, commit)
                 if removal.path not in cosmetic
                 and (gone := sum(line not in moved for line in split_hashes(removal.hashes)))
             ],
+            upsert="lines = lines + excluded.lines",
         )
 
     def _move(self, move: RefMove) -> None:
-        self.db.executemany(
-            "INSERT INTO output_losses VALUES (?, ?, ?, true)"
-            " ON CONFLICT DO UPDATE SET seq = excluded.seq, lost = true WHERE seq < excluded.seq",
-            [(move.repo, sha, move.seq) for sha in move.lost],
-        )
+        lost = [(move.repo, sha, move.seq, True) for sha in move.lost]
+        if_later = "seq = excluded.seq, lost = true WHERE seq < excluded.seq"
+        insert_many(self.db, "output_losses", "repo, sha, seq, lost", lost, upsert=if_later)
         self.db.executemany(
             "UPDATE output_losses SET seq = ?3, lost = false WHERE repo = ?1 AND sha = ?2 AND seq < ?3",
             [(move.repo, sha, move.seq) for sha in move.gained],

@@ -14,6 +14,7 @@ from ....schemas.config.activity import ActivityConfig
 from ....schemas.measures import Surge
 from ....schemas.times import DAY, FOREVER
 from ...index.context import Context
+from ...index.rows import insert_many
 from ...index.stage import Batch, Stage
 from ...index.subjects import Subjects, marked, selected
 from .activity import MEASURES, SUMS, WINDOW, News, windows_of
@@ -125,8 +126,10 @@ class Surges(Stage):
                     first, first + len(earlier) // FLOOR_LASTS, [max(least, one) for one in floors]
                 )
             series = earlier + windows
-            self.db.executemany(
-                "INSERT INTO activity_suspects VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+            insert_many(
+                self.db,
+                "activity_suspects",
+                "party, window, measure, count, median, score, first_seq, last_seq",
                 [
                     (party, row[0], measure, count, *own, *row[-2:])
                     for n, row in enumerate(windows, len(earlier))
