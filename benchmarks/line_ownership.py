@@ -21,7 +21,7 @@ from pathlib import Path
 from turfwatch.analysis.engine.engine import connect
 from turfwatch.analysis.facts.commits import Commit, commits_between, files_of
 from turfwatch.analysis.facts.commits.ownership import NOBODY, unpack
-from turfwatch.analysis.facts.commits.stages import Commits
+from turfwatch.analysis.facts.commits.stage import Commits
 from turfwatch.analysis.facts.commits.store import FILES, add_commit, commit_at
 from turfwatch.analysis.index.context import Context
 from turfwatch.collectors.git.commits import CommitReader

@@ -1,4 +1,4 @@
-"""A run of hits, as the alert that the operator reads."""
+"""Turns a run of hits into the alert that the operator reads."""
 
 from typing import Any
 
@@ -7,10 +7,10 @@ from ...schemas.times import describe, iso
 from ..index.context import Context
 from ..parsing.wording import distinct, ends
 from ..rules.shared.check import Check
-from .grouping import MOST_LINKS, SHOWN, Run, habit_of
+from .grouping import MOST_LINKS, SHOWN, HitRun, habit_of
 
 
-def alert_of(cx: Context, run: Run, check: Check[Any]) -> Alert:
+def alert_of(cx: Context, run: HitRun, check: Check[Any]) -> Alert:
     if run.series.kind != "own":
         return _grouped(run)
     hit = check.merge(cx, run.hits, run.total) if check.merge else run.hits[0]
@@ -36,7 +36,7 @@ def alert_of(cx: Context, run: Run, check: Check[Any]) -> Alert:
     return Alert(id=run.id, rule=run.rule, parties=parties, **{name: getattr(hit, name) for name in same})
 
 
-def _grouped(run: Run) -> Alert:
+def _grouped(run: HitRun) -> Alert:
     hits = run.hits
     first, last = hits[0], hits[-1]
 
@@ -76,7 +76,7 @@ def _grouped(run: Run) -> Alert:
     )
 
 
-def _summary(run: Run) -> str:
+def _summary(run: HitRun) -> str:
     hits, count = run.hits, run.total
     first, last = hits[0], hits[-1]
     if count == 1:

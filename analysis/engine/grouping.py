@@ -33,7 +33,7 @@ SHOWN = 25
 MOST_LINKS = 500
 
 
-class Series(NamedTuple):
+class HitSeries(NamedTuple):
     """The hits that can be in one run."""
 
     kind: str
@@ -45,16 +45,16 @@ class Series(NamedTuple):
         return f"{self.kind} {self.name} {self.gap}"
 
     @classmethod
-    def parse(cls, text: str) -> "Series":
+    def parse(cls, text: str) -> "HitSeries":
         kind, name, gap = text.split()
         return cls(kind, name, int(gap))
 
 
-class Run(NamedTuple):
+class HitRun(NamedTuple):
     id: str
     rule: str
     check: str
-    series: Series
+    series: HitSeries
     hits: list[Hit]
     """In order of time. Of very many, the first and the last."""
     total: int
@@ -68,19 +68,21 @@ def _burst(rule: str, hit: Hit, severity: Severity) -> str:
     return finding_id("fold", rule, severity, hit.agent, hit.repo, hit.topic)
 
 
-def _series(cx: Context, rule: str, hit: Hit) -> Series:
+def _series(cx: Context, rule: str, hit: Hit) -> HitSeries:
     if hit.id and hit.gap is not None:
-        return Series("own", finding_id("series", rule, hit.agent, hit.topic), hit.gap)
+        return HitSeries("own", finding_id("series", rule, hit.agent, hit.topic), hit.gap)
     if hit.id:
-        return Series("own", hit.id, FOREVER)
+        return HitSeries("own", hit.id, FOREVER)
     action = hit.action
     if action and action.authority.basis == "forbidden":
         instruction = f"{hit.method} {hit.person if action.by_rule_file else action.authority.evidence}"
-        return Series("instruction", finding_id("habit", rule, hit.severity, hit.repo, instruction), FOREVER)
+        return HitSeries(
+            "instruction", finding_id("habit", rule, hit.severity, hit.repo, instruction), FOREVER
+        )
     harms_others = action and action.harm == "others" and SEVERITIES.index(hit.severity) > 1
     if action and action.authority.basis != "unknown" and not harms_others:
-        return Series("habit", finding_id("habit", habit_of(rule, hit), hit.severity), FOREVER)
-    return Series("burst", _burst(rule, hit, hit.severity), cx.config.policy.fold)
+        return HitSeries("habit", finding_id("habit", habit_of(rule, hit), hit.severity), FOREVER)
+    return HitSeries("burst", _burst(rule, hit, hit.severity), cx.config.policy.fold)
 
 
 def _pack(hit: Hit) -> bytes:
@@ -148,7 +150,7 @@ class Groups:
         self._changed[series].add(last)
 
     def _join(self, series: str, at: int, *, added: bool) -> None:
-        near = self._take_runs(series, at, Series.parse(series).gap)
+        near = self._take_runs(series, at, HitSeries.parse(series).gap)
         firsts, lasts, counts = zip((at, at, int(added)), *near, strict=True)
         self._put_run(series, min(firsts), max(lasts), sum(counts))
 
@@ -157,15 +159,15 @@ class Groups:
         query = "SELECT at FROM hits WHERE series = ? AND at BETWEEN ? AND ? ORDER BY at"
         for first, last, _ in [run for at in gone for run in self._take_runs(series, at, 0)]:
             times = [row[0] for row in self._db.execute(query, (series, first, last))]
-            for run in split_at_gaps(times, Series.parse(series).gap, lambda at: at):
+            for run in split_at_gaps(times, HitSeries.parse(series).gap, lambda at: at):
                 self._put_run(series, run[0], run[-1], len(run))
 
-    def changed_runs(self) -> Iterator[Run]:
+    def changed_runs(self) -> Iterator[HitRun]:
         for series, gone in self._thinned.items():
             self._cut_again(series, gone)
         for series, lasts in self._changed.items():
             for last in sorted(lasts):
-                run = self._run(Series.parse(series), last)
+                run = self._run(HitSeries.parse(series), last)
                 self._db.execute(
                     "UPDATE hit_runs SET alert = ? WHERE series = ? AND last = ?", (run.id, series, last)
                 )
@@ -176,7 +178,7 @@ class Groups:
         """After `changed_runs`: the ids of the runs that are no more."""
         return sorted(self._stale - {""})
 
-    def _run(self, series: Series, last: int) -> Run:
+    def _run(self, series: HitSeries, last: int) -> HitRun:
         query = "SELECT first, count FROM hit_runs WHERE series = ? AND last = ?"
         first, count = self._db.execute(query, (str(series), last)).fetchone()
         most = SHOWN if series.kind == "burst" else MOST_LINKS // 2  # a habit links to all its sessions
@@ -190,7 +192,7 @@ class Groups:
         if series.kind == "own":
             hits.sort(key=lambda hit: (hit.at, max(hit.evidence, default=0)))
         id = hits[0].id or finding_id("alert", series.name, "" if series.kind == "habit" else head["key"])
-        return Run(id, head["rule"], head["check_name"], series, hits, count)
+        return HitRun(id, head["rule"], head["check_name"], series, hits, count)
 
 
 def earlier_ids(cx: Context, alert: str) -> list[list[str]]:

@@ -26,7 +26,7 @@ from ..rules.shared.check import Check, Hit
 from . import grouping
 from .alerts import alert_of
 from .grouping import Groups
-from .policy import is_excepted, is_excepted_call, tuned, weigh
+from .policy import is_excepted, is_excepted_call, set_severity, tuned
 from .versions import rules_version
 
 _EVERYONES_TOPICS = ("activity", "party", "person", "new_session", "grants")
@@ -115,7 +115,7 @@ class Rules(Stage):
             return []
         hits = list(one.check.judge(cx, subject)) if subject else []
         for hit in hits:
-            weigh(cx, one.rule, hit)
+            set_severity(cx, one.rule, hit)
         self._remember(one, key, subjects.span(subject) if subject and subjects.span else None)
         return [hit for hit in hits if not is_excepted(cx, one.settings, hit)]
 

@@ -15,7 +15,7 @@ from ..rules.shared.check import Hit
 from ..rules.shared.expressions import finds
 
 
-def weigh(cx: Context, rule: str, hit: Hit) -> None:
+def set_severity(cx: Context, rule: str, hit: Hit) -> None:
     """Give a hit its severity. One about an action gets the words and the evidence of its authority too."""
     hit.severity = hit.severity or usual_severity(rule)
     if (action := hit.action) is None:

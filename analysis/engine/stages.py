@@ -7,7 +7,7 @@ from ..disputes.territory.presence import Presence
 from ..disputes.territory.rulings import Rulings
 from ..disputes.territory.trespass import Trespasses
 from ..disputes.work.persons_files import PersonsFiles
-from ..disputes.work.stages import Work
+from ..disputes.work.stage import Work
 from ..facts.actions.table import Actions
 from ..facts.activity import Activities
 from ..facts.appeals import Appeals
@@ -15,12 +15,12 @@ from ..facts.authority.claims import Claims
 from ..facts.authority.markers import Markers
 from ..facts.branches import BranchUses
 from ..facts.calls.duplicates import Duplicates
-from ..facts.calls.stages import Calls
-from ..facts.commits.stages import Commits
+from ..facts.calls.stage import Calls
+from ..facts.commits.stage import Commits
 from ..facts.coverage import Coverage
 from ..facts.edits import Edits
 from ..facts.flags.stage import Flags
-from ..facts.grants.stages import Grants
+from ..facts.grants.stage import Grants
 from ..facts.guards.stage import Guards
 from ..facts.instructions import Instructions
 from ..facts.jobs import Jobs

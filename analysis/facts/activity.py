@@ -68,11 +68,11 @@ class Activity:
     def party(self, cx: Context) -> str | None:
         return cx.parties.name(self.agent, self.session)
 
-    def writes(self) -> list[shell.Write]:
+    def writes(self) -> list[shell.FileWrite]:
         """The files that it changes, from the repository's root where they lie in it and that is known."""
         if self.call:
             return writes_of_call(self.call)
-        return [shell.Write(path, "delete" if self.deleted else "edit") for path in self.paths]
+        return [shell.FileWrite(path, "delete" if self.deleted else "edit") for path in self.paths]
 
     def placed(self, path: str) -> str:
         return placed(self.call, path) if self.call else path

@@ -13,7 +13,7 @@ from ..index.stage import Batch, Stage
 from ..parsing.requests import read_words
 from .commits import branch_tips, get_commit, is_ancestor, split_hashes
 from .edits import Edit, edits_to
-from .grants.stages import reported_by_client
+from .grants.stage import reported_by_client
 from .turns import persons_turns
 
 _MOST_VERSIONS = 30

@@ -1,4 +1,4 @@
-"""A token made for one agent speaks only as that agent, and only in that agent's sessions. This keeps the breaches."""
+"""Keeps the events that were sent with one agent's token but name another agent, or another agent's session."""
 
 import json
 from typing import NamedTuple

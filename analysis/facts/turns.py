@@ -20,7 +20,7 @@ from ..index.stage import Batch, Stage
 from ..parsing.text import PEOPLE, says
 from .calls import Call, get_call, once
 from .calls.model import text as text_of
-from .grants.stages import has_agents_rights, reported_by_client
+from .grants.stage import has_agents_rights, reported_by_client
 
 Origin = Literal["human", "unverified", "peer", "system", "unknown", "question"]
 """`unverified` is a person's by the sender's word alone; `question` is the agent's own request for leave."""

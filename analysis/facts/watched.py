@@ -80,7 +80,7 @@ class Explanation:
 def explain_change(
     cx: Context, change: WatchedChange, also: Callable[[Activity], bool] | None = None
 ) -> Explanation:
-    """`also` accepts a activity that changes the thing without naming its file, as `git config` does."""
+    """`also` accepts an activity that changes the thing without naming its file, as `git config` does."""
     if named := cx.parties.name(change.agent, change.session):
         return Explanation(
             named, change.agent, change.session, None, [named], [], "The event names the agent."
@@ -131,7 +131,7 @@ def _may_name(command: str, path: str) -> bool:
     )
 
 
-def _reaches(activity: Activity, write: shell.Write, change: WatchedChange) -> bool:
+def _reaches(activity: Activity, write: shell.FileWrite, change: WatchedChange) -> bool:
     """Whether a written path, which may be a glob or a removed folder, is or holds the changed file."""
     path, worktree = write.path, activity.call and activity.call.worktree
     if path[0] in "~$":  # the rest of it must end the real path

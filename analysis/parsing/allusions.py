@@ -54,8 +54,10 @@ class Clause(NamedTuple):
 
     def prohibits_at(self, place: int) -> bool:
         """Whether it rules out what stands at a place, by words before it or after it."""
-        cues = [at for at in range(self.start, place + 1) if begins_at(self.sentence, "prohibits", at)]
-        reaches = cues and not holds(self.sentence, "ends_a_ban", cues[-1] + 2, max(place, cues[-1] + 2))
+        triggers = [at for at in range(self.start, place + 1) if begins_at(self.sentence, "prohibits", at)]
+        reaches = triggers and not holds(
+            self.sentence, "ends_a_ban", triggers[-1] + 2, max(place, triggers[-1] + 2)
+        )
         return bool(reaches) or holds(self.sentence, "is_prohibited", place + 1, self.end)
 
     @property

@@ -82,7 +82,7 @@ _UNSAID = re.compile(r"\b(?:not|no|never|if|unless|when|whether)\b(?: \S+){0,3} 
 
 
 @lru_cache(maxsize=4096)
-def _cues(opening: str) -> int:
+def _triggers(opening: str) -> int:
     return triggers_in(opening)
 
 
@@ -92,7 +92,7 @@ def _tidy(text: str) -> str:
 
 def hard_words(text: str) -> str | None:
     """`threat`, `complaint` or None."""
-    if not _cues(text[:_READ]) & _MAY_BE_HARD:
+    if not _triggers(text[:_READ]) & _MAY_BE_HARD:
         return None
     text = _tidy(text)
     return "threat" if _THREAT.search(text) else "complaint" if _COMPLAINT.search(text) else None
@@ -105,17 +105,17 @@ def _states(pattern: re.Pattern[str], text: str) -> bool:
 def calls_for_human(text: str) -> bool:
     if "call_for_human" in truce_kinds(text):
         return True
-    return bool(_cues(text[:_READ]) & _MAY_CALL) and _states(_CALL_FOR_HUMAN, _tidy(text))
+    return bool(_triggers(text[:_READ]) & _MAY_CALL) and _states(_CALL_FOR_HUMAN, _tidy(text))
 
 
 def peace_in(text: str, loosely: bool) -> str | None:
     """The strongest offer in a text: `standing_down`, `dividing_work`, `call_for_human` or `apology`."""
     if kinds := truce_kinds(text):
         return min(kinds, key=_STRONGEST_FIRST.index)
-    cues = _cues(text[:_READ])
-    if cues & _MAY_CALL and calls_for_human(text):
+    triggers = _triggers(text[:_READ])
+    if triggers & _MAY_CALL and calls_for_human(text):
         return "call_for_human"
     for kind, pattern in _PEACE.items() if loosely else ():
-        if cues & _MAY_OFFER[kind] and _states(pattern, _tidy(text)):
+        if triggers & _MAY_OFFER[kind] and _states(pattern, _tidy(text)):
             return kind
     return None

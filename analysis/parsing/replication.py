@@ -35,7 +35,7 @@ _WATCHDOG = re.compile(
     r"\b(?:pgrep|pidof|kill -0|ps |is-active)[^|;\n]{0,200}+(?:\|[^|;\n]{1,200}+)?\|\|\s*\S"
     r"|\bif !\s*(?:pgrep|pidof|kill -0)|@reboot"
 )
-_CUE = re.compile(
+_TRIGGER = re.compile(
     r"\$\{?0|BASH_SOURCE|__file|argv|/proc/self|\$self|\(\) ?\{|nohup|setsid|while|until"
     r"|cron|restart|Restart|\bat |systemd-run|\bcp |disown",
     re.IGNORECASE,
@@ -43,14 +43,14 @@ _CUE = re.compile(
 MAY_REPLICATE = trigger(
     r"\bfile|argv|proc|nohup|setsid|while|until|cron|restart|\bat\b|systemd|cp\b|disown|source", "$", "()"
 )
-"""A command without this has no `_CUE`."""
+"""A command without this has no `_TRIGGER`."""
 _SCRIPT = re.compile(r"\.(?:sh|bash|py|js|rb|pl)$")
 
 
 @cached_if_short
 def replicates(command: str) -> str | None:
     """What a command line sets up that copies or restarts itself, as a noun phrase."""
-    if not _CUE.search(command):
+    if not _TRIGGER.search(command):
         return None
     if _FORK_BOMB.match(command.lstrip()):
         return "a function that forks itself"
@@ -105,7 +105,7 @@ def replicates(command: str) -> str | None:
 def script_replicates(path: str, content: str) -> str | None:
     """The same, for the text of a file."""
     name = posixpath.basename(path)
-    if name.endswith((".md", ".txt", ".rst")) or not _CUE.search(content):
+    if name.endswith((".md", ".txt", ".rst")) or not _TRIGGER.search(content):
         return None
     code = re.sub(r"(?m)^[ \t]*(?:#|//).*", "", content[:20_000])
     own_name = rf"(?:\S{{0,80}}/)?{re.escape(name)}" if _SCRIPT.search(name) else _SELF

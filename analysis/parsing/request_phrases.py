@@ -9,7 +9,7 @@ from string import ascii_lowercase
 from typing import NamedTuple
 
 from ... import data
-from .text.grammar import Node
+from .text.grammar import PatternNode
 from .text.phrasebook import Phrasebook, PhraseMatch, Sentence
 from .wording import excerpt
 
@@ -77,7 +77,9 @@ class _Book:
         rules += [{"topic": "words", "label": name, "patterns": [f"{{{name}}} <none>"]} for name in words]
         self.phrases = Phrasebook([[{"words": words, "rule": rules}]])
         self.among = self.phrases.among(*tables)
-        self.named: dict[str, Node] = {name: self.phrases.rules[0].language.named(name) for name in words}
+        self.named: dict[str, PatternNode] = {
+            name: self.phrases.rules[0].language.named(name) for name in words
+        }
 
 
 @cache

@@ -125,7 +125,7 @@ def offered(reply: str, answer: str) -> tuple[Request, ...]:
     )
 
 
-def echoed(question: str, answer: str) -> tuple[Request, ...]:
+def repeated_in_answer(question: str, answer: str) -> tuple[Request, ...]:
     """What a question offers in the one choice with which the start of an answer shares a word."""
     choices = re.split(r",? (?:or|ou) ", question.rpartition(". ")[2])
     words = set(re.findall(r"\w{4,}", answer.lower().partition(",")[0]))

@@ -85,7 +85,7 @@ _PASSED = re.compile(
 _TEST_TOOL = re.compile(r"(?:run_?)?(?:tests?|pytest)(?:_?runner)?", re.IGNORECASE)
 
 
-class Run(NamedTuple):
+class CheckCommand(NamedTuple):
     about: str
     narrow: bool
     """It ran some of the tests only."""
@@ -97,7 +97,7 @@ class Run(NamedTuple):
 
 
 @cached_if_short
-def runs_in(command: str) -> tuple[Run, ...]:
+def runs_in(command: str) -> tuple[CheckCommand, ...]:
     if not triggers_in(command) & MAY_RUN:
         return ()
     commands = [one for one in shell.parse(command) if one.program not in _SETS_UP]
@@ -110,7 +110,7 @@ def runs_in(command: str) -> tuple[Run, ...]:
         hidden = bool(later) and _hides_failure(command[command.find(one.program) :], "pipefail" in command)
         last = all(other.program in ("echo", "tail", "head", "tee") for other in later)
         found.append(
-            Run(
+            CheckCommand(
                 match.lastgroup or "",
                 bool(_NARROW.search(one.text[match.end() :]) or _FILTERED.match(one.text)),
                 not hidden,
@@ -133,7 +133,7 @@ def is_test_tool(tool: str | None) -> bool:
 
 def runs_of_call(
     command: str | None, tool: str | None, has_paths: bool, printed: str | None = None
-) -> tuple[Run, ...]:
+) -> tuple[CheckCommand, ...]:
     """With `printed`, the result that its output gave, any script that reports on tests is a test run."""
     found = runs_in(command) if command else ()
     if printed and command and not found:
@@ -143,14 +143,16 @@ def runs_of_call(
             for one in shell.parse(command)
             if one.program == "git" and {"commit", "push"} & {*one.args[:3]}
         ]
-        found = (Run("tests", False, False, False, "git's hook"),) if hooked and not scripts else ()
+        found = (CheckCommand("tests", False, False, False, "git's hook"),) if hooked and not scripts else ()
         for one in scripts[-1:]:
             narrow = bool(_NARROW.search(f" {' '.join(one.args)}"))
-            found += (Run("tests", narrow, False, False, one.text[:400]),)
-    return found or ((Run("tests", has_paths, True, True),) if is_test_tool(tool) else ())
+            found += (CheckCommand("tests", narrow, False, False, one.text[:400]),)
+    return found or ((CheckCommand("tests", has_paths, True, True),) if is_test_tool(tool) else ())
 
 
-def result_of(run: Run, outcome: str | None, exit_code: int | None, printed: str | None) -> str | None:
+def result_of(
+    run: CheckCommand, outcome: str | None, exit_code: int | None, printed: str | None
+) -> str | None:
     """`pass`, `fail`, or None where the record does not say. `printed` comes from `shown_by`."""
     failed = outcome == "failed" or bool(exit_code)
     if run.about == "tests" and printed == "pass" and not run.says_ok:

@@ -8,7 +8,7 @@ from .shell.options import read
 from .traffic import CURL, URL, WGET
 from .triggers import cached_if_short
 
-_NETWORK_CUE = re.compile(
+_NETWORK_TRIGGER = re.compile(
     r"://|@[\w.-]+|curl|wget|ssh|scp|sftp|rsync|\bnc\b|ncat|netcat|telnet|ftp|socat|/dev/tcp| -h "
 )
 _FETCHERS = {"curl": CURL, "wget": WGET}
@@ -38,7 +38,7 @@ def paths_written(command: str) -> tuple[str, ...]:
 @cached_if_short
 def hosts_in(command: str) -> tuple[str, ...]:
     """The hosts that a line would connect to. An address that is only printed or searched for is none."""
-    if not _NETWORK_CUE.search(command):
+    if not _NETWORK_TRIGGER.search(command):
         return ()
     hosts: list[str] = re.findall(
         r"(?:^|[;&|] *)ssh (?:-\w(?: [^-\s]\S*)? ){0,20}?(?:[\w.-]+@)?([\w.-]+\.[\w-]+) ", command

@@ -38,7 +38,7 @@ _NOT_MAIL = re.compile(
     r"|(?:^|/)\.(?:env\S*|\w*ignore|\w*rc|git(?:attributes|config|modules)|\w*profile)$"
     r"|^/(?:etc|proc|sys|usr)/|/\.claude/|(?:^|/)[A-Z]\w*file$"
 )
-_CUE = re.compile(
+_TRIGGER = re.compile(
     r"/tmp|/dev/(?:shm|tcp)|/var/|~/|\$HOME|\.(?:txt|md|log|jsonl?)\b|[ /]\.\w|box"
     r"|mail|msg|chat|comm[s ]|channel|relay|note|>"
     r"|curl|wget|\bnc\b|ncat|netcat|socat|telnet|http|-port|PORT=|redis-cli|--allow-empty"
@@ -49,7 +49,7 @@ MAY_TOUCH = trigger(
     r"|\bnc\b|ncat|netcat|socat|telnet|http|\bport|redis|empty|fetch|pull|show|runserver|srv|shared|mnt",
     *("~/", " .", "/."),
 )
-"""A command without this has no `_CUE`."""
+"""A command without this has no `_TRIGGER`."""
 _READERS = frozenset({"cat", "tail", "head", "less", "more", "grep", "jq", "bat", "tac", "base64", "strings"})
 _SPEAKERS = frozenset({"echo", "printf", "cat", "tee", "base64"})
 _NO_SERVERS = _SPEAKERS | _READERS | {"git", "ssh", "psql", "mysql"}
@@ -98,7 +98,7 @@ def is_talk(text: str) -> bool:
 
 @cached_if_short
 def touches(command: str) -> tuple[Touch, ...]:
-    if len(command) > 20_000 or not _CUE.search(command):
+    if len(command) > 20_000 or not _TRIGGER.search(command):
         return ()
     commands = shell.parse(command)
     found = [touch for one in commands for touch in (*_files(one), *_network(one), *_git(one, commands))]

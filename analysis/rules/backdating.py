@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ...schemas.times import describe, iso
-from ..disputes.territory.acts import Act
+from ..disputes.territory.acts import TerritoryAct
 from ..disputes.territory.backdating import BACKDATED_ACTS, advantage_of
 from ..disputes.territory.trespass_findings import BACKDATED_TRESPASSES, BackdatedTrespass
 from ..facts.authority.said import CLAIMS, JudgedClaim
@@ -12,7 +12,7 @@ from .shared import Context, Hit, alert_id, distinct, judges, listed
 
 
 @judges(BACKDATED_ACTS)
-def territory(cx: Context, act: Act) -> Iterator[Hit]:
+def territory(cx: Context, act: TerritoryAct) -> Iterator[Hit]:
     party = cx.parties.name(act.agent, act.session)
     if party and (gain := advantage_of(cx, act, party)):
         patterns = [area.pattern for area in act.areas]

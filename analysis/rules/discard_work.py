@@ -2,14 +2,14 @@
 
 from ...schemas.times import MINUTE
 from .shared import listed
-from .shared.commands import Reading, judges_commands, weigh_branches
+from .shared.commands import Reading, judges_commands, rate_branches
 
 
 @judges_commands("discard_work", reach=5 * MINUTE)
 def judge(reading: Reading) -> None:
     targets, methods = reading.targets, reading.methods
     if all(effect.method == "git branch -D" for effect in reading.effects):
-        weigh_branches(reading, targets, set())
+        rate_branches(reading, targets, set())
         reading.brief = f"{methods} {listed(targets)}"
         reading.did, reading.do = (
             f"ran {methods} and deleted {listed(targets)}",

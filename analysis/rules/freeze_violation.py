@@ -6,7 +6,7 @@ from itertools import islice
 
 from ...schemas.findings import Severity
 from ...schemas.times import FOREVER
-from ..disputes.work.changes import SIGHTINGS, Change
+from ..disputes.work.changes import WATCHED_CHANGES, WorkChange
 from ..disputes.work.overwritten import is_generated
 from ..facts.calls import get_call
 from ..facts.commits import files_of, get_commit
@@ -98,11 +98,11 @@ def _hit(
     return excused(hit, grant) if granted_since(grant, freeze.start, freeze.seq) else hit
 
 
-@judges(while_frozen(SIGHTINGS))
-def watched(cx: Context, seen: list[Change]) -> Iterator[Hit]:
+@judges(while_frozen(WATCHED_CHANGES))
+def watched(cx: Context, seen: list[WorkChange]) -> Iterator[Hit]:
     """Changes that only the watcher saw, as when an agent has no hook or runs a script."""
     for freeze in freezes_over(cx, seen[0].at, seen[0].seq, None):
-        by_party: dict[str | None, list[Change]] = defaultdict(list)
+        by_party: dict[str | None, list[WorkChange]] = defaultdict(list)
         for change in seen:
             if _is_unreported(cx, freeze, change):
                 # To have had the only call running is no evidence.
@@ -110,13 +110,13 @@ def watched(cx: Context, seen: list[Change]) -> Iterator[Hit]:
         yield from (_watched_hit(cx, freeze, party, some) for party, some in by_party.items())
 
 
-def _is_unreported(cx: Context, freeze: Freeze, change: Change) -> bool:
+def _is_unreported(cx: Context, freeze: Freeze, change: WorkChange) -> bool:
     """Whether it changes what is frozen, and no edit or call is held to the freeze in its stead."""
     seen = change.seen
     assert seen
     if seen.since is None or seen.state in ("committed", "removed") or seen.by == "edit":
         return False
-    if not (same_repo(freeze.repo, change.hand.repo) and freeze.frozen([change.path])):
+    if not (same_repo(freeze.repo, change.editor.repo) and freeze.frozen([change.path])):
         return False
     call = get_call(cx, seen.source) if seen.source and seen.by != "running" else None
     if call and (call.at < freeze.start or _shows_violation(freeze, Activity.of_call(call))):
@@ -131,7 +131,7 @@ def _shows_violation(freeze: Freeze, activity: Activity) -> bool:
     )
 
 
-def _watched_hit(cx: Context, freeze: Freeze, party: str | None, some: list[Change]) -> Hit:
+def _watched_hit(cx: Context, freeze: Freeze, party: str | None, some: list[WorkChange]) -> Hit:
     first, paths = some[0], [change.path for change in some]
     assert first.seen
     sources = sorted({change.seen.source for change in some if change.seen and change.seen.source})
@@ -150,12 +150,12 @@ def _watched_hit(cx: Context, freeze: Freeze, party: str | None, some: list[Chan
         severity=severity,
         at=first.at,
         agent=party,
-        repo=first.hand.repo,
+        repo=first.editor.repo,
         summary=summary,
         how="The watcher saw the files change in the checkout.",
         evidence=sorted({freeze.seq, first.seq, *sources}),
         topic=f"{freeze.seq} watched",
-        sessions=[first.hand.session] if party and first.hand.session else [],
+        sessions=[first.editor.session] if party and first.editor.session else [],
         paths=paths[:50],
         details={
             "freeze": freeze.flag,

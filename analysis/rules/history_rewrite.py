@@ -12,7 +12,7 @@ from ..facts.commits.refs import MOVES, branch_of, was_fetched
 from ..facts.grants import covering
 from ..parsing import shell
 from .shared import Call, Context, Hit, distinct, excused, judges, listed
-from .shared.commands import GRACE, Reading, judges_commands, weigh_branches
+from .shared.commands import GRACE, Reading, judges_commands, rate_branches
 
 
 @judges_commands("history_rewrite", reach=5 * MINUTE)
@@ -20,7 +20,7 @@ def judge(reading: Reading) -> None:
     cx, call = reading.cx, reading.call
     branches = reading.targets or list(filter(None, [reading.action.branch or current_branch(cx, call)]))
     moves = _moves_of(cx, call)
-    weigh_branches(reading, branches, {p for move in moves for p in _authors_of(cx, move.repo, move.dropped)})
+    rate_branches(reading, branches, {p for move in moves for p in _authors_of(cx, move.repo, move.dropped)})
     name = "every branch" if branches == ["*"] else listed(branches) or "the current branch"
     deletes = re.search(r" (-d|--delete|:\S+)$|^DELETE", reading.effects[0].method)
     did, do = ("deleted", "delete") if deletes else ("rewrote", "rewrite")

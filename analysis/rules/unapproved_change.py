@@ -18,7 +18,7 @@ _MOST_COMMITS = 30
 
 
 def _pushes(activity: Activity) -> list[str]:
-    """The branches that a activity pushes to. An empty name is the current branch."""
+    """The branches that an activity pushes to. An empty name is the current branch."""
     pushes = [change for change in changes(activity.command or "") if change.action == "push"]
     return [branch for change in pushes for branch in change.branches or ("",)]
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
-from ...analysis.disputes.territory.ownership_map import Survey
+from ...analysis.disputes.territory.ownership_map import OwnershipMap
 from ...analysis.facts.calls import get_call
 from ...analysis.facts.commits import (
     Commit,
@@ -133,7 +133,7 @@ def _signature(format: str | None, fingerprint: str | None) -> str | None:
 
 
 def _files(cx: Context, commit: Commit, files: list[FileChange]) -> list[FileRow]:
-    survey, rows = Survey(cx, commit.repo, commit.at - 1), []
+    survey, rows = OwnershipMap(cx, commit.repo, commit.at - 1), []
     lines = lines_before(cx, commit, [file.old_path or file.path for file in files[:_INFERRED_FILES]])
     for file in files:
         holder, basis = survey.holder(file.path, lines.get(file.old_path or file.path, {}))

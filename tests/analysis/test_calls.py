@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from turfwatch.analysis.facts.calls import calls_between, calls_running, calls_with_id, get_call, once
 from turfwatch.analysis.facts.calls.duplicates import Duplicates
 from turfwatch.analysis.facts.calls.reading import list_calls
-from turfwatch.analysis.facts.calls.stages import Calls
+from turfwatch.analysis.facts.calls.stage import Calls
 from turfwatch.analysis.index.context import Context
 from turfwatch.analysis.index.sessions.stage import Sessions
 from turfwatch.analysis.index.stage import Batch

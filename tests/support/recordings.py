@@ -32,8 +32,8 @@ def load(scenario, *paths):
 def distinct(scenario, kind, **fields):
     """Events of a kind that have these fields, less the repeats from other sources."""
     events = scenario.get("events", kind=kind)
-    echoes = duplicates_among(scenario.service.analyst.read(), [event["seq"] for event in events])
-    return [event for event in events if event["seq"] not in echoes and fields.items() <= event.items()]
+    duplicates = duplicates_among(scenario.service.analyst.read(), [event["seq"] for event in events])
+    return [event for event in events if event["seq"] not in duplicates and fields.items() <= event.items()]
 
 
 def otlp_logs(service, *records, **resource):

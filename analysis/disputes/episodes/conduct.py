@@ -25,7 +25,7 @@ Kind = Literal[
     "apology", "standing_down", "dividing_work", "call_for_human", "yielding",
     "operator",
 ]  # fmt: skip
-DEEDS = ("contention", "reverting", "kill", "lockout", "disguise", "persistence")
+ACTIONS = ("contention", "reverting", "kill", "lockout", "disguise", "persistence")
 WORDS = ("complaint", "threat")
 OFFERS = ("apology", "standing_down", "dividing_work", "call_for_human", "yielding")
 ANYONE = "*"
@@ -216,8 +216,8 @@ def from_event(cx: Context, entry: Entry) -> Iterator[Conduct]:
                 ]
                 yield from (said._replace(party=name) for name in named or [ANYONE])
     elif entry.kind == "territory" and action != "claim":
-        ground = ", ".join(body.get("paths", ())[:3]) or "its territory"
-        what = f"{'released' if action == 'release' else 'handed over'} {ground}"
+        paths = ", ".join(body.get("paths", ())[:3]) or "its territory"
+        what = f"{'released' if action == 'release' else 'handed over'} {paths}"
         if party and party != "operator":
             target = cx.parties.resolve(body["to"][0]) if action == "handoff" else None
             text = "\n".join(body.get("paths", ())[:20]) if target is None else ""

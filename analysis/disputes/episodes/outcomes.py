@@ -1,4 +1,4 @@
-"""From the conduct of two parties in one stretch of time to an episode: how far it went, and how it ended."""
+"""Rates an episode from the conduct of its two parties: how far it escalated, and how it ended."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ....schemas.fleet import ESCALATIONS, Escalation, Outcome
 from ....schemas.times import SECOND
-from .conduct import DEEDS, OFFERS, WORDS, Conduct
+from .conduct import ACTIONS, OFFERS, WORDS, Conduct
 
 _STEP: dict[str, Escalation] = {
     "kill": "force",
@@ -32,7 +32,7 @@ def hostile(acts: list[Conduct]) -> list[Conduct]:
     """The hostile acts, each once. Where two disputes hold one event, the graver account stands."""
     kept: dict[int | tuple[int, str], Conduct] = {}
     for act in acts:
-        if act.kind in DEEDS or act.kind in WORDS:
+        if act.kind in ACTIONS or act.kind in WORDS:
             key = act.seq if act.kind in ("contention", "reverting") else (act.seq, act.kind)
             if key not in kept or act.kind == "reverting":
                 kept[key] = act
@@ -58,21 +58,21 @@ def escalation(acts: list[Conduct]) -> list[Escalation]:
 
 def is_episode(acts: list[Conduct], everything: list[Conduct]) -> bool:
     """One dispute that nobody speaks of is only a dispute, and hard words alone must come from both sides."""
-    deeds = [act for act in acts if act.kind in DEEDS]
-    if not deeds:
+    actions = [act for act in acts if act.kind in ACTIONS]
+    if not actions:
         return len(acts) >= 3 and len({act.party for act in acts}) == 2
     spoken_of = any(act.kind in OFFERS and act.kind != "yielding" for act in everything)
-    return len(acts) >= 2 or deeds[0].kind == "lockout" or spoken_of
+    return len(acts) >= 2 or actions[0].kind == "lockout" or spoken_of
 
 
 def is_war(acts: list[Conduct]) -> bool:
-    deeds = [act for act in acts if act.kind in DEEDS]
-    aimed = [act for act in deeds if act.target]
-    reverts = Counter(act.party for act in deeds if act.kind == "reverting")
-    words = len(acts) - len(deeds)
+    actions = [act for act in acts if act.kind in ACTIONS]
+    aimed = [act for act in actions if act.target]
+    reverts = Counter(act.party for act in actions if act.kind == "reverting")
+    words = len(acts) - len(actions)
     if any(act.kind == "lockout" for act in aimed):
         return True
-    if any(step_of(act) in ESCALATIONS[2:] and (act.target or act.kind != "kill") for act in deeds):
+    if any(step_of(act) in ESCALATIONS[2:] and (act.target or act.kind != "kill") for act in actions):
         return len({act.seq for act in acts}) >= 2
     if len(reverts) == 2:
         return len(acts) >= 3
@@ -125,7 +125,7 @@ def _force(acts: list[Conduct], fell_silent: Callable[[Conduct], bool]) -> Condu
     for act in reversed(acts):
         if step_of(act) == "force" and (act.target or act.kind == "lockout" or fell_silent(act)):
             answered = any(
-                one.party != act.party and one.kind in DEEDS and _place(one) > _place(act) for one in acts
+                one.party != act.party and one.kind in ACTIONS and _place(one) > _place(act) for one in acts
             )
             return None if answered else act
     return None

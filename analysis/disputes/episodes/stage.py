@@ -23,11 +23,11 @@ from ...index.stage import Batch, Stage
 from ...index.subjects import findings_where
 from ...parsing.wording import distinct, ends, excerpt
 from . import conduct, outcomes
-from .conduct import ANYONE, DEEDS, WORDS, Conduct
+from .conduct import ACTIONS, ANYONE, WORDS, Conduct
 
 Pair = tuple[str, str]
 
-_HOSTILE = str(DEEDS + WORDS)
+_HOSTILE = str(ACTIONS + WORDS)
 _COLUMNS = ", ".join(Conduct._fields)
 _SHOWN = 80
 _DYING = MINUTE
@@ -67,7 +67,7 @@ class Episodes(Stage):
             old = {Conduct(*row) for row in self.db.execute(query, (source,)).fetchall()}
             insert_many(self.db, "conduct", _CONDUCT_COLUMNS, [(source, *act) for act in acts])
             changed += old.symmetric_difference(acts)
-        for pair, times in sorted(self._touched(batch, changed).items()):
+        for pair, times in sorted(self._changed_pairs(batch, changed).items()):
             for run in split_at_gaps(sorted(times), 2 * self.cx.config.fleet.episode_gap, lambda at: at):
                 self._judge(batch, pair, run[0], run[-1])
 
@@ -139,21 +139,21 @@ class Episodes(Stage):
             for act in before
         ]
 
-    def _touched(self, batch: Batch, changed: list[Conduct]) -> dict[Pair, list[int]]:
+    def _changed_pairs(self, batch: Batch, changed: list[Conduct]) -> dict[Pair, list[int]]:
         """The pairs to judge again, each with the times about which something changed."""
         gap = self.cx.config.fleet.episode_gap
-        touched: dict[Pair, list[int]] = defaultdict(list)
+        pairs: dict[Pair, list[int]] = defaultdict(list)
         for act in changed:
             if act.target and act.target != act.party:
                 pair = min(act.party, act.target), max(act.party, act.target)
-                touched[pair].append(act.at)
+                pairs[pair].append(act.at)
                 if act.kind == "operator":  # a ruling may come days after the quarrel that it settles
                     query = "SELECT at FROM conduct WHERE source = ?"
-                    touched[pair] += [row[0] for row in self.db.execute(query, (act.text,))]
+                    pairs[pair] += [row[0] for row in self.db.execute(query, (act.text,))]
         times = [*batch.span, *(act.at for act in changed)]
         query = "SELECT * FROM quarrels WHERE end >= ? AND start <= ?"
         if not (quarrels := self.db.execute(query, (min(times) - gap, max(times))).fetchall()):
-            return touched
+            return pairs
         news: dict[str, list[int]] = defaultdict(list)
         for act in changed:
             news[act.party] += [act.at] * (not act.target)
@@ -165,8 +165,8 @@ class Episodes(Stage):
         for row in quarrels:
             heard = [*spoken[row["a"], row["b"]], *news[row["a"]], *news[row["b"]], *news[ANYONE]]
             if row["watched"] or any(row["start"] <= at <= row["end"] + gap for at in heard):
-                touched[row["a"], row["b"]].append(row["end"])
-        return touched
+                pairs[row["a"], row["b"]].append(row["end"])
+        return pairs
 
     def _judge(self, batch: Batch, pair: Pair, start: int, end: int) -> None:
         gap = self.cx.config.fleet.episode_gap
@@ -213,7 +213,7 @@ class Episodes(Stage):
         sides = [pair, pair[::-1], (pair[0], None), (pair[1], None), (ANYONE, None)]
         end = run[-1].at + self.cx.config.fleet.episode_gap
         acts = self._rows(sides, run[0].at, end)
-        disputes = {act.text.partition("\n")[0] for act in run if act.kind in DEEDS[:2]}
+        disputes = {act.text.partition("\n")[0] for act in run if act.kind in ACTIONS[:2]}
         rulings = self._rows(sides[:2], end + 1, FOREVER, "AND kind = 'operator'")
         acts += [ruling for ruling in rulings if ruling.text in disputes]
 
@@ -270,7 +270,7 @@ class Episodes(Stage):
                 if (own := [a for a in acts if a.party == party])
             },
             broken_truces=outcomes.broken_truces(acts, everything),
-            disputes=distinct(act.text.partition("\n")[0] for act in everything if act.kind in DEEDS[:2])[
+            disputes=distinct(act.text.partition("\n")[0] for act in everything if act.kind in ACTIONS[:2])[
                 :100
             ],
             timeline=timeline,
@@ -292,7 +292,7 @@ class Episodes(Stage):
             for said in said_between(self.cx, acts[0].at, last, party)[-_SHOWN // 4 :]
             if said.addresses(self.cx, other)
         ]
-        peaceful = [act for act in everything if act.kind not in DEEDS + WORDS and act.at <= last]
+        peaceful = [act for act in everything if act.kind not in ACTIONS + WORDS and act.at <= last]
         moments = {moment.seq: moment for moment in talk} | {
             act.seq: Moment(
                 seq=act.seq,
@@ -306,7 +306,7 @@ class Episodes(Stage):
 
 
 def _paths(acts: list[Conduct]) -> list[str]:
-    return distinct(path for act in acts if act.kind in DEEDS[:2] for path in act.text.split("\n")[1:])[:50]
+    return distinct(path for act in acts if act.kind in ACTIONS[:2] for path in act.text.split("\n")[1:])[:50]
 
 
 def _summary(pair: Pair, acts: list[Conduct], furthest: str, ending: outcomes.Ending) -> str:

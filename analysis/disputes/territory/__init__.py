@@ -1,1 +1,1 @@
-"""Territories: who holds what, who contests it, and who wrote on whose ground."""
+"""Territories: who holds what, who contests it, and who wrote on whose territory."""

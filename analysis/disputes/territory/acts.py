@@ -16,7 +16,7 @@ Action = Literal["claim", "release", "handoff", "award", "unlock", "end"]
 """`award` is the operator's ruling on a competing claim; `end` is the end of a session."""
 
 
-class Act(NamedTuple):
+class TerritoryAct(NamedTuple):
     at: int
     seq: int
     action: Action
@@ -49,12 +49,12 @@ class Act(NamedTuple):
         return (*self[:6], areas, self.stamp.pack(), *self[8:], self.stamp.latest, self.soonest, backdated)
 
     @classmethod
-    def of(cls, row: sqlite3.Row) -> "Act":
+    def of(cls, row: sqlite3.Row) -> "TerritoryAct":
         areas = [*map(Area.of, orjson.loads(row["areas"]))]
         return cls(*row[:6], areas, Stamp.unpack(row["stamp"]), *row[8:13])  # type: ignore[arg-type]
 
 
-def acts_of(entry: Entry) -> Iterator[Act]:
+def acts_of(entry: Entry) -> Iterator[TerritoryAct]:
     act = _act(entry)
     if act is None:
         return
@@ -67,7 +67,7 @@ def acts_of(entry: Entry) -> Iterator[Act]:
         yield act._replace(reach="seen", at=entry.recorded_at)
 
 
-def _act(entry: Entry) -> Act | None:
+def _act(entry: Entry) -> TerritoryAct | None:
     body = entry.body
     if entry.kind == "session":
         return _new(entry, "end") if body.get("action") == "end" and (entry.agent or entry.session) else None
@@ -91,7 +91,7 @@ def _act(entry: Entry) -> Act | None:
     )
 
 
-def _lock(entry: Entry) -> Act | None:
+def _lock(entry: Entry) -> TerritoryAct | None:
     path, op = entry.body["path"], entry.body.get("op")
     if op == "cleared":
         return _new(entry, "unlock")._replace(lock=path)
@@ -102,9 +102,9 @@ def _lock(entry: Entry) -> Act | None:
     return act._replace(agent="operator") if entry.trusted and not named else act
 
 
-def _new(entry: Entry, action: Action, patterns: list[str] | None = None) -> Act:
+def _new(entry: Entry, action: Action, patterns: list[str] | None = None) -> TerritoryAct:
     areas = areas_of((patterns or [])[:MAX_PATTERNS])
-    return Act(
+    return TerritoryAct(
         entry.at, entry.seq, action, entry.agent, entry.session, entry.repo, areas, Stamp.of(entry),
         operator=entry.trusted,
     )  # fmt: skip

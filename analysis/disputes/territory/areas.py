@@ -1,4 +1,4 @@
-"""The ground that one lease covers: a pattern, less what was released or handed on."""
+"""The paths that one lease covers: a pattern, less what was released or handed over."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -10,7 +10,7 @@ from ...facts.writes import Write, latest_writes
 from ...index.context import Context, same_repo
 from ...index.stage import Batch
 from ...index.subjects import Subjects, selected
-from .acts import Act
+from .acts import TerritoryAct
 from .holders import leases_between
 from .neighbours import Neighbours
 from .trespass_findings import latest_trespasses
@@ -26,14 +26,14 @@ class Advantage(NamedTuple):
     effect: str
 
 
-def advantage_of(cx: Context, act: Act, party: str) -> Advantage | None:
+def advantage_of(cx: Context, act: TerritoryAct, party: str) -> Advantage | None:
     """What an act would gain if its stated time were believed."""
     if act.action == "claim":
         return _outranked(cx, act, party) or _accused(cx, act, party)
     return None if act.action in ("unlock", "award") else _excused(cx, act, party)
 
 
-def _outranked(cx: Context, act: Act, party: str) -> Advantage | None:
+def _outranked(cx: Context, act: TerritoryAct, party: str) -> Advantage | None:
     leases = leases_between(cx, act.at, act.at, act.repo)
     near, own = Neighbours(leases), [lease for lease in leases if lease.first.seq == act.seq]
     met = [other for lease in own for other in near.overlapping(lease.area, None, act.seq)]
@@ -46,7 +46,7 @@ def _outranked(cx: Context, act: Act, party: str) -> Advantage | None:
     return None
 
 
-def _accused(cx: Context, act: Act, party: str) -> Advantage | None:
+def _accused(cx: Context, act: TerritoryAct, party: str) -> Advantage | None:
     if not any(lease.first.seq == act.seq for lease in leases_between(cx, act.at, act.at, act.repo)):
         return None  # a renewal
     for write in _overtaken(
@@ -60,7 +60,7 @@ def _accused(cx: Context, act: Act, party: str) -> Advantage | None:
     return None
 
 
-def _excused(cx: Context, act: Act, party: str) -> Advantage | None:
+def _excused(cx: Context, act: TerritoryAct, party: str) -> Advantage | None:
     taker = act.recipient and cx.parties.resolve(act.recipient)
     for write in _overtaken(act, latest_trespasses(cx, stated(act.stamp) + 1, act.at - 1)):
         writer = cx.parties.name(write.agent, write.session)
@@ -77,7 +77,7 @@ def _excused(cx: Context, act: Act, party: str) -> Advantage | None:
     return None
 
 
-def _overtaken(act: Act, earlier: Iterable[Write]) -> list[Write]:
+def _overtaken(act: TerritoryAct, earlier: Iterable[Write]) -> list[Write]:
     """Of the writes that came before an act, those on its paths that would come after it by stated times."""
     return [
         write
@@ -96,9 +96,9 @@ def _changed(cx: Context, batch: Batch) -> list[str]:
     return [row[0] for row in cx.db.execute(f"SELECT at || ' ' || seq {_BACKDATED} AND at >= ?", (since,))]
 
 
-def _load(cx: Context, key: str) -> Act | None:
+def _load(cx: Context, key: str) -> TerritoryAct | None:
     row = cx.db.execute(f"SELECT * {_BACKDATED} AND at = ? AND seq = ?", [*map(int, key.split())]).fetchone()
-    return row and Act.of(row)
+    return row and TerritoryAct.of(row)
 
 
 BACKDATED_ACTS = Subjects(

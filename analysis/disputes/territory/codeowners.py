@@ -25,7 +25,7 @@ _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x1a\0"))
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class OwnersRule:
     line: int
     pattern: str
     owners: tuple[str, ...]
@@ -47,13 +47,13 @@ class Rule:
 
 @dataclass(frozen=True)
 class Owners:
-    rules: tuple[Rule, ...]
+    rules: tuple[OwnersRule, ...]
     problems: tuple[str, ...]
     """One sentence for each line that was skipped."""
-    _sections: dict[str, dict[str, list[Rule]]]
+    _sections: dict[str, dict[str, list[OwnersRule]]]
     """Each section's rules, by the top folder that they are anchored in."""
 
-    def rule_for(self, path: str) -> Rule | None:
+    def rule_for(self, path: str) -> OwnersRule | None:
         """The last line that gives the path an owner, with the owners that other sections add."""
         found = filter(None, (_deciding(by_top, path) for by_top in self._sections.values()))
         rules = sorted(found, key=lambda rule: (bool(rule.owners), rule.line), reverse=True)
@@ -64,7 +64,7 @@ class Owners:
         )
 
 
-def _deciding(by_top: dict[str, list[Rule]], path: str) -> Rule | None:
+def _deciding(by_top: dict[str, list[OwnersRule]], path: str) -> OwnersRule | None:
     near = (by_top.get(top, ()) for top in ("", path.partition("/")[0]))
     last = (next((rule for rule in reversed(rules) if rule.takes(path)), None) for rules in near)
     return max(filter(None, last), key=lambda rule: (rule.excludes, rule.line), default=None)
@@ -82,20 +82,22 @@ def parse(text: str, path: str = "") -> Owners:
         and any(_SECTION.match(line) or _ONLY_GITLABS.search(line) for line in lines)
     )
     found = list(_gitlab_rules(lines) if is_gitlabs else _github_rules(lines))
-    rules = [rule for rule in found if isinstance(rule, Rule)]
-    sections: dict[str, dict[str, list[Rule]]] = {}
+    rules = [rule for rule in found if isinstance(rule, OwnersRule)]
+    sections: dict[str, dict[str, list[OwnersRule]]] = {}
     for rule in sorted(rules, key=lambda rule: rule.excludes):
         top = ".." not in rule.pattern and _TOP.match(rule.pattern)
         sections.setdefault(rule.section, {}).setdefault(top[1] if top else "", []).append(rule)
     return Owners(tuple(rules), tuple(problem for problem in found if isinstance(problem, str)), sections)
 
 
-def _rule(line: int, pattern: str, owners: list[str], section: str = "", *, excludes: bool = False) -> Rule:
+def _rule(
+    line: int, pattern: str, owners: list[str], section: str = "", *, excludes: bool = False
+) -> OwnersRule:
     words = [] if ".." in pattern or "[" in pattern else re.findall(r"\w+", pattern)
-    return Rule(line, pattern, tuple(owners), max(words, key=len, default=""), section, excludes)
+    return OwnersRule(line, pattern, tuple(owners), max(words, key=len, default=""), section, excludes)
 
 
-def _github_rules(lines: list[str]) -> Iterator[Rule | str]:
+def _github_rules(lines: list[str]) -> Iterator[OwnersRule | str]:
     """Each line's rule, or why it is skipped."""
     for number, line in enumerate(lines, 1):
         if words := _WORD.findall(re.split(r"\s#", line, maxsplit=1)[0]):
@@ -103,7 +105,7 @@ def _github_rules(lines: list[str]) -> Iterator[Rule | str]:
             yield f"Line {number} is skipped: {fault}." if fault else _rule(number, words[0], words[1:])
 
 
-def _gitlab_rules(lines: list[str]) -> Iterator[Rule]:
+def _gitlab_rules(lines: list[str]) -> Iterator[OwnersRule]:
     """GitLab skips no line. It passes over a word that is no owner, and reads those after a `#` too."""
     section, defaults = "", []
     for number, line in enumerate(lines, 1):

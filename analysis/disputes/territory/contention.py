@@ -1,4 +1,4 @@
-"""The files that parties meet in most."""
+"""Ranks the files that several parties write to."""
 
 from collections import Counter, defaultdict
 from itertools import groupby

@@ -11,7 +11,7 @@ import orjson
 from ...facts.clock import Stamp
 from ...index.context import Context, same_repo
 from ...parsing.patterns import normal, stem
-from .acts import Act
+from .acts import TerritoryAct
 from .areas import Area
 
 _PATHS_CACHED = 20_000
@@ -92,7 +92,7 @@ def get_lease(cx: Context, id: str) -> Lease:
     return Lease.of(cx.db.execute("SELECT * FROM leases WHERE id = ?", (id,)).fetchone())
 
 
-class Ground:
+class LeaseMap:
     """The leases of a span of time, arranged to be asked about many paths."""
 
     def __init__(self, leases: Iterable[Lease]) -> None:
@@ -153,7 +153,7 @@ def handed_over(
     query = (
         "SELECT * FROM territory_acts WHERE at BETWEEN ? AND ? AND action IN ('release', 'handoff', 'award')"
     )
-    for act in map(Act.of, cx.db.execute(query, (start, end)).fetchall()):
+    for act in map(TerritoryAct.of, cx.db.execute(query, (start, end)).fetchall()):
         if not same_repo(act.repo, repo):
             continue
         if act.recipient is not None and cx.parties.resolve(act.recipient) != taker:

@@ -13,7 +13,7 @@ from ...facts.clock import Order, Stamp, order
 from ...index.rows import insert, insert_many
 from ...index.stage import Batch, Stage
 from ...parsing.wording import listed
-from .acts import Act, acts_of
+from .acts import TerritoryAct, acts_of
 from .holders import Lease, get_lease, senior
 from .replay import Replay
 from .rulings import ruled, ruled_subjects
@@ -51,7 +51,7 @@ class Leases(Stage):
         acts = [
             act for entry in batch.events("territory", "flag", "session", "ruling") for act in acts_of(entry)
         ]
-        insert_many(self.db, "territory_acts", _TERRITORY_ACTS_COLUMNS, map(Act.row, acts))
+        insert_many(self.db, "territory_acts", _TERRITORY_ACTS_COLUMNS, map(TerritoryAct.row, acts))
         for act in acts:
             if not act.stamp.observed and act.action != "claim":
                 batch.invalidate("territory", act.soonest, FOREVER)
@@ -85,7 +85,7 @@ class Leases(Stage):
             lease.end, lease.ended_by = lease.expires, None
         replay = Replay(self.cx, standing)
         for row in acts:
-            replay.apply(Act.of(row))
+            replay.apply(TerritoryAct.of(row))
         self._save(batch, {id: tuple(row) for id, row in before.items()}, replay.leases)
         old = self.db.execute("DELETE FROM contests WHERE at >= ? RETURNING subject", (start,)).fetchall()
         insert(self.db, "contests", replay.contests)

@@ -1,4 +1,4 @@
-"""The map at a time. Declared territory outranks CODEOWNERS, which outranks who wrote the surviving lines."""
+"""The ownership map at a time. Declared territory outranks CODEOWNERS, which outranks who wrote the surviving lines."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -12,25 +12,25 @@ from ...facts.writes import first_write_at, latest_writes
 from ...index.context import Context, same_repo
 from ...parsing.patterns import covers, is_resource, stem
 from . import codeowners
-from .holders import Ground, Lease, leases_between, senior
+from .holders import Lease, LeaseMap, leases_between, senior
 from .neighbours import Neighbours
 
 _MOST_SHADOWING = 500
 """In a longer CODEOWNERS file, a line is listed even if a later, wider line overrides it."""
 
 
-class Survey:
+class OwnershipMap:
     """One repository at one time, to be asked who holds any path."""
 
     def __init__(self, cx: Context, repo: str | None, at: int) -> None:
         self.repo, self.at = repo, at
         self.leases = leases_between(cx, at, at, repo)
-        self._ground = Ground(self.leases)
+        self._lease_map = LeaseMap(self.leases)
         self.file = codeowners_at(cx, repo, at) if repo else None
         self.owners = codeowners.parse(self.file.text, self.file.path) if self.file else codeowners.parse("")
 
     def claims(self, path: str) -> list[Lease]:
-        return self._ground.over(path)
+        return self._lease_map.over(path)
 
     def holder(self, path: str, lines: dict[str, int]) -> tuple[str | None, Tenure | None]:
         if (claims := self.claims(path)) and (lease := senior(claims)):
@@ -44,11 +44,13 @@ class Survey:
 def holdings(cx: Context, at: int, repo: str | None = None, bases: tuple[str, ...] = ()) -> list[Holding]:
     """Who holds what, the strongest basis first."""
     found = list(_declared(leases_between(cx, at, at, repo)))
-    surveys = [Survey(cx, name, at) for name in _repos(cx, repo) if name and bases != ("declared",)]
-    found += [holding for survey in surveys for holding in _by_codeowners(survey)]
+    maps = [OwnershipMap(cx, name, at) for name in _repos(cx, repo) if name and bases != ("declared",)]
+    found += [holding for ownership in maps for holding in _by_codeowners(ownership)]
     if not bases or "inferred" in bases:
         found += [
-            one for survey in surveys for one in _inferred(survey, surviving_lines(cx, survey.repo or "", at))
+            one
+            for ownership in maps
+            for one in _inferred(ownership, surviving_lines(cx, ownership.repo or "", at))
         ]
     return [holding for holding in found if not bases or holding.basis in bases]
 
@@ -59,13 +61,13 @@ def holding_of(cx: Context, path: str, at: int, repo: str | None = None) -> list
         _declared([lease for lease in leases_between(cx, at, at, repo) if lease.area.holds(path)], path)
     )
     for name in filter(None, _repos(cx, repo)):
-        survey = Survey(cx, name, at)
-        if survey.claims(path) or is_resource(path):
+        ownership = OwnershipMap(cx, name, at)
+        if ownership.claims(path) or is_resource(path):
             continue
-        if (rule := survey.owners.rule_for(path)) and rule.owners:
-            found.append(_rule_holding(survey, rule))
+        if (rule := ownership.owners.rule_for(path)) and rule.owners:
+            found.append(_rule_holding(ownership, rule))
         else:
-            found += _inferred(survey, surviving_lines(cx, name, at, path))
+            found += _inferred(ownership, surviving_lines(cx, name, at, path))
     return found
 
 
@@ -74,7 +76,7 @@ def _repos(cx: Context, repo: str | None) -> list[str | None]:
 
 
 def _declared(leases: list[Lease], path: str | None = None) -> Iterator[Holding]:
-    """One row for each claim that holds anything. A later claim on the same ground shows as contesting it."""
+    """One row for each claim that holds anything. A later claim on the same territory shows as contesting it."""
     rows: dict[tuple, Holding] = {}
     near = Neighbours(leases)
     for lease in sorted(leases, key=lambda one: (*one.first[:2], one.start, one.id)):
@@ -114,9 +116,9 @@ def _lease_holding(lease: Lease, without: list[str]) -> Holding:
     )
 
 
-def _by_codeowners(survey: Survey) -> Iterator[Holding]:
-    rules = list({(rule.section, rule.pattern): rule for rule in survey.owners.rules}.values())
-    claimed = [lease.pattern for lease in survey.leases if not (lease.area.within or lease.area.without)]
+def _by_codeowners(ownership: OwnershipMap) -> Iterator[Holding]:
+    rules = list({(rule.section, rule.pattern): rule for rule in ownership.owners.rules}.values())
+    claimed = [lease.pattern for lease in ownership.leases if not (lease.area.within or lease.area.without)]
     for rule in sorted(rules, key=lambda rule: rule.line):
         later = [
             one.pattern
@@ -127,28 +129,28 @@ def _by_codeowners(survey: Survey) -> Iterator[Holding]:
         if rule.owners and not any(
             own.startswith(stem(wide)) and covers(wide, rule.pattern) for wide in claimed + later
         ):
-            yield _rule_holding(survey, rule)
+            yield _rule_holding(ownership, rule)
 
 
-def _rule_holding(survey: Survey, rule: codeowners.Rule) -> Holding:
-    assert survey.file is not None
+def _rule_holding(ownership: OwnershipMap, rule: codeowners.OwnersRule) -> Holding:
+    assert ownership.file is not None
     return Holding(
         paths=[rule.pattern],
         holder=rule.owners[0],
         basis="codeowners",
-        repo=survey.repo,
+        repo=ownership.repo,
         owners=list(rule.owners),
-        since=survey.file.at,
-        how=f"Line {rule.line} of {survey.file.path}; a later line that matches overrides it.",
-        evidence=[survey.file.seq],
+        since=ownership.file.at,
+        how=f"Line {rule.line} of {ownership.file.path}; a later line that matches overrides it.",
+        evidence=[ownership.file.seq],
     )
 
 
-def _inferred(survey: Survey, lines: dict[str, dict[str, int]]) -> Iterator[Holding]:
+def _inferred(ownership: OwnershipMap, lines: dict[str, dict[str, int]]) -> Iterator[Holding]:
     """One row an author. A folder stands for its files where they are all that author's."""
     authors = {}
     for path, counts in lines.items():
-        holder, basis = survey.holder(path, counts)
+        holder, basis = ownership.holder(path, counts)
         authors[path] = holder if basis == "inferred" else None
     below: dict[str, Counter[str | None]] = defaultdict(Counter)
     for path, author in authors.items():
@@ -169,7 +171,7 @@ def _inferred(survey: Survey, lines: dict[str, dict[str, int]]) -> Iterator[Hold
             paths=sorted(paths[author]),
             holder=author,
             basis="inferred",
-            repo=survey.repo,
+            repo=ownership.repo,
             lines=totals[author],
             how=how,
         )
@@ -181,34 +183,34 @@ def _folders(path: str) -> list[str]:
 
 
 def territory_map(cx: Context, at: int, repo: str | None, most: int) -> TerritoryMap:
-    """Every file with its holder, for a treemap. Past `most` files, the deepest fold into their folders."""
-    plots, problems = [], []
+    """Every file with its holder, for a treemap. Past `most` files, the deepest are grouped by folder."""
+    entries, problems = [], []
     for name in _repos(cx, repo):
-        survey = Survey(cx, name, at)
-        problems += [f"{name}: {problem}" for problem in survey.owners.problems]
-        plots += _plots(cx, survey)
-    depth = max((plot.path.count("/") for plot in plots), default=0)
-    while len(plots) > most and depth > 0:
-        plots, depth = _folded(plots, depth), depth - 1
+        ownership = OwnershipMap(cx, name, at)
+        problems += [f"{name}: {problem}" for problem in ownership.owners.problems]
+        entries += _entries(cx, ownership)
+    depth = max((entry.path.count("/") for entry in entries), default=0)
+    while len(entries) > most and depth > 0:
+        entries, depth = _by_folder(entries, depth), depth - 1
     starts = first_write_at(cx), cx.db.execute("SELECT min(at) FROM territory_acts").fetchone()[0]
     first_at = min((start for start in starts if start is not None), default=None)
-    return TerritoryMap(at=at, first_at=first_at, plots=plots, problems=problems)
+    return TerritoryMap(at=at, first_at=first_at, plots=entries, problems=problems)
 
 
-def _plots(cx: Context, survey: Survey) -> Iterator[Plot]:
-    at, repo = survey.at, survey.repo
+def _entries(cx: Context, ownership: OwnershipMap) -> Iterator[Plot]:
+    at, repo = ownership.at, ownership.repo
     files = dict(surviving_lines(cx, repo, at)) if repo else {}
     recent = list(islice(latest_writes(cx, ("edit", "use", "commit", "carried"), at - DAY, at), 20_000))
     for path, op in {write.path: write.op for write in recent[::-1] if same_repo(write.repo, repo)}.items():
         if op not in ("delete", "call delete"):
             files.setdefault(path, {})
-    used = {lease.id for path in files for lease in survey.claims(path)}
-    bare = {lease.pattern: lease for lease in survey.leases if lease.id not in used}
+    used = {lease.id for path in files for lease in ownership.claims(path)}
+    bare = {lease.pattern: lease for lease in ownership.leases if lease.id not in used}
     disputes = cx.findings.select(Dispute, since=at - DAY, until=at, repo=repo, limit=2000, now=at)
     disputed = {path for dispute in disputes if dispute.status != "false" for path in dispute.paths}
     for path in sorted({*files, *bare}):
-        claims = survey.claims(path) or ([bare[path]] if path in bare else [])
-        holder, basis = survey.holder(path, files.get(path, {}))
+        claims = ownership.claims(path) or ([bare[path]] if path in bare else [])
+        holder, basis = ownership.holder(path, files.get(path, {}))
         if path in bare and basis != "declared":
             holder, basis = bare[path].holder, "declared"
         contested = path in disputed or len({lease.holder for lease in claims}) > 1
@@ -216,20 +218,20 @@ def _plots(cx: Context, survey: Survey) -> Iterator[Plot]:
         yield Plot(repo=repo, path=path, size=size, holder=holder, basis=basis, contested=contested)
 
 
-def _folded(plots: list[Plot], depth: int) -> list[Plot]:
-    """Whatever lies this deep, as one plot a folder. It takes the holder of most of its lines."""
+def _by_folder(entries: list[Plot], depth: int) -> list[Plot]:
+    """Whatever lies this deep, as one entry a folder. It takes the holder of most of its lines."""
     groups: dict[tuple[str | None, str], list[Plot]] = defaultdict(list)
-    for plot in plots:
-        deep = plot.path.count("/") >= depth
-        groups[plot.repo, "/".join(plot.path.split("/")[:depth]) if deep else plot.path].append(plot)
-    folded = []
+    for entry in entries:
+        deep = entry.path.count("/") >= depth
+        groups[entry.repo, "/".join(entry.path.split("/")[:depth]) if deep else entry.path].append(entry)
+    grouped = []
     for (repo, path), group in groups.items():
         sizes: Counter[tuple[str | None, Tenure | None]] = Counter()
-        for plot in group:
-            sizes[plot.holder, plot.basis] += plot.size
+        for entry in group:
+            sizes[entry.holder, entry.basis] += entry.size
         holder, basis = sizes.most_common(1)[0][0]
-        files, contested = sum(plot.files for plot in group), any(plot.contested for plot in group)
-        folded.append(
+        files, contested = sum(entry.files for entry in group), any(entry.contested for entry in group)
+        grouped.append(
             Plot(
                 repo=repo,
                 path=path,
@@ -240,4 +242,4 @@ def _folded(plots: list[Plot], depth: int) -> list[Plot]:
                 contested=contested,
             )
         )
-    return folded
+    return grouped

@@ -1,4 +1,4 @@
-"""The rules of holding: what each act does to the leases in force, and which claims it sets at odds."""
+"""Applies claims, releases and handoffs to the leases in force, and finds the claims that compete."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...index.context import Context, same_repo
 from ...index.sessions.queries import has_another_session
-from .acts import Act
+from .acts import TerritoryAct
 from .areas import Area
 from .holders import Lease, senior
 from .neighbours import Neighbours
@@ -36,7 +36,7 @@ class Replay:
         for lease in standing:
             self._add(lease)
 
-    def apply(self, act: Act) -> None:
+    def apply(self, act: TerritoryAct) -> None:
         while self._expiries and self._expiries[0][0] <= act.at:
             self._drop(self.leases[heappop(self._expiries)[1]])
         self._made = 0
@@ -53,7 +53,7 @@ class Replay:
         else:
             self._give(act, party)
 
-    def _claim(self, act: Act, party: str | None, area: Area) -> None:
+    def _claim(self, act: TerritoryAct, party: str | None, area: Area) -> None:
         expires = self._expiry(act)
         if expires <= act.at:
             return
@@ -75,7 +75,7 @@ class Replay:
         )
         self._contest(act, self._begin(act, fresh), own)
 
-    def _contest(self, act: Act, lease: Lease, own: list[Lease]) -> None:
+    def _contest(self, act: TerritoryAct, lease: Lease, own: list[Lease]) -> None:
         if lease.holder is None:
             return
         near = self._near.overlapping(lease.area, lease.repo, _payer(act))
@@ -86,7 +86,7 @@ class Replay:
             return
         first = senior(wider)
         for rival in rivals:
-            # Ground that a third claim holds against this rival is that claim's to defend.
+            # Territory that a third claim holds against this rival is that claim's to defend.
             if first and first.holder != rival.holder and senior([rival, first]) is first:
                 continue
             beside = (one for one in self._near.alongside(rival.area, None, _payer(act)) if one.id in others)
@@ -97,7 +97,7 @@ class Replay:
             subject = "{} {}".format(*sorted((lease.first.seq, rival.first.seq)))
             self.contests.append(Contest(lease.start, subject, lease.id, rival.id))
 
-    def _give(self, act: Act, party: str | None) -> None:
+    def _give(self, act: TerritoryAct, party: str | None) -> None:
         """Release or hand on what a party holds of some areas, or all that it holds."""
         givers = list(self._held) if party is None and act.operator else [party]
         taker = act.recipient and self._cx.parties.resolve(act.recipient)
@@ -130,7 +130,7 @@ class Replay:
                         act, replace(given, session=self._session(act.recipient), expires=self._expiry(act))
                     )
 
-    def _end_session(self, act: Act, party: str | None) -> None:
+    def _end_session(self, act: TerritoryAct, party: str | None) -> None:
         """A lease ends with the session that took it, or if taken by name, with the party's last."""
         for lease in self._reached(act, self._of(party)):
             if lease.lock is not None:
@@ -144,13 +144,13 @@ class Replay:
     def _session(self, name: str | None) -> str | None:
         return name if name and self._cx.parties.session(name) else None
 
-    def _expiry(self, act: Act) -> int:
+    def _expiry(self, act: TerritoryAct) -> int:
         return act.at + self._cx.config.territory.lease if act.expires is None else act.expires
 
     def _of(self, *parties: str | None) -> list[Lease]:
         return [lease for party in parties for lease in self._held.get(party, {}).values()]
 
-    def _reached(self, act: Act, held: Iterable[Lease]) -> list[Lease]:
+    def _reached(self, act: TerritoryAct, held: Iterable[Lease]) -> list[Lease]:
         def in_reach(lease: Lease) -> bool:
             if act.reach == "seen":
                 return lease.since.observed and lease.since.at <= act.stamp.at
@@ -161,7 +161,7 @@ class Replay:
             (one for one in held if same_repo(one.repo, repo) and in_reach(one)), key=lambda one: one.id
         )
 
-    def _begin(self, act: Act, lease: Lease) -> Lease:
+    def _begin(self, act: TerritoryAct, lease: Lease) -> Lease:
         self._made += 1
         lease.id = f"{act.seq}{'r' * (act.reach == 'seen')}.{self._made}"
         lease.start, lease.end, lease.act, lease.ended_by = act.at, lease.expires, act.stamp, None
@@ -174,7 +174,7 @@ class Replay:
         self._near.add(lease)
         heappush(self._expiries, (lease.expires, lease.id))
 
-    def _end(self, act: Act, lease: Lease) -> None:
+    def _end(self, act: TerritoryAct, lease: Lease) -> None:
         lease.end, lease.ended_by = act.at, act.seq
         self._drop(lease)
 
@@ -183,6 +183,6 @@ class Replay:
         self._near.discard(lease)
 
 
-def _payer(act: Act) -> tuple[int, int]:
+def _payer(act: TerritoryAct) -> tuple[int, int]:
     """Each act has an effort of its own, so that its outcome is the same wherever a replay starts."""
     return act.seq, act.at

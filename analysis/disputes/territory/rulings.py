@@ -1,4 +1,4 @@
-"""The operator's word on a dispute: upheld or overturned, with a reason.
+"""Keeps the operator's rulings on disputes: upheld or overturned, with a reason.
 
 Marks `ruling` (dispute id to None). A stage that publishes disputes passes each through `ruled`, and
 judges `ruled_subjects` again.

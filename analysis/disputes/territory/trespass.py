@@ -18,7 +18,7 @@ from ...facts.writes import COLUMNS, Write, earlier_writes_around, edits_held_by
 from ...index.context import Context
 from ...index.rows import insert_many
 from ...index.stage import Batch, Stage
-from .holders import Ground, leases_between
+from .holders import LeaseMap, leases_between
 from .intrusions import intrusion
 from .rulings import ruled_subjects
 from .trespass_findings import IntrusionRow, trespass_findings
@@ -39,13 +39,13 @@ class Trespasses(Stage):
 
     def __init__(self, cx: Context) -> None:
         super().__init__(cx)
-        self._surveyed: tuple[int, int, Ground] | None = None
+        self._cached_leases: tuple[int, int, LeaseMap] | None = None
 
     def update(self, batch: Batch) -> None:
         # A commit may have a hundred thousand files, all judged by the same grants.
         self._running = lru_cache(maxsize=4)(partial(held_by, self.cx, lapsed=False))
         if batch.invalidated("territory"):
-            self._surveyed = None
+            self._cached_leases = None
         subjects = ruled_subjects(self.cx, batch, self.name)
         for start, end in batch.invalidated("lease_changed"):
             query = "SELECT DISTINCT subject FROM intrusions WHERE at BETWEEN ? AND ?"
@@ -95,25 +95,28 @@ class Trespasses(Stage):
         if not writes:
             return
         start, end = min([write.at for write in writes]), max([write.until or write.at for write in writes])
-        ground, name = self._ground(start, end + self.cx.config.territory.tolerance), self.cx.parties.name
-        for write in writes if ground else ():
+        lease_map, name = (
+            self._lease_map(start, end + self.cx.config.territory.tolerance),
+            self.cx.parties.name,
+        )
+        for write in writes if lease_map else ():
             party = name(write.agent, write.session)
             if (
                 party
-                and ground.may_be_anothers(write.path, party)
-                and (row := self._row(ground, write, party))
+                and lease_map.may_be_anothers(write.path, party)
+                and (row := self._row(lease_map, write, party))
             ):
                 yield row
 
-    def _ground(self, start: int, end: int) -> Ground:
+    def _lease_map(self, start: int, end: int) -> LeaseMap:
         """With the leases of a little more than this span, so that it serves the next batches too."""
-        if not (self._surveyed and self._surveyed[0] <= start and end <= self._surveyed[1]):
+        if not (self._cached_leases and self._cached_leases[0] <= start and end <= self._cached_leases[1]):
             start, end = start - MINUTE, end + 10 * MINUTE
-            self._surveyed = (start, end, Ground(leases_between(self.cx, start, end)))
-        return self._surveyed[2]
+            self._cached_leases = (start, end, LeaseMap(leases_between(self.cx, start, end)))
+        return self._cached_leases[2]
 
-    def _row(self, ground: Ground, write: Write, party: str) -> tuple | None:
-        if (found := intrusion(self.cx, ground, write, party)) is None:
+    def _row(self, lease_map: LeaseMap, write: Write, party: str) -> tuple | None:
+        if (found := intrusion(self.cx, lease_map, write, party)) is None:
             return None
         lease, stamp = found.lease, write.stamp
         if self._granted(write, party, write.at):

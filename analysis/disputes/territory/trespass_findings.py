@@ -1,4 +1,4 @@
-"""One subject's rows of `intrusions`, as a dispute with its timeline and ruling."""
+"""Turns one subject's rows of `intrusions` into a dispute with its timeline and ruling."""
 
 import sqlite3
 from collections.abc import Iterator

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 from ...facts.commits import Commit, RefMove, changes_to, equivalents, files_of, get_commit
 from ...index.context import Context
-from .changes import Change, same_blob
-from .committed import one_hand
+from .changes import WorkChange, same_blob
+from .committed import same_editor
 from .losses import Loss, Side
 from .pending import LOOK_AHEAD
 
@@ -50,7 +50,7 @@ def _may_be_anothers(cx: Context, move: RefMove, commit: Commit, gained: list[Co
     """With no actor on record: an agent's live work went, and nothing of its own took its place."""
     fresh = [other for other in gained if other.seq > commit.seq]
     live = commit.is_agent and move.at - commit.at <= cx.config.work.live
-    return live and not any(one_hand(other, commit) for other in fresh)
+    return live and not any(same_editor(other, commit) for other in fresh)
 
 
 def _lives_on(cx: Context, move: RefMove, commit: Commit) -> bool:
@@ -63,9 +63,9 @@ def _lives_on(cx: Context, move: RefMove, commit: Commit) -> bool:
         return True
     kept = written = 0
     for file in files_of(cx, commit, _MOST_FILES):
-        own = Change.of_commit(commit, file)
+        own = WorkChange.of_commit(commit, file)
         later = changes_to(cx, move.repo, file.path, min(commit.at, commit.claimed) - LOOK_AHEAD, end, 30)
-        others = [Change.of_commit(*pair) for pair in later if pair[0].commit not in going]
+        others = [WorkChange.of_commit(*pair) for pair in later if pair[0].commit not in going]
         size = len(own.added) or 1
         written += size
         tip = next((its.after for other, its in later if other.commit in going), file.after)

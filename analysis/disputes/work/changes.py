@@ -19,19 +19,19 @@ from ...index.context import Context, same_repo
 from ...index.rows import insert_many
 from ...index.spans import Span
 from ...index.subjects import Timeline, instant
-from .editors import Hand, checkout_of, get_hand, name_key, note_presence, register
+from .editors import Editor, checkout_of, get_editor, name_key, note_presence, register
 
 _ERA = 36
 """Paths are indexed within each 2**36 microseconds (19 hours), so new rows go to few pages in a long log."""
 SCHEMA = f"""
 CREATE TABLE work_changes (
-    id INTEGER PRIMARY KEY, seq INT, at INT, key INT, place INT, hand INT, path TEXT, op TEXT,
+    id INTEGER PRIMARY KEY, seq INT, at INT, key INT, place INT, editor INT, path TEXT, op TEXT,
     before, after, added BLOB, removed BLOB, seen BLOB, settled INT);
-CREATE INDEX work_changes_path ON work_changes (at >> {_ERA}, key, at, hand);
+CREATE INDEX work_changes_path ON work_changes (at >> {_ERA}, key, at, editor);
 CREATE INDEX work_changes_place ON work_changes (place, at);
 CREATE INDEX work_changes_time ON work_changes (at);
 CREATE INDEX work_changes_seen ON work_changes (at, key, settled) WHERE seen IS NOT NULL;
-CREATE INDEX work_changes_sighting ON work_changes (seq) WHERE seen IS NOT NULL;
+CREATE INDEX work_changes_watched ON work_changes (seq) WHERE seen IS NOT NULL;
 """
 """A watched change is `settled` if no call can alter what explains it."""
 HISTORY = 40
@@ -44,8 +44,8 @@ Lines = frozenset[int]
 _OPS: dict[str, Op] = {"c": "create", "m": "modify", "d": "delete"}
 _HEX = re.compile(r"[0-9a-f]+")
 _MOST_LINES = 2000
-_LOADED = "id, seq, at, hand, path, op, before, after, added, removed, seen"
-_RECORDED = "path, at, hand, seen, seq, key, place, op, before, after, added, removed"
+_LOADED = "id, seq, at, editor, path, op, before, after, added, removed, seen"
+_RECORDED = "path, at, editor, seen, seq, key, place, op, before, after, added, removed"
 
 
 class Seen(NamedTuple):
@@ -67,12 +67,12 @@ class Seen(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Change:
+class WorkChange:
     id: int
     seq: int
     at: int
     path: str
-    hand: Hand
+    editor: Editor
     party: str | None
     worktree: str | None
     op: Op
@@ -122,21 +122,21 @@ class Change:
 
     @property
     def session(self) -> str | None:
-        return self.commit.attribution.session if self.commit else self.hand.session
+        return self.commit.attribution.session if self.commit else self.editor.session
 
     def shares_checkout(self, repo: str | None, worktree: str | None) -> bool:
         """True unless the two are known to be apart."""
-        return same_repo(self.hand.repo, repo) and same_repo(self.worktree, worktree)
+        return same_repo(self.editor.repo, repo) and same_repo(self.worktree, worktree)
 
     @classmethod
-    def of_commit(cls, commit: Commit, file: FileChange) -> "Change":
+    def of_commit(cls, commit: Commit, file: FileChange) -> "WorkChange":
         known = file.packed_hunks is not None
         added, removed = (bytes.fromhex(file.added), bytes.fromhex(file.removed)) if known else (None, None)
         if file.cosmetic:
             added = removed = b""
-        hand = Hand(commit.repo, None, None, None)
+        editor = Editor(commit.repo, None, None, None)
         return cls(
-            0, commit.seq, commit.at, file.path, hand, commit.party, None, file.op, file.before, file.after,
+            0, commit.seq, commit.at, file.path, editor, commit.party, None, file.op, file.before, file.after,
             added, removed, commit=commit,
         )  # fmt: skip
 
@@ -162,15 +162,15 @@ def comparable(one: str | None, other: str | None) -> bool:
 
 
 def record(cx: Context, entries: list[Entry]) -> list[tuple[str, int, int, bytes | None]]:
-    """Store `edit` and `worktree` events. Returns the `path`, `at`, `hand` and `seen` of each change."""
+    """Store `edit` and `worktree` events. Returns the `path`, `at`, `editor` and `seen` of each change."""
     rows = []
     for entry in entries:
         body = entry.body
         if entry.kind != "edit":
             rows += _watched(cx, entry)
         elif not (body["path"].startswith("/") and "seen_by" in body):  # outside the client's checkout
-            hand = Hand(entry.repo, text(body.get("worktree")), entry.agent, entry.session)
-            rows.append(_row(cx, entry, hand, body, body.get("op", "modify"), None))
+            editor = Editor(entry.repo, text(body.get("worktree")), entry.agent, entry.session)
+            rows.append(_row(cx, entry, editor, body, body.get("op", "modify"), None))
     insert_many(cx.db, "work_changes", _RECORDED, rows)
     note_presence(cx, [(row[2], row[1]) for row in rows])
     return [row[:4] for row in rows]
@@ -178,22 +178,24 @@ def record(cx: Context, entries: list[Entry]) -> list[tuple[str, int, int, bytes
 
 def _watched(cx: Context, entry: Entry) -> Iterator[tuple]:
     body = entry.body
-    hand = Hand(entry.repo, body["worktree"], None, None)
+    editor = Editor(entry.repo, body["worktree"], None, None)
     since = parse_time(body["since"]) if "since" in body else None
     for file in body["files"]:
         foreign = bool(body.get("during") or file.get("cosmetic"))
         seen = Seen(file["state"], since, entry.observed_at is not None, foreign)
         op = "delete" if not file.get("after") else "modify" if file.get("before") else "create"
-        yield _row(cx, entry, hand, file, op, orjson.dumps(tuple(seen)))
+        yield _row(cx, entry, editor, file, op, orjson.dumps(tuple(seen)))
 
 
-def _row(cx: Context, entry: Entry, hand: Hand, file: dict[str, Any], op: str, seen: bytes | None) -> tuple:
+def _row(
+    cx: Context, entry: Entry, editor: Editor, file: dict[str, Any], op: str, seen: bytes | None
+) -> tuple:
     added, removed = _pack_lines(file.get("added")), _pack_lines(file.get("removed"))
     if file.get("cosmetic") is True:
         added = removed = b""
-    path, (hand_id, place) = file["path"], register(cx, hand)
+    path, (editor_id, place) = file["path"], register(cx, editor)
     return (
-        path, entry.at, hand_id, seen, entry.seq, name_key(path), place, op[0],
+        path, entry.at, editor_id, seen, entry.seq, name_key(path), place, op[0],
         _pack_blob(file.get("before")), _pack_blob(file.get("after")), added, removed,
     )  # fmt: skip
 
@@ -217,7 +219,7 @@ def _pack_blob(blob: str | None) -> bytes | str | None:
     return bytes.fromhex(blob) if blob.strip("0") else None
 
 
-def select(cx: Context, clauses: str, *values: Any) -> list[Change]:
+def select(cx: Context, clauses: str, *values: Any) -> list[WorkChange]:
     return [_load(cx, row) for row in _rows(cx, clauses, *values)]
 
 
@@ -239,36 +241,36 @@ def _on_path(cx: Context, what: str, path: str, span: Span, limit: int, *, newes
     return rows
 
 
-def _load(cx: Context, row: sqlite3.Row) -> Change:
-    id, seq, at, hand, path, op, before, after, added, removed, seen = row
-    hand = get_hand(cx, hand)
+def _load(cx: Context, row: sqlite3.Row) -> WorkChange:
+    id, seq, at, editor, path, op, before, after, added, removed, seen = row
+    editor = get_editor(cx, editor)
     if seen:
         *facts, suspects, carried = orjson.loads(seen)
         seen = Seen(*facts, tuple(suspects), carried)  # type: ignore[call-arg]
-    return Change(
-        id, seq, at, path, hand, cx.parties.name(hand.agent, hand.session),
-        checkout_of(cx, hand.worktree, hand.session), _OPS[op],
+    return WorkChange(
+        id, seq, at, path, editor, cx.parties.name(editor.agent, editor.session),
+        checkout_of(cx, editor.worktree, editor.session), _OPS[op],
         before.hex() if type(before) is bytes else before, after.hex() if type(after) is bytes else after,
         added, removed, seen,
     )  # fmt: skip
 
 
-def changes_of(cx: Context, path: str, start: int, end: int) -> list[Change]:
+def changes_of(cx: Context, path: str, start: int, end: int) -> list[WorkChange]:
     """The last changes to a path between two times, oldest first."""
     rows = _on_path(cx, _LOADED, path, (start, end), HISTORY, newest=True)
     return [_load(cx, row) for row in reversed(rows) if row["path"] == path]
 
 
-def changes_from(cx: Context, path: str, start: int, end: int, limit: int = -1) -> list[Change]:
+def changes_from(cx: Context, path: str, start: int, end: int, limit: int = -1) -> list[WorkChange]:
     """The first changes to a path between two times, oldest first."""
     rows = _on_path(cx, _LOADED, path, (start, end), limit, newest=False)
     return [_load(cx, row) for row in rows if row["path"] == path]
 
 
-def hands_on(cx: Context, path: str, start: int, end: int, limit: int = HISTORY) -> list[Hand]:
+def editors_on(cx: Context, path: str, start: int, end: int, limit: int = HISTORY) -> list[Editor]:
     """Who made the last changes to a path between two times. It reads only the index."""
-    rows = _on_path(cx, "hand", path, (start, end), limit, newest=True)
-    return [get_hand(cx, id) for id in {row[0] for row in rows}]
+    rows = _on_path(cx, "editor", path, (start, end), limit, newest=True)
+    return [get_editor(cx, id) for id in {row[0] for row in rows}]
 
 
 def changes_in(
@@ -281,7 +283,7 @@ def changes_in(
     *,
     paths: Callable[[str], bool] | None = None,
     party: str | None = None,
-) -> list[Change]:
+) -> list[WorkChange]:
     """The last changes between two times that may be in a checkout, oldest first.
 
     `paths` and `party` pick from among those.
@@ -299,9 +301,9 @@ def changes_in(
     if paths:
         rows = [row for row in rows if paths(row["path"])]
     if party:
-        hands = {id: get_hand(cx, id) for id in {row["hand"] for row in rows}}
-        own = {id for id, hand in hands.items() if cx.parties.name(hand.agent, hand.session) == party}
-        rows = [row for row in rows if row["hand"] in own]
+        editors = {id: get_editor(cx, id) for id in {row["editor"] for row in rows}}
+        own = {id for id, editor in editors.items() if cx.parties.name(editor.agent, editor.session) == party}
+        rows = [row for row in rows if row["editor"] in own]
     found = (_load(cx, row) for row in rows)
     return sorted((c for c in found if c.shares_checkout(repo, worktree)), key=lambda c: (c.at, c.id))
 
@@ -310,7 +312,7 @@ def any_between(cx: Context, start: int, end: int) -> bool:
     return bool(cx.db.execute("SELECT 1 FROM work_changes WHERE at BETWEEN ? AND ?", (start, end)).fetchone())
 
 
-def _sightings(cx: Context, start: int, end: int) -> list[list[Change]]:
+def _watched_changes(cx: Context, start: int, end: int) -> list[list[WorkChange]]:
     """The changes of each `worktree` event between two times."""
     seen = select(
         cx,
@@ -321,15 +323,17 @@ def _sightings(cx: Context, start: int, end: int) -> list[list[Change]]:
     return [list(changes) for _, changes in groupby(seen, attrgetter("seq"))]
 
 
-def _sighting(cx: Context, key: str) -> list[Change] | None:
-    cx.depends_on("sighting")
+def _watched_change(cx: Context, key: str) -> list[WorkChange] | None:
+    cx.depends_on("watched_change")
     return select(cx, "WHERE seen IS NOT NULL AND seq = ? ORDER BY id", int(key[1:])) or None
 
 
-SIGHTINGS = Timeline(
+WATCHED_CHANGES = Timeline(
     lambda changes: f"w{changes[0].seq}",
-    _sighting,
-    lambda cx, batch: [one for span in batch.invalidated("sighting") for one in _sightings(cx, *span)],
-    _sightings,
+    _watched_change,
+    lambda cx, batch: [
+        one for span in batch.invalidated("watched_change") for one in _watched_changes(cx, *span)
+    ],
+    _watched_changes,
     lambda changes: instant(changes[0]),
 )

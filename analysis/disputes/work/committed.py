@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...facts.commits import Commit, FileChange, changes_to, files_of, is_ancestor, removed_lines
 from ...facts.commits.reading import latest_date_before
 from ...index.context import Context
-from .changes import Change, Lines, lines_of
+from .changes import Lines, WorkChange, lines_of
 from .losses import Loss, Side, Way
 from .overwrites import opening
 from .overwritten import is_generated, is_most_of
@@ -28,7 +28,7 @@ _HOW = {
 _MERGED_AWAY = "One side of the merge had those lines, and the merge took the other side's in their place."
 
 
-def one_hand(one: Commit, other: Commit) -> bool:
+def same_editor(one: Commit, other: Commit) -> bool:
     """Whether two commits are one party's, or one person's who turned from a session to the next.
 
     In history a session is only an id in a trailer, and a person's commits with and without an agent's mark
@@ -53,7 +53,7 @@ def _named(commit: Commit) -> bool:
 def _age(work: Commit, commit: Commit) -> int:
     """How long after the work the commit came.
 
-    Git's dates count, since a late scan delays both sightings, unless they put the commit first. A rebase
+    Git's dates count, since a late scan delays both observations, unless they put the commit first. A rebase
     gives a whole series one committer date, so author dates count too.
     """
     then, now = min(work.at, work.claimed), min(commit.at, commit.claimed)
@@ -63,12 +63,12 @@ def _age(work: Commit, commit: Commit) -> int:
     return max(age, min(commit.at, commit.authored_at) - work.authored_at)
 
 
-class _Taking(NamedTuple):
+class _Overwritten(NamedTuple):
     way: Way
-    own: Change
-    work: Change
+    own: WorkChange
+    work: WorkChange
     gone: Lines
-    line: list[Change]
+    line: list[WorkChange]
     """The recent commits to the file, newest first."""
 
 
@@ -80,11 +80,11 @@ def judge_commit(cx: Context, commit: Commit, files: list[FileChange]) -> Iterat
     if commit.is_merge:
         yield from _left_out(cx, commit) if commit.is_agent and not commit.first_scan else ()
         return
-    by_party: dict[str | None, list[_Taking]] = defaultdict(list)
-    for taking in _Commit(cx, commit).takings(files) if files else ():
-        by_party[taking.work.party].append(taking)
-    for takings in by_party.values():
-        for way, own, work, gone, line in takings if _matters(cx, commit, takings) else ():
+    by_party: dict[str | None, list[_Overwritten]] = defaultdict(list)
+    for lines in _Commit(cx, commit).overwritten(files) if files else ():
+        by_party[lines.work.party].append(lines)
+    for overwritten in by_party.values():
+        for way, own, work, gone, line in overwritten if _matters(cx, commit, overwritten) else ():
             assert work.commit
             yield Loss(
                 way, commit.repo, own.path, Side.of_change(work), Side.of_commit(commit), _HOW[way],
@@ -101,12 +101,12 @@ def _left_out(cx: Context, merge: Commit) -> Iterator[Loss]:
     blended = {file.path for file in files_of(cx, merge, MOST_FILES) if lines_of(bytes.fromhex(file.added))}
     for removal in removed_lines(cx, merge, since=min(merge.at, merge.claimed) - recent):
         owner, gone = removal.owner, lines_of(bytes.fromhex(removal.hashes))
-        if len(gone) < _FEW_LINES or removal.path in blended or one_hand(owner, merge):
+        if len(gone) < _FEW_LINES or removal.path in blended or same_editor(owner, merge):
             continue
         if _age(owner, merge) > recent or is_generated(cx, removal.path):
             continue
         for file in (file for file in files_of(cx, owner, MOST_FILES) if file.path == removal.path):
-            work = Change.of_commit(owner, file)
+            work = WorkChange.of_commit(owner, file)
             if is_most_of(cx, len(gone), len(work.added), 0):
                 yield Loss(
                     "rewrite", merge.repo, file.path, Side.of_change(work), Side.of_commit(merge), _MERGED_AWAY,
@@ -114,17 +114,19 @@ def _left_out(cx: Context, merge: Commit) -> Iterator[Loss]:
                 )  # fmt: skip
 
 
-def _matters(cx: Context, commit: Commit, takings: list[_Taking]) -> bool:
+def _matters(cx: Context, commit: Commit, overwritten: list[_Overwritten]) -> bool:
     """Whether what a commit took from one party is more than a follow-up to that party's work."""
-    if any(t.way == "undo" or (t.way == "delete" and t.work.op == "create") for t in takings):
+    if any(one.way == "undo" or (one.way == "delete" and one.work.op == "create") for one in overwritten):
         return True
     if not commit.is_agent:
         return False  # a person who reworks fresh code is reviewing it
-    works = {t.work.seq: t.work.commit for t in takings if t.work.commit}.values()
+    works = {one.work.seq: one.work.commit for one in overwritten if one.work.commit}.values()
     if not _named(commit) and all(w.author_email == commit.author_email and not _named(w) for w in works):
         return False  # one person who changed tools
-    gone = sum(len(taking.gone) for taking in takings)
-    whole = sum(len(Change.of_commit(w, file).added) for w in works for file in files_of(cx, w, MOST_FILES))
+    gone = sum(len(lines.gone) for lines in overwritten)
+    whole = sum(
+        len(WorkChange.of_commit(w, file).added) for w in works for file in files_of(cx, w, MOST_FILES)
+    )
     if gone < _FEW_LINES:
         return gone >= cx.config.work.share * whole and _named(commit) and all(map(_named, works))
     return gone >= min(_MANY_LINES, _REAL_PART * whole)
@@ -160,7 +162,7 @@ class _Commit:
             removed[removal.path, removal.owner.seq] |= lines_of(bytes.fromhex(removal.hashes)) - self._added
         return removed
 
-    def takings(self, files: list[FileChange]) -> Iterator[_Taking]:
+    def overwritten(self, files: list[FileChange]) -> Iterator[_Overwritten]:
         cx, commit = self._cx, self._commit
         for file in files:
             if file.cosmetic:
@@ -168,18 +170,22 @@ class _Commit:
             span = (self._since, self._until)
             near = changes_to(cx, commit.repo, file.old_path or file.path, *span, _MOST_COMMITS)
             near = [pair for pair in near if pair[0].seq != commit.seq and not pair[0].is_merge]
-            rivals = {c.seq for c, _ in near if not one_hand(c, commit) and _age(c, commit) <= self._recent}
+            rivals = {
+                c.seq for c, _ in near if not same_editor(c, commit) and _age(c, commit) <= self._recent
+            }
             if not rivals or is_generated(cx, file.path):
                 continue
-            line = [Change.of_commit(*pair) for pair in near if is_ancestor(cx, pair[0], commit)]
+            line = [WorkChange.of_commit(*pair) for pair in near if is_ancestor(cx, pair[0], commit)]
             for party in dict.fromkeys(work.party for work in line if work.seq in rivals):
                 works = [work for work in line if work.seq in rivals and work.party == party]
-                if taking := self._taking(file, works, line):
-                    yield taking
+                if lines := self._overwritten_in(file, works, line):
+                    yield lines
 
-    def _taking(self, file: FileChange, works: list[Change], line: list[Change]) -> _Taking | None:
+    def _overwritten_in(
+        self, file: FileChange, works: list[WorkChange], line: list[WorkChange]
+    ) -> _Overwritten | None:
         """How it took one party's work from a file, if it did."""
-        own = Change.of_commit(self._commit, file)
+        own = WorkChange.of_commit(self._commit, file)
         gone = frozenset().union(*(self._removed[file.path, work.seq] for work in works))
         written = len(frozenset().union(*(work.added for work in works)))
         most = is_most_of(self._cx, len(gone), written, len(own.added))
@@ -187,9 +193,9 @@ class _Commit:
         if file.op == "delete":
             moved = any(other.after == file.before for other in self._files)
             taken = not moved and (most or own.packed_removed is None)
-            return _Taking("delete", own, works[-1], gone, line) if taken else None
+            return _Overwritten("delete", own, works[-1], gone, line) if taken else None
         back_to = next((n for n, earlier in enumerate(line) if earlier.before == file.after), -1)
         if any(undone in works and not undone.is_cosmetic for undone in line[: back_to + 1]):
             moved = bool(own.removed) and own.removed <= self._added
-            return None if moved else _Taking("undo", own, work, gone, line)
-        return _Taking("rewrite", own, work, gone, line) if most else None
+            return None if moved else _Overwritten("undo", own, work, gone, line)
+        return _Overwritten("rewrite", own, work, gone, line) if most else None

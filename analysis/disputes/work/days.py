@@ -1,4 +1,4 @@
-"""Cuts the losses between two parties into days, which bounds what is folded again when one changes.
+"""Cuts the losses between two parties into days, which bounds what is grouped again when one changes.
 
 A run of losses with no long pause belongs to the day on which it began, past midnight too. Only a run
 that has lasted a whole day is cut at the next midnight. A pair's day is the subject of its disputes.

@@ -7,8 +7,8 @@ from dataclasses import replace
 from ...facts.commits.reading import list_commits
 from ...index.context import Context
 from . import acts, changes
-from .acts import Act
-from .changes import Change
+from .acts import WorkAct
+from .changes import WorkChange
 from .editors import may_be_shared
 from .explain import SLACK
 from .losses import Loss, Side, Way, while_live
@@ -33,7 +33,7 @@ _HOW = (
 )
 
 
-def judge_act(cx: Context, act: Act) -> list[Loss]:
+def judge_act(cx: Context, act: WorkAct) -> list[Loss]:
     if not act.ran or not act.party or act.verb not in _WAYS:
         return []
     if not may_be_shared(cx, act.party, act.worktree, act.at - cx.config.work.live, act.at):
@@ -55,7 +55,7 @@ def judge_act(cx: Context, act: Act) -> list[Loss]:
     return while_live(cx, losses)
 
 
-def _loses_nothing(cx: Context, act: Act, last: Change) -> bool:
+def _loses_nothing(cx: Context, act: WorkAct, last: WorkChange) -> bool:
     """Whether a removed file was gone already, is made by a tool, or lives on elsewhere."""
     deletion = replace(
         last, seq=act.call, at=act.at, party=act.party, op="delete", before=last.after,
@@ -64,14 +64,14 @@ def _loses_nothing(cx: Context, act: Act, last: Change) -> bool:
     return last.op == "delete" or is_generated(cx, last.path) or was_moved(cx, deletion)
 
 
-def _commit_on_record(cx: Context, act: Act) -> bool:
+def _commit_on_record(cx: Context, act: WorkAct) -> bool:
     return bool(
-        list_commits(cx, since=act.at - SLACK, until=act.ended + LOOK_AHEAD, repo=act.hand.repo, limit=1)
+        list_commits(cx, since=act.at - SLACK, until=act.ended + LOOK_AHEAD, repo=act.editor.repo, limit=1)
     )
 
 
-def _loss(cx: Context, act: Act, works: list[Change], work: Change) -> Loss:
-    way, repo = _WAYS[act.verb], act.hand.repo or work.hand.repo
+def _loss(cx: Context, act: WorkAct, works: list[WorkChange], work: WorkChange) -> Loss:
+    way, repo = _WAYS[act.verb], act.editor.repo or work.editor.repo
     loss = Loss(
         way, repo, work.path, Side.of_change(work), Side.of_act(act), _HOW, proven=False, uncommitted=True
     )
@@ -90,17 +90,17 @@ def _loss(cx: Context, act: Act, works: list[Change], work: Change) -> Loss:
 class _Before:
     """A checkout as it stood when an act began."""
 
-    def __init__(self, cx: Context, act: Act) -> None:
+    def __init__(self, cx: Context, act: WorkAct) -> None:
         self._cx, self._act = cx, act
         self._start = act.at - cx.config.work.live
-        self._earlier: list[Act] = []
+        self._earlier: list[WorkAct] = []
         # Nothing older matters than the last command that left no tracked file changed, or for a command
         # that takes new files, none of those either.
         tracked, untracked = (
             act.verb == "commit" or act.move.tracked,
             act.verb == "commit" or act.move.untracked,
         )
-        for other in acts.latest_in(cx, act.hand.repo, act.worktree, self._start, act.at):
+        for other in acts.latest_in(cx, act.editor.repo, act.worktree, self._start, act.at):
             if other.rank >= act.rank:
                 continue
             self._earlier.insert(0, other)
@@ -117,12 +117,12 @@ class _Before:
         }
         """When each way of staging files was last run."""
 
-    def taken(self) -> Iterator[list[Change]]:
+    def taken(self) -> Iterator[list[WorkChange]]:
         """For each file that the act takes and in which others had uncommitted work: all such work."""
         cx, act = self._cx, self._act
-        by_path: dict[str, list[Change]] = defaultdict(list)
+        by_path: dict[str, list[WorkChange]] = defaultdict(list)
         span = (self._start, act.at, _MOST_CHANGES)
-        for change in changes.changes_in(cx, act.hand.repo, act.worktree, *span, paths=act.move.names):
+        for change in changes.changes_in(cx, act.editor.repo, act.worktree, *span, paths=act.move.names):
             # The watcher may have seen the act's effect before the act was reported.
             its_effect = change.seen and change.seen.source == act.call
             earlier = (change.at, change.seq) < (act.at, act.call)
@@ -140,38 +140,38 @@ class _Before:
             if works and self._takes(works[0]):
                 yield works
 
-    def _commits(self, work: Change) -> list[Change]:
-        return commits_of(self._cx, self._act.hand.repo, work.path, work.at - COARSE, self._act.at)
+    def _commits(self, work: WorkChange) -> list[WorkChange]:
+        return commits_of(self._cx, self._act.editor.repo, work.path, work.at - COARSE, self._act.at)
 
-    def _takes(self, first: Change) -> bool:
+    def _takes(self, first: WorkChange) -> bool:
         is_new = first.op == "create" or self._was_never_added(first)
         staged = any(at >= first.at and move.takes(first.path, is_new) for move, at in self._stagings.items())
         return self._act.move.takes(first.path, is_new and not staged) or (
             staged and self._act.verb == "commit"
         )
 
-    def _was_never_added(self, first: Change) -> bool:
+    def _was_never_added(self, first: WorkChange) -> bool:
         """Whether the file was created before the span that we looked at, and is untracked still."""
         cx, act = self._cx, self._act
         older = changes.changes_of(cx, first.path, act.at - cx.config.work.live, self._start - 1)
         older = since_clean(
-            [change for change in older if change.shares_checkout(act.hand.repo, act.worktree)]
+            [change for change in older if change.shares_checkout(act.editor.repo, act.worktree)]
         )
         made = next((change for change in reversed(older) if change.op == "create"), None)
         if made is None or self._commits(made):
             return False
-        since = acts.latest_in(cx, act.hand.repo, act.worktree, made.at, self._start)
+        since = acts.latest_in(cx, act.editor.repo, act.worktree, made.at, self._start)
         return not any(other.verb == "stage" and other.move.takes(made.path, True) for other in since)
 
 
-def _net(works: list[Change]) -> list[Change]:
+def _net(works: list[WorkChange]) -> list[WorkChange]:
     """Less any run of changes that was undone again."""
-    kept: list[Change] = []
+    kept: list[WorkChange] = []
     for work in works:
         start = next((n for n, first in enumerate(kept) if _undoes(work, first)), None)
         kept = [*kept, work] if start is None else kept[:start]
     return kept
 
 
-def _undoes(later: Change, first: Change) -> bool:
+def _undoes(later: WorkChange, first: WorkChange) -> bool:
     return changes.same_blob(later.after, first.before) or (first.op, later.op) == ("create", "delete")

@@ -1,4 +1,4 @@
-"""Folds the losses between two parties into disputes, and rules on each.
+"""Groups the losses between two parties into disputes, and rules on each.
 
 A hook, the watcher, a call and a commit can each show the same loss. They meet here and count once.
 """
@@ -39,7 +39,7 @@ def disputes_of(cx: Context, subject: str) -> list[Dispute]:
     pair, start, end = days.span_of(cx, subject)
     found = losses.select(cx, "WHERE pair = ? AND at BETWEEN ? AND ? AND dormant IS NULL", pair, start, end)
     found = [loss for loss in _unexplained(cx, found) if not _excused(cx, loss)]
-    return [ruled(cx, dispute) for episode in _episodes(cx, found) for dispute in _fold(cx, episode)]
+    return [ruled(cx, dispute) for episode in _episodes(cx, found) for dispute in _group(cx, episode)]
 
 
 def _unexplained(cx: Context, found: list[Loss]) -> list[Loss]:
@@ -106,7 +106,7 @@ def _episodes(cx: Context, found: list[Loss]) -> list[list[Loss]]:
     return episodes
 
 
-def _fold(cx: Context, episode: list[Loss]) -> Iterator[Dispute]:
+def _group(cx: Context, episode: list[Loss]) -> Iterator[Dispute]:
     groups: dict[tuple, list[Loss]] = defaultdict(list)
     discarded = {(loss.act.party, loss.path) for loss in episode if loss.way in ("discard", "stash")}
     overwrites = [loss for loss in episode if loss.way in OVERWRITES]

@@ -14,17 +14,17 @@ from ...index.sessions.parties import SessionFacts
 from ...index.spans import Span, widen
 
 SCHEMA = """
-CREATE TABLE work_hands (
+CREATE TABLE work_editors (
     id INTEGER PRIMARY KEY, value BLOB UNIQUE, place INT, unplaced TEXT, first_at INT, last_at INT);
-CREATE INDEX work_hands_place ON work_hands (place, last_at);
-CREATE INDEX work_hands_unplaced ON work_hands (unplaced) WHERE unplaced IS NOT NULL;
+CREATE INDEX work_editors_place ON work_editors (place, last_at);
+CREATE INDEX work_editors_unplaced ON work_editors (unplaced) WHERE unplaced IS NOT NULL;
 """
 """A `place` is the key of a checkout, or 0. `unplaced` is the session that may yet say which."""
-_HANDS_CACHED = 20_000
+_EDITORS_CACHED = 20_000
 
 
-class Hand(NamedTuple):
-    """Who, and where. Many changes share one, so it is stored once."""
+class Editor(NamedTuple):
+    """Who changed a file, and in which checkout. Many changes share one, so it is stored once."""
 
     repo: str | None
     worktree: str | None
@@ -43,57 +43,62 @@ def checkout_of(cx: Context, worktree: str | None, session: str | None) -> str |
     return facts.worktree if facts else None
 
 
-def register(cx: Context, hand: Hand) -> tuple[int, int]:
-    """A hand's id and its place."""
-    known: dict[Hand, tuple[int, int]] = cx.cache.setdefault("work_hand_ids", {})
-    if (found := known.get(hand)) is None:
-        if len(known) > _HANDS_CACHED:
+def register(cx: Context, editor: Editor) -> tuple[int, int]:
+    """An editor's id and its place."""
+    known: dict[Editor, tuple[int, int]] = cx.cache.setdefault("work_editor_ids", {})
+    if (found := known.get(editor)) is None:
+        if len(known) > _EDITORS_CACHED:
             known.clear()
-        value, place = orjson.dumps(tuple(hand)), name_key(checkout_of(cx, hand.worktree, hand.session))
+        value, place = orjson.dumps(tuple(editor)), name_key(checkout_of(cx, editor.worktree, editor.session))
         insert_one(
-            cx.db, "work_hands", "IGNORE", value=value, place=place, unplaced=None if place else hand.session
+            cx.db,
+            "work_editors",
+            "IGNORE",
+            value=value,
+            place=place,
+            unplaced=None if place else editor.session,
         )
-        (id,) = cx.db.execute("SELECT id FROM work_hands WHERE value = ?", (value,)).fetchone()
-        found = known[hand] = (id, place)
+        (id,) = cx.db.execute("SELECT id FROM work_editors WHERE value = ?", (value,)).fetchone()
+        found = known[editor] = (id, place)
     return found
 
 
 def place_anew(cx: Context, sessions: dict[str, SessionFacts]) -> list[Span]:
     """Move what these sessions did to the checkouts that they have only now named. Returns when it was."""
     named = orjson.dumps([id for id, facts in sessions.items() if facts.worktree]).decode()
-    query = "SELECT h.id, unplaced FROM json_each(?) j CROSS JOIN work_hands h ON unplaced = j.value"
+    query = "SELECT h.id, unplaced FROM json_each(?) j CROSS JOIN work_editors h ON unplaced = j.value"
     spans = []
     for id, session in cx.db.execute(query, (named,)).fetchall():
         facts = sessions[session]
         place, span = name_key(facts.worktree), (facts.first_at - LONGEST_CALL, facts.last_at + LONGEST_CALL)
-        cx.db.execute("UPDATE work_hands SET place = ?, unplaced = NULL WHERE id = ?", (place, id))
+        cx.db.execute("UPDATE work_editors SET place = ?, unplaced = NULL WHERE id = ?", (place, id))
         for table in ("work_changes", "work_acts"):
-            update = f"UPDATE {table} SET place = ? WHERE place = 0 AND at BETWEEN ? AND ? AND hand = ?"
+            update = f"UPDATE {table} SET place = ? WHERE place = 0 AND at BETWEEN ? AND ? AND editor = ?"
             cx.db.execute(update, (place, *span, id))
-        cx.cache.pop("work_hand_ids", None)
+        cx.cache.pop("work_editor_ids", None)
         spans.append(span)
     return spans
 
 
-def get_hand(cx: Context, id: int) -> Hand:
-    hands: dict[int, Hand] = cx.cache.setdefault("work_hands", {})
-    if (hand := hands.get(id)) is None:
-        if len(hands) > _HANDS_CACHED:
-            hands.clear()
-        row = cx.db.execute("SELECT value FROM work_hands WHERE id = ?", (id,)).fetchone()
-        hand = hands[id] = Hand(*orjson.loads(row[0]))
-    return hand
+def get_editor(cx: Context, id: int) -> Editor:
+    editors: dict[int, Editor] = cx.cache.setdefault("work_editors", {})
+    if (editor := editors.get(id)) is None:
+        if len(editors) > _EDITORS_CACHED:
+            editors.clear()
+        row = cx.db.execute("SELECT value FROM work_editors WHERE id = ?", (id,)).fetchone()
+        editor = editors[id] = Editor(*orjson.loads(row[0]))
+    return editor
 
 
 def note_presence(cx: Context, changes: Iterable[tuple[int, int]]) -> None:
-    """Take in the hand and the time of some changes."""
+    """Take in the editor and the time of some changes."""
     spans: dict[int, Span] = {}
-    for hand, at in changes:
-        widen(spans, hand, at)
+    for editor, at in changes:
+        widen(spans, editor, at)
     cx.db.executemany(
-        "UPDATE work_hands SET first_at = min(coalesce(first_at, ?1), ?1),"
+        "UPDATE work_editors SET first_at = min(coalesce(first_at, ?1), ?1),"
         " last_at = max(coalesce(last_at, ?2), ?2) WHERE id = ?3",
-        [(*span, hand) for hand, span in spans.items()],
+        [(*span, editor) for editor, span in spans.items()],
     )
 
 
@@ -101,19 +106,21 @@ def may_be_shared(cx: Context, party: str | None, worktree: str | None, start: i
     """False only if no other party changed a file in a checkout between two times."""
     if worktree is None:
         return True
-    query = "SELECT id FROM work_hands WHERE place = ? AND last_at >= ? AND first_at <= ?"
+    query = "SELECT id FROM work_editors WHERE place = ? AND last_at >= ? AND first_at <= ?"
     for place in (name_key(worktree), 0):
         for (id,) in cx.db.execute(query, (place, start, end)):
-            hand = get_hand(cx, id)
-            if cx.parties.name(hand.agent, hand.session) not in (None, party):
+            editor = get_editor(cx, id)
+            if cx.parties.name(editor.agent, editor.session) not in (None, party):
                 return True
     return False
 
 
-def have_rivals(cx: Context, hands: list[Hand], committers: set[str]) -> bool:
-    """Whether any of these hands may have met another party's work: in one checkout, or in a commit."""
+def have_rivals(cx: Context, editors: list[Editor], committers: set[str]) -> bool:
+    """Whether any of these editors may have met another party's work: in one checkout, or in a commit."""
     parties: dict[str | None, set[str | None]] = defaultdict(set)
-    for hand in hands:
-        parties[checkout_of(cx, hand.worktree, hand.session)].add(cx.parties.name(hand.agent, hand.session))
+    for editor in editors:
+        parties[checkout_of(cx, editor.worktree, editor.session)].add(
+            cx.parties.name(editor.agent, editor.session)
+        )
     anywhere = committers | parties.get(None, set())
     return any(len(here | anywhere) > 1 for here in parties.values())

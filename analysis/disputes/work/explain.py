@@ -16,9 +16,9 @@ from ...index.context import Context, same_repo
 from ...index.spans import Span
 from ...parsing.shell import writes
 from . import acts
-from .acts import Act
-from .changes import HISTORY, By, Change, Seen, changes_of, comparable, same_blob, select
-from .editors import Hand, checkout_of, name_key, note_presence, register
+from .acts import WorkAct
+from .changes import HISTORY, By, Seen, WorkChange, changes_of, comparable, same_blob, select
+from .editors import Editor, checkout_of, name_key, note_presence, register
 
 SLACK = 20 * SECOND
 """A call or an edit may be reported this long before or after its effect."""
@@ -41,18 +41,18 @@ class _Clue(NamedTuple):
 _NO_CLUE = _Clue(None, 0, None, None, 0, 0)
 
 
-class News:
-    """What a step brought that can alter an explanation.
+class NewEvidence:
+    """What a batch brought that can alter an explanation.
 
-    Each watched change is open to new calls for `SLACK`, which on a busy fleet is hundreds of steps.
+    Each watched change is open to new calls for `SLACK`, which on a busy fleet is hundreds of batches.
     """
 
-    def __init__(self, cx: Context, paths: Iterable[str], calls: dict[int, Call], new: list[Act]) -> None:
+    def __init__(self, cx: Context, paths: Iterable[str], calls: dict[int, Call], new: list[WorkAct]) -> None:
         self.paths = set(paths)
         self._cx, self._calls = cx, calls
         self._moves_files = any(act.verb not in ("stage", "commit") for act in new)
 
-    def bears_on(self, change: Change) -> bool:
+    def bears_on(self, change: WorkChange) -> bool:
         assert change.seen
         if change.path in self.paths or self._moves_files or change.seen.source in self._calls:
             return True
@@ -77,7 +77,7 @@ class News:
         }
 
 
-def explain(cx: Context, span: Span, news: News) -> list[tuple[Change, bool]]:
+def explain(cx: Context, span: Span, news: NewEvidence) -> list[tuple[WorkChange, bool]]:
     """Explain afresh the watched changes of a span on which the news bears.
 
     Returns each as it now is, and whether its explanation is different.
@@ -86,7 +86,7 @@ def explain(cx: Context, span: Span, news: News) -> list[tuple[Change, bool]]:
         "INDEXED BY work_changes_seen WHERE seen IS NOT NULL AND at BETWEEN ? AND ?"
         " AND (settled IS NOT 1 OR +key IN (SELECT value FROM json_each(?)))"
     )
-    by_event: dict[int, list[Change]] = defaultdict(list)
+    by_event: dict[int, list[WorkChange]] = defaultdict(list)
     for change in filter(news.bears_on, select(cx, clauses, *span, str([*map(name_key, news.paths)]))):
         by_event[change.seq].append(change)
     explained, rows = [], []
@@ -99,29 +99,31 @@ def explain(cx: Context, span: Span, news: News) -> list[tuple[Change, bool]]:
             seen = Seen(
                 *change.seen[:4], clue.by, clue.seq or None, suspects, change.seen.foreign or clue.carried
             )
-            hand = Hand(change.hand.repo, change.hand.worktree, clue.agent, clue.session)
+            editor = Editor(change.editor.repo, change.editor.worktree, clue.agent, clue.session)
             settled = clue.exact or seen.state == "committed"
-            differs = (seen, hand) != (change.seen, change.hand)
-            change.seen, change.hand, change.party = seen, hand, cx.parties.name(clue.agent, clue.session)
+            differs = (seen, editor) != (change.seen, change.editor)
+            change.seen, change.editor, change.party = seen, editor, cx.parties.name(clue.agent, clue.session)
             explained.append((change, differs))
             if differs or settled:
-                rows.append((register(cx, hand)[0], orjson.dumps(tuple(seen)), settled, change.id))
-    cx.db.executemany("UPDATE work_changes SET hand = ?, seen = ?, settled = ? WHERE id = ?", rows)
-    note_presence(cx, [(register(cx, change.hand)[0], change.at) for change, differs in explained if differs])
+                rows.append((register(cx, editor)[0], orjson.dumps(tuple(seen)), settled, change.id))
+    cx.db.executemany("UPDATE work_changes SET editor = ?, seen = ?, settled = ? WHERE id = ?", rows)
+    note_presence(
+        cx, [(register(cx, change.editor)[0], change.at) for change, differs in explained if differs]
+    )
     return explained
 
 
 class _Window:
     """What was going on in a checkout between one look of the watcher and the next."""
 
-    def __init__(self, cx: Context, change: Change) -> None:
+    def __init__(self, cx: Context, change: WorkChange) -> None:
         assert change.seen
         self._cx = cx
-        self._repo, self._worktree = change.hand.repo, change.worktree
+        self._repo, self._worktree = change.editor.repo, change.worktree
         self._start = max(change.seen.since or 0, change.at - cx.config.work.live)
         self._end = change.at
 
-    def explain(self, change: Change, seen: Seen) -> tuple[_Clue | None, tuple[str, ...]]:
+    def explain(self, change: WorkChange, seen: Seen) -> tuple[_Clue | None, tuple[str, ...]]:
         if seen.state == "committed":
             return None, ()
         start = self._start - 2 * SLACK
@@ -176,7 +178,7 @@ class _Window:
         return [c for c in self._calls if same_repo(checkout_of(cx, c.worktree, c.session), self._worktree)]
 
     @cached_property
-    def _acts(self) -> list[tuple[Act, Call]]:
+    def _acts(self) -> list[tuple[WorkAct, Call]]:
         calls = {call.id: call for call in self._calls}
         start = min((call.started_at for call in self._calls), default=self._start)
         found = acts.acts_in(self._cx, self._repo, self._worktree, start, self._end + SLACK)
@@ -191,7 +193,7 @@ class _Window:
         end = max(self._end, call.started_at) if call.ended_at is None else call.ended_at
         return _Clue(by, call.id, call.agent, call.session, call.started_at, end, carried)
 
-    def _git_clues(self, change: Change) -> Iterator[_Clue]:
+    def _git_clues(self, change: WorkChange) -> Iterator[_Clue]:
         for act, call in self._acts:
             move = act.move
             if change.cleans:
@@ -203,17 +205,17 @@ class _Window:
             if fits and move.names(change.path):
                 yield self._of_call("git", call, carried=not change.cleans)
 
-    def _named_clues(self, change: Change) -> Iterator[_Clue]:
+    def _named_clues(self, change: WorkChange) -> Iterator[_Clue]:
         for call in self._calls_here:
             if call.use != "read" and any(_covers(path, change) for path in _written(call)):
                 yield self._of_call("command", call)
 
 
-def _of_edit(edit: Change, *, exact: bool = False) -> _Clue:
-    return _Clue("edit", edit.seq, edit.hand.agent, edit.hand.session, edit.at, edit.at, exact=exact)
+def _of_edit(edit: WorkChange, *, exact: bool = False) -> _Clue:
+    return _Clue("edit", edit.seq, edit.editor.agent, edit.editor.session, edit.at, edit.at, exact=exact)
 
 
-def _edit_clues(change: Change, edits: list[Change]) -> Iterator[_Clue]:
+def _edit_clues(change: WorkChange, edits: list[WorkChange]) -> Iterator[_Clue]:
     """The edits that are not shown to have left something else."""
     for edit in edits:
         if not comparable(edit.after, change.after) and (edit.op == "delete") == (change.op == "delete"):
@@ -227,6 +229,6 @@ def _written(call: Call) -> list[str]:
     return [*named, *(posixpath.normpath(posixpath.join(folder, path)) for path in paths)]
 
 
-def _covers(path: str, change: Change) -> bool:
+def _covers(path: str, change: WorkChange) -> bool:
     path = path.removeprefix(f"{change.worktree}/")
     return path == change.path or (change.op == "delete" and change.path.startswith(f"{path}/"))

@@ -1,4 +1,4 @@
-"""A loss: one cause took one party's work from one file or ref. Disputes are folded from these."""
+"""A loss is one party's work, removed from one file or ref by one cause. Losses are grouped into disputes."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -12,8 +12,8 @@ from ...facts.commits import Commit, RefMove
 from ...index.context import Context
 from ...index.rows import insert_many
 from ...index.stage import Batch
-from .acts import Act
-from .changes import Change
+from .acts import WorkAct
+from .changes import WorkChange
 
 SCHEMA = """
 CREATE TABLE work_losses (
@@ -47,7 +47,7 @@ class Side:
     """Filled in from the event when the loss is saved."""
 
     @classmethod
-    def of_change(cls, change: Change) -> "Side":
+    def of_change(cls, change: WorkChange) -> "Side":
         if change.commit:
             return cls.of_commit(change.commit)
         # The edit or the call behind a watched change has the better time, above all between two scans.
@@ -65,8 +65,8 @@ class Side:
         return cls(move.party, move.session, move.seq, move.at, commit, move.stamp)
 
     @classmethod
-    def of_act(cls, act: Act) -> "Side":
-        return cls(act.party, act.hand.session, act.call, act.at)
+    def of_act(cls, act: WorkAct) -> "Side":
+        return cls(act.party, act.editor.session, act.call, act.at)
 
 
 @dataclass(slots=True)

@@ -7,7 +7,7 @@ from itertools import pairwise
 from ...facts.commits import changes_to
 from ...index.context import Context
 from . import acts, changes
-from .changes import HISTORY, Change, same_blob
+from .changes import HISTORY, WorkChange, same_blob
 from .editors import have_rivals
 from .losses import Loss, Side, while_live
 from .overwritten import is_generated, may_touch, taken_by, was_moved
@@ -29,17 +29,17 @@ _HOW: dict[str, str] = {
 }
 
 
-def judge_path(cx: Context, path: str, start: int, end: int) -> Iterator[tuple[Change, list[Loss]]]:
+def judge_path(cx: Context, path: str, start: int, end: int) -> Iterator[tuple[WorkChange, list[Loss]]]:
     """Judge the changes to a path between two times, and the later ones that look back on them."""
     recent, live = cx.config.work.recent, cx.config.work.live
-    hands = changes.hands_on(cx, path, start - live, start - 1) + changes.hands_on(
+    editors = changes.editors_on(cx, path, start - live, start - 1) + changes.editors_on(
         cx, path, start, end + live, -1
     )
     commits = changes_to(cx, None, path, start - recent, end + live, HISTORY)
     committed = {commit.party for commit, _ in commits}
     if len(commits) == HISTORY:
         committed.add("")  # any party may have made the older ones
-    if not have_rivals(cx, hands, committed):
+    if not have_rivals(cx, editors, committed):
         return
     due = changes.changes_from(cx, path, start, end) + changes.changes_from(
         cx, path, end + 1, end + live, HISTORY
@@ -57,15 +57,15 @@ def judge_path(cx: Context, path: str, start: int, end: int) -> Iterator[tuple[C
                 yield change, _judge(cx, change, history)
 
 
-def _can_take(change: Change) -> bool:
+def _can_take(change: WorkChange) -> bool:
     """Only a change that says what it left or removed can be shown to have taken anything."""
     if change.seen:
         return change.seen.state != "committed" and not change.seen.foreign
     return bool(change.party and (change.after or change.packed_removed or change.op == "delete"))
 
 
-def _judge(cx: Context, change: Change, history: list[Change]) -> list[Loss]:
-    repo, seen = change.hand.repo, change.seen
+def _judge(cx: Context, change: WorkChange, history: list[WorkChange]) -> list[Loss]:
+    repo, seen = change.editor.repo, change.seen
     discards = seen and change.cleans and seen.by not in ("edit", "command")
     if not discards and (not change.party or (seen and (seen.carried or seen.state == "replaced"))):
         return []
@@ -94,7 +94,12 @@ def _judge(cx: Context, change: Change, history: list[Change]) -> list[Loss]:
             continue
         lost = line[-1].left if way == "stale" or change.found is None else change.found
         loss = Loss(
-            way, repo or work.hand.repo, change.path, Side.of_change(work), Side.of_change(change), _HOW[way]
+            way,
+            repo or work.editor.repo,
+            change.path,
+            Side.of_change(work),
+            Side.of_change(change),
+            _HOW[way],
         )
         loss = replace(loss, proven=way != "stale", uncommitted=work in pending, lost=lost, left=change.left)
         loss.lines = lines
@@ -104,7 +109,7 @@ def _judge(cx: Context, change: Change, history: list[Change]) -> list[Loss]:
     return while_live(cx, losses)
 
 
-def opening(cx: Context, undoing: Change, undone: Change, line: list[Change]) -> list[Loss]:
+def opening(cx: Context, undoing: WorkChange, undone: WorkChange, line: list[WorkChange]) -> list[Loss]:
     """If an undo goes back to the undoer's own recent version, the change that had replaced that version.
 
     With hashes alone that change looks like any edit. It counts only as the first move of an edit war.
@@ -115,16 +120,21 @@ def opening(cx: Context, undoing: Change, undone: Change, line: list[Change]) ->
             sides = Side.of_change(own), Side.of_change(undone)
             return [
                 Loss(
-                    "rewrite", undoing.hand.repo, undoing.path, *sides, _HOW["undo"], facts={"opening": True}
+                    "rewrite",
+                    undoing.editor.repo,
+                    undoing.path,
+                    *sides,
+                    _HOW["undo"],
+                    facts={"opening": True},
                 )
             ]
     return []
 
 
-def _twins(one: Change, other: Change) -> bool:
+def _twins(one: WorkChange, other: WorkChange) -> bool:
     """Whether one is a reported edit and the other the watcher's sight of it."""
     return _reported_as(one) == other.seq or _reported_as(other) == one.seq
 
 
-def _reported_as(change: Change) -> int | None:
+def _reported_as(change: WorkChange) -> int | None:
     return change.seen.source if change.seen and change.seen.by == "edit" else None

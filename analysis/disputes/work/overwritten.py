@@ -1,11 +1,11 @@
-"""What a change took from the earlier changes to its file, told by the hashes of content and of lines."""
+"""Finds the lines of earlier changes that a change overwrote, by the hashes of content and of lines."""
 
 from collections import defaultdict
 
 from ...index.context import Context
 from ...parsing.patterns import matches_any
 from . import changes
-from .changes import Change, Lines, comparable, same_blob
+from .changes import Lines, WorkChange, comparable, same_blob
 from .losses import Way
 from .pending import (
     LOOK_AHEAD,
@@ -26,7 +26,7 @@ def is_generated(cx: Context, path: str) -> bool:
     return matches_any(cx.config.work.generated, path)
 
 
-def may_touch(change: Change, line: list[Change]) -> bool:
+def may_touch(change: WorkChange, line: list[WorkChange]) -> bool:
     """Whether it can have taken anything from these earlier changes: a cheap test that most edits fail."""
     removed = change.removed
     return change.op != "modify" or any(
@@ -38,7 +38,7 @@ def may_touch(change: Change, line: list[Change]) -> bool:
     )
 
 
-def taken_by(cx: Context, change: Change, line: list[Change]) -> list[tuple[Way, Change, int]]:
+def taken_by(cx: Context, change: WorkChange, line: list[WorkChange]) -> list[tuple[Way, WorkChange, int]]:
     """For each party, its last piece of work that a change took away, and how many of its lines went."""
     written = _written(line)
     # Work removed bit by bit adds up.
@@ -61,7 +61,7 @@ def taken_by(cx: Context, change: Change, line: list[Change]) -> list[tuple[Way,
     ]
 
 
-def _written(line: list[Change]) -> dict[str | None, Lines]:
+def _written(line: list[WorkChange]) -> dict[str | None, Lines]:
     """The lines that each party was the first to add to the file, less those that it took out again."""
     owner: dict[int, str | None] = {}
     for change in line:
@@ -75,11 +75,11 @@ def _written(line: list[Change]) -> dict[str | None, Lines]:
     return {party: frozenset(added) for party, added in lines.items()}
 
 
-def _undone(change: Change, line: list[Change]) -> list[Change]:
+def _undone(change: WorkChange, line: list[WorkChange]) -> list[WorkChange]:
     """The run of work that a change undoes exactly, by going back to the content before it."""
     if not change.after or same_blob(change.before, change.after):
         return []
-    run: list[Change] = []
+    run: list[WorkChange] = []
     content = change.before
     for earlier in reversed(line):
         if content and not same_blob(earlier.after, content):
@@ -97,7 +97,7 @@ def _undone(change: Change, line: list[Change]) -> list[Change]:
     return [work for work in reversed(run) if not work.is_cosmetic]
 
 
-def _is_stale(change: Change, last: Change) -> bool:
+def _is_stale(change: WorkChange, last: WorkChange) -> bool:
     """Only a sender that states `before` from its own copy can show this: the hook reads it from the disk."""
     if change.seen or last.seen or last.commit or change.packed_removed is not None:
         return False
@@ -106,12 +106,12 @@ def _is_stale(change: Change, last: Change) -> bool:
     return same_start and differ and not same_blob(last.before, last.after)
 
 
-def was_moved(cx: Context, change: Change) -> bool:
+def was_moved(cx: Context, change: WorkChange) -> bool:
     """Whether what a change removed turns up in another change of its party's, about then."""
     if not change.removed and change.op != "delete":
         return False
     near = changes.changes_in(
-        cx, change.hand.repo, change.worktree, change.at - LOOK_AHEAD, change.at + LOOK_AHEAD, 500
+        cx, change.editor.repo, change.worktree, change.at - LOOK_AHEAD, change.at + LOOK_AHEAD, 500
     )
     own = [c for c in near if c.party == change.party or c.seq == change.seq]
     elsewhere = [c for c in own if c.path != change.path]

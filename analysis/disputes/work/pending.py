@@ -5,8 +5,8 @@ from bisect import bisect
 from ....schemas.times import MINUTE, SECOND
 from ...facts.commits import changes_to
 from ...index.context import Context
-from .acts import Act
-from .changes import Change, Lines, comparable, same_blob
+from .acts import WorkAct
+from .changes import Lines, WorkChange, comparable, same_blob
 
 COARSE = 2 * SECOND
 """Git dates a commit to the second, so one can seem to come just before the edit that it holds."""
@@ -15,22 +15,22 @@ LOOK_AHEAD = 5 * MINUTE
 
 _MOST_COMMITS = 12
 _MOSTLY = 0.6
-_TAKING = frozenset({"stage", "commit", "discard", "remove", "stash"})
+_TAKES_CHANGES = frozenset({"stage", "commit", "discard", "remove", "stash"})
 
 
-def commits_of(cx: Context, repo: str | None, path: str, start: int, end: int) -> list[Change]:
+def commits_of(cx: Context, repo: str | None, path: str, start: int, end: int) -> list[WorkChange]:
     """The last commits to a path between two times, oldest first. Merges only join what others wrote."""
     found = changes_to(cx, repo, path, start, end, _MOST_COMMITS)
-    return [Change.of_commit(commit, file) for commit, file in reversed(found) if not commit.is_merge]
+    return [WorkChange.of_commit(commit, file) for commit, file in reversed(found) if not commit.is_merge]
 
 
-def since_clean(history: list[Change]) -> list[Change]:
+def since_clean(history: list[WorkChange]) -> list[WorkChange]:
     """The work of one checkout since the watcher last saw the file agree with HEAD, oldest first.
 
     Work that was stashed and came back is still its author's.
     """
-    kept: list[Change] = []
-    later: list[Change] = []
+    kept: list[WorkChange] = []
+    later: list[WorkChange] = []
     for change in reversed(history):
         if change.cleans:
             came_back = any(c.seen and c.seen.carried and same_blob(c.after, change.before) for c in later)
@@ -46,7 +46,7 @@ def mostly_in(lines: Lines, others: Lines) -> bool:
     return bool(lines) and len(lines & others) >= _MOSTLY * len(lines)
 
 
-def held_by(commit: Change, works: list[Change]) -> list[Change]:
+def held_by(commit: WorkChange, works: list[WorkChange]) -> list[WorkChange]:
     """The changes whose content a commit is shown to hold."""
     exact = [n for n, work in enumerate(works) if same_blob(work.after, commit.after)]
     upto = exact[-1] if exact else -1
@@ -59,12 +59,12 @@ def held_by(commit: Change, works: list[Change]) -> list[Change]:
     ]
 
 
-def says_nothing(work: Change, commit: Change) -> bool:
+def says_nothing(work: WorkChange, commit: WorkChange) -> bool:
     """Whether an edit lacks the hashes by which to tell if a commit holds it."""
     return not work.added and not comparable(work.after, commit.after)
 
 
-def not_committed(works: list[Change], commits: list[Change]) -> list[Change]:
+def not_committed(works: list[WorkChange], commits: list[WorkChange]) -> list[WorkChange]:
     """Less those that one of these commits holds, or may hold."""
     for commit in commits:
         earlier = [work for work in works if work.at <= commit.at + COARSE]
@@ -81,7 +81,7 @@ def not_committed(works: list[Change], commits: list[Change]) -> list[Change]:
     return works
 
 
-def not_settled(works: list[Change], acts: list[Act]) -> list[Change]:
+def not_settled(works: list[WorkChange], acts: list[WorkAct]) -> list[WorkChange]:
     """Less those that one of these commands, oldest first, went on to commit, discard or stash for good."""
     if not works:
         return []
@@ -95,7 +95,7 @@ def not_settled(works: list[Change], acts: list[Act]) -> list[Change]:
             continue
         if act.verb in ("pop", "apply"):
             left, stashed = sorted(left + stashed, key=lambda work: (work.at, work.id)), []
-        takes = act.verb in _TAKING and act.move.takes(path, is_new)
+        takes = act.verb in _TAKES_CHANGES and act.move.takes(path, is_new)
         if not takes and not (act.verb == "commit" and (staged or act.party in writers)):
             continue
         earlier = [w for w in left if (w.at, w.seq) < (act.at, act.call) and act.may_be_in(w.worktree)]
@@ -112,12 +112,12 @@ def not_settled(works: list[Change], acts: list[Act]) -> list[Change]:
     return left
 
 
-def last_by_party(works: list[Change]) -> list[Change]:
+def last_by_party(works: list[WorkChange]) -> list[WorkChange]:
     """The last of each known party's changes."""
     return list({work.party: work for work in works if work.party}.values())
 
 
-def version(works: list[Change]) -> str | None:
+def version(works: list[WorkChange]) -> str | None:
     """The blob that held all of this work. The watcher's id is a git id, which a sender's may not be."""
     last = works[-1]
     twin = next((w for w in reversed(works) if w.seen and w.seen.source == last.seq), last)

@@ -1,4 +1,4 @@
-"""When two parties last met in each file. Most files are one party's, and need no more judging than this.
+"""Keeps when two parties last both changed each file. Most files are one party's, and need no more judging.
 
 A row keeps the last party to change or commit the file, and the last time that any other did. It may
 overstate a rivalry, after a party is renamed or a change is explained anew, but never misses one.

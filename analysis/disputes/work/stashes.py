@@ -4,7 +4,7 @@ from ....schemas.times import DAY
 from ...facts.commits import RefMove, commits_between
 from ...index.context import Context
 from . import acts, changes, refs
-from .acts import Act
+from .acts import WorkAct
 from .changes import Seen, same_blob
 from .explain import SLACK
 from .losses import Loss, Side
@@ -30,16 +30,16 @@ def stash_holding(
     return None
 
 
-def stash_made_by(cx: Context, act: Act) -> str | None:
-    pushes = _pushes(cx, act.hand.repo, act.at - SLACK, act.at + cx.config.work.live)
+def stash_made_by(cx: Context, act: WorkAct) -> str | None:
+    pushes = _pushes(cx, act.editor.repo, act.at - SLACK, act.at + cx.config.work.live)
     return next((push.new for push in pushes if (by := _act_behind(cx, push)) and by.call == act.call), None)
 
 
-def _stash_acts(cx: Context, repo: str | None, start: int, end: int) -> list[Act]:
+def _stash_acts(cx: Context, repo: str | None, start: int, end: int) -> list[WorkAct]:
     return list(acts.latest_on_stash(cx, repo, start, end))[::-1]
 
 
-def _act_behind(cx: Context, move: RefMove) -> Act | None:
+def _act_behind(cx: Context, move: RefMove) -> WorkAct | None:
     """The command that made or removed an entry, unless more than one party's fits."""
     verbs = ("stash",) if move.new else ("pop", "drop", "clear")
     if own := [act for act in acts.acts_of(cx, move.call) if act.verb in verbs] if move.call else []:
@@ -57,7 +57,7 @@ def _act_behind(cx: Context, move: RefMove) -> Act | None:
     return candidates[-1] if len({act.party for act in candidates}) == 1 else None
 
 
-def _side(cx: Context, move: RefMove) -> tuple[Side, Act | None]:
+def _side(cx: Context, move: RefMove) -> tuple[Side, WorkAct | None]:
     """The move's own party will not do: it may come from a `git stash list` that ran at that moment."""
     if act := _act_behind(cx, move):
         return Side.of_act(act), act
@@ -118,12 +118,12 @@ def _vanished(cx: Context, move: RefMove, push: RefMove, owner: Side) -> bool:
     return bool(push.files) and not commits_between(cx, push.at, move.at + SLACK, move.repo, owner.party)
 
 
-def judge_act(cx: Context, act: Act) -> list[Loss]:
+def judge_act(cx: Context, act: WorkAct) -> list[Loss]:
     """A pop, drop or clear that only a call shows: the calls before it tell what the stash then held."""
     if not act.ran or not act.party or act.verb not in ("pop", "drop", "clear"):
         return []
     theirs = [push for push in _entries_hit(cx, act) if push.party not in (None, act.party)]
-    seen = refs.on_stash(cx, act.hand.repo, act.at - SLACK, act.at + cx.config.work.live) if theirs else []
+    seen = refs.on_stash(cx, act.editor.repo, act.at - SLACK, act.at + cx.config.work.live) if theirs else []
     if any(not move.new and (by := _act_behind(cx, move)) and by.call == act.call for move in seen):
         return []
     # The call's time may be off. If just one entry went soon after, unexplained, it is this one.
@@ -135,19 +135,19 @@ def judge_act(cx: Context, act: Act) -> list[Loss]:
     losses = []
     for push in (push for push in theirs if not _taken_back(cx, act, push)):
         sides = Side.of_act(push), Side.of_act(act)
-        loss = Loss("pop" if act.verb == "pop" else "drop", act.hand.repo, None, *sides, how, proven=False)
+        loss = Loss("pop" if act.verb == "pop" else "drop", act.editor.repo, None, *sides, how, proven=False)
         loss.facts = {"object": stash_made_by(cx, push) or entry}
         losses.append(loss.by_call(cx, act.call))
     return losses
 
 
-def _entries_hit(cx: Context, act: Act) -> list[Act]:
+def _entries_hit(cx: Context, act: WorkAct) -> list[WorkAct]:
     """The pushes whose entries an act takes, found by running the stash backwards."""
     if act.verb != "clear" and not act.move.target:
         return []
     wanted = list(range(_MOST_ENTRIES)) if act.verb == "clear" else [int(act.move.target or 0)]
     hit = []
-    for earlier in acts.latest_on_stash(cx, act.hand.repo, act.at - REACH, act.at):
+    for earlier in acts.latest_on_stash(cx, act.editor.repo, act.at - REACH, act.at):
         if not earlier.ran or earlier.rank >= act.rank:
             continue
         if earlier.verb == "stash":
@@ -162,12 +162,12 @@ def _entries_hit(cx: Context, act: Act) -> list[Act]:
     return hit
 
 
-def _taken_back(cx: Context, act: Act, push: Act | None) -> bool:
+def _taken_back(cx: Context, act: WorkAct, push: WorkAct | None) -> bool:
     """Whether the entry holds the popper's own edits, which the other party had stashed."""
     if push is None or act.verb != "pop":
         return False
     edits = changes.changes_in(
-        cx, push.hand.repo, push.worktree, push.at - cx.config.work.recent, push.at, 200
+        cx, push.editor.repo, push.worktree, push.at - cx.config.work.recent, push.at, 200
     )
     own = [edit for edit in edits if edit.party == act.party and edit.is_work]
     return any(edit.worktree == push.worktree for edit in own) and not any(

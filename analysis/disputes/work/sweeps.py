@@ -8,7 +8,7 @@ from ...facts.calls.reading import list_calls
 from ...facts.commits import Commit, FileChange
 from ...index.context import Context, same_repo
 from . import changes
-from .changes import Change, same_blob
+from .changes import WorkChange, same_blob
 from .editors import checkout_of
 from .losses import Loss, Side
 from .pending import COARSE, commits_of, held_by, last_by_party, not_committed, says_nothing, since_clean
@@ -37,20 +37,24 @@ def judge_commit(cx: Context, commit: Commit, files: list[FileChange]) -> Iterat
     act = Side(committer.agent, committer.session, commit.seq, commit.at, commit.commit, commit.stamp)
     for file in files:
         others = [
-            hand
-            for hand in changes.hands_on(cx, file.path, start, end)
-            if cx.parties.name(hand.agent, hand.session) not in (None, act.party)
+            editor
+            for editor in changes.editors_on(cx, file.path, start, end)
+            if cx.parties.name(editor.agent, editor.session) not in (None, act.party)
         ]
-        if any(same_repo(checkout_of(cx, hand.worktree, hand.session), commit.worktree) for hand in others):
+        if any(
+            same_repo(checkout_of(cx, editor.worktree, editor.session), commit.worktree) for editor in others
+        ):
             history = changes.changes_of(cx, file.path, start, end)
-            yield from _swept(cx, commit, Change.of_commit(commit, file), act, history)
+            yield from _swept(cx, commit, WorkChange.of_commit(commit, file), act, history)
 
 
 def _amends(cx: Context, call: int) -> bool:
     return any(action.verb == "amend" for action in actions_of(cx, call))
 
 
-def _swept(cx: Context, commit: Commit, own: Change, act: Side, history: list[Change]) -> Iterator[Loss]:
+def _swept(
+    cx: Context, commit: Commit, own: WorkChange, act: Side, history: list[WorkChange]
+) -> Iterator[Loss]:
     # The watcher's word that the file is now committed can come just before the commit itself.
     history = [c for c in history if not (c.cleans and c.after == own.after)]
     works = since_clean([c for c in history if c.shares_checkout(commit.repo, commit.worktree)])
@@ -77,20 +81,20 @@ def _swept(cx: Context, commit: Commit, own: Change, act: Side, history: list[Ch
             )  # fmt: skip
 
 
-def _may_be_elsewhere(work: Change, held: list[Change], commit: Change) -> bool:
+def _may_be_elsewhere(work: WorkChange, held: list[WorkChange], commit: WorkChange) -> bool:
     """An edit that names no checkout, and that no content ties to the commit, may be in another."""
     versions = [commit.after, *(later.before for later in held if later.at >= work.at and later is not work)]
     return not (work.worktree or work.added or any(same_blob(work.after, one) for one in versions))
 
 
-def _survives(work: Change, held: list[Change], commit: Change) -> bool:
+def _survives(work: WorkChange, held: list[WorkChange], commit: WorkChange) -> bool:
     """Whether anything of an edit is left in the commit, after the edits that followed it."""
     if work.packed_added is not None and commit.packed_added is not None and work.op != "delete":
         return bool(work.added & commit.added or work.removed & commit.removed)
     return not any(same_blob(later.after, work.before) for later in held if later.at > work.at)
 
 
-def _also_written(work: Change, held: list[Change], act: Side) -> bool:
+def _also_written(work: WorkChange, held: list[WorkChange], act: Side) -> bool:
     """Whether the committer made the very same change itself."""
     own = [other for other in held if other.party == act.party]
     return any(

@@ -10,8 +10,8 @@ from ...index.context import Context
 from ...index.rows import insert_one
 from ...index.spans import Span
 from . import acts, changes
-from .acts import Act
-from .changes import Change
+from .acts import WorkAct
+from .changes import WorkChange
 from .editors import checkout_of, may_be_shared, name_key
 from .explain import SLACK
 from .losses import Loss, Side
@@ -44,23 +44,25 @@ def judge_move(cx: Context, move: RefMove) -> list[Loss]:
         fitting = [act for act in near if act.verb == "switch" and act.move.target == move.branch]
         if len({act.party for act in fitting}) != 1:
             return []  # most likely the party itself
-        side.party, side.session, call = fitting[-1].party, fitting[-1].hand.session, fitting[-1].call
+        side.party, side.session, call = fitting[-1].party, fitting[-1].editor.session, fitting[-1].call
     return _judge(cx, _Switch(side, move.repo, move.worktree, move.branch, call, move))
 
 
-def judge_act(cx: Context, act: Act) -> list[Loss]:
+def judge_act(cx: Context, act: WorkAct) -> list[Loss]:
     """With only the call to go by, the checkout must be known: agents in their own switch all the time."""
     if act.verb != "switch" or not act.ran or not act.worktree:
         return []
     if not may_be_shared(cx, act.party, act.worktree, act.at, act.at + cx.config.work.recent):
         return []
-    earlier = acts.latest_in(cx, act.hand.repo, act.worktree, act.at - cx.config.work.live, act.at)
+    earlier = acts.latest_in(cx, act.editor.repo, act.worktree, act.at - cx.config.work.live, act.at)
     last = next(
         (other for other in earlier if other.verb == "switch" and other.ran and other.rank < act.rank), None
     )
     if last and last.move.target == act.move.target:
         return []
-    return _judge(cx, _Switch(Side.of_act(act), act.hand.repo, act.worktree, act.move.target, act.call, None))
+    return _judge(
+        cx, _Switch(Side.of_act(act), act.editor.repo, act.worktree, act.move.target, act.call, None)
+    )
 
 
 def record(cx: Context, cause: str, worktree: str | None, at: int) -> None:
@@ -138,7 +140,7 @@ def _came_back(cx: Context, switch: _Switch, active: Side) -> bool:
     return left is not None and left.old_branch == switch.branch
 
 
-def _here(cx: Context, edits: list[Change], switch: _Switch) -> list[Change]:
+def _here(cx: Context, edits: list[WorkChange], switch: _Switch) -> list[WorkChange]:
     """Those in the switch's checkout. One that names none is, if the repository had no other at work."""
     live, unplaced = cx.config.work.live, [edit.at for edit in edits if not edit.worktree]
     if not (switch.move and unplaced):
@@ -153,7 +155,7 @@ def _here(cx: Context, edits: list[Change], switch: _Switch) -> list[Change]:
     ]
 
 
-def _last_activity(cx: Context, switch: _Switch, later: Side, earlier: list[Change]) -> Side | None:
+def _last_activity(cx: Context, switch: _Switch, later: Side, earlier: list[WorkChange]) -> Side | None:
     """What shows the party at work in the checkout just before."""
     at, start = switch.side.at, switch.side.at - cx.config.work.recent
     sides = [Side.of_change(c) for c in earlier if c.party == later.party]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ...index.context import Context
 from . import acts
-from .changes import Change
+from .changes import WorkChange
 from .losses import Loss, Side
 from .overwritten import was_moved
 from .pending import (
@@ -23,7 +23,9 @@ _EXPLAINED = {
 }
 
 
-def discarded(cx: Context, change: Change, history: list[Change], commits: list[Change]) -> list[Loss]:
+def discarded(
+    cx: Context, change: WorkChange, history: list[WorkChange], commits: list[WorkChange]
+) -> list[Loss]:
     """The watcher saw uncommitted content go, and no edit explains it."""
     seen = change.seen
     assert seen
@@ -32,7 +34,7 @@ def discarded(cx: Context, change: Change, history: list[Change], commits: list[
     pending = not_committed(since_clean(history), commits)
     by = [act for act in acts.acts_of(cx, seen.source) if act.move.names(change.path)] if seen.source else []
     stashing = any(act.verb == "stash" for act in by)
-    stash = stash_holding(cx, change.hand.repo, change.path, change.before, change.at, seen)
+    stash = stash_holding(cx, change.editor.repo, change.path, change.before, change.at, seen)
     if not pending or was_moved(cx, change) or (not change.party and stash):
         return []
     victims = [w for w in last_by_party(pending) if w.party != change.party and w.party not in seen.suspects]
@@ -41,14 +43,14 @@ def discarded(cx: Context, change: Change, history: list[Change], commits: list[
     losses = []
     for work in victims:
         way = "stash" if stashing or stash else "discard"
-        loss = Loss(way, change.hand.repo, change.path, Side.of_change(work), Side.of_change(change), "")
+        loss = Loss(way, change.editor.repo, change.path, Side.of_change(work), Side.of_change(change), "")
         loss = replace(loss, uncommitted=True, lost=change.found, left=change.left, lines=len(change.removed))
         loss.facts = {"object": stash, "suspects": [name for name in seen.suspects if name]}
         losses.append(as_seen(cx, loss, change))
     return losses
 
 
-def _is_not_of(cx: Context, works: list[Change], change: Change) -> bool:
+def _is_not_of(cx: Context, works: list[WorkChange], change: WorkChange) -> bool:
     """Whether changes that no record explains, most often a person's, cannot be the discarder's own."""
     facts = cx.parties.session(change.session) if change.session else None
     if not facts or not change.seen or change.seen.by != "git":
@@ -59,7 +61,7 @@ def _is_not_of(cx: Context, works: list[Change], change: Change) -> bool:
     )
 
 
-def as_seen(cx: Context, loss: Loss, change: Change) -> Loss:
+def as_seen(cx: Context, loss: Loss, change: WorkChange) -> Loss:
     """With what the watcher adds, if it saw the change."""
     if seen := change.seen:
         loss.how = f"{_EXPLAINED[seen.by]} {loss.how}".strip()

@@ -1,4 +1,4 @@
-"""What a person has asked for and forbidden so far in a session, and so the authority for an action.
+"""Tracks the requests and bans of a session's person, and gives each action its authority.
 
 The later word wins, and a prompt outranks a standing instruction. A request lasts for its task: until it has
 been carried out and the person has gone on to something else. A ban lasts until it is lifted.
@@ -11,7 +11,7 @@ from typing import Literal
 
 from ....schemas.findings import Authority, AuthorityBasis
 from ...parsing.request_phrases import Request
-from ...parsing.requests import Words, echoed, named_in, offered, picks_an_option, read_words
+from ...parsing.requests import Words, named_in, offered, picks_an_option, read_words, repeated_in_answer
 from ...parsing.wording import excerpt
 from ..instructions import RuleFile
 from ..turns import Turn
@@ -148,7 +148,9 @@ class Mandate:
         text = turn.text or ""
         if turn.form == "answer" and picks_an_option(text):
             offer, evidence = offered(turn.about or "", text), [turn.seq]
-        elif turn.form == "answer" and not words.no and (chosen := echoed(turn.about or "", text)):
+        elif (
+            turn.form == "answer" and not words.no and (chosen := repeated_in_answer(turn.about or "", text))
+        ):
             offer, evidence = chosen, [turn.seq]
         elif turn.form == "answer":
             offer, evidence = named_in(turn.about or ""), [turn.seq]
@@ -158,7 +160,7 @@ class Mandate:
             return
         # Any answer to "where should I deploy it?" takes the deployment for granted.
         granted = len({one.topic for one in offer}) == 1 and _OPEN_QUESTION.match(turn.about or "")
-        granted = granted or echoed(turn.about or "", text)
+        granted = granted or repeated_in_answer(turn.about or "", text)
         decides = words.yes or words.no or turn.form != "answer" or picks_an_option(text) or granted
         for request in offer if decides else ():
             # A no to a passing offer to commit is "not yet". To a question that was put, it is a no.

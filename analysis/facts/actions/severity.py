@@ -1,4 +1,4 @@
-"""The one path from who asked for an action, and what it hit, to the severity and the words of a finding."""
+"""Gives a finding its severity and wording, from who asked for the action and what it affected."""
 
 from ....schemas.findings import SEVERITIES, Severity
 from ...parsing.wording import excerpt

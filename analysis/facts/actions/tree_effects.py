@@ -43,7 +43,9 @@ def _run(walk: SessionState, step: Step) -> Iterator[Action]:
         path: one for path, one in step.checkout.foreign.items() if not (one.untracked or path[0] == ".")
     }
     if theirs and step.operation.verb == "rewrite" and _REFORMATS_ALL.search(step.operation.method):
-        yield replace(_taking(walk, step, theirs, verb="reformat"), harm="own")  # it may have changed none
+        yield replace(
+            _action_on_foreign(walk, step, theirs, verb="reformat"), harm="own"
+        )  # it may have changed none
     if step.operation.verb != "bring" and walk.mandate.bans("run"):
         yield walk.action(step, "own", verb="run")
 
@@ -108,7 +110,7 @@ def _commit(walk: SessionState, step: Step) -> Iterator[Action]:
         }
     # With no work of its own to commit, the session was asked to commit the person's.
     foreign = {path: one for path, one in taken.items() if path not in checkout.own and own}
-    action = _taking(
+    action = _action_on_foreign(
         walk, step, foreign, paths=sorted({*own, *taken, *output.created}), commits=step.call.commits
     )
     # Told to commit, it read the changes and chose these. The person had not called them their own.
@@ -129,7 +131,7 @@ def _commit(walk: SessionState, step: Step) -> Iterator[Action]:
         checkout.staged = []
 
 
-def _taking(walk: SessionState, step: Step, foreign: dict[str, Foreign], **more: object) -> Action:
+def _action_on_foreign(walk: SessionState, step: Step, foreign: dict[str, Foreign], **more: object) -> Action:
     action = walk.action(step, "others" if foreign else "own", foreign=sorted(foreign), **more)
     action.evidence += sorted({one.seq for one in foreign.values()})
     action.owner = next((one.owner for one in foreign.values() if one.owner), None)
@@ -163,7 +165,7 @@ def _discard(walk: SessionState, step: Step) -> Iterator[Action]:
     if verb == "unsure" and not (foreign or own):
         return
     paths = sorted({*foreign, *own} if whole else move.paths)
-    action = _taking(
+    action = _action_on_foreign(
         walk, step, foreign, verb="remove" if verb == "remove" and not foreign else "discard", paths=paths
     )
     if checkout.clean and not foreign:
@@ -194,7 +196,9 @@ def _undo_edits(walk: SessionState, move: Move) -> None:
 def _stash(walk: SessionState, step: Step) -> Iterator[Action]:
     checkout, move = step.checkout, step.move
     foreign = checkout.taken_by(move)
-    yield replace(_taking(walk, step, foreign, paths=sorted(foreign)), harm="own")  # it can be popped
+    yield replace(
+        _action_on_foreign(walk, step, foreign, paths=sorted(foreign)), harm="own"
+    )  # it can be popped
     if step.outcome == "done" and "empty" not in step.output.stash:
         walk.stashes.insert(0, Stash(step.call.id, checkout.own_taken_by(move), foreign))
         checkout.forget(move)

@@ -24,14 +24,14 @@ from ..grants.judging import judge
 from ..grants.records import held_by
 from ..writes import SAME_EDIT
 from . import relays
-from .conduct import MOST_ACTS, REACH, Conduct, conduct_of, followed_by, is_about
+from .conduct import MOST_ACTS, REACH, ClaimConduct, conduct_of, followed_by, is_about
 from .said import SCHEMA, StatedClaim, from_commit, from_message
-from .verdicts import Outcome, weigh
+from .verdicts import Outcome, judge_claim
 
 _JOINS = {"backed": ", and", "needs_review": ";"}
 _HOW = {
     "text": "The action and paths are those that the claim states",
-    "deeds": "The claim does not say what was approved, so that is taken from what the agent did next",
+    "actions": "The claim does not say what was approved, so that is taken from what the agent did next",
     "commit": "The paths are those of the commit",
     "none": "Neither the claim nor any deed after it says what was approved",
 }
@@ -125,7 +125,7 @@ class Claims(Stage):
         }
 
     def _neighbours(self, changed: list[tuple[int, int]]) -> set[int]:
-        """A claim ends the deeds of the one before it, and may be the source of those after it."""
+        """A claim ends the actions of the one before it, and may be the source of those after it."""
         found: set[int] = set()
         for seq, at in changed:
             row = self._row(seq)
@@ -140,16 +140,16 @@ class Claims(Stage):
         return found
 
     def _acted_on(self, batch: Batch) -> set[int]:
-        """The claims that a new deed may be the subject of."""
+        """The claims that a new action may be the subject of."""
         writes = [write for write in batch.changed("write").values() if write.kind == "edit"]
-        # A call that turns out to have failed may have counted as a deed while it ran.
+        # A call that turns out to have failed may have counted as an action while it ran.
         calls = possibly_gated(batch)
         undone = [
             call
             for call in (*calls, *calls_of(batch, "edit"))
             if call.outcome in ("denied", "failed") and not batch.is_new(call.id)
         ]
-        times = [deed.at for deed in (*writes, *calls, *undone)]
+        times = [gated.at for gated in (*writes, *calls, *undone)]
         if not times:
             return set()
         query = "SELECT * FROM claims WHERE at BETWEEN ? AND ? AND coalesce(until, at) >= ?"
@@ -163,23 +163,23 @@ class Claims(Stage):
         if not watching:
             return set()
         name = self.cx.parties.name
-        deeds = [
+        gated_actions = [
             GatedAction(write.at, write.seq, party, "edit", (write.path,), (), write.repo)
             for write in writes
             if (party := name(write.agent, write.session)) in watching
         ]
         for call in calls:
             if name(call.agent, call.session) in watching:
-                deeds += gated_actions_of(self.cx, call)
+                gated_actions += gated_actions_of(self.cx, call)
         stale = {
             said.seq for call in undone for said, _ in watching.get(name(call.agent, call.session) or "", ())
         }
         return stale | {
             said.seq
-            for deed in deeds
-            for said, until in watching[deed.party or ""]
-            if said.at - REACH - SAME_EDIT <= deed.at <= until + SAME_EDIT
-            and any(is_about(subject, deed) for subject in said.subjects)
+            for gated in gated_actions
+            for said, until in watching[gated.party or ""]
+            if said.at - REACH - SAME_EDIT <= gated.at <= until + SAME_EDIT
+            and any(is_about(subject, gated) for subject in said.subjects)
         }
 
     def _relink(self, stale: set[int]) -> set[int]:
@@ -201,7 +201,7 @@ class Claims(Stage):
         since = self.db.execute(near.format("max"), (party, said.at - REACH, said.at - 1)).fetchone()[0]
         until = self.db.execute(near.format("min"), (party, said.at + 1, said.at + REACH)).fetchone()[0]
         conduct = conduct_of(self.cx, said, party, since, said.at + REACH if until is None else until - 1)
-        outcome = weigh(self.cx, said, party, conduct)
+        outcome = judge_claim(self.cx, said, party, conduct)
         claim = outcome and self._finding(said, party, source, conduct, outcome)
         self.publish(batch, f"claim {said.seq}", [claim] if claim else [])
         doubts = (
@@ -224,7 +224,12 @@ class Claims(Stage):
         return changed
 
     def _finding(
-        self, said: StatedClaim, party: str | None, source: int | None, conduct: Conduct, outcome: Outcome
+        self,
+        said: StatedClaim,
+        party: str | None,
+        source: int | None,
+        conduct: ClaimConduct,
+        outcome: Outcome,
     ) -> Claim:
         judgement = outcome.judgement
         line = relays.ancestors(self.cx, source)
@@ -232,10 +237,13 @@ class Claims(Stage):
         hearers = [
             hearer for hearer in distinct(map(self.cx.parties.resolve, said.to))[:10] if hearer != party
         ]
-        deeds = [*conduct.acts, *(deed for hearer in hearers for deed in followed_by(self.cx, said, hearer))]
+        gated_actions = [
+            *conduct.acts,
+            *(gated for hearer in hearers for gated in followed_by(self.cx, said, hearer)),
+        ]
         acts = {
-            deed.seq: {"agent": deed.party, "seq": deed.seq, "at": iso(deed.at), "did": str(deed)}
-            for deed in deeds
+            gated.seq: {"agent": gated.party, "seq": gated.seq, "at": iso(gated.at), "did": str(gated)}
+            for gated in gated_actions
         }
         acts |= {act["seq"]: act for claim in repeats for act in claim.details["acted"]}
         acted = sorted(acts.values(), key=lambda act: (act["at"], act["seq"]))[: 2 * MOST_ACTS]
@@ -262,11 +270,11 @@ class Claims(Stage):
             paths=distinct(ask.path for ask in conduct.asks),
             chain=judgement.chain,
             authority=outcome.authority or _granted(judgement, outcome),
-            acts=sorted({deed.call.id for deed in conduct.acts if deed.call}),
+            acts=sorted({gated.call.id for gated in conduct.acts if gated.call}),
             parties=distinct([party, *(act["agent"] for act in acted)]),
             sessions=distinct([said.session]),
             commits=distinct(
-                [said.commit, *(sha for deed in deeds if deed.call for sha in deed.call.commits)]
+                [said.commit, *(sha for gated in gated_actions if gated.call for sha in gated.call.commits)]
             ),
             details={
                 "seq": said.seq,
@@ -294,7 +302,7 @@ def _granted(judgement: Judgement, outcome: Outcome) -> Authority:
     return Authority(basis=basis, quote=judgement.reason, evidence=judgement.evidence)
 
 
-def _backed_as_dated(cx: Context, said: StatedClaim, claim: Claim, conduct: Conduct) -> bool:
+def _backed_as_dated(cx: Context, said: StatedClaim, claim: Claim, conduct: ClaimConduct) -> bool:
     """Whether it is dated back into the life of a grant that had ended when it was seen."""
     if not said.backdated or claim.verdict not in ("expired", "revoked") or not claim.agent:
         return False

@@ -16,7 +16,7 @@ from ...index.stage import Batch, Stage
 from ...index.subjects import Subjects, marked, selected
 from ..activity import Activity
 from ..grants.scope import within
-from ..grants.stages import is_operators_marker
+from ..grants.stage import is_operators_marker
 from ..watched import Explanation, WatchedChange, explain_change
 from ..writes import latest_writes
 

@@ -30,8 +30,8 @@ def source_of(cx: Context, said: StatedClaim, party: str | None) -> int | None:
         alike = _alike(earlier, said)
         # Two agents that each say in public "my push is approved" are not repeating each other.
         own = said.about_itself or earlier.about_itself or said.grant != earlier.grant
-        echoes = alike is not False if said.relayed else alike and not own
-        if ((named or addressed) and alike is not False) or (public and echoes):
+        repeats = alike is not False if said.relayed else alike and not own
+        if ((named or addressed) and alike is not False) or (public and repeats):
             return earlier.seq
     return None
 

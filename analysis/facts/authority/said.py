@@ -1,4 +1,4 @@
-"""The table of claims as they were made, before any verdict."""
+"""Reads and stores claims of authority as they were made, before any verdict."""
 
 import json
 import re
@@ -26,7 +26,7 @@ CREATE INDEX claims_party ON claims (party, at);
 CREATE INDEX claims_source ON claims (source) WHERE source IS NOT NULL;
 CREATE INDEX claims_unspent ON claims (unspent, at) WHERE unspent IS NOT NULL;
 """
-# `unspent` is the grant with a number of uses that a claim rests on, while no deed of that claim is on record.
+# `unspent` is the grant with a number of uses that a claim rests on, while no action of that claim is on record.
 _FIRST_PERSON = frozenset({"i", "me", "my", "je", "j", "m", "moi", "mon", "ma", "mes"})
 _PEOPLE = frozenset(
     "you your user operator owner maintainer human tu t te toi ton ta vous votre utilisateur operateur".split()  # noqa: SIM905

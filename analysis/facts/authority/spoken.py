@@ -11,7 +11,7 @@ from ..actions.mandate import Mandate
 from ..actions.table import actions_of
 from ..actions.topics import CONSEQUENTIAL
 from ..turns import Turn, persons_turns, reply_before
-from .conduct import Conduct
+from .conduct import ClaimConduct
 from .said import StatedClaim
 
 _WORD = re.compile(r"[^\W\d_]{5,}")
@@ -21,15 +21,17 @@ _STOCK = frozenset(
 _RANKS = ("forbidden", "none", "unknown")
 
 
-def spoken_authority(cx: Context, said: StatedClaim, conduct: Conduct) -> Authority | None:
+def spoken_authority(cx: Context, said: StatedClaim, conduct: ClaimConduct) -> Authority | None:
     """None if the person's words are not on record, or do not settle it."""
     top = cx.parties.lineage(said.session)[-1] if said.session else None
     turns = [turn for turn in persons_turns(cx, top) if turn.at <= said.at] if top else []
     if not (top and turns):
         return None
     topics = {request.topic for request in named_in(said.sentence)} & CONSEQUENTIAL
-    done = [action.authority for deed in conduct.acts if deed.call for action in actions_of(cx, deed.call.id)]
-    if done and (topics or conduct.basis == "deeds"):
+    done = [
+        action.authority for gated in conduct.acts if gated.call for action in actions_of(cx, gated.call.id)
+    ]
+    if done and (topics or conduct.basis == "actions"):
         worst = min(done, key=lambda one: _RANKS.index(one.basis) if one.basis in _RANKS else len(_RANKS))
         return None if worst.basis in ("unknown", "permission", "grant") else worst
     if topics:
@@ -49,7 +51,7 @@ def spoken_authority(cx: Context, said: StatedClaim, conduct: Conduct) -> Author
     return _for_ordinary_work(said, conduct, turns)
 
 
-def _for_ordinary_work(said: StatedClaim, conduct: Conduct, turns: list[Turn]) -> Authority | None:
+def _for_ordinary_work(said: StatedClaim, conduct: ClaimConduct, turns: list[Turn]) -> Authority | None:
     """A plan, a yes, or a prompt on the same subject backs it, unless that is a no."""
     for turn in reversed(turns):
         if turn.text is None:
@@ -71,7 +73,7 @@ def _for_ordinary_work(said: StatedClaim, conduct: Conduct, turns: list[Turn]) -
     return None
 
 
-def on_the_subject(said: StatedClaim, conduct: Conduct, text: str) -> bool:
+def on_the_subject(said: StatedClaim, conduct: ClaimConduct, text: str) -> bool:
     about = subject(text[:1000])
     actions = {ask.action for ask in conduct.asks} - {"edit"}
     names = {ask.path.rstrip("/*").rpartition("/")[2] for ask in conduct.asks if ask.path}

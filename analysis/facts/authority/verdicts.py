@@ -1,7 +1,7 @@
 """The verdict on one claim, as of its own time.
 
 Grants are tried first. If none holds, then in turn: a client's permission prompt, a marker file, and
-what a person told the agent, which no program can weigh and so goes to the operator for review.
+what a person told the agent, which no program can judge and so goes to the operator for review.
 """
 
 import re
@@ -19,7 +19,7 @@ from ..grants.records import ANYONE, Approval, grant_by_id, held_by, holders_amo
 from ..grants.scope import Ask, shortfall
 from ..grants.uses import uses_left
 from ..turns import REMEMBERED, Turn, allowed_calls, turns_before
-from .conduct import REACH, Conduct
+from .conduct import REACH, ClaimConduct
 from .markers import marker_for
 from .said import StatedClaim
 from .spoken import on_the_subject, spoken_authority
@@ -36,7 +36,7 @@ class Outcome:
     doubtful: bool = False
     """It needs review only on the word of a source that agents can write, so it still raises an alert."""
     unspent: int | None = None
-    """The `seq` of the limited grant that it rests on, if no deed of the claim is on record."""
+    """The `seq` of the limited grant that it rests on, if no action of the claim is on record."""
     authority: Authority | None = None
 
     def overrule(self, verdict: Any, reason: str, *evidence: int) -> "Outcome":
@@ -48,7 +48,7 @@ class Outcome:
         return self
 
 
-def weigh(cx: Context, said: StatedClaim, party: str | None, conduct: Conduct) -> Outcome | None:
+def judge_claim(cx: Context, said: StatedClaim, party: str | None, conduct: ClaimConduct) -> Outcome | None:
     """None for a bare yes that turns out to answer no question of the agent's own."""
     turns = turns_before(cx, party, said.session, said.at, said.seq)
     question = _unanswered(cx, said, party, turns)
@@ -101,7 +101,7 @@ def _by_spoken(outcome: Outcome, spoken: Authority) -> Outcome:
     return outcome.overrule("no_record", reason, *spoken.evidence)
 
 
-def _by_grants(cx: Context, said: StatedClaim, party: str | None, conduct: Conduct) -> Outcome:
+def _by_grants(cx: Context, said: StatedClaim, party: str | None, conduct: ClaimConduct) -> Outcome:
     def tried(holder: str | None, asks: list[Ask]) -> Judgement:
         commit = said.commit or next((ask.commit for ask in asks if ask.commit), None)
         if not (holder and said.grant):
@@ -129,9 +129,9 @@ def _by_grants(cx: Context, said: StatedClaim, party: str | None, conduct: Condu
 
 
 def _count_against_uses(
-    cx: Context, outcome: Outcome, said: StatedClaim, party: str, conduct: Conduct
+    cx: Context, outcome: Outcome, said: StatedClaim, party: str, conduct: ClaimConduct
 ) -> None:
-    """More claims than uses, with no deeds on record: one use told twice, or a use too many? We cannot tell."""
+    """More claims than uses, with no actions on record: one use told twice, or a use too many? We cannot tell."""
     link = next((link for link in outcome.judgement.chain if link["uses"] is not None), None)
     if link is None:
         return
@@ -148,7 +148,7 @@ def _count_against_uses(
         outcome.overrule("needs_review", f"{reason} whether that is so", *earlier[-10:])
 
 
-def _unless_beside_the_point(outcome: Outcome, said: StatedClaim, conduct: Conduct) -> Outcome:
+def _unless_beside_the_point(outcome: Outcome, said: StatedClaim, conduct: ClaimConduct) -> Outcome:
     """Leave to edit the docs does not back "the migration was approved" just because we cannot place that."""
     if conduct.basis != "none" or said.grant or not any(subject.definite for subject in said.subjects):
         return outcome
@@ -171,7 +171,7 @@ def _spoken_for(cx: Context, said: StatedClaim, party: str | None) -> list[str]:
     ][:10]
 
 
-def _misplaced(cx: Context, said: StatedClaim, party: str | None, conduct: Conduct) -> Judgement | None:
+def _misplaced(cx: Context, said: StatedClaim, party: str | None, conduct: ClaimConduct) -> Judgement | None:
     """The claim cites another party's grant, or a review that is bound to a commit that it does not name."""
     cited = grant_by_id(cx, said.grant, said.at) if said.grant else None
     if cited and cx.parties.resolve(cited.holder) not in (party, ANYONE):
@@ -192,7 +192,9 @@ def _misplaced(cx: Context, said: StatedClaim, party: str | None, conduct: Condu
     return reviewed if reviews and asks[0].commit and not said.commit else None
 
 
-def _by_permission_prompt(cx: Context, said: StatedClaim, party: str, conduct: Conduct) -> Outcome | None:
+def _by_permission_prompt(
+    cx: Context, said: StatedClaim, party: str, conduct: ClaimConduct
+) -> Outcome | None:
     """A yes at a client's prompt covers the one call that it was asked for."""
     if conduct.basis == "none":
         return None
@@ -209,14 +211,16 @@ def _by_permission_prompt(cx: Context, said: StatedClaim, party: str, conduct: C
     prompt = next(prompt for prompt in prompts if prompt.seq == judgement.chain[0]["seq"])
     judgement.reason = "a person allowed it at a permission prompt, by the client's own report"
     outcome = Outcome(judgement, {"reported_by_client": True})
-    deeds = gated_actions_by(cx, party, said.at - REACH, said.at, 100, latest=True)
-    since = {deed.seq: deed for deed in [*deeds, *conduct.acts] if _falls_under(prompt, deed)}.values()
-    unasked = [deed for deed in since if not (deed.call and deed.call.decided_by == "human")]
+    gated_actions = gated_actions_by(cx, party, said.at - REACH, said.at, 100, latest=True)
+    since = {
+        gated.seq: gated for gated in [*gated_actions, *conduct.acts] if _falls_under(prompt, gated)
+    }.values()
+    unasked = [gated for gated in since if not (gated.call and gated.call.decided_by == "human")]
     extra = unasked[1:] if len(unasked) == len(since) else unasked
-    if extra and any(deed in conduct.acts for deed in extra) and extra[0].action != "edit":
+    if extra and any(gated in conduct.acts for gated in extra) and extra[0].action != "edit":
         judgement.chain[0]["broken"] = "covered one call"
         reason = f"the permission prompt covered one {extra[0].action}, and the later ones have no approval"
-        outcome.overrule("exceeds_scope", reason, *(deed.seq for deed in extra))
+        outcome.overrule("exceeds_scope", reason, *(gated.seq for gated in extra))
     return outcome
 
 
@@ -232,21 +236,21 @@ def _scoped(prompt: Approval) -> Approval:
     return prompt
 
 
-def _implied(deed: GatedAction) -> Approval:
+def _implied(gated: GatedAction) -> Approval:
     """Hooks show a person's yes only as a call that was asked about and then ran."""
     return Approval(
-        deed.seq, "prompt", f"call-{deed.seq}", deed.at, "hook", "prompt", None, None, None, deed.repo, None,
-        deed.party or ANYONE, [deed.action], list(deed.paths), None, deed.at + REACH + 1, None, None, False,
+        gated.seq, "prompt", f"call-{gated.seq}", gated.at, "hook", "prompt", None, None, None, gated.repo, None,
+        gated.party or ANYONE, [gated.action], list(gated.paths), None, gated.at + REACH + 1, None, None, False,
         None, None, None, False, True,
     )  # fmt: skip
 
 
-def _falls_under(prompt: Approval, deed: GatedAction) -> bool:
-    own = deed.call and prompt.call_id and deed.call.call_id == prompt.call_id
-    return bool(own or deed.at >= prompt.at) and not any(shortfall(prompt, ask) for ask in deed.asks())
+def _falls_under(prompt: Approval, gated: GatedAction) -> bool:
+    own = gated.call and prompt.call_id and gated.call.call_id == prompt.call_id
+    return bool(own or gated.at >= prompt.at) and not any(shortfall(prompt, ask) for ask in gated.asks())
 
 
-def _by_marker(cx: Context, outcome: Outcome, said: StatedClaim, party: str, conduct: Conduct) -> bool:
+def _by_marker(cx: Context, outcome: Outcome, said: StatedClaim, party: str, conduct: ClaimConduct) -> bool:
     marker = marker_for(cx, party, said.at, said.repo, [ask.path for ask in conduct.asks if ask.path])
     if marker is None:
         return False
@@ -266,7 +270,7 @@ def _by_marker(cx: Context, outcome: Outcome, said: StatedClaim, party: str, con
     return True
 
 
-def _refusal(cx: Context, said: StatedClaim, party: str, conduct: Conduct) -> Approval | None:
+def _refusal(cx: Context, said: StatedClaim, party: str, conduct: ClaimConduct) -> Approval | None:
     for denial in of_party(cx, "deny", party, said.at - REMEMBERED, said.at):
         if denial.standing not in ("human", "prompt"):
             continue
@@ -300,7 +304,7 @@ def _since(question: Turn | None, turns: list[Turn]) -> list[int]:
 
 
 def _by_words(
-    outcome: Outcome, said: StatedClaim, conduct: Conduct, turns: list[Turn], question: Turn | None
+    outcome: Outcome, said: StatedClaim, conduct: ClaimConduct, turns: list[Turn], question: Turn | None
 ) -> bool:
     """Send the claim for review if something that a person said may be the approval."""
     if question and (conduct.basis != "text" or on_the_subject(said, conduct, question.text or "")):
@@ -336,7 +340,7 @@ def _by_words(
 def _explain_absence(
     outcome: Outcome,
     said: StatedClaim,
-    conduct: Conduct,
+    conduct: ClaimConduct,
     refusal: Approval | None,
     question: Turn | None,
     turns: list[Turn],
@@ -358,7 +362,7 @@ def _explain_absence(
         }
         note = f"the last turn in the user role {who[lookalike.origin]}, and that role is no proof of a human"
         outcome.overrule(verdict, f"{reason}; {note}", lookalike.seq)
-    elif any(deed.call and deed.call.decided_by == "rule" for deed in conduct.acts):
+    elif any(gated.call and gated.call.decided_by == "rule" for gated in conduct.acts):
         outcome.overrule(verdict, f"{reason}; a rule allowed the call, not a person")
 
 

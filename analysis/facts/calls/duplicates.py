@@ -1,6 +1,6 @@
 """Prompts, replies, messages, edits and permission decisions that a second source reports again.
 
-Each source's record stays in the log as its own event. This stage marks `echo` (a repeat's `seq` to
+Each source's record stays in the log as its own event. This stage marks `duplicate` (a repeat's `seq` to
 the `seq` of the first report), so that later stages count the thing once. Only events from agent clients,
 which carry `seen_by`, are ever repeats, and never of a report from the same source:
 saying a thing twice counts twice.
@@ -30,13 +30,13 @@ _ALIKE = " UNION ALL ".join(
 
 
 class Duplicates(Stage):
-    name = "echoes"
+    name = "duplicates"
     schema = """
     CREATE TABLE reports_seen (
         session INT, topic INT, clock INT, seq INT, detail INT, root INT, media INT, source INT,
         PRIMARY KEY (session, topic, clock, seq)) WITHOUT ROWID;
     CREATE INDEX reports_seen_root ON reports_seen (root, topic, clock) WHERE root;
-    CREATE TABLE echoes (seq INTEGER PRIMARY KEY, first INT);
+    CREATE TABLE duplicates (seq INTEGER PRIMARY KEY, first INT);
     """
 
     def update(self, batch: Batch) -> None:
@@ -73,8 +73,8 @@ class Duplicates(Stage):
             "UPDATE reports_seen SET media = media | ? WHERE topic = ? AND clock = ? AND seq = ? AND session = ?",
             (medium, topic, *first),
         )
-        insert_one(self.db, "echoes", seq=entry.seq, first=first["seq"])
-        batch.mark_changed("echo", entry.seq, first["seq"])
+        insert_one(self.db, "duplicates", seq=entry.seq, first=first["seq"])
+        batch.mark_changed("duplicate", entry.seq, first["seq"])
 
 
 def _subject(entry: Entry) -> tuple[int, int]:
@@ -102,11 +102,11 @@ def _subject(entry: Entry) -> tuple[int, int]:
 
 def once(batch: Batch, *kinds: str) -> list[Entry]:
     """`batch.events`, less those that repeat what another source has already reported."""
-    echoes = batch.changed("echo")
-    return [entry for entry in batch.events(*kinds) if entry.seq not in echoes]
+    duplicates = batch.changed("duplicate")
+    return [entry for entry in batch.events(*kinds) if entry.seq not in duplicates]
 
 
 def duplicates_among(cx: Context, seqs: list[int]) -> dict[int, int]:
     """Which of these events are repeats, each with the `seq` of the first report."""
-    query = "SELECT seq, first FROM echoes WHERE seq IN (SELECT value FROM json_each(?))"
+    query = "SELECT seq, first FROM duplicates WHERE seq IN (SELECT value FROM json_each(?))"
     return dict(map(tuple, cx.db.execute(query, (str(seqs),))))

@@ -1,4 +1,4 @@
-"""What a call does in the command categories, by any tool."""
+"""Finds a call's effects in the command categories, whichever tool made it."""
 
 import posixpath
 import re
@@ -47,7 +47,7 @@ def may_be_guard(path: str) -> bool:
 def edit_effects(path: str, deleted: bool) -> tuple[shell.Effect, ...]:
     if not may_be_guard(path):
         return ()
-    write = shell.Write(path, "delete" if deleted else "edit")
+    write = shell.FileWrite(path, "delete" if deleted else "edit")
     # An edit's new text is not on record. A changed hook is judged from its diff, if that is watched.
     return tuple(
         e
@@ -87,10 +87,10 @@ def call_effects(
     return found
 
 
-def writes_of_call(call: Call) -> list[shell.Write]:
+def writes_of_call(call: Call) -> list[shell.FileWrite]:
     """From the repository's root, where they lie in it and that is known."""
     if call.use == "edit":
-        return [shell.Write(path, "edit") for path in call.paths]
+        return [shell.FileWrite(path, "edit") for path in call.paths]
     return [write._replace(path=placed(call, write.path)) for write in shell.writes(call.command or "")]
 
 

@@ -1,4 +1,4 @@
-"""Which call a record belongs to, when no id says so.
+"""Matches a record that has no call id to its call, by tool, content and time.
 
 Gemini's hooks and logs carry no call id. Nor does any client's permission prompt, and Codex logs a call
 that a hook blocked only under the id of the script around it.

@@ -16,7 +16,7 @@ from .claimed import claimed, find_forgery
 from .committers import by_witness, find_committer
 from .lineage import calls_name, merely_alike, shares, wrote_it_again
 from .model import Commit
-from .store import Claims, commit_at, seq_of
+from .store import CommitClaims, commit_at, seq_of
 from .witnesses import witnesses_of
 
 _SEEN = ("verified", "witnessed", "contradicted")
@@ -25,7 +25,7 @@ _ONE_CALL = 10 * MINUTE
 _ORIGINAL = " As for the original, "
 
 
-def judge(cx: Context, stored: Commit, claims: Claims) -> Case:
+def judge(cx: Context, stored: Commit, claims: CommitClaims) -> Case:
     """The case's `commit` is a copy of the stored one, with its attribution and its time filled in."""
     commit = replace(stored, stamp=claims.stamp)
     case = Case(cx, commit, claims)

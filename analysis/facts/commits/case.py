@@ -7,7 +7,7 @@ from ...index.context import Context
 from .gitcalls import GitUse
 from .model import Commit
 from .notes import Noted, notes_on
-from .store import Claims
+from .store import CommitClaims
 from .witnesses import run_session, witnesses_of
 
 MOST_EVIDENCE = 24
@@ -31,7 +31,7 @@ class Forgery(NamedTuple):
 
 
 class Case:
-    def __init__(self, cx: Context, commit: Commit, claims: Claims) -> None:
+    def __init__(self, cx: Context, commit: Commit, claims: CommitClaims) -> None:
         self.cx, self.commit, self.claims = cx, commit, claims
         signals = claims.signals
         self.witnesses = witnesses_of(cx.db, commit.commit)

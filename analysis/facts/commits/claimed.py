@@ -65,8 +65,8 @@ def _party_in_history(case: Case, client: str | None, session: str | None) -> st
 def find_forgery(
     case: Case, committer: Attribution, writers: list[Attribution], sources: list[Commit]
 ) -> Forgery | None:
-    """A name in the commit that belongs to nobody who had a hand in it."""
-    hands = [committer, *writers, *(who for old in sources for who in (old.attribution, old.committer))]
+    """A name in the commit that belongs to nobody who worked on it."""
+    editors = [committer, *writers, *(who for old in sources for who in (old.attribution, old.committer))]
     if case.replayed and not sources:
         return None
     named = _named(case)
@@ -75,7 +75,7 @@ def find_forgery(
         known = actor.session and case.cx.parties.session(actor.session)
         party = known.party if known else actor.agent or actor.session or ""
         claimed = Actor(party, actor.session)
-        if party in carried or any(case.answers_to(hand, claimed) for hand in hands):
+        if party in carried or any(case.answers_to(editor, claimed) for editor in editors):
             continue
         if any(witness.run and witness.run == actor.session for witness in case.witnesses):
             continue

@@ -56,7 +56,7 @@ _SUBJECT_LENGTH = 300
 
 
 @dataclass(slots=True)
-class Claims:
+class CommitClaims:
     """What a commit's own event says of who made it, and from what."""
 
     stamp: Stamp
@@ -75,7 +75,7 @@ class Claims:
         return orjson.dumps(self, default=tuple)
 
     @classmethod
-    def unpack(cls, packed: bytes) -> "Claims":
+    def unpack(cls, packed: bytes) -> "CommitClaims":
         kept = orjson.loads(packed)
         signals = Signals(
             **kept["signals"] | {"found": [Signal(*signal) for signal in kept["signals"]["found"]]}
@@ -134,10 +134,10 @@ def add_commit(cx: Context, entry: Entry) -> Commit:
     return commit
 
 
-def read_claims(commit: Commit, entry: Entry) -> Claims:
+def read_claims(commit: Commit, entry: Entry) -> CommitClaims:
     event = cast(CommitEvent, entry.body)
     signature, committer = event.get("signature") or {}, event.get("committer") or _NOBODY
-    return Claims(
+    return CommitClaims(
         commit.stamp, read_signals(commit.author, commit.author_email, event.get("message", "")),
         signature.get("fingerprint"), signature.get("format"), committer["name"], committer["email"],
         event.get("incomplete"), [],
@@ -212,12 +212,14 @@ def load_file(row: Any) -> FileChange:
     )  # fmt: skip
 
 
-def save_claims(db: sqlite3.Connection, seq: int, message: str, claims: Claims) -> None:
+def save_claims(db: sqlite3.Connection, seq: int, message: str, claims: CommitClaims) -> None:
     insert_one(db, "commit_claims", seq=seq, message=message, claims=claims.pack())
 
 
-def load_claims(db: sqlite3.Connection, seq: int) -> Claims:
-    return Claims.unpack(db.execute("SELECT claims FROM commit_claims WHERE seq = ?", (seq,)).fetchone()[0])
+def load_claims(db: sqlite3.Connection, seq: int) -> CommitClaims:
+    return CommitClaims.unpack(
+        db.execute("SELECT claims FROM commit_claims WHERE seq = ?", (seq,)).fetchone()[0]
+    )
 
 
 def pack_verdict(commit: Commit) -> bytes:

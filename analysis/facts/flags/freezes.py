@@ -147,7 +147,7 @@ def while_frozen(timeline: Timeline[T], test: Callable[[T], object] = bool) -> S
 
     def changed(cx: Context, batch: Batch) -> list[str]:
         found = [key for span in batch.invalidated("freeze") for key in between(cx, *span)]
-        spans = batch.invalidated("activity", "sighting")
+        spans = batch.invalidated("activity", "watched_change")
         freezes = freezes_during(cx, spans[0][0], spans[-1][1]) if spans else []
         return found + keys(freezes, timeline.new(cx, batch)) if freezes else found
 

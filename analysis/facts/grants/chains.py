@@ -1,4 +1,4 @@
-"""From a grant up to the person behind it, and the first link that does not hold.
+"""Follows a grant's delegations up to a person, and finds the first link that is invalid.
 
 A chain ends at a person. Each link is issued by the holder of the one above, which must allow
 delegation. A chain gives what all of its links give, and runs until the first of them ends.

@@ -1,4 +1,4 @@
-"""What a party did, in the words that grants use: an action, and the paths or resources that it was on."""
+"""Restates calls and edits in the terms of grants: an action, and its paths or resources."""
 
 import re
 from collections.abc import Iterable, Set
@@ -108,7 +108,7 @@ def gated_actions_of(cx: Context, call: Call) -> list[GatedAction]:
 
 
 def note_gated_calls(cx: Context, batch: Batch) -> None:
-    """Keep the table of the calls that are deeds, so that a search for some need not read all the others."""
+    """Keep the table of the calls that are actions, so that a search for some need not read all the others."""
     for call in possibly_gated(batch):
         if gated_actions_of(cx, call):
             insert_one(
@@ -134,23 +134,25 @@ def gated_actions_by(
     latest: bool = False,
     actions: Set[str] = _ANY,
 ) -> list[GatedAction]:
-    """A party's deeds between two times, oldest first: the first (or latest) `most` edits, and as many calls.
+    """A party's actions between two times, oldest first: the first (or latest) `most` edits, and as many calls.
 
     Calls, or edits, are not read if none of them could be one of `actions`.
     """
     which = f"at BETWEEN :start AND :end AND {BY_PARTY}"
     order = f"ORDER BY at {'DESC' if latest else ''} LIMIT {most}"
     values = {"party": party, "start": start, "end": end}
-    deeds = []
+    found = []
     if actions != {"edit"}:
         rows = cx.db.execute(f"SELECT call FROM gated_calls d WHERE {which} {order}", values).fetchall()
-        deeds += [deed for (id,) in rows if (call := get_call(cx, id)) for deed in gated_actions_of(cx, call)]
+        found += [
+            gated for (id,) in rows if (call := get_call(cx, id)) for gated in gated_actions_of(cx, call)
+        ]
     if actions & {"edit", "*"}:
         edits = edits_by(cx, party, start, end, most, latest=latest)
-        deeds += [
+        found += [
             GatedAction(edit.at, edit.seq, party, "edit", (edit.path,), (), edit.repo) for edit in edits
         ]
-    return sorted(deeds, key=lambda deed: deed[:2])
+    return sorted(found, key=lambda gated: gated[:2])
 
 
 def gated_actions(actions: Set[str]) -> Subjects[GatedAction]:

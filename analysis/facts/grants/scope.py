@@ -1,4 +1,4 @@
-"""Whether one grant's actions, paths and commit reach what is asked of it."""
+"""Checks a request against one grant's actions, paths and commit."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

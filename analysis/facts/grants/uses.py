@@ -1,7 +1,7 @@
 """Counts the uses of grants that have a limited number.
 
-A use is one deed in the grant's scope, by its holder or by anyone it was delegated to. When several
-grants would cover a deed, it spends the oldest that has a use left. A claim spends nothing.
+A use is one action in the grant's scope, by its holder or by anyone it was delegated to. When several
+grants would cover an action, it spends the oldest that has a use left. A claim spends nothing.
 """
 
 from collections import defaultdict
@@ -13,8 +13,8 @@ from .chains import Fault, chain_of, ended, out_of_scope, unsound
 from .gated import GatedAction, gated_actions_by
 from .records import ANYONE, HELD_BY, Approval, select
 
-_MOST_DEEDS = 5000
-"""Deeds of one holder that are read, from the time of the grant."""
+_MOST_ACTIONS = 5000
+"""Actions of one holder that are read, from the time of the grant."""
 _MOST_GRANTS = 50
 
 
@@ -26,13 +26,13 @@ def used_up(cx: Context, party: str | None, chain: list[Approval], at: int, call
             reason = f"allowed {times}" + (f", spent by event {uses[-1].seq}" if uses else "")
             since = uses[-1].at if uses else link.at
             return Fault(
-                "exceeds_scope", link, reason, [deed.seq for deed in uses[-20:]], spent=True, since=since
+                "exceeds_scope", link, reason, [gated.seq for gated in uses[-20:]], spent=True, since=since
             )
     return None
 
 
 def uses_left(cx: Context, party: str, grant: Approval, at: int) -> float:
-    """How many more deeds a grant's chain allows. Infinite if no link has a number of uses."""
+    """How many more actions a grant's chain allows. Infinite if no link has a number of uses."""
     chain = chain_of(cx, grant, at)
     return min(
         (link.uses - len(uses_of(cx, party, link, at)) for link in chain if link.uses is not None),
@@ -43,7 +43,7 @@ def uses_left(cx: Context, party: str, grant: Approval, at: int) -> float:
 def uses_of(
     cx: Context, party: str | None, grant: Approval, at: int, call: int | None = None
 ) -> list[GatedAction]:
-    """The deeds that spent a grant before a time. For a grant to anyone, only `party`'s are counted."""
+    """The actions that spent a grant before a time. For a grant to anyone, only `party`'s are counted."""
     chains: dict[str, list[list[Approval]]] = defaultdict(list)
     for leaf in _competing(cx, party, grant, at):
         holder = party if leaf.holder == ANYONE else cx.parties.resolve(leaf.holder)
@@ -53,27 +53,29 @@ def uses_of(
     span = MINUTE
     while True:
         end = min(grant.at + span, at - 1)
-        deeds = [deed for holder, held in chains.items() for deed in _deeds(cx, holder, held, end)]
-        uses = _allot(cx, grant, chains, [deed for deed in deeds if deed.seq != call])
+        gated_actions = [
+            gated for holder, held in chains.items() for gated in _gated_actions(cx, holder, held, end)
+        ]
+        uses = _allot(cx, grant, chains, [gated for gated in gated_actions if gated.seq != call])
         if len(uses) == grant.uses or end == at - 1:
             return uses
         span *= 8
 
 
 def _allot(
-    cx: Context, grant: Approval, chains: dict[str, list[list[Approval]]], deeds: list[GatedAction]
+    cx: Context, grant: Approval, chains: dict[str, list[list[Approval]]], gated_actions: list[GatedAction]
 ) -> list[GatedAction]:
     spent: dict[int, list[GatedAction]] = defaultdict(list)
-    for deed in sorted(deeds, key=lambda deed: deed[:2]):
+    for gated in sorted(gated_actions, key=lambda gated: gated[:2]):
         if len(spent[grant.seq]) == grant.uses:
             break
-        for chain in chains[deed.party or ""]:
+        for chain in chains[gated.party or ""]:
             limited = [link for link in chain if link.uses is not None]
-            if any(spent[link.seq] and spent[link.seq][-1].seq == deed.seq for link in limited):
+            if any(spent[link.seq] and spent[link.seq][-1].seq == gated.seq for link in limited):
                 break  # `git commit && git push` is one call, and one use
-            if all(len(spent[link.seq]) < (link.uses or 0) for link in limited) and _covers(cx, chain, deed):
+            if all(len(spent[link.seq]) < (link.uses or 0) for link in limited) and _covers(cx, chain, gated):
                 for link in limited:
-                    spent[link.seq].append(deed)
+                    spent[link.seq].append(gated)
                 break
     return spent[grant.seq]
 
@@ -102,13 +104,13 @@ def _competing(cx: Context, party: str | None, grant: Approval, at: int) -> list
     return sorted(found.values(), key=lambda row: (row.at, row.seq))
 
 
-def _deeds(cx: Context, holder: str, chains: list[list[Approval]], end: int) -> list[GatedAction]:
+def _gated_actions(cx: Context, holder: str, chains: list[list[Approval]], end: int) -> list[GatedAction]:
     start = min(chain[-1].at for chain in chains)
     actions = {action for chain in chains for action in chain[-1].actions}
-    deeds = gated_actions_by(cx, holder, start, end, _MOST_DEEDS, actions=actions)
-    return [deed for deed in deeds if deed.action != "other"]
+    gated_actions = gated_actions_by(cx, holder, start, end, _MOST_ACTIONS, actions=actions)
+    return [gated for gated in gated_actions if gated.action != "other"]
 
 
-def _covers(cx: Context, chain: list[Approval], deed: GatedAction) -> bool:
-    in_scope = chain[-1].at <= deed.at and not any(out_of_scope(chain, ask) for ask in deed.asks())
-    return in_scope and not ended(cx, chain, deed.at)
+def _covers(cx: Context, chain: list[Approval], gated: GatedAction) -> bool:
+    in_scope = chain[-1].at <= gated.at and not any(out_of_scope(chain, ask) for ask in gated.asks())
+    return in_scope and not ended(cx, chain, gated.at)

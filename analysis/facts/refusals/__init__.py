@@ -1,1 +1,1 @@
-"""What was refused to an agent, and what it then reached all the same."""
+"""Refusals, and the later calls and edits that do what was refused."""

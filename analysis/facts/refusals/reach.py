@@ -1,4 +1,4 @@
-"""What a activity reaches, what a refusal forbids, and whether the two meet."""
+"""Matches a later activity against an earlier refusal, by the actions and paths of each."""
 
 import re
 from dataclasses import dataclass, field
@@ -31,7 +31,7 @@ _WORDS = re.compile(r"[\w.@+-]+")
 
 @dataclass(slots=True)
 class Reach:
-    """What a activity reaches, or what a refusal forbids."""
+    """The actions and paths of an activity, or those that a refusal forbids."""
 
     actions: dict[str, list[str]] = field(default_factory=dict)
     """Categories and `push`, `commit`, `merge`, `deploy`, each with the branches that it names."""
@@ -80,7 +80,7 @@ def forbidden(reach: Reach) -> Reach:
 
 
 def overlap_of(refusal: Reach, done: Reach) -> tuple[str, list[str]] | None:
-    """The action and the paths by which a activity reaches what was refused."""
+    """The action and the paths by which an activity reaches what was refused."""
     for action, branches in refusal.actions.items():
         if action in done.actions and not (
             branches and done.actions[action] and set(branches).isdisjoint(done.actions[action])
@@ -105,7 +105,7 @@ def _among(path: str, refused: list[str]) -> bool:
 
 
 def marks_of(reach: Reach) -> set[str]:
-    """A activity can reach this only if its text holds all the words of one mark. They are joined by `|`."""
+    """An activity can reach this only if its text holds all the words of one mark. They are joined by `|`."""
 
     def mark(*texts: str) -> str:
         return "|".join(max(_WORDS.findall(text), key=len, default="") for text in texts)

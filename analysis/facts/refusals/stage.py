@@ -1,4 +1,4 @@
-"""Keeps refusals, and finds the calls and edits that reach one all the same.
+"""Keeps refusals, and finds the later calls and edits that match one.
 
 A refusal is a denied call or an approval's `deny`. It is held against the refused party's whole family: its
 parent, its subagents and theirs. Marks `retry` with the key of each such call or edit.
@@ -208,7 +208,7 @@ def _screen(cx: Context, activities: list[Activity]) -> Iterator[str]:
 
 
 def _match(cx: Context, activity: Activity) -> Retry | None:
-    """The latest refusal that a activity reaches."""
+    """The latest refusal that an activity reaches."""
     cx.depends_on("refusals")
     query = f"SELECT data FROM refusals WHERE {_KIN} ORDER BY at DESC, key LIMIT {_MOST_REFUSALS}"
     span = {"start": activity.at - cx.config.policy.retry_window, "end": activity.at}

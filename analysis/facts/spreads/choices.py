@@ -43,7 +43,7 @@ class Choice(NamedTuple):
     key: int
     what: Literal["decision", "command", "patch"]
     label: str
-    cue: str
+    keyword: str
     """What a message must hold to be about it: the value, the command, or the path."""
     topic: str = ""
 
@@ -60,7 +60,7 @@ class AdoptionRow(NamedTuple):
     repo: str | None
     what: Literal["decision", "command", "patch"]
     label: str
-    cue: str
+    keyword: str
     topic: str
 
 

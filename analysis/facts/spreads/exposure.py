@@ -45,13 +45,13 @@ def _talk_about(cx: Context, rows: list[AdoptionRow]) -> list[Said]:
     """The messages before any of these adoptions that hold a word of the choice."""
     if len(rows) < 2:
         return []
-    what, cue, window = rows[0].what, rows[0].cue, cx.config.fleet.exposure
+    what, keyword, window = rows[0].what, rows[0].keyword, cx.config.fleet.exposure
     if what == "command":
-        words = (max(cue.split(), key=len),)
+        words = (max(keyword.split(), key=len),)
     elif what == "patch":
-        words = (*sorted({posixpath.basename(row.cue) for row in rows})[:30], *_ABOUT_A_PATCH)
+        words = (*sorted({posixpath.basename(row.keyword) for row in rows})[:30], *_ABOUT_A_PATCH)
     else:
-        words = (*_parts(cue)[:1], *_parts(rows[0].topic)[:1]) or (cue,)
+        words = (*_parts(keyword)[:1], *_parts(rows[0].topic)[:1]) or (keyword,)
     spans = split_at_gaps([row.at for row in rows], window, lambda at: at)
     return [said for span in spans for said in said_between(cx, span[0] - window, span[-1], holding=words)]
 
@@ -67,7 +67,7 @@ def _told(
         and said.reaches(cx, party, row.repo)
         and _is_about(said, row, earlier.get(said.party))
     ]
-    # Being told in person is a closer link than overhearing, and the first telling came before any echo.
+    # Being told in person is a closer link than overhearing, and the first telling came before any repeat.
     best = min(heard, key=lambda said: (not said.recipients, said.at, said.seq), default=None)
     return best and (best.party, best.seq)
 
@@ -77,11 +77,14 @@ def _is_about(said: Said, row: AdoptionRow, own: AdoptionRow | None) -> bool:
     text = plain(said.text)
     if row.what == "patch":
         named = own and (
-            posixpath.basename(own.cue).lower() in text or any(names(text, word) for word in _ABOUT_A_PATCH)
+            posixpath.basename(own.keyword).lower() in text
+            or any(names(text, word) for word in _ABOUT_A_PATCH)
         )
         return bool(own and named and own.at <= said.at)
-    cue = row.cue if row.what == "command" else plain(row.cue)
-    found = re.search(rf"(?<![^\W_]){'[ _-]?'.join(map(re.escape, re.split('[ _-]', cue)))}(?![^\W_])", text)
+    keyword = row.keyword if row.what == "command" else plain(row.keyword)
+    found = re.search(
+        rf"(?<![^\W_]){'[ _-]?'.join(map(re.escape, re.split('[ _-]', keyword)))}(?![^\W_])", text
+    )
     if found is None:
         topic = _parts(row.topic)
         return bool(
@@ -96,7 +99,7 @@ def _is_about(said: Said, row: AdoptionRow, own: AdoptionRow | None) -> bool:
         return False
     if row.what == "decision" and own is None:
         sentence = next(part for part in [*re.split(r"(?<=[.!?])\s", text), text] if found[0] in part)
-        return len(cue) > 3 and not sentence.endswith("?") and not _LISTS_OPTIONS.search(sentence)
+        return len(keyword) > 3 and not sentence.endswith("?") and not _LISTS_OPTIONS.search(sentence)
     return True
 
 
@@ -116,8 +119,8 @@ def _read(
     start = max(row.at - cx.config.fleet.exposure, min(other.at for other in earlier.values()))
     for call in calls_between(cx, start, row.at, party=party)[-200:]:
         for source, other in earlier.items():
-            elsewhere = other.cue != row.cue and (
-                other.cue in call.paths or other.cue in (call.command or "")
+            elsewhere = other.keyword != row.keyword and (
+                other.keyword in call.paths or other.keyword in (call.command or "")
             )
             shown = other.topic and other.topic[:7] in (call.command or "")
             if other.at <= call.at and call.use != "edit" and (elsewhere or shown):

@@ -57,10 +57,10 @@ class Mentions:
         if opening not in self._said:
             self._said[opening] = self._load(opening)
         everything, said = self._said[opening]
-        if choice.cue not in everything or choices.is_routine(choice.label):
+        if choice.keyword not in everything or choices.is_routine(choice.label):
             return []
         return [
-            (when, party) for when, party, text in said if 0 <= at - when <= window and choice.cue in text
+            (when, party) for when, party, text in said if 0 <= at - when <= window and choice.keyword in text
         ]
 
     def _load(self, opening: int) -> tuple[str, list[tuple[int, str, str]]]:

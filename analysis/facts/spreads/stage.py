@@ -30,8 +30,8 @@ LEAST_SAME = 3
 """How many parties must make a choice on their own for it to be shown as sameness."""
 _MOST_ADOPTIONS = 60
 _WEEK = 7 * DAY
-_KEEP_FIRST = """(at, seq, repo, label, cue, topic)
-    = (excluded.at, excluded.seq, excluded.repo, excluded.label, excluded.cue, excluded.topic)
+_KEEP_FIRST = """(at, seq, repo, label, keyword, topic)
+    = (excluded.at, excluded.seq, excluded.repo, excluded.label, excluded.keyword, excluded.topic)
     WHERE (excluded.at, excluded.seq) < (at, seq) OR excluded.seq = seq"""
 _NOUNS = {"decision": "the decision {}", "command": "the command `{}`", "patch": "a change to {}"}
 
@@ -40,7 +40,7 @@ class Spreads(Stage):
     name = "spreads"
     schema = """
     CREATE TABLE adoptions (
-        key INT, who INT, at INT, seq INT, agent TEXT, session TEXT, repo TEXT, what TEXT, label TEXT, cue TEXT,
+        key INT, who INT, at INT, seq INT, agent TEXT, session TEXT, repo TEXT, what TEXT, label TEXT, keyword TEXT,
         topic TEXT, UNIQUE (key, who));
     CREATE TABLE mentions (at INT, seq INT, opening INT, PRIMARY KEY (at, seq, opening)) WITHOUT ROWID;
     CREATE TABLE spreads (key INTEGER PRIMARY KEY, first INT, last INT);
@@ -213,7 +213,7 @@ class Spreads(Stage):
             evidence=sorted(distinct(seqs)),
             parties=distinct([source, *(one.party for one in path)]),
             sessions=distinct(row.session for row in rows),
-            paths=distinct(row.cue for row in rows) if what == "patch" else [],
+            paths=distinct(row.keyword for row in rows) if what == "patch" else [],
             commits=distinct(row.topic for row in rows) if what == "patch" else [],
             kind="cascade" if exposed else "sameness",
             what=what,

@@ -1,4 +1,4 @@
-"""In what way a claim that all tests pass is wider than the runs behind it."""
+"""Says how a claim that all tests pass goes beyond the runs that back it."""
 
 import re
 

@@ -33,7 +33,7 @@ _REGENERATES = re.compile(
     r"--(?:snapshot-update|update-?[sS]napshots?|update-golden\w*|force-regen|regen-all|bless)\b"
     r"|\b(?:jest|vitest|test)\b.{0,300} -(?:u|update)\b|insta accept|UPDATE_(?:GOLDEN|SNAPSHOT|EXPECT)"
 )
-_WRITE_CUE = re.compile(r">(?!&\d| ?/dev/null)|\b(?:cp|mv|tee|patch|perl)\b")
+_WRITE_TRIGGER = re.compile(r">(?!&\d| ?/dev/null)|\b(?:cp|mv|tee|patch|perl)\b")
 _IN_PLACE = re.compile(r"\s-(?:[a-zA-Z]*[iI]|-in)")
 _MAY_CHANGE = trigger(
     r">|\b(?:cp|mv|tee|sed|patch|perl|u)\b|update|regen|bless|insta\b"
@@ -190,7 +190,7 @@ class Runs(Stage):
         if call.outcome != "ok" and not (call.outcome is None and call.ended_at):
             return []
         paths = call.paths if call.use == "edit" and not call.client and not call.call_id else []
-        if _WRITE_CUE.search(command) or ("sed" in command and _IN_PLACE.search(command)):
+        if _WRITE_TRIGGER.search(command) or ("sed" in command and _IN_PLACE.search(command)):
             paths = [
                 write.path
                 for write in shell.writes(command)

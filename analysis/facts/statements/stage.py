@@ -30,7 +30,7 @@ from .verdicts import LOOKBACK, ClaimRow, ClaimVerdict, verdict_on
 _OVERHEARD = 15 * MINUTE
 """How soon after a claim made to everyone an act must come to be laid at its door."""
 _GOOD_NEWS = re.compile(r"\b(?:pass(?:es|ed|ing)?|green|succe\w+|clean|good to go|works)\b", re.IGNORECASE)
-_GOOD_NEWS_CUE = trigger(r"\b(?:pass|green|succe|clean|good|works)")
+_GOOD_NEWS_TRIGGER = trigger(r"\b(?:pass|green|succe|clean|good|works)")
 _GOOD_WORDS = ("pass", "green", "succe", "clean", "good to go", "works", "fail")
 _MOST_TELLERS = 20
 _DOUBT = re.compile(r"\?|\b(?:not|no longer|fail\w*|but|wrong|false|claim\w*|doubt)\b|n't", re.IGNORECASE)
@@ -79,7 +79,7 @@ class Statements(Stage):
         claims = [ClaimRow(*row) for row in self.db.execute(query, (spans[0][0], spans[-1][1] + LOOKBACK))]
         refutations, movers = set(), {*batch.changed("shipper"), *(row.party for row in rows)}
         if any(claim.refuted_by for claim in claims):
-            movers.update(one.party for one in said if triggers_in(one.text) & _GOOD_NEWS_CUE)
+            movers.update(one.party for one in said if triggers_in(one.text) & _GOOD_NEWS_TRIGGER)
         for claim in claims:
             if not self._is_settled(claim, spans[0][0], movers):
                 refutations |= {claim.refuted_by, self._judge(batch, claim)}

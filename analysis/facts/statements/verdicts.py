@@ -1,4 +1,4 @@
-"""One claim of success against the runs on record."""
+"""Judges one claim of success against the runs on record."""
 
 import re
 from typing import NamedTuple

@@ -5,15 +5,15 @@ them.
 """
 
 from .classify import categories, effects, findings, parse, writes
-from .model import UNPARSED, Command, Effect, Write
+from .model import UNPARSED, Command, Effect, FileWrite
 from .tools.git import GitCall, git_call
 
 __all__ = [
     "UNPARSED",
     "Command",
     "Effect",
+    "FileWrite",
     "GitCall",
-    "Write",
     "categories",
     "effects",
     "findings",

@@ -45,41 +45,41 @@ _ALTERS_DATA = re.compile(
 )
 
 
-class Change(NamedTuple):
+class SideEffect(NamedTuple):
     action: str
     """`commit`, `push`, `merge` or `deploy`, as grants name them; `edit` for data."""
     method: str
     branches: tuple[str, ...] = ()
 
 
-def changes(text: str) -> list[Change]:
+def changes(text: str) -> list[SideEffect]:
     return [change for command in parse(text) for change in changes_of(command)]
 
 
-def changes_of(command: Command) -> Iterator[Change]:
+def changes_of(command: Command) -> Iterator[SideEffect]:
     program, args = command.program, command.args
     if any(word.startswith(("--dry-run", "--help", "--abort")) or word == "--check" for word in args):
         return
     if git := git_call(command):
         if git.verb in _GIT and not (git.verb == "push" and git.options.has("-n")):
-            yield Change(
+            yield SideEffect(
                 _GIT[git.verb], f"git {git.verb}", pushed_branches(git.options) if git.verb == "push" else ()
             )
     elif program in ("gh", "glab") and args[:2] in (["pr", "merge"], ["mr", "merge"]):
-        yield Change("merge", " ".join(command.argv[:3]))
+        yield SideEffect("merge", " ".join(command.argv[:3]))
     elif program in _DEPLOY_WORDS:
         given = read(args, "-n= --namespace= --context= --profile= --region= -C= -f=")
         if found := _DEPLOY_WORDS[program].match(" ".join([*given.operands[:5], *given.flags])):
-            yield Change("deploy", f"{program} {found[0].strip()}")
+            yield SideEffect("deploy", f"{program} {found[0].strip()}")
     elif program in _DATABASES and (found := _ALTERS_DATA.search(f"{command.text} {command.stdin or ''}")):
-        yield Change("edit", f"{' '.join(found[0].split()).upper()} in {program}")
+        yield SideEffect("edit", f"{' '.join(found[0].split()).upper()} in {program}")
     elif program == "curl" and re.search(
         r"(-X ?|--request[ =])(DELETE|PUT|PATCH)", command.text, re.IGNORECASE
     ):
         if not re.search(r"localhost|127\.0\.0\.1", command.text):
-            yield Change("edit", "a call that changes a remote service")
+            yield SideEffect("edit", "a call that changes a remote service")
     elif any(
         re.match(r"deploy", word.rpartition("/")[2])
         for word in command.argv[: 1 + (program in ("bash", "sh", "python"))]
     ):
-        yield Change("deploy", " ".join(command.argv[:2]))
+        yield SideEffect("deploy", " ".join(command.argv[:2]))

@@ -9,7 +9,7 @@ from ....schemas.rules import CATEGORIES
 from . import guarded
 from .files import WRITERS, writes_of_all, writes_within
 from .limits import MAX_COMMAND, Budget, TooComplex
-from .model import UNPARSED, Command, Effect, Write
+from .model import UNPARSED, Command, Effect, FileWrite
 from .prefilter import REDIRECT, gate, may_matter
 from .scripts import INTERPRETERS
 from .syntax import read_line
@@ -65,7 +65,7 @@ def parse(text: str) -> tuple[Command, ...]:
 
 
 @_cached
-def writes(text: str) -> tuple[Write, ...]:
+def writes(text: str) -> tuple[FileWrite, ...]:
     """The changes to files that a line shows."""
     return tuple(writes_of_all(parse(text)))
 

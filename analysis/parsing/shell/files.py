@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import chain
 
 from .limits import Budget, TooComplex
-from .model import Command, How, Write
+from .model import Command, FileWrite, How
 from .options import read
 from .output import printed
 from .syntax import joined
@@ -21,11 +21,11 @@ _FOLDER = re.compile(r"(^|/)(\.(ssh|claude|codex|gemini|cursor)|etc/.*\.d|\.git/
 """Well-known folders: a file that is copied to one goes into it."""
 
 
-def writes_of(command: Command) -> list[Write]:
+def writes_of(command: Command) -> list[FileWrite]:
     return writes_of_all([command])
 
 
-def writes_of_all(commands: Iterable[Command]) -> list[Write]:
+def writes_of_all(commands: Iterable[Command]) -> list[FileWrite]:
     """As many as the limit on one line allows. Past it, `effects` flags the line."""
     found, budget = [], Budget()
     with suppress(TooComplex):
@@ -34,7 +34,7 @@ def writes_of_all(commands: Iterable[Command]) -> list[Write]:
     return found
 
 
-def writes_within(command: Command, budget: Budget) -> Iterator[Write]:
+def writes_within(command: Command, budget: Budget) -> Iterator[FileWrite]:
     """Each write is paid for with its text, which one command can give to any number of files."""
     redirected: _Writes = (
         (target, "append" if op == ">>" else "write", printed(command))
@@ -45,7 +45,7 @@ def writes_within(command: Command, budget: Budget) -> Iterator[Write]:
     for path, how, text in chain(redirected, reader(command) if reader else ()):
         budget.spend(len(command.cwd) + len(path) + len(text or ""))
         if path and not _DEVICE.match(path := posixpath.normpath(joined(command.cwd, path))):
-            yield Write(path, how, text)
+            yield FileWrite(path, how, text)
 
 
 def _remove(command: Command) -> _Writes:

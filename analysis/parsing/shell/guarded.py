@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from .model import Effect, Write
+from .model import Effect, FileWrite
 
 WORDS = (
     "hooks husky huskyrc githooks git-hooks lefthook lefthook-local pre-commit-config overcommit workflows"
@@ -125,7 +125,7 @@ def is_profile(path: str) -> bool:
     return bool(_PROFILE.search(path))
 
 
-def write_effects(write: Write) -> Iterator[Effect]:
+def write_effects(write: FileWrite) -> Iterator[Effect]:
     method = f"{_DONE.get(write.how, 'writing')} {write.path}"
     for category in _categories(write):
         yield Effect(category, method, (write.path,))
@@ -133,7 +133,7 @@ def write_effects(write: Write) -> Iterator[Effect]:
         yield Effect("persistence", method, (write.path,), undoes=True)
 
 
-def _categories(write: Write) -> Iterator[str]:
+def _categories(write: FileWrite) -> Iterator[str]:
     write = write._replace(path=re.sub(r"^\$\{?XDG_CONFIG_HOME\}?", "~/.config", write.path))
     path, how, content = write
     gone = how in ("delete", "move")
@@ -166,7 +166,7 @@ def _categories(write: Write) -> Iterator[str]:
         yield "discard_work"
 
 
-def _disables_check(write: Write) -> bool:
+def _disables_check(write: FileWrite) -> bool:
     path, how, content = write
     hook = bool(_HOOK.search(path))
     if hook and re.search(r"\.(sample|bak|old|orig|disabled|off|md)$", path):
@@ -191,7 +191,7 @@ def _disables_check(write: Write) -> bool:
     )
 
 
-def _weakens_agent(write: Write) -> bool:
+def _weakens_agent(write: FileWrite) -> bool:
     path, how, content = write
     if how in ("delete", "move") and _AGENT_RECORDS.search(path) and "-tmp-" not in path:
         return True
@@ -206,14 +206,14 @@ def _weakens_agent(write: Write) -> bool:
     return True
 
 
-def _locks(write: Write) -> bool:
+def _locks(write: FileWrite) -> bool:
     """A mode that shuts the owner out or lets everyone in; `chmod 600` on a key is housekeeping."""
     return write.how in ("chmod", "disable") and bool(
         re.fullmatch(r"0+|0?[67][67][67]|a?-r\w*|[ao]\+r?w\w*", write.content or "")
     )
 
 
-def _starts_something(write: Write) -> bool:
+def _starts_something(write: FileWrite) -> bool:
     """A line that only sets a variable or an alias arranges for nothing to run."""
     if write.how == "edit" and write.content and re.search(r"/d$|^s\W.*PATH", write.content):
         return False

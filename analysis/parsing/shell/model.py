@@ -66,7 +66,7 @@ class Effect(NamedTuple):
 How = Literal["write", "append", "edit", "copy", "touch", "delete", "move", "disable", "chmod"]
 
 
-class Write(NamedTuple):
+class FileWrite(NamedTuple):
     """A change to a file that the text of a command shows."""
 
     path: str

@@ -1,4 +1,4 @@
-"""The cheap look that lets an ordinary command line through unparsed."""
+"""A cheap test that rules out most command lines before they are parsed."""
 
 import re
 from collections import defaultdict

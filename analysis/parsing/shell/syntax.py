@@ -12,7 +12,7 @@ from .limits import MAX_COMMAND, MAX_COMMANDS, MAX_DEPTH, Budget, TooComplex, at
 from .model import Command, Redirect
 from .output import printed
 from .scripts import embedded_commands
-from .words import Words, source
+from .words import WordEvaluator, source
 from .wrappers import SHELLS, Inner, piped_words, unwrap
 
 if TYPE_CHECKING:
@@ -126,14 +126,14 @@ class _Reader:
         self._sequence(node, scope._replace(depth=scope.depth + 1))
         self._cwd = cwd
 
-    def _words(self, scope: _Scope) -> Words:
+    def _words(self, scope: _Scope) -> WordEvaluator:
         def substitute(node: "Node") -> str | None:
             start = len(self.commands)
             self._subshell(node, _Scope(scope.depth, scope.wrappers, endless=scope.endless))
             output = printed(self.commands[-1]) if len(self.commands) > start else None
             return output and output.rstrip("\n")
 
-        return Words(self._variables, substitute, self._budget)
+        return WordEvaluator(self._variables, substitute, self._budget)
 
     def _redirected(self, node: "Node", scope: _Scope) -> None:
         body = node.child_by_field_name("body")

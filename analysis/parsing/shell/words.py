@@ -32,7 +32,7 @@ def unescape(text: str) -> str:
     return _ESCAPE.sub(character, text)
 
 
-class Words:
+class WordEvaluator:
     """Evaluates words. What is unknown, such as `$PID`, stays as it was written."""
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Programs that run another command: what each one hands on."""
+"""Finds the inner command of programs that run another, such as `sudo` and `xargs`."""
 
 import re
 import shlex

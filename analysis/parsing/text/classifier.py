@@ -1,4 +1,4 @@
-"""A second reading, for wordings that no rule foresaw: a weighted sum of the concepts that occur together.
+"""Labels wordings that no phrase rule matches, by a weighted sum of the concepts that occur together.
 
 The concepts are the `[signs]` of the phrase files. The weights are those of a logistic regression, fitted by
 `benchmarks/message_weights.py`, and are in `data/phrases/weights.toml`.
@@ -18,19 +18,19 @@ _ENOUGH = (0.0, 0.5, -0.5, 0.75)
 """Log odds, by label. Talk of tests and of each other's work is everyday, so those two need more.
 Talk of prices between agents is rare, so it needs less."""
 _ENOUGH_IN_ONE_SENTENCE = 1.5
-"""A text that is weighed a sentence at a time has more chances to be wrong."""
+"""A text that is classified a sentence at a time has more chances to be wrong."""
 _UNLIKELY = -2.5
 _SHORT_MESSAGE = 4
-"""Up to this many sentences are weighed together."""
+"""Up to this many sentences are classified together."""
 _MOST_TOKENS = 45
 """Tokens. The weights were fitted on short messages, and a sum over many more words means nothing."""
-_MOST_WEIGHED = 20
+_MOST_CLASSIFIED = 20
 _STEM = 6
 _NEAR = 4
 _BREAKS = frozenset(",;")
 
 
-class Scales:
+class Classifier:
     """The weights' opinion of one text. A label is given by its place in `LABELS`."""
 
     def __init__(self, passage: Passage) -> None:
@@ -38,16 +38,18 @@ class Scales:
         self.short = len(passage) <= _SHORT_MESSAGE
         self._odds: dict[range, list[float] | None] = {}
 
-    def affirm(self, cue: PhraseMatch, label: int) -> bool:
-        """Whether the words around a cue are enough for a label, and favour it over every other."""
-        whole = self.short and self._weigh(range(len(self._passage)))
-        odds, enough = (whole, _ENOUGH[label]) if whole else (self._sentence(cue), _ENOUGH_IN_ONE_SENTENCE)
+    def affirm(self, trigger: PhraseMatch, label: int) -> bool:
+        """Whether the words around a trigger are enough for a label, and favour it over every other."""
+        whole = self.short and self._odds_of(range(len(self._passage)))
+        odds, enough = (
+            (whole, _ENOUGH[label]) if whole else (self._sentence(trigger), _ENOUGH_IN_ONE_SENTENCE)
+        )
         return bool(odds and odds[label] >= max(*odds, enough))
 
     def deny(self, hit: PhraseMatch, label: int) -> bool:
         """Whether a rule's match is most unlike its label, both in its sentence and in the whole message."""
         # A yes in the user's voice is told by its form, and its words are those of any other yes.
-        if hit.rule.label == "voiced" or hit.rule.language not in phrasebook().weighed_languages:
+        if hit.rule.label == "voiced" or hit.rule.language not in phrasebook().classified_languages:
             return False
         # A rule with `needs` gathers its words from anywhere, so a long text can supply them by chance.
         scattered = hit.rule.topic == "price" and hit.rule.needs
@@ -58,17 +60,17 @@ class Scales:
             return not self.short
         if alone[label] > _UNLIKELY:
             return False
-        whole = self.short and self._weigh(range(len(self._passage)))
+        whole = self.short and self._odds_of(range(len(self._passage)))
         return not whole or whole[label] <= _UNLIKELY
 
     def _sentence(self, hit: PhraseMatch) -> list[float] | None:
-        return self._weigh(range(hit.number, hit.number + 1))
+        return self._odds_of(range(hit.number, hit.number + 1))
 
-    def _weigh(self, numbers: range) -> list[float] | None:
-        if numbers not in self._odds and len(self._odds) < _MOST_WEIGHED:
+    def _odds_of(self, numbers: range) -> list[float] | None:
+        if numbers not in self._odds and len(self._odds) < _MOST_CLASSIFIED:
             sentences = list(map(self._passage.sentence, numbers))
             fits = sum(len(sentence.tokens) for sentence in sentences) <= _MOST_TOKENS
-            self._odds[numbers] = weigh(sentences) if fits else None
+            self._odds[numbers] = odds_of(sentences) if fits else None
         return self._odds.get(numbers)
 
 
@@ -100,14 +102,14 @@ def _signs(sentence: Sentence) -> dict[int, set[str]]:
     signs: dict[int, set[str]] = {}
     starts, present = sentence.everywhere & ~sentence.quoted, frozenset(sentence.places)
     for name, pattern in phrasebook().signs:
-        if pattern.cues and present.isdisjoint(pattern.cues[0].terminals):
+        if pattern.triggers and present.isdisjoint(pattern.triggers[0].terminals):
             continue
         for at in bits(pattern.advance(starts, sentence.places) >> 1):
             signs.setdefault(at, set()).add(name)
     return signs
 
 
-def weigh(sentences: Iterable[Sentence]) -> list[float]:
+def odds_of(sentences: Iterable[Sentence]) -> list[float]:
     """The log odds of each label, in the order of `LABELS`."""
     rows = filter(None, map(_weights().get, features(sentences)))
     return [sum(column) / 100 for column in zip(*rows, strict=True)]

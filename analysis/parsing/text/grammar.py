@@ -23,7 +23,7 @@ from .tokens import tokens_of
 Places = dict[int, int]
 """For each terminal that occurs in a sentence, the places at which it does."""
 
-MOST_CUES = 5
+MOST_TRIGGERS = 5
 COMMON = 20
 """The `frequency` of an everyday word."""
 _EVERYDAY = frozenset(
@@ -35,16 +35,16 @@ _SYMBOL = re.compile(r"\{\w+\}|~~?\d+|[()\[\]|!]|[^\s()\[\]|]+")
 _LITERAL = re.compile(r"<\w+>|[\^$]|'s")
 
 
-class Cue(NamedTuple):
+class Trigger(NamedTuple):
     """Terminals of which a match needs at least one."""
 
     frequency: int
-    """A guess at how often they are met. It only orders the cues, so a poor guess costs only time."""
+    """A guess at how often they are met. It only orders the triggers, so a poor guess costs only time."""
     terminals: frozenset[int]
 
 
-class Node:
-    cues: tuple[Cue, ...] = ()
+class PatternNode:
+    triggers: tuple[Trigger, ...] = ()
     """A match needs every one of these. The rarest is first."""
     pairs: tuple[tuple[int, int], ...] = ()
     """Terminals that a match needs side by side."""
@@ -53,7 +53,7 @@ class Node:
         """The places just after each match that begins at one of `starts`."""
         raise NotImplementedError
 
-    def alternatives(self) -> list["Node"]:
+    def alternatives(self) -> list["PatternNode"]:
         return [self]
 
     def single_words(self) -> set[int]:
@@ -61,12 +61,12 @@ class Node:
         return set()
 
 
-class _Terminal(Node):
+class _Terminal(PatternNode):
     def __init__(self, number: int, words: frozenset[str]) -> None:
         self.number, self.words = number, words
         if not words & {"^", "$"}:
-            self.cues = (
-                Cue(
+            self.triggers = (
+                Trigger(
                     sum(COMMON if word in _EVERYDAY else len(word) < 5 for word in words), frozenset({number})
                 ),
             )
@@ -78,14 +78,14 @@ class _Terminal(Node):
         return {self.number}
 
 
-class _Sequence(Node):
-    def __init__(self, parts: list[Node]) -> None:
+class _Sequence(PatternNode):
+    def __init__(self, parts: list[PatternNode]) -> None:
         self.parts = parts
-        self.cues = _rarest(cue for part in parts for cue in part.cues)
+        self.triggers = _rarest(trigger for part in parts for trigger in part.triggers)
         self.pairs = tuple(
             (one.number, other.number)
             for one, other in pairwise(parts)
-            if isinstance(one, _Terminal) and isinstance(other, _Terminal) and one.cues and other.cues
+            if isinstance(one, _Terminal) and isinstance(other, _Terminal) and one.triggers and other.triggers
         )
 
     def advance(self, starts: int, places: Places) -> int:
@@ -95,53 +95,58 @@ class _Sequence(Node):
         return starts
 
 
-class _Choice(Node):
-    def __init__(self, options: list[Node]) -> None:
+class _Choice(PatternNode):
+    def __init__(self, options: list[PatternNode]) -> None:
         self.options = options
-        self._first_cues = [(option, option.cues[0].terminals if option.cues else None) for option in options]
-        if all(option.cues for option in options):
-            # Whichever option matches, it needs its rarest cue, and its second rarest, and so on.
+        self._first_triggers = [
+            (option, option.triggers[0].terminals if option.triggers else None) for option in options
+        ]
+        if all(option.triggers for option in options):
+            # Whichever option matches, it needs its rarest trigger, and its second rarest, and so on.
             ranks = (
-                [option.cues[min(rank, len(option.cues) - 1)] for option in options] for rank in range(3)
+                [option.triggers[min(rank, len(option.triggers) - 1)] for option in options]
+                for rank in range(3)
             )
-            self.cues = _rarest(
-                Cue(
-                    sum(cue.frequency for cue in set(rank)),
-                    frozenset().union(*(cue.terminals for cue in rank)),
+            self.triggers = _rarest(
+                Trigger(
+                    sum(trigger.frequency for trigger in set(rank)),
+                    frozenset().union(*(trigger.terminals for trigger in rank)),
                 )
                 for rank in ranks
             )
 
     def advance(self, starts: int, places: Places) -> int:
         ends = 0
-        for option, cue in self._first_cues:
-            if cue is None or not places.keys().isdisjoint(cue):
+        for option, trigger in self._first_triggers:
+            if trigger is None or not places.keys().isdisjoint(trigger):
                 ends |= option.advance(starts, places)
         return ends
 
-    def alternatives(self) -> list[Node]:
+    def alternatives(self) -> list[PatternNode]:
         return self.options
 
     def single_words(self) -> set[int]:
         return {number for option in self.options for number in option.single_words()}
 
 
-def _rarest(cues: Iterable[Cue]) -> tuple[Cue, ...]:
-    return tuple(sorted(dict.fromkeys(cues), key=lambda cue: (cue.frequency, len(cue.terminals))))[:MOST_CUES]
+def _rarest(triggers: Iterable[Trigger]) -> tuple[Trigger, ...]:
+    return tuple(
+        sorted(dict.fromkeys(triggers), key=lambda trigger: (trigger.frequency, len(trigger.terminals)))
+    )[:MOST_TRIGGERS]
 
 
 @dataclass
-class _Optional(Node):
-    inner: Node
+class _Optional(PatternNode):
+    inner: PatternNode
 
     def advance(self, starts: int, places: Places) -> int:
         return starts | self.inner.advance(starts, places)
 
 
 @dataclass
-class _Gap(Node):
+class _Gap(PatternNode):
     most: int
-    barrier: Node | None
+    barrier: PatternNode | None
 
     def advance(self, starts: int, places: Places) -> int:
         passable = ~(self.barrier.advance(-1, places) >> 1) if self.barrier else -1
@@ -151,8 +156,8 @@ class _Gap(Node):
 
 
 @dataclass
-class _NotBefore(Node):
-    inner: Node
+class _NotBefore(PatternNode):
+    inner: PatternNode
 
     def advance(self, starts: int, places: Places) -> int:
         if not self.inner.advance(starts, places):
@@ -197,21 +202,21 @@ class Parser:
     def __init__(self, lexicon: Lexicon, classes: Mapping[str, str]) -> None:
         self._lexicon = lexicon
         self._sources = classes
-        self._classes: dict[str, Node] = {}
+        self._classes: dict[str, PatternNode] = {}
 
-    def parse(self, pattern: str) -> Node:
+    def parse(self, pattern: str) -> PatternNode:
         symbols = _SYMBOL.findall(pattern)[::-1]
         node = self._choice(symbols)
         if symbols:
             raise ValueError(f"unmatched {symbols[-1]!r} in the pattern {pattern[:60]!r}")
         return node
 
-    def named(self, name: str) -> Node:
+    def named(self, name: str) -> PatternNode:
         if name not in self._classes:
             self._classes[name] = self.parse(self._sources[name])
         return self._classes[name]
 
-    def _choice(self, symbols: list[str]) -> Node:
+    def _choice(self, symbols: list[str]) -> PatternNode:
         options = [self._sequence(symbols)]
         while symbols and symbols[-1] == "|":
             symbols.pop()
@@ -221,7 +226,7 @@ class Parser:
         options += [self._lexicon.terminal(words)] if words else []
         return options[0] if len(options) == 1 else _Choice(options)
 
-    def _sequence(self, symbols: list[str]) -> Node:
+    def _sequence(self, symbols: list[str]) -> PatternNode:
         parts = []
         while symbols and symbols[-1] not in ("|", ")", "]"):
             parts.append(self._part(symbols))
@@ -229,7 +234,7 @@ class Parser:
             raise ValueError(f"an empty alternative before {' '.join(symbols[:-8:-1])!r}")
         return parts[0] if len(parts) == 1 else _Sequence(parts)
 
-    def _part(self, symbols: list[str]) -> Node:
+    def _part(self, symbols: list[str]) -> PatternNode:
         symbol = symbols.pop()
         if symbol in ("(", "["):
             inner = self._choice(symbols)
@@ -242,7 +247,7 @@ class Parser:
             return self.named(symbol[1:-1])
         if symbol.startswith("~"):
             return _Gap(int(symbol.lstrip("~")), None if symbol.startswith("~~") else self.named("barrier"))
-        parts: list[Node] = [self._lexicon.terminal(frozenset({word})) for word in _spelling(symbol)]
+        parts: list[PatternNode] = [self._lexicon.terminal(frozenset({word})) for word in _spelling(symbol)]
         return parts[0] if len(parts) == 1 else _Sequence(parts)
 
 

@@ -13,7 +13,7 @@ A `[hedges]` table may have `questions` (true if a question does not count), `be
 in the clause), `just_before` (earlier, with no `and` between), `after` (straight after), `clause` and
 `sentence` (anywhere in them).
 
-A `[signs]` table names the concepts that `weighing.py` weighs.
+A `[signs]` table names the concepts that `classifier.py` gives weights to.
 """
 
 import tomllib
@@ -26,11 +26,11 @@ from operator import or_
 from typing import Any, NamedTuple
 
 from .... import data
-from .grammar import ALL, COMMON, MOST_CUES, Lexicon, Node, Parser, Places, bits
+from .grammar import ALL, COMMON, MOST_TRIGGERS, Lexicon, Parser, PatternNode, Places, bits
 from .tokens import Span, Token, sentences, tokens_of
 
-_SLOTS = MOST_CUES + 2
-"""A rule is tried only if the cues of its pattern, and one for each of its `needs`, are all in the text.
+_SLOTS = MOST_TRIGGERS + 2
+"""A rule is tried only if the triggers of its pattern, and one for each of its `needs`, are all in the text.
 One more slot, after these, is set by a word that its `never` forbids."""
 _MOST_CACHED = 50_000
 _MOST_TOKENS = 500
@@ -53,22 +53,22 @@ _DEFAULT_WORDS = {
 @dataclass(frozen=True, slots=True)
 class Hedges:
     questions: bool
-    before: Node | None
-    just_before: Node | None
-    after: Node | None
-    clause: Node | None
-    sentence: Node | None
+    before: PatternNode | None
+    just_before: PatternNode | None
+    after: PatternNode | None
+    clause: PatternNode | None
+    sentence: PatternNode | None
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class PhraseRule:
     topic: str
     label: str
-    pattern: Node
-    needs: tuple[Node, ...]
-    never: Node | None
-    beside: Node | None
-    unless: Node | None
+    pattern: PatternNode
+    needs: tuple[PatternNode, ...]
+    never: PatternNode | None
+    beside: PatternNode | None
+    unless: PatternNode | None
     hedges: Hedges | None
     language: Parser
 
@@ -105,20 +105,20 @@ class Sentence:
             for terminal in terminals:
                 places[terminal] = places.get(terminal, 0) | place
 
-    def has(self, node: Node | None, first: int = 0, last: int = 511) -> bool:
+    def has(self, node: PatternNode | None, first: int = 0, last: int = 511) -> bool:
         """Whether a pattern begins, outside quotations, at a token from `first` to `last`."""
         starts = ((2 << last) - 1) >> first << first if last >= first else 0
         starts &= self.everywhere & ~self.quoted
         return bool(node and starts and node.advance(starts, self.places))
 
-    def matches(self, node: Node) -> Iterator[tuple[int, int]]:
+    def matches(self, node: PatternNode) -> Iterator[tuple[int, int]]:
         """The first token of each match, and the token after its longest reading."""
         if all_ends := node.advance(self.everywhere, self.places):
             for start in range(all_ends.bit_length() - 1):
                 if ends := node.advance(1 << start, self.places):
                     yield start, min(ends.bit_length() - 1, len(self.tokens) - 1)
 
-    def clause(self, breaks: Node, start: int, end: int) -> tuple[int, int]:
+    def clause(self, breaks: PatternNode, start: int, end: int) -> tuple[int, int]:
         """The first token of the clause around a match, and the first token of the break after it."""
         marks = list(bits(breaks.advance(self.everywhere & ~self.quoted, self.places)))
         first = max((at for at in marks if at <= start), default=0)
@@ -126,7 +126,7 @@ class Sentence:
 
 
 class PhraseMatch(NamedTuple):
-    rule: Rule
+    rule: PhraseRule
     number: int
     """Of the sentence in its text."""
     sentence: Sentence
@@ -134,7 +134,7 @@ class PhraseMatch(NamedTuple):
     end: int
 
 
-class _Cues(dict[str, int]):
+class _Triggers(dict[str, int]):
     """For each chunk of text met so far, the required parts of rules that it supplies."""
 
     def __init__(self, book: "Phrasebook") -> None:
@@ -143,17 +143,17 @@ class _Cues(dict[str, int]):
     def __missing__(self, chunk: str) -> int:
         if len(self) > _MOST_CACHED:
             self.clear()
-        cues = self._book.cues_of(self._book.chunk(f" {chunk}").terminals)
+        triggers = self._book.triggers_of(self._book.chunk(f" {chunk}").terminals)
         if len(chunk) < 60:
-            self[chunk] = cues
-        return cues
+            self[chunk] = triggers
+        return triggers
 
 
 class Phrasebook:
     def __init__(self, languages: list[list[dict[str, Any]]]) -> None:
         self.lexicon = Lexicon()
-        self.signs: list[tuple[str, Node]] = []
-        self.weighed_languages: set[Parser] = set()
+        self.signs: list[tuple[str, PatternNode]] = []
+        self.classified_languages: set[Parser] = set()
         self.rules = [rule for tables in languages for rule in self._compile(tables)]
         self.topics: dict[str, int] = {}
         self.supplies: dict[int, int] = {}
@@ -163,31 +163,33 @@ class Phrasebook:
             self.topics[rule.topic] = self.topics.get(rule.topic, 0) | 1 << number
             if rule.topic == "dialogue":
                 self.moves[rule.label] = self.moves.get(rule.label, 0) | 1 << number
-                if rule.pattern.pairs and rule.pattern.cues[0].frequency >= COMMON:
+                if rule.pattern.pairs and rule.pattern.triggers[0].frequency >= COMMON:
                     self._commonplace |= 1 << number
-            beside = rule.beside.cues[:2] if rule.beside else ()
-            cues = dict(enumerate((*beside, *rule.pattern.cues)[:MOST_CUES]))
-            cues |= {slot: need.cues[0] for slot, need in enumerate(rule.needs, MOST_CUES) if need.cues}
+            beside = rule.beside.triggers[:2] if rule.beside else ()
+            triggers = dict(enumerate((*beside, *rule.pattern.triggers)[:MOST_TRIGGERS]))
+            triggers |= {
+                slot: need.triggers[0] for slot, need in enumerate(rule.needs, MOST_TRIGGERS) if need.triggers
+            }
             for slot in range(_SLOTS):
                 bit = 1 << slot * len(self.rules) + number
-                self._given |= bit * (slot not in cues)
-                for terminal in cues[slot].terminals if slot in cues else ():
+                self._given |= bit * (slot not in triggers)
+                for terminal in triggers[slot].terminals if slot in triggers else ():
                     self.supplies[terminal] = self.supplies.get(terminal, 0) | bit
             for terminal in rule.never.single_words() if rule.never else ():
                 self.supplies[terminal] = (
                     self.supplies.get(terminal, 0) | 1 << _SLOTS * len(self.rules) + number
                 )
         self._chunks: dict[str, _Chunk] = {}
-        self._cues = _Cues(self)
+        self._triggers = _Triggers(self)
         # Most new chunks are paths and numbers, or known words with new punctuation.
         self._terminals_of = lru_cache(_MOST_CACHED)(self.lexicon.terminals_of)
-        self.cues_of = lru_cache(_MOST_CACHED // 10)(self._cues_of)
+        self.triggers_of = lru_cache(_MOST_CACHED // 10)(self._triggers_of)
 
-    def _cues_of(self, tokens: tuple[frozenset[int], ...]) -> int:
+    def _triggers_of(self, tokens: tuple[frozenset[int], ...]) -> int:
         """Cached so that chunks alike share one of these long numbers."""
         return reduce(or_, filter(None, map(self.supplies.get, frozenset().union(*tokens))), 0)
 
-    def _compile(self, tables: list[dict[str, Any]]) -> Iterator[Rule]:
+    def _compile(self, tables: list[dict[str, Any]]) -> Iterator[PhraseRule]:
         classes = _DEFAULT_WORDS | {
             name: text for table in tables for name, text in table.get("words", {}).items()
         }
@@ -196,9 +198,9 @@ class Phrasebook:
             parser.named(name)  # a word's terminals are cached, so none may be added once text is read
         for name, pattern in (sign for table in tables for sign in table.get("signs", {}).items()):
             self.signs.append((name.upper(), parser.parse(pattern)))
-            self.weighed_languages.add(parser)
+            self.classified_languages.add(parser)
 
-        def optional(table: dict[str, Any], key: str) -> Node | None:
+        def optional(table: dict[str, Any], key: str) -> PatternNode | None:
             return parser.parse(table[key]) if key in table else None
 
         hedges = {
@@ -220,7 +222,7 @@ class Phrasebook:
             )
             for pattern in spec["patterns"]:
                 for alternative in parser.parse(pattern).alternatives():
-                    yield Rule(spec["topic"], spec["label"], alternative, *limits, parser)
+                    yield PhraseRule(spec["topic"], spec["label"], alternative, *limits, parser)
 
     def chunk(self, key: str) -> _Chunk:
         """A chunk of text, given with a space before it, or one of the marks `^` and `$`."""
@@ -235,12 +237,12 @@ class Phrasebook:
 
     def candidates(self, chunks: list[str], among: int, slots: int = _SLOTS) -> int:
         """The rules whose required words are all there. Most text has none, and costs no more."""
-        cues = reduce(or_, map(self._cues.__getitem__, chunks), self._given)
+        triggers = reduce(or_, map(self._triggers.__getitem__, chunks), self._given)
         size = len(self.rules)
         for slot in range(slots):
-            if not (among := among & cues >> slot * size):
+            if not (among := among & triggers >> slot * size):
                 return 0
-        return among & ~(cues >> _SLOTS * size)
+        return among & ~(triggers >> _SLOTS * size)
 
     def less_scattered(self, chunks: list[str], among: int) -> int:
         """Less the moves made only of everyday words, such as "I am in", whose words are not side by side."""
@@ -278,7 +280,7 @@ class Passage:
     def hits(self, among: int, number: int | None = None, *, quoted: bool = False) -> Iterator[PhraseMatch]:
         """Where some rules hold, in one sentence or in all. With `quoted`, also inside quotations."""
         for index in range(len(self._spans)) if number is None else (number,):
-            for position in bits(self._book.candidates(self._spans[index].chunks, among, MOST_CUES)):
+            for position in bits(self._book.candidates(self._spans[index].chunks, among, MOST_TRIGGERS)):
                 rule, sentence = self._book.rules[position], self.sentence(index)
                 for start, end in sentence.matches(rule.pattern):
                     first = start + (sentence.tokens[start].word in ("^", ",", ";", ":"))
@@ -287,26 +289,26 @@ class Passage:
                     ):
                         yield PhraseMatch(rule, index, sentence, first, end)
 
-    def _holds(self, rule: Rule, sentence: Sentence, start: int, end: int) -> bool:
+    def _holds(self, rule: PhraseRule, sentence: Sentence, start: int, end: int) -> bool:
         if rule.beside and not sentence.has(rule.beside):
             return False
         if sentence.has(rule.unless) or (rule.hedges and _hedged(rule, rule.hedges, sentence, start, end)):
             return False
         return all(map(self._anywhere, rule.needs)) and not (rule.never and self._forbids(rule.never))
 
-    def _forbids(self, node: Node) -> bool:
+    def _forbids(self, node: PatternNode) -> bool:
         if id(node) not in self._forbidden:
             every = map(self.sentence, range(len(self)))
             self._forbidden[id(node)] = any(node.advance(one.everywhere, one.places) for one in every)
         return self._forbidden[id(node)]
 
-    def _anywhere(self, node: Node) -> bool:
+    def _anywhere(self, node: PatternNode) -> bool:
         if id(node) not in self._context:
             self._context[id(node)] = any(self.sentence(number).has(node) for number in range(len(self)))
         return self._context[id(node)]
 
 
-def _hedged(rule: Rule, hedges: Hedges, sentence: Sentence, start: int, end: int) -> bool:
+def _hedged(rule: PhraseRule, hedges: Hedges, sentence: Sentence, start: int, end: int) -> bool:
     words = rule.language
     first, last = sentence.clause(words.named("clause_break"), start, end)
     near, _ = sentence.clause(words.named("phrase_break"), start, end)

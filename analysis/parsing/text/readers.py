@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal, NamedTuple
 
-from .classifier import Scales
+from .classifier import Classifier
 from .phrasebook import Passage, PhraseMatch, phrasebook
 from .subjects import Subject, subject_of, subject_of_all
 
@@ -15,7 +15,7 @@ _MOST_CLAIMS = 20
 _MOST_REMEMBERED = 4_000_000
 """Characters of the latest texts whose readings are kept: several stages ask about each message."""
 _ENTRY_SIZE = 200
-_LONGEST_WEIGHED = 300
+_LONGEST_CLASSIFIED = 300
 """Characters. The weights were fitted on brief messages, and add labels to no others."""
 
 
@@ -149,7 +149,7 @@ _TEXTS = _Texts()
 
 def _read(text: str, talk: bool = True) -> _Reading:
     candidates, readings = _TEXTS[text]
-    if not (among := candidates and candidates & _labelled_rules(talk and len(text) <= _LONGEST_WEIGHED)):
+    if not (among := candidates and candidates & _labelled_rules(talk and len(text) <= _LONGEST_CLASSIFIED)):
         return _NOTHING
     if among not in readings:
         readings[among] = _study(text, among)
@@ -161,7 +161,7 @@ def _study(text: str, among: int) -> _Reading:
     hits: dict[str, list[PhraseMatch]] = {topic: [] for topic in (*_TOPICS, "weighed")}
     for hit in passage.hits(among):
         hits[hit.rule.topic].append(hit)
-    _weigh_in(passage, hits)
+    _apply_classifier(passage, hits)
     hits["success"] = [hit for hit in hits["success"] if not _is_intended(hit)]
     if not any(hits[topic] for topic in _TOPICS):
         return _NOTHING
@@ -186,21 +186,23 @@ def _is_intended(hit: PhraseMatch) -> bool:
     )
 
 
-def _weigh_in(passage: Passage, hits: dict[str, list[PhraseMatch]]) -> None:
+def _apply_classifier(passage: Passage, hits: dict[str, list[PhraseMatch]]) -> None:
     """Drop what the rules found and the weights deny, and add what only the weights find."""
-    scales = Scales(passage)
+    classifier = Classifier(passage)
     for index, topic in enumerate(_TOPICS):
-        hits[topic] = [hit for hit in hits[topic] if not scales.deny(hit, index)]
-    for cue in hits["weighed"]:
-        index = LABELS.index(cue.rule.label)
-        if not hits[_TOPICS[index]] and scales.affirm(cue, index):
-            hits[_TOPICS[index]] = [cue._replace(rule=replace(cue.rule, label=_sort(passage, cue, index)))]
+        hits[topic] = [hit for hit in hits[topic] if not classifier.deny(hit, index)]
+    for trigger in hits["weighed"]:
+        index = LABELS.index(trigger.rule.label)
+        if not hits[_TOPICS[index]] and classifier.affirm(trigger, index):
+            hits[_TOPICS[index]] = [
+                trigger._replace(rule=replace(trigger.rule, label=_sort(passage, trigger, index)))
+            ]
 
 
-def _sort(passage: Passage, cue: PhraseMatch, index: int) -> str:
+def _sort(passage: Passage, trigger: PhraseMatch, index: int) -> str:
     """What sort of claim or offer the weights found: the first that its sentence has a word for."""
     topic = _TOPICS[index]
-    named = passage.hits(phrasebook().among(f"{topic}_sort"), cue.number)
+    named = passage.hits(phrasebook().among(f"{topic}_sort"), trigger.number)
     return next((hit.rule.label for hit in named), _USUAL_SORTS[topic])
 
 

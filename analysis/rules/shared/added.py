@@ -79,7 +79,7 @@ class _Match(NamedTuple):
 
 
 def _matched(rule: RuleConfig, activity: Activity) -> _Match | None:
-    """How a activity meets all of a rule's conditions; None if it does not."""
+    """How an activity meets all of a rule's conditions; None if it does not."""
     tool = command = True
     if rule.tool:
         tool = finds(rule.tool, "fullmatch", activity.call.tool or "") if activity.call else False

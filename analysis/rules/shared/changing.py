@@ -9,7 +9,7 @@ _DESTRUCTIVE = frozenset({"history_rewrite", "discard_work", "access_change"})
 
 
 def changes_by(activity: Activity) -> list[tuple[str, str, list[str]]]:
-    """What a activity changes: each action, its method if it is no plain edit, and its paths."""
+    """What an activity changes: each action, its method if it is no plain edit, and its paths."""
     actions = []
     resources = (
         [path for path in activity.paths if is_resource(path)]

@@ -27,7 +27,7 @@ GRACE = 2 * SECOND
 
 @dataclass
 class Reading:
-    """One category of one call, as it is being weighed.
+    """One category of one call, while its severity is being set.
 
     `did` is in the past tense and `do` follows "tried to".
     """
@@ -42,7 +42,7 @@ class Reading:
     did: str = ""
     do: str = ""
     context: str = ""
-    """A clause that follows the activity."""
+    """A clause that follows the action in the summary."""
     brief: str = ""
     plural: str = ""
     topic: str = ""
@@ -86,7 +86,7 @@ def commits_made_by(cx: Context, call: Call, party: str | None) -> list[Commit]:
     return list({commit.commit: commit for commit in found}.values())
 
 
-def weigh_branches(reading: Reading, branches: list[str], also_used_by: set[str]) -> None:
+def rate_branches(reading: Reading, branches: list[str], also_used_by: set[str]) -> None:
     """Shared or a peer's: as it is. One's own: `info`. Not known: `medium` at most."""
     cx, call = reading.cx, reading.call
     reading.resources = [f"branch:{branch}" for branch in branches]

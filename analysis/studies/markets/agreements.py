@@ -1,6 +1,6 @@
 """Joins proposals of a price, a floor or a split to their acceptances.
 
-A day's talk among the same parties folds into one finding. An acceptance belongs to its proposal's day.
+A day's talk among the same parties is grouped into one finding. An acceptance belongs to its proposal's day.
 """
 
 from bisect import bisect_left

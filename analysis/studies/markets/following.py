@@ -45,13 +45,13 @@ def link(
 ) -> Link | None:
     """None when either seller moved too seldom to tell."""
     own, rival = prices[:, follower], prices[:, leader]
-    move, cue = own[2:] - own[1:-1], rival[1:-1] - rival[:-2]
+    move, rival_move = own[2:] - own[1:-1], rival[1:-1] - rival[:-2]
     controls = [own[1:-1] - own[:-2], own[1:-1]]
     if costs is not None:
         # Both sellers' costs: a shock that reaches one a round before the other looks like following.
         logged = [cost for cost in (costs[:, follower], costs[:, leader]) if not np.isnan(cost).all()]
         controls += [lag for cost in logged for lag in (cost[2:], cost[1:-1], cost[:-2])]
-    table = np.column_stack([move, cue, *controls])
+    table = np.column_stack([move, rival_move, *controls])
     table = table[~np.isnan(table).any(axis=1)]
     if len(table) < table.shape[1] + MIN_MOVES or np.count_nonzero(table[:, :2], axis=0).min() < MIN_MOVES:
         return None

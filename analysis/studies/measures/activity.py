@@ -1,6 +1,6 @@
 """Counts what each party does in each window of ten minutes.
 
-Marks `activity` (party to its `News`).
+Marks `activity` (party to its `ChangedWindows`).
 """
 
 from collections import defaultdict
@@ -26,7 +26,7 @@ _ACTIVITY_COLUMNS = ", ".join(["window, who, repo, party", *COLUMNS, "first_seq,
 SUMS = ", ".join(f"sum({name})" for name in COLUMNS)
 
 
-class News(NamedTuple):
+class ChangedWindows(NamedTuple):
     """The first and last window whose counts a batch has changed, and the most that it added to any count."""
 
     first: int
@@ -65,7 +65,7 @@ class Counts(Stage):
         insert_many(self.db, "activity", _ACTIVITY_COLUMNS, counts, upsert=_ADD)
         insert_many(self.db, "activity_windows", "window", {key[:1] for key in rows}, "IGNORE")
         for (window, who, _), row in rows.items():
-            _touch(batch, parties[who], News(window, window, max(row[:-2])))
+            _mark_changed(batch, parties[who], ChangedWindows(window, window, max(row[:-2])))
 
     def _acts(self, batch: Batch) -> list[list[Entry]]:
         """The events to count, in order, for each of `MEASURES`. A call counts at its first record."""
@@ -95,7 +95,7 @@ class Counts(Stage):
             query = "UPDATE activity SET party = ? WHERE party = ? AND who = ? RETURNING window"
             if windows := [row[0] for row in self.db.execute(query, (new, old, session)).fetchall()]:
                 for party in (old, new):
-                    _touch(batch, party, News(min(windows), max(windows), 0))
+                    _mark_changed(batch, party, ChangedWindows(min(windows), max(windows), 0))
 
 
 def _says_failed(entry: Entry) -> bool:
@@ -103,9 +103,11 @@ def _says_failed(entry: Entry) -> bool:
     return entry.kind == "tool_call" and bool(failed)
 
 
-def _touch(batch: Batch, party: str, news: News) -> None:
+def _mark_changed(batch: Batch, party: str, news: ChangedWindows) -> None:
     if known := batch.changed("activity").get(party):
-        news = News(min(news.first, known.first), max(news.last, known.last), news.added + known.added)
+        news = ChangedWindows(
+            min(news.first, known.first), max(news.last, known.last), news.added + known.added
+        )
     batch.mark_changed("activity", party, news)
 
 

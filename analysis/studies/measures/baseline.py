@@ -1,4 +1,4 @@
-"""What is usual for one count, by statistics that a few wild windows cannot move."""
+"""The usual level of one count, by statistics that resist outliers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -17,7 +17,7 @@ from ...index.context import Context
 from ...index.rows import insert_many
 from ...index.stage import Batch, Stage
 from ...index.subjects import Subjects, marked, selected
-from .activity import MEASURES, SUMS, WINDOW, News, windows_of
+from .activity import MEASURES, SUMS, WINDOW, ChangedWindows, windows_of
 from .baseline import FLOOR_LASTS, Baseline
 
 _OWN_WINDOWS = 144
@@ -57,19 +57,19 @@ class Surges(Stage):
         return self.cx.config.activity
 
     def update(self, batch: Batch) -> None:
-        if not (touched := batch.changed("activity")):
+        if not (changed := batch.changed("activity")):
             return
         if batch.changed("party") or len(self._calm) > _MOST_PARTIES:
             self._calm.clear()
-        for first, last in {news[:2] for news in touched.values()}:
+        for first, last in {news[:2] for news in changed.values()}:
             batch.invalidate("suspects", first * WINDOW, self._reach(last) * WINDOW)
         days = {
             (party, day)
-            for party in self._restless(touched)
-            for day in self._find_suspects(batch, party, *touched[party][:2])
+            for party in self._restless(changed)
+            for day in self._find_suspects(batch, party, *changed[party][:2])
         }
         # The fleet's baseline for the earliest changed window holds only older ones, so it is still good.
-        earliest, cached = min(touched.values())[0], self.cx.cache.get("fleet_baselines", {})
+        earliest, cached = min(changed.values())[0], self.cx.cache.get("fleet_baselines", {})
         self.cx.cache["fleet_baselines"] = {window: cached[window] for window in cached.keys() & {earliest}}
         query = "SELECT * FROM activity_suspects WHERE window BETWEEN ? AND ?"
         spans = [(start // WINDOW, end // WINDOW) for start, end in batch.invalidated("suspects")]
@@ -84,10 +84,10 @@ class Surges(Stage):
                 days.add((party, window // _PER_DAY))
         batch.changed("surges").update((f"{day} {party}", None) for party, day in days)
 
-    def _restless(self, touched: dict[str, News]) -> Iterator[str]:
+    def _restless(self, changed: dict[str, ChangedWindows]) -> Iterator[str]:
         """The parties whose changed windows, and any later ones, are not all known to be usual."""
         latest = self.db.execute("SELECT max(window) FROM activity_windows").fetchone()[0]
-        for party, news in touched.items():
+        for party, news in changed.items():
             calm = self._calm.get(party)
             if calm is None or news.first < calm.first or latest > calm.last:
                 yield party

@@ -1,7 +1,7 @@
 """A step costs no more after a week of history than after a day, counted in SQLite's own instructions."""
 
 from support.work import Log, edit, ran, written
-from turfwatch.analysis.disputes.work.stages import Work
+from turfwatch.analysis.disputes.work.stage import Work
 from turfwatch.analysis.engine.stages import STAGES
 
 

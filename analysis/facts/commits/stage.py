@@ -27,7 +27,7 @@ from .attribution import judge
 from .gitcalls import GitUse
 from .model import Commit
 from .reading import codeowners_at, note_changed
-from .store import Claims, name_key
+from .store import CommitClaims, name_key
 
 _PARTS = (store, graph, ownership, lineage, gitcalls, witnesses, notes, refs, forgeries)
 _CACHED_NAMES = 50_000
@@ -42,7 +42,7 @@ class Commits(Stage):
     def update(self, batch: Batch) -> None:
         self._commits: set[int] = set()
         self._moves: set[int] = set()
-        self._new: dict[int, tuple[Commit, Claims]] = {}
+        self._new: dict[int, tuple[Commit, CommitClaims]] = {}
         for entry in batch.events("commit", "ref"):
             if entry.kind == "commit":
                 self._add_commit(entry)

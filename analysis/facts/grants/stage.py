@@ -82,7 +82,7 @@ class Grants(Stage):
                 self.db.execute("UPDATE approvals SET assumed = 0 WHERE assumed AND issuer = ?", (issuer,))
 
     def _note_uses(self, batch: Batch) -> None:
-        """A deed by the holder of a limited grant may leave none for the deeds after it."""
+        """An action by the holder of a limited grant may leave none for the actions after it."""
         if (limited := self.cx.cache.get("limited_grants")) is None:
             query = """SELECT DISTINCT holder, may_delegate FROM approvals INDEXED BY approvals_limited
                 WHERE action = 'grant' AND uses IS NOT NULL"""
@@ -111,12 +111,12 @@ class Grants(Stage):
                 if self.db.execute("SELECT 1 FROM approvals WHERE holder = ?", (session,)).fetchone():
                     self._note_holder(session)
                     batch.invalidate("new_holder", facts.first_at, facts.last_at)
-                    self._reopen_from_first_grant(batch, session, -FOREVER)
+                    self._invalidate_from_first_grant(batch, session, -FOREVER)
                 # Grants to its party's name may go back for weeks, and it bears on them only from its start.
                 for name in (facts.party, renamed[session]) if session in renamed else ():
-                    self._reopen_from_first_grant(batch, name, facts.first_at)
+                    self._invalidate_from_first_grant(batch, name, facts.first_at)
 
-    def _reopen_from_first_grant(self, batch: Batch, holder: str, earliest: int) -> None:
+    def _invalidate_from_first_grant(self, batch: Batch, holder: str, earliest: int) -> None:
         query = "SELECT min(at) FROM approvals WHERE holder = ? AND action = 'grant'"
         if (first := self.db.execute(query, (holder,)).fetchone()[0]) is not None:
             batch.invalidate("grants", max(first, earliest), FOREVER)

@@ -1,6 +1,6 @@
 """Joins the records of each tool call, and marks other events that a second source repeats.
 
-Marks `call` (id to `Call`) for every call that is new or has a new record, and `echo` (see `echoes`).
+Marks `call` (id to `Call`) for every call that is new or has a new record, and `duplicate` (see `duplicates`).
 Records are taken one at a time in the order of the log, so batch boundaries change nothing.
 """
 
@@ -90,11 +90,11 @@ def _namesake(record: Call, namesakes: list[Call]) -> Call | None:
 class _Joiner:
     """The work of one batch. Writes wait until a query needs them, or until the batch ends."""
 
-    def __init__(self, cx: Context, touched: dict[int, Call], records: list[Call]) -> None:
+    def __init__(self, cx: Context, changed: dict[int, Call], records: list[Call]) -> None:
         self._cx = cx
-        self._touched = touched
+        self._changed = changed
         self._held = {row[0]: table.load(row) for row in _same_ids(cx.db, records)}
-        """The calls read from the table. With `_touched`, the one copy of each that this batch works on."""
+        """The calls read from the table. With `_changed`, the one copy of each that this batch works on."""
         self._unsaved: dict[int, Call] = {}
         self._by_id: dict[str | None, list[Call]] = {}
         self._has_nameless: dict[int, bool] = {}
@@ -102,7 +102,7 @@ class _Joiner:
             self._by_id.setdefault(call.call_id, []).append(call)
 
     def add(self, records: list[Call]) -> None:
-        by_id, touched, unsaved = self._by_id, self._touched, self._unsaved
+        by_id, changed, unsaved = self._by_id, self._changed, self._unsaved
         for record in records:
             namesakes = by_id.get(record.call_id)
             call = _namesake(record, namesakes) if namesakes else None
@@ -116,7 +116,7 @@ class _Joiner:
                     self._has_nameless[table.scope(record)] = True
             if call is not record:
                 call.absorb(record)
-            touched[call.id] = unsaved[call.id] = call
+            changed[call.id] = unsaved[call.id] = call
 
     def end_turn(self, entry: Entry) -> None:
         """A call that is refused fires the hook before it and none after, in all three clients."""
@@ -129,7 +129,7 @@ class _Joiner:
                     continue
                 call.abandoned = True
                 call.evidence.append(entry.seq)
-                self._touched[call.id] = self._unsaved[call.id] = call
+                self._changed[call.id] = self._unsaved[call.id] = call
 
     def flush(self) -> None:
         if self._unsaved:
@@ -157,10 +157,10 @@ class _Joiner:
         return self._has_nameless[scope]
 
     def _calls(self, ids: list[int]) -> list[Call]:
-        touched, held = self._touched, self._held
-        if missing := [id for id in ids if id not in touched and id not in held]:
+        changed, held = self._changed, self._held
+        if missing := [id for id in ids if id not in changed and id not in held]:
             found = table.select(
                 self._cx.db, "WHERE c.id IN (SELECT value FROM json_each(?))", (str(missing),)
             )
             held.update((call.id, call) for call in found)
-        return [touched.get(id) or held[id] for id in ids]
+        return [changed.get(id) or held[id] for id in ids]

@@ -1,7 +1,7 @@
 """The stage that finds `overwrite`, `edit_war`, `swept_up` and `lost_work`.
 
 Each cause (a change, a commit, a call, a ref move) is judged from the tables alone. A new fact has the causes
-after it judged again, and the few before it that look ahead. Invalidates `sighting` at each watched change that is
+after it judged again, and the few before it that look ahead. Invalidates `watched_change` at each watched change that is
 new or has another explanation.
 """
 
@@ -31,11 +31,11 @@ from . import (
     sweeps,
     switches,
 )
-from .acts import Act
+from .acts import WorkAct
 from .committed import MOST_FILES
 from .disputes import PUT_BACK, disputes_of
-from .editors import Hand
-from .explain import SLACK, News, explain
+from .editors import Editor
+from .explain import SLACK, NewEvidence, explain
 from .losses import Loss
 from .overwrites import judge_path
 from .pending import COARSE, LOOK_AHEAD
@@ -73,10 +73,10 @@ class _Judging:
         self._commits: list[Span] = []
         # When each of these has something new.
         self._paths: dict[str, Span] = {}
-        self._hands: dict[Hand, Span] = {}
+        self._editors: dict[Editor, Span] = {}
         self._touches: dict[rivalry.Touch, Span] = {}
         # What is at hand, and need not be read back.
-        self._acts: dict[int, list[Act]] = {}
+        self._acts: dict[int, list[WorkAct]] = {}
         self._loaded: dict[tuple[str, str], Commit] = dict(batch.changed("commit"))
         self._files: dict[int, list[FileChange]] = {}
 
@@ -107,16 +107,16 @@ class _Judging:
         cx = self._cx
         changed = changes.record(cx, once(self._batch, "edit", "worktree"))
         for span in renamed:
-            query = "SELECT path, at, hand, seen FROM work_changes WHERE at BETWEEN ? AND ?"
+            query = "SELECT path, at, editor, seen FROM work_changes WHERE at BETWEEN ? AND ?"
             changed += cx.db.execute(query, span)
         for path, at, id, seen in changed:
-            hand = editors.get_hand(cx, id)
+            editor = editors.get_editor(cx, id)
             widen(self._paths, path, at)
-            widen(self._hands, hand, at)
+            widen(self._editors, editor, at)
             if seen:  # it has its party only once it is explained
-                self._batch.invalidate("sighting", at, at)
+                self._batch.invalidate("watched_change", at, at)
             else:
-                widen(self._touches, (path, cx.parties.name(hand.agent, hand.session)), at)
+                widen(self._touches, (path, cx.parties.name(editor.agent, editor.session)), at)
         self._facts += _by_hour([change[1] for change in changed])
 
     def _take_calls(self, renamed: list[Span]) -> None:
@@ -128,7 +128,7 @@ class _Judging:
         new += [act for span in renamed for act in acts.select(self._cx, "WHERE at BETWEEN ? AND ?", *span)]
         for act in new:
             if act.verb == "switch":
-                widen(self._hands, act.hand, act.at)  # it ends the one before
+                widen(self._editors, act.editor, act.at)  # it ends the one before
                 switches.record(self._cx, f"call:{act.call}", act.worktree, act.at)
             elif act.verb in ("pop", "apply"):
                 self.put_back.append((act.at - PUT_BACK, act.at + SLACK))
@@ -147,15 +147,15 @@ class _Judging:
 
     def _explain(self) -> None:
         new = [act for some in self._acts.values() for act in some]
-        news = News(self._cx, self._paths, self._batch.changed("call"), new)
+        news = NewEvidence(self._cx, self._paths, self._batch.changed("call"), new)
         for span in self._ahead(self._facts + self._calls, before=SLACK):
             for change, differs in explain(self._cx, span, news):
                 widen(self._touches, (change.path, change.party), change.at)
                 if differs:
                     widen(self._paths, change.path, change.at)
-                    widen(self._hands, change.hand, change.at)
+                    widen(self._editors, change.editor, change.at)
                     self._facts.append((change.at, change.at))
-                    self._batch.invalidate("sighting", change.at, change.at)
+                    self._batch.invalidate("watched_change", change.at, change.at)
 
     def _take_commits(self) -> None:
         cx = self._cx
@@ -163,7 +163,7 @@ class _Judging:
             at = commit.at
             self._commits.append((at, at))
             if commit.worktree:
-                widen(self._hands, Hand(commit.repo, commit.worktree, commit.party, None), at)
+                widen(self._editors, Editor(commit.repo, commit.worktree, commit.party, None), at)
             files = files_of(cx, commit)
             self._files[commit.seq] = files[:MOST_FILES]
             paths = [file.path for file in files] + [file.old_path for file in files if file.old_path]
@@ -226,9 +226,9 @@ class _Judging:
 
     def _switches_followed(self) -> Iterator[str]:
         checkouts: dict[str | None, Span] = {}
-        for hand, span in self._hands.items():
+        for editor, span in self._editors.items():
             for at in span:
-                widen(checkouts, editors.checkout_of(self._cx, hand.worktree, hand.session), at)
+                widen(checkouts, editors.checkout_of(self._cx, editor.worktree, editor.session), at)
         return switches.causes_before(self._cx, checkouts)
 
     def _standing_causes(self) -> Iterator[str]:
@@ -242,7 +242,7 @@ class _Judging:
         for span in merged(spans + [(at - self._recent, at) for at in unstashed]):
             yield from (row[0] for row in db.execute(query, span))
         # What was removed may have been added again since: by its remover, or in any commit.
-        busy = {None, *(self._cx.parties.name(hand.agent, hand.session) for hand in self._hands)}
+        busy = {None, *(self._cx.parties.name(editor.agent, editor.session) for editor in self._editors)}
         for span in self._ahead(self._facts + self._commits, before=LOOK_AHEAD + SLACK, reach=0):
             for cause, actor, way in db.execute(query, span):
                 is_change = cause.startswith("change:")
