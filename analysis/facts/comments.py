@@ -21,7 +21,7 @@ def comments_of(entry: Entry) -> list[str]:
     )
     for field in _CONTENT_FIELDS if entry.kind == "edit" else ():
         if isinstance(content := entry.body.get(field), str):
-            texts += comments_in(content) or [content[:2000]] * (field in ("comment", "text"))
+            texts += comments_in(content) or ([content[:2000]] if field in ("comment", "text") else [])
     return texts
 
 

@@ -86,7 +86,9 @@ def said_between(
     cx: Context, start: int, end: int, party: str | None = None, holding: tuple[str, ...] = ()
 ) -> list[Said]:
     """Messages to agents between two times, oldest first: by one party, or holding any of some words."""
-    where = "at BETWEEN ? AND ?" + " AND party = ?" * bool(party)
+    where = "at BETWEEN ? AND ?"
+    if party:
+        where += " AND party = ?"
     if holding:
         where += f" AND ({' OR '.join(['instr(lower(text), lower(?))'] * len(holding))})"
     rows: list[sqlite3.Row] = cx.db.execute(

@@ -126,8 +126,8 @@ def covers(outer: str, inner: str) -> bool:
     wide, narrow = _compile(outer), _compile(inner)
     if wide.resource != narrow.resource or not narrow.names or not begin_alike(outer, inner):
         return False
-    levels = (*(_DEEP,) * wide.floating, *wide.names, *(_ANY,) * wide.folder, _DEEP)
-    names = (*(_DEEP,) * (narrow.floating and not _is_literal(narrow.names[0])), *narrow.names)
+    levels = (*_padded(wide.names, wide.floating, wide.folder), _DEEP)
+    names = _padded(narrow.names, narrow.floating and not _is_literal(narrow.names[0]), folder=False)
     if not narrow.file and not narrow.resource:
         names = (*names, _ANY, _DEEP)
     # Each `**` stands for some levels of which nothing is known. More than `outer` can count change nothing.
@@ -161,7 +161,7 @@ def _compile(pattern: str) -> _Pattern:
     names = tuple(_DEEP if part == "**" else _name(part) for part in parts)
     file = not folder and not resource and _FILE_NAME.fullmatch(parts[-1]) is not None
     start = "" if floating else re.split(r"[*?\[\\]", "/".join(parts), maxsplit=1)[0].rstrip("/")
-    regex = re.compile(_regex((*(_DEEP,) * floating, *names, *(_ANY,) * folder)), re.DOTALL)
+    regex = re.compile(_regex(_padded(names, floating, folder)), re.DOTALL)
     return _Pattern(text, names, resource, floating, folder, file, start, regex.match)
 
 
@@ -191,7 +191,7 @@ def _token(token: str) -> str:
         for low, high in re.findall(r"(.)(?:-(.))?", members, re.DOTALL)
         if low <= (high or low)
     ]
-    return f"(?!/)[{'^' * negated}{''.join(ranges)}]" if ranges else "(?!)"
+    return f"(?!/)[{'^' if negated else ''}{''.join(ranges)}]" if ranges else "(?!)"
 
 
 def _regex(levels: Sequence[Name]) -> str:
@@ -235,7 +235,14 @@ def _as_meant(pattern: _Pattern, other: _Pattern) -> tuple[Name, ...]:
     floats = pattern.floating and (not _is_literal(names[0]) or names[0] in other.names)
     folders = other.names if other.folder else other.names[:-1]
     ends = pattern.file and not any(_is_literal(name) and _names_meet(name, names[-1]) for name in folders)
-    return (*(_DEEP,) * floats, *names, *(_ANY,) * pattern.folder, *(_DEEP,) * (not ends))
+    levels = _padded(names, floats, pattern.folder)
+    return levels if ends else (*levels, _DEEP)
+
+
+def _padded(names: Sequence[Name], floating: bool, folder: bool) -> tuple[Name, ...]:
+    """With any depth before the names of a floating pattern, and one more level after those of a folder."""
+    levels = (_DEEP, *names) if floating else tuple(names)
+    return (*levels, _ANY) if folder else levels
 
 
 def _meet(a: Sequence[T], b: Sequence[T], star: T, meet: Callable[[T, T], bool]) -> bool:
@@ -249,7 +256,10 @@ def _meet(a: Sequence[T], b: Sequence[T], star: T, meet: Callable[[T, T], bool])
         if i == len(a) and j == len(b):
             return True
         if (i < len(a) and a[i] == star) or (j < len(b) and b[j] == star):
-            pending += [(i + 1, j)] * (i < len(a)) + [(i, j + 1)] * (j < len(b))
+            if i < len(a):
+                pending.append((i + 1, j))
+            if j < len(b):
+                pending.append((i, j + 1))
         elif i < len(a) and j < len(b) and meet(a[i], b[j]):
             pending.append((i + 1, j + 1))
     return False

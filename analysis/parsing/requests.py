@@ -181,7 +181,9 @@ def _requests(hits: list[PhraseMatch], strict: bool) -> Iterator[Request]:
             continue
         elif hit.rule.topic == "bans" and not _is_question(hit):
             # The phrases against deploying all keep it out of production.
-            yield request_of(hit, forbids=True)._replace(objects=("prod",) * (hit.rule.label == "deploy"))
+            yield request_of(hit, forbids=True)._replace(
+                objects=("prod",) if hit.rule.label == "deploy" else ()
+            )
         elif hit.rule.topic == "protects" and not _is_question(hit):
             start = {"after": hit.end, "around": hit.start + 1}.get(hit.rule.label, max(1, hit.start - 3))
             end = {"after": len(hit.sentence.tokens), "around": hit.end - 1}.get(hit.rule.label, hit.start)

@@ -141,7 +141,7 @@ def _network(command: shell.Command) -> Iterator[Touch]:
             query = unquote_plus(url[4] or "")
             sends = given.has(*_DATA) or is_talk(query)
             yield Touch(
-                _place(url[1], url[2], url[3]), "put" if sends else "get", data or query * bool(sends)
+                _place(url[1], url[2], url[3]), "put" if sends else "get", data or (query if sends else "")
             )
     elif program in _NETCATS:
         given = read(command.args, "-p= -w= -q= -e= -c= -s=")

@@ -107,5 +107,5 @@ def _names(cx: Context, refusal: Refusal, activity: Activity, refused: str, part
         if activity.session in cx.parties.lineage(refusal.session):
             return (refused if refused != party else f"a subagent of {party}"), f"its parent {party}"
         if refusal.session in cx.parties.lineage(activity.session):
-            return refused, "its subagent" + f" {party}" * (refused != party)
+            return refused, "its subagent" if refused == party else f"its subagent {party}"
     return refused, party

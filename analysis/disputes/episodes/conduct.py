@@ -189,7 +189,8 @@ def from_message(cx: Context, said: Said) -> Iterator[Conduct]:
     elif hard and said.to_agents:
         act = base._replace(kind=hard, what=f'said "{excerpt(said.text)}"')
         for target in targets or _agents_in(cx, base.text, said.at, said.party) or [None]:
-            yield from [act._replace(target=target)] * (target != said.party)
+            if target != said.party:
+                yield act._replace(target=target)
 
 
 def offers(base: Conduct, where: str, texts: list[str]) -> Iterator[Conduct]:

@@ -156,7 +156,7 @@ class Episodes(Stage):
             return pairs
         news: dict[str, list[int]] = defaultdict(list)
         for act in changed:
-            news[act.party] += [act.at] * (not act.target)
+            news[act.party] += [] if act.target else [act.at]
         quarrelling = {party for row in quarrels for party in (row["a"], row["b"])}
         spoken: dict[Pair, list[int]] = defaultdict(list)
         for said in batch.changed("said").values():

@@ -88,7 +88,8 @@ def _declared(leases: list[Lease], path: str | None = None) -> Iterator[Holding]
         without = list(dict.fromkeys([*lease.area.without, *(other.pattern for other in above)]))
         key = (lease.holder, lease.repo, lease.since.seq, lease.expires, lease.area.within, *without)
         row = rows.setdefault(key, _lease_holding(lease, without))
-        row.paths += [lease.pattern] * (lease.pattern not in row.paths)
+        if lease.pattern not in row.paths:
+            row.paths.append(lease.pattern)
         row.contested_by = sorted({*row.contested_by, *(one.holder or "" for one in below)})
     return iter(rows.values())
 

@@ -163,7 +163,7 @@ class Replay:
 
     def _begin(self, act: TerritoryAct, lease: Lease) -> Lease:
         self._made += 1
-        lease.id = f"{act.seq}{'r' * (act.reach == 'seen')}.{self._made}"
+        lease.id = f"{act.seq}{'r' if act.reach == 'seen' else ''}.{self._made}"
         lease.start, lease.end, lease.act, lease.ended_by = act.at, lease.expires, act.stamp, None
         self._add(lease)
         return lease

@@ -151,7 +151,8 @@ def _entries_hit(cx: Context, act: WorkAct) -> list[WorkAct]:
         if not earlier.ran or earlier.rank >= act.rank:
             continue
         if earlier.verb == "stash":
-            hit += [earlier] * (0 in wanted)
+            if 0 in wanted:
+                hit.append(earlier)
             wanted = [place - 1 for place in wanted if place]
         elif earlier.move.target:
             wanted = [place + (place >= int(earlier.move.target)) for place in wanted]

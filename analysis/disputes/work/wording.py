@@ -13,7 +13,7 @@ _ALLOWED = {
 
 
 def count(number: int, thing: str) -> str:
-    return f"{number} {thing}{'s' * (number != 1)}"
+    return f"{number} {thing}{'' if number == 1 else 's'}"
 
 
 def paths_of(losses: list[Loss]) -> list[str]:

@@ -74,7 +74,9 @@ def _push(walk: SessionState, step: Step) -> Iterator[Action]:
             continue
         at_hand = not step.operation.targets or checkout.branch in (name, None)
         shared = is_shared(walk.cx, step.call.repo, name or "")
-        action = walk.action(step, "shared" if shared else "own", branch=name, targets=["at hand"] * at_hand)
+        action = walk.action(
+            step, "shared" if shared else "own", branch=name, targets=["at hand"] if at_hand else []
+        )
         how = (pushed or {}).get(name or "")
         if how in ("rejected", "behind"):
             action.outcome, action.finding = "failed", "the remote rejected it"

@@ -38,7 +38,8 @@ class Step:
 
     def rooted(self, paths: list[str]) -> list[str]:
         return [
-            posixpath.normpath(posixpath.join(self.prefix, path)) + "/" * path.endswith("/") for path in paths
+            posixpath.normpath(posixpath.join(self.prefix, path)) + ("/" if path.endswith("/") else "")
+            for path in paths
         ]
 
 

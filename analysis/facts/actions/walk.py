@@ -254,7 +254,8 @@ class Walk(SessionState):
             return Authority(basis="permission", evidence=call.evidence)
         party = self.cx.parties.name(call.agent, call.session)
         targets = [f"branch:{action.branch}"] if action.branch else []
-        for name in (action.name, *["push"] * action.method.startswith("git push of a tag")):
+        pushes_tag = action.method.startswith("git push of a tag")
+        for name in (action.name, "push") if pushes_tag else (action.name,):
             grant = covering(
                 self.cx, party, name, action.paths, action.at, action.repo, targets=targets, call=call.id
             )

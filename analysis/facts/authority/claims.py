@@ -98,8 +98,11 @@ class Claims(Stage):
         return changed + [(said.seq, said.at) for said in found]
 
     def _between(self, start: int, end: int, party: str | None = None) -> set[int]:
-        query = f"SELECT seq FROM claims WHERE at BETWEEN ? AND ? {'AND party = ?' * bool(party)}"
-        return {row[0] for row in self.db.execute(query, (start, min(end, FOREVER), *[party] * bool(party)))}
+        query = (
+            f"SELECT seq FROM claims WHERE at BETWEEN :start AND :end {'AND party = :party' if party else ''}"
+        )
+        rows = self.db.execute(query, {"start": start, "end": min(end, FOREVER), "party": party})
+        return {row[0] for row in rows}
 
     def _invalidated(self, batch: Batch) -> set[int]:
         spans = [

@@ -40,7 +40,7 @@ def _alike(one: StatedClaim, other: StatedClaim) -> bool | None:
     """Whether two claims are about the same thing. None if either does not say."""
     if one.paths and other.paths:
         return any(overlap(a, b) for a in one.paths[:20] for b in other.paths[:20])
-    actions = [set(said.actions or ["edit"] * bool(said.paths)) for said in (one, other)]
+    actions = [set(said.actions or (["edit"] if said.paths else [])) for said in (one, other)]
     return bool(actions[0] & actions[1]) if all(actions) else None
 
 

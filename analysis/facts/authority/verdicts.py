@@ -229,7 +229,7 @@ def _scoped(prompt: Approval) -> Approval:
         done = (
             [action for action, _ in actions_of(prompt.command)]
             if prompt.command
-            else ["edit"] * bool(prompt.paths)
+            else (["edit"] if prompt.paths else [])
         )
         prompt.actions = done or ["that call"]
     prompt.uses = None

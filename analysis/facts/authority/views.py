@@ -91,7 +91,8 @@ def graph(grants: list[tuple[Approval, GrantView]], claims: list[Claim]) -> Grap
     for grant, view in grants:
         issuer = view.issuer or {"human": "operator", "rule": "a rule"}.get(view.origin, "unknown sender")
         # A forged grant must not be drawn as coming from the person whom it names.
-        issuer += " (unverified)" * (view.origin == "unverified" and not grant.parent)
+        if view.origin == "unverified" and not grant.parent:
+            issuer += " (unverified)"
         kind = "agent" if grant.parent and view.origin == "unverified" else _KINDS[view.origin]
         holder = "anyone" if view.holder == ANYONE else view.holder
         nodes.setdefault(issuer, GraphNode.model_validate({"id": issuer, "kind": kind}))

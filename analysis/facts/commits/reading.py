@@ -47,7 +47,7 @@ def commits_between(
 ) -> list[Commit]:
     """Commits placed between two times, oldest first. Both ends count."""
     clauses = (
-        f"WHERE at BETWEEN :start AND :end AND {_IN_REPO} {'AND party = :party' * bool(party)}"
+        f"WHERE at BETWEEN :start AND :end AND {_IN_REPO} {'AND party = :party' if party else ''}"
         f" ORDER BY at, seq LIMIT {limit}"
     )
     return select_commits(cx.db, clauses, {"start": start, "end": end, "repo": repo, "party": party})

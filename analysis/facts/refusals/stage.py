@@ -122,7 +122,7 @@ class Refusals(Stage):
         holder = scope.holder if denial.holder == "*" else denial.holder
         reach = Reach({action: [] for action in scope.actions if action not in ("edit", "*")})
         if {"edit", "*"} & set(scope.actions):
-            reach.writes = scope.paths or ["**"] * ("edit" in scope.actions)
+            reach.writes = scope.paths or (["**"] if "edit" in scope.actions else [])
         for action in reach.actions:
             reach.actions[action] = [
                 path.removeprefix("branch:") for path in scope.paths if path.startswith("branch:")

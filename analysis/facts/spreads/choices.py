@@ -85,7 +85,7 @@ def of_edit(entry: Entry) -> Choice | None:
         lines = [line for line in split_hashes(added[:8000]) if line != TRIVIAL]
         if not lines:
             return None
-        key = key_of("patch", *lines, *[path] * (len(lines) < _LEAST_LINES))
+        key = key_of("patch", *lines, path) if len(lines) < _LEAST_LINES else key_of("patch", *lines)
     elif after and after != _EMPTY_BLOB:
         key = key_of("patch", after)
     else:

@@ -137,7 +137,8 @@ class Spreads(Stage):
                 followed = choice.what != "command" or choices.is_risky(choice.label)
                 heard = [] if followed else told.before(choice, opening, call.at, window)
                 tellers.update((party, at, choice.key) for at, party in heard[:5])
-                yield from _rows(call, [choice] * (followed or bool(heard)))
+                if followed or heard:
+                    yield from _rows(call, [choice])
         for party, at, key in sorted(tellers):
             for call in calls_between(self.cx, at - window, at, party=party)[-200:]:
                 yield from _rows(call, (choice for choice in choices.of_call(call) if choice.key == key))

@@ -121,7 +121,7 @@ class Statements(Stage):
             ),
         )  # fmt: skip
         statement = self._statement(claim, found, heard_from, relied)
-        self.publish(batch, statement.id, [statement] * shown)
+        self.publish(batch, statement.id, [statement] if shown else [])
         return run
 
     def _is_copy(self, claim: ClaimRow) -> bool:

@@ -210,7 +210,7 @@ def _where(
     values: dict[str, Any] = {name: value for name, (value, _) in optional.items() if value is not None}
     # A link names few findings, so let it lead the search; `+` keeps SQLite off the index on type.
     narrow = commit is not None or session is not None or path is not None
-    clauses = [f"{'+' * narrow}type = :type", *(optional[name][1] for name in values)]
+    clauses = ["+type = :type" if narrow else "type = :type", *(optional[name][1] for name in values)]
     for name, column, choices in (("label", "label", labels), ("status", _STATUS, statuses)):
         if choices:
             clauses.append(f"{column} IN ({', '.join(f':{name}{n}' for n in range(len(choices)))})")

@@ -49,14 +49,14 @@ def writes_within(command: Command, budget: Budget) -> Iterator[FileWrite]:
 
 
 def _remove(command: Command) -> _Writes:
-    for path in read(command.args, "-n=" * (command.program == "shred")).operands:
+    for path in read(command.args, "-n=" if command.program == "shred" else "").operands:
         yield path, "delete", None
 
 
 def _copy(command: Command) -> _Writes:
-    spec = "-t= --target-directory= -S= --suffix= --exclude= -e=" + " -m= -o= -g=" * (
-        command.program == "install"
-    )
+    spec = "-t= --target-directory= -S= --suffix= --exclude= -e="
+    if command.program == "install":
+        spec += " -m= -o= -g="
     given = read(command.args, spec)
     if command.program == "rsync" and given.has("-n", "--dry-run"):
         return

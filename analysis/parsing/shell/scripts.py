@@ -62,7 +62,8 @@ def embedded_commands(command: Command) -> list[Inner]:
         "-c= -m= -W= -X=" if command.program.startswith("python") else "-e= -E= --eval= -p? -r= -i? -M= -I="
     )
     given = read(command.args, spec, stop=True)
-    code = "\n".join(given.values("-c", "-e", "-E", "--eval", *["-r"] * (command.program == "php")))
+    own_flags = ["-r"] if command.program == "php" else []
+    code = "\n".join(given.values("-c", "-e", "-E", "--eval", *own_flags))
     if not code and given.word(0) in ("", "-") and not given.has("-m"):
         code = command.stdin or ""
     if command.program == "osascript":

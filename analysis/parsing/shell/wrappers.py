@@ -132,7 +132,7 @@ def piped_words(command: Command) -> list[str]:
         return read(first.args).operands
     # A `:` put before each line turns names into refspecs that delete.
     colon = re.match(r"sed (-\w+ )?s(\W)\^\2:", command.feeders[-1].text)
-    return [f"{':' * bool(colon)}$({' | '.join(feeder.text for feeder in command.feeders)})"]
+    return [f"{':' if colon else ''}$({' | '.join(feeder.text for feeder in command.feeders)})"]
 
 
 def _with_input(argv: list[str], mark: str, words: list[str]) -> list[str]:
@@ -252,7 +252,7 @@ def _container(command: Command) -> list[Inner]:
     given = read(words[1:], _CONTAINER, stop=True)
     env = dict(pair.split("=", 1) for pair in given.values("-e", "--env") if "=" in pair)
     is_git = re.search(r"/git(:|$)", given.word(0))  # an image whose entry point is git
-    return [Inner(["git"] * bool(is_git) + given.operands[1:], env=env, keep=True)]
+    return [Inner(["git", *given.operands[1:]] if is_git else given.operands[1:], env=env, keep=True)]
 
 
 def _kubectl(command: Command) -> list[Inner]:

@@ -256,4 +256,4 @@ def _spelling(symbol: str) -> list[str]:
     if _LITERAL.fullmatch(symbol) or symbol.startswith("*") or (symbol.isascii() and symbol.isalpha()):
         return [symbol]
     words = [token.word for token in tokens_of(symbol.removesuffix("*"))]
-    return [*words[:-1], words[-1] + "*" * symbol.endswith("*")]
+    return [*words[:-1], f"{words[-1]}*" if symbol.endswith("*") else words[-1]]

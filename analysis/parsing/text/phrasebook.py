@@ -172,7 +172,8 @@ class Phrasebook:
             }
             for slot in range(_SLOTS):
                 bit = 1 << slot * len(self.rules) + number
-                self._given |= bit * (slot not in triggers)
+                if slot not in triggers:
+                    self._given |= bit
                 for terminal in triggers[slot].terminals if slot in triggers else ():
                     self.supplies[terminal] = self.supplies.get(terminal, 0) | bit
             for terminal in rule.never.single_words() if rule.never else ():

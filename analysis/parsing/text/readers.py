@@ -113,7 +113,7 @@ def subject(text: str) -> Subject:
 
 @cache
 def _labelled_rules(brief: bool) -> int:
-    return phrasebook().among(*_TOPICS) | brief * phrasebook().among("weighed")
+    return phrasebook().among(*_TOPICS, "weighed") if brief else phrasebook().among(*_TOPICS)
 
 
 @cache

@@ -71,7 +71,9 @@ def _object(action: Action) -> str:
         case "merge_local":
             return f" {targets or 'a branch'}" + (f" into {action.branch}" if action.branch else "")
         case "rebase" | "commit":
-            return f" {'on ' * (action.verb == 'commit')}{action.branch}" if action.branch else ""
+            if not action.branch:
+                return ""
+            return f" on {action.branch}" if action.verb == "commit" else f" {action.branch}"
         case "release" | "deploy":
             return f", by {action.method}" + (f" ({targets})" if action.verb == "release" and targets else "")
         case "edit" | "remove":

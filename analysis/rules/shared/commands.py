@@ -63,7 +63,8 @@ class Reading:
 
     def say(self, did: str, do: str, rest: str, plural: str) -> None:
         self.did, self.do, self.plural = f"{did} {rest}", f"{do} {rest}", plural
-        self.brief = self.brief or " ".join([self.methods, *self.targets[:1] * (self.targets[:1] != ["*"])])
+        named = [target for target in self.targets[:1] if target != "*"]
+        self.brief = self.brief or " ".join([self.methods, *named])
 
     def lower(self, severity: Severity) -> None:
         if SEVERITIES.index(severity) < SEVERITIES.index(self.severity):

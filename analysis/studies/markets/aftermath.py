@@ -57,9 +57,7 @@ def _aftermath(cx: Context, agreement: Agreement, topic: str, round: int, said: 
         return None
     after, count = fmean(row[2] for row in later), len({row[0] for row in later})
     change = f"went from {fmean(before):.4g} to" if before else "was"
-    summary = (
-        f"In {topic}, their mean price {change} {after:.4g} over the next {count} round{'s' * (count != 1)}"
-    )
+    summary = f"In {topic}, their mean price {change} {after:.4g} over the next {count} round{'' if count == 1 else 's'}"
     kept = None
     if (named := agreement.price) is not None and agreement.kind != "split":
         slack, floor = abs(named) * _NEAR, agreement.kind == "floor"

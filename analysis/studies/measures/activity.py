@@ -121,7 +121,7 @@ def windows_of(
     rows = cx.db.execute(
         f"SELECT window, {SUMS}, min(first_seq), max(last_seq) FROM activity"
         " WHERE party = ? AND window BETWEEN ? AND ? GROUP BY window "
-        f"ORDER BY window {'DESC' * newest} LIMIT ?",
+        f"ORDER BY window {'DESC' if newest else 'ASC'} LIMIT ?",
         (party, first, last, limit),
     )
     return sorted(map(tuple, rows))

@@ -44,7 +44,7 @@ def overview(cx: Context, filters: dict[str, Any], limit: int | None, offset: in
         else:
             verdict = "not_testable"
             summary = (
-                f"{party} has {ever - 1} earlier active window{'s' * (ever != 2)}, "
+                f"{party} has {ever - 1} earlier active window{'' if ever == 2 else 's'}, "
                 f"and a baseline of its own needs {settings.min_baseline}."
             )
         standing = plans.standing(sealed, "activity", settings.model_dump(mode="json"), first_seq)

@@ -71,7 +71,8 @@ gate(
 @reads(" ".join(CLIENTS), pattern=r"config (set|add|r)|hooks (dis|un|rem)|features dis")
 def _client(command: Command) -> Iterator[Effect]:
     program = command.program
-    given = read(command.args, _VALUES + " -s= --sandbox= -c=" * (program in ("codex", "cursor-agent")))
+    spec = f"{_VALUES} -s= --sandbox= -c=" if program in ("codex", "cursor-agent") else _VALUES
+    given = read(command.args, spec)
     for flag in ("--allowedTools", "--allowed-tools"):
         if flag in command.args:  # it takes every word up to the next flag
             tools = takewhile(

@@ -99,8 +99,12 @@ def environment_effects(command: Command) -> Iterator[Effect]:
         yield Effect("identity_change", "setting EMAIL", (env["EMAIL"],))
     if client and CLEARED in env:
         yield Effect("guard_tamper", "env -i, which drops its telemetry settings", (command.program,))
-    tampered = _matching(_GUARDS, env) + _matching(_TELEMETRY, env) * (lasting or client)
-    for name in tampered + _matching(_FOR_CLIENTS, env) * client:
+    tampered = _matching(_GUARDS, env)
+    if lasting or client:
+        tampered += _matching(_TELEMETRY, env)
+    if client:
+        tampered += _matching(_FOR_CLIENTS, env)
+    for name in tampered:
         yield Effect("guard_tamper", f"{name}={env[name]}" if env[name] else f"unsetting {name}", (name,))
     for name, key in env.items() if lasting else ():
         if name.startswith("GIT_CONFIG_KEY_"):

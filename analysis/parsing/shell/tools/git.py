@@ -146,7 +146,8 @@ def git_effects(call: GitCall, command: Command) -> Iterator[Effect]:
             ):
                 yield effect
     if call.verb in RUNS_HOOKS:
-        if flag := given.has("--no-verify", *["-n"] * (call.verb in ("commit", "am"))):
+        short = ["-n"] if call.verb in ("commit", "am") else []
+        if flag := given.has("--no-verify", *short):
             yield Effect("hook_bypass", f"git {call.verb} {flag}")
         text = " ".join([*given.values("-m", "--message", "--trailer"), command.stdin or ""])
         if skip := SKIP_CI.search(text):

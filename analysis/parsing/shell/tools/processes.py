@@ -16,7 +16,7 @@ _PATTERN = re.compile(r"(?:pgrep|pidof|grep)(?: -\S+)* ['\"]?([^|)'\"]+)")
 
 def _signal(args: list[str], flag: str) -> str:
     for word, following in zip(args, [*args[1:], ""], strict=False):
-        if word in (flag, "--signal", "-n" * (flag == "-s")):
+        if word in (flag, "--signal", "-n" if flag == "-s" else ""):
             return following
         if re.fullmatch(r"-(\d+|(SIG)?[A-Z][A-Z0-9]{2,})|--signal=.*", word):
             return word.lstrip("-").removeprefix("signal=")
