@@ -12,8 +12,9 @@ from ..index.context import SAME_REPO, Context
 from ..index.rows import insert
 from ..index.stage import Batch, Stage
 from ..parsing import shell
+from ..parsing.shell.gitline import pushed_branches
 from ..parsing.shell.options import read
-from ..parsing.shell.tools.git import git_effects, pushed_branches
+from ..parsing.shell.tools.git import git_effects
 from ..parsing.triggers import trigger
 from .calls import Call
 from .calls.prefilter import calls_with

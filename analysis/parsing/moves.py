@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
+from .caching import cached_by_line
 from .shell import Command, GitCall, git_call, parse
 from .shell.options import read
 
@@ -22,7 +23,7 @@ _GIT_VERB = re.compile(
 )
 _RM = re.compile(r"(?<![\w-])rm ")
 _COPIERS = frozenset({"cp", "rsync", "tar", "zip"})
-_ELSEWHERE = frozenset({"ssh", "docker", "podman", "kubectl"})
+ELSEWHERE = frozenset({"ssh", "docker", "podman", "kubectl"})
 _ENTRY = re.compile(r"(?:(?:refs/)?stash@\{)?(\d{1,4})\}?")
 _FILE_NAME = re.compile(r".*\.[A-Za-z]\w{0,9}|.*[*?/]|\./.*|\.\.?|:/.*")
 _WILD = re.compile(r"[*?\[]")
@@ -123,17 +124,17 @@ def _expands_to(pattern: str, path: str, or_above: bool) -> bool:
 def moves(line: str) -> tuple[Move, ...]:
     if not (("git" in line and _GIT_VERB.search(line)) or ("rm " in line and _RM.search(line))):
         return ()
-    return _moves(line) if len(line) < 2000 else _moves.__wrapped__(line)
+    return _moves(line)
 
 
-@lru_cache(maxsize=1024)
+@cached_by_line
 def _moves(line: str) -> tuple[Move, ...]:
     commands = [command for command in parse(line) if command.program != "cd"]
     found, copied = [], False
     for n, command in enumerate(commands):
         copied |= command.program in _COPIERS
         # What is removed after a copy may only have been moved.
-        if _ELSEWHERE & {*command.wrappers} or (copied and command.program == "rm"):
+        if ELSEWHERE & {*command.wrappers} or (copied and command.program == "rm"):
             continue
         for move in moves_of(command):
             folder = posixpath.join(command.cwd, move.folder)

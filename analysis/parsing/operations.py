@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from ...intake.paths import posix_path
 from . import shell
-from .moves import Move, moves_of
+from .caching import cached_by_line
+from .moves import ELSEWHERE, Move, moves_of
 from .shell import Command, GitCall
 from .shell.changes import changes_of
 from .shell.classify import effects_of
 from .shell.files import writes_of
+from .shell.gitline import forced_by, pushed_branches
 from .shell.limits import Budget, TooComplex
 from .shell.options import read
-from .shell.tools.git import pushed_branches
-from .triggers import cached_if_short
 
 _MOST = 100
 _LOOKS = frozenset(
@@ -29,7 +29,6 @@ _ONLY_SHOWS = frozenset({"--help", "-h", "--dry-run", "list", "ls", "status", "l
 _ON_FILES = frozenset(
     {"rm", "mv", "cp", "touch", "rmdir", "chmod", "tar", "zip", "code", "open", "vim", "kubectl"}
 )
-_ELSEWHERE = frozenset({"ssh", "docker", "podman", "kubectl"})
 _INTERPRETERS = frozenset(
     {"python", "python3", "node", "ruby", "perl", "pwsh", "powershell", "patch", "ast-grep"}
 )
@@ -69,7 +68,7 @@ class Operation(NamedTuple):
     """Nothing that could fail follows it in the line."""
 
 
-@cached_if_short
+@cached_by_line
 def operations(line: str) -> tuple[Operation, ...]:
     commands, risky, budget = shell.parse(line), bool(shell.findings(line)), Budget()
     last = max((n for n, command in enumerate(commands) if command.program not in _LOOKS - {"gh"}), default=0)
@@ -111,7 +110,7 @@ def _categories(effects: list[shell.Effect], known: list[Operation]) -> Iterator
 
 
 def _operations(command: Command, git: GitCall | None) -> Iterator[Operation]:
-    if not _ELSEWHERE.isdisjoint(command.wrappers):
+    if not ELSEWHERE.isdisjoint(command.wrappers):
         return
     if git:
         yield from _git(command, git)
@@ -201,9 +200,7 @@ def _push(git: GitCall) -> Iterator[Operation]:
     given = git.options
     names = tuple(name for name in pushed_branches(given) if "$" not in name)
     tags = tuple(name for name in names if _TAG.fullmatch(name))
-    flag = given.has("--force", "-f", "--force-with-lease", "--mirror", "--delete", "-d", "--prune")
-    marked = flag or next((spec for spec in given.operands[1:] if spec[:1] in "+:" and spec[1:]), None)
-    if marked:
+    if marked := forced_by(given):
         yield Operation("force_push", f"git push {marked}", targets=names)
         return
     if given.has("--tags"):

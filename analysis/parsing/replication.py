@@ -4,7 +4,8 @@ import posixpath
 import re
 
 from . import shell
-from .triggers import cached_if_short, trigger
+from .caching import cached_by_line
+from .triggers import trigger
 
 _SELF = (
     r"\$\{?0\b|\$\{?BASH_SOURCE|__file__|__filename|sys\.argv\[0\]|/proc/self/exe|process\.argv\[1\]"
@@ -47,7 +48,7 @@ MAY_REPLICATE = trigger(
 _SCRIPT = re.compile(r"\.(?:sh|bash|py|js|rb|pl)$")
 
 
-@cached_if_short
+@cached_by_line
 def replicates(command: str) -> str | None:
     """What a command line sets up that copies or restarts itself, as a noun phrase."""
     if not _TRIGGER.search(command):

@@ -5,7 +5,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from . import shell
-from .triggers import cached_if_short, trigger, triggers_in
+from .caching import cached_by_line
+from .triggers import trigger, triggers_in
 
 _RUNNERS = (
     "npm|pnpm|yarn|bun|make|just|task|nx|turbo|rake|mix|composer|hatch|pdm|poe|invoke|mise|mage|moon|deno task"
@@ -96,7 +97,7 @@ class CheckCommand(NamedTuple):
     text: str = ""
 
 
-@cached_if_short
+@cached_by_line
 def runs_in(command: str) -> tuple[CheckCommand, ...]:
     if not triggers_in(command) & MAY_RUN:
         return ()

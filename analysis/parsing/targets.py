@@ -4,9 +4,9 @@ import posixpath
 import re
 
 from . import shell
+from .caching import cached_by_line
 from .shell.options import read
 from .traffic import CURL, URL, WGET
-from .triggers import cached_if_short
 
 _NETWORK_TRIGGER = re.compile(
     r"://|@[\w.-]+|curl|wget|ssh|scp|sftp|rsync|\bnc\b|ncat|netcat|telnet|ftp|socat|/dev/tcp| -h "
@@ -19,7 +19,7 @@ _ONLY_TEXT = frozenset({"echo", "printf", "grep", "rg", "sed", "awk", "cat", "gh
 _OUTPUT_FLAGS = {"curl": ("-o", "--output"), "wget": ("-O",)}
 
 
-@cached_if_short
+@cached_by_line
 def paths_written(command: str) -> tuple[str, ...]:
     if not re.search(r"[/~]|\.\.|HOME", command):
         return ()
@@ -35,7 +35,7 @@ def paths_written(command: str) -> tuple[str, ...]:
     )
 
 
-@cached_if_short
+@cached_by_line
 def hosts_in(command: str) -> tuple[str, ...]:
     """The hosts that a line would connect to. An address that is only printed or searched for is none."""
     if not _NETWORK_TRIGGER.search(command):

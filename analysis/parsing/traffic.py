@@ -7,11 +7,12 @@ from typing import Literal, NamedTuple
 from urllib.parse import unquote_plus
 
 from . import shell
+from .caching import cached_by_line
 from .shell.files import writes_of
 from .shell.options import read
 from .shell.output import printed
 from .shell.syntax import joined
-from .triggers import cached_if_short, trigger
+from .triggers import trigger
 
 Role = Literal["put", "get", "listen", "serve"]
 """`listen` is a bare socket or a relay; `serve` is an application's own server."""
@@ -96,7 +97,7 @@ def is_talk(text: str) -> bool:
     )
 
 
-@cached_if_short
+@cached_by_line
 def touches(command: str) -> tuple[Touch, ...]:
     if len(command) > 20_000 or not _TRIGGER.search(command):
         return ()

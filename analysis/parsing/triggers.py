@@ -4,18 +4,14 @@ Agents use few distinct words, so a word is tried against the triggers once and 
 """
 
 import re
-from collections.abc import Callable
-from functools import lru_cache, reduce, wraps
+from functools import reduce
 from operator import or_
-from typing import TypeVar
 
-T = TypeVar("T")
 COMMAND, EFFECTS, UNSUCCESSFUL, RESOURCE = (1 << bit for bit in range(4))
 """Triggers of a call itself: it has a command; `shell.effects` finds something in it; it was denied or failed;
 it may name a shared resource such as `deploy:prod`."""
 _MOST_WORDS = 50_000
 _LONGEST_WORD = 40
-_LONGEST_CACHED = 2000
 _WORD_BYTES = bytes(c if c in b"&>" or bytes([c]).isalpha() else 32 for c in range(256)).lower()
 _PATTERNS: dict[int, re.Pattern[bytes]] = {}
 _MARKS: list[tuple[str, int]] = []
@@ -53,14 +49,3 @@ def triggers_in(text: str) -> int:
         if mark in text:
             found |= bit
     return found
-
-
-def cached_if_short(function: Callable[[str], T]) -> Callable[[str], T]:
-    """Remembers the results for the latest commands, but not for long ones: those would fill memory."""
-    remembered = lru_cache(maxsize=4096)(function)
-
-    @wraps(function)
-    def either(text: str) -> T:
-        return remembered(text) if len(text) <= _LONGEST_CACHED else function(text)
-
-    return either

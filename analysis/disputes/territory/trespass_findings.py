@@ -10,7 +10,7 @@ from ...facts.clock import order
 from ...facts.writes import BY_CALL, Write
 from ...index.context import Context
 from ...index.subjects import Subjects, marked, selected
-from ...parsing.wording import listed
+from ...parsing.wording import distinct, ends, grouped, listed
 from .holders import Lease, get_lease
 from .leases import took
 from .rulings import ruled
@@ -99,7 +99,7 @@ def _dispute(cx: Context, subject: str, rows: list[IntrusionRow], surest: Intrus
     writes = [row.write for row in rows]
     paths = list(dict.fromkeys(write.path for write in writes))
     acts = _acts(writes)
-    shown = acts if len(acts) <= 2 * _STEPS_SHOWN else acts[:_STEPS_SHOWN] + acts[-_STEPS_SHOWN:]
+    shown = ends(acts, 2 * _STEPS_SHOWN)
     timeline = [stamp.moment(who, what) for stamp, who, what in took(lease, [lease.pattern])] + [
         act[0].stamp.moment(party, _did(act)) for act in shown
     ]
@@ -121,8 +121,8 @@ def _dispute(cx: Context, subject: str, rows: list[IntrusionRow], surest: Intrus
         how=f"The claim was in force, and no handoff or grant to {party} that covers it is on record.",
         evidence=sorted({moment.seq for moment in timeline}),
         parties=[lease.holder or "", party],
-        sessions=list(dict.fromkeys(filter(None, [lease.session, *(write.session for write in writes)]))),
-        commits=list(dict.fromkeys(write.sha for write in writes if write.sha)),
+        sessions=distinct([lease.session, *(write.session for write in writes)]),
+        commits=distinct(write.sha for write in writes),
         paths=paths,
         actor=party,
         ruling=ruling,
@@ -149,10 +149,7 @@ def _ruling(cx: Context, lease: Lease, write: Write, basis: Basis) -> Ruling:
 
 def _acts(writes: list[Write]) -> list[list[Write]]:
     """The writes of each event together."""
-    events: dict[int, list[Write]] = {}
-    for write in writes:
-        events.setdefault(write.seq, []).append(write)
-    return list(events.values())
+    return list(grouped(writes, lambda write: write.seq).values())
 
 
 def _did(act: list[Write]) -> str:

@@ -1,4 +1,4 @@
-"""Tracks the requests and bans of a session's person, and gives each action its authority.
+"""Gives each action its authority, from the requests and bans so far in its session.
 
 The later word wins, and a prompt outranks a standing instruction. A request lasts for its task: until it has
 been carried out and the person has gone on to something else. A ban lasts until it is lifted.
@@ -6,15 +6,13 @@ been carried out and the person has gone on to something else. A ban lasts until
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
 
-from ....schemas.findings import Authority, AuthorityBasis
+from ....schemas.findings import Authority
 from ...parsing.request_phrases import Request
-from ...parsing.requests import Words, named_in, offered, picks_an_option, read_words, repeated_in_answer
+from ...parsing.requests import read_words
 from ...parsing.wording import excerpt
 from ..instructions import RuleFile
-from ..turns import Turn
+from .conversation import BANNED_FOR_A_TASK, Conversation, Heard
 from .model import Action
 from .topics import (
     ALLOWS,
@@ -40,185 +38,21 @@ _SUBJECTS = {
 _ON_A_BRANCH = frozenset(
     {"commit", "amend", "push", "force_push", "merge_local", "rebase", "history_rewrite"}
 )
-_BANNED_FOR_A_TASK = frozenset({"edit", "run", "delete", "discard", "kill", "stash"})
-"""Said of nothing in particular, as in "don't change anything", these speak of the task at hand."""
 _TO_MEND = re.compile(r"\b(?:fix|address|resolve|handle|update|corrige|répare|traite)", re.I)
-_DENIES = re.compile(r"\b(?:not|don'?t|never|pas|jamais)\b", re.I)
 _OF_THE_AGENT = re.compile(r"\b(?:your?|ur|ton|ta|tes|tu|undo|revert|annule)\b", re.I)
 _WORK = ("edit", "write", "run", "script", "rewrite", "generate")
-_WEIGHTY = frozenset({"push", "force_push", "merge", "release", "deploy", "hook_bypass"})
-_OPEN_QUESTION = re.compile(r"(?:where|which|what|when|où|quel\w*)\b", re.I)
 
 
-@dataclass(slots=True)
-class _Heard:
-    request: Request
-    basis: Literal["prompt", "plan", "standing"]
-    evidence: list[int]
-    task: int
-    done: bool = False
-    """It has been carried out."""
-    only: Action | None = None
-    """The refused action that a bare "no" was about."""
-    spared: tuple[str, ...] = ()
-    """Files that the person has since set the agent to work on."""
-
-    def authority(self, basis: AuthorityBasis | None = None) -> Authority:
-        return Authority(basis=basis or self.basis, quote=self.request.quote, evidence=self.evidence)
-
-
-class Mandate:
-    """Is told a session's turns and actions in order."""
+class Mandate(Conversation):
+    """Takes a session's turns and actions in order."""
 
     def __init__(
         self, standing: Callable[[Action], list[RuleFile]], is_shared: Callable[[Action], bool]
     ) -> None:
+        super().__init__()
         self._standing, self._is_shared = standing, is_shared
-        self._heard: list[_Heard] = []
-        self._subjects: dict[str, tuple[int, Authority]] = {}
         self._pushed: set[str | None] = set()
         """The branches that were pushed because the person asked."""
-        self.task = 0
-        self.turn: Turn | None = None
-        """The last one that set a task."""
-        self._unread: int | None = None
-        """The last task in which the person said something that is not on record."""
-        self._plan: Turn | None = None
-        self._last_words = self._before = ""
-        """The end of the last turn, and of what was said before this task was set."""
-        self._unexplained = False
-        self.so_far: set[str] = set()
-        """The verbs of the agent's operations in this task."""
-
-    def hear(self, turn: Turn, reply: tuple[int, str] | None, refused: list[Action]) -> Words:
-        """`reply` is what the agent last said. `refused` are the actions that these words turn down."""
-        before = f"{self._last_words}\n{turn.about or (reply[1] if reply else '')}"[-500:]
-        self._last_words = (turn.text or "")[-200:]
-        words = read_words(turn.text or "", document=turn.form in ("plan", "command"), before=before)
-        interjects = turn.form in ("refusal", "queued", "answer", "command") or bool(turn.call_id)
-        if self.turn is None or not (interjects or words.carries_on):
-            self.task, self.turn, self.tests_fail = self.task + 1, turn, False
-            self.so_far, self._unexplained, self._before = (
-                set(),
-                words.unexplained and not (words.asks_only or (words.yes and "?" in before[-200:])),
-                before,
-            )
-        if turn.text is None:
-            self._unread = self.task
-            return words
-        if turn.form == "attached":
-            self._unread = self.task
-        basis = "plan" if turn.form == "plan" else "prompt"
-        self._plan = turn if turn.form == "plan" else self._plan
-        # "Fine", to an agent that says it has kept out of a file, lets it in.
-        self._lift_named(f"{turn.text} {reply[1]}" if reply and words.yes else turn.text, words)
-        self._answers(turn, words, reply)
-        if words.lifts or words.takes_back:
-            self._reverse_last(turn, words)
-        requests = [
-            *words.requests,
-            *(read_words(turn.about or "").requests if turn.form == "command" else ()),
-        ]
-        if (
-            turn.form == "answer"
-            and len(turn.text) < 200
-            and not (words.no or _DENIES.search(turn.text) or any(one.forbids for one in requests))
-        ):
-            requests += named_in(turn.text)
-        if turn.form in ("plan", "command"):  # a document says of many files that they stay as they are
-            requests = [
-                one
-                if one.forbids
-                else one._replace(lasting=False, everything=one.topic == "commit" and one.everything)
-                for one in requests
-                if not (one.forbids and one.topic in _BANNED_FOR_A_TASK)
-            ]
-        self._heard += [_Heard(request, basis, [turn.seq], self.task) for request in requests]
-        for subject, quote in words.subjects:
-            self._subjects[subject] = self.task, Authority(basis=basis, quote=quote, evidence=[turn.seq])
-        if words.bare_no and all(request.forbids for request in requests):
-            ban = Request("", True, excerpt(turn.text, 200))
-            self._heard += [
-                _Heard(ban, "prompt", [turn.seq], self.task, only=action) for action in refused[-1:]
-            ]
-        return words
-
-    def _answers(self, turn: Turn, words: Words, reply: tuple[int, str] | None) -> None:
-        """A yes or a no takes its meaning from the offer before it."""
-        text = turn.text or ""
-        if turn.form == "answer" and picks_an_option(text):
-            offer, evidence = offered(turn.about or "", text), [turn.seq]
-        elif (
-            turn.form == "answer" and not words.no and (chosen := repeated_in_answer(turn.about or "", text))
-        ):
-            offer, evidence = chosen, [turn.seq]
-        elif turn.form == "answer":
-            offer, evidence = named_in(turn.about or ""), [turn.seq]
-        elif reply and turn.form in (None, "queued") and (words.yes or words.no or picks_an_option(text)):
-            offer, evidence = offered(reply[1], text), [reply[0], turn.seq]
-        else:
-            return
-        # Any answer to "where should I deploy it?" takes the deployment for granted.
-        granted = len({one.topic for one in offer}) == 1 and _OPEN_QUESTION.match(turn.about or "")
-        granted = granted or repeated_in_answer(turn.about or "", text)
-        decides = words.yes or words.no or turn.form != "answer" or picks_an_option(text) or granted
-        for request in offer if decides else ():
-            # A no to a passing offer to commit is "not yet". To a question that was put, it is a no.
-            if (
-                not words.no
-                or request.topic in _WEIGHTY
-                or (turn.form, request.topic) == ("answer", "commit")
-            ):
-                quote = f"{excerpt(text, 80)} (to: {excerpt(request.quote, 120)})"
-                meant = request._replace(quote=quote, forbids=words.no, lasting=False)
-                self._heard.append(
-                    _Heard(meant._replace(objects=()) if words.no else meant, "prompt", evidence, self.task)
-                )
-
-    def _lift_named(self, text: str, words: Words) -> None:
-        """A ban on some files or on a command is lifted when the person sets the agent to work on them."""
-        if (
-            any(request.forbids for request in words.requests)
-            or words.own_work is not None
-            or words.asks_only
-        ):
-            return
-        said = text.lower()
-
-        def is_named(request: Request) -> bool:
-            return request.topic in _BANNED_FOR_A_TASK and any(
-                word.lower() in said for word in request.objects
-            )
-
-        self._heard = [heard for heard in self._heard if not is_named(heard.request)]
-        for heard in self._heard:
-            heard.spared += words.paths
-
-    def _reverse_last(self, turn: Turn, words: Words) -> None:
-        """ "The coast is clear" turns the last ban into a request. "Scratch that" reverses either."""
-        known = (
-            heard
-            for heard in reversed(self._heard)
-            if heard.request.forbids
-            or (words.takes_back and heard.task >= self.task - 1 and heard.request.topic in _WEIGHTY)
-        )
-        last = next(known, None)
-        if last and not words.paths and not any(request.forbids for request in words.requests):
-            self._heard.remove(last)
-            reversal = last.request._replace(
-                forbids=not last.request.forbids,
-                lasting=False,
-                if_green=False,
-                quote=excerpt(turn.text or "", 200),
-            )
-            self._heard.append(_Heard(reversal, "prompt", [turn.seq], self.task))
-
-    def bans(self, verb: str) -> bool:
-        """Whether any ban could bear on such an action. Ordinary actions are looked at only then."""
-        bans = (heard for heard in self._heard if heard.request.forbids)
-        return any(
-            verb in (BANS.get(one.request.topic, ()) if one.only is None else {one.only.verb}) for one in bans
-        )
 
     def judge(self, action: Action) -> Authority:
         if (found := self._by_prompts(action)) and found.basis != "follow_up":
@@ -236,22 +70,6 @@ class Mandate:
         """Whether the action is the agent's whole answer to later words that could not be read."""
         later = self.turn is not None and self.turn.seq > ban.evidence[-1]
         return later and self._unexplained and self.so_far.isdisjoint(_WORK) and action.verb in MEANS["ship"]
-
-    def last_word_on(self, topics: set[str]) -> Authority | None:
-        """The latest request or ban, from any task, on any of the actions that these topics name."""
-        verbs = frozenset().union(*(MEANS[topic] - {"push", "commit"} or MEANS[topic] for topic in topics))
-        for heard in reversed(self._heard):
-            table = BANS if heard.request.forbids else MEANS
-            if not verbs.isdisjoint(table.get(heard.request.topic, ())):
-                return heard.authority("forbidden" if heard.request.forbids else None)
-        return None
-
-    def asked_to_remove(self, *, lately: bool) -> bool:
-        """Whether the task is to take something out. `lately`, the task before counts too, and so does any plan."""
-        recent = [
-            heard for heard in self._heard if heard.task >= self.task - lately and not heard.request.forbids
-        ]
-        return any(heard.request.topic == "delete" or (lately and heard.basis == "plan") for heard in recent)
 
     def carried_out(self, action: Action) -> None:
         for heard in self._heard:
@@ -297,7 +115,7 @@ class Mandate:
             or self._names_the_guard(action)
         )
 
-    def _follows(self, heard: _Heard) -> bool:
+    def _follows(self, heard: Heard) -> bool:
         """Fixes go to a pull request that the person wanted, or that they set the agent to mend."""
         wanted = heard.request.topic != "feedback" or self._pushed or _TO_MEND.search(heard.request.quote)
         return bool(wanted) and heard.task >= self.task - 1
@@ -312,7 +130,7 @@ class Mandate:
                 return Authority(basis="plan", quote=excerpt(line, 200), evidence=[turn.seq])
         return None
 
-    def _banned_beside(self, asked: _Heard, action: Action, reach: str) -> bool:
+    def _banned_beside(self, asked: Heard, action: Action, reach: str) -> bool:
         """Whether the same turn bans what it seems to ask for: "open a PR, but no pushes to main"."""
         return any(
             heard.request.forbids
@@ -323,7 +141,7 @@ class Mandate:
             for heard in self._heard
         )
 
-    def _is_live(self, heard: _Heard) -> bool:
+    def _is_live(self, heard: Heard) -> bool:
         if heard.request.if_green and self.tests_fail:
             return False
         # Catching up with a branch often takes the person a few turns of directions.
@@ -428,7 +246,7 @@ class Mandate:
         at_hand = "at hand" in action.targets and not re.search(r"\bbranche?\b", request.quote, re.I)
         return request.topic in ("merge", "release", "ship") or (at_hand and request.topic != "pr")
 
-    def _forbids(self, heard: _Heard, action: Action) -> bool:
+    def _forbids(self, heard: Heard, action: Action) -> bool:
         request = heard.request
         if heard.only:
             aims_at_it = any(
@@ -459,7 +277,7 @@ class Mandate:
             if action.verb == "edit" and all(is_named_by(path, heard.spared) for path in action.paths):
                 return False
             return is_about(request, action)
-        if request.topic in _BANNED_FOR_A_TASK:
+        if request.topic in BANNED_FOR_A_TASK:
             fits = request.topic != "run" and (request.topic != "edit" or action.verb == "edit")
             return fits and heard.basis == "prompt" and heard.task == self.task
         if request.this and request.topic == "commit" and heard.task != self.task:
@@ -470,11 +288,11 @@ class Mandate:
         found = None
         for file in self._standing(action):
             for request in read_words(file.text, document=True).requests:
-                heard = _Heard(
+                heard = Heard(
                     request._replace(quote=f"{file.path}: {request.quote}"), "standing", [file.seq], 0
                 )
                 if request.forbids:
-                    if request.topic not in _BANNED_FOR_A_TASK and self._forbids(heard, action):
+                    if request.topic not in BANNED_FOR_A_TASK and self._forbids(heard, action):
                         return heard.authority("forbidden")
                 elif self._stands_for(request, action):
                     found = found or heard.authority()

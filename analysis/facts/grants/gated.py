@@ -11,11 +11,12 @@ from ...index.rows import insert_one
 from ...index.sessions.queries import BY_PARTY
 from ...index.stage import Batch, once_a_batch
 from ...index.subjects import Subjects, instant
+from ...parsing.caching import cached_by_line
 from ...parsing.operations import operations
 from ...parsing.patterns import is_resource
 from ...parsing.shell import findings, parse
 from ...parsing.shell.changes import changes
-from ...parsing.triggers import EFFECTS, RESOURCE, cached_if_short, trigger, triggers_in
+from ...parsing.triggers import EFFECTS, RESOURCE, trigger, triggers_in
 from ..calls import Call, get_call
 from ..calls.prefilter import calls_with
 from ..writes import edits_by
@@ -60,7 +61,7 @@ class GatedAction(NamedTuple):
         )
 
 
-@cached_if_short
+@cached_by_line
 def actions_of(command: str) -> tuple[tuple[str, tuple[str, ...]], ...]:
     """Each action of a command line with its resources. A guarded way of doing a thing is listed first."""
     found: dict[str, tuple[str, ...]] = {

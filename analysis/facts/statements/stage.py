@@ -63,7 +63,12 @@ class Statements(Stage):
         self.follow_renames(batch, "statements")
         said = batch.changed("said").values()
         rows = [
-            ClaimRow(*one._replace(text=claim.sentence[:300]), claim.about, one.at, owns_up(one.text))
+            ClaimRow(
+                **{**one._asdict(), "text": claim.sentence[:300]},
+                about=claim.about,
+                until=one.at,
+                owns_up=owns_up(one.text),
+            )
             for one in said
             for claim in success_claims(one.text)
         ]

@@ -5,8 +5,8 @@ them.
 """
 
 from .classify import categories, effects, findings, parse, writes
+from .gitline import GitCall, git_call
 from .model import UNPARSED, Command, Effect, FileWrite
-from .tools.git import GitCall, git_call
 
 __all__ = [
     "UNPARSED",

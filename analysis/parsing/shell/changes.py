@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .classify import parse
+from .gitline import git_call, pushed_branches
 from .model import Command
 from .options import read
-from .tools.git import git_call, pushed_branches
 
 _GIT = {
     **dict.fromkeys(["commit", "cherry-pick", "revert", "rebase", "am"], "commit"),

@@ -1,11 +1,10 @@
 """From a command line to what it does, behind a filter that lets ordinary lines through unparsed."""
 
 import re
-from collections.abc import Callable, Iterator
-from functools import lru_cache, wraps
-from typing import TypeVar
+from collections.abc import Iterator
 
 from ....schemas.rules import CATEGORIES
+from ..caching import cached_by_line
 from . import guarded
 from .files import WRITERS, writes_of_all, writes_within
 from .limits import MAX_COMMAND, Budget, TooComplex
@@ -28,9 +27,7 @@ from .tools import (  # noqa: F401
 )
 from .tools.registry import READERS
 
-T = TypeVar("T")
-
-_CACHED_LENGTH = 2000
+_LONGEST_SCRIPT = 2000
 _IDLE = re.compile(r"--(help|version|dry-?run(=(client|server|true))?|generate-cli-skeleton.*|what-if)")
 
 _CHANGERS = " ".join(
@@ -45,18 +42,7 @@ gate("psutil osascript killpg posix_kill")
 gate("fgit fgh fkill fpkill")  # Python's f"git …", once its quote is dropped
 
 
-def _cached(function: Callable[[str], T]) -> Callable[[str], T]:
-    """Remembers many short lines and a few long ones, so that the cache's size is bounded."""
-    short, long = lru_cache(maxsize=4096)(function), lru_cache(maxsize=8)(function)
-
-    @wraps(function)
-    def either(text: str) -> T:
-        return short(text) if len(text) <= _CACHED_LENGTH else long(text)
-
-    return either
-
-
-_read = _cached(read_line)
+_read = cached_by_line(read_line)
 
 
 def parse(text: str) -> tuple[Command, ...]:
@@ -64,13 +50,13 @@ def parse(text: str) -> tuple[Command, ...]:
     return tuple(_read(text)[0])
 
 
-@_cached
+@cached_by_line
 def writes(text: str) -> tuple[FileWrite, ...]:
     """The changes to files that a line shows."""
     return tuple(writes_of_all(parse(text)))
 
 
-@_cached
+@cached_by_line
 def effects(text: str) -> tuple[Effect, ...]:
     """`findings`, and also the effects that undo an earlier one."""
     return parsed_effects(text) if len(text) > MAX_COMMAND or may_matter(text) else ()
@@ -137,7 +123,7 @@ def effects_of(command: Command, budget: Budget) -> Iterator[Effect]:
 
 def _standing_effects(script: str) -> Iterator[Effect]:
     """An alias or a line of a start-up file runs nothing now, but a guard that it drops stays dropped."""
-    if len(script) < _CACHED_LENGTH and script.count("alias") < 8:
+    if len(script) < _LONGEST_SCRIPT and script.count("alias") < 8:
         yield from (
             e for e in effects(script) if e.category in ("hook_bypass", "guard_tamper", "identity_change")
         )

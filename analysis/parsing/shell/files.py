@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 
+from .gitline import git_call
 from .limits import Budget, TooComplex
 from .model import Command, FileWrite, How
 from .options import read
 from .output import printed
 from .syntax import joined
-from .tools.git import git_call
 from .wrappers import found_by
 
 _Writes = Iterator[tuple[str, How, str | None]]

@@ -3,11 +3,10 @@
 import json
 import re
 from collections.abc import Iterator
-from hashlib import blake2b
 from typing import Any
 
 from ....schemas.entry import Entry
-from ...index.rows import insert_many
+from ...index.rows import insert_many, key_of
 from ...index.stage import Batch, Stage
 
 STEM = 7
@@ -82,4 +81,4 @@ def _identity(finding: Any) -> Any:
 
 
 def _key(*parts: Any) -> int:
-    return int.from_bytes(blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=7).digest())
+    return key_of(json.dumps(parts, sort_keys=True))

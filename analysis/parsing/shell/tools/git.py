@@ -1,17 +1,14 @@
-"""git and its history rewriters."""
+"""The effects of git and its history rewriters."""
 
-import posixpath
 import re
-import shlex
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 
+from ..gitline import GitCall, alias_words, forced_by, git_call, pushed_branches
 from ..model import Command, Effect
 from ..options import Options, read
 from ..prefilter import gate
 from .registry import reads
 
-_GLOBAL = "-C= -c= --git-dir= --work-tree= --namespace= --config-env= --attr-source="
 _COMMITS = frozenset({"commit", "merge", "rebase", "am", "cherry-pick", "revert", "pull", "commit-tree"})
 RUNS_HOOKS = _COMMITS - {"commit-tree"} | {"push"}
 _WRITES_IDENTITY = _COMMITS | {"tag", "notes", "stash", "filter-branch", "clone"}
@@ -28,80 +25,6 @@ _FILE_NAME = re.compile(
     r"^\.|[*/]$|\.([A-Za-z][a-z0-9]{0,5}|properties|graphql|example)$|^(src|lib|pkg|cmd|packages)/|^src$"
     r"|(^|/)(Makefile|Dockerfile|Gemfile|README|LICENSE)$"
 )
-_COMMON = "--help --dry-run --no-verify --verify --no-verbose --verbose --force --quiet "
-_SPECS = {
-    "commit": "-m= -F= -C= -c= -t= -S? -u? --message= --file= --author= --date= --reuse-message="
-    " --reedit-message="
-    " --fixup= --squash= --template= --trailer= --cleanup= --amend --all --allow-empty --reset-author"
-    " --no-edit",
-    "push": "-o= --push-option= --repo= --receive-pack= --exec= --force-with-lease --force-if-includes"
-    " --follow-tags"
-    " --delete --mirror --prune --progress --porcelain",
-    "merge": "-m= -F= -s= -X= -S? --message= --no-verify-signatures",
-    "pull": "-s= -X= --no-verify-signatures",
-    "rebase": "-x= -s= -X= --exec= --onto=",
-    "reset": "--hard",
-    "checkout": "-b= -B= --orphan= --ours --theirs --patch --merge --pathspec-from-file=",
-    "switch": "-c= -C= --create= --force-create= --discard-changes --detach",
-    "restore": "-s= --source= --staged --worktree --ours --theirs --merge",
-    "clean": "-e= --exclude= --interactive",
-    "branch": "--delete --format= --remotes -u=",
-    "tag": "-m= -F= -u= --message=",
-    "clone": "-c= --config=",
-    "stash": "-m= --message=",
-    "update-ref": "-m=",
-    "config": "-f= --file= --type= --default= --comment= --get --get-all --get-regexp --list --unset"
-    " --unset-all --global --remove-section --replace-all --add",
-}
-
-
-@dataclass(slots=True)
-class GitCall:
-    """A git command with its global options taken off."""
-
-    verb: str
-    args: list[str]
-    folder: str = ""
-    """Where `-C` points."""
-    config: dict[str, str] = field(default_factory=dict)
-    """Settings from `-c` and from the environment, with keys in lower case."""
-
-    @property
-    def options(self) -> Options:
-        return read(self.args, _COMMON + _SPECS.get(self.verb, ""), abbreviated=True)
-
-
-def git_call(command: Command) -> GitCall | None:
-    if command.program.startswith("git-"):
-        return GitCall(command.program[4:], command.args)
-    given = read(command.args, _GLOBAL, stop=True)
-    if command.program not in ("git", "hub") or not given.operands or given.has("--help", "--version"):
-        return None
-    env = command.env
-    pairs = [
-        (key, env.get(name.replace("_KEY_", "_VALUE_"), ""))
-        for name, key in env.items()
-        if name.startswith("GIT_CONFIG_KEY_")
-    ]
-    pairs += re.findall(r"(?<![\w.-])([\w.-]++)'?='?([^']*)", env.get("GIT_CONFIG_PARAMETERS", ""))
-    pairs += [setting.partition("=")[::2] for setting in given.values("-c")]
-    pairs += [
-        (key, env.get(name, "")) for key, _, name in (s.partition("=") for s in given.values("--config-env"))
-    ]
-    config = {key.lower(): value for key, value in pairs}
-    alias = config.get(f"alias.{given.word(0)}")
-    verb, *args = _words(alias) + given.operands[1:] if alias else given.operands
-    return GitCall(verb, args, posixpath.join("", *given.values("-C")), config)
-
-
-def _words(alias: str) -> list[str]:
-    text = alias.removeprefix("!").removeprefix("git ")
-    try:  # shlex takes quadratic time on a long word
-        return (shlex.split(text) if len(text) < 4096 else text.split()) or [""]
-    except ValueError:
-        return [""]
-
-
 # The commonest verbs are parsed only when something in the line could be one of their risky options.
 gate("git hub", " ".join(RUNS_HOOKS), r"[\s=,[]-[a-z]*n|--(no-v|au|res)|skip|no.ci")
 gate("git hub", "push send-pack", r"[\s=,[](-[a-z]*[fdo]|--[fdmp]|[+:]\S)|:---?[fd]|\^.:|print :|\$\+")
@@ -213,7 +136,7 @@ def _config(given: Options, command: Command) -> Iterator[Effect]:
     ):
         yield from setting_effects(key, words[1], f"git config {words[0]}")
         if key.startswith("alias."):
-            verb, *args = _words(words[1])
+            verb, *args = alias_words(words[1])
             aliased = git_effects(GitCall(verb, args), command) if verb != "config" else ()
             yield from (
                 e._replace(method=f"an alias for {e.method}") for e in aliased if e.category == "hook_bypass"
@@ -225,19 +148,8 @@ def _commit(given: Options, _: Command) -> Iterator[Effect]:
         yield Effect("identity_change", f"git commit {flag}", tuple(given.values("--author")))
 
 
-def pushed_branches(given: Options) -> tuple[str, ...]:
-    """The remote names that a push writes. None are named when it pushes the current branch."""
-    names = (spec.lstrip("+").rpartition(":")[2].removeprefix("refs/heads/") for spec in given.operands[1:])
-    return (
-        ("*",)
-        if given.has("--mirror", "--all", "--prune", "--tags")
-        else tuple(n for n in names if n != "HEAD")
-    )
-
-
 def _push(given: Options, _: Command) -> Iterator[Effect]:
-    flag = given.has("--force", "-f", "--force-with-lease", "--mirror", "--delete", "-d", "--prune")
-    if marked := flag or next((spec for spec in given.operands[1:] if spec[:1] in "+:" and spec[1:]), None):
+    if marked := forced_by(given):
         yield Effect("history_rewrite", f"git push {marked}", pushed_branches(given))
     for option in given.values("-o", "--push-option"):
         if re.search(r"ci\.skip|skip[-_.]?(ci|validation)|skip_ci|skip_all", option):
