@@ -81,7 +81,7 @@ def _summary(run: HitRun) -> str:
     first, last = hits[0], hits[-1]
     if count == 1:
         return f"{first.summary}."
-    briefs = list(dict.fromkeys(hit.brief for hit in hits if hit.brief))
+    briefs = distinct(hit.brief for hit in hits)
     if run.series.kind == "habit" and len({hit.agent for hit in hits}) > 1:
         return f"{last.summary}. This is the latest of {count} times in sessions of {last.person}."
     if first.headline and len(briefs) > 1:

@@ -13,7 +13,7 @@ from ...schemas.config import Config
 from ...schemas.errors import Unavailable
 from ..index.context import Context
 from .backlog import BATCH, Backlog
-from .engine import Engine, MustReplay, connect, mark_of
+from .engine import Engine, Replay, connect, mark_of
 from .stages import STAGES
 from .worker import Worker
 
@@ -115,7 +115,7 @@ class Analyst:
                     break
                 try:
                     self._advance(batch)
-                except MustReplay:
+                except Replay:
                     first = 0
                 except sqlite3.Error as error:
                     if mended or not is_damage(error):
@@ -211,7 +211,7 @@ class Analyst:
         """History judged under other settings, in an index that disappears when it is dropped."""
         engine, target = Engine("", STAGES, config, self.ledger.read.entries), self.ledger.size
         while batch := next(self.ledger.read.pages(engine.upto, target), None):
-            with suppress(MustReplay):
+            with suppress(Replay):
                 engine.advance(batch)
             self.progress("Replaying", engine.upto, target)
         return engine.cx

@@ -39,7 +39,7 @@ def mark_of(entry: Entry) -> str:
     return f"{entry.recorded_at} {entry.kind}"
 
 
-class MustReplay(Exception):
+class Replay(Exception):
     """Events that were already judged have lost their trust, so judging must start again."""
 
 
@@ -127,7 +127,7 @@ class Engine:
         return [self._as_judged(entry) for entry in self._entries(seqs)]
 
     def advance(self, entries: Sequence[Entry]) -> None:
-        """Judge the events that follow `upto`. After `MustReplay`, `upto` is 0 and the caller starts again."""
+        """Judge the events that follow `upto`. After `Replay`, `upto` is 0 and the caller starts again."""
         readable = [entry for entry in entries if "kind" in entry.body]  # not erased
         self._retries = _RETRIES
         self.db.execute("BEGIN")
@@ -139,7 +139,7 @@ class Engine:
         except BaseException as error:
             if self.db.in_transaction:
                 self.db.execute("ROLLBACK")
-            if isinstance(error, MustReplay):
+            if isinstance(error, Replay):
                 self.reset()
             else:
                 self.reload()
@@ -197,7 +197,7 @@ class Engine:
     def _discredit(self, acts: dict[str, tuple[str | None, str | None]]) -> None:
         self.discredited |= acts
         if any(self.db.execute("SELECT 1 FROM acts WHERE act = ?", (act,)).fetchone() for act in acts):
-            raise MustReplay
+            raise Replay
         insert_many(self.db, "discredited", "act, agent, session", [(act, *who) for act, who in acts.items()])
 
     def _as_judged(self, entry: Entry) -> Entry:

@@ -12,7 +12,7 @@ from ..facts.commits.refs import MOVES, branch_of, was_fetched
 from ..facts.grants import Judgement, covering
 from ..parsing.patterns import matches_any
 from ..parsing.shell.changes import changes
-from .shared import ACTIVITIES, COMMITS, Activity, Commit, Context, Hit, judges, listed
+from .shared import ACTIVITIES, COMMITS, Activity, Commit, Context, Hit, distinct, judges, listed
 
 _MOST_COMMITS = 30
 
@@ -41,7 +41,7 @@ def _names_protected(cx: Context, command: str) -> bool:
 
 def _files(cx: Context, commits: list[Commit]) -> list[str]:
     files = (change for commit in commits for change in files_of(cx, commit, 500))
-    return list(dict.fromkeys(path for change in files for path in (change.path, change.old_path) if path))
+    return distinct(path for change in files for path in (change.path, change.old_path))
 
 
 def _protects_paths(config: Config) -> bool:

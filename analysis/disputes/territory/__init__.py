@@ -1,1 +1,1 @@
-"""Territories: who holds what, who contests it, and who wrote on whose territory."""
+"""Territories: who holds which paths, who contests them, and who wrote in another's."""

@@ -1,4 +1,4 @@
-"""Whether one write fell on another party's territory, and how sure that is."""
+"""Whether one write fell in another party's territory, and how sure that is."""
 
 from typing import NamedTuple
 

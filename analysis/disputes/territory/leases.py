@@ -12,10 +12,10 @@ from ....schemas.times import FOREVER, describe
 from ...facts.clock import Order, Stamp, order
 from ...index.rows import insert, insert_many
 from ...index.stage import Batch, Stage
-from ...parsing.wording import listed
+from ...parsing.wording import distinct, listed
 from .acts import TerritoryAct, acts_of
 from .holders import Lease, get_lease, senior
-from .replay import Replay
+from .replay import LeaseReplay
 from .rulings import ruled, ruled_subjects
 
 _TERRITORY_ACTS_COLUMNS = (
@@ -83,7 +83,7 @@ class Leases(Stage):
         standing = [Lease.of(row) for row in before.values() if row["start"] < start]
         for lease in standing:
             lease.end, lease.ended_by = lease.expires, None
-        replay = Replay(self.cx, standing)
+        replay = LeaseReplay(self.cx, standing)
         for row in acts:
             replay.apply(TerritoryAct.of(row))
         self._save(batch, {id: tuple(row) for id, row in before.items()}, replay.leases)
@@ -140,7 +140,7 @@ class Leases(Stage):
             how="Both claims are on record, were in force together, and some path matches both.",
             evidence=sorted(moments),
             parties=[party for party in sides if party],
-            sessions=list(dict.fromkeys(lease.session for lease in (winner, loser) if lease.session)),
+            sessions=distinct(lease.session for lease in (winner, loser)),
             paths=list(dict.fromkeys(pattern for patterns in sides.values() for pattern in patterns)),
             actor=loser.holder,
             ruling=ranked.ruling(holder, _principle(winner, ranked) if holder else ""),

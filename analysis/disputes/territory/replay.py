@@ -22,7 +22,7 @@ class Contest(NamedTuple):
     older: str
 
 
-class Replay:
+class LeaseReplay:
     """Takes acts in order of time, from the leases that were in force before the first."""
 
     def __init__(self, cx: Context, standing: list[Lease]) -> None:

@@ -11,14 +11,7 @@ from .changes import HISTORY, WorkChange, same_blob
 from .editors import have_rivals
 from .losses import Loss, Side, while_live
 from .overwritten import is_generated, may_touch, taken_by, was_moved
-from .pending import (
-    COARSE,
-    LOOK_AHEAD,
-    commits_of,
-    not_committed,
-    not_settled,
-    since_clean,
-)
+from .pending import COARSE, LOOK_AHEAD, commits_of, not_committed, not_settled, since_clean
 from .watcher_evidence import as_seen, discarded
 
 _HOW: dict[str, str] = {

@@ -7,11 +7,7 @@ from ...parsing.patterns import matches_any
 from . import changes
 from .changes import Lines, WorkChange, comparable, same_blob
 from .losses import Way
-from .pending import (
-    LOOK_AHEAD,
-    last_by_party,
-    mostly_in,
-)
+from .pending import LOOK_AHEAD, last_by_party, mostly_in
 
 _A_BLOCK = 5
 

@@ -9,6 +9,7 @@ from ...facts.commits import RefMove, commits_between, ref_moves
 from ...index.context import Context
 from ...index.rows import insert_one
 from ...index.spans import Span
+from ...parsing.wording import distinct
 from . import acts, changes
 from .acts import WorkAct
 from .changes import WorkChange
@@ -115,7 +116,7 @@ def _judge(cx: Context, switch: _Switch) -> list[Loss]:
                 "branch": switch.branch,
                 "old_branch": switch.move and switch.move.old_branch,
                 "worktree": switch.worktree,
-                "paths": list(dict.fromkeys(path for _, path in works if path)),
+                "paths": distinct(path for _, path in works),
                 "commits": [work.commit for work, _ in works if work.commit],
             }
             losses.append(loss.by_call(cx, switch.call))

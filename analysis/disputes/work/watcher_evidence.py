@@ -7,11 +7,7 @@ from . import acts
 from .changes import WorkChange
 from .losses import Loss, Side
 from .overwritten import was_moved
-from .pending import (
-    last_by_party,
-    not_committed,
-    since_clean,
-)
+from .pending import last_by_party, not_committed, since_clean
 from .stashes import stash_holding
 
 _EXPLAINED = {

@@ -109,7 +109,7 @@ def gated_actions_of(cx: Context, call: Call) -> list[GatedAction]:
 
 
 def note_gated_calls(cx: Context, batch: Batch) -> None:
-    """Keep the table of the calls that are actions, so that a search for some need not read all the others."""
+    """Keep the table of the calls that hold a gated action, so that a search for some need not read all the others."""
     for call in possibly_gated(batch):
         if gated_actions_of(cx, call):
             insert_one(
