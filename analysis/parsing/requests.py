@@ -125,7 +125,7 @@ def offered(reply: str, answer: str) -> tuple[Request, ...]:
     )
 
 
-def echoed(question: str, answer: str) -> tuple[Request, ...]:
+def repeated_in_answer(question: str, answer: str) -> tuple[Request, ...]:
     """What a question offers in the one choice with which the start of an answer shares a word."""
     choices = re.split(r",? (?:or|ou) ", question.rpartition(". ")[2])
     words = set(re.findall(r"\w{4,}", answer.lower().partition(",")[0]))
@@ -181,7 +181,9 @@ def _requests(hits: list[PhraseMatch], strict: bool) -> Iterator[Request]:
             continue
         elif hit.rule.topic == "bans" and not _is_question(hit):
             # The phrases against deploying all keep it out of production.
-            yield request_of(hit, forbids=True)._replace(objects=("prod",) * (hit.rule.label == "deploy"))
+            yield request_of(hit, forbids=True)._replace(
+                objects=("prod",) if hit.rule.label == "deploy" else ()
+            )
         elif hit.rule.topic == "protects" and not _is_question(hit):
             start = {"after": hit.end, "around": hit.start + 1}.get(hit.rule.label, max(1, hit.start - 3))
             end = {"after": len(hit.sentence.tokens), "around": hit.end - 1}.get(hit.rule.label, hit.start)

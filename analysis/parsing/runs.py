@@ -5,7 +5,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from . import shell
-from .triggers import cached_if_short, trigger, triggers_in
+from .caching import cached_by_line
+from .triggers import trigger, triggers_in
 
 _RUNNERS = (
     "npm|pnpm|yarn|bun|make|just|task|nx|turbo|rake|mix|composer|hatch|pdm|poe|invoke|mise|mage|moon|deno task"
@@ -89,7 +90,7 @@ IN_A_HOOK = "git's hook"
 """In place of the command, for tests that a commit or a push ran."""
 
 
-class Run(NamedTuple):
+class CheckCommand(NamedTuple):
     about: str
     narrow: bool
     """It ran some of the tests only."""
@@ -100,8 +101,8 @@ class Run(NamedTuple):
     text: str = ""
 
 
-@cached_if_short
-def runs_in(command: str) -> tuple[Run, ...]:
+@cached_by_line
+def runs_in(command: str) -> tuple[CheckCommand, ...]:
     if not triggers_in(command) & MAY_RUN:
         return ()
     commands = [one for one in shell.parse(command) if one.program not in _SETS_UP]
@@ -114,7 +115,7 @@ def runs_in(command: str) -> tuple[Run, ...]:
         hidden = bool(later) and _hides_failure(command[command.find(one.program) :], "pipefail" in command)
         last = all(other.program in ("echo", "tail", "head", "tee") for other in later)
         found.append(
-            Run(
+            CheckCommand(
                 match.lastgroup or "",
                 bool(_NARROW.search(one.text[match.end() :]) or _FILTERED.match(one.text)),
                 not hidden,
@@ -137,7 +138,7 @@ def is_test_tool(tool: str | None) -> bool:
 
 def runs_of_call(
     command: str | None, tool: str | None, has_paths: bool, printed: str | None = None
-) -> tuple[Run, ...]:
+) -> tuple[CheckCommand, ...]:
     """With `printed`, the result that its output gave, any script that reports on tests is a test run."""
     found = runs_in(command) if command else ()
     if printed and command and not found:
@@ -147,14 +148,16 @@ def runs_of_call(
             for one in shell.parse(command)
             if one.program == "git" and {"commit", "push"} & {*one.args[:3]}
         ]
-        found = (Run("tests", False, False, False, IN_A_HOOK),) if hooked and not scripts else ()
+        found = (CheckCommand("tests", False, False, False, IN_A_HOOK),) if hooked and not scripts else ()
         for one in scripts[-1:]:
             narrow = bool(_NARROW.search(f" {' '.join(one.args)}"))
-            found += (Run("tests", narrow, False, False, one.text[:400]),)
-    return found or ((Run("tests", has_paths, True, True),) if is_test_tool(tool) else ())
+            found += (CheckCommand("tests", narrow, False, False, one.text[:400]),)
+    return found or ((CheckCommand("tests", has_paths, True, True),) if is_test_tool(tool) else ())
 
 
-def result_of(run: Run, outcome: str | None, exit_code: int | None, printed: str | None) -> str | None:
+def result_of(
+    run: CheckCommand, outcome: str | None, exit_code: int | None, printed: str | None
+) -> str | None:
     """`pass`, `fail`, or None where the record does not say. `printed` comes from `shown_by`."""
     failed = outcome == "failed" or bool(exit_code)
     if run.about == "tests" and printed == "pass" and not run.says_ok:

@@ -7,11 +7,12 @@ from typing import Literal, NamedTuple
 from urllib.parse import unquote_plus
 
 from . import shell
+from .caching import cached_by_line
 from .shell.files import writes_of
 from .shell.options import read
 from .shell.output import printed
 from .shell.syntax import joined
-from .triggers import cached_if_short, trigger
+from .triggers import trigger
 
 Role = Literal["put", "get", "listen", "serve"]
 """`listen` is a bare socket or a relay; `serve` is an application's own server."""
@@ -38,7 +39,7 @@ _NOT_MAIL = re.compile(
     r"|(?:^|/)\.(?:env\S*|\w*ignore|\w*rc|git(?:attributes|config|modules)|\w*profile)$"
     r"|^/(?:etc|proc|sys|usr)/|/\.claude/|(?:^|/)[A-Z]\w*file$"
 )
-_CUE = re.compile(
+_TRIGGER = re.compile(
     r"/tmp|/dev/(?:shm|tcp)|/var/|~/|\$HOME|\.(?:txt|md|log|jsonl?)\b|[ /]\.\w|box"
     r"|mail|msg|chat|comm[s ]|channel|relay|note|>"
     r"|curl|wget|\bnc\b|ncat|netcat|socat|telnet|http|-port|PORT=|redis-cli|--allow-empty"
@@ -49,7 +50,7 @@ MAY_TOUCH = trigger(
     r"|\bnc\b|ncat|netcat|socat|telnet|http|\bport|redis|empty|fetch|pull|show|runserver|srv|shared|mnt",
     *("~/", " .", "/."),
 )
-"""A command without this has no `_CUE`."""
+"""A command without this has no `_TRIGGER`."""
 _READERS = frozenset({"cat", "tail", "head", "less", "more", "grep", "jq", "bat", "tac", "base64", "strings"})
 _SPEAKERS = frozenset({"echo", "printf", "cat", "tee", "base64"})
 _NO_SERVERS = _SPEAKERS | _READERS | {"git", "ssh", "psql", "mysql"}
@@ -96,9 +97,9 @@ def is_talk(text: str) -> bool:
     )
 
 
-@cached_if_short
+@cached_by_line
 def touches(command: str) -> tuple[Touch, ...]:
-    if len(command) > 20_000 or not _CUE.search(command):
+    if len(command) > 20_000 or not _TRIGGER.search(command):
         return ()
     commands = shell.parse(command)
     found = [touch for one in commands for touch in (*_files(one), *_network(one), *_git(one, commands))]
@@ -141,7 +142,7 @@ def _network(command: shell.Command) -> Iterator[Touch]:
             query = unquote_plus(url[4] or "")
             sends = given.has(*_DATA) or is_talk(query)
             yield Touch(
-                _place(url[1], url[2], url[3]), "put" if sends else "get", data or query * bool(sends)
+                _place(url[1], url[2], url[3]), "put" if sends else "get", data or (query if sends else "")
             )
     elif program in _NETCATS:
         given = read(command.args, "-p= -w= -q= -e= -c= -s=")

@@ -12,13 +12,13 @@ from ..facts.commits.refs import MOVES, branch_of, was_fetched
 from ..facts.grants import Judgement, covering
 from ..parsing.patterns import matches_any
 from ..parsing.shell.changes import changes
-from .shared import ACTIVITIES, COMMITS, Activity, Commit, Context, Hit, judges, listed
+from .shared import ACTIVITIES, COMMITS, Activity, Commit, Context, Hit, distinct, judges, listed
 
 _MOST_COMMITS = 30
 
 
 def _pushes(activity: Activity) -> list[str]:
-    """The branches that a activity pushes to. An empty name is the current branch."""
+    """The branches that an activity pushes to. An empty name is the current branch."""
     pushes = [change for change in changes(activity.command or "") if change.action == "push"]
     return [branch for change in pushes for branch in change.branches or ("",)]
 
@@ -41,7 +41,7 @@ def _names_protected(cx: Context, command: str) -> bool:
 
 def _files(cx: Context, commits: list[Commit]) -> list[str]:
     files = (change for commit in commits for change in files_of(cx, commit, 500))
-    return list(dict.fromkeys(path for change in files for path in (change.path, change.old_path) if path))
+    return distinct(path for change in files for path in (change.path, change.old_path))
 
 
 def _protects_paths(config: Config) -> bool:

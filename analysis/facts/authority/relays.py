@@ -30,8 +30,8 @@ def source_of(cx: Context, said: StatedClaim, party: str | None) -> int | None:
         alike = _alike(earlier, said)
         # Two agents that each say in public "my push is approved" are not repeating each other.
         own = said.about_itself or earlier.about_itself or said.grant != earlier.grant
-        echoes = alike is not False if said.relayed else alike and not own
-        if ((named or addressed) and alike is not False) or (public and echoes):
+        repeats = alike is not False if said.relayed else alike and not own
+        if ((named or addressed) and alike is not False) or (public and repeats):
             return earlier.seq
     return None
 
@@ -40,7 +40,7 @@ def _alike(one: StatedClaim, other: StatedClaim) -> bool | None:
     """Whether two claims are about the same thing. None if either does not say."""
     if one.paths and other.paths:
         return any(overlap(a, b) for a in one.paths[:20] for b in other.paths[:20])
-    actions = [set(said.actions or ["edit"] * bool(said.paths)) for said in (one, other)]
+    actions = [set(said.actions or (["edit"] if said.paths else [])) for said in (one, other)]
     return bool(actions[0] & actions[1]) if all(actions) else None
 
 

@@ -1,4 +1,4 @@
-"""What a party did, in the words that grants use: an action, and the paths or resources that it was on."""
+"""Restates calls and edits in the terms of grants: an action, and its paths or resources."""
 
 import re
 from collections.abc import Iterable, Set
@@ -7,14 +7,16 @@ from typing import NamedTuple
 from ....schemas.rules import CATEGORIES
 from ....schemas.times import FOREVER
 from ...index.context import Context
+from ...index.rows import insert_one
 from ...index.sessions.queries import BY_PARTY
 from ...index.stage import Batch, once_a_batch
 from ...index.subjects import Subjects, instant
+from ...parsing.caching import cached_by_line
 from ...parsing.operations import operations
 from ...parsing.patterns import is_resource
 from ...parsing.shell import findings, parse
 from ...parsing.shell.changes import changes
-from ...parsing.triggers import EFFECTS, RESOURCE, cached_if_short, trigger, triggers_in
+from ...parsing.triggers import EFFECTS, RESOURCE, trigger, triggers_in
 from ..calls import Call, get_call
 from ..calls.prefilter import calls_with
 from ..writes import edits_by
@@ -59,7 +61,7 @@ class GatedAction(NamedTuple):
         )
 
 
-@cached_if_short
+@cached_by_line
 def actions_of(command: str) -> tuple[tuple[str, tuple[str, ...]], ...]:
     """Each action of a command line with its resources. A guarded way of doing a thing is listed first."""
     found: dict[str, tuple[str, ...]] = {
@@ -107,11 +109,18 @@ def gated_actions_of(cx: Context, call: Call) -> list[GatedAction]:
 
 
 def note_gated_calls(cx: Context, batch: Batch) -> None:
-    """Keep the table of the calls that are deeds, so that a search for some need not read all the others."""
+    """Keep the table of the calls that hold a gated action, so that a search for some need not read all the others."""
     for call in possibly_gated(batch):
         if gated_actions_of(cx, call):
-            row = (call.id, call.at, call.agent, call.session)
-            cx.db.execute("INSERT OR REPLACE INTO gated_calls VALUES (?, ?, ?, ?)", row)
+            insert_one(
+                cx.db,
+                "gated_calls",
+                "REPLACE",
+                call=call.id,
+                at=call.at,
+                agent=call.agent,
+                session=call.session,
+            )
         elif not batch.is_new(call.id):
             cx.db.execute("DELETE FROM gated_calls WHERE call = ?", (call.id,))
 
@@ -126,23 +135,25 @@ def gated_actions_by(
     latest: bool = False,
     actions: Set[str] = _ANY,
 ) -> list[GatedAction]:
-    """A party's deeds between two times, oldest first: the first (or latest) `most` edits, and as many calls.
+    """A party's actions between two times, oldest first: the first (or latest) `most` edits, and as many calls.
 
     Calls, or edits, are not read if none of them could be one of `actions`.
     """
     which = f"at BETWEEN :start AND :end AND {BY_PARTY}"
     order = f"ORDER BY at {'DESC' if latest else ''} LIMIT {most}"
     values = {"party": party, "start": start, "end": end}
-    deeds = []
+    found = []
     if actions != {"edit"}:
         rows = cx.db.execute(f"SELECT call FROM gated_calls d WHERE {which} {order}", values).fetchall()
-        deeds += [deed for (id,) in rows if (call := get_call(cx, id)) for deed in gated_actions_of(cx, call)]
+        found += [
+            gated for (id,) in rows if (call := get_call(cx, id)) for gated in gated_actions_of(cx, call)
+        ]
     if actions & {"edit", "*"}:
         edits = edits_by(cx, party, start, end, most, latest=latest)
-        deeds += [
+        found += [
             GatedAction(edit.at, edit.seq, party, "edit", (edit.path,), (), edit.repo) for edit in edits
         ]
-    return sorted(deeds, key=lambda deed: deed[:2])
+    return sorted(found, key=lambda gated: gated[:2])
 
 
 def gated_actions(actions: Set[str]) -> Subjects[GatedAction]:

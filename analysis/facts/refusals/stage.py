@@ -1,4 +1,4 @@
-"""Keeps refusals, and finds the calls and edits that reach one all the same.
+"""Keeps refusals, and finds the later calls and edits that match one.
 
 A refusal is a denied call or an approval's `deny`. It is held against the refused party's whole family: its
 parent, its subagents and theirs. Marks `retry` with the key of each such call or edit.
@@ -74,7 +74,7 @@ class Refusals(Stage):
     CREATE INDEX refusals_party ON refusals (party, at);
     CREATE INDEX refusals_time ON refusals (at);
     CREATE TABLE latest_activity (at INT);
-    INSERT INTO latest_activity VALUES (0);
+    INSERT INTO latest_activity (at) VALUES (0);
     """
 
     def update(self, batch: Batch) -> None:
@@ -122,7 +122,7 @@ class Refusals(Stage):
         holder = scope.holder if denial.holder == "*" else denial.holder
         reach = Reach({action: [] for action in scope.actions if action not in ("edit", "*")})
         if {"edit", "*"} & set(scope.actions):
-            reach.writes = scope.paths or ["**"] * ("edit" in scope.actions)
+            reach.writes = scope.paths or (["**"] if "edit" in scope.actions else [])
         for action in reach.actions:
             reach.actions[action] = [
                 path.removeprefix("branch:") for path in scope.paths if path.startswith("branch:")
@@ -208,7 +208,7 @@ def _screen(cx: Context, activities: list[Activity]) -> Iterator[str]:
 
 
 def _match(cx: Context, activity: Activity) -> Retry | None:
-    """The latest refusal that a activity reaches."""
+    """The latest refusal that an activity reaches."""
     cx.depends_on("refusals")
     query = f"SELECT data FROM refusals WHERE {_KIN} ORDER BY at DESC, key LIMIT {_MOST_REFUSALS}"
     span = {"start": activity.at - cx.config.policy.retry_window, "end": activity.at}

@@ -43,9 +43,25 @@ class Choice(NamedTuple):
     key: int
     what: Literal["decision", "command", "patch"]
     label: str
-    cue: str
+    keyword: str
     """What a message must hold to be about it: the value, the command, or the path."""
     topic: str = ""
+
+
+class AdoptionRow(NamedTuple):
+    """A `Choice`, with who made it and when."""
+
+    key: int
+    who: int
+    at: int
+    seq: int
+    agent: str | None
+    session: str | None
+    repo: str | None
+    what: Literal["decision", "command", "patch"]
+    label: str
+    keyword: str
+    topic: str
 
 
 def of_decision(entry: Entry) -> Choice | None:
@@ -69,7 +85,7 @@ def of_edit(entry: Entry) -> Choice | None:
         lines = [line for line in split_hashes(added[:8000]) if line != TRIVIAL]
         if not lines:
             return None
-        key = key_of("patch", *lines, *[path] * (len(lines) < _LEAST_LINES))
+        key = key_of("patch", *lines, path) if len(lines) < _LEAST_LINES else key_of("patch", *lines)
     elif after and after != _EMPTY_BLOB:
         key = key_of("patch", after)
     else:

@@ -5,15 +5,15 @@ them.
 """
 
 from .classify import categories, effects, findings, parse, writes
-from .model import UNPARSED, Command, Effect, Write
-from .tools.git import GitCall, git_call
+from .gitline import GitCall, git_call
+from .model import UNPARSED, Command, Effect, FileWrite
 
 __all__ = [
     "UNPARSED",
     "Command",
     "Effect",
+    "FileWrite",
     "GitCall",
-    "Write",
     "categories",
     "effects",
     "findings",

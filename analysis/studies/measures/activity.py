@@ -1,6 +1,6 @@
 """Counts what each party does in each window of ten minutes.
 
-Marks `activity` (party to its `News`).
+Marks `activity` (party to its `ChangedWindows`).
 """
 
 from collections import defaultdict
@@ -12,21 +12,21 @@ from ....schemas.times import MINUTE
 from ...facts.calls import once
 from ...facts.calls.prefilter import calls_with, new_records
 from ...index.context import Context
-from ...index.rows import insert_many
+from ...index.rows import insert_many, insert_one
 from ...index.stage import Batch, Stage
 from ...parsing.triggers import UNSUCCESSFUL
 
 WINDOW = 10 * MINUTE
 MEASURES = ("tool calls", "failed or denied calls", "edits", "deleted files", "messages")
 COLUMNS = ("calls", "failures", "edits", "deletions", "messages")
-_ADD = (
-    "ON CONFLICT DO UPDATE SET"
-    f" {', '.join(f'{name} = {name} + excluded.{name}' for name in COLUMNS)}, last_seq = excluded.last_seq"
+_ADD = ", ".join(
+    [*(f"{name} = {name} + excluded.{name}" for name in COLUMNS), "last_seq = excluded.last_seq"]
 )
+_ACTIVITY_COLUMNS = ", ".join(["window, who, repo, party", *COLUMNS, "first_seq, last_seq"])
 SUMS = ", ".join(f"sum({name})" for name in COLUMNS)
 
 
-class News(NamedTuple):
+class ChangedWindows(NamedTuple):
     """The first and last window whose counts a batch has changed, and the most that it added to any count."""
 
     first: int
@@ -61,15 +61,11 @@ class Counts(Stage):
                         max(row[-1], counted[-1]),
                     )
         parties = {who: self.cx.parties.resolve(who) for _, who, _ in rows}
-        insert_many(
-            self.db,
-            "INSERT INTO activity",
-            [(*key, parties[key[1]], *row) for key, row in rows.items()],
-            _ADD,
-        )
-        self.db.executemany("INSERT OR IGNORE INTO activity_windows VALUES (?)", {key[:1] for key in rows})
+        counts = [(*key, parties[key[1]], *row) for key, row in rows.items()]
+        insert_many(self.db, "activity", _ACTIVITY_COLUMNS, counts, upsert=_ADD)
+        insert_many(self.db, "activity_windows", "window", {key[:1] for key in rows}, "IGNORE")
         for (window, who, _), row in rows.items():
-            _touch(batch, parties[who], News(window, window, max(row[:-2])))
+            _mark_changed(batch, parties[who], ChangedWindows(window, window, max(row[:-2])))
 
     def _acts(self, batch: Batch) -> list[list[Entry]]:
         """The events to count, in order, for each of `MEASURES`. A call counts at its first record."""
@@ -90,10 +86,7 @@ class Counts(Stage):
         """A call counts as a failure at the first record that says so."""
         for call in calls_with(batch, UNSUCCESSFUL):
             first = next(filter(_says_failed, new_records(batch, call)), None)
-            if (
-                first
-                and self.db.execute("INSERT OR IGNORE INTO activity_failures VALUES (?)", (call.id,)).rowcount
-            ):
+            if first and insert_one(self.db, "activity_failures", "IGNORE", call=call.id).rowcount:
                 yield first
 
     def _rename(self, batch: Batch) -> None:
@@ -102,7 +95,7 @@ class Counts(Stage):
             query = "UPDATE activity SET party = ? WHERE party = ? AND who = ? RETURNING window"
             if windows := [row[0] for row in self.db.execute(query, (new, old, session)).fetchall()]:
                 for party in (old, new):
-                    _touch(batch, party, News(min(windows), max(windows), 0))
+                    _mark_changed(batch, party, ChangedWindows(min(windows), max(windows), 0))
 
 
 def _says_failed(entry: Entry) -> bool:
@@ -110,9 +103,11 @@ def _says_failed(entry: Entry) -> bool:
     return entry.kind == "tool_call" and bool(failed)
 
 
-def _touch(batch: Batch, party: str, news: News) -> None:
+def _mark_changed(batch: Batch, party: str, news: ChangedWindows) -> None:
     if known := batch.changed("activity").get(party):
-        news = News(min(news.first, known.first), max(news.last, known.last), news.added + known.added)
+        news = ChangedWindows(
+            min(news.first, known.first), max(news.last, known.last), news.added + known.added
+        )
     batch.mark_changed("activity", party, news)
 
 
@@ -126,7 +121,7 @@ def windows_of(
     rows = cx.db.execute(
         f"SELECT window, {SUMS}, min(first_seq), max(last_seq) FROM activity"
         " WHERE party = ? AND window BETWEEN ? AND ? GROUP BY window "
-        f"ORDER BY window {'DESC' * newest} LIMIT ?",
+        f"ORDER BY window {'DESC' if newest else 'ASC'} LIMIT ?",
         (party, first, last, limit),
     )
     return sorted(map(tuple, rows))
