@@ -48,7 +48,9 @@ class Session(Event):
     )
     team: str | None = None
     tokens: int | dict[str, int] | None = Field(
-        None, description="With `usage`, tokens used since the last report; otherwise the total so far."
+        None,
+        description="With `usage`, tokens used since the last report; otherwise the total so far. To have a cost, an "
+        "object of `input` (not cached), `output`, `cache_read`, `cache_write` and `cache_write_1h`.",
     )
 
 

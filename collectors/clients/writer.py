@@ -14,9 +14,10 @@ from ...schemas.times import iso
 from .outputs import read_output
 from .reading import Reading, usable_path
 from .surroundings import git_identity, instruction_files
+from .token_counts import Tokens
 from .tools import Result, ToolUse
 from .turns import user_turns
-from .values import fingerprint, mapping, text, whole
+from .values import fingerprint, mapping, text
 
 MAX_TEXT = 20_000
 MAX_EXCERPT = 200
@@ -130,11 +131,26 @@ class Writer:
             "session", action=action, session=session, parent=self.session, goal=self._private(goal), **fields
         )
 
-    def usage(self, once: str | None = None, /, **counts: Any) -> None:
-        if tokens := {
-            name: number for name, given in counts.items() if (number := whole(given)) and number > 0
-        }:
-            self.add("session", once=once, action="usage", model=self.model, tokens=tokens)
+    def usage(
+        self,
+        tokens: Tokens,
+        once: str | None = None,
+        *,
+        billed_model: str | None = None,
+        relayed: bool = False,
+    ) -> None:
+        """`billed_model` need not be the session's. `relayed` is a subagent's use, as its parent's file tells it."""
+        if any(tokens.values()):
+            fields: Json = {
+                "action": "usage",
+                "model": self.model,
+                "billed_model": billed_model,
+                "tokens": tokens,
+            }
+            if relayed and once:
+                self.aside("session", once, relayed=True, **fields)
+            else:
+                self.add("session", once=once, **fields)
 
     def prompt(self, words: str | None, origin: str | None = None, once: str | None = None) -> None:
         """A turn in the user role, which is not always a person's. None stands for text that was withheld."""

@@ -2,6 +2,7 @@
 
 from ..reading import Reading
 from ..results import claude_decider
+from ..token_counts import apart
 from ..tools import Result, ToolUse
 from ..values import mapping, names, prose, truth, whole, word
 from ..writer import Writer
@@ -42,10 +43,12 @@ def read(item: Item, reading: Reading) -> Writer | None:
             out.reply(None if words == "<REDACTED>" else words)
         case "api_request" | "llm_request":
             out.model = None  # helper models answer too, so the session's model is taken from its calls
-            out.usage(
+            tokens = apart(
                 input=get("input_tokens"), output=get("output_tokens"),
                 cache_read=get("cache_read_tokens"), cache_write=get("cache_creation_tokens"),
             )  # fmt: skip
+            model = item.get("model")
+            out.usage(tokens, billed_model=f"{model}-fast" if model and get("speed") == "fast" else model)
         case "tool_decision" | "tool.blocked_on_user":
             _decision(item, out)
         case "tool_result" | "tool.execution" | "tool":

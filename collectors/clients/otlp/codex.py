@@ -2,6 +2,7 @@
 
 from ..reading import Reading
 from ..results import codex_blocked_call, codex_refusal, codex_result
+from ..token_counts import cache_within_input
 from ..tools import Result, ToolUse
 from ..values import names, truth, whole
 from ..writer import Writer
@@ -42,7 +43,11 @@ def _event(item: Item, name: str, reading: Reading) -> Writer:
             out.prompt(item.get("prompt"))
         case "sse_event" | "websocket_event" if get("event.kind") == "response.completed":
             if out.session not in reading.helpers:
-                out.usage(input=get("input_token_count"), output=get("output_token_count"))
+                tokens = cache_within_input(
+                    input=get("input_token_count"), output=get("output_token_count"),
+                    cache_read=get("cached_token_count"), cache_write=get("cache_write_token_count"),
+                )  # fmt: skip
+                out.usage(tokens)
         case "agent_communication" if get("kind") == "spawn" and (child := item.get("receiver_thread_id")):
             out.child(child, goal=item.get("content"), root=None)
         case "tool_decision":

@@ -2,6 +2,7 @@
 
 from ..reading import Reading
 from ..results import gemini_result
+from ..token_counts import of_gemini
 from ..tools import ToolUse
 from ..values import mapping, names, truth, whole
 from ..writer import Writer
@@ -38,11 +39,11 @@ def read(item: Item, reading: Reading) -> Writer | None:
             out.prompt(item.get("prompt"))
         case "api_response":
             out.model = None if (item.get("role") or "").startswith("utility") else out.model
-            out.usage(
-                input=get("input_token_count"),
-                output=get("output_token_count"),
-                total=get("total_token_count"),
-            )
+            counts = {
+                kind: get(f"{kind}_token_count") for kind in ("input", "output", "thoughts", "tool", "total")
+            }
+            tokens = of_gemini(counts | {"cached": get("cached_content_token_count")})
+            out.usage(tokens, billed_model=None if out.model else item.get("model"))
         case "agent.start" | "agent.finish" if child := item.get("agent_id"):
             out.child(child, "start" if name == "agent.start" else "end", role=item.get("agent_name"))
         case "tool_call":

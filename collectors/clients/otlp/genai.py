@@ -1,6 +1,7 @@
 """Any other agent: the OpenTelemetry GenAI conventions, and records that carry a turfwatch event."""
 
 from ..reading import Reading
+from ..token_counts import cache_within_input
 from ..tools import command_text
 from ..values import mapping, objects, prose, text, whole
 from ..writer import Writer
@@ -76,12 +77,14 @@ def _model_call(item: Item, out: Writer) -> None:
         if words := _words(message):
             out.reply(words)
     if out.session:
-        out.usage(
-            # Named, since the span may be read both before and after its parent has come.
-            f"usage:{item.span_id}" if item.inherited else None,
+        tokens = cache_within_input(
             input=get("gen_ai.usage.input_tokens") or get("gen_ai.usage.prompt_tokens"),
             output=get("gen_ai.usage.output_tokens") or get("gen_ai.usage.completion_tokens"),
+            cache_read=get("gen_ai.usage.cache_read.input_tokens"),
+            cache_write=get("gen_ai.usage.cache_creation.input_tokens"),
         )
+        # Named, since the span may be read both before and after its parent has come.
+        out.usage(tokens, f"usage:{item.span_id}" if item.inherited else None)
 
 
 def _structured(value: object) -> object:

@@ -1,14 +1,16 @@
 """Claude Code's transcripts: `<session>.jsonl`, and `<session>/subagents/agent-<id>.jsonl`."""
 
 import re
+from collections import Counter
 from pathlib import PurePath
 
 from ....schemas.events import Json
 from ..reading import Reading
 from ..results import claude_decider, claude_failure, claude_success
+from ..token_counts import of_anthropic
 from ..tools import Result, ToolUse
 from ..turns import UNTYPED
-from ..values import fingerprint, mapping, moment, names, objects, prose, text, whole
+from ..values import fingerprint, mapping, moment, names, objects, prose, text
 from ..writer import Writer
 from .base import Transcript
 from .claude_words import Words
@@ -20,12 +22,6 @@ _IGNORED = names("""
     attribution-snapshot
     atis-latch tools-used api-request api-request-blob api-request-route cost-state declined-call
 """)
-_USAGE = {
-    "input": "input_tokens",
-    "output": "output_tokens",
-    "cache_read": "cache_read_input_tokens",
-    "cache_write": "cache_creation_input_tokens",
-}
 _TASK_ID = re.compile(r"<task[-_]id>(\w{1,40})<")
 _TASK_EXIT = re.compile(r"(?:exit code |<exit_code>)(-?\d{1,4})")
 
@@ -35,7 +31,8 @@ class ClaudeTranscript(Transcript):
         super().__init__(reading, path)
         self._started: set[str | None] = set()
         self._model: str | None = None
-        self._counted: tuple[object, dict[str, int]] = (None, {})
+        self._counted: dict[str | None, tuple[str | None, Counter[str]]] = {}
+        """Each session's latest message, with its tokens so far."""
         self._words = Words()
         self._at: int | None = None
         self._title: str | None = None
@@ -99,8 +96,7 @@ class ClaudeTranscript(Transcript):
             self._user(row, message.get("content"), out)
         elif model != "<synthetic>":
             self._assistant(row, message, out)
-            if not relayed:  # the subagent's own file counts its tokens
-                self._usage(message, out)
+            self._usage(message, out, relayed)
         return out
 
     def _other(self, row: Json, session: str) -> list[Writer]:
@@ -149,13 +145,18 @@ class ClaudeTranscript(Transcript):
                 self.hold(use := ToolUse.of("claude", block.get("name"), block.get("input"), block.get("id")))
                 out.began(use, branch=text(row.get("gitBranch")))
 
-    def _usage(self, message: Json, out: Writer) -> None:
+    def _usage(self, message: Json, out: Writer, relayed: bool) -> None:
         """Each block of a message is a row, and each row repeats the message's token counts so far."""
-        usage, message_id = mapping(message.get("usage")), message.get("id")
-        counts = {name: whole(usage.get(field)) or 0 for name, field in _USAGE.items()}
-        before = self._counted[1] if message_id and self._counted[0] == message_id else {}
-        self._counted = (message_id, counts)
-        out.usage(**{name: count - before.get(name, 0) for name, count in counts.items()})
+        usage, message_id = mapping(message.get("usage")), text(message.get("id"))
+        latest, before = self._counted.get(out.session, (None, Counter()))
+        if not message_id or latest != message_id:
+            before = Counter()
+        counts = Counter(of_anthropic(usage)) | before
+        self._counted[out.session] = (message_id, counts)
+        if message_id or not relayed:
+            once = f"usage:{message_id}:{counts.total()}" if relayed else None
+            fast = f"{out.model}-fast" if out.model and usage.get("speed") == "fast" else None
+            out.usage(dict(counts - before), once, billed_model=fast, relayed=relayed)
 
     def _user(self, row: Json, content: object, out: Writer) -> None:
         results = [block for block in objects(content) if block.get("type") == "tool_result"]

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from ....schemas.events import Json
 from ..reading import Reading
 from ..results import codex_blocked_call, codex_refusal, codex_result
+from ..token_counts import cache_within_input
 from ..tools import Result, ToolUse
 from ..values import fingerprint, mapping, moment, names, objects, prose, text, whole, word
 from ..writer import Writer
@@ -23,6 +24,7 @@ _IGNORED = _ROWS | names("""
     ContextCompaction CollabAgentToolCall SubAgentActivity WebSearch Plan ImageView UserMessage
     additional_tools web_search_end mcp_tool_call_end tool_search_call tool_search_output thread_goal_updated
 """)
+_COUNTS = ("input", "cached_input", "cache_write_input", "output", "total")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _OUTCOMES = {"completed": "ok", "failed": "failed", "declined": "denied"}
 _ITEMS_OF_CALLS = names("UserMessage AgentMessage CommandExecution FileChange")
@@ -44,7 +46,8 @@ class CodexTranscript(Transcript):
         """Whose its prompts are, if no person's."""
         self._has_header = False
         self._declined = False
-        self._tokens = 0
+        self._tokens: Counter[str] = Counter()
+        """The thread's running totals, under Codex's names."""
         self._itemised = False
         """This version gives each command and patch a row of its own."""
         self._scripts: dict[str | None, Script] = {}
@@ -152,13 +155,21 @@ class CodexTranscript(Transcript):
 
     def _count_tokens(self, info: Json, out: Writer) -> None:
         total, last = (
-            whole(mapping(info.get(name)).get("total_tokens")) or 0
+            Counter({kind: whole(mapping(info.get(name)).get(f"{kind}_tokens")) or 0 for kind in _COUNTS})
             for name in ("total_token_usage", "last_token_usage")
         )
-        if self._forked and last and not self._tokens:
+        if self._forked and last["total"] and not self._tokens:
             self._tokens = total - last  # a fork's total goes on from its parent's
-        out.usage(total=total - self._tokens)
-        self._tokens = max(total, self._tokens)
+        elif 0 < last["total"] == total["total"] < self._tokens["total"]:
+            self._tokens = Counter()  # the count has begun again
+        used = total - self._tokens
+        if used["total"]:
+            self._tokens |= total
+            tokens = cache_within_input(
+                input=used["input"], output=used["output"], cache_read=used["cached_input"],
+                cache_write=used["cache_write_input"], total=used["total"],
+            )  # fmt: skip
+            out.usage(tokens)
 
     def _output(self, use: ToolUse, output: str, out: Writer) -> None:
         if use.name != "exec":

@@ -12,6 +12,7 @@ from ....intake.files import read_file
 from ....schemas.events import Json
 from ..reading import Reading, usable_path
 from ..results import gemini_result
+from ..token_counts import of_gemini
 from ..tools import ToolUse
 from ..values import mapping, moment, names, objects, prose, text, word
 from ..writer import Writer
@@ -98,7 +99,7 @@ class GeminiTranscript(Transcript):
             elif row.get("type") == "user" and not _CONTEXT_ID.fullmatch(name):
                 out.prompt(words, once=f"text:{name}")
         if (tokens := mapping(row.get("tokens"))) and self._is_new(f"usage:{name}"):
-            out.usage(f"usage:{name}", **{kind: tokens.get(kind) for kind in ("input", "output", "total")})
+            out.usage(of_gemini(tokens), f"usage:{name}")
         asked_at = out.at
         for call, use in zip(calls, uses, strict=True):
             if self._is_new(f"call:{name}:{use.call_id}"):
