@@ -35,6 +35,7 @@ COMMANDS: dict[str, list[tuple[str, str, str]]] = {
         ("fleet", "fleet:app", "Turf wars, prices, cascades, trust and back channels."),
         ("sessions", "sessions:sessions", "Sessions and their subagents."),
         ("calls", "sessions:calls", "Tool calls, each once."),
+        ("usage", "usage:usage", "Sessions, tokens, dollars and commits, by person, model or day."),
         ("commits", "commits:commits", "Commits and who made them."),
         ("events", "events:events", "The audit log."),
         ("report", "report:report", "Write an anomaly report, now or on a schedule."),

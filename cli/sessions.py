@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..schemas.times import iso
+from ..schemas.wording import dollars
 from ..service import api
 from .output import (
     Agent,
@@ -65,6 +66,7 @@ def sessions(
         "last seen": lambda row: when(row.last_at),
         "calls": lambda row: row.calls,
         "tokens": lambda row: row.tokens,
+        "cost": lambda row: dollars(row.cost),
         "title": lambda row: row.title,
     }
     show(

@@ -1,9 +1,10 @@
-"""An event in a few words, for lists. It imports nothing, so that a short command can use it."""
+"""An event or a cost in a few words, for lists. It imports nothing, so that a short command can use it."""
 
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .findings import Authority
+    from .usage import UsageRow
 
 _TELLING = {
     "session": ("action", "client", "model", "goal", "tokens"),
@@ -89,3 +90,31 @@ def authority_text(authority: "Authority | None") -> str | None:
     if authority is None:
         return None
     return _BASES[authority.basis] + (f": “{authority.quote}”" if authority.quote else "")
+
+
+def dollars(amount: float | None) -> str | None:
+    if amount is None:
+        return None
+    return "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
+
+
+def cost_text(row: "UsageRow") -> str | None:
+    """A cost, or the least that it can be."""
+    if row.priced_cost is None:
+        return "unknown" if row.tokens else None
+    return f"over ${row.priced_cost:,.2f}" if row.cost is None else dollars(row.cost)
+
+
+def usage_gaps(rows: "list[UsageRow]") -> list[str]:
+    """What the costs leave out."""
+    gaps = []
+    if tokens := sum(row.unpriced_tokens for row in rows):
+        models = sorted({model[:60] for row in rows for model in row.unpriced_models})
+        named = f" ({', '.join(models[:5])}{', …' * (len(models) > 5)})" if models else ""
+        gaps.append(
+            f"Tokens with no price: {tokens:,}{named}. A cost needs counts by kind, and a model that is built in"
+            " or under [prices] in config.toml."
+        )
+    if sessions := sum(row.sessions_without_tokens for row in rows):
+        gaps.append(f"Sessions with no tokens on record: {sessions:,}. Hooks alone report none.")
+    return gaps

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ..schemas.registration import Registration
     from ..schemas.reports import Run
     from ..schemas.territory import ContestedFile, Holding, Sharing, TerritoryMap
+    from ..schemas.usage import UsageRow
     from ..schemas.work import DisputeDiff, MergeWarning, Recovery
     from .ops.actions import ActionView
     from .ops.alerts import AlertCase, Triaged
@@ -142,4 +143,5 @@ TOTALS: Endpoint[Totals] = Endpoint("totals")
 TRIAGE: Endpoint[Triaged] = Endpoint("triage", "POST")
 UNFREEZE: Endpoint[list[FreezeState]] = Endpoint("unfreeze", "POST")
 UNKNOWN: Endpoint[list[str]] = Endpoint("unknown")
+USAGE: Endpoint[list[UsageRow]] = Endpoint("usage")
 VERIFY: Endpoint[Verification] = Endpoint("verify", "POST")

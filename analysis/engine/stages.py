@@ -40,6 +40,7 @@ from ..facts.talk import Talk
 from ..facts.tokens import Tokens
 from ..facts.traffic import Traffic
 from ..facts.turns import Turns
+from ..facts.usage import Usage
 from ..facts.writes import Writes
 from ..index.sessions.stage import Sessions
 from ..index.stage import Stage
@@ -59,7 +60,7 @@ from .triage import Triage
 STAGES: list[type[Stage]] = [
     # The record
     Sessions, Coverage, Calls, Duplicates, Outputs, Commits, Tokens, MessageTimes, Grants,
-    Turns, Edits, People, Repositories, Instructions, Actions,
+    Turns, Edits, People, Repositories, Instructions, Actions, Usage,
     # Territory and lost work
     Rulings, Leases, Writes, Trespasses, Presence, Work, PersonsFiles,
     # Authority and guards

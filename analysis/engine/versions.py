@@ -11,6 +11,8 @@ from ..index.stage import Stage
 
 _PACKAGE = Path(__file__).parents[2]
 _RULES_CODE = ("analysis/rules/", "data/rules/")
+_PRICES = "data/prices.toml"
+"""Applied when a question is asked, so nothing in the index rests on them."""
 _SETTINGS_OF_FACTS: dict[str, Any] = {
     **dict.fromkeys(("territory", "work", "authority", "markets", "activity"), True),
     "policy": {"shared_branches", "guard_files"},
@@ -28,8 +30,8 @@ def code_hashes() -> Code:
     """Of the analysis and its data, as they were on disk when this process first asked."""
     facts, rules = sha256(), sha256()
     for file in sorted([*_PACKAGE.glob("analysis/**/*.py"), *_PACKAGE.glob("data/**/*.toml")]):
-        of_rules = file.relative_to(_PACKAGE).as_posix().startswith(_RULES_CODE)
-        (rules if of_rules else facts).update(file.read_bytes())
+        if (name := file.relative_to(_PACKAGE).as_posix()) != _PRICES:
+            (rules if name.startswith(_RULES_CODE) else facts).update(file.read_bytes())
     return Code(facts.hexdigest(), rules.hexdigest())
 
 

@@ -12,6 +12,7 @@ from .fleet import FleetConfig
 from .hosts import HostsConfig
 from .markets import MarketsConfig
 from .policy import PolicyConfig
+from .prices import PriceConfig
 from .reports import ReportsConfig
 from .repos import FlagConfig, RepoConfig
 from .server import ServerConfig
@@ -31,6 +32,7 @@ class Config(Section):
     markets: MarketsConfig = Field(default_factory=MarketsConfig)
     activity: ActivityConfig = Field(default_factory=ActivityConfig)
     clients: ClientsConfig = Field(default_factory=ClientsConfig)
+    prices: dict[str, PriceConfig] = {}
     reports: ReportsConfig = Field(default_factory=ReportsConfig)
     evidence: EvidenceConfig = Field(default_factory=EvidenceConfig)
     hosts: HostsConfig = Field(default_factory=HostsConfig)

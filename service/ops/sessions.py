@@ -14,6 +14,7 @@ from ...schemas.errors import NotFound
 from ...schemas.fields import Instant, Lower
 from ...schemas.times import FOREVER, MINUTE
 from ..operation import ListParams, Params, Request, query
+from ..pricing import session_bill
 
 LIVE_FOR = 10 * MINUTE
 """A session that has not ended is live for this long after its last event, and then idle."""
@@ -39,7 +40,10 @@ class Session(BaseModel):
     last_at: Instant
     ended_at: Instant | None
     calls: int
-    tokens: int | None
+    tokens: int | None = Field(description="Its own, without those that are known to be its subagents'.")
+    cost: float | None = Field(
+        description="US dollars for those tokens. Null unless all of them have a price."
+    )
     evidence: list[int]
 
 
@@ -81,6 +85,7 @@ def describe_session(cx: Context, facts: SessionFacts, now: int) -> dict[str, An
     line = [known for name in cx.parties.lineage(facts.session) if (known := cx.parties.session(name))]
     ends = (one.ended_at for one in line if one.ended_at and facts.last_at <= one.ended_at + _LATE_REPORTS)
     ended_at = next(ends, None)
+    bill = session_bill(cx, facts)
     return {
         **{
             name: getattr(facts, name)
@@ -95,7 +100,8 @@ def describe_session(cx: Context, facts: SessionFacts, now: int) -> dict[str, An
         "last_at": facts.last_at,
         "ended_at": ended_at,
         "calls": count_calls(cx, facts.session),
-        "tokens": cx.parties.tokens(facts.session),
+        "tokens": bill.tokens or None,
+        "cost": bill.cost,
         "evidence": sorted({facts.first_seq, facts.end_seq or facts.first_seq}),
     }
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from ....schemas.findings import Confidence
 from ....schemas.git import HASH_WIDTH
@@ -70,6 +70,20 @@ def count_commits(cx: Context, **filters: Any) -> list[tuple[str | None, Confide
         " ORDER BY 3 DESC, 1, 2"
     )
     return [tuple(row) for row in cx.db.execute(query, values)]
+
+
+class SessionCommit(NamedTuple):
+    session: str
+    client: str | None
+    repo: str
+    at: int
+
+
+def session_commits(cx: Context, **filters: Any) -> list[SessionCommit]:
+    """One for each commit whose session is known."""
+    where, values = _where(**filters)
+    query = f"SELECT session, client, repo, at FROM commits c WHERE {where} AND session NOTNULL"
+    return [SessionCommit(*row) for row in cx.db.execute(query, values)]
 
 
 def _where(**filters: Any) -> tuple[str, dict[str, Any]]:

@@ -13,14 +13,12 @@ SCHEMA = """
 CREATE TABLE sessions (
     session TEXT PRIMARY KEY, party TEXT, name TEXT, tag TEXT, client TEXT, model TEXT, parent TEXT,
     team TEXT, goal TEXT, repo TEXT, worktree TEXT, first_at INT, last_at INT, ended_at INT,
-    tokens_total INT, first_seq INT, end_seq INT);
+    first_seq INT, end_seq INT);
 CREATE INDEX sessions_party ON sessions (party, last_at);
 CREATE INDEX sessions_parent ON sessions (parent);
 CREATE INDEX sessions_tag ON sessions (tag);
 CREATE INDEX sessions_time ON sessions (last_at);
 CREATE TABLE session_ends (session TEXT, at INT, seq INT, PRIMARY KEY (session, at)) WITHOUT ROWID;
-CREATE TABLE session_usage (
-    session TEXT, source TEXT, tokens INT, PRIMARY KEY (session, source)) WITHOUT ROWID;
 CREATE TABLE session_processes (process TEXT PRIMARY KEY, session TEXT) WITHOUT ROWID;
 CREATE TABLE agents (name TEXT PRIMARY KEY, model TEXT, first_at INT, last_at INT) WITHOUT ROWID;
 """
@@ -66,7 +64,6 @@ class SessionFacts:
     last_at: int
     ended_at: int | None
     """The last end on record. The session was resumed if `last_at` is well past it."""
-    tokens_total: int | None
     first_seq: int
     end_seq: int | None
 
@@ -166,10 +163,3 @@ class Parties:
             {"n": party},
         ).fetchone()
         return row and row[0]
-
-    def tokens(self, session: str) -> int | None:
-        """Sources report the same tokens, so the fullest account stands."""
-        facts = self.session(session)
-        query = "SELECT max(tokens) FROM session_usage WHERE session = ?"
-        counts = (facts and facts.tokens_total, self._db.execute(query, (session,)).fetchone()[0])
-        return max((count for count in counts if count is not None), default=None)

@@ -61,7 +61,7 @@ class Sessions(Stage):
             digest[:n] for n in range(4, 65, 2) if not self.db.execute(taken, (digest[:n],)).fetchone()
         )
         facts = SessionFacts(
-            session, "", None, tag, None, None, None, None, None, None, None, entry.at, entry.at, None, None,
+            session, "", None, tag, None, None, None, None, None, None, None, entry.at, entry.at, None,
             entry.seq, None,
         )  # fmt: skip
         self.db.execute(_SAVE, _ROW(facts))
@@ -88,7 +88,6 @@ class Sessions(Stage):
             facts.parent = parent
         facts.team = facts.team or _text(entry, "team")
         facts.goal = _text(entry, "goal") or facts.goal
-        self._count_tokens(facts, entry)
         # Only the agent's own process counts: those above it, such as the terminal, are the operator's too.
         if process := _text(entry, "client_pid"):
             self.db.execute(
@@ -102,20 +101,6 @@ class Sessions(Stage):
                 facts.ended_at, facts.end_seq = entry.at, entry.seq
             batch.mark_changed("session_end", facts.session, facts)
             batch.invalidate("session_end", entry.at, FOREVER)
-
-    def _count_tokens(self, facts: SessionFacts, entry: Entry) -> None:
-        tokens = entry.body.get("tokens")
-        if isinstance(tokens, dict):
-            tokens = tokens.get("total", sum(tokens.values()))
-        if not tokens or not 0 < tokens < 2**48:
-            return
-        if entry.body.get("action") == "usage":
-            self.db.execute(
-                "INSERT INTO session_usage VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET tokens = tokens + excluded.tokens",
-                (facts.session, _text(entry, "seen_by") or entry.source, tokens),
-            )
-        else:
-            facts.tokens_total = max(tokens, facts.tokens_total or 0)
 
     def _rename(self, batch: Batch, pending: list[SessionFacts]) -> None:
         while pending:

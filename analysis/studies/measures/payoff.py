@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from ....schemas.measures import Payoff, Yield
 from ....schemas.times import FOREVER
+from ...facts.usage import uses_of
 from ...index.context import SAME_REPO, Context, same_repo
 from ...index.sessions.queries import SESSIONS_SINCE, begun_between
 
@@ -76,7 +77,7 @@ class _Fleet:
                 ("team", team) if team else ("solo", party)
             ]
             unit.parties.add(party)
-            unit.tokens += cx.parties.tokens(one.session) or 0
+            unit.tokens += sum(use.tokens for use in uses_of(cx, one))
             if len(unit.evidence) < 10:
                 unit.evidence.append(one.first_seq)
 
