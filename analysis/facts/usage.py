@@ -103,7 +103,7 @@ def _report(entry: Entry) -> _Report | None:
     else:
         source = medium or ("import" if entry.source.startswith("import:") else entry.source)
     model = text(body.get("billed_model")) or text(body.get("model")) or ("" if medium else None)
-    return _Report(entry.session, source, entry.at, entry.seq, model, *counts, total)
+    return _Report._make((entry.session, source, entry.at, entry.seq, model, *counts, total))
 
 
 class Use(NamedTuple):
