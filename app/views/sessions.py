@@ -6,12 +6,14 @@ import streamlit as st
 from markupsafe import Markup
 
 from ...schemas.times import iso
+from ...schemas.wording import dollars
 from ...service import api
 from ...service.ops.sessions import Session, SessionInTree
 from ...service.ops.timeline import TimelineStep
 from .. import markup as m
 from .. import parts
 from ..view import View, asked
+from . import usage
 from .authority import action_table
 
 _STEPS = 100
@@ -22,6 +24,10 @@ def page(view: View) -> None:
         _one(view, view.get(api.SESSION, session=id))
         return
     parts.title(view, "Sessions", "Every session on record, with its subagents and teammates under it.")
+    parts.tabs(view, "sessions", {"list": ("Sessions", _list), "usage": ("Usage", usage.tab)})
+
+
+def _list(view: View) -> None:
     live = st.toggle("Only live sessions") or None
     empty = "No session is on record. `turfwatch init` connects Claude Code, Codex and Gemini CLI."
     if live:
@@ -46,6 +52,7 @@ def tree(view: View, rows: Sequence[Session]) -> Markup:
         "Client": lambda row: row.client,
         "Model": lambda row: row.model and m.tag("span", row.model[:40], "tw-seq"),
         "Calls": lambda row: row.calls,
+        "Cost": lambda row: dollars(row.cost),
         "Last seen": lambda row: m.when(row.last_at),
     }
     return m.table(rows, columns)
@@ -66,6 +73,7 @@ def _one(view: View, session: Session) -> None:
         "Seen": m.join([m.when(session.started_at), "to", m.when(session.last_at)]),
         "Tool calls": session.calls,
         "Tokens": session.tokens,
+        "Cost": dollars(session.cost),
     }
     m.show(m.card(m.facts(about)))
     if findings := view.get(api.FINDINGS, session=id, limit=8):
