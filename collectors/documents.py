@@ -34,18 +34,23 @@ from .texts import (
 _HEAD = 64 * 1024
 _GAP = re.compile(r"[\s,\ufeff\x1a]*")
 _TWO_JSON_LINES = re.compile(r"^\{.*\}\n\{.*\}$", re.MULTILINE)
+_ZSTD, _GZIP = b"\x28\xb5\x2f\xfd", b"\x1f\x8b"
 READ_ERRORS = (OSError, EOFError, zlib.error)
+
+
+def is_packed(content: bytes) -> bool:
+    return content.startswith((_ZSTD, _GZIP))
 
 
 def unpacked(stream: IO[bytes]) -> IO[bytes]:
     """The stream's content, through gzip or zstd if it begins as they do."""
     mark = stream.read(4)
     stream.seek(0)
-    if mark == b"\x28\xb5\x2f\xfd":
+    if mark == _ZSTD:
         import pyarrow  # slow to import, and seldom needed
 
         return io.BufferedReader(pyarrow.CompressedInputStream(stream, "zstd"))
-    return gzip.GzipFile(fileobj=stream) if mark.startswith(b"\x1f\x8b") else stream  # type: ignore[return-value]
+    return gzip.GzipFile(fileobj=stream) if mark.startswith(_GZIP) else stream  # type: ignore[return-value]
 
 
 @dataclass

@@ -7,6 +7,7 @@ and the names that tools give to worktrees.
 import posixpath
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 
@@ -21,7 +22,7 @@ from ..schemas.times import parse_time
 from .documents import Document
 from .places import Place, find_checkout
 
-_SURVEYED = 1 << 19
+SURVEYED = 1 << 19
 """Bytes of each transcript."""
 _MOST_PATHS, _MOST_HASHES = 200, 20
 _FIELD = re.compile(r'"(cwd|file_path|repository_url|commit_hash|timestamp)": ?("(?:[^"\\]|\\.){1,1000}")')
@@ -85,13 +86,13 @@ class Elsewhere:
                 return path  # it only shares its name with one of ours
         return name
 
-    def survey(self, transcripts: list[Document]) -> dict[str, int]:
+    def survey(self, transcripts: Iterable[Document]) -> dict[str, int]:
         """Learn the checkouts in which these sessions worked. Returns when each file begins, by its name."""
         seen: dict[str, _Seen] = defaultdict(_Seen)
         starts = {}
         for document in transcripts:
             with suppress(TurfwatchError, ValueError, OverflowError):  # reading it in full names the fault
-                starts[document.name] = self._take(document.start(_SURVEYED), seen)
+                starts[document.name] = self._take(document.start(SURVEYED), seen)
         for folder in sorted(seen, key=len):
             with suppress(TurfwatchError):
                 if not find_checkout(folder) and (place := self._recognise(folder, seen[folder])):

@@ -122,7 +122,9 @@ class Runner:
 
     def report(self, state: str, sources: list[str], error: str | None = None, at: int | None = None) -> None:
         now = at or self._setup.clock()
-        events = [{"kind": "coverage", "collector": source, "state": state} for source in sources]
+        # History is never seen as it happens, so its reader is neither watching nor blind.
+        watching = [source for source in sources if not source.startswith("import:")]
+        events = [{"kind": "coverage", "collector": source, "state": state} for source in watching]
         records = [Record({**event, "error": error} if error else event, now) for event in events]
         with suppress(TurfwatchError):  # with the sink away, the missing heartbeat tells of it
             self.sink.ingest(Batch("service", records, own=True))

@@ -1,6 +1,6 @@
 """Reads what git-ai, Entire and Agent Trace recorded about who wrote a change.
 
-Only tools, sessions, models and paths are kept. Their prompts and transcripts are not.
+Only tools, sessions, models and paths are kept. `entire.py` finds the transcripts.
 """
 
 import re

@@ -16,6 +16,10 @@ class ClientsConfig(Section):
     follow_transcripts: bool = Field(
         default=True, description="Follow the transcripts of sessions that work in a watched repository."
     )
+    entire_checkpoints: bool = Field(
+        default=True,
+        description="Import the transcripts that a watched repository holds in Entire's checkpoints.",
+    )
     transcript_folders: Strings = Field(
         default=[], description="Further folders in which every transcript is followed, wherever it works."
     )

@@ -29,21 +29,21 @@ def _is_side_file(rows: list[Any]) -> bool:
     return len(rows) == 1 and "agentType" in rows[0] and "kind" not in rows[0]
 
 
+def records_of(document: Document, transcript: Transcript) -> Iterator[Record | Reject]:
+    for where, row in document.values():
+        if isinstance(row, Reject):
+            yield row
+        elif not isinstance(row, dict):
+            yield Reject(where, "a row of a transcript is a JSON object")
+        else:
+            yield from transcript.records(row, where)
+
+
 def _read_file(document: Document, setup: Setup) -> Iterator[Batch]:
     reading = Reading(setup.config, elsewhere=setup.elsewhere)
     path = PurePath(document.path.absolute() if document.path else document.name)
     transcript = (kind_of(document.sample) or ClaudeTranscript)(reading, path)
-
-    def records() -> Iterator[Record | Reject]:
-        for where, row in document.values():
-            if isinstance(row, Reject):
-                yield row
-            elif not isinstance(row, dict):
-                yield Reject(where, "a row of a transcript is a JSON object")
-            else:
-                yield from transcript.records(row, where)
-
-    return in_batches(f"import:{document.name}", records(), reading)
+    return in_batches(f"import:{document.name}", records_of(document, transcript), reading)
 
 
 FORMAT = Format(
