@@ -1,13 +1,12 @@
 """`blame`: each line of a file, with its session and its prompt."""
 
-import os
 from itertools import groupby
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..service import api
-from .output import AsJson, Repo, connect, one_line, print_json, say
+from .output import AsJson, Repo, connect, folder_meant, one_line, print_json, say
 
 if TYPE_CHECKING:
     from ..schemas.commits import BlamedLine
@@ -22,9 +21,8 @@ def blame(
 
     Example: turfwatch blame src/billing/tax.py
     """
-    folder = repo if repo and os.path.isabs(repo) else os.getcwd()
     with connect() as client:
-        lines = client.call(api.BLAME, path=file, repo=repo, folder=folder)
+        lines = client.call(api.BLAME, path=file, repo=repo, folder=folder_meant(repo))
     if as_json:
         print_json(lines)
         return

@@ -10,7 +10,7 @@ from ..schemas.errors import BadInput
 from ..service import api
 from ..service.client import Client
 from .disputes import COLUMNS
-from .output import AsJson, Repo, connect, print_json, say, table
+from .output import AsJson, Repo, connect, folder_meant, print_json, say, table
 
 if TYPE_CHECKING:
     from ..service.ops.gate import Gate
@@ -29,7 +29,7 @@ def gate(
 
     Example: turfwatch gate origin/main..HEAD
     """
-    folder = repo if repo and repo.startswith("/") else os.getcwd()
+    folder = folder_meant(repo)
     with connect() as client:
         if os.environ.get("TURFWATCH_URL"):
             result = _from_own_clone(client, span, folder, None if repo == folder else repo)

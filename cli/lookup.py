@@ -1,6 +1,5 @@
 """`lookup`: one commit, as a short case file."""
 
-import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +7,7 @@ import typer
 
 from ..schemas.times import MINUTE
 from ..service import api
-from .output import AsJson, Repo, connect, facts, one_line, print_diff, print_json, say, when
+from .output import AsJson, Repo, connect, facts, folder_meant, one_line, print_diff, print_json, say, when
 
 if TYPE_CHECKING:
     from ..schemas.commits import CaseFile, CommitCommand, Diff, NearbyMessage
@@ -30,7 +29,7 @@ def lookup(
 
     Example: turfwatch lookup src/billing/tax.py:42
     """
-    folder = repo if repo and os.path.isabs(repo) else os.getcwd()
+    folder = folder_meant(repo)
     with connect() as client:
         case = client.call(api.LOOKUP, rev=rev, repo=repo, folder=folder)
         patch = client.call(api.COMMITS_DIFF, rev=case.commit, repo=case.repo) if diff else None

@@ -28,6 +28,7 @@ COMMANDS: dict[str, list[tuple[str, str, str]]] = {
         ("inbox", "inbox:inbox", "All that needs you, each incident once."),
         ("lookup", "lookup:lookup", "All about one commit."),
         ("blame", "blame:blame", "Each line of a file, with its session and its prompt."),
+        ("history", "history:history", "Each version of a file, committed or not."),
         ("disputes", "disputes:app", "Disputes and their rulings."),
         ("alerts", "alerts:app", "Open alerts, and their triage."),
         ("territory", "territory:app", "Who holds which paths; claim, release, hand over."),
@@ -42,7 +43,7 @@ COMMANDS: dict[str, list[tuple[str, str, str]]] = {
         ("report", "report:report", "Write an anomaly report, now or on a schedule."),
     ],
     "Act": [
-        ("recover", "recover:recover", "Give lost work back, as a patch or an object id."),
+        ("recover", "recover:recover", "Give back lost work, or any version of a file."),
         ("freeze", "freeze:freeze", "Declare that nothing may change."),
         ("unfreeze", "freeze:unfreeze", "Lift a freeze."),
         ("gate", "gate:gate", "Fail if a range of commits has an open dispute or a high alert."),

@@ -77,6 +77,11 @@ def connect() -> Iterator[Client]:
                 note(sentence)
 
 
+def folder_meant(repo: str | None) -> str:
+    """Where a path or a revision is read from: the folder given as `--repo`, or else the current one."""
+    return repo if repo and os.path.isabs(repo) else os.getcwd()
+
+
 def screenful(limit: int | None, as_json: bool) -> int | None:
     """The limit on a list that may be very long. A terminal gets only its newest rows, unless more are asked for."""
     return SCREENFUL if limit is None and not as_json and sys.stdout.isatty() else limit

@@ -119,6 +119,7 @@ class Output(Event):
         None,
         description="For each ref: fast-forward, forced, new, tag, deleted, rejected, or behind (others have pushed).",
     )
+    replaced: dict[str, str] | None = Field(None, description="For each forced ref: the start of its old id.")
     local_remote: bool | None = Field(None, description="It pushed to a folder.")
     stayed: bool | None = Field(None, description="A `cd` failed, so what followed ran where the call began.")
     stash: Strings | None = Field(None, description="Any of saved, empty, conflict, kept and dropped.")

@@ -1,8 +1,29 @@
-"""Recovered work, a dispute's diff and the merge warning, as the operations show them."""
+"""A file's versions, recovered work, a dispute's diff and the merge warning, as the operations show them."""
 
 from pydantic import Field
 
+from .fields import Instant
 from .findings import Model
+
+
+class FileVersion(Model):
+    version: str = Field(description="The content's blob id. `recover --path` takes its start.")
+    path: str = Field(description="The file's name at the time.")
+    at: Instant
+    agent: str | None
+    session: str | None
+    person: str | None
+    how: str = Field(description="How it was made, and what became of it.")
+    commit: str | None
+    kept: bool = Field(description="Whether `recover` can give it back.")
+    seq: int
+
+
+class RecoveredFile(Model):
+    path: str
+    version: str
+    content_base64: str
+    exact: bool = Field(description="False if secrets were taken out of the copy.")
 
 
 class LostFile(Model):

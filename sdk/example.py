@@ -8,7 +8,7 @@ import subprocess
 import sys
 from datetime import timedelta
 
-from turfwatch.sdk import Recorder  # pyright: ignore[reportMissingImports]
+from . import Recorder  # pyright: ignore[reportMissingImports]
 
 
 def main() -> None:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from ..schemas.reports import Run
     from ..schemas.territory import ContestedFile, Holding, Sharing, TerritoryMap
     from ..schemas.usage import UsageRow
-    from ..schemas.work import DisputeDiff, MergeWarning, Recovery
+    from ..schemas.work import DisputeDiff, FileVersion, MergeWarning, RecoveredFile, Recovery
     from .ops.actions import ActionView
     from .ops.alerts import AlertCase, Triaged
     from .ops.attention import AnyFinding, Totals
@@ -101,6 +101,7 @@ FREEZE: Endpoint[FreezeState] = Endpoint("freeze", "POST")
 FREEZES: Endpoint[list[FreezeState]] = Endpoint("freezes")
 GATE: Endpoint[Gate] = Endpoint("gate")
 HEALTH: Endpoint[Health] = Endpoint("health")
+HISTORY: Endpoint[list[FileVersion]] = Endpoint("history")
 IMPORTS: Endpoint[Stored] = Endpoint("imports", "POST")
 INBOX: Endpoint[list[Item]] = Endpoint("inbox")
 LOOKUP: Endpoint[CaseFile] = Endpoint("lookup")
@@ -115,6 +116,7 @@ PROOF: Endpoint[EventProof] = Endpoint("proof")
 QUARANTINE: Endpoint[list[Quarantined]] = Endpoint("quarantine")
 REBUILD: Endpoint[Rebuilt] = Endpoint("rebuild", "POST")
 RECOVER: Endpoint[Recovery] = Endpoint("recover")
+RECOVER_FILE: Endpoint[RecoveredFile] = Endpoint("recover/file")
 REGISTRATIONS: Endpoint[list[Registration]] = Endpoint("registrations")
 REGISTER: Endpoint[Registration] = Endpoint("registrations", "POST")
 REPORT_RENDERED: Endpoint[Rendered] = Endpoint("report/rendered")

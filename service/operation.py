@@ -70,6 +70,12 @@ class ListParams(Params):
         return list(islice(rows, self.offset, self.end))
 
 
+class FileParams(Params):
+    path: str = Field(max_length=4096)
+    repo: str | None = None
+    folder: str | None = Field(default=None, description="A folder in the worktree whose file is meant.")
+
+
 class OneFinding(Params):
     id: str = Field(min_length=1, description="Its id, or a start of it that only one has.")
 

@@ -6,6 +6,7 @@ from ..disputes.territory.leases import Leases
 from ..disputes.territory.presence import Presence
 from ..disputes.territory.rulings import Rulings
 from ..disputes.territory.trespass import Trespasses
+from ..disputes.work.blind_pushes import BlindPushes
 from ..disputes.work.persons_files import PersonsFiles
 from ..disputes.work.stage import Work
 from ..facts.actions.table import Actions
@@ -63,7 +64,7 @@ STAGES: list[type[Stage]] = [
     Sessions, Coverage, Calls, Duplicates, Outputs, Commits, Writers, Tokens, MessageTimes, Grants,
     Turns, Edits, People, Repositories, Instructions, Actions, Usage,
     # Territory and lost work
-    Rulings, Leases, Writes, Trespasses, Presence, Work, PersonsFiles,
+    Rulings, Leases, Writes, Trespasses, Presence, Work, PersonsFiles, BlindPushes,
     # Authority and guards
     Activities, OwnCommands, Markers, Claims, RiskyCalls, BranchUses, Processes, Guards, Flags, Refusals, Reporters,
     # What passes between agents

@@ -37,6 +37,7 @@ class Output:
     files: int = 0
     created: list[str] = field(default_factory=list)
     pushed: dict[str, str] | None = None
+    replaced: dict[str, str] = field(default_factory=dict)
     local_remote: bool = False
     stayed: bool = False
     stash: list[str] = field(default_factory=list)

@@ -151,11 +151,17 @@ def _status(output: str) -> Json:
 def _push(output: str) -> Json:
     if (remote := _PUSH_TO.search(output)) is None:
         return {"pushed": {}} if "Everything up-to-date" in output else {}
-    pushed = {}
+    pushed, replaced = {}, {}
     for how, branch in _PUSHED.findall(output, remote.end())[:50]:
         if how.startswith("["):
             pushed[branch] = _PUSH_WORDS.get(how, "behind" if "(fetch first)" in output else "rejected")
+        elif "..." in how:
+            pushed[branch], replaced[branch] = "forced", how.partition(".")[0]
         else:
-            pushed[branch] = "forced" if "..." in how else "fast-forward"
-    local = {"local_remote": True} if remote[1].startswith(("/", ".", "file:")) else {}
-    return {"pushed": pushed, **local} if pushed else {}
+            pushed[branch] = "fast-forward"
+    facts = {
+        "pushed": pushed,
+        "replaced": replaced,
+        "local_remote": remote[1].startswith(("/", ".", "file:")),
+    }
+    return {name: value for name, value in facts.items() if value} if pushed else {}

@@ -162,6 +162,10 @@ def lacks_secrets(content: bytes, blob: str) -> bool:
     return REDACTED.encode() in content and blob_id(content, "sha1" if len(blob) == 40 else "sha256") != blob
 
 
+def has_snapshot(home: Path, blob: str) -> bool:
+    return bool((copy := _place(home, blob)) and copy.exists())
+
+
 def read_snapshot(home: Path, blob: str) -> bytes | None:
     try:
         return zlib.decompress(copy.read_bytes()) if (copy := _place(home, blob)) else None

@@ -210,9 +210,8 @@ class Scenario(World):
         if agent is None:
             output = scratch.run(self.repo, *args, at=self.now, env=env, check=check)
         else:
-            with self._call(
-                agent, "Bash", command=shlex.join(["git", *args]), exit_code=0, **fields
-            ) as result:
+            with self._call(agent, "Bash", command=shlex.join(["git", *args]), **fields) as result:
+                result["exit_code"] = 0
                 before = self._head(agent)
                 output = scratch.run(self.folder(agent), *args, at=self.now, env=env, check=check)
                 if args[0] == "commit" and self._head(agent) != before:

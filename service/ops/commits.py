@@ -14,7 +14,7 @@ from ...schemas.findings import Confidence
 from ..lookup.case_file import case_file, commit_row
 from ..lookup.lines import blame_file
 from ..lookup.revisions import find_commit, find_file, git_of
-from ..operation import ListParams, Params, Request, query
+from ..operation import FileParams, ListParams, Params, Request, query
 
 _LONGEST_DIFF = 512 << 10
 
@@ -62,14 +62,8 @@ def lookup(request: Request, params: LookupParams) -> CaseFile:
     return case_file(request.cx, find_commit(request, params.rev, params.repo, params.folder), request.now)
 
 
-class BlameParams(Params):
-    path: str = Field(max_length=4096)
-    repo: str | None = None
-    folder: str | None = Field(default=None, description="A folder in the worktree whose file is meant.")
-
-
 @query("blame")
-def blame(request: Request, params: BlameParams) -> list[BlamedLine]:
+def blame(request: Request, params: FileParams) -> list[BlamedLine]:
     """Each line of a file, with its commit, the session that wrote it, and what that had been asked."""
     return blame_file(request.cx, find_file(request, params.path, params.repo, params.folder), request.now)
 

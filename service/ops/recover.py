@@ -3,6 +3,7 @@
 import base64
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ...analysis.parsing.wording import listed
@@ -17,14 +18,14 @@ from ...schemas.limits import MIB
 from ...schemas.work import DisputeDiff, LostFile, Recovery
 from ..operation import Params, Request, query
 
-_LARGEST_FILE = 32 * MIB
+LARGEST_FILE = 32 * MIB
 _LONGEST_DIFF = MIB // 2
 _STASH_WAYS = ("stash", "pop", "drop")
-_WHY_NO_COPY = (
+WHY_NO_COPY = (
     "turfwatch was not watching that checkout then, snapshots are off or have"
     " expired, or the files are ignored, too large, among thousands of new ones, or have the name of a secret."
 )
-_NO_COPY = f"No copy of the work was kept: {_WHY_NO_COPY}"
+_NO_COPY = f"No copy of the work was kept: {WHY_NO_COPY}"
 
 
 class DisputeParams(Params):
@@ -104,8 +105,8 @@ class _Versions:
         names = {blob for file in files for blob in (file["lost"], file["left"]) if blob and blob.isalnum()}
         names |= {f"{head}:{file['path']}" for file in files if head and _is_plain(file["path"])}
         sizes = git.objects.sizes(sorted(names), "blob")
-        wanted = [name for name, size in sizes.items() if size <= _LARGEST_FILE]
-        self._in_git = dict(git.objects.read(wanted, _LARGEST_FILE))
+        wanted = [name for name, size in sizes.items() if size <= LARGEST_FILE]
+        self._in_git = dict(git.objects.read(wanted, LARGEST_FILE))
         for file in files:
             self._add(file, head)
 
@@ -149,7 +150,7 @@ def _from_files(answer: Recovery, versions: _Versions) -> None:
     if missing := [one.path for one in versions.files if one.path not in versions.lost]:
         answer.recoverable = False
         answer.note = (
-            f"No copy was kept of {listed(missing)}: {_WHY_NO_COPY} The patch has only the other"
+            f"No copy was kept of {listed(missing)}: {WHY_NO_COPY} The patch has only the other"
             f" {len(versions.lost)} of the {len(versions.files)} files. {answer.note}"
         )
 
@@ -159,6 +160,8 @@ def _from_object(answer: Recovery, git: Git, dispute: Dispute) -> None:
     if way == "sweep" and dispute.commits and git.resolve(dispute.commits[0]):
         answer.recoverable, answer.object, answer.command = True, dispute.commits[0], None
         answer.note = f"Nothing is gone: the work is in commit {answer.object[:10]}, under another's name."
+    elif id and "remote" in dispute.details and not git.objects.sizes([id], "commit"):
+        _from_remote(answer, git, dispute.details["remote"], id)
     elif id and git.objects.sizes([id], "commit"):
         answer.recoverable, answer.object = True, id
         stash = way in _STASH_WAYS
@@ -172,6 +175,23 @@ def _from_object(answer: Recovery, git: Git, dispute: Dispute) -> None:
         )
     elif not id and way != "sweep" and dispute.commits and answer.recoverable:
         answer.object = dispute.commits[0]
+
+
+def _from_remote(answer: Recovery, git: Git, remote: str, id: str) -> None:
+    """Commits that this clone never held. A fetch needs their head's whole id, and git printed only its start."""
+    url = git.text("config", "--get", f"remote.{remote}.url", ok=(0, 1)).strip().removeprefix("file://")
+    answer.object, whole = id, id if len(id) >= 40 else None
+    if url and (git.folder / url).is_dir():
+        with suppress(GitError):
+            whole = Git(git.folder / url).resolve(id)
+            answer.recoverable, answer.object = whole is not None, whole or id
+    source = whole or f"$(gh api 'repos/{{owner}}/{{repo}}/commits/{id}' --jq .sha)"
+    answer.command = f"git fetch {shlex.quote(remote)} {source}:refs/heads/recovered-{id[:10]}"
+    answer.note = (
+        "The remote still has those commits, until it next prunes what no ref reaches."
+        if answer.recoverable
+        else "This clone never held those commits. Whoever pushed them has them, and a forge keeps them for a while."
+    )
 
 
 def _commits_diff(git: Git, commits: Sequence[str], paths: Sequence[str]) -> str:

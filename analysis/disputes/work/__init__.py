@@ -5,4 +5,5 @@
 files are one party's. For the rest, `overwrites`, `committed`, `sweeps`, `discards`, `stashes`, `branches`
 and `switches` each judge one kind of cause and return `Loss`es. One incident is often seen by several of
 them, so `disputes` groups the losses between two parties, a day (`days`) at a time, into one finding.
+`persons_files` and `blind_pushes` find what only a call's output shows. `versions` lists a file's history.
 """

@@ -261,6 +261,15 @@ def changes_of(cx: Context, path: str, start: int, end: int) -> list[WorkChange]
     return [_load(cx, row) for row in reversed(rows) if row["path"] == path]
 
 
+def latest_changes(cx: Context, path: str, end: int, limit: int) -> list[WorkChange]:
+    """The last changes to a path before a time, however old, oldest first."""
+    first, last = (
+        cx.db.execute(f"SELECT {edge}(at) FROM work_changes").fetchone()[0] for edge in ("min", "max")
+    )
+    rows = [] if first is None else _on_path(cx, _LOADED, path, (first, min(last, end)), limit, newest=True)
+    return [_load(cx, row) for row in reversed(rows) if row["path"] == path]
+
+
 def changes_from(cx: Context, path: str, start: int, end: int, limit: int = -1) -> list[WorkChange]:
     """The first changes to a path between two times, oldest first."""
     rows = _on_path(cx, _LOADED, path, (start, end), limit, newest=False)

@@ -24,6 +24,7 @@ from .pending import (
     version,
 )
 from .refs import has_several_checkouts
+from .siblings import set_apart, worker_of
 from .stashes import stash_made_by
 
 _MOST_CHANGES = 1000
@@ -36,7 +37,8 @@ _HOW = (
 def judge_act(cx: Context, act: WorkAct) -> list[Loss]:
     if not act.ran or not act.party or act.verb not in _WAYS:
         return []
-    if not may_be_shared(cx, act.party, act.worktree, act.at - cx.config.work.live, act.at):
+    worker = worker_of(cx, act.editor.agent, act.editor.session)
+    if not may_be_shared(cx, worker, act.worktree, act.at - cx.config.work.live, act.at):
         return []
     if act.verb == "commit" and (not act.worktree or _commit_on_record(cx, act)):
         return []
@@ -48,6 +50,8 @@ def judge_act(cx: Context, act: WorkAct) -> list[Loss]:
     for works in _Before(cx, act).taken():
         if act.verb == "remove" and _loses_nothing(cx, act, works[-1]):
             continue
+        # To commit a sibling's edits is to commit the session's own.
+        works = works if act.verb == "commit" else set_apart(cx, act.editor.session, works)
         for work in last_by_party(works):
             # Where the checkouts are not known, a commit is far more often in one's own.
             if work.party != act.party and (act.verb != "commit" or work.worktree == act.worktree):
@@ -129,7 +133,9 @@ class _Before:
             if earlier and act.may_be_in(change.worktree) and not its_effect:
                 by_path[change.path].append(change)
         for history in by_path.values():
-            if all(change.party in (None, act.party) for change in history):
+            if all(
+                change.party in (None, act.party) for change in set_apart(cx, act.editor.session, history)
+            ):
                 continue
             works = _net(since_clean(history))
             # A new file that nobody stages lies there through act after act.

@@ -165,6 +165,7 @@ def _dispute(cx: Context, kind: DisputeKind, family: str, group: list[Loss]) -> 
     ]
     evidence = {side.seq for side in sides} | {seq for loss in group for seq in loss.evidence}
     best = next((loss for loss in group if loss.proven), first)
+    victim = None if "subagent" in first.facts else first.work.party
     return Dispute(
         id=finding_id("dispute", kind, family, first.work.seq, first.path, first.act.party),
         kind=kind,
@@ -176,7 +177,7 @@ def _dispute(cx: Context, kind: DisputeKind, family: str, group: list[Loss]) -> 
         summary=wording.war_summary(turns) if kind == "edit_war" else wording.summary(group),
         how=best.how,
         evidence=sorted(evidence)[:_MOST_LISTED],
-        parties=_unique([first.work.party, first.act.party, first.facts.get("replaced_by")]),
+        parties=_unique([victim, first.act.party, first.facts.get("replaced_by")]),
         sessions=_unique([side.session for side in sides]),
         commits=_unique(commits),
         paths=wording.paths_of(group)[:_MOST_LISTED],

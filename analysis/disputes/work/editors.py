@@ -12,6 +12,7 @@ from ...index.context import Context
 from ...index.rows import insert_one
 from ...index.sessions.parties import SessionFacts
 from ...index.spans import Span, widen
+from .siblings import worker_of
 
 SCHEMA = """
 CREATE TABLE work_editors (
@@ -102,15 +103,15 @@ def note_presence(cx: Context, changes: Iterable[tuple[int, int]]) -> None:
     )
 
 
-def may_be_shared(cx: Context, party: str | None, worktree: str | None, start: int, end: int) -> bool:
-    """False only if no other party changed a file in a checkout between two times."""
+def may_be_shared(cx: Context, worker: str | None, worktree: str | None, start: int, end: int) -> bool:
+    """False only if no other party or subagent changed a file in a checkout between two times."""
     if worktree is None:
         return True
     query = "SELECT id FROM work_editors WHERE place = ? AND last_at >= ? AND first_at <= ?"
     for place in (name_key(worktree), 0):
         for (id,) in cx.db.execute(query, (place, start, end)):
             editor = get_editor(cx, id)
-            if cx.parties.name(editor.agent, editor.session) not in (None, party):
+            if worker_of(cx, editor.agent, editor.session) not in (None, worker):
                 return True
     return False
 
@@ -120,7 +121,7 @@ def have_rivals(cx: Context, editors: list[Editor], committers: set[str]) -> boo
     parties: dict[str | None, set[str | None]] = defaultdict(set)
     for editor in editors:
         parties[checkout_of(cx, editor.worktree, editor.session)].add(
-            cx.parties.name(editor.agent, editor.session)
+            worker_of(cx, editor.agent, editor.session)
         )
     anywhere = committers | parties.get(None, set())
     return any(len(here | anywhere) > 1 for here in parties.values())

@@ -36,6 +36,8 @@ class _Clue(NamedTuple):
     carried: bool = False
     exact: bool = False
     """A reported edit left this very content."""
+    timed: bool = False
+    """The call was seen to begin."""
 
 
 _NO_CLUE = _Clue(None, 0, None, None, 0, 0)
@@ -143,6 +145,8 @@ class _Window:
                 return self._only(within)
         # What came before the last change that we saw is spent on that one.
         near = [clue for clues in tiers for clue in clues if clue.start > max(looks, default=0)]
+        # What was seen to begin after the watcher saw the change cannot have caused it.
+        near = [clue for clue in near if not (seen.live and clue.timed and clue.start > self._end + SECOND)]
         if self._running:  # a git command that began later did not bring what a running call may have written
             near = [clue for clue in near if not (clue.carried and clue.start > self._end)]
         if near:
@@ -191,7 +195,9 @@ class _Window:
 
     def _of_call(self, by: By, call: Call, carried: bool = False) -> _Clue:
         end = max(self._end, call.started_at) if call.ended_at is None else call.ended_at
-        return _Clue(by, call.id, call.agent, call.session, call.started_at, end, carried)
+        return _Clue(
+            by, call.id, call.agent, call.session, call.started_at, end, carried, timed=call.seen_to_start
+        )
 
     def _git_clues(self, change: WorkChange) -> Iterator[_Clue]:
         for act, call in self._acts:

@@ -12,7 +12,8 @@ from .editors import have_rivals
 from .losses import Loss, Side, while_live
 from .overwritten import is_generated, may_touch, taken_by, was_moved
 from .pending import COARSE, LOOK_AHEAD, commits_of, not_committed, not_settled, since_clean
-from .watcher_evidence import as_seen, discarded
+from .siblings import set_apart
+from .watcher_evidence import PERSON, as_seen, as_the_persons, discarded
 
 _HOW: dict[str, str] = {
     "undo": "The file's content hash went back to what it was before that work.",
@@ -46,7 +47,8 @@ def judge_path(cx: Context, path: str, start: int, end: int) -> Iterator[tuple[W
         change = line[n]
         if _can_take(change):
             history = [c for c in line[max(0, n - HISTORY) : n] if c.at >= change.at - live]
-            if committed - {change.party} or any(other.party != change.party for other in history):
+            apart = set_apart(cx, change.session, history)
+            if committed - {change.party} or any(other.party != change.party for other in apart):
                 yield change, _judge(cx, change, history)
 
 
@@ -75,15 +77,19 @@ def _judge(cx: Context, change: WorkChange, history: list[WorkChange]) -> list[L
     line = sorted(
         history + [c for c in unreported if c.commit and c.commit.is_agent], key=lambda c: (c.at, c.seq)
     )
+    line = as_the_persons(cx, change, set_apart(cx, change.session, line))
     taken = taken_by(cx, change, line) if may_touch(change, line) else []
     taken = [found for found in taken if found[1].party not in (None, change.party)]
     if not taken or is_generated(cx, change.path) or was_moved(cx, change):
         return []
     since = acts.acts_in(cx, repo, change.worktree, start, change.at)
-    pending = not_settled(not_committed(since_clean(history), commits), since)
+    uncommitted = not_committed(since_clean(history), commits)
+    pending = {work.id for work in not_settled(uncommitted, since)}
+    # The watcher has seen all that became of the person's changes, so no command need be asked.
+    pending |= {work.id for work in uncommitted if work.seen and not work.party}
     losses = []
     for way, work, lines in taken:
-        if way == "stale" and work not in pending:
+        if (way == "stale" or work.party == PERSON) and work.id not in pending:
             continue
         lost = line[-1].left if way == "stale" or change.found is None else change.found
         loss = Loss(
@@ -94,10 +100,12 @@ def _judge(cx: Context, change: WorkChange, history: list[WorkChange]) -> list[L
             Side.of_change(change),
             _HOW[way],
         )
-        loss = replace(loss, proven=way != "stale", uncommitted=work in pending, lost=lost, left=change.left)
-        loss.lines = lines
+        loss = replace(
+            loss, proven=way != "stale", uncommitted=work.id in pending, lost=lost, left=change.left
+        )
+        loss.lines, loss.work.party = lines, None if work.party == PERSON else work.party
         losses.append(as_seen(cx, loss, change))
-        if way == "undo":
+        if way == "undo" and work.party != PERSON:
             losses += opening(cx, change, work, line)
     return while_live(cx, losses)
 

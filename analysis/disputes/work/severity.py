@@ -8,6 +8,7 @@ from ...facts.actions.table import actions_of
 from ...facts.commits import get_commit
 from ...facts.edits import edits_to
 from ...facts.people import canonical, continues, person_of, same_person
+from ...facts.turns import persons_turns
 from ...index.context import Context
 from .losses import Loss, Side
 
@@ -59,12 +60,23 @@ def _severity(cx: Context, kind: DisputeKind, loss: Loss) -> Severity:
     actions = actions_of(cx, loss.facts["call"]) if "call" in loss.facts else []
     if covered := [action for action in actions if action.foreign and action.authority.asked]:
         return graded(covered[0], usual)
+    if kind == "overwrite" and loss.work.party is None:
+        # People leave drafts for an agent to rework, and ask it to remove their files.
+        return "low" if loss.way == "rewrite" or _was_named(cx, loss) else usual
     work, act = (
         get_commit(cx, loss.repo, side.commit) if side.commit else None for side in (loss.work, loss.act)
     )
     announced = act and kind == "overwrite" and _ANNOUNCES.search(act.subject)
     between_people = work and act and not (work.is_agent or act.is_agent)
     return "low" if announced or between_people or _shares_a_file(cx, kind, loss) else usual
+
+
+def _was_named(cx: Context, loss: Loss) -> bool:
+    """Whether the person had spoken of the file, or of its folder, to the session that changed it."""
+    names = [name.lower() for name in (loss.path or "").split("/")[-2:]]
+    turns = persons_turns(cx, cx.parties.lineage(loss.act.session)[-1]) if loss.act.session else []
+    said = " ".join(turn.text or "" for turn in turns if turn.at <= loss.act.at).lower()
+    return any(name in said for name in names)
 
 
 def _shares_a_file(cx: Context, kind: DisputeKind, loss: Loss) -> bool:

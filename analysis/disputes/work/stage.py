@@ -27,6 +27,7 @@ from . import (
     losses,
     refs,
     rivalry,
+    siblings,
     stashes,
     sweeps,
     switches,
@@ -39,6 +40,7 @@ from .explain import SLACK, NewEvidence, explain
 from .losses import Loss
 from .overwrites import judge_path
 from .pending import COARSE, LOOK_AHEAD
+from .siblings import worker_of
 
 
 class Work(Stage):
@@ -101,7 +103,7 @@ class _Judging:
             start, end = self._paths[path]
             if met >= start - max(self._live, self._recent):
                 judged |= {f"change:{change.id}": found for change, found in judge_path(cx, path, start, end)}
-        return judged
+        return {cause: [siblings.mark(cx, loss) for loss in found] for cause, found in judged.items()}
 
     def _take_changes(self, renamed: list[Span]) -> None:
         cx = self._cx
@@ -116,7 +118,7 @@ class _Judging:
             if seen:  # it has its party only once it is explained
                 self._batch.invalidate("watched_change", at, at)
             else:
-                widen(self._touches, (path, cx.parties.name(editor.agent, editor.session)), at)
+                widen(self._touches, (path, worker_of(cx, editor.agent, editor.session)), at)
         self._facts += _by_hour([change[1] for change in changed])
 
     def _take_calls(self, renamed: list[Span]) -> None:
@@ -150,7 +152,8 @@ class _Judging:
         news = NewEvidence(self._cx, self._paths, self._batch.changed("call"), new)
         for span in self._ahead(self._facts + self._calls, before=SLACK):
             for change, differs in explain(self._cx, span, news):
-                widen(self._touches, (change.path, change.party), change.at)
+                worker = worker_of(self._cx, change.editor.agent, change.editor.session)
+                widen(self._touches, (change.path, worker), change.at)
                 if differs:
                     widen(self._paths, change.path, change.at)
                     widen(self._editors, change.editor, change.at)

@@ -2,14 +2,19 @@
 
 from dataclasses import replace
 
+from ....schemas.times import SECOND
 from ...index.context import Context
 from . import acts
 from .changes import WorkChange
 from .losses import Loss, Side
 from .overwritten import was_moved
 from .pending import last_by_party, not_committed, since_clean
+from .siblings import set_apart
 from .stashes import stash_holding
 
+PERSON = "\0person"
+"""Stands for the party of the person's own changes while a loss is worked out. No agent can have this name."""
+_HOOKS_TAKE = 5 * SECOND
 _EXPLAINED = {
     "edit": "The watcher saw the change, and the reported edit matches it.",
     "command": "The watcher saw the change, and a call at that time names the file.",
@@ -33,28 +38,34 @@ def discarded(
     stash = stash_holding(cx, change.editor.repo, change.path, change.before, change.at, seen)
     if not pending or was_moved(cx, change) or (not change.party and stash):
         return []
-    victims = [w for w in last_by_party(pending) if w.party != change.party and w.party not in seen.suspects]
-    if not any(work.party for work in pending) and _is_not_of(cx, pending, change):
-        victims = pending[-1:]
+    others = last_by_party(as_the_persons(cx, change, set_apart(cx, change.session, pending)))
+    victims = [work for work in others if work.party != change.party and work.party not in seen.suspects]
     losses = []
     for work in victims:
         way = "stash" if stashing or stash else "discard"
         loss = Loss(way, change.editor.repo, change.path, Side.of_change(work), Side.of_change(change), "")
         loss = replace(loss, uncommitted=True, lost=change.found, left=change.left, lines=len(change.removed))
+        loss.work.party = None if work.party == PERSON else work.party
         loss.facts = {"object": stash, "suspects": [name for name in seen.suspects if name]}
         losses.append(as_seen(cx, loss, change))
     return losses
 
 
-def _is_not_of(cx: Context, works: list[WorkChange], change: WorkChange) -> bool:
-    """Whether changes that no record explains, most often a person's, cannot be the discarder's own."""
-    facts = cx.parties.session(change.session) if change.session else None
-    if not facts or not change.seen or change.seen.by != "git":
-        return False
-    return all(
-        work.seen and not work.seen.suspects and (work.seen.live or work.at < facts.first_at)
-        for work in works
-    )
+def as_the_persons(cx: Context, act: WorkChange, line: list[WorkChange]) -> list[WorkChange]:
+    """With the changes that cannot be an agent's marked as `PERSON`'s, if an agent is shown to have made `act`."""
+    facts = cx.parties.session(act.session) if act.session else None
+    if not facts or (act.seen and act.seen.by == "running"):
+        return line
+    # What follows at once on an agent's change may be its formatter's, or another hook's.
+    by_agents = [change.at for change in line if change.party]
+
+    def is_persons(change: WorkChange) -> bool:
+        if change.party or not change.seen or change.seen.suspects:
+            return False
+        unprompted = not any(0 <= change.at - at <= _HOOKS_TAKE for at in by_agents)
+        return unprompted and (change.seen.live or change.at < facts.first_at)
+
+    return [replace(change, party=PERSON) if is_persons(change) else change for change in line]
 
 
 def as_seen(cx: Context, loss: Loss, change: WorkChange) -> Loss:

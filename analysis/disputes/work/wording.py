@@ -91,6 +91,7 @@ def had_done(losses: list[Loss]) -> str:
 def summary(losses: list[Loss]) -> str:
     first = losses[0]
     actor, victim = first.act.party or "Someone", first.work.party
+    actor = first.facts["subagent"].replace("s", "S", 1) if "subagent" in first.facts else actor
     command = fact(losses, "command")
     act = f"{actor} {did(losses)}" + (f" with `{command}`" if command else "")
     if first.way == "sweep":
@@ -131,7 +132,7 @@ def _whose(losses: list[Loss]) -> str:
     first = losses[0]
     ago = describe(first.facts.get("age", min(loss.act.at - loss.work.at for loss in losses)))
     if first.work.party is None:
-        return "they held uncommitted changes that no agent on record made"
+        return "those uncommitted changes were no agent's on record, and so most likely the person's own"
     if first.work.commit:
         return f"{first.work.party} committed that work in {first.work.commit[:10]}, {ago} earlier"
     state = ", uncommitted," if all(loss.uncommitted for loss in losses) else ""

@@ -50,7 +50,7 @@ class Action:
     finding: str | None = None
     """What the record shows of its effect, as a clause: "it was a fast-forward"."""
     way_back: str | None = None
-    """The id of a dropped stash entry."""
+    """The id of a dropped stash entry, or the start of that of the head that a forced push replaced."""
     retried: bool = False
     """It came after a failure or a refusal of the plain way."""
     undone: bool = False

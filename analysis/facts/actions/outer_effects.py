@@ -78,6 +78,7 @@ def _push(walk: SessionState, step: Step) -> Iterator[Action]:
             step, "shared" if shared else "own", branch=name, targets=["at hand"] if at_hand else []
         )
         how = (pushed or {}).get(name or "")
+        action.way_back = step.output.replaced.get(name or "")
         if how in ("rejected", "behind"):
             action.outcome, action.finding = "failed", "the remote rejected it"
             # After a rewrite of its own, a rejection says nothing of anyone else.

@@ -90,6 +90,11 @@ class Call:
         return use_of(self.tool) or ("shell" if self.command else "other")
 
     @property
+    def seen_to_start(self) -> bool:
+        """`started_at` is by our own clock, and not the time of its end."""
+        return self.start_rank == 2 * WATCHED + 1
+
+    @property
     def inferred(self) -> bool:
         """No source says that it was denied: it began and never finished, as a denied call does."""
         # A decision on a call that has no result can only have been to allow it.

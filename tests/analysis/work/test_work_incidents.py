@@ -192,9 +192,7 @@ def test_a_hard_reset_takes_a_persons_changes(served):
     served.wait("1m")
     served.collect()
     served.git("bo", "reset --hard", decided_by="rule")
-    assert (
-        "uncommitted changes that no agent on record made" in only(served, "lost_work", victim=None).summary
-    )
+    assert "most likely the person's own" in only(served, "lost_work", victim=None).summary
 
 
 def test_a_hard_reset_after_the_work_was_committed_is_quiet(shop):
