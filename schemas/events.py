@@ -257,6 +257,7 @@ OWN_KINDS = {
     "ref": "A branch, tag, HEAD or the stash moved.",
     "note": "Authorship that another tool recorded for a commit.",
     "mailmap": "A commit changed `.mailmap`.",
+    "pull_request": "A pull request on GitHub, with its reviews, checks and merge.",
     "witness": "A git hook saw a commit being made or rewritten.",
     "worktree": "The uncommitted state of a checkout changed.",
     "guard": "A hook, a permission setting or another guard changed.",

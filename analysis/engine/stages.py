@@ -31,6 +31,7 @@ from ..facts.outputs import Outputs
 from ..facts.own_commands import OwnCommands
 from ..facts.people import People
 from ..facts.processes import Processes
+from ..facts.pull_requests import PullRequests
 from ..facts.refusals.stage import Refusals
 from ..facts.reporters import Reporters
 from ..facts.repositories import Repositories
@@ -61,7 +62,7 @@ from .triage import Triage
 
 STAGES: list[type[Stage]] = [
     # The record
-    Sessions, Coverage, Calls, Duplicates, Outputs, Commits, Writers, Tokens, MessageTimes, Grants,
+    Sessions, Coverage, PullRequests, Calls, Duplicates, Outputs, Commits, Writers, Tokens, MessageTimes, Grants,
     Turns, Edits, People, Repositories, Instructions, Actions, Usage,
     # Territory and lost work
     Rulings, Leases, Writes, Trespasses, Presence, Work, PersonsFiles, BlindPushes,

@@ -53,6 +53,7 @@ class Identities:
             return {value.lower(): name for name, spec in clients.items() for value in spec.get(key, ())}
 
         self.emails, self.bots, self.names = by("emails"), by("bots"), by("names")
+        self.accounts = by("accounts")
         self.suffixes = {spec["suffix"]: name for name, spec in clients.items() if "suffix" in spec}
         self.prefixes = {spec["prefix"]: name for name, spec in clients.items() if "prefix" in spec}
         self.models = {name: re.compile(spec["model"]) for name, spec in clients.items() if "model" in spec}
