@@ -20,7 +20,9 @@ _BASES = {"declared": "{}'s territory", "codeowners": "{} in CODEOWNERS", "infer
 
 
 def lookup(
-    rev: Annotated[str, typer.Argument(help="A hash, a ref, a hash since rebased away, or PATH:LINE.")],
+    rev: Annotated[
+        str, typer.Argument(help="A hash, also one since rebased away; a ref; '#96'; or PATH:LINE.")
+    ],
     repo: Repo = None,
     diff: Annotated[bool, typer.Option("--diff", help="Also print its patch.")] = False,
     as_json: AsJson = False,

@@ -26,9 +26,10 @@ COMMANDS: dict[str, list[tuple[str, str, str]]] = {
     "Ask": [
         ("status", "status:status", "What needs attention, and which sources are live."),
         ("inbox", "inbox:inbox", "All that needs you, each incident once."),
-        ("lookup", "lookup:lookup", "All about one commit."),
+        ("lookup", "lookup:lookup", "All about one commit or pull request."),
         ("blame", "blame:blame", "Each line of a file, with its session and its prompt."),
         ("history", "history:history", "Each version of a file, committed or not."),
+        ("audit", "audit:audit", "What landed, and who asked for, tested, reviewed and merged it."),
         ("disputes", "disputes:app", "Disputes and their rulings."),
         ("alerts", "alerts:app", "Open alerts, and their triage."),
         ("territory", "territory:app", "Who holds which paths; claim, release, hand over."),

@@ -8,11 +8,12 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import typer
 
-from ..schemas.errors import TurfwatchError
+from ..schemas.errors import BadInput, TurfwatchError
 from ..schemas.times import iso
 from ..service import api, connection
 from ..service.client import Client
@@ -133,6 +134,21 @@ def print_diff(diff: str, indent: str = "") -> None:
 
 def print_json(value: Any) -> None:
     _write(json.dumps(value, indent=2 if sys.stdout.isatty() else None))
+
+
+def write_out(content: str, out: Path | None) -> None:
+    data = content.encode(errors="backslashreplace")
+    if out is None or str(out) == "-":
+        sys.stdout.flush()
+        sys.stdout.buffer.write(data)  # every format has made agents' text safe already
+        sys.stdout.buffer.flush()
+        return
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        out.write_bytes(data)
+    except OSError as error:
+        raise BadInput(f"Cannot write {out}: {error.strerror}.") from None
+    note(f"Wrote {out}.")
 
 
 def show(rows: Sequence[T], as_json: bool, columns: Columns[T], empty: str) -> None:

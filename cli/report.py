@@ -1,6 +1,5 @@
 """`turfwatch report`."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,11 +17,11 @@ from .output import (
     Since,
     Until,
     connect,
-    note,
     print_json,
     say,
     show,
     when,
+    write_out,
 )
 from .signals import stop_on_signal
 
@@ -88,24 +87,9 @@ def report(
                 made = client.call(
                     api.REPORT_RENDERED, since=since, until=until, repo=repo, agent=agent, format=format
                 )
-        _write(made.content, out)
+        write_out(made.content, out)
         if out and as_json:
             print_json({"out": str(out), "format": made.format})
-
-
-def _write(content: str, out: Path | None) -> None:
-    data = content.encode(errors="backslashreplace")
-    if out is None or str(out) == "-":
-        sys.stdout.flush()
-        sys.stdout.buffer.write(data)  # every format has made agents' text safe already
-        sys.stdout.buffer.flush()
-        return
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        out.write_bytes(data)
-    except OSError as error:
-        raise BadInput(f"Cannot write {out}: {error.strerror}.") from None
-    note(f"Wrote {out}.")
 
 
 def _deliveries(run: "Run") -> list[str]:

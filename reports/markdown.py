@@ -27,14 +27,14 @@ def _blocks(report: Report) -> Iterator[str]:
         )
         or "Nothing from this period waits for you."
     )
-    yield _more(report.left_out["decisions"], "turfwatch status")
+    yield _more(report.left_out["decisions"], "turfwatch inbox")
     if report.older_open:
         yield f"Still open from before this period: {report.older_open:,}."
     yield "## What changed"
     rows = (
         (change.what, f"{change.now:,}", f"{change.before:,}") for change in [*report.totals, *report.changes]
     )
-    yield _table(("", "This period", "The one before"), rows)
+    yield table(("", "This period", "The one before"), rows)
     for name, heading, empty in wording.SECTIONS:
         findings: list[Finding] = getattr(report, name)
         yield f"## {heading}"
@@ -82,9 +82,9 @@ def _coverage(report: Report) -> Iterator[str]:
         )
         for source in coverage.sources
     ]
-    yield _table(("Source", "State", "Last event"), rows) if rows else ""
+    yield table(("Source", "State", "Last event"), rows) if rows else ""
 
 
-def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [headings, ["---"] * len(headings), *([text(cell) for cell in row] for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from .audit import LandingRow
 from .authority import Link
 from .fields import Instant
 from .findings import Alert, Attribution, Claim, Confidence, Dispute, Model, Verdict
@@ -155,6 +156,9 @@ class CaseFile(CommitRow):
         description="For `PATH:LINE`. The writer and the prompts are then that line's."
     )
     brief: Brief
+    landing: LandingRow | None = Field(
+        description="How it, or a later form of it, reached the default branch."
+    )
     prompts: list[Prompt] = Field(description="What its sessions had been asked, the main one first.")
     parents: list[str]
     message: str

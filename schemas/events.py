@@ -124,6 +124,9 @@ class Output(Event):
     stayed: bool | None = Field(None, description="A `cd` failed, so what followed ran where the call began.")
     stash: Strings | None = Field(None, description="Any of saved, empty, conflict, kept and dropped.")
     dropped: str | None = Field(None, description="The id of a dropped stash entry.")
+    opened: int | None = Field(
+        None, ge=1, lt=2**31, description="The number of the pull request that it opened."
+    )
     edits: Annotated[list[EditCounts], AfterValidator(_plain)] | None = Field(
         None,
         description="For each `path`: more `skips`, fewer `assertions` or `cases`, or `loosens` a guard.",

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .audit import LandingRow
     from .findings import Authority
     from .usage import UsageRow
 
@@ -118,3 +119,7 @@ def usage_gaps(rows: "list[UsageRow]") -> list[str]:
     if sessions := sum(row.sessions_without_tokens for row in rows):
         gaps.append(f"Sessions with no tokens on record: {sessions:,}. Hooks alone report none.")
     return gaps
+
+
+def landing_name(row: "LandingRow") -> str:
+    return f"#{row.pull_request}" if row.pull_request else row.commit[:10]

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from .endpoint import Endpoint
 
 if TYPE_CHECKING:
+    from ..schemas.audit import Audit, LandingRow
     from ..schemas.authority import CheckResult, Granted, GrantView, Graph, InputView, RequestView
     from ..schemas.commits import BlamedLine, CaseFile, CommitCount, CommitRow, Diff
     from ..schemas.events import Json
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from .ops.actions import ActionView
     from .ops.alerts import AlertCase, Triaged
     from .ops.attention import AnyFinding, Totals
+    from .ops.audit import AuditText
     from .ops.evidence import EventProof, Signed, Verification
     from .ops.freezes import FreezeState
     from .ops.gate import Gate
@@ -49,6 +51,10 @@ ALERTS_COUNTS: Endpoint[dict[str, int]] = Endpoint("alerts/counts")
 ALERTS_SHOW: Endpoint[AlertCase] = Endpoint("alerts/show")
 ARCHIVE: Endpoint[Archived] = Endpoint("archive", "POST")
 ATTENTION: Endpoint[list[Item]] = Endpoint("attention")
+AUDIT: Endpoint[list[LandingRow]] = Endpoint("audit")
+AUDIT_BUNDLE: Endpoint[Json] = Endpoint("audit/bundle")
+AUDIT_RENDERED: Endpoint[AuditText] = Endpoint("audit/rendered")
+AUDIT_SUMMARY: Endpoint[Audit] = Endpoint("audit/summary")
 AUTHORITY_ACTIONS: Endpoint[list[ActionView]] = Endpoint("authority/actions")
 AUTHORITY_CHECK: Endpoint[CheckResult] = Endpoint("authority/check")
 AUTHORITY_CLAIM: Endpoint[Claim] = Endpoint("authority/claim")

@@ -11,9 +11,9 @@ from ..schemas.times import parse_time
 T = TypeVar("T", covariant=True)
 
 TIME_FIELDS = frozenset(
-    ("at", "claimed", "claimed_at", "created_at", "end", "ended_at", "expires", "first_at", "last_at",
-     "last_event_at", "newest_at", "next_at", "observed", "observed_at", "revoked_at", "since", "start",
-     "started_at", "until")
+    ("at", "claimed", "claimed_at", "created_at", "end", "ended_at", "expires", "first_at", "landed_at",
+     "last_at", "last_event_at", "last_heard_at", "newest_at", "next_at", "observed", "observed_at", "revoked_at",
+     "since", "start", "started_at", "until")
 )  # fmt: skip
 """The names of the answers' `Instant` fields. A test holds this to the models."""
 

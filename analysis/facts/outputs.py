@@ -5,13 +5,13 @@ Marks `call` for each call that has a new report, so that what was judged of it 
 """
 
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
 from ...schemas.events import EditCounts, Json
 from ..index.context import Context
-from ..index.rows import insert_many
+from ..index.rows import insert_many, insert_one
 from ..index.stage import Batch, Stage
 from .calls import Call, calls_with_id
 
@@ -42,6 +42,7 @@ class Output:
     stayed: bool = False
     stash: list[str] = field(default_factory=list)
     dropped: str | None = None
+    opened: int | None = None
     edits: list[Json] = field(default_factory=list)
 
     @property
@@ -73,6 +74,8 @@ class Outputs(Stage):
     schema = """
     CREATE TABLE call_outputs (
         top TEXT, call_id TEXT, seq INT, report BLOB, PRIMARY KEY (top, call_id, seq)) WITHOUT ROWID;
+    CREATE TABLE opened_pulls (seq INTEGER PRIMARY KEY, top TEXT, number INT, at INT);
+    CREATE INDEX opened_pulls_top ON opened_pulls (top);
     """
 
     def update(self, batch: Batch) -> None:
@@ -86,6 +89,8 @@ class Outputs(Stage):
             top = root if isinstance(root, str) else entry.session or entry.agent or ""
             rows.append((top, call_id, entry.seq, orjson.dumps(report)))
             batch.mark_changed("reported", top)
+            if number := report.get("opened"):
+                insert_one(self.db, "opened_pulls", seq=entry.seq, top=top, number=number, at=entry.at)
             known = new.get((top, call_id))
             for call in [known] if known else calls_with_id(self.cx, call_id, entry.session, entry.at):
                 batch.mark_changed("call", call.id, call)
@@ -115,6 +120,23 @@ def outputs_of(cx: Context, session: str) -> dict[str, Output]:
 
 def has_outputs(cx: Context, session: str) -> bool:
     return bool(cx.db.execute("SELECT 1 FROM call_outputs WHERE top = ?", (session,)).fetchone())
+
+
+class Opened(NamedTuple):
+    number: int
+    at: int
+    seq: int
+
+
+def pulls_opened(cx: Context, session: str) -> list[Opened]:
+    """The pull requests that a session and its subagents opened, oldest first."""
+    query = "SELECT number, at, seq FROM opened_pulls WHERE top = ? ORDER BY at, seq"
+    return [Opened(*row) for row in cx.db.execute(query, (session,))]
+
+
+def first_opened(cx: Context, number: int) -> int | None:
+    """When any session first opened a pull request with this number."""
+    return cx.db.execute("SELECT min(at) FROM opened_pulls WHERE number = ?", (number,)).fetchone()[0]
 
 
 def _merged(rows: Any) -> dict[str, Output]:

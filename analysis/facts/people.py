@@ -167,6 +167,7 @@ class _Names:
             map(tuple, cx.db.execute("SELECT * FROM authors")), key=lambda row: _fullness(row[1])
         )
         self.by_email = dict(authors)
+        self.accounts: dict[str, str] = {}
         spellings = {_squeezed(name): name for _, name in authors}
         self.by_email = {email: spellings[_squeezed(name)] for email, name in self.by_email.items()}
         for (mailmap,) in cx.db.execute("SELECT text FROM mailmaps ORDER BY repo"):
@@ -223,6 +224,23 @@ def _notes(cx: Context, session: str) -> dict[str, str]:
 def canonical(cx: Context, name: str, email: str) -> str:
     """The one spelling of a git identity."""
     return _names(cx).by_email.get(email.lower(), name) if "@" in email else name
+
+
+def named_by_login(cx: Context, login: str) -> str:
+    """The person behind an account at a forge or on a machine, if git's authors show one. Otherwise the login."""
+    names = _names(cx)
+    if login not in names.accounts:
+        names.accounts[login] = names.of_account(login)
+    return names.accounts[login]
+
+
+def last_heard(cx: Context) -> dict[str, int]:
+    """For each person, the time of their sessions' latest event."""
+    heard: dict[str, int] = {}
+    for session, person in cx.db.execute("SELECT session, person FROM session_people WHERE person NOTNULL"):
+        if facts := cx.parties.session(session):
+            heard[person] = max(facts.last_at, heard.get(person, 0))
+    return heard
 
 
 def commits_made(cx: Context, session: str) -> list[str]:

@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 from ..index.context import Context
 from ..parsing.requests import read_words
-from ..parsing.wording import distinct, excerpt
+from ..parsing.wording import distinct, excerpt, grouped
+from .commits import Commit
+from .commits.writers import Authorship, is_by
 from .turns import Turn, first_task, persons_turns
 
 _SHIPPING = re.compile(r"commit|push|\bpr\b|pull request|amend|rebase|merge", re.IGNORECASE)
@@ -57,6 +59,15 @@ class Prompts:
         least = min(_REAL_PART * weights.total(), max(weights.values(), default=0))
         order = sorted(weights, key=lambda task: (weights[task] < least, task.at))
         return [Prompt(top, task, last_words[task]) for task in order]
+
+
+def prompts_of(prompts: Prompts, commit: Commit, written: Authorship, cx: Context) -> list[Prompt]:
+    """The writer's first, and then the other sessions'."""
+    own = next((share for share in written.shares if is_by(cx, share, written.writer)), None)
+    found = [] if own else prompts.behind(written.writer.session, [(commit.authored_at or commit.claimed, 1)])
+    for share in sorted(written.shares, key=lambda share: share is not own):
+        found += prompts.behind(share.session, [(at, lines) for at, _, lines in share.edits])
+    return [same[0] for same in grouped(found, lambda prompt: prompt.turn.seq).values()]
 
 
 def _latest(turns: list[Turn], at: int) -> Turn | None:

@@ -72,6 +72,8 @@ _STASH_LINES = {
     "dropped": "Dropped ",
 }
 _DROPPED = re.compile(r"^Dropped \S+ \(([0-9a-f]{7,64})\)", re.M)
+_OPENS = re.compile(r"\b[pm]r create\b")
+_PULL_ADDRESS = re.compile(r"^\s*https?://\S{1,300}/(?:pull|merge_requests)/([1-9]\d{0,8})\s*$", re.M)
 
 
 def read_output(command: str, output: str) -> Json:
@@ -83,6 +85,8 @@ def read_output(command: str, output: str) -> Json:
     facts = _of_tests(output) if _OF_TESTS.search(output) else {}
     if "git" in command or "gh " in command:
         facts |= _of_git(command, output)
+    if "r create" in command and _OPENS.search(command) and (numbers := _PULL_ADDRESS.findall(output)):
+        facts["opened"] = int(numbers[-1])
     if "cd " in command and "git " in command and _NO_FOLDER.search(output):
         facts["stayed"] = True
     return facts

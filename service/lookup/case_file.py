@@ -26,7 +26,7 @@ from ...analysis.facts.grants.judging import judge
 from ...analysis.facts.grants.scope import Ask
 from ...analysis.facts.messages import messages_near
 from ...analysis.facts.people import person_of, title_of
-from ...analysis.facts.prompts import Prompts
+from ...analysis.facts.prompts import Prompts, prompts_of
 from ...analysis.index.context import Context
 from ...analysis.parsing.patterns import matches_any
 from ...analysis.studies.measures.reviews import check_verdicts_of
@@ -45,8 +45,9 @@ from ...schemas.commits import (
 )
 from ...schemas.findings import Alert, Claim, Dispute, Finding
 from ...schemas.times import HOUR, MINUTE
+from ..audit.rows import landing_of
 from .brief import brief
-from .lines import LineWriters, prompts_of
+from .lines import LineWriters
 from .revisions import Found
 
 F = TypeVar("F", bound=Finding)
@@ -114,10 +115,14 @@ def case_file(cx: Context, found: Found, now: int) -> CaseFile:
     if found.blamed:
         writer, prompts = LineWriters(cx, now).of_committed(commit, found.blamed)
         written = written._replace(writer=writer)
+    landed = landing_of(cx, commit)
+    if landed and commit.is_merge and landed.row.commit == commit.commit and not found.blamed:
+        prompts = landed.prompts
     return CaseFile(
         **vars(commit_row(cx, commit, written)),
         line=found.line,
-        brief=brief(cx, commit, written, prompts, checks),
+        brief=brief(cx, commit, written, prompts, checks, landed and landed.row),
+        landing=landed and landed.row,
         prompts=[
             Prompt(text=turn.text or "", session=session, at=turn.at, seq=turn.seq)
             for session, turn, _ in prompts[:_LISTED]
@@ -226,10 +231,8 @@ def _approvals(cx: Context, commit: Commit, paths: list[str]) -> list[CommitAppr
             for link in judgement.chain if judgement.backed or judgement.near else ():
                 if judgement.backed or link["seq"] not in links:
                     links[link["seq"]] = CommitApproval(**link, action="grant", verdict=judgement.verdict)
-    named = 'substr("commit", 1, 7) = :short AND "commit" IS NOT NULL ORDER BY at LIMIT 50'
-    for approval in records.select(cx, named, short=commit.commit[:7]):
-        if commit.commit.startswith(approval.commit or ""):
-            links.setdefault(approval.seq, CommitApproval(**vars(approval.link(cx)), action=approval.action))
+    for approval in records.for_commit(cx, commit.commit):
+        links.setdefault(approval.seq, CommitApproval(**vars(approval.link(cx)), action=approval.action))
     return [links[seq] for seq in sorted(links)]
 
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from ...analysis.facts.commits import Commit, changes_to, files_of, get_commit
 from ...analysis.facts.commits.edited_lines import LOOK_BACK, WHOLE, Line, LineEdit, credit, edits_of, line_of
-from ...analysis.facts.commits.writers import Authorship, Share, actor_of, authorship, by_share, is_by
+from ...analysis.facts.commits.writers import Share, actor_of, authorship, by_share, is_by
 from ...analysis.facts.people import canonical, person_of
-from ...analysis.facts.prompts import Prompt, Prompts, gist_of
+from ...analysis.facts.prompts import Prompt, Prompts, gist_of, prompts_of
 from ...analysis.index.context import Context, same_repo
-from ...analysis.parsing.wording import distinct, grouped
+from ...analysis.parsing.wording import distinct
 from ...gitio.blame import Blamed, blame
 from ...gitio.runner import GitError
 from ...schemas.commits import BlamedLine
@@ -25,15 +25,6 @@ _UNMATCHED = "No edit on record holds this line."
 class LineWriter(NamedTuple):
     who: Attribution
     prompts: list[Prompt]
-
-
-def prompts_of(prompts: Prompts, commit: Commit, written: Authorship, cx: Context) -> list[Prompt]:
-    """The writer's first, and then the other sessions'."""
-    own = next((share for share in written.shares if is_by(cx, share, written.writer)), None)
-    found = [] if own else prompts.behind(written.writer.session, [(commit.authored_at or commit.claimed, 1)])
-    for share in sorted(written.shares, key=lambda share: share is not own):
-        found += prompts.behind(share.session, [(at, lines) for at, _, lines in share.edits])
-    return [same[0] for same in grouped(found, lambda prompt: prompt.turn.seq).values()]
 
 
 class LineWriters:

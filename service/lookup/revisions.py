@@ -1,4 +1,4 @@
-"""From what an operator types to a commit on record: a hash, a ref, a hash since rewritten, or PATH:LINE."""
+"""From what an operator types to a commit on record: a hash, a ref, a pull request, or PATH:LINE."""
 
 import os
 import re
@@ -15,9 +15,13 @@ from ...intake.redact import redact
 from ...schemas.commits import SourceLine
 from ...schemas.errors import BadInput, NotFound
 from ...schemas.fields import suggestion
+from ..audit.rows import commit_of_pull_request
 from ..operation import Request
 
 _HASH = re.compile(r"[0-9a-fA-F]{4,64}")
+_PULL = re.compile(
+    r"(?:[#!]|PR ?#?|https?://\S+/(?:pull|merge_requests)/)(\d{1,9})(?:[/#?]\S*)?", re.IGNORECASE
+)
 _LONGEST_LINE = 1000
 _LINE = re.compile(r"(.+?):(\d{1,9})(?::\d+)?")
 
@@ -42,11 +46,12 @@ def find_commit(request: Request, rev: str, repo: str | None, folder: str | None
     """
     rev, cx = rev.strip(), request.cx
     if not rev or "\0" in rev:
-        raise BadInput("Name a commit: a hash, a branch, or PATH:LINE.")
+        raise BadInput("Name a commit: a hash, a branch, a pull request as #96, or PATH:LINE.")
     names = _names(request, repo)
     if _HASH.fullmatch(rev) and (found := _by_hash(request, rev.lower(), repo)):
         return found
-    line = _LINE.fullmatch(rev) if not rev.startswith(":") else None
+    pull = _PULL.fullmatch(rev)
+    line = _LINE.fullmatch(rev) if not pull and not rev.startswith(":") else None
     if line and os.path.isabs(line[1]):
         folder = os.path.dirname(line[1])
     here = _here(request, folder, names)
@@ -60,6 +65,8 @@ def find_commit(request: Request, rev: str, repo: str | None, folder: str | None
             if (
                 answer := _by_line(request, place, line[1], int(line[2]), folder)
                 if line
+                else _by_pull_request(request, place, int(pull[1]))
+                if pull
                 else _by_name(request, place, rev)
             )
         ]
@@ -71,6 +78,8 @@ def find_commit(request: Request, rev: str, repo: str | None, folder: str | None
     if not repos(cx) and not names:
         raise NotFound("No repository has been read yet; run `turfwatch scan REPO` first.")
     what = f"line {line[2]} of a file '{line[1]}'" if line else f"revision '{rev[:200]}'"
+    if pull:
+        what = f"pull request #{pull[1]} on record"
     raise NotFound(f"There is no {what} in {' or '.join(names) if len(names) < 4 else 'any repository'}.")
 
 
@@ -127,6 +136,11 @@ def _by_name(request: Request, place: _Place, name: str) -> Found | None:
     else:
         sha = place.git.resolve(name)
     return _recorded(request, place, sha) if sha else None
+
+
+def _by_pull_request(request: Request, place: _Place, number: int) -> Found | None:
+    commit = commit_of_pull_request(request.cx, place.repo, number)
+    return commit and Found(commit, f"It is the last commit of pull request #{number}.")
 
 
 def _recorded(request: Request, place: _Place, sha: str) -> Found:

@@ -49,7 +49,10 @@ def commit_counts(request: Request, params: CommitParams) -> list[CommitCount]:
 
 
 class LookupParams(Params):
-    rev: str = Field(max_length=4096, description="A hash, a ref, a hash since rewritten, or PATH:LINE.")
+    rev: str = Field(
+        max_length=4096,
+        description="A hash, also one since rewritten; a ref; a pull request as #96; or PATH:LINE.",
+    )
     repo: str | None = None
     folder: str | None = Field(
         default=None, description="A folder in the worktree whose HEAD and paths are meant."

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from ...facts.commits import changes_to
+from ...facts.commits import Commit, changes_to
 from ...index.context import Context
 from . import acts, changes
 from .changes import HISTORY, WorkChange, same_blob
@@ -74,9 +74,8 @@ def _judge(cx: Context, change: WorkChange, history: list[WorkChange]) -> list[L
         c for c in commits if c.at <= change.at and not any(same_blob(c.after, e.after) for e in history)
     ]
     unreported = [c for c in unreported if not same_blob(c.after, change.after) or c is not commits[-1]]
-    line = sorted(
-        history + [c for c in unreported if c.commit and c.commit.is_agent], key=lambda c: (c.at, c.seq)
-    )
+    fresh = [c for c in unreported if c.commit and c.commit.is_agent and not _only_rebased(c.commit, start)]
+    line = sorted(history + fresh, key=lambda c: (c.at, c.seq))
     line = as_the_persons(cx, change, set_apart(cx, change.session, line))
     taken = taken_by(cx, change, line) if may_touch(change, line) else []
     taken = [found for found in taken if found[1].party not in (None, change.party)]
@@ -108,6 +107,11 @@ def _judge(cx: Context, change: WorkChange, history: list[WorkChange]) -> list[L
         if way == "undo" and work.party != PERSON:
             losses += opening(cx, change, work, line)
     return while_live(cx, losses)
+
+
+def _only_rebased(commit: Commit, since: int) -> bool:
+    """In history, a rebase gives old work a new date."""
+    return commit.first_scan and (commit.authored_at or commit.at) < since
 
 
 def opening(cx: Context, undoing: WorkChange, undone: WorkChange, line: list[WorkChange]) -> list[Loss]:

@@ -34,6 +34,10 @@ class Node(NamedTuple):
     run_from: int
     """Every commit of the repository from that one to this is on this one's line of first parents."""
 
+    @property
+    def other_parents(self) -> list[int]:
+        return [*map(int, (self.others or "").split())]
+
 
 class Graph(dict[int, Node]):
     """Loads nodes as they are asked for. A node never changes."""
@@ -88,7 +92,7 @@ class Graph(dict[int, Node]):
         seen, waiting = {newer}, [(self[newer].generation, newer)]
         while waiting and len(seen) < _SEARCH_LIMIT:
             node = self[heappop(waiting)[1]]
-            for parent in [node.parent, *map(int, (node.others or "").split())]:
+            for parent in [node.parent, *node.other_parents]:
                 if parent == older:
                     return True
                 if parent and parent not in seen and self[parent].generation > target.generation:

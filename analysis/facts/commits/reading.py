@@ -116,6 +116,19 @@ def count_files(cx: Context, commit: Commit) -> int:
     return cx.db.execute("SELECT count(*) FROM commit_files WHERE seq = ?", (commit.seq,)).fetchone()[0]
 
 
+def paths_of(cx: Context, commit: Commit) -> list[str]:
+    return [row[0] for row in cx.db.execute(f"SELECT p.path FROM {FILES} WHERE f.seq = ?", (commit.seq,))]
+
+
+def lines_added(cx: Context, commits: list[Commit]) -> dict[str, int]:
+    """By path, how many lines some commits added. Each file that they changed counts for at least one."""
+    query = (
+        f"SELECT p.path, sum(max(1, coalesce(length(added), 0) / {HASH_WIDTH // 2})) FROM {FILES}"
+        " WHERE f.seq IN (SELECT value FROM json_each(?)) GROUP BY f.path"
+    )
+    return dict(map(tuple, cx.db.execute(query, (str([commit.seq for commit in commits]),))))
+
+
 def changes_to(
     cx: Context, repo: str | None, path: str, start: int = -FOREVER, end: int = FOREVER, limit: int = 100
 ) -> list[tuple[Commit, FileChange]]:

@@ -1,6 +1,7 @@
 """Ref moves, and the session behind each where a commit or a call explains it."""
 
 import re
+from collections.abc import Iterator
 from typing import Any, cast
 
 import orjson
@@ -193,6 +194,12 @@ def ref_moves(
     return [
         _load(row) for row in cx.db.execute(query, {"start": start, "end": end, "repo": repo, "ref": ref})
     ]
+
+
+def moves_of(cx: Context, repo: str, ref: str, since: int) -> Iterator[RefMove]:
+    """Those of one ref, oldest first."""
+    query = "SELECT * FROM ref_moves WHERE at >= ? AND repo = ? AND ref = ? ORDER BY at, seq"
+    return map(_load, cx.db.execute(query, (since, repo, ref)))
 
 
 def moves_that_dropped(cx: Context, repo: str, sha: str) -> list[RefMove]:

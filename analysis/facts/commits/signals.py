@@ -19,6 +19,7 @@ _GENERATED = re.compile(
     r"^\W{0,12}Generated (?:with|by) \[?([\w -]{2,30}?)(?:\]|\.?[ \t\r]*$| \()", re.MULTILINE
 )
 _ADDRESS = re.compile(r"([^<]*)<([^<>]*)>")
+_AUTOMATION = re.compile(r"\[bot\]|[-_ <]bot(?: <|@)|<(?:actions?|noreply)@github\.com>", re.IGNORECASE)
 _BOT = re.compile(r"(?:\d+\+)?(.+)@users\.noreply\.github\.com")
 _CHECKPOINT = re.compile(r"[0-9a-f]{12}|[0-9A-HJKMNP-TV-Z]{26}")
 _MOST = 32
@@ -82,6 +83,11 @@ class Identities:
         """
         tool = tool.strip().lower()
         return None if tool in self.unnamed else self.names.get(tool, tool[:40])
+
+
+def is_bot(name: str, email: str) -> bool:
+    """Whether a git identity is that of some automation, such as a dependency updater."""
+    return _AUTOMATION.search(f"{name} <{email}>") is not None
 
 
 @cache

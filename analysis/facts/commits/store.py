@@ -285,3 +285,8 @@ def select_commits(db: sqlite3.Connection, clauses: str, values: Any = ()) -> li
 
 def commit_at(db: sqlite3.Connection, seq: int) -> Commit:
     return select_commits(db, "WHERE seq = ?", (seq,))[0]
+
+
+def commits_at(db: sqlite3.Connection, seqs: list[int]) -> dict[int, Commit]:
+    found = select_commits(db, "WHERE seq IN (SELECT value FROM json_each(?))", (str(seqs),))
+    return {commit.seq: commit for commit in found}

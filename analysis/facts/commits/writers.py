@@ -40,7 +40,7 @@ class Share(NamedTuple):
     session: str | None
     lines: int
     edits: list[tuple[int, int, int]]
-    """The time, `seq` and number of lines of those that gave most."""
+    """The time, `seq` and number of lines of the last, and of those that gave most."""
 
 
 class Authorship(NamedTuple):
@@ -126,7 +126,10 @@ def _shares(cx: Context, commit: Commit) -> tuple[list[Share], int]:
         many = lines >= _ENOUGH_LINES and (fit >= _LEAST_FIT or 2 * lines >= total)
         left_a_file_so = any(edit.after in blobs for edit in edits)
         if many or (here and (left_a_file_so or (fit >= 0.5 and 5 * lines >= total))):
-            largest = sorted(edits, key=lambda edit: (-counts[edit], edit.seq))[:MOST_EVIDENCE]
+            last = max(edits, key=lambda edit: (edit.at, edit.seq))
+            largest = sorted(edits, key=lambda edit: (edit is not last, -counts[edit], edit.seq))[
+                :MOST_EVIDENCE
+            ]
             shares.append(Share(*actor, lines, sorted((edit.at, edit.seq, counts[edit]) for edit in largest)))
     return sorted(shares, key=lambda share: (-share.lines, share.edits[-1])), total
 

@@ -151,6 +151,12 @@ def held_by(
     return sorted(rows, key=lambda row: (row.at, row.seq), reverse=True)
 
 
+def for_commit(cx: Context, sha: str) -> list[Approval]:
+    """Those that name a commit, oldest first."""
+    named = 'substr("commit", 1, 7) = :short AND "commit" IS NOT NULL ORDER BY at LIMIT 50'
+    return [one for one in select(cx, named, short=sha[:7]) if sha.startswith(one.commit or "")]
+
+
 def of_party(
     cx: Context, action: Literal["request", "deny", "prompt"], party: str, start: int, end: int
 ) -> list[Approval]:

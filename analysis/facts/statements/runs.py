@@ -128,7 +128,7 @@ class Runs(Stage):
         changes = []
         for entry in once(batch, "edit"):
             path = entry.body["path"]
-            if path[0] != "/" and not _is_prose(path) and (party := self.cx.parties.of(entry)):
+            if path[0] != "/" and not is_prose(path) and (party := self.cx.parties.of(entry)):
                 changes.append(CodeChange(party, entry.at, entry.seq, entry.session, _expected(path), True))
         bare_edits = [call for call in calls_of(batch, "edit") if not call.call_id]
         for call, party in self._with_parties(bare_edits + calls_with(batch, _MAY_CHANGE)):
@@ -196,7 +196,7 @@ class Runs(Stage):
                 for write in shell.writes(command)
                 if _SOURCE.search(write.path) or _expected(write.path)
             ]
-        paths = [path for path in paths if not _is_prose(path) and not path.startswith("/tmp/")]
+        paths = [path for path in paths if not is_prose(path) and not path.startswith("/tmp/")]
         expected = next(filter(None, map(_expected, paths)), None)
         if command and _REGENERATES.search(command):
             expected = f"`{excerpt(command, 80)}`"
@@ -248,7 +248,7 @@ class Runs(Stage):
 
 
 @lru_cache(maxsize=8192)
-def _is_prose(path: str) -> bool:
+def is_prose(path: str) -> bool:
     return _PROSE.search(path) is not None
 
 

@@ -17,7 +17,14 @@ def _rebuild_gives_the_same_writers(scenario):
 
 def ask(scenario, agent, text):
     scenario.hook(
-        "message", agent, text=text, origin="human", channel="prompt", seen_by="hook", client="claude"
+        "message",
+        agent,
+        text=text,
+        origin="human",
+        channel="prompt",
+        seen_by="hook",
+        client="claude",
+        reported_by="claude",
     )
 
 

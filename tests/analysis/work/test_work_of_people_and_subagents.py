@@ -41,7 +41,16 @@ def test_what_a_hook_does_to_an_agents_edit_is_not_the_persons(shop):
 def test_an_agent_deletes_the_persons_new_file(shop, said, severity):
     shop.start("ada")
     shop.write({"draft.py": code("draft")})
-    shop.hook("message", "ada", text=said, origin="human", channel="prompt", seen_by="hook", client="claude")
+    shop.hook(
+        "message",
+        "ada",
+        text=said,
+        origin="human",
+        channel="prompt",
+        seen_by="hook",
+        client="claude",
+        reported_by="claude",
+    )
     shop.call("ada", "rm draft.py", files={"draft.py": None})
     (found,) = disputes(shop)
     assert (found.actor, found.severity) == ("ada", severity)

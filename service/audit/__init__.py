@@ -1,0 +1,1 @@
+"""The audit of landings: who wrote, tested, reviewed and merged each."""
