@@ -54,6 +54,16 @@ def operations() -> Mapping[tuple[str, str], Operation]:
     return OPERATIONS
 
 
+def operation_named(method: str, name: str) -> Operation | None:
+    """Imports only the module that declares it, since a short command would otherwise spend its time importing."""
+    if (method, name) not in OPERATIONS:
+        declaration = f'@{"query" if method == "GET" else "command"}("{name}"'.encode(errors="replace")
+        for file in Path(ops.__path__[0]).glob("*.py"):
+            if declaration in file.read_bytes():
+                import_module(f"{ops.__name__}.{file.stem}")
+    return OPERATIONS.get((method, name))
+
+
 def make_home(home: Path) -> None:
     try:
         home.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -78,7 +88,6 @@ class Service:
         self._places = threading.Semaphore(MAX_WRITERS)
         self._size_before = lru_cache(maxsize=100)(lambda act: self.ledger.size)
         """The size of the log at a local command's first request."""
-        self._operations = operations()
         # DuckDB's own lock is lost when any handle to its file closes, so a file of its own holds ours.
         self._lock = FileLock(home / "ledger.lock", thread_local=False)
         try:
@@ -175,7 +184,7 @@ class Service:
 
     def call(self, caller: Caller, method: str, name: str, params: Any) -> Any:
         """Run an operation. `params` is its model, or a mapping to be checked against it."""
-        operation = self._operations.get((method, name))
+        operation = operation_named(method, name)
         if operation is None:
             raise NotFound(f"There is no operation {method} {name}.")
         if caller.role not in operation.roles:

@@ -14,7 +14,6 @@ from ...schemas.errors import Unavailable
 from ..index.context import Context
 from .backlog import BATCH, Backlog
 from .engine import Engine, Replay, connect, mark_of
-from .stages import STAGES
 from .worker import Worker
 
 log = logging.getLogger(__name__)
@@ -74,7 +73,7 @@ class Analyst:
 
     def _open_engine(self, config: Config) -> None:
         try:
-            self.engine = Engine(self.path, STAGES, config, self.ledger.read.entries)
+            self.engine = Engine(self.path, None, config, self.ledger.read.entries)
             # The ledger may have been restored or replaced since the index was made.
             marks = [mark_of(entry) for entry in self.ledger.read.entries([self.upto])]
             if not self.upto or marks == [self.engine.mark]:
@@ -84,7 +83,7 @@ class Analyst:
             if not is_damage(error):
                 raise Unavailable(f"Cannot open the index {self.path}: {error}.") from None
         self._delete()
-        self.engine = Engine(self.path, STAGES, config, self.ledger.read.entries)
+        self.engine = Engine(self.path, None, config, self.ledger.read.entries)
 
     def _delete(self) -> None:
         for suffix in _SUFFIXES:
@@ -209,7 +208,7 @@ class Analyst:
 
     def replay(self, config: Config) -> Context:
         """History judged under other settings, in an index that disappears when it is dropped."""
-        engine, target = Engine("", STAGES, config, self.ledger.read.entries), self.ledger.size
+        engine, target = Engine("", None, config, self.ledger.read.entries), self.ledger.size
         while batch := next(self.ledger.read.pages(engine.upto, target), None):
             with suppress(Replay):
                 engine.advance(batch)

@@ -47,11 +47,12 @@ class Engine:
     def __init__(
         self,
         path: Path | str,
-        stages: Sequence[type[Stage]],
+        stages: Sequence[type[Stage]] | None,
         config: Config,
         entries: Callable[[Iterable[int]], list[Entry]],
     ) -> None:
-        self._types = stages
+        """With no `stages`, it runs them all, and imports them only once there is work to do."""
+        self._chosen = stages
         self._entries = entries
         self.db = connect(path)
         # The index is derived: losing its last batches to a power cut costs only the time to redo them.
@@ -68,10 +69,16 @@ class Engine:
         self.upto, self.mark = 0, None
         self.configure(config)
 
+    @property
+    def _types(self) -> Sequence[type[Stage]]:
+        from .stages import STAGES
+
+        return self._chosen or STAGES
+
     def configure(self, config: Config) -> None:
         """Judge by these settings. The facts are derived again only if the settings, or new code, shape them."""
         self.cx = Context(self.db, config, self.entries)
-        self._version = facts_version(self._types, config)
+        self._version = facts_version(self._chosen or (), config)
         self.reload()
         progress = dict(self.db.execute("SELECT * FROM progress").fetchone()) if self._has("progress") else {}
         if progress.get("facts") != self._version or (

@@ -10,6 +10,7 @@ from ...schemas.findings import Alert, Finding
 from ...schemas.times import FOREVER, iso, parse_time
 from ..disputes.territory.rulings import RULED
 from ..index.context import Context
+from ..index.findings.table import MODELS
 from ..index.rows import insert_one
 from ..index.stage import Batch, Stage
 from .grouping import earlier_ids
@@ -48,7 +49,7 @@ class Triage(Stage):
     def update(self, batch: Batch) -> None:
         due = {id for entry in batch.events("triage", "ruling") if entry.trusted for id in self._take(entry)}
         if self.db.execute("SELECT 1 FROM triage").fetchone():
-            due.update(*(batch.changed(model.TYPE) for model in Finding.__subclasses__()))
+            due.update(*(batch.changed(type) for type in MODELS))
         for finding in sorted(due):
             self._settle(finding)
 

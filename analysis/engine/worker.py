@@ -11,6 +11,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
@@ -20,7 +21,6 @@ from ...schemas.entry import Entry
 from ...schemas.errors import TurfwatchError, Unavailable
 from .engine import Engine
 from .memory import tune_for_batches
-from .stages import STAGES
 from .versions import code_hashes
 
 
@@ -132,7 +132,7 @@ def _serve(link: Connection, index: str, expected_code: str) -> None:
                 if engine:
                     engine.db.close()
                 engine = None
-                engine = request and Engine(index, STAGES, request, entries)
+                engine = request and Engine(index, None, request, entries)
         except Exception as error:
             outcome = error
         link.send(outcome)
@@ -147,6 +147,7 @@ def main() -> None:
     # A service manager signals every process at once, and the parent has yet to finish its batch.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    import_module(f"{__package__}.stages")  # while the parent reads its first batch
     tune_for_batches()
     try:
         _serve(Connection(int(sys.argv[1])), *sys.argv[2:])

@@ -6,8 +6,8 @@ from ...analysis.facts.actions.model import Action
 from ...analysis.facts.actions.table import list_actions
 from ...analysis.facts.commits import Commit, get_commit, predecessors
 from ...analysis.facts.commits.landings import Landing
-from ...analysis.facts.commits.reading import count_files
-from ...analysis.facts.grants import records
+from ...analysis.facts.commits.reading import count_files, paths_of
+from ...analysis.facts.grants import covering, records
 from ...analysis.facts.grants.chains import ended
 from ...analysis.facts.people import named_by_login, person_of
 from ...analysis.facts.pull_requests import PullRequest
@@ -119,6 +119,15 @@ def merger_of(cx: Context, landing: Landing, pull: Pull) -> Merger:
     ):
         person = person_of(cx, maker.session) or "its person"
         return Merger(maker.agent, person, f"{person} asked {maker.agent} for the commit", (turn.seq,))
+    grant = covering(cx, maker.agent, "commit", paths_of(cx, step), step.at, step.repo, step.commit)
+    if grant.backed:
+        person = grant.chain[0]["issuer"] or "a person"
+        return Merger(
+            maker.agent,
+            person,
+            f"{maker.agent} committed it under a grant from {person}",
+            tuple(grant.evidence),
+        )
     return Merger(maker.agent, None, f"{maker.agent} committed it, with no request for that on record")
 
 

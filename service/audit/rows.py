@@ -102,6 +102,7 @@ def _audit(cx: Context, landing: Landing, pulls: Pulls, prompts: Prompts, any_gr
         *pull.evidence, *tests.evidence, *reviews.evidence, *merger.evidence,
     }  # fmt: skip
     squashed = pull_request_of(cx, step) or (record and len(record.commits) > 1 and pulls.is_alone(record))
+    squashed = squashed or (pull.merge and "--squash" in (pull.merge.command or ""))
     row = LandingRow(
         commit=step.commit,
         repo=step.repo,

@@ -20,10 +20,14 @@ def headline(rows: list[LandingRow]) -> str:
     oversight = Counter(row.oversight for row in rows if row.written_by == "agent")
     if not oversight:
         return f"{counted(len(rows), 'landing')}, with no agent's work on record."
+    unread = sum(
+        row.written_by == "agent" and row.pull_request is not None and not row.merged_by for row in rows
+    )
+    hint = f" Git does not say who merged {counted(unread, 'pull request')}; `turfwatch github connect` reads that."
     return (
         f"{counted(len(rows), 'landing')}, {oversight.total():,} with agents' work. Of those, oversight was independent"
         f" in {oversight['independent']:,}, the person's own in {oversight['self']:,},"
-        f" and is not on record in {oversight['no_record']:,}."
+        f" and is not on record in {oversight['no_record']:,}.{hint if unread else ''}"
     )
 
 
@@ -32,6 +36,9 @@ def people(cx: Context, landings: list[Audited]) -> list[PersonRow]:
     counts = Counter(person for one in landings for person in one.row.persons)
     works = [work for one in landings for work in one.works if work.by_agent and work.persons]
     by_person, heard = grouped(works, lambda work: work.persons[0]), last_heard(cx)
+    for work in works:  # a named agent's session may have no person of its own
+        for facts in filter(None, map(cx.parties.session, work.sessions[:1])):
+            heard[work.persons[0]] = max(facts.last_at, heard.get(work.persons[0], 0))
     rows = [
         PersonRow(
             person=person,

@@ -8,7 +8,7 @@ from ...schemas.errors import TurfwatchError
 from ...schemas.events import Json
 from ...schemas.reports import Measure
 from ..client import Client
-from ..operation import OPERATIONS
+from ..core import operations
 
 _MOST_LINES = 8
 _QUIET = ("usual", "not_testable")
@@ -54,7 +54,7 @@ def measures(client: Client, filters: dict[str, Any]) -> list[Measure]:
 
 def _measure(client: Client, name: str, filters: dict[str, Any]) -> Measure | None:
     title, sentence = _SECTIONS[name]
-    known = OPERATIONS["GET", name].params.model_fields
+    known = operations()["GET", name].params.model_fields
     asked = {key: value for key, value in {**filters, "limit": _MOST_LINES}.items() if key in known}
     try:
         answer = client.get(name, **asked)

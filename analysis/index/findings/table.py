@@ -5,10 +5,16 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from ....schemas.findings import SEVERITIES, Finding, Status
+from ....schemas.findings import SEVERITIES, Alert, Claim, Dispute, Finding, Status
+from ....schemas.fleet import Episode, Spread, Statement
+from ....schemas.markets import Agreement
 from ..rows import insert_many, insert_one
 
 F = TypeVar("F", bound=Finding)
+
+MODELS: dict[str, type[Finding]] = {
+    model.TYPE: model for model in (Alert, Dispute, Claim, Episode, Spread, Statement, Agreement)
+}
 
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS findings (
@@ -219,8 +225,7 @@ def _where(
 
 
 def _parse(row: sqlite3.Row) -> Finding:
-    model = next(model for model in Finding.__subclasses__() if row["type"] == model.TYPE)
-    return model.model_validate_json(row["data"])
+    return MODELS[row["type"]].model_validate_json(row["data"])
 
 
 def _with_status(row: sqlite3.Row) -> Finding:

@@ -75,7 +75,9 @@ class _Record:
 def check_verdicts_of(cx: Context, repo: str | None, sha: str) -> CommitChecks | None:
     """One commit's reviews and runs, or None if it has neither."""
     query = f"SELECT {_COLUMNS} FROM check_verdicts WHERE stem = :stem AND {SAME_REPO} ORDER BY at, seq"
-    found = _records(cx, cx.db.execute(query, {"stem": sha[:STEM], "repo": repo}).fetchall())
+    if not (rows := cx.db.execute(query, {"stem": sha[:STEM], "repo": repo}).fetchall()):
+        return None
+    found = _records(cx, rows)
     return next(
         (record.checks() for record in found if sha.startswith(record.sha) or record.sha.startswith(sha)),
         None,
