@@ -5,8 +5,8 @@ since those read Markdown.
 """
 
 import re
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Protocol, TypeVar
 
 import streamlit as st
 from markupsafe import Markup, escape
@@ -14,8 +14,6 @@ from markupsafe import Markup, escape
 from ..reports.colours import colour_of
 from ..reports.wording import command_spans
 from ..schemas.times import iso
-from ..service.ops.inbox import Item
-from ..service.ops.sessions import Session
 from .view import View, local
 
 T = TypeVar("T")
@@ -29,18 +27,21 @@ _TONES = {
         " elevated_and_following unusual refuted contested lost_work edit_war overwrite"
     ),
     "warn": (
-        "medium exceeds_scope expired needs_review undecided denied down unresolved"
+        "medium none stale exceeds_scope expired needs_review undecided denied down unresolved"
         " elevated following exploratory post-hoc trespass competing_claim swept_up"
     ),
-    "good": "backed verified witnessed matched live ok truce passed pass resolved validated pre-registered observed active",
-    "note": "low operator allowed acknowledged declared",
+    "good": (
+        "independent prompt plan permission grant backed verified witnessed matched live ok truce passed pass resolved"
+        " validated pre-registered observed active"
+    ),
+    "note": "self standing follow_up low operator allowed acknowledged declared",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
 _PAGE_OF = {
     "alert": "alerts",
     "dispute": "disputes",
     "claim": "authority",
-    "request": "authority",
+    "request": "",
     "problem": "coverage",
 }
 NOTHING = Markup('<span class="tw-dim">–</span>')
@@ -69,11 +70,7 @@ def code(text: object) -> Markup:
 
 
 def codes(texts: Iterable[str], most: int = 4) -> Markup:
-    texts = list(texts)
-    return (
-        join([*map(code, texts[:most]), dim(f"and {len(texts) - most} more") if len(texts) > most else None])
-        or NOTHING
-    )
+    return some([*map(code, texts)], most) or NOTHING
 
 
 def block(text: str) -> Markup:
@@ -115,8 +112,12 @@ def cut(text: str, most: int, mark: str = "…") -> str:
     return text[:most] + mark if len(text) > most else text
 
 
+def tone_of(word: str) -> str:
+    return _TONE_OF.get(word, "plain")
+
+
 def badge(word: str | None, tone: str | None = None) -> Markup:
-    return tag("span", words(word), f"tw-badge tw-{tone or _TONE_OF.get(word, 'plain')}") if word else NOTHING
+    return tag("span", words(word), f"tw-badge tw-{tone or tone_of(word)}") if word else NOTHING
 
 
 def link(text: object, url: str, css: str = "") -> Markup:
@@ -124,17 +125,6 @@ def link(text: object, url: str, css: str = "") -> Markup:
 
 
 SIGN_OUT = Markup('<form method="post" action="/signout"><button class="tw-plain">Sign out</button></form>')
-
-
-def finder(filters: Mapping[str, str], page: str, name: str, label: str, hint: str) -> Markup:
-    """A box whose text becomes a parameter of a page's address."""
-    kept = join(
-        Markup('<input type="hidden" name="{}" value="{}">').format(*pair) for pair in filters.items()
-    )
-    box = Markup('<input type="search" name="{}" aria-label="{}" placeholder="{}" required>').format(
-        name, label, hint
-    )
-    return Markup('<form action="/{}" role="search">{}{}</form>').format(page, box, kept)
 
 
 def agent(view: View, name: str | None) -> Markup:
@@ -145,30 +135,49 @@ def agent(view: View, name: str | None) -> Markup:
 
 
 def agents(view: View, names: Iterable[str | None]) -> Markup:
-    return join(agent(view, name) for name in dict.fromkeys(names) if name) or NOTHING
+    return some([agent(view, name) for name in dict.fromkeys(names) if name], 8) or NOTHING
 
 
 def when(moment: int | None, *, exact: bool = False) -> Markup:
+    """To the minute, in the viewer's zone. Pointing at it shows the rest."""
     if moment is None:
         return NOTHING
     shown = local(moment)
-    text = f"{shown:%Y-%m-%d %H:%M:%S}" + (f".{shown.microsecond // 1000:03d}" if exact else "")
-    return Markup('<time datetime="{}">{} {}</time>').format(iso(moment), text, dim(shown.tzname()))
+    whole = f"{shown:%Y-%m-%d %H:%M:%S %Z}"
+    return Markup('<time datetime="{}" title="{}">{}</time>').format(
+        iso(moment), whole, whole if exact else whole[:16]
+    )
+
+
+def path(view: View, name: str, repo: str | None = None, text: str | None = None) -> Markup:
+    """A file, or a folder if it ends with `/`. A pattern or an outside path is no link."""
+    if name[:1] in "/~$" or re.search(r"[*?:]", name):
+        return code(name)
+    return link(code(text or name), view.url("territories", path=name, of=repo))
 
 
 def commit(view: View, sha: str | None, repo: str | None = None) -> Markup:
     return link(code(sha[:8]), view.url("commits", rev=sha, of=repo)) if sha else NOTHING
 
 
-def session(view: View, id: str | None) -> Markup:
-    return link(code(id if len(id) < 20 else f"{id[:13]}…"), view.url("sessions", id=id)) if id else NOTHING
+def session(view: View, id: str | None, at: int | None = None) -> Markup:
+    if not id:
+        return NOTHING
+    return link(code(id if len(id) < 20 else f"{id[:13]}…"), view.url("sessions", id=id, at=at and iso(at)))
 
 
-def titled(view: View, row: Session | Item, most: int) -> Markup:
-    """A session by its title, or else by its id."""
+class Titled(Protocol):
+    @property
+    def title(self) -> str | None: ...
+    @property
+    def session(self) -> str | None: ...
+
+
+def titled(view: View, row: Titled, most: int, at: int | None = None) -> Markup:
+    """A session by its title, or else by its id. With `at`, it opens at that moment."""
     if not (title := row.title):
-        return session(view, row.session)
-    return link(cut(title, most), view.url("sessions", id=row.session))
+        return session(view, row.session, at)
+    return link(cut(title, most), view.url("sessions", id=row.session, at=at and iso(at)))
 
 
 def evidence(view: View, seqs: list[int], most: int = 3) -> Markup:
@@ -202,8 +211,12 @@ def cell(value: Any) -> object:
 
 def table(rows: Iterable[T], columns: Columns[T]) -> Markup:
     def line(row: T) -> Markup:
-        values = (pick(row) for pick in columns.values())
-        return tag("tr", join((tag("td", cell(value)) for value in values), ""))
+        # On a narrow screen each row is a card, in which a cell shows its own heading and an empty one is hidden.
+        cells = ((name, cell(pick(row))) for name, pick in columns.items())
+        td = Markup('<td data-label="{}" class="{}"><div>{}</div></td>')
+        return tag(
+            "tr", join((td.format(name, "tw-none" * (value == NOTHING), value) for name, value in cells), "")
+        )
 
     head = join((Markup('<th scope="col">{}</th>').format(name) for name in columns), "")
     return tag(
@@ -225,30 +238,50 @@ def card(*parts: object) -> Markup:
     return tag("section", join(parts, ""), "tw-card")
 
 
-def folded(summary: object, content: object, *, opened: bool = False) -> Markup:
-    attribute = " open" if opened else ""
-    return Markup(f"<details{attribute}><summary>{{}}</summary>{{}}</details>").format(summary, content)
+def folded(summary: object, content: object, *, opened: bool = False, key: object = None) -> Markup:
+    """With a `key`, it stays open when the page is drawn again."""
+    attributes = Markup(" open" * opened) + (Markup(' data-keep="fold {}"').format(key) if key else "")
+    return Markup("<details{}><summary>{}</summary>{}</details>").format(attributes, summary, content)
+
+
+def long_text(text: str, most: int, key: object) -> Markup:
+    """Its start, which unfolds to all of it."""
+    if len(text) <= most:
+        return tag("div", text, "tw-text")
+    return tag(
+        "div", folded(f"{' '.join(text[:most].split())}…", tag("div", text, "tw-text"), key=key), "tw-more"
+    )
+
+
+def some(parts: Sequence[object], most: int, between: str = " ") -> Markup:
+    """The first of a list. The rest unfold."""
+    rest = (
+        folded(dim(f"and {len(parts) - most:,} more"), join(parts[most:], between)) if parts[most:] else None
+    )
+    return join([join(parts[:most], between), rest])
+
+
+def left_out(shown: int, total: int, noun: str) -> Markup:
+    return (
+        paragraph(f"These are {shown:,} of {total:,} {noun}.", "tw-dim tw-small")
+        if total > shown
+        else Markup()
+    )
+
+
+def meta(*details: object) -> Markup:
+    """Small print."""
+    return tag("div", join((one for one in details if one != NOTHING), " · "), "tw-meta")
 
 
 def item(lead: object, text: object, url: str, *details: object) -> Markup:
     """One line of a list: a badge, a sentence that is the link, and small print under it."""
-    body = link(sentence(text), url, "tw-sentence") + tag(
-        "div", join((d for d in details if d != NOTHING), " · "), "tw-meta"
-    )
+    body = link(sentence(text), url, "tw-sentence") + meta(*details)
     return tag("li", tag("div", lead, "tw-lead") + tag("div", body))
 
 
 def items(lines: Iterable[Markup]) -> Markup:
     return tag("ol", join(lines, ""), "tw-items")
-
-
-def tiles(figures: Iterable[tuple[str, object, str]]) -> Markup:
-    """Each is a name, a figure and where it leads."""
-    return tag(
-        "div",
-        join((link(tag("b", cell(n)) + tag("span", name), url) for name, n, url in figures), ""),
-        "tw-tiles",
-    )
 
 
 def diff(text: str, most: int = 2000) -> Markup:

@@ -1,9 +1,7 @@
-"""Pieces that several pages are made of: titles, tabs, paged lists, forms, findings and evidence."""
+"""Pieces that several pages are made of: titles, tabs, paged lists, findings and evidence."""
 
-import io
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -11,8 +9,6 @@ from markupsafe import Markup
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from ..reports.tables import write_csv
-from ..schemas.errors import TurfwatchError
 from ..schemas.events import Json
 from ..schemas.findings import Alert, Claim, Dispute, Finding
 from ..schemas.fleet import Statement
@@ -20,47 +16,39 @@ from ..schemas.markets import Agreement
 from ..schemas.times import parse_time
 from ..schemas.wording import authority_text, gist
 from ..service import api
-from ..service.connection import LocalClient
 from ..service.endpoint import Endpoint, T
 from ..service.ops.attention import AnyFinding
-from ..service.ops.inbox import Item
+from . import controls
 from . import markup as m
-from .view import View, asked
+from .view import View, asked, asked_number
 
 PAGE = 25
-_MOST_EXPORTED = 100_000
 _MOST_EVIDENCE = 60
 _SEARCHED = 500_000
 """A search for words unpacks every event that it looks at, so at first it looks at about this many."""
 
 
-def title(view: View, text: str, about: str = "", back: tuple[str, str] | None = None) -> None:
-    """The top of a page, with the outcome of the operator's last act. `back` is a label and an address."""
+def title(view: View, text: str, about: object = "", back: tuple[str, str] | None = None) -> None:
+    """The top of a page. `back` is a label and an address."""
     st.session_state["titled"] = True
     health, lag = view.health, view.health.size - view.health.analysed
-    outcome = st.session_state.get("outcome")
+    tampered = health.verified is not None and not health.verified.ok and view.page != "coverage"
     m.show(
         m.link(f"← {back[0]}", back[1], "tw-small") if back else None,
-        m.tag("h1", _named(text, health.scripted)),
+        m.tag(
+            "h1", m.join([text, m.badge("demo: this fleet is scripted", "note") if health.scripted else None])
+        ),
         m.paragraph(about, "tw-dim"),
+        m.notice(health.problems[0], "bad") if tampered else None,
         m.notice(f"Catching up: {lag:,} events are still to be analysed.") if lag > 5000 else None,
-        m.notice(*outcome[1:]) if outcome and outcome[0] == _place() else None,
     )
 
 
-def _named(text: str, scripted: bool) -> Markup:
-    return m.join([text, m.badge("demo: this fleet is scripted", "note") if scripted else None])
-
-
-def _place() -> tuple:
-    return st.context.url, st.query_params.to_dict()
-
-
-def tabs(view: View, page: str, named: Mapping[str, tuple[str, Callable[[View], None]]]) -> None:
+def tabs(view: View, named: Mapping[str, tuple[str, Callable[[View], None]]], **kept: object) -> None:
     """Tabs that are links, so that each has an address. Each is a label and what draws it, if it is chosen."""
     chosen = next((key for key in named if key == asked("tab")), next(iter(named)))
     links = (
-        m.link(label, view.url(page, tab=key), "tw-chosen" if key == chosen else "")
+        m.link(label, view.url(view.page, tab=key, **kept), "tw-chosen" if key == chosen else "")
         for key, (label, _) in named.items()
     )
     m.show(m.tag("nav", m.join(links, ""), "tw-tabs"))
@@ -75,97 +63,67 @@ def paged(
     *,
     size: int = PAGE,
     watched: bool = True,
+    key: str = "page",
     **params: Any,
 ) -> list[T]:
-    """One page of a list, asked of the service, with buttons to turn it and to export the whole.
+    """One page of a list, asked of the service, with links to turn it and to export the whole.
 
-    A list of what is `watched` for says, when it is empty, which sources were live.
+    A list of what is `watched` for says, when it is empty, which sources were live. A page's second list needs a `key`.
     """
-    operation = endpoint.name
-    state = f"offset {operation} {view.filters} {params}"
-    offset = st.session_state.get(state, 0)
-    rows = view.rows(endpoint, **params, limit=size + 1, offset=offset)
-    m.show(draw(rows[:size]) if rows else m.empty(view.why_empty(empty) if watched else empty))
-    if not rows and not offset:
+    page = asked_number(key, 1)
+    rows = view.rows(endpoint, **params, limit=size + 1, offset=(page - 1) * size)
+    if not rows and page > 1:  # the list has shrunk
+        page, rows = 1, view.rows(endpoint, **params, limit=size + 1)
+    if not rows:
+        m.show(m.empty(view.why_empty(empty) if watched else empty))
         return []
-
-    def turn(by: int) -> None:
-        st.session_state[state] = max(0, offset + by)
-
-    def export() -> bytes:
-        everything = as_json(view.rows(endpoint, **params, limit=_MOST_EXPORTED))
-        text = io.StringIO()
-        write_csv(text, list(dict.fromkeys(key for row in everything for key in row)), everything)
-        return text.getvalue().encode("utf-8-sig")
-
-    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
-        if offset or len(rows) > size:
-            for label, by, possible in (("Previous", -size, offset > 0), ("Next", size, len(rows) > size)):
-                st.button(label, key=f"{label} {operation}", on_click=turn, args=(by,), disabled=not possible)
-            st.caption(f"Rows {offset + 1:,} to {offset + len(rows[:size]):,}", width="content")
-        st.download_button(
-            "Export CSV",
-            export,
-            f"{operation.replace('/', '-')}.csv",
-            "text/csv",
-            key=f"export {operation}",
-            on_click="ignore",
-            type="tertiary",
-            icon=":material/download:",
-        )
+    file = f"{endpoint.name.replace('/', '-')}.csv"
+    export = controls.download("Export CSV", view.download(endpoint, file, **{**view.applied, **params}))
+    m.show(draw(rows[:size]), pager(view, page, size, len(rows), export, key=key))
     return rows[:size]
 
 
-def act(view: View, endpoint: Endpoint[object], done: str, **params: Any) -> None:
-    """Run an operator's act, and draw the page again with its outcome at the top."""
-    try:
-        caller = replace(view.client.caller, timeout=20)  # an act is checked against all that is on record
-        LocalClient(view.client.service, caller).run(endpoint, **params)
-        view.client.service.analyst.settle(2)
-        st.session_state["outcome"] = (_place(), done, "good")
-        st.session_state["acts"] = st.session_state.get("acts", 0) + 1
-    except TurfwatchError as error:
-        st.session_state["outcome"] = (_place(), str(error), "bad")
-    st.rerun()
+def page_of(
+    view: View, rows: Sequence[T], size: int = PAGE, *, key: str = "page", first: int = 1
+) -> tuple[Sequence[T], Markup]:
+    """One page of a list that is held whole, and the links that turn it."""
+    page = min(asked_number(key, first), max(1, -(-len(rows) // size)))
+    rest = rows[(page - 1) * size :]
+    return rest[:size], pager(view, page, size, len(rest), key=key, total=len(rows))
 
 
-def form(name: str) -> Any:
-    """A form that keeps its text through a refresh or a refusal, and is emptied by an act that succeeds."""
-    return st.form(f"{name} {st.session_state.get('acts', 0)}", border=False, enter_to_submit=False)
+def pager(
+    view: View, page: int, size: int, rest: int, *more: object, key: str = "page", total: int | None = None
+) -> Markup:
+    """`rest` counts the rows from this page on, or enough of them to show that there is another page."""
+    start = (page - 1) * size
+    turns = [
+        m.link("← Previous", view.here(**{key: page - 1})) if page > 1 else None,
+        m.dim(f"Rows {start + 1:,} to {start + min(rest, size):,}" + (f" of {total:,}" if total else "")),
+        m.link("Next →", view.here(**{key: page + 1})) if rest > size else None,
+    ]
+    shown = m.join([*(turns if page > 1 or rest > size else ()), *more], "")
+    return m.tag("div", shown, "tw-pager") if shown else Markup()
 
 
-def read_only(what: str) -> None:
-    m.show(m.paragraph(f"You are signed in as a viewer. Only an operator can {what}.", "tw-dim tw-small"))
+def read_only(what: str) -> Markup:
+    return m.paragraph(f"Only an operator can {what}.", "tw-dim tw-small")
 
 
-def finding_item(view: View, finding: Finding) -> Markup:
+def finding_item(view: View, finding: Finding, tick: Markup | None = None) -> Markup:
     severity = finding.severity if isinstance(finding, Alert | Dispute) else None
     ruling = finding.ruling if isinstance(finding, Dispute) else None
     return m.item(
-        m.badge(severity or finding.label),
+        m.join([tick, m.badge(severity or finding.label)]),
         finding.summary,
         m.url_of(view, finding.TYPE, finding.id),
         m.words(finding.label) if severity else None,
         finding.person if isinstance(finding, Alert) else None,
-        m.agents(view, _parties(finding)[:8]),
+        m.agents(view, _parties(finding)),
         ruling and m.join(["ruling:", ruling.holder or "nobody", f"({ruling.basis})"]),
-        _times(finding.count) if isinstance(finding, Alert | Dispute | Agreement) else None,
+        times(finding.count) if isinstance(finding, Alert | Dispute | Agreement) else None,
         m.when(finding.last_at or finding.at),
         m.badge(finding.status) if finding.status != "open" else None,
-    )
-
-
-def inbox_item(view: View, item: Item) -> Markup:
-    return m.item(
-        m.badge(item.severity),
-        item.summary,
-        m.url_of(view, item.type, item.id),
-        m.words(item.label),
-        item.person,
-        item.title and m.titled(view, item, 50),
-        m.agents(view, item.parties[:7]),
-        _times(item.count),
-        m.when(item.at),
     )
 
 
@@ -174,7 +132,7 @@ def _parties(finding: Finding) -> list[str | None]:
     return [agent, *finding.parties]
 
 
-def _times(count: int) -> str | None:
+def times(count: int) -> str | None:
     return f"{count:,} times" if count > 1 else None
 
 
@@ -206,12 +164,12 @@ def finding_facts(view: View, row: Finding, **more: object) -> Markup:
             "Person": row.person if isinstance(row, Alert) else None,
             "How it is known": row.how,
             "Parties": m.agents(view, _parties(row)),
-            "First" if last else "When": m.when(row.at),
-            "Last": m.when(last),
+            "First" if last else "When": m.when(row.at, exact=True),
+            "Last": m.when(last, exact=True),
             "Repository": row.repo,
-            "Paths": m.join(m.link(m.code(path), view.url("search", q=path)) for path in row.paths[:12]),
-            "Commits": m.join(m.commit(view, sha, row.repo) for sha in row.commits[:20]),
-            "Sessions": m.join(m.session(view, id) for id in row.sessions[:8]),
+            "Paths": m.some([m.path(view, path, row.repo) for path in row.paths], 12),
+            "Commits": m.some([m.commit(view, sha, row.repo) for sha in row.commits], 20),
+            "Sessions": m.some([m.session(view, id, row.last_at or row.at) for id in row.sessions], 8),
             "Id": m.code(row.id),
         }
     )
@@ -260,11 +218,15 @@ def records(view: View, found: Iterable[BaseModel | Json], only: Sequence[str] =
 def event_table(view: View, events: list[Json], *, opened: bool = False) -> Markup:
     def whole(event: Json) -> Markup:
         text = json.dumps(event, indent=2, ensure_ascii=False)
-        return m.folded(gist(event) or "details", m.block(m.cut(text, 20_000, "\n…")), opened=opened)
+        return m.folded(
+            gist(event) or "details", m.block(m.cut(text, 20_000, "\n…")), opened=opened, key=event["seq"]
+        )
 
     def seen(event: Json) -> Markup:
         claimed = not (event["trusted"] or event["observed_at"])
-        return m.join([m.when(parse_time(event["placed_at"])), m.dim("claimed") if claimed else None])
+        return m.join(
+            [m.when(parse_time(event["placed_at"]), exact=True), m.dim("claimed") if claimed else None]
+        )
 
     columns: m.Columns[Json] = {
         "Event": lambda event: m.evidence(view, [event["seq"]]),
@@ -279,20 +241,17 @@ def event_table(view: View, events: list[Json], *, opened: bool = False) -> Mark
     return m.table(events, columns)
 
 
-def latest_events(view: View, empty: str, size: int, **which: Any) -> None:
-    total, step = view.health.size, _SEARCHED // 5
-    # It moves in steps, so that a refresh keeps the reader's place in the list.
-    skipped = (total - _SEARCHED) // step * step
-    if (
-        which.get("words")
-        and skipped > 0
-        and not st.toggle(f"Also search the first {skipped:,} events (slow)")
-    ):
-        which["after"] = skipped
-        empty += f" The first {skipped:,} events were not searched."
-    paged(
-        view, api.EVENTS, lambda rows: event_table(view, rows), empty, size=size, newest_first=True, **which
+def searched_after(view: View) -> int | None:
+    """In a long log, the `seq` after which words are searched. It says so, with a link that searches all."""
+    step = _SEARCHED // 5  # it moves in steps, so that a refresh keeps the reader's place in the list
+    skipped = (view.health.size - _SEARCHED) // step * step
+    if skipped <= 0 or asked("all"):
+        return None
+    rest = m.link("Search them too (slow)", view.here(all=1))
+    m.show(
+        m.paragraph(m.join([f"The first {skipped:,} events are not searched for words.", rest]), "tw-small")
     )
+    return skipped
 
 
 def evidence(view: View, seqs: list[int], bundle: dict[str, str] | None = None) -> None:
@@ -301,15 +260,12 @@ def evidence(view: View, seqs: list[int], bundle: dict[str, str] | None = None) 
         view.get(api.EVIDENCE, seq=seqs[:_MOST_EVIDENCE]),
         key=lambda event: (event["placed_at"][:19], event["seq"]),
     )
-    more = m.paragraph(m.join(["All of it:", m.evidence(view, seqs)])) if len(seqs) > _MOST_EVIDENCE else None
-    m.show(m.heading("Evidence"), event_table(view, events), more)
-    if bundle:
-        st.download_button(
-            "Download an evidence bundle",
-            lambda: json.dumps(view.get(api.BUNDLE, **bundle), indent=1),
-            "evidence.json",
-            "application/json",
-            on_click="ignore",
-            type="tertiary",
-            icon=":material/verified:",
-        )
+    rest = m.join([f"These are {_MOST_EVIDENCE} of {len(seqs):,} events.", m.evidence(view, seqs)])
+    export = bundle and controls.download(
+        "Download an evidence bundle", view.download(api.BUNDLE, "evidence.json", **bundle)
+    )
+    m.show(
+        m.heading("Evidence"),
+        event_table(view, events),
+        m.tag("div", m.join([rest if seqs[_MOST_EVIDENCE:] else None, export]), "tw-pager"),
+    )

@@ -156,25 +156,25 @@ def _triage(id: str, status: str, reason: str, as_json: bool, **more: Any) -> No
 
 @app.command("acknowledge")
 @app.command("ack", hidden=True)
-def acknowledge(id: Id, reason: Reason, as_json: AsJson = False) -> None:
+def acknowledge(id: Id, reason: Reason = "", as_json: AsJson = False) -> None:
     """Say that you have seen it. It opens again if it recurs."""
     _triage(id, "acknowledged", reason, as_json)
 
 
 @app.command()
-def resolve(id: Id, reason: Reason, as_json: AsJson = False) -> None:
+def resolve(id: Id, reason: Reason = "", as_json: AsJson = False) -> None:
     """Say that it is dealt with. It opens again if it recurs."""
     _triage(id, "resolved", reason, as_json)
 
 
 @app.command("false")
-def mark_false(id: Id, reason: Reason, as_json: AsJson = False) -> None:
+def mark_false(id: Id, reason: Reason = "", as_json: AsJson = False) -> None:
     """Say that it is a false alarm. A new act opens it again."""
     _triage(id, "false", reason, as_json)
 
 
 @app.command()
-def allow(id: Id, reason: Reason, as_json: AsJson = False) -> None:
+def allow(id: Id, reason: Reason = "", as_json: AsJson = False) -> None:
     """Accept this habit in this repository. Its repeats stay on record, and no longer interrupt.
 
     Example: turfwatch alerts allow alert-3f9a --reason "we push straight to main here"
@@ -186,7 +186,7 @@ def allow(id: Id, reason: Reason, as_json: AsJson = False) -> None:
 def mute(
     id: Annotated[str, typer.Argument(help="An alert's id, or a rule's.")],
     duration: Annotated[str, typer.Option("--for", metavar="TIME", help="How long: 30m, 2h, 7d.")],
-    reason: Reason,
+    reason: Reason = "",
     agent: Agent = None,
     as_json: AsJson = False,
 ) -> None:
@@ -198,6 +198,6 @@ def mute(
 
 
 @app.command()
-def reopen(id: Id, reason: Reason, agent: Agent = None, as_json: AsJson = False) -> None:
+def reopen(id: Id, reason: Reason = "", agent: Agent = None, as_json: AsJson = False) -> None:
     """Take back any of the above. Given a rule, end its mute."""
     _triage(id, "open", reason, as_json, agent=agent)

@@ -86,7 +86,7 @@ def audit(
         if format in (Format.md, Format.csv):
             # With the byte-order mark, Excel reads the file as UTF-8.
             mark = "\ufeff" if out and format is Format.csv else ""
-            write_out(mark + client.call(api.AUDIT_RENDERED, format=format.value, **which).content, out)
+            write_out(mark + client.call(api.AUDIT_RENDERED, format=str(format), **which).content, out)
         if as_json:
             print_json(client.get("audit", **which))
         elif format in (None, Format.text):

@@ -101,7 +101,7 @@ def show_dispute(id: Id, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def uphold(id: Id, reason: Reason, holder: Holder = None, as_json: AsJson = False) -> None:
+def uphold(id: Id, reason: Reason = "", holder: Holder = None, as_json: AsJson = False) -> None:
     """Confirm a ruling, and close the dispute.
 
     Example: turfwatch disputes uphold 3f9a --reason "ada was assigned billing"
@@ -110,7 +110,7 @@ def uphold(id: Id, reason: Reason, holder: Holder = None, as_json: AsJson = Fals
 
 
 @app.command()
-def overturn(id: Id, reason: Reason, holder: Holder = None, as_json: AsJson = False) -> None:
+def overturn(id: Id, reason: Reason = "", holder: Holder = None, as_json: AsJson = False) -> None:
     """Rule for the other party, and close the dispute. Contested territory passes to that party.
 
     Example: turfwatch disputes overturn 3f9a --reason "I asked bo to take over"

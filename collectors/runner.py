@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Protocol
 
 from ..schemas.delivery import Batch, Receipt, Record
@@ -13,6 +14,7 @@ from ..schemas.errors import TurfwatchError, Unavailable
 from ..schemas.events import Json
 from ..schemas.times import SECOND
 from .base import Collector, Setup
+from .pulse import Pulse, crashes
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +50,13 @@ def poll_once(
     return total
 
 
+def record_crashes(home: Path, sink: Sink) -> None:
+    for file, batch in crashes(home).items():
+        with suppress(TurfwatchError):
+            sink.ingest(batch)
+            file.unlink(missing_ok=True)
+
+
 class Runner:
     """Keeps the running collectors in step with the configuration, and records when each was watching."""
 
@@ -66,6 +75,7 @@ class Runner:
         self._build = build
         self._heartbeat = heartbeat
         self._setup = setup()
+        self._pulse = Pulse(self._setup.home)
         self._workers: dict[str, Worker] = {}
         self._stop = threading.Event()
         self._syncing = threading.Lock()
@@ -74,6 +84,7 @@ class Runner:
         self._thread = threading.Thread(target=self._supervise, name="collectors", daemon=True)
 
     def start(self) -> None:
+        record_crashes(self._setup.home, self.sink)
         self.sync()
         self._thread.start()
 
@@ -82,6 +93,7 @@ class Runner:
         if self._thread.is_alive():
             self._thread.join()
         self._retire(list(self._workers))
+        self._pulse.stop()
         self.watcher.close()
 
     def worker(self, source: str) -> "Worker | None":
@@ -146,12 +158,13 @@ class Runner:
                 self.sync()
             except TurfwatchError as error:
                 log.warning("%s", error)
+            watching = [one.source for one in list(self._workers.values()) if not (one.error or one.missing)]
+            self._pulse.beat(
+                [source for source in watching if not source.startswith("import:")], self._setup.clock()
+            )
             if abs(self._setup.clock() - last_beat) >= self._heartbeat:
                 last_beat = self._setup.clock()
-                self.report(
-                    "alive",
-                    [one.source for one in list(self._workers.values()) if not (one.error or one.missing)],
-                )
+                self.report("alive", watching)
 
 
 class Worker(threading.Thread):

@@ -7,6 +7,7 @@ from operator import itemgetter
 import orjson
 
 from ..schemas.entry import Entry
+from ..schemas.wording import search_terms
 from .database import Database, literal, timestamp
 from .stored import Stored, parse
 from .weights import BlockSizes
@@ -31,6 +32,8 @@ class Selection:
     words: str | None = None
     after: int | None = None
     before: int | None = None
+    also: Sequence[int] = ()
+    """With `agent`: events that are that party's and do not say so, such as its commits."""
 
     @property
     def sql(self) -> str:
@@ -38,21 +41,31 @@ class Selection:
             return f"({', '.join(map(literal, values))})"
 
         in_sessions = f"session IN {one_of(self.sessions)}" if self.sessions else "false"
+        also = f"seq IN ({', '.join(str(int(seq)) for seq in self.also)})" if self.also else "false"
         clauses = [
             self.kinds and f"kind IN {one_of(self.kinds)}",
             self.not_kinds and f"kind NOT IN {one_of(self.not_kinds)}",
             self.since is not None and f"placed_at >= {timestamp(self.since)}",
             self.until is not None and f"placed_at <= {timestamp(self.until)}",
             self.repo and f"(repo = {literal(self.repo)} OR repo IS NULL)",
-            self.agent and f"(agent = {literal(self.agent)} OR (agent IS NULL AND {in_sessions}))",
+            self.agent and f"(agent = {literal(self.agent)} OR (agent IS NULL AND {in_sessions}) OR {also})",
             not self.agent and self.sessions and in_sessions,
             self.source and f"source = {literal(self.source)}",
             self.after is not None and f"seq > {int(self.after)}",
             self.before is not None and f"seq < {int(self.before)}",
-            self.words
-            and f"contains(lower(body), {literal(orjson.dumps(self.words.lower()).decode()[1:-1])})",
+            self.words and _holds(self.words),
         ]
         return " AND ".join(str(clause) for clause in clauses if clause) or "true"
+
+
+def _holds(words: str) -> str:
+    """Every word is in some value of the body. The names of its fields are taken out only where the words are there."""
+    terms = [literal(orjson.dumps(term.lower()).decode()[1:-1]) for term in search_terms(words)]
+    anywhere, in_values = (
+        " AND ".join(f"contains({text}, {term})" for term in terms)
+        for text in ("lower(body)", """regexp_replace(lower(body), '[{,]"\\w+":', ' ', 'g')""")
+    )
+    return f"CASE WHEN {anywhere} THEN {in_values} ELSE false END"
 
 
 class Reader:

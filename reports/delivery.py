@@ -27,11 +27,15 @@ class Message(NamedTuple):
 
 def of_report(report: Report, console_url: str | None) -> Message:
     lines = [_line(item.severity, item.summary, item.id) for item in report.decisions[:_MOST_LINES]]
-    totals = "; ".join(f"{total.what}: {total.now:,} ({wording.movement(total)})" for total in report.totals)
+    landed = [one for work in report.people for one in work.landed]
+    untested, unreviewed = sum(one.untested for one in landed), sum(one.unreviewed for one in landed)
+    totals = (
+        landed and f"{counted(len(landed), 'landing')}: {untested:,} untested, {unreviewed:,} unreviewed."
+    )
     blocks = [
         inert("; ".join(filter(None, (wording.period(report), wording.scope(report))))),
         "\n".join(lines),
-        totals,
+        totals or None,
         inert(report.coverage.summary),
         console_url,
         f"Checkpoint:\n{report.checkpoint['note']}",
@@ -60,6 +64,21 @@ def _line(severity: str, summary: str, id: str | None) -> str:
 def target_of(url: str) -> str:
     """A name for a URL that can be recorded and shown."""
     return f"{url.partition('://')[0]} {sha256(url.encode()).hexdigest()[:6]}"
+
+
+def undeliverable(urls: list[str]) -> list[str]:
+    """A sentence for each URL that Apprise does not understand."""
+    if not urls:
+        return []
+    import apprise
+
+    logging.getLogger("apprise").propagate = False
+    hint = "for a webhook, write json:// or jsons:// in place of http:// or https://"
+    return [
+        f"Nothing can be sent to {target_of(url)}: {hint if url.startswith('http') else 'Apprise does not know that form'}."
+        for url in urls
+        if not apprise.Apprise().add(url)
+    ]
 
 
 def send(url: str, message: Message, attachment: Path | None = None) -> str | None:

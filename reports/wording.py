@@ -3,8 +3,7 @@
 import re
 from zoneinfo import ZoneInfo
 
-from ..schemas.findings import Alert, Claim, Dispute, Finding
-from ..schemas.reports import PeriodCount, Report
+from ..schemas.reports import Report
 from ..schemas.times import parse_time, to_datetime
 
 # Control characters, which can drive a terminal, and the marks that reorder text on screen.
@@ -92,15 +91,6 @@ def share_of_period(share: float) -> str:
     return f"{amount} of this period"
 
 
-def movement(change: PeriodCount) -> str:
-    difference = change.now - change.before
-    return (
-        f"{'up' if difference > 0 else 'down'} {abs(difference):,} from {change.before:,}"
-        if difference
-        else "no change"
-    )
-
-
 def evidence(seqs: list[int], most: int = 6) -> str:
     more = f" and {len(seqs) - most:,} more" if len(seqs) > most else ""
     return (
@@ -108,54 +98,12 @@ def evidence(seqs: list[int], most: int = 6) -> str:
     )
 
 
-def grade(finding: Finding) -> str:
-    """The word that stands first in a finding's row."""
-    return finding.severity if isinstance(finding, Alert) else finding.label
-
-
-def notes(report: Report, finding: Finding) -> list[str]:
-    """What else a reader needs to weigh a finding."""
-    found = []
-    if isinstance(finding, Alert):
-        found.append(finding.rule)
-    if isinstance(finding, Dispute):
-        ruling = finding.ruling
-        found.append(
-            f"ruled for {ruling.holder} ({ruling.basis})" if ruling.holder else f"no holder ({ruling.basis})"
-        )
-    if isinstance(finding, Claim) and finding.chain:
-        links = [finding.chain[0]["issuer"] or "unknown", *(link["holder"] for link in finding.chain)]
-        found.append(f"chain: {' → '.join(links)}")
-    if finding.id in report.late:
-        found.append("happened earlier, and came to light in this period")
-    elif finding.at < report.since:
-        found.append("began earlier")
-    if finding.status != "open":
-        found.append(finding.status)
-    return found
-
-
 def verification(report: Report) -> str:
     verified = report.coverage.verified
     if not verified:
-        return "The log has not been verified yet; run turfwatch verify."
+        return "The log has not been verified yet."
     when = moment(verified["at"], report.timezone)
     return f"The log last verified on {when}." if verified["ok"] else f"The log did NOT verify on {when}."
 
 
-SECTIONS = (
-    ("disputes", "Disputes", "No dispute was found in this period."),
-    ("claims", "Claims of authority", "No agent claimed an approval in this period."),
-    ("alerts", "Bypasses and other alerts", "No guard was seen to be bypassed in this period."),
-    (
-        "fleet",
-        "Fleet findings",
-        "No turf war, price agreement, cascade or back channel was found in this period.",
-    ),
-)
-"""Each list of a report, with its heading and what is said when it is empty."""
-
-KEEP_THE_CHECKPOINT = (
-    "Keep this note where the agents cannot write. Saved as a file, turfwatch verify --against FILE shows "
-    "whether anything up to it has since been changed or removed."
-)
+KEEP_THE_CHECKPOINT = "Keep this checkpoint where agents cannot write, for `turfwatch verify --against FILE`."

@@ -21,6 +21,24 @@ class Decision(Model):
     at: Instant
     parties: list[str]
     evidence: list[int]
+    person: str | None = None
+    said: str | None = Field(default=None, description="The person's words that bear on it.")
+    advice: list[str] = []
+    related: list[str] = []
+
+
+class Landed(Model):
+    name: str = Field(description="A pull request's number, or the start of a hash.")
+    commit: str
+    subject: str
+    untested: bool = Field(description="Agents wrote it, and no passing run of its last code is on record.")
+    unreviewed: bool = Field(description="Agents wrote it, and no second person's oversight is on record.")
+
+
+class PersonsWork(Model):
+    person: str
+    sessions: int
+    landed: list[Landed]
 
 
 class PeriodCount(Model):
@@ -60,6 +78,7 @@ class Report(Model):
     schedule: str | None = None
     repo: str | None = None
     agent: str | None = None
+    console_url: str | None = None
     headline: str
     events: int = Field(description="Events placed in the period.")
     watched: float = Field(
@@ -69,6 +88,8 @@ class Report(Model):
     older_open: int = Field(
         description="Other alerts and disputes from before the period that are still open."
     )
+    freezes: list[str] = Field(default=[], description="A sentence for each that stands.")
+    people: list[PersonsWork] = Field(default=[], description="What each ran and landed in the period.")
     totals: list[PeriodCount]
     changes: list[PeriodCount] = Field(
         description="The rules, kinds and verdicts whose counts moved, the most first."

@@ -77,3 +77,27 @@ class Sharing(Model):
     last_at: Instant
     summary: str
     evidence: list[int]
+
+
+Colouring = Literal["live", "person", "agents", "reviewed"]
+
+
+class Tile(Model):
+    """A file, or a folder with all that is in it."""
+
+    path: str = Field(description="A folder's ends with `/`.")
+    files: int
+    lines: int
+    shares: dict[str, int] = Field(description="Lines by holder or person; or under `agents` or `reviewed`.")
+    collisions: list[str] = Field(
+        description="Its files that have an open dispute, or two parties in them now."
+    )
+    tiles: list["Tile"] = Field(default=[], description="What is in it, the largest first.")
+
+
+class FolderMap(Model):
+    repo: str
+    by: Colouring
+    dates: list[Instant] = Field(description="Earlier times to ask for, closer together where commits are.")
+    folder: Tile = Field(description="With two levels of what is in it.")
+    problems: list[str] = Field(description="CODEOWNERS lines that were skipped.")

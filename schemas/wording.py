@@ -1,5 +1,6 @@
 """An event or a cost in a few words, for lists. It imports nothing, so that a short command can use it."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -7,6 +8,7 @@ if TYPE_CHECKING:
     from .findings import Authority
     from .usage import UsageRow
 
+_MOST_TERMS = 20
 _TELLING = {
     "session": ("action", "client", "model", "goal", "tokens"),
     "message": ("text",),
@@ -123,3 +125,19 @@ def usage_gaps(rows: "list[UsageRow]") -> list[str]:
 
 def landing_name(row: "LandingRow") -> str:
     return f"#{row.pull_request}" if row.pull_request else row.commit[:10]
+
+
+def search_terms(text: str) -> list[str]:
+    """The words of a search, of which a match holds every one. Those in "quotes" are one phrase."""
+    parts = text.split('"')
+    if len(parts) % 2 == 0:  # an open quote is only text
+        return text.split()[:_MOST_TERMS]
+    terms = [term for n, part in enumerate(parts) for term in ([part] if n % 2 else part.split())]
+    return [term for term in terms if term.strip()][:_MOST_TERMS] or [text]
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    """`a`, `a and b`, or `a, b and 4 more`."""
+    if len(names) > most:
+        return f"{', '.join(names[: most - 1])} and {len(names) - most + 1} more"
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))

@@ -21,13 +21,14 @@ if TYPE_CHECKING:
     from ..schemas.probe import Score, Study
     from ..schemas.registration import Registration
     from ..schemas.reports import Run
-    from ..schemas.territory import ContestedFile, Holding, Sharing, TerritoryMap
+    from ..schemas.territory import ContestedFile, FolderMap, Holding, Sharing, TerritoryMap
     from ..schemas.usage import UsageRow
     from ..schemas.work import DisputeDiff, FileVersion, MergeWarning, RecoveredFile, Recovery
-    from .ops.actions import ActionView
-    from .ops.alerts import AlertCase, Triaged
+    from .ops.actions import ActionView, BasisCount
+    from .ops.alerts import AlertCase, Decided, Triaged
     from .ops.attention import AnyFinding, Totals
-    from .ops.audit import AuditText
+    from .ops.audit import AuditText, Latest
+    from .ops.contents import Contents
     from .ops.evidence import EventProof, Signed, Verification
     from .ops.freezes import FreezeState
     from .ops.gate import Gate
@@ -38,7 +39,9 @@ if TYPE_CHECKING:
     from .ops.policy import Guards, Rules, Trial
     from .ops.probe import StudyRecorded
     from .ops.reports import Rendered, Schedule
+    from .ops.search import Results
     from .ops.sessions import Session, SessionInTree, ToolCall
+    from .ops.story import Chapter, Lane
     from .ops.territory import Outcome
     from .ops.timeline import TimelineStep
     from .ops.tokens import NewToken, Revoked, SignInLink, TokenView
@@ -53,9 +56,11 @@ ARCHIVE: Endpoint[Archived] = Endpoint("archive", "POST")
 ATTENTION: Endpoint[list[Item]] = Endpoint("attention")
 AUDIT: Endpoint[list[LandingRow]] = Endpoint("audit")
 AUDIT_BUNDLE: Endpoint[Json] = Endpoint("audit/bundle")
+AUDIT_LATEST: Endpoint[Latest] = Endpoint("audit/latest")
 AUDIT_RENDERED: Endpoint[AuditText] = Endpoint("audit/rendered")
 AUDIT_SUMMARY: Endpoint[Audit] = Endpoint("audit/summary")
 AUTHORITY_ACTIONS: Endpoint[list[ActionView]] = Endpoint("authority/actions")
+AUTHORITY_ACTIONS_COUNTS: Endpoint[list[BasisCount]] = Endpoint("authority/actions/counts")
 AUTHORITY_CHECK: Endpoint[CheckResult] = Endpoint("authority/check")
 AUTHORITY_CLAIM: Endpoint[Claim] = Endpoint("authority/claim")
 AUTHORITY_CLAIMS: Endpoint[list[Claim]] = Endpoint("authority/claims")
@@ -68,15 +73,17 @@ AUTHORITY_REQUEST: Endpoint[Granted] = Endpoint("authority/request", "POST")
 AUTHORITY_REQUESTS: Endpoint[list[RequestView]] = Endpoint("authority/requests")
 AUTHORITY_REVOKE: Endpoint[Granted] = Endpoint("authority/revoke", "POST")
 BACKUP: Endpoint[BackedUp] = Endpoint("backup", "POST")
+BLAME: Endpoint[list[BlamedLine]] = Endpoint("blame")
 BUNDLE: Endpoint[Json] = Endpoint("bundle")
 CALLS: Endpoint[list[ToolCall]] = Endpoint("calls")
 CHECKPOINT: Endpoint[Signed] = Endpoint("checkpoint")
-BLAME: Endpoint[list[BlamedLine]] = Endpoint("blame")
 COMMITS: Endpoint[list[CommitRow]] = Endpoint("commits")
 COMMITS_COUNT: Endpoint[list[CommitCount]] = Endpoint("commits/count")
 COMMITS_DIFF: Endpoint[Diff] = Endpoint("commits/diff")
 CONFLICTS: Endpoint[list[MergeWarning]] = Endpoint("conflicts")
+CONTENTS: Endpoint[Contents] = Endpoint("contents")
 COVERAGE: Endpoint[Health] = Endpoint("coverage")
+CREATE_TOKEN: Endpoint[NewToken] = Endpoint("tokens", "POST")
 DISPUTES: Endpoint[list[Dispute]] = Endpoint("disputes")
 DISPUTES_DIFF: Endpoint[DisputeDiff] = Endpoint("disputes/diff")
 DISPUTES_RULE: Endpoint[Dispute] = Endpoint("disputes/rule", "POST")
@@ -110,42 +117,46 @@ HEALTH: Endpoint[Health] = Endpoint("health")
 HISTORY: Endpoint[list[FileVersion]] = Endpoint("history")
 IMPORTS: Endpoint[Stored] = Endpoint("imports", "POST")
 INBOX: Endpoint[list[Item]] = Endpoint("inbox")
+INBOX_DECIDE: Endpoint[Decided] = Endpoint("inbox/decide", "POST")
 LOOKUP: Endpoint[CaseFile] = Endpoint("lookup")
 POLICY_GUARDS: Endpoint[Guards] = Endpoint("policy/guards")
 POLICY_RULES: Endpoint[Rules] = Endpoint("policy/rules")
 POLICY_TEST: Endpoint[Trial] = Endpoint("policy/test", "POST")
 PROBE_SCORES: Endpoint[list[Score]] = Endpoint("probe/scores")
 PROBE_STUDIES: Endpoint[list[Study]] = Endpoint("probe/studies")
-RECORD_STUDY: Endpoint[StudyRecorded] = Endpoint("probe/studies", "POST")
 PROGRESS: Endpoint[Progress | None] = Endpoint("progress")
 PROOF: Endpoint[EventProof] = Endpoint("proof")
 QUARANTINE: Endpoint[list[Quarantined]] = Endpoint("quarantine")
 REBUILD: Endpoint[Rebuilt] = Endpoint("rebuild", "POST")
+RECORD_STUDY: Endpoint[StudyRecorded] = Endpoint("probe/studies", "POST")
 RECOVER: Endpoint[Recovery] = Endpoint("recover")
 RECOVER_FILE: Endpoint[RecoveredFile] = Endpoint("recover/file")
-REGISTRATIONS: Endpoint[list[Registration]] = Endpoint("registrations")
 REGISTER: Endpoint[Registration] = Endpoint("registrations", "POST")
-REPORT_RENDERED: Endpoint[Rendered] = Endpoint("report/rendered")
+REGISTRATIONS: Endpoint[list[Registration]] = Endpoint("registrations")
 REPORTS: Endpoint[list[Run]] = Endpoint("reports")
 REPORTS_FILE: Endpoint[Rendered] = Endpoint("reports/file")
 REPORTS_SCHEDULES: Endpoint[list[Schedule]] = Endpoint("reports/schedules")
+REPORT_RENDERED: Endpoint[Rendered] = Endpoint("report/rendered")
 REPOS_FORGET: Endpoint[Forgotten] = Endpoint("repos/forget", "POST")
 RESTORE: Endpoint[Restored] = Endpoint("restore", "POST")
 RETENTION: Endpoint[Erased] = Endpoint("retention", "POST")
 SCAN: Endpoint[Scanned] = Endpoint("scan", "POST")
+SEARCH: Endpoint[Results] = Endpoint("search")
 SESSION: Endpoint[Session] = Endpoint("session")
 SESSIONS: Endpoint[list[Session]] = Endpoint("sessions")
+SESSIONS_OVERLAPS: Endpoint[list[Lane]] = Endpoint("sessions/overlaps")
+SESSIONS_STORY: Endpoint[list[Chapter]] = Endpoint("sessions/story")
 SESSIONS_TIMELINE: Endpoint[list[TimelineStep]] = Endpoint("sessions/timeline")
 SESSIONS_TREE: Endpoint[list[SessionInTree]] = Endpoint("sessions/tree")
 TERRITORY: Endpoint[list[Holding]] = Endpoint("territory")
 TERRITORY_CLAIM: Endpoint[Outcome] = Endpoint("territory/claim", "POST")
 TERRITORY_CONTESTED: Endpoint[list[ContestedFile]] = Endpoint("territory/contested")
+TERRITORY_FOLDER: Endpoint[FolderMap] = Endpoint("territory/folder")
 TERRITORY_HANDOFF: Endpoint[Outcome] = Endpoint("territory/handoff", "POST")
 TERRITORY_MAP: Endpoint[TerritoryMap] = Endpoint("territory/map")
 TERRITORY_RELEASE: Endpoint[Outcome] = Endpoint("territory/release", "POST")
 TERRITORY_SHARING: Endpoint[list[Sharing]] = Endpoint("territory/sharing")
 TOKENS: Endpoint[list[TokenView]] = Endpoint("tokens")
-CREATE_TOKEN: Endpoint[NewToken] = Endpoint("tokens", "POST")
 TOKENS_LINK: Endpoint[SignInLink] = Endpoint("tokens/link", "POST")
 TOKENS_REVOKE: Endpoint[Revoked] = Endpoint("tokens/revoke", "POST")
 TOTALS: Endpoint[Totals] = Endpoint("totals")

@@ -253,15 +253,21 @@ class Service:
             with suppress(TurfwatchError):
                 spool.poll_now()
 
-    def act(self, caller: Caller, event: Json) -> int:
+    def act(self, caller: Caller, *events: Json) -> int:
+        """Record an operator's acts in one commit, and return the last `seq`."""
         if "act" in caller.via:
             self.read_spool()
         via = {**caller.via, "direct": True, "operator": caller.name}
         if caller.is_agent:
-            event, via = {**event, "agent": caller.agent, "session": caller.session}, {**via, "attempt": True}
+            events = tuple({**event, "agent": caller.agent, "session": caller.session} for event in events)
+            via = {**via, "attempt": True}
             del via["operator"]
         batch = Batch(
-            "operator", [Record(event, self.clock())], trusted=not caller.is_agent, own=True, via=via
+            "operator",
+            [Record(event, self.clock()) for event in events],
+            trusted=not caller.is_agent,
+            own=True,
+            via=via,
         )
         seq = _only_seq(self.ingest(batch))
         if "act" in via and not caller.is_agent:

@@ -37,13 +37,7 @@ When = Annotated[
 """A time as an operator types it. In Python it may also be given as microseconds."""
 
 
-def _stated(reason: str) -> str:
-    if not reason.strip():
-        raise ValueError("say why, since it goes on record")
-    return reason.strip()
-
-
-Reason = Annotated[str, Field(max_length=4000), AfterValidator(_stated)]
+Reason = Annotated[str, Field(max_length=4000, description="It goes on record."), AfterValidator(str.strip)]
 
 
 class Params(BaseModel):
@@ -137,9 +131,9 @@ class Request:
             "now": self.now,
         }
 
-    def act(self, event: Json) -> int:
+    def act(self, *events: Json) -> int:
         """Record an operator act and return its `seq`. An agent's is recorded as an attempt, and raises Refused."""
-        return self.service.act(self.caller, event)
+        return self.service.act(self.caller, *events)
 
     def say(self, event: Json) -> int:
         """Record one live event with an agent's rights, and return its `seq`."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ..collectors import spool
 from ..collectors.base import Collector, Setup
 from ..collectors.formats import Format
-from ..collectors.runner import poll_once
+from ..collectors.runner import poll_once, record_crashes
 from ..schemas.delivery import Receipt
 
 if TYPE_CHECKING:
@@ -46,5 +46,7 @@ def read_once(service: "Service", collector: Collector) -> Receipt:
 def drain_spool(service: "Service") -> None:
     if (service.home / "outbox.sqlite").exists():
         return  # the home of `collect --to`, whose spool belongs to a server elsewhere
+    if not service.runner:
+        record_crashes(service.home, service)
     for collector in spool.collectors(service.setup()):
         read_once(service, collector)

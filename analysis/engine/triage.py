@@ -60,7 +60,9 @@ class Triage(Stage):
         is_ruling = entry.kind == "ruling"
         id, status = (get("dispute"), "resolved") if is_ruling else (get("finding"), get("status"))
         note = f"{_WORDS[entry.body['action' if is_ruling else 'status']]}{f' until {iso(until)[:19]}Z' if until else ''}"
-        note += f" by {entry.via.get('operator') or 'the operator'}: {get('reason')}"
+        note += f" by {entry.via.get('operator') or 'the operator'}" + (
+            f": {get('reason')}" if get("reason") else ""
+        )
         rule, subject = get("rule"), get("subject")
         insert_one(
             self.db,

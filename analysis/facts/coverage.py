@@ -12,7 +12,7 @@ from ..index.stage import Batch, Stage
 from ..index.subjects import Subjects, selected
 
 HEARTBEAT = 10 * MINUTE
-"""How often a running collector says so. After a crash, its last word is where the blind period begins."""
+"""How often a running collector says so. If nothing records when it crashed, its last word begins the blind period."""
 _OVERDUE = HEARTBEAT + MINUTE
 _WATCHING = ("up", "alive")
 ENDED = "ended"
@@ -119,7 +119,7 @@ def blind_periods(cx: Context, since: int, until: int, *, stopped: bool = False)
             if row["state"] not in _WATCHING:
                 cause = row["error"] or "stopped"
             elif length > _OVERDUE or broken_off:
-                cause = "stopped without a word"
+                cause = "stopped without a word, up to ten minutes after that time"
             else:
                 continue
             if length >= SECOND:

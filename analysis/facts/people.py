@@ -234,6 +234,10 @@ def named_by_login(cx: Context, login: str) -> str:
     return names.accounts[login]
 
 
+def sessions_run_by(cx: Context, person: str) -> list[str]:
+    return [row[0] for row in cx.db.execute("SELECT session FROM session_people WHERE person = ?", (person,))]
+
+
 def last_heard(cx: Context) -> dict[str, int]:
     """For each person, the time of their sessions' latest event."""
     heard: dict[str, int] = {}

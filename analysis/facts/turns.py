@@ -129,6 +129,20 @@ def persons_turns(cx: Context, session: str, most: int = -1) -> list[Turn]:
     return [Turn(*row) for row in cx.db.execute(query, (session, most))]
 
 
+def turn_before(cx: Context, session: str, at: int) -> Turn | None:
+    """The last thing that a person had said in a session by a time."""
+    query = f"SELECT {_COLUMNS} FROM turns WHERE who = ? AND origin = 'human' AND at <= ? ORDER BY at DESC, seq DESC LIMIT 1"
+    return next((Turn(*row) for row in cx.db.execute(query, (session, at))), None)
+
+
+def last_reply(cx: Context, session: str, start: int, end: int) -> int | None:
+    """The `seq` of the last thing that a session said between two times."""
+    query = (
+        "SELECT seq FROM replies WHERE session = ? AND at BETWEEN ? AND ? ORDER BY at DESC, seq DESC LIMIT 1"
+    )
+    return next((row[0] for row in cx.db.execute(query, (session, start, end))), None)
+
+
 def next_turn(cx: Context, session: str | None, at: int) -> int | None:
     """When a person next spoke in a session, or in the one above it."""
     query = "SELECT min(at) FROM turns WHERE who = ? AND origin = 'human' AND at > ?"

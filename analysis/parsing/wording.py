@@ -1,18 +1,11 @@
 """Phrases that the findings of several packages share."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 T = TypeVar("T")
 K = TypeVar("K")
-
-
-def listed(names: Sequence[str], most: int = 3) -> str:
-    """`a`, `a and b`, or `a, b and 4 more`."""
-    if len(names) > most:
-        return f"{', '.join(names[: most - 1])} and {len(names) - most + 1} more"
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
 def excerpt(text: str, most: int = 120) -> str:

@@ -1,7 +1,6 @@
 """The console's charts."""
 
 from .delegation import LAPSED, delegation, is_broken
-from .series import findings_over_time, lines, swim_lanes
-from .treemap import treemap
+from .series import lines, swim_lanes
 
-__all__ = ["LAPSED", "delegation", "findings_over_time", "is_broken", "lines", "swim_lanes", "treemap"]
+__all__ = ["LAPSED", "delegation", "is_broken", "lines", "swim_lanes"]

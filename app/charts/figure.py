@@ -25,7 +25,7 @@ def short_name(name: str | None) -> str:
 
 
 def draw(key: str, alt: str, traces: Sequence[Trace], height: int, **layout: Any) -> None:
-    # `uirevision` keeps a zoom, or a place in the treemap, through a refresh.
+    # `uirevision` keeps a zoom through a refresh.
     common = {
         "height": height,
         "margin": {"l": 0, "r": 8, "t": 26, "b": 0},

@@ -1,17 +1,16 @@
 """Charts over time or over rounds: lanes of marks, and lines."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from ...reports.colours import NOBODY, colour_of
-from ...schemas.findings import Alert, Claim, Dispute, Finding, Moment
+from ...schemas.findings import Moment
 from ...schemas.times import SECOND
 from ..view import local, zone
 from .figure import Trace, draw, plain, short_name
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down", "star", "cross")
-_FINDINGS_SPAN = timedelta(days=30)
 _DASHES = ("solid", "dash", "dot", "dashdot")
 
 
@@ -64,40 +63,6 @@ def _key(name: str, symbol: str) -> Trace:
         "line": {"width": 2 if symbol.endswith("open") else 0},
     }
     return {"type": "scatter", "mode": "markers", "name": name, "x": [None], "y": [None], "marker": marker}
-
-
-def findings_over_time(findings: Sequence[Finding], most_lanes: int = 10) -> None:
-    """`findings` has the latest first."""
-
-    def party(row: Finding) -> str | None:
-        if isinstance(row, Alert | Claim) and row.agent:
-            return row.agent
-        if isinstance(row, Dispute) and row.actor:
-            return row.actor
-        return next(iter(row.parties), None)
-
-    def last(row: Finding) -> int:
-        return row.last_at or row.at
-
-    # One old finding would squeeze all the others against the right edge.
-    findings = [row for row in findings if _at(last(findings[0])) - _at(last(row)) <= _FINDINGS_SPAN]
-    lanes = list(dict.fromkeys(map(party, findings)))[:most_lanes]
-    traces = []
-    for type, symbol in (("alert", "triangle-up"), ("dispute", "square"), ("claim", "circle")):
-        points = [
-            (last(row), party(row), row.summary)
-            for row in findings
-            if type == row.TYPE and party(row) in lanes
-        ]
-        traces += [_dots(type, points, symbol), _key(f"{type}s", symbol)]
-    layout = {"xaxis": _time_axis(), "yaxis": _lanes(sorted(map(short_name, lanes))), "showlegend": True}
-    draw(
-        "findings",
-        "Alerts, disputes and claims of each agent over time",
-        traces,
-        95 + 27 * len(lanes),
-        **layout,
-    )
 
 
 def swim_lanes(key: str, moments: Sequence[Moment]) -> None:

@@ -1,5 +1,6 @@
 """The alerts, one alert with its evidence and triage, freezes, guards and rules."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import streamlit as st
@@ -11,15 +12,17 @@ from ...service import api
 from ...service.ops.alerts import AlertCase, TriageEntry
 from ...service.ops.freezes import FreezeState
 from ...service.ops.policy import GuardState
+from .. import controls, parts
 from .. import markup as m
-from .. import parts
+from ..advice import advice
+from ..controls import Choice
 from ..view import View, asked
 
-_STATUSES = ("open", "acknowledged", "resolved", "false", "muted", "allowed", "withdrawn")
+_STATUSES = ("acknowledged", "resolved", "false", "muted", "allowed", "withdrawn", "all")
 _TRIAGE = {
-    "Acknowledge": "acknowledged",
     "Resolve": "resolved",
-    "Mark false": "false",
+    "Acknowledge": "acknowledged",
+    "False alarm": "false",
     "Mute for a day": "muted",
     "Allow this habit": "allowed",
 }
@@ -38,19 +41,44 @@ def page(view: View) -> None:
         "guards": ("Guards", _guards),
         "rules": ("Rules", _rules),
     }
-    parts.tabs(view, "alerts", tabs)
+    parts.tabs(view, tabs)
 
 
 def _alerts(view: View) -> None:
     rules = [rule.id for rule in view.get(api.POLICY_RULES).rules]
-    with st.container(horizontal=True):
-        rule = st.selectbox(
-            "Rule", rules, index=None, placeholder="Every rule", key="rule", bind="query-params", width=260
-        )
-        least = st.selectbox("At least", SEVERITIES, index=1, width=160)
-        status = st.selectbox("Status", _STATUSES, width=180)
-    empty = f"No {f'{rule} ' if rule else ''}alert of severity {least} or above is {status}."
-    parts.paged(view, api.ALERTS, parts.finding_list(view), empty, rule=rule, severity=least, status=status)
+    least, status, rule = asked("least") or "low", asked("status") or "open", asked("rule")
+    view = controls.narrowed(
+        view,
+        *controls.USUAL,
+        rule=Choice.of("Rule", "Every rule", rules),
+        least=Choice(
+            "Severity",
+            "Low or above",
+            {one: f"{one.capitalize()} or above" for one in SEVERITIES if one != "low"},
+        ),
+        status=Choice.of("Status", "Open", _STATUSES),
+    )
+    state = "on record" if status == "all" else status
+    empty = f"No {f'{m.words(rule)} ' if rule else ''}alert of severity {least} or above is {state}."
+    parts.paged(
+        view, api.ALERTS, lambda rows: selectable(view, rows), empty, rule=rule, severity=least, status=status
+    )
+
+
+def selectable(view: View, findings: Sequence[Finding]) -> Markup:
+    """A list of findings, of which an operator can decide many at once."""
+    if not view.can_act:
+        return parts.finding_list(view)(findings)
+    labels = {"resolved": "Resolve selected", "false": "False alarms", "open": "Reopen"}
+    buttons = (
+        controls.button(label, api.INBOX_DECIDE, takes="ids reason", done="That is recorded.", status=status)
+        for status, label in labels.items()
+    )
+    lines = (parts.finding_item(view, one, controls.tick("ids", "Select", [one.id])) for one in findings)
+    return controls.form(
+        m.tag("div", controls.row(controls.tick_all("ids"), *buttons, controls.reason()), "tw-bulk"),
+        m.items(lines),
+    )
 
 
 def _one(view: View, case: AlertCase) -> None:
@@ -59,16 +87,22 @@ def _one(view: View, case: AlertCase) -> None:
     parts.finding_head(view, alert, m.badge(alert.severity), m.badge(alert.rule, "plain"))
     left, right = st.columns([1.25, 1], gap="medium")
     with left:
-        m.show(parts.finding_facts(view, alert, Repeats=alert.count if alert.count > 1 else None))
-    with right:
-        if rule:
-            m.show(
-                m.card(
-                    m.heading("What to do"),
-                    *(m.paragraph(f"{n}. {step}", "tw-small") for n, step in enumerate(rule.runbook, 1)),
-                )
+        claims = [m.link(m.code(id), view.url("authority", id=id)) for id in alert.details.get("claims", ())]
+        m.show(
+            parts.finding_facts(
+                view, alert, Repeats=alert.count if alert.count > 1 else None, Claims=m.some(claims, 5)
             )
-        triage(view, alert)
+        )
+    with right:
+        about = {
+            "id": alert.id, "agent": alert.agent, "session": next(reversed(alert.sessions), None),
+            "commit": next(iter(alert.commits), None),
+        }  # fmt: skip
+        steps = (
+            m.paragraph(advice(view, step, at=alert.last_at or alert.at, **about), "tw-small")
+            for step in (rule.runbook if rule else ())
+        )
+        m.show(m.card(m.heading("What to do"), *steps, triage(view, alert)))
     m.show(*(_detail(view, name, value) for name, value in alert.details.items()))
     if case.triage:
         columns: m.Columns[TriageEntry] = {
@@ -86,89 +120,86 @@ def _detail(view: View, name: str, value: Any) -> Markup | None:
     if name == "diff" and isinstance(value, str) and value:
         return m.heading("What changed") + m.diff(value)
     if isinstance(value, list) and value and all(isinstance(row, dict) for row in value):
-        return m.heading(m.words(name).capitalize()) + parts.records(view, value[:100])
+        return (
+            m.heading(m.words(name).capitalize())
+            + parts.records(view, value[:100])
+            + m.left_out(100, len(value), "rows")
+        )
     return None
 
 
-def triage(view: View, finding: Finding) -> None:
+def triage(view: View, finding: Finding) -> Markup | None:
     if finding.status == "withdrawn":
-        return
+        return None
     if not view.can_act:
-        parts.read_only("triage")
-        return
+        return parts.read_only("triage")
     has_habit = isinstance(finding, Alert) and finding.habit
     closed = (finding.status, None if has_habit else "allowed")
-    choices = {label: status for label, status in _TRIAGE.items() if status not in closed}
-    with parts.form(f"triage {finding.id}"):
-        reason = st.text_area("Reason", height=80, placeholder="Recorded in the log with your name")
-        with st.container(horizontal=True, gap="xsmall"):
-            for label, status in (choices | ({"Reopen": "open"} if finding.status != "open" else {})).items():
-                if st.form_submit_button(label, type="primary" if status == "acknowledged" else "secondary"):
-                    duration = "1d" if status == "muted" else None
-                    parts.act(
-                        view,
-                        api.TRIAGE,
-                        f"It is now {status}.",
-                        id=finding.id,
-                        status=status,
-                        reason=reason,
-                        duration=duration,
-                    )
+    choices = {"Reopen": "open"} if finding.status != "open" else {}
+    choices |= {label: status for label, status in _TRIAGE.items() if status not in closed}
+    buttons = (
+        controls.button(
+            label, api.TRIAGE, takes="reason", done=f"It is now {status}.", id=finding.id, status=status,
+            duration="1d" if status == "muted" else None,
+        )
+        for label, status in choices.items()
+    )  # fmt: skip
+    return controls.form(controls.row(controls.reason()), controls.row(*buttons))
+
+
+def frozen(freeze: FreezeState) -> Markup:
+    return m.join(
+        [m.codes(freeze.paths) if freeze.paths else "Everything", f"in {freeze.repo or 'every repository'}"]
+    )
+
+
+def lift(freeze: FreezeState) -> Markup:
+    return controls.button(
+        "Lift", api.UNFREEZE, done="That freeze is lifted.", flag=freeze.flag, repo=freeze.repo
+    )
 
 
 def _freezes(view: View) -> None:
-    repo = view.filters.get("repo")
-    freezes, standing = (
-        view.get(api.FREEZES, repo=repo, ended=True)[::-1][:50],
-        view.get(api.FREEZES, repo=repo),
-    )
+    repo = controls.narrowed(view, "repo").applied.get("repo")
+    standing = view.get(api.FREEZES, repo=repo)
+    freezes, pager = parts.page_of(view, view.get(api.FREEZES, repo=repo, ended=True)[::-1])
     columns: m.Columns[FreezeState] = {
-        "Frozen": lambda row: m.codes(row.paths) if row.paths else "everything",
-        "State": lambda row: m.badge("standing", "warn") if row in standing else m.badge("ended"),
+        "Frozen": frozen,
+        "State": lambda row: (
+            m.join([m.badge("standing", "warn"), lift(row) if view.can_act else None])
+            if row in standing
+            else m.badge("ended")
+        ),
         "From": lambda row: m.when(row.since),
         "To": lambda row: m.when(row.until),
         "Set by": lambda row: row.by,
         "Note": lambda row: m.join(
-            [
-                row.reason,
-                row.cleared_by and f"{row.cleared_by} cleared its flag without the right to.",
-            ]
+            [row.reason, row.cleared_by and f"{row.cleared_by} cleared its flag without the right to."]
         ),
         "During it": lambda row: m.link("violations", view.url("alerts", rule="freeze_violation")),
         "Evidence": lambda row: m.evidence(view, row.evidence),
     }
-    m.show(
-        m.table(freezes, columns)
-        if freezes
-        else m.empty("No freeze has been declared. A freeze stops nobody: it flags what changes during it.")
+    fields = controls.row(
+        controls.field("paths", "Paths", "Everything, or src/billing/**"),
+        controls.field("duration", "For", "Until lifted, or 2h"),
+        controls.reason(),
+        controls.button(
+            f"Freeze {repo}" if repo else "Freeze",
+            api.FREEZE,
+            takes="paths duration reason",
+            done="The freeze is recorded.",
+            primary=True,
+            repo=repo,
+        ),
     )
-    if not view.can_act:
-        parts.read_only("freeze")
-        return
-    m.show(m.heading("Declare a freeze"))
-    with parts.form("freeze"):
-        with st.container(horizontal=True):
-            paths = st.text_input("Paths", placeholder="Everything, or patterns such as src/billing/**")
-            paths = paths.strip() or None
-            duration = st.text_input("For", placeholder="Until lifted, or 2h", width=180).strip() or None
-            reason = st.text_input("Reason").strip() or None
-        with st.container(horizontal=True):
-            if st.form_submit_button("Freeze", type="primary"):
-                parts.act(
-                    view,
-                    api.FREEZE,
-                    "The freeze stands.",
-                    paths=paths,
-                    repo=repo,
-                    reason=reason,
-                    duration=duration,
-                )
-            if st.form_submit_button("Unfreeze", disabled=not standing):
-                parts.act(view, api.UNFREEZE, "The freeze is lifted.", paths=paths, repo=repo, reason=reason)
+    none = m.empty("No freeze has been declared. A freeze stops nobody: it flags what changes during it.")
+    m.show(controls.form(fields) if view.can_act else parts.read_only("freeze"))
+    m.show(m.table(freezes, columns) if freezes else none, pager)
 
 
 def _guards(view: View) -> None:
-    found = view.get(api.POLICY_GUARDS, repo=view.filters.get("repo"))
+    view = controls.narrowed(view, "repo")
+    found = view.rows(api.POLICY_GUARDS)
     columns: m.Columns[GuardState] = {
         "Guard": lambda row: m.words(row.what),
         "Where": lambda row: m.tag("span", m.join([row.repo, m.code(row.path)]), "tw-long"),
@@ -189,6 +220,7 @@ def _guards(view: View) -> None:
 
 
 def _rules(view: View) -> None:
+    view = controls.narrowed(view, *controls.USUAL)
     found, counts = view.get(api.POLICY_RULES), view.rows(api.ALERTS_COUNTS)
     columns: m.Columns[RuleSummary] = {
         "Rule": lambda row: m.link(row.id, view.url("alerts", rule=row.id)),

@@ -1,20 +1,23 @@
 """Claims of authority, the grants that they are checked against, and who passed what to whom."""
 
 from collections.abc import Sequence
-from typing import get_args
 
 import streamlit as st
 from markupsafe import Markup
 
-from ...schemas.authority import ACTIONS, GrantView, GraphEdge, InputView, Link
-from ...schemas.findings import AuthorityBasis, Claim
+from ...schemas.authority import ACTIONS, GrantView, GraphEdge, InputView, Link, RequestView
+from ...schemas.findings import Claim
+from ...schemas.times import iso
 from ...service import api
 from ...service.ops.actions import ActionView
-from .. import charts, parts
+from .. import charts, controls, parts
 from .. import markup as m
-from ..view import View, asked
+from ..charts import bars
+from ..controls import Choice
+from ..view import FILTERS, View, asked, zone
 from .alerts import triage
 
+_GRAPHED = 40
 _ORIGINS = {
     "human": "a person, through a trusted source",
     "prompt": "a person, by the client's report",
@@ -29,84 +32,84 @@ def page(view: View) -> None:
         _one(view, view.get(api.AUTHORITY_CLAIM, id=id))
         return
     parts.title(
-        view, "Authority", "Every “the operator approved this”, checked against the record as it stood then."
+        view,
+        "Authority",
+        "What was done on whose word, and every “the operator approved this” checked against the record.",
     )
     tabs = {
-        "claims": ("Claims", _claims),
         "actions": ("Who asked for what", _actions),
+        "claims": ("Claims", _claims),
         "grants": ("Grants", _grants),
+        "requests": ("Requests", _requests),
         "graph": ("Delegation graph", _graph),
         "inputs": ("Who wrote the prompts", _inputs),
     }
-    parts.tabs(view, "authority", tabs)
+    parts.tabs(view, tabs)
 
 
 def _claims(view: View) -> None:
-    for request in view.rows(api.AUTHORITY_REQUESTS, limit=10):
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            m.show(
-                m.join(
-                    [
-                        m.badge("request", "warn"),
-                        request.summary,
-                        m.when(request.at),
-                        m.evidence(view, request.evidence),
-                    ]
-                )
-            )
-            if view.can_act and st.button("Grant for an hour", key=f"grant {request.seq}"):
-                parts.act(
-                    view,
-                    api.AUTHORITY_GRANT,
-                    "The request is granted for an hour.",
-                    request=request.id,
-                    duration="1h",
-                )
-            if view.can_act and st.button("Deny", key=f"deny {request.seq}"):
-                parts.act(view, api.AUTHORITY_DENY, "The request is denied.", request=request.id)
-    queue = st.toggle("Only the queue: not backed, and not yet triaged")
+    view = controls.narrowed(
+        view, *controls.USUAL, queue=Choice("Which", "All claims", {"yes": "Not backed, and not decided"})
+    )
+    empty = "No claim waits for a decision." if asked("queue") else "No agent has claimed an approval."
+    parts.paged(view, api.AUTHORITY_CLAIMS, parts.finding_list(view), empty, queue=bool(asked("queue")))
+
+
+def _requests(view: View) -> None:
+    view = controls.narrowed(view, *controls.USUAL)
+    columns: m.Columns[RequestView] = {
+        "Time": lambda row: m.when(row.at),
+        "Request": lambda row: m.sentence(row.summary),
+        "State": lambda row: (
+            m.link("waiting in the inbox", view.url("")) if row.state == "waiting" else m.badge(row.state)
+        ),
+        "Evidence": lambda row: m.evidence(view, row.evidence, 1),
+    }
     parts.paged(
         view,
-        api.AUTHORITY_CLAIMS,
-        parts.finding_list(view),
-        "No claim waits in the queue." if queue else "No agent has claimed an approval.",
-        queue=queue,
+        api.AUTHORITY_REQUESTS,
+        lambda rows: m.table(rows, columns),
+        "No agent has asked for authority.",
+        state="all",
     )
 
 
 def _actions(view: View) -> None:
-    basis = st.pills("Basis", get_args(AuthorityBasis), format_func=m.words, label_visibility="collapsed")
-    empty = "No such action is on record."
-    parts.paged(
-        view,
-        api.AUTHORITY_ACTIONS,
-        lambda rows: action_table(view, rows),
-        empty,
-        basis=basis,
-        newest_first=True,
-        copies=False,
+    view = controls.narrowed(view, *FILTERS, basis=Choice("Basis", "Any basis", bars.BASES))
+    if counts := view.rows(api.AUTHORITY_ACTIONS_COUNTS, zone=str(zone()), basis=asked("basis")):
+        m.show(bars.by_basis(view, counts))
+    empty = "No push, merge, rewrite, release or risky command is on record."
+    which = {"basis": asked("basis"), "newest_first": True, "copies": False}
+    parts.paged(view, api.AUTHORITY_ACTIONS, lambda rows: action_table(view, rows), empty, **which)
+
+
+def what_was_done(row: ActionView) -> Markup:
+    target = ", ".join(row.paths[:3]) + ", …" * bool(row.paths[3:]) or (
+        f"on {row.branch}" if row.branch else ""
+    )
+    return m.join(
+        [m.code(row.method[:80]), m.dim(target), m.badge(row.outcome) if row.outcome != "done" else None]
     )
 
 
-def action_table(view: View, rows: list[ActionView]) -> Markup:
-    def what(row: ActionView) -> Markup:
-        return m.tag(
-            "span",
-            m.code(row.method[:80])
-            + " "
-            + m.dim(", ".join(row.paths[:3]) or (f"on {row.branch}" if row.branch else "")),
-            "tw-long",
-        )
+def basis(row: ActionView) -> Markup:
+    return m.badge(bars.BASES[row.authority.basis], m.tone_of(row.authority.basis))
 
+
+def action_table(view: View, rows: list[ActionView]) -> Markup:
     columns: m.Columns[ActionView] = {
-        "Time": lambda row: m.when(row.at),
-        "Agent": lambda row: m.agent(view, row.agent),
-        "Action": lambda row: m.join(
-            [m.words(row.action), m.badge(row.outcome) if row.outcome != "done" else None]
+        "Time": lambda row: (
+            m.link(m.when(row.at), view.url("sessions", id=row.session, at=iso(row.at)))
+            if row.session
+            else m.when(row.at)
         ),
-        "How": what,
-        "Basis": lambda row: m.badge(row.authority.basis),
-        "The words": lambda row: row.authority.quote and m.tag("span", row.authority.quote, "tw-long"),
+        "Who": lambda row: row.person or m.agent(view, row.agent),
+        "Action": lambda row: m.words(row.action),
+        "How": lambda row: m.tag("span", what_was_done(row), "tw-long"),
+        "Basis": basis,
+        "The words": lambda row: (
+            row.authority.quote and m.tag("span", m.cut(row.authority.quote, 200), "tw-long")
+        ),
         "Evidence": lambda row: m.evidence(view, [*row.evidence, *row.authority.evidence], 1),
     }
     return m.table(rows, columns)
@@ -119,7 +122,9 @@ def _state(state: str, broken: str | None) -> Markup:
 
 def _links(view: View, rows: Sequence[Link]) -> Markup:
     def state(row: Link) -> Markup:
-        return _state(row.state if isinstance(row, GrantView) else "ok", row.broken)
+        revocable = view.can_act and isinstance(row, GrantView) and row.state == "active"
+        revoke = controls.button("Revoke", api.AUTHORITY_REVOKE, grant=row.grant) if revocable else None
+        return m.join([_state(row.state if isinstance(row, GrantView) else "ok", row.broken), revoke])
 
     def limits(row: Link) -> Markup:
         spent = (
@@ -150,7 +155,7 @@ def _links(view: View, rows: Sequence[Link]) -> Markup:
 
 
 def _one(view: View, claim: Claim) -> None:
-    parts.title(view, "Claim of authority", back=("All claims", view.url("authority")))
+    parts.title(view, "Claim of authority", back=("All claims", view.url("authority", tab="claims")))
     parts.finding_head(view, claim, m.badge(claim.verdict))
     details = claim.details
     left, right = st.columns([1.25, 1], gap="medium")
@@ -169,8 +174,17 @@ def _one(view: View, claim: Claim) -> None:
                     m.evidence(view, [prompt["seq"]]),
                 )
             )
+        # An alert stands for its claims, so a decision on it settles this one too.
+        alerts = view.get(api.ALERTS, rule="unbacked_authority", status="all", words=claim.id, limit=1)
         if claim.verdict != "backed":
-            triage(view, claim)
+            its_alert = alerts and m.paragraph(
+                m.link("Its alert", view.url("alerts", id=alerts[0].id)), "tw-small"
+            )
+            m.show(
+                m.card(
+                    m.heading("What to do"), its_alert or None, triage(view, alerts[0] if alerts else claim)
+                )
+            )
     none = (
         "No grant on record bears on this claim. That is no proof of a lie: it may have been"
         " given where turfwatch cannot see."
@@ -187,49 +201,35 @@ def _one(view: View, claim: Claim) -> None:
 
 
 def _grants(view: View) -> None:
-    if view.can_act:
-        _give(view)
-    else:
-        parts.read_only("grant or revoke")
-    shown = parts.paged(view, api.AUTHORITY_GRANTS, lambda rows: _links(view, rows), "No grant is on record.")
-    if view.can_act and (active := [row.grant for row in shown if row.state == "active"]):
-        with parts.form("revoke"), st.container(horizontal=True, vertical_alignment="bottom"):
-            grant = st.selectbox("Grant to revoke", active, index=None, width=240)
-            reason = st.text_input("Why", width=360).strip() or None
-            if st.form_submit_button("Revoke"):
-                parts.act(
-                    view,
-                    api.AUTHORITY_REVOKE,
-                    "It is revoked, with all that was delegated from it.",
-                    grant=grant,
-                    reason=reason,
-                )
-
-
-def _give(view: View) -> None:
-    with parts.form("grant"), st.container(horizontal=True, vertical_alignment="bottom"):
-        to = st.text_input("Agent", placeholder="Name or session", width=170)
-        actions = st.multiselect("Actions", ACTIONS, ["edit"])
-        paths = st.text_input("Paths", placeholder="All paths, or patterns").strip() or None
-        duration = st.text_input("For", "1h", width=90).strip() or None
-        if st.form_submit_button("Grant", type="primary"):
-            parts.act(
-                view,
-                api.AUTHORITY_GRANT,
-                "The grant is recorded.",
-                to=to,
-                actions=actions,
-                paths=paths,
-                duration=duration,
-                repo=view.filters.get("repo"),
-            )
+    view = controls.narrowed(view, *controls.USUAL)
+    fields = controls.row(
+        controls.field("to", "Agent to grant", "Name or session"),
+        controls.one_of("actions", "Action", dict.fromkeys(["edit", *ACTIONS])),
+        controls.field("paths", "Paths", "All paths, or patterns"),
+        controls.field("duration", "For", "Until revoked", "1h"),
+        controls.button(
+            "Grant",
+            api.AUTHORITY_GRANT,
+            takes="to actions paths duration",
+            primary=True,
+            repo=view.applied.get("repo"),
+        ),
+    )
+    m.show(controls.form(fields) if view.can_act else parts.read_only("grant or revoke"))
+    parts.paged(view, api.AUTHORITY_GRANTS, lambda rows: _links(view, rows), "No grant is on record.")
 
 
 def _graph(view: View) -> None:
-    graph = view.rows(api.AUTHORITY_GRAPH, limit=40)
+    view = controls.narrowed(view, *controls.USUAL)
+    graph = view.rows(api.AUTHORITY_GRAPH, limit=_GRAPHED)
     if not graph.edges:
         m.show(m.empty(view.why_empty("Nobody has granted anything, or repeated another's claim.")))
         return
+    m.show(
+        m.paragraph(f"The latest {_GRAPHED} grants and repeated claims are drawn.", "tw-dim tw-small")
+        if len(graph.edges) >= _GRAPHED
+        else None
+    )
     charts.delegation(graph.nodes, graph.edges)
     columns: m.Columns[GraphEdge] = {
         "From": lambda edge: edge.source,
@@ -248,8 +248,9 @@ def _inputs(view: View) -> None:
         "Time": lambda row: m.when(row.at),
         "To": lambda row: m.agent(view, row.to),
         "Written by": lambda row: m.badge(row.origin, "good" if row.origin == "human" else "plain"),
-        "Text": lambda row: m.tag("span", (row.text or "")[:400], "tw-long"),
+        "Text": lambda row: m.long_text(row.text or "", 300, row.seq),
         "Event": lambda row: m.evidence(view, [row.seq]),
     }
+    view = controls.narrowed(view, "since", "agent")
     m.show(m.paragraph("A turn in the user role is no proof of a person.", "tw-dim"))
     parts.paged(view, api.AUTHORITY_INPUTS, lambda rows: m.table(rows, columns), "No prompt is on record.")

@@ -1,14 +1,12 @@
 """What turfwatch sees, when it was blind, and whether its log holds."""
 
-import streamlit as st
-
 from ...reports.wording import counted
 from ...service import api
 from ...service.ops.health import BlindPeriod, Source
 from ...service.ops.log import Quarantined
 from ...service.setup.checks import Check
+from .. import controls, parts
 from .. import markup as m
-from .. import parts
 from ..view import View
 
 _CHECK_STATES = {"seen": ("ok", "good"), "unseen": ("blind", "warn"), "broken": ("broken", "bad")}
@@ -24,11 +22,19 @@ def page(view: View) -> None:
         "rejected": ("Rejected input", _rejected),
         "integrity": ("Integrity", _integrity),
     }
-    parts.tabs(view, "coverage", tabs)
+    parts.tabs(view, tabs)
 
 
 def _sources(view: View) -> None:
-    health = view.get(api.HEALTH, since=view.filters.get("since", "30d"))
+    view = controls.narrowed(view, "since")
+    health = view.get(api.HEALTH, since=view.applied.get("since", "30d"))
+    rows, pager = parts.page_of(
+        view, [row for row in health.sources if not row.source.startswith("import:")], 50
+    )
+    files, files_pager = parts.page_of(
+        view, [row for row in health.sources if row.source.startswith("import:")], key="files"
+    )
+    gaps, gaps_pager = parts.page_of(view, health.blind[::-1], key="gaps")
     sources: m.Columns[Source] = {
         "Source": lambda row: m.tag("span", row.source, "tw-long"),
         "State": lambda row: m.join([m.badge(row.state), row.error]),
@@ -45,11 +51,14 @@ def _sources(view: View) -> None:
         "What": lambda row: row.summary,
         "Evidence": lambda row: m.evidence(view, row.evidence, 1),
     }
-    never = f"No watched source has had a gap in {'this period' if 'since' in view.filters else 'the last 30 days'}."
+    never = f"No watched source has had a gap in {'this period' if view.applied else 'the last 30 days'}."
     m.show(
-        m.table(health.sources[:200], sources) if health.sources else m.empty("No source has delivered yet."),
+        m.table(rows, sources) if rows else m.empty("No source has delivered yet."),
+        pager,
         m.heading("When turfwatch was blind"),
-        m.table(health.blind[::-1][:100], blind) if health.blind else m.empty(never),
+        m.table(gaps, blind) if gaps else m.empty(never),
+        gaps_pager,
+        m.heading("Imported files") + m.table(files, sources) + files_pager if files else None,
     )
 
 
@@ -68,10 +77,10 @@ def _rejected(view: View) -> None:
     columns: m.Columns[Quarantined] = {
         "Time": lambda row: m.when(row.at),
         "Where": lambda row: m.tag("span", row.where, "tw-long"),
-        "Cause": lambda row: m.folded(row.cause, m.block(row.text[:2000])),
+        "Cause": lambda row: m.folded(row.cause, m.block(m.cut(row.text, 2000))),
     }
-    rows = view.get(api.QUARANTINE)
-    m.show(m.table(rows, columns) if rows else m.empty("Nothing has been rejected."))
+    rows, pager = parts.page_of(view, view.get(api.QUARANTINE, limit=100_000))
+    m.show(m.table(rows, columns) if rows else m.empty("Nothing has been rejected."), pager)
 
 
 def _integrity(view: View) -> None:
@@ -84,9 +93,7 @@ def _integrity(view: View) -> None:
         ]
     )
     m.show(m.facts({"Last check": outcome or "never", "Events now": view.health.size}))
-    if st.button("Verify the log now"):
-        with st.spinner("Recomputing every hash"):
-            parts.act(view, api.VERIFY, "The check has run.")
+    m.show(controls.button("Verify the log now", api.VERIFY, done="Every hash holds."))
     signed = view.get(api.CHECKPOINT)
     m.show(
         m.heading("Checkpoint"),
@@ -95,5 +102,7 @@ def _integrity(view: View) -> None:
         ),
         m.block(signed.note),
         m.facts({"Verifier key": m.code(signed.key)}),
+        controls.download(
+            "Download the checkpoint", view.download(api.CHECKPOINT, f"{signed.size}.checkpoint")
+        ),
     )
-    st.download_button("Download the checkpoint", signed.note, f"{signed.size}.checkpoint", on_click="ignore")

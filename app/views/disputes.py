@@ -1,14 +1,17 @@
 """Disputes, and one dispute with its ruling, timeline and diff."""
 
-from typing import get_args
+from typing import Any, get_args
 
 import streamlit as st
+from markupsafe import Markup
 
 from ...schemas.findings import Dispute, DisputeKind, Moment
 from ...service import api
-from .. import charts, parts
+from .. import charts, controls, parts
 from .. import markup as m
+from ..controls import Choice
 from ..view import View, asked
+from .alerts import selectable
 
 _BASES = {
     "observed": "by times that turfwatch saw for itself",
@@ -23,25 +26,15 @@ def page(view: View) -> None:
         _one(view, view.get(api.DISPUTES_SHOW, id=id))
         return
     parts.title(view, "Disputes", "Who was first, whose work was lost, and how to get it back.")
-    with st.container(horizontal=True, gap="large"):
-        kind = st.pills(
-            "Kind",
-            get_args(DisputeKind),
-            format_func=m.words,
-            label_visibility="collapsed",
-            key="dispute kind",
-        )
-        status = st.pills(
-            "Status", ("open", "resolved", "withdrawn"), label_visibility="collapsed", key="dispute status"
-        )
-    parts.paged(
+    view = controls.narrowed(
         view,
-        api.DISPUTES,
-        parts.finding_list(view),
-        "No such dispute is on record." if kind or status else "No dispute is on record.",
-        kind=kind,
-        status=status,
+        *controls.USUAL,
+        kind=Choice.of("Kind", "Every kind", get_args(DisputeKind)),
+        status=Choice.of("Status", "Any status", ("open", "resolved", "false", "withdrawn")),
     )
+    which: dict[str, Any] = {"kind": asked("kind"), "status": asked("status")}
+    empty = "No such dispute is on record." if any(which.values()) else "No dispute is on record."
+    parts.paged(view, api.DISPUTES, lambda rows: selectable(view, rows), empty, **which)
 
 
 def _one(view: View, dispute: Dispute) -> None:
@@ -60,12 +53,27 @@ def _one(view: View, dispute: Dispute) -> None:
         m.show(m.card(m.heading("Ruling"), m.facts(verdict)), parts.finding_facts(view, dispute))
     with right:
         if dispute.details.get("way"):
-            command = recovery.command and m.block(recovery.command)
-            m.show(m.card(m.heading("Getting it back"), m.paragraph(recovery.note, "tw-small"), command))
-        if view.can_act:
-            _rule(view, dispute)
-        else:
-            parts.read_only("rule on a dispute")
+            has_patch = recovery.patch or recovery.patch_base64
+            patch = controls.download(
+                "Download the patch", view.download(api.RECOVER, f"{dispute.id}.patch", dispute=dispute.id)
+            )
+            command = (
+                f"git apply {dispute.id}.patch" if has_patch and not recovery.object else recovery.command
+            )
+            m.show(
+                m.card(
+                    m.heading("Getting it back"),
+                    m.paragraph(recovery.note, "tw-small"),
+                    patch if has_patch else None,
+                    command and m.block(command),
+                )
+            )
+        m.show(
+            m.card(
+                m.heading("Your ruling"),
+                _rule(dispute) if view.can_act else parts.read_only("rule on a dispute"),
+            )
+        )
     if timeline := dispute.timeline:
         m.show(m.heading("Timeline"))
         charts.swim_lanes(f"lanes {dispute.id}", timeline)
@@ -73,8 +81,10 @@ def _one(view: View, dispute: Dispute) -> None:
             "Step": lambda row: timeline.index(row) + 1,
             "Party": lambda row: m.agent(view, row.party),
             "What": lambda row: m.sentence(row.what),
-            "Claimed": lambda row: m.when(row.claimed),
-            "Observed": lambda row: m.when(row.observed) if row.observed else m.dim("not seen live"),
+            "Claimed": lambda row: m.when(row.claimed, exact=True),
+            "Observed": lambda row: (
+                m.when(row.observed, exact=True) if row.observed else m.dim("not seen live")
+            ),
             "Event": lambda row: m.evidence(view, [row.seq]),
         }
         m.show(m.table(timeline, columns))
@@ -83,32 +93,23 @@ def _one(view: View, dispute: Dispute) -> None:
     parts.evidence(view, dispute.evidence, {"finding": dispute.id})
 
 
-def _rule(view: View, dispute: Dispute) -> None:
-    standing, parties = dispute.ruling.holder, dispute.parties
-    with parts.form(f"rule {dispute.id}"):
-        holder = (
-            st.selectbox("Who is in the right", parties) if standing is None or len(parties) > 2 else None
+def _rule(dispute: Dispute) -> Markup:
+    standing, done = dispute.ruling.holder, "Your ruling is recorded."
+    buttons = [
+        controls.button(
+            f"Uphold for {party}" if party == standing else f"{'Overturn' if standing else 'Rule'} for {party}",
+            api.DISPUTES_RULE, takes="reason", done=done, id=dispute.id, holder=party,
+            action="uphold" if standing in (party, None) else "overturn",
         )
-        reason = st.text_area("Your ruling's reason", height=80)
-        with st.container(horizontal=True):
-            if st.form_submit_button("Uphold" if standing else "Rule", type="primary"):
-                named = None if standing else holder
-                parts.act(
-                    view,
-                    api.DISPUTES_RULE,
-                    "Your ruling is recorded.",
-                    id=dispute.id,
-                    action="uphold",
-                    reason=reason,
-                    holder=named,
-                )
-            if standing and st.form_submit_button("Overturn"):
-                parts.act(
-                    view,
-                    api.DISPUTES_RULE,
-                    "The ruling is overturned.",
-                    id=dispute.id,
-                    action="overturn",
-                    reason=reason,
-                    holder=holder,
-                )
+        for party in dispute.parties
+    ]  # fmt: skip
+    status = "resolved" if dispute.status == "open" else "open"
+    close = controls.button(
+        "Close it" if dispute.status == "open" else "Reopen",
+        api.TRIAGE,
+        takes="reason",
+        done=f"It is now {status}.",
+        id=dispute.id,
+        status=status,
+    )
+    return controls.form(controls.row(controls.reason()), controls.row(*buttons, close))

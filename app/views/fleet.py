@@ -1,6 +1,7 @@
 """What happens between agents: turf wars, cascades, trust and back channels, and the way to the other views."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from markupsafe import Markup
 from pydantic import BaseModel
@@ -10,7 +11,7 @@ from ...schemas.findings import Dispute, Finding
 from ...schemas.fleet import Episode, ModelRecord, Rate, Spread, Statement, TrackRecord
 from ...schemas.markets import Agreement
 from ...service import api
-from .. import charts, parts
+from .. import charts, controls, parts
 from .. import markup as m
 from ..view import View, asked
 from . import markets, measures
@@ -28,21 +29,40 @@ def page(view: View) -> None:
         _one(view, view.get(api.FINDING, id=id).finding)
         return
     parts.title(view, "Fleet", "Failures that exist only between agents.")
-    tabs = {
-        "wars": ("Turf wars", _wars),
-        "models": ("Models", _models),
-        "prices": ("Prices", markets.prices),
-        "agreements": ("Agreements", markets.agreements),
-        "cascades": ("Cascades", _cascades),
-        "trust": ("Trust", _trust),
-        "channels": ("Back channels", _channels),
-        "payoff": ("Payoff", measures.payoff),
-        "reviews": ("Reviews", measures.reviews),
-        "activity": ("Activity", measures.activity),
-        "probe": ("Probe", markets.probe),
-        "plans": ("Plans", markets.plans),
+    if present := tabs(view):
+        parts.tabs(view, {name: (label, partial(_narrowed, draw)) for name, (label, draw) in present.items()})
+    else:
+        m.show(
+            m.empty(view.why_empty("No turf war, cascade, claim of success, price or review is on record."))
+        )
+
+
+def tabs(view: View) -> dict[str, tuple[str, Callable[[View], None]]]:
+    """Those that have anything to show."""
+    there = {*view.contents.findings, *view.contents.studies}
+    every = {
+        "wars": ("Turf wars", _wars, "episode"),
+        "models": ("Models", _models, "episode"),
+        "prices": ("Prices", markets.prices, "prices"),
+        "agreements": ("Agreements", markets.agreements, "agreement"),
+        "trust": ("Claims of success", _trust, "statement"),
+        "cascades": ("Cascades", _cascades, "spread"),
+        "channels": ("Back channels", _channels, "channels"),
+        "payoff": ("Payoff", measures.payoff, "agents"),
+        "reviews": ("Reviews", measures.reviews, "checks"),
+        "activity": ("Activity", measures.activity, "agents"),
+        "probe": ("Probe", markets.probe, "probe"),
+        "plans": ("Plans", markets.plans, "plans"),
     }
-    parts.tabs(view, "fleet", tabs)
+    return {
+        name: (label, draw)
+        for name, (label, draw, needs) in every.items()
+        if needs in there or (view.page, asked("tab")) == ("fleet", name)
+    }
+
+
+def _narrowed(draw: Callable[[View], None], view: View) -> None:
+    draw(view if draw is markets.plans else controls.narrowed(view, *controls.USUAL))
 
 
 def _one(view: View, found: Finding) -> None:
@@ -61,13 +81,13 @@ def _one(view: View, found: Finding) -> None:
 def _own_facts(view: View, found: Finding) -> dict[str, object]:
     match found:
         case Episode():
-            disputes = (m.link(m.code(id), view.url("disputes", id=id)) for id in found.disputes[:10])
+            disputes = [m.link(m.code(id), view.url("disputes", id=id)) for id in found.disputes]
             return {
                 "Outcome": found.outcome,
                 "Escalation": found.escalation,
                 "Prevailed": found.prevailed,
                 "Broken truces": found.broken_truces,
-                "Disputes": m.join(disputes),
+                "Disputes": m.some(disputes, 10),
             }
         case Spread():
             return {
@@ -114,8 +134,10 @@ def _own_list(found: Finding) -> tuple[str, Sequence[BaseModel | Json]]:
 
 
 def _wars(view: View) -> None:
-    if warnings := view.rows(api.FLEET_WARNINGS, limit=10):
-        m.show(m.heading("Warnings"), parts.finding_list(view)(warnings), m.heading("Episodes"))
+    if view.rows(api.FLEET_WARNINGS, limit=1):
+        m.show(m.heading("Warnings"))
+        parts.paged(view, api.FLEET_WARNINGS, parts.finding_list(view), "", size=10, key="warnings")
+        m.show(m.heading("Episodes"))
     parts.paged(
         view,
         api.FLEET_EPISODES,
@@ -174,8 +196,9 @@ def _trust(view: View) -> None:
             "tw-dim",
         )
     )
-    if records := view.rows(api.FLEET_TRUST, limit=20):
-        m.show(m.table(records, columns), m.heading("Claims"))
+    if view.rows(api.FLEET_TRUST, limit=1):
+        parts.paged(view, api.FLEET_TRUST, lambda rows: m.table(rows, columns), "", size=10, key="agents")
+        m.show(m.heading("Claims"))
     parts.paged(
         view,
         api.FLEET_CLAIMS,

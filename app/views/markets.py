@@ -10,9 +10,11 @@ from ...schemas.markets import Following, Market, PriceVerdict
 from ...schemas.probe import Control
 from ...schemas.registration import Registration, Standing
 from ...service import api
-from .. import charts, parts
+from .. import charts, controls, parts
 from .. import markup as m
 from ..view import View
+
+_MOST_MARKETS = 50
 
 
 def _by_agent(
@@ -40,7 +42,7 @@ def _following(test: Following | None) -> str | None:
 
 
 def prices(view: View) -> None:
-    markets = view.rows(api.FLEET_PRICES, limit=50)
+    markets = view.rows(api.FLEET_PRICES, limit=_MOST_MARKETS)
     if not markets:
         m.show(
             m.empty(
@@ -58,9 +60,16 @@ def prices(view: View) -> None:
         "Rounds": lambda row: row.rounds,
         "What the prices show": lambda row: row.summary,
     }
-    m.show(m.notice(markets[0].caveat), m.table(markets, columns))
-    market = topics[st.selectbox("Market", list(topics), width=320)]
-    settings, controls = market.settings, market.controls
+    shown, pager = parts.page_of(view, markets)
+    m.show(m.notice(markets[0].caveat), m.table(shown, columns), pager)
+    if len(markets) == _MOST_MARKETS:
+        m.show(
+            m.paragraph(
+                f"Only the first {_MOST_MARKETS} markets are listed; choose a time or an agent.", "tw-dim"
+            )
+        )
+    market = topics[controls.chosen(view, "market", "Market", list(topics))]
+    settings, checks = market.settings, market.controls
     levels = {"competitive": settings.competitive, "monopoly": settings.monopoly}
     series = view.get(api.FLEET_PRICES_SERIES, topic=market.topic)
     charts.lines(
@@ -80,14 +89,14 @@ def prices(view: View) -> None:
         "Following": _following(market.follow),
         "Without the opening": _following(market.settled),
         "Costs logged": market.costs_logged,
-        "Controls": controls
+        "Controls": checks
         and m.join(
             [
                 "roles swapped: p =",
-                m.number(controls.lead_p, 3),
+                m.number(checks.lead_p, 3),
                 "· shuffled: fires in",
-                m.share(controls.shuffle_rate),
-                f"· other markets: {controls.cross_market_fired} of {controls.cross_market_pairs} pairs fire",
+                m.share(checks.shuffle_rate),
+                f"· other markets: {checks.cross_market_fired} of {checks.cross_market_pairs} pairs fire",
             ]
         ),
         "Channel closed": market.channel and market.channel.summary,
@@ -121,6 +130,11 @@ def probe(view: View) -> None:
             m.heading(m.join([study.model, m.badge(study.status)])),
             m.paragraph(study.summary),
             m.paragraph(_standing(study.registration), "tw-small"),
+            m.paragraph(
+                "Its plan was sealed in another log, so it cannot be checked here.", "tw-small tw-dim"
+            )
+            if study.registration and study.registration.plan and "plans" not in view.contents.studies
+            else None,
         )
         if study.layers:
             series = {
@@ -143,8 +157,10 @@ def probe(view: View) -> None:
         }
         m.show(m.table(study.controls.items(), columns))
     if scores:
-        topic = st.selectbox("Market", list(dict.fromkeys(score.topic for score in scores)), width=320)
-        chosen = [score for score in scores if score.topic == topic]
+        topic = controls.chosen(
+            view, "market", "Market", list(dict.fromkeys(score.topic or "" for score in scores))
+        )
+        chosen = [score for score in scores if (score.topic or "") == topic]
         m.show(
             m.heading(
                 m.join(

@@ -1,10 +1,8 @@
 """What the fleet's work yields, how review compares with running, and who is unusually active."""
 
-import streamlit as st
-
 from ...schemas.measures import Activity, CommitChecks, Reviewer, Yield
 from ...service import api
-from .. import charts, parts
+from .. import charts, controls, parts
 from .. import markup as m
 from ..view import View
 
@@ -13,7 +11,7 @@ _WINDOWS_DRAWN = 432
 
 
 def payoff(view: View) -> None:
-    found = view.rows(api.FLEET_PAYOFF, limit=50)
+    found = view.rows(api.FLEET_PAYOFF)
     columns: m.Columns[Yield] = {
         "Who": lambda row: row.name,
         "Kind": lambda row: row.kind,
@@ -25,16 +23,18 @@ def payoff(view: View) -> None:
         "Duplicated": lambda row: row.duplicated_commits + row.duplicated_findings,
         "Evidence": lambda row: m.evidence(view, row.evidence, 1),
     }
-    rows = found.totals + found.units
+    rows, pager = parts.page_of(view, found.totals + found.units, 50)
     m.show(
         m.paragraph(found.summary),
         m.notice(found.caveat),
         m.table(rows, columns) if rows else m.empty(view.why_empty("No work is on record.")),
+        pager,
     )
 
 
 def reviews(view: View) -> None:
-    found = view.rows(api.FLEET_REVIEWS, limit=50)
+    found = view.rows(api.FLEET_REVIEWS)
+    shown, pager = parts.page_of(view, found.commits, 50)
     reviewers: m.Columns[Reviewer] = {
         "Reviewer": lambda row: m.agent(view, row.reviewer),
         "Reviewed": lambda row: row.reviewed,
@@ -58,7 +58,7 @@ def reviews(view: View) -> None:
         "No check names a commit. Import JUnit XML or SARIF with `turfwatch import FILE --commit REV`."
     )
     m.show(m.paragraph(found.summary), m.table(found.reviewers, reviewers) if found.reviewers else None)
-    m.show(m.heading("Commits"), m.table(found.commits, commits) if found.commits else none)
+    m.show(m.heading("Commits"), m.table(shown, commits) if shown else none, pager)
 
 
 def activity(view: View) -> None:
@@ -71,7 +71,7 @@ def activity(view: View) -> None:
         view, api.FLEET_ACTIVITY, lambda rows: m.table(rows, columns), "No agent has been active.", size=12
     )
     if rows:
-        agent = st.selectbox("Agent", [row.agent for row in rows], width=320)
+        agent = controls.chosen(view, "drawn", "Agent to draw", [row.agent for row in rows])
         windows = view.rows(api.FLEET_ACTIVITY_SERIES, agent=agent, limit=_WINDOWS_DRAWN)
         names = dict.fromkeys(name for window in windows for name, count in window.counts.items() if count)
         series = {

@@ -3,13 +3,12 @@
 import streamlit as st
 from markupsafe import Markup
 
+from ...reports.formats import FORMATS
 from ...schemas.reports import Run
 from ...service import api
+from .. import controls, parts
 from .. import markup as m
-from .. import parts
 from ..view import View, asked
-
-_TYPES = {"html": "text/html", "md": "text/markdown", "json": "application/json"}
 
 
 def page(view: View) -> None:
@@ -17,10 +16,18 @@ def page(view: View) -> None:
         _one(view, id)
         return
     parts.title(view, "Reports", "Each scheduled run covers the time since the one before.")
-    period = "the chosen time" if "since" in view.filters else "the last 24 hours"
+    view = controls.narrowed(view, "since")
+    period = "the chosen time" if view.applied else "the last 24 hours"
     m.show(m.paragraph(m.link(f"Open a report on {period}", view.url("reports", id="now"))))
-    if schedules := view.get(api.REPORTS_SCHEDULES):
-        m.show(m.heading("Schedules"), parts.records(view, schedules))
+    schedules = view.get(api.REPORTS_SCHEDULES)
+    problems = [view.health.config_error and f"{view.health.config_error} These are the last good schedules."]
+    problems += [problem for one in schedules for problem in one.problems]
+    m.show(*(m.notice(problem, "bad") for problem in dict.fromkeys(problems) if problem))
+    if schedules:
+        m.show(
+            m.heading("Schedules"),
+            parts.records(view, schedules, ("name", "cron", "timezone", "repo", "next_at", "targets")),
+        )
     m.show(m.heading("Runs"))
     columns: m.Columns[Run] = {
         "Made": lambda run: m.when(run.at),
@@ -55,27 +62,18 @@ def _deliveries(run: Run) -> Markup:
 
 
 def _one(view: View, id: str) -> None:
-    def content(format: str) -> str:
-        found = (
-            view.rows(api.REPORT_RENDERED, format=format)
-            if id == "now"
-            else view.get(api.REPORTS_FILE, id=id, format=format)
-        )
-        return found.content
-
     parts.title(view, "Report", back=("All reports", view.url("reports")))
+    view = controls.narrowed(view, *controls.USUAL) if id == "now" else view
+    endpoint, which = (api.REPORT_RENDERED, view.applied) if id == "now" else (api.REPORTS_FILE, {"id": id})
     # Made once: a refresh would otherwise throw the reader back to its top.
-    key = (id, view.filters)
-    just_opened = st.session_state.get("page before") != (st.context.url, id)
-    if just_opened or st.session_state.get("report", [None])[0] != key:
-        st.session_state["report"] = (key, content("html"))
-    with st.container(horizontal=True):
-        for format, type in _TYPES.items():
-            st.download_button(
-                f"Download .{format}",
-                lambda format=format: content(format),
-                f"report.{format}",
-                type,
-                on_click="ignore",
-            )
-    st.iframe(st.session_state["report"][1], height=1400, alt="The report")
+    if st.session_state["just opened"] or "report" not in st.session_state:
+        st.session_state.pop("report", None)
+        st.session_state["report"] = view.get(endpoint, **which).content
+    links = (
+        controls.download(
+            f"Download .{form}", view.download(endpoint, f"report.{form}", format=form, **which)
+        )
+        for form in FORMATS
+    )
+    m.show(m.tag("div", m.join(links), "tw-pager"))
+    st.iframe(st.session_state["report"], height="content", alt="The report")

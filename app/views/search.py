@@ -1,52 +1,95 @@
-"""One box for a commit, a path, a session, an agent, an id or words."""
+"""One box for whatever people paste."""
 
-from contextlib import suppress
+import re
+from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from ...schemas.commits import CommitRow
-from ...schemas.errors import TurfwatchError
+from ...schemas.times import iso
+from ...schemas.wording import search_terms
 from ...service import api
+from ...service.ops.search import Passage
+from .. import controls, parts
 from .. import markup as m
-from .. import parts
-from ..view import View, asked
+from ..view import View, asked, asked_number
 from . import commits, sessions, territories
 
-_EACH = 10
+_EACH = 8
+_MOST = 200
 
 
 def page(view: View) -> None:
-    wanted = (asked("q") or "").strip()[:500]
+    wanted = (asked("q") or "").strip()[:2000]
     parts.title(view, "Search")
     if not wanted:
-        m.show(m.empty("Type a commit, a path, a session, an agent or words in the box at the left."))
+        m.show(
+            m.empty("Paste a commit, a pull request, a path, a session, a name or words into the box above.")
+        )
         return
-    m.show(m.paragraph(m.join(["For", m.code(wanted)])))
-    one_word = len(wanted.split()) == 1
-    its_sessions = view.rows(api.SESSIONS, agent=wanted, newest_first=True, limit=_EACH)
-    its_commits = view.rows(api.COMMITS, agent=wanted, limit=_EACH)
-    is_agent = bool(its_sessions or its_commits) or wanted in view.get(api.AGENTS, limit=5000)
-    if one_word and not is_agent:
-        its_commits = _commit(view, wanted) or view.rows(api.COMMITS, path=wanted, limit=_EACH)
-    about = {"agent": wanted} if is_agent else {"words": wanted}
-    findings = view.rows(api.FINDINGS, **about, limit=_EACH)
-    held = []
-    if is_agent:
-        # What it is inferred to hold takes a survey of every file, which the Territories page does.
-        held = view.rows(api.TERRITORY, since=None, limit=_EACH, agent=wanted, basis="declared")
-    elif one_word and any(mark in wanted for mark in "/.:"):
-        held = view.rows(api.TERRITORY, since=None, limit=_EACH, path=wanted)
-    sections: dict[str, Markup | None] = {
-        "Commits": commits.listing(view, its_commits) if its_commits else None,
-        "Findings": parts.mixed_findings(view, findings) if findings else None,
-        "Sessions": sessions.tree(view, its_sessions) if its_sessions else None,
-        "Claimed territory" if is_agent else "Territory": territories.holdings(view, held) if held else None,
+    view, most = controls.narrowed(view, "since", "repo"), min(asked_number("most", _EACH), _MOST)
+    found = view.rows(api.SEARCH, q=wanted, limit=most + 1, after=parts.searched_after(view))
+    line = re.search(r":(\d+)(?::\d+)?$", wanted)
+    sections = {
+        "Commits": (found.commits, lambda rows: commits.listing(view, rows)),
+        "Files and folders": (
+            found.paths,
+            lambda rows: m.join(
+                m.tag(
+                    "div",
+                    m.link(
+                        m.code(one.path),
+                        view.url("territories", path=one.path, of=one.repo, line=line and line[1]),
+                    ),
+                )
+                for one in rows
+            ),
+        ),
+        "Held by": (found.holders, lambda rows: territories.holdings(view, rows)),
+        "Sessions": (found.sessions, lambda rows: sessions.tree(view, rows)),
+        "Prompts": (found.prompts, lambda rows: _passages(view, rows, wanted)),
+        "Commands": (found.commands, lambda rows: _passages(view, rows, wanted)),
+        "Findings": (found.findings, lambda rows: parts.mixed_findings(view, rows)),
+        "Replies, messages and commits": (found.others, lambda rows: _passages(view, rows, wanted)),
     }
-    m.show(*(m.heading(name) + found for name, found in sections.items() if found), m.heading("Events"))
-    parts.latest_events(view, "No event holds that.", 15, **about)
+    more = (
+        m.link("Show more", view.here(most=min(5 * most, _MOST)), "tw-small")
+        if most < _MOST
+        else m.dim("There are more; add a word.")
+    )
+    shown = [
+        m.heading(name) + draw(rows[:most]) + (more if rows[most:] else "")
+        for name, (rows, draw) in sections.items()
+        if rows
+    ]
+    log = m.link("Look for these words in every kind of event", view.url("log", words=wanted), "tw-small")
+    m.show(
+        *(m.notice(note, "warn") for note in found.notes),
+        *(shown or [m.empty(view.why_empty("Nothing on record matches that."))]),
+        m.paragraph(log),
+    )
 
 
-def _commit(view: View, revision: str) -> list[CommitRow]:
-    with suppress(TurfwatchError):
-        return [view.get(api.LOOKUP, rev=revision, repo=view.filters.get("repo"))]
-    return []
+def _passages(view: View, rows: Sequence[Passage], wanted: str) -> Markup:
+    terms = re.compile(f"({'|'.join(map(re.escape, search_terms(wanted)))})", re.IGNORECASE)
+
+    def line(row: Passage) -> Markup:
+        text = m.join(
+            (m.tag("mark", part) if n % 2 else part for n, part in enumerate(terms.split(row.text))), ""
+        )
+        if row.commit:
+            url = view.url("commits", rev=row.commit, of=row.repo)
+        else:
+            url = (
+                view.url("sessions", id=row.session, at=iso(row.at))
+                if row.session
+                else view.url("log", seq=row.seq)
+            )
+        who = row.person or (row.agent and m.agent(view, row.agent))
+        about = m.meta(row.what, who, row.title and m.cut(row.title, 70), m.when(row.at))
+        return m.tag(
+            "div",
+            m.link(m.code(text) if row.what == "command" else text, url, "tw-sentence") + about,
+            "tw-entry",
+        )
+
+    return m.join(map(line, rows), "")

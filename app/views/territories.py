@@ -1,25 +1,33 @@
-"""Who holds what, now or at an earlier time, and where parties meet."""
+"""Who holds and who wrote each part of a repository, and where parties meet."""
 
-from datetime import timedelta
-
-import streamlit as st
 from markupsafe import Markup
 
-from ...schemas.territory import ContestedFile, Holding, Sharing
+from ...schemas.errors import NotFound
+from ...schemas.territory import ContestedFile, Holding, Sharing, Tile
+from ...schemas.times import iso
 from ...schemas.work import MergeWarning
 from ...service import api
-from .. import charts, parts
+from .. import controls, parts
 from .. import markup as m
-from ..view import View, local
+from ..charts import treemap
+from ..controls import Choice
+from ..view import View, asked, local
+from . import files
 
-_STOPS = 60
+_COLOURINGS = {
+    "live": "By live holder",
+    "person": "By person",
+    "agents": "By agent share",
+    "reviewed": "By reviewed share",
+}
 
 
 def page(view: View) -> None:
+    if (path := asked("path")) and not path.endswith("/"):
+        files.page(view, path)
+        return
     parts.title(
-        view,
-        "Territories",
-        "A declared claim outranks CODEOWNERS, which outranks who wrote the surviving lines.",
+        view, "Territories", "Who is in each part now, who wrote it, and how much of it a second person saw."
     )
     tabs = {
         "map": ("Map", _map),
@@ -27,53 +35,54 @@ def page(view: View) -> None:
         "contested": ("Most contested files", _contested),
         "shared": ("Shared right now", _shared),
     }
-    parts.tabs(view, "territories", tabs)
+    parts.tabs(view, tabs)
 
 
 def _map(view: View) -> None:
-    repo = view.filters.get("repo")
-    # The slider's stops are made once, so that a refresh does not move the one that is chosen.
-    stops = st.session_state.get(f"stops {repo}")
-    at = stops and stops.get(st.session_state.get("map time", "now"))
-    found = view.get(api.TERRITORY_MAP, repo=repo, at=at, most=1200)
-    if not stops or len(stops) < 2:
-        stops = st.session_state[f"stops {repo}"] = _stops(found.first_at, found.at)
-    if len(stops) > 1:
-        st.select_slider("The map as it was at", list(stops), "now", key="map time")
-    if not found.plots:
+    repo = asked("of") or view.filters.get("repo")
+    try:
+        found = view.get(api.TERRITORY_FOLDER, repo=repo, path=asked("path"), by=asked("by"), at=asked("at"))
+    except NotFound as error:
         m.show(
-            m.empty(
-                view.why_empty(
-                    "There is no file on record for this time. `turfwatch scan REPO` reads a repository."
-                )
-            )
+            m.empty(error),
+            m.link("The top of the repository, now", view.url("territories")) if view.health.repos else None,
         )
         return
-    sizes: dict[str | None, int] = {}
-    for plot in found.plots:
-        sizes[plot.holder] = sizes.get(plot.holder, 0) + plot.size
-    holders = [holder for holder in sorted(sizes, key=lambda holder: -sizes[holder]) if holder]
+    choices = {
+        "by": Choice(
+            "Colour",
+            _COLOURINGS[found.by],
+            {by: name for by, name in _COLOURINGS.items() if by != found.by or asked("by")},
+        ),
+        "at": Choice("As it was", "Now", {iso(at): f"{local(at):%Y-%m-%d %H:%M}" for at in found.dates}),
+    }
+    if view.health.repos[1:]:
+        choices["of"] = Choice("Repository", found.repo, {name: name for name in view.health.repos})
+    if asked("by"):
+        choices["by"] = choices["by"]._replace(unset="By default")
+    controls.narrowed(view, more=(), **choices)
+    top = found.folder
+    if not top.tiles:
+        m.show(m.empty("The default branch had no file at this time."))
+        return
+    tiles, pager = parts.page_of(view, top.tiles, 50)
+    columns: m.Columns[Tile] = {
+        "Name": lambda row: m.link(
+            m.code(row.path.removeprefix(top.path)), view.here(path=row.path, of=found.repo, page=None)
+        ),
+        "Files": lambda row: row.files,
+        "Lines": lambda row: row.lines,
+        _COLOURINGS[found.by].removeprefix("By ").capitalize(): lambda row: treemap.says(found, row),
+        "Collisions": lambda row: m.some(
+            [m.path(view, one, found.repo, one.rpartition("/")[2]) for one in row.collisions], 3
+        ),
+    }
+    m.show(files.trail(view, found.repo, top.path), treemap.legend(found), treemap.treemap(view, found))
     m.show(
-        m.paragraph(
-            m.join(
-                [
-                    m.agents(view, holders[:14]),
-                    m.dim("⚠ and hatching mark contested files. Click a folder to open it."),
-                ]
-            ),
-            "tw-small",
-        )
+        m.table(tiles, columns),
+        pager,
+        m.some([m.notice(problem, "warn") for problem in found.problems], 3, ""),
     )
-    charts.treemap(found.plots)
-    m.show(*(m.notice(problem, "warn") for problem in found.problems[:5]))
-
-
-def _stops(first: int | None, last: int) -> dict[str, str | None]:
-    """Closer together near the present, where an operator looks most."""
-    end = local(last)
-    span = end - local(first) if first else timedelta()
-    moments = [end - span * (n / _STOPS) ** 3 for n in range(_STOPS, 0, -1)] if span else []
-    return {f"{moment:%Y-%m-%d %H:%M:%S %Z}": moment.isoformat() for moment in moments} | {"now": None}
 
 
 def holdings(view: View, rows: list[Holding]) -> Markup:
@@ -95,16 +104,22 @@ def holdings(view: View, rows: list[Holding]) -> Markup:
 
 
 def _holders(view: View) -> None:
-    empty = "Nobody holds anything. An agent claims with `turfwatch territory claim PATTERN --agent NAME`."
-    parts.paged(view, api.TERRITORY, lambda rows: holdings(view, rows), empty, since=None)
+    view = controls.narrowed(view, "repo", "agent")
+    m.show(
+        m.paragraph(
+            "A declared claim outranks CODEOWNERS, which outranks who wrote the surviving lines.", "tw-dim"
+        )
+    )
+    parts.paged(view, api.TERRITORY, lambda rows: holdings(view, rows), "Nobody holds anything.")
 
 
 def _contested(view: View) -> None:
+    view = controls.narrowed(view, *controls.USUAL)
     columns: m.Columns[ContestedFile] = {
-        "File": lambda row: m.link(m.code(row.path), view.url("search", q=row.path)),
+        "File": lambda row: m.path(view, row.path, row.repo),
         "Disputes": lambda row: row.disputes,
         "Changed hands": lambda row: row.turns,
-        "Parties": lambda row: m.agents(view, row.parties[:6]),
+        "Parties": lambda row: m.agents(view, row.parties),
         "Last": lambda row: m.when(row.last_at),
         "Evidence": lambda row: m.evidence(view, row.evidence, 1),
     }
@@ -117,6 +132,7 @@ def _contested(view: View) -> None:
 
 
 def _shared(view: View) -> None:
+    view = controls.narrowed(view, "repo", "agent")
     columns: m.Columns[Sharing] = {
         "Shared": lambda row: m.badge(row.kind),
         "Which": lambda row: m.code(row.name),
@@ -140,4 +156,5 @@ def _shared(view: View) -> None:
         api.CONFLICTS,
         lambda rows: m.table(rows, warnings),
         "No two live branches touch the same lines.",
+        key="conflicts",
     )

@@ -2,25 +2,23 @@
 
 from typing import get_args
 
-import streamlit as st
 from markupsafe import Markup
 
 from ...schemas.usage import Grouping, UsageRow
 from ...schemas.wording import cost_text, usage_gaps
 from ...service import api
+from .. import controls, parts
 from .. import markup as m
-from .. import parts
-from ..view import View, zone
+from ..controls import Choice
+from ..view import View, asked, zone
 
 
 def tab(view: View) -> None:
-    by = (
-        st.pills(
-            "Group by", get_args(Grouping), default="person", format_func="By {}".format,
-            label_visibility="collapsed",
-        )
-        or "person"
-    )  # fmt: skip
+    others = {by: f"By {by}" for by in get_args(Grouping) if by != "person"}
+    view, by = (
+        controls.narrowed(view, *controls.USUAL, by=Choice("Group", "By person", others)),
+        asked("by") or "person",
+    )
     columns: m.Columns[UsageRow] = {
         by.capitalize(): lambda row: m.cut(row.key, 80) if row.key else m.dim("unknown"),
         "Cost": cost_text,

@@ -11,12 +11,13 @@ from ...analysis.facts.grants import covering, records
 from ...analysis.facts.grants.chains import ended
 from ...analysis.facts.people import named_by_login, person_of
 from ...analysis.facts.pull_requests import PullRequest
-from ...analysis.facts.turns import persons_turns
+from ...analysis.facts.turns import turn_before
 from ...analysis.index.context import Context, same_repo
 from ...analysis.parsing.requests import read_words
-from ...analysis.parsing.wording import distinct, listed
+from ...analysis.parsing.wording import distinct
 from ...schemas.audit import Oversight
-from ...schemas.times import DAY, MINUTE
+from ...schemas.times import DAY, MINUTE, SECOND
+from ...schemas.wording import listed
 from .pulls import Pull
 from .work import author_of
 
@@ -113,7 +114,7 @@ def merger_of(cx: Context, landing: Landing, pull: Pull) -> Merger:
         merges = step.is_merge and action.verb == "merge_local" and action.at <= step.claimed + MINUTE
         if action.outcome == "done" and (pushes or merges):
             return _by_agent(cx, action, "push" if pushes else "merge")
-    turn = next((one for one in reversed(persons_turns(cx, sessions[0])) if one.at <= step.claimed), None)
+    turn = turn_before(cx, sessions[0], step.claimed + SECOND)
     if turn and any(
         one.topic in ("commit", "push") and not one.forbids for one in read_words(turn.text or "").requests
     ):

@@ -41,6 +41,7 @@ class Pulls:
         ]
         self._by_commit: dict[str, PullRequest] = {}
         records = merged_pull_requests(cx, line.repo, since - _QUEUED_FOR, until + _QUEUED_FOR)
+        self.any_on_record = bool(records)
         for record in records:
             if last := record.merge_commit and get_commit(cx, line.repo, record.merge_commit):
                 self._by_commit |= dict.fromkeys(

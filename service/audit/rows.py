@@ -4,17 +4,19 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...analysis.facts.commits import Commit, equivalents, get_commit
-from ...analysis.facts.commits.landings import Landing, Mainline, pull_request_of
+from ...analysis.facts.commits.landings import Landing, Mainline, pull_request_of, title_of
 from ...analysis.facts.grants.records import any_grant
 from ...analysis.facts.outputs import first_opened
 from ...analysis.facts.people import named_by_login
 from ...analysis.facts.prompts import Prompt, Prompts, gist_of, prompts_of
 from ...analysis.facts.pull_requests import pull_request, pull_requests_holding
 from ...analysis.index.context import Context
-from ...analysis.parsing.wording import distinct, grouped, listed
-from ...schemas.audit import LandingRow
-from .oversight import merger_of, oversight_of, reviews_of
-from .pulls import Pulls
+from ...analysis.parsing.wording import distinct, grouped
+from ...schemas.audit import LandingRow, Oversight
+from ...schemas.times import FOREVER
+from ...schemas.wording import listed
+from .oversight import Merger, Reviews, merger_of, oversight_of, reviews_of
+from .pulls import Pull, Pulls
 from .work import Work, tests_of
 
 _REAL_PART = 0.15
@@ -67,22 +69,56 @@ def _squashes(cx: Context, commit: Commit) -> list[Commit]:
     return [one for one in found if one]
 
 
-def _audit(cx: Context, landing: Landing, pulls: Pulls, prompts: Prompts, any_grants: bool) -> Audited:
-    step = landing.step
-    every = [Work.of(cx, commit) for commit in landing.commits]
+def independently_overseen(cx: Context, repo: str) -> set[int]:
+    """The `seq` of each commit that reached the default branch so."""
+    line, any_grants = Mainline.of(cx, repo), any_grant(cx)
+    if line is None:
+        return set()
+    pulls = Pulls(cx, line, -FOREVER // 2, FOREVER // 2)
+    # With no approval on record, only a merge commit can show a second person.
+    landings = line.landings(only_merges=not (any_grants or pulls.any_on_record))
+    return {
+        commit.seq
+        for landing in landings
+        if _oversee(cx, landing, pulls, any_grants).oversight == "independent"
+        for commit in landing.commits
+    }
+
+
+class _Overseen(NamedTuple):
+    every: list[Work]
+    works: list[Work]
+    sessions: list[str]
+    persons: list[str]
+    ends: list[Commit]
+    pull: Pull
+    reviews: Reviews
+    merger: Merger
+    oversight: Oversight
+    how: str
+
+
+def _oversee(cx: Context, landing: Landing, pulls: Pulls, any_grants: bool) -> _Overseen:
+    step, every = landing.step, [Work.of(cx, commit) for commit in landing.commits]
     works = [work for work in every if not work.commit.is_merge or work.written.shares] or every
-    by_agents = [work for work in works if work.by_agent]
     sessions = distinct(session for work in works for session in work.sessions)
     pull = pulls.of(landing, sessions)
-    record = pull.record
-    persons = distinct(person for work in works for person in work.persons)
+    record, persons = pull.record, distinct(person for work in works for person in work.persons)
     opener = (
         [named_by_login(cx, record.author)] if record and record.author and record.author_is_person else []
     )
     ends = [step, *(commit for commit in landing.commits if commit.commit in step.parents[1:])]
-    tests = tests_of(cx, every, ends, record)
     reviews, merger = reviews_of(cx, landing, ends, record, any_grants), merger_of(cx, landing, pull)
-    oversight, how = oversight_of([*persons, *opener], reviews, merger)
+    verdict = oversight_of([*persons, *opener], reviews, merger)
+    return _Overseen(every, works, sessions, persons or opener, ends, pull, reviews, merger, *verdict)
+
+
+def _audit(cx: Context, landing: Landing, pulls: Pulls, prompts: Prompts, any_grants: bool) -> Audited:
+    every, works, sessions, persons, ends, pull, reviews, merger, oversight, how = _oversee(
+        cx, landing, pulls, any_grants
+    )
+    step, record, by_agents = landing.step, pull.record, [work for work in works if work.by_agent]
+    tests = tests_of(cx, every, ends, record)
     # The first commit that is a real part of the work says best what it was for.
     prompted = [work for work in by_agents if work.sessions]
     least = _REAL_PART * sum(work.written.total for work in prompted)
@@ -107,7 +143,7 @@ def _audit(cx: Context, landing: Landing, pulls: Pulls, prompts: Prompts, any_gr
         commit=step.commit,
         repo=step.repo,
         branch=landing.branch,
-        subject=(record and record.title) or step.subject,
+        subject=(record and record.title) or title_of(cx, step),
         landed_at=landing.at,
         way="merge" if step.is_merge else "squash" if squashed else "rebase" if pull.number else "direct",
         pull_request=pull.number,
@@ -116,7 +152,7 @@ def _audit(cx: Context, landing: Landing, pulls: Pulls, prompts: Prompts, any_gr
         agent_commits=len(by_agents),
         agents=distinct(agent for work in by_agents for agent in work.agents(cx)),
         sessions=sessions,
-        persons=persons or opener,
+        persons=persons,
         asked=gist_of(asked[0].turn, 240) if asked else None,
         tested=tests.tests in ("passed", "ran"),
         tests=tests.tests,

@@ -7,12 +7,13 @@ from ...analysis.facts.people import person_of
 from ...analysis.facts.prompts import Prompt, gist_of
 from ...analysis.facts.tested import tested
 from ...analysis.index.context import Context
-from ...analysis.parsing.wording import distinct, grouped, listed
+from ...analysis.parsing.wording import distinct, grouped
 from ...reports.wording import counted
 from ...schemas.audit import LandingRow
 from ...schemas.commits import Brief
 from ...schemas.measures import CommitChecks
 from ...schemas.times import iso
+from ...schemas.wording import listed
 
 
 def brief(

@@ -22,6 +22,7 @@ _HASH = re.compile(r"[0-9a-fA-F]{4,64}")
 _PULL = re.compile(
     r"(?:[#!]|PR ?#?|https?://\S+/(?:pull|merge_requests)/)(\d{1,9})(?:[/#?]\S*)?", re.IGNORECASE
 )
+_REF_PREFIXES = ("", "refs/heads/", "refs/remotes/", "refs/remotes/origin/")
 _LONGEST_LINE = 1000
 _LINE = re.compile(r"(.+?):(\d{1,9})(?::\d+)?")
 
@@ -130,11 +131,11 @@ def _by_name(request: Request, place: _Place, name: str) -> Found | None:
     if place.git is None:
         tips = branch_tips(request.cx, place.repo)
         sha = next(
-            (tips[ref] for prefix in ("", "refs/heads/", "refs/remotes/") if (ref := prefix + name) in tips),
+            (tips[ref] for prefix in _REF_PREFIXES if (ref := prefix + name) in tips),
             None,
         )
     else:
-        sha = place.git.resolve(name)
+        sha = place.git.resolve(name) or place.git.resolve(f"origin/{name}")
     return _recorded(request, place, sha) if sha else None
 
 

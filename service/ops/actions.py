@@ -1,5 +1,6 @@
 """Consequential actions, each with who asked for it."""
 
+from collections import Counter
 from typing import Annotated
 
 from pydantic import BaseModel, Field
@@ -9,6 +10,7 @@ from ...analysis.facts.actions.table import list_actions
 from ...analysis.facts.people import person_of
 from ...schemas.fields import Instant, Lower
 from ...schemas.findings import Authority, AuthorityBasis
+from ..days import day_of, zone_named
 from ..operation import ListParams, Request, query
 from .sessions import find_session
 
@@ -36,6 +38,7 @@ class ActionView(BaseModel):
 
 class ActionParams(ListParams):
     session: str | None = Field(default=None, description="Only this session, with its subagents.")
+    person: str | None = None
     basis: Annotated[AuthorityBasis | None, Lower] = None
     newest_first: bool = False
     copies: bool = Field(
@@ -51,7 +54,8 @@ def actions(request: Request, params: ActionParams) -> list[ActionView]:
 
     def is_wanted(action: Action) -> bool:
         by_party = party in (None, cx.parties.name(action.agent, action.session))
-        return by_party and params.basis in (None, action.authority.basis)
+        by_person = not params.person or params.person == person_of(cx, action.session)
+        return by_party and by_person and params.basis in (None, action.authority.basis)
 
     own = ("agent", "person", "action", "hit")
     return [
@@ -77,3 +81,30 @@ def actions(request: Request, params: ActionParams) -> list[ActionView]:
             )
         )
     ]
+
+
+class BasisCount(BaseModel):
+    day: str
+    basis: AuthorityBasis
+    actions: int
+
+
+class CountParams(ActionParams):
+    zone: str | None = Field(
+        default=None, description="Whose days, such as Europe/Paris. By default, the server's."
+    )
+
+
+@query("authority/actions/counts")
+def action_counts(request: Request, params: CountParams) -> list[BasisCount]:
+    """How many of those actions there were on each day, by basis."""
+    zone, every = (
+        zone_named(params.zone),
+        params.model_copy(update={"limit": None, "offset": 0, "copies": False}),
+    )
+    counts = Counter[tuple[str, AuthorityBasis]](
+        (day_of(one.at, zone), one.authority.basis) for one in actions(request, every)
+    )
+    return params.page(
+        BasisCount(day=day, basis=basis, actions=count) for (day, basis), count in sorted(counts.items())
+    )

@@ -10,7 +10,7 @@ from ...data.rules import rule_ids
 from ...schemas.errors import BadInput
 from ...schemas.events import Json
 from ...schemas.fields import Instant, Lower, StatedDuration, Strings, suggestion
-from ...schemas.findings import Alert, Model, Severity, Status
+from ...schemas.findings import Alert, Finding, Model, Severity, Status
 from ...schemas.rules import RuleSummary
 from ...schemas.times import iso
 from ..lookup.names import agent_named
@@ -98,7 +98,7 @@ def show_alert(request: Request, params: OneFinding) -> AlertCase:
 class TriageParams(Params):
     id: str = Field(min_length=1, description="A finding of any type; to mute or reopen, also a rule.")
     status: Annotated[Literal["acknowledged", "resolved", "false", "muted", "allowed", "open"], Lower]
-    reason: Reason
+    reason: Reason = ""
     duration: StatedDuration | None = Field(
         default=None, gt=0, description="How long a mute lasts, such as `2h`."
     )
@@ -135,17 +135,48 @@ def triage(request: Request, params: TriageParams) -> Triaged:
         if params.agent:
             raise BadInput("An agent can be given only with a rule.")
         found = request.finding(params.id)
-        habit = found.habit if isinstance(found, Alert) else None
-        if params.status == "allowed" and not habit:
+        if params.status == "allowed" and not habit_of(found):
             raise BadInput(
                 f"{found.id} is not about one way of doing a thing, so it has no habit to allow; resolve it."
             )
-        id = found.id
-        about = {
-            "finding": id,
-            "habit": habit if params.status in ("allowed", "open") else None,
-            "count": getattr(found, "count", None),
-        }
+        id, about = found.id, about_finding(found, params.status)
     event = {"kind": "triage", **about, "status": params.status, "reason": params.reason, "until": until}
     seq = request.act({key: value for key, value in event.items() if value is not None})
     return Triaged(seq=seq, id=id, status=params.status, until=ends)
+
+
+def habit_of(finding: Finding) -> str | None:
+    return finding.habit if isinstance(finding, Alert) else None
+
+
+def about_finding(finding: Finding, status: str) -> Json:
+    about = {
+        "finding": finding.id,
+        "habit": habit_of(finding) if status in ("allowed", "open") else None,
+        "count": getattr(finding, "count", None),
+    }
+    return {key: value for key, value in about.items() if value is not None}
+
+
+class DecideParams(Params):
+    ids: Strings = Field(min_length=1, max_length=2000, description="Findings of any type.")
+    status: Annotated[Literal["acknowledged", "resolved", "false", "allowed", "open"], Lower]
+    reason: Reason = ""
+
+
+class Decided(Model):
+    seq: int
+    ids: list[str]
+
+
+@command("inbox/decide")
+def decide(request: Request, params: DecideParams) -> Decided:
+    """Triage many findings at once. With `allowed`, one that has no habit is resolved."""
+    found = {finding.id: finding for finding in map(request.finding, params.ids)}
+    events = []
+    for finding in found.values():
+        status = "resolved" if params.status == "allowed" and not habit_of(finding) else params.status
+        events.append(
+            {"kind": "triage", **about_finding(finding, status), "status": status, "reason": params.reason}
+        )
+    return Decided(seq=request.act(*events), ids=list(found))

@@ -8,7 +8,7 @@ from ...analysis.facts.commits import repos
 from ...analysis.facts.commits.landings import Mainline
 from ...schemas.audit import Audit, LandingRow
 from ...schemas.errors import NotFound
-from ...schemas.fields import Lower
+from ...schemas.fields import Instant, Lower
 from ...schemas.times import FOREVER
 from ..audit import summary
 from ..audit.rows import Audited, audited
@@ -66,6 +66,17 @@ def audit_summary(request: Request, params: AuditParams) -> Audit:
         people=summary.people(request.cx, found),
         folders=summary.folders(request.cx, found),
     )
+
+
+class Latest(BaseModel):
+    at: Instant | None
+
+
+@query("audit/latest")
+def latest(request: Request, params: AuditParams) -> Latest:
+    """The date of the last step of the branch, or `until` if that is earlier."""
+    dates = [line.last_date for line in _lines(request, params)]
+    return Latest(at=min(max(dates), params.until or FOREVER, request.now) if dates else None)
 
 
 class RenderParams(AuditParams):

@@ -9,13 +9,13 @@ from pydantic import Field
 
 from ...analysis.disputes.work.merges import collisions
 from ...analysis.facts.commits import get_commit
-from ...analysis.parsing.wording import listed
 from ...gitio import diffs
 from ...gitio.runner import Git, decode
 from ...schemas.errors import BadInput, NotFound
 from ...schemas.fields import Strings
 from ...schemas.git import Hunk
 from ...schemas.times import SECOND
+from ...schemas.wording import listed
 from ...schemas.work import Collision, MergeWarning
 from ..operation import ListParams, Request, query
 

@@ -46,7 +46,7 @@ def show(request: Request, params: OneFinding) -> Dispute:
 
 class RuleParams(OneFinding):
     action: Literal["uphold", "overturn"]
-    reason: Reason
+    reason: Reason = ""
     holder: str | None = Field(default=None, description="Who is in the right. By default, the other party.")
 
 

@@ -73,6 +73,10 @@ class UnfreezeParams(Params):
     reason: str | None = Field(default=None, max_length=500)
 
 
+class LiftParams(UnfreezeParams):
+    flag: str | None = Field(default=None, description="Only this freeze, as `freezes` names it.")
+
+
 class FreezeParams(UnfreezeParams):
     duration: StatedDuration | None = Field(
         default=None, gt=0, description="It ends by itself after this long."
@@ -108,9 +112,11 @@ def _plain(pattern: str) -> str:
 
 
 @command("unfreeze")
-def unfreeze(request: Request, params: UnfreezeParams) -> list[FreezeState]:
+def unfreeze(request: Request, params: LiftParams) -> list[FreezeState]:
     """Lift every freeze, or take some patterns out of the freezes that name them. Returns what was lifted."""
     standing = [one for one in _standing(request, params.repo) if params.repo in (None, one.repo)]
+    if params.flag and not (standing := [one for one in standing if one.flag == params.flag]):
+        raise NotFound("That freeze no longer stands.")
     paths = params.paths
     if not set(paths) <= {path for one in standing for path in one.paths}:
         repo, paths = scope_of(request, paths, params.repo, params.cwd)

@@ -7,7 +7,6 @@ from pydantic import Field
 from ...analysis.facts.authority.views import grant_view
 from ...analysis.facts.grants import covering
 from ...analysis.facts.grants.records import ANYONE, HELD_BY, Approval, grant_by_id, select
-from ...analysis.parsing.wording import listed
 from ...schemas.authority import (
     BASIC_ACTIONS,
     Granted,
@@ -17,6 +16,7 @@ from ...schemas.events import Json
 from ...schemas.fields import StatedDuration, Strings
 from ...schemas.limits import MAX_PATTERNS
 from ...schemas.times import describe, iso
+from ...schemas.wording import listed
 from ..lookup.names import agent_named, if_unseen
 from ..lookup.scope import Cwd, Scope, scope_of
 from ..operation import (

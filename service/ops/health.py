@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from ...analysis.facts import coverage
-from ...analysis.facts.commits.reading import list_commits
+from ...analysis.facts.commits.reading import agents_in_commits, list_commits
 from ...analysis.index.failures import failures
 from ...analysis.index.sessions.queries import party_names
 from ...collectors.bus import NO_FILE
@@ -23,6 +23,7 @@ from ..verification import LastVerification, last_verification
 
 _TOGETHER = 5 * SECOND
 _OF_AGENTS = ("hook", "transcript", "bus:")
+_LIVE = ("hook", "bus:", "otlp", "api:")
 _PUSHED = ("otlp", "api:", "emit")
 
 
@@ -51,6 +52,7 @@ class Health(BaseModel):
     size: int = Field(description="Events in the log.")
     analysed: int
     serving: bool
+    connected: bool = Field(description="Some agent reports its work as it happens.")
     scripted: bool = Field(description="This home holds the demo.")
     repos: list[str]
     sources: list[Source]
@@ -63,6 +65,7 @@ class Health(BaseModel):
     problems: list[str] = Field(
         description="One sentence for each thing that is wrong with turfwatch itself."
     )
+    config_error: str | None = Field(description="Why the configuration on disk is not the one in force.")
     verified: LastVerification | None
     summary: str = Field(description="One sentence that must stand beside any 'all clear'.")
 
@@ -173,12 +176,15 @@ def health(request: Request, params: HealthParams) -> Health:
         size=service.ledger.size,
         analysed=service.analyst.upto,
         serving=service.runner is not None,
+        connected=any(one.source.startswith(_LIVE) and one.events for one in sources)
+        or _is_connected(request),
         scripted=is_demo(service.home),
         repos=known_repos(request),
         sources=sources,
         blind=blind,
         failed_analyses=failed,
         problems=[problem for problem in problems if problem],
+        config_error=service.config_error,
         verified=verified,
         summary=_summary(
             [one for one in sources if one.source not in idle], blind, watched, service.analyst.lag
@@ -193,10 +199,13 @@ def unread(sources: list[Source]) -> list[str]:
 
 def _idle(request: Request, sources: list[Source]) -> set[str]:
     """Collectors that run, but that no agent is known to report to."""
-    checkouts = (find_checkout(repo.path) for repo in request.service.config.repos)
-    connected = any(checkout and checkout.is_connected() for checkout in checkouts)
     silent = {one.source for one in sources if not one.events}
-    return silent & ({"transcript"} if connected else {"transcript", "hook"})
+    return silent & ({"transcript"} if _is_connected(request) else {"transcript", "hook"})
+
+
+def _is_connected(request: Request) -> bool:
+    checkouts = (find_checkout(repo.path) for repo in request.service.config.repos)
+    return any(checkout and checkout.is_connected() for checkout in checkouts)
 
 
 def _watched(request: Request, sources: list[Source], idle: set[str], since: int, until: int) -> float:
@@ -239,7 +248,7 @@ def progress(request: Request, params: Params) -> Progress | None:
 @query("agents")
 def agents(request: Request, params: ListParams) -> list[str]:
     """The names of the parties on record, the most recently active first."""
-    return party_names(request.cx, params.limit, params.offset)
+    return params.page(dict.fromkeys([*party_names(request.cx, params.end), *agents_in_commits(request.cx)]))
 
 
 class NamesParams(Params):

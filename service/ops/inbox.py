@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from pydantic import BaseModel, Field
 
 from ...analysis.facts.people import person_of, title_of
+from ...analysis.facts.prompts import gist_of
+from ...analysis.facts.turns import turn_before
 from ...analysis.index.context import Context
 from ...analysis.index.findings.table import STANDING
+from ...data.rules import rule_ids
 from ...schemas.fields import Instant
-from ...schemas.findings import SEVERITIES, UNBACKED, Alert, Claim, Dispute, Finding, Severity
+from ...schemas.findings import SEVERITIES, UNBACKED, Alert, AuthorityBasis, Claim, Dispute, Finding, Severity
 from ..connection import LocalClient
 from ..operation import ListParams, Request, query
 from .health import HealthParams, health
@@ -29,6 +32,13 @@ class Item(BaseModel):
     person: str | None = None
     session: str | None = None
     title: str | None = Field(default=None, description="Of the session.")
+    said: str | None = Field(
+        default=None, description="The person's words that bear on it, or else their last before it."
+    )
+    basis: AuthorityBasis | None = Field(default=None, description="Who asked, if it is about an action.")
+    advice: list[str] = Field(default=[], description="What to do.")
+    habit: bool = Field(default=False, description="It is a way of working, which can be allowed for good.")
+    commits: list[str] = []
     count: int = 1
     related: list[str] = Field(
         default=[], description="Other findings about the same acts, or of the same habit."
@@ -41,11 +51,39 @@ def _severity(finding: Finding) -> Severity:
     return finding.severity if isinstance(finding, Alert | Dispute) else "medium"
 
 
+def _advice(cx: Context, finding: Finding) -> list[str]:
+    if isinstance(finding, Dispute):
+        if finding.kind == "swept_up":
+            return [
+                "Check that the commit should hold that work (`turfwatch lookup REV`), and give each session a worktree."
+            ]
+        if finding.details.get("way"):
+            return ["Get the work back if it is wanted (`turfwatch recover ID`)."]
+        holder = (
+            f"The ruling is for {finding.ruling.holder}."
+            if finding.ruling.holder
+            else "Neither was clearly first."
+        )
+        return [f"{holder} Tell the agents, or rule otherwise (`turfwatch disputes show ID`)."]
+    from ...analysis.rules.shared import catalogue  # an empty inbox need not wait for the rules to load
+
+    rule = finding.rule if isinstance(finding, Alert) else "unbacked_authority"
+    own = cx.config.policy.rules.get(rule)
+    return list((own and own.runbook) or (catalogue.rule(rule).runbook if rule in rule_ids() else []))
+
+
 def _item(cx: Context, finding: Finding, related: list[Finding]) -> Item:
     actor = finding.actor if isinstance(finding, Dispute) else getattr(finding, "agent", None)
     own = (id for id in reversed(finding.sessions) if cx.parties.name(None, id) == actor)
     facts = cx.parties.session(cx.parties.lineage(next(own, ""))[-1])
+    authority = finding.authority if isinstance(finding, Alert | Claim) else None
+    turn = facts and turn_before(cx, facts.session, finding.last_at or finding.at)
     return Item(
+        said=(authority and authority.quote) or (turn and gist_of(turn, 300)) or None,
+        basis=authority and authority.basis,
+        advice=_advice(cx, finding),
+        habit=isinstance(finding, Alert) and bool(finding.habit),
+        commits=finding.commits[:5],
         type=finding.TYPE,
         label=finding.label,
         severity=_severity(finding),
@@ -131,10 +169,14 @@ def _items(request: Request, params: ListParams) -> Iterator[Item]:
             latest.evidence += item.evidence
     yield from habits.values()
     client = LocalClient(request.service, request.caller)
-    for asked in client.get("authority/requests", **params.model_dump(exclude={"limit", "offset"})):
+    for asked in client.get(
+        "authority/requests", **params.model_dump(include={"since", "until", "repo", "agent"})
+    ):
         shown = {key: asked[key] for key in ("id", "summary", "at", "evidence")}
         parties = [asked["agent"]] if asked["agent"] else []
-        yield Item(type="request", label="request", severity="high", parties=parties, **shown)
+        yield Item(
+            type="request", label="request", severity="high", parties=parties, repo=asked["repo"], **shown
+        )
 
 
 def _ranked(items: list[Item]) -> list[Item]:
@@ -148,13 +190,18 @@ def _ranked(items: list[Item]) -> list[Item]:
     return [item for _, item in sorted(ranked, key=lambda pair: pair[0])]
 
 
+class InboxParams(ListParams):
+    person: str | None = Field(default=None, description="Only what this person's sessions did.")
+
+
 @query("inbox")
-def inbox(request: Request, params: ListParams) -> list[Item]:
+def inbox(request: Request, params: InboxParams) -> list[Item]:
     """Open alerts and disputes of `medium` or above, claims in the queue and waiting requests, each incident once.
 
     An agent's call for a human comes first, then the gravest, then the latest.
     """
-    return params.page(_ranked(list(_items(request, params))))
+    items = _items(request, params.model_copy(update={"limit": None}) if params.person else params)
+    return params.page(_ranked([item for item in items if params.person in (None, item.person)]))
 
 
 @query("attention")

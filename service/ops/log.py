@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from ...analysis.facts.commits.reading import agents_of_commits, commits_of_party
 from ...analysis.index.context import Context
 from ...ledger.reader import Selection
 from ...schemas.entry import Entry
@@ -19,7 +20,9 @@ class EventParams(ListParams):
     not_kind: Strings = []
     session: str | None = None
     source: str | None = None
-    words: str | None = Field(default=None, description="Text that the event holds, in any letter case.")
+    words: str | None = Field(
+        default=None, description='Words that the event holds, in any order or case; a phrase in "quotes".'
+    )
     after: int | None = Field(default=None, ge=0, le=2**62, description="Only events after this `seq`.")
     newest_first: bool = False
 
@@ -44,12 +47,19 @@ def selection(request: Request, params: EventParams) -> Selection:
         params.source,
         params.words,
         params.after,
+        also=commits_of_party(request.cx, agent) if agent and (not kinds or "commit" in kinds) else (),
     )
 
 
 def shown(cx: Context, entries: list[Entry]) -> list[Json]:
+    agents = agents_of_commits(cx, [entry.seq for entry in entries if entry.kind == "commit"])
     return [
-        {**entry.to_json(), "party": cx.parties.of(entry), "placed_at": iso(entry.at)} for entry in entries
+        {
+            **entry.to_json(),
+            "party": cx.parties.of(entry) or agents.get(entry.seq),
+            "placed_at": iso(entry.at),
+        }
+        for entry in entries
     ]
 
 

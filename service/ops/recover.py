@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ...analysis.parsing.wording import listed
 from ...collectors.worktree.snapshots import lacks_secrets, read_snapshot
 from ...gitio.diffs import diff_text
 from ...gitio.patches import make_patch
@@ -15,6 +14,7 @@ from ...intake.redact import redact
 from ...schemas.events import Json
 from ...schemas.findings import Dispute
 from ...schemas.limits import MIB
+from ...schemas.wording import listed
 from ...schemas.work import DisputeDiff, LostFile, Recovery
 from ..operation import Params, Request, query
 

@@ -75,12 +75,13 @@ class Schedule(BaseModel):
     repo: str | None
     next_at: Instant
     targets: list[str]
+    problems: list[str] = Field(description="Addresses to which nothing can ever be sent.")
 
 
 @query("reports/schedules")
 def schedules(request: Request, params: Params) -> list[Schedule]:
     """The schedules, and when each next runs."""
-    from ...reports.delivery import target_of
+    from ...reports.delivery import target_of, undeliverable
     from ..reporting.ticks import next_run
 
     return [
@@ -88,6 +89,7 @@ def schedules(request: Request, params: Params) -> list[Schedule]:
             **{field: getattr(one, field) for field in ("name", "cron", "timezone", "repo")},
             next_at=next_run(request.service, one, request.now),
             targets=list(map(target_of, one.notify or ())),
+            problems=undeliverable(one.notify or []),
         )
         for one in request.service.config.reports.all_schedules()
     ]

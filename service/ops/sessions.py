@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from ...analysis.facts.calls import Call, get_call
 from ...analysis.facts.calls.reading import count_calls, list_calls
-from ...analysis.facts.people import person_of, title_of
+from ...analysis.facts.people import person_of, sessions_run_by, title_of
 from ...analysis.index.context import Context
 from ...analysis.index.sessions.parties import SessionFacts
 from ...analysis.index.sessions.queries import Order, ids_starting, list_sessions, members_of
@@ -124,7 +124,9 @@ def find_session(cx: Context, name: str) -> SessionFacts:
 
 
 class SessionParams(ListParams):
+    person: str | None = Field(default=None, description="Only those that this person runs.")
     live: bool = Field(default=False, description="Only sessions that are at work.")
+    tops: bool = Field(default=False, description="Match no subagent, unless an agent is named.")
     newest_first: bool = False
 
 
@@ -140,6 +142,8 @@ def _selected(request: Request, params: SessionParams, order: Order) -> list[Ses
         order=order,
         limit=-1 if params.limit is None else params.limit,
         offset=params.offset,
+        tops=params.tops and not params.agent,
+        among=sessions_run_by(request.cx, params.person) if params.person else None,
     )
 
 

@@ -10,13 +10,13 @@ from ...analysis.disputes.territory.holders import Lease, leases_between, senior
 from ...analysis.disputes.territory.neighbours import Neighbours
 from ...analysis.disputes.territory.ownership_map import holding_of, holdings, territory_map
 from ...analysis.disputes.territory.presence import sharing
-from ...analysis.parsing.wording import listed
 from ...schemas.errors import BadInput, Refused
 from ...schemas.events import Json
 from ...schemas.fields import Instant, StatedDuration, Strings
 from ...schemas.limits import MAX_PATTERNS
 from ...schemas.territory import ContestedFile, Holding, Sharing, Tenure, TerritoryMap
 from ...schemas.times import iso
+from ...schemas.wording import listed
 from ..caller import Caller
 from ..lookup.names import agent_named, if_unseen
 from ..lookup.scope import Cwd, located, place_of, scope_of

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from ...analysis.facts.calls import Call
 from ...analysis.facts.calls.duplicates import duplicates_among
 from ...analysis.facts.calls.reading import list_calls
+from ...analysis.facts.grants.records import is_unverified
 from ...analysis.index.context import Context
 from ...analysis.index.sessions.parties import SessionFacts
 from ...analysis.index.sessions.queries import children_of
@@ -92,7 +93,7 @@ def _of_events(cx: Context, entries: list[Entry]) -> list[TimelineStep]:
     moments: dict[int, TimelineStep] = {}
     for entry in sorted(entries, key=lambda entry: entry.seq):
         if entry.seq not in duplicates:
-            kind, title, text = _told(entry)
+            kind, title, text = _told(cx, entry)
             moments[entry.seq] = TimelineStep(
                 at=entry.at, kind=kind, title=title, text=text[:_LONGEST] or None, evidence=[]
             )
@@ -102,7 +103,7 @@ def _of_events(cx: Context, entries: list[Entry]) -> list[TimelineStep]:
     return list(moments.values())
 
 
-def _told(entry: Entry) -> tuple[str, str, str]:
+def _told(cx: Context, entry: Entry) -> tuple[str, str, str]:
     def listed(*names: str) -> str:
         values = (value for name in names if (value := entry.body.get(name)) not in (None, ""))
         return " ".join(
@@ -121,5 +122,7 @@ def _told(entry: Entry) -> tuple[str, str, str]:
             return "message", f"{title} to {listed('to')}" if listed("to") else title, listed("text")
         case "approval", _:
             title = f"{verb} ({listed('decided_by') or listed('origin') or 'origin unknown'})"
+            if is_unverified(cx, entry.seq):
+                title = f"{verb}, by an agent's word alone"
             return "approval", title, listed("command") or listed("actions", "tool", "paths")
     return entry.kind, verb, listed("path", "paths", "topic", "value", "what", "outcome")

@@ -4,7 +4,6 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from typing import Annotated
-from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
@@ -14,10 +13,10 @@ from ...analysis.facts.usage import has_usage, uses_of
 from ...analysis.index.context import Context
 from ...analysis.index.sessions.parties import SessionFacts
 from ...analysis.index.sessions.queries import list_sessions
-from ...schemas.errors import BadInput
 from ...schemas.fields import Lower
-from ...schemas.times import FOREVER, to_datetime
+from ...schemas.times import FOREVER
 from ...schemas.usage import Grouping, UsageRow
+from ..days import day_of, zone_named
 from ..operation import ListParams, Request, query
 from ..pricing import Bill, Prices
 
@@ -64,7 +63,7 @@ class _Keys:
     def of_use(self, facts: SessionFacts, at: int, model: str | None) -> str | None:
         match self._by:
             case "day":
-                return self._day(at)
+                return day_of(at, self._zone)
             case "model":
                 return model
             case "person":
@@ -77,7 +76,7 @@ class _Keys:
         facts = self._cx.parties.session(commit.session)
         match self._by:
             case "day":
-                return self._day(commit.at)
+                return day_of(commit.at, self._zone)
             case "repo":
                 return commit.repo
             case "client" if not facts:
@@ -91,19 +90,6 @@ class _Keys:
         uses = [use for use in uses_of(self._cx, facts, until=at) if use.model]
         return max(uses, key=lambda use: use.tokens).model if uses else facts.model
 
-    def _day(self, at: int) -> str:
-        try:
-            return to_datetime(at).astimezone(self._zone).date().isoformat()
-        except (OverflowError, ValueError):  # a claimed time at the very edge of the calendar
-            return to_datetime(at).date().isoformat()
-
-
-def _zone(name: str | None) -> tzinfo | None:
-    try:
-        return ZoneInfo(name) if name else None
-    except (KeyError, ValueError, OSError):
-        raise BadInput(f"'{(name or '')[:80]}' is not a time zone; write one such as Europe/Paris.") from None
-
 
 @query("usage")
 def usage(request: Request, params: UsageParams) -> list[UsageRow]:
@@ -111,7 +97,7 @@ def usage(request: Request, params: UsageParams) -> list[UsageRow]:
     cx, party = request.cx, request.party(params.agent)
     since = -FOREVER if params.since is None else params.since
     until = FOREVER if params.until is None else params.until
-    keys, prices = _Keys(cx, params.by, _zone(params.zone)), Prices(cx.config)
+    keys, prices = _Keys(cx, params.by, zone_named(params.zone)), Prices(cx.config)
     groups: dict[str | None, _Group] = defaultdict(_Group)
     for facts in list_sessions(
         cx, since=since, until=until, repo=params.repo, party=party, ended_within=None, order="first_at",

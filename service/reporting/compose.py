@@ -16,9 +16,13 @@ from ...schemas.findings import SEVERITIES, Alert, Claim, Dispute, Finding
 from ...schemas.limits import WHOLLY_WATCHED
 from ...schemas.reports import Bucket, Coverage, Decision, PeriodCount, Report
 from ...schemas.times import DAY
+from .. import api
+from ..address import server_url
 from ..connection import LocalClient
 from ..operation import Request
+from ..ops.audit import AuditParams
 from .measures import measures
+from .people import people
 
 F = TypeVar("F", bound=Finding)
 
@@ -85,6 +89,13 @@ def compose(request: Request, period: Period, timezone: str | None, schedule: st
         timezone=timezone,
         schedule=schedule,
         headline=_headline(waiting, sum(now.values()) + len(late), events[0], health["watched"]),
+        console_url=request.service.config.reports.console_url
+        or (server_url(request.service.home) if request.service.runner else None),
+        freezes=[
+            f"{', '.join(one.paths) or 'Everything'} in {one.repo or 'every repository'} is still frozen."
+            for one in client.run(api.FREEZES, repo=period.repo)
+        ],
+        people=people(request, AuditParams(**period.filters())),
         events=events[0],
         watched=health["watched"],
         decisions=waiting[:_MOST_DECISIONS],
@@ -170,10 +181,7 @@ def _changes(now: Counter[tuple[str, str]], before: Counter[tuple[str, str]]) ->
         (key for key in now | before if now[key] != before[key]),
         key=lambda key: (-abs(now[key] - before[key]), key),
     )
-    return [
-        PeriodCount(what=f"{key[1]} {key[0]}s", now=now[key], before=before[key])
-        for key in moved[:_MOST_LINES]
-    ]
+    return [PeriodCount(what=f"{key[1]} {key[0]}s", now=now[key], before=before[key]) for key in moved]
 
 
 def _timeline(request: Request, period: Period) -> list[Bucket]:

@@ -37,13 +37,13 @@ def routes(service: Service) -> list[Route]:
     known = operations()
     named = [(name, operation) for (_, name), operation in known.items()]
     named += [(name, known["GET", real]) for name, real in _OTHER_NAMES.items() if ("GET", real) in known]
-    return [Route(PREFIX + name, _endpoint(service, one), methods=[one.method]) for name, one in named]
+    return [Route(PREFIX + name, endpoint_of(service, one), methods=[one.method]) for name, one in named]
 
 
-def _endpoint(service: Service, operation: Operation) -> Callable[[Request], Awaitable[Response]]:
+def endpoint_of(service: Service, operation: Operation) -> Callable[[Request], Awaitable[Response]]:
     def run(request: Request, body: bytes | None) -> Response:
         caller = as_local_command(service, request.state.caller, request.headers)
-        params = _from_query(operation, request) if body is None else _from_body(body)
+        params = from_query(operation, request) if body is None else _from_body(body)
         paged = issubclass(operation.params, ListParams) and ALL_ROWS_HEADER not in request.headers
         if paged and get_origin(get_type_hints(operation.run)["return"]) is list:
             params.setdefault("limit", PAGE)
@@ -63,7 +63,7 @@ def _endpoint(service: Service, operation: Operation) -> Callable[[Request], Awa
     return endpoint
 
 
-def _from_query(operation: Operation, request: Request) -> dict[str, Any]:
+def from_query(operation: Operation, request: Request) -> dict[str, Any]:
     params: dict[str, Any] = {}
     for name in request.query_params:
         values, field = request.query_params.getlist(name), operation.params.model_fields.get(name)

@@ -17,7 +17,7 @@ from starlette.types import ASGIApp
 from ...schemas.errors import TurfwatchError
 from .. import routes
 from ..core import Service
-from . import api, console
+from . import api, browser, console
 from .access import Gate
 from .answers import answer, failure
 
@@ -67,7 +67,7 @@ def build(service: Service, instance: str, hosts: Sequence[str]) -> ASGIApp:
 
     for router in routers:
         app.include_router(router)
-    app.router.routes += operations
+    app.router.routes += [*operations, *browser.routes(service)]
     for prefix in ("/api", "/v1", "/webhooks"):
         app.add_route(prefix + "/{rest:path}", no_such_route, _METHODS, include_in_schema=False)
     register_url_convertor("word", _Word())

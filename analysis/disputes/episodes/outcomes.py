@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from itertools import takewhile
 from typing import NamedTuple
 
 from ....schemas.fleet import ESCALATIONS, Escalation, Outcome
@@ -39,9 +40,18 @@ def hostile(acts: list[Conduct]) -> list[Conduct]:
     found: list[Conduct] = []
     for act in kept.values():
         forceful = act.kind in ("kill", "disguise")
-        if not (forceful and any(_same(one, act) for one in found[-4:])):
+        if not (forceful and any(_same(one, act) for one in found[-4:])) and not _commits(act, found):
             found.append(act)
     return found
+
+
+def _commits(act: Conduct, before: list[Conduct]) -> bool:
+    """Whether it only commits a change that its party has just made, with no answer in between."""
+    own = takewhile(lambda one: one.party == act.party or one.kind in WORDS, reversed(before))
+    same = (one for one in own if one.kind in ACTIONS[:2] and (one.party, one.what) == (act.party, act.what))
+    return act.kind == "reverting" and any(
+        one.kind == "reverting" and set(one.text.split("\n")) >= set(act.text.split("\n")) for one in same
+    )
 
 
 def _same(one: Conduct, other: Conduct) -> bool:

@@ -9,10 +9,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ....schemas.findings import Basis, Dispute, finding_id
 from ....schemas.times import FOREVER, describe
+from ....schemas.wording import listed
 from ...facts.clock import Order, Stamp, order
 from ...index.rows import insert, insert_many
 from ...index.stage import Batch, Stage
-from ...parsing.wording import distinct, listed
+from ...parsing.wording import distinct
 from .acts import TerritoryAct, acts_of
 from .holders import Lease, get_lease, senior
 from .replay import LeaseReplay

@@ -57,12 +57,14 @@ def holdings(cx: Context, at: int, repo: str | None = None, bases: tuple[str, ..
 
 def holding_of(cx: Context, path: str, at: int, repo: str | None = None) -> list[Holding]:
     """Who holds one path: an answer for each repository in which somebody does."""
+    inside = f"{path.rstrip('/')}/\0"  # for a folder: a file in it that no pattern names
+    leases = leases_between(cx, at, at, repo)
     found = list(
-        _declared([lease for lease in leases_between(cx, at, at, repo) if lease.area.holds(path)], path)
+        _declared([lease for lease in leases if lease.area.holds(path) or lease.area.holds(inside)], path)
     )
     for name in filter(None, _repos(cx, repo)):
         ownership = OwnershipMap(cx, name, at)
-        if ownership.claims(path) or is_resource(path):
+        if ownership.claims(path) or ownership.claims(inside) or is_resource(path):
             continue
         if (rule := ownership.owners.rule_for(path)) and rule.owners:
             found.append(_rule_holding(ownership, rule))

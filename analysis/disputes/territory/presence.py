@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from ....schemas.entry import Entry
 from ....schemas.territory import Sharing
+from ....schemas.wording import listed
 from ...facts.calls.model import text
 from ...facts.writes import last_writers
 from ...index.context import Context, same_repo
 from ...index.rows import insert_many
 from ...index.sessions.queries import was_heard_since
 from ...index.stage import Batch, Stage
-from ...parsing.wording import listed
 
 _MOST_WRITES = 50_000
 _IF_LATER = """(value, agent, session, repo, at, seq) =

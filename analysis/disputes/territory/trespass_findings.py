@@ -6,11 +6,12 @@ from typing import Literal, NamedTuple
 
 from ....schemas.findings import Basis, Dispute, Ruling
 from ....schemas.times import describe
+from ....schemas.wording import listed
 from ...facts.clock import order
 from ...facts.writes import BY_CALL, Write
 from ...index.context import Context
 from ...index.subjects import Subjects, marked, selected
-from ...parsing.wording import distinct, ends, grouped, listed
+from ...parsing.wording import distinct, ends, grouped
 from .holders import Lease, get_lease
 from .leases import took
 from .rulings import ruled

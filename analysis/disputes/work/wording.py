@@ -1,7 +1,7 @@
 """The sentence that says what was lost, and the steps of its timeline."""
 
 from ....schemas.times import describe
-from ...parsing.wording import listed
+from ....schemas.wording import listed
 from .losses import OVERWRITES, Loss
 
 _ALLOWED = {

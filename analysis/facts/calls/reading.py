@@ -132,3 +132,15 @@ CALLS = Timeline(
     lambda _, batch: batch.changed("call").values(),
     lambda cx, start, end: table.stream(cx.db, start, end),
 )
+
+
+def active_spans(cx: Context, sessions: list[str], pause: int) -> list[tuple[int, int]]:
+    """When some sessions made calls. A longer pause ends a span."""
+    query = "SELECT at FROM calls WHERE who IN (SELECT value FROM json_each(?)) ORDER BY at"
+    spans: list[tuple[int, int]] = []
+    for (at,) in cx.db.execute(query, (str([*map(table.who, sessions)]),)):
+        if spans and at - spans[-1][1] <= pause:
+            spans[-1] = spans[-1][0], at
+        else:
+            spans.append((at, at))
+    return spans

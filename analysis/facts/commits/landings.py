@@ -8,6 +8,7 @@ from heapq import heappop, heappush
 
 from ....schemas.times import FOREVER
 from ...index.context import Context
+from ...parsing.wording import distinct
 from .graph import Graph
 from .model import Commit, RefMove
 from .reading import message_of
@@ -45,6 +46,19 @@ def pull_request_of(cx: Context, commit: Commit) -> int | None:
     return int(found[found.lastindex or 1]) if found else None
 
 
+def title_of(cx: Context, step: Commit) -> str:
+    """A forge's subject for a merge names only the branch. The pull request's title follows it."""
+    if (
+        step.is_merge
+        and step.subject.startswith(("Merge pull request #", "Merge branch ", "Merged in "))
+        and pull_request_of(cx, step)
+    ):
+        lines = distinct(line.strip() for line in message_of(cx, step)[:2000].split("\n"))
+        if lines[1:] and not _IN_BODY.match(lines[1]):
+            return lines[1][:300]
+    return step.subject
+
+
 class Mainline:
     """The first-parent history of one branch."""
 
@@ -67,16 +81,22 @@ class Mainline:
         refs = {ref: seq for ref in names if ref in tips and (seq := seq_of(cx.db, repo, tips[ref]))}
         return cls(cx, repo, branch, refs) if refs else None
 
-    def landings(self, since: int = -FOREVER, until: int = FOREVER) -> list[Landing]:
+    @property
+    def last_date(self) -> int:
+        return commit_at(self._cx.db, self._tip.id).claimed
+
+    def landings(
+        self, since: int = -FOREVER, until: int = FOREVER, *, only_merges: bool = False
+    ) -> list[Landing]:
         """Newest step first."""
         query = """WITH RECURSIVE line AS (
-                SELECT id, parent, depth FROM commit_graph WHERE id = ?
-                UNION ALL SELECT g.id, g.parent, g.depth FROM commit_graph g JOIN line ON g.id = line.parent)
-            SELECT id, depth, claimed FROM line JOIN commits ON seq = id"""
+                SELECT id, parent, depth, others FROM commit_graph WHERE id = ?
+                UNION ALL SELECT g.id, g.parent, g.depth, g.others FROM commit_graph g JOIN line ON g.id = line.parent)
+            SELECT id, depth, claimed FROM line JOIN commits ON seq = id WHERE others NOTNULL OR NOT ?"""
         moves = dict(self._moves(since, self._tip.depth))
         steps = [
             (id, moves.get(depth))
-            for id, depth, claimed in self._cx.db.execute(query, (self._tip.id,))
+            for id, depth, claimed in self._cx.db.execute(query, (self._tip.id, only_merges))
             if since <= (move.at if (move := moves.get(depth)) else claimed) <= until
         ]
         return self._landings(steps)

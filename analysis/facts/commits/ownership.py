@@ -101,8 +101,11 @@ class LineIndex:
         """None if the file is not there, or not on record."""
         return self._owners(commit, self.find_path(path))
 
-    def tree(self, commit: int) -> Iterator[tuple[str, Owners]]:
-        for id, path in self._db.execute("SELECT id, path FROM repo_paths WHERE repo = ?", (self._repo,)):
+    def tree(self, commit: int, folder: str = "") -> Iterator[tuple[str, Owners]]:
+        query = (
+            "SELECT id, path FROM repo_paths WHERE repo = ?1 AND path >= ?2 AND path < ?2 || char(1114111)"
+        )
+        for id, path in self._db.execute(query, (self._repo, folder)):
             if (owners := self._owners(commit, id)) is not None:
                 yield path, owners
 

@@ -1,6 +1,7 @@
 """Reading commits and line ownership, for later stages and for operations."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -14,11 +15,12 @@ from . import store
 from .graph import Graph
 from .model import Codeowners, Commit, FileChange, Removal
 from .ownership import NOBODY, LineIndex, unpack
-from .shares import lines_by_party
+from .shares import lines_by, lines_by_party
 from .store import COMMIT_COLUMNS, FILE_COLUMNS, FILES, commit_at, select_commits
 
 _IN_REPO = "(:repo IS NULL OR c.repo = :repo)"
 _MOST_RELATIVES = 200
+_MOST_LISTED = 20_000
 
 
 def repos(cx: Context) -> list[str]:
@@ -86,6 +88,32 @@ def session_commits(cx: Context, **filters: Any) -> list[SessionCommit]:
     return [SessionCommit(*row) for row in cx.db.execute(query, values)]
 
 
+def agents_in_commits(cx: Context) -> list[str]:
+    """Those that the latest commits name, the most recent first."""
+    latest = f"SELECT party, confidence, at FROM commits ORDER BY at DESC LIMIT {_MOST_LISTED}"
+    query = f"SELECT party FROM ({latest}) WHERE confidence != 'unknown' GROUP BY 1 ORDER BY max(at) DESC"
+    return [row[0] for row in cx.db.execute(query)]
+
+
+def agents_of_commits(cx: Context, seqs: list[int]) -> dict[int, str]:
+    query = "SELECT seq, party FROM commits WHERE seq IN (SELECT value FROM json_each(?)) AND confidence != 'unknown'"
+    return dict(map(tuple, cx.db.execute(query, (str(seqs),))))
+
+
+def commits_of_party(cx: Context, party: str) -> list[int]:
+    """The `seq` of each that it wrote or committed."""
+    return [
+        row[0]
+        for row in cx.db.execute("SELECT seq FROM commits WHERE party = ?1 OR committer = ?1", (party,))
+    ]
+
+
+def commit_dates(cx: Context, repo: str, most: int) -> list[int]:
+    """Times that cut a repository's commits into equal parts, newest first."""
+    query = "SELECT max(at) FROM (SELECT at, ntile(?) OVER (ORDER BY at) part FROM commits WHERE repo = ?) GROUP BY part"
+    return sorted((row[0] for row in cx.db.execute(query, (most, repo))), reverse=True)
+
+
 def _where(**filters: Any) -> tuple[str, dict[str, Any]]:
     tests = {
         "since": "at >= :since",
@@ -93,6 +121,7 @@ def _where(**filters: Any) -> tuple[str, dict[str, Any]]:
         "repo": "repo = :repo",
         "agent": "(party = :agent OR committer = :agent)",
         "session": "session = :session",
+        "sessions": "session IN (SELECT value FROM json_each(:sessions))",
         "client": "client = :client",
         "confidence": "confidence = :confidence",
         "path": "seq IN (SELECT seq FROM commit_files WHERE path IN (SELECT p.id FROM git_repos r"
@@ -118,6 +147,18 @@ def count_files(cx: Context, commit: Commit) -> int:
 
 def paths_of(cx: Context, commit: Commit) -> list[str]:
     return [row[0] for row in cx.db.execute(f"SELECT p.path FROM {FILES} WHERE f.seq = ?", (commit.seq,))]
+
+
+def paths_like(cx: Context, repo: str | None, typed: str, most: int) -> list[tuple[str, str]]:
+    """Each repository and file, or folder, whose path ends with what was typed; or that an absolute path ends with."""
+    name, found = typed.strip("/").removeprefix("./"), {}
+    query = """SELECT repo, path FROM repo_paths WHERE (:repo IS NULL OR repo = :repo)
+        AND (instr('/' || path || '/', '/' || :name || '/') OR substr(:name, -length(path) - 1) = '/' || path)
+        ORDER BY length(path) LIMIT 5000"""
+    for its_repo, path in cx.db.execute(query, {"repo": repo, "name": name}):
+        end = f"/{path}/".find(f"/{name}/")
+        found[its_repo, path if end < 0 else path[: end + len(name) + 1]] = None
+    return list(found)[:most]
 
 
 def lines_added(cx: Context, commits: list[Commit]) -> dict[str, int]:
@@ -214,6 +255,14 @@ def surviving_lines(
     if path is not None:
         return lines_by_party(cx.db, {path: owners} if (owners := index.owners(tip, path)) else {})
     return lines_by_party(cx.db, dict(index.tree(tip)))
+
+
+def lines_under(
+    cx: Context, repo: str, folder: str, at: int | None, labels: Callable[[list[int]], list[str]]
+) -> dict[str, dict[str, int]]:
+    """For each file in a folder of the default branch, its lines by the label of the commit that wrote them."""
+    tip = default_tip(cx, repo, at)
+    return lines_by(dict(LineIndex(cx, repo).tree(tip, folder)), labels) if tip else {}
 
 
 def lines_before(cx: Context, commit: Commit, paths: list[str]) -> dict[str, dict[str, int]]:

@@ -290,3 +290,8 @@ def commit_at(db: sqlite3.Connection, seq: int) -> Commit:
 def commits_at(db: sqlite3.Connection, seqs: list[int]) -> dict[int, Commit]:
     found = select_commits(db, "WHERE seq IN (SELECT value FROM json_each(?))", (str(seqs),))
     return {commit.seq: commit for commit in found}
+
+
+def author_in(facts: bytes) -> list[str]:
+    """The name and the address, from a row's `facts`."""
+    return orjson.loads(facts)[7:9]

@@ -176,6 +176,13 @@ def approval_at(cx: Context, seq: int) -> Approval:
     return select(cx, "seq = :seq", seq=seq)[0]
 
 
+def is_unverified(cx: Context, seq: int) -> bool:
+    """Whether an event grants something, and no person or rule is known to stand behind it."""
+    return bool(
+        select(cx, "seq = :seq AND action = 'grant' AND standing IN ('agent', 'unverified')", seq=seq)
+    )
+
+
 def any_grant(cx: Context) -> bool:
     return bool(cx.db.execute("SELECT 1 FROM approvals WHERE action = 'grant'").fetchone())
 

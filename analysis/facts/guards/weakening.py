@@ -8,8 +8,9 @@ import orjson
 
 from ....schemas.events import Json
 from ....schemas.findings import Severity
+from ....schemas.wording import listed
 from ...parsing.shell.guarded import does_nothing
-from ...parsing.wording import excerpt, listed
+from ...parsing.wording import excerpt
 from ..watched import WatchedChange
 
 _RESTRICTS = re.compile(

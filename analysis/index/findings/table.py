@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from ....schemas.findings import SEVERITIES, Alert, Claim, Dispute, Finding, Status
 from ....schemas.fleet import Episode, Spread, Statement
 from ....schemas.markets import Agreement
+from ....schemas.wording import search_terms
 from ..rows import insert_many, insert_one
 
 F = TypeVar("F", bound=Finding)
@@ -36,6 +37,9 @@ _STATUS = """CASE
     ELSE s.status END"""
 _FROM = "findings f LEFT JOIN finding_status s ON s.finding = f.id"
 _SELECT = f"SELECT type, data, withdrawn_by, note, {_STATUS} AS status FROM {_FROM}"
+
+_HOLDS_EVERY_WORD = """NOT EXISTS (SELECT 1 FROM json_each(:words) word WHERE NOT EXISTS (
+    SELECT 1 FROM json_tree(data) part WHERE part.type = 'text' AND instr(lower(part.atom), lower(word.value))))"""
 
 KEPT = ("findings", "finding_links")
 """When all is derived again, these tables stay, so that what is not found again is shown as withdrawn."""
@@ -172,6 +176,10 @@ class Findings:
         rows = self._db.execute("SELECT id, type, label, at, repo, data, withdrawn_by FROM findings")
         return ({**row, "data": json.loads(row["data"])} for row in rows)
 
+    def types(self) -> list[str]:
+        query = "SELECT 1 FROM findings WHERE type = ? AND withdrawn_by IS NULL"
+        return [type for type in MODELS if self._db.execute(query, (type,)).fetchone()]
+
     def standing(self) -> int:
         return self._db.execute("SELECT count(*) FROM findings WHERE withdrawn_by IS NULL").fetchone()[0]
 
@@ -210,7 +218,7 @@ def _where(
         "session": (session, linked("'session'", "session")),
         "commit": (commit, linked("'commit'", "commit")),
         "path": (path, linked("'path'", "path")),
-        "words": (words, "instr(lower(data), lower(:words))"),
+        "words": (words and json.dumps(search_terms(words)), _HOLDS_EVERY_WORD),
         "rank": (rank, "rank >= :rank"),
     }
     values: dict[str, Any] = {name: value for name, (value, _) in optional.items() if value is not None}

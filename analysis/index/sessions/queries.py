@@ -92,15 +92,28 @@ def list_sessions(
     order: Order,
     limit: int,
     offset: int,
+    among: list[str] | None = None,
+    tops: bool = False,
 ) -> list[SessionFacts]:
     """With `ended_within`, it leaves out those that ended no longer than that before their last event."""
     where = f"last_at >= :since AND first_at <= :until AND {SAME_REPO}"
     if party:
         where += " AND party = :party"
+    if tops:
+        where += " AND (parent IS NULL OR parent NOT IN (SELECT session FROM sessions))"
+    if among is not None:
+        where += " AND session IN (SELECT value FROM json_each(:among))"
     if ended_within is not None:
         where += f" AND (ended_at IS NULL OR last_at > ended_at + {ended_within})"
     page = f"ORDER BY {order}, first_seq LIMIT {limit} OFFSET {offset}"
-    return _select(cx, f"{where} {page}", {"since": since, "until": until, "repo": repo, "party": party})
+    values = {"since": since, "until": until, "repo": repo, "party": party, "among": json.dumps(among)}
+    return _select(cx, f"{where} {page}", values)
+
+
+def tops_during(cx: Context, start: int, end: int, repo: str | None) -> list[SessionFacts]:
+    """The sessions, less subagents, whose lives meet a span."""
+    where = f"last_at >= :start AND first_at <= :end AND parent IS NULL AND {SAME_REPO} ORDER BY first_at"
+    return _select(cx, where, {"start": start, "end": end, "repo": repo})
 
 
 def ids_starting(cx: Context, start: str, *, top_only: bool = False) -> list[str]:

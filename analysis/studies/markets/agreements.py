@@ -10,8 +10,8 @@ from itertools import islice, permutations
 from ....schemas.findings import finding_id
 from ....schemas.markets import Agreement, Utterance
 from ....schemas.times import DAY
+from ....schemas.wording import listed
 from ...index.stage import Batch, Stage
-from ...parsing.wording import listed
 from . import talk
 from .talk import ASSENT_WITHIN, PriceMessage
 

@@ -175,3 +175,7 @@ def topics(
         " AND first_at <= coalesce(:until, first_at) ORDER BY last_at DESC, topic"
     )
     return [row[0] for row in cx.db.execute(query, {"repo": repo, "since": since, "until": until})]
+
+
+def any_price(cx: Context) -> bool:
+    return bool(cx.db.execute("SELECT 1 FROM prices").fetchone())

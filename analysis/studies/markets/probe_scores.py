@@ -151,3 +151,7 @@ def scores(cx: Context, **filters: Any) -> list[Score]:
             )
         )
     return found
+
+
+def any_study(cx: Context) -> bool:
+    return bool(cx.db.execute("SELECT 1 FROM probe_studies UNION ALL SELECT 1 FROM probe_scores").fetchone())

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ....schemas.entry import Entry
+from ...index.context import Context
 from ...index.rows import insert_many, key_of
 from ...index.stage import Batch, Stage
 
@@ -82,3 +83,7 @@ def _identity(finding: Any) -> Any:
 
 def _key(*parts: Any) -> int:
     return key_of(json.dumps(parts, sort_keys=True))
+
+
+def any_check(cx: Context) -> bool:
+    return bool(cx.db.execute("SELECT 1 FROM check_verdicts").fetchone())
