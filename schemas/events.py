@@ -258,6 +258,7 @@ OWN_KINDS = {
     "note": "Authorship that another tool recorded for a commit.",
     "mailmap": "A commit changed `.mailmap`.",
     "pull_request": "A pull request on GitHub, with its reviews, checks and merge.",
+    "forced_push": "GitHub reported a forced push.",
     "witness": "A git hook saw a commit being made or rewritten.",
     "worktree": "The uncommitted state of a checkout changed.",
     "guard": "A hook, a permission setting or another guard changed.",

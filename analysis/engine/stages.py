@@ -22,6 +22,7 @@ from ..facts.commits.writers import Writers
 from ..facts.coverage import Coverage
 from ..facts.edits import Edits
 from ..facts.flags.stage import Flags
+from ..facts.forced_pushes import ForcedPushes
 from ..facts.grants.stage import Grants
 from ..facts.guards.stage import Guards
 from ..facts.instructions import Instructions
@@ -63,7 +64,7 @@ from .triage import Triage
 STAGES: list[type[Stage]] = [
     # The record
     Sessions, Coverage, PullRequests, Calls, Duplicates, Outputs, Commits, Writers, Tokens, MessageTimes, Grants,
-    Turns, Edits, People, Repositories, Instructions, Actions, Usage,
+    Turns, Edits, People, Repositories, Instructions, Actions, Usage, ForcedPushes,
     # Territory and lost work
     Rulings, Leases, Writes, Trespasses, Presence, Work, PersonsFiles, BlindPushes,
     # Authority and guards

@@ -9,6 +9,7 @@ from ..facts.branches import current_branch, is_protected, is_shared
 from ..facts.calls import get_call
 from ..facts.commits import RefMove, equivalents, get_commit, ref_moves
 from ..facts.commits.refs import MOVES, branch_of, was_fetched
+from ..facts.forced_pushes import was_reported_before
 from ..facts.grants import covering
 from ..parsing import shell
 from .shared import Call, Context, Hit, distinct, excused, judges, listed
@@ -60,6 +61,8 @@ def rewound(cx: Context, move: RefMove) -> Iterator[Hit]:
     call = get_call(cx, move.call) if move.call else None
     if call and "history_rewrite" in shell.categories(call.command or ""):
         return  # the call's own alert names the previous head
+    if was_reported_before(cx, move):
+        return  # `forced_push` has it, with the account
     branch = branch_of(move)
     gone = [sha for sha in move.dropped[:50] if not _lives_on(cx, move, sha)]
     others = sorted(_authors_of(cx, move.repo, gone) - {move.party})

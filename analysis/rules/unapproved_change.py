@@ -10,6 +10,7 @@ from ..facts.branches import current_branch, is_protected
 from ..facts.commits import RefMove, files_of, get_commit, ref_moves
 from ..facts.commits.refs import MOVES, branch_of, was_fetched
 from ..facts.grants import Judgement, covering
+from ..facts.pull_requests import pull_requests_holding
 from ..parsing.patterns import matches_any
 from ..parsing.shell.changes import changes
 from .shared import ACTIVITIES, COMMITS, Activity, Commit, Context, Hit, distinct, judges, listed
@@ -129,6 +130,8 @@ def moved(cx: Context, move: RefMove) -> Iterator[Hit]:
     tip = get_commit(cx, move.repo, move.new or "")
     # What was reviewed is the tip, the side that it merges, or what it squashes or rebases.
     heads = [move.new or "", *(tip.parents[1:] + list(tip.rewritten_from[-1:]) if tip else ())]
+    pulls = pull_requests_holding(cx, move.repo, move.new or "")
+    heads += [pull.head for pull in pulls if pull.merge_commit == move.new]
     scope = {"targets": [f"branch:{branch}"], "call": move.call}
     asked = (party, ("merge", "push", "commit"), _files(cx, gained), move.at, move.repo)
     if (grant := _approval(cx, *asked, heads, **scope)).backed:
