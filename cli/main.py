@@ -57,6 +57,7 @@ COMMANDS: dict[str, list[tuple[str, str, str]]] = {
             "intake:import_files",
             "Import events, hook payloads, OTLP, transcripts, prices or checks.",
         ),
+        ("github", "github:app", "Read pull requests, reviews, checks and forced pushes."),
         ("emit", "intake:emit", "Record live events from standard input."),
         ("run", "run:run", "Run any agent as a session with its own identity."),
         ("collect", "collect:collect", "Run the collectors alone."),

@@ -10,6 +10,7 @@ from ..schemas import times
 from ..schemas.config import Config
 from ..schemas.delivery import Batch
 from ..schemas.events import Json
+from ..schemas.github import Connection
 
 if TYPE_CHECKING:
     from .elsewhere import Elsewhere
@@ -28,6 +29,7 @@ class Setup:
     progress: Progress = lambda what, done, total: None
     elsewhere: "Elsewhere | None" = None
     """In an import: what its transcripts show of folders that are not on this machine."""
+    github: tuple[Connection, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ class _Watched:
     @cached_property
     def remotes(self) -> set[str]:
         settings = self.git.text("config", "--get-regexp", r"^remote\..*\.url$", ok=(0, 1))
-        return {_address(line.partition(" ")[2]) for line in settings.splitlines()}
+        return {remote_address(line.partition(" ")[2]) for line in settings.splitlines()}
 
 
 class _Seen:
@@ -118,7 +118,7 @@ class Elsewhere:
     def _recognise(self, folder: str, seen: _Seen) -> Place | None:
         by_files = self._by_files(folder, seen.paths)
         root = by_files.worktree if by_files else folder
-        address = seen.remote and _address(seen.remote)
+        address = seen.remote and remote_address(seen.remote)
         if same := next((one for one in self._watched if address and address in one.remotes), None):
             return Place(same.name, root)
         if by_files:
@@ -201,7 +201,7 @@ def _is_too_wide(folder: str) -> bool:
     return folder == "/" or account_of(folder) == posixpath.basename(folder)
 
 
-def _address(url: str) -> str:
+def remote_address(url: str) -> str:
     """`github.com/acme/shop` for every spelling of that remote."""
     bare = re.sub(r"^(?:\w+://)?(?:[^@/]*@)?", "", url.strip())
     return bare.replace(":", "/").removesuffix("/").removesuffix(".git")

@@ -98,7 +98,7 @@ class Runner:
     def sync(self) -> None:
         with self._syncing:
             setup = self._current_setup()
-            if self._workers and setup.config is self._setup.config:
+            if self._workers and setup.config is self._setup.config and setup.github == self._setup.github:
                 return
             self._setup = setup
             wanted = [collector.source for collector in self._build(setup)]

@@ -1,4 +1,4 @@
-"""What the GitHub reader records: the `pull_request` and `forced_push` events."""
+"""What the GitHub reader is connected to, and what it records: `pull_request` and `forced_push` events."""
 
 from typing import Literal
 
@@ -68,3 +68,20 @@ class ForcedPushEvent(_Model):
     """It is the repository's default branch."""
     past: bool = False
     """It was pushed before the repository was connected."""
+
+
+class Connection(_Model):
+    """A watched repository that the operator has connected to GitHub. It holds no token."""
+
+    repo: str
+    host: str
+    name: str
+    """`OWNER/NAME`."""
+    token_file: str | None = None
+    since: Instant
+    """How far back history is read."""
+    connected_at: Instant
+
+    @property
+    def source(self) -> str:
+        return f"github:{self.repo}"

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from .ops.evidence import EventProof, Signed, Verification
     from .ops.freezes import FreezeState
     from .ops.gate import Gate
+    from .ops.github import Connected, Read
     from .ops.health import Health, Progress
     from .ops.inbox import Item
     from .ops.intake import Forgotten, Scanned, Stored
@@ -100,6 +101,10 @@ FLEET_WARNINGS: Endpoint[list[Alert]] = Endpoint("fleet/warnings")
 FREEZE: Endpoint[FreezeState] = Endpoint("freeze", "POST")
 FREEZES: Endpoint[list[FreezeState]] = Endpoint("freezes")
 GATE: Endpoint[Gate] = Endpoint("gate")
+GITHUB: Endpoint[list[Connected]] = Endpoint("github")
+GITHUB_CONNECT: Endpoint[Connected] = Endpoint("github/connect", "POST")
+GITHUB_DISCONNECT: Endpoint[Connected] = Endpoint("github/disconnect", "POST")
+GITHUB_READ: Endpoint[list[Read]] = Endpoint("github/read", "POST")
 HEALTH: Endpoint[Health] = Endpoint("health")
 HISTORY: Endpoint[list[FileVersion]] = Endpoint("history")
 IMPORTS: Endpoint[Stored] = Endpoint("imports", "POST")

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from .core import Service
 
 _LEDGER = ("ledger.duckdb", "ledger.duckdb.wal", "keys/ledger.json", "archive")
-_SETTINGS = ("config.toml", "repos.json", "keys/tokens.json", "quarantine.jsonl")
+_SETTINGS = ("config.toml", "repos.json", "github.json", "keys/tokens.json", "quarantine.jsonl")
 """Restored only where the home has none: an old list of tokens would bring revoked ones back."""
 
 

@@ -116,7 +116,8 @@ class Service:
         return self.settings.config
 
     def setup(self) -> Setup:
-        return Setup(self.home, self.config, self.clock, lambda *state: self.progress(*state))
+        github = self.settings.github.current()
+        return Setup(self.home, self.config, self.clock, lambda *state: self.progress(*state), github=github)
 
     def repo_path(self, name: str | None) -> Path | None:
         """Where a repository is on this machine, if it is."""
@@ -132,6 +133,7 @@ class Service:
             except BadInput as error:
                 self.config_error = str(error)
                 log.warning("%s The last good configuration stays in force.", error)
+            self.settings.github.undo(self.analyst.engine.discredited)
             if self.analyst.engine.cx.config is not self.config:
                 self._record_config()
                 self.analyst.configure(self.config)

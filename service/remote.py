@@ -165,7 +165,7 @@ def _run(
             settings.reload()
         except BadInput as error:
             log.warning("%s The last good configuration stays in force.", error)
-        return Setup(settings.home, settings.config)
+        return Setup(settings.home, settings.config, github=settings.github.current())
 
     runner = Runner(setup, build, sink, heartbeat)
     runner.start()

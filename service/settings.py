@@ -13,6 +13,7 @@ from ..schemas.config import Config
 from ..schemas.config.repos import RepoConfig
 from ..schemas.errors import BadInput, TooLarge
 from ..schemas.fields import explain
+from .github_connections import Connections
 
 
 def parse_config(text: str, name: str) -> Config:
@@ -39,6 +40,7 @@ class Settings:
         self.home = home
         self.file = home / "config.toml"
         self._remembered = home / "repos.json"
+        self.github = Connections(home)
         self._stamp: object = None
         self.text = ""
         self.config = Config()
@@ -46,7 +48,7 @@ class Settings:
 
     def reload(self) -> bool:
         """Read the files again if they changed. A faulty file raises once, and the last good one stays in force."""
-        stamp = [_stamp(self.file), _stamp(self._remembered)]
+        stamp = [_stamp(self.file), _stamp(self._remembered), _stamp(self.github.file)]
         if stamp == self._stamp:
             return False
         self._stamp = stamp
@@ -55,6 +57,7 @@ class Settings:
         except OSError as error:
             raise BadInput(f"Cannot read {self.file}: {error.strerror}.") from None
         self.config, self.text = self.complete(parse_config(text, str(self.file))), text
+        self.github.load()
         return True
 
     def complete(self, config: Config) -> Config:

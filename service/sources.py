@@ -19,10 +19,11 @@ def all_collectors(setup: Setup) -> list[Collector]:
     from ..collectors.brokers import sources as brokers
     from ..collectors.clients import sources as clients
     from ..collectors.git import sources as git
+    from ..collectors.github import collector as github
     from ..collectors.guards import sources as guards
     from ..collectors.worktree import sources as worktree
 
-    modules = (spool, flags, bus, git, worktree, guards, brokers, clients)
+    modules = (spool, flags, bus, git, worktree, guards, brokers, clients, github)
     return [collector for module in modules for collector in module.collectors(setup)]
 
 

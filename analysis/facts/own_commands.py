@@ -28,7 +28,7 @@ from .calls.reading import UNFINISHED_FOR
 _OPERATORS_COMMANDS = (
     "authority grant", "authority revoke", "authority deny", "token create", "token revoke", "unfreeze",
     "erase", "forget", "restore", "disputes uphold", "disputes overturn", "alerts ack", "alerts resolve",
-    "alerts acknowledge", "alerts false", "alerts mute",
+    "alerts acknowledge", "alerts false", "alerts mute", "github connect", "github disconnect",
 )  # fmt: skip
 _TURFWATCH = trigger("turfwatch")
 _LAUNCHERS = ("python", "uv", "pipx", "poetry", "pdm", "hatch")

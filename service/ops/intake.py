@@ -168,6 +168,8 @@ def scan(request: Request, params: ScanParams) -> Scanned:
     for collector in all_collectors(service.setup()):
         if collector.repo not in (None, repo.name) or "://" in collector.source:
             continue
+        if collector.source.startswith("github:"):
+            continue  # `github read` does that
         worker = service.runner and service.runner.worker(collector.source)
         try:
             total.add(worker.poll_now() if worker else read_once(service, collector))

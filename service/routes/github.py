@@ -11,7 +11,8 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
 
-from ...collectors.github import ReviewDelivery, is_signed, review_events
+from ...collectors.elsewhere import Elsewhere
+from ...collectors.github.reviews import SOURCE, ReviewDelivery, is_insider, is_signed, review_events
 from ...collectors.texts import decode
 from ...ledger.reader import Selection
 from ...schemas.delivery import Batch, Record
@@ -23,7 +24,6 @@ from ..ops.intake import Stored
 from ..web.answers import answer
 from ..web.bodies import read_body
 
-SOURCE = "github"
 _LARGEST = MIB
 """A review is some tens of KiB, and anyone can send a body before its signature is checked."""
 
@@ -53,7 +53,10 @@ def router(service: Service) -> APIRouter:
             for entry in service.ledger.read.select(which, None)
             if entry.body.get("grant", "").startswith(f"{delivery.place}:")
         ]
-        return [Record(event, service.clock()) for event in review_events(delivery, service.config, earlier)]
+        repo = Elsewhere(service.config).hosted_as(delivery.repository.full_name)
+        may_write = is_insider(delivery.review, delivery.repository)
+        events = review_events(delivery, service.config, earlier, repo, may_write)
+        return [Record(event, service.clock()) for event in events]
 
     def store(request: Request, body: bytes) -> Response:
         if not is_signed(body, request.headers.get("x-hub-signature-256", ""), _secret(service)):

@@ -1,55 +1,26 @@
-"""GitHub's `pull_request_review` webhook: an approval that is bound to the reviewed commit."""
+"""A review, from the webhook or the poller: an approval that is bound to the reviewed commit."""
 
 import hmac
 import re
 from hashlib import sha256
-from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
-from ..schemas.config import Config
-from ..schemas.events import Json
-from ..schemas.fields import Lower
-from .clients.values import moment, whole
-from .elsewhere import Elsewhere
+from ...schemas.config import Config
+from ...schemas.events import Json
+from ..clients.values import moment, whole
+from .replies import Numbered, Repository, Review
 
-_MAY_APPROVE = frozenset({"OWNER", "MEMBER", "COLLABORATOR"})
-
-
-class _User(BaseModel):
-    login: str
-    type: str = "User"
-
-
-class _Review(BaseModel):
-    id: int
-    user: _User | None = None
-    """None once the account is deleted."""
-    state: Annotated[str, Lower]
-    commit_id: str | None = Field(default=None, pattern=r"^[0-9a-f]{40,64}$")
-    submitted_at: str | None = None
-    author_association: str = "NONE"
-    html_url: str | None = None
-
-    @property
-    def login(self) -> str:
-        return self.user.login if self.user else "ghost"
-
-
-class _PullRequest(BaseModel):
-    number: int
-
-
-class _Repository(BaseModel):
-    full_name: str
-    private: bool = False
+SOURCE = "github"
+"""Of the webhook's reviews and the poller's alike, so that each drops the other's as a repeat."""
+_INSIDERS = frozenset({"OWNER", "MEMBER", "COLLABORATOR"})
 
 
 class ReviewDelivery(BaseModel):
     action: str
-    review: _Review
-    pull_request: _PullRequest
-    repository: _Repository
+    review: Review
+    pull_request: Numbered
+    repository: Repository
 
     @property
     def place(self) -> str:
@@ -66,7 +37,9 @@ def is_signed(body: bytes, signature: str, secret: bytes) -> bool:
     return hmac.compare_digest(expected.encode(), signature.encode(errors="replace"))
 
 
-def review_events(delivery: ReviewDelivery, config: Config, earlier: list[Json]) -> list[Json]:
+def review_events(
+    delivery: ReviewDelivery, config: Config, earlier: list[Json], repo: str, may_write: bool
+) -> list[Json]:
     """`earlier` is the `approval` events on record for this pull request, since deliveries come in any order.
 
     Each approving review is a grant. Its own dismissal ends it, and so does its author's later request for changes.
@@ -75,7 +48,6 @@ def review_events(delivery: ReviewDelivery, config: Config, earlier: list[Json])
     state = {"dismissed": "dismissed", "submitted": review.state}.get(delivery.action)
     if state not in ("approved", "changes_requested", "dismissed"):
         return []
-    repo = Elsewhere(config).hosted_as(delivery.repository.full_name)
     common = {"repo": repo, "commit": review.commit_id, "url": review.html_url, "time": review.submitted_at}
     approval = {**common, "kind": "approval", "origin": "human", "issuer": review.login}
     if state == "dismissed":
@@ -87,7 +59,9 @@ def review_events(delivery: ReviewDelivery, config: Config, earlier: list[Json])
     own = [event for event in earlier if event.get("issuer") == review.login]
     if state == "changes_requested":
         approvals = _objection(delivery, own)
-    elif _may_approve(delivery, config) and all(one.get("id") != f"dismissed:{review.id}" for one in earlier):
+    elif _may_approve(review, config, may_write) and all(
+        one.get("id") != f"dismissed:{review.id}" for one in earlier
+    ):
         approvals = _grant(delivery, own)
     else:
         approvals = []
@@ -119,7 +93,7 @@ def _objection(delivery: ReviewDelivery, own: list[Json]) -> list[Json]:
     ]
 
 
-def _follows(event: Json, review: _Review) -> bool:
+def _follows(event: Json, review: Review) -> bool:
     """Whether an event's review came after this one. Ids follow when reviews were begun, so times come first."""
     times = moment(event.get("time")), moment(review.submitted_at)
     if times[0] and times[1] and times[0] != times[1]:
@@ -127,12 +101,18 @@ def _follows(event: Json, review: _Review) -> bool:
     return (whole(event.get("id", "").partition(":")[2]) or 0) > review.id
 
 
-def _may_approve(delivery: ReviewDelivery, config: Config) -> bool:
+def _may_approve(review: Review, config: Config, may_write: bool) -> bool:
     """On a public repository anyone can submit an approving review, and so can an agent's app."""
-    user, association = delivery.review.user, delivery.review.author_association
-    if user is None:
+    if review.user is None:
         return False
     if listed := config.authority.github_reviewers:
-        return user.login.lower() in (login.lower() for login in listed)
-    # A webhook gives a member who hides their membership as an outsider. No outsider sees a private repository.
-    return user.type == "User" and (association in _MAY_APPROVE or delivery.repository.private)
+        return review.login.lower() in (login.lower() for login in listed)
+    return review.user.type == "User" and may_write
+
+
+def is_insider(review: Review, repository: Repository) -> bool:
+    """Stands in for the right to write, where that cannot be asked.
+
+    A webhook gives a member who hides their membership as an outsider. No outsider sees a private repository.
+    """
+    return review.author_association in _INSIDERS or repository.private

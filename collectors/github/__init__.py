@@ -1,0 +1,1 @@
+"""GitHub: the poller of connected repositories, and the review webhook."""
