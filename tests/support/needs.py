@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,13 @@ def outside_data(name):
     if not root or not (Path(root) / name).exists():
         pytest.skip(f"{name} is not under $TURFWATCH_TEST_DATA")
     return Path(root) / name
+
+
+def github_description():
+    """GitHub's OpenAPI description, where `.ci/run` puts it."""
+    if not (file := Path(sys.prefix) / "tools/openapi/api.github.com.json").exists():
+        pytest.skip("GitHub's OpenAPI description is not installed; .ci/run installs it")
+    return file
 
 
 def use_new_git(monkeypatch):
