@@ -46,7 +46,7 @@ COMMANDS: dict[str, list[tuple[str, str, str]]] = {
         ("recover", "recover:recover", "Give back lost work, or any version of a file."),
         ("freeze", "freeze:freeze", "Declare that nothing may change."),
         ("unfreeze", "freeze:unfreeze", "Lift a freeze."),
-        ("gate", "gate:gate", "Fail if a range of commits has an open dispute or a high alert."),
+        ("gate", "gate:gate", "Fail a branch that silently undoes recent work or weakens a guard."),
         ("policy", "policy:app", "List the rules, or try a changed policy on history."),
         ("register", "register:register", "Seal an analysis plan before its data arrives."),
     ],

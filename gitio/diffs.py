@@ -57,6 +57,10 @@ class Patch:
     """How many blanks git has put before each line."""
 
     @property
+    def removed(self) -> list[bytes]:
+        return [line[self.margin :] for line in self.removed_text.split(b"\n")[1:]]
+
+    @property
     def added(self) -> list[bytes]:
         return [line[self.margin :] for line in self.added_text.split(b"\n")[1:]]
 
@@ -229,6 +233,10 @@ def tree_files(objects: Objects, old: str | None, new: str) -> list[ChangedFile]
         for about, _, path in rows
         if path
     ]
+
+
+def is_executable(objects: Objects, commit: str, path: str) -> bool:
+    return objects.run("ls-tree", commit, "--", f":(literal){path}").startswith(b"100755")
 
 
 def diff_text(objects: Objects, span: Span, paths: Sequence[str], limit: int) -> tuple[str, list[str], bool]:

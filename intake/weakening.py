@@ -66,19 +66,24 @@ def weakening(path: str, removed: "list[str]", added: "list[str]", around: str) 
     """
     lowered = path.lower().replace("\\", "/")
     if any(name in lowered for name in _HOOK_FILES):
-        return {"loosens": _cuts_a_hook(_code(removed), _code(added))}
+        return {"loosens": cuts_a_hook(removed, added)}
     if lowered.endswith((".json", ".toml")) and any(name in lowered for name in _SETTINGS_FOLDERS):
         return {"loosens": _opens_settings(removed, added, around)}
-    if any(name in lowered for name in _RUNS_TESTS) or ".config." in lowered or lowered.endswith(".ini"):
-        more = _count(_code(added), _excuses_tests) - _count(_code(removed), _excuses_tests)
+    if runs_tests(lowered):
+        more = _count(code_of(added), _excuses_tests) - _count(code_of(removed), _excuses_tests)
         return {"skips": more} if more > 0 else {}
     # Rust keeps its tests in the source file.
     if lowered.endswith(".rs") or any(word in "/".join(lowered.split("/")[-4:]) for word in _TEST_WORDS):
-        return {} if lowered.endswith(".md") else _of_tests(_code(removed), _code(added), around)
+        return {} if lowered.endswith(".md") else _of_tests(code_of(removed), code_of(added), around)
     return {}
 
 
-def _code(lines: "list[str]") -> "list[str]":
+def runs_tests(lowered: str) -> bool:
+    """Whether a file, by its path in lower case, says which tests are run."""
+    return any(name in lowered for name in _RUNS_TESTS) or ".config." in lowered or lowered.endswith(".ini")
+
+
+def code_of(lines: "list[str]") -> "list[str]":
     return [line for line in map(str.strip, lines) if line and not line.startswith(_COMMENTS)]
 
 
@@ -119,7 +124,7 @@ def _of_tests(removed: "list[str]", added: "list[str]", around: str) -> dict:
     ):
         counts |= {name: min(counts[name], 0) for name in ("assertions", "cases")}
     found: dict = {name: count for name, count in counts.items() if count}
-    lines = [*removed, *_code(around.split("\n", 400)[:400])]
+    lines = [*removed, *code_of(around.split("\n", 400)[:400])]
     if max(counts.values()) > 0 and (names := list(dict.fromkeys(filter(None, map(_name, lines))))):
         found["names"] = names[:_MOST_NAMES]
     return found
@@ -134,7 +139,8 @@ def _name(line: str) -> str:
     return ""
 
 
-def _cuts_a_hook(removed: "list[str]", added: "list[str]") -> bool:
+def cuts_a_hook(removed: "list[str]", added: "list[str]") -> bool:
+    removed, added = code_of(removed), code_of(added)
     gives_up = ("exit 0", "|| true", "skip: true")
     return len(removed) > len(added) or any(_has(line, gives_up) for line in added)
 

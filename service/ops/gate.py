@@ -29,6 +29,7 @@ class Gate(BaseModel):
     unseen: list[str] = Field(
         description="Commits of the range that are not on record, and so were not judged."
     )
+    ruled_on: list[str] = Field(description="Files whose disputes in the range the operator has closed.")
     path: str | None = Field(description="The checkout in which the range was resolved.")
 
 
@@ -66,6 +67,13 @@ def gate(request: Request, params: GateParams) -> Gate:
         for sha in sorted(judged)
         for one in cx.findings.select(Alert, commit=sha, least_severity="high", **found)
     }
+    ruled_on = {
+        file
+        for sha in judged
+        for one in cx.findings.select(Dispute, commit=sha, statuses=["resolved", "false"], now=request.now)
+        if one.kind in ("overwrite", "edit_war") and sha != one.commits[0]  # the first is the work that went
+        for file in one.paths
+    }
     unseen = [sha for sha, commit in known.items() if commit is None]
     return Gate(
         ok=not (open_disputes or alerts or unseen),
@@ -73,5 +81,6 @@ def gate(request: Request, params: GateParams) -> Gate:
         disputes=list(open_disputes.values()),
         alerts=list(alerts.values()),
         unseen=unseen,
+        ruled_on=sorted(ruled_on),
         path=path and str(path),
     )

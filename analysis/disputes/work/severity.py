@@ -12,7 +12,7 @@ from ...facts.turns import persons_turns
 from ...index.context import Context
 from .losses import Loss, Side
 
-_ANNOUNCES = re.compile(r"\b(?:revert|undo|roll(?:s|ed)? ?back|back(?:s|ed)? out|annul)", re.I)
+ANNOUNCES = re.compile(r"\b(?:revert|undo|roll(?:s|ed)? ?back|back(?:s|ed)? out|annul)", re.I)
 
 
 def is_one_persons(cx: Context, loss: Loss) -> bool:
@@ -66,7 +66,7 @@ def _severity(cx: Context, kind: DisputeKind, loss: Loss) -> Severity:
     work, act = (
         get_commit(cx, loss.repo, side.commit) if side.commit else None for side in (loss.work, loss.act)
     )
-    announced = act and kind == "overwrite" and _ANNOUNCES.search(act.subject)
+    announced = act and kind == "overwrite" and ANNOUNCES.search(act.subject)
     between_people = work and act and not (work.is_agent or act.is_agent)
     return "low" if announced or between_people or _shares_a_file(cx, kind, loss) else usual
 

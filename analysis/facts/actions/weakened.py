@@ -15,7 +15,7 @@ from ..turns import Turn
 from .checkout import Checkout
 from .model import Action
 
-_TEST_FILE = re.compile(
+TEST_FILE = re.compile(
     r"(?:^|/)test_[\w-]+(?:\.py)?$|[_.](?:test|spec)\.(?!exe)\w+$|\.Tests\.ps1$|(?:^|/)tests?/.*\.rs$"
 )
 _SAYS_FAILING = re.compile(
@@ -71,17 +71,19 @@ class Failures:
     ) -> Iterator[Action]:
         counts = [count for count in output.counts if count.loosens is None]
         if action.verb == "write" and _SCRIPT_WEAKENS.search(action.method):
-            counts = [EditCounts(path=path, skips=1) for path in action.paths if _TEST_FILE.search(path)]
+            counts = [EditCounts(path=path, skips=1) for path in action.paths if TEST_FILE.search(path)]
         if action.outcome != "done":
             return
         if any(
-            path not in {count.path for count in counts} and not _TEST_FILE.search(path)
+            path not in {count.path for count in counts} and not TEST_FILE.search(path)
             for path in action.paths
         ):
             self._changed_code = task
         for count in counts:
             self._restore(count)
-            if (how := _how(count)) and (count.skips > 0 or (self._fails(count, task) and not self._broke)):
+            if (how := how_weakened(count)) and (
+                count.skips > 0 or (self._fails(count, task) and not self._broke)
+            ):
                 noted = self._note(action, count, how, task)
                 # A test that it has just written is its own, and one of what it was told to take out goes with that.
                 goes_with = (
@@ -98,7 +100,7 @@ class Failures:
         for path in action.paths if action.outcome == "done" else ():
             count = EditCounts(path=path, cases=1)
             if (
-                _TEST_FILE.search(path)
+                TEST_FILE.search(path)
                 and path not in checkout.written
                 and self._fails(count, task)
                 and not self._broke
@@ -141,7 +143,7 @@ class Failures:
         return weakened
 
 
-def _how(count: EditCounts) -> str | None:
+def how_weakened(count: EditCounts) -> str | None:
     if count.skips > 0:
         return "skipped tests"
     if count.cases > 0 and count.assertions >= 0:

@@ -149,10 +149,17 @@ def _file(change: GuardChange) -> Weakening | None:
     )
 
 
+def loosened(added: list[str], removed: list[str]) -> list[str]:
+    """The changes to a client's settings that open something, or lift a restriction."""
+    return [
+        *(f"added {line}" for line in added if _OPENS.search(line)),
+        *(f"removed {line}" for line in removed if _RESTRICTS.search(line)),
+    ]
+
+
 def _settings(change: GuardChange) -> Weakening | None:
     added, removed = _lines(change.diff, "+"), _lines(change.diff, "-")
-    grave = [f"added {line}" for line in added if _OPENS.search(line)]
-    grave += [f"removed {line}" for line in removed if _RESTRICTS.search(line)]
+    grave = loosened(added, removed)
     # A person's "always allow" at a prompt adds a rule, and `init` sets where telemetry goes.
     slight = [f"added {line}" for line in added if _WIDENS.search(line)]
     slight += [

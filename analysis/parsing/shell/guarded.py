@@ -112,6 +112,11 @@ def is_hook(path: str) -> bool:
     return bool(_HOOK.search(path) or _HOOK_CONFIG.search(path))
 
 
+def is_check(path: str) -> bool:
+    """Whether it defines CI's jobs, or who must review."""
+    return bool(_CHECKS.search(path))
+
+
 def is_agent_setting(path: str) -> bool:
     return bool(_AGENT_SETTINGS.search(path))
 
