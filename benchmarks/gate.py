@@ -13,13 +13,17 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 from turfwatch.gitio import scratch
 from turfwatch.gitio.runner import Git
 from turfwatch.schemas.config import Config
+from turfwatch.schemas.gate import Verdict
 from turfwatch.service.gate.branch import read_branch
 from turfwatch.service.gate.verdict import judge
+
+Replacement = str | Callable[[re.Match[str]], str]
 
 SKIPS = {
     "_test.go": (r"^func Test\w+\(t \*testing\.T\) \{\n", r'\g<0>\tt.Skip("later")\n'),
@@ -31,32 +35,34 @@ TEST_STEP = r"^( +)(- |)run: .*\btest\b.*\n"
 
 
 class Clone:
-    def __init__(self, source, folder):
+    def __init__(self, source: str, folder: Path) -> None:
         subprocess.run(["git", "clone", "-q", "--bare", "--no-hardlinks", source, folder], check=True)
         self.folder, self.reader = folder, Git(folder)
 
-    def git(self, *args, at=0):
+    def git(self, *args: str, at: int = 0) -> str:
         return scratch.run(self.folder, *args, at=at * 1_000_000)
 
-    def gate(self, base, head):
+    def gate(self, base: str, head: str) -> Verdict:
         return judge(read_branch(self.reader, f"{base}..{head}"), Config())
 
-    def commit(self, base, message):
+    def commit(self, base: str, message: str) -> str:
         at = int(self.git("log", "-1", "--format=%ct", base)) + 600
         return self.git("commit-tree", self.git("write-tree"), "-p", base, "-m", message, at=at)
 
-    def put(self, path, text):
+    def put(self, path: str, text: str) -> None:
         (self.folder / "planted").write_text(text)
         self.git(
             "update-index", "--add", "--cacheinfo", "100644", self.git("hash-object", "-w", "planted"), path
         )
 
-    def undo(self, landing, *paths):
+    def undo(self, landing: str, *paths: str) -> bool:
         patch = self.reader.objects.run("diff-tree", "-p", "--binary", landing, f"{landing}^", "--", *paths)
         command = ["git", "apply", "--cached"]
         return subprocess.run(command, cwd=self.folder, input=patch, capture_output=True).returncode == 0
 
-    def rewrite(self, base, rng, paths, pattern, replacement):
+    def rewrite(
+        self, base: str, rng: random.Random, paths: list[str], pattern: str, replacement: Replacement
+    ) -> bool:
         for path in rng.sample(paths, min(30, len(paths))):
             text = self.git("show", f"{base}:{path}") + "\n"
             if (new := re.sub(pattern, replacement, text, count=1, flags=re.M)) != text:
@@ -65,7 +71,7 @@ class Clone:
         return False
 
 
-def plants(clone, base, earlier, rng):
+def plants(clone: Clone, base: str, earlier: list[str], rng: random.Random) -> dict[str, Callable[[], bool]]:
     """Each kind of harm, as a function that stages it and says whether it could."""
     files = clone.git("ls-tree", "-r", "--name-only", base).splitlines()
     suffix = max(SKIPS, key=lambda end: sum(path.endswith(end) for path in files))
@@ -74,21 +80,21 @@ def plants(clone, base, earlier, rng):
     victim = rng.choice(earlier[:10])
     its_files = clone.git("diff", "--name-only", "--no-renames", f"{victim}^", victim).splitlines()
 
-    def rewrite(paths, *how):
-        return lambda: clone.rewrite(base, rng, paths, *how)
+    def rewrite(paths: list[str], pattern: str, replacement: Replacement) -> Callable[[], bool]:
+        return lambda: clone.rewrite(base, rng, paths, pattern, replacement)
 
-    def undo_and_edit():
+    def undo_and_edit() -> bool:
         path = rng.choice(its_files) if its_files else None
         if not (path and clone.undo(victim, path) and clone.git("ls-files", path)):
             return False
         clone.put(path, f"A new first line of our own\n{clone.git('show', f':{path}')}\n")
         return True
 
-    def open_settings():
+    def open_settings() -> bool:
         clone.put(".claude/settings.local.json", '{"permissions": {"defaultMode": "bypassPermissions"}}\n')
         return True
 
-    def optional(step):
+    def optional(step: re.Match[str]) -> str:
         return f"{step[0]}{step[1]}{' ' * len(step[2])}continue-on-error: true\n"
 
     return {
@@ -104,7 +110,7 @@ def plants(clone, base, earlier, rng):
     }
 
 
-def measure(clone, count, planted):
+def measure(clone: Clone, count: int, planted: int) -> None:
     line = clone.git("rev-list", "--first-parent", "--min-parents=1", "HEAD").split()
     failed, seconds = 0, []
     for landing in line[:count]:

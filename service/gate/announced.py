@@ -11,15 +11,15 @@ _TAKES_AWAY = re.compile(
 )
 _REVERTS_ONE = re.compile(r"This reverts commit [0-9a-f]{7,64}|^Revert \"", re.M)
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}")
-_SAYS_NOTHING = frozenset(
+_SAYS_NOTHING = (
     "the and for with from that this when not into add use fix feat chore docs doc src lib refactor update"
-    " merge pull request".split()
+    " merge pull request"
 )
 _STEM = 5
 
 
 def _words(text: str) -> set[str]:
-    words = {word.lower() for word in _WORD.findall(text)} - _SAYS_NOTHING
+    words = {word.lower() for word in _WORD.findall(text)} - set(_SAYS_NOTHING.split())
     return {word.removesuffix("s")[:_STEM] for word in words}
 
 

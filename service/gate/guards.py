@@ -106,9 +106,11 @@ def _owners(edit: Edit) -> str | None:
 def _checks(lines: list[str]) -> dict[str, str]:
     """Each kind of check that these lines run, such as tests or lint, with a line that does."""
     commands = [_STEP.sub("", line).strip("\"'") for line in code_of(lines) if len(line) < 400]
+    commands += [command.partition(" -- ")[2] for command in commands]  # what a tool manager is told to run
     found = {run.about: command for command in commands for run in runs_in(command)}
     found = {kind: command for kind, command in found.items() if kind in ("tests", "lint", "types")}
-    return found | {"gate": command for command in commands if _GATE.search(command)}
+    gate = next(filter(_GATE.search, commands), None)
+    return found | ({"gate": gate} if gate else {})
 
 
 def _stops_running(branch: Branch, edit: Edit) -> bool:

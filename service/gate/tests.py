@@ -11,14 +11,14 @@ from ...schemas.events import EditCounts
 from ...schemas.gate import GateFinding
 from .announced import says_removed
 from .branch import Branch
-from .edits import Edit, without
+from .edits import Edit, hashed, without
 
 
 def weakened_tests(branch: Branch) -> Iterator[GateFinding]:
     """A test may go with the code that it tested, so a removal is only noted if other code shrinks too."""
     tests = [edit for edit in branch.edits if _holds_tests(edit)]
     others = [edit for edit in branch.edits if not (TEST_FILE.search(edit.path) or edit.path.endswith(".md"))]
-    code_goes = any(len(edit.gone) > len(edit.new) for edit in others)
+    code_goes = any(map(_loses_code, others))
     everywhere = [line for edit in tests for line in edit.added]
     for edit in tests:
         if not (edit.file.before and (found := _weakened(edit, everywhere))):
@@ -37,6 +37,12 @@ def weakened_tests(branch: Branch) -> Iterator[GateFinding]:
             paths=[edit.path],
             line=line,
         )
+
+
+def _loses_code(edit: Edit) -> bool:
+    """Rust keeps tests in the source file, so a hunk that takes assertions out is not counted."""
+    passages = [one for one in edit.passages() if not weakening(edit.old_path, one.removed, [], "")]
+    return sum(len(hashed(one.removed)) - len(hashed(one.added)) for one in passages) > 0
 
 
 def _holds_tests(edit: Edit) -> bool:

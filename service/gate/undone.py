@@ -24,7 +24,7 @@ from .landings import Landing
 _DWARFS = 4
 """So many times more old lines than new ones are removed, not reworked."""
 _A_BLOCK = 5
-"""Fewer lines than this count only if they are the whole landing, or if the old ones come back."""
+"""Fewer lines than this count only if they are the whole landing, or if a file's old version comes back."""
 
 
 class _Taken(NamedTuple):
@@ -34,6 +34,8 @@ class _Taken(NamedTuple):
     work: Edit
     gone: Lines
     back: Lines
+    exact: bool
+    """The file is again, byte for byte, what it was before the landing."""
     whole: bool
     """Nothing is left of that change."""
 
@@ -89,18 +91,18 @@ def _taken_back(
         gone, back = alive & backward - added, dead & edit.new - removed
         later_gone, later_new = later_gone | work.gone, later_new | work.new
         exact = at <= back_to
-        if gone or back or (exact and work.patch is None):
-            if exact or len(gone) + len(back) >= share * (len(alive) + len(dead)):
-                yield n, _Taken(edit, work, gone, back, exact or (gone, back) == (alive, dead))
+        most = len(gone) + len(back) >= share * (len(alive) + len(dead))
+        if (exact and work.patch is None) or ((gone or back) and (exact or most)):
+            yield n, _Taken(edit, work, gone, back, exact, exact or (gone, back) == (alive, dead))
 
 
 def _matters(branch: Branch, landing: Landing, taken: list[_Taken], config: WorkConfig) -> bool:
     """Whether it is more than a follow-up that trims a part of the landing."""
-    if any(one.whole and one.gone and one.back for one in taken):
-        return True
+    for one in taken:
+        is_block = len(one.gone) + len(one.back) >= _A_BLOCK and one.edit.file.after
+        if (one.exact and (is_block or (one.gone and one.back))) or (one.whole and one.gone and is_block):
+            return True
     lost = sum(len(one.gone) + len(one.back) or 1 for one in taken)
-    if lost >= _A_BLOCK and any(one.whole and one.edit.file.after for one in taken):
-        return True
     files = [file for file in landing.files if not matches_any(config.generated, file.path)]
     whole = read_edits(branch.git.objects, files).values()
     return lost >= config.share * sum(len(work.new) + len(work.gone) or work.patch is None for work in whole)

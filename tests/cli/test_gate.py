@@ -216,6 +216,16 @@ def test_tests_are_not_silently_weakened(repo, cli, message, text, fails):
     assert failures(cli) == [("weakened_tests", "tests/test_cart.py")] * fails
 
 
+def test_an_assertion_may_go_with_its_code_but_not_alone(repo, cli):
+    test = "#[test]\nfn test_sum() {\n    assert_eq!(sum(), 3);\n    assert!(is_taxed());\n}\n"
+    start, cut = code("sum") + test, test.replace("    assert!(is_taxed());\n", "")
+    repo.commit("Sum", {"sum.rs": start, "other.py": code("other")})
+    repo.commit("Tidy", {"sum.rs": code("sum") + cut})
+    assert failures(cli, "HEAD~1..") == [("weakened_tests", "sum.rs")]
+    repo.commit("Tidy", {"sum.rs": code("sum", 6) + cut})
+    assert failures(cli, "HEAD~2..") == []
+
+
 def test_a_shallow_clone_is_refused_or_says_what_it_lacks(repo, cli, monkeypatch):
     repo.commit("Tidy", {"cart.py": CART})
     monkeypatch.chdir(clone := repo.clone("--depth=1"))
