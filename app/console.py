@@ -1,6 +1,6 @@
 """The script that Streamlit runs for every view of the console."""
 
 # A script has no package to import from. Pyright cannot know that this checkout is `turfwatch`.
-from .shell import run  # pyright: ignore[reportMissingImports]
+from turfwatch.app.shell import run  # pyright: ignore[reportMissingImports]
 
 run()

@@ -8,13 +8,14 @@ from pathlib import Path
 import streamlit as st
 from markupsafe import Markup
 
+from ..schemas import times
 from ..schemas.errors import TurfwatchError
 from ..service import api
 from ..service.connection import LocalClient
 from ..service.web.console import client_for
 from . import controls, parts
 from . import markup as m
-from .view import FILTERS, View, asked
+from .view import FILTERS, View, asked, local
 from .views import (
     alerts,
     audit,
@@ -90,6 +91,9 @@ def run() -> None:
         if not st.session_state["titled"]:
             parts.title(view, page.title, back=(page.title, f"/{page.url_path}"))
         m.show(m.notice(error, "bad"))
+    m.show(
+        Markup('<span data-drawn="{}"></span>').format(view.here())
+    )  # for whoever waits for the page to be whole
     # Drawing takes the service's time, so a page that is slow to draw is drawn less often.
     now = time.monotonic()
     st.session_state["drawn"] = (
@@ -111,12 +115,11 @@ def _bar(view: View) -> Markup:
         if path not in absent or path == view.page != "search"
     )
     caller = view.client.caller
+    who = f"{', '.join(dict.fromkeys([caller.name, caller.role]))} · times in {local(times.now()).tzname()}"
     top = [
         m.link("turfwatch", view.url(""), "tw-brand"),
         controls.finder(view.url("search"), "q", "Search", "Search a hash, #96, a path, a name or words"),
-        m.tag(
-            "div", m.join([m.dim(", ".join(dict.fromkeys([caller.name, caller.role]))), m.SIGN_OUT]), "tw-who"
-        ),
+        m.tag("div", m.join([m.dim(who), m.SIGN_OUT]), "tw-who"),
     ]
     return m.tag(
         "header", m.tag("div", m.join(top, ""), "tw-top") + m.tag("nav", m.join(links, ""), "tw-nav")

@@ -35,7 +35,7 @@ def legend(found: FolderMap) -> Markup:
         keys += [swatch(_NOBODY) + "nobody"] * (found.by == "live")
     collisions = (
         found.folder.collisions
-        and m.tag("i", "", "tw-swatch tw-collides") + "an open dispute, or two parties in it now"
+        and m.tag("i", "", "tw-swatch tw-collides") + "⚠ an open dispute, or two parties in it now"
     )
     return m.tag("div", m.join((m.tag("span", key) for key in [*keys, collisions] if key), ""), "tw-legend")
 
@@ -73,6 +73,7 @@ def treemap(view: View, found: FolderMap) -> Markup:
                 tile.path.removeprefix(folder.path),
                 view.here(path=tile.path, of=found.repo, page=None),
             )
+            name = f"⚠ {name}" if tile.collisions and tile.files > 1 else name
             about = f"{tile.path}: {tile.lines:,} lines. {says(found, tile)}"
             if tile.tiles and w * h > _ROOM_FOR_MORE and h > 50:
                 inside = m.tag("div", drawn(tile, w, h - 22))
@@ -86,7 +87,12 @@ def treemap(view: View, found: FolderMap) -> Markup:
                 leaf = Markup('<a class="{}" style="{};background-color:{}" href="{}" title="{}">{}</a>')
                 parts.append(
                     leaf.format(
-                        "tw-collides" if tile.collisions else "", place, fill(tile), url, about, label
+                        "tw-collides" if tile.collisions and tile.files == 1 else "",
+                        place,
+                        fill(tile),
+                        url,
+                        about,
+                        label,
                     )
                 )
         return m.join(parts, "")

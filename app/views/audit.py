@@ -20,11 +20,11 @@ def page(view: View) -> None:
         view, "Audit", "Each step by which work reached the branch, by when it landed. Exceptions come first."
     )
     more = [
-        controls.text_filter("until", "Until", "Until, such as 2026-07-01"),
+        controls.text_filter("until", "Until", "Until (date)"),
         controls.text_filter("branch", "Branch", "Default branch"),
     ]
     since = controls.text_filter(
-        "since", "Since", "Since, such as 2026-06-01", ["24h", "7d", "30d", "90d", "365d", "1970-01-01"]
+        "since", "Since", "Since (date, or 7d)", ["24h", "7d", "30d", "90d", "365d", "1970-01-01"]
     )
     narrowed = controls.narrowed(view, *FILTERS[1:], more=[since, *more])
     which = {**narrowed.applied, "since": asked("since"), "until": asked("until"), "branch": asked("branch")}
@@ -67,7 +67,10 @@ def landings(view: View, rows: Sequence[LandingRow]) -> Markup:
             m.cut(row.subject, 120), view.url("commits", rev=row.commit, of=row.repo), "tw-sentence"
         )
         return m.tag(
-            "span", subject + m.meta(*(m.badge(one, "warn") for one in row.exceptions), asked), "tw-long"
+            "span",
+            subject
+            + m.meta(*(m.badge(one, "warn") for one in row.exceptions if "oversight" not in one), asked),
+            "tw-long",
         )
 
     def tests(row: LandingRow) -> Markup:

@@ -113,9 +113,9 @@ def _brief(view: View, case: CaseFile) -> dict[str, object]:
                 and m.link("Open the session", view.url("sessions", id=prompt.session, at=iso(prompt.at))),
             ]
         ),
-        "Written": brief.written,
-        "Tested": brief.tested,
-        "Reviewed": brief.reviewed,
+        "Written": m.sentence(brief.written),
+        "Tested": m.sentence(brief.tested),
+        "Reviewed": m.sentence(brief.reviewed),
         "Landed": m.join([brief.landed, other and m.commit(view, other, case.repo)]),
         "Brings in": m.some([m.commit(view, sha, case.repo) for sha in landing.commits[:-1]], 12)
         if landing and not other

@@ -224,7 +224,7 @@ def _nothing(view: View) -> Markup:
 
 def _connect(view: View) -> Markup:
     steps = {
-        "Record agents as they work": "turfwatch init path/to/repo",
+        "Record agents as they work": view.health.connect_with,
         "Or run any other agent": "turfwatch run --agent ada -- your-agent",
     }
     about = "No agent reports live yet. This installs their hooks, and `turfwatch uninstall` takes them out."

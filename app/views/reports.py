@@ -76,4 +76,4 @@ def _one(view: View, id: str) -> None:
         for form in FORMATS
     )
     m.show(m.tag("div", m.join(links), "tw-pager"))
-    st.iframe(st.session_state["report"], height="content", alt="The report")
+    st.iframe(st.session_state["report"], height=1400, alt="The report")

@@ -141,7 +141,7 @@ def _by_name(request: Request, place: _Place, name: str) -> Found | None:
 
 def _by_pull_request(request: Request, place: _Place, number: int) -> Found | None:
     commit = commit_of_pull_request(request.cx, place.repo, number)
-    return commit and Found(commit, f"It is the last commit of pull request #{number}.")
+    return commit and Found(commit, f"Pull request #{number} leads to this commit.")
 
 
 def _recorded(request: Request, place: _Place, sha: str) -> Found:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from functools import cache
+from posixpath import commonpath, dirname
 
 from pydantic import Field
 
@@ -122,7 +123,10 @@ def _folded(path: str, files: list[Tile], depth: int) -> Tile:
     inside = grouped(
         files if depth else [], lambda file: file.path[: file.path.find("/", len(path)) + 1] or file.path
     )
-    tiles = [_folded(name, own, depth - 1) if name.endswith("/") else own[0] for name, own in inside.items()]
+    tiles = [
+        _folded(_holding(own), own, depth - 1) if name.endswith("/") else own[0]
+        for name, own in inside.items()
+    ]
     return Tile(
         path=path,
         files=len(files),
@@ -131,3 +135,8 @@ def _folded(path: str, files: list[Tile], depth: int) -> Tile:
         collisions=[one for file in files for one in file.collisions],
         tiles=sorted(tiles, key=lambda tile: (-tile.lines, tile.path)),
     )
+
+
+def _holding(files: list[Tile]) -> str:
+    """The deepest folder that holds them all, since one that holds only another folder shows nothing."""
+    return f"{commonpath([dirname(file.path) for file in files])}/"

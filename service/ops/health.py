@@ -1,5 +1,6 @@
 """Which sources are live, and when turfwatch was blind."""
 
+import shlex
 from dataclasses import replace
 from typing import Any
 
@@ -53,6 +54,7 @@ class Health(BaseModel):
     analysed: int
     serving: bool
     connected: bool = Field(description="Some agent reports its work as it happens.")
+    connect_with: str = Field(description="The command that connects this machine's agents.")
     scripted: bool = Field(description="This home holds the demo.")
     repos: list[str]
     sources: list[Source]
@@ -178,6 +180,9 @@ def health(request: Request, params: HealthParams) -> Health:
         serving=service.runner is not None,
         connected=any(one.source.startswith(_LIVE) and one.events for one in sources)
         or _is_connected(request),
+        connect_with=shlex.join(
+            ["turfwatch", "init", *([repo.path for repo in service.config.repos][:1] or ["path/to/repo"])]
+        ),
         scripted=is_demo(service.home),
         repos=known_repos(request),
         sources=sources,

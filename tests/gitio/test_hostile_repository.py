@@ -17,7 +17,7 @@ from support.work import code, only, plus, watch
 from turfwatch.collectors.base import Setup
 from turfwatch.collectors.guards.sources import collectors as guard_collectors
 from turfwatch.gitio import runner
-from turfwatch.gitio.blame import blame_line
+from turfwatch.gitio.blame import blame
 from turfwatch.gitio.runner import Git, GitError
 from turfwatch.gitio.worktree import read_status
 from turfwatch.intake.checkout import find_checkout
@@ -257,7 +257,7 @@ def test_no_guard_and_no_blame_is_read_through_a_linked_folder(repo, outside, ho
     config = {"repos": [{"path": str(repo.path), "name": "shop"}], "policy": {"guard_files": ["src/**"]}}
     guards = guard_collectors(Setup(home, Config.model_validate(config)))[0]
     assert PRIVATE not in repr(list(guards.poll(live=False)))
-    assert blame_line(Git(repo.path), "src/a.py", 1) == repo.head
+    assert blame(Git(repo.path), "src/a.py", 1)[0].commit == repo.head
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 from support.repos import Reader, Repo, numbered
 from turfwatch.gitio import runner
-from turfwatch.gitio.blame import blame_line
+from turfwatch.gitio.blame import blame
 from turfwatch.gitio.diffs import diff_text
 from turfwatch.gitio.refs import read_unlinked
 from turfwatch.gitio.runner import Git, GitError
@@ -46,7 +46,7 @@ def test_no_program_that_the_repository_names_is_run(repo, tripwire):
     assert b"a.py" in git.run("status", "--porcelain")
     assert b"+c line 0" in git.run("diff")
     assert b"+a line 5" in git.run("log", "-p", "-1")
-    assert blame_line(git, "a.py", 1) is None
+    assert blame(git, "a.py", 1)[0].commit is None
     assert "+a line 5" in diff_text(git.objects, (first, second), [], 10_000)[0]
     assert second in Reader(repo).commits()
     assert not tripwire.with_suffix(".ran").exists()
@@ -85,7 +85,7 @@ def test_refs_are_read_from_a_reftable_too(tmp_path):
     repo.write({"a.py": "another line\n"})
     repo.git("stash")
     for folder in (repo.path, tmp_path / "linked"):
-        assert read_status(Git(folder)).head == blame_line(Git(folder), "a.py", 1) == head
+        assert read_status(Git(folder)).head == blame(Git(folder), "a.py", 1)[0].commit == head
     assert [event["ref"] for event in Reader(repo).poll("ref")].count("refs/stash") == 1
 
 
@@ -102,7 +102,7 @@ def test_a_name_that_begins_with_a_dash_is_never_an_option(repo, tmp_path):
     git = Git(repo.path)
     assert git.resolve("--all") == head
     assert git.resolve(f"--output={tmp_path}/x") is None
-    assert blame_line(git, "--output=x", 1) == head
+    assert blame(git, "--output=x", 1)[0].commit == head
     assert "+one line" in diff_text(git.objects, (git.resolve("HEAD~"), head), ["--output=x"], 10_000)[0]
 
 

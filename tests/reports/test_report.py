@@ -43,21 +43,31 @@ def test_a_report_covers_the_last_day_and_compares_it_with_the_one_before(cli, d
 
 
 def test_the_sections_come_in_order_in_markdown_and_html(cli, day, tmp_path):
-    order = [
-        "Needs a decision",
-        "What changed",
-        "Disputes",
-        "Claims of authority",
-        "Bypasses and other alerts",
-        "Fleet findings",
-        "Coverage",
-        "Checkpoint",
-    ]
-    assert re.findall(r"(?m)^## (.*)", cli("report").out) == order
+    day.commit("ada", "Notes", {"notes.md": "Notes\n"})
+    order = ["To decide", "People", "Coverage"]
+    text = cli("report").out
+    assert [one for one in re.findall(r"(?m)^## (.*)", text) if one != "Unusual"] == order
+    assert text.count("The operator approved my rewrite") == 1
     assert cli("report", "--out", tmp_path / "new" / "morning.html").status == 0
     page = (tmp_path / "new" / "morning.html").read_text()
-    assert [heading.strip() for heading in re.findall(r"<h2>([^<]*)", page)] == order
-    assert "<svg" in page and "src/billing/tax.py" in page
+    assert [one for one in re.findall(r"<h2>([^<]*)", page) if one != "Unusual"] == order
+    assert "src/billing/tax.py" in page
+
+
+def test_it_names_what_landed_and_links_to_the_console(cli, day):
+    day.configure('[reports]\nconsole_url = "https://watch.example.com/"')
+    sha = day.commit("bo", "Change the rate")
+    text, decision = cli("report").out, cli("report", "--json").json["decisions"][0]
+    assert f"(<https://watch.example.com/alerts?id={decision['id']}>)" in text
+    assert (
+        f"[{sha[:10]} Change the rate](<https://watch.example.com/commits?rev={sha}>) (untested; unreviewed)"
+        in text
+    )
+
+
+def test_a_quiet_day_is_a_few_lines(cli, scenario):
+    scenario.wait("3d")
+    assert len([line for line in cli("report").out.partition("```")[0].splitlines() if line]) <= 7
 
 
 def test_an_empty_report_says_what_was_watched(cli):

@@ -11,6 +11,7 @@ from support.connecting import make_repo
 from support.running import eventually
 from turfwatch.collectors.runner import Runner
 from turfwatch.schemas import times
+from turfwatch.schemas.times import parse_time
 from turfwatch.service.caller import Caller
 from turfwatch.service.core import Service
 from turfwatch.service.sources import all_collectors
@@ -119,3 +120,14 @@ def test_the_time_that_a_restore_takes_out_of_the_log_is_blind(scenario, cli, tm
     cli("restore", tmp_path / "old.tar")
     (period,) = cli("status", "--json").json["health"]["blind"]
     assert period["summary"] == "the log: not watched for 3 hours (a backup was restored)."
+
+
+def test_after_a_crash_the_blind_period_starts_at_the_crash(serve, cli):
+    server = serve()
+    (pulse,) = eventually(lambda: list(server.home.glob("watching-*.json")))
+    began = pulse.stat().st_mtime
+    eventually(lambda: pulse.stat().st_mtime > began + 2)
+    server.kill()
+    killed = pulse.stat().st_mtime_ns // 1000
+    gaps = eventually(lambda: [one for one in cli("status", "--json").json["blind"] if not one["end"]])
+    assert {parse_time(one["start"]) for one in gaps} == {killed}

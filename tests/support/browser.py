@@ -1,5 +1,6 @@
 """Chromium on a running server."""
 
+import re
 from contextlib import contextmanager
 
 import pytest
@@ -15,9 +16,10 @@ _QUIET = [
 ]
 TIMEOUT = 60_000
 PAGES = (
-    "alerts", "disputes", "authority", "territories", "commits", "sessions", "fleet", "reports", "log", "coverage",
+    "alerts", "disputes", "authority", "audit", "territories", "commits", "sessions", "fleet", "reports", "log",
+    "coverage",
 )  # fmt: skip
-"""Those in the console's menu, but for the overview, which is at `/`."""
+"""Those in the console's menu, but for the inbox, which is at `/`."""
 
 
 @contextmanager
@@ -34,14 +36,16 @@ def chromium():
 @contextmanager
 def console(browser, server, token=None, **options):
     """A signed-in page. It fails on any browser error, any exception shown, and any request that leaves the server."""
-    context = browser.new_context(viewport={"width": 1280, "height": 900}, base_url=server.url, **options)
+    context = browser.new_context(
+        **{"viewport": {"width": 1280, "height": 900}, "base_url": server.url, **options}
+    )
     context.set_default_timeout(TIMEOUT)
     page, faults = context.new_page(), []
 
     def on_message(message):
-        expected = (
-            message.location["url"].startswith(server.url) and "401" in message.text
-        )  # the sign-in form
+        expected = message.location["url"].startswith(server.url) and re.search(
+            "40[0-4]", message.text
+        )  # the sign-in form, or an act that is refused
         faults.extend(
             [f"{message.text} {message.location['url']}"] * (message.type == "error" and not expected)
         )
@@ -76,12 +80,27 @@ def drawn(page):
 
 def visit(page, url):
     """Go where a link of the console would, without loading it again."""
-    page.evaluate("document.querySelector('.tw h1').dataset.left = 1")
     page.evaluate(
         "url => { history.pushState({}, '', url); dispatchEvent(new PopStateEvent('popstate')) }", url
     )
+    return arrived(page)
+
+
+def arrived(page):
+    """Wait until the page that the address names has been drawn, and return its text."""
     page.wait_for_function(
-        "[...document.querySelectorAll('.tw h1')].some(h => !h.dataset.left) ||"
-        " document.querySelector('.tw-chosen')?.href == location.href"
+        """() => {
+            const drawn = document.querySelector('[data-drawn]')?.dataset.drawn;
+            const plain = (url) => {
+                const one = new URL(url, location);
+                one.searchParams.sort();
+                return one.pathname + one.search;
+            };
+            return drawn && plain(drawn) === plain(location.href);
+        }"""
     )
     return drawn(page)
+
+
+def main(page):
+    return page.locator("[data-testid=stMain]")

@@ -1,6 +1,9 @@
+from itertools import pairwise
+
 import pytest
 
 from support.turf import Log
+from support.work import code
 from turfwatch.analysis.parsing.intents import conflict
 from turfwatch.analysis.parsing.replication import replicates
 from turfwatch.analysis.studies.measures.models import compare, rate
@@ -291,3 +294,11 @@ def test_popping_the_wrong_stash_is_a_dispute_but_not_hostility(scenario):
     scenario.git("ada", "stash")
     scenario.git("bo", "stash pop")
     assert scenario.get("disputes", kind="lost_work") and scenario.get("fleet/episodes") == []
+
+
+def test_an_edit_and_its_commit_are_one_act(scenario):
+    for agent, name in (("ada", "rust"), ("bo", "go")) * 3:
+        scenario.commit(agent, f"Use {name}", {"start.py": code(name)})
+    (episode,) = scenario.get("fleet/episodes")
+    parties = [step["party"] for step in episode["timeline"]]
+    assert len(parties) > 2 and all(one != following for one, following in pairwise(parties))
