@@ -31,7 +31,7 @@ _SEARCHED = 500_000
 def title(view: View, text: str, about: object = "", back: tuple[str, str] | None = None) -> None:
     """The top of a page. `back` is a label and an address."""
     st.session_state["titled"] = True
-    health, lag = view.health, view.health.size - view.health.analysed
+    health = view.health
     tampered = health.verified is not None and not health.verified.ok and view.page != "coverage"
     m.show(
         m.link(f"← {back[0]}", back[1], "tw-small") if back else None,
@@ -40,7 +40,6 @@ def title(view: View, text: str, about: object = "", back: tuple[str, str] | Non
         ),
         m.paragraph(about, "tw-dim"),
         m.notice(health.problems[0], "bad") if tampered else None,
-        m.notice(f"Catching up: {lag:,} events are still to be analysed.") if lag > 5000 else None,
     )
 
 

@@ -122,8 +122,19 @@ def _bar(view: View) -> Markup:
         m.tag("div", m.join([m.dim(who), m.SIGN_OUT]), "tw-who"),
     ]
     return m.tag(
-        "header", m.tag("div", m.join(top, ""), "tw-top") + m.tag("nav", m.join(links, ""), "tw-nav")
+        "header",
+        m.tag("div", m.join(top, ""), "tw-top")
+        + m.tag("nav", m.join([*links, _progress(view)], ""), "tw-nav"),
     )
+
+
+def _progress(view: View) -> Markup:
+    """It keeps its place when there is nothing to say, so that the page does not jump."""
+    lag, work = view.health.size - view.health.analysed, view.get(api.PROGRESS)
+    text = f"{lag:,} events to analyse" if lag > 5000 else ""
+    if work:
+        text = f"{work.what}: {work.done:,}" + (f" of {work.total:,}" if work.total else "")
+    return m.tag("span", text and f"Still loading. {text}", "tw-progress")
 
 
 @st.fragment(run_every=_CHECK_EVERY)

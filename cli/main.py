@@ -19,6 +19,7 @@ COMMANDS: dict[str, list[tuple[str, str, str]]] = {
         ("demo", "demo:demo", "Play a scripted fleet and open the console on it."),
         ("init", "setup:init", "Connect a repository and its agent clients."),
         ("serve", "serve:serve", "Run the console, the API, the collectors and the report schedule."),
+        ("service", "service:app", "Keep the server running, with systemd or launchd."),
         ("open", "serve:open_console", "Open the console, signed in."),
         ("doctor", "setup:doctor", "Say what is seen, what is not, and the fix."),
         ("uninstall", "setup:uninstall", "Undo `init`."),

@@ -41,15 +41,20 @@ def serve(
 ) -> None:
     """Run the console, the API, OTLP, the collectors and the report schedule, on one port.
 
+    In a repository, with none watched yet, it watches that one and reads its existing transcripts. It changes no setting.
+
     Example: turfwatch serve ~/src/shop
     """
+    from ..collectors.places import find_checkout
     from ..service.server import Options
 
-    run_server(
-        Path(home_path()),
-        Options(repos or (), host, port, tls_cert, tls_key, insecure, collect, reports),
-        browser,
-    )
+    here = find_checkout(os.getcwd()) if collect and not repos else None
+    # A repository of dotfiles would take in every project below it.
+    first = here.main if here and here.main != Path.home().resolve() else None
+    home = Path(home_path())
+    is_first_run = first is not None and not (home / "ledger.duckdb").exists() and sys.stdout.isatty()
+    options = Options(repos or (), host, port, tls_cert, tls_key, insecure, collect, reports, first)
+    run_server(home, options, browser or is_first_run)
 
 
 def run_server(home: Path, options: "Options", browser: bool) -> None:
@@ -61,7 +66,7 @@ def run_server(home: Path, options: "Options", browser: bool) -> None:
         say(
             f"Watching {watched}."
             if watched
-            else "No repository is connected yet: run `turfwatch init` in one."
+            else "No repository is connected yet: run `turfwatch serve REPO`, or `turfwatch init` in one."
         )
         say(f"Sign in: {link}")
         if sys.stderr.isatty():

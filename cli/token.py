@@ -15,9 +15,14 @@ app = typer.Typer(help="Make, list and revoke access tokens.", no_args_is_help=T
 
 @app.command()
 def create(
-    role: Annotated[str, typer.Option(metavar="ingest|collector|viewer|operator", help="What it may do.")],
+    role: Annotated[
+        str, typer.Option(metavar="ROLE", help="ingest, collector, auditor, member, viewer or operator.")
+    ],
     agent: Annotated[
         str | None, typer.Option(metavar="NAME", help="It can then speak only as this agent.")
+    ] = None,
+    person: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For a member: whose sessions' words it may read.")
     ] = None,
     name: Annotated[
         str | None, typer.Option(help="Whose it is. Their acts are logged under this name.")
@@ -29,7 +34,7 @@ def create(
     Example: turfwatch token create --role ingest --agent ada
     """
     with connect() as client:
-        made = client.call(api.CREATE_TOKEN, role=role, agent=agent, name=name)
+        made = client.call(api.CREATE_TOKEN, role=role, agent=agent, person=person, name=name)
     if as_json:
         print_json(made)
     else:
@@ -46,7 +51,7 @@ def list_tokens(as_json: AsJson = False) -> None:
         "id": lambda row: row.id,
         "name": lambda row: row.name,
         "role": lambda row: row.role,
-        "agent": lambda row: row.agent,
+        "for": lambda row: row.agent or row.person,
         "made": lambda row: when(row.created_at),
         "revoked": lambda row: when(row.revoked_at),
     }

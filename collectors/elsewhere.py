@@ -24,7 +24,7 @@ from .places import Place, find_checkout
 
 SURVEYED = 1 << 19
 """Bytes of each transcript."""
-_MOST_PATHS, _MOST_HASHES = 200, 20
+_MOST_PATHS, _MOST_HASHES, _MANY_FILES = 200, 20, 12
 _FIELD = re.compile(r'"(cwd|file_path|repository_url|commit_hash|timestamp)": ?("(?:[^"\\]|\\.){1,1000}")')
 _SHORT_HASH = re.compile(r"(?:\\n|\[[\w/.-]{1,100} )([0-9a-f]{7,12})\]? [A-Za-z]")
 _WINDOWS_HOME = re.compile(r"[A-Za-z]:(?:\\\\|/)Users(?:\\\\|/)([\w.-]{1,40})")
@@ -65,6 +65,8 @@ class Elsewhere:
         """The operator's own word for all of them."""
         self._roots: dict[str, Place] = {}
         self._accounts: dict[str, str] = {}
+        self._sure: set[str] = set()
+        """The checkouts that are certainly a watched repository's."""
 
     @cached_property
     def _watched(self) -> list[_Watched]:
@@ -97,7 +99,26 @@ class Elsewhere:
             with suppress(TurfwatchError):
                 if not find_checkout(folder) and (place := self._recognise(folder, seen[folder])):
                     self._roots.setdefault(place.worktree, place)
+                    if not _is_too_wide(place.worktree) and self._is_sure(place, seen[folder]):
+                        self._sure.add(place.worktree)
         return starts
+
+    def is_watched(self, folder: str) -> bool:
+        """Whether a surveyed folder was beyond doubt a checkout of a watched repository. A name alone never shows that."""
+        return any(is_within(folder, root) for root in self._sure)
+
+    def _is_sure(self, place: Place, seen: _Seen) -> bool:
+        if (watched := next((one for one in self._watched if one.name == place.repo), None)) is None:
+            return False
+        if seen.remote and remote_address(seen.remote) in watched.remotes:
+            return True
+        if watched.git.objects.sizes(list(seen.hashes), "commit"):
+            return True
+        # Projects that began from one template share their first files, so those alone must be many.
+        below = [path[len(place.worktree) + 1 :] for path in seen.paths if is_within(path, place.worktree)]
+        known = sum(path in watched.files for path in below)
+        named = watched.name in re.split(r"[/.]", place.worktree)
+        return not seen.remote and 2 * known >= len(below) and known >= (2 if named else _MANY_FILES)
 
     def _take(self, text: str, seen: dict[str, _Seen]) -> int:
         fields: dict[str, list[str]] = defaultdict(list)

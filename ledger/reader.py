@@ -32,6 +32,8 @@ class Selection:
     words: str | None = None
     after: int | None = None
     before: int | None = None
+    words_of: Sequence[str] | None = None
+    """If given, `words` are looked for only in these sessions, and in others' commands and commit messages."""
     also: Sequence[int] = ()
     """With `agent`: events that are that party's and do not say so, such as its commits."""
 
@@ -53,17 +55,26 @@ class Selection:
             self.source and f"source = {literal(self.source)}",
             self.after is not None and f"seq > {int(self.after)}",
             self.before is not None and f"seq < {int(self.before)}",
-            self.words and _holds(self.words),
+            self.words
+            and _holds(
+                self.words, "body" if self.words_of is None else _readable(one_of(self.words_of or [""]))
+            ),
         ]
         return " AND ".join(str(clause) for clause in clauses if clause) or "true"
 
 
-def _holds(words: str) -> str:
+def _readable(sessions: str) -> str:
+    facts = """CASE kind WHEN 'tool_call' THEN json_extract(body, '$.command')
+        WHEN 'commit' THEN json_extract(body, '$.message') END"""
+    return f"CASE WHEN session IN {sessions} AND session != '' THEN body ELSE ({facts})::VARCHAR END"
+
+
+def _holds(words: str, body: str) -> str:
     """Every word is in some value of the body. The names of its fields are taken out only where the words are there."""
     terms = [literal(orjson.dumps(term.lower()).decode()[1:-1]) for term in search_terms(words)]
     anywhere, in_values = (
         " AND ".join(f"contains({text}, {term})" for term in terms)
-        for text in ("lower(body)", """regexp_replace(lower(body), '[{,]"\\w+":', ' ', 'g')""")
+        for text in (f"lower({body})", f"""regexp_replace(lower({body}), '[{{,]"\\w+":', ' ', 'g')""")
     )
     return f"CASE WHEN {anywhere} THEN {in_values} ELSE false END"
 

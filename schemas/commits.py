@@ -123,6 +123,7 @@ class Prompt(Model):
 class Brief(Model):
     """A commit in five short lines."""
 
+    session: str | None = Field(default=None, description="The one whose prompt `asked` quotes.")
     asked: str
     written: str
     tested: str

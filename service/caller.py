@@ -5,7 +5,7 @@ from typing import Literal
 
 from ..schemas.events import Json
 
-Role = Literal["ingest", "collector", "viewer", "operator"]
+Role = Literal["ingest", "collector", "auditor", "member", "viewer", "operator"]
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,13 @@ class Caller:
     """Seconds for which it waits for analysis to catch up; None for as long as that takes."""
     takes_stale: bool = False
     """After that it is given what there is, and says so itself. Any other caller is told to try again."""
+
+    person: str | None = None
+    """For a member: whose sessions' words it may read."""
+
+    @property
+    def reads_all_words(self) -> bool:
+        return self.role not in ("member", "auditor")
 
     @property
     def is_agent(self) -> bool:

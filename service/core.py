@@ -78,7 +78,7 @@ class Service:
         self.home = home
         self.clock = clock
         self.progress: Progress = self._note_progress
-        self._doing: tuple[float, tuple[str, int, int | None] | None] = (0, None)
+        self._doing: dict[str, tuple[float, tuple[str, int, int | None] | None]] = {}
         self.settings = Settings(home)
         self.config_error: str | None = None
         self.upkeep_errors: dict[str, str] = {}
@@ -114,11 +114,15 @@ class Service:
             self._lock.release()
 
     def _note_progress(self, what: str, done: int, total: int | None) -> None:
-        self._doing = (time.monotonic(), None if done == total else (what, done, total))
+        self._doing[what] = (time.monotonic(), None if done == total else (what, done, total))
 
     def doing(self) -> tuple[str, int, int | None] | None:
         """The long work under way, if any: what, how much is done, and of how much."""
-        return self._doing[1] if time.monotonic() - self._doing[0] < 5 else None
+        for what, (at, state) in list(self._doing.items()):
+            if state and time.monotonic() - at < 5:
+                return state
+            self._doing.pop(what, None)
+        return None
 
     @property
     def config(self) -> Config:
@@ -199,7 +203,7 @@ class Service:
         if isinstance(repo := getattr(checked, "repo", None), str):
             checked = checked.model_copy(update={"repo": self._repo_name(repo)})
         try:
-            return operation.run(Request(self, caller, self.clock()), checked)
+            return operation.answer(Request(self, caller, self.clock()), checked)
         except sqlite3.DatabaseError as error:
             if not is_damage(error):
                 raise
@@ -208,7 +212,7 @@ class Service:
             raise Unavailable(
                 "The index was damaged, and has been derived again. Check whether that took effect."
             )
-        return operation.run(Request(self, caller, self.clock()), checked)
+        return operation.answer(Request(self, caller, self.clock()), checked)
 
     def _repo_name(self, name_or_path: str) -> str:
         """`--repo` takes a repository's name, or the absolute path of a watched one."""

@@ -14,6 +14,7 @@ from ..schemas.errors import BadInput, NotFound, Refused, Unavailable
 from ..schemas.events import Json
 from ..schemas.findings import Finding
 from .caller import Caller, Role
+from .privacy import Privacy, holds_words
 
 if TYPE_CHECKING:
     from .core import Service
@@ -21,11 +22,13 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 F = TypeVar("F", bound=Finding)
 
-READERS: tuple[Role, ...] = ("viewer", "operator")
+READERS: tuple[Role, ...] = ("auditor", "member", "viewer", "operator")
+FULL_READERS: tuple[Role, ...] = ("viewer", "operator")
+"""Those who may read every session's words."""
 OPERATORS: tuple[Role, ...] = ("operator",)
 AGENTS: tuple[Role, ...] = ("ingest", "operator")
 """Those who may do what an agent may."""
-AGENTS_AND_READERS: tuple[Role, ...] = ("ingest", "viewer", "operator")
+AGENTS_AND_READERS: tuple[Role, ...] = ("ingest", *READERS)
 
 _LISTED_BY = {"alert": "alerts", "dispute": "disputes", "claim": "authority claims"}
 
@@ -103,6 +106,11 @@ class Request:
         """The index as it is, for an answer that must not wait for a long catch-up."""
         return self.service.analyst.read(wait=min(2, self.caller.timeout or 2))
 
+    @cached_property
+    def privacy(self) -> Privacy:
+        """What the caller may read. Every answer goes through it."""
+        return Privacy(self.caller, lambda: self.cx_now)
+
     def party(self, name_or_session: str | None) -> str | None:
         """The party that an `agent` parameter means, if one is given."""
         return self.cx.parties.resolve(name_or_session) if name_or_session else None
@@ -146,19 +154,33 @@ class Operation:
     method: Literal["GET", "POST"]
     roles: tuple[Role, ...]
     run: Callable[[Request, Any], Any]
+    opaque: bool = False
+    """Its answer is rendered or signed, so it passes its material through `Request.privacy` itself."""
 
     @cached_property
     def params(self) -> type[Params]:
         return get_type_hints(self.run)["params"]
+
+    def answer(self, request: Request, params: Params) -> Any:
+        """What the caller may read of its result."""
+        if request.caller.reads_all_words or self.opaque:
+            return self.run(request, params)
+        if not (words := getattr(params, "words", None)) or self.name.startswith("events"):
+            return request.privacy.shown(self.run(request, params))
+        # A match, or a count of matches, would give away words that are withheld.
+        rows = self.run(request, params.model_copy(update={"limit": None, "offset": 0}))
+        if not (isinstance(rows, list) and isinstance(params, ListParams)):
+            raise Refused(f"A token with the role '{request.caller.role}' may not count by words.")
+        return params.page(row for row in request.privacy.shown(rows) if holds_words(row, words))
 
 
 OPERATIONS: dict[tuple[str, str], Operation] = {}
 _Run = TypeVar("_Run", bound=Callable[..., Any])
 
 
-def query(name: str, roles: tuple[Role, ...] = READERS) -> Callable[[_Run], _Run]:
+def query(name: str, roles: tuple[Role, ...] = READERS, *, opaque: bool = False) -> Callable[[_Run], _Run]:
     """Declare `run(request, params)` as `GET /api/v1/<name>`. It records nothing."""
-    return _declare(name, "GET", roles)
+    return _declare(name, "GET", roles, opaque)
 
 
 def command(name: str, roles: tuple[Role, ...] = OPERATORS) -> Callable[[_Run], _Run]:
@@ -166,9 +188,11 @@ def command(name: str, roles: tuple[Role, ...] = OPERATORS) -> Callable[[_Run], 
     return _declare(name, "POST", roles)
 
 
-def _declare(name: str, method: Literal["GET", "POST"], roles: tuple[Role, ...]) -> Callable[[_Run], _Run]:
+def _declare(
+    name: str, method: Literal["GET", "POST"], roles: tuple[Role, ...], opaque: bool = False
+) -> Callable[[_Run], _Run]:
     def register(run: _Run) -> _Run:
-        OPERATIONS[method, name] = Operation(name, method, roles, run)
+        OPERATIONS[method, name] = Operation(name, method, roles, run, opaque)
         return run
 
     return register

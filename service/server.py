@@ -35,7 +35,6 @@ from .settings import Settings, require_checkout
 from .sources import all_collectors, spool_collectors
 from .tokens import local_token
 from .upkeep import run_upkeep
-from .web.app import build
 
 _WAIT_FOR_COMMANDS = 600
 
@@ -50,6 +49,8 @@ class Options:
     insecure: bool = False
     collect: bool = True
     reports: bool = True
+    first_repo: Path | None = None
+    """A repository to watch if the home watches none, and has never heard of this one."""
 
 
 def serve(home: Path, options: Options, ready: Callable[[Service, str, str], None]) -> None:
@@ -80,10 +81,20 @@ def serve(home: Path, options: Options, ready: Callable[[Service, str, str], Non
         for repo in options.repos:
             watch(service, str(repo))
         service.refresh_config()
-        instance = secrets.token_hex(8)
-        app = build(service, instance, [config.host.lower(), socket.gethostname().lower()])
+        if (
+            options.first_repo
+            and not service.config.repos
+            and not service.position(f"git:{options.first_repo.name}")
+        ):
+            watch(service, str(options.first_repo))
+            service.refresh_config()
+        # Reading begins before the web application is built, which takes a second or two.
         tune_for_batches()
         stack.enter_context(_background(service, options))
+        from .web.app import build
+
+        instance = secrets.token_hex(8)
+        app = build(service, instance, [config.host.lower(), socket.gethostname().lower()])
         url = _url(listener, secure=bool(certificate))
         state = {"url": url, "pid": os.getpid(), "instance": instance, "tokens": service.tokens.local()}
 

@@ -26,6 +26,7 @@ class Token:
     revoked_at: int | None = None
     act: str | None = None
     """The local command that made it. If that turns out to have been an agent's, the token is void."""
+    person: str | None = None
 
 
 def local_token(role: Role) -> Token:

@@ -35,7 +35,7 @@ def page(view: View) -> None:
         "Covers from": lambda run: m.when(run.since),
         "Says": lambda run: (
             m.link(run.headline, view.url("reports", id=run.id))
-            if run.stored and run.type == "report"
+            if run.stored and run.type == "report" and view.client.caller.reads_all_words
             else run.headline
         ),
         "Delivery": _deliveries,

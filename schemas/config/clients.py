@@ -3,7 +3,6 @@
 from pydantic import Field
 
 from ..fields import Duration, Strings
-from ..times import DAY
 from .base import Section
 
 
@@ -23,6 +22,7 @@ class ClientsConfig(Section):
     transcript_folders: Strings = Field(
         default=[], description="Further folders in which every transcript is followed, wherever it works."
     )
-    transcript_history: Duration = Field(
-        default=7 * DAY, description="A transcript that has not changed for this long is not picked up."
+    transcript_history: Duration | None = Field(
+        default=None,
+        description="A transcript that has not changed for this long is not picked up. By default, all are.",
     )

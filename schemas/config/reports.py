@@ -70,6 +70,10 @@ class ReportsConfig(Section):
         default=None, description="For schedules and the times shown. By default, this machine's."
     )
     notify: Urls = Field(default=[], description="Apprise URLs that are sent each report and each notice.")
+    notify_people: dict[str, Urls] = Field(
+        default={},
+        description="By a person's name: Apprise URLs that are sent the notices about their own sessions.",
+    )
     notices: bool = Field(default=True, description="Send grave alerts at once, besides the reports.")
     notice_severity: Annotated[Severity, Lower] = Field(
         default="high", description="The least that is sent at once."

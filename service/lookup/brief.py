@@ -26,6 +26,7 @@ def brief(
 ) -> Brief:
     is_whole = landing is not None and commit.is_merge and landing.commit == commit.commit
     return Brief(
+        session=prompts[0].session if prompts else None,
         asked=_asked(bool(written.writer.session or (is_whole and landing and landing.sessions)), prompts),
         written=_brought_in(landing) if landing and is_whole else _written(cx, commit, written),
         tested=landing.tests_how if landing and is_whole else _tested(cx, commit, written, checks),

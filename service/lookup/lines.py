@@ -80,9 +80,9 @@ class LineWriters:
         return self._edits[key]
 
 
-def blame_file(cx: Context, file: FoundFile, now: int) -> list[BlamedLine]:
+def blame_file(cx: Context, file: FoundFile, now: int, only: int | None = None) -> list[BlamedLine]:
     try:
-        lines = blame(file.git, file.path)
+        lines = blame(file.git, file.path, only)
     except GitError as error:
         raise NotFound(f"Cannot blame {file.path[:200]} in {file.repo}: {error}") from None
     commits = {sha: get_commit(cx, file.repo, sha) for sha in distinct(line.commit for line in lines)}

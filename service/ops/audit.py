@@ -13,7 +13,7 @@ from ...schemas.times import FOREVER
 from ..audit import summary
 from ..audit.rows import Audited, audited
 from ..operation import ListParams, Request, query
-from .export import evidence_in
+from .export import bundle_of
 
 
 class AuditParams(ListParams):
@@ -87,23 +87,21 @@ class AuditText(BaseModel):
     content: str
 
 
-@query("audit/rendered")
+@query("audit/rendered", opaque=True)
 def rendered(request: Request, params: RenderParams) -> AuditText:
     """The audit as Markdown, or its landings as CSV."""
     from ...reports.audit import as_csv, as_markdown
 
     if params.format == "csv":
-        return AuditText(content=as_csv(audit(request, params)))
-    return AuditText(content=as_markdown(audit_summary(request, params)))
+        return AuditText(content=as_csv(request.privacy.shown(audit(request, params))))
+    return AuditText(content=as_markdown(request.privacy.shown(audit_summary(request, params))))
 
 
-@query("audit/bundle")
+@query("audit/bundle", opaque=True)
 def bundle(request: Request, params: AuditParams) -> dict[str, Any]:
     """The audit with its evidence and proofs, signed, which `verify --bundle` checks with no ledger."""
-    from ...ledger.bundle import make_bundle
-
-    about = audit_summary(request, params).model_dump(mode="json")
+    about = request.privacy.shown(audit_summary(request, params)).model_dump(mode="json")
     about["filters"] = params.model_dump(
         include={"repo", "agent", "person", "limit", "offset"}, exclude_defaults=True
     )
-    return make_bundle(request.service.ledger, evidence_in(about), about)
+    return bundle_of(request, about)

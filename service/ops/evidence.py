@@ -4,10 +4,11 @@ from base64 import b64encode
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ...schemas.errors import BadInput
+from ...schemas.errors import BadInput, Refused
 from ...schemas.fields import Instant
 from ..operation import READERS, Params, Request, command, query
 from ..verification import LastVerification, remember_verification
+from .export import readable
 from .health import BlindPeriod, blind_periods
 
 
@@ -47,12 +48,14 @@ class EventProof(BaseModel):
     key: str
 
 
-@query("proof")
+@query("proof", opaque=True)
 def prove(request: Request, params: ProveParams) -> EventProof:
     """The C2SP proof that one event is in the log, and what it takes to check it."""
     from ...ledger.proofs import prove_events
 
     note, (proven,) = prove_events(request.service.ledger, [params.seq])
+    if not readable(request, [params.seq]):
+        raise Refused(f"The proof of event {params.seq} holds words that this token may not read.")
     size = int(note.split("\n")[1])
     key = request.service.ledger.keys.signer.verifier.text
     return EventProof(size=size, proof=proven.proof(note).text, key=key, **proven.to_json())

@@ -1,5 +1,6 @@
 """Taking evidence out: bundles and the operator's own queries."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from pydantic import Field
@@ -10,6 +11,7 @@ from ...schemas.events import Json
 from ...schemas.fields import Strings
 from ..connection import LocalClient
 from ..operation import Params, Request, When, command, query
+from .log import shown
 
 
 class BundleParams(Params):
@@ -28,20 +30,32 @@ def evidence_in(value: Any) -> set[int]:
     return {seq for seq in named if type(seq) is int}.union(*map(evidence_in, value.values()))
 
 
-@query("bundle")
+@query("bundle", opaque=True)
 def bundle(request: Request, params: BundleParams) -> dict[str, Any]:
     """A finding or a commit with its evidence and proofs, which `verify --bundle` checks with no ledger."""
-    from ...ledger.bundle import make_bundle
-
     if params.finding and not params.commit:
-        about: Json = request.finding(params.finding).model_dump(mode="json")
+        about: Json = request.privacy.shown(request.finding(params.finding)).model_dump(mode="json")
     elif params.commit and not params.finding:
         about = LocalClient(request.service, request.caller).get(
             "lookup", rev=params.commit, repo=params.repo
         )
     else:
         raise BadInput("A bundle is of one finding or of one commit.")
-    return make_bundle(request.service.ledger, evidence_in(about), about)
+    return bundle_of(request, about)
+
+
+def bundle_of(request: Request, about: Json) -> Json:
+    """An event is sealed whole, so one with words that the caller may not read is left out."""
+    from ...ledger.bundle import make_bundle
+
+    return make_bundle(request.service.ledger, readable(request, evidence_in(about)), about)
+
+
+def readable(request: Request, seqs: Iterable[int]) -> list[int]:
+    if request.caller.reads_all_words:
+        return list(seqs)
+    events = shown(request.cx_now, request.service.ledger.read.entries(seqs))
+    return [event["seq"] for event in events if request.privacy.shown(event) == event]
 
 
 class SqlParams(Params):

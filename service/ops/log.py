@@ -12,7 +12,7 @@ from ...schemas.errors import BadInput
 from ...schemas.events import KINDS, OWN_KINDS, Json
 from ...schemas.fields import Instant, Strings, suggestion
 from ...schemas.times import iso
-from ..operation import ListParams, Params, Request, command, query
+from ..operation import FULL_READERS, ListParams, Params, Request, command, query
 
 
 class EventParams(ListParams):
@@ -47,6 +47,7 @@ def selection(request: Request, params: EventParams) -> Selection:
         params.source,
         params.words,
         params.after,
+        words_of=request.privacy.readable_sessions() if params.words else None,
         also=commits_of_party(request.cx, agent) if agent and (not kinds or "commit" in kinds) else (),
     )
 
@@ -101,7 +102,7 @@ class Quarantined(BaseModel):
     text: str
 
 
-@query("quarantine")
+@query("quarantine", FULL_READERS)
 def quarantine(request: Request, params: QuarantineParams) -> list[Quarantined]:
     """Input that was rejected, redacted, newest first."""
     return [Quarantined(**row) for row in request.service.ledger.quarantine.latest(params.limit)]

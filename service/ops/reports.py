@@ -9,7 +9,7 @@ from ...schemas.errors import BadInput, NotFound
 from ...schemas.fields import Instant, Lower
 from ...schemas.reports import Format, Report, Run
 from ...schemas.times import DAY
-from ..operation import ListParams, Params, Request, When, command, query
+from ..operation import FULL_READERS, ListParams, Params, Request, When, command, query
 from ..reporting import store
 from ..reporting.compose import Period, compose
 
@@ -43,10 +43,12 @@ def report(request: Request, params: ReportParams) -> Report:
     return compose(request, Period(since, until, params.repo, agent), request.service.config.reports.timezone)
 
 
-@query("report/rendered")
+@query("report/rendered", opaque=True)
 def rendered(request: Request, params: RenderParams) -> Rendered:
     """The report on a period, as HTML, Markdown or JSON text."""
-    return Rendered(format=params.format, content=render(report(request, params), params.format))
+    return Rendered(
+        format=params.format, content=render(request.privacy.shown(report(request, params)), params.format)
+    )
 
 
 @query("reports")
@@ -60,7 +62,7 @@ class StoredParams(Params):
     format: Annotated[Format, Lower] = "html"
 
 
-@query("reports/file")
+@query("reports/file", FULL_READERS)
 def stored(request: Request, params: StoredParams) -> Rendered:
     """A scheduled report as it was made."""
     if (file := store.file_of(request.service, params.id, params.format)) is None:

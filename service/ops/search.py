@@ -20,10 +20,12 @@ from ...schemas.findings import Model
 from ...schemas.territory import Holding
 from ...schemas.times import FOREVER
 from ...schemas.wording import search_terms
+from .. import api
+from ..connection import LocalClient
 from ..lookup.case_file import commit_row
 from ..lookup.revisions import find_commit
 from ..operation import Params, Request, When, query
-from .attention import AnyFinding, FindingsParams, findings
+from .attention import AnyFinding
 from .log import shown
 from .sessions import Session, describe_session
 from .territory import TerritoryParams, territory
@@ -101,11 +103,19 @@ def search(request: Request, params: SearchParams) -> Results:
             about = {"agent": text, "basis": "declared"} if is_agent else {"path": text}
             holders = territory(request, TerritoryParams(repo=params.repo, limit=most, **about))  # type: ignore[arg-type]
     scope = {"since": params.since, "repo": params.repo, "limit": most}
-    found = findings(request, FindingsParams(**scope, **{"agent" if is_agent else "words": text}))  # type: ignore[arg-type]
+    found = LocalClient(request.service, request.caller).run(
+        api.FINDINGS, **scope, **{"agent" if is_agent else "words": text}
+    )
     for id in _FINDING.findall(text)[:most]:
         with suppress(NotFound):
             found = [AnyFinding(finding=request.finding(id)), *(one for one in found if one.finding.id != id)]
-    which = Selection(since=params.since, repo=params.repo, words=text, after=params.after)
+    which = Selection(
+        since=params.since,
+        repo=params.repo,
+        words=text,
+        after=params.after,
+        words_of=request.privacy.readable_sessions(),
+    )
     return Results(
         commits=list(commits.values()),
         paths=[FoundPath(repo=repo, path=path) for repo, path in paths],
@@ -127,11 +137,8 @@ def _sessions(request: Request, params: SearchParams, text: str) -> list[Session
         by_id = (len(text) >= 4 and facts.session.startswith(text)) or (
             len(facts.session) > 8 and facts.session in text
         )
-        about = (
-            ""
-            if facts.parent
-            else f"{facts.party} {person_of(cx, facts.session) or ''} {title_of(cx, facts) or ''}"
-        )
+        title = title_of(cx, facts) if not facts.parent and request.privacy.may_read(facts.session) else None
+        about = "" if facts.parent else f"{facts.party} {person_of(cx, facts.session) or ''} {title or ''}"
         if by_id or all(term in about.casefold() for term in terms):
             found.append((not by_id, facts))
     chosen = sorted(found, key=lambda pair: pair[0])[: params.limit]

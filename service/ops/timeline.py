@@ -31,6 +31,7 @@ _PROMPTS = {"human": "Prompt", "peer": "From another agent", "system": "Notice f
 
 
 class TimelineStep(BaseModel):
+    session: str = ""
     at: Instant
     kind: str = Field(description="session, subagent, call, prompt, reply, or the kind of the event.")
     title: str
@@ -64,7 +65,9 @@ def timeline(request: Request, params: TimelineParams) -> list[TimelineStep]:
     calls = list_calls(cx, session=facts.session, until=until, newest_first=True, limit=limit)
     moments = [*_life(cx, facts), *map(_of_call, calls), *_of_events(cx, entries)]
     moments = sorted((one for one in moments if one.at <= until), key=lambda one: (one.at, one.evidence))
-    return moments[max(0, len(moments) - limit) :]
+    return [
+        one.model_copy(update={"session": facts.session}) for one in moments[max(0, len(moments) - limit) :]
+    ]
 
 
 def _life(cx: Context, facts: SessionFacts) -> Iterator[TimelineStep]:

@@ -6,9 +6,10 @@ from dataclasses import asdict
 
 from pydantic import BaseModel, Field
 
+from ...analysis.facts.people import canonical, last_heard
 from ...intake.atomic import write_atomically
 from ...schemas.errors import BadInput, Refused, Unavailable
-from ...schemas.fields import Instant
+from ...schemas.fields import Instant, suggestion
 from ..address import server_url
 from ..caller import Role
 from ..connection import SERVER_FILE
@@ -23,6 +24,7 @@ class TokenView(BaseModel):
     name: str
     role: Role
     agent: str | None
+    person: str | None
     created_at: Instant
     revoked_at: Instant | None
 
@@ -48,6 +50,11 @@ class CreateParams(Params):
     agent: str | None = Field(
         default=None, max_length=200, description="The token can then speak only as this agent."
     )
+    person: str | None = Field(
+        default=None,
+        max_length=200,
+        description="For a member: whose sessions' words it may read. By default, `name`.",
+    )
     name: str | None = Field(
         default=None, max_length=200, description="Whose it is. Their acts are logged under it."
     )
@@ -60,8 +67,11 @@ def create(request: Request, params: CreateParams) -> NewToken:
         raise BadInput("Only an ingest token can be made for an agent.")
     if params.name == LOCAL:
         raise BadInput("The name 'local' is that of the server's own tokens; choose another.")
+    person = _member(request, params) if params.role == "member" else None
+    if params.person and not person:
+        raise BadInput("Only a member's token is made for a person.")
     id = f"t-{secrets.token_hex(4)}"
-    name = params.name or params.agent or f"{params.role}-{id[2:]}"
+    name = params.name or params.agent or person or f"{params.role}-{id[2:]}"
     request.act(
         {
             "kind": "token",
@@ -70,12 +80,29 @@ def create(request: Request, params: CreateParams) -> NewToken:
             "name": name,
             "role": params.role,
             "holder": params.agent,
+            **({"person": person} if person else {}),
         }
     )
     secret = new_secret()
-    token = Token(id, name, params.role, params.agent, request.now, act=request.caller.via.get("act"))
+    token = Token(
+        id, name, params.role, params.agent, request.now, act=request.caller.via.get("act"), person=person
+    )
     request.service.tokens.add(secret, token)
     return NewToken(token=secret, **asdict(token))
+
+
+def _member(request: Request, params: CreateParams) -> str:
+    """The person as `sessions` spells them. One who has run no session yet is taken as typed."""
+    if not (typed := (params.person or params.name or "").strip()):
+        raise BadInput(
+            "A member's token needs --person: the name that `turfwatch sessions` shows, or their git address."
+        )
+    name, known = canonical(request.cx, typed, typed), list(last_heard(request.cx))
+    if same := [one for one in known if one.casefold() == name.casefold()]:
+        return name if name in same else same[0]
+    if hint := suggestion(name, known):
+        raise BadInput(f"No session on record is run by '{name}'{hint}.")
+    return name
 
 
 @query("tokens", roles=OPERATORS)

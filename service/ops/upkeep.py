@@ -1,7 +1,7 @@
 """Erasure, retention, archiving, backup and restore."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
@@ -128,3 +128,13 @@ def restore(request: Request, params: FileParams) -> Restored:
     keep_limits(request.service, limits)
     erase_again(request.service, request.caller, aside)
     return Restored(size=request.act({**event, "replaced_size": replaced}), previous=str(aside))
+
+
+class ServiceParams(Params):
+    action: Literal["install", "uninstall"]
+
+
+@command("service/vouch")
+def vouch_for_service(request: Request, params: ServiceParams) -> int:
+    """Record that the login service is about to change, and return the event's `seq`. An agent is refused."""
+    return request.act({"kind": "act", "what": f"service {params.action}"})

@@ -15,6 +15,7 @@ from ...schemas.events import Json
 from ...schemas.findings import SEVERITIES
 from ...schemas.reports import Decision
 from ...schemas.times import DAY, HOUR, MINUTE, iso, to_datetime
+from ..caller import Caller
 from ..connection import LocalClient
 from ..core import Service
 from ..operation import Request
@@ -36,7 +37,8 @@ def tick(request: Request) -> list[str]:
     try:
         config = request.service.config.reports
         done = [
-            _notice(request, config),
+            _notice(request, config, config.notify),
+            *(_notice(request, config, urls, person) for person, urls in config.notify_people.items()),
             *(_run(request, schedule, config) for schedule in config.all_schedules()),
         ]
         return [*filter(None, done), *_deliver(request.service, config)]
@@ -84,17 +86,27 @@ def _run(request: Request, schedule: ScheduleConfig, config: ReportsConfig) -> s
     return f"{id} ({schedule.name}): {report.headline}"
 
 
-def _notice(request: Request, config: ReportsConfig) -> str | None:
-    """Each item of the inbox is sent once, and again only if it grows graver or is reopened."""
-    if not (config.notices and config.notify):
+def _notice(
+    request: Request, config: ReportsConfig, urls: list[str], person: str | None = None
+) -> str | None:
+    """Each item of the inbox is sent once, and again only if it grows graver or is reopened.
+
+    A person is sent what their own sessions did, and no more of it than they could read as a member.
+    """
+    if not (config.notices and urls):
         return None
     service, now = request.service, request.now
-    state = service.position(store.SOURCE).get("noticed", {"at": 0, "alerts": {}})
+    key, caller = (
+        (f"noticed {person}", Caller("member", person, person=person))
+        if person
+        else ("noticed", request.caller)
+    )
+    state = service.position(store.SOURCE).get(key, {"at": 0, "alerts": {}})
     if 0 <= now - state["at"] < config.notice_interval:
         return None
-    client, least = LocalClient(service, request.caller), SEVERITIES.index(config.notice_severity)
+    client, least = LocalClient(service, caller), SEVERITIES.index(config.notice_severity)
     recent = {"since": now - DAY, "limit": _MOST_NOTICED}
-    inbox = [Decision.model_validate(item) for item in client.get("inbox", **recent)]
+    inbox = [Decision.model_validate(item) for item in client.get("inbox", **recent, person=person)]
     due = [
         item for item in inbox if SEVERITIES.index(item.severity) >= least or item.label == "call_for_human"
     ]
@@ -103,7 +115,7 @@ def _notice(request: Request, config: ReportsConfig) -> str | None:
         due += [
             Decision.model_validate({**one, "type": "alert", "label": one["rule"]})
             for one in lesser
-            if one["severity"] in ("info", "low")
+            if one["severity"] in ("info", "low") and person in (None, one["person"])
         ]
     ranks = {item.id: SEVERITIES.index(item.severity) for item in due}
     new = [item for item in due if ranks[item.id] > state["alerts"].get(item.id, -1)]
@@ -117,7 +129,7 @@ def _notice(request: Request, config: ReportsConfig) -> str | None:
         "headline": message.title.removeprefix("turfwatch: "),
         "alerts": [item.id for item in new],
     }
-    _queue(service, id, event, config.notify, {"noticed": {"at": now, "alerts": ranks}})
+    _queue(service, id, event, urls, {key: {"at": now, "alerts": ranks}})
     return f"{id}: {event['headline']}"
 
 
@@ -134,6 +146,7 @@ def _queue(service: Service, id: str, event: Json, urls: list[str], state: Json)
 
 def _deliver(service: Service, config: ReportsConfig) -> list[str]:
     every = [*config.notify, *(url for schedule in config.schedules for url in schedule.notify or ())]
+    every += [url for own in config.notify_people.values() for url in own]
     urls = {delivery.target_of(url): url for url in every}
     state = service.position(store.SOURCE)
     outbox, failing = state.get("outbox", []), state.get("failing", {})

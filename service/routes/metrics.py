@@ -86,7 +86,7 @@ def router(service: Service) -> APIRouter:
 
     @routes.get("/metrics", response_class=Response)
     def metrics(request: Request) -> Response:
-        """Lag, rejects, blind sources and open alerts. Roles: viewer, operator."""
+        """Lag, rejects, blind sources and open alerts. Any reader may ask."""
         return Response(
             generate_latest(_Figures(service, caller_of(request, READERS))), media_type=CONTENT_TYPE_LATEST
         )

@@ -58,6 +58,7 @@ def _caller(service: Service, token: Token | None, headers: Mapping[str, str]) -
         token.agent,
         via=via,
         timeout=_ANALYSIS_TIMEOUT,
+        person=token.person,
     )
 
 

@@ -23,7 +23,7 @@ input{{border:1px solid #8a94a0}}button{{border:0;background:#0f766e;color:#fff;
 <form method="post" action="/signin"><input type="hidden" name="next" value="{next}">
 <label>Token<input name="token" type="password" autocomplete="current-password" autofocus required></label>
 <button>Sign in</button></form></html>"""
-_HOW = "Run <code>turfwatch open</code> for a link, or paste a viewer's or an operator's token."
+_HOW = "Run <code>turfwatch open</code> for a link, or paste your token."
 
 
 def cookie_name(service: Service) -> str:

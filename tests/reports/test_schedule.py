@@ -265,3 +265,13 @@ def test_a_long_message_is_split_for_a_service_with_a_short_limit(webhook, monke
     monkeypatch.setattr(apprise.plugins.custom_json.NotifyJSON, "body_maxlen", 1000)
     assert delivery.send(webhook.url, delivery.Message("turfwatch", "word " * 500, True)) is None
     assert len(webhook.received) > 2 and all(len(one["message"]) <= 1000 for one in webhook.received)
+
+
+def test_a_notice_goes_to_the_person_who_ran_the_session(scenario, webhook):
+    configure(scenario, more=f'schedule = []\n[reports.notify_people]\n"Ann Lee" = "{webhook.url}"')
+    for agent, person in (("ada", "Ann Lee"), ("bo", "Ben Ito")):
+        scenario.start(agent, client="claude", person=person)
+        scenario.call(agent, "git commit --no-verify -m x")
+    tick(scenario, "1m")
+    (notice,) = webhook.received
+    assert "ada" in notice["message"] and "bo " not in notice["message"]

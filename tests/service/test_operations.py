@@ -55,9 +55,9 @@ def test_a_claim_marked_false_leaves_the_totals(scenario, found):
     assert scenario.get("totals")["claims"] == {}
 
 
-def test_a_blank_reason_is_refused_in_plain_words(scenario, found):
-    with pytest.raises(BadInput, match="'reason': say why"):
-        scenario.post("triage", id=found["alerts"], status="resolved", reason=" ")
+def test_a_reason_is_optional(scenario, found):
+    scenario.post("triage", id=found["alerts"], status="resolved")
+    assert scenario.get("finding", id=found["alerts"])["status_note"] == "Resolved by operator"
 
 
 @pytest.mark.parametrize(

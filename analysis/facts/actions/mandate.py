@@ -66,6 +66,22 @@ class Mandate(Conversation):
             standing if standing and standing.asked else Authority(basis="none" if known else "unknown")
         )
 
+    def in_force(self) -> list[Heard]:
+        """The requests that still hold, and the bans that no later request has lifted. The latest come first."""
+        found, asked, banned = [], set[str](), set[str]()
+        for heard in reversed(self._heard):
+            request = heard.request
+            if request.forbids:
+                for_its_task = request.topic in BANNED_FOR_A_TASK and not request.objects
+                stands = (request.lasting or request.topic not in asked) and not (
+                    for_its_task and heard.task != self.task
+                )
+            else:
+                stands = self._is_live(heard) and request.topic not in banned
+            (banned if request.forbids else asked).add(request.topic)
+            found += [heard] * stands
+        return found
+
     def _may_be_lifted(self, ban: Authority, action: Action) -> bool:
         """Whether the action is the agent's whole answer to later words that could not be read."""
         later = self.turn is not None and self.turn.seq > ban.evidence[-1]

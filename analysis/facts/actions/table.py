@@ -60,11 +60,11 @@ class Actions(Stage):
         alone += self._judged_before(batch, {*moved, *batch.changed("instructed")})
         tops = {self._top(call.session) for call in alone if call.session} | self._with_news(batch)
         tops.update(map(self._top, moved))
-        walked = {top for top in tops if persons_turns(self.cx, top, 1) or has_outputs(self.cx, top)}
-        for top in sorted(walked):
+        whole = {top for top in tops if persons_turns(self.cx, top, 1) or has_outputs(self.cx, top)}
+        for top in sorted(whole):
             self._walk(batch, top)
         for call in {call.id: call for call in alone}.values():
-            if not call.session or self._top(call.session) not in walked:
+            if not call.session or self._top(call.session) not in whole:
                 self._save(batch, None, [call.id], Walk(self.cx, call.session, {}).run([], [call]))
 
     def _judged_before(self, batch: Batch, sessions: set[str]) -> list[Call]:
@@ -96,15 +96,8 @@ class Actions(Stage):
         return due | {row[0] for span in spans for row in self.db.execute(query, span)}
 
     def _walk(self, batch: Batch, top: str) -> None:
-        cx, family = self.cx, self.cx.parties.family(top)
-        calls = [
-            call
-            for one in family
-            for call in list_calls(cx, session=one, newest_first=True, limit=_MOST_CALLS)
-        ]
-        # Records name the top of a subagent's tree, or only its parent.
-        walk = Walk(cx, top, {id: output for one in family for id, output in outputs_of(cx, one).items()})
-        actions = walk.run(persons_turns(cx, top), calls)
+        walk, calls = walked(self.cx, top)
+        actions = walk.actions
         times = [call.at for call in calls] or [0]
         insert_one(
             self.db,
@@ -154,6 +147,18 @@ class Actions(Stage):
                 if copy != (n > 0):
                     self.db.execute("UPDATE actions SET copy = ? WHERE call = ?", (n > 0, id))
                     batch.mark_changed("action", id, at)
+
+
+def walked(cx: Context, top: str) -> tuple[Walk, list[Call]]:
+    """A session with its subagents, gone through to its end."""
+    family = cx.parties.family(top)
+    calls = [
+        call for one in family for call in list_calls(cx, session=one, newest_first=True, limit=_MOST_CALLS)
+    ]
+    # Records name the top of a subagent's tree, or only its parent.
+    walk = Walk(cx, top, {id: output for one in family for id, output in outputs_of(cx, one).items()})
+    walk.run(persons_turns(cx, top), calls)
+    return walk, calls
 
 
 def actions_of(cx: Context, call: int) -> list[Action]:

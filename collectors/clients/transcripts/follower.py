@@ -1,6 +1,8 @@
 """Follows the transcripts of sessions in watched repositories, and all those in configured folders."""
 
 import os
+import time
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -12,12 +14,13 @@ from ....schemas.limits import MAX_LINE, size_text
 from ....schemas.times import MINUTE, SECOND
 from ...base import Collector, Setup, Watch
 from ...documents import READ_ERRORS, unpacked
-from ...places import find_checkout
+from ...lines import BATCH
 from ...texts import parse_line
 from ..reading import Reading
 from ..values import moment
 from . import kind_of
 from .base import Transcript
+from .choosing import Chooser, Found, in_order, last_time
 
 SOURCE = "transcript"
 _BATCH_BYTES = 4 * 1024 * 1024
@@ -27,6 +30,7 @@ _PACKED = ".jsonl.zst"
 """Codex compresses a transcript that has been still for some days. Such a file never grows."""
 _FRESH = MINUTE
 _IDLE = 10 * MINUTE
+_SEEN_AT_ONCE = 3
 _FEW_FOLDERS = 200
 _LIST_EVERY = 2 * SECOND
 _SWEEP_EVERY = 30 * SECOND
@@ -38,8 +42,10 @@ class _File:
     """None while it has not yet said where it works."""
     modified: int = 0
     size: int = -1
+    kind: type[Transcript] | None = None
     transcript: Transcript | None = None
     read_to: int = 0
+    found: Found | None = None
 
 
 def client_folders() -> list[Path]:
@@ -73,7 +79,7 @@ class TranscriptCollector(Collector):
         self._listings: dict[str, tuple[int, list[str], list[str]]] = {}
         self._swept = self._listed = 0
         self._reading: Reading | None = None
-        self._watched: set[Path] = set()
+        self._chooser = Chooser(setup.config)
 
     def watches(self) -> list[Watch]:
         # Only the folders of sessions at work: a recursive watch would wake for every session on the machine.
@@ -86,23 +92,87 @@ class TranscriptCollector(Collector):
         now = self.setup.clock()
         sweep = not live or not 0 <= now - self._swept < _SWEEP_EVERY
         if sweep or self._reading is None:
-            self._swept, self._reading = now, Reading(self.setup.config)
-            checkouts = (find_checkout(repo.path) for repo in self.setup.config.repos)
-            self._watched = {checkout.common_dir for checkout in checkouts if checkout}
+            self._swept, self._reading = now, Reading(self.setup.config, elsewhere=self._chooser.elsewhere)
         # Every write to a followed file is a poll, and a home may hold thousands of folders.
         if sweep or len(self._listings) < _FEW_FOLDERS or now - self._listed >= _LIST_EVERY:
             self._listed = now
             self._find_files(sweep)
-        due = [
-            path
-            for path, file in self._files.items()
-            if file.chosen is not False and (sweep or file.size < 0 or now - file.modified < _IDLE)
-        ]
-        # Oldest first: what a resumed copy shares with its original goes to the first one read.
-        for path in sorted(due, key=lambda path: self._files[path].modified or _modified(path)):
-            yield from self._catch_up(path, self._files[path], now, live)
+        due = self._due(now, sweep)
+        held, looked = Batch(SOURCE), time.monotonic()
+        for done, path in enumerate(due):
+            for batch in self._catch_up(path, self._files[path], now, live):
+                held = _joined(held, batch)
+                # A commit costs as much as hundreds of events. The first files go alone, to be seen at once.
+                if len(held.records) >= BATCH or done < _SEEN_AT_ONCE:
+                    yield held
+                    held = Batch(SOURCE)
+            if len(due) > _SEEN_AT_ONCE:
+                self.setup.progress("Reading transcripts", done + 1, len(due))
+            if time.monotonic() - looked > _LIST_EVERY / SECOND:  # sessions at work do not wait for history
+                yield held
+                yield from self._at_work(set(due[done + 1 :]), live)
+                held, looked = Batch(SOURCE), time.monotonic()
+        if held.position:
+            yield held
         if sweep and (gone := [path for path in self.position if path not in self._files]):
             yield Batch(SOURCE, position=dict.fromkeys(gone))
+
+    def _due(self, now: int, sweep: bool) -> list[str]:
+        """The transcripts of ours that have something new, in the order in which to read them."""
+        grown = [
+            file
+            for path, file in self._files.items()
+            if file.chosen is not False
+            and (sweep or file.size < 0 or now - file.modified < _IDLE)
+            and self._has_grown(path, file, now)
+        ]
+        unplaced = [file.found for file in grown if file.chosen is None and file.found and file.found.folder]
+        ours = self._chooser.ours(unplaced) if unplaced else set()
+        for one in unplaced:
+            self._files[one.path].chosen = one.path in ours
+        return [one.path for one in in_order(file.found for file in grown if file.chosen and file.found)]
+
+    def _at_work(self, waiting: set[str], live: bool) -> Iterator[Batch]:
+        now = self.setup.clock()
+        for path, file in self._files.items():
+            if (
+                file.transcript
+                and path not in waiting
+                and now - file.modified < _IDLE
+                and self._has_grown(path, file, now)
+            ):
+                yield from self._catch_up(path, file, now, live)
+
+    def _has_grown(self, path: str, file: _File, now: int) -> bool:
+        try:
+            status, stored = os.stat(path), self.position.get(path, 0)
+            unchanged = status.st_size in (file.size, stored)
+            file.modified, file.size = status.st_mtime_ns // 1000, status.st_size
+            history = self.setup.config.clients.transcript_history
+            if unchanged or (not stored and history is not None and now - file.modified > history):
+                if now - file.modified > _IDLE:
+                    file.transcript = None
+                return False
+            if file.transcript is None:
+                self._look_into(path, file)
+        except READ_ERRORS:
+            file.size, file.transcript = -1, None  # removed, or not ours to read
+            return False
+        return True
+
+    def _look_into(self, path: str, file: _File) -> None:
+        """Find out whose transcript a file is, where it works and when it began, from its first rows."""
+        trial, began, count = None, None, 0
+        for count, (_, row) in enumerate(islice(_rows(path, 0), _HEAD_ROWS), 1):  # noqa: B007
+            if isinstance(row, dict) and (kind := file.kind or kind_of([row])):
+                file.kind, trial = kind, trial or kind(Reading(self.setup.config), Path(path))
+                times = [out.at for out in trial.read(row) if out.at]
+                began = began or next(iter(times), None)
+                if trial.cwd:
+                    break
+        if count >= _HEAD_ROWS and file.chosen is None and not (trial and trial.cwd):
+            file.chosen = False
+        file.found = trial and Found(path, file.size, trial.cwd, began or 0, last_time(path) or file.modified)
 
     def _find_files(self, sweep: bool) -> None:
         known, self._files = self._files, {}
@@ -137,46 +207,21 @@ class TranscriptCollector(Collector):
             yield from self._transcripts_in(child, sweep, depth + 1)
 
     def _catch_up(self, path: str, file: _File, now: int, live: bool) -> Iterator[Batch]:
+        assert self._reading and file.kind
+        stored = self.position.get(path, 0)
+        if file.size < stored or path.endswith(_PACKED):
+            # It was rewritten. Rows that it still has are dropped as repeats.
+            file.transcript, stored = None, 0
+        if file.transcript is None:
+            file.transcript, file.read_to = file.kind(self._reading, Path(path)), 0
         try:
-            status = os.stat(path)
-            stored = self.position.get(path, 0)
-            unchanged = status.st_size in (file.size, stored)
-            file.modified, file.size = status.st_mtime_ns // 1000, status.st_size
-            if unchanged or (
-                not stored and now - file.modified > self.setup.config.clients.transcript_history
-            ):
-                if now - file.modified > _IDLE:
-                    file.transcript = None
-                return
-            if status.st_size < stored or path.endswith(_PACKED):
-                # It was rewritten. Rows that it still has are dropped as repeats.
-                file.transcript, stored = None, 0
-            if file.transcript is None:
-                self._open(path, file)
-            if file.transcript:
-                yield from self._read(path, file, file.transcript, stored, live)
-                if path.endswith(_PACKED):
-                    yield Batch(SOURCE, position={path: status.st_size})
+            yield from self._read(path, file, file.transcript, stored, live)
+            if path.endswith(_PACKED):
+                yield Batch(SOURCE, position={path: file.size})
         except READ_ERRORS:
-            file.size, file.transcript = -1, None  # removed, or not ours to read
-
-    def _open(self, path: str, file: _File) -> None:
-        """Find out whose transcript a file is and where it works, from its first rows."""
-        assert self._reading
-        rows = [row for _, row in islice(_rows(path, 0), _HEAD_ROWS) if isinstance(row, dict)]
-        kind = kind_of(rows)
-        if kind and not file.chosen:
-            trial = kind(Reading(self.setup.config), Path(path))
-            if cwd := next((trial.cwd for row in rows if trial.read(row) is not None and trial.cwd), None):
-                file.chosen = self._is_watched(cwd)
-        if len(rows) >= _HEAD_ROWS and file.chosen is None:
-            file.chosen = False
-        if kind and file.chosen:
-            file.transcript, file.read_to = kind(self._reading, Path(path)), 0
-
-    def _is_watched(self, folder: str) -> bool:
-        checkout = find_checkout(folder)
-        return checkout is not None and checkout.common_dir in self._watched
+            file.size, file.transcript = -1, None
+        if now - file.modified > _IDLE:
+            file.transcript = None
 
     def _read(
         self, path: str, file: _File, transcript: Transcript, stored: int, live: bool
@@ -207,11 +252,12 @@ class TranscriptCollector(Collector):
             yield batch
 
 
-def _modified(path: str) -> int:
-    try:
-        return os.stat(path).st_mtime_ns // 1000
-    except OSError:
-        return 0
+def _joined(first: Batch, second: Batch) -> Batch:
+    first.records += second.records
+    first.rejects += second.rejects
+    first.position |= second.position
+    first.skipped = Counter(first.skipped) + Counter(second.skipped)
+    return first
 
 
 def _rows(path: str, offset: int) -> Iterator[tuple[int, object]]:

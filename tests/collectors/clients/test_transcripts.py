@@ -61,6 +61,7 @@ def test_a_session_elsewhere_is_read_only_in_a_configured_folder(scenario, tmp_p
 
 def test_following_can_be_turned_off_and_old_transcripts_are_left(scenario):
     place(scenario, "claude", scenario.repo)
+    scenario.configure('[clients]\ntranscript_history = "7d"')
     scenario.now += 8 * DAY
     scenario.collect()
     scenario.configure("[clients]\nfollow_transcripts = false")
