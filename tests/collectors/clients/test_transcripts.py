@@ -64,7 +64,7 @@ def test_following_can_be_turned_off_and_old_transcripts_are_left(scenario):
     scenario.configure('[clients]\ntranscript_history = "7d"')
     scenario.now += 8 * DAY
     scenario.collect()
-    scenario.configure("[clients]\nfollow_transcripts = false")
+    scenario.configure("follow_transcripts = false")
     place(scenario, "codex", scenario.repo)
     scenario.collect()
     assert not scenario.get("sessions")
