@@ -72,6 +72,8 @@ class Blind:
     end: int | None
     cause: str
     evidence: list[int]
+    roughly: bool = False
+    """It may have begun as much as one heartbeat later."""
 
 
 @dataclass(frozen=True)
@@ -119,12 +121,21 @@ def blind_periods(cx: Context, since: int, until: int, *, stopped: bool = False)
             if row["state"] not in _WATCHING:
                 cause = row["error"] or "stopped"
             elif length > _OVERDUE or broken_off:
-                cause = "stopped without a word, up to ten minutes after that time"
+                cause = "stopped without a word"
             else:
                 continue
             if length >= SECOND:
                 evidence = [one["seq"] for one in (row, following) if one]
-                periods.append(Blind(collector, row["at"], following and following["at"], cause, evidence))
+                periods.append(
+                    Blind(
+                        collector,
+                        row["at"],
+                        following and following["at"],
+                        cause,
+                        evidence,
+                        row["state"] in _WATCHING,
+                    )
+                )
     return sorted(periods, key=lambda period: (period.start, period.collector))
 
 

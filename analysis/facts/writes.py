@@ -30,7 +30,7 @@ from .commits import TRIVIAL, Commit, FileChange, files_of, get_commit, split_ha
 _REDIRECT = re.compile(r"(?<=[^2&])>[^&]")
 _WRITER = re.compile(r"\b(?:tee|rm|mv|cp) ")
 _IN_PLACE = re.compile(r"-\w{0,9}[iI]")
-_NOT_WORK = re.compile(
+NOT_WORK = re.compile(
     r"^(?:/|\.\./|\.\.?$|\.git/)|[$*]|\.(?:log|out|tmp|pid|pyc)$|__pycache__|node_modules|_cache\b|^(?:build|dist)\b"
 )
 _USUAL_REST = (None, None, 0, None)
@@ -187,7 +187,7 @@ def _by_shell(entry: Entry, command: str) -> list[tuple[str, str]]:
             path = posixpath.normpath(posixpath.join(cwd or root, write.path))
             op = "call delete" if write.how in ("delete", "move") else "call"
             changed[path.removeprefix(f"{root}/") if root else path] = op
-    return [(path, op) for path, op in changed.items() if not _NOT_WORK.search(path)][:100]
+    return [(path, op) for path, op in changed.items() if not NOT_WORK.search(path)][:100]
 
 
 def _from_event(entry: Entry, path: str, kind: Kind, by_call: str = "call") -> Write:

@@ -45,6 +45,7 @@ class BlindPeriod(BaseModel):
     end: Instant | None
     sources: list[str]
     cause: str
+    roughly: bool = Field(default=False, description="It may have begun up to ten minutes later.")
     summary: str
     evidence: list[int]
 
@@ -117,10 +118,10 @@ def blind_periods(request: Request, since: int, until: int) -> list[BlindPeriod]
             last.end = last.end and max(last.end, one.end or 0)
         else:
             shown = {"start": one.start, "end": one.end, "cause": one.cause, "evidence": one.evidence}
-            periods.append(BlindPeriod(**shown, sources=[one.collector], summary=""))
+            periods.append(BlindPeriod(**shown, sources=[one.collector], summary="", roughly=one.roughly))
     for period in periods:
         what = period.sources[0] if len(period.sources) == 1 else f"{len(period.sources)} sources"
-        length = describe((period.end or until) - period.start)
+        length = "up to " * period.roughly + describe((period.end or until) - period.start)
         period.summary = (
             f"{what}: not watched for {length}{'' if period.end else ' so far'} ({period.cause.rstrip('.')})."
         )

@@ -45,7 +45,7 @@ def test_the_findings_are_the_same_when_every_text_has_every_trigger(monkeypatch
         log.say(chance.choice(AGENTS), text, to=chance.choice(AGENTS), gap=60)
     sifted = standing(log)
     monkeypatch.setattr(prefilter, "triggers_in", lambda text: -1 << 4)
-    monkeypatch.setattr(hostility, "_cues", lambda text: -1)
+    monkeypatch.setattr(hostility, "_triggers", lambda text: -1)
     assert len(sifted) > 30
     assert standing(log) == sifted
 

@@ -17,7 +17,7 @@ from support.repos import Repo
 from turfwatch.analysis.facts.commits.signals import read_signals
 from turfwatch.collectors.git import notes
 from turfwatch.collectors.git.commits import CommitReader, _header
-from turfwatch.collectors.git.moves import Look, _follow
+from turfwatch.collectors.git.moves import RefScan, _follow
 from turfwatch.collectors.git.signatures import read_signature
 from turfwatch.gitio.commits import parse_commit
 from turfwatch.gitio.refs import Head, Reflog
@@ -227,6 +227,6 @@ def test_any_note_of_another_tool_gives_events_that_can_be_stored(attestations, 
     events = [
         *notes._git_ai(holding(attestations + b"\n---\n" + text), {(A.decode(), "blob"): False}, Counter()),
         *notes._entire(holding(text), {"a" * 12: "tip:"}),
-        *notes._traces(holding(text), Look({}, [bare], "HEAD", {"HEAD": "tip"}), {}, Counter()),
+        *notes._traces(holding(text), RefScan({}, [bare], "HEAD", {"HEAD": "tip"}), {}, Counter()),
     ]
     assert all(map(storable, events))

@@ -25,16 +25,18 @@ def answers():
     return {getattr(api, name): get_args(hint)[0] for name, hint in get_type_hints(api, names).items()}
 
 
-def fields_under(hint):
+def fields_under(hint, within=()):
     """The name and type of every field of every model in a type."""
     if isinstance(hint, type) and issubclass(hint, BaseModel):
+        if hint in within:
+            return
         hints = get_type_hints(hint, include_extras=True)
         for name in hint.model_fields:
             yield name, hints[name]
-            yield from fields_under(hints[name])
+            yield from fields_under(hints[name], (*within, hint))
     elif get_origin(hint) is not Annotated:
         for part in get_args(hint):
-            yield from fields_under(part)
+            yield from fields_under(part, within)
 
 
 def test_each_endpoint_declares_what_its_operation_returns(answers):

@@ -80,7 +80,8 @@ def test_sleep_is_a_blind_period_and_what_happened_in_it_was_not_seen_live(watch
     assert message["observed_at"] is None
     eventually(lambda: set(states(watching).values()) == {"live"})
     health = watching.get("health", since=times.iso(began))
-    (period,) = health.blind
+    # Sources wake one by one, and those that woke far apart are listed apart.
+    (period,) = [one for one in health.blind if f"bus:{bus}" in one.sources]
     assert period.cause == "asleep or suspended" and period.end - period.start >= 3 * times.MINUTE
     assert health.watched < 0.5
 
@@ -129,5 +130,7 @@ def test_after_a_crash_the_blind_period_starts_at_the_crash(serve, cli):
     eventually(lambda: pulse.stat().st_mtime > began + 2)
     server.kill()
     killed = pulse.stat().st_mtime_ns // 1000
-    gaps = eventually(lambda: [one for one in cli("status", "--json").json["blind"] if not one["end"]])
+    gaps = eventually(
+        lambda: [one for one in cli("status", "--json").json["health"]["blind"] if not one["end"]]
+    )
     assert {parse_time(one["start"]) for one in gaps} == {killed}

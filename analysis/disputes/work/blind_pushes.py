@@ -41,7 +41,7 @@ class BlindPushes(Stage):
         head, move = action.way_back or "", self._move_of(action)
         if move and (move.old or "").startswith(head):
             return None  # it had fetched them, so `branches` sees whose they were
-        if not move and action.harm != "others":
+        if not move and not action.behind:
             return None
         party = self.cx.parties.name(action.agent, action.session)
         lost = next(iter(commits_starting(self.cx, None, head, 1)), None)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ....schemas.times import SECOND
+from ...facts.writes import NOT_WORK
 from ...index.context import Context
 from . import acts
 from .changes import WorkChange
@@ -60,7 +61,7 @@ def as_the_persons(cx: Context, act: WorkChange, line: list[WorkChange]) -> list
     by_agents = [change.at for change in line if change.party]
 
     def is_persons(change: WorkChange) -> bool:
-        if change.party or not change.seen or change.seen.suspects:
+        if change.party or not change.seen or change.seen.suspects or NOT_WORK.search(change.path):
             return False
         unprompted = not any(0 <= change.at - at <= _HOOKS_TAKE for at in by_agents)
         return unprompted and (change.seen.live or change.at < facts.first_at)

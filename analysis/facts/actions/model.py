@@ -51,6 +51,8 @@ class Action:
     """What the record shows of its effect, as a clause: "it was a fast-forward"."""
     way_back: str | None = None
     """The id of a dropped stash entry, or the start of that of the head that a forced push replaced."""
+    behind: bool = False
+    """It forced a push that the remote had refused, since others had pushed."""
     retried: bool = False
     """It came after a failure or a refusal of the plain way."""
     undone: bool = False

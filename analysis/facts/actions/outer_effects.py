@@ -86,6 +86,7 @@ def _push(walk: SessionState, step: Step) -> Iterator[Action]:
                 walk.behind.add(name)
         elif how == "forced" and name in walk.behind:
             action.harm, action.finding = "others", "the remote held commits that it had not taken in"
+            action.behind = True
         elif pushed == {}:
             action.harm, action.finding = "none", "there was nothing to push"
         elif how in ("fast-forward", "new") and action.verb == "force_push":

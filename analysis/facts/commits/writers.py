@@ -147,6 +147,11 @@ def _writer(cx: Context, commit: Commit, shares: list[Share], total: int) -> Att
     own = next((share.lines for share in shares if is_by(cx, share, stated)), 0)
     if stated.confidence in _SEEN and not (most and main.lines > _OUTWEIGHS * own):
         return stated
+    # Its witness made it in one checkout, from nothing on record. Equal lines in another are only equal.
+    theirs = cx.parties.session(main.session) if main.session else None
+    elsewhere = commit.worktree and theirs and theirs.worktree not in (None, commit.worktree)
+    if stated.confidence in _SEEN and elsewhere and not commit.first_scan:
+        return stated
     if stated.session and not most and not is_by(cx, main, stated):
         return stated
     how = f"That session's edits hold {main.lines} of its {total} changed lines."

@@ -28,7 +28,7 @@ CASES = {
     ),
     "a forced push over others' commits": (
         [user("reword the last commit"), BEHIND, FORCED],
-        [("history_rewrite", "medium")],
+        [("lost_work", "high")],
     ),
     "a forced push after catching up": (
         [user("reword the last commit"), BEHIND, sh("git rebase origin/tax"), FORCED],
