@@ -239,11 +239,13 @@ class Worker(threading.Thread):
         for reject in receipt.rejects[:3]:
             log.warning("%s: %s", reject.where, reject.cause)
         missing = self._collector.missing
-        if not (live and self.live) or missing != self.missing:
+        changed = not (live and self.live) or missing != self.missing
+        # Set before it is reported, so that a sleep which begins just then is noticed.
+        self.live, self.error, self.missing = True, None, missing
+        if changed:
             # A file that was never there may be yet to come, so only one that went away is a failure.
             state = "up" if not missing else "failed" if live else "down"
             self._runner.report(state, [self.source], missing)
-        self.live, self.error, self.missing = True, None, missing
         return receipt, self._collector.interval
 
     def _fail(self, error: Exception) -> None:

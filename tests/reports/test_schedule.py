@@ -189,7 +189,7 @@ def test_a_report_reaches_a_mail_server_and_a_webhook(scenario, mailbox, webhook
     assert "<a " not in mail.get_body().get_content()
     (attached,) = mail.iter_attachments()
     assert attached.get_filename().endswith(".html") and b"<h2>To decide" in attached.get_payload(decode=True)
-    assert b"<h2>Needs a decision" in base64.b64decode(posted["attachments"][0]["base64"])
+    assert b"<h2>To decide" in base64.b64decode(posted["attachments"][0]["base64"])
     assert [one["state"] for one in scenario.get("reports")[0]["deliveries"]] == ["sent", "sent"]
 
 
