@@ -3,6 +3,8 @@
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, starmap
 from typing import NamedTuple
 
@@ -13,9 +15,10 @@ from ...index.context import Context
 from ...index.rows import insert, insert_one
 from ...index.spans import Span
 from ...parsing.wording import distinct
+from .graph import Graph
 from .model import Commit, FileChange
-from .reading import changes_to, is_ancestor
-from .store import name_key
+from .ownership import LineIndex
+from .store import FILE_COLUMNS, FILES, load_file, name_key
 
 SCHEMA = """
 CREATE TABLE edited_lines (
@@ -129,31 +132,64 @@ def edits_of(cx: Context, path: str, start: int, end: int) -> Iterator[LineEdit]
             yield edit
 
 
+class Sought(NamedTuple):
+    """Lines and whole files, in the form that tells most quickly whether a change has none of them."""
+
+    added: set[int]
+    removed: set[int]
+    blobs: set[str | None]
+
+    @classmethod
+    def of(cls, changes: Iterable[tuple[bytes, bytes, str | None]]) -> "Sought":
+        added, removed, blobs = zip(*changes, strict=True)
+        return cls(*(set(array("I", b"".join(side))) - {0} for side in (added, removed)), set(blobs))
+
+    def may_be_in(self, added: bytes, removed: bytes, after: str | None) -> bool:
+        return after in self.blobs or not (
+            self.added.isdisjoint(array("I", added)) and self.removed.isdisjoint(array("I", removed))
+        )
+
+
 def credit(cx: Context, commit: Commit, file: FileChange) -> dict[Line, LineEdit]:
     """For each of a file's changed lines, the last edit before the commit that made the same change."""
     rest, found, earlier = lines_of(file), {}, None
+    sought = Sought.of([(_packed(file.added), _packed(file.removed), file.after)])
     under_each_name = (
         edits_of(cx, path, *window_of(commit)) for path in distinct([file.path, file.old_path])
     )
     for edit in chain.from_iterable(under_each_name) if rest else ():
-        own = edit.lines | ({WHOLE} if edit.after == file.after else set())
-        if shared := rest & own:
+        if not sought.may_be_in(edit.added, edit.removed, edit.after):
+            continue
+        if shared := rest & (edit.lines | ({WHOLE} if edit.after == file.after else set())):
             earlier = _earlier_changes(cx, commit, file.path) if earlier is None else earlier
             # An edit is committed once. The same line, added again later, is someone's new work.
-            shared.difference_update(*(lines for at, lines in earlier if at + SLACK >= edit.at))
+            for change in earlier:
+                if change.at + SLACK >= edit.at and not shared.isdisjoint(change.lines):
+                    shared -= change.lines if Graph.of(cx).reaches(commit.seq, change.seq) else set()
             found |= dict.fromkeys(shared, edit)
             if not (rest := rest - shared):
                 break
     return found
 
 
-def _earlier_changes(cx: Context, commit: Commit, path: str) -> list[tuple[int, set[Line]]]:
-    """The changes that its ancestors made to a file, each with its author's date."""
-    changes = changes_to(
-        cx, commit.repo, path, window_of(commit)[0], max(commit.at, commit.claimed), _MOST_EARLIER
+@dataclass
+class _Change:
+    seq: int
+    at: int
+    """The author's date."""
+    row: tuple
+
+    @cached_property
+    def lines(self) -> set[Line]:
+        return lines_of(load_file(self.row))
+
+
+def _earlier_changes(cx: Context, commit: Commit, path: str) -> list[_Change]:
+    """The changes that the commits before it made to a file, whether or not they are its ancestors."""
+    query = (
+        f"SELECT c.seq, coalesce(nullif(authored_at, 0), claimed), {FILE_COLUMNS} FROM {FILES}"
+        " JOIN commits c ON c.seq = f.seq WHERE f.path = ? AND f.at BETWEEN ? AND ?"
+        f" ORDER BY f.at DESC, f.seq DESC, f.rowid DESC LIMIT {_MOST_EARLIER}"
     )
-    return [
-        (other.authored_at or other.claimed, lines_of(file))
-        for other, file in changes
-        if other.seq < commit.seq and is_ancestor(cx, other, commit)
-    ]
+    given = LineIndex(cx, commit.repo).find_path(path), window_of(commit)[0], max(commit.at, commit.claimed)
+    return [_Change(row[0], row[1], row[2:]) for row in cx.db.execute(query, given) if row[0] < commit.seq]

@@ -5,6 +5,7 @@ stack", 1983), so its ancestor at any depth is found in logarithmic time, with c
 """
 
 import sqlite3
+from functools import lru_cache
 from heapq import heappop, heappush
 from typing import NamedTuple
 
@@ -44,6 +45,7 @@ class Graph(dict[int, Node]):
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self.reaches = lru_cache(_CACHED)(self._reaches)
 
     @classmethod
     def of(cls, cx: Context) -> "Graph":
@@ -81,7 +83,7 @@ class Graph(dict[int, Node]):
             node = leap if leap.depth >= depth else self[node.parent]
         return node
 
-    def reaches(self, newer: int, older: int) -> bool:
+    def _reaches(self, newer: int, older: int) -> bool:
         """Whether `older` is `newer` or one of its ancestors.
 
         Past the limit of the search, it is taken to be.

@@ -19,7 +19,17 @@ from ...parsing.wording import distinct, grouped
 from ..calls import once
 from . import edited_lines
 from .case import MOST_EVIDENCE
-from .edited_lines import LOOK_BACK, SLACK, LineEdit, any_edits, credit, file_name, lines_of, window_of
+from .edited_lines import (
+    LOOK_BACK,
+    SLACK,
+    LineEdit,
+    Sought,
+    any_edits,
+    credit,
+    file_name,
+    lines_of,
+    window_of,
+)
 from .model import Commit
 from .reading import files_of
 from .store import FILES, commit_at, list_under
@@ -70,20 +80,24 @@ class Writers(Stage):
 
     def _following(self, edits: list[LineEdit]) -> set[int]:
         """The commits that may hold lines of some edits."""
-        first: dict[int, int] = {}
-        for edit in edits:
-            first[edit.name] = min(edit.at, first.get(edit.name, FOREVER))
-        if not first:
+        by_name = grouped(edits, lambda edit: edit.name)
+        if not by_name:
             return set()
+        first = {name: min(edit.at for edit in some) for name, some in by_name.items()}
+        sought = {
+            name: Sought.of((edit.added, edit.removed, edit.after) for edit in some)
+            for name, some in by_name.items()
+        }
         query = (
-            f"SELECT c.seq, claimed, p.path FROM commits c CROSS JOIN {FILES}"
+            f"SELECT c.seq, claimed, p.path, f.added, f.removed, f.after FROM commits c CROSS JOIN {FILES}"
             " WHERE f.seq = c.seq AND claimed >= ? AND coalesce(authored_at, claimed) <= ?"
         )
         span = min(first.values()) - SLACK, max(edit.at for edit in edits) + LOOK_BACK
         return {
             seq
-            for seq, at, path in self.db.execute(query, span)
-            if first.get(file_name(path), FOREVER) <= at + SLACK
+            for seq, at, path, added, removed, after in self.db.execute(query, span)
+            if first.get(name := file_name(path), FOREVER) <= at + SLACK
+            and sought[name].may_be_in(added or b"", removed or b"", after and after.hex())
         }
 
     def _match(self, batch: Batch, commit: Commit) -> None:
