@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 
 import orjson
 
@@ -25,7 +26,10 @@ from .places import Place, find_checkout
 SURVEYED = 1 << 19
 """Bytes of each transcript."""
 _MOST_PATHS, _MOST_HASHES, _MANY_FILES = 200, 20, 12
-_FIELD = re.compile(r'"(cwd|file_path|repository_url|commit_hash|timestamp)": ?("(?:[^"\\]|\\.){1,1000}")')
+_FIELDS = {
+    name: re.compile(rf'"{name}": ?("(?:[^"\\]|\\.){{1,1000}}+")')
+    for name in ("cwd", "file_path", "repository_url", "commit_hash", "timestamp")
+}
 _SHORT_HASH = re.compile(r"(?:\\n|\[[\w/.-]{1,100} )([0-9a-f]{7,12})\]? [A-Za-z]")
 _WINDOWS_HOME = re.compile(r"[A-Za-z]:(?:\\\\|/)Users(?:\\\\|/)([\w.-]{1,40})")
 _WORKTREES = re.compile(r"(.*?)[._-]{0,2}(?:worktrees?|workspaces)|\.trees")
@@ -121,10 +125,10 @@ class Elsewhere:
         return not seen.remote and 2 * known >= len(below) and known >= (2 if named else _MANY_FILES)
 
     def _take(self, text: str, seen: dict[str, _Seen]) -> int:
-        fields: dict[str, list[str]] = defaultdict(list)
-        for name, value in dict.fromkeys(_FIELD.findall(text)):
-            if name == "file_path" or name not in fields:
-                fields[name].append(posix_path(orjson.loads(value)))
+        fields: dict[str, list[str]] = {}
+        for name, pattern in _FIELDS.items():
+            found = islice(pattern.finditer(text), None if name == "file_path" else 1)
+            fields[name] = [posix_path(orjson.loads(one)) for one in dict.fromkeys(one[1] for one in found)]
         for folder in fields["cwd"]:
             one = seen[folder[:MAX_PATH].replace("\0", "")]
             one.paths.update(fields["file_path"][:_MOST_PATHS])

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from itertools import dropwhile
 from pathlib import Path
 
 from ..intake.checkout import MAX_PATH, is_within
@@ -50,7 +51,7 @@ def find_checkout(path: str | Path) -> Checkout | None:
         start = Path(real_path(str(path)[:MAX_PATH]))
     except ValueError:
         return None
-    for folder in (start, *start.parents):
+    for folder in dropwhile(lambda folder: not os.path.isdir(folder), (start, *start.parents)):
         if tree and str(folder) == tree.root:
             return Checkout(folder, Path(real_path(tree.common_dir)))
         if os.path.isfile(folder / ".git") or os.path.isfile(folder / ".git" / "HEAD"):

@@ -91,11 +91,20 @@ def _patch_edits(patch: str, algorithm: str) -> "list[dict]":
 def _changed(path: str, old: "list[str]", new: "list[str]", around: str) -> dict:
     """Compares as multisets, in linear time: a line that only moved is still its author's."""
     old, new = (lines[:-1] if lines[-1] == "" else lines for lines in (old, new))
+    same = _alike_for(old, new)
+    old, new = old[same:], new[same:]
+    same = _alike_for(old[::-1], new[::-1])
+    old, new = old[: len(old) - same], new[: len(new) - same]
     added, removed = _without(new, old), _without(old, new)
     edit: dict = {"added": _hashes(added), "removed": _hashes(removed)}
     if weakens := weakening(path, removed, added, around):
         edit["weakens"] = weakens
     return edit
+
+
+def _alike_for(old: "list[str]", new: "list[str]") -> int:
+    """How many lines two texts begin with in common. Most edits change a few lines of a long file."""
+    return (bytes(map(str.__eq__, old, new)) + b"\0").index(0)
 
 
 def _without(lines: "list[str]", others: "list[str]") -> "list[str]":

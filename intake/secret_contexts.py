@@ -21,7 +21,9 @@ _WEAK = (
     r"secret|token|key|credential|cred|secure|auth(?:orization)?|log ?in|bearer"
     r"|salt|jeton|cl[ée]f?|pass|(?<![/\\])user|connect(?:ion)?"
 )
-_CUE = re.compile(rf"(?:(?P<strong>{_STRONG})|{_WEAK})s?(?-i:(?![a-z]))", re.I)
+# The look-ahead for a cue's first two letters spares trying each cue at every place.
+_BEGINS = "(?=p[asw]|m[do]|c[lor]|lo|s[aeu]|a[su]|id|to|ke|be|je|us)"
+_CUE = re.compile(rf"{_BEGINS}(?:(?P<strong>{_STRONG})|{_WEAK})s?(?-i:(?![a-z]))", re.I)
 _PART = r"[^\s\"'`;|&()<>\\]"
 _PIECE = re.compile(r"[^\s\"'`;|&()<>\\,:={}\[\]«»“”]++(?:={1,2}(?![^\s\"'`;|&()<>\\,]))?")
 _WORDS_NEXT = 8

@@ -11,10 +11,8 @@ from typing import IO
 import orjson
 
 from ..collectors.base import Setup
-from ..collectors.clients.transcripts import FORMAT as TRANSCRIPTS
 from ..collectors.clients.values import content_hash
 from ..collectors.documents import Document
-from ..collectors.elsewhere import Elsewhere
 from ..collectors.formats import Format
 from ..collectors.lines import BATCH, EVENTS
 from ..schemas.delivery import Batch, Record, Reject
@@ -23,6 +21,7 @@ from ..schemas.events import KINDS, Json, check_event
 from ..schemas.limits import MAX_DOCUMENT, size_text
 from . import api
 from .client import Client
+from .imported import Imported
 from .sources import all_formats
 from .tally import Tally
 
@@ -65,11 +64,40 @@ def import_documents(
 
     `defaults` are fields for the events that lack them.
     """
-    sender, unusable = _Sender(client, trusted), []
-    chosen = list(_recognised(files, unusable))
+    imported = Imported(client, (setup.config, trusted, defaults))
+    sender, unusable, known, new = _Sender(client, trusted, imported), [], [], []
+    for document, named in files:
+        if repeat := imported.repeat(document):
+            sender.tally.add(repeat)
+            known.append(document)
+        else:
+            new.append((document, named))
+    if chosen := list(_recognised(new, unusable)):
+        unusable += _read(chosen, known, sender, setup, defaults)
+    if not unusable and not sender.tally.total:
+        unusable.append("There is nothing there that turfwatch can use.")
+    refused = (
+        client.post("imports/vouch", files=[one.name for one, _ in files]).get("reason") if trusted else None
+    )
+    if not refused:
+        imported.save()
+    return {**vars(sender.tally), "unusable": unusable, **({"refused": refused} if refused else {})}
+
+
+def _read(
+    chosen: list[tuple[Document, Format, bool]],
+    known: list[Document],
+    sender: "_Sender",
+    setup: Setup,
+    defaults: Json,
+) -> Iterator[str]:
+    """Send the files' events, and say of each that gave none why. `known` transcripts only show where work was done."""
+    from ..collectors.clients.transcripts import FORMAT as TRANSCRIPTS
+    from ..collectors.elsewhere import Elsewhere
+
     transcripts = [document for document, format, _ in chosen if format is TRANSCRIPTS]
     elsewhere = Elsewhere(setup.config, repo=defaults.get("repo"))
-    starts = elsewhere.survey(transcripts)
+    starts = elsewhere.survey([*known, *transcripts] if transcripts else [])
     setup = replace(setup, elsewhere=elsewhere)
     # Sessions go in oldest first, since analysis judges again whatever follows a late event.
     # A resumed copy begins when its original does, and what they share goes to the first one read.
@@ -77,20 +105,17 @@ def import_documents(
     for document, format, named in chosen:
         try:
             for batch in _keyed(_filled(batch, defaults) for batch in format.read(document, setup)):
+                if format is TRANSCRIPTS:
+                    sender.imported.note(document, batch)
                 sender.add(batch)
                 setup.progress(f"Importing {Path(document.name).name}", sender.tally.total, None)
                 named = named and not (batch.skipped or any(map(_is_event, batch.records)))
             if named:
-                unusable.append(f"{document.name} holds nothing that turfwatch can use.")
+                yield f"{document.name} holds nothing that turfwatch can use."
         except (BadInput, TooLarge) as error:
-            unusable.append(str(error))
+            sender.imported.forget(document.name)
+            yield str(error)
     sender.flush()
-    if not unusable and not sender.tally.total:
-        unusable.append("There is nothing there that turfwatch can use.")
-    refused = (
-        client.post("imports/vouch", files=[one.name for one, _ in files]).get("reason") if trusted else None
-    )
-    return {**vars(sender.tally), "unusable": unusable, **({"refused": refused} if refused else {})}
 
 
 def _size(document: Document) -> int:
@@ -103,7 +128,7 @@ def _recognised(
     files: list[tuple[Document, bool]], unusable: list[str]
 ) -> Iterator[tuple[Document, Format, bool]]:
     """Each file with its format. A folder's files that hold no events are passed over."""
-    formats = all_formats()
+    formats = all_formats() if files else []
     for document, named in files:
         try:
             format = _format_of(document, formats)
@@ -170,8 +195,8 @@ def _keyed(batches: Iterator[Batch]) -> Iterator[Batch]:
 class _Sender:
     """Holds batches until they fill a commit, since a commit costs as much as hundreds of events."""
 
-    def __init__(self, client: Client, trusted: bool) -> None:
-        self._client, self._trusted = client, trusted
+    def __init__(self, client: Client, trusted: bool, imported: Imported) -> None:
+        self._client, self._trusted, self.imported = client, trusted, imported
         self._held: list[Batch] = []
         self._size = 0
         self.tally = Tally()
@@ -196,6 +221,9 @@ class _Sender:
                 self._send(half)
             return
         self.tally.add(answer)
+        if answer.rejected > sum(len(batch.rejects) for batch in batches):  # and we cannot tell whose
+            for batch in batches:
+                self.imported.forget(batch.source.removeprefix("import:"))
 
 
 def _halves(batches: list[Batch]) -> tuple[list[Batch], list[Batch]]:

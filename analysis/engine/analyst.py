@@ -18,8 +18,8 @@ from .worker import Worker
 
 log = logging.getLogger(__name__)
 
-_WORTH_A_WORKER = 20_000
-"""Events that a command stores before the second that a worker takes to start is well spent."""
+_WORTH_A_WORKER = BATCH // 2
+"""Events that a command stores before it is worth judging them on another core."""
 _READ_WAIT = 20.0
 _SUFFIXES = ("", "-wal", "-shm")
 
@@ -48,7 +48,6 @@ class Analyst:
         self._moved = threading.Condition()
         self._backlog = Backlog(ledger)
         self._worker: Worker | None = None
-        self._size_at_open = ledger.size
         self._readers = threading.local()
         self._follower: threading.Thread | None = None
         self._serving = self._stopping = False
@@ -137,13 +136,9 @@ class Analyst:
             self.engine.reload()
 
     def keep_up(self) -> None:
-        """After a commit. A command judges once it holds half a batch, or in the background if it stores much."""
-        if self._serving or self._follower:
-            return
-        if self.ledger.size - self._size_at_open >= _WORTH_A_WORKER:
+        """After a commit. A command that stores much has it judged in the background."""
+        if not (self._serving or self._follower) and self.lag >= _WORTH_A_WORKER:
             self._start_following()
-        elif self.lag >= BATCH // 2:
-            self.catch_up()
 
     def finish(self) -> None:
         """Judge what this process stored, so that the next command need not read it back."""

@@ -3,6 +3,7 @@
 Marks `instructed` with each session that was given some, and invalidates `instructions` from each committed version on.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from ...intake.hashes import TRIVIAL, line_hash
@@ -99,10 +100,13 @@ def _persons_lines(cx: Context, file: RuleFile, at: int) -> str:
     unasked = {line for edit in edits if _is_unasked(cx, edit) for line in split_hashes(edit.added)} - {
         TRIVIAL
     }
-    if not unasked:
-        return file.text
-    lines = file.text.split("\n")
-    return "\n".join(line for line in lines if line_hash(line.encode(errors="replace")) not in unasked)
+    return _without(file.text, frozenset(unasked)) if unasked else file.text
+
+
+@lru_cache(maxsize=64)
+def _without(text: str, hashes: frozenset[str]) -> str:
+    lines = text.split("\n")
+    return "\n".join(line for line in lines if line_hash(line.encode(errors="replace")) not in hashes)
 
 
 def _is_unasked(cx: Context, edit: Edit) -> bool:

@@ -46,6 +46,7 @@ class Reading:
         self._checkouts: dict[str, Place | None] = {}
         self.elsewhere = elsewhere or Elsewhere(config)
         self._folders: dict[str, Place] = {}
+        self.of_file = lru_cache(maxsize=16)(self._of_file)  # each event of a call asks again
 
     def skip(self, what: str, name: object, known: frozenset[str]) -> None:
         """Count a record that gives no event. `doctor` reports the counts that begin with `unknown`."""
@@ -73,7 +74,7 @@ class Reading:
             self._folders[folder] = place or self.elsewhere.place(folder)
         return self._folders[folder]
 
-    def of_file(self, path: str, working: Place | None, cwd: str | None) -> tuple[Place | None, str]:
+    def _of_file(self, path: str, working: Place | None, cwd: str | None) -> tuple[Place | None, str]:
         """A file's repository, which need not be the session's, and its path there."""
         path = usable_path(path)
         if cwd is None and not path.startswith("/"):

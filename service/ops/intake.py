@@ -11,8 +11,9 @@ from ...schemas.delivery import Batch, Receipt, Record, Reject
 from ...schemas.errors import NotFound, Refused, TurfwatchError
 from ...schemas.events import OWN_KINDS, Json
 from ...schemas.git_checks import misfit
+from ..imported import SOURCE
 from ..moving import watch
-from ..operation import Params, Request, command, query
+from ..operation import OPERATORS, Params, Request, command, query
 from ..sources import all_collectors, read_once
 
 _VIA_OF_COLLECTORS = ("host", "slack")
@@ -70,6 +71,7 @@ def position(request: Request, params: PositionParams) -> dict[str, Any]:
 class ImportParams(BatchParams):
     more: list[Batch] = Field(default=[], description="Parts of other files, stored in the same commit.")
     trusted: bool = False
+    finished: Json = Field(default={}, description="Marks of files read whole.")
 
 
 def _without_misfits(records: list[Record], rejects: list[Reject]) -> list[Record]:
@@ -106,8 +108,14 @@ def import_batch(request: Request, params: ImportParams) -> Stored:
             via = {key: value for key, value in via.items() if key != "argv"}
     if params.trusted and _may_vouch(request):
         batches = [replace(batch, trusted=True, own=True, via=via) for batch in batches]
-    total.add(service.ingest(*batches))
+    total.add(service.ingest(*batches, Batch(SOURCE, position=params.finished)))
     return Stored.of(total)
+
+
+@query("imports/finished", roles=OPERATORS)
+def finished_imports(request: Request, params: Params) -> dict[str, Any]:
+    """The marks that imports have left of the transcripts that they read whole."""
+    return request.service.position(SOURCE)
 
 
 def _as_history(given: Batch, trusted: bool) -> Batch:

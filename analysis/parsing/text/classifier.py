@@ -100,7 +100,7 @@ def features(sentences: Iterable[Sentence]) -> set[str]:
 def _signs(sentence: Sentence) -> dict[int, set[str]]:
     """The signs that end at each token. What is quoted has none."""
     signs: dict[int, set[str]] = {}
-    starts, present = sentence.everywhere & ~sentence.quoted, frozenset(sentence.places)
+    starts, present = sentence.everywhere & ~sentence.quoted, sentence.places.present
     for name, pattern in phrasebook().signs:
         if pattern.triggers and present.isdisjoint(pattern.triggers[0].terminals):
             continue

@@ -20,8 +20,20 @@ from typing import NamedTuple
 
 from .tokens import tokens_of
 
-Places = dict[int, int]
-"""For each terminal that occurs in a sentence, the places at which it does."""
+
+class Places(dict[int, int]):
+    """For each terminal that occurs in a sentence, the places at which it does. Few are ever asked for."""
+
+    def __init__(self, by_token: list[frozenset[int]]) -> None:
+        self._by_token = by_token
+        self.present = frozenset().union(*by_token)
+        self.options: dict[PatternNode, list[PatternNode]] = {}
+        """Of each choice that has been tried, those that the sentence has the words for."""
+
+    def __missing__(self, terminal: int) -> int:
+        found = self[terminal] = sum([1 << at for at, its in enumerate(self._by_token) if terminal in its])
+        return found
+
 
 MOST_TRIGGERS = 5
 COMMON = 20
@@ -72,7 +84,7 @@ class _Terminal(PatternNode):
             )
 
     def advance(self, starts: int, places: Places) -> int:
-        return (starts & places.get(self.number, 0)) << 1
+        return (starts & places[self.number]) << 1 if self.number in places.present else 0
 
     def single_words(self) -> set[int]:
         return {self.number}
@@ -116,10 +128,14 @@ class _Choice(PatternNode):
             )
 
     def advance(self, starts: int, places: Places) -> int:
+        if (options := places.options.get(self)) is None:
+            lacks = places.present.isdisjoint
+            options = places.options[self] = [
+                option for option, trigger in self._first_triggers if trigger is None or not lacks(trigger)
+            ]
         ends = 0
-        for option, trigger in self._first_triggers:
-            if trigger is None or not places.keys().isdisjoint(trigger):
-                ends |= option.advance(starts, places)
+        for option in options:
+            ends |= option.advance(starts, places)
         return ends
 
     def alternatives(self) -> list[PatternNode]:

@@ -83,27 +83,22 @@ class Sentence:
 
     def __init__(self, book: "Phrasebook", span: Span) -> None:
         self.text = span.text
-        self.tokens: list[Token] = []
-        self.places: Places = {}
+        self.tokens: list[Token] = [*book.chunk("^").tokens]
+        by_token = [*book.chunk("^").terminals]
         self.quoted = 0
-        self._add(book.chunk("^"), False)
-        for chunk, quoted in zip(span.chunks, span.quoted, strict=True):
-            self._add(book.chunk(f" {chunk}"), quoted)
+        for text, quoted in zip(span.chunks, span.quoted, strict=True):
+            tokens, terminals = book.chunk(f" {text}")
+            while len(self.tokens) == 1 and tokens and tokens[0].word in (";", ","):
+                tokens, terminals = tokens[1:], terminals[1:]  # a bullet or a bracket
+            if quoted:
+                self.quoted |= (1 << len(tokens)) - 1 << len(self.tokens)
+            self.tokens += tokens
+            by_token += terminals
             if len(self.tokens) > _MOST_TOKENS:
                 break
-        self._add(book.chunk("$"), False)
+        self.tokens += book.chunk("$").tokens
+        self.places = Places([*by_token, *book.chunk("$").terminals])
         self.everywhere = (2 << len(self.tokens)) - 1 & ALL
-
-    def _add(self, chunk: _Chunk, quoted: bool) -> None:
-        places = self.places
-        for token, terminals in zip(*chunk, strict=True):
-            if len(self.tokens) == 1 and token.word in (";", ","):
-                continue  # a bullet or a bracket
-            place = 1 << len(self.tokens)
-            self.tokens.append(token)
-            self.quoted |= place * quoted
-            for terminal in terminals:
-                places[terminal] = places.get(terminal, 0) | place
 
     def has(self, node: PatternNode | None, first: int = 0, last: int = 511) -> bool:
         """Whether a pattern begins, outside quotations, at a token from `first` to `last`."""
@@ -238,7 +233,7 @@ class Phrasebook:
 
     def candidates(self, chunks: list[str], among: int, slots: int = _SLOTS) -> int:
         """The rules whose required words are all there. Most text has none, and costs no more."""
-        triggers = reduce(or_, map(self._triggers.__getitem__, chunks), self._given)
+        triggers = reduce(or_, filter(None, map(self._triggers.__getitem__, set(chunks))), self._given)
         size = len(self.rules)
         for slot in range(slots):
             if not (among := among & triggers >> slot * size):

@@ -148,6 +148,7 @@ _QUOTED = re.compile(
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
 _LINE_OR_CHUNK = re.compile(r"\n|[^\s。！？]+[。！？]*")
+_PLAIN_RUN = re.compile(r"(?:[^\s.!?。！？]++ ++){2,100}+")
 _ABBREVIATIONS = frozenset(
     {"e.g.", "i.e.", "vs.", "etc.", "mr.", "ms.", "dr.", "m.", "cf.", "approx.", "./..."}
 )
@@ -171,10 +172,19 @@ def sentences(text: str) -> Iterator[Span]:
     chunks: list[str] = []
     quoted: list[bool] = []
     start = line = 0
-    for match in _LINE_OR_CHUNK.finditer(text):
+    right = 0
+    while match := _LINE_OR_CHUNK.search(text, right):
         chunk, (left, right) = match[0], match.span()
         while left >= closes:
             opens, closes = next(quotes, (len(text), len(text)))
+        # Words that can neither end a sentence nor cross a quotation's mark are taken in one step.
+        if run := _PLAIN_RUN.match(text, left, closes if left >= opens else opens):
+            words = run[0].split()
+            if len(chunks) + len(words) < _MOST_CHUNKS:
+                start, right = start if chunks else left, run.end()
+                chunks += words
+                quoted += [left >= opens] * len(words)
+                continue
         inside = right > opens
         if chunk == "\n":
             # A long line that goes on in lower case was wrapped, as commit messages are.

@@ -1,7 +1,6 @@
 """The base class of transcript readers."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
 from pathlib import PurePath
 from typing import Any
 
@@ -60,14 +59,14 @@ class Transcript(ABC):
 
     def _share_keys(self, out: Writer, records: list[Record], identity: str | None) -> None:
         """Take the session's id out of the keys of what was done, since a copy has another id."""
-        numbers: Counter[str] = Counter()
+        numbers: dict[str, int] = {}
         for (name, event), record in zip(out.events, records, strict=True):
             if _holds_for_a_copy(event, name):
                 continue
             if name and self._opening and not out.root:
                 shared = name.replace(f":{out.session}:", f":{self._opening}:", 1)
             elif identity and not name:
-                numbers[event["kind"]] += 1
+                numbers[event["kind"]] = numbers.get(event["kind"], 0) + 1
                 shared = f"{identity}:{event['kind']}:{numbers[event['kind']]}"
             else:
                 continue

@@ -1,13 +1,12 @@
 """Claude Code's transcripts: `<session>.jsonl`, and `<session>/subagents/agent-<id>.jsonl`."""
 
 import re
-from collections import Counter
 from pathlib import PurePath
 
 from ....schemas.events import Json
 from ..reading import Reading
 from ..results import claude_decider, claude_failure, claude_success
-from ..token_counts import of_anthropic
+from ..token_counts import Tokens, of_anthropic
 from ..tools import Result, ToolUse
 from ..turns import UNTYPED
 from ..values import fingerprint, mapping, moment, names, objects, prose, text
@@ -31,7 +30,7 @@ class ClaudeTranscript(Transcript):
         super().__init__(reading, path)
         self._started: set[str | None] = set()
         self._model: str | None = None
-        self._counted: dict[str | None, tuple[str | None, Counter[str]]] = {}
+        self._counted: dict[str | None, tuple[str | None, Tokens]] = {}
         """Each session's latest message, with its tokens so far."""
         self._words = Words()
         self._at: int | None = None
@@ -148,15 +147,16 @@ class ClaudeTranscript(Transcript):
     def _usage(self, message: Json, out: Writer, relayed: bool) -> None:
         """Each block of a message is a row, and each row repeats the message's token counts so far."""
         usage, message_id = mapping(message.get("usage")), text(message.get("id"))
-        latest, before = self._counted.get(out.session, (None, Counter()))
+        latest, before = self._counted.get(out.session, (None, {}))
         if not message_id or latest != message_id:
-            before = Counter()
-        counts = Counter(of_anthropic(usage)) | before
+            before = {}
+        more = {kind: n - had for kind, n in of_anthropic(usage).items() if n > (had := before.get(kind, 0))}
+        counts = before | {kind: n + before.get(kind, 0) for kind, n in more.items()}
         self._counted[out.session] = (message_id, counts)
         if message_id or not relayed:
-            once = f"usage:{message_id}:{counts.total()}" if relayed else None
+            once = f"usage:{message_id}:{sum(counts.values())}" if relayed else None
             fast = f"{out.model}-fast" if out.model and usage.get("speed") == "fast" else None
-            out.usage(dict(counts - before), once, billed_model=fast, relayed=relayed)
+            out.usage(more, once, billed_model=fast, relayed=relayed)
 
     def _user(self, row: Json, content: object, out: Writer) -> None:
         results = [block for block in objects(content) if block.get("type") == "tool_result"]
