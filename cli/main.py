@@ -73,6 +73,7 @@ COMMANDS: dict[str, list[tuple[str, str, str]]] = {
         ("prove", "evidence:prove", "Write the proof that an event is in the log."),
         ("export", "export:export", "Write events, or an evidence bundle."),
         ("sql", "export:sql", "Run a read-only query."),
+        ("publish", "publish:publish", "Keep a Parquet copy in a folder or on S3."),
     ],
     "Maintain": [
         ("token", "token:app", "Make, list and revoke access tokens."),

@@ -13,10 +13,18 @@ from .output import AsJson, connect, print_json, say
 from .progress import watching
 
 
-def _run(endpoint: Endpoint[T], as_json: bool, sentence: Callable[[T], str], **params: Any) -> None:
-    with connect() as client, watching(client):
-        result = client.call(endpoint, **params)
-    print_json(result) if as_json else say(sentence(result))
+def _run(
+    endpoint: Endpoint[T], as_json: bool, sentence: Callable[[T], str], publish: bool = False, **params: Any
+) -> None:
+    with connect() as client:
+        with watching(client):
+            result = client.call(endpoint, **params)
+        print_json(result) if as_json else say(sentence(result))
+        if publish:
+            with watching(client):
+                copy = client.call(api.PUBLISH)
+            if copy and not as_json:
+                say(f"The copy at {copy.to} is up to date.")
 
 
 def erase(
@@ -40,7 +48,7 @@ def erase(
         raise BadInput("Give the events' numbers and --reason, or --retention alone, or --secrets.")
     endpoint = api.RETENTION if retention else api.ERASE_SECRETS if secrets else api.ERASE
     params = {} if retention else {"seq": seq, "reason": reason}
-    _run(endpoint, as_json, lambda done: f"Bodies erased: {done.erased:,}.", **params)
+    _run(endpoint, as_json, lambda done: f"Bodies erased: {done.erased:,}.", publish=True, **params)
 
 
 def archive(

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ..schemas.markets import Agreement, Market, Price
     from ..schemas.measures import Activity, ActivityWindow, Payoff, Reviews
     from ..schemas.probe import Score, Study
+    from ..schemas.publish import Published
     from ..schemas.registration import Registration
     from ..schemas.reports import Run
     from ..schemas.territory import ContestedFile, FolderMap, Holding, Sharing, TerritoryMap
@@ -131,6 +132,7 @@ PROBE_SCORES: Endpoint[list[Score]] = Endpoint("probe/scores")
 PROBE_STUDIES: Endpoint[list[Study]] = Endpoint("probe/studies")
 PROGRESS: Endpoint[Progress | None] = Endpoint("progress")
 PROOF: Endpoint[EventProof] = Endpoint("proof")
+PUBLISH: Endpoint[Published | None] = Endpoint("publish", "POST")
 QUARANTINE: Endpoint[list[Quarantined]] = Endpoint("quarantine")
 REBUILD: Endpoint[Rebuilt] = Endpoint("rebuild", "POST")
 RECORD_STUDY: Endpoint[StudyRecorded] = Endpoint("probe/studies", "POST")

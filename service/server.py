@@ -31,6 +31,7 @@ from .caller import Caller
 from .connection import SERVER_FILE, LocalClient
 from .core import Busy, Service, make_home
 from .moving import watch
+from .publishing.loop import keep_published
 from .settings import Settings, require_checkout
 from .sources import all_collectors, spool_collectors
 from .tokens import local_token
@@ -186,7 +187,10 @@ def _background(service: Service, options: Options) -> Iterator[None]:
         setup, all_collectors if options.collect else spool_collectors, service, HEARTBEAT
     )
     stop = threading.Event()
-    threads = [threading.Thread(target=run_upkeep, args=(service, stop), name="upkeep", daemon=True)]
+    threads = [
+        threading.Thread(target=run_upkeep, args=(service, stop), name="upkeep", daemon=True),
+        threading.Thread(target=keep_published, args=(service, stop), name="publish", daemon=True),
+    ]
     if options.reports:
         from .schedule import run_schedule
 

@@ -13,6 +13,7 @@ from .hosts import HostsConfig
 from .markets import MarketsConfig
 from .policy import PolicyConfig
 from .prices import PriceConfig
+from .publish import PublishConfig
 from .reports import ReportsConfig
 from .repos import FlagConfig, RepoConfig
 from .server import ServerConfig
@@ -35,6 +36,7 @@ class Config(Section):
     prices: dict[str, PriceConfig] = {}
     reports: ReportsConfig = Field(default_factory=ReportsConfig)
     evidence: EvidenceConfig = Field(default_factory=EvidenceConfig)
+    publish: PublishConfig = Field(default_factory=PublishConfig)
     hosts: HostsConfig = Field(default_factory=HostsConfig)
     server: ServerConfig = Field(default_factory=ServerConfig)
 

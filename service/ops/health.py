@@ -19,6 +19,7 @@ from ...schemas.times import DAY, MINUTE, SECOND, describe
 from ..demo import is_demo
 from ..lookup.names import known_repos
 from ..operation import ListParams, Params, Request, When, query
+from ..publishing.outcomes import publishing_problems
 from ..sources import all_collectors
 from ..verification import LastVerification, last_verification
 
@@ -165,6 +166,7 @@ def health(request: Request, params: HealthParams) -> Health:
         service.config_error and f"{service.config_error} The last good configuration is in force.",
         service.analyst.error and f"Analysis is paused: {service.analyst.error}",
         *service.upkeep_errors.values(),
+        *publishing_problems(service.ledger, service.config.publish.to),
         *unread(sources),
         *(
             f"The analysis '{one['stage']}' failed on event {one['first_seq']}: {one['error']}"
