@@ -2,9 +2,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+TOOLS := $(abspath $(VENV))/tools
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo run test lint docs test-clients torture bench eval install
+.PHONY: demo run test lint docs test-clients test-spark torture bench eval install
 
 demo: $(VENV)/.run
 	$(BIN)/turfwatch demo
@@ -30,6 +31,9 @@ docs: $(VENV)/.dev
 test-clients: $(VENV)/.dev
 	$(BIN)/python tests/clients/run.py
 
+test-spark: $(VENV)/.dev $(TOOLS)/spark/.installed $(TOOLS)/java/bin/java
+	$(BIN)/python tests/spark/run.py $(TOOLS) $(TEAMS)
+
 torture: $(VENV)/.dev
 	$(BIN)/pytest -q -m torture
 
@@ -53,3 +57,11 @@ $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing into $(VENV), with the development tools."
 	$(INSTALL) -e '.[dev]'
 	@touch $@ $(VENV)/.run
+
+$(TOOLS)/spark/.installed: tests/spark/constraints.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -c $< pyspark
+	@touch $@
+
+$(TOOLS)/java/bin/java:
+	micromamba create --yes --quiet --prefix $(TOOLS)/java --channel conda-forge openjdk=21.0.10

@@ -158,7 +158,7 @@ def test_homes_share_a_target_and_duckdb_gives_their_answers(shop, place, tmp_pa
         def asking(home):
             operations = {
                 "usage": lambda *_: home.get("usage", by="model"),
-                "audit": lambda *_: home.get("audit/summary"),
+                "audit": lambda *_: home.get("audit"),
                 "inbox": lambda: home.get("inbox"),
                 "sql": lambda query: home.post("sql", query=query),
             }

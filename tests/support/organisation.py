@@ -34,7 +34,7 @@ def from_homes(homes):
     for name, ask in homes.items():
         for row in ask("usage", "--by", "model"):
             models[row["key"]].append(row)
-        for row in ask("audit", "--since", "1970-01-02")["landings"]:
+        for row in ask("audit", "--since", "1970-01-02"):
             if row["written_by"] == "agent":
                 landings[name, row["repo"]].append(row["oversight"] != "independent")
         for row in ask("inbox"):
