@@ -21,7 +21,7 @@ class PublishConfig(Section):
     prompts: bool = Field(
         default=False, description="Also publish prompts, replies, messages, titles and quotations."
     )
-    every: StatedDuration = Field(default=10 * MINUTE, description="How often the server publishes.")
+    every: StatedDuration = Field(default=10 * MINUTE, gt=0, description="How often the server publishes.")
 
     @field_validator("to")
     @classmethod
