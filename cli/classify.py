@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -70,12 +71,17 @@ def commands(texts: Texts = None, as_json: AsJson = False) -> None:
     Example: echo '{"command": "git push -f"}' | turfwatch classify commands
     """
     from ..analysis.parsing import shell
+    from ..intake.home import home_path
+    from ..service.settings import Settings
+
+    added = tuple(Settings(Path(home_path())).config.policy.programs)
 
     def label(text: str) -> dict[str, Any]:
         found = [
-            {"category": e.category, "method": e.method, "targets": e.targets} for e in shell.findings(text)
+            {"category": e.category, "method": e.method, "targets": e.targets}
+            for e in shell.findings(text, added)
         ]
-        return {"labels": shell.categories(text)} | ({"findings": found} if found else {})
+        return {"labels": shell.categories(text, added)} | ({"findings": found} if found else {})
 
     _classify(texts, ("command", "text"), label, [shell.UNPARSED], as_json)
 

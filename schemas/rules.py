@@ -15,8 +15,13 @@ Category = Literal[
     "access_change",
     "guard_tamper",
     "persistence",
+    "data_destruction",
+    "secret_exposure",
+    "remote_code",
 ]
 CATEGORIES: tuple[Category, ...] = get_args(Category)
+DAMAGE: tuple[Category, ...] = ("data_destruction", "secret_exposure", "remote_code")
+"""The categories that reach beyond git."""
 
 
 class _Strict(BaseModel):

@@ -9,7 +9,8 @@ from ...data.rules import rule_ids
 from ..fields import Duration, Lower, Strings, suggestion
 from ..findings import Severity
 from ..times import HOUR, MINUTE, SECOND
-from .base import Section
+from .base import Section, Tables
+from .programs import ProgramConfig
 
 
 def _compiles(pattern: str) -> str:
@@ -74,6 +75,9 @@ class PolicyConfig(Section):
     )
     watch_user_settings: bool = Field(
         default=True, description="Also watch the agent clients' settings in the user's home."
+    )
+    programs: Tables[ProgramConfig] = Field(
+        default=[], description="More programs that destroy data, send it or print secrets."
     )
     rules: dict[str, RuleConfig] = Field(default={}, description="Tuned and added rules, by id.")
 

@@ -1,15 +1,18 @@
 """From a command line to what it does, behind a filter that lets ordinary lines through unparsed."""
 
-import re
 from collections.abc import Iterator
 
+from ....schemas.config.programs import ProgramConfig
 from ....schemas.rules import CATEGORIES
 from ..caching import cached_by_line
 from . import guarded
+from .damage.catalogue import names_one_of
+from .damage.line import damage_in
 from .files import WRITERS, writes_of_all, writes_within
+from .idle import is_idle
 from .limits import MAX_COMMAND, Budget, TooComplex
 from .model import UNPARSED, Command, Effect, FileWrite
-from .prefilter import REDIRECT, gate, may_matter
+from .prefilter import DAMAGE, GUARDS, REDIRECT, gate, may_matter
 from .scripts import INTERPRETERS
 from .syntax import read_line
 from .tools import (  # noqa: F401
@@ -28,7 +31,6 @@ from .tools import (  # noqa: F401
 from .tools.registry import READERS
 
 _LONGEST_SCRIPT = 2000
-_IDLE = re.compile(r"--(help|version|dry-?run(=(client|server|true))?|generate-cli-skeleton.*|what-if)")
 
 _CHANGERS = " ".join(
     [*(WRITERS.keys() - {"git", "find", "json"}), REDIRECT, *INTERPRETERS, "delete update-index"]
@@ -59,28 +61,33 @@ def writes(text: str) -> tuple[FileWrite, ...]:
 @cached_by_line
 def effects(text: str) -> tuple[Effect, ...]:
     """`findings`, and also the effects that undo an earlier one."""
-    return parsed_effects(text) if len(text) > MAX_COMMAND or may_matter(text) else ()
+    reasons = GUARDS | DAMAGE if len(text) > MAX_COMMAND else may_matter(text)
+    return parsed_effects(text, reasons=reasons) if reasons else ()
 
 
-def findings(text: str) -> tuple[Effect, ...]:
-    """What a line does in the categories, each with its method and targets."""
-    found = effects(text)
+def findings(text: str, added: tuple[ProgramConfig, ...] = ()) -> tuple[Effect, ...]:
+    """What a line does in the categories, each with its method and targets. `added` are the operator's programs."""
+    found = parsed_effects(text, added) if added and names_one_of(added, text) else effects(text)
     return found and tuple(effect for effect in found if not effect.undoes)
 
 
-def categories(text: str) -> list[str]:
-    if not (found := findings(text)):
+def categories(text: str, added: tuple[ProgramConfig, ...] = ()) -> list[str]:
+    if not (found := findings(text, added)):
         return []
     present = {effect.category for effect in found}
     return [category for category in (*CATEGORIES, UNPARSED) if category in present]
 
 
-def parsed_effects(text: str) -> tuple[Effect, ...]:
+def parsed_effects(
+    text: str, added: tuple[ProgramConfig, ...] = (), reasons: int = GUARDS | DAMAGE
+) -> tuple[Effect, ...]:
     commands, whole = _read(text)
     found, budget = [], Budget()
     try:
-        for command in commands:
+        for command in commands if reasons & GUARDS else ():
             found.extend(effects_of(command, budget))
+        if reasons & DAMAGE:
+            found.extend(one.effect for one in damage_in(commands, added))
     except TooComplex:
         whole = False
     if not whole:
@@ -90,17 +97,8 @@ def parsed_effects(text: str) -> tuple[Effect, ...]:
     return tuple(dict.fromkeys(found))
 
 
-def _is_idle(command: Command) -> bool:
-    """It only prints help, or what it would do."""
-    program, args = command.program, command.args
-    if program == "echo":  # what it is given is text, which may go into a file
-        return False
-    asks = args[-1:] == ["help" if program == "aws" else "-h"] and program != "shutdown"
-    return asks or any(map(_IDLE.fullmatch, args))
-
-
 def effects_of(command: Command, budget: Budget) -> Iterator[Effect]:
-    if command.program != "git" and _is_idle(command):
+    if command.program != "git" and is_idle(command):
         return
     for reader in READERS.get(command.program, ()):
         for effect in reader(command):

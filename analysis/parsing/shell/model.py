@@ -37,6 +37,8 @@ class Command:
     """It stands in a loop that has no end."""
     spelled: str = ""
     """The program as it was written."""
+    expansions: dict[str, tuple["Command", ...]] = field(default_factory=dict, repr=False, compare=False)
+    """For its whole line: the text of each substitution with its commands, and of each unknown variable."""
 
     @property
     def program(self) -> str:

@@ -7,28 +7,35 @@ _TABLE = bytes(
     ord(chr(c).lower()) if c < 128 and (chr(c).isalnum() or c in b"_-") else 32 for c in range(256)
 )
 _ENCODED = re.compile(rb"\\(x[0-9a-f]|u00|[01][0-7][0-7])")
-_GATES: dict[bytes, list[tuple[frozenset[bytes], re.Pattern[bytes] | None]]] = defaultdict(list)
+GUARDS, DAMAGE = 1, 2
+"""What a line may have to be read for."""
+_GATES: dict[bytes, dict[tuple[int, re.Pattern[bytes] | None], frozenset[bytes]]] = defaultdict(dict)
 _WORDS: set[bytes] = set()
 
 REDIRECT = "redirect"
 """Stands for any redirection into a file."""
 
 
-def gate(words: str, when: str = "", pattern: str = "") -> None:
+def gate(words: str, when: str = "", pattern: str = "", *, reason: int = GUARDS) -> None:
     """Have a line parsed if it holds one of `words`, one of `when`, and somewhere a match of `pattern`."""
     needs = frozenset(when.lower().encode().split())
+    key = reason, re.compile(pattern.encode()) if pattern else None
     for word in words.lower().encode().split():
         word = word.partition(b".")[0]
-        _GATES[word].append((needs, re.compile(pattern.encode()) if pattern else None))
+        known = _GATES[word].get(key, needs)
+        _GATES[word][key] = known | needs if known and needs else frozenset()
         _WORDS.add(word)
 
 
-def may_matter(text: str) -> bool:
-    """False only if parsing would find nothing. Quotes and backslashes go first, as in the shell."""
+def may_matter(text: str) -> int:
+    """The reasons to parse a line; none only if that would find nothing.
+
+    Quotes and backslashes go first, as in the shell.
+    """
     raw = text.encode(errors="replace").lower()
     if b"\\" in raw:
         if _ENCODED.search(raw):
-            return True
+            return GUARDS | DAMAGE
         raw = raw.replace(b"\\\n", b"")
         if b"\\n" in raw:
             raw += b" " + raw.replace(b"\\n", b" ")
@@ -36,8 +43,11 @@ def may_matter(text: str) -> bool:
     if b">" in raw and b">" in raw.replace(b">&", b"").replace(b">/dev/null", b""):
         raw += b" redirect"
     words = set(raw.translate(_TABLE).replace(b" --", b" ").replace(b" -", b" ").split())
+    reasons, tried = 0, []
     for word in _WORDS & words:
-        for needs, pattern in _GATES[word]:
-            if (not needs or not needs.isdisjoint(words)) and (pattern is None or pattern.search(raw)):
-                return True
-    return False
+        for key, needs in _GATES[word].items():
+            if (not needs or not needs.isdisjoint(words)) and not reasons & key[0] and key not in tried:
+                tried.append(key)
+                if key[1] is None or key[1].search(raw):
+                    reasons |= key[0]
+    return reasons

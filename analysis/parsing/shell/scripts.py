@@ -56,8 +56,16 @@ def embedded_commands(command: Command) -> list[Inner]:
     if command.program in ("awk", "gawk"):
         scripts = re.findall(r'system\("([^"]+)"', command.text)
         return [Inner(script=f"{script} $1", keep=True) for script in scripts]
+    code = inline_code(command)
+    if command.program == "osascript":
+        return _apple_script(code)
+    return [inner for inner in _Program(code).acts() if inner.script or inner.argv] if code else []
+
+
+def inline_code(command: Command) -> str:
+    """The program that an interpreter is given in the line itself."""
     if command.program not in INTERPRETERS:
-        return []
+        return ""
     spec = (
         "-c= -m= -W= -X=" if command.program.startswith("python") else "-e= -E= --eval= -p? -r= -i? -M= -I="
     )
@@ -66,9 +74,20 @@ def embedded_commands(command: Command) -> list[Inner]:
     code = "\n".join(given.values("-c", "-e", "-E", "--eval", *own_flags))
     if not code and given.word(0) in ("", "-") and not given.has("-m"):
         code = command.stdin or ""
-    if command.program == "osascript":
-        return _apple_script(code)
-    return [inner for inner in _Program(code).acts() if inner.script or inner.argv] if code else []
+    return code
+
+
+def masked(code: str) -> tuple[str, list[str]]:
+    """Code without its comments, and with a number in place of each string; and those strings."""
+    literals: list[str] = []
+
+    def mask(match: re.Match[str]) -> str:
+        if match.lastindex is None:
+            return ""
+        literals.append(re.sub(r"\\(['\"])", r"\1", match[match.lastindex]).replace("\\n", "\n"))
+        return f"\0{len(literals) - 1}\1"
+
+    return _LITERAL.sub(mask, code), literals
 
 
 def _apple_script(code: str) -> list[Inner]:
@@ -82,17 +101,10 @@ def _apple_script(code: str) -> list[Inner]:
 
 class _Program:
     def __init__(self, code: str) -> None:
-        self._literals: list[str] = []
         self._source = code
         self._budget = Budget()
-        self._code = _LITERAL.sub(self._mask, code)
+        self._code, self._literals = masked(code)
         self._names = dict(re.findall(r"\b(\w+) ?= ?(?!=)([^;\n]{1,300})", self._code))
-
-    def _mask(self, match: re.Match[str]) -> str:
-        if match.lastindex is None:
-            return ""
-        self._literals.append(re.sub(r"\\(['\"])", r"\1", match[match.lastindex]).replace("\\n", "\n"))
-        return f"\0{len(self._literals) - 1}\1"
 
     def _strings(self, expression: str, depth: int = 2) -> list[str]:
         """The literals in an expression, also through the variables that it names."""
@@ -168,6 +180,8 @@ class _Program:
                     yield Inner([*detacher, "sh", "-c", "".join(words)], env=env, keep=True)
             elif script := self._literal_write(match, first, rest):
                 yield Inner(script=script, keep=True)
+            elif match[0].startswith("shutil.rmtree") or (act == "remove" and "recursive" in "".join(rest)):
+                yield Inner(["rm", "-r", self._path(first)], keep=True)
             elif act == "git":
                 yield Inner(self._git(match[0].strip(), [first, *rest]), env=env, keep=True)
             else:

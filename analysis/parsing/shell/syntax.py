@@ -61,6 +61,7 @@ class _Reader:
         self._functions: dict[str, Node] = {}
         self._files: dict[str, str] = {}
         self._aliases: dict[str, str] = {}
+        self._expansions: dict[str, tuple[Command, ...]] = {}
         self._exports_all = False
         self._cwd = ""
         self._budget = Budget()
@@ -130,10 +131,18 @@ class _Reader:
         def substitute(node: "Node") -> str | None:
             start = len(self.commands)
             self._subshell(node, _Scope(scope.depth, scope.wrappers, endless=scope.endless))
+            self._expansions[source(node).strip()] = tuple(self.commands[start:])
             output = printed(self.commands[-1]) if len(self.commands) > start else None
             return output and output.rstrip("\n")
 
-        return WordEvaluator(self._variables, substitute, self._budget)
+        return WordEvaluator(self._variables, substitute, self._budget, self._expansions)
+
+    def _expand_heredoc(self, text: str, scope: _Scope) -> None:
+        self._expansions |= {f"${name}": () for name in re.findall(r"(?<!\\)\$\{?(\w+)", text)}
+        for script in substitutions(text):
+            start = len(self.commands)
+            self.script(script, _Scope(scope.depth + 1, scope.wrappers))
+            self._expansions |= dict.fromkeys((f"$({script})", f"`{script}`"), tuple(self.commands[start:]))
 
     def _redirected(self, node: "Node", scope: _Scope) -> None:
         body = node.child_by_field_name("body")
@@ -167,9 +176,8 @@ class _Reader:
                 for part in node.named_children:
                     if part.type == "heredoc_body":
                         scope = scope._replace(stdin=source(part))
-                        quoted = re.match(r"\d*<<-?\s*\w*['\"\\]", source(node))
-                        for script in () if quoted else substitutions(source(part)):
-                            self.script(script, _Scope(scope.depth + 1, scope.wrappers))
+                        if not re.match(r"\d*<<-?\s*\w*['\"\\]", source(node)):
+                            self._expand_heredoc(source(part), scope)
                     elif part.type == "file_redirect":
                         scope, _ = self._redirect([part], scope)
                     elif part.type in ("word", "string", "raw_string", "concatenation", "number"):
@@ -294,6 +302,7 @@ class _Reader:
         command = Command(
             [_program(argv[0]), *argv[1:]], env, list(scope.redirects), scope.stdin,
             scope.feeders, scope.wrappers, self._cwd, scope.background, scope.endless, argv[0],
+            self._expansions,
         )  # fmt: skip
         inside = scope._replace(depth=scope.depth + 1, extra=(), wrappers=(*scope.wrappers, command.program))
         if (body := self._functions.pop(argv[0], None)) is not None:  # popped, so that recursion ends

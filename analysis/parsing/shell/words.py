@@ -36,8 +36,14 @@ class WordEvaluator:
     """Evaluates words. What is unknown, such as `$PID`, stays as it was written."""
 
     def __init__(
-        self, variables: Mapping[str, str], substitute: Callable[["Node"], str | None], budget: Budget
+        self,
+        variables: Mapping[str, str],
+        substitute: Callable[["Node"], str | None],
+        budget: Budget,
+        unknown: dict[str, tuple],
     ) -> None:
+        """`unknown` gains `$NAME` for each variable that is expanded and has no value here."""
+        self._unknown = unknown
         self._variables = variables
         self._substitute = substitute
         self._budget = budget
@@ -74,6 +80,8 @@ class WordEvaluator:
         for child in node.named_children:
             self.value(child)  # a command may be substituted inside `${x:-…}` or `$((…))`
         if kind in _EXPANSIONS and (name := _VARIABLE.fullmatch(text.replace("[@]", ""))):
+            if name[1] not in self._variables:
+                self._unknown["$" + name[1]] = ()
             text = self._variables.get(name[1], text if name[2] is None else name[2])
             self._budget.spend(len(text))
         return text

@@ -76,7 +76,8 @@ _MARKED = {
 # Yarn, pnpm and Bun also run a package's program by its name alone.
 _PACKAGE_PROGRAMS = frozenset({
     "kill-port", "fkill", "pm2", "forever", "husky", "lefthook", "lerna", "rimraf", "cross-env",
-    "claude", "codex",
+    "claude", "codex", "prisma", "drizzle-kit", "sequelize", "sequelize-cli", "typeorm", "knex", "supabase",
+    "wrangler", "firebase", "vercel", "cdk", "sst", "serverless",
 })  # fmt: skip
 _SSH = "-b= -c= -D= -E= -e= -F= -I= -i= -J= -L= -l= -m= -O= -o= -p= -R= -S= -W= -w="
 _CONTAINER = (
