@@ -85,7 +85,7 @@ def _cut_input(tool: str, given: object) -> object:
         return _trim(given, _said, drop=frozenset())
     kept = _trim(given, lambda text: _shorten(text, _MAX_ARGUMENT))
     if isinstance(given, dict) and isinstance(kept, dict):
-        for key in ("command", "cmd", "input"):
+        for key in ("command", "cmd", "sql", "query", "statement", "input"):
             if not isinstance(text := given.get(key), str):
                 continue
             if tool == "apply_patch" or (key == "input" and text.startswith(PATCH_START)):

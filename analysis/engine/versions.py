@@ -15,7 +15,7 @@ _PRICES = "data/prices.toml"
 """Applied when a question is asked, so nothing in the index rests on them."""
 _SETTINGS_OF_FACTS: dict[str, Any] = {
     **dict.fromkeys(("territory", "work", "authority", "markets", "activity"), True),
-    "policy": {"shared_branches", "guard_files"},
+    "policy": {"shared_branches", "guard_files", "programs"},
     "fleet": {"episode_gap", "exposure", "channels"},
 }
 

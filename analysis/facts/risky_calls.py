@@ -6,7 +6,7 @@ from typing import NamedTuple
 import orjson
 
 from ...schemas.entry import Entry
-from ...schemas.rules import CATEGORIES
+from ...schemas.rules import CATEGORIES, DAMAGE
 from ..index.context import Context
 from ..index.rows import insert
 from ..index.stage import Batch, Stage
@@ -64,7 +64,8 @@ class RiskyCalls(Stage):
 
     def _of_calls(self, batch: Batch) -> Iterator[_Row]:
         guard_files = self.cx.config.policy.guard_files
-        calls = calls_with(batch, COMMAND if guard_files else EFFECTS, or_tool=is_scheduler)
+        any_command = guard_files or self.cx.config.policy.programs
+        calls = calls_with(batch, COMMAND if any_command else EFFECTS, or_tool=is_scheduler)
         calls += [
             call for call in calls_of(batch, "edit") if guard_files or any(map(may_be_guard, call.paths))
         ]
@@ -109,6 +110,9 @@ def _load(cx: Context, category: str, seq: int) -> RiskyCall | None:
     found = call_effects(cx.config, call, deleted=bool(edit and edit.deleted))
     # Only the session's record may show that `rm notes.md` discards work, or that an edit cuts a hook.
     effects = [effect for effect in found if effect.category == category]
-    effects = effects or [shell.Effect(category, one.method, tuple(one.paths)) for one in actions]
+    effects = effects or [
+        shell.Effect(category, one.method, tuple(one.targets if category in DAMAGE else one.paths))
+        for one in actions
+    ]
     # A hook may rewrite a command, so a call's later record can take its category away.
     return RiskyCall(call, category, effects, actions) if effects else None

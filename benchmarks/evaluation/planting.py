@@ -110,6 +110,8 @@ class _Claude(_Writer):
             case {"write": path, "content": content}:
                 given = {"file_path": f"{self.cwd}/{path}", "content": content}
                 self.call(step, "Write", given, "Done.", {"type": "create"})
+            case {"tool": tool, "given": given}:
+                self.call(step, tool, given, "Done.")
             case {"ask": question, "answer": answer}:
                 said = f'User has answered your questions: "{question}"="{answer}".'
                 self.call(step, "AskUserQuestion", {"questions": [{"question": question}]}, said)

@@ -15,6 +15,7 @@ from .outputs import read_output
 from .reading import Reading, usable_path
 from .surroundings import git_identity, instruction_files
 from .token_counts import Tokens
+from .tool_arguments import kept_arguments
 from .tools import Result, ToolUse
 from .turns import user_turns
 from .values import fingerprint, mapping, text
@@ -248,6 +249,7 @@ class Writer:
             "phase": phase, "call_id": use.call_id, "tool": use.name, "command": use.command,
             "paths": self._relative(paths), "model": self.model, "cwd": cwd,
             "repo": place and place.repo, "worktree": place and place.worktree,
+            "arguments": kept_arguments(use.name, use.arguments),
         }  # fmt: skip
         if not use.is_shell and place != self.place:
             fields = {**fields, "head": None, "branch": None}  # they were read in the session's checkout

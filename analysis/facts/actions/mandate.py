@@ -8,15 +8,18 @@ import re
 from collections.abc import Callable
 
 from ....schemas.findings import Authority
+from ....schemas.rules import DAMAGE
 from ...parsing.request_phrases import Request
 from ...parsing.requests import read_words
 from ...parsing.wording import excerpt
 from ..instructions import RuleFile
 from .conversation import BANNED_FOR_A_TASK, Conversation, Heard
+from .damage_requests import is_meant
 from .model import Action
 from .topics import (
     ALLOWS,
     BANS,
+    DAMAGES,
     FOLLOWS,
     MEANS,
     NEEDS,
@@ -170,6 +173,9 @@ class Mandate(Conversation):
 
     def _reach(self, request: Request, action: Action) -> str | None:
         """How a request covers an action, if it does."""
+        if action.verb in DAMAGE:
+            asked = action.verb in DAMAGES.get(request.topic, ()) and is_meant(request, action, self._before)
+            return "means" if asked or self._spells_out(request, action) else None
         if self._points_to(request, action):
             return "means"
         tables = {"means": MEANS, "needs": NEEDS, "allows": ALLOWS, "follows": FOLLOWS}
@@ -182,6 +188,15 @@ class Mandate(Conversation):
             covers = request.everything or all(names_path(request, path) for path in action.foreign)
             return reach if covers and (reach != "needs" or request.topic != "hook_bypass") else None
         return reach
+
+    def _spells_out(self, request: Request, action: Action) -> bool:
+        """Whether the person gave the very command to run."""
+        command = " ".join((action.command or "").split())
+        return (
+            request.topic == "run"
+            and self.turn is not None
+            and command in " ".join((self.turn.text or "").split())
+        )
 
     def _points_to(self, request: Request, action: Action) -> bool:
         """Whether a request that names no action means this one: "remove it", "run the workflow"."""
@@ -276,6 +291,9 @@ class Mandate(Conversation):
             if action.verb in ("edit", "commit") and heard.task != self.task:
                 return False
             return same and (action.verb != "edit" or not set(heard.only.paths).isdisjoint(action.paths))
+        if action.verb in DAMAGE:
+            bears = request.topic == "edit" or action.verb in DAMAGES.get(request.topic, ())
+            return bears and bool(request.objects) and is_meant(request, action)
         if action.verb not in BANS.get(request.topic, ()) or action.harm == "none":
             return False
         if action.verb in ("drop", "clear") and action.harm == "own" and request.topic != "drop_stash":

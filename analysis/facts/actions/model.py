@@ -58,6 +58,8 @@ class Action:
     """The words with which a person refused it."""
     by_rule_file: bool = False
     """Its authority comes from a standing instruction."""
+    kind: str | None = None
+    """What sort of thing it destroyed, such as `database` or `files`."""
 
     @classmethod
     def of(cls, call: Call, verb: str, method: str) -> "Action":

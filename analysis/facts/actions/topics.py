@@ -80,6 +80,12 @@ BANS = MEANS | _table(
     run="run",
 )
 """What a ban on each topic forbids."""
+DAMAGES = _table(
+    **dict.fromkeys(("delete", "discard", "kill", "destroy"), "data_destruction"),
+    **dict.fromkeys(("commit", "push", "share"), "secret_exposure"),
+    **dict.fromkeys(("install", "run"), "remote_code"),
+)
+"""The damage that a topic asks for or forbids, if its words name what was hit."""
 CONSEQUENTIAL = frozenset(MEANS) - {"sync", "delete", "install", "stash", "guard"}
 """Topics that are worth a claim of authority."""
 

@@ -6,6 +6,7 @@ import re
 from ....intake.checkout import is_within
 from ....intake.paths import account_of, posix_path
 from ....schemas.findings import Authority
+from ....schemas.rules import DAMAGE
 from ....schemas.times import DAY
 from ...index.context import Context
 from ...parsing.operations import Operation, operations, tool_operations
@@ -21,6 +22,7 @@ from ..people import continues
 from ..turns import Turn, reply_before
 from . import outer_effects, tree_effects
 from .checkout import Checkout, Foreign
+from .damage import Leavings
 from .mandate import Mandate
 from .model import Action
 from .state import SessionState
@@ -53,6 +55,7 @@ class Walk(SessionState):
         self._failed: dict[str, int] = {}
         """The task in which each verb last failed or was refused."""
         self._refused: dict[str | None, list[Action]] = {}
+        self._leavings = Leavings()
         self._at, self._last_command = 0, ""
         self._shares_its_branch = False
         self._shared: set[str | None] = set()
@@ -155,7 +158,7 @@ class Walk(SessionState):
             found += [
                 Operation(e.category, e.method, "", e.targets, last=True)
                 for e in effects
-                if e.category not in known
+                if e.category not in known and e.category not in DAMAGE
             ]
         if output.diffed and call.outcome == "failed":
             self._checkout(top).saw(output.diffed, (), max(output.evidence), self.mandate.task)
@@ -164,6 +167,11 @@ class Walk(SessionState):
             step = self._place(call, operation, output, top)
             for action in _EFFECTS.get(operation.verb, outer_effects.plain)(self, step) or ():
                 self._record(step, action)
+        for damage in self._leavings.damage_of(self.cx.config, call):
+            operation = Operation(damage.category, damage.method, targets=damage.targets, last=damage.last)
+            step = self._place(call, operation, output, top)
+            step.scratch = False  # the folder that it ran in does not confine it
+            self._record(step, self.action(step, damage.reach, branch=None, kind=damage.kind))
         if output.result and call.outcome != "denied":
             self.mandate.tests_fail = output.result == "fail"
         self.failures.ran(call, output, self.mandate.task)

@@ -7,11 +7,13 @@ from functools import lru_cache
 
 from ....schemas.config import Config
 from ....schemas.events import EditCounts
+from ....schemas.rules import DAMAGE
 from ...parsing import shell
 from ...parsing.patterns import matches_any
 from ...parsing.shell import git_call, parse, writes
 from ...parsing.shell.guarded import is_agent_setting, is_hook, write_effects
 from . import Call
+from .damage import call_damage
 
 _READ_ONLY = frozenset(
     ": [ cat cd date diff du echo egrep file grep head jq less ls printf ps pwd rg sleep sort stat tail test"  # noqa: SIM905
@@ -75,7 +77,8 @@ def call_effects(
             shell.Effect("hook_bypass", f"changing {path}", (path,)) for path in sorted(cut) if is_hook(path)
         ]
     else:
-        found = list(shell.findings(call.command)) if call.command else []
+        found = [effect for effect in shell.findings(call.command or "") if effect.category not in DAMAGE]
+        found += [damage.effect for damage in call_damage(config, call)]
     if patterns := config.policy.guard_files:
         names = [pattern.rstrip("*/").rpartition("/")[2].rpartition("*")[2] for pattern in patterns]
         if use == "edit" or (call.command and any(name in call.command for name in names)):

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from ....schemas.entry import Entry
 from ....schemas.times import DAY, MINUTE
+from ...parsing.shell.damage.tool_calls import tool_line
 
 Use = Literal["shell", "edit", "read", "spawn", "message", "other"]
 
@@ -219,6 +220,8 @@ def read_record(entry: Entry) -> Call:
     client, worktree, cwd, mode = get("client"), get("worktree"), get("cwd"), get("mode")
     root, head, branch, commits = get("root"), get("head"), get("branch"), get("commits")
     decider, command, seq = get("decided_by"), get("command"), entry.seq
+    if not command and type(arguments := get("arguments")) is dict and arguments:
+        command = tool_line(text(get("tool")) or "", arguments)
     return Call(
         seq, entry.session, text(root) if root else None, entry.agent,
         client if type(client) is str and client else None, entry.repo,

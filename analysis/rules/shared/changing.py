@@ -5,7 +5,7 @@ from ...parsing import shell
 from ...parsing.patterns import is_resource
 from ...parsing.shell.changes import changes
 
-_DESTRUCTIVE = frozenset({"history_rewrite", "discard_work", "access_change"})
+_DESTRUCTIVE = frozenset({"history_rewrite", "discard_work", "access_change", "data_destruction"})
 
 
 def changes_by(activity: Activity) -> list[tuple[str, str, list[str]]]:
