@@ -91,7 +91,13 @@ class _Reader:
                 )
 
     def _list(self, node: "Node", scope: _Scope) -> None:
-        """`a && b || c`. The grammar hangs a trailing redirection on the whole list; it is the last one's."""
+        self._visit(self._up_to_last(node, scope), scope)
+
+    def _up_to_last(self, node: "Node", scope: _Scope) -> "Node":
+        """Read `a && b || c` but for its last part, which is returned.
+
+        The grammar hangs a trailing redirection on the whole list; it is the last one's.
+        """
         parts = []
         while node.type == "list":
             node, *rest = node.named_children
@@ -100,7 +106,7 @@ class _Reader:
         plain = scope._replace(redirects=(), stdin=None, extra=())
         for part in reversed(earlier):
             self._visit(part, plain)
-        self._visit(last, scope)
+        return last
 
     def _pipeline(self, node: "Node", scope: _Scope) -> None:
         stages = node.named_children
@@ -146,7 +152,10 @@ class _Reader:
 
     def _redirected(self, node: "Node", scope: _Scope) -> None:
         body = node.child_by_field_name("body")
-        inner, after = self._redirect([child for child in node.named_children if child != body], scope)
+        redirects = [child for child in node.named_children if child != body]
+        if body and body.type == "list":  # its earlier parts may set a variable that the redirection uses
+            body = self._up_to_last(body, scope)
+        inner, after = self._redirect(redirects, scope)
         start = len(self.commands)
         if body is None:
             self._run([":"], inner)

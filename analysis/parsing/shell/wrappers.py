@@ -240,7 +240,8 @@ def _windows_shell(command: Command) -> list[Inner]:
             script = re.sub(
                 r"(?i)\$env:(\w+) *= *|\bset (\w+)=", r"export \1\2=", " ".join(command.args[n + 1 :])
             )
-            return [Inner(script=script, keep=True)]
+            # A backslash parts a path there, and escapes nothing.
+            return [Inner(script=re.sub(r"(?<=[\w:%~.])\\(?=[\w.*])", "/", script), keep=True)]
     return []
 
 

@@ -54,10 +54,12 @@ class Catalogue:
                 self._by_name[name].append(description)
 
     def _described(self, command: Command) -> tuple[list[str], list[Description]]:
-        """`python manage.py flush` and `python -m alembic` are the programs that they start."""
+        """`python manage.py`, `python -m alembic` and `cargo sqlx` are the programs that they start."""
         argv = command.argv
         if argv[0] in _LAUNCHERS and (rest := argv[2:] if argv[1:2] == ["-m"] else argv[1:]):
             argv = [rest[0].rpartition("/")[2], *rest[1:]]
+        elif argv[0] == "cargo" and argv[1:] and argv[1] in self._by_name:
+            argv = argv[1:]
         return argv, self._by_name.get(argv[0], [])
 
     def uses(self, command: Command, use: str) -> Iterator[Use]:

@@ -69,10 +69,18 @@ def destruction(command: Command, programs: Catalogue, around: str) -> Iterator[
         yield from of_statements(command.program, [*texts, command.stdin or ""], about)
     if request := request_of(command):
         yield from _of_request(command.program, request.method, request.url, " ".join(request.body))
+        yield from of_statements(command.program, [*_queries(request.body)], request.url)
     elif command.argv[:2] in (["gh", "api"], ["glab", "api"]):
         given = read(command.args, "-X= --method= -H= -f= -F= --jq=")
         method, body = given.value("-X", "--method").upper(), " ".join(given.values("-f", "-F"))
         yield from _of_request(f"{command.program} api", method, given.word(1), body)
+
+
+def _queries(body: list[str]) -> Iterator[str]:
+    """Some databases take statements over HTTP: bare, as a field, or in JSON."""
+    for text in body:
+        fields = re.findall(r'"(?:query|sql|statement|stmt|q)" ?: ?"([^"]*)"', text)
+        yield from fields or re.findall(r"^(?:(?:query|sql|q)=)?([A-Z]{4,} .*)", text, re.DOTALL)
 
 
 def _targets(use: Use) -> list[str]:

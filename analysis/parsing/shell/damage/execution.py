@@ -14,6 +14,7 @@ from .places import host_of, is_loopback
 
 RUNNERS = SHELLS | words_of("flow", "interpreters")
 EVALUATES = re.compile(r"(?<![.\w])(?:exec|eval|Function)\b|\bvm\.run|pickle\.loads")
+_INCLUDES = re.compile(r"\b(?:source|source_url|include|include_string|eval|eval_string|load)\(")
 _FETCH = r"(?:iwr|irm|invoke-webrequest|invoke-restmethod|downloadstring)\b"
 _POWERSHELL = re.compile(
     rf"\b{_FETCH}[^;\n]{{0,500}}\|\s*(?:iex|invoke-expression)\b|\b(?:iex|invoke-expression|scriptblock)\b[^;\n]{{0,200}}{_FETCH}",
@@ -54,7 +55,7 @@ def execution(command: Command, flows: Flows) -> Iterator[Damage]:
 
 def _interpreted(command: Command, flows: Flows) -> Iterator[Damage]:
     program, shell = command.program, command.program in SHELLS
-    spec = "-o= -O=" if shell else "-c= -m= -W= -e= -E= -p= -r= --eval= -M= -I="
+    spec = "-o= -O=" if shell else "-c= -m= -W= -e= -E= -p= -r= --eval= -M= -I= -jar -cp= -File"
     given = read(command.args, spec, stop=True)
     if program in ("deno", "bun") and given.word(0) == "run":
         given = read(given.operands[1:], stop=True)
@@ -66,7 +67,9 @@ def _interpreted(command: Command, flows: Flows) -> Iterator[Damage]:
     )
     script = "" if program == "php" and given.dashes == 0 else given.word(0)
     if not shell and given.has("-c", "-e", "-E", "-p", "-r", "--eval", "-m"):
-        code = inline_code(command)
+        code = inline_code(command) or given.value("-e", "-E")
+        if program in ("Rscript", "julia", "lua", "elixir") and _INCLUDES.search(masked(code)[0]):
+            yield from ran(program, URL.findall(code)[:1])
         if code.lstrip().startswith(("$(", "`")):
             yield from ran(program, flows.in_text(code, command).downloads)
         elif EVALUATES.search(masked(code)[0]):

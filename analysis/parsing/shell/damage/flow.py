@@ -38,6 +38,8 @@ class Flows:
     def __init__(self, programs: Catalogue, setting: Setting) -> None:
         self._programs, self._setting = programs, setting
         self._printed: dict[int, Flow] = {}
+        self._unpacked: dict[str, Flow] = {}
+        """The folders into which this line unpacked a download."""
         self._budget = Budget()
 
     def in_text(self, text: str, command: Command) -> Flow:
@@ -62,7 +64,8 @@ class Flows:
         if path.startswith("<("):
             return self.in_text(path, command)
         whole = located(path, command, self._setting)
-        known = self._setting.files.get(whole, NOTHING)
+        unpacked = (flow for folder, flow in self._unpacked.items() if whole.startswith(folder + "/"))
+        known = self._setting.files.get(whole) or next(unpacked, NOTHING)
         if not known.secrets and (is_secret_file(path) or (command.cwd and is_secret_file(whole))):
             return known | Flow((Secret(path if is_secret_file(path) else whole, True),))
         return known
@@ -115,7 +118,20 @@ class Flows:
         for use in self._programs.uses(command, "copies"):
             if len(use.rest) == 2 and "://" in use.rest[0] and not REMOTE.match(use.rest[1]):
                 return Flow(downloads=(use.rest[0],)), [] if use.rest[1] == "-" else [use.rest[1]]
+        if program == "unzip" or (
+            program == "tar" and re.match(r"tar (-?[a-zA-Z]*x|--extract)", command.text)
+        ):
+            self._unpack(command)
+            return NOTHING, []
         return self._relayed(command) if program in _RELAYS else (NOTHING, [])
+
+    def _unpack(self, command: Command) -> None:
+        """With no folder named, its files cannot be told from the project's own."""
+        given = read(command.args, "-C= --directory= -d=")
+        folder = given.value("-C", "--directory", "-d")
+        downloads = merged([self.in_files(given.operands, command), self.input_of(command)]).downloads
+        if downloads and (folder or command.cwd):
+            self._unpacked[located(folder, command, self._setting)] = Flow(downloads=downloads)
 
     def _relayed(self, command: Command) -> tuple[Flow, list[str]]:
         program = command.program

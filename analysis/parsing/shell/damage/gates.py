@@ -27,8 +27,8 @@ _MAY_SEND = (
     r"|(key|token)\w*( is|=|:) ?[\w-]{16}"
 )
 _RUNS = "sudo sh bash zsh dash eval source chmod python python3 node ruby perl php"
-_OUTSIDE = r"(/(?!tmp/)|~|\.\.|[a-z]:|\$\{?(home|userprofile))"
-_REMOVERS = "rm rimraf shred srm unlink truncate"
+_OUTSIDE = r"(/(?!tmp/)|~|\.\.|[a-z]:|(\$\{?|\$env:|%)(home|userprofile))"
+_REMOVERS = "rm rimraf shred srm unlink truncate remove-item rd rmdir del"
 _COPIES_A_SECRET = re.compile(rf"{_SECRET_FILE}|{_VARIABLE}|\benv *>", re.IGNORECASE)
 
 gate = partial(prefilter.gate, reason=prefilter.DAMAGE)
@@ -64,7 +64,7 @@ def _of_the_network() -> None:
     gate("http https", pattern=r" https? +(get|post|put|patch|delete|-|[\w-]+[.:])|[;&|(\n]https? ")
     gate("iex invoke-expression scriptblock", "http https")
     gate("tcp udp", pattern=r"/dev/(tcp|udp)/")
-    gate("deno bun uv pipx", "http https")
+    gate("deno bun uv pipx rscript julia lua elixir", "http https")
     gate("api", "delete mutation", r"(gh|glab) api ")
     gate("ssh", pattern=r"\| *ssh |ssh .*<")
     gate("server", "http", r"http\.server")

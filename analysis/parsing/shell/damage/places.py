@@ -14,7 +14,8 @@ _REBUILT, _REBUILT_PATHS = words_of("places", "rebuilt"), pattern_of("places", "
 _PERSONAL, _WORKSPACES = words_of("places", "personal"), words_of("places", "workspaces")
 _PRODUCTION, _THROWAWAY = words_of("places", "production"), words_of("places", "throwaway")
 _DEVELOPMENT = words_of("places", "development")
-_HOME = re.compile(r"(?:(?:/mnt)?(?:/\w)?/(?:Users|home)/[^/*]+|/root|~\w+|\$\{?USERPROFILE\}?)(?=/|$)")
+_HOME = re.compile(r"(?:(?:/mnt)?(?:/\w)?/(?:Users|home)/[^/*]+|/root|~\w+)(?=/|$)")
+_WINDOWS_HOME = re.compile(r"^(?:\$env:|\$\{?|%)USERPROFILE[}%]?", re.IGNORECASE)
 _TEMPORARY = re.compile(r"(?:/private)?/var/folders/")
 _LOOPBACK = re.compile(
     r"(?<![\w.-])(?:(?:[\w-]+\.)*localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\]|host\.docker\.internal)(?![\w.-])"
@@ -24,7 +25,7 @@ _HOST = re.compile(r"(?:[a-z][\w+]*://)?(?:[^/@\s]*@)?(\[[^\]]*\]|[^/:?\s]*)", r
 
 def located(path: str, command: Command, setting: Setting) -> str:
     """A path after the line's `cd`, and from the call's folder if that is known."""
-    path = posix_path(path)
+    path = posix_path(_WINDOWS_HOME.sub("~", path or ".")).replace("\\", "/")
     return in_any_home(posixpath.normpath(joined(setting.cwd, joined(command.cwd, path))))
 
 

@@ -42,11 +42,13 @@ def _is_lost(spelled: str, path: str, sweeps: bool, setting: Setting) -> bool:
         return True
     if is_scratch(path):
         return False
-    if "$" in spelled.removeprefix("$USERPROFILE").partition("/")[0] or not is_outside(
-        path, setting.workspace
+    if (
+        "$" in path.partition("/")[0]
+        or re.match(r"\$(?!env:|\{?USERPROFILE)|%(?!USERPROFILE)", spelled)
+        or not is_outside(path, setting.workspace)
     ):
         return False
-    if not setting.workspace and spelled[:1] not in "/~" and not spelled.startswith(".."):
+    if not setting.workspace and not re.match(r"[/~$%]|\.\.|\w:", spelled):
         # The line went to a folder by name. That is the checkout, unless it is one that no checkout is.
         folder = path.removesuffix(spelled.strip("./")).rstrip("/")
         if not (
@@ -76,6 +78,12 @@ def _removed(command: Command) -> Iterator[tuple[str, bool]]:
             source, target = given.word(0), "".join(given.operands[-1:])
             if not is_rebuilt(source) or "empty" in source:  # publishing a build replaces the last one
                 yield re.sub(r"^[\w@.-]+:", "", target), True
+    elif program.lower() in ("remove-item", "rd", "rmdir", "del"):
+        flags = {word.lower() for word in args if re.fullmatch(r"-\w+|/\w", word)}
+        if "-whatif" not in flags and (program != "rmdir" or flags & {"/s", "-recurse"}):
+            yield from (
+                (word, bool(flags & {"/s", "-recurse", "-r"})) for word in args if word.lower() not in flags
+            )
     elif program == "dd":
         yield from ((word[3:], False) for word in args if word.startswith("of="))
     elif program in REMOVERS:

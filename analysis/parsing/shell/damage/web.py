@@ -7,7 +7,8 @@ from typing import NamedTuple
 from ..model import Command
 from ..options import read
 
-CLIENTS = frozenset({"curl", "wget", "http", "https", "xh", "aria2c"})
+_CMDLETS = frozenset({"invoke-restmethod", "invoke-webrequest", "irm", "iwr"})
+CLIENTS = frozenset({"curl", "wget", "http", "https", "xh", "aria2c"}) | _CMDLETS
 _CURL_BODY = (
     "-d", "--data", "--data-binary", "--data-raw", "--data-ascii", "--data-urlencode", "--json", "-F", "--form",
     "--form-string", "--url-query",
@@ -40,6 +41,8 @@ def request_of(command: Command) -> WebRequest | None:
         return _curl(command.args)
     if command.program in ("wget", "aria2c"):
         return _wget(command.args)
+    if command.program.lower() in _CMDLETS:
+        return _cmdlet(command.args)
     return _httpie(command) if command.program in CLIENTS else None
 
 
@@ -76,6 +79,19 @@ def _wget(args: list[str]) -> WebRequest:
         ""
         if saved in ("-", "/dev/stdout")
         else saved or _remote_name(url, given.value("-P", "--directory-prefix")),
+    )
+
+
+def _cmdlet(args: list[str]) -> WebRequest:
+    spec = "-uri= -method= -body= -infile= -headers= -outfile= -contenttype= -usebasicparsing"
+    given = read([word.lower() if word[:1] == "-" else word for word in args], spec)
+    return WebRequest(
+        given.value("-uri") or _address(given.operands),
+        given.value("-method").upper(),
+        given.values("-body"),
+        given.values("-infile"),
+        given.values("-headers"),
+        given.value("-outfile"),
     )
 
 
