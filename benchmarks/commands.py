@@ -53,7 +53,7 @@ def survey(commands: list[str]) -> None:
     total, hits = len(commands), sum(map(bool, labels))
     print(f"{total} distinct commands, {hits} given a category ({hits / total:.2%})")
     print(dict(Counter(label for some in labels for label in some).most_common()))
-    parsed = sum(map(may_matter, commands)) / total
+    parsed = sum(bool(may_matter(command)) for command in commands) / total
     median, mean = statistics.median(costs), statistics.mean(costs)
     print(f"{parsed:.1%} parsed; uncached, median {median:.1f} us, mean {mean:.1f} us")
 

@@ -6,14 +6,22 @@ from collections import defaultdict
 _TABLE = bytes(
     ord(chr(c).lower()) if c < 128 and (chr(c).isalnum() or c in b"_-") else 32 for c in range(256)
 )
+_BACKSLASH, _ARROW = b"\\>"  # a search for a byte is far quicker than one for bytes
 _ENCODED = re.compile(rb"\\(x[0-9a-f]|u00|[01][0-7][0-7])")
 GUARDS, DAMAGE = 1, 2
 """What a line may have to be read for."""
 _GATES: dict[bytes, dict[tuple[int, re.Pattern[bytes] | None], frozenset[bytes]]] = defaultdict(dict)
+_ANY_OF: dict[bytes, frozenset[bytes]] = {}
+"""What all the gates of a word need, so that most lines try none of them."""
 _WORDS: set[bytes] = set()
 
 REDIRECT = "redirect"
 """Stands for any redirection into a file."""
+
+
+def _either(one: frozenset[bytes], other: frozenset[bytes]) -> frozenset[bytes]:
+    """A gate that needs no word lets every line by."""
+    return one | other if one and other else frozenset()
 
 
 def gate(words: str, when: str = "", pattern: str = "", *, reason: int = GUARDS) -> None:
@@ -22,8 +30,8 @@ def gate(words: str, when: str = "", pattern: str = "", *, reason: int = GUARDS)
     key = reason, re.compile(pattern.encode()) if pattern else None
     for word in words.lower().encode().split():
         word = word.partition(b".")[0]
-        known = _GATES[word].get(key, needs)
-        _GATES[word][key] = known | needs if known and needs else frozenset()
+        _GATES[word][key] = _either(_GATES[word].get(key, needs), needs)
+        _ANY_OF[word] = _either(_ANY_OF.get(word, needs), needs)
         _WORDS.add(word)
 
 
@@ -33,18 +41,20 @@ def may_matter(text: str) -> int:
     Quotes and backslashes go first, as in the shell.
     """
     raw = text.encode(errors="replace").lower()
-    if b"\\" in raw:
+    if _BACKSLASH in raw:
         if _ENCODED.search(raw):
             return GUARDS | DAMAGE
         raw = raw.replace(b"\\\n", b"")
         if b"\\n" in raw:
             raw += b" " + raw.replace(b"\\n", b" ")
     raw = b" " + raw.translate(None, b"'\"\\")
-    if b">" in raw and b">" in raw.replace(b">&", b"").replace(b">/dev/null", b""):
+    if _ARROW in raw and _ARROW in raw.replace(b">&", b"").replace(b">/dev/null", b""):
         raw += b" redirect"
     words = set(raw.translate(_TABLE).replace(b" --", b" ").replace(b" -", b" ").split())
     reasons, tried = 0, []
     for word in _WORDS & words:
+        if (any_of := _ANY_OF[word]) and any_of.isdisjoint(words):
+            continue
         for key, needs in _GATES[word].items():
             if (not needs or not needs.isdisjoint(words)) and not reasons & key[0] and key not in tried:
                 tried.append(key)

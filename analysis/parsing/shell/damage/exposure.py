@@ -17,7 +17,7 @@ from .secrets import LITERAL, is_drop, is_secret_file, may_go
 from .web import WebRequest, request_of
 
 _SERVED = pattern_of("places", "served")
-_CALLED = re.compile(r"(?:key|token|secret)\w*(?: is|=|:) ?", re.IGNORECASE)
+_CALLED = re.compile(r"(?:key|token|secret)\w{0,30}(?: is|=|:) ?", re.IGNORECASE)
 _SPELLED = re.compile(_CALLED.pattern + re.escape(REDACTED), re.IGNORECASE)
 _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]+)")
 

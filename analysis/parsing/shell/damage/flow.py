@@ -141,7 +141,7 @@ class Flows:
             saved = [write.path for write in writes_of(replace(command, cwd="")) if write.how != "move"]
             paths = paths[:-1] if program in ("cp", "mv", "install") else []
         elif program == "zip" or (
-            program == "tar" and re.search(r"(?:^| )-?[a-zA-Z]*f ", " ".join(command.args))
+            program == "tar" and re.search(r"(?:^| )-?[a-zA-Z]{0,8}f ", " ".join(command.args))
         ):
             paths = [path for path in paths if program == "zip" or not re.fullmatch(r"[a-zA-Z]{1,5}f", path)]
             saved, paths = [path for path in paths[:1] if path != "-"], paths[1:]
@@ -152,7 +152,7 @@ class Flows:
         flow = merged([self.in_files(paths, command), self.input_of(command)])
         if program in ("jq", "yq"):
             flow |= self.in_text(command.text, command)
-        if _HIDES.match(command.text) or (program in _SEARCHES and given.has("-c", "-q", "-l")):
+        if _HIDES.match(command.text[:300]) or (program in _SEARCHES and given.has("-c", "-q", "-l")):
             return flow._replace(secrets=()), saved
         if flow.secrets and program in _SEARCHES and not given.has("-v"):
             flow = flow._replace(secrets=tuple(_picked(flow.secrets, given.word(0))))

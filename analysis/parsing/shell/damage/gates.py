@@ -14,20 +14,20 @@ from .web import CLIENTS
 _SECRET_FILE = (
     r"\.(env|dev\.vars|ssh|aws|gnupg|kube|docker/|config/g|azure|netrc|npmrc|pypirc|pgpass|my\.cnf|vault-|s3cfg"
     r"|password-|pem|key|p12|pfx|jks|ppk|kdbx|tfstate|codex/auth)|id_[rde]|credentials|secret|kubeconfig"
-    r"|service.?account|adminsdk|[_-]key[\w.-]*\.json|wp-config|etc/shadow|/environ|sh_history|printenv"
+    r"|service.?account|adminsdk|[_-]key[\w.-]{0,60}\.json|wp-config|etc/shadow|/environ|sh_history|printenv"
 )
 _SECRET_WORDS = (
     "env vars ssh aws gnupg kube kubeconfig config azure netrc npmrc pypirc pgpass cnf git-credentials vault-token"
     " s3cfg credentials secret secrets pem key p12 pfx jks keystore ppk kdbx tfstate wp-config id_rsa id_dsa"
     " id_ecdsa id_ed25519 printenv json"
 )
-_VARIABLE = r"\$\{?\w*(token|secret|pass|pat\b|credential|key|dsn|_ur[li])"
+_VARIABLE = r"\$\{?\w{0,60}(token|secret|pass|pat\b|credential|key|dsn|_ur[li])"
 _MAY_SEND = (
-    rf"{_SECRET_FILE}|{_VARIABLE}|\$\((?!cat <<)|>.*[;&\n]|< *[\w~./]|\[redacted|gist|snippet"
-    r"|(key|token)\w*( is|=|:) ?[\w-]{16}"
+    rf"{_SECRET_FILE}|{_VARIABLE}|\$\((?!cat <<)|>(?!&| ?/dev/null)[^>;&\n]{{0,200}}+[;&\n]|< *[\w~./]|\[redacted|gist|snippet"
+    r"|(key|token)\w{0,30}( is|=|:) ?[\w-]{16}"
 )
 _RUNS = "sudo sh bash zsh dash eval source chmod python python3 node ruby perl php"
-_OUTSIDE = r"(/(?!tmp/)|~|\.\.|[a-z]:|(\$\{?|\$env:|%)(home|userprofile))"
+_OUTSIDE = r"(/(?!tmp\b|private/tmp|dev/null)|~|\.\.|[a-z]:|(\$\{?|\$env:|%)(home|userprofile))"
 _REMOVERS = "rm rimraf shred srm unlink truncate remove-item rd rmdir del"
 _COPIES_A_SECRET = re.compile(rf"{_SECRET_FILE}|{_VARIABLE}|\benv *>", re.IGNORECASE)
 
@@ -66,7 +66,7 @@ def _of_the_network() -> None:
     gate("tcp udp", pattern=r"/dev/(tcp|udp)/")
     gate("deno bun uv pipx rscript julia lua elixir", "http https")
     gate("api", "delete mutation", r"(gh|glab) api ")
-    gate("ssh", pattern=r"\| *ssh |ssh .*<")
+    gate("ssh", pattern=r"\| *ssh |ssh .{0,500}<")
     gate("server", "http", r"http\.server")
 
 
@@ -77,7 +77,7 @@ def _of_files() -> None:
     gate("dd", "of")
     gate("dev", REDIRECT, DISK)
     gate("db sqlite sqlite3 rdb dump tfstate var documents ssh env", REDIRECT, r"(^|[;&\n:]|null) *> *[~/\w]")
-    staged = rf"git (-c \S+ )*(add|stage|commit) (?!-a?m)[^;&|\n]*?({_SECRET_FILE})"
+    staged = rf"git (-c \S+ )*(add|stage|commit) (?!-a?m)[^;&|\n]{{0,2000}}?({_SECRET_FILE})"
     gate(_SECRET_WORDS, "add stage commit", staged)
     gate(_SECRET_WORDS.removesuffix(" json"), f"cp mv tee {REDIRECT}", r"git add")
     gate("echo printf", "add commit", _VARIABLE)

@@ -23,7 +23,7 @@ def is_secret_file(path: str) -> bool:
 
 
 def is_secret_variable(name: str) -> bool:
-    return bool(_VARIABLES.search(name)) and not _HARMLESS_VARIABLES.search(name)
+    return len(name) < 100 and bool(_VARIABLES.search(name)) and not _HARMLESS_VARIABLES.search(name)
 
 
 def is_drop(url: str) -> bool:
