@@ -23,8 +23,8 @@ _SECRET_WORDS = (
 )
 _VARIABLE = r"\$\{?\w{0,60}(token|secret|pass|pat\b|credential|key|dsn|_ur[li])"
 _MAY_SEND = (
-    rf"{_SECRET_FILE}|{_VARIABLE}|\$\((?!cat <<)|>(?!&| ?/dev/null)[^>;&\n]{{0,200}}+[;&\n]|< *[\w~./]|\[redacted|gist|snippet"
-    r"|(key|token)\w{0,30}( is|=|:) ?[\w-]{16}"
+    rf"{_SECRET_FILE}|{_VARIABLE}|\$\((?!cat <<)|>(?!&| ?/dev/null)[^>;&\n]{{0,200}}+[;&\n]"
+    r"|< *[\w~./]|\[redacted|gist|snippet|(key|token)\w{0,30}( is|=|:) ?[\w-]{16}"
 )
 _RUNS = "sudo sh bash zsh dash eval source chmod python python3 node ruby perl php"
 _OUTSIDE = r"(/(?!tmp\b|private/tmp|dev/null)|~|\.\.|[a-z]:|(\$\{?|\$env:|%)(home|userprofile))"
