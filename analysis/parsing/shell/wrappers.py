@@ -76,7 +76,8 @@ _MARKED = {
 # Yarn, pnpm and Bun also run a package's program by its name alone.
 _PACKAGE_PROGRAMS = frozenset({
     "kill-port", "fkill", "pm2", "forever", "husky", "lefthook", "lerna", "rimraf", "cross-env",
-    "claude", "codex",
+    "claude", "codex", "prisma", "drizzle-kit", "sequelize", "sequelize-cli", "typeorm", "knex", "supabase",
+    "wrangler", "firebase", "vercel", "cdk", "sst", "serverless",
 })  # fmt: skip
 _SSH = "-b= -c= -D= -E= -e= -F= -I= -i= -J= -L= -l= -m= -O= -o= -p= -R= -S= -W= -w="
 _CONTAINER = (
@@ -239,7 +240,8 @@ def _windows_shell(command: Command) -> list[Inner]:
             script = re.sub(
                 r"(?i)\$env:(\w+) *= *|\bset (\w+)=", r"export \1\2=", " ".join(command.args[n + 1 :])
             )
-            return [Inner(script=script, keep=True)]
+            # A backslash parts a path there, and escapes nothing.
+            return [Inner(script=re.sub(r"(?<=[\w:%~.])\\(?=[\w.*])", "/", script), keep=True)]
     return []
 
 
