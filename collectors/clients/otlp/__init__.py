@@ -9,10 +9,13 @@ from ...base import Setup
 from ...documents import Document
 from ...formats import Format
 from ..batches import in_batches
+from ..claude import telemetry as claude
+from ..codex import telemetry as codex
+from ..gemini import telemetry as gemini
 from ..reading import Reading
 from ..values import content_hash, text
 from ..writer import Writer
-from . import claude, codex, gemini, genai
+from . import genai
 from .ancestry import Ancestry
 from .items import Item, json_items, json_signals, protobuf_items, protobuf_signal
 

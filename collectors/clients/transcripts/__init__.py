@@ -10,11 +10,11 @@ from ...base import Setup
 from ...documents import Document
 from ...formats import Format
 from ..batches import in_batches
+from ..claude.transcript import ClaudeTranscript
+from ..codex.transcript import CodexTranscript
+from ..gemini.transcript import GeminiTranscript
 from ..reading import Reading
 from .base import Transcript
-from .claude import ClaudeTranscript
-from .codex import CodexTranscript
-from .gemini import GeminiTranscript
 
 _KINDS: tuple[type[Transcript], ...] = (CodexTranscript, GeminiTranscript, ClaudeTranscript)
 

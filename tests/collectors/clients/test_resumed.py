@@ -9,7 +9,7 @@ import pytest
 
 from support.recordings import RECORDINGS, distinct, load, sources
 from support.sessions import edit, say, sh, transcript, user
-from turfwatch.collectors.clients.transcripts.claude import ClaudeTranscript
+from turfwatch.collectors.clients.claude.transcript import ClaudeTranscript
 from turfwatch.schemas.times import SECOND, iso
 
 ORIGINAL, COPY = "bc0270e5-823d-49fa-897a-bac55091e6de", "00000000-0000-4000-8000-00000000c0b1"

@@ -1,13 +1,13 @@
 """Gemini CLI's telemetry."""
 
+from ..otlp.common import token_metric, writer
+from ..otlp.items import Item
 from ..reading import Reading
 from ..results import gemini_result
 from ..token_counts import of_gemini
 from ..tools import ToolUse
 from ..values import mapping, names, truth, whole
 from ..writer import Writer
-from .common import token_metric, writer
-from .items import Item
 
 _IGNORED = names("""
     api_request api_response api_error file_operation hook_call model_routing slash_command chat_compression

@@ -10,10 +10,10 @@ from ..reading import Reading
 from ..results import codex_blocked_call, codex_refusal, codex_result
 from ..token_counts import cache_within_input
 from ..tools import Result, ToolUse
+from ..transcripts.base import Transcript
 from ..values import fingerprint, mapping, moment, names, objects, prose, text, whole, word
 from ..writer import Writer
-from .base import Transcript
-from .codex_scripts import Script, read_script, script_results
+from .scripts import Script, read_script, script_results
 
 _ROWS = names("session_meta turn_context event_msg response_item compacted world_state token_usage_record")
 _IGNORED = _ROWS | names("""

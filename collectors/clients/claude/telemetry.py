@@ -1,13 +1,13 @@
 """Claude Code's telemetry."""
 
+from ..otlp.common import token_metric, writer
+from ..otlp.items import Item
 from ..reading import Reading
 from ..results import claude_decider
 from ..token_counts import apart
 from ..tools import Result, ToolUse
 from ..values import mapping, names, prose, truth, whole, word
 from ..writer import Writer
-from .common import token_metric, writer
-from .items import Item
 
 _IGNORED = names("""
     api_error api_request api_request_body api_response_body api_retries_exhausted api_refusal at_mention

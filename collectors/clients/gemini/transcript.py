@@ -14,9 +14,9 @@ from ..reading import Reading, usable_path
 from ..results import gemini_result
 from ..token_counts import of_gemini
 from ..tools import ToolUse
+from ..transcripts.base import Transcript
 from ..values import mapping, moment, names, objects, prose, text, word
 from ..writer import Writer
-from .base import Transcript
 
 _IGNORED = names("user gemini info warning error $set $patch $rewindTo")
 _FINAL = ("success", "error", "cancelled")

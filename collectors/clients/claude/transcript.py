@@ -9,11 +9,11 @@ from ..reading import Reading
 from ..results import claude_decider, claude_failure, claude_success
 from ..token_counts import of_anthropic
 from ..tools import Result, ToolUse
+from ..transcripts.base import Transcript
 from ..turns import UNTYPED
 from ..values import fingerprint, mapping, moment, names, objects, prose, text
 from ..writer import Writer
-from .base import Transcript
-from .claude_words import Words
+from .words import Words
 
 _IGNORED = names("""
     user assistant system attachment summary progress queue-operation last-prompt call-started

@@ -1,13 +1,13 @@
 """Codex's telemetry."""
 
+from ..otlp.common import writer
+from ..otlp.items import Item
 from ..reading import Reading
 from ..results import codex_blocked_call, codex_refusal, codex_result
 from ..token_counts import cache_within_input
 from ..tools import Result, ToolUse
 from ..values import names, truth, whole
 from ..writer import Writer
-from .common import writer
-from .items import Item
 
 _IGNORED = names("""
     api_request sse_event websocket_connect websocket_request websocket_event startup_phase turn_ttft
