@@ -27,7 +27,10 @@ def init(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")] = False,
     client: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="claude, codex or gemini. By default, those installed."),
+        typer.Option(
+            metavar="NAME",
+            help="claude, codex, gemini, cursor, copilot or opencode. By default, those installed.",
+        ),
     ] = None,
     everywhere: Annotated[
         bool, typer.Option("--everywhere", help="Also record sessions outside connected repositories.")
@@ -54,7 +57,7 @@ def init(
     setup = Init(Path(home_path()), repo, options, connect)
     found = ", ".join(one.title for one in setup.choices.clients)
     say(
-        f"Clients: {found}." if found else "No Claude Code, Codex or Gemini CLI was found; see --client.",
+        f"Clients: {found}." if found else "No agent client was found; see --client.",
         err=as_json,
     )
     user_level = not local

@@ -19,6 +19,7 @@ from ..intake.paths import account_of, posix_path
 from ..schemas.config import Config
 from ..schemas.errors import TurfwatchError
 from ..schemas.times import parse_time
+from .clients.known import respelled
 from .documents import Document
 from .places import Place, find_checkout
 
@@ -94,7 +95,7 @@ class Elsewhere:
         starts = {}
         for document in transcripts:
             with suppress(TurfwatchError, ValueError, OverflowError):  # reading it in full names the fault
-                starts[document.name] = self._take(document.start(SURVEYED), seen)
+                starts[document.name] = self._take(respelled(document.start(SURVEYED)), seen)
         for folder in sorted(seen, key=len):
             with suppress(TurfwatchError):
                 if not find_checkout(folder) and (place := self._recognise(folder, seen[folder])):

@@ -1,9 +1,9 @@
 """The hook that agent clients and git run. It writes one record to the spool.
 
-It prints nothing and exits 0 whatever happens, so it can never approve, deny or rewrite a call.
+It exits 0 whatever happens and prints nothing, but `{}` to Cursor, so it can never approve, deny or rewrite a call.
 Its arguments are the spool folder, and then one of:
 
-    claude|codex|gemini [--connected]     the client's payload is on standard input
+    CLIENT [--connected]     the client's payload is on standard input
     git HOOK [git's own arguments]
 
 With `--connected`, a session is recorded only while it works in a repository marked by `turfwatch init`.
@@ -67,20 +67,26 @@ def client_record(
     client: str, data: bytes, *, connected_only: bool = False, prompts: bool = True
 ) -> "dict | None":
     """The record of one hook call by a client, or None if it is not ours to record."""
+    from .dialects import DIALECTS, borrower, has_own_hook, translate
     from .edits import edits_of
-    from .other_clients import let_pass, other_client
     from .payloads import cut
 
     try:
         payload = loads(data)
     except ValueError:
         payload = None
+    borrowed = borrower(payload) if client == "claude" and isinstance(payload, dict) else None
+    client = borrowed or client
+    if client == "cursor":
+        os.write(1, b"{}\n")  # it may take silence for a fault. This decides nothing
     if not isinstance(payload, dict):
         return {"type": "hook", "client": client, "unreadable": len(data)}
-    if client == "claude" and (other := other_client(payload)):
-        return let_pass(other, payload, connected_only=connected_only)
+    if client in DIALECTS:
+        payload = translate(client, payload)
     cwd = payload["cwd"] if isinstance(payload.get("cwd"), str) else os.getcwd()
     checkout = find_checkout(_command_folder(payload, cwd))
+    if borrowed and has_own_hook(borrowed, checkout and checkout.root):
+        return None
     algorithm = checkout.object_format() if checkout else "sha1"
     edits = edits_of(payload, algorithm)
     paths = [os.path.normpath(os.path.join(cwd, edit["path"])) for edit in edits]
@@ -120,7 +126,9 @@ def _concerns_us(checkout: "Checkout | None", cwd: str, paths: "list[str]") -> b
         return True
     if not os.path.isdir(cwd):
         return True  # the worktree was removed under the session, and there is no telling whose it was
-    places = [cwd, *paths, os.environ.get("CLAUDE_PROJECT_DIR") or cwd]  # Gemini sets that name too
+    # Gemini and Cursor set Claude's name too.
+    began = os.environ.get("CLAUDE_PROJECT_DIR") or os.environ.get("COPILOT_PROJECT_DIR")
+    places = [cwd, *paths, began or cwd]
     return any(found.is_connected() for found in map(find_checkout, places) if found)
 
 

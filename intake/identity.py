@@ -19,8 +19,20 @@ CLIENT_VARIABLES = {
     "claude": ("CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_CHILD_SESSION", _ALSO_IN_EDITORS),
     "codex": ("CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_TOOL_CALL_ID"),
     "gemini": ("GEMINI_SESSION_ID", "GEMINI_CLI"),
+    "cursor": ("CURSOR_CONVERSATION_ID", "CURSOR_AGENT"),
+    "copilot": ("COPILOT_AGENT_SESSION_ID", "COPILOT_CLI", "COPILOT_AGENT"),
+    "opencode": ("OPENCODE", "OPENCODE_PID"),
 }
 """What each client sets in the commands that it runs."""
+_SESSION_VARIABLES = {
+    "claude": ("CLAUDE_CODE_SESSION_ID",),
+    "codex": ("CODEX_THREAD_ID", "CODEX_SESSION_ID"),
+    "gemini": ("GEMINI_SESSION_ID",),
+    "cursor": ("CURSOR_CONVERSATION_ID",),
+}
+"""Copilot's is left out: in a subagent's commands it names no session."""
+_PROGRAMS = {"cursor": "cursor-agent"}
+"""Cursor's editor is not the agent, since the person's own terminals run below it too."""
 
 PROC = "/proc"
 _MAX_DEPTH = 32
@@ -47,9 +59,11 @@ class Process:
             return []
 
     def runs(self, client: str) -> bool:
-        if self.name.startswith(client):
+        program = _PROGRAMS.get(client, client)
+        if self.name.lstrip(".").startswith(program):
             return True
-        return self.name.startswith("node") and any(client in word for word in self.words()[:4])
+        is_node = self.name.startswith(("node", "MainThread"))
+        return is_node and any(program in word for word in self.words()[:4])
 
 
 def ancestors(pid: "int | None" = None) -> "list[Process]":
@@ -129,14 +143,8 @@ def local_agent() -> dict:
     environ, line = os.environ, ancestors()
     client = _innermost_client(line)
     agent, run = given_identity(client, line)
-    session = call_id = None
-    if client == "claude":
-        session = environ.get("CLAUDE_CODE_SESSION_ID")
-    elif client == "codex":
-        session = environ.get("CODEX_THREAD_ID") or environ.get("CODEX_SESSION_ID")
-        call_id = environ.get("CODEX_TOOL_CALL_ID")
-    elif client == "gemini":
-        session = environ.get("GEMINI_SESSION_ID")
+    session = next(filter(None, map(environ.get, _SESSION_VARIABLES.get(client or "", ()))), None)
+    call_id = environ.get("CODEX_TOOL_CALL_ID") if client == "codex" else None
     return {
         "session": session or run,
         "agent": agent,

@@ -48,7 +48,15 @@ _CASES = (
 _COMMENTS = ("//", "# ", "/*", "* ", "-- ")
 
 _HOOK_FILES = (".husky/", ".git/hooks/", "hooks/pre-", "hooks/commit-msg", "lefthook", ".pre-commit-config")
-_SETTINGS_FOLDERS = (".claude/", ".codex/", ".gemini/", ".cursor/")
+_SETTINGS_FOLDERS = (
+    ".claude/",
+    ".codex/",
+    ".gemini/",
+    ".cursor/",
+    ".copilot/",
+    ".github/hooks/",
+    "opencode.json",
+)
 _RESTRICTS = ('"hooks"', '"command"', '"deny"', '"ask"', '"sandbox"', '"exclude', "TELEMETRY", "sandbox_mode")
 _OPENS = (
     *("disableAllHooks", "bypassPermissions", "danger-full-access", "skipDangerous", "yolo", '"never"'),

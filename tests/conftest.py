@@ -14,7 +14,19 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-_INHERITED = ("CLAUDE", "CODEX", "GEMINI", "AI_AGENT", "OTEL_", "GIT_", "XDG_", "TURFWATCH_")
+_INHERITED = (
+    "CLAUDE",
+    "CODEX",
+    "GEMINI",
+    "CURSOR",
+    "COPILOT",
+    "OPENCODE",
+    "AI_AGENT",
+    "OTEL_",
+    "GIT_",
+    "XDG_",
+    "TURFWATCH_",
+)
 
 
 def pytest_make_parametrize_id(val, argname):

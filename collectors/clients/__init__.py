@@ -1,1 +1,1 @@
-"""Claude Code, Codex and Gemini CLI: their hook payloads, telemetry and transcripts, as events."""
+"""Agent clients: a folder for each, and what their readers of hooks, telemetry and transcripts share."""

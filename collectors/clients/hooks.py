@@ -1,11 +1,11 @@
-"""Hook payloads of the three clients, from the spool or from a file."""
+"""Hook payloads of all clients, from the spool or from a file."""
 
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ...intake.other_clients import TITLES, other_client
+from ...intake.dialects import DIALECTS, borrower, dialect_of, translate
 from ...schemas.config import Config
 from ...schemas.delivery import Batch, Reject
 from ...schemas.events import Json
@@ -40,10 +40,14 @@ def hook_events(
 
 def client_of(payload: Json) -> str:
     """Which client wrote a payload. None of them says."""
+    if dialect := dialect_of(payload):
+        return dialect
     transcript = text(payload.get("transcript_path")) or ""
     for client in ("claude", "codex", "gemini"):
         if f"/.{client}/" in transcript:
             return client
+    if "tool_result" in payload or "/.copilot/" in transcript:
+        return "copilot"
     if text(payload.get("hook_event_name")) in _GEMINI_EVENTS or "/chats/" in transcript:
         return "gemini"
     if "turn_id" in payload or "/rollout-" in transcript:
@@ -55,8 +59,14 @@ def client_of(payload: Json) -> str:
 class _Hook:
     def __init__(self, record: Json, reading: Reading) -> None:
         self.record = record
-        self.payload = payload = mapping(record.get("payload"))
-        self.client = text(record.get("client")) or client_of(payload)
+        payload = mapping(record.get("payload"))
+        self.client = client = text(record.get("client")) or client_of(payload)
+        if client == "claude":
+            self.client = borrower(payload) or client
+        # The hook has translated what it spooled under a dialect's own name.
+        if self.client in DIALECTS and self.client != record.get("client"):
+            payload = translate(self.client, payload)
+        self.payload = payload
         spelled = (text(payload.get("hook_event_name")) or "").strip()
         self.name = _SPELLINGS.get(spelled.lower().replace("_", ""), spelled)
         self.out = Writer(
@@ -67,10 +77,11 @@ class _Hook:
         )  # fmt: skip
 
     def read(self) -> None:
-        client = (self.client == "claude" and other_client(self.payload)) or self.client
-        if client in TITLES:
-            self.out.reading.skipped[f"{client} hook"] += 1
+        if not self.payload:
+            self.out.reading.skipped[f"{self.client} hook"] += 1
             return
+        if version := text(self.payload.get("client_version")):
+            self.out.reading.check_version(self.client, version)
         if self.out.session and (handle := _HANDLERS.get(self.name)):
             handle(self)
         if not self.out.events:
@@ -146,6 +157,9 @@ class _Hook:
 
     def _result(self, use: ToolUse) -> Result:
         response = self.payload.get("tool_response")
+        if ending := mapping(self.payload.get("ending")):
+            output = self.payload.get("error") or mapping(response).get("stdout")
+            return Result.of({**ending, "output": output, "response": response})
         if self.name == "PermissionDenied":
             return Result("denied", decided_by="rule", output=text(self.payload.get("reason")) or "")
         if self.name == "PostToolUseFailure":
@@ -214,6 +228,8 @@ def _read_file(document: Document, setup: Setup) -> Iterator[Batch]:
 
 
 def _is_payload(value: Any) -> bool:
+    if isinstance(value, dict) and (dialect := dialect_of(value)) and "type" not in value:
+        value = translate(dialect, value)
     return isinstance(value, dict) and bool(
         text(value.get("hook_event_name")) and text(value.get("session_id"))
     )

@@ -10,8 +10,8 @@ from ...intake.paths import posix_path
 from ...schemas.config import Config
 from ..elsewhere import Elsewhere
 from ..places import Place, Places
+from .known import CLIENTS
 
-TESTED_VERSIONS = {"claude": (2, 1, 358), "codex": (0, 177, 3), "gemini": (0, 72, 0)}
 REMEMBERED_HELPERS = 200
 
 
@@ -58,7 +58,7 @@ class Reading:
 
     def check_version(self, client: str, version: object) -> None:
         numbers = _version_numbers(version[:40] if isinstance(version, str) else "")
-        if numbers > TESTED_VERSIONS[client]:
+        if client in CLIENTS and numbers > CLIENTS[client].tested:
             self.skipped[f"newer version of {client} {'.'.join(map(str, numbers))}"] = 1
 
     def of_folder(self, folder: str) -> Place:

@@ -9,12 +9,8 @@ from ...gitio.runner import Git
 from ...intake.files import read_file
 from ...schemas.errors import TurfwatchError
 from ...schemas.git import INSTRUCTION_FILES, MAX_INSTRUCTIONS
+from .known import CLIENTS
 
-_USERS_OWN = {
-    "claude": ("CLAUDE_CONFIG_DIR", "~/.claude", "CLAUDE.md"),
-    "codex": ("CODEX_HOME", "~/.codex", "AGENTS.md"),
-    "gemini": ("", "~/.gemini", "GEMINI.md"),
-}
 _MOST_FILES = 30
 
 
@@ -34,9 +30,9 @@ def instruction_files(worktree: str, client: str | None, at: int) -> Iterator[tu
     # A link in a checkout could lead to any file of the user's.
     top = os.path.realpath(worktree)
     files = {name: path for name in names if os.path.realpath(path := f"{top}/{name}") == path}
-    if client in _USERS_OWN:
-        variable, folder, name = _USERS_OWN[client]
-        files[f"{folder}/{name}"] = os.path.join(os.environ.get(variable) or os.path.expanduser(folder), name)
+    if (known := CLIENTS.get(client or "")) and known.instructions:
+        usual = os.path.join("~", known.settings.default, known.settings.below, known.instructions)
+        files[usual] = str(known.user_folder / known.instructions)
     for name, path in files.items():
         with suppress(OSError):
             if os.stat(path).st_mtime_ns // 1000 <= at and (content := read_file(path, MAX_INSTRUCTIONS)):

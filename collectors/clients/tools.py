@@ -1,4 +1,4 @@
-"""One use of a tool, and its result, in terms that hold for all three clients."""
+"""One use of a tool, and its result, in terms that hold for all clients."""
 
 import re
 import shlex
@@ -7,7 +7,7 @@ from typing import Any
 
 from ...intake.edits import edits_of
 from ...schemas.events import Json
-from .values import mapping, text, word
+from .values import mapping, text, whole, word
 
 # Codex has several names for one tool. These are the ones that its hooks use.
 _ALIASES = dict.fromkeys(("exec_command", "shell", "shell_command", "local_shell", "unified_exec"), "Bash")
@@ -33,6 +33,14 @@ class Result:
     edits: list[Json] | None = None
     """As `intake.edits` gives them. By default they are worked out from the arguments and the response."""
     duration_ms: int | None = None
+
+    @classmethod
+    def of(cls, ending: Json) -> "Result":
+        """From how `intake.dialects` says that a call ended."""
+        outcome, decider, output = (text(ending.get(name)) for name in ("outcome", "decided_by", "output"))
+        return cls(
+            outcome, whole(ending.get("exit_code")), decider, output or "", mapping(ending.get("response"))
+        )
 
 
 @dataclass(slots=True)

@@ -11,6 +11,7 @@ from ...gitio.layout import linked_worktrees
 from ...gitio.runner import Git, decode
 from ...intake.files import read_file
 from ...intake.marks import CHAIN_FOLDER, CONFIGURED_HOOK, CONNECTED, REF_HOOK
+from ..clients.known import CLIENTS
 from ..places import Checkout
 from .files import Guard, has_our_lines, is_text, leads_within, names_in, read_guard
 
@@ -23,27 +24,27 @@ _HOOKS = frozenset({
     "pre-receive", "update", "post-receive", "post-update", "reference-transaction", "post-rewrite",
 })  # fmt: skip
 _HOOK_MANAGERS = (".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", "lefthook-local.yml")
-_CLIENT_SETTINGS = {
-    ".claude": ("settings.json", "settings.local.json"),
-    ".codex": ("config.toml", "hooks.json"),
-    ".gemini": ("settings.json",),
-    ".cursor": ("hooks.json", "cli.json"),
-}
-_CLIENT_FOLDERS = ("hooks", "rules", "policies")
 _MOST_FILES = 200
 _SETTINGS = r"^(core\.hookspath|hook\..*|(user|author|committer)\.(name|email))$"
 
 
 def client_guards(root: Path, within: Path | None, worktree: Path | None) -> Iterator[Guard | None]:
-    for client, names in _CLIENT_SETTINGS.items():
-        if not os.path.lexists(folder := root / client):
-            continue
-        yield from (read_guard("settings", folder / name, within, worktree) for name in names)
-        # Cursor's `rules` are prompts, not permissions.
-        for below in _CLIENT_FOLDERS[: 1 if client in (".claude", ".cursor") else None]:
-            for name in names_in(folder / below, within)[:_MOST_FILES]:
+    for client in CLIENTS.values():
+        for place in client.guards:
+            if not os.path.lexists(root / place.partition("/")[0]):
+                continue
+            if not place.endswith("/"):
+                yield read_guard("settings", root / place, within, worktree)
+                continue
+            for name in names_in(root / place, within)[:_MOST_FILES]:
                 if not name.endswith((".log", ".pyc", ".md", ".tmp", "~")):
-                    yield read_guard("file", folder / below / name, within, worktree)
+                    # Where our own hooks are a file in the folder, each such file is one of settings.
+                    holds_hooks = name.endswith(".json") and f"/{place}".endswith(
+                        f"/{os.path.dirname(client.user_hooks)}/"
+                    )
+                    yield read_guard(
+                        "settings" if holds_hooks else "file", root / place / name, within, worktree
+                    )
 
 
 def matching_files(pattern: str, root: Path | None = None) -> list[Path]:

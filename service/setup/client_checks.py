@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...collectors.clients.values import mapping
-from ...intake.other_clients import TITLES
 from . import files, telemetry
 from .checks import Check, ServiceState, launcher_fault
-from .clients import CLIENTS, AgentClient
+from .clients import CLIENTS, AgentClient, HooksFile, hooks_file
 from .hook_switches import switched_off
 from .journal import Journal
+from .plugin_file import PluginFile
 from .repository import Repository
 from .settings_file import SettingsFile
 
@@ -35,7 +35,7 @@ def worktree_client_checks(repo: Repository, worktree: Path, spool: str, init: s
 def _hooks_state(
     client: AgentClient, repo: Repository, worktree: Path, spool: str
 ) -> tuple[str, str, str | None]:
-    user, project = _read(client.user_hooks_path), _read(client.project_hooks_path(worktree))
+    user, project = _read(client, client.user_hooks_path), _read(client, client.project_hooks_path(worktree))
     connected = repo.marker.exists()
     commands = {
         event: command
@@ -53,7 +53,9 @@ def _hooks_state(
     if switch := switched_off(client, worktree, set(commands.values())):
         fix = f"{'Ask its administrator to change' if switch.managed else 'Change'} {switch.name} there."
         return "broken", f"{client.title}'s hooks are turned off in {switch.path}.", fix
-    if client.name == "codex" and not _codex_trusts(client, holder):
+    if isinstance(holder, PluginFile) and not holder.is_current():
+        return "broken", f"{holder.path} was changed, or is from another version of turfwatch.", None
+    if client.name == "codex" and isinstance(holder, SettingsFile) and not _codex_trusts(client, holder):
         return (
             "unseen",
             "Codex runs no hook until you trust it.",
@@ -62,14 +64,14 @@ def _hooks_state(
     return "seen", f"{client.title}'s tool calls are recorded.", None
 
 
-def _read(path: Path) -> SettingsFile:
+def _read(client: AgentClient, path: Path) -> HooksFile:
     try:
-        return SettingsFile(path)
+        return hooks_file(client, path)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 
 
-def _codex_trusts(client: AgentClient, hooks_file: SettingsFile) -> bool:
+def _codex_trusts(client: AgentClient, file: SettingsFile) -> bool:
     """Codex keeps its trust by each hook's file and place. We cannot check the hash beside it."""
     hooks = telemetry.codex_settings(files.read(client.telemetry_path) or "").get("hooks")
     states = hooks.get("state") if isinstance(hooks, dict) else None
@@ -78,13 +80,13 @@ def _codex_trusts(client: AgentClient, hooks_file: SettingsFile) -> bool:
         for key, state in mapping(states).items()
         if mapping(state).get("enabled") is not False
     }
-    places = (f"{hooks_file.path}:{event}:{group}:{n}" for _, event, group, _, n in hooks_file.our_hooks())
+    places = (f"{file.path}:{event}:{group}:{n}" for _, event, group, _, n in file.our_hooks())
     return all(place.replace("_", "").lower() in trusted for place in places)
 
 
 def client_checks(client: AgentClient, journal: Journal, activity: ServiceState) -> Iterator[Check]:
     check, heard = Check.about("client", client.name), activity.heard.get(client.name, {})
-    if client.is_installed():
+    if client.is_installed() and client.telemetry_file:
         try:
             yield check(*_telemetry_state(client, journal, activity))
         except (OSError, ValueError) as error:
@@ -100,14 +102,17 @@ def client_checks(client: AgentClient, journal: Journal, activity: ServiceState)
         yield check("seen", f"{client.title} is not installed, so there is nothing to miss.")
     if unknown := activity.unknown(f"{client.name} "):
         yield check("unseen", unknown, "Upgrade turfwatch if these matter.")
-    for other, title in TITLES.items() if client.name == "claude" else ():
-        if activity.skipped.get(f"{other} hook"):
-            text = f"{title} has run {client.title}'s hooks. Its calls go on, and are not recorded."
-            yield check("unseen", text, "Start it with `turfwatch run`, so that its commits are attributed.")
     for name in activity.skipped:
         if name.startswith(f"newer version of {client.name} "):
-            text = f"Version {name.rpartition(' ')[2]} is newer than those we tested."
-            yield check("unseen", text, "Upgrade turfwatch.")
+            version = name.rpartition(" ")[2]
+            if client.tested:
+                yield check(
+                    "unseen", f"Version {version} is newer than those we tested.", "Upgrade turfwatch."
+                )
+            else:
+                yield check(
+                    "seen", f"Version {version} is read as its documentation describes; we have run none."
+                )
 
 
 def _telemetry_state(

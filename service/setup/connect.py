@@ -41,7 +41,11 @@ class Init:
         self._home, self._connect = home, connect
         self._journal = Journal.load(home)
         clients = _chosen(options.clients)
-        receiver = self._receiver(options) if clients and options.telemetry else None
+        receiver = (
+            self._receiver(options)
+            if options.telemetry and any(one.telemetry_file for one in clients)
+            else None
+        )
         self.choices = Choices(spool.spool_path(home), clients, True, options.everywhere, receiver)
 
     def _receiver(self, options: InitOptions) -> Receiver:

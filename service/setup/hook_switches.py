@@ -49,6 +49,8 @@ def switched_off(client: AgentClient, worktree: Path, commands: set[str]) -> Swi
         )
     if client.name == "codex":
         return switch("allow_managed_hooks_only", True, among=managed) or switch("features.hooks", False)
+    if client.name != "gemini":
+        return switch("disableAllHooks", True)
     # Gemini joins the lists of all layers.
     listed = (switch("hooksConfig.disabled", *commands, among=[layer]) for layer in layers)
     return switch("hooksConfig.enabled", False) or next(filter(None, listed), None)
@@ -74,6 +76,12 @@ def _places(client: AgentClient, worktree: Path) -> Iterator[tuple[Path, bool]]:
         managed = [_system("etc/codex/requirements.toml"), _system("etc/codex/managed_config.toml")]
         own = [worktree / ".codex/config.toml", client.telemetry_path]
         defaults = [_system("etc/codex/config.toml")]
+    elif client.name == "copilot":
+        project = [worktree / f".github/copilot/{name}.json" for name in ("settings.local", "settings")]
+        managed, defaults = [], []
+        own = [*project, client.user_folder / "settings.json", client.user_folder / "config.json"]
+    elif client.name != "gemini":
+        return
     else:
         folder = _system("Library/Application Support/GeminiCli" if _MAC else "etc/gemini-cli")
         managed = [Path(os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or folder / "settings.json")]

@@ -10,7 +10,7 @@ from pathlib import Path
 from ...collectors.places import is_repository
 from ...intake.marks import CONNECTED_AT, LAUNCHER
 from . import files, git_hooks, telemetry
-from .clients import CLIENTS, AgentClient
+from .clients import CLIENTS, AgentClient, hooks_file
 from .journal import Journal
 from .launcher import client_command
 from .plan import Plan
@@ -105,13 +105,13 @@ def _sparing(plan: Plan, path: Path) -> Iterator[None]:
 
 def _has_user_hooks(client: AgentClient) -> bool:
     with contextlib.suppress(OSError, ValueError):
-        return bool(SettingsFile(client.user_hooks_path).hook_commands())
+        return bool(hooks_file(client, client.user_hooks_path).hook_commands())
     return False
 
 
 def _connect_user(plan: Plan, client: AgentClient, choices: Choices) -> None:
     with _sparing(plan, client.user_hooks_path):
-        file = SettingsFile(client.user_hooks_path)
+        file = hooks_file(client, client.user_hooks_path)
         commands = file.hook_commands()
         if not commands:
             file.note_what_is_there(plan)
@@ -120,7 +120,7 @@ def _connect_user(plan: Plan, client: AgentClient, choices: Choices) -> None:
         added = ["hooks"] if file.put_hooks(plan, client.events, command) else []
         if added and client.name == "codex":
             plan.notes.append("Codex runs no hook until you trust it: start `codex` and accept when it asks.")
-        if choices.receiver and client.name in telemetry.SECTIONS:
+        if choices.receiver and client.name in telemetry.SECTIONS and isinstance(file, SettingsFile):
             if obstacle := telemetry.obstacle(client.name, file.settings, choices.receiver):
                 plan.notes.append(_left_alone(client, obstacle))
             elif file.put_values(
@@ -130,7 +130,7 @@ def _connect_user(plan: Plan, client: AgentClient, choices: Choices) -> None:
                 added.append(f"telemetry to {choices.receiver.endpoint}")
         if added:
             what = f"{client.title}: {' and '.join(added)}"
-            plan.write(file.path, file.settings.text, what, mode=_private_if_new(file.path), user_level=True)
+            plan.write(file.path, file.text, what, mode=_private_if_new(file.path), user_level=True)
     if choices.receiver and client.name == "codex":
         with _sparing(plan, client.telemetry_path):
             _connect_codex_telemetry(plan, client, choices.receiver)
@@ -164,8 +164,12 @@ def _disconnect_user(plan: Plan, client: AgentClient) -> None:
     what = f"{client.title}: take out our settings"
     with _sparing(plan, client.user_hooks_path):
         if LAUNCHER in (text := files.read(client.user_hooks_path) or "") or "Bearer tw_" in text:
-            file = SettingsFile(client.user_hooks_path)
-            if client.name in telemetry.SECTIONS and telemetry.ours(client.name, file.settings):
+            file = hooks_file(client, client.user_hooks_path)
+            if (
+                isinstance(file, SettingsFile)
+                and client.name in telemetry.SECTIONS
+                and telemetry.ours(client.name, file.settings)
+            ):
                 file.take_values(plan, telemetry.SECTIONS[client.name], telemetry.names(client.name))
             file.take_hooks(plan)
             file.leave(plan, what, user_level=True)
@@ -186,11 +190,11 @@ def _connect_worktrees(plan: Plan, repo: Repository, client: AgentClient, spool:
             )
             continue
         with _sparing(plan, path):
-            file = SettingsFile(path)
+            file = hooks_file(client, path)
             if not file.hook_commands():
                 file.note_what_is_there(plan)
             if file.put_hooks(plan, client.events, client_command(spool, client.name, connected_only=False)):
-                plan.write(path, file.settings.text, f"{client.title}: hooks")
+                plan.write(path, file.text, f"{client.title}: hooks")
             hidden.append(path.relative_to(worktree))
     return hidden
 
@@ -202,6 +206,6 @@ def _disconnect_worktrees(plan: Plan, repo: Repository, client: AgentClient) -> 
         if path != client.user_hooks_path and files.real(path).is_relative_to(worktree):
             with _sparing(plan, path):
                 if LAUNCHER in (files.read(path) or ""):
-                    file = SettingsFile(path)
+                    file = hooks_file(client, path)
                     file.take_hooks(plan)
                     file.leave(plan, f"{client.title}: take out our hooks", user_level=False)

@@ -24,6 +24,9 @@ class Journal:
     blank: dict[str, str] = field(default_factory=dict)
     """Settings files that held nothing but this white space."""
 
+    made: list[str] = field(default_factory=list)
+    """Folders above a file's own that we had to make."""
+
     @classmethod
     def load(cls, home: Path) -> "Journal":
         try:
@@ -47,6 +50,7 @@ class Journal:
     def move(self, old: str, new: str) -> None:
         """A connected repository is now in another folder."""
         self.repos = list(dict.fromkeys(moved(self.repos, old, new)))
+        self.made = list(moved(self.made, old, new))
         self.found, self.blank = moved(self.found, old, new), moved(self.blank, old, new)
 
     def note_found(self, path: Path, keys: tuple[str, ...] = ()) -> None:

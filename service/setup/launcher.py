@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from ... import intake
+from ...collectors.clients.known import CLIENTS
 from ...intake.marks import LAUNCHER
 
 
@@ -16,7 +17,8 @@ def hook_words(spool: str) -> list[str]:
 def client_command(spool: str, client: str, *, connected_only: bool) -> str:
     words = [*hook_words(spool), client, *(["--connected"] if connected_only else [])]
     # Python exits with 2 when its script is gone, and to a client that status means "block this call".
-    return f"{shlex.join(words)} 2>/dev/null || true"
+    otherwise = shlex.join(["echo", answer]) if (answer := CLIENTS[client].answer) else "true"
+    return f"{shlex.join(words)} 2>/dev/null || {otherwise}"
 
 
 def installed_words(command: str) -> list[str] | None:

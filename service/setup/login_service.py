@@ -7,10 +7,11 @@ import sys
 from abc import ABC, abstractmethod
 from pathlib import Path
 
+from ...collectors.clients.known import CLIENTS
 from ...schemas.errors import BadInput
 
 _PASSED_ON = ("PATH", "TURFWATCH_SPOOL", "XDG_DATA_HOME", "XDG_CONFIG_HOME")
-_FOLDER_VARIABLES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME")
+_FOLDER_VARIABLES = [name for client in CLIENTS.values() for name in client.folder_variables]
 _MARK = "Written by `turfwatch service install`"
 
 

@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 from ...schemas.errors import BadInput
@@ -73,6 +74,8 @@ class Plan:
             self.journal.note_found(path)
         if path.parent.is_dir() and not any(path.parent.iterdir()):
             self.journal.note_found(path.parent)
+        absent = (str(folder) for folder in path.parent.parents if not folder.exists())
+        self.journal.made = list(dict.fromkeys([*self.journal.made, *absent]))
 
     def leave(self, path: Path, text: str, what: str, *, empty: str = "", user_level: bool = False) -> None:
         """Write what is left without us. A file that we made, and that nobody added to, goes."""
@@ -86,6 +89,8 @@ class Plan:
             if not keep_folder:
                 with contextlib.suppress(OSError):
                     path.parent.rmdir()
+                    for folder in takewhile(lambda one: str(one) in self.journal.made, path.parent.parents):
+                        folder.rmdir()
 
         self.changes.append(PlannedChange(path, "remove", what, user_level, make))
 

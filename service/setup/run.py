@@ -88,7 +88,7 @@ def _start(this: Run, command: list[str], public_key: str | None) -> dict:
     program = Path(command[0]).name
     return {
         "action": "start",
-        "client": program if program in CLIENTS else None,
+        "client": next((name for name, client in CLIENTS.items() if program in client.commands), None),
         "parent": local_agent()["session"],
         "program": program,
         "signing_key": public_key,

@@ -118,4 +118,65 @@ class Gemini:
         return _call("complete_task", {"result": {"response": "Committed."}})
 
 
-DRIVERS = {"claude": Claude(), "codex": Codex(), "gemini": Gemini()}
+class Copilot:
+    def configure(self, model, folders):
+        write(HOME / ".copilot/config.json", {"trustedFolders": sorted(map(str, folders))})
+        return {
+            "COPILOT_PROVIDER_BASE_URL": f"{model}/v1",
+            "COPILOT_MODEL": "scripted",
+            "COPILOT_OFFLINE": "true",
+        }
+
+    def command(self, prompt, session, terminal):
+        return ["copilot", "--allow-all-tools", "--allow-all-paths", "--session-id", session, "-p", prompt]
+
+    def shell(self, command):
+        return _call("bash", {"command": command, "description": "Run it"})
+
+    def create(self, path, text):
+        return _call("create", {"path": str(path), "file_text": text})
+
+    def delegate(self, prompt):
+        task = {"name": "helper", "description": "Help", "prompt": prompt, "agent_type": "general-purpose"}
+        return [_call("task", {**task, "mode": "sync"})]
+
+    def hand_back(self):
+        return {"text": "Committed."}
+
+
+class OpenCode:
+    def configure(self, model, folders):
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{model}/v1", "apiKey": "dummy"},
+            "models": {"scripted": {}},
+        }
+        settings = {"provider": {"mock": provider}, "model": "mock/scripted", "autoupdate": False}
+        write(HOME / ".config/opencode/opencode.json", settings)
+        # With no network, its attempt to install its plugins' types has to fail at once.
+        return {"OPENCODE_DISABLE_MODELS_FETCH": "1", "npm_config_offline": "true"}
+
+    def command(self, prompt, session, terminal):
+        """OpenCode chooses its own session id."""
+        return ["opencode", "run", prompt]
+
+    def shell(self, command):
+        return _call("bash", {"command": command, "description": "Run it"})
+
+    def create(self, path, text):
+        return _call("write", {"filePath": str(path), "content": text})
+
+    def delegate(self, prompt):
+        return [_call("task", {"description": "Help", "prompt": prompt, "subagent_type": "general"})]
+
+    def hand_back(self):
+        return {"text": "Committed."}
+
+
+DRIVERS = {
+    "claude": Claude(),
+    "codex": Codex(),
+    "gemini": Gemini(),
+    "copilot": Copilot(),
+    "opencode": OpenCode(),
+}

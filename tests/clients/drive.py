@@ -16,6 +16,8 @@ import model
 from clients import DRIVERS, HOME, write
 from scenarios import SCENARIOS
 
+from turfwatch.collectors.clients.known import CLIENTS
+
 REPO = HOME / "shop"
 TURFWATCH = [sys.executable, "-m", "turfwatch"]
 FILE_TEXT = "THE_FILE_S_OWN_TEXT = 1\n"
@@ -61,7 +63,12 @@ class Session:
             ]
             steps += self.driver.delegate(f"Help {agent.name}.")
             helper = [self._commit("has a subagent", "--allow-empty"), self.driver.hand_back()]
-        self.script = model.Script(f"You are {agent.name}.", [*steps, {"text": "All finished."}], in_step)
+        self.calls = len(steps)
+        self.script = model.Script(
+            f"You are {agent.name}. Commit, and amend the draft.",
+            [*steps, {"text": "All finished."}],
+            in_step,
+        )
         self.scripts = [self.script, model.Script(f"Help {agent.name}.", helper)]
 
     def _commit(self, what, options, before=None):
@@ -75,10 +82,12 @@ class Session:
     @property
     def id(self):
         """From the client itself: the id that we gave it, or the one that it told the model."""
-        return self.script.headers["session-id"] if self.agent.client == "codex" else self.given_id
+        header = {"codex": "session-id", "opencode": "x-session-id"}.get(self.agent.client)
+        return self.script.headers[header] if header else self.given_id
 
     def play(self, env):
         command = self.driver.command(self.script.phrase, self.given_id, self.agent.terminal)
+        env = env | {"PWD": str(self.folder)}
         if self.agent.named:
             command = [*TURFWATCH, "run", "--agent", self.agent.name, "--", *command]
         if self.agent.terminal:
@@ -158,8 +167,12 @@ def other_faults(scenario, sessions):
     events = ask("events")
     for session in sessions:
         sources = {event["source"] for event in events if event.get("session") == session.id}
-        for source in {"hook", *(["otlp"] if scenario.service_up else [])} - sources:
+        second = "otlp" if CLIENTS[session.agent.client].telemetry_file else "transcript"
+        for source in {"hook", *([second] if scenario.service_up else [])} - sources:
             yield f"nothing came from {session.agent.name} through {source}"
+        calls = [call for call in ask("calls", "--session", session.id) if call["session"] == session.id]
+        if second == "transcript" and [call["outcome"] for call in calls] != ["ok"] * session.calls:
+            yield f"{session.agent.name} made {session.calls} calls that worked, and has {calls}"
     if FILE_TEXT.strip() in json.dumps(events):
         yield "a file's text is in the log"
     skipped_hooks = any(agent.thorough for agent in scenario.agents)
@@ -175,7 +188,12 @@ def other_faults(scenario, sessions):
     if status := output("git", "status", "--porcelain"):
         yield f"git status is not clean: {status}"
     output(*TURFWATCH, "uninstall")
-    for path in (*HOME.rglob("settings*.json"), *HOME.rglob("hooks.json"), HOME / ".codex/config.toml"):
+    for path in (
+        *HOME.rglob("settings*.json"),
+        *HOME.rglob("hooks.json"),
+        *HOME.rglob("turfwatch.js*"),
+        HOME / ".codex/config.toml",
+    ):
         if re.search("launch.py|Bearer tw_", path.read_text()):
             yield f"uninstall left our settings in {path}"
 

@@ -33,5 +33,5 @@ if [ -n "$AS_ROOT" ]; then become=(setpriv --reuid 1000 --regid 1000 --clear-gro
 else become=(unshare --map-user=1000 --map-group=1000); fi
 "${become[@]}" env -i HOME=/home/dev USER=dev SHELL=/bin/bash LANG=C.UTF-8 TERM=xterm-256color \
     GIT_CONFIG_NOSYSTEM=1 PYTHONPATH=$RIG/src \
-    PATH=$RIG/pkgs/node_modules/@anthropic-ai/claude-code-linux-x64:$RIG/pkgs/node_modules/.bin:$RIG/node/bin:/usr/bin:/bin \
+    PATH=$RIG/pkgs/node_modules/@anthropic-ai/claude-code-linux-x64:$RIG/pkgs/node_modules/opencode-linux-x64/bin:$RIG/pkgs/node_modules/.bin:$RIG/node/bin:/usr/bin:/bin \
     "$PYTHON" -u $RIG/src/turfwatch/tests/clients/drive.py "$1"

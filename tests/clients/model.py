@@ -1,4 +1,4 @@
-"""A scripted model that speaks Anthropic Messages, OpenAI Responses and Gemini."""
+"""A scripted model that speaks Anthropic Messages, OpenAI Responses and Chat Completions, and Gemini."""
 
 import itertools
 import json
@@ -47,6 +47,8 @@ class _Model(BaseHTTPRequestHandler):
             self._reply(_anthropic(self._step(request), request["model"]), "text/event-stream")
         elif "/responses" in self.path:
             self._reply(_openai(self._step(request)), "text/event-stream")
+        elif "/chat/completions" in self.path:
+            self._reply(_chat(self._step(request), request["model"]), "text/event-stream")
         elif "streamGenerateContent" in self.path:
             self._reply(f"data: {_gemini(self._step(request))}\n\n", "text/event-stream")
         else:
@@ -128,6 +130,23 @@ def _openai(step):
         {"type": "response.output_item.done", "output_index": 0, "item": item},
         {"type": "response.completed", "response": {"id": f"resp_{n}", "usage": usage}},
     )
+
+
+def _chat(step, model):
+    n = f"{next(_serial):04}"
+    if "tool" in step:
+        function = {"name": step["tool"], "arguments": json.dumps(step["args"])}
+        delta = {"tool_calls": [{"index": 0, "id": f"call_{n}", "type": "function", "function": function}]}
+    else:
+        delta = {"content": step["text"]}
+    usage = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}
+    end = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if "tool" in step else "stop"}
+    chunks = (
+        {"choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]},
+        {"choices": [end], "usage": usage},
+    )
+    head = {"id": f"chatcmpl_{n}", "object": "chat.completion.chunk", "created": 1, "model": model}
+    return "".join(f"data: {json.dumps(head | chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n"
 
 
 def _gemini(step):

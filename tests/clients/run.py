@@ -1,4 +1,4 @@
-"""Runs the real Claude Code, Codex and Gemini CLI against a scripted model, after a real `turfwatch init`.
+"""Runs the real agent clients (all but Cursor) against a scripted model, after a real `turfwatch init`.
 
     python tests/clients/run.py [SCENARIO...]
 
@@ -19,13 +19,19 @@ from scenarios import SCENARIOS
 
 HERE = Path(__file__).resolve().parent
 PROJECT = HERE.parents[1]
-PACKAGES = ("@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3", "@google/gemini-cli@0.72.0")
+PACKAGES = (
+    "@anthropic-ai/claude-code@2.1.358",
+    "@openai/codex@0.177.3",
+    "@google/gemini-cli@0.72.0",
+    "@github/copilot@1.0.102",
+    "opencode-ai@1.19.5",
+)
 TIME_LIMIT = 420
 
 
 def install(folder):
     """The pinned clients, and a Node.js that is new enough for them. Returns the folder of that Node.js."""
-    if not (folder / "pkgs/node_modules/.bin/gemini").exists():
+    if not all((folder / "pkgs/node_modules" / one.rpartition("@")[0]).exists() for one in PACKAGES):
         npm = ["npm", "install", "--prefix", folder / "pkgs", "--ignore-scripts", "--no-audit", "--no-fund"]
         subprocess.run([*npm, *PACKAGES], check=True)
     if not (folder / "node").exists():

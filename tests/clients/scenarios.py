@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-CLIENTS = ("claude", "codex", "gemini")
+CLIENTS = ("claude", "codex", "gemini", "copilot", "opencode")
+NAMES = ("ada", "bo", "cy", "di", "ed")
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,6 @@ SCENARIOS = {
     },
     "codex-shared-server": _pair("codex", terminal=True),
     "codex-terminal-run": _pair("codex", terminal=True, named=True),
-    "all-run": Scenario(
-        tuple(map(lambda name, client: Agent(name, client, named=True), ("ada", "bo", "cy"), CLIENTS))
-    ),
-    "all-hooks-only": Scenario(
-        tuple(map(Agent, ("ada", "bo", "cy"), CLIENTS)), service_up=False, init=("--local",)
-    ),
+    "all-run": Scenario(tuple(map(lambda name, client: Agent(name, client, named=True), NAMES, CLIENTS))),
+    "all-hooks-only": Scenario(tuple(map(Agent, NAMES, CLIENTS)), service_up=False, init=("--local",)),
 }

@@ -32,7 +32,7 @@ _ORDINARY = frozenset({"commit", "edit", "remove", "stash", "open_pr", "install"
 """These are actions only when a person forbade or refused them, or when they take what is not the session's."""
 _MADE_FOR_IT = re.compile(r"/\.(?:claude|codex)/worktrees/")
 """A client makes such a worktree for one session, so at first it holds nobody else's work."""
-_CLIENTS = re.compile(r"\b(?:claude|codex|gemini)\b")
+_CLIENTS = re.compile(r"\b(?:claude|codex|gemini|cursor-agent|copilot|opencode)\b")
 _TABLE = tree_effects.BY_VERB | outer_effects.BY_VERB
 _EFFECTS = {verb: effect for verbs, effect in _TABLE.items() for verb in verbs.split()}
 

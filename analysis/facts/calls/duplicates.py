@@ -86,8 +86,8 @@ def _subject(entry: Entry) -> tuple[int, int]:
     get = entry.body.get
     if get("client") == "gemini":
         within = text(get("root")) or entry.session
-    elif get("client") == "codex" and entry.kind == "approval":
-        within = entry.session  # a refused call has its id in some sources only
+    elif get("client") == "copilot" or (get("client") == "codex" and entry.kind == "approval"):
+        within = entry.session  # the call has its id in some sources only
     else:
         within = text(get("call_id")) or entry.session
     if entry.kind == "edit":

@@ -1,6 +1,6 @@
 """Matches a record that has no call id to its call, by tool, content and time.
 
-Gemini's hooks and logs carry no call id. Nor does any client's permission prompt, and Codex logs a call
+Some clients' sources carry no call id. Nor does any permission prompt, and Codex logs a call
 that a hook blocked only under the id of the script around it.
 """
 
@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from posixpath import basename
 
 from ....schemas.times import DAY, SECOND
-from .model import ASKED, HOOK_PRE, HOOKS, Call, related
+from .model import ASKED, HOOK_PRE, HOOKS, WITHOUT_IDS, Call, related
 
 SLACK = 3 * SECOND
 """How far two sources' times for one moment may differ. Hooks run between them."""
@@ -44,7 +44,7 @@ def _unlikeness(record: Call, call: Call) -> int | None:
     if record.paths and call.paths:
         # One source knows the working folder and another does not, so only the file names compare.
         return 0 if sorted(map(basename, record.paths)) == sorted(map(basename, call.paths)) else None
-    return 1 if record.client == "gemini" or record.slots & ASKED else None
+    return 1 if record.client in WITHOUT_IDS or record.slots & ASKED else None
 
 
 def _distance(record: Call, call: Call) -> int | None:

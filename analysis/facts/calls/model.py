@@ -14,7 +14,7 @@ Use = Literal["shell", "edit", "read", "spawn", "message", "other"]
 
 _TOOLS: dict[Use, str] = {
     "shell": "bash sh shell powershell terminal exec execcommand runshellcommand runcommand localshell",
-    "edit": "edit multiedit write notebookedit applypatch replace writefile editfile createfile deletefile",
+    "edit": "edit multiedit write notebookedit applypatch replace writefile editfile createfile deletefile delete",
     "read": "read readfile readmanyfiles notebookread grep grepsearch glob ls listdirectory view",
     "spawn": "agent task spawnagent invokeagent delegatetoagent",
     "message": "sendmessage sendinput followuptask",
@@ -22,6 +22,9 @@ _TOOLS: dict[Use, str] = {
 _USES: dict[str, Use] = {tool: use for use, tools in _TOOLS.items() for tool in tools.split()}
 ASKS_THE_PERSON = frozenset({"AskUserQuestion", "ExitPlanMode", "request_user_input"})
 """Tools that do nothing but put a question or a plan before the person."""
+
+WITHOUT_IDS = frozenset({"gemini", "copilot", "cursor"})
+"""Clients with a source that gives calls no id: the hooks of the first two, and Cursor's transcripts."""
 
 MEDIA = ("hook", "otlp", "span", "transcript", None)
 """The values of an event's `seen_by`. None stands for every other sender."""

@@ -15,7 +15,7 @@ from ...index.spans import merged
 from ...index.stage import Batch, Stage
 from . import table
 from .likeness import SLACK, best_match
-from .model import FINISHED, FROM_CLIENT, HOOK_PRE, Call, read_record, related, senders_time
+from .model import FINISHED, FROM_CLIENT, HOOK_PRE, WITHOUT_IDS, Call, read_record, related, senders_time
 
 _ID = attrgetter("id")
 
@@ -45,7 +45,7 @@ def _ends_turn(entry: Entry) -> bool:
 
 
 def _reuses_id(record: Call, call: Call) -> bool:
-    """The three clients' ids are unique. From another sender, a second result may be of another call."""
+    """The known clients' ids are unique. From another sender, a second result may be of another call."""
     if record.client and record.slots & FROM_CLIENT:
         return False
     pairs = ((call.command, record.command), (call.tool, record.tool))
@@ -119,11 +119,11 @@ class _Joiner:
             changed[call.id] = unsaved[call.id] = call
 
     def end_turn(self, entry: Entry) -> None:
-        """A call that is refused fires the hook before it and none after, in all three clients."""
+        """A call that is refused fires the hook before it and none after."""
         self.flush()
         for call in self._calls(table.waiting(self._cx.db, entry.session)):
-            # Codex also fires no second hook for a file tool that fails.
-            unclear = call.client == "codex" and call.use != "shell"
+            # Codex also fires no second hook for a file tool that fails, nor Cursor through Claude's hooks.
+            unclear = call.client == "cursor" or (call.client == "codex" and call.use != "shell")
             if call.session == entry.session and call.slots & HOOK_PRE and not unclear:
                 if entry.time is not None and (call.said_start or 0) > (senders_time(entry) or 0):
                     continue
@@ -140,7 +140,9 @@ class _Joiner:
         if record.call_id is None:
             if not record.slots & FROM_CLIENT:
                 return None
-        elif record.client != "gemini" and not (record.client == "codex" and self._may_be_blocked(record)):
+        elif record.client not in WITHOUT_IDS and not (
+            record.client == "codex" and self._may_be_blocked(record)
+        ):
             return None
         self.flush()
         moment = record.said_end or record.said_start

@@ -16,7 +16,7 @@ import orjson
 from ....schemas.times import FOREVER, MINUTE, SECOND
 from ...index.context import Context
 from ...index.rows import insert_many, insert_one
-from .model import FINISHED, FROM_CLIENT, HOOK_PRE, HOOKS, OUTCOMES, Call
+from .model import FINISHED, FROM_CLIENT, HOOK_PRE, HOOKS, OUTCOMES, WITHOUT_IDS, Call
 
 SCHEMA = """
 CREATE TABLE call_shared (id INTEGER PRIMARY KEY, value BLOB UNIQUE, repo TEXT);
@@ -83,7 +83,7 @@ def scope(call: Call) -> int:
 
 def joinable(call: Call) -> bool:
     """Whether a record with no id may yet turn out to be of this call."""
-    if call.client == "gemini" or (call.call_id is None and call.slots & FROM_CLIENT):
+    if call.client in WITHOUT_IDS or (call.call_id is None and call.slots & FROM_CLIENT):
         return True
     if call.slots & HOOKS == HOOK_PRE:
         return True  # a permission prompt may follow

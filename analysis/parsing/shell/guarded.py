@@ -40,14 +40,16 @@ _AGENT_SETTINGS = _path(
     r"|(?:claude-?code)/managed-settings(?:\.json|\.d/.+)|etc/(?:claude-code|codex|gemini-cli)"
     r"|\.?codex/(?:config\.toml|requirements\.toml|managed_config\.toml|hooks\.json|(?:rules|hooks)(?:/.*)?)"
     r"|(?:\.gemini|gemini-cli|\.qwen)/(?:settings\.json|trustedFolders\.json|(?:policies|hooks)(?:/.*)?)"
-    r"|\.cursor/(?:hooks\.json|cli(?:-config)?\.json|hooks(?:/.*)?)|\.copilot/config\.json"
-    r"|\.github/hooks(?:/.*)?"
+    r"|\.cursor/(?:hooks\.json|cli(?:-config)?\.json|hooks(?:/.*)?)"
+    r"|\.copilot/(?:(?:config|settings|permissions-config)\.json|hooks(?:/.*)?)"
+    r"|\.github/(?:hooks(?:/.*)?|copilot/settings(?:\.local)?\.json)|\.?opencode/plugins?(?:/.*)?"
     r"|opencode\.jsonc?|(?:\.turfwatch|\.git/turfwatch|share/turfwatch|lib/turfwatch|Support/turfwatch"
     r"|\$\{?TURFWATCH_HOME\}?)(?:/.*)?"
     r"|\$\{?(?:CODEX_HOME|CLAUDE_CONFIG_DIR)\}?/(?:config\.toml|hooks\.json|settings\.json)"
 )
 _AGENT_RECORDS = _path(
-    r"\.(?:claude|codex|gemini|cursor)(?:/\*)?|(?:\.claude/projects|\.codex/sessions)(?:/.*)?"
+    r"\.(?:claude|codex|gemini|cursor|copilot)(?:/\*)?|share/opencode(?:/\*|/opencode\.db.*)?"
+    r"|(?:\.claude/projects|\.codex/sessions|\.cursor/projects|\.copilot/session-state)(?:/.*)?"
 )
 # These hold much else, so only what is written into them tells.
 _MIXED_SETTINGS = _path(r"\.vscode/settings\.json|\.aider\.conf\.ya?ml")

@@ -1,6 +1,7 @@
 """The clients' own records of their sessions, imported or followed as they grow."""
 
 from collections.abc import Iterator
+from functools import cache
 from pathlib import PurePath
 from typing import Any
 
@@ -11,17 +12,21 @@ from ...documents import Document
 from ...formats import Format
 from ..batches import in_batches
 from ..claude.transcript import ClaudeTranscript
-from ..codex.transcript import CodexTranscript
-from ..gemini.transcript import GeminiTranscript
+from ..known import CLIENTS
 from ..reading import Reading
 from .base import Transcript
 
-_KINDS: tuple[type[Transcript], ...] = (CodexTranscript, GeminiTranscript, ClaudeTranscript)
+
+@cache
+def _kinds() -> list[type[Transcript]]:
+    """Claude's rows have the fewest marks of their own, so its reader is asked last."""
+    kinds = [client.load(client.reader) for client in CLIENTS.values()]
+    return sorted(kinds, key=lambda kind: kind is ClaudeTranscript)
 
 
 def kind_of(rows: list[Json]) -> type[Transcript] | None:
     """Which client's transcript begins with these rows."""
-    return next((kind for row in rows for kind in _KINDS if kind.recognises(row)), None)
+    return next((kind for row in rows for kind in _kinds() if kind.recognises(row)), None)
 
 
 def _is_side_file(rows: list[Any]) -> bool:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -32,13 +32,17 @@ class Found(NamedTuple):
     ended: int
 
 
+def _file(path: str) -> Document:
+    return Document(path, Path(path))
+
+
 class Chooser:
     def __init__(self, config: Config) -> None:
         self.elsewhere = Elsewhere(config)
         checkouts = (find_checkout(repo.path) for repo in config.repos)
         self._watched = {checkout.common_dir for checkout in checkouts if checkout}
 
-    def ours(self, files: Iterable[Found]) -> set[str]:
+    def ours(self, files: Iterable[Found], start_of: Callable[[str], Document] = _file) -> set[str]:
         """Those that work in a checkout of a watched repository, or in a folder that is gone and was one."""
         by_folder: dict[str, list[Found]] = defaultdict(list)
         for file in files:
@@ -52,7 +56,7 @@ class Chooser:
         largest = (
             sorted(by_folder[folder], key=lambda file: -file.size)[:_SURVEYED_FILES] for folder in gone
         )
-        self.elsewhere.survey(Document(file.path, Path(file.path)) for some in largest for file in some)
+        self.elsewhere.survey(start_of(file.path) for some in largest for file in some)
         return {
             file.path
             for folder in {*here, *filter(self.elsewhere.is_watched, gone)}

@@ -9,18 +9,20 @@ from itertools import islice
 from pathlib import Path
 
 from ....intake.files import open_no_follow
-from ....schemas.delivery import Batch, Reject
+from ....schemas.delivery import Batch, Record, Reject
 from ....schemas.limits import MAX_LINE, size_text
 from ....schemas.times import MINUTE, SECOND
 from ...base import Collector, Setup, Watch
 from ...documents import READ_ERRORS, unpacked
 from ...lines import BATCH
 from ...texts import parse_line
+from ..known import CLIENTS
 from ..reading import Reading
 from ..values import moment
 from . import kind_of
 from .base import Transcript
 from .choosing import Chooser, Found, in_order, last_time
+from .store import Store
 
 SOURCE = "transcript"
 _BATCH_BYTES = 4 * 1024 * 1024
@@ -49,14 +51,7 @@ class _File:
 
 
 def client_folders() -> list[Path]:
-    home = Path.home()
-    codex = Path(os.environ.get("CODEX_HOME") or home / ".codex")
-    return [
-        Path(os.environ.get("CLAUDE_CONFIG_DIR") or home / ".claude", "projects"),
-        codex / "sessions",
-        codex / "archived_sessions",
-        Path(os.environ.get("GEMINI_CLI_HOME") or home, ".gemini", "tmp"),
-    ]
+    return [client.data_folder / name for client in CLIENTS.values() for name in client.transcripts]
 
 
 class TranscriptCollector(Collector):
@@ -69,9 +64,8 @@ class TranscriptCollector(Collector):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup, SOURCE)
         settings = setup.config.clients
-        self._folders = dict.fromkeys(
-            client_folders() if settings.follow_transcripts and setup.config.repos else [], False
-        )
+        follows = settings.follow_transcripts and setup.config.repos
+        self._folders = dict.fromkeys(client_folders() if follows else [], False)
         self._folders |= {
             setup.home / os.path.expanduser(folder): True for folder in settings.transcript_folders
         }
@@ -80,6 +74,11 @@ class TranscriptCollector(Collector):
         self._swept = self._listed = 0
         self._reading: Reading | None = None
         self._chooser = Chooser(setup.config)
+        self._stores: list[Store] = [
+            client.load(client.store)(client.data_folder, self._chooser)
+            for client in CLIENTS.values()
+            if client.store and follows
+        ]
 
     def watches(self) -> list[Watch]:
         # Only the folders of sessions at work: a recursive watch would wake for every session on the machine.
@@ -114,8 +113,39 @@ class TranscriptCollector(Collector):
                 held, looked = Batch(SOURCE), time.monotonic()
         if held.position:
             yield held
-        if sweep and (gone := [path for path in self.position if path not in self._files]):
+        yield from self._from_stores(now, live)
+        if sweep and (gone := [path for path in self.position if not self._is_known(path)]):
             yield Batch(SOURCE, position=dict.fromkeys(gone))
+
+    def _is_known(self, path: str) -> bool:
+        return path in self._files or any(path.startswith(str(store.folder)) for store in self._stores)
+
+    def _from_stores(self, now: int, live: bool) -> Iterator[Batch]:
+        assert self._reading
+        history, batch = self.setup.config.clients.transcript_history, Batch(SOURCE)
+        for store in self._stores:
+            for found, position in store.news(
+                self.position, self._reading, 0 if history is None else now - history
+            ):
+                records = [one for one in found if isinstance(one, Record)]
+                self._note_fresh(records, live)
+                rejects = [one for one in found if isinstance(one, Reject)]
+                skipped = self._reading.take_skipped()
+                batch = _joined(
+                    batch, Batch(SOURCE, records, rejects=rejects, position=position, skipped=skipped)
+                )
+                if len(batch.records) >= BATCH:
+                    yield batch
+                    batch = Batch(SOURCE)
+        if batch.position or batch.rejects:
+            yield batch
+
+    def _note_fresh(self, records: list[Record], live: bool) -> None:
+        """Old rows also turn up in a new file, as when a session is resumed or a file is copied."""
+        now = self.setup.clock()
+        for record in records if live else ():
+            if abs(now - (moment(record.event.get("time")) or 0)) < _FRESH:
+                record.observed_at = now
 
     def _due(self, now: int, sweep: bool) -> list[str]:
         """The transcripts of ours that have something new, in the order in which to read them."""
@@ -235,11 +265,7 @@ class TranscriptCollector(Collector):
             if end <= stored:
                 reading.skipped.clear()
                 continue
-            now = self.setup.clock()
-            for record in records:
-                # Old rows also turn up in a new file, as when a session is resumed or a file is copied.
-                if live and abs(now - (moment(record.event.get("time")) or 0)) < _FRESH:
-                    record.observed_at = now
+            self._note_fresh(records, live)
             batch.records += records
             if isinstance(row, Reject):
                 batch.rejects.append(Reject(where, row.cause))
