@@ -31,6 +31,11 @@ def text(value: Any) -> str | None:
     return value if isinstance(value, str) and value else None
 
 
+def identifier(value: Any) -> str | None:
+    """Entire takes some ids for secrets, and writes one word in place of each."""
+    return value if isinstance(value, str) and value and "REDACTED" not in value else None
+
+
 def word(value: Any) -> str:
     """A string or a number as text, and nothing for any other value."""
     return str(value) if isinstance(value, str | int | float) else ""

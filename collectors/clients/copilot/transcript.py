@@ -10,7 +10,7 @@ from ..reading import Reading
 from ..token_counts import Tokens, apart, cache_within_input
 from ..tools import Result, ToolUse
 from ..transcripts.base import Transcript
-from ..values import mapping, moment, names, text, whole, word
+from ..values import fingerprint, identifier, mapping, moment, names, text, whole, word
 from ..writer import Writer
 
 _IGNORED = names("""
@@ -20,7 +20,7 @@ _IGNORED = names("""
     session.context_changed session.permissions_changed session.plan_changed session.truncation
     session.compaction_start session.compaction_complete session.task_complete session.usage_record
     session.title_changed skill.invoked subagent.configured subagent.selected subagent.deselected user.message
-    tool.user_requested
+    tool.user_requested tool.execution_complete
 """)
 _ANSWER = re.compile(r"User (?:selected|responded|answered): (.+)", re.S)
 _FEEDBACK = re.compile(r"feedback: (.+)", re.S | re.I)
@@ -33,6 +33,8 @@ class CopilotTranscript(Transcript):
         self._session: str | None = None
         self._models: dict[str | None, str | None] = {}
         self._approved: set[str] = set()
+        self._nameless: list[str] = []
+        """The ids that we gave to open calls that lack one."""
         self._itemised = False
         """Newer versions report each request's tokens. Older ones give only its output, and totals at the end."""
 
@@ -41,12 +43,12 @@ class CopilotTranscript(Transcript):
         return row.get("type") == "session.start" and "sessionId" in mapping(row.get("data"))
 
     def identity(self, row: Json) -> str | None:
-        return text(row.get("id"))
+        return identifier(row.get("id"))
 
     def read(self, row: Json) -> list[Writer]:
         kind, data, subagent = text(row.get("type")), mapping(row.get("data")), text(row.get("agentId"))
         if self.recognises(row):
-            self._session = text(data["sessionId"])
+            self._session = identifier(data["sessionId"]) or self.path.name.partition(".")[0]
         if kind in ("session.start", "session.resume", "session.context_changed") and not subagent:
             self.cwd = text(mapping(data.get("context") or data).get("cwd")) or self.cwd
         if model := text(data.get("model") or data.get("newModel") or data.get("selectedModel")):
@@ -62,7 +64,7 @@ class CopilotTranscript(Transcript):
         return [out]
 
     def _take(self, kind: str | None, data: Json, out: Writer) -> None:
-        call_id = text(data.get("toolCallId"))
+        call_id = identifier(data.get("toolCallId"))
         match kind:
             case "session.start":
                 self.reading.check_version("copilot", data.get("copilotVersion"))
@@ -92,9 +94,14 @@ class CopilotTranscript(Transcript):
                 if word(mapping(data.get("result")).get("kind")).startswith("approved"):
                     self._approved.add(call_id)
             case "tool.execution_start":
+                if not call_id:
+                    self._nameless.append(call_id := fingerprint([out.at, data], out.at))
                 self.hold(use := ToolUse(*call_of(data.get("toolName"), data.get("arguments")), call_id))
                 out.began(use)
+            case "tool.execution_complete" if not call_id and len(self._nameless) != 1:
+                self._nameless.clear()  # nothing tells which of them this is the result of
             case "tool.execution_complete":
+                call_id = call_id or self._nameless.pop()
                 self._ended(self.release(call_id) or ToolUse(None, {}, call_id), data, out)
             case "system.notification":
                 notice = mapping(data.get("kind"))

@@ -4,7 +4,7 @@ import re
 
 from ..client import AgentClient, Folder
 
-_EXPORT = re.compile(r'\s*\{\s*"info":\s*\{\s*"id":\s*"ses')
+_EXPORT = re.compile(r'\s*\{\s*"info":\s*\{\s*"id":\s*"(?:ses|REDACTED)')
 
 
 def _respell(start: str) -> str:

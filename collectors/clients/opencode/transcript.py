@@ -10,7 +10,7 @@ from ..reading import Reading
 from ..token_counts import apart
 from ..tools import Result, ToolUse
 from ..transcripts.base import Transcript
-from ..values import fingerprint, mapping, moment, names, objects, text, whole, word
+from ..values import fingerprint, identifier, mapping, moment, names, objects, text, whole, word
 from ..writer import Writer
 
 _IGNORED = names("reasoning step-start step-finish patch snapshot file agent retry compaction subtask")
@@ -25,12 +25,13 @@ class OpenCodeTranscript(Transcript):
     def __init__(self, reading: Reading, path: PurePath) -> None:
         super().__init__(reading, path)
         self._about: Json = {}
-        self._persons_turns: set[str] = set()
-        """Those in which the person ran a command of their own."""
+        self._session: str | None = None
+        self._persons_own = False
+        """The latest turn is a command that the person ran."""
 
     @staticmethod
     def recognises(row: Json) -> bool:
-        return "messages" in row and word(mapping(row.get("info")).get("id")).startswith("ses")
+        return "messages" in row and {"id", "time"} <= mapping(row.get("info")).keys()
 
     def records(self, row: Json, where: str = "") -> list[Record]:
         if not self.recognises(row):
@@ -47,18 +48,31 @@ class OpenCodeTranscript(Transcript):
     def _steps(self, export: Json) -> Iterator[Json]:
         self._about = mapping(export["info"])
         self.cwd = text(self._about.get("directory"))
+        named = self.path.name.partition(".")[0]
+        self._session = identifier(self._about["id"]) or (
+            named if named.startswith("ses_") else f"ses_{_time(self._about, 'created')}"
+        )
         yield {"step": "session", "at": _time(self._about, "created")}
         for message in objects(export["messages"]):
             about, parts = mapping(message.get("info")), objects(message.get("parts"))
             at = _time(about, "created")
             if about.get("role") == "user":
-                if any(word(part.get("text")).startswith(_RUN_BY_THE_PERSON) for part in parts):
-                    self._persons_turns.add(word(about.get("id")))
-                elif words := typed(parts):
-                    yield {"step": "prompt", "at": at, "mark": words, "id": word(about.get("id"))}
+                self._persons_own = any(
+                    word(part.get("text")).startswith(_RUN_BY_THE_PERSON) for part in parts
+                )
+                if words := typed(parts):
+                    yield {"step": "prompt", "at": at, "mark": words}
+                for part in parts:
+                    if part.get("type") == "subtask" and (name := text(part.get("command"))):
+                        yield {
+                            "step": "command",
+                            "at": at,
+                            "mark": f"/{name}",
+                            "body": word(part.get("prompt")),
+                        }
             elif about.get("role") != "assistant":
                 self.reading.skip("opencode transcript message", about.get("role"), frozenset())
-            elif word(about.get("parentID")) in self._persons_turns:
+            elif self._persons_own:
                 self.reading.skipped["opencode command that the person ran"] += 1
             else:
                 for step in self._answer(about, parts):
@@ -69,7 +83,9 @@ class OpenCodeTranscript(Transcript):
         for part in parts:
             if part.get("type") == "tool":
                 state = mapping(part.get("state"))
-                call = {"mark": text(part.get("callID")), "tool": part.get("tool"), "state": state}
+                own = [_time(state, "start"), part.get("tool"), state.get("input")]
+                call_id = identifier(part.get("callID")) or fingerprint(own, own[:2])
+                call = {"mark": call_id, "tool": part.get("tool"), "state": state}
                 if state.get("status") != "pending":  # its arguments are still being written
                     yield {"step": "began", "at": _time(state, "start"), **call}
                 if state.get("status") in ("completed", "error"):
@@ -84,7 +100,7 @@ class OpenCodeTranscript(Transcript):
 
     def read(self, row: Json) -> list[Writer]:
         """Takes one step."""
-        session, parent = text(self._about.get("id")), text(self._about.get("parentID"))
+        session, parent = self._session, identifier(self._about.get("parentID"))
         out = Writer(
             self.reading, "opencode", "transcript", parent or session, subagent=session,
             model=row.get("model"), cwd=self.cwd, at=row["at"],
@@ -97,7 +113,11 @@ class OpenCodeTranscript(Transcript):
                 if not (title := word(self._about.get("title"))).startswith(_UNTITLED):
                     out.title(title)
             case "prompt":
-                out.prompt(row["mark"], once=f"prompt:{row['id']}")
+                origin = "peer" if self._about.get("parentID") else None
+                out.prompt(row["mark"], origin, once=f"prompt:{self.identity(row)}")
+            case "command":
+                out.prompt(row["mark"], once=f"prompt:{self.identity(row)}")
+                out.told("command", row["body"], str(out.at), command=row["mark"])
             case "reply":
                 out.reply(row["mark"])
             case "usage":
@@ -114,6 +134,7 @@ class OpenCodeTranscript(Transcript):
         result = Result.of(ending_of(use.name, state, is_unattended(self._about)))
         if out.at and (began := _time(state, "start")):
             result.duration_ms = max(out.at - began, 0) // 1000
+        result.response["agentId"] = identifier(result.response.get("agentId"))
         out.ended(use, result)
         if result.decided_by == "human" and (words := result.output.partition(_FEEDBACK)[2].strip()):
             out.told("refusal", words, word(use.call_id), call_id=use.call_id)
