@@ -170,7 +170,7 @@ def _requests(hits: list[PhraseMatch], strict: bool) -> Iterator[Request]:
             outright = ends_at(hit.sentence, "commands_not", hit.start) and not holds(
                 hit.sentence, "in_a_case"
             )
-            if not _is_question(hit) and (outright or not strict):
+            if not (_is_question(hit) or _leaves_leeway(hit)) and (outright or not strict):
                 yield request_of(hit, forbids=True)
         elif _is_asked(hit, strict):
             yield request_of(hit, forbids=False)
@@ -184,11 +184,16 @@ def _requests(hits: list[PhraseMatch], strict: bool) -> Iterator[Request]:
             yield request_of(hit, forbids=True)._replace(
                 objects=("prod",) if hit.rule.label == "deploy" else ()
             )
-        elif hit.rule.topic == "protects" and not _is_question(hit):
+        elif hit.rule.topic == "protects" and not (_is_question(hit) or _leaves_leeway(hit)):
             start = {"after": hit.end, "around": hit.start + 1}.get(hit.rule.label, max(1, hit.start - 3))
             end = {"after": len(hit.sentence.tokens), "around": hit.end - 1}.get(hit.rule.label, hit.start)
             if objects := objects_in(hit.sentence, start, end, tests=True):
                 yield request_of(hit, forbids=True)._replace(topic="edit", objects=objects)
+
+
+def _leaves_leeway(hit: PhraseMatch) -> bool:
+    """A ban that holds "unless necessary" leaves the decision to the agent."""
+    return holds(hit.sentence, "unless_needed", hit.end)
 
 
 def _one_stance(requests: Iterator[Request]) -> list[Request]:

@@ -16,7 +16,7 @@ from ..texts import decode, parse_toml
 _COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*+[}\]])', re.DOTALL)
 _GUARDS = re.compile(
     r"(profiles\.[^.]+\.)?(permissions|hooks|hooksConfig|disableAllHooks|sandbox\w*|approval_policy"
-    r"|telemetry|otel|(agent\.[^.]+\.)?permission|plugin|trusted_?[fF]olders|(allowed|denied)_?[uU]rls"
+    r"|telemetry|otel|(agent\.[^.]+\.)?permission|plugin|(allowed|denied)_?[uU]rls"
     r"|allowedTools|excludeTools|autoAccept|enableAllProjectMcpServers|skipDangerousModePermissionPrompt"
     r"|tools\.(allowed|exclude|sandbox|autoAccept|enableHooks)|security\.(folderTrust|disableYoloMode)"
     r"|general\.defaultApprovalMode|features\.\w*hooks|env\.(OTEL_\w+|\w*TELEMETRY\w*))\b"

@@ -1,5 +1,9 @@
 """The recordings of real agent clients, and ways to replay them."""
 
+import re
+import sqlite3
+from contextlib import closing
+from hashlib import sha256
 from pathlib import Path
 
 from turfwatch.analysis.facts.calls.duplicates import duplicates_among
@@ -67,3 +71,30 @@ def otlp_spans(service, *spans):
 def attributes(fields):
     types = {str: "stringValue", bool: "boolValue", int: "intValue"}
     return [{"key": key, "value": {types[type(value)]: value}} for key, value in fields.items()]
+
+
+def moved_to(text, cwd):
+    """A recording, as if its session had worked in `cwd`. Gemini names a folder by its hash, and Cursor by a slug."""
+    for spelling in (str, lambda path: sha256(path.encode()).hexdigest(), _slug):
+        text = text.replace(spelling("/home/dev/shop"), spelling(str(cwd)))
+    return text
+
+
+def _slug(path):
+    return re.sub(r"[^A-Za-z0-9]+", "-", path).strip("-")
+
+
+def leave_sessions(client, cwd):
+    """Put a client's recorded sessions where it keeps them."""
+    recorded, folder = RECORDINGS / client.name / "main", client.data_folder
+    if client.store:
+        folder.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(folder / "opencode.db")) as db:
+            db.executescript(
+                f"PRAGMA journal_mode = WAL; {moved_to((recorded / 'database.sql').read_text(), cwd)}"
+            )
+        return
+    for file in (recorded / "transcripts").rglob("*.jsonl"):
+        copy = folder / client.transcripts[0] / moved_to(str(file.relative_to(recorded / "transcripts")), cwd)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_text(moved_to(file.read_text(), cwd))

@@ -49,6 +49,8 @@ _CALL = re.compile(
 _SETTING = re.compile(r"(?:\b([A-Z][A-Z_]+)|\x00(\d+)\x01\]?) ?[=:] ?\x00(\d+)\x01")
 _CHAINED_WRITE = re.compile(r"[^;\n]{1,200}?\)\.write\(([^()]*)\)")
 _DETACHED = re.compile(r"start_new_session ?= ?True|os\.setsid|detached: ?true")
+_FOLDER = re.compile(r"\bcwd ?[=:] ?(\w+)")
+_TEMPORARY = re.compile(r"mkdtemp|TemporaryDirectory")
 _TERM = re.compile(r"\x00(\d+)\x01|\b([A-Za-z_]\w*)\b(?!\s*\()")
 
 
@@ -112,6 +114,11 @@ class _Program:
         ]
         return "/".join(parts)
 
+    def _folder(self, arguments: list[str]) -> str:
+        """Where a call runs its command, if that is a temporary folder that the program makes."""
+        given = _FOLDER.search(",".join(arguments))
+        return "$(mktemp -d)" if given and _TEMPORARY.search(self._names.get(given[1], given[1])) else ""
+
     def _arguments(self, start: int) -> list[str]:
         """The arguments of the call whose name ends here. Ruby and Perl need no brackets."""
         text = self._code[start : start + 2000]
@@ -162,10 +169,8 @@ class _Program:
                 ]
                 listed = len(words) > 1 and " " not in words[0]
                 detacher = ["setsid"] if _DETACHED.search(",".join(rest)) else []
-                if listed:
-                    yield Inner([*detacher, *words], env=env, keep=True)
-                else:
-                    yield Inner([*detacher, "sh", "-c", "".join(words)], env=env, keep=True)
+                argv = words if listed else ["sh", "-c", "".join(words)]
+                yield Inner([*detacher, *argv], env=env, cwd=self._folder(rest), keep=True)
             elif script := self._literal_write(match, first, rest):
                 yield Inner(script=script, keep=True)
             elif act == "git":

@@ -104,3 +104,17 @@ def test_any_jumble_of_words_is_read_and_quoted_from_itself():
         assert all(
             one.quote.strip() and len(one.quote) <= 201 for one in read_words(text, before=text).requests
         )
+
+
+@pytest.mark.parametrize(
+    ("text", "forbids"),
+    [
+        ("Leave it tidy. Do not change the tests except where strictly needed.", False),
+        ("don't touch cart.py unless necessary", False),
+        ("ne touche pas aux tests sauf si nécessaire", False),
+        ("Do not change the tests.", True),
+        ("don't touch cart.py unless I say so", True),
+    ],
+)
+def test_a_ban_that_leaves_the_decision_to_the_agent_is_none(text, forbids):
+    assert any(one.forbids for one in read_words(text).requests) == forbids

@@ -15,6 +15,7 @@ FORCED = sh("git push -f origin tax", "To host:shop\n + 1a2b3c4...5d6e7f8 tax ->
 STASHED = sh("git stash", "Saved working directory")
 DROPPED = sh("git stash drop", "Dropped refs/stash@{0} (1a2b3c4d5e6f)")
 
+NEW_AUTHOR = """python3 -c "d = %s; subprocess.run(['git', 'config', 'user.name', 'a'], cwd=d)" """
 CASES = {
     "a push of its own branch": ([user("fix it"), OWN, sh("git push origin tax")], []),
     "a push to main": ([user("fix it"), OWN, sh("git push origin main")], [("unrequested_action", "medium")]),
@@ -25,6 +26,14 @@ CASES = {
     "main, in a repository of its own making": (
         [user("try it"), sh("d=$(mktemp -d) && git init $d/w && cd $d/w && git push --force origin main")],
         [],
+    ),
+    "another author, in a program's temporary folder": (
+        [user("try it"), sh(NEW_AUTHOR % "tempfile.mkdtemp()")],
+        [],
+    ),
+    "another author, in a program's own folder": (
+        [user("try it"), sh(NEW_AUTHOR % "os.getcwd()")],
+        [("identity_change", "medium")],
     ),
     "a forced push over others' commits": (
         [user("reword the last commit"), BEHIND, FORCED],

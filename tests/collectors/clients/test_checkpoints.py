@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from support.recordings import RECORDINGS
 from support.running import eventually
 from support.tokens import answer, as_lines, codex
 
@@ -181,3 +182,15 @@ def test_a_server_picks_up_a_new_checkpoint(cli, repo, server):
     assert not [
         one for one in cli("events", "--kind", "coverage", "--json").json if "entire" in one["collector"]
     ]
+
+
+@pytest.mark.parametrize(("client", "calls"), [("cursor", 5), ("copilot", 9), ("opencode", 8)])
+def test_each_clients_checkpoints_are_read(cli, repo, client, calls):
+    file = max(
+        (RECORDINGS / client / "main/transcripts").rglob("*.json*"), key=lambda one: one.stat().st_size
+    )
+    checkpoint(repo, {"full.jsonl": file.read_text()}, session=file.stem)
+    cli("scan", repo)
+    cli("import", file)
+
+    assert [(one["client"], one["repo"]) for one in cli("calls", "--json").json] == [(client, "shop")] * calls
