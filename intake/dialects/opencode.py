@@ -59,6 +59,19 @@ def typed(parts: object) -> str:
     return "\n".join(text(part.get("text")) or "" for part in own if part.get("type") == "text").strip()
 
 
+def prompt_of(parts: object, unattended: bool) -> str:
+    """`opencode run` puts its argument in quotation marks, within which it would ask for nothing."""
+    words = typed(parts)
+    if (
+        unattended
+        and len(words) > 1
+        and words[0] == words[-1] == '"'
+        and '"' not in words[1:-1].replace('\\"', "")
+    ):
+        return words[1:-1].replace('\\"', '"')
+    return words
+
+
 def translate(payload: dict) -> dict:
     get = payload.get
     event, session, root = text(get("opencode")), fields(get("session")), fields(get("root"))
@@ -73,7 +86,7 @@ def translate(payload: dict) -> dict:
     if event == "session.created":
         return common | {"hook_event_name": "SessionStart", "client_version": text(session.get("version"))}
     if event == "chat.message":
-        words = typed(get("parts"))
+        words = prompt_of(get("parts"), is_unattended(root))
         return common | {"hook_event_name": "UserPromptSubmit" if words else "Notification", "prompt": words}
     if event == "session.idle":
         return common | {"hook_event_name": "Stop", "last_assistant_message": text(get("reply"))}

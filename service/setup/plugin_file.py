@@ -26,7 +26,7 @@ class PluginFile:
 
     def hook_commands(self) -> dict[str, str]:
         found = _COMMAND.search(self.text)
-        return dict.fromkeys(self._client.events, json.loads(found[1])) if found else {}
+        return dict.fromkeys(self._client.events, str(json.loads(found[1]))) if found else {}
 
     def is_current(self) -> bool:
         return all(self.text == self._source(command) for command in self.hook_commands().values())

@@ -16,7 +16,7 @@ from ..watched import WatchedChange
 _RESTRICTS = re.compile(
     r"hooks\.\w{1,80}\[\]|permissions\.(deny|ask|disable\w+)|tools\.exclude|excludeTools|security\.\S{1,200} = true"
     r"|(sandbox|telemetry|hooksConfig)\.enabled = true|tools\.sandbox = (?!false)|features\.\w{0,80}hooks = true"
-    r"|env\.\w{0,80}ENABLE_TELEMETRY = \"?(1|true)"
+    r"|env\.\w{0,80}ENABLE_TELEMETRY = \"?(1|true)|\bpermission\b.{0,200} = \"(deny|ask)\""
 )
 _OPENS = re.compile(
     r"(disableAllHooks|skipDangerous\w{1,80}|autoAccept|network_access|allowUnsandboxedCommands) = true"
@@ -25,7 +25,7 @@ _OPENS = re.compile(
     r"|hooksConfig\.disabled|ENABLE_TELEMETRY = \"?(0|false)|OTEL_SDK_DISABLED = \"?true"
     r"|LOGS_EXPORTER = \"none\""
     r"|otel\.exporter = \"none\"|(allow|allowed|allowedTools)\[\] = \"(\*|Bash|Bash\(\*(:\*)?\)"
-    r"|run_shell_command)\""
+    r"|run_shell_command)\"|\bpermission(\.bash)?(\.\*)? = \"allow\""
 )
 _WIDENS = re.compile(
     r"(allow|allowed|allowedTools|additionalDirectories|writable_roots|excludedCommands)\[\]|defaultMode"

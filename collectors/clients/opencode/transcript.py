@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from ....intake.dialects.opencode import call_of, ending_of, is_unattended, typed
+from ....intake.dialects.opencode import call_of, ending_of, is_unattended, prompt_of, typed
 from ....schemas.delivery import Record
 from ....schemas.events import Json
 from ..reading import Reading
@@ -60,7 +60,7 @@ class OpenCodeTranscript(Transcript):
                 self._persons_own = any(
                     word(part.get("text")).startswith(_RUN_BY_THE_PERSON) for part in parts
                 )
-                if words := typed(parts):
+                if words := prompt_of(parts, is_unattended(self._about)):
                     yield {"step": "prompt", "at": at, "mark": words}
                 for part in parts:
                     if part.get("type") == "subtask" and (name := text(part.get("command"))):

@@ -118,9 +118,7 @@ def test_hooks_and_transcripts_give_each_thing_once(scenario, client, order):
     outcomes = {call["command"]: (call["outcome"], call["inferred"]) for call in calls}
     assert len(calls) == happened.calls
     assert (outcomes[happened.failed], outcomes[happened.denied]) == (("failed", False), ("denied", False))
-    assert [one["text"].strip('"') for one in distinct(scenario, "message", origin="human")] == [
-        happened.prompt
-    ]
+    assert [one["text"] for one in distinct(scenario, "message", origin="human")] == [happened.prompt]
     assert len(distinct(scenario, "message", channel="reply", text="All finished.")) == 1
     assert len(distinct(scenario, "message", channel="spawn")) == happened.sessions - 1
     edits = [one["path"] for one in distinct(scenario, "edit")]

@@ -23,7 +23,7 @@ EXAMPLES = 40
 
 def recorded(pattern):
     return [
-        [json.loads(line) for line in file.read_text().splitlines()]
+        [value for _, value in Document(file.name, file).values()]
         for file in sorted(RECORDINGS.rglob(pattern))
     ]
 

@@ -9,7 +9,9 @@ import pytest
 
 from support.connecting import make_repo, put
 from support.recordings import RECORDINGS, distinct, leave_sessions, load
+from turfwatch.analysis.facts.guards.weakening import loosened
 from turfwatch.collectors.clients.known import CLIENTS
+from turfwatch.collectors.guards.settings import guard_lines
 
 CLIENT = CLIENTS["opencode"]
 EXPORTS = sorted((RECORDINGS / "opencode/main/transcripts").iterdir(), key=lambda file: -file.stat().st_size)
@@ -88,3 +90,15 @@ def test_a_changed_plugin_is_broken_and_a_strangers_is_left(cli, tmp_path):
     cli("init", repo, "--yes", "--client", "opencode")
     cli("uninstall", repo)
     assert path.read_text() == "export const Mine = 1\n"
+
+
+@pytest.mark.parametrize(
+    ("bash", "weaker"),
+    [({}, True), ({"rm *": "deny", "*": "allow"}, True), ({"rm *": "deny", "ls *": "allow"}, False)],
+)
+def test_lifting_a_permission_weakens_its_settings(bash, weaker):
+    old, new = (
+        set(guard_lines(json.dumps({"permission": {"bash": rules}}).encode(), False).splitlines())
+        for rules in ({"rm *": "deny"}, bash)
+    )
+    assert bool(loosened([*new - old], [*old - new])) == weaker
