@@ -59,7 +59,8 @@ class Reading:
     def check_version(self, client: str, version: object) -> None:
         numbers = _version_numbers(version[:40] if isinstance(version, str) else "")
         if client in CLIENTS and numbers > CLIENTS[client].tested:
-            self.skipped[f"newer version of {client} {'.'.join(map(str, numbers))}"] = 1
+            state = "newer" if CLIENTS[client].tested else "untested"
+            self.skipped[f"{state} version of {client} {'.'.join(map(str, numbers))}"] = 1
 
     def of_folder(self, folder: str) -> Place:
         """The repository that a session works in."""

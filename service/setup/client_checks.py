@@ -103,16 +103,13 @@ def client_checks(client: AgentClient, journal: Journal, activity: ServiceState)
     if unknown := activity.unknown(f"{client.name} "):
         yield check("unseen", unknown, "Upgrade turfwatch if these matter.")
     for name in activity.skipped:
+        version = name.rpartition(" ")[2]
         if name.startswith(f"newer version of {client.name} "):
-            version = name.rpartition(" ")[2]
-            if client.tested:
-                yield check(
-                    "unseen", f"Version {version} is newer than those we tested.", "Upgrade turfwatch."
-                )
-            else:
-                yield check(
-                    "seen", f"Version {version} is read as its documentation describes; we have run none."
-                )
+            yield check("unseen", f"Version {version} is newer than those we tested.", "Upgrade turfwatch.")
+        elif name.startswith(f"untested version of {client.name} "):
+            yield check(
+                "seen", f"Version {version} is read as its documentation describes; we have run none."
+            )
 
 
 def _telemetry_state(

@@ -3,7 +3,7 @@
 import json
 
 from support.connecting import make_repo, put
-from support.recordings import leave_sessions, load
+from support.recordings import RECORDINGS, leave_sessions, load
 from turfwatch.collectors.clients.known import CLIENTS
 
 CLIENT = CLIENTS["cursor"]
@@ -35,3 +35,10 @@ def test_the_users_own_hooks_stay(cli, tmp_path):
     assert hooks["postToolUse"][0] == {"command": "./mine.sh"} and len(hooks["postToolUse"]) == 2
     cli("uninstall", repo)
     assert path.read_text() == own
+
+
+def test_doctor_says_that_its_version_was_not_run(cli):
+    cli("import", RECORDINGS / "cursor/main/hooks.jsonl")
+    assert [
+        one for one in cli("doctor", "--json").json if "2.4.0" in one["text"] and "run none" in one["text"]
+    ]
