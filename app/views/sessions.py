@@ -26,7 +26,7 @@ def page(view: View) -> None:
 def _list(view: View) -> None:
     view = controls.narrowed(view, *FILTERS, live=Choice("State", "Live or not", {"yes": "Only live"}))
     live = bool(asked("live"))
-    empty = "No session is on record. `turfwatch init` connects Claude Code, Codex and Gemini CLI."
+    empty = "No session is on record. `turfwatch init` connects your agents."
     if live:
         empty = "No session is at work now."
     page = asked_number("page", 1)
