@@ -7,7 +7,7 @@ Each step is made beside the old files and takes effect with one rename, so a cr
 import os
 import secrets
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -50,12 +50,13 @@ def erase(ledger: Ledger, ranges: Ranges) -> None:
     columns = (
         f"* REPLACE ({', '.join(f'if({hit}, {new}, {name}) AS {name}' for name, new in changes.items())})"
     )
-    with _replacing(ledger) as (db, files):
+    with _replacing(ledger) as (db, files, earlier):
         for file in list(files):
             old = f"read_parquet({literal(file)}, hive_partitioning = false)"
             if file.exists() and db.execute(f"SELECT count(*) FROM {old} WHERE {hit}").fetchall()[0][0]:
                 files[files.index(file)] = _write_part(db, f"SELECT {columns} FROM {old}", file.parent)
-        _copy(ledger, db, _draft(ledger), f"SELECT {columns} FROM ledger.events", files)
+        with _writing_to(db, _draft(ledger)):
+            db.execute(f"INSERT INTO fresh.events SELECT {columns} FROM ledger.events WHERE {earlier}")
 
 
 def archive(ledger: Ledger, before: int) -> tuple[int, int]:
@@ -63,13 +64,15 @@ def archive(ledger: Ledger, before: int) -> tuple[int, int]:
     old = f"placed_at < {timestamp(before)}"
     if not ledger.database.rows(f"SELECT 1 FROM events WHERE {old} LIMIT 1"):
         return 0, 0
-    with _replacing(ledger) as (db, files):
+    with _replacing(ledger) as (db, files, earlier):
+        old = f"({old} AND {earlier})"
         query = f"SELECT placed_at::DATE::VARCHAR, count(*), min(seq), max(seq) FROM events WHERE {old} GROUP BY 1"
         days = db.execute(query).fetchall()
         for day, _, first, last in days:
             rows = f"FROM events WHERE seq BETWEEN {first} AND {last} AND {old} AND placed_at::DATE = {literal(day)}"
             files.append(_write_part(db, rows, ledger.database.archive / f"date={day}"))
-        _copy(ledger, db, _draft(ledger), f"FROM ledger.events WHERE NOT {old} OR placed_at IS NULL", files)
+        with _writing_to(db, _draft(ledger)):
+            db.execute(f"INSERT INTO fresh.events FROM ledger.events WHERE {earlier} AND {old} IS NOT true")
     return sum(day[1] for day in days), len(days)
 
 
@@ -77,7 +80,9 @@ def snapshot(ledger: Ledger, target: Path) -> list[Path]:
     """Copy the database as of one moment, while writing goes on. Returns the archive files that belong to it."""
     with _plain_errors("copy"), ledger.database.cursor() as db:
         files = ledger.database.archive_files(db)
-        _copy(ledger, db, target, "FROM ledger.events", files)
+        _remove(target)
+        with _writing_to(db, target):
+            _copy(ledger, db, "true", files)
     return files
 
 
@@ -102,13 +107,21 @@ def _plain_errors(verb: str) -> Iterator[None]:
 
 
 @contextmanager
-def _replacing(ledger: Ledger) -> Iterator[tuple[Connection, list[Path]]]:
-    """The block writes the draft, and edits the list of archive files. Writers wait meanwhile."""
+def _replacing(ledger: Ledger) -> Iterator[tuple[Connection, list[Path], str]]:
+    """The block copies the events that meet a condition to the draft, and edits the list of archive files.
+
+    Writers go on meanwhile. They wait only while what they added is copied too.
+    """
     database, draft = ledger.database, _draft(ledger)
-    with ledger.rewriting, ledger.writing, _plain_errors("rewrite"):
+    with ledger.rewriting, ExitStack() as held, _plain_errors("rewrite"):
         try:
+            _remove(draft)
+            earlier = f"seq <= {ledger.size}"
             with database.cursor() as db:
-                yield db, database.archive_files(db)
+                yield db, (files := database.archive_files(db)), earlier
+            held.enter_context(ledger.writing)
+            with database.cursor() as db, _writing_to(db, draft):
+                _copy(ledger, db, f"({earlier}) IS NOT true", files)
             with database.closed():
                 if Path(f"{database.path}.wal").exists():
                     raise OSError("its last changes could not be written to the file")
@@ -136,20 +149,26 @@ def _write_part(db: Connection, rows: str, folder: Path) -> Path:
     return file
 
 
-def _copy(ledger: Ledger, db: Connection, target: Path, events: str, files: list[Path]) -> None:
-    _remove(target)
+def _copy(ledger: Ledger, db: Connection, which: str, files: list[Path]) -> None:
+    """Some events, and all the other tables."""
+    db.execute(f"INSERT INTO fresh.events FROM ledger.events WHERE {which}")
+    for table in ("nodes", "checkpoints", "state"):
+        db.execute(f"INSERT INTO fresh.{table} FROM ledger.{table}")
+    for file in files:
+        db.execute(
+            f"INSERT INTO fresh.archives VALUES ({literal(file.relative_to(ledger.database.archive))})"
+        )
+
+
+@contextmanager
+def _writing_to(db: Connection, target: Path) -> Iterator[None]:
+    """The block is one transaction on a ledger's file, which it knows as `fresh`."""
     attach(db, target, "fresh")
     try:
         db.execute("USE fresh")
         migrate(db)
         db.execute("BEGIN")
-        db.execute(f"INSERT INTO fresh.events {events}")
-        for table in ("nodes", "checkpoints", "state"):
-            db.execute(f"INSERT INTO fresh.{table} FROM ledger.{table}")
-        for file in files:
-            db.execute(
-                f"INSERT INTO fresh.archives VALUES ({literal(file.relative_to(ledger.database.archive))})"
-            )
+        yield
         db.execute("COMMIT; CHECKPOINT fresh")
     except duckdb.Error:
         with suppress(duckdb.TransactionException):  # it may not have begun

@@ -42,6 +42,9 @@ from .tokens import Tokens
 
 log = logging.getLogger(__name__)
 
+_BULK = 1000
+"""Events of history in one commit, from which more is likely to follow."""
+
 
 class Busy(Exception):
     """Another process holds the home."""
@@ -171,8 +174,10 @@ class Service:
 
     def ingest(self, *batches: Batch) -> Receipt:
         """Store batches, and return once they are durable."""
-        receipt = self.ledger.append(*batches)
+        before, receipt = self.ledger.size, self.ledger.append(*batches)
         self.analyst.keep_up()
+        if receipt.accepted >= _BULK and any(batch.source.startswith("import:") for batch in batches):
+            self.analyst.pace(before)
         return receipt
 
     @contextmanager

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Callable
 from contextlib import closing
 from itertools import groupby
 from pathlib import Path
@@ -31,10 +32,14 @@ def erase(service: HomeOwner, caller: Caller, where: str, reason: str) -> int:
             return 0
         service.act(caller, {"kind": "erasure", "ranges": ranges, "reason": reason})
         finish_erasure(service)  # one that failed earlier, whose marker is about to be replaced
-        write_atomically(service.home / _LIMITS, json.dumps(limits_of(service)))
+        _note_limits(service)
         write_atomically(service.home / MARKER, json.dumps(ranges))
-        finish_erasure(service)
+        finish_erasure(service, _note_limits)  # again, since the operator may lift a freeze meanwhile
     return sum(last - first + 1 for first, last in ranges)
+
+
+def _note_limits(service: HomeOwner) -> None:
+    write_atomically(service.home / _LIMITS, json.dumps(limits_of(service)))
 
 
 def erase_secrets(service: HomeOwner, caller: Caller, reason: str) -> int:
@@ -69,7 +74,7 @@ def _redact_beside_events(ledger: Ledger) -> None:
         ledger.append(Batch(source, own=True, position=safe))
 
 
-def finish_erasure(service: HomeOwner) -> None:
+def finish_erasure(service: HomeOwner, just_before: Callable[[HomeOwner], None] = lambda _: None) -> None:
     marker = service.home / MARKER
     if not marker.exists():
         return
@@ -81,8 +86,9 @@ def finish_erasure(service: HomeOwner) -> None:
     for folder in service.home.glob(f"{SET_ASIDE}*"):
         _erase_in_copy(service, folder, ranges)
     _forget_guard_texts(service.ledger, ranges)
-    rewrite.erase(service.ledger, ranges)
-    service.analyst.rebuild(forget=True)
+    with service.analyst.forgetting(ranges):
+        just_before(service)
+        rewrite.erase(service.ledger, ranges)
     if (limits := service.home / _LIMITS).exists():
         keep_limits(service, json.loads(limits.read_bytes()))
         limits.unlink()

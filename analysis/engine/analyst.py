@@ -3,8 +3,8 @@
 import logging
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from ...ledger.store import Ledger
@@ -14,6 +14,7 @@ from ...schemas.errors import Unavailable
 from ..index.context import Context
 from .backlog import BATCH, Backlog
 from .engine import Engine, Replay, connect, mark_of
+from .spare import Spare
 from .worker import Worker
 
 log = logging.getLogger(__name__)
@@ -35,6 +36,11 @@ def _inode(file: Path) -> int | None:
         return None
 
 
+def _delete(index: Path) -> None:
+    for suffix in _SUFFIXES:
+        Path(f"{index}{suffix}").unlink(missing_ok=True)
+
+
 class Analyst:
     """Works in the caller's thread, until `follow` gives it a thread and a worker process of its own."""
 
@@ -51,6 +57,8 @@ class Analyst:
         self._readers = threading.local()
         self._follower: threading.Thread | None = None
         self._serving = self._stopping = False
+        self._spare_path = path.with_suffix(".next")
+        _delete(self._spare_path)  # a crash may have left one
         self._open(config)
         ledger.on_commit = self._take
 
@@ -81,12 +89,8 @@ class Analyst:
         except sqlite3.DatabaseError as error:
             if not is_damage(error):
                 raise Unavailable(f"Cannot open the index {self.path}: {error}.") from None
-        self._delete()
+        _delete(self.path)
         self.engine = Engine(self.path, None, config, self.ledger.read.entries)
-
-    def _delete(self) -> None:
-        for suffix in _SUFFIXES:
-            Path(f"{self.path}{suffix}").unlink(missing_ok=True)
 
     @property
     def upto(self) -> int:
@@ -139,6 +143,11 @@ class Analyst:
         """After a commit. A command that stores much has it judged in the background."""
         if not (self._serving or self._follower) and self.lag >= _WORTH_A_WORKER:
             self._start_following()
+
+    def pace(self, upto: int) -> None:
+        """Hold up a writer of history until the events up to a `seq` are judged, so that live ones find a short queue."""
+        if self._serving:
+            self.settle(upto=upto)
 
     def finish(self) -> None:
         """Judge what this process stored, so that the next command need not read it back."""
@@ -194,11 +203,40 @@ class Analyst:
                 self.engine.reset()
         self.settle(None)
 
-    def _start_afresh(self) -> None:
+    @contextmanager
+    def forgetting(self, ranges: Sequence[Sequence[int]]) -> Iterator[None]:
+        """The block erases these runs of `seq` in the ledger. Afterwards the index holds nothing derived from them.
+
+        In a server the old index goes on judging new events until the new one is ready.
+        """
+        file = self._spare_path
+        if not self._serving:
+            yield
+            self.rebuild(forget=True)
+            return
+
+        def tell() -> None:
+            if self._stopping:
+                raise Unavailable("The server is stopping; the erasure is finished when it next starts.")
+            self.progress("Erasing", spare.upto, self.ledger.size)
+
+        try:
+            with closing(spare := Spare(self.ledger, file, ranges)):
+                spare.catch_up(self.engine.cx.config, tell)
+                yield
+                spare.catch_up(self.engine.cx.config, tell)
+            self._start_afresh(file)
+        finally:
+            _delete(file)
+        self.settle(None)
+
+    def _start_afresh(self, instead: Path | None = None) -> None:
         with self._alone(), self._replacing:
             self._backlog.clear()
             self.engine.db.close()
-            self._delete()
+            _delete(self.path)
+            if instead:
+                instead.rename(self.path)
             self._open(self.engine.cx.config)
 
     def replay(self, config: Config) -> Context:

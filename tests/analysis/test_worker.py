@@ -11,10 +11,13 @@ import pytest
 from support.running import eventually
 from turfwatch.analysis.engine import analyst, backlog
 from turfwatch.analysis.engine.backlog import Backlog
+from turfwatch.ledger import rewrite
 from turfwatch.ledger.store import Ledger
 from turfwatch.schemas.delivery import Batch, Record
+from turfwatch.service.caller import Caller
 from turfwatch.service.core import Service
 from turfwatch.service.demo.script import play
+from turfwatch.service.erasure import erase
 
 
 def bypass(agent):
@@ -130,3 +133,40 @@ def test_the_backlog_gives_each_event_once_and_in_order_whatever_it_holds(tmp_pa
             taken += [row[0] for row in step]
 
         assert taken == list(range(1, ledger.size + 1))
+
+
+def test_a_server_goes_on_alerting_while_it_erases(home, monkeypatch):
+    play(home, lambda *_: None)
+    with closing(Service(home)) as service:
+        service.analyst.follow()
+        operator, seen, writing_to = Caller("operator", "ops"), [], rewrite._writing_to
+
+        def alerts(agent):
+            return service.call(operator, "GET", "alerts", {"agent": agent})
+
+        def live(agent):
+            sender = threading.Thread(target=service.say, args=(Caller("ingest", "t"), bypass(agent)))
+            sender.start()
+            sender.join(20)
+            seen.append(len(alerts(agent)))
+
+        def first_write(db, target):
+            monkeypatch.setattr(rewrite, "_writing_to", writing_to)
+            live("during-the-rewrite")
+            return writing_to(db, target)
+
+        monkeypatch.setattr(rewrite, "_writing_to", first_write)
+        seq = service.say(Caller("ingest", "t"), bypass("zed") | {"command": "git commit -n -m xyzzyplugh"})
+        assert alerts("zed")
+        service.progress = lambda what, *_: what == "Erasing" and not seen and live("during-the-rebuild")
+
+        assert erase(service, operator, f"seq = {seq}", "a test") == 1
+
+        assert seen == [1, 1] and not alerts("zed")
+        assert alerts("during-the-rewrite") and alerts("during-the-rebuild")
+        assert not [file for file in home.rglob("*") if file.is_file() and file.name != "ledger.duckdb"
+                    and b"xyzzyplugh" in file.read_bytes()]  # fmt: skip
+        assert service.call(operator, "POST", "verify", {}).ok
+        found = standing(service)
+        service.analyst.rebuild(forget=True)
+        assert standing(service) == found

@@ -3,6 +3,12 @@ import json
 
 import pytest
 
+from turfwatch.collectors.base import Setup
+from turfwatch.collectors.documents import Document
+from turfwatch.service.connection import connect
+from turfwatch.service.importing import documents, import_documents
+from turfwatch.service.settings import Settings
+
 EVENTS = [
     {
         "kind": "territory",
@@ -194,3 +200,32 @@ def test_a_pipe_past_the_limit_is_refused_whole(cli, monkeypatch):
     assert refused.status == 2
     assert "stdin gives over 1 KiB; save it as a file" in refused.err
     assert cli("events", "--json").json == []
+
+
+def test_a_transcript_is_opened_again_only_if_it_or_the_terms_changed(home, tmp_path, monkeypatch):
+    def row(n):
+        turn = {"role": "user", "content": f"Rename helper number {n}."}
+        fields = {"type": "user", "sessionId": "s", "uuid": f"u{n}", "cwd": "/work/shop", "message": turn}
+        return json.dumps(fields | {"timestamp": f"2026-03-04T09:0{n}:00Z"}) + "\n"
+
+    opened, start = [], Document.start
+    monkeypatch.setattr(Document, "start", lambda self, most: opened.append(self) or start(self, most))
+
+    def imported(**options):
+        opened.clear()
+        with connect(home) as client:
+            setup = Setup(home, Settings(home).config)
+            terms = {"trusted": False, "defaults": {}} | options
+            return import_documents(client, setup, documents([file]), **terms), bool(opened)
+
+    (file := tmp_path / "s.jsonl").write_text(row(1) + "{broken\n" + row(2))
+    first, _ = imported()
+    assert first["rejected"] == 1
+    assert imported() == (first | {"accepted": 0, "duplicates": first["accepted"]}, False)
+
+    file.write_text(file.read_text() + row(3))
+    assert imported()[0]["accepted"] == 1
+    assert not imported()[1]
+    assert imported(defaults={"agent": "ada"})[1]
+    (home / "config.toml").write_text("[clients]\nprompt_text = false\n")
+    assert imported(defaults={"agent": "ada"})[1]
