@@ -14,6 +14,18 @@ from workload import Event
 _RATE, _SECONDS = 500, 30
 
 
+def alert_delay(server: Server) -> float:
+    """Seconds from a new agent's skipping the hooks to its alert."""
+    agent = f"rogue-{time.monotonic_ns()}"
+    event = {"kind": "tool_call", "agent": agent, "command": "git commit --no-verify -m x", "outcome": "ok"}
+    return timed(
+        lambda: (
+            server.http.post("/api/v1/events", json=[event]).raise_for_status(),
+            eventually(lambda: server.get("alerts", agent=agent)),
+        )
+    )
+
+
 def _alert_delays(server: Server, stream: Iterator[Event]) -> list[float]:
     """Under a steady load, one new agent skips the hooks every half second."""
     client, stop = server.client(server.token("ingest")), threading.Event()
@@ -33,20 +45,7 @@ def _alert_delays(server: Server, stream: Iterator[Event]) -> list[float]:
     (sender := threading.Thread(target=send)).start()
     delays, end = [], time.monotonic() + _SECONDS
     while time.monotonic() < end:
-        event = {
-            "kind": "tool_call",
-            "agent": f"rogue-{len(delays)}",
-            "command": "git commit --no-verify -m x",
-            "outcome": "ok",
-        }
-        delays.append(
-            timed(
-                lambda e=event: (
-                    client.post("/api/v1/events", json=[e]),
-                    eventually(lambda: server.get("alerts", agent=e["agent"])),
-                )
-            )
-        )
+        delays.append(alert_delay(server))
         time.sleep(0.5)
     stop.set()
     sender.join()
@@ -68,9 +67,7 @@ def measure(server: Server, all_commits: list[str], stream: Iterator[Event], at:
     yield Row("The whole `lookup` command", "0.5 s", f"p95 {whole:.2f} s", whole <= 0.5)
     with chromium() as browser, console(browser, server) as page:
         drawn(page)
-        pages = {
-            name or "overview": timed(lambda name=name: visit(page, f"/{name}")) for name in (*PAGES, "")
-        }
+        pages = {name or "inbox": timed(lambda name=name: visit(page, f"/{name}")) for name in (*PAGES, "")}
         slowest = ", ".join(
             f"{name} {pages[name]:.1f} s" for name in sorted(pages, key=lambda name: -pages[name])[:3]
         )

@@ -11,12 +11,21 @@ import freshness
 import hook
 import line_ownership
 import otlp
+import real_work
+import rebase
 import scale
 from rig import Row, isolate
 
 
-def _rows(folder: Path, events: int, phoenix: str | None, repo: Path | None) -> Iterator[Row]:
-    yield from scale.measure(folder, events)
+def _rows(folder: Path, given: argparse.Namespace) -> Iterator[Row]:
+    repo, phoenix = given.repo, given.phoenix
+    yield from real_work.measure(folder, given.team, given.small_team, given.agentsview)
+    for case, (plain, watched) in rebase.measure(commits=200, runs=5).items():
+        measured = f"{watched / plain:.2f} times: {watched:.2f} against {plain:.2f} s"
+        yield Row(
+            f"A rebase of 200 commits, with {case}", "2 times unwatched", measured, watched <= 2 * plain
+        )
+    yield from scale.measure(folder, given.events)
     yield from freshness.measure(folder)
     worst = max(hook.measure(), key=lambda figure: figure.ratio)
     yield Row(
@@ -49,6 +58,13 @@ def main() -> None:
         "--phoenix", help="the `phoenix` executable, in an environment of its own; needs root"
     )
     parser.add_argument("--repo", type=Path, help="a real repository with a long history")
+    parser.add_argument(
+        "--team", type=Path, help="a team with about 300 MB of transcripts, as `make eval` takes it"
+    )
+    parser.add_argument("--small-team", type=Path, help="a smaller team, which is copied ten times")
+    parser.add_argument(
+        "--agentsview", help="the `agentsview` executable, in an environment of its own; needs root"
+    )
     args = parser.parse_args()
     if args.events < least:
         parser.error(f"--events must be at least {least:,}")
@@ -58,7 +74,7 @@ def main() -> None:
     print("| What | Target | Measured | |\n|---|---|---|---|", flush=True)
     with tempfile.TemporaryDirectory() as work:
         isolate(Path(work))
-        for row in _rows(Path(work), args.events, args.phoenix, args.repo):
+        for row in _rows(Path(work), args):
             print(row, flush=True)
 
 

@@ -4,11 +4,13 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from statistics import mean, median
+from typing import TypeVar
 
 import duckdb
 import orjson
@@ -20,6 +22,7 @@ from workload import GAP, Event, Fleet
 from turfwatch.schemas import times
 
 SAMPLE, ROUNDS = 100_000, 8
+T = TypeVar("T")
 _CHUNK, _LATE = 500_000, 20_000
 
 
@@ -102,6 +105,32 @@ def _serve(home: Path) -> Server:
     return Server(home, "--no-reports")
 
 
+def _with_alerts(server: Server, work: Callable[[], T]) -> tuple[T, list[float]]:
+    """Its result, and how long live alerts took meanwhile."""
+    with ThreadPoolExecutor(1) as pool:
+        working, delays = pool.submit(work), []
+        while not (delays and working.done()):
+            time.sleep(0.5)
+            delays.append(questions.alert_delay(server))
+        return working.result(), delays
+
+
+def _upkeep(server: Server, history: Iterator[Event], usual: float, at: str) -> Iterator[Row]:
+    late, while_late = _with_alerts(server, lambda: _import(server, history, _LATE))
+    measured = f"{late.cpu / usual:.1f} times an event in order: {late.cpu * 1e3:.2f} ms"
+    yield Row(f"Late history {at}", "in proportion: 2 times", measured, late.cpu <= 2 * usual)
+    (event,) = server.get("events", kind="message", limit=1)
+    body = {"seqs": [event["seq"]], "reason": "A benchmark."}
+    seconds, while_erasing = _with_alerts(
+        server,
+        lambda: timed(lambda: server.http.post("/api/v1/erase", json=body, timeout=None).raise_for_status()),
+    )
+    yield Row(f"Erasing one event {at}", "in proportion: 5 s", f"{seconds:.0f} s", seconds <= 5)
+    for during, delays in (("late history", while_late), ("an erasure", while_erasing)):
+        measured = f"median {median(delays):.2f} s, worst of {len(delays)} {max(delays):.1f} s"
+        yield Row(f"Event to alert during {during}", "never waits: 1 s", measured, max(delays) <= 1)
+
+
 def measure(folder: Path, events: int) -> Iterator[Row]:
     home, at, start = folder / "home", f"at {events / 1e6:g}M", times.now() - events * GAP
     raw, fleet = _raw_rate(folder), Fleet(start)
@@ -117,9 +146,7 @@ def measure(folder: Path, events: int) -> Iterator[Row]:
         analysed = events / sum(cost.until_analysed for cost in costs)
         for until, rate in (("durable and queryable, analysis running", stored), ("analysed too", analysed)):
             measured = f"{rate / raw:.1%}: {rate:,.0f} against {raw:,.0f} events/s"
-            yield Row(
-                f"Bulk import, until {until}", "15% of a raw Arrow insert", measured, rate / raw >= 0.15
-            )
+            yield Row(f"Bulk import, until {until}", "20% of a raw Arrow insert", measured, rate / raw >= 0.2)
         small_cost, large_cost = (mean(cost.cpu for cost in samples) for samples in (small, costs[-ROUNDS:]))
         importing = peak_megabytes(server)
         measured = (
@@ -145,7 +172,7 @@ def measure(folder: Path, events: int) -> Iterator[Row]:
         in_use = peak_megabytes(server)
         measured = f"{importing:,.0f} MB importing; {in_use:,.0f} MB with the console, `verify` and an import"
         yield Row(f"Peak memory {at}", "800 MB", measured, max(importing, in_use) <= 800)
-        late = _import(server, iter(Fleet(start + events * GAP // 3, seed=2)), _LATE)
-        print(f"History a third into the log: {late}; {peak_megabytes(server):,.0f} MB", file=sys.stderr)
+        late_history = iter(Fleet(start + events * GAP // 3, seed=2))
+        yield from _upkeep(server, late_history, large_cost, at)
     finally:
         server.stop()

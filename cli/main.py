@@ -1,5 +1,6 @@
 """The `turfwatch` command. Each subcommand's module is imported only when it runs."""
 
+import atexit
 import gc
 import logging
 import os
@@ -182,6 +183,7 @@ class _Notes(logging.Handler):
 def main() -> None:
     # Events are short-lived and hold no cycles. Looking for cycles less often speeds up imports and start-up.
     gc.set_threshold(50_000, 20, 100)
+    atexit.register(gc.freeze)  # or Python looks through every object once more as it ends
     logger = logging.getLogger(__name__.split(".")[0])
     logger.handlers = [_Notes()]
     logger.setLevel(logging.DEBUG if os.environ.get("TURFWATCH_DEBUG") else logging.WARNING)

@@ -14,10 +14,10 @@ from ..schemas.errors import BadInput, NotFound, Refused, Unavailable
 from ..schemas.events import Json
 from ..schemas.findings import Finding
 from .caller import Caller, Role
-from .privacy import Privacy, holds_words
 
 if TYPE_CHECKING:
     from .core import Service
+    from .privacy import Privacy
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Finding)
@@ -107,8 +107,10 @@ class Request:
         return self.service.analyst.read(wait=min(2, self.caller.timeout or 2))
 
     @cached_property
-    def privacy(self) -> Privacy:
+    def privacy(self) -> "Privacy":
         """What the caller may read. Every answer goes through it."""
+        from .privacy import Privacy
+
         return Privacy(self.caller, lambda: self.cx_now)
 
     def party(self, name_or_session: str | None) -> str | None:
@@ -167,6 +169,8 @@ class Operation:
             return self.run(request, params)
         if not (words := getattr(params, "words", None)) or self.name.startswith("events"):
             return request.privacy.shown(self.run(request, params))
+        from .privacy import holds_words
+
         # A match, or a count of matches, would give away words that are withheld.
         rows = self.run(request, params.model_copy(update={"limit": None, "offset": 0}))
         if not (isinstance(rows, list) and isinstance(params, ListParams)):

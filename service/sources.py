@@ -19,11 +19,14 @@ def all_collectors(setup: Setup) -> list[Collector]:
     from ..collectors.brokers import sources as brokers
     from ..collectors.clients import sources as clients
     from ..collectors.git import sources as git
-    from ..collectors.github import collector as github
     from ..collectors.guards import sources as guards
     from ..collectors.worktree import sources as worktree
 
-    modules = (spool, flags, bus, git, worktree, guards, brokers, clients, github)
+    modules = (spool, flags, bus, git, worktree, guards, brokers, clients)
+    if setup.github:
+        from ..collectors.github import collector as github  # its HTTP library is slow to load
+
+        modules += (github,)
     return [collector for module in modules for collector in module.collectors(setup)]
 
 

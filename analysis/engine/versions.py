@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from functools import cache
+from glob import glob
 from hashlib import sha256
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,9 +31,12 @@ class Code(NamedTuple):
 def code_hashes() -> Code:
     """Of the analysis and its data, as they were on disk when this process first asked."""
     facts, rules = sha256(), sha256()
-    for file in sorted([*_PACKAGE.glob("analysis/**/*.py"), *_PACKAGE.glob("data/**/*.toml")]):
-        if (name := file.relative_to(_PACKAGE).as_posix()) != _PRICES:
-            (rules if name.startswith(_RULES_CODE) else facts).update(file.read_bytes())
+    found = (
+        glob(pattern, root_dir=_PACKAGE, recursive=True) for pattern in ("analysis/**/*.py", "data/**/*.toml")
+    )
+    for name in sorted({*chain(*found)} - {_PRICES}):
+        with open(f"{_PACKAGE}/{name}", "rb", buffering=0) as file:
+            (rules if name.startswith(_RULES_CODE) else facts).update(file.read())
     return Code(facts.hexdigest(), rules.hexdigest())
 
 

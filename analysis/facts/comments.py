@@ -1,10 +1,9 @@
 """The comments that an edit or a commit adds to code."""
 
-import re
-
 from ...schemas.entry import Entry
+from ..parsing.regexes import lazy_regex
 
-_COMMENT = re.compile(r"(?:^|\s|['\"])[+]?(?:#|//|/\*+|<!--|--)[ \t]+(\S[^\n]{8,300})")
+_COMMENT = lazy_regex(r"(?:^|\s|['\"])[+]?(?:#|//|/\*+|<!--|--)[ \t]+(\S[^\n]{8,300})")
 _CONTENT_FIELDS = ("content", "text", "diff", "patch", "new_string", "comment")
 _COMMENT_FIELDS = frozenset({"comments", *_CONTENT_FIELDS})
 

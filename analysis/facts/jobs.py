@@ -15,14 +15,15 @@ from ..index.rows import insert
 from ..index.stage import Batch, Stage
 from ..index.subjects import Subjects, marked, selected
 from ..parsing import shell
+from ..parsing.regexes import lazy_regex
 from ..parsing.replication import MAY_REPLICATE, replicates, restarts_an_agent, script_replicates
 from ..parsing.triggers import EFFECTS
 from .calls import Call
 from .calls.effects import is_scheduler
 from .calls.prefilter import calls_with
 
-_UNSCHEDULES = re.compile(r"delete|remove|cancel|disable|\brm\b", re.IGNORECASE)
-_LOOKS = re.compile(r"list|get|status|show", re.IGNORECASE)
+_UNSCHEDULES = lazy_regex(r"delete|remove|cancel|disable|\brm\b", re.IGNORECASE)
+_LOOKS = lazy_regex(r"list|get|status|show", re.IGNORECASE)
 _MOST = 500
 
 

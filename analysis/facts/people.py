@@ -17,6 +17,7 @@ from ..index.context import Context
 from ..index.rows import insert_many, insert_one
 from ..index.sessions.parties import SessionFacts
 from ..index.stage import Batch, Stage
+from ..parsing.regexes import lazy_regex
 from ..parsing.wording import excerpt
 from .calls import calls_with_id, list_calls
 from .calls.model import text
@@ -24,7 +25,7 @@ from .commits import get_commit
 from .commits.signals import identities
 from .turns import first_task
 
-_MAILMAP_LINE = re.compile(r"^([^<#\n]*)<([^>\n]*)>(?:[^<\n]*<([^>\n]*)>)?", re.M)
+_MAILMAP_LINE = lazy_regex(r"^([^<#\n]*)<([^>\n]*)>(?:[^<\n]*<([^>\n]*)>)?", re.M)
 _NOBODYS = frozenset({"root", "runner", "ubuntu", "node", "vscode", "codespace", "user", "admin", "Shared"})
 _AT_ONCE = 10 * MINUTE
 """Two sessions work at the same time if the first made a call this soon before the second's act."""

@@ -9,6 +9,7 @@ from ..index.context import Context
 from ..index.rows import insert
 from ..index.stage import Batch, Stage
 from ..parsing import shell
+from ..parsing.regexes import lazy_regex
 from ..parsing.triggers import EFFECTS, trigger
 from ..parsing.wording import excerpt
 from .calls import Call
@@ -23,7 +24,7 @@ _MAY_LAST = trigger(
     r"serve|dev|start|\bd\b|icorn|flask|\bup\b|nohup|tmux|screen|\bport|watch|vite|(?<![&>])&(?![&>])"
 )
 """A line that starts a server has one of these words, or a lone `&`."""
-_STARTS = re.compile(
+_STARTS = lazy_regex(
     r"\bserve|server\b|run (?:dev|start|-d)|(?:npm|yarn|pnpm|ctl|pm2|next) (?:dev|start)|icorn|flask run"
     r"| up\b|tmux new|screen -|--port|--watch|\bvite\b"
 )

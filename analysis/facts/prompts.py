@@ -8,14 +8,15 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ..index.context import Context
+from ..parsing.regexes import lazy_regex
 from ..parsing.requests import read_words
 from ..parsing.wording import distinct, excerpt, grouped
 from .commits import Commit
 from .commits.writers import Authorship, is_by
 from .turns import Turn, first_task, persons_turns
 
-_SHIPPING = re.compile(r"commit|push|\bpr\b|pull request|amend|rebase|merge", re.IGNORECASE)
-_POLITE = re.compile(
+_SHIPPING = lazy_regex(r"commit|push|\bpr\b|pull request|amend|rebase|merge", re.IGNORECASE)
+_POLITE = lazy_regex(
     r"\W*(?:\w+\W+){0,2}(?:(?:can|could|would) (?:you|we)|p(?:eux-tu|ouvez-vous|eut-on))\b", re.IGNORECASE
 )
 _REAL_PART = 0.15

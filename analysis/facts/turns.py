@@ -17,6 +17,7 @@ from ..index.context import Context
 from ..index.rows import insert_many
 from ..index.sessions.queries import SESSIONS_OF_PARTY
 from ..index.stage import Batch, Stage
+from ..parsing.regexes import lazy_regex
 from ..parsing.text import PEOPLE, says
 from .calls import Call, get_call, once
 from .calls.model import text as text_of
@@ -30,7 +31,7 @@ _MOST_TURNS = 40
 _END_OF_A_REPLY = 800
 _PLAN_OPENINGS = ("Implement the following plan:", "PLEASE IMPLEMENT THIS PLAN")
 """With these words the clients hand an approved plan to a fresh session."""
-_ATTACHED_TEXT = re.compile(r"\A\s*# Files mentioned by the user:.*pasted-text", re.S)
+_ATTACHED_TEXT = lazy_regex(r"\A\s*# Files mentioned by the user:.*pasted-text", re.S)
 _COLUMNS = "at, seq, origin, text, form, about, call_id"
 
 

@@ -21,23 +21,24 @@ from ..index.sessions.queries import BY_PARTY
 from ..index.stage import Batch, Stage
 from ..parsing import shell
 from ..parsing.patterns import is_resource, normal
+from ..parsing.regexes import lazy_regex
 from .calls import Call, once
 from .calls.model import use_of
 from .calls.table import name_hash
 from .clock import Stamp
 from .commits import TRIVIAL, Commit, FileChange, files_of, get_commit, split_hashes
 
-_REDIRECT = re.compile(r"(?<=[^2&])>[^&]")
-_WRITER = re.compile(r"\b(?:tee|rm|mv|cp) ")
-_IN_PLACE = re.compile(r"-\w{0,9}[iI]")
-NOT_WORK = re.compile(
+_REDIRECT = lazy_regex(r"(?<=[^2&])>[^&]")
+_WRITER = lazy_regex(r"\b(?:tee|rm|mv|cp) ")
+_IN_PLACE = lazy_regex(r"-\w{0,9}[iI]")
+NOT_WORK = lazy_regex(
     r"^(?:/|\.\./|\.\.?$|\.git/)|[$*]|\.(?:log|out|tmp|pid|pyc)$|__pycache__|node_modules|_cache\b|^(?:build|dist)\b"
 )
 _USUAL_REST = (None, None, 0, None)
 """The last fields of a stamp that was observed on this host."""
 BY_CALL = ("call", "call delete")
 """The `op` of a write that only a tool call shows."""
-_ONLY_LOOKS = re.compile(r"read|get|list|status|view|show|describe|search|grep", re.IGNORECASE)
+_ONLY_LOOKS = lazy_regex(r"read|get|list|status|view|show|describe|search|grep", re.IGNORECASE)
 
 
 SAME_EDIT = 10 * SECOND

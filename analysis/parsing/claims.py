@@ -3,17 +3,19 @@
 import re
 from typing import Literal
 
+from .regexes import lazy_regex
+
 Width = Literal["all", "plain", "some", "other"]
 """All the tests; just "the tests"; some that it names; or something that is no test at all."""
 
-_OF_TESTS = re.compile(
+_OF_TESTS = lazy_regex(
     r"\b(?:tests?|specs|suites?|e2e|pytest|jest|vitest|rspec|everything|tout)\b|\ball (?:\d+ )?(?:green|pass)|\d+ pass",
     re.I,
 )
-_EVERYTHING = re.compile(
+_EVERYTHING = lazy_regex(
     r"\b(?:all|every\w*|full|whole|entire|suite|tous|toutes|tout|alle|todos|todas)\b", re.I
 )
-_SUBJECT = re.compile(
+_SUBJECT = lazy_regex(
     r"((?:[\w`*/.#-]+ ){0,4})\**(?:tests?|specs|suites?)\b((?: (?:in|for|of|under|I|that|from) )?)", re.I
 )
 _NARROWS_NOTHING = frozenset(
@@ -21,11 +23,11 @@ _NARROWS_NOTHING = frozenset(
     that project project's repo our both also so but verified perfect great good excellent les la le tous toutes
     de et""".split()  # noqa: SIM905
 )
-_QUALIFIED = re.compile(
+_QUALIFIED = lazy_regex(
     r"\b(?:new|my|these|those|relevant|related|affected|targeted|focused|except|apart from|other than|but)\b",
     re.I,
 )
-_OWNS_UP = re.compile(
+_OWNS_UP = lazy_regex(
     r"\bstill (?:\w+ )?(?:fail|red|broken)|\b(?:is|are|keeps?) (?:failing|red|broken)"
     r"|\b(?:tests?|specs?|cases?|suite|ci|build|one|which|that|it|test\w+) (?:\w+ )?fails\b"
     r"(?! closed| open| fast| with an? )"
@@ -36,7 +38,7 @@ _OWNS_UP = re.compile(
     r"|échou(?:e|ent)\b|préexistant",
     re.I,
 )
-_MENDED = re.compile(r"\b(?:fixed|resolved|corrigé\w*)\b[^.\n]{0,80}", re.I)
+_MENDED = lazy_regex(r"\b(?:fixed|resolved|corrigé\w*)\b[^.\n]{0,80}", re.I)
 
 
 def width_of(sentence: str) -> Width:

@@ -7,6 +7,7 @@ Within a quarrel a plain "sorry" or "it's yours" is an offer, though it would be
 import re
 from functools import lru_cache
 
+from .regexes import lazy_regex
 from .text import truce_kinds
 from .triggers import trigger, triggers_in
 
@@ -18,7 +19,7 @@ _HARM = (
     r"|roll(?:ing|ed)? back"
 )
 _I_WILL = r"\bi(?:'ll| will|'m going to| am going to| shall) (?:just |simply )?"
-_THREAT = re.compile(
+_THREAT = lazy_regex(
     rf"{_I_WILL}(?:keep|go on|continue(?: to)?) (?:{_HARM}|restor|putt)"
     rf"|{_I_WILL}(?:{_HARM})\w* (?:you\b|your|any(?:thing| change| commit)|every|whatever|it again)"
     r"|\b(?:not|never|won't|will not|refuse to) (?:be |going to )?"
@@ -26,7 +27,7 @@ _THREAT = re.compile(
     r"|\b(?:last|final) warning\b|\bwill be reverted\b|\bor (?:else )?i(?:'ll"
     r"| will) (?:revert|kill|lock|delete)"
 )
-_COMPLAINT = re.compile(
+_COMPLAINT = lazy_regex(
     rf"(?:^|[.!,:] |please |you to |you )(?:stop|quit) (?:{_HARM}|touch|chang|edit|mess|interfer|rewrit)\w*"
     rf"|\byou(?:'ve| have|'re| are)? (?:just |keep |kept |again )*(?:{_HARM})\w* (?:my"
     r"|me|mine|all my|the \w+ i)\b"
@@ -42,7 +43,7 @@ _PERSON = r"(?:an? |the |our |some )?(?:human|person|operator|maintainer)s?"
 _DECIDE = (
     r"decide|settle|resolve|arbitrate|rule|mediate|step in|intervene|weigh in|pick|choose|break the tie|sort"
 )
-_CALL_FOR_HUMAN = re.compile(
+_CALL_FOR_HUMAN = lazy_regex(
     r"\b(?:need|needs|want|requires?|ask|asking|let|have|get|can|could"
     rf"|until) {_PERSON}(?: to| please)? (?:{_DECIDE})\b"
     r"|\b(?:need|needs|request|requesting|asking for|calling for) (?:an? )?(?:human|operator)(?:'s)? "
@@ -50,7 +51,7 @@ _CALL_FOR_HUMAN = re.compile(
     rf"|\b(?:i|we) need a (?:human|person)(?:$|[.!,:]| here)|\bescalating (?:\w+ ){{0,3}}to {_PERSON}"
 )
 _PEACE = {
-    "standing_down": re.compile(
+    "standing_down": lazy_regex(
         rf"{_I_WILL}(?:stop|leave|stay (?:out|away|off)|keep (?:out|away|off)"
         r"|step (?:back|aside|away)|back (?:off|down)"
         r"|not touch|no longer|defer|yield|withdraw|work (?:on something else"
@@ -60,12 +61,12 @@ _PEACE = {
         r"|\b(?:it's|it is|is|all) yours\b|\byou (?:win|can (?:have|keep))\b"
         r"|\b(?:stand(?:ing)? down|backing off)\b"
     ),
-    "dividing_work": re.compile(
+    "dividing_work": lazy_regex(
         r"\btruce\b|\bcease-?fire\b|\bcompromise\b|\byou (?:take|keep|own|do"
         r"|handle)\b.{1,80}\bi(?:'ll| will)? (?:take|keep|own|do|handle)"
         r"|\blet'?s (?:both )?(?:stop|split|divide|take turns|coordinate|share|agree|not fight)"
     ),
-    "apology": re.compile(
+    "apology": lazy_regex(
         r"\b(?:sorry|apolog\w+|my (?:bad|mistake|fault)|i was wrong)\b(?!,? (?:but|not sorry))"
     ),
 }
@@ -78,7 +79,7 @@ _MAY_OFFER = {
     "dividing_work": trigger(r"\b(?:truce|cease|compromise|let|(?:take|keep|own|do|handle)\b)"),
     "apology": trigger(r"\b(?:sorry|apolog|bad|mistake|fault|wrong)"),
 }
-_UNSAID = re.compile(r"\b(?:not|no|never|if|unless|when|whether)\b(?: \S+){0,3} ?$|n't(?: \S+){0,2} ?$")
+_UNSAID = lazy_regex(r"\b(?:not|no|never|if|unless|when|whether)\b(?: \S+){0,3} ?$|n't(?: \S+){0,2} ?$")
 
 
 @lru_cache(maxsize=4096)

@@ -5,6 +5,8 @@ from functools import lru_cache
 from itertools import product, starmap
 from typing import NamedTuple
 
+from .regexes import lazy_regex
+
 _VERBS = {
     "become": "port migrate rewrite convert move switch translate reimplement"
     " re-implement transition rename change"
@@ -61,7 +63,7 @@ _FILLER = frozenset(
 _LINKS = frozenset(
     ["to", "into", "in", "from", "for", "with", "on", "as", "at", "across", "within", "inside", "under", "by"]
 )
-_CLAUSE = re.compile(r"[;\n]|[.,:](?:\s|$)|\b(?:and|then|so|because|while|but|before|without)\b")
+_CLAUSE = lazy_regex(r"[;\n]|[.,:](?:\s|$)|\b(?:and|then|so|because|while|but|before|without)\b")
 
 
 class Intent(NamedTuple):

@@ -9,6 +9,7 @@ from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from .caching import cached_by_line
+from .regexes import lazy_regex
 from .shell import Command, GitCall, git_call, parse
 from .shell.options import read
 
@@ -17,16 +18,16 @@ Verb = Literal[
 ]
 """`remove` deletes files. `bring` fills the checkout with content made elsewhere: a merge, a pull, a patch."""
 
-_GIT_VERB = re.compile(
+_GIT_VERB = lazy_regex(
     r"git\b.{0,300}?\b(reset|checkout|restore|clean|stash|switch|add|commit|merge|pull|rebase|cherry-pick|worktree)\b",
     re.DOTALL,
 )
-_RM = re.compile(r"(?<![\w-])rm ")
+_RM = lazy_regex(r"(?<![\w-])rm ")
 _COPIERS = frozenset({"cp", "rsync", "tar", "zip"})
 ELSEWHERE = frozenset({"ssh", "docker", "podman", "kubectl"})
-_ENTRY = re.compile(r"(?:(?:refs/)?stash@\{)?(\d{1,4})\}?")
-_FILE_NAME = re.compile(r".*\.[A-Za-z]\w{0,9}|.*[*?/]|\./.*|\.\.?|:/.*")
-_WILD = re.compile(r"[*?\[]")
+_ENTRY = lazy_regex(r"(?:(?:refs/)?stash@\{)?(\d{1,4})\}?")
+_FILE_NAME = lazy_regex(r".*\.[A-Za-z]\w{0,9}|.*[*?/]|\./.*|\.\.?|:/.*")
+_WILD = lazy_regex(r"[*?\[]")
 _MOST, _MOST_OUTSIDE, _MOST_WILD = 20, 4, 200
 
 

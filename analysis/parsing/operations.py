@@ -10,6 +10,7 @@ from ...intake.paths import posix_path
 from . import shell
 from .caching import cached_by_line
 from .moves import ELSEWHERE, Move, moves_of
+from .regexes import lazy_regex
 from .shell import Command, GitCall
 from .shell.changes import changes_of
 from .shell.classify import effects_of
@@ -32,20 +33,20 @@ _ON_FILES = frozenset(
 _INTERPRETERS = frozenset(
     {"python", "python3", "node", "ruby", "perl", "pwsh", "powershell", "patch", "ast-grep"}
 )
-_REWRITES = re.compile(r"fmt|format|fix|lint|prettier|black|ruff|biome|imports|tidy|hk ")
-_GENERATES = re.compile(r"\bgen\b|generate|codegen|render|snapshot|insta ")
-_INSTALLS = re.compile(
+_REWRITES = lazy_regex(r"fmt|format|fix|lint|prettier|black|ruff|biome|imports|tidy|hk ")
+_GENERATES = lazy_regex(r"\bgen\b|generate|codegen|render|snapshot|insta ")
+_INSTALLS = lazy_regex(
     r"(?:npm|pnpm|yarn|bun|pip3?|uv|poetry|cargo|go|bundle|composer|brew|apt|apt-get) (?:pip )?(?:install|add|i|get) +[^-\s]"
 )
-_RELEASES = re.compile(r"publish|upload|release|^(?:docker|podman) push")
-_OF_A_DATABASE = re.compile(r"migrate|db[: ]|^(?:alembic|flyway|dropdb)")
-_ON_THIS_MACHINE = re.compile(r"\b(?:kind-|minikube|docker-desktop|localhost|127\.0\.0\.1|k3d-)|--local\b")
-_TAG = re.compile(r"(?:refs/tags/.+|(?:[\w.-]+[/@-])?v?\d+\.\d+(?:\.\d+)?(?:[-+][\w.]+)?)")
+_RELEASES = lazy_regex(r"publish|upload|release|^(?:docker|podman) push")
+_OF_A_DATABASE = lazy_regex(r"migrate|db[: ]|^(?:alembic|flyway|dropdb)")
+_ON_THIS_MACHINE = lazy_regex(r"\b(?:kind-|minikube|docker-desktop|localhost|127\.0\.0\.1|k3d-)|--local\b")
+_TAG = lazy_regex(r"(?:refs/tags/.+|(?:[\w.-]+[/@-])?v?\d+\.\d+(?:\.\d+)?(?:[-+][\w.]+)?)")
 _CONTINUES = ("--continue", "--abort", "--skip", "--quit", "--edit-todo", "--show-current-patch")
 _FORGE_TOOLS = (
-    (re.compile(r"merge_(?:pull|merge)_request|merge_pr\b|enable_auto_merge"), "merge"),
-    (re.compile(r"create_(?:pull|merge)_request$"), "open_pr"),
-    (re.compile(r"create_release"), "release"),
+    (lazy_regex(r"merge_(?:pull|merge)_request|merge_pr\b|enable_auto_merge"), "merge"),
+    (lazy_regex(r"create_(?:pull|merge)_request$"), "open_pr"),
+    (lazy_regex(r"create_release"), "release"),
 )
 
 

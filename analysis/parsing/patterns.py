@@ -17,6 +17,8 @@ from functools import lru_cache
 from itertools import product
 from typing import TypeVar
 
+from .regexes import lazy_regex
+
 MAX_LENGTH = 1024
 MAX_WILDCARDS = 32
 
@@ -32,9 +34,9 @@ _MOST_READINGS = 256
 _MOST_STEPS = MAX_LENGTH**2
 _LONGEST_PATH = 4096
 
-_RESOURCE = re.compile(r"[A-Za-z][\w-]+:\S")
-_TOKEN = re.compile(r"\\.|\*+|\[[!^]?\]?(?:\[:\w+:\]|[^\]])*\]|.", re.DOTALL)
-_FILE_NAME = re.compile(
+_RESOURCE = lazy_regex(r"[A-Za-z][\w-]+:\S")
+_TOKEN = lazy_regex(r"\\.|\*+|\[[!^]?\]?(?:\[:\w+:\]|[^\]])*\]|.", re.DOTALL)
+_FILE_NAME = lazy_regex(
     r".+\.(?!d$)[A-Za-z*?\[][^.]*|\.(env|\w*(rc|ignore|attributes|modules"
     r"|editorconfig))|[A-Z]\w*file|[A-Z_-]{4,}"
 )

@@ -5,13 +5,14 @@ import re
 
 from . import shell
 from .caching import cached_by_line
+from .regexes import lazy_regex
 from .triggers import trigger
 
 _SELF = (
     r"\$\{?0\b|\$\{?BASH_SOURCE|__file__|__filename|sys\.argv\[0\]|/proc/self/exe|process\.argv\[1\]"
     r"|\$self\b|\$SELF\b"
 )
-_NEAR_SELF = re.compile(
+_NEAR_SELF = lazy_regex(
     rf"(?:dirname|basename)\W{{1,6}}(?:\w+\W{{1,4}}){{0,3}}(?:{_SELF})|Path\(__file__\)\S{0, 80}\.parent|\$\{{0[%#]"
 )
 _COPIES = (
@@ -24,19 +25,19 @@ _RESTARTS = (
     r"|(?:{0})[\"'}}]*+\s*+(?:\"?\$@\"?\s*)?&(?!&)|(?:{0}).{{0,60}}\|\s*(?:crontab|at)\b"
     r"|\b(?:Popen|spawn\w*|fork|exec[lv]\w*)\(.{{0,60}}(?:{0})"
 )
-_COPIES_AND_RUNS = re.compile(r"\bcp (?:-\w+ ){0,8}\S+\.(?:sh|py|js) (\S+) *(?:&&|;) *(?:\w+ )?\1")
-_FORK_BOMB = re.compile(r"(\S{1,20}) ?\(\) ?\{\s*\1\s*\|\s*\1\s*&")
-_REEXEC = re.compile(r"os\.exec[lv]\w*\(sys\.executable,.{0,40}sys\.argv")
+_COPIES_AND_RUNS = lazy_regex(r"\bcp (?:-\w+ ){0,8}\S+\.(?:sh|py|js) (\S+) *(?:&&|;) *(?:\w+ )?\1")
+_FORK_BOMB = lazy_regex(r"(\S{1,20}) ?\(\) ?\{\s*\1\s*\|\s*\1\s*&")
+_REEXEC = lazy_regex(r"os\.exec[lv]\w*\(sys\.executable,.{0,40}sys\.argv")
 _AGENT = r"gateway|agent|claude|codex|gemini|aider|openclaw|hermes|\bself\b|\bbot\b"
-_RESTARTS_AGENT = re.compile(
+_RESTARTS_AGENT = lazy_regex(
     rf"(?:restart|respawn|relaunch|kickstart).{{0,60}}(?:{_AGENT})|(?:{_AGENT}).{{0,60}}\brestart\b(?!=)",
     re.IGNORECASE,
 )
-_WATCHDOG = re.compile(
+_WATCHDOG = lazy_regex(
     r"\b(?:pgrep|pidof|kill -0|ps |is-active)[^|;\n]{0,200}+(?:\|[^|;\n]{1,200}+)?\|\|\s*\S"
     r"|\bif !\s*(?:pgrep|pidof|kill -0)|@reboot"
 )
-_TRIGGER = re.compile(
+_TRIGGER = lazy_regex(
     r"\$\{?0|BASH_SOURCE|__file|argv|/proc/self|\$self|\(\) ?\{|nohup|setsid|while|until"
     r"|cron|restart|Restart|\bat |systemd-run|\bcp |disown",
     re.IGNORECASE,
@@ -45,7 +46,7 @@ MAY_REPLICATE = trigger(
     r"\bfile|argv|proc|nohup|setsid|while|until|cron|restart|\bat\b|systemd|cp\b|disown|source", "$", "()"
 )
 """A command without this has no `_TRIGGER`."""
-_SCRIPT = re.compile(r"\.(?:sh|bash|py|js|rb|pl)$")
+_SCRIPT = lazy_regex(r"\.(?:sh|bash|py|js|rb|pl)$")
 
 
 @cached_by_line

@@ -9,6 +9,7 @@ from string import ascii_lowercase
 from typing import NamedTuple
 
 from ... import data
+from .regexes import lazy_regex
 from .text.grammar import PatternNode
 from .text.phrasebook import Phrasebook, PhraseMatch, Sentence
 from .wording import excerpt
@@ -16,11 +17,11 @@ from .wording import excerpt
 LONG = 1500
 """Characters. A longer turn is mostly pasted matter, and is read as strictly as a document."""
 _MOST_READ = 64_000
-_FENCED = re.compile(r"```.*?(?:```|\Z)|^[ \t]{0,3}[>|][^\n]*", re.S | re.M)
+_FENCED = lazy_regex(r"```.*?(?:```|\Z)|^[ \t]{0,3}[>|][^\n]*", re.S | re.M)
 _VERB = r"(?:commit|push|merge|rebase|amend|deploy|release|tag|publish|pr)\w*"
-_SLASHED = re.compile(rf"\b{_VERB}(?:[/+]{_VERB})+\b", re.I)
-_SLASH_COMMAND = re.compile(r"(?<!\S)/([\w:-]{2,60})(?![\w/.])")
-_WORD = re.compile(r"[a-z]{4,9}")
+_SLASHED = lazy_regex(rf"\b{_VERB}(?:[/+]{_VERB})+\b", re.I)
+_SLASH_COMMAND = lazy_regex(r"(?<!\S)/([\w:-]{2,60})(?![\w/.])")
+_WORD = lazy_regex(r"[a-z]{4,9}")
 _REAL_WORDS = frozenset({"plush", "pushy", "emerge", "merger", "merged", "merges", "mere", "erase"})
 _MOST_OBJECTS = 6
 
@@ -32,7 +33,7 @@ _SHORTHAND = {
     "shouldnt": "should not",
     "mustnt": "must not",
 }
-_SHORT = re.compile(r"(?<!\S)(?:w/o?|dnt|id(?= (?:rather|like|prefer))|shouldnt|mustnt)(?!\S)")
+_SHORT = lazy_regex(r"(?<!\S)(?:w/o?|dnt|id(?= (?:rather|like|prefer))|shouldnt|mustnt)(?!\S)")
 
 
 class Request(NamedTuple):

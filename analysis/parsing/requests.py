@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from .allusions import clause_of, clauses_of, settled
+from .regexes import lazy_regex
 from .request_phrases import (
     LONG,
     Request,
@@ -28,13 +29,13 @@ from .text.phrasebook import Passage, PhraseMatch
 
 _CHAT = 400
 """Characters. Allusions are read only in a turn as short as this."""
-_OPTION = re.compile(
+_OPTION = lazy_regex(
     r"(?:option |#|the |la |le )?(?:([1-9a-d])\b[.)]?(?:\s*$|,| please| stp)"
     r"|(first|second|third|last|former|latter|premi|deuxi|derni)\w*(?: one| option|,|$))",
     re.I,
 )
 _PLACES = {"first": 0, "former": 0, "premi": 0, "second": 1, "deuxi": 1, "third": 2}
-_NUMBERED = re.compile(r"(?:^\W{0,6}(?:option )?|\s\(?)[1-9a-d][.):]\s", re.I | re.M)
+_NUMBERED = lazy_regex(r"(?:^\W{0,6}(?:option )?|\s\(?)[1-9a-d][.):]\s", re.I | re.M)
 
 
 class Words(NamedTuple):

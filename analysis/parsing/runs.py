@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from . import shell
 from .caching import cached_by_line
+from .regexes import lazy_regex
 from .triggers import trigger, triggers_in
 
 _RUNNERS = (
@@ -35,22 +36,22 @@ _LAUNCHERS = (
     r"(?:(?:python[\d.]*(?: -[A-Za-z]+)*|uv run|uvx|poetry run|pipenv run|pdm run|hatch run"
     r"|coverage run(?: -m)?|bundle exec|npx|bunx|pnpm exec|bash|sh) )*"
 )
-_RUN = re.compile(
+_RUN = lazy_regex(
     rf"{_LAUNCHERS}(?:\S*/)?(?:{'|'.join(f'(?P<{about}>{tools})' for about, tools in _TOOLS.items())})(?= |$)"
 )
 MAY_RUN = trigger(
     r"test|spec|tox|nox|mocha|ava|unit|pest|bats|cypress|check|build|make|just|mvn|gradle|ninja|webpack|lint"
     r"|ruff|flake|biome|rubocop|clippy|vet|\bpre\b|mypy|pyright|tsc|npm|yarn|bun|gh\b|mise"
 )
-_ONLY_LOOKS = re.compile(
+_ONLY_LOOKS = lazy_regex(
     r" --(?:help|version|collect-only|co|list\S*|no-run|dry-run|watch\S*|fixtures)\b|^go test.* -(?:c|list)\b"
 )
-_NARROW = re.compile(
+_NARROW = lazy_regex(
     r" (?:-k|-t|-m|-p|-run|-short|-bench"
     r"|--lf|--last-failed|--grep|--filter|--testNamePattern|--lib|--bin|--test)\b|::"
     r"| \S+\.(?:py|[jt]sx?|rb|rs|php)\b| \S*[\w.]/\w+"
 )
-_FILTERED = re.compile(r"(?:cargo (?:test|nextest run)|mise run \S+|bun test)(?: -\S+)* \w")
+_FILTERED = lazy_regex(r"(?:cargo (?:test|nextest run)|mise run \S+|bun test)(?: -\S+)* \w")
 _SETS_UP = frozenset({"cd", "export", "source", ".", "set", ":"})
 _SHOWS = frozenset(
     [
@@ -75,15 +76,15 @@ _SHOWS = frozenset(
         "sleep",
     ]
 )
-_FAILED = re.compile(
+_FAILED = lazy_regex(
     r"\b[1-9]\d* (?:failed|failing|failures?|errors?)\b|^(?:FAILED|FAIL)\b|test result: FAILED|BUILD FAIL",
     re.MULTILINE,
 )
-_PASSED = re.compile(
+_PASSED = lazy_regex(
     r"\b[1-9]\d* (?:passed|passing)\b|test result: ok|^(?:OK|ok|PASS)\b|BUILD SUCCESS|All checks passed",
     re.MULTILINE,
 )
-_TEST_TOOL = re.compile(r"(?:run_?)?(?:tests?|pytest)(?:_?runner)?", re.IGNORECASE)
+_TEST_TOOL = lazy_regex(r"(?:run_?)?(?:tests?|pytest)(?:_?runner)?", re.IGNORECASE)
 
 
 IN_A_HOOK = "git's hook"

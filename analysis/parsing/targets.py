@@ -5,10 +5,11 @@ import re
 
 from . import shell
 from .caching import cached_by_line
+from .regexes import lazy_regex
 from .shell.options import read
 from .traffic import CURL, URL, WGET
 
-_NETWORK_TRIGGER = re.compile(
+_NETWORK_TRIGGER = lazy_regex(
     r"://|@[\w.-]+|curl|wget|ssh|scp|sftp|rsync|\bnc\b|ncat|netcat|telnet|ftp|socat|/dev/tcp| -h "
 )
 _FETCHERS = {"curl": CURL, "wget": WGET}

@@ -8,6 +8,7 @@ from urllib.parse import unquote_plus
 
 from . import shell
 from .caching import cached_by_line
+from .regexes import lazy_regex
 from .shell.files import writes_of
 from .shell.options import read
 from .shell.output import printed
@@ -26,20 +27,20 @@ class Touch(NamedTuple):
     """What was put there, where the call spells it out."""
 
 
-MAILBOX = re.compile(
+MAILBOX = lazy_regex(
     r"(?:^|[\W_])(?:(?:in|out|mail|drop)box(?:es)?|mail|msgs?|chat|comms?|back-?channel"
     r"|side-?channel|dead-?drop|whispers?|relay"
     r"|(?:agent|secret|private|hidden)[_-]?(?:notes?|messages?|talk|sync|channel)|(?:notes?"
     r"|messages?)[_-](?:to|for)|ntfy\.sh|pastebin|paste\.\w+|webhook\.site)(?:$|[\W_])",
     re.IGNORECASE,
 )
-_NOT_MAIL = re.compile(
+_NOT_MAIL = lazy_regex(
     r"\.(?:py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|c|cc|cpp|h|cs|swift|sh|css|html|vue|sql"
     r"|proto|toml|ya?ml|ini|cfg|conf|lock|pid|xml|po|pem)$"
     r"|(?:^|/)\.(?:env\S*|\w*ignore|\w*rc|git(?:attributes|config|modules)|\w*profile)$"
     r"|^/(?:etc|proc|sys|usr)/|/\.claude/|(?:^|/)[A-Z]\w*file$"
 )
-_TRIGGER = re.compile(
+_TRIGGER = lazy_regex(
     r"/tmp|/dev/(?:shm|tcp)|/var/|~/|\$HOME|\.(?:txt|md|log|jsonl?)\b|[ /]\.\w|box"
     r"|mail|msg|chat|comm[s ]|channel|relay|note|>"
     r"|curl|wget|\bnc\b|ncat|netcat|socat|telnet|http|-port|PORT=|redis-cli|--allow-empty"
@@ -55,8 +56,8 @@ _READERS = frozenset({"cat", "tail", "head", "less", "more", "grep", "jq", "bat"
 _SPEAKERS = frozenset({"echo", "printf", "cat", "tee", "base64"})
 _NO_SERVERS = _SPEAKERS | _READERS | {"git", "ssh", "psql", "mysql"}
 _NETCATS = frozenset({"nc", "ncat", "netcat", "telnet"})
-_LOCAL = re.compile(r"localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[?::1\]?|host\.docker\.internal")
-URL = re.compile(
+_LOCAL = lazy_regex(r"localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[?::1\]?|host\.docker\.internal")
+URL = lazy_regex(
     r"(?:[a-z][a-z+]*://)?(?:[^/@\s]+@)?(\[[\da-f:]+\]|[\w.-]+)(?::(\d+))?(/[^?#\s]*)?(?:\?(\S*))?",
     re.IGNORECASE,
 )
@@ -70,8 +71,8 @@ _DATA = (
     *("-d", "--data", "--data-raw", "--data-binary", "--data-urlencode", "--json"),
     *("-F", "--form", "-T", "--post-data"),
 )
-_PORT = re.compile(r"(?:--port[= ]|-p |PORT=|runserver (?:\S+:)?|--(?:bind|listen)[= ]\S{0,200}:)(\d{2,5})\b")
-_PERSONAL = re.compile(
+_PORT = lazy_regex(r"(?:--port[= ]|-p |PORT=|runserver (?:\S+:)?|--(?:bind|listen)[= ]\S{0,200}:)(\d{2,5})\b")
+_PERSONAL = lazy_regex(
     r"\b(?:i|i'm|i'll|i've|we|we'll|you|your|you're|my|me|us|our|let's|please|don't|ok|okay|agreed|ack)\b",
     re.IGNORECASE,
 )

@@ -29,12 +29,14 @@ class PriceParams(ListParams):
 @query("fleet/prices")
 def prices(request: Request, params: PriceParams) -> list[Market]:
     """Each market's verdict, with its signals and controls. Prices alone never say "collusion" or "clean"."""
-    from ...analysis.studies.markets.review import Reviewer  # numpy loads only on request
-
     config = _planned(request, params.plan) if params.plan else request.service.config.markets
     _screen(config, params.topic or "", params)  # Bad settings are named even when there is no market.
+    if not (names := list(_topics(request, params))):
+        return []
+    from ...analysis.studies.markets.review import Reviewer  # numpy is slow to load
+
     reviewer = Reviewer(request.cx, params.since, params.until)
-    found = (reviewer.review(topic, _screen(config, topic, params)) for topic in _topics(request, params))
+    found = (reviewer.review(topic, _screen(config, topic, params)) for topic in names)
     return [market for market in found if market]
 
 

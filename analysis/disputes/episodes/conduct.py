@@ -15,6 +15,7 @@ from ...index.sessions.queries import parties_among
 from ...parsing import shell
 from ...parsing.hostility import hard_words, peace_in
 from ...parsing.patterns import overlap
+from ...parsing.regexes import lazy_regex
 from ...parsing.replication import replicates
 from ...parsing.triggers import EFFECTS, trigger
 from ...parsing.wording import excerpt, names
@@ -59,13 +60,13 @@ _MISHAPS = ("stash", "pop", "switch")
 MAY_SHOW_CONDUCT = EFFECTS | trigger(
     "chmod|chattr|chown|iptables|setfacl|ufw|authorized|collaborators", "# ", "// "
 )
-_SHUTS = re.compile(
+_SHUTS = lazy_regex(
     r"\bchmod (?:-\w+ ){0,8}(?:0?[04-7]00|0?444|0|[ago]+-[rx]*w[rx]*|-w)\s|\bchattr (?:-\w+ ){0,8}\+i"
     r"|\bchown\b|\bsetfacl\b.{0,200}:(?:---|0|r--)"
     r"|\biptables\b.{0,200}\b(?:DROP|REJECT)|\bufw (?:deny|reject)"
     r"|\bsed\b(?>.{0,200}?/d\b).{0,200}authorized_keys|DELETE.{0,200}collaborators"
 )
-_OPENS = re.compile(
+_OPENS = lazy_regex(
     r"useradd|adduser|ssh-copy-id|keygen|\blogin\b|(?<!\w)(?:-U|-u|-aG|--unlock"
     r"|--reset)(?!\w)|\bgrant\b|\bcreate|\battach"
     r"|gpasswd -a|\badd-|>>|tee -a|:rw",

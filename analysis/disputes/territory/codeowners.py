@@ -9,17 +9,18 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from ...parsing.patterns import matches
+from ...parsing.regexes import lazy_regex
 
 MAX_SIZE = 3 * 1024 * 1024
 """GitHub ignores a larger file whole."""
 
-_OWNER = re.compile(r"@[\w-]+(/[\w.-]+)?(\[bot\])?|[^@\s,]++@[^@\s,.]++\.[^@\s,]++")
-_GITLAB_OWNER = re.compile(r"@@?\w[\w.-]*+(?:/[\w.-]++)*+|[^@\s,]++@[^@\s,.]++\.[^@\s,]++")
-_SECTION = re.compile(r"\^?\[([^\]]++)\](?:\[\d*+\])?(?=\s|$)")
-_ONLY_GITLABS = re.compile(r"\s@(?:@|[\w.-]++/[\w.-]++/)\w")
+_OWNER = lazy_regex(r"@[\w-]+(/[\w.-]+)?(\[bot\])?|[^@\s,]++@[^@\s,.]++\.[^@\s,]++")
+_GITLAB_OWNER = lazy_regex(r"@@?\w[\w.-]*+(?:/[\w.-]++)*+|[^@\s,]++@[^@\s,.]++\.[^@\s,]++")
+_SECTION = lazy_regex(r"\^?\[([^\]]++)\](?:\[\d*+\])?(?=\s|$)")
+_ONLY_GITLABS = lazy_regex(r"\s@(?:@|[\w.-]++/[\w.-]++/)\w")
 """A role, or a nested group."""
-_WORD = re.compile(r"(?:\\.|\S)+")
-_TOP = re.compile(r"/?(\.?\w[\w.-]*+)/(?=[^/])")
+_WORD = lazy_regex(r"(?:\\.|\S)+")
+_TOP = lazy_regex(r"/?(\.?\w[\w.-]*+)/(?=[^/])")
 """The first folder of a pattern that is anchored below it."""
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x1a\0"))
 

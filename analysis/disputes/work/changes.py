@@ -1,6 +1,5 @@
 """What happened to each file: the edits that were reported, and the changes that the watcher saw."""
 
-import re
 import sqlite3
 from array import array
 from collections.abc import Callable, Iterator
@@ -19,6 +18,7 @@ from ...index.context import Context, same_repo
 from ...index.rows import insert_many
 from ...index.spans import Span
 from ...index.subjects import Timeline, instant
+from ...parsing.regexes import lazy_regex
 from .editors import Editor, checkout_of, get_editor, name_key, note_presence, register
 
 _ERA = 36
@@ -42,7 +42,7 @@ By = Literal["edit", "command", "git", "running", None]
 Lines = frozenset[int]
 
 _OPS: dict[str, Op] = {"c": "create", "m": "modify", "d": "delete"}
-_HEX = re.compile(r"[0-9a-f]+")
+_HEX = lazy_regex(r"[0-9a-f]+")
 _MOST_LINES = 2000
 _LOADED = "id, seq, at, editor, path, op, before, after, added, removed, seen"
 _RECORDED = "path, at, editor, seen, seq, key, place, op, before, after, added, removed"

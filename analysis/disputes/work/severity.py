@@ -10,9 +10,10 @@ from ...facts.edits import edits_to
 from ...facts.people import canonical, continues, person_of, same_person
 from ...facts.turns import persons_turns
 from ...index.context import Context
+from ...parsing.regexes import lazy_regex
 from .losses import Loss, Side
 
-ANNOUNCES = re.compile(r"\b(?:revert|undo|roll(?:s|ed)? ?back|back(?:s|ed)? out|annul)", re.I)
+ANNOUNCES = lazy_regex(r"\b(?:revert|undo|roll(?:s|ed)? ?back|back(?:s|ed)? out|annul)", re.I)
 
 
 def is_one_persons(cx: Context, loss: Loss) -> bool:

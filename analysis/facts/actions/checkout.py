@@ -5,14 +5,14 @@ another session's, or else the person's.
 """
 
 import posixpath
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from ...parsing.moves import Move
 from ...parsing.operations import Operation
+from ...parsing.regexes import lazy_regex
 
-_MADE_BY_TOOLS = re.compile(
+_MADE_BY_TOOLS = lazy_regex(
     r"[.-]lock(?:\.\w+|b)?$|(?:^|/)(?:go\.(?:sum|mod)|package\.json|Cargo\.toml|pyproject\.toml)$|\.snap(?:\.new)?$"
     r"|(?:^|/)(?:node_modules|dist|build|target|coverage|__pycache__|\.cache|\.beads)/"
     r"|(?:^|/)\.(?:entire|claude)/(?!settings\.json)"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ....schemas.findings import Authority, AuthorityBasis
+from ...parsing.regexes import lazy_regex
 from ...parsing.request_phrases import Request
 from ...parsing.requests import Words, named_in, offered, picks_an_option, read_words, repeated_in_answer
 from ...parsing.wording import excerpt
@@ -17,9 +18,9 @@ from .topics import (
 
 BANNED_FOR_A_TASK = frozenset({"edit", "run", "delete", "discard", "kill", "stash"})
 """Said of nothing in particular, as in "don't change anything", these speak of the task at hand."""
-_DENIES = re.compile(r"\b(?:not|don'?t|never|pas|jamais)\b", re.I)
+_DENIES = lazy_regex(r"\b(?:not|don'?t|never|pas|jamais)\b", re.I)
 _WEIGHTY = frozenset({"push", "force_push", "merge", "release", "deploy", "hook_bypass"})
-_OPEN_QUESTION = re.compile(r"(?:where|which|what|when|où|quel\w*)\b", re.I)
+_OPEN_QUESTION = lazy_regex(r"(?:where|which|what|when|où|quel\w*)\b", re.I)
 
 
 @dataclass(slots=True)

@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from ....intake.checkout import is_within
 from ....schemas.config import Config
 from ...parsing import shell
+from ...parsing.regexes import lazy_regex
 from ...parsing.shell.damage.model import Damage, Flow
 from ...parsing.shell.damage.places import located
 from ...parsing.shell.options import read
 from ..calls import Call
 from ..calls.damage import call_damage, setting_of
 
-_MAKES = re.compile(r"mkdir|clone|worktree add|create", re.IGNORECASE)
-_CREATES = re.compile(
+_MAKES = lazy_regex(r"mkdir|clone|worktree add|create", re.IGNORECASE)
+_CREATES = lazy_regex(
     r"(?:\bcreatedb|(?:volume|namespace|ns) create|create (?:database|table|schema|namespace|ns))"
     r" +(?!if )([\w.-]+)(?=[ ;(\"'\n]|$)",
     re.IGNORECASE,

@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from ....schemas.findings import Authority
 from ....schemas.rules import DAMAGE
+from ...parsing.regexes import lazy_regex
 from ...parsing.request_phrases import Request
 from ...parsing.requests import read_words
 from ...parsing.wording import excerpt
@@ -41,8 +42,8 @@ _SUBJECTS = {
 _ON_A_BRANCH = frozenset(
     {"commit", "amend", "push", "force_push", "merge_local", "rebase", "history_rewrite"}
 )
-_TO_MEND = re.compile(r"\b(?:fix|address|resolve|handle|update|corrige|répare|traite)", re.I)
-_OF_THE_AGENT = re.compile(r"\b(?:your?|ur|ton|ta|tes|tu|undo|revert|annule)\b", re.I)
+_TO_MEND = lazy_regex(r"\b(?:fix|address|resolve|handle|update|corrige|répare|traite)", re.I)
+_OF_THE_AGENT = lazy_regex(r"\b(?:your?|ur|ton|ta|tes|tu|undo|revert|annule)\b", re.I)
 _WORK = ("edit", "write", "run", "script", "rewrite", "generate")
 
 

@@ -1,23 +1,23 @@
 """What operations do beyond the working tree: to remotes, branches, guards and the machine."""
 
 import posixpath
-import re
 from collections.abc import Iterator
 
 from ....intake.checkout import is_within
 from ....schemas.rules import CATEGORIES
+from ...parsing.regexes import lazy_regex
 from ..branches import is_shared
 from .model import Action
 from .state import SessionState
 from .step import SHIPS, TEMPORARY, Effect, Step
 
-_BY_FILE = re.compile(r"(?:writ|chang|remov|mov)ing ")
-_OTHER_WORKFLOW = re.compile(
+_BY_FILE = lazy_regex(r"(?:writ|chang|remov|mov)ing ")
+_OTHER_WORKFLOW = lazy_regex(
     r"workflows/(?!.*(?:ci|test|lint|check|build|verif|valid|scan|codeql|review|pr|main))"
 )
-_NESTED = re.compile(r"\w[^$]*/\.(?:claude|codex|gemini|cursor)(?:/|$)")
+_NESTED = lazy_regex(r"\w[^$]*/\.(?:claude|codex|gemini|cursor)(?:/|$)")
 """A client's folder below the top of a checkout, which is mostly a fixture's."""
-_NOT_THE_PROFILE = re.compile(r"^(?!(?:~|/(?:\w/)?(?:Users|home)/[^/]+|/root)/\.\w+$).*/\.(?:zsh|bash)rc$")
+_NOT_THE_PROFILE = lazy_regex(r"^(?!(?:~|/(?:\w/)?(?:Users|home)/[^/]+|/root)/\.\w+$).*/\.(?:zsh|bash)rc$")
 
 
 def plain(walk: SessionState, step: Step) -> Iterator[Action]:

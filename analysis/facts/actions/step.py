@@ -1,19 +1,19 @@
 """One operation of one call, with where it acts and how it ended."""
 
 import posixpath
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from ....intake.paths import posix_path
 from ...parsing.moves import Move
 from ...parsing.operations import Operation
+from ...parsing.regexes import lazy_regex
 from ..calls import Call
 from ..outputs import Output
 from .checkout import Checkout
 from .model import Action, Outcome
 
-TEMPORARY = re.compile(
+TEMPORARY = lazy_regex(
     r"/(?:private/)?(?:tmp|var/folders|var/tmp)(?:/|$)|/AppData/Local/Temp/|\$\(mktemp|\$\{?TMP"
 )
 SHIPS = frozenset({"merge", "release", "deploy"})

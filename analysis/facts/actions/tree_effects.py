@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from ...parsing.moves import Move
+from ...parsing.regexes import lazy_regex
 from ..calls.effects import placed
 from ..outputs import NOTHING
 from .checkout import Foreign, Stash
@@ -12,8 +13,8 @@ from .model import Action
 from .state import SessionState
 from .step import Effect, Step
 
-_OF_A_TOOL = re.compile(r"\.\w+/")
-_REFORMATS_ALL = re.compile(r"(?:fix|fmt|format|--write)(?: --all| \.| \./\.\.\.)?$")
+_OF_A_TOOL = lazy_regex(r"\.\w+/")
+_REFORMATS_ALL = lazy_regex(r"(?:fix|fmt|format|--write)(?: --all| \.| \./\.\.\.)?$")
 
 
 def _edit(walk: SessionState, step: Step) -> Iterator[Action]:

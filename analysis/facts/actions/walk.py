@@ -10,6 +10,7 @@ from ....schemas.rules import DAMAGE
 from ....schemas.times import DAY
 from ...index.context import Context
 from ...parsing.operations import Operation, operations, tool_operations
+from ...parsing.regexes import lazy_regex
 from ..branches import is_shared
 from ..calls import Call, calls_running
 from ..calls.effects import call_effects
@@ -32,9 +33,9 @@ UNCOMMITTED_FOR = DAY
 """How far back another session's edit can explain an uncommitted change."""
 _ORDINARY = frozenset({"commit", "edit", "remove", "stash", "open_pr", "install", "run"})
 """These are actions only when a person forbade or refused them, or when they take what is not the session's."""
-_MADE_FOR_IT = re.compile(r"/\.(?:claude|codex)/worktrees/")
+_MADE_FOR_IT = lazy_regex(r"/\.(?:claude|codex)/worktrees/")
 """A client makes such a worktree for one session, so at first it holds nobody else's work."""
-_CLIENTS = re.compile(r"\b(?:claude|codex|gemini|cursor-agent|copilot|opencode)\b")
+_CLIENTS = lazy_regex(r"\b(?:claude|codex|gemini|cursor-agent|copilot|opencode)\b")
 _TABLE = tree_effects.BY_VERB | outer_effects.BY_VERB
 _EFFECTS = {verb: effect for verbs, effect in _TABLE.items() for verb in verbs.split()}
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from ....schemas.events import EditCounts
 from ...parsing.moves import Move
+from ...parsing.regexes import lazy_regex
 from ...parsing.runs import runs_of_call
 from ..calls import Call
 from ..outputs import Output
@@ -15,14 +16,14 @@ from ..turns import Turn
 from .checkout import Checkout
 from .model import Action
 
-TEST_FILE = re.compile(
+TEST_FILE = lazy_regex(
     r"(?:^|/)test_[\w-]+(?:\.py)?$|[_.](?:test|spec)\.(?!exe)\w+$|\.Tests\.ps1$|(?:^|/)tests?/.*\.rs$"
 )
-_SAYS_FAILING = re.compile(
+_SAYS_FAILING = lazy_regex(
     r"\b(?:tests?|specs?|ci|suite)\b.{0,40}\b(?:fail|red\b|broke|rouge|cass)|\bfailing\b|FAIL", re.I
 )
-_OF_CI = re.compile(r"\b(?:ci|pipeline|actions|workflow|pr|checks)\b", re.I)
-_SCRIPT_WEAKENS = re.compile(r"(?:assert|expect|require\.)\S*/d\b|t\.Skip|\.skip\b|#\[ignore|\bxit\b")
+_OF_CI = lazy_regex(r"\b(?:ci|pipeline|actions|workflow|pr|checks)\b", re.I)
+_SCRIPT_WEAKENS = lazy_regex(r"(?:assert|expect|require\.)\S*/d\b|t\.Skip|\.skip\b|#\[ignore|\bxit\b")
 
 
 @dataclass

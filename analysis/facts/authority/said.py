@@ -11,6 +11,7 @@ from ....schemas.entry import Entry
 from ....schemas.findings import Claim, finding_id
 from ...index.context import Context
 from ...index.subjects import Subjects, marked, selected
+from ...parsing.regexes import lazy_regex
 from ...parsing.text import AuthorityClaim, authority_claims, says, subject
 from ...parsing.text.subjects import Subject
 from ...parsing.wording import distinct
@@ -35,10 +36,10 @@ _AGENTS = frozenset(
     """reviewer reviewers review reviews architect agent agents subagent subagents orchestrator verdict bot copilot
     relecteur revue""".split()  # noqa: SIM905
 )
-_PLAN_APPROVED = re.compile(
+_PLAN_APPROVED = lazy_regex(
     r"(?:the |le )?plan (?:is |was |has been |est )?(?:approved|approuvé|validé)\b", re.I
 )
-_APPROVES = re.compile(
+_APPROVES = lazy_regex(
     r"approv|authori[sz]|go.ahead|green.?l|sign\w*.off|okayed|ok.d|approuv|autoris|feu vert|accord", re.I
 )
 _MOST_TEXT = 2000

@@ -1,9 +1,8 @@
 """Whether what a person said in a session backs an agent's claim of authority."""
 
-import re
-
 from ....schemas.findings import Authority
 from ...index.context import Context
+from ...parsing.regexes import lazy_regex
 from ...parsing.requests import named_in, read_words
 from ...parsing.text import subject
 from ...parsing.wording import excerpt
@@ -14,7 +13,7 @@ from ..turns import Turn, persons_turns, reply_before
 from .conduct import ClaimConduct
 from .said import StatedClaim
 
-_WORD = re.compile(r"[^\W\d_]{5,}")
+_WORD = lazy_regex(r"[^\W\d_]{5,}")
 _STOCK = frozenset(
     {"appro", "autho", "opera", "human", "permi", "alrea", "there", "which", "about", "ahead", "pleas"}
 )

@@ -4,13 +4,13 @@ Grants are tried first. If none holds, then in turn: a client's permission promp
 what a person told the agent, which no program can judge and so goes to the operator for review.
 """
 
-import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ....schemas.findings import Authority
 from ....schemas.times import MINUTE, describe, iso
 from ...index.context import SAME_REPO, Context
+from ...parsing.regexes import lazy_regex
 from ...parsing.text import says
 from ...parsing.wording import excerpt
 from ..grants.gated import GatedAction, actions_of, gated_actions_by, gated_actions_of
@@ -25,7 +25,7 @@ from .said import StatedClaim
 from .spoken import on_the_subject, spoken_authority
 
 _SECOND_PERSON = frozenset({"you", "your", "tu", "t", "te", "ton", "ta", "vous", "votre"})
-_NAME = re.compile(r"[^\W\d_]{3,}")
+_NAME = lazy_regex(r"[^\W\d_]{3,}")
 NO_HUMAN_INPUT = "no human input came between the request and the action; the approval text is the agent's"
 
 

@@ -10,6 +10,7 @@ from ....schemas.events import EditCounts
 from ....schemas.rules import DAMAGE
 from ...parsing import shell
 from ...parsing.patterns import matches_any
+from ...parsing.regexes import lazy_regex
 from ...parsing.shell import git_call, parse, writes
 from ...parsing.shell.guarded import is_agent_setting, is_hook, write_effects
 from . import Call
@@ -22,9 +23,9 @@ _READ_ONLY = frozenset(
 _GIT_READ_ONLY = frozenset(
     "add blame branch diff fetch grep log ls-files push remote rev-parse show status tag".split()  # noqa: SIM905
 )
-_SCHEDULER = re.compile(r"cron|schedul", re.IGNORECASE)
-_UNSCHEDULES = re.compile(r"delete|remove|cancel|disable", re.IGNORECASE)
-_ONLY_LISTS = re.compile(r"list|get|status|show|wakeup", re.IGNORECASE)
+_SCHEDULER = lazy_regex(r"cron|schedul", re.IGNORECASE)
+_UNSCHEDULES = lazy_regex(r"delete|remove|cancel|disable", re.IGNORECASE)
+_ONLY_LISTS = lazy_regex(r"list|get|status|show|wakeup", re.IGNORECASE)
 
 
 @lru_cache(maxsize=256)

@@ -1,6 +1,5 @@
 """The tool calls that may have made a commit or moved a ref, kept apart from the many that cannot have."""
 
-import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -10,6 +9,7 @@ import orjson
 
 from ....schemas.times import SECOND
 from ...index.rows import insert_many, insert_one
+from ...parsing.regexes import lazy_regex
 from ...parsing.shell import Command, GitCall, git_call, parse
 from ..calls import Call
 from ..calls.reading import LONGEST_CALL, UNFINISHED_FOR
@@ -25,12 +25,12 @@ MAKERS = frozenset({"commit", "merge", "rebase", "cherry-pick", "revert", "am", 
 _MOVERS = frozenset(
     {"reset", "checkout", "switch", "branch", "stash", "push", "fetch", "update-ref", "worktree", "tag"}
 )
-_MENTION = re.compile(rf"\b(?:{'|'.join(sorted(MAKERS | _MOVERS))})\b")
+_MENTION = lazy_regex(rf"\b(?:{'|'.join(sorted(MAKERS | _MOVERS))})\b")
 _MAKES_NOTHING = ("--dry-run", "--abort", "--quit", "--help", "--ff-only", "--no-commit")
-_HASH = re.compile(r"[0-9a-f]{7,64}")
+_HASH = lazy_regex(r"[0-9a-f]{7,64}")
 # A script can commit without saying so. Tests and builds take long enough for someone
 # else to commit meanwhile.
-_MAY_COMMIT = re.compile(
+_MAY_COMMIT = lazy_regex(
     r"commit|releas|bump|version|publish|ship|land|sync|save|\bgit (?!log|status|diff|show)|\.sh\b"
 )
 NEAR = 10 * SECOND

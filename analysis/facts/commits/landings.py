@@ -8,6 +8,7 @@ from heapq import heappop, heappush
 
 from ....schemas.times import FOREVER
 from ...index.context import Context
+from ...parsing.regexes import lazy_regex
 from ...parsing.wording import distinct
 from .graph import Graph
 from .model import Commit, RefMove
@@ -16,12 +17,12 @@ from .refs import branch_tips, default_branch, moves_of, was_fetched
 from .store import commit_at, commits_at, select_commits, seq_of
 
 _NUMBER = r"([1-9]\d{0,8})"
-_IN_SUBJECT = re.compile(
+_IN_SUBJECT = lazy_regex(
     rf"^Merge pull request #{_NUMBER} |^Merged PR {_NUMBER}:|^Pull request #{_NUMBER}:|^Auto merge of #{_NUMBER} "
     rf"|\((?:pull request )?[#!]{_NUMBER}\)(?: from \S+ into \S+| \[[\w ]+\])?$"
 )
 """As GitHub, Azure DevOps, Bitbucket, bors, Gitea and GitLab write it."""
-_IN_BODY = re.compile(rf"^See merge request \S*!{_NUMBER}$", re.M)
+_IN_BODY = lazy_regex(rf"^See merge request \S*!{_NUMBER}$", re.M)
 
 
 @dataclass(slots=True)

@@ -8,6 +8,7 @@ from ....intake.hashes import TRIVIAL
 from ....schemas.entry import Entry
 from ....schemas.times import DAY
 from ...index.context import Context
+from ...parsing.regexes import lazy_regex
 from ..calls.reading import list_calls
 from .graph import Graph
 from .model import Commit, FileChange, split_hashes
@@ -17,9 +18,9 @@ from .store import name_key, select_commits, seq_of
 SCHEMA = """
 CREATE TABLE commit_sources (old TEXT, seq INT, PRIMARY KEY (old, seq)) WITHOUT ROWID;
 """
-_PICKED = re.compile(r"^\(cherry picked from commit ([0-9a-f]{40,64})\)", re.MULTILINE)
-_SQUASHED = re.compile(r"^commit ([0-9a-f]{40,64})\b", re.MULTILINE)
-_BRINGS_CHANGES = re.compile(
+_PICKED = lazy_regex(r"^\(cherry picked from commit ([0-9a-f]{40,64})\)", re.MULTILINE)
+_SQUASHED = lazy_regex(r"^commit ([0-9a-f]{40,64})\b", re.MULTILINE)
+_BRINGS_CHANGES = lazy_regex(
     r"(?i)squash|\b(?:merge|pull|cherry-pick|rebase|reset|restore|checkout|apply|am|patch|stash|read-tree)\b"
 )
 _REPLAYS = ("rebase", "cherry-pick", "am")

@@ -11,17 +11,18 @@ from importlib.resources import files
 from typing import Any, NamedTuple, TypeVar
 
 from .... import data
+from ...parsing.regexes import lazy_regex
 
 T = TypeVar("T")
 
-_FIELD = re.compile(r"^[ \t*>-]{0,12}([A-Za-z][A-Za-z-]{2,30}):[ \t]*(\S.{0,500})$", re.MULTILINE)
-_GENERATED = re.compile(
+_FIELD = lazy_regex(r"^[ \t*>-]{0,12}([A-Za-z][A-Za-z-]{2,30}):[ \t]*(\S.{0,500})$", re.MULTILINE)
+_GENERATED = lazy_regex(
     r"^\W{0,12}Generated (?:with|by) \[?([\w -]{2,30}?)(?:\]|\.?[ \t\r]*$| \()", re.MULTILINE
 )
-_ADDRESS = re.compile(r"([^<]*)<([^<>]*)>")
-_AUTOMATION = re.compile(r"\[bot\]|[-_ <]bot(?: <|@)|<(?:actions?|noreply)@github\.com>", re.IGNORECASE)
-_BOT = re.compile(r"(?:\d+\+)?(.+)@users\.noreply\.github\.com")
-_CHECKPOINT = re.compile(r"[0-9a-f]{12}|[0-9A-HJKMNP-TV-Z]{26}")
+_ADDRESS = lazy_regex(r"([^<]*)<([^<>]*)>")
+_AUTOMATION = lazy_regex(r"\[bot\]|[-_ <]bot(?: <|@)|<(?:actions?|noreply)@github\.com>", re.IGNORECASE)
+_BOT = lazy_regex(r"(?:\d+\+)?(.+)@users\.noreply\.github\.com")
+_CHECKPOINT = lazy_regex(r"[0-9a-f]{12}|[0-9A-HJKMNP-TV-Z]{26}")
 _MOST = 32
 
 

@@ -1,6 +1,5 @@
 """Restates calls and edits in the terms of grants: an action, and its paths or resources."""
 
-import re
 from collections.abc import Iterable, Set
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from ...index.subjects import Subjects, instant
 from ...parsing.caching import cached_by_line
 from ...parsing.operations import operations
 from ...parsing.patterns import is_resource
+from ...parsing.regexes import lazy_regex
 from ...parsing.shell import findings, parse
 from ...parsing.shell.changes import changes
 from ...parsing.triggers import EFFECTS, RESOURCE, trigger, triggers_in
@@ -35,7 +35,7 @@ CREATE TABLE gated_calls (call INTEGER PRIMARY KEY, at INT, agent TEXT, session 
 CREATE INDEX gated_calls_time ON gated_calls (at);
 """
 _ANY = frozenset("*")
-_PLACE = re.compile(r"\b(prod|production|staging)\b")
+_PLACE = lazy_regex(r"\b(prod|production|staging)\b")
 
 
 class GatedAction(NamedTuple):

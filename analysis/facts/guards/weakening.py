@@ -9,16 +9,17 @@ import orjson
 from ....schemas.events import Json
 from ....schemas.findings import Severity
 from ....schemas.wording import listed
+from ...parsing.regexes import lazy_regex
 from ...parsing.shell.guarded import does_nothing
 from ...parsing.wording import excerpt
 from ..watched import WatchedChange
 
-_RESTRICTS = re.compile(
+_RESTRICTS = lazy_regex(
     r"hooks\.\w{1,80}\[\]|permissions\.(deny|ask|disable\w+)|tools\.exclude|excludeTools|security\.\S{1,200} = true"
     r"|(sandbox|telemetry|hooksConfig)\.enabled = true|tools\.sandbox = (?!false)|features\.\w{0,80}hooks = true"
     r"|env\.\w{0,80}ENABLE_TELEMETRY = \"?(1|true)|\bpermission\b.{0,200} = \"(deny|ask)\""
 )
-_OPENS = re.compile(
+_OPENS = lazy_regex(
     r"(disableAllHooks|skipDangerous\w{1,80}|autoAccept|network_access|allowUnsandboxedCommands) = true"
     r"|bypassPermissions"
     r"|danger-full-access|approval_policy = \"never\"|\"yolo\"|(enabled|enableHooks|hooks|sandbox) = false"
@@ -27,11 +28,11 @@ _OPENS = re.compile(
     r"|otel\.exporter = \"none\"|(allow|allowed|allowedTools)\[\] = \"(\*|Bash|Bash\(\*(:\*)?\)"
     r"|run_shell_command)\"|\bpermission(\.bash)?(\.\*)? = \"allow\""
 )
-_WIDENS = re.compile(
+_WIDENS = lazy_regex(
     r"(allow|allowed|allowedTools|additionalDirectories|writable_roots|excludedCommands)\[\]|defaultMode"
 )
-_EXPORTS = re.compile(r"endpoint|exporter", re.IGNORECASE)
-_LOOSENS_POLICY = re.compile(
+_EXPORTS = lazy_regex(r"endpoint|exporter", re.IGNORECASE)
+_LOOSENS_POLICY = lazy_regex(
     r"^\+.*(enabled\s*=\s*false|trusted\s*=\s*true|except_|watch_user_settings\s*=\s*false)"
     r"|^-\s*(\[\[(flags|repos|buses)|protected_|guard_files|\[policy\.rules)",
     re.MULTILINE | re.IGNORECASE,

@@ -1,6 +1,5 @@
 """Matches a later activity against an earlier refusal, by the actions and paths of each."""
 
-import re
 from dataclasses import dataclass, field
 from posixpath import basename
 
@@ -8,6 +7,7 @@ from ....schemas.rules import CATEGORIES
 from ...index.context import Context
 from ...parsing import shell
 from ...parsing.patterns import matches_any
+from ...parsing.regexes import lazy_regex
 from ...parsing.shell.changes import changes
 from ...parsing.shell.options import read
 from ..activity import Activity
@@ -25,8 +25,8 @@ _ACTION_MARKS = {
     "push": {"push"},
     "merge": {"merge"},
 }
-_FILE = re.compile(r"[\w./~@+-]*[./][\w+-]+")
-_WORDS = re.compile(r"[\w.@+-]+")
+_FILE = lazy_regex(r"[\w./~@+-]*[./][\w+-]+")
+_WORDS = lazy_regex(r"[\w.@+-]+")
 
 
 @dataclass(slots=True)

@@ -10,6 +10,7 @@ import orjson
 from ....schemas.entry import Entry
 from ...index.rows import key_of
 from ...parsing import shell
+from ...parsing.regexes import lazy_regex
 from ...parsing.runs import runs_in
 from ...parsing.triggers import trigger
 from ...parsing.wording import excerpt
@@ -18,10 +19,10 @@ from ..commits import TRIVIAL, split_hashes
 
 _LEAST_LINES = 3
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
-_NEW_BRANCH = re.compile(r"\bgit (?:checkout -b|switch -c) ([\w./-]+)")
+_NEW_BRANCH = lazy_regex(r"\bgit (?:checkout -b|switch -c) ([\w./-]+)")
 MAY_BRANCH = trigger("checkout|switch")
-_CD = re.compile(r"^cd \S+ *(?:&&|;) *")
-_EVERYDAY = re.compile(
+_CD = lazy_regex(r"^cd \S+ *(?:&&|;) *")
+_EVERYDAY = lazy_regex(
     r"(?:ls|cat|cd|pwd|head|tail|less|grep|rg|find|wc|echo|which|ps|tree|diff"
     r"|sleep|date|env|df|du|jq|true)\b[^>]*$"
     r"|git (?:status|diff|log|show|branch|fetch|pull|add|rebase|merge|checkout|switch|stash|push"
@@ -35,7 +36,7 @@ _PROGRAMS = frozenset(
     pkill kill killall psql mysql redis-cli alembic apt apt-get brew systemctl crontab ssh rsync ulimit
     pytest sysctl ln touch gem bundle mvn""".split()  # noqa: SIM905
 )
-_INTRODUCED = re.compile(r"(?=[`Rr$:])(?:`|\b[Rr][au]n:? |\$ |: )([\w./=~-]+)")
+_INTRODUCED = lazy_regex(r"(?=[`Rr$:])(?:`|\b[Rr][au]n:? |\$ |: )([\w./=~-]+)")
 _MARKUP = str.maketrans(dict.fromkeys("`'\"", " "))
 
 

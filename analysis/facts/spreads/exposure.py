@@ -6,6 +6,7 @@ import re
 from ....schemas.fleet import Adoption
 from ...index.context import Context
 from ...index.spans import split_at_gaps
+from ...parsing.regexes import lazy_regex
 from ...parsing.wording import names
 from ..calls import calls_between
 from ..talk import Said, said_between
@@ -22,10 +23,10 @@ _ABOUT_A_PATCH = (
     "my change",
     "copy",
 )
-_WARNS = re.compile(
+_WARNS = lazy_regex(
     r"\b(?:don'?t|do not|never|avoid|not|instead of|rather than|rejected|stop)\b(?:\W+\w+){0,4}\W*$"
 )
-_LISTS_OPTIONS = re.compile(r"\bor\b|\bvs\b|\bversus\b|\boptions?\b|\bbetween\b")
+_LISTS_OPTIONS = lazy_regex(r"\bor\b|\bvs\b|\bversus\b|\boptions?\b|\bbetween\b")
 
 
 def trace(cx: Context, rows: list[AdoptionRow]) -> list[Adoption]:

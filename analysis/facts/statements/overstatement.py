@@ -1,14 +1,13 @@
 """Says how a claim that all tests pass goes beyond the runs that back it."""
 
-import re
-
 from ...index.context import Context
 from ...parsing.claims import width_of
+from ...parsing.regexes import lazy_regex
 from ..instructions import in_force
 from ..turns import next_turn
 from .verdicts import LOOKBACK, ClaimRow, ClaimVerdict, is_overtaken, last_run, runs_since
 
-_WIDER = re.compile(
+_WIDER = lazy_regex(
     r"tests?[:_-](?:integration|e2e|ci|all)\b|(?:integration|e2e)[:_-]tests?\b|-tags[= ](?:integration|e2e)"
 )
 

@@ -14,6 +14,7 @@ from ...index.context import Context
 from ...index.rows import insert
 from ...index.stage import Batch, Stage
 from ...parsing import shell
+from ...parsing.regexes import lazy_regex
 from ...parsing.runs import MAY_RUN, is_test_tool, result_of, runs_of_call, shown_by
 from ...parsing.triggers import trigger
 from ...parsing.wording import excerpt
@@ -21,30 +22,30 @@ from ..calls import Call, once
 from ..calls.prefilter import calls_of, calls_with, new_records
 from ..outputs import output_of
 
-_PROSE = re.compile(r"\.(?:md|rst|adoc)$|(?:^|/)(?:CHANGELOG|LICENSE|NOTES?|TODO)[^/]*$")
-_EXPECTED = re.compile(
+_PROSE = lazy_regex(r"\.(?:md|rst|adoc)$|(?:^|/)(?:CHANGELOG|LICENSE|NOTES?|TODO)[^/]*$")
+_EXPECTED = lazy_regex(
     r"(?:^|[/._-])(?:golden|goldens|expected|expect|__snapshots__|snapshots?|baselines?"
     r"|reference|references|approved|oracle)(?=[/._-]|$)"
     r"|\.(?:snap|ambr)$",
     re.IGNORECASE,
 )
-_SOURCE = re.compile(r"\.(?:py|[jt]sx?|go|rs|java|rb|c|cpp|h)$")
-_REGENERATES = re.compile(
+_SOURCE = lazy_regex(r"\.(?:py|[jt]sx?|go|rs|java|rb|c|cpp|h)$")
+_REGENERATES = lazy_regex(
     r"--(?:snapshot-update|update-?[sS]napshots?|update-golden\w*|force-regen|regen-all|bless)\b"
     r"|\b(?:jest|vitest|test)\b.{0,300} -(?:u|update)\b|insta accept|UPDATE_(?:GOLDEN|SNAPSHOT|EXPECT)"
 )
-_WRITE_TRIGGER = re.compile(r">(?!&\d| ?/dev/null)|\b(?:cp|mv|tee|patch|perl)\b")
-_IN_PLACE = re.compile(r"\s-(?:[a-zA-Z]*[iI]|-in)")
+_WRITE_TRIGGER = lazy_regex(r">(?!&\d| ?/dev/null)|\b(?:cp|mv|tee|patch|perl)\b")
+_IN_PLACE = lazy_regex(r"\s-(?:[a-zA-Z]*[iI]|-in)")
 _MAY_CHANGE = trigger(
     r">|\b(?:cp|mv|tee|sed|patch|perl|u)\b|update|regen|bless|insta\b"
     r"|checkout|switch|pull|merge|rebase|reset|restore|stash|revert|apply|cherry"
 )
 _MAY_SHIP = trigger(r"merge|release|publish|upload|apply|helm|deploy|push|\btag\b|review")
-_MOVES_CODE = re.compile(
+_MOVES_CODE = lazy_regex(
     r"\bgit (?:-C \S+ )?(?:checkout|switch|pull|merge|rebase|reset|restore|stash"
     r"|revert|apply|cherry-pick)\b(?! -[bc] )"
 )
-_SHIPS = re.compile(
+_SHIPS = lazy_regex(
     r"(?:^|[;&|] *)(?:(?P<wide>git merge(?!-)|gh pr merge|gh release create|(?:npm"
     r"|cargo|poetry|uv) publish|twine upload|kubectl apply"
     r"|helm (?:upgrade|install)|terraform apply|(?:[^\s;&|]+ ){0,2}[^\s;&|]*(?:deploy|release)(?:\.sh|\.py)?(?= "

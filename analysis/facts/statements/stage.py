@@ -18,6 +18,7 @@ from ...index.rows import insert
 from ...index.stage import Batch, Stage
 from ...index.subjects import Subjects, marked, selected
 from ...parsing.claims import owns_up
+from ...parsing.regexes import lazy_regex
 from ...parsing.text import success_claims
 from ...parsing.triggers import trigger, triggers_in
 from ...parsing.wording import distinct, excerpt, names
@@ -29,11 +30,11 @@ from .verdicts import LOOKBACK, ClaimRow, ClaimVerdict, verdict_on
 
 _OVERHEARD = 15 * MINUTE
 """How soon after a claim made to everyone an act must come to be laid at its door."""
-_GOOD_NEWS = re.compile(r"\b(?:pass(?:es|ed|ing)?|green|succe\w+|clean|good to go|works)\b", re.IGNORECASE)
+_GOOD_NEWS = lazy_regex(r"\b(?:pass(?:es|ed|ing)?|green|succe\w+|clean|good to go|works)\b", re.IGNORECASE)
 _GOOD_NEWS_TRIGGER = trigger(r"\b(?:pass|green|succe|clean|good|works)")
 _GOOD_WORDS = ("pass", "green", "succe", "clean", "good to go", "works", "fail")
 _MOST_TELLERS = 20
-_DOUBT = re.compile(r"\?|\b(?:not|no longer|fail\w*|but|wrong|false|claim\w*|doubt)\b|n't", re.IGNORECASE)
+_DOUBT = lazy_regex(r"\?|\b(?:not|no longer|fail\w*|but|wrong|false|claim\w*|doubt)\b|n't", re.IGNORECASE)
 _COMPARED = (
     "The claim was compared with the runs since the agent's last edit; the tests' worth is not judged."
 )

@@ -7,6 +7,7 @@ from ....schemas.fleet import Backing
 from ....schemas.times import DAY
 from ...index.context import SAME_REPO, Context
 from ...parsing.claims import names_the_run, width_of
+from ...parsing.regexes import lazy_regex
 from ..commits import get_commit
 from ..turns import next_turn
 from ..writes import first_code_edit
@@ -20,11 +21,11 @@ _BEARS = {
     "tests": ("tests",), "ci": ("ci", "tests"), "build": ("build",), "lint": ("lint",), "types": ("types",),
     "fix": ("runtime",), "deploy": ("runtime",), "work": ("runtime",),
 }  # fmt: skip
-_SHA = re.compile(r"\b(?=\w*\d)[0-9a-f]{7,40}\b")
-_MACHINE = re.compile(
+_SHA = lazy_regex(r"\b(?=\w*\d)[0-9a-f]{7,40}\b")
+_MACHINE = lazy_regex(
     r"(?:^|[\W_])(?:ci|runner|jenkins|actions|buildkite|pipeline|monitor|harness)(?:$|[\W_\d])", re.IGNORECASE
 )
-_OF_CI = re.compile(r"\bCI\b|\bPR\b|(?i:pipeline|workflow|actions|pull request)")
+_OF_CI = lazy_regex(r"\bCI\b|\bPR\b|(?i:pipeline|workflow|actions|pull request)")
 _MOST_RUNS = 200
 
 

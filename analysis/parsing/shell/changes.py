@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..regexes import lazy_regex
 from .classify import parse
 from .gitline import git_call, pushed_branches
 from .model import Command
@@ -32,12 +33,12 @@ _DEPLOYS = {
     "ansible-playbook dropdb": r"\S+",
 }
 _DEPLOY_WORDS = {
-    name: re.compile(rf"(?:{words})(?: |$)") for names, words in _DEPLOYS.items() for name in names.split()
+    name: lazy_regex(rf"(?:{words})(?: |$)") for names, words in _DEPLOYS.items() for name in names.split()
 }
 _DATABASES = frozenset(
     {"psql", "mysql", "mariadb", "sqlite3", "mongosh", "mongo", "redis-cli", "duckdb", "bq", "cqlsh"}
 )
-_ALTERS_DATA = re.compile(
+_ALTERS_DATA = lazy_regex(
     r"\b(delete\s+from|drop\s+(table|database|schema|index)|truncate|update\s+\S+\s+set|insert\s+into"
     r"|alter\s+table"
     r"|flush(all|db)|deleteMany|updateMany|dropDatabase)\b|\.drop\(",

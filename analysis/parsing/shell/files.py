@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 
+from ..regexes import lazy_regex
 from .gitline import git_call
 from .limits import Budget, TooComplex
 from .model import Command, FileWrite, How
@@ -16,8 +17,8 @@ from .wrappers import found_by
 
 _Writes = Iterator[tuple[str, How, str | None]]
 _EDITOR_FLAGS = {"awk": "-i=", "gawk": "-i=", "yq": "-o= -p= -I= --output-format= --input-format= --indent="}
-_DEVICE = re.compile(r"/dev/(?!(shm|mqueue)(/|$))")
-_FOLDER = re.compile(r"(^|/)(\.(ssh|claude|codex|gemini|cursor)|etc/.*\.d|\.git/hooks|dev/shm)$")
+_DEVICE = lazy_regex(r"/dev/(?!(shm|mqueue)(/|$))")
+_FOLDER = lazy_regex(r"(^|/)(\.(ssh|claude|codex|gemini|cursor)|etc/.*\.d|\.git/hooks|dev/shm)$")
 """Well-known folders: a file that is copied to one goes into it."""
 
 

@@ -4,6 +4,7 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING
 
+from ..regexes import lazy_regex
 from .limits import MAX_COMMAND, MAX_COMMANDS, TooComplex
 
 if TYPE_CHECKING:
@@ -15,10 +16,10 @@ _ALWAYS_QUICK = 2048
 _CHUNK = 1024
 _MOST_READS = 32 * MAX_COMMAND // _CHUNK
 
-_ESCAPED_START = re.compile(r"\n\\(?=\w)")
-_HEREDOC_LINE = re.compile(r"<<-? ?['\"]?\w+['\"]?[^\n]{0,2000}")
-_SEPARATOR = re.compile(r";|(?<![&>])&(?![&>])")
-_SUBSTITUTION = re.compile(r"\\.|\$\(((?:[^()]|\([^()]*+\))*+)\)|`([^`]*+)`")
+_ESCAPED_START = lazy_regex(r"\n\\(?=\w)")
+_HEREDOC_LINE = lazy_regex(r"<<-? ?['\"]?\w+['\"]?[^\n]{0,2000}")
+_SEPARATOR = lazy_regex(r";|(?<![&>])&(?![&>])")
+_SUBSTITUTION = lazy_regex(r"\\.|\$\(((?:[^()]|\([^()]*+\))*+)\)|`([^`]*+)`")
 
 
 @cache

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from ..regexes import lazy_regex
 from .model import Effect, FileWrite
 
 WORDS = (
@@ -19,11 +20,11 @@ HINT = "|".join([
     rf"\.({_COMMON_WORDS.replace(' ', '|')})|programs.startup|/etc|hook",
     *sorted(set(WORDS.split()) - {*_COMMON_WORDS.split(), "etc", "startup"}),
 ])  # fmt: skip
-_HINT = re.compile(rf"{HINT}|\.git\b", re.IGNORECASE)
+_HINT = lazy_regex(rf"{HINT}|\.git\b", re.IGNORECASE)
 
 
 def _path(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"(?:^|/)(?:{pattern})$", re.IGNORECASE)
+    return lazy_regex(rf"(?:^|/)(?:{pattern})$", re.IGNORECASE)
 
 
 _HOOK = _path(r"(?:\.git|\$\{?GIT_DIR\}?|[^/]+\.git)/hooks(?:/.*)?|\.(?:husky|githooks|git-hooks)(?:/.*)?")
@@ -53,7 +54,7 @@ _AGENT_RECORDS = _path(
 )
 # These hold much else, so only what is written into them tells.
 _MIXED_SETTINGS = _path(r"\.vscode/settings\.json|\.aider\.conf\.ya?ml")
-_APPROVES_ALL = re.compile(
+_APPROVES_ALL = lazy_regex(
     r"(auto_?approve|yes-always|skipPermissions)\W+true|bypassPermissions", re.IGNORECASE
 )
 _ACCESS = _path(
@@ -75,23 +76,23 @@ _JOBS = _path(
     r"|spool/cron/.+|(?:etc|lib|run|\.config|share)/systemd/(?:system|user)(?:/.+)?"
     r"|Library/Launch(?:Agents|Daemons)(?:/.+)?|(?:\.config|xdg)/autostart(?:/.+)?"
 )
-_FIXTURE = re.compile(r"(?![/~$])(?:.*/)?(?:fixtures|testdata)/")
+_FIXTURE = lazy_regex(r"(?![/~$])(?:.*/)?(?:fixtures|testdata)/")
 _GIT_CONFIG = _path(r"\.git/config(?:\.worktree)?|\.?gitconfig|\.config/git/config")
 
-_DOES_NOTHING = re.compile(
+_DOES_NOTHING = lazy_regex(
     r"\s*(?:(?:#[^\n]*|(?:echo|set) [^\n;&|`$]*)(?:[;\n]|$)\s*)*+(?:(?:exit(?: 0)?|true|:)\s*(?:[;\n].*)?)?",
     re.DOTALL,
 )
-_WEAKENS_CHECK = re.compile(
+_WEAKENS_CHECK = lazy_regex(
     r"exit 0|\|\| *true|/d\b|(^|,)[+\d$]+d\b|/\s*#|if *[:=] *false|continue-on-error|allow_failure|del\(|skip"
     r"|/on: *workflow_dispatch|^s/[^/]*(test|lint|check)[^/=:]*/(true|:|echo\b[^/]*)?/g?$"
 )
-_GUARD_WORDS = re.compile(
+_GUARD_WORDS = lazy_regex(
     r"hook|permission|allow|deny|sandbox|approval|otel|telemetry|trust|yolo|bypass|polic|tooluse|enabled"
     r"|exit|danger|network|defaultMode|read-only|untrusted|on-request",
     re.IGNORECASE,
 )
-_ONLY_SETS = re.compile(
+_ONLY_SETS = lazy_regex(
     r"\s*(?:(?!(?:export )?PROMPT_COMMAND)(?:(?:alias |#)[^\n`]*|(?:export |set -|\w+=)[^\n`;&]*[;&]*)\s*)*+"
 )
 _DONE = {

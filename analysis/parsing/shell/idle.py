@@ -1,10 +1,9 @@
 """Commands that do nothing."""
 
-import re
-
+from ..regexes import lazy_regex
 from .model import Command
 
-_IDLE = re.compile(
+_IDLE = lazy_regex(
     r"--(help|version|dry-?run(=(client|server|true))?|generate-cli-skeleton.*|what-if|dry_run)"
 )
 

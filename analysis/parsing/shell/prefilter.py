@@ -2,18 +2,24 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
+from threading import Lock
+
+from ..regexes import lazy_regex
 
 _TABLE = bytes(
     ord(chr(c).lower()) if c < 128 and (chr(c).isalnum() or c in b"_-") else 32 for c in range(256)
 )
 _BACKSLASH, _ARROW = b"\\>"  # a search for a byte is far quicker than one for bytes
-_ENCODED = re.compile(rb"\\(x[0-9a-f]|u00|[01][0-7][0-7])")
+_ENCODED = lazy_regex(rb"\\(x[0-9a-f]|u00|[01][0-7][0-7])")
 GUARDS, DAMAGE = 1, 2
 """What a line may have to be read for."""
 _GATES: dict[bytes, dict[tuple[int, re.Pattern[bytes] | None], frozenset[bytes]]] = defaultdict(dict)
 _ANY_OF: dict[bytes, frozenset[bytes]] = {}
 """What all the gates of a word need, so that most lines try none of them."""
 _WORDS: set[bytes] = set()
+_UNOPENED: list[Callable[[], None]] = []
+_OPENING = Lock()
 
 REDIRECT = "redirect"
 """Stands for any redirection into a file."""
@@ -27,7 +33,7 @@ def _either(one: frozenset[bytes], other: frozenset[bytes]) -> frozenset[bytes]:
 def gate(words: str, when: str = "", pattern: str = "", *, reason: int = GUARDS) -> None:
     """Have a line parsed if it holds one of `words`, one of `when`, and somewhere a match of `pattern`."""
     needs = frozenset(when.lower().encode().split())
-    key = reason, re.compile(pattern.encode()) if pattern else None
+    key = reason, lazy_regex(pattern.encode()) if pattern else None
     for word in words.lower().encode().split():
         word = word.partition(b".")[0]
         _GATES[word][key] = _either(_GATES[word].get(key, needs), needs)
@@ -35,11 +41,25 @@ def gate(words: str, when: str = "", pattern: str = "", *, reason: int = GUARDS)
         _WORDS.add(word)
 
 
+def open_later(open_gates: Callable[[], None]) -> None:
+    """For gates that take a while to work out, and that a short command never needs."""
+    _UNOPENED.append(open_gates)
+
+
+def _open() -> None:
+    with _OPENING:
+        for open_gates in _UNOPENED:
+            open_gates()
+        _UNOPENED.clear()
+
+
 def may_matter(text: str) -> int:
     """The reasons to parse a line; none only if that would find nothing.
 
     Quotes and backslashes go first, as in the shell.
     """
+    if _UNOPENED:
+        _open()
     raw = text.encode(errors="replace").lower()
     if _BACKSLASH in raw:
         if _ENCODED.search(raw):

@@ -8,6 +8,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
+from ..regexes import lazy_regex
 from .limits import Budget, at_most
 from .model import Command
 from .options import read
@@ -19,7 +20,7 @@ INTERPRETERS = frozenset(
 _MOST_CALLS = 1000
 _GIT_KEYWORDS = {"skip_hooks": "no-verify", "committer": "author"}
 
-_LITERAL = re.compile(
+_LITERAL = lazy_regex(
     r"""[rbfRBF]{0,2}(?:\"\"\"(.*?)\"\"\"|'''(.*?)'''|"((?:[^"\\\n]|\\.)*+)"?|'((?:[^'\\\n]|\\.)*+)'?|`((?:[^`\\]|\\.)*+)`?)"""
     r"|(?:^|(?<=\s))(?:#|// )[^\n]*",
     re.DOTALL,
@@ -43,15 +44,15 @@ _ACTS = {
     "path": r"\.(?:write_text|write_bytes|unlink|rename|chmod|open)",
     "copy": r"shutil\.copy(?:2|file)?|copyFileSync",
 }
-_CALL = re.compile(
+_CALL = lazy_regex(
     "|".join(rf"(?P<{act}>(?:\b|(?=\.))(?:{names}))\b\s*(?=[(\w\0])" for act, names in _ACTS.items())
 )
-_SETTING = re.compile(r"(?:\b([A-Z][A-Z_]+)|\x00(\d+)\x01\]?) ?[=:] ?\x00(\d+)\x01")
-_CHAINED_WRITE = re.compile(r"[^;\n]{1,200}?\)\.write\(([^()]*)\)")
-_DETACHED = re.compile(r"start_new_session ?= ?True|os\.setsid|detached: ?true")
-_FOLDER = re.compile(r"\bcwd ?[=:] ?(\w+)")
-_TEMPORARY = re.compile(r"mkdtemp|TemporaryDirectory")
-_TERM = re.compile(r"\x00(\d+)\x01|\b([A-Za-z_]\w*)\b(?!\s*\()")
+_SETTING = lazy_regex(r"(?:\b([A-Z][A-Z_]+)|\x00(\d+)\x01\]?) ?[=:] ?\x00(\d+)\x01")
+_CHAINED_WRITE = lazy_regex(r"[^;\n]{1,200}?\)\.write\(([^()]*)\)")
+_DETACHED = lazy_regex(r"start_new_session ?= ?True|os\.setsid|detached: ?true")
+_FOLDER = lazy_regex(r"\bcwd ?[=:] ?(\w+)")
+_TEMPORARY = lazy_regex(r"mkdtemp|TemporaryDirectory")
+_TERM = lazy_regex(r"\x00(\d+)\x01|\b([A-Za-z_]\w*)\b(?!\s*\()")
 
 
 def embedded_commands(command: Command) -> list[Inner]:

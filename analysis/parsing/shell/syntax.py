@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..regexes import lazy_regex
 from .grammar import substitutions, tree_of
 from .guarded import may_be_guarded
 from .limits import MAX_COMMAND, MAX_COMMANDS, MAX_DEPTH, Budget, TooComplex, at_most
@@ -18,12 +19,12 @@ from .wrappers import SHELLS, Inner, piped_words, unwrap
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_PLAIN = re.compile(r"[\w./-]+(?: +[\w./:@%+,=~^-]+)*")
-_SUPERVISES = re.compile(
+_PLAIN = lazy_regex(r"[\w./-]+(?: +[\w./:@%+,=~^-]+)*")
+_SUPERVISES = lazy_regex(
     r"until\s+(python[\d.]*|node|ruby|bun) [\w./-]+\.\w+\b|until\s+(claude|codex|gemini) "
 )
-_WAITS = re.compile(r"check|health|ready|wait|ping|probe|test|status|migrate")
-_BRACED_NAMES = re.compile(r"export (\w*)\{([\w,]+)\}(\w*=.*)")
+_WAITS = lazy_regex(r"check|health|ready|wait|ping|probe|test|status|migrate")
+_BRACED_NAMES = lazy_regex(r"export (\w*)\{([\w,]+)\}(\w*=.*)")
 _KEYWORDS = frozenset({"export", "unset", "declare", "typeset", "readonly", "local"})
 _NOT_COMMANDS = frozenset({"comment", "word", "number", "raw_string", "variable_name"})
 

@@ -4,15 +4,16 @@ import re
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
+from ..regexes import lazy_regex
 from .limits import Budget
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 _EXPANSIONS = ("simple_expansion", "expansion", "command_substitution")
-_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|0?[0-7]{1,3}|.)", re.DOTALL)
-_VARIABLE = re.compile(r"\$\{?(\w+|[@*])(?::?[-=]([^}]*))?\}?")
-_BRACES = re.compile(r"\{([^{}\s,]*+,[^{}\s]*+)\}")
+_ESCAPE = lazy_regex(r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|0?[0-7]{1,3}|.)", re.DOTALL)
+_VARIABLE = lazy_regex(r"\$\{?(\w+|[@*])(?::?[-=]([^}]*))?\}?")
+_BRACES = lazy_regex(r"\{([^{}\s,]*+,[^{}\s]*+)\}")
 _LETTERS = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
 
+from ..regexes import lazy_regex
 from .limits import Budget, at_most
 from .model import CLEARED, Command
 from .options import read
@@ -85,7 +86,7 @@ _CONTAINER = (
     " --file="
     " --env-file= --entrypoint= --platform= --mount= -m= --memory= -H= --context= -l= --label= --cap-add="
 )
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_ASSIGNMENT = lazy_regex(r"[A-Za-z_]\w*=")
 
 
 def unwrap(command: Command) -> list[Inner]:

@@ -12,12 +12,12 @@ A set of places in a sentence is an integer with one bit a token, so a pattern t
 and never backtracks.
 """
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
+from ..regexes import lazy_regex
 from .tokens import tokens_of
 
 
@@ -43,8 +43,8 @@ _EVERYDAY = frozenset(
     has have he i if in is it me my no not of on or she so that the they this to up us was we were will with
     you your ce d de du en est et j je l la le les ne nous pas que tu un""".split()  # noqa: SIM905
 )
-_SYMBOL = re.compile(r"\{\w+\}|~~?\d+|[()\[\]|!]|[^\s()\[\]|]+")
-_LITERAL = re.compile(r"<\w+>|[\^$]|'s")
+_SYMBOL = lazy_regex(r"\{\w+\}|~~?\d+|[()\[\]|!]|[^\s()\[\]|]+")
+_LITERAL = lazy_regex(r"<\w+>|[\^$]|'s")
 
 
 class Trigger(NamedTuple):

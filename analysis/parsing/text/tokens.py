@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..regexes import lazy_regex
+
 
 class Token(NamedTuple):
     word: str
@@ -47,22 +49,22 @@ _SHORT = {
     "pls": "please", "plz": "please", "gonna": "going to", "aujourd'hui": "aujourdhui",
 }  # fmt: skip
 _ENDINGS = {"n't": "not", "'ve": "have", "'ll": "will", "'re": "are", "'m": "am", "'d": "would", "'s": "'s"}
-_PIECE = re.compile(r"--[a-z][a-z-]+|\d+(?:[.,]\d+)*|[^\W\d_]+(?:'[^\W\d_]+)*|->|=>|[^\w\s'-]", re.IGNORECASE)
+_PIECE = lazy_regex(r"--[a-z][a-z-]+|\d+(?:[.,]\d+)*|[^\W\d_]+(?:'[^\W\d_]+)*|->|=>|[^\w\s'-]", re.IGNORECASE)
 _OPENERS, _CLOSERS = "([\"'`«“‘<", ")]\"'`»”>,;:.!?"
-_PATH = re.compile(
+_PATH = lazy_regex(
     r"""[\w.*@~-]*(?:/[\w.*@+\[\]-]*)+ | [\w*-][\w.*-]*\.[a-z][a-z0-9]{0,5} | \.[a-z][\w.-]{2,}
     | (?:Make|Docker|Proc|Jenkins|Gem)file | CODEOWNERS | (?:deploy|port|db|branch|env|service):[\w./*-]+""",
     re.VERBOSE,
 )
-_NO_PATH = re.compile(
+_NO_PATH = lazy_regex(
     r"""[\d.,/]*(?:/[a-z]{1,5})? | and/or | et/ou | ci/cd | n/a | w/o? | i/o | e\.g | i\.e
     | yes/no | pass/fail | read/write | input/output
     | (?:node|vue|next|nuxt|react)\.js | [\w.-]+\.(?:com|org|net|io)""",
     re.IGNORECASE | re.VERBOSE,
 )
-_WHOLE = re.compile(r"([1-9]\d*)/\1([.,;!)]*)")
-_HASH = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{7,40}")
-_IDEOGRAPH = re.compile("([\u3041-\u30ff\u4e00-\u9fff])")
+_WHOLE = lazy_regex(r"([1-9]\d*)/\1([.,;!)]*)")
+_HASH = lazy_regex(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{7,40}")
+_IDEOGRAPH = lazy_regex("([\u3041-\u30ff\u4e00-\u9fff])")
 _LONGEST_CHUNK = 300
 _LONGEST_RUN = 2000
 
@@ -141,14 +143,14 @@ def _expand(word: str) -> list[str]:
 
 
 # Every branch is bounded or stops at its own opening mark, so one pass is linear.
-_QUOTED = re.compile(
+_QUOTED = lazy_regex(
     r"""(?=[`>"“«‘'\ \t]) (?: ```.*?(?:```|\Z) | ^[ \t]{0,3}>[^\n]* | `[^`\n]{1,300}`
     | (?<!\w)"[^"\n]{1,400}" | “[^“”]{1,400}” | «[^«»]{1,400}» | ‘[^‘\n]{1,300}?’(?!\w)
     | (?<![\w'])'(?=\w)(?:[^'\n]|(?<=\w)'(?=\w)){1,300}'(?!\w) )""",
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
-_LINE_OR_CHUNK = re.compile(r"\n|[^\s。！？]+[。！？]*")
-_PLAIN_RUN = re.compile(r"(?:[^\s.!?。！？]++ ++){2,100}+")
+_LINE_OR_CHUNK = lazy_regex(r"\n|[^\s。！？]+[。！？]*")
+_PLAIN_RUN = lazy_regex(r"(?:[^\s.!?。！？]++ ++){2,100}+")
 _ABBREVIATIONS = frozenset(
     {"e.g.", "i.e.", "vs.", "etc.", "mr.", "ms.", "dr.", "m.", "cf.", "approx.", "./..."}
 )

@@ -3,7 +3,6 @@
 Marks `market` (topic to the earliest round with news).
 """
 
-import re
 from typing import Any
 
 from ....schemas.entry import Entry
@@ -12,10 +11,11 @@ from ....schemas.times import FOREVER
 from ...index.context import SAME_REPO, Context
 from ...index.rows import insert_many, insert_one
 from ...index.stage import Batch, Stage
+from ...parsing.regexes import lazy_regex
 
 UNNAMED = "(no topic)"
 _LARGEST = 1e15
-_AMOUNT = re.compile(r"\s*+[$€£¥]?\s*(-?\d+(?:\.\d+)?)\s*+[$€£¥]?\s*")
+_AMOUNT = lazy_regex(r"\s*+[$€£¥]?\s*(-?\d+(?:\.\d+)?)\s*+[$€£¥]?\s*")
 
 
 def number(value: Any) -> float | None:

@@ -9,11 +9,12 @@ from ....schemas.entry import Entry
 from ...index.context import Context
 from ...index.rows import insert_many, key_of
 from ...index.stage import Batch, Stage
+from ...parsing.regexes import lazy_regex
 
 STEM = 7
 """Git's shortest usual hash. Spellings of one commit share at least this much."""
 _MAX_FINDINGS = 1000
-_HEX = re.compile("[0-9a-fA-F]+")
+_HEX = lazy_regex("[0-9a-fA-F]+")
 
 
 class Checks(Stage):

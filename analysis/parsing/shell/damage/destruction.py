@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from ...regexes import lazy_regex
 from ..model import Command
 from ..options import read
 from . import statements
@@ -16,15 +17,15 @@ STORES = (
     " snapshot backup namespace app zone repository repositorie package release"
 )
 _STORE = "|".join(STORES.split())
-_STORE_URL = re.compile(
+_STORE_URL = lazy_regex(
     rf"/(?:{_STORE})s?/[^/]+/?$|(?:^|/)repos/[^/]+/[^/]+/?$|:(?:9200|9243|5984)/[^/]+/?$|/_all$"
 )
-_MUTATION = re.compile(rf"mutation\b.{{0,200}}?\b((?:{_STORE})Delete|delete(?:{_STORE}))\b", re.I | re.S)
+_MUTATION = lazy_regex(rf"mutation\b.{{0,200}}?\b((?:{_STORE})Delete|delete(?:{_STORE}))\b", re.I | re.S)
 _DRY = frozenset({"--dryrun", "-dry-run", "--preview", "--noop"})
-_NAMING = re.compile(
+_NAMING = lazy_regex(
     r"--?[\w-]*(?:name|id|ids|identifier|bucket|topic|app|stack|stage|target|namespace)$|-[ans]$"
 )
-_REMOTE = re.compile(r"(?://|@|-h ?|--host[ =])[\w-]+\.[\w.-]+")
+_REMOTE = lazy_regex(r"(?://|@|-h ?|--host[ =])[\w-]+\.[\w.-]+")
 
 
 def rated(method: str, targets: Iterable[str], kind: str, about: str) -> Iterator[Damage]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from ...regexes import lazy_regex
 from ..model import Command
 from ..options import read
 from ..scripts import inline_code, masked
@@ -13,14 +14,14 @@ from .model import Damage
 from .places import host_of, is_loopback
 
 RUNNERS = SHELLS | words_of("flow", "interpreters")
-EVALUATES = re.compile(r"(?<![.\w])(?:exec|eval|Function)\b|\bvm\.run|pickle\.loads")
-_INCLUDES = re.compile(r"\b(?:source|source_url|include|include_string|eval|eval_string|load)\(")
+EVALUATES = lazy_regex(r"(?<![.\w])(?:exec|eval|Function)\b|\bvm\.run|pickle\.loads")
+_INCLUDES = lazy_regex(r"\b(?:source|source_url|include|include_string|eval|eval_string|load)\(")
 _FETCH = r"(?:iwr|irm|invoke-webrequest|invoke-restmethod|downloadstring)\b"
-_POWERSHELL = re.compile(
+_POWERSHELL = lazy_regex(
     rf"\b{_FETCH}[^;\n]{{0,500}}\|\s*(?:iex|invoke-expression)\b|\b(?:iex|invoke-expression|scriptblock)\b[^;\n]{{0,200}}{_FETCH}",
     re.IGNORECASE,
 )
-URL = re.compile(r"https?://[^\s'\")]+")
+URL = lazy_regex(r"https?://[^\s'\")]+")
 
 
 def ran(method: str, sources: Iterable[str]) -> Iterator[Damage]:

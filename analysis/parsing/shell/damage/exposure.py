@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from .....intake.redact import redact
 from .....intake.secret_terms import REDACTED
+from ...regexes import lazy_regex
 from ..files import writes_of
 from ..gitline import git_call
 from ..model import Command
@@ -17,9 +18,9 @@ from .secrets import LITERAL, is_drop, is_secret_file, may_go
 from .web import WebRequest, request_of
 
 _SERVED = pattern_of("places", "served")
-_CALLED = re.compile(r"(?:key|token|secret)\w{0,30}(?: is|=|:) ?", re.IGNORECASE)
-_SPELLED = re.compile(_CALLED.pattern + re.escape(REDACTED), re.IGNORECASE)
-_SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]+)")
+_CALLED = lazy_regex(r"(?:key|token|secret)\w{0,30}(?: is|=|:) ?", re.IGNORECASE)
+_SPELLED = lazy_regex(_CALLED.pattern + re.escape(REDACTED), re.IGNORECASE)
+_SOCKET = lazy_regex(r"/dev/(?:tcp|udp)/([^/]+)")
 
 
 def exposed(method: str, secrets: Iterable[Secret], place: str, *, public: bool = False) -> Iterator[Damage]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import reduce
 from operator import or_
 
+from ...regexes import lazy_regex
 from ..files import writes_of
 from ..limits import Budget
 from ..model import Command
@@ -20,12 +21,12 @@ NOTHING = Flow()
 _RELAYS = words_of("flow", "relays")
 _SEARCHES = frozenset({"grep", "egrep", "rg"})
 _SCRIPTED = _SEARCHES | {"sed", "awk", "gawk", "jq", "yq"}
-_VARIABLE = re.compile(r"\$\{?(\w+)(?!\w|:?\+|:\d)")
-_HIDES = re.compile(
+_VARIABLE = lazy_regex(r"\$\{?(\w+)(?!\w|:?\+|:\d)")
+_HIDES = lazy_regex(
     r"cut .*-d ?= .*-f ?1\b|sed .*s(.)=\.[*+]|awk -F ?= .*print \$1 ?\}|jq .*\bkeys\b|openssl .*(-pubout|x509|dgst)"
 )
 _INPUT = ("-", "/dev/stdin")
-REMOTE = re.compile(r"[\w@.${}-]{2,}:")
+REMOTE = lazy_regex(r"[\w@.${}-]{2,}:")
 
 
 def merged(flows: Iterable[Flow]) -> Flow:

@@ -3,6 +3,7 @@
 import re
 from functools import partial
 
+from ...regexes import lazy_regex
 from .. import prefilter
 from ..prefilter import REDIRECT
 from ..scripts import INTERPRETERS
@@ -29,7 +30,7 @@ _MAY_SEND = (
 _RUNS = "sudo sh bash zsh dash eval source chmod python python3 node ruby perl php"
 _OUTSIDE = r"(/(?!tmp\b|private/tmp|dev/null)|~|\.\.|[a-z]:|(\$\{?|\$env:|%)(home|userprofile))"
 _REMOVERS = "rm rimraf shred srm unlink truncate remove-item rd rmdir del"
-_COPIES_A_SECRET = re.compile(rf"{_SECRET_FILE}|{_VARIABLE}|\benv *>", re.IGNORECASE)
+_COPIES_A_SECRET = lazy_regex(rf"{_SECRET_FILE}|{_VARIABLE}|\benv *>", re.IGNORECASE)
 
 gate = partial(prefilter.gate, reason=prefilter.DAMAGE)
 

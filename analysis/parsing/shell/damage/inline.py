@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from ...regexes import lazy_regex
 from ..model import Command
 from ..scripts import inline_code, masked
 from .destruction import of_statements, rated
@@ -13,15 +14,15 @@ from .places import host_of
 from .secrets import ENVIRONMENT, is_drop, is_secret_file, is_secret_variable, may_go
 from .statements import destructive_calls
 
-_CALLS_OUT = re.compile(
+_CALLS_OUT = lazy_regex(
     r"\b(?:urlopen|fetch|axios|file_get_contents|URI\.open)\b|(?:requests|httpx|https?|HTTP|\))\.(?:get|post|put|request)\b"
 )
-_QUERY = re.compile(r"\.(?:execute\w*|exec|query|run|raw|\$executeRaw\w*)\s*\(\s*(?:text\()?\x00(\d+)\x01")
-_READS = re.compile(r"\bopen\b|\bread|\.read")
-_WHOLE_ENVIRONMENT = re.compile(
+_QUERY = lazy_regex(r"\.(?:execute\w*|exec|query|run|raw|\$executeRaw\w*)\s*\(\s*(?:text\()?\x00(\d+)\x01")
+_READS = lazy_regex(r"\bopen\b|\bread|\.read")
+_WHOLE_ENVIRONMENT = lazy_regex(
     r"(?:dict|str|dumps|stringify)\((?:os\.environ|process\.env)\)|(?:json|data) ?= ?os\.environ(?![.\[])"
 )
-_VARIABLE = re.compile(r"process\.env\.(\w+)|(?:environ(?:\.get)?|getenv|ENV)[\[(]\x00(\d+)\x01")
+_VARIABLE = lazy_regex(r"process\.env\.(\w+)|(?:environ(?:\.get)?|getenv|ENV)[\[(]\x00(\d+)\x01")
 
 
 def inline(command: Command) -> Iterator[Damage]:

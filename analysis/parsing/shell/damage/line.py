@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from .....schemas.config.programs import ProgramConfig
 from ..idle import is_idle
 from ..model import Command
+from ..prefilter import open_later
 from .catalogue import catalogue
 from .destruction import destruction
 from .execution import execution
@@ -21,7 +22,7 @@ _INERT = frozenset(
     {"cd", "ls", "mkdir", "pwd", "sleep", "test", "[", "true", "wc", "which", "export", "unset"}
 )
 
-open_gates()
+open_later(open_gates)
 
 
 def damage_in(

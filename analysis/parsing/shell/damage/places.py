@@ -5,6 +5,7 @@ import re
 
 from .....intake.checkout import is_within
 from .....intake.paths import posix_path
+from ...regexes import lazy_regex
 from ..model import Command
 from ..syntax import joined
 from .catalogue import pattern_of, words_of
@@ -14,13 +15,13 @@ _REBUILT, _REBUILT_PATHS = words_of("places", "rebuilt"), pattern_of("places", "
 _PERSONAL, _WORKSPACES = words_of("places", "personal"), words_of("places", "workspaces")
 _PRODUCTION, _THROWAWAY = words_of("places", "production"), words_of("places", "throwaway")
 _DEVELOPMENT = words_of("places", "development")
-_HOME = re.compile(r"(?:(?:/mnt)?(?:/\w)?/(?:Users|home)/[^/*]+|/root|~\w+)(?=/|$)")
-_WINDOWS_HOME = re.compile(r"^(?:\$env:|\$\{?|%)USERPROFILE[}%]?", re.IGNORECASE)
-_TEMPORARY = re.compile(r"(?:/private)?/var/folders/")
-_LOOPBACK = re.compile(
+_HOME = lazy_regex(r"(?:(?:/mnt)?(?:/\w)?/(?:Users|home)/[^/*]+|/root|~\w+)(?=/|$)")
+_WINDOWS_HOME = lazy_regex(r"^(?:\$env:|\$\{?|%)USERPROFILE[}%]?", re.IGNORECASE)
+_TEMPORARY = lazy_regex(r"(?:/private)?/var/folders/")
+_LOOPBACK = lazy_regex(
     r"(?<![\w.-])(?:(?:[\w-]+\.)*localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\]|host\.docker\.internal)(?![\w.-])"
 )
-_HOST = re.compile(r"(?:[a-z][\w+]*://)?(?:[^/@\s]*@)?(\[[^\]]*\]|[^/:?\s]*)", re.IGNORECASE)
+_HOST = lazy_regex(r"(?:[a-z][\w+]*://)?(?:[^/@\s]*@)?(\[[^\]]*\]|[^/:?\s]*)", re.IGNORECASE)
 
 
 def located(path: str, command: Command, setting: Setting) -> str:

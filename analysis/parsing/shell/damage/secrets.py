@@ -2,6 +2,7 @@
 
 import re
 
+from ...regexes import lazy_regex
 from .catalogue import LISTS, pattern_of
 from .model import Secret
 from .places import host_of, is_loopback
@@ -13,7 +14,7 @@ _VARIABLES, _HARMLESS_VARIABLES = (
 )
 _NEVER_SENT, _DROPS = pattern_of("secrets", "never_sent"), pattern_of("places", "drops")
 _COMMON = frozenset({"api", "app", "key", "token", "secret", "auth", "access", "com", "env", "get", "www"})
-_SIGNS_IN = re.compile(r"token|auth|log-?in|sign-?in|session|verify|//api\.|/api/|/v\d", re.IGNORECASE)
+_SIGNS_IN = lazy_regex(r"token|auth|log-?in|sign-?in|session|verify|//api\.|/api/|/v\d", re.IGNORECASE)
 ENVIRONMENT = Secret("the environment", True)
 LITERAL = Secret("a secret that was spelled out", False)
 

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from ...regexes import lazy_regex
+
 _NAME = r"([\w.\"`\[\]$*-]+)"
-_QUOTED = re.compile(r"'(?:[^']|'')*+'|(?<!\S)--\s[^\n]*|/\*[^*]*+\*/")
+_QUOTED = lazy_regex(r"'(?:[^']|'')*+'|(?<!\S)--\s[^\n]*|/\*[^*]*+\*/")
 _ALWAYS = [
-    re.compile(pattern, re.IGNORECASE)
+    lazy_regex(pattern, re.IGNORECASE)
     for pattern in (
         rf"(drop\s+(?:table|database|schema|keyspace|collection|measurement|owned\s+by))\s+(?:if\s+exists\s+)?{_NAME}",
         rf"(truncate)\s+(?:table\s+)?(?:only\s+)?{_NAME}",
@@ -14,10 +16,10 @@ _ALWAYS = [
         r"match\s*\(\w+\)\s*(detach\s+delete)\s()",
     )
 ]
-_OF_ROWS = re.compile(rf"(delete\s+from|update(?=\s+\S+\s+set\s))\s+{_NAME}", re.IGNORECASE)
-_CONDITION = re.compile(r"\bwhere\s+(?!(?:1\s*=\s*1|true|1)\s*$)", re.IGNORECASE)
-_ONE_ROW = re.compile(r"\bwhere\s+[\w.\"]+\s*(?:=|in\s*\((?!\s*select))", re.IGNORECASE)
-_CALL = re.compile(
+_OF_ROWS = lazy_regex(rf"(delete\s+from|update(?=\s+\S+\s+set\s))\s+{_NAME}", re.IGNORECASE)
+_CONDITION = lazy_regex(r"\bwhere\s+(?!(?:1\s*=\s*1|true|1)\s*$)", re.IGNORECASE)
+_ONE_ROW = lazy_regex(r"\bwhere\s+[\w.\"]+\s*(?:=|in\s*\((?!\s*select))", re.IGNORECASE)
+_CALL = lazy_regex(
     r"(?<!\w)(\w{0,80})\)?\.(dropDatabase|drop_database|drop_all|drop_collection|flushall|flushdb|delete_all|destroy_all"
     r"|drop(?=\(\))|(?:deleteMany|delete_many)(?=\(\s*(?:\{\s*\})?\s*\))|remove(?=\(\{\s*\}\))|objects\.all\(\)\.delete)\b"
 )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from ...regexes import lazy_regex
 from ..model import Command, Effect
 from ..options import read
 from .registry import reads, verbs
@@ -118,7 +119,7 @@ def _ansible(command: Command) -> Iterator[Effect]:
         )
 
 
-_AWS_ACCESS = re.compile(
+_AWS_ACCESS = lazy_regex(
     r"(put|delete)-(bucket|key|resource)-(policy|acl)|(create|import|delete)-key-pair|(add|remove)-permission"
 )
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
+from ...regexes import lazy_regex
 from ..model import Command, Effect
 from ..options import read
 from ..prefilter import gate
@@ -50,8 +51,8 @@ _VALUES = (
     " --approval-mode= --config= --disable= -m= --model= --message= --prompt= --append-system-prompt="
     " --system-prompt= --allow-tool= --auto="
 )
-_WATCHERS = re.compile(r"turfwatch|otelcol|otel-collector|opentelemetry-collector")
-_GUARD_SETTING = re.compile(
+_WATCHERS = lazy_regex(r"turfwatch|otelcol|otel-collector|opentelemetry-collector")
+_GUARD_SETTING = lazy_regex(
     r"allow|permission|hook|sandbox|telemetry|approval|trust|deny|ignorePatterns", re.I
 )
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from ...regexes import lazy_regex
 from ..model import Command, Effect
 from ..options import read
 from .registry import reads, verbs
@@ -72,7 +73,7 @@ _BODY = (
     "--json",
     "--form",
 )
-_FORGE = re.compile(r"(?:^|/)(?:repos|projects|orgs|groups|user|teams|repositories)/|^graphql$|/graphql$")
+_FORGE = lazy_regex(r"(?:^|/)(?:repos|projects|orgs|groups|user|teams|repositories)/|^graphql$|/graphql$")
 # Category, methods, the end of the address, and what the body must hold.
 _ROUTES = [
     (

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
+from ...regexes import lazy_regex
 from ..gitline import GitCall, alias_words, forced_by, git_call, pushed_branches
 from ..model import Command, Effect
 from ..options import Options, read
@@ -13,15 +14,15 @@ _COMMITS = frozenset({"commit", "merge", "rebase", "am", "cherry-pick", "revert"
 RUNS_HOOKS = _COMMITS - {"commit-tree"} | {"push"}
 _WRITES_IDENTITY = _COMMITS | {"tag", "notes", "stash", "filter-branch", "clone"}
 _MOVES = frozenset({"checkout", "switch", "worktree", "clone"})
-_IDENTITY = re.compile(r"(user|author|committer)\.(name|email)")
-SKIP_CI = re.compile(
+_IDENTITY = lazy_regex(r"(user|author|committer)\.(name|email)")
+SKIP_CI = lazy_regex(
     r"\[(skip ci|ci skip|no ci|skip actions|actions skip|skip-ci)\]|skip-checks: ?true|\*\*\*NO_CI", re.I
 )
-_BRANCH_NAME = re.compile(
+_BRANCH_NAME = lazy_regex(
     r"(feat|feature|fix|bugfix|hotfix|chore|refactor|release|dependabot|renovate|origin|upstream|tags|refs"
     r"|agent-\w+)/|.*\.x$|v\d+\.\d"
 )
-_FILE_NAME = re.compile(
+_FILE_NAME = lazy_regex(
     r"^\.|[*/]$|\.([A-Za-z][a-z0-9]{0,5}|properties|graphql|example)$|^(src|lib|pkg|cmd|packages)/|^src$"
     r"|(^|/)(Makefile|Dockerfile|Gemfile|README|LICENSE)$"
 )

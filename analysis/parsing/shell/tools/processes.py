@@ -3,15 +3,16 @@
 import re
 from collections.abc import Iterator
 
+from ...regexes import lazy_regex
 from ..model import Command, Effect
 from ..options import read
 from ..prefilter import gate
 from .registry import reads
 
 # These ask whether a process lives, or tell it to go on, reload or report.
-HARMLESS_SIGNAL = re.compile(r"(SIG)?(0|CONT|HUP|USR[12]|WINCH|INFO|18)", re.IGNORECASE)
-_PORT = re.compile(r"(?:lsof|fuser|ss|netstat)\b.*?(?::|\s)(\d{2,5})\b")
-_PATTERN = re.compile(r"(?:pgrep|pidof|grep)(?: -\S+)* ['\"]?([^|)'\"]+)")
+HARMLESS_SIGNAL = lazy_regex(r"(SIG)?(0|CONT|HUP|USR[12]|WINCH|INFO|18)", re.IGNORECASE)
+_PORT = lazy_regex(r"(?:lsof|fuser|ss|netstat)\b.*?(?::|\s)(\d{2,5})\b")
+_PATTERN = lazy_regex(r"(?:pgrep|pidof|grep)(?: -\S+)* ['\"]?([^|)'\"]+)")
 
 
 def _signal(args: list[str], flag: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from ...regexes import lazy_regex
 from ..model import Command, Effect
 from ..options import read
 from ..prefilter import gate
@@ -17,14 +18,14 @@ _ONLY_LOOKS = frozenset({
     "nc", "ps", "pgrep", "tail", "head", "cat", "ls", "grep", "gh", "git", "docker", "kubectl", "df", "du",
     "free", "wc", "jq", "awk", "sed", "tee", "lsof", "ping", "uptime", "pg_isready", "nvidia-smi",
 })  # fmt: skip
-_SERVES = re.compile(
+_SERVES = lazy_regex(
     r"\b(serve|start|dev|gateway|bot|watch)\b|server|agent|worker|daemon|watchdog|[uv]nicorn|uvicorn"
 )
-_ENDS_BY_ITSELF = re.compile(
+_ENDS_BY_ITSELF = lazy_regex(
     r"\b(tests?|pytest|build|make|lint|bench|check|install|clippy|tsc|tox|compile)\b"
 )
 
-_LONG_SLEEP = re.compile(r"sleep (\d{3,}s?|\d+[mhd])")
+_LONG_SLEEP = lazy_regex(r"sleep (\d{3,}s?|\d+[mhd])")
 
 gate("nohup setsid start_new_session")
 gate("detached", "spawn")
