@@ -20,7 +20,9 @@ import orjson
 from rig import TURFWATCH, Row, Server, isolate, timed
 
 _RUNS = 3
-_ID = re.compile(rb'(?<=[0-9a-f]{8}-)[0-9a-f]{4}(?=-[0-9a-f]{4}-)|(?<="toolu_)\w{4}|(?<="msg_)\w{4}')
+_ID = re.compile(
+    rb'(?<=[0-9a-f]{8}-)[0-9a-f]{4}(?=-[0-9a-f]{4}-)|(?:(?<="toolu_)|(?<="msg_)|(?<="call_)|(?<="agentId":"))\w{4}'
+)
 _YEAR = re.compile(rb'(?<="timestamp":")\d{4}')
 
 

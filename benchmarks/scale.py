@@ -120,7 +120,7 @@ def _upkeep(server: Server, history: Iterator[Event], usual: float, at: str) -> 
     measured = f"{late.cpu / usual:.1f} times an event in order: {late.cpu * 1e3:.2f} ms"
     yield Row(f"Late history {at}", "in proportion: 2 times", measured, late.cpu <= 2 * usual)
     (event,) = server.get("events", kind="message", limit=1)
-    body = {"seqs": [event["seq"]], "reason": "A benchmark."}
+    body = {"seq": [event["seq"]], "reason": "A benchmark."}
     seconds, while_erasing = _with_alerts(
         server,
         lambda: timed(lambda: server.http.post("/api/v1/erase", json=body, timeout=None).raise_for_status()),

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..collectors.documents import Document
 from ..schemas.delivery import Batch
@@ -10,6 +11,9 @@ from ..schemas.events import Json
 from . import api
 from .client import Client
 from .tally import Tally
+
+if TYPE_CHECKING:
+    from .ops.intake import Stored
 
 SOURCE = "import"
 """Whose position holds them."""
@@ -29,9 +33,9 @@ class Imported:
         self._client = client
         self._before: Json = client.get("imports/finished")
         self._stamps: dict[str, tuple[str, str]] = {}
-        self._read: dict[str, Tally] = {}
+        self._read: dict[str, Json] = {}
 
-    def repeat(self, document: Document) -> Tally | None:
+    def repeat(self, document: Document) -> "Stored | None":
         """What importing a file again would come to, if it has not changed since."""
         with suppress(OSError):  # reading it names the fault
             if document.path:
@@ -39,16 +43,16 @@ class Imported:
                 stamp = _digest(self._terms, now.st_ino, now.st_size, now.st_mtime_ns, now.st_ctime_ns)
                 self._stamps[document.name] = key, stamp
                 if (before := self._before.get(key)) and before["stamp"] == stamp:
-                    return Tally(**api.IMPORTS.read(before["again"]))
+                    return api.IMPORTS.read(before["again"])
         return None
 
     def note(self, document: Document, batch: Batch) -> None:
-        again = self._read.setdefault(document.name, Tally())
-        again.duplicates += len(batch.records)
-        again.rejected += len(batch.rejects)
-        again.skipped += sum(batch.skipped.values())
+        again = self._read.setdefault(document.name, vars(Tally()))
+        again["duplicates"] += len(batch.records)
+        again["rejected"] += len(batch.rejects)
+        again["skipped"] += sum(batch.skipped.values())
         errors = [{"where": bad.where, "cause": bad.cause} for bad in batch.rejects]
-        again.errors += api.IMPORTS.read(errors[: _ERRORS_KEPT - len(again.errors)])  # type: ignore[operator]
+        again["errors"] = [*again["errors"], *errors][:_ERRORS_KEPT]
 
     def forget(self, name: str) -> None:
         """Of a file that was not all stored."""
@@ -56,9 +60,9 @@ class Imported:
 
     def save(self) -> None:
         finished = {
-            self._stamps[name][0]: {"stamp": self._stamps[name][1], "again": vars(again)}
+            self._stamps[name][0]: {"stamp": self._stamps[name][1], "again": again}
             for name, again in self._read.items()
-            if name in self._stamps and again.duplicates
+            if name in self._stamps and again["duplicates"]
         }
         if finished:
             self._client.call(api.IMPORTS, batch=Batch(SOURCE), finished=finished)

@@ -17,7 +17,7 @@ class Tally:
     skipped: int = 0
     errors: list["Rejected"] = field(default_factory=list)
 
-    def add(self, answer: "Stored | Tally") -> None:
+    def add(self, answer: "Stored") -> None:
         self.accepted += answer.accepted
         self.duplicates += answer.duplicates
         self.rejected += answer.rejected

@@ -229,16 +229,14 @@ def _rows(cx: Context, clauses: str, *values: Any) -> list[sqlite3.Row]:
 
 def _on_path(cx: Context, what: str, path: str, span: Span, limit: int, *, newest: bool) -> list[sqlite3.Row]:
     """Up to `limit` rows (-1 for all) that have a path's key, from the newest of a span or from the oldest."""
+    way = "DESC" if newest else "ASC"
     query = (
-        f"SELECT {what} FROM work_changes WHERE at >> {_ERA} = ? AND key = ? AND at BETWEEN ? AND ?"
-        f" ORDER BY {'at DESC, id DESC' if newest else 'at, id'} LIMIT ?"
+        f"SELECT {what} FROM work_changes INDEXED BY work_changes_path"
+        f" WHERE at >> {_ERA} IN (SELECT value FROM json_each(?)) AND key = ? AND at BETWEEN ? AND ?"
+        f" ORDER BY at >> {_ERA} {way}, at {way}, id {way} LIMIT ?"
     )
-    eras, key, rows = range(span[0] >> _ERA, (span[1] >> _ERA) + 1), name_key(path), []
-    for era in reversed(eras) if newest else eras:
-        rows += cx.db.execute(query, (era, key, *span, limit - len(rows)))
-        if len(rows) == limit:
-            break
-    return rows
+    eras = str([*range(span[0] >> _ERA, (span[1] >> _ERA) + 1)])
+    return cx.db.execute(query, (eras, name_key(path), *span, limit)).fetchall()
 
 
 def _load(cx: Context, row: sqlite3.Row) -> WorkChange:

@@ -142,7 +142,8 @@ class Sought(NamedTuple):
     @classmethod
     def of(cls, changes: Iterable[tuple[bytes, bytes, str | None]]) -> "Sought":
         added, removed, blobs = zip(*changes, strict=True)
-        return cls(*(set(array("I", b"".join(side))) - {0} for side in (added, removed)), set(blobs))
+        new, old = (set(array("I", b"".join(side))) - {0} for side in (added, removed))
+        return cls(new, old, set(blobs))
 
     def may_be_in(self, added: bytes, removed: bytes, after: str | None) -> bool:
         return after in self.blobs or not (

@@ -115,7 +115,7 @@ def _read(
     cx: Context, party: str, row: AdoptionRow, earlier: dict[str, AdoptionRow]
 ) -> tuple[str, int] | None:
     """A patch also spreads by being read, where it lies in another file or in a commit."""
-    if row.what != "patch" or not earlier:
+    if row.what != "patch" or all(one.keyword == row.keyword and not one.topic for one in earlier.values()):
         return None
     start = max(row.at - cx.config.fleet.exposure, min(other.at for other in earlier.values()))
     for call in calls_between(cx, start, row.at, party=party)[-200:]:
