@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..schemas.errors import BadInput
+from ..schemas.plurals import counted
 from ..service import api
 from .output import AsJson, connect, facts, print_json, say, when
 from .progress import watching
@@ -140,7 +141,7 @@ def _print_sound_file(checked: dict[str, Any]) -> None:
 
 def _print_sound(result: "Verification") -> None:
     say(
-        f"OK. All {result.size:,} events match their hashes and {result.checkpoints:,} checkpoints.",
+        f"OK. All {result.size:,} events match their hashes and {counted(result.checkpoints, 'checkpoint')}.",
         colour="green",
         bold=True,
     )
@@ -154,11 +155,13 @@ def _print_sound(result: "Verification") -> None:
             "Unsealed": f"the last {result.unsealed:,} events are not signed yet"
             if result.unsealed
             else "none",
-            "Erased": f"{result.erased_count:,} bodies, each on record: {erased}" if erased else "none",
-            "Kept outside": f"{outside:,} checkpoints"
+            "Erased": f"{counted(result.erased_count, 'body', 'bodies')}, each on record: {erased}"
+            if erased
+            else "none",
+            "Kept outside": counted(outside, "checkpoint")
             if outside
             else "no checkpoint, so a log rebuilt with its own key would pass too",
-            "Blind": f"{len(result.blind)} periods" if result.blind else "no period on record",
+            "Blind": counted(len(result.blind), "period") if result.blind else "no period on record",
         }
     )
     for period in result.blind[-10:]:

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from ..schemas.errors import BadInput
+from ..schemas.plurals import counted
 from .events import Kinds, pages
 from .output import Agent, AsJson, Repo, Since, Until, connect, note, print_json, show
 
@@ -78,7 +79,7 @@ def export(
         count = _parquet(found, out) if out and format is Format.parquet else _text(found, out, format)
     if out:
         print_json({"path": str(out), "events": count}) if as_json else note(
-            f"Wrote {count:,} events to {out}."
+            f"Wrote {counted(count, 'event')} to {out}."
         )
 
 

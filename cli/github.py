@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..schemas.plurals import counted
 from ..service import api
 from .output import AsJson, Columns, Repo, connect, note, print_json, say, show, when
 from .progress import ProgressBar
@@ -98,7 +99,7 @@ def read(repo: Repo = None, as_json: AsJson = False) -> None:
         print_json(results)
     for one in results:
         if not as_json:
-            say(f"{one.repo}: {one.accepted:,} new events.")
+            say(f"{one.repo}: {counted(one.accepted, 'new event')}.")
         if one.problem:
             note(f"{one.repo}: {one.problem}")
         elif one.waiting:

@@ -10,6 +10,7 @@ import typer
 
 from ..intake.home import home_path
 from ..schemas.errors import BadInput
+from ..schemas.plurals import counted
 from ..service import api
 from .output import AsJson, connect, note, print_json, say
 from .progress import ProgressBar, watching
@@ -51,7 +52,7 @@ def scan(
     _report(
         result,
         as_json,
-        f"{result.repo}: {result.commits:,} new commits, {result.accepted:,} new events.",
+        f"{result.repo}: {counted(result.commits, 'new commit')}, {counted(result.accepted, 'new event')}.",
     )
 
 

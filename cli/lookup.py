@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..schemas.plurals import counted
 from ..schemas.times import MINUTE
 from ..service import api
 from .output import AsJson, Repo, connect, facts, folder_meant, one_line, print_diff, print_json, say, when
@@ -115,7 +116,7 @@ def _committer(case: "CaseFile") -> str:
 def _sessions(case: "CaseFile") -> Iterator[str]:
     for share in case.sessions[:_PARTIES] if len(case.sessions) > 1 else ():
         person = f" for {share.person}" if share.person else ""
-        yield f"{share.lines:,} lines by {share.agent}{person}: {share.title or share.session or ''}"
+        yield f"{counted(share.lines, 'line')} by {share.agent}{person}: {share.title or share.session or ''}"
 
 
 def _command(call: "CommitCommand") -> str:

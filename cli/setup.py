@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..intake.home import home_path
+from ..schemas.plurals import counted
 from ..service import api
 from .output import AsJson, connect, note, print_json, say
 from .progress import watching
@@ -72,7 +73,7 @@ def init(
         if scan:
             with connect() as opened, watching(opened):
                 scanned = opened.call(api.SCAN, path=str(setup.repo.root))
-            say(f"{scanned.repo}: {scanned.commits:,} new commits read.", err=as_json)
+            say(f"{scanned.repo}: {counted(scanned.commits, 'new commit')} read.", err=as_json)
         plan.notes.append(
             "Sessions that start from now on are recorded. Next: `turfwatch serve`, or `turfwatch doctor`."
         )

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ..schemas.errors import BadInput
+from ..schemas.plurals import counted
 from ..service import api
 from ..service.endpoint import Endpoint, T
 from .output import AsJson, connect, print_json, say
@@ -59,7 +60,9 @@ def archive(
     _run(
         api.ARCHIVE,
         as_json,
-        lambda done: f"Moved {done.archived:,} events to {done.files:,} files under {done.folder}.",
+        lambda done: (
+            f"Moved {counted(done.archived, 'event')} to {counted(done.files, 'file')} under {done.folder}."
+        ),
         before=before,
     )
 

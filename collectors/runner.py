@@ -132,8 +132,15 @@ class Runner:
                 self.report("down", [worker.source for worker in watching], "asleep or suspended", before)
                 self._awake_at = self._setup.clock()
 
+    def _awake_now(self) -> int:
+        """The time. A sleep that is noticed later begins no earlier."""
+        with self._ticking:
+            if 0 < (now := self._setup.clock()) - self._awake_at <= _ASLEEP:
+                self._awake_at = now
+        return now
+
     def report(self, state: str, sources: list[str], error: str | None = None, at: int | None = None) -> None:
-        now = at or self._setup.clock()
+        now = at or self._awake_now()
         # History is never seen as it happens, so its reader is neither watching nor blind.
         watching = [source for source in sources if not source.startswith("import:")]
         events = [{"kind": "coverage", "collector": source, "state": state} for source in watching]

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..schemas.findings import SEVERITIES
+from ..schemas.plurals import counted
 from ..schemas.reports import Decision, Report
 from . import wording
-from .wording import counted, inert
+from .wording import inert
 
 _MOST_LINES = 10
 _LONGEST_LINE = 400

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from urllib.parse import urlencode
 
 from ..schemas.findings import SEVERITIES, Alert, Claim, Dispute, Finding
+from ..schemas.plurals import counted
 from ..schemas.reports import Decision, Landed, Report
 from ..schemas.times import iso
 from ..schemas.wording import listed
 from . import wording
-from .wording import counted
 
 _MOST_UNUSUAL = 6
 _MOST_LANDED = 6

@@ -81,10 +81,6 @@ def scope(report: Report) -> str:
     return ", ".join(filter(None, parts))
 
 
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
 def share_of_period(share: float) -> str:
     """Rounded down, so that a gap never reads as the whole."""
     amount = "none" if not share else "under 1%" if share < 0.01 else f"{int(share * 100)}%"

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 from markupsafe import Markup
 
-from ...reports.wording import counted
+from ...schemas.plurals import counted
 from ...schemas.times import MINUTE
 from ...service.ops.actions import BasisCount
 from ...service.ops.story import Lane

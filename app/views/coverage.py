@@ -1,6 +1,6 @@
 """What turfwatch sees, when it was blind, and whether its log holds."""
 
-from ...reports.wording import counted
+from ...schemas.plurals import counted
 from ...service import api
 from ...service.ops.health import BlindPeriod, Source
 from ...service.ops.log import Quarantined

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import streamlit as st
 from markupsafe import Markup
 
-from ...reports.wording import counted
+from ...schemas.plurals import counted
 from ...schemas.times import DAY, iso, now
 from ...schemas.wording import landing_name, listed
 from ...service import api

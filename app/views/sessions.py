@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from ...reports.wording import counted
+from ...schemas.plurals import counted
 from ...schemas.wording import dollars
 from ...service import api
 from ...service.ops.sessions import Session, SessionInTree

@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from ...reports.wording import counted
+from ...schemas.plurals import counted
 from ...schemas.times import describe, iso, parse_time
 from ...schemas.wording import dollars
 from ...service import api

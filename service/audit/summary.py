@@ -6,8 +6,8 @@ from ...analysis.facts.commits.reading import lines_added
 from ...analysis.facts.people import last_heard
 from ...analysis.index.context import Context
 from ...analysis.parsing.wording import grouped
-from ...reports.wording import counted
 from ...schemas.audit import FolderRow, LandingRow, PersonRow
+from ...schemas.plurals import counted
 from .rows import Audited
 
 _LARGE = 0.3

@@ -8,10 +8,10 @@ from ...analysis.facts.prompts import Prompt, gist_of
 from ...analysis.facts.tested import tested
 from ...analysis.index.context import Context
 from ...analysis.parsing.wording import distinct, grouped
-from ...reports.wording import counted
 from ...schemas.audit import LandingRow
 from ...schemas.commits import Brief
 from ...schemas.measures import CommitChecks
+from ...schemas.plurals import counted
 from ...schemas.times import iso
 from ...schemas.wording import listed
 

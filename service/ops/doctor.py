@@ -4,7 +4,7 @@ from collections import Counter
 
 from ...analysis.index.sessions.queries import latest_of_client
 from ...ledger.reader import Selection
-from ...reports.wording import counted
+from ...schemas.plurals import counted
 from ...schemas.times import iso
 from ..address import server_url
 from ..operation import Params, Request, query

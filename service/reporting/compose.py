@@ -11,9 +11,10 @@ from ...analysis.index.findings.notable import (
     count_by_time,
     recorded_late,
 )
-from ...reports.wording import counted, share_of_period
+from ...reports.wording import share_of_period
 from ...schemas.findings import SEVERITIES, Alert, Claim, Dispute, Finding
 from ...schemas.limits import WHOLLY_WATCHED
+from ...schemas.plurals import counted
 from ...schemas.reports import Bucket, Coverage, Decision, PeriodCount, Report
 from ...schemas.times import DAY
 from .. import api

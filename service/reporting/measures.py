@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from ...reports.wording import counted
 from ...schemas.errors import TurfwatchError
 from ...schemas.events import Json
+from ...schemas.plurals import counted
 from ...schemas.reports import Measure
 from ..client import Client
 from ..core import operations
