@@ -64,6 +64,11 @@ def run() -> None:
     if client is None:
         st.error("This token is no longer valid. Load the page again to sign in.")
         return
+    with client.service.right_of_way.taken():
+        _draw(client)
+
+
+def _draw(client: LocalClient) -> None:
     began, drawn_at = time.monotonic(), client.service.analyst.upto
     pages = [
         st.Page(lambda draw=draw: draw(view), title=title, url_path=path or "inbox", default=not path)

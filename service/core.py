@@ -36,6 +36,7 @@ from . import ops
 from .caller import Caller
 from .erasure import finish_erasure
 from .operation import OPERATIONS, Operation, Request
+from .right_of_way import RightOfWay
 from .settings import Settings
 from .signins import SignIns
 from .tokens import Tokens
@@ -82,6 +83,7 @@ class Service:
         self.clock = clock
         self.progress: Progress = self._note_progress
         self._doing: dict[str, tuple[float, tuple[str, int, int | None] | None]] = {}
+        self.right_of_way = RightOfWay()
         self.settings = Settings(home)
         self.config_error: str | None = None
         self.upkeep_errors: dict[str, str] = {}
@@ -133,7 +135,11 @@ class Service:
 
     def setup(self) -> Setup:
         github = self.settings.github.current()
-        return Setup(self.home, self.config, self.clock, lambda *state: self.progress(*state), github=github)
+        return Setup(self.home, self.config, self.clock, self._reading, github=github)
+
+    def _reading(self, what: str, done: int, total: int | None) -> None:
+        self.progress(what, done, total)
+        self.right_of_way.give()
 
     def repo_path(self, name: str | None) -> Path | None:
         """Where a repository is on this machine, if it is."""

@@ -38,6 +38,7 @@ from .tokens import local_token
 from .upkeep import run_upkeep
 
 _WAIT_FOR_COMMANDS = 600
+_BROWSER_OPENS = 1.0
 
 
 @dataclass(frozen=True)
@@ -91,11 +92,12 @@ def serve(home: Path, options: Options, ready: Callable[[Service, str, str], Non
             service.refresh_config()
         # Reading begins before the web application is built, which takes a second or two.
         tune_for_batches()
-        stack.enter_context(_background(service, options))
-        from .web.app import build
+        with service.right_of_way.taken(and_for=_BROWSER_OPENS):
+            stack.enter_context(_background(service, options))
+            from .web.app import build
 
-        instance = secrets.token_hex(8)
-        app = build(service, instance, [config.host.lower(), socket.gethostname().lower()])
+            instance = secrets.token_hex(8)
+            app = build(service, instance, [config.host.lower(), socket.gethostname().lower()])
         url = _url(listener, secure=bool(certificate))
         state = {"url": url, "pid": os.getpid(), "instance": instance, "tokens": service.tokens.local()}
 

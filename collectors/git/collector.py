@@ -126,12 +126,15 @@ class GitCollector(Collector):
         self, arrivals: Arrivals, shallow: list[str], *, history: bool
     ) -> Iterator[list[CommitEvent]]:
         total, done = len(arrivals.order), 0
+        self._tell(done, total)
         for events in CommitReader(self._git.objects, set(shallow), history=history).events(arrivals.order):
             dated = events if history else map(self._with_fraction, events)
             yield [event | arrivals.facts[event.get("commit", "")] for event in dated]
-            done += len(events)
-            if total > _WORTH_PROGRESS:
-                self.setup.progress(f"Reading the commits of {self.repo}", done, total)
+            self._tell(done := done + len(events), total)
+
+    def _tell(self, done: int, total: int) -> None:
+        if total > _WORTH_PROGRESS:
+            self.setup.progress(f"Reading the commits of {self.repo}", done, total)
 
     def _documents(self, seen: RefScan, parents: dict[str, list[str]], known: set[str]) -> Iterator[Json]:
         if self.position.get("documents"):

@@ -105,7 +105,7 @@ class TranscriptCollector(Collector):
                 if len(held.records) >= BATCH or done < _SEEN_AT_ONCE:
                     yield held
                     held = Batch(SOURCE)
-            if len(due) > _SEEN_AT_ONCE:
+            if len(due) > _SEEN_AT_ONCE <= done + 1:
                 self.setup.progress("Reading transcripts", done + 1, len(due))
             if time.monotonic() - looked > _LIST_EVERY / SECOND:  # sessions at work do not wait for history
                 yield held
