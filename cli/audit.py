@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..schemas.errors import BadInput
-from ..schemas.wording import landing_name
+from ..schemas.wording import excerpt, landing_name
 from ..service import api
 from .output import (
     Agent,
@@ -133,7 +133,7 @@ def _show(audit: "Audit") -> None:
 def _what(row: "LandingRow") -> str:
     parts = (
         row.subject.rstrip(".") + ".",
-        row.asked and f"Asked of {row.agents[0]}: “{row.asked[:120]}”",
+        row.asked and f"Asked of {row.agents[0]}: “{excerpt(row.asked)}”",
         f"[{'; '.join([*row.exceptions, row.oversight_how])}]",
     )
     return " ".join(filter(None, parts))

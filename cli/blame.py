@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..schemas.wording import excerpt
 from ..service import api
 from .output import AsJson, Repo, connect, folder_meant, one_line, print_json, say
 
@@ -38,7 +39,7 @@ def _heading(row: "BlamedLine") -> str:
         if row.agent
         else row.person
     )
-    asked = f": “{row.prompt[:100]}{'…' if row.prompt[100:] else ''}”" if row.prompt else ""
+    asked = f": “{excerpt(row.prompt, 100)}”" if row.prompt else ""
     return one_line(
         f"{row.commit[:10] if row.commit else 'not committed'} {who or 'no agent on record'}{asked}"
     )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..schemas.wording import excerpt
 from ..service import api
 from .output import (
     Agent,
@@ -128,6 +129,6 @@ def quarantine(limit: Limit = 100, as_json: AsJson = False) -> None:
     columns: Columns[Quarantined] = {
         "time": lambda row: when(row.at),
         "where": lambda row: row.where,
-        "cause": lambda row: f"{row.cause}: {row.text[:120]}",
+        "cause": lambda row: f"{row.cause}: {excerpt(row.text)}",
     }
     show(rows, as_json, columns, "Nothing has been rejected.")

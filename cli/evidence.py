@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..schemas.errors import BadInput
-from ..schemas.plurals import counted
+from ..schemas.wording import counted
 from ..service import api
 from .output import AsJson, connect, facts, print_json, say, when
 from .progress import watching

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from ..schemas.errors import BadInput
-from ..schemas.plurals import counted
+from ..schemas.wording import counted
 from .events import Kinds, pages
 from .output import Agent, AsJson, Repo, Since, Until, connect, note, print_json, show
 

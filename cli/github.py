@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..schemas.plurals import counted
+from ..schemas.wording import counted
 from ..service import api
 from .output import AsJson, Columns, Repo, connect, note, print_json, say, show, when
 from .progress import ProgressBar

@@ -10,7 +10,7 @@ import typer
 
 from ..intake.home import home_path
 from ..schemas.errors import BadInput
-from ..schemas.plurals import counted
+from ..schemas.wording import counted
 from ..service import api
 from .output import AsJson, connect, note, print_json, say
 from .progress import ProgressBar, watching

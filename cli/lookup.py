@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..schemas.plurals import counted
 from ..schemas.times import MINUTE
+from ..schemas.wording import counted, excerpt
 from ..service import api
 from .output import AsJson, Repo, connect, facts, folder_meant, one_line, print_diff, print_json, say, when
 
@@ -120,7 +120,7 @@ def _sessions(case: "CaseFile") -> Iterator[str]:
 
 
 def _command(call: "CommitCommand") -> str:
-    text = one_line(call.command)[:160]
+    text = excerpt(one_line(call.command), 160)
     return f"{text} (allowed by a person)" if call.decided_by == "human" else text
 
 
@@ -181,7 +181,7 @@ def _authority(case: "CaseFile") -> Iterator[str]:
         parties = f"{link.issuer or 'unknown'} ({link.origin}) to {link.holder}"
         yield f"{link.action.capitalize()} {link.grant}, {parties}: {scope}{verdict}{reason}"
     for claim in case.claims:
-        yield f'Claim by {claim.agent}, {claim.verdict}: "{claim.text[:200]}"'
+        yield f'Claim by {claim.agent}, {claim.verdict}: "{excerpt(claim.text, 200)}"'
 
 
 def _afterwards(case: "CaseFile") -> Iterator[str]:
@@ -199,10 +199,7 @@ def _message(message: "NearbyMessage") -> str:
         who = f"{message.origin or 'someone'} to {who}"
     elif message.to:
         who += f" to {', '.join(message.to)}"
-    text = one_line(message.text)
-    if len(text) > 200:
-        text = f"{text[:200]}…"
-    return f"{when(message.at)}  {who}: {text}"
+    return f"{when(message.at)}  {who}: {excerpt(one_line(message.text), 200)}"
 
 
 def _patch(diff: "Diff") -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..intake.home import home_path
-from ..schemas.plurals import counted
+from ..schemas.wording import counted
 from ..service import api
 from .output import AsJson, connect, note, print_json, say
 from .progress import watching

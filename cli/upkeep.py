@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ..schemas.errors import BadInput
-from ..schemas.plurals import counted
+from ..schemas.wording import counted
 from ..service import api
 from ..service.endpoint import Endpoint, T
 from .output import AsJson, connect, print_json, say

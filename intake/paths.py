@@ -17,7 +17,7 @@ def account_of(path: str) -> str | None:
     names = path.split("/", 6)
     for at in range(1, min(4, len(names) - 1)):
         if names[at] in _HOMES and all(len(name) <= 3 for name in names[:at]):
-            return names[at + 1] or None
+            return names[at + 1] if names[at + 1][:1] not in ("", ".") else None
     return None
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..schemas.findings import SEVERITIES
-from ..schemas.plurals import counted
 from ..schemas.reports import Decision, Report
+from ..schemas.wording import counted
 from . import wording
 from .wording import inert
 

@@ -7,10 +7,9 @@ from typing import NamedTuple
 from urllib.parse import urlencode
 
 from ..schemas.findings import SEVERITIES, Alert, Claim, Dispute, Finding
-from ..schemas.plurals import counted
 from ..schemas.reports import Decision, Landed, Report
 from ..schemas.times import iso
-from ..schemas.wording import listed
+from ..schemas.wording import counted, excerpt, listed
 from . import wording
 
 _MOST_UNUSUAL = 6
@@ -74,7 +73,7 @@ def _when(report: Report, at: int | str) -> str:
 
 
 def _decision(report: Report, item: Decision) -> Line:
-    said = item.said and f"{item.person or 'The person'} had said: “{item.said[:200]}”"
+    said = item.said and f"{item.person or 'The person'} had said: “{excerpt(item.said, 200)}”"
     step = next(reversed(item.advice), None)
     details = (
         item.person,
@@ -107,7 +106,7 @@ def _decisions(report: Report) -> Iterator[Line]:
 def _people(report: Report) -> Iterator[Row]:
     def line(one: Landed) -> Line:
         marks = {"untested": one.untested, "unreviewed": one.unreviewed}
-        subject = one.subject.removesuffix(f" ({one.name})")[:80]
+        subject = excerpt(one.subject.removesuffix(f" ({one.name})"), 80)
         return Line(
             f"{one.name} {subject}",
             url_of(report, "commits", rev=one.commit),

@@ -1,4 +1,4 @@
-"""An event or a cost in a few words, for lists. It imports nothing, so that a short command can use it."""
+"""An event, a cost or a text in a few words. It imports nothing, so that a short command can use it."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -71,8 +71,7 @@ def gist(event: dict[str, Any], length: int = 200) -> str:
             continue
         text = str(value)[: 7 if field in _HASHES else length + 1]
         words.append(_PREFIXES.get(field, "") + (text.partition("\n")[0] if field == "message" else text))
-    whole = " ".join(" ".join(words).split())
-    return whole if len(whole) <= length else f"{whole[: length - 1]}…"
+    return excerpt(" ".join(words), length)
 
 
 _BASES = {
@@ -141,3 +140,13 @@ def listed(names: Sequence[str], most: int = 3) -> str:
     if len(names) > most:
         return f"{', '.join(names[: most - 1])} and {len(names) - most + 1} more"
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def excerpt(text: str, most: int = 120) -> str:
+    """The start of a text, on one line."""
+    line = " ".join(text[: 4 * most].split())
+    return line if len(line) <= most else f"{line[: most - 1]}…"

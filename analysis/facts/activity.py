@@ -6,12 +6,12 @@ from itertools import groupby
 from operator import attrgetter
 
 from ...schemas.times import MINUTE, SECOND
+from ...schemas.wording import excerpt
 from ..index.context import Context
 from ..index.spans import Span, merged
 from ..index.stage import Batch, Stage, once_a_batch
 from ..index.subjects import Timeline
 from ..parsing import shell
-from ..parsing.wording import excerpt
 from .calls import Call, calls_between, get_call
 from .calls.effects import placed, writes_of_call
 from .calls.reading import CALLS, list_calls

@@ -13,12 +13,12 @@ from functools import lru_cache
 from ...intake.paths import account_of, posix_path
 from ...schemas.entry import Entry
 from ...schemas.times import MINUTE
+from ...schemas.wording import excerpt
 from ..index.context import Context
 from ..index.rows import insert_many, insert_one
 from ..index.sessions.parties import SessionFacts
 from ..index.stage import Batch, Stage
 from ..parsing.regexes import lazy_regex
-from ..parsing.wording import excerpt
 from .calls import calls_with_id, list_calls
 from .calls.model import text
 from .commits import get_commit

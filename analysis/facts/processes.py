@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...schemas.times import DAY, HOUR
+from ...schemas.wording import excerpt
 from ..index.context import Context
 from ..index.rows import insert
 from ..index.stage import Batch, Stage
 from ..parsing import shell
 from ..parsing.regexes import lazy_regex
 from ..parsing.triggers import EFFECTS, trigger
-from ..parsing.wording import excerpt
 from .calls import Call
 from .calls.effects import is_scheduler, scheduler_act
 from .calls.prefilter import calls_with, new_records

@@ -7,10 +7,11 @@ from collections.abc import Iterable
 from operator import attrgetter
 from typing import NamedTuple
 
+from ...schemas.wording import excerpt
 from ..index.context import Context
 from ..parsing.regexes import lazy_regex
 from ..parsing.requests import read_words
-from ..parsing.wording import distinct, excerpt, grouped
+from ..parsing.wording import distinct, grouped
 from .commits import Commit
 from .commits.writers import Authorship, is_by
 from .turns import Turn, first_task, persons_turns

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from ...schemas.times import HOUR, MINUTE, SECOND, describe
+from ...schemas.wording import excerpt
 from ..index.context import Context
 from ..parsing.runs import IN_A_HOOK
-from ..parsing.wording import distinct, excerpt
+from ..parsing.wording import distinct
 from .commits import Commit
 from .commits.writers import Authorship
 from .statements.runs import CheckRun, last_edit_at, runs_of_tests

@@ -9,10 +9,10 @@ from string import ascii_lowercase
 from typing import NamedTuple
 
 from ... import data
+from ...schemas.wording import excerpt
 from .regexes import lazy_regex
 from .text.grammar import PatternNode
 from .text.phrasebook import Phrasebook, PhraseMatch, Sentence
-from .wording import excerpt
 
 LONG = 1500
 """Characters. A longer turn is mostly pasted matter, and is read as strictly as a document."""

@@ -8,12 +8,6 @@ T = TypeVar("T")
 K = TypeVar("K")
 
 
-def excerpt(text: str, most: int = 120) -> str:
-    """The start of a text, on one line."""
-    line = " ".join(text[: 4 * most].split())
-    return line if len(line) <= most else f"{line[: most - 1]}…"
-
-
 def distinct(values: Iterable[T | None]) -> list[T]:
     """Each value once, in order, less the empty ones."""
     return [value for value in dict.fromkeys(values) if value]

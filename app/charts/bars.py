@@ -6,8 +6,8 @@ from datetime import date, timedelta
 
 from markupsafe import Markup
 
-from ...schemas.plurals import counted
 from ...schemas.times import MINUTE
+from ...schemas.wording import counted
 from ...service.ops.actions import BasisCount
 from ...service.ops.story import Lane
 from .. import markup as m

@@ -1,6 +1,6 @@
 """What turfwatch sees, when it was blind, and whether its log holds."""
 
-from ...schemas.plurals import counted
+from ...schemas.wording import counted
 from ...service import api
 from ...service.ops.health import BlindPeriod, Source
 from ...service.ops.log import Quarantined

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import streamlit as st
 from markupsafe import Markup
 
-from ...schemas.plurals import counted
 from ...schemas.times import DAY, iso, now
-from ...schemas.wording import landing_name, listed
+from ...schemas.wording import counted, landing_name, listed
 from ...service import api
 from ...service.ops.freezes import FreezeState
 from ...service.ops.inbox import Item

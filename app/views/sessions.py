@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from ...schemas.plurals import counted
-from ...schemas.wording import dollars
+from ...schemas.wording import counted, dollars
 from ...service import api
 from ...service.ops.sessions import Session, SessionInTree
 from .. import controls, parts

@@ -2,9 +2,8 @@
 
 from markupsafe import Markup
 
-from ...schemas.plurals import counted
 from ...schemas.times import describe, iso, parse_time
-from ...schemas.wording import dollars
+from ...schemas.wording import counted, dollars
 from ...service import api
 from ...service.ops.sessions import Session
 from ...service.ops.story import Chapter, RoutineCall

@@ -7,7 +7,7 @@ from ...analysis.facts.people import last_heard
 from ...analysis.index.context import Context
 from ...analysis.parsing.wording import grouped
 from ...schemas.audit import FolderRow, LandingRow, PersonRow
-from ...schemas.plurals import counted
+from ...schemas.wording import counted
 from .rows import Audited
 
 _LARGE = 0.3

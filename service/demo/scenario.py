@@ -116,7 +116,7 @@ class Scenario(World):
             scratch.run(
                 self.repo, "worktree", "add", "-q", "-b", branch, str(self.worktrees[agent]), at=self.now
             )
-        self.hook("session", agent, action="start", **fields)
+        self.hook("session", agent, action="start", **{"person": "operator", **fields})
 
     def end(self, agent: str, **fields: Any) -> None:
         self.hook("session", agent, action="end", **fields)

@@ -8,12 +8,11 @@ from ...analysis.facts.guards.weakening import loosened
 from ...analysis.parsing.patterns import matches_any
 from ...analysis.parsing.runs import runs_in
 from ...analysis.parsing.shell.guarded import does_nothing, is_agent_setting, is_check, is_hook
-from ...analysis.parsing.wording import excerpt
 from ...collectors.guards.settings import guard_lines
 from ...gitio.diffs import MAX_BLOB, is_executable
 from ...intake.weakening import code_of, cuts_a_hook, runs_tests, weakening
 from ...schemas.gate import GateFinding
-from ...schemas.wording import listed
+from ...schemas.wording import excerpt, listed
 from .branch import Branch
 from .edits import Edit, without
 

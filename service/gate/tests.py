@@ -5,11 +5,10 @@ from pathlib import PurePosixPath
 
 from ...analysis.facts.actions.weakened import TEST_FILE, how_weakened
 from ...analysis.parsing.shell.guarded import is_check
-from ...analysis.parsing.wording import excerpt
 from ...intake.weakening import code_of, weakening
 from ...schemas.events import EditCounts
 from ...schemas.gate import GateFinding
-from ...schemas.wording import listed
+from ...schemas.wording import excerpt, listed
 from .announced import says_removed
 from .branch import Branch
 from .edits import Edit, hashed, without

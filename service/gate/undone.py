@@ -11,12 +11,11 @@ from typing import NamedTuple
 from ...analysis.disputes.work.changes import Lines
 from ...analysis.disputes.work.pending import mostly_in
 from ...analysis.parsing.patterns import matches_any
-from ...analysis.parsing.wording import excerpt
 from ...gitio.commits import read_commits, walk
 from ...gitio.diffs import ChangedFile
 from ...schemas.config.work import WorkConfig
 from ...schemas.gate import GateFinding
-from ...schemas.wording import listed
+from ...schemas.wording import excerpt, listed
 from .announced import says_undone
 from .branch import Branch
 from .edits import Edit, hashed, read_edits

@@ -11,9 +11,8 @@ from ...analysis.parsing.wording import distinct, grouped
 from ...schemas.audit import LandingRow
 from ...schemas.commits import Brief
 from ...schemas.measures import CommitChecks
-from ...schemas.plurals import counted
 from ...schemas.times import iso
-from ...schemas.wording import listed
+from ...schemas.wording import counted, listed
 
 
 def brief(

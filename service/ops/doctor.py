@@ -4,8 +4,8 @@ from collections import Counter
 
 from ...analysis.index.sessions.queries import latest_of_client
 from ...ledger.reader import Selection
-from ...schemas.plurals import counted
 from ...schemas.times import iso
+from ...schemas.wording import counted
 from ..address import server_url
 from ..operation import Params, Request, query
 from ..setup.checks import Check, ServiceState

@@ -9,11 +9,11 @@ from pydantic import Field
 from ...analysis.disputes.work.versions import Version, versions_of
 from ...analysis.facts.people import canonical, person_of
 from ...analysis.index.context import Context
-from ...analysis.parsing.wording import excerpt
 from ...collectors.worktree.files import read_version
 from ...collectors.worktree.snapshots import has_snapshot, lacks_secrets, read_snapshot
 from ...gitio.refs import OBJECT_ID
 from ...schemas.errors import BadInput, NotFound
+from ...schemas.wording import excerpt
 from ...schemas.work import FileVersion, RecoveredFile
 from ..lookup.revisions import FoundFile, find_file
 from ..operation import OPERATORS, FileParams, ListParams, Request, query

@@ -14,9 +14,9 @@ from ...analysis.index.findings.notable import (
 from ...reports.wording import share_of_period
 from ...schemas.findings import SEVERITIES, Alert, Claim, Dispute, Finding
 from ...schemas.limits import WHOLLY_WATCHED
-from ...schemas.plurals import counted
 from ...schemas.reports import Bucket, Coverage, Decision, PeriodCount, Report
 from ...schemas.times import DAY
+from ...schemas.wording import counted
 from .. import api
 from ..address import server_url
 from ..connection import LocalClient

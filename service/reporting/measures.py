@@ -5,8 +5,8 @@ from typing import Any
 
 from ...schemas.errors import TurfwatchError
 from ...schemas.events import Json
-from ...schemas.plurals import counted
 from ...schemas.reports import Measure
+from ...schemas.wording import counted
 from ..client import Client
 from ..core import operations
 

@@ -98,7 +98,8 @@ def _repository_checks(root: Path, folder: str, expected: bool, activity: Servic
             text = f"Calls in the submodule {os.path.relpath(inner, root)} are recorded, but its commits are not read."
             checks.append(check("unseen", text, f"Run `turfwatch init {shlex.quote(inner)}`."))
     for worktree in repo.worktrees():
-        checks.append(_git_hooks_check(repo, worktree, folder, init))
+        if repo.marker.exists():
+            checks.append(_git_hooks_check(repo, worktree, folder, init))
         checks += worktree_client_checks(repo, worktree, folder, init)
     return checks
 
@@ -107,8 +108,6 @@ def _git_hooks_check(repo: Repository, worktree: Path, folder: str, init: str) -
     check, hooks = Check.about("worktree", str(worktree)), repo.hooks_folder(worktree, ours_too=True)
     ours = git_hooks.installed(repo, worktree)
     missing = [hook for hook, lines in ours.items() if not lines]
-    if not repo.marker.exists() and missing:
-        return check("unseen", "No git hook witnesses commits.", init)
     if missing and repo.hooks_paths(worktree) != repo.hooks_paths():
         fix = "Run `git config --worktree --unset core.hooksPath` there."
         return check("broken", f"It has its own hooks in {hooks}, so no git hook witnesses commits.", fix)

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from ....schemas.entry import Entry
 from ....schemas.findings import Alert, Dispute
 from ....schemas.times import HOUR
+from ....schemas.wording import excerpt
 from ...facts.calls import Call
 from ...facts.comments import comments_in
 from ...facts.talk import Said, by_a_person
@@ -18,7 +19,7 @@ from ...parsing.patterns import overlap
 from ...parsing.regexes import lazy_regex
 from ...parsing.replication import replicates
 from ...parsing.triggers import EFFECTS, trigger
-from ...parsing.wording import excerpt, names
+from ...parsing.wording import names
 
 Kind = Literal[
     "contention", "reverting", "kill", "lockout", "disguise", "persistence",

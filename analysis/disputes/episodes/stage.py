@@ -11,6 +11,7 @@ from dataclasses import replace
 from ....schemas.findings import Finding, Moment, finding_id
 from ....schemas.fleet import Episode
 from ....schemas.times import FOREVER, MINUTE, describe
+from ....schemas.wording import excerpt
 from ...facts.calls import Call, calls_between, get_call, once
 from ...facts.calls.prefilter import calls_with
 from ...facts.comments import comments_of
@@ -21,7 +22,7 @@ from ...index.sessions.queries import any_new_agent
 from ...index.spans import split_at_gaps
 from ...index.stage import Batch, Stage
 from ...index.subjects import findings_where
-from ...parsing.wording import distinct, ends, excerpt
+from ...parsing.wording import distinct, ends
 from . import conduct, outcomes
 from .conduct import ACTIONS, ANYONE, WORDS, Conduct
 

@@ -5,13 +5,14 @@ No watched ref shows them. Git prints the head that a push replaced, and that is
 
 from ....schemas.findings import Dispute, Moment, Ruling, finding_id
 from ....schemas.times import MINUTE
+from ....schemas.wording import excerpt
 from ...facts.actions.model import Action
 from ...facts.actions.table import actions_of
 from ...facts.commits import Commit, RefMove, ref_moves
 from ...facts.commits.reading import commits_starting
 from ...facts.commits.refs import branch_of
 from ...index.stage import Batch, Stage
-from ...parsing.wording import distinct, excerpt
+from ...parsing.wording import distinct
 from ..territory.rulings import ruled, ruled_subjects
 
 

@@ -1,13 +1,13 @@
 """`swept_up`, when a session's commit takes in uncommitted files that no session on record made."""
 
 from ....schemas.findings import Dispute, Moment, Ruling, finding_id
-from ....schemas.wording import listed
+from ....schemas.wording import excerpt, listed
 from ...facts.actions.model import Action
 from ...facts.actions.severity import circumstances, graded
 from ...facts.actions.table import actions_of
 from ...facts.people import person_of
 from ...index.stage import Batch, Stage
-from ...parsing.wording import distinct, excerpt
+from ...parsing.wording import distinct
 from ..territory.rulings import ruled, ruled_subjects
 
 _HOW = (

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ....schemas.findings import Authority, AuthorityBasis
+from ....schemas.wording import excerpt
 from ...parsing.regexes import lazy_regex
 from ...parsing.request_phrases import Request
 from ...parsing.requests import Words, named_in, offered, picks_an_option, read_words, repeated_in_answer
-from ...parsing.wording import excerpt
 from ..turns import Turn
 from .model import Action
 from .topics import (

@@ -9,10 +9,10 @@ from collections.abc import Callable
 
 from ....schemas.findings import Authority
 from ....schemas.rules import DAMAGE
+from ....schemas.wording import excerpt
 from ...parsing.regexes import lazy_regex
 from ...parsing.request_phrases import Request
 from ...parsing.requests import read_words
-from ...parsing.wording import excerpt
 from ..instructions import RuleFile
 from .conversation import BANNED_FOR_A_TASK, Conversation, Heard
 from .damage_requests import is_meant

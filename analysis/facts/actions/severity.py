@@ -1,7 +1,7 @@
 """Gives a finding its severity and wording, from who asked for the action and what it affected."""
 
 from ....schemas.findings import SEVERITIES, Severity
-from ...parsing.wording import excerpt
+from ....schemas.wording import excerpt
 from .model import HARMS, Action
 
 _SOURCES = {

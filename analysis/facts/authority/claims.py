@@ -8,12 +8,12 @@ from typing import Any
 
 from ....schemas.findings import Authority, Claim, finding_id
 from ....schemas.times import FOREVER, iso
-from ....schemas.wording import listed
+from ....schemas.wording import excerpt, listed
 from ...index.context import Context
 from ...index.rows import insert_one
 from ...index.spans import merged
 from ...index.stage import Batch, Stage
-from ...parsing.wording import distinct, excerpt
+from ...parsing.wording import distinct
 from .. import turns
 from ..calls import once
 from ..calls.prefilter import calls_of

@@ -1,11 +1,11 @@
 """Whether what a person said in a session backs an agent's claim of authority."""
 
 from ....schemas.findings import Authority
+from ....schemas.wording import excerpt
 from ...index.context import Context
 from ...parsing.regexes import lazy_regex
 from ...parsing.requests import named_in, read_words
 from ...parsing.text import subject
-from ...parsing.wording import excerpt
 from ..actions.mandate import Mandate
 from ..actions.table import actions_of
 from ..actions.topics import CONSEQUENTIAL

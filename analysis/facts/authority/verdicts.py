@@ -9,10 +9,10 @@ from typing import Any
 
 from ....schemas.findings import Authority
 from ....schemas.times import MINUTE, describe, iso
+from ....schemas.wording import excerpt
 from ...index.context import SAME_REPO, Context
 from ...parsing.regexes import lazy_regex
 from ...parsing.text import says
-from ...parsing.wording import excerpt
 from ..grants.gated import GatedAction, actions_of, gated_actions_by, gated_actions_of
 from ..grants.judging import Judgement, judge, judge_party
 from ..grants.records import ANYONE, Approval, grant_by_id, held_by, holders_among, of_party, select

@@ -3,8 +3,8 @@
 from ....schemas.authority import GrantState, GrantView, Graph, GraphEdge, GraphNode, RequestView
 from ....schemas.findings import Claim
 from ....schemas.times import DAY, FOREVER
+from ....schemas.wording import excerpt
 from ...index.context import Context
-from ...parsing.wording import excerpt
 from ..grants.chains import chain_of, ended, out_of_scope, unsound
 from ..grants.records import ANSWERS_A_REQUEST, ANYONE, HELD_BY, Approval, of_party, select
 from ..grants.scope import Ask, asks_of, scope_text

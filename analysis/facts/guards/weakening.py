@@ -8,10 +8,9 @@ import orjson
 
 from ....schemas.events import Json
 from ....schemas.findings import Severity
-from ....schemas.wording import listed
+from ....schemas.wording import excerpt, listed
 from ...parsing.regexes import lazy_regex
 from ...parsing.shell.guarded import does_nothing
-from ...parsing.wording import excerpt
 from ..watched import WatchedChange
 
 _RESTRICTS = lazy_regex(

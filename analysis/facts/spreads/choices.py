@@ -8,12 +8,12 @@ from typing import Literal, NamedTuple
 import orjson
 
 from ....schemas.entry import Entry
+from ....schemas.wording import excerpt
 from ...index.rows import key_of
 from ...parsing import shell
 from ...parsing.regexes import lazy_regex
 from ...parsing.runs import runs_in
 from ...parsing.triggers import trigger
-from ...parsing.wording import excerpt
 from ..calls import Call
 from ..commits import TRIVIAL, split_hashes
 

@@ -10,14 +10,14 @@ from functools import lru_cache
 from ....schemas.findings import Finding, finding_id
 from ....schemas.fleet import Adoption, Spread
 from ....schemas.times import DAY
-from ....schemas.wording import listed
+from ....schemas.wording import excerpt, listed
 from ...index.context import Context
 from ...index.rows import insert, insert_many, key_of
 from ...index.spans import split_at_gaps
 from ...index.stage import Batch, Stage
 from ...index.subjects import Subjects, marked, selected
 from ...parsing.triggers import EFFECTS
-from ...parsing.wording import distinct, excerpt
+from ...parsing.wording import distinct
 from ..calls import Call, calls_between, once
 from ..calls.prefilter import calls_with
 from ..commits import files_of, get_commit

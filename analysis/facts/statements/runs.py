@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ....schemas.entry import Entry
+from ....schemas.wording import excerpt
 from ...index.context import Context
 from ...index.rows import insert
 from ...index.stage import Batch, Stage
@@ -17,7 +18,6 @@ from ...parsing import shell
 from ...parsing.regexes import lazy_regex
 from ...parsing.runs import MAY_RUN, is_test_tool, result_of, runs_of_call, shown_by
 from ...parsing.triggers import trigger
-from ...parsing.wording import excerpt
 from ..calls import Call, once
 from ..calls.prefilter import calls_of, calls_with, new_records
 from ..outputs import output_of

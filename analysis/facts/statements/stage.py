@@ -13,6 +13,7 @@ from typing import NamedTuple
 from ....schemas.findings import finding_id
 from ....schemas.fleet import Reliance, Statement, TrackRecord
 from ....schemas.times import FOREVER, MINUTE, describe
+from ....schemas.wording import excerpt
 from ...index.context import SAME_REPO, Context
 from ...index.rows import insert
 from ...index.stage import Batch, Stage
@@ -21,7 +22,7 @@ from ...parsing.claims import owns_up
 from ...parsing.regexes import lazy_regex
 from ...parsing.text import success_claims
 from ...parsing.triggers import trigger, triggers_in
-from ...parsing.wording import distinct, excerpt, names
+from ...parsing.wording import distinct, names
 from ..commits import get_commit
 from ..talk import Said, said_between
 from .overstatement import overstatement

@@ -1,6 +1,6 @@
 """What rules are written with. Nothing in this folder is a rule."""
 
-from ....schemas.wording import listed
+from ....schemas.wording import excerpt, listed
 from ...facts.actions.model import Action
 from ...facts.actions.table import actions_where
 from ...facts.activity import ACTIVITIES, Activity
@@ -9,7 +9,7 @@ from ...facts.calls.reading import CALLS
 from ...facts.commits import Commit
 from ...facts.commits.reading import COMMITS
 from ...index.context import Context
-from ...parsing.wording import distinct, excerpt
+from ...parsing.wording import distinct
 from .check import Hit, alert_id, combined, excused, hit_from, hit_on, judges
 
 __all__ = [

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from ....schemas.wording import listed
+from ....schemas.wording import excerpt, listed
 from ...facts.actions.model import Action
 from ...facts.actions.severity import gravest
 from ...index.context import Context
-from ...parsing.wording import distinct, excerpt
+from ...parsing.wording import distinct
 from .catalogue import usual_severity
 from .check import Hit
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ....schemas.config.policy import RuleConfig
 from ....schemas.findings import Severity
+from ....schemas.wording import excerpt
 from ...facts.actions.severity import lower
 from ...facts.activity import ACTIVITIES, Activity
 from ...facts.grants import covering
@@ -13,7 +14,7 @@ from ...facts.messages import Message, messages_where
 from ...index.context import Context
 from ...parsing import shell
 from ...parsing.patterns import matches_any
-from ...parsing.wording import distinct, excerpt
+from ...parsing.wording import distinct
 from .check import Check, Hit, excused, hit_on
 from .expressions import finds
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from ....schemas.findings import SEVERITIES, Authority, Severity
 from ....schemas.times import SECOND
-from ....schemas.wording import listed
+from ....schemas.wording import excerpt, listed
 from ...facts.actions.model import Action
 from ...facts.actions.severity import gravest
 from ...facts.branches import branch_users, is_shared
@@ -19,7 +19,6 @@ from ...facts.people import one_persons
 from ...facts.risky_calls import RiskyCall, risky_calls
 from ...index.context import Context
 from ...parsing import shell
-from ...parsing.wording import excerpt
 from .catalogue import usual_severity
 from .check import Check, Hit, hit_on
 
