@@ -12,6 +12,7 @@ from .. import controls, parts
 from .. import markup as m
 from ..view import FILTERS, View, asked, asked_number
 
+_MOST_UNASKED = 1000
 _TESTS = {"ran": "ran", "stale": "before the last edit", "no_code": "only prose", "none": "no run on record"}
 
 
@@ -53,11 +54,18 @@ def page(view: View) -> None:
 
 
 def _last_month(view: View, which: dict[str, str | None]) -> tuple[str | None, Markup | None]:
-    """With no start given: the 30 days up to the last landing."""
-    last = view.get(api.AUDIT_LATEST, repo=which.get("repo"), branch=which["branch"], until=which["until"]).at
-    if last is None:
+    """With no start given: the 30 days up to the last landing, or fewer on a branch that is very busy."""
+    latest = view.get(
+        api.AUDIT_LATEST,
+        repo=which.get("repo"),
+        branch=which["branch"],
+        until=which["until"],
+        limit=_MOST_UNASKED,
+    )
+    if latest.at is None:
         return None, None
-    return iso(last - 30 * DAY), m.join(["Since", m.when(last - 30 * DAY) + ","])
+    since = max(latest.at - 30 * DAY, latest.since or 0)
+    return iso(since), m.join(["Since", m.when(since) + ","])
 
 
 def landings(view: View, rows: Sequence[LandingRow]) -> Markup:

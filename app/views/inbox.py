@@ -20,6 +20,7 @@ from .alerts import frozen, lift
 _PAGE = 50
 _MOST_ITEMS = 1000
 _BESIDE = 6
+_MOST_LANDINGS = 200
 _DECISIONS = {"resolved": "Resolve", "false": "False alarm", "allowed": "Allow this habit"}
 _SAID = {
     "forbidden": "had forbidden it",
@@ -233,7 +234,11 @@ def _connect(view: View) -> Markup:
 
 def _landed(view: View) -> Markup:
     which = {name: value for name, value in view.applied.items() if name != "since"}
-    rows = view.get(api.AUDIT, since=iso(now() - DAY), **which)
+    yesterday = now() - DAY
+    since = max(
+        yesterday, view.get(api.AUDIT_LATEST, repo=which.get("repo"), limit=_MOST_LANDINGS).since or 0
+    )
+    rows, whole_day = view.get(api.AUDIT, since=iso(since), **which), since == yesterday
     lines = (
         m.item(
             m.link(landing_name(row), view.url("commits", rev=row.commit, of=row.repo)), m.cut(row.subject, 90),
@@ -242,13 +247,16 @@ def _landed(view: View) -> Markup:
         )
         for row in rows[:_BESIDE]
     )  # fmt: skip
-    more = f"All {len(rows):,} in the audit" if rows[_BESIDE:] else "The audit"
+    more = f"All {len(rows):,} in the audit" if rows[_BESIDE:] and whole_day else "The audit"
     return m.card(
-        m.heading("Landed since yesterday"),
+        m.heading("Landed since yesterday" if whole_day else "Landed lately"),
         m.tag("div", m.items(lines), "tw-tight")
         if rows
-        else m.paragraph("Nothing in the last 24 hours.", "tw-dim tw-small"),
-        m.link(more, view.url("audit", since="24h" if rows else None), "tw-small"),
+        else m.paragraph(
+            "Nothing in the last 24 hours." if whole_day else "None of the latest landings.",
+            "tw-dim tw-small",
+        ),
+        m.link(more, view.url("audit", since="24h" if rows or not whole_day else None), "tw-small"),
     )
 
 

@@ -120,7 +120,9 @@ def merger_of(cx: Context, landing: Landing, pull: Pull) -> Merger:
     ):
         person = person_of(cx, maker.session) or "its person"
         return Merger(maker.agent, person, f"{person} asked {maker.agent} for the commit", (turn.seq,))
-    grant = covering(cx, maker.agent, "commit", paths_of(cx, step), step.at, step.repo, step.commit)
+    grant = covering(
+        cx, maker.agent, "commit", paths_of(cx, step), step.at, step.repo, step.commit, explained=False
+    )
     if grant.backed:
         person = grant.chain[0]["issuer"] or "a person"
         return Merger(

@@ -69,14 +69,19 @@ def audit_summary(request: Request, params: AuditParams) -> Audit:
 
 
 class Latest(BaseModel):
-    at: Instant | None
+    at: Instant | None = Field(description="The date of the last step, or `until` if that is earlier.")
+    since: Instant | None = Field(description="When the last `limit` steps began, if a branch has more.")
 
 
 @query("audit/latest")
 def latest(request: Request, params: AuditParams) -> Latest:
-    """The date of the last step of the branch, or `until` if that is earlier."""
-    dates = [line.last_date for line in _lines(request, params)]
-    return Latest(at=min(max(dates), params.until or FOREVER, request.now) if dates else None)
+    """When the branch's last steps were made, by which to choose a period. It audits none, and so is quick."""
+    lines, until = _lines(request, params), min(params.until or FOREVER, request.now)
+    starts = (line.start_of_last(params.limit, until) for line in lines if params.limit)
+    return Latest(
+        at=min(max(line.last_date for line in lines), until) if lines else None,
+        since=max(filter(None, starts), default=None),
+    )
 
 
 class RenderParams(AuditParams):

@@ -231,3 +231,18 @@ def test_the_formats_and_the_bundle(shop, branch, cli, tmp_path):
     file.write_text(file.read_text().replace('"oversight": "independent"', '"oversight": "self"'))
     assert cli("verify", "--bundle", file).status == 1
     assert "no branch 'mian'" in cli("audit", "--branch", "mian").err
+
+
+def test_a_period_can_be_chosen_to_hold_only_the_last_landings(shop):
+    landed = []
+    for name in ("coupon", "voucher", "refund", "stock"):
+        shop.wait("1h")
+        landed.append(work(shop, name))
+
+    def last(limit, **until):
+        since = shop.get("audit/latest", limit=limit, **until)["since"]
+        return since and {one["commit"] for one in shop.get("audit", since=since, **until)}
+
+    assert last(2) == set(landed[2:])
+    assert last(2, until=row(shop, landed[2])["landed_at"]) == set(landed[1:3])
+    assert last(50) is None

@@ -1,7 +1,7 @@
 """Landings: the steps of a branch's first-parent history, each with the commits that it brought in."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from heapq import heappop, heappush
@@ -84,7 +84,15 @@ class Mainline:
 
     @property
     def last_date(self) -> int:
-        return commit_at(self._cx.db, self._tip.id).claimed
+        return self._date_at(self._tip.depth)
+
+    def start_of_last(self, steps: int, until: int) -> int | None:
+        """About when the last so many steps up to a time began. None if there are no more than that."""
+        before = bisect_right(range(self._tip.depth + 1), until, key=self._date_at)
+        return self._date_at(before - steps) if before > steps else None
+
+    def _date_at(self, depth: int) -> int:
+        return commit_at(self._cx.db, self._graph.at_depth(self._tip, depth).id).claimed
 
     def landings(
         self, since: int = -FOREVER, until: int = FOREVER, *, only_merges: bool = False

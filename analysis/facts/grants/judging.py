@@ -56,14 +56,16 @@ def covering(
     *,
     targets: Sequence[str] = (),
     call: int | None = None,
+    explained: bool = True,
 ) -> Judgement:
     """Whether a party held authority for an action on all of these paths, at a time.
 
     With no paths, only a grant on all paths will do. `targets` are resources such as `branch:main`, which
     count for grants that name that kind. `call` is the call being judged, which spends no use.
+    Unless `explained`, a no comes sooner, and without its reason.
     """
     asks = [Ask(action, path, repo, commit, tuple(targets)) for path in list(paths or ()) or [None]]
-    return judge_party(cx, party, asks, at, repo, commit, call=call)
+    return judge_party(cx, party, asks, at, repo, commit, call=call, explained=explained)
 
 
 def judge_party(
@@ -76,13 +78,14 @@ def judge_party(
     *,
     uses_at: int | None = None,
     call: int | None = None,
+    explained: bool = True,
 ) -> Judgement:
     """`judge` by all of a party's grants. Those that have lapsed can only explain a no, so they are read last."""
     if party and (running := held_by(cx, party, at, repo, commit, lapsed=False)):
         judgement = judge(cx, party, running, asks, at, uses_at=uses_at, call=call)
         if judgement.backed:
             return judgement
-    grants = held_by(cx, party, at, repo, commit) if party else []
+    grants = held_by(cx, party, at, repo, commit) if party and explained else []
     return judge(cx, party, grants, asks, at, uses_at=uses_at, call=call)
 
 
