@@ -10,8 +10,9 @@ from pathlib import Path
 import psutil
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from support import running
 from support.browser import PAGES, chromium, console, drawn, visit
-from support.running import TURFWATCH, Server, eventually
+from support.running import TURFWATCH, eventually
 from support.turf import Log
 
 __all__ = [
@@ -32,6 +33,11 @@ __all__ = [
     "timed",
     "visit",
 ]
+
+
+class Server(running.Server):
+    def __init__(self, home: Path, *args: object) -> None:
+        super().__init__(home, *args, cwd=home.parent)  # it would watch the repository that it is started in
 
 
 @dataclass(frozen=True)

@@ -224,7 +224,7 @@ class Worker(threading.Thread):
             with self._polled:
                 del self._asked[: len(asked)]
                 self._polled.notify_all()
-            if self._wake.wait(pause):
+            if self._wake.wait(pause) and not self._asked:
                 time.sleep(_SETTLE)
         self._drop()
         with self._polled:

@@ -180,10 +180,10 @@ class Service:
 
     def ingest(self, *batches: Batch) -> Receipt:
         """Store batches, and return once they are durable."""
-        before, receipt = self.ledger.size, self.ledger.append(*batches)
+        receipt = self.ledger.append(*batches)
         self.analyst.keep_up()
         if receipt.accepted >= _BULK and any(batch.source.startswith("import:") for batch in batches):
-            self.analyst.pace(before)
+            self.analyst.pace()
         return receipt
 
     @contextmanager

@@ -57,6 +57,7 @@ class Analyst:
         self._readers = threading.local()
         self._follower: threading.Thread | None = None
         self._serving = self._stopping = False
+        self._paced = 0
         self._spare_path = path.with_suffix(".next")
         _delete(self._spare_path)  # a crash may have left one
         self._open(config)
@@ -144,10 +145,11 @@ class Analyst:
         if not (self._serving or self._follower) and self.lag >= _WORTH_A_WORKER:
             self._start_following()
 
-    def pace(self, upto: int) -> None:
-        """Hold up a writer of history until the events up to a `seq` are judged, so that live ones find a short queue."""
+    def pace(self) -> None:
+        """Hold up a writer of history until its previous batch is judged, so that live events find a short queue."""
+        previous, self._paced = self._paced, self.ledger.size
         if self._serving:
-            self.settle(upto=upto)
+            self.settle(upto=previous)
 
     def finish(self) -> None:
         """Judge what this process stored, so that the next command need not read it back."""

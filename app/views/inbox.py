@@ -248,14 +248,10 @@ def _landed(view: View) -> Markup:
         for row in rows[:_BESIDE]
     )  # fmt: skip
     more = f"All {len(rows):,} in the audit" if rows[_BESIDE:] and whole_day else "The audit"
+    nothing = "Nothing in the last 24 hours." if whole_day else "None of the latest landings."
     return m.card(
         m.heading("Landed since yesterday" if whole_day else "Landed lately"),
-        m.tag("div", m.items(lines), "tw-tight")
-        if rows
-        else m.paragraph(
-            "Nothing in the last 24 hours." if whole_day else "None of the latest landings.",
-            "tw-dim tw-small",
-        ),
+        m.tag("div", m.items(lines), "tw-tight") if rows else m.paragraph(nothing, "tw-dim tw-small"),
         m.link(more, view.url("audit", since="24h" if rows or not whole_day else None), "tw-small"),
     )
 

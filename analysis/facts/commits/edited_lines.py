@@ -125,7 +125,7 @@ def edits_of(cx: Context, path: str, start: int, end: int) -> Iterator[LineEdit]
         f"SELECT * FROM edited_lines WHERE name = ? AND at BETWEEN ? AND ?"
         f" ORDER BY at DESC, seq DESC LIMIT {_MOST_EDITS}"
     )
-    for edit in starmap(LineEdit, cx.db.execute(query, (file_name(path), start, end)).fetchall()):
+    for edit in starmap(LineEdit, cx.db.execute(query, (file_name(path), start, end))):
         shorter, longer = sorted((edit.path, path), key=len)
         # A path from the top of one checkout is not the end of a longer one from the same top, as two READMEs are.
         if shorter == longer or (longer.endswith(f"/{shorter}") and ("/" in shorter or longer[0] == "/")):
