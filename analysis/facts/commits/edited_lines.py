@@ -153,7 +153,7 @@ class Sought(NamedTuple):
 
 def credit(cx: Context, commit: Commit, file: FileChange) -> dict[Line, LineEdit]:
     """For each of a file's changed lines, the last edit before the commit that made the same change."""
-    rest, found, earlier = lines_of(file), {}, None
+    rest, found, earlier = lines_of(file), {}, _EarlierChanges(cx, commit, file.path)
     sought = Sought.of([(_packed(file.added), _packed(file.removed), file.after)])
     under_each_name = (
         edits_of(cx, path, *window_of(commit)) for path in distinct([file.path, file.old_path])
@@ -162,10 +162,9 @@ def credit(cx: Context, commit: Commit, file: FileChange) -> dict[Line, LineEdit
         if not sought.may_be_in(edit.added, edit.removed, edit.after):
             continue
         if shared := rest & (edit.lines | ({WHOLE} if edit.after == file.after else set())):
-            earlier = _earlier_changes(cx, commit, file.path) if earlier is None else earlier
             # An edit is committed once. The same line, added again later, is someone's new work.
-            for change in earlier:
-                if change.at + SLACK >= edit.at and not shared.isdisjoint(change.lines):
+            for change in earlier.since(edit.at - SLACK):
+                if not shared.isdisjoint(change.lines):
                     shared -= change.lines if Graph.of(cx).reaches(commit.seq, change.seq) else set()
             found |= dict.fromkeys(shared, edit)
             if not (rest := rest - shared):
@@ -185,12 +184,29 @@ class _Change:
         return lines_of(load_file(self.row))
 
 
-def _earlier_changes(cx: Context, commit: Commit, path: str) -> list[_Change]:
-    """The changes that the commits before it made to a file, whether or not they are its ancestors."""
-    query = (
-        f"SELECT c.seq, coalesce(nullif(authored_at, 0), claimed), {FILE_COLUMNS} FROM {FILES}"
-        " JOIN commits c ON c.seq = f.seq WHERE f.path = ? AND f.at BETWEEN ? AND ?"
-        f" ORDER BY f.at DESC, f.seq DESC, f.rowid DESC LIMIT {_MOST_EARLIER}"
-    )
-    given = LineIndex(cx, commit.repo).find_path(path), window_of(commit)[0], max(commit.at, commit.claimed)
-    return [_Change(row[0], row[1], row[2:]) for row in cx.db.execute(query, given) if row[0] < commit.seq]
+class _EarlierChanges:
+    """The changes that the commits before one made to a file, whether or not they are its ancestors."""
+
+    def __init__(self, cx: Context, commit: Commit, path: str) -> None:
+        self._cx, self._commit, self._path = cx, commit, path
+        self._read: list[_Change] = []
+        self._reached = FOREVER
+
+    @cached_property
+    def _rows(self) -> Iterator[tuple]:
+        cx, commit = self._cx, self._commit
+        query = (
+            f"SELECT f.at, c.seq, coalesce(nullif(authored_at, 0), claimed), {FILE_COLUMNS} FROM {FILES}"
+            " JOIN commits c ON c.seq = f.seq WHERE f.path = ? AND f.at BETWEEN ? AND ?"
+            f" ORDER BY f.at DESC, f.seq DESC, f.rowid DESC LIMIT {_MOST_EARLIER}"
+        )
+        path = LineIndex(cx, commit.repo).find_path(self._path)
+        return cx.db.execute(query, (path, window_of(commit)[0], max(commit.at, commit.claimed)))
+
+    def since(self, at: int) -> list[_Change]:
+        """Those authored from a time on. None is authored after it is committed, so no older commit is read."""
+        while self._reached >= at and (row := next(self._rows, None)):
+            self._reached = row[0]
+            if row[1] < self._commit.seq:
+                self._read.append(_Change(row[1], row[2], row[3:]))
+        return [change for change in self._read if change.at >= at]
