@@ -56,22 +56,7 @@ class Row:
 def isolate(folder: Path) -> None:
     """Nothing of the user's agents, git settings or turfwatch home is seen from here on."""
     for name in list(os.environ):
-        if name.startswith(
-            (
-                "CLAUDE",
-                "CODEX",
-                "GEMINI",
-                "CURSOR",
-                "COPILOT",
-                "OPENCODE",
-                "AI_AGENT",
-                "OTEL_",
-                "GIT_",
-                "XDG_",
-                "TURFWATCH_",
-                "PYTHONDONTWRITE",
-            )
-        ):
+        if name.startswith((*running.INHERITED, "PYTHONDONTWRITE")):
             del os.environ[name]
     os.environ.update(HOME=str(folder), TURFWATCH_HOME=str(folder / "home"))
 

@@ -7,26 +7,12 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
-from support.running import Result, Server
+from support.running import INHERITED, Result, Server
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
-
-_INHERITED = (
-    "CLAUDE",
-    "CODEX",
-    "GEMINI",
-    "CURSOR",
-    "COPILOT",
-    "OPENCODE",
-    "AI_AGENT",
-    "OTEL_",
-    "GIT_",
-    "XDG_",
-    "TURFWATCH_",
-)
 
 
 def pytest_make_parametrize_id(val, argname):
@@ -36,7 +22,7 @@ def pytest_make_parametrize_id(val, argname):
 
 def _isolate(patch, folder):
     for name in list(os.environ):
-        if name.startswith(_INHERITED) and not name.startswith("TURFWATCH_TEST_"):
+        if name.startswith(INHERITED) and not name.startswith("TURFWATCH_TEST_"):
             patch.delenv(name)
     patch.setenv("HF_HOME", os.environ.get("HF_HOME") or os.path.expanduser("~/.cache/huggingface"))
     (folder / "user").mkdir()

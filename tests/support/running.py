@@ -11,6 +11,20 @@ from pathlib import Path
 
 import httpx
 
+INHERITED = (
+    "CLAUDE",
+    "CODEX",
+    "GEMINI",
+    "CURSOR",
+    "COPILOT",
+    "OPENCODE",
+    "AI_AGENT",
+    "OTEL_",
+    "GIT_",
+    "XDG_",
+    "TURFWATCH_",
+)
+"""How the names of the variables begin that a scratch run must not inherit."""
 TURFWATCH = [sys.executable, "-m", "turfwatch"]
 
 
