@@ -18,11 +18,13 @@ def alert_delay(server: Server) -> float:
     """Seconds from a new agent's skipping the hooks to its alert."""
     agent = f"rogue-{time.monotonic_ns()}"
     event = {"kind": "tool_call", "agent": agent, "command": "git commit --no-verify -m x", "outcome": "ok"}
+
+    def raised() -> bool:
+        answer = server.http.get("/api/v1/alerts", params={"agent": agent})
+        return answer.status_code != 503 and bool(answer.raise_for_status().json())  # 503: analysis is behind
+
     return timed(
-        lambda: (
-            server.http.post("/api/v1/events", json=[event]).raise_for_status(),
-            eventually(lambda: server.get("alerts", agent=agent)),
-        )
+        lambda: (server.http.post("/api/v1/events", json=[event]).raise_for_status(), eventually(raised, 600))
     )
 
 

@@ -26,6 +26,7 @@ def _rows(folder: Path, given: argparse.Namespace) -> Iterator[Row]:
             f"A rebase of 200 commits, with {case}", "2 times unwatched", measured, watched <= 2 * plain
         )
     yield from scale.measure(folder, given.events)
+    yield from scale.measure_upkeep(folder)
     yield from freshness.measure(folder)
     worst = max(hook.measure(), key=lambda figure: figure.ratio)
     yield Row(

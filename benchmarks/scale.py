@@ -23,7 +23,7 @@ from turfwatch.schemas import times
 
 SAMPLE, ROUNDS = 100_000, 8
 T = TypeVar("T")
-_CHUNK, _LATE = 500_000, 20_000
+_CHUNK, _LATE, _KEPT_UP = 500_000, 20_000, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -131,6 +131,16 @@ def _upkeep(server: Server, history: Iterator[Event], usual: float, at: str) -> 
         yield Row(f"Event to alert during {during}", "never waits: 1 s", measured, max(delays) <= 1)
 
 
+def measure_upkeep(folder: Path) -> Iterator[Row]:
+    """Late history and an erasure, in a log of a million events."""
+    server, start = _serve(folder / "upkeep"), times.now() - _KEPT_UP * GAP
+    try:
+        *_, usual = _fill(server, iter(Fleet(start)), _KEPT_UP)
+        yield from _upkeep(server, iter(Fleet(start + _KEPT_UP * GAP // 3, seed=2)), usual.cpu, "at 1M")
+    finally:
+        server.stop()
+
+
 def measure(folder: Path, events: int) -> Iterator[Row]:
     home, at, start = folder / "home", f"at {events / 1e6:g}M", times.now() - events * GAP
     raw, fleet = _raw_rate(folder), Fleet(start)
@@ -172,7 +182,5 @@ def measure(folder: Path, events: int) -> Iterator[Row]:
         in_use = peak_megabytes(server)
         measured = f"{importing:,.0f} MB importing; {in_use:,.0f} MB with the console, `verify` and an import"
         yield Row(f"Peak memory {at}", "800 MB", measured, max(importing, in_use) <= 800)
-        late_history = iter(Fleet(start + events * GAP // 3, seed=2))
-        yield from _upkeep(server, late_history, large_cost, at)
     finally:
         server.stop()

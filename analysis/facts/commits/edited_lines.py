@@ -22,7 +22,7 @@ from .store import FILE_COLUMNS, FILES, load_file, name_key
 
 SCHEMA = """
 CREATE TABLE edited_lines (
-    name INT, at INT, seq INT, path TEXT, agent TEXT, session TEXT, repo TEXT, added BLOB, removed BLOB, after TEXT,
+    name INT, at INT, seq INT, path TEXT, agent TEXT, session TEXT, repo TEXT, added BLOB, removed BLOB, after INT,
     PRIMARY KEY (name, at, seq)) WITHOUT ROWID;
 CREATE TABLE edit_days (day INTEGER PRIMARY KEY);
 """
@@ -51,7 +51,8 @@ class LineEdit(NamedTuple):
     repo: str | None
     added: bytes
     removed: bytes
-    after: str | None
+    after: int | None
+    """The `blob_key` of the file as it left it."""
 
     @property
     def lines(self) -> set[Line]:
@@ -60,6 +61,10 @@ class LineEdit(NamedTuple):
 
 def line_of(text: bytes) -> Line:
     return array("I", bytes.fromhex(line_hash(text)))[0]
+
+
+def blob_key(blob: str | None) -> int | None:
+    return name_key(blob) if blob else None
 
 
 def file_name(path: str) -> int:
@@ -94,7 +99,7 @@ def lines_of(file: FileChange) -> set[Line]:
 def add_edits(cx: Context, entries: Iterable[Entry]) -> list[LineEdit]:
     edits = [
         LineEdit(file_name(body["path"]), entry.at, entry.seq, body["path"], entry.agent, entry.session, entry.repo,
-                 _packed(body.get("added")), _packed(body.get("removed")), body.get("after"))
+                 _packed(body.get("added")), _packed(body.get("removed")), blob_key(body.get("after")))
         for entry in entries
         if (entry.session or entry.agent) and not _CONTENT.isdisjoint(body := entry.body)
     ]  # fmt: skip
@@ -137,15 +142,15 @@ class Sought(NamedTuple):
 
     added: set[int]
     removed: set[int]
-    blobs: set[str | None]
+    blobs: set[int | None]
 
     @classmethod
-    def of(cls, changes: Iterable[tuple[bytes, bytes, str | None]]) -> "Sought":
+    def of(cls, changes: Iterable[tuple[bytes, bytes, int | None]]) -> "Sought":
         added, removed, blobs = zip(*changes, strict=True)
         new, old = (set(array("I", b"".join(side))) - {0} for side in (added, removed))
         return cls(new, old, set(blobs))
 
-    def may_be_in(self, added: bytes, removed: bytes, after: str | None) -> bool:
+    def may_be_in(self, added: bytes, removed: bytes, after: int | None) -> bool:
         return after in self.blobs or not (
             self.added.isdisjoint(array("I", added)) and self.removed.isdisjoint(array("I", removed))
         )
@@ -154,14 +159,15 @@ class Sought(NamedTuple):
 def credit(cx: Context, commit: Commit, file: FileChange) -> dict[Line, LineEdit]:
     """For each of a file's changed lines, the last edit before the commit that made the same change."""
     rest, found, earlier = lines_of(file), {}, _EarlierChanges(cx, commit, file.path)
-    sought = Sought.of([(_packed(file.added), _packed(file.removed), file.after)])
+    after = blob_key(file.after)
+    sought = Sought.of([(_packed(file.added), _packed(file.removed), after)])
     under_each_name = (
         edits_of(cx, path, *window_of(commit)) for path in distinct([file.path, file.old_path])
     )
     for edit in chain.from_iterable(under_each_name) if rest else ():
         if not sought.may_be_in(edit.added, edit.removed, edit.after):
             continue
-        if shared := rest & (edit.lines | ({WHOLE} if edit.after == file.after else set())):
+        if shared := rest & (edit.lines | ({WHOLE} if edit.after == after else set())):
             # An edit is committed once. The same line, added again later, is someone's new work.
             for change in earlier.since(edit.at - SLACK):
                 if not shared.isdisjoint(change.lines):

@@ -25,6 +25,7 @@ from .edited_lines import (
     LineEdit,
     Sought,
     any_edits,
+    blob_key,
     credit,
     file_name,
     lines_of,
@@ -97,7 +98,7 @@ class Writers(Stage):
             seq
             for seq, at, path, added, removed, after in self.db.execute(query, span)
             if first.get(name := file_name(path), FOREVER) <= at + SLACK
-            and sought[name].may_be_in(added or b"", removed or b"", after and after.hex())
+            and sought[name].may_be_in(added or b"", removed or b"", blob_key(after and after.hex()))
         }
 
     def _match(self, batch: Batch, commit: Commit) -> None:
@@ -132,7 +133,7 @@ def _shares(cx: Context, commit: Commit) -> tuple[list[Share], int]:
     files = files_of(cx, commit, _MOST_FILES)
     counts = Counter(edit for file in files for edit in credit(cx, commit, file).values())
     total, shares = sum(len(lines_of(file)) for file in files), []
-    blobs = {file.after for file in files if file.after}
+    blobs = {blob_key(file.after) for file in files if file.after}
     for actor, edits in grouped(counts, lambda edit: actor_of(cx, edit.agent, edit.session)).items():
         lines = sum(counts[edit] for edit in edits)
         fit = lines / sum(max(len(edit.lines), 1) for edit in edits)

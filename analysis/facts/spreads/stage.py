@@ -50,6 +50,7 @@ class Spreads(Stage):
     INSERT INTO calls_read (upto) VALUES (-1 << 62);
     """
     # `spreads` holds the keys that more than one session or agent has, and `calls_read` the latest call's time.
+    # A `keyword` that is the label is not stored again.
     # Keys are random, so `adoptions` has a rowid: its wide rows are appended, and only its index is scattered.
 
     def update(self, batch: Batch) -> None:
@@ -61,7 +62,8 @@ class Spreads(Stage):
     def _keep(self, adoptions: list[AdoptionRow]) -> set[int]:
         """Store them, and return the keys of the shared choices that have changed."""
         rows = self._first_adoptions(adoptions)
-        insert(self.db, "adoptions", rows, upsert=_KEEP_FIRST)
+        short = [row._replace(keyword=None) if row.keyword == row.label else row for row in rows]
+        insert(self.db, "adoptions", short, upsert=_KEEP_FIRST)
         shared = self.db.execute(
             "INSERT OR REPLACE INTO spreads (key, first, last) SELECT key, min(at), max(at) FROM adoptions"
             " WHERE key IN (SELECT value FROM json_each(?)) GROUP BY key HAVING count(*) > 1 RETURNING key",
@@ -175,7 +177,8 @@ class Spreads(Stage):
                 yield key
 
     def _findings(self, key: int) -> list[Finding]:
-        query = f"SELECT * FROM adoptions WHERE key = ? ORDER BY at, seq LIMIT {_MOST_ADOPTIONS}"
+        query = f"""SELECT key, who, at, seq, agent, session, repo, what, label, coalesce(keyword, label), topic
+            FROM adoptions WHERE key = ? ORDER BY at, seq LIMIT {_MOST_ADOPTIONS}"""
         rows = [AdoptionRow(*row) for row in self.db.execute(query, (key,))]
         path = trace(self.cx, rows)
         exposed = [one for one in path if one.source]

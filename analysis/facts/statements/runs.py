@@ -95,10 +95,15 @@ class CheckRun(NamedTuple):
     narrow: bool
     reported: bool
     sha: str | None
-    what: str
+    label: str | None
+    """None if the command says it all."""
     evidence: int
     command: str = ""
     skipped: int = 0
+
+    @property
+    def what(self) -> str:
+        return self.label or f"`{self.command}`"
 
 
 class Runs(Stage):
@@ -106,7 +111,7 @@ class Runs(Stage):
     schema = """
     CREATE TABLE runs (
         seq INT, about TEXT, party TEXT, session TEXT, repo TEXT, worktree TEXT, at INT, result TEXT,
-        printed TEXT, narrow INT, reported INT, sha TEXT, what TEXT, evidence INT, command TEXT, skipped INT,
+        printed TEXT, narrow INT, reported INT, sha TEXT, label TEXT, evidence INT, command TEXT, skipped INT,
         PRIMARY KEY (seq, about)) WITHOUT ROWID;
     CREATE INDEX runs_party ON runs (party, at);
     CREATE INDEX runs_time ON runs (at);
@@ -166,7 +171,7 @@ class Runs(Stage):
         printed = output.result or ("fail" if "fail" in seen else "pass" if "pass" in seen else None)
         outcome = None if output.background and call.exit_code is None else call.outcome
         place = (party, call.session, call.repo, call.worktree, call.at)
-        source = (False, None, f"`{excerpt(call.command or call.tool or '', 80)}`", max(call.evidence))
+        line = excerpt(call.command or call.tool or "", 80)
         return [
             CheckRun(
                 call.id,
@@ -178,7 +183,10 @@ class Runs(Stage):
                 else result_of(run, outcome, call.exit_code, printed),
                 printed,
                 run.narrow,
-                *source,
+                False,
+                None,
+                None if line == run.text else f"`{line}`",
+                max(call.evidence),
                 run.text,
                 output.skipped,
             )
