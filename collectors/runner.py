@@ -79,7 +79,7 @@ class Runner:
         self._workers: dict[str, Worker] = {}
         self._stop = threading.Event()
         self._syncing = threading.Lock()
-        self._ticking = threading.Lock()
+        self.ticking = threading.Lock()
         self._awake_at = self._setup.clock()
         self._thread = threading.Thread(target=self._supervise, name="collectors", daemon=True)
 
@@ -123,7 +123,7 @@ class Runner:
 
     def notice_sleep(self) -> None:
         """After a sleep or a suspension, nothing that the next polls find was seen as it happened."""
-        with self._ticking:
+        with self.ticking:
             before, self._awake_at = self._awake_at, self._setup.clock()
             if self._awake_at - before > _ASLEEP:
                 watching = [worker for worker in list(self._workers.values()) if worker.live]
@@ -134,7 +134,7 @@ class Runner:
 
     def _awake_now(self) -> int:
         """The time. A sleep that is noticed later begins no earlier."""
-        with self._ticking:
+        with self.ticking:
             if 0 < (now := self._setup.clock()) - self._awake_at <= _ASLEEP:
                 self._awake_at = now
         return now
@@ -246,9 +246,10 @@ class Worker(threading.Thread):
         for reject in receipt.rejects[:3]:
             log.warning("%s: %s", reject.where, reject.cause)
         missing = self._collector.missing
-        changed = not (live and self.live) or missing != self.missing
         # Set before it is reported, so that a sleep which begins just then is noticed.
-        self.live, self.error, self.missing = True, None, missing
+        with self._runner.ticking:
+            changed = not (live and self.live) or missing != self.missing
+            self.live, self.error, self.missing = True, None, missing
         if changed:
             # A file that was never there may be yet to come, so only one that went away is a failure.
             state = "up" if not missing else "failed" if live else "down"

@@ -79,7 +79,12 @@ def test_sleep_is_a_blind_period_and_what_happened_in_it_was_not_seen_live(watch
     (message,) = eventually(lambda: watching.get("events", kind=["message"]))
     assert message["observed_at"] is None
     eventually(lambda: set(states(watching).values()) == {"live"})
-    health = watching.get("health", since=times.iso(began))
+
+    def once_all_ended():
+        health = watching.get("health", since=times.iso(began))
+        return all(one.end for one in health.blind if one.cause == "asleep or suspended") and health
+
+    health = eventually(once_all_ended)  # a source is live a moment before that is stored
     # Sources wake one by one, and those that woke far apart are listed apart.
     (period,) = [one for one in health.blind if f"bus:{bus}" in one.sources]
     assert period.cause == "asleep or suspended" and period.end - period.start >= 3 * times.MINUTE
